@@ -1,0 +1,78 @@
+# The demo cell: a six-axis arm with a tool changer, a vacuum tool and a pipettor.
+beamline: "Demo cell"
+poses_file: poses.yaml
+
+robot:
+  velocity_scaling: 0.2
+  arm_joints:
+    - shoulder_pan_joint
+    - shoulder_lift_joint
+    - elbow_joint
+    - wrist_1_joint
+    - wrist_2_joint
+    - wrist_3_joint
+
+grippers:
+  none:
+    tip_frame: flange
+  epick: # the vacuum tool
+    dock_number: 1
+    states: { grasp: vacuum_on, release: vacuum_off }
+    tip_frame: cup_tip
+    z_offset: -0.002
+  pipettor:
+    dock_number: 2
+    tip_frame: pipette_tip
+
+vision_targets:
+  tip_rack:
+    marker_id: 40
+    scan_pose: tip_rack_scan
+    grid:
+      rows: 8
+      cols: 12
+      pitch: 0.009
+      col_offset: 0.025
+      row_offset: 0.03
+      col_direction: right
+      col_increasing: right
+      row_direction: down
+      row_increasing: down
+    moves:
+      - column_offset
+      - row_offset
+      - { direction: forward, distance: 0.06 } # seats the tip
+      - { direction: backward, distance: 0.12 }
+  vial_rack:
+    marker_id: 41
+    scan_pose: vial_rack_scan
+    grid:
+      rows: 2
+      cols: 4
+      pitch: 0.025
+      col_offset: 0.035
+      row_offset: 0.02
+      col_direction: right
+      col_increasing: right
+      row_direction: down
+      row_increasing: down
+    moves:
+      - column_offset
+      - row_offset
+      - { direction: forward, distance: 0.055 }
+      - { direction: backward, distance: 0.055 }
+
+# Read by cellpilot alone.
+cellpilot:
+  simulator_tool: epick
+  stations:
+    - name: sample rack
+      tags: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]
+      scan_pose: rack_scan
+      stocked: true
+    - name: hotplate
+      tags: [30]
+      scan_pose: hotplate_scan
+    - name: measuring stage
+      tags: [31]
+      scan_pose: stage_scan

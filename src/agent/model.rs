@@ -1,0 +1,84 @@
+//! Chooses who answers: the model in the settings, one whose key is in the environment, or the offline planner.
+
+use genai::adapter::AdapterKind;
+
+use super::{ModelEvent, ModelRequest, offline, provider::Remote};
+use crate::project::{ModelSettings, Provider};
+
+#[derive(Clone)]
+pub enum Model {
+    Offline,
+    Remote(Remote),
+}
+
+struct Defaults {
+    adapter: AdapterKind,
+    key_variable: Option<&'static str>,
+    model: Option<&'static str>,
+}
+
+fn defaults(provider: Provider) -> Option<Defaults> {
+    let (adapter, key_variable, model) = match provider {
+        Provider::Anthropic => (AdapterKind::Anthropic, Some("ANTHROPIC_API_KEY"), Some("claude-opus-5")),
+        Provider::OpenAi => (AdapterKind::OpenAI, Some("OPENAI_API_KEY"), Some("gpt-5.4")),
+        Provider::Gemini => (AdapterKind::Gemini, Some("GEMINI_API_KEY"), Some("gemini-3.8-flash")),
+        Provider::Bedrock => (AdapterKind::BedrockApi, Some("AWS_BEARER_TOKEN_BEDROCK"), None),
+        Provider::Ollama => (AdapterKind::Ollama, None, None),
+        Provider::Offline => return None,
+    };
+    Some(Defaults { adapter, key_variable, model })
+}
+
+impl Model {
+    pub fn choose(settings: Option<&ModelSettings>, env: impl Fn(&str) -> Option<String>) -> Result<Self, String> {
+        let key = |variable: &str| env(variable).map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        let has_key = |provider: &Provider| defaults(*provider).and_then(|known| key(known.key_variable?)).is_some();
+        let settings = settings.cloned().unwrap_or_else(|| {
+            let provider = [Provider::Anthropic, Provider::OpenAi, Provider::Gemini].into_iter().find(has_key);
+            ModelSettings {
+                provider: provider.unwrap_or(Provider::Offline),
+                name: None,
+                base_url: None,
+                api_key_env: None,
+            }
+        });
+        let Some(defaults) = defaults(settings.provider) else { return Ok(Self::Offline) };
+
+        let name =
+            settings.name.or(defaults.model.map(str::to_owned)).ok_or("[model] needs a name for this provider")?;
+        if settings.base_url.as_ref().is_some_and(|url| !url.starts_with("http://") && !url.starts_with("https://")) {
+            return Err("base_url under [model] must start with http:// or https://".into());
+        }
+        // The provider's own key goes to another server only when the settings name it.
+        let usual_variable = defaults.key_variable.filter(|_| settings.base_url.is_none());
+        let key_variable = settings.api_key_env.or(usual_variable.map(str::to_owned));
+        Ok(Self::Remote(Remote {
+            adapter: defaults.adapter,
+            name,
+            base_url: settings.base_url.map(|url| format!("{}/", url.trim_end_matches('/'))),
+            key: key_variable.as_deref().and_then(key),
+            key_variable,
+            client: Default::default(),
+        }))
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Offline => "offline planner",
+            Self::Remote(remote) => &remote.name,
+        }
+    }
+
+    pub fn is_offline(&self) -> bool {
+        matches!(self, Self::Offline)
+    }
+
+    /// Ends with `Done` or `Failed`.
+    pub async fn answer(&self, request: ModelRequest, tell: impl Fn(ModelEvent)) {
+        let reply = match self {
+            Self::Offline => Ok(offline::answer(&request, &tell)),
+            Self::Remote(remote) => remote.answer(&request, &tell).await,
+        };
+        tell(reply.map_or_else(ModelEvent::Failed, ModelEvent::Done));
+    }
+}

@@ -1,0 +1,156 @@
+//! Turns the offline planner's actions into steps, with tool changes where one needs another tool.
+
+use serde_json::{Value, json};
+
+use super::grammar::Action;
+use crate::cell::{Cell, NO_TOOL, PIPETTOR, VACUUM, Well};
+
+const USUAL_VOLUME: f64 = 0.5;
+
+pub struct Built {
+    pub start_tool: String,
+    pub tasks: Vec<Value>,
+}
+
+struct Builder<'a> {
+    cell: &'a Cell,
+    tasks: Vec<Value>,
+    start_tool: Option<String>,
+    tool: Option<String>,
+    first_picked: Option<u32>,
+    last_placed: Option<u32>,
+    drawn: f64,
+}
+
+/// With no `fitted` tool known, the first one that a step needs is taken to be fitted.
+pub fn build(actions: &[Action], cell: &Cell, fitted: Option<&str>) -> Result<Built, String> {
+    let tool = fitted.map(str::to_owned);
+    let mut builder = Builder {
+        cell,
+        tasks: Vec::new(),
+        start_tool: tool.clone(),
+        tool,
+        first_picked: None,
+        last_placed: None,
+        drawn: USUAL_VOLUME,
+    };
+    for action in actions {
+        let task = builder.task(action)?;
+        builder.tasks.extend(task);
+    }
+    if builder.tasks.is_empty() {
+        return Err("That tool is fitted already, so there is nothing to queue.".into());
+    }
+    let start_tool = builder.start_tool.as_deref().or(cell.simulator_tool.as_deref()).unwrap_or(NO_TOOL).to_owned();
+    Ok(Built { start_tool, tasks: builder.tasks })
+}
+
+fn move_to(pose: &str) -> Value {
+    json!({"task_type": "moveto", "target": pose, "planning_type": "joint"})
+}
+
+fn at_well(task_type: &str, well: Well) -> Value {
+    json!({"task_type": task_type, "row": well.row, "col": well.col, "position": well.to_string()})
+}
+
+/// The cell's own spelling of a spoken name.
+fn spelt<'a>(spoken: &'a str, mut names: impl Iterator<Item = &'a String>) -> &'a str {
+    let is_it = |name: &&String| name.replace('_', " ").to_lowercase() == spoken.replace('_', " ").to_lowercase();
+    names.find(is_it).map_or(spoken, String::as_str)
+}
+
+impl Builder<'_> {
+    fn task(&mut self, action: &Action) -> Result<Option<Value>, String> {
+        let cell = self.cell;
+        Ok(Some(match action {
+            Action::MoveTo(pose) => move_to(spelt(pose, cell.poses.keys())),
+            Action::MoveBy { direction, metres } => {
+                json!({"task_type": "moveto", "direction": direction, "distance": metres, "planning_type": "cartesian"})
+            }
+            Action::Pick(tag) => {
+                let tag = tag.or(self.last_placed).ok_or("I do not know where to pick it up. Name a tag.")?;
+                self.first_picked.get_or_insert(tag);
+                self.transfer("pick_sample", tag)?
+            }
+            Action::Place(tag) => {
+                let tag =
+                    tag.or_else(|| self.first_picked.take()).ok_or("I do not know where it came from. Name a tag.")?;
+                self.last_placed = Some(tag);
+                self.transfer("place_sample", tag)?
+            }
+            Action::Grip(closes) => {
+                let tool = &cell.tools[&self.fit_gripper()?];
+                json!({"task_type": "end_effector", "end_effector_action": if *closes { tool.grasp() } else { tool.release() }})
+            }
+            Action::LookFor(tag) => {
+                self.tasks.extend(cell.scan_pose_for(*tag).map(move_to));
+                json!({"task_type": "vision_moveto", "tag_id": tag, "detect_only": true})
+            }
+            Action::ChangeTo(tool) => {
+                if self.tool.is_none() {
+                    return Err(
+                        "The cell does not know which tool is fitted. Declare it in the Cell panel first.".into()
+                    );
+                }
+                let tool = if tool.eq_ignore_ascii_case("vacuum") { VACUUM } else { spelt(tool, cell.tools.keys()) };
+                return self.fit(tool).map(|()| None);
+            }
+            Action::TakeTip(well) => self.fit(PIPETTOR).map(|()| at_well("pickup_tip", *well))?,
+            Action::Draw { fraction, vial } => {
+                self.drawn = fraction.unwrap_or(USUAL_VOLUME);
+                self.pipette("SUCK", self.drawn, *vial)?
+            }
+            Action::Dispense { fraction, vial } => self.pipette("EXPEL", fraction.unwrap_or(self.drawn), *vial)?,
+            Action::EjectTip => {
+                self.fit(PIPETTOR).map(|()| json!({"task_type": "pipettor", "operation": "EJECT_TIP"}))?
+            }
+            Action::Wait(seconds) => json!({"task_type": "wait", "seconds": seconds}),
+            Action::Ask(message) => json!({"task_type": "confirm", "message": message}),
+        }))
+    }
+
+    fn transfer(&mut self, task_type: &str, tag: u32) -> Result<Value, String> {
+        self.fit_gripper()?;
+        let mut task = json!({"task_type": task_type, "tag_id": tag});
+        if let Some(pose) = self.cell.scan_pose_for(tag) {
+            task["scan_pose"] = json!(pose);
+        }
+        Ok(task)
+    }
+
+    fn pipette(&mut self, operation: &str, volume: f64, vial: Option<Well>) -> Result<Value, String> {
+        self.fit(PIPETTOR)?;
+        let mut task = vial.map_or_else(|| json!({"task_type": "pipettor"}), |well| at_well("pickup_vial", well));
+        task[if vial.is_some() { "pipettor_operation" } else { "operation" }] = json!(operation);
+        task["volume_pct"] = json!(volume);
+        Ok(task)
+    }
+
+    fn fit_gripper(&mut self) -> Result<String, String> {
+        let tools = &self.cell.tools;
+        let fitted = self.tool.clone();
+        let mut candidates = fitted.as_deref().into_iter().chain([VACUUM]).chain(tools.keys().map(String::as_str));
+        let gripper = candidates.find(|name| tools.get(*name).is_some_and(|tool| tool.grasp().is_some()));
+        let gripper = gripper.ok_or("This cell has no tool that grips.")?.to_owned();
+        self.fit(&gripper).map(|()| gripper)
+    }
+
+    fn fit(&mut self, tool: &str) -> Result<(), String> {
+        self.start_tool.get_or_insert_with(|| tool.to_owned());
+        let Some(fitted) = self.tool.replace(tool.to_owned()).filter(|fitted| fitted != tool) else { return Ok(()) };
+        let (cell, safe) = (self.cell, self.cell.tool_change_pose().map(move_to));
+        self.tasks.extend(safe.clone());
+        let exchanges =
+            [("dock", fitted.as_str(), &cell.procedure.dock_approach), ("load", tool, &cell.procedure.load_approach)];
+        for (operation, tool, approach) in exchanges.into_iter().filter(|(_, tool, _)| *tool != NO_TOOL) {
+            let dock = cell.tools.get(tool).and_then(|tool| tool.dock_number);
+            let dock = dock.ok_or_else(|| format!("The cell has no dock for a tool called {tool}."))?;
+            self.tasks.push(json!({
+                "task_type": "tool_exchange", "operation": operation, "gripper": tool,
+                "dock_number": dock, "approach_pose": approach,
+            }));
+        }
+        self.tasks.extend(safe);
+        Ok(())
+    }
+}

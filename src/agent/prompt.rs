@@ -1,0 +1,45 @@
+//! The system prompt of each mode, built from the loaded cell.
+
+use serde_json::{Map, Value, json};
+
+use crate::{
+    cell::{Cell, RackKind},
+    queue::{Link, Target},
+    tools::Mode,
+};
+
+pub fn system_prompt(mode: Mode, target: &Target) -> String {
+    let of_mode = match mode {
+        Mode::Plan => include_str!("../../assets/prompts/plan.md"),
+        Mode::Run => include_str!("../../assets/prompts/run.md"),
+    };
+    let robot = if target.link == Link::Simulator { "a simulator" } else { "real hardware" };
+    let (common, facts) = (include_str!("../../assets/prompts/common.md"), Value::Object(cell_facts(&target.cell)));
+    format!("{common}\n{of_mode}\n## This cell\n\nThe robot is {robot}.\n\n{facts}\n")
+}
+
+/// What does not change while the robot works.
+pub fn cell_facts(cell: &Cell) -> Map<String, Value> {
+    let tools = cell.tools.iter().map(|(name, tool)| {
+        (name.clone(), json!({"dock_number": tool.dock_number, "grasp": tool.grasp(), "release": tool.release()}))
+    });
+    let racks = RackKind::ALL
+        .into_iter()
+        .filter_map(|kind| Some((kind.key().to_owned(), json!(format!("A1 to {}", cell.rack(kind)?.last_well())))));
+    let tool_change = json!({
+        "move_before_and_after_to": cell.tool_change_pose(),
+        "dock_from": cell.in_registry(&cell.procedure.dock_approach),
+        "load_from": cell.in_registry(&cell.procedure.load_approach),
+    });
+    let facts = [
+        ("name", json!(cell.name)),
+        ("joints", json!(cell.joints)),
+        ("tools", Value::Object(tools.collect())),
+        ("poses", json!(cell.poses)),
+        ("planner_states", json!(cell.planner_states.keys().collect::<Vec<_>>())),
+        ("racks", Value::Object(racks.collect())),
+        ("stations", json!(cell.stations)),
+        ("tool_change", tool_change),
+    ];
+    facts.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+}

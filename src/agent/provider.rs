@@ -1,0 +1,174 @@
+//! A language model behind genai: streaming, timeouts, retries, and refusing replies that were cut off.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use futures::StreamExt;
+use genai::{
+    Client, ModelIden, ServiceTarget, WebConfig,
+    adapter::AdapterKind,
+    chat::{
+        ChatMessage, ChatOptions, ChatRequest, ChatStreamEvent, ContentPart, StopReason, StreamEnd, Tool, ToolCall,
+    },
+    resolver::{AuthData, Endpoint},
+};
+use serde_json::Value;
+
+use super::{ModelEvent, ModelRequest, Reply};
+use crate::text;
+
+const RETRY_SECONDS: [u64; 3] = [1, 4, 15];
+const LONGEST_RETRY_AFTER: u64 = 60;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// A reasoning or local model can be silent for minutes.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
+
+#[derive(Clone)]
+pub struct Remote {
+    pub(super) adapter: AdapterKind,
+    pub(super) name: String,
+    pub(super) base_url: Option<String>,
+    pub(super) key_variable: Option<String>,
+    pub(super) key: Option<String>,
+    /// Built at the first request, since loading certificates would slow the start.
+    pub(super) client: Arc<OnceLock<Result<Client, String>>>,
+}
+
+impl Remote {
+    pub(super) async fn answer(&self, request: &ModelRequest, tell: &impl Fn(ModelEvent)) -> Result<Reply, String> {
+        if let (Some(variable), None, None) = (&self.key_variable, &self.key, &self.base_url) {
+            return Err(format!("The model needs a key. Set {variable} and start cellpilot again."));
+        }
+        let client = self.client.get_or_init(|| {
+            let web = WebConfig { read_timeout: Some(SILENCE_TIMEOUT), ..WebConfig::default() };
+            Client::builder()
+                .with_web_config(web.with_connect_timeout(CONNECT_TIMEOUT))
+                .build()
+                .map_err(|error| error.to_string())
+        });
+        let client = client.as_ref().map_err(Clone::clone)?;
+        let mut pauses = RETRY_SECONDS.into_iter();
+        loop {
+            let error = match self.stream(client, request, tell).await {
+                Ok(reply) => return reply,
+                Err(error) => error,
+            };
+            let cause = http_cause(&error);
+            let busy = cause.status().filter(|status| status.as_u16() == 429 || status.is_server_error());
+            let Some((status, pause)) = busy.zip(pauses.next()) else { return Err(self.explain(cause)) };
+            let asked = cause.headers().and_then(|headers| headers.get("retry-after")?.to_str().ok()?.parse().ok());
+            let pause = asked.unwrap_or(pause).min(LONGEST_RETRY_AFTER);
+            tell(ModelEvent::Retrying(format!(
+                "The model's server answered {}. Trying again in {pause} s.",
+                status.as_u16()
+            )));
+            tokio::time::sleep(Duration::from_secs(pause)).await;
+        }
+    }
+
+    async fn stream(
+        &self,
+        client: &Client,
+        request: &ModelRequest,
+        tell: &impl Fn(ModelEvent),
+    ) -> genai::Result<Result<Reply, String>> {
+        // Naming the adapter matters: genai takes a model name that it does not know for Ollama's.
+        let model = ModelIden::new(self.adapter, self.name.as_str());
+        let endpoint = match &self.base_url {
+            Some(url) => Endpoint::from_owned(url.as_str()),
+            None => client.resolve_service_target(model.clone()).await?.endpoint,
+        };
+        let auth = AuthData::from_single(self.key.as_deref().unwrap_or("none"));
+        let tools = request.tools.iter().map(|tool| {
+            Tool::new(tool.offered_as.as_str()).with_description(&tool.description).with_schema(tool.schema.clone())
+        });
+        let chat = ChatRequest::new(request.messages.clone()).with_system(&request.system).with_tools(tools);
+        let options = ChatOptions::default()
+            .with_capture_content(true)
+            .with_capture_tool_calls(true)
+            .with_capture_reasoning_content(true);
+
+        let mut stream =
+            client.exec_chat_stream(ServiceTarget { endpoint, auth, model }, chat, Some(&options)).await?.stream;
+        let mut fragments = Vec::new();
+        while let Some(event) = stream.next().await {
+            match event? {
+                ChatStreamEvent::Chunk(chunk) => tell(ModelEvent::Text(chunk.content)),
+                ChatStreamEvent::ToolCallChunk(chunk) if self.adapter == AdapterKind::OpenAI => {
+                    keep_latest(&mut fragments, chunk.tool_call);
+                }
+                ChatStreamEvent::End(end) => return Ok(whole_reply(end, fragments)),
+                _ => {}
+            }
+        }
+        Ok(Err("The model's reply broke off. Nothing in it was acted on.".into()))
+    }
+
+    fn explain(&self, error: &genai::Error) -> String {
+        let cause = match (error, &self.key_variable) {
+            (genai::Error::HttpError { status, .. }, Some(variable)) if [401, 403].contains(&status.as_u16()) => {
+                return format!("The model's server refused the key ({status}). Check {variable}.");
+            }
+            (genai::Error::HttpError { status, .. }, None) if [401, 403].contains(&status.as_u16()) => {
+                return format!(
+                    "The model's server wants a key ({status}). Name its variable as api_key_env under [model]."
+                );
+            }
+            (genai::Error::HttpError { status, body, .. }, _) => format!("its server answered {status}: {body}"),
+            (genai::Error::WebStream { error, .. }, _) => {
+                let causes = std::iter::successors(Some(&**error as &dyn std::error::Error), |cause| cause.source());
+                causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+            }
+            (other, _) => other.to_string(),
+        };
+        let cause = self.key.as_ref().map_or(cause.clone(), |key| cause.replace(key, "[key]"));
+        format!("The model failed: {}", text::capped(cause, 600))
+    }
+}
+
+fn http_cause(error: &genai::Error) -> &genai::Error {
+    match error {
+        genai::Error::WebStream { error: inner, .. } => inner.downcast_ref().unwrap_or(error),
+        _ => error,
+    }
+}
+
+fn keep_latest(calls: &mut Vec<ToolCall>, call: ToolCall) {
+    match calls.iter_mut().find(|earlier| earlier.call_id == call.call_id) {
+        Some(earlier) => *earlier = call,
+        None => calls.push(call),
+    }
+}
+
+fn whole_reply(end: StreamEnd, fragments: Vec<ToolCall>) -> Result<Reply, String> {
+    // genai delivers a call that was cut off like any other.
+    if let Some(StopReason::MaxTokens(why) | StopReason::ContentFilter(why) | StopReason::Other(why)) =
+        &end.captured_stop_reason
+    {
+        return Err(format!("The model's reply was cut off ({why}). Nothing in it was acted on."));
+    }
+    let mut content = end.captured_content.unwrap_or_default();
+    if fragments.len() > content.tool_calls().len() {
+        let others = content.into_iter().filter(|part| !matches!(part, ContentPart::ToolCall(_)));
+        content = others.chain(separate(fragments).into_iter().map(ContentPart::from)).collect();
+    }
+    let reasoning = end
+        .captured_reasoning_content
+        .filter(|_| content.contains_tool_call() && !content.contains_reasoning_content());
+    Ok(Reply(ChatMessage::assistant(content).with_reasoning_content(reasoning)))
+}
+
+/// Some servers give every call the index 0. genai then runs their arguments together, so each
+/// id's arguments are what was added since the id before it.
+fn separate(mut calls: Vec<ToolCall>) -> Vec<ToolCall> {
+    let mut so_far = String::new();
+    for call in &mut calls {
+        let joined = call.fn_arguments.as_str().unwrap_or_default().to_owned();
+        let own = joined.strip_prefix(&so_far).unwrap_or(&joined);
+        call.fn_arguments = serde_json::from_str(own).unwrap_or_else(|_| Value::from(own));
+        so_far = joined;
+    }
+    calls
+}

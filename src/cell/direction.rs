@@ -1,0 +1,61 @@
+//! Directions in the flange frame, in each spelling that the cell accepts.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Direction {
+    Forward,
+    Backward,
+    Left,
+    Right,
+    Up,
+    Down,
+    X,
+    Y,
+    Z,
+    #[serde(rename = "-x")]
+    MinusX,
+    #[serde(rename = "-y")]
+    MinusY,
+    #[serde(rename = "-z")]
+    MinusZ,
+}
+
+impl Direction {
+    pub fn opposite(self) -> Self {
+        use Direction::*;
+        match self {
+            Forward => Backward,
+            Backward => Forward,
+            Left => Right,
+            Right => Left,
+            Up => Down,
+            Down => Up,
+            X => MinusX,
+            MinusX => X,
+            Y => MinusY,
+            MinusY => Y,
+            Z => MinusZ,
+            MinusZ => Z,
+        }
+    }
+}
+
+impl fmt::Display for Direction {
+    /// Always the plain word, since the cell's `y` is really -Y.
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        use Direction::*;
+        formatter.write_str(match self {
+            Forward | X => "forward",
+            Backward | MinusX => "backward",
+            Left | MinusY => "left",
+            Right | Y => "right",
+            Up | Z => "up",
+            Down | MinusZ => "down",
+        })
+    }
+}

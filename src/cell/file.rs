@@ -1,0 +1,109 @@
+//! Reads the cell file and its pose registry. Keys meant for the robot side, `robot.ip` among
+//! them, are never read.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::{Cell, Poses, Rack, Station, Tool};
+use crate::{
+    files::{self, FileError},
+    project::Settings,
+};
+
+#[derive(Deserialize)]
+struct CellFile {
+    beamline: Option<String>,
+    poses_file: Option<PathBuf>,
+    robot: RobotSection,
+    grippers: IndexMap<String, Option<Tool>>,
+    vision_targets: Option<VisionTargets>,
+    cellpilot: Option<OwnSection>,
+}
+
+#[derive(Deserialize)]
+struct RobotSection {
+    arm_joints: Vec<String>,
+    velocity_scaling: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+struct VisionTargets {
+    tip_rack: Option<Rack>,
+    vial_rack: Option<Rack>,
+    sample: Option<SampleTarget>,
+}
+
+#[derive(Deserialize)]
+struct SampleTarget {
+    scan_pose: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct OwnSection {
+    simulator_tool: Option<String>,
+    stations: Vec<Station>,
+}
+
+impl Cell {
+    pub fn load(path: &Path, settings: &Settings) -> Result<Self, FileError> {
+        let file: CellFile = files::read_with(path, files::parse_yaml)?;
+        let invalid = |cause: &str| Err(FileError::new(path, cause));
+        let velocity_scaling = file.robot.velocity_scaling.unwrap_or(0.2);
+        let own = file.cellpilot.unwrap_or_default();
+        if file.robot.arm_joints.is_empty() {
+            return invalid("robot.arm_joints lists no joints");
+        }
+        if !(velocity_scaling > 0.0 && velocity_scaling <= 1.0) {
+            return invalid("robot.velocity_scaling must be above 0 and at most 1");
+        }
+        if own.simulator_tool.as_ref().is_some_and(|tool| !file.grippers.contains_key(tool)) {
+            return invalid("cellpilot.simulator_tool is not one of the grippers");
+        }
+
+        let path = std::path::absolute(path).map_err(|error| FileError::new(path, error))?;
+        let poses_path = file.poses_file.map(|name| locate(&path, &name)).transpose()?;
+        let targets = file.vision_targets.unwrap_or_default();
+        let mut planner_states = Poses::from([("moveit_home".into(), vec![0.0, -90.0, 0.0, 0.0, 0.0, -180.0])]);
+        planner_states.extend(settings.planner_states.clone());
+        Ok(Self {
+            name: file.beamline.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into()),
+            joints: file.robot.arm_joints,
+            velocity_scaling,
+            tools: file.grippers.into_iter().map(|(name, tool)| (name, tool.unwrap_or_default())).collect(),
+            poses: poses_path.as_deref().map(read_poses).transpose()?.unwrap_or_default(),
+            poses_path,
+            planner_states,
+            procedure: settings.procedure.clone(),
+            stations: own.stations,
+            simulator_tool: own.simulator_tool,
+            sample_scan_pose: targets.sample.and_then(|sample| sample.scan_pose),
+            tip_rack: targets.tip_rack,
+            vial_rack: targets.vial_rack,
+            path,
+        })
+    }
+}
+
+fn read_poses(path: &Path) -> Result<Poses, FileError> {
+    let poses = files::read_with(path, files::parse_yaml::<Option<Poses>>)?.unwrap_or_default();
+    match poses.iter().find(|(_, values)| !values.iter().all(|value| value.is_finite())) {
+        Some((name, _)) => Err(FileError::new(path, format!("the pose {name} holds a value that is not a number"))),
+        None => Ok(poses),
+    }
+}
+
+/// Looks beside the cell file, then at the workspace root: the nearest folder above that holds `src`.
+fn locate(cell_file: &Path, name: &Path) -> Result<PathBuf, FileError> {
+    let real = cell_file.canonicalize().map_err(|error| FileError::new(cell_file, error))?;
+    let workspace = real.ancestors().skip(1).find(|folder| folder.join("src").is_dir());
+    let mut candidates: Vec<PathBuf> =
+        [cell_file.parent(), workspace].into_iter().flatten().map(|folder| folder.join(name)).collect();
+    candidates.dedup();
+    candidates.iter().find(|candidate| candidate.exists()).cloned().ok_or_else(|| {
+        let tried = crate::text::list(candidates.iter().map(|candidate| candidate.display()));
+        FileError::new(cell_file, format!("poses_file names {}, which does not exist (tried {tried})", name.display()))
+    })
+}

@@ -1,0 +1,108 @@
+//! What the cell is: its joints, tools, racks and named poses, read from the site's own files.
+
+mod direction;
+mod file;
+mod rack;
+
+use std::path::PathBuf;
+
+pub use direction::Direction;
+use indexmap::IndexMap;
+pub use rack::{Rack, RackKind, Well};
+use serde::{Deserialize, Serialize};
+
+use crate::project::Procedure;
+
+/// The tool name of a bare wrist.
+pub const NO_TOOL: &str = "none";
+/// The cell's server ties some steps to tools of exactly these names.
+pub const PIPETTOR: &str = "pipettor";
+pub const VACUUM: &str = "epick";
+
+/// Joint degrees by pose name.
+pub type Poses = IndexMap<String, Vec<f64>>;
+
+#[derive(Debug, Clone)]
+pub struct Cell {
+    pub name: String,
+    pub path: PathBuf,
+    pub joints: Vec<String>,
+    pub velocity_scaling: f64,
+    pub tools: IndexMap<String, Tool>,
+    /// The registry, which the robot side reads and writes too.
+    pub poses: Poses,
+    pub poses_path: Option<PathBuf>,
+    /// Move targets that the cell's planner resolves by itself.
+    pub planner_states: Poses,
+    pub procedure: Procedure,
+    pub stations: Vec<Station>,
+    pub simulator_tool: Option<String>,
+    sample_scan_pose: Option<String>,
+    tip_rack: Option<Rack>,
+    vial_rack: Option<Rack>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Tool {
+    pub dock_number: Option<u32>,
+    /// From a role, `grasp` or `release`, to the state name that steps use.
+    states: Option<IndexMap<String, String>>,
+    pub z_offset: Option<f64>,
+}
+
+impl Tool {
+    pub fn states(&self) -> impl Iterator<Item = &str> {
+        self.states.iter().flat_map(|states| states.values().map(String::as_str))
+    }
+
+    pub fn grasp(&self) -> Option<&str> {
+        self.state("grasp")
+    }
+
+    pub fn release(&self) -> Option<&str> {
+        self.state("release")
+    }
+
+    fn state(&self, role: &str) -> Option<&str> {
+        self.states.as_ref()?.get(role).map(String::as_str)
+    }
+}
+
+/// A place for samples, marked by tags.
+#[derive(Debug, Clone, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Station {
+    pub name: String,
+    pub tags: Vec<u32>,
+    pub scan_pose: String,
+    /// Whether the simulator starts with a sample at each tag.
+    #[serde(default, skip_serializing)]
+    pub stocked: bool,
+}
+
+impl Cell {
+    pub fn rack(&self, kind: RackKind) -> Option<&Rack> {
+        match kind {
+            RackKind::Tips => self.tip_rack.as_ref(),
+            RackKind::Vials => self.vial_rack.as_ref(),
+        }
+    }
+
+    pub fn station_at(&self, tag: u32) -> Option<&Station> {
+        self.stations.iter().find(|station| station.tags.contains(&tag))
+    }
+
+    pub fn scan_pose_for(&self, tag: u32) -> Option<&str> {
+        self.station_at(tag).map(|station| station.scan_pose.as_str()).or(self.sample_scan_pose.as_deref())
+    }
+
+    /// The pose that the site visits before and after a tool change, if it has one.
+    pub fn tool_change_pose(&self) -> Option<&str> {
+        self.in_registry(&self.procedure.tool_change_pose)
+    }
+
+    pub fn in_registry<'a>(&self, pose: &'a str) -> Option<&'a str> {
+        self.poses.contains_key(pose).then_some(pose)
+    }
+}

@@ -1,0 +1,161 @@
+//! Racks of tips and vials: a grid of wells reached by relative moves from a tag.
+
+use std::fmt;
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, MapAccess, Visitor, value::MapAccessDeserializer},
+};
+
+use super::Direction;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum RackKind {
+    Tips,
+    Vials,
+}
+
+impl RackKind {
+    pub const ALL: [Self; 2] = [Self::Tips, Self::Vials];
+
+    /// Its key under `vision_targets` in the cell file.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Tips => "tip_rack",
+            Self::Vials => "vial_rack",
+        }
+    }
+}
+
+/// Zero-based; written as a label such as `A4`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Well {
+    pub row: u32,
+    pub col: u32,
+}
+
+impl Well {
+    pub fn from_label(label: &str) -> Option<Self> {
+        let mut letters = label.trim().chars();
+        let row = letters.next().filter(char::is_ascii_alphabetic)?.to_ascii_uppercase() as u32 - 'A' as u32;
+        Some(Self { row, col: letters.as_str().parse::<u32>().ok()?.checked_sub(1)? })
+    }
+}
+
+impl fmt::Display for Well {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let column = u64::from(self.col) + 1;
+        match ('A'..='Z').nth(self.row as usize) {
+            Some(letter) => write!(formatter, "{letter}{column}"),
+            None => write!(formatter, "row {}, column {column}", u64::from(self.row) + 1),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Rack {
+    pub marker_id: u32,
+    pub scan_pose: String,
+    #[serde(default)]
+    marker_offset: MarkerOffset,
+    grid: Grid,
+    pub moves: Vec<RackMove>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+struct MarkerOffset {
+    x: f64,
+    y: f64,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+struct Grid {
+    rows: u32,
+    cols: u32,
+    pitch: Option<f64>,
+    row_pitch: Option<f64>,
+    col_pitch: Option<f64>,
+    row_offset: Option<f64>,
+    col_offset: Option<f64>,
+    row_direction: Direction,
+    col_direction: Direction,
+    row_increasing: Option<Direction>,
+    col_increasing: Option<Direction>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum RackMove {
+    Fixed(Direction, f64),
+    ToColumn,
+    ToRow,
+}
+
+impl Rack {
+    pub fn rows(&self) -> u32 {
+        self.grid.rows
+    }
+
+    pub fn cols(&self) -> u32 {
+        self.grid.cols
+    }
+
+    pub fn last_well(&self) -> Well {
+        Well { row: self.rows().saturating_sub(1), col: self.cols().saturating_sub(1) }
+    }
+
+    /// The relative move that an entry of `moves` stands for; none when the well needs no offset.
+    pub fn resolve(&self, entry: RackMove, well: Well) -> Result<Option<(Direction, f64)>, String> {
+        let Self { grid, marker_offset: marker, .. } = self;
+        let (index, start, pitch, direction, increasing) = match entry {
+            RackMove::Fixed(direction, distance) => return Ok(Some((direction, distance))),
+            RackMove::ToColumn => {
+                let start = grid.col_offset.unwrap_or(marker.x.abs());
+                (well.col, start, grid.col_pitch, grid.col_direction, grid.col_increasing)
+            }
+            RackMove::ToRow => {
+                let start = grid.row_offset.unwrap_or(marker.y.abs());
+                (well.row, start, grid.row_pitch, grid.row_direction, grid.row_increasing)
+            }
+        };
+        let travel = f64::from(index) * pitch.or(grid.pitch).ok_or("its grid has no pitch")?;
+        let offset = if increasing == Some(direction) { start + travel } else { start - travel };
+        let distance = (offset.abs() * 1e6).round() / 1e6;
+        Ok((distance != 0.0).then_some((if offset < 0.0 { direction.opposite() } else { direction }, distance)))
+    }
+}
+
+// Not `untagged`: that loses the place of an error, and reads the direction `y` as a YAML boolean.
+impl<'de> Deserialize<'de> for RackMove {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(RackMoveVisitor)
+    }
+}
+
+struct RackMoveVisitor;
+
+impl<'de> Visitor<'de> for RackMoveVisitor {
+    type Value = RackMove;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("column_offset, row_offset, or a direction and a distance")
+    }
+
+    fn visit_str<E: de::Error>(self, word: &str) -> Result<RackMove, E> {
+        match word {
+            "column_offset" => Ok(RackMove::ToColumn),
+            "row_offset" => Ok(RackMove::ToRow),
+            _ => Err(E::invalid_value(de::Unexpected::Str(word), &self)),
+        }
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<RackMove, A::Error> {
+        #[derive(Deserialize)]
+        struct Fixed {
+            direction: Direction,
+            distance: f64,
+        }
+        Fixed::deserialize(MapAccessDeserializer::new(map))
+            .map(|fixed| RackMove::Fixed(fixed.direction, fixed.distance))
+    }
+}

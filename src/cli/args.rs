@@ -1,0 +1,70 @@
+//! The arguments. Their doc comments are the help text.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use crate::store::RunId;
+
+/// An operator console for robot cells: an agent proposes, you approve, the robot runs it.
+#[derive(Debug, Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 fine; 1 errors found, or a run that did not succeed; 2 unusable input."
+)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Option<Headless>,
+    /// A queue file to open in the window
+    pub queue: Option<PathBuf>,
+    /// Start the agent in Run mode. This starts no motion
+    #[arg(long, global = true)]
+    pub run: bool,
+    /// The folder with cellpilot.toml, .mcp.json and queues/
+    #[arg(long, global = true, value_name = "DIR")]
+    pub project: Option<PathBuf>,
+    /// The cell file
+    #[arg(long, global = true, value_name = "FILE")]
+    pub cell: Option<PathBuf>,
+    /// Drive the real cell over ROS 2 instead of the simulator
+    #[arg(long, global = true)]
+    pub ros: bool,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Run the simulator's clock N times as fast. No effect with --ros
+    #[arg(long, global = true, value_name = "N", default_value = "1", value_parser = speed)]
+    pub sim_speed: f64,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Headless {
+    /// Print a queue's findings and its exact goal
+    Check { queue: PathBuf },
+    /// Approve a queue and run it. Ctrl-C is Stop; Ctrl-Z pauses and resumes
+    Run {
+        queue: PathBuf,
+        /// Approve without asking, warnings included
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Give the agent one request, on an empty queue
+    Ask { text: String },
+    /// List each tool and whether the agent may use it
+    Tools,
+    /// List past runs, or show one
+    History {
+        #[arg(id = "run_id", value_name = "RUN")]
+        run: Option<RunId>,
+        /// List only runs that hold this text
+        #[arg(long, default_value = "", hide_default_value = true, value_name = "TEXT", conflicts_with = "run_id")]
+        search: String,
+        /// Print the run as CSV
+        #[arg(long, requires = "run_id")]
+        csv: bool,
+    },
+}
+
+fn speed(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|speed| (0.01..=1e9).contains(speed)).ok_or("it must be a number from 0.01 to 1e9")
+}

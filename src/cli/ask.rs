@@ -1,0 +1,108 @@
+//! `cellpilot ask`: one turn of the agent.
+
+use serde_json::json;
+
+use super::{
+    Verdict,
+    check::review,
+    console::{Console, Interrupted},
+    print, tell,
+    tools::await_servers,
+};
+use crate::{
+    agent::{CallState, ChatItem},
+    engine::{Command, Config, Prompt, Snapshot},
+    store::Store,
+    tools::Mode,
+};
+
+pub fn ask(mut config: Config, request: &str, as_json: bool) -> Verdict {
+    if request.trim().is_empty() {
+        return Err("the request is empty".into());
+    }
+    // Plan mode cannot run anything, so it needs no journal and works beside an open window.
+    if config.mode == Mode::Run {
+        config.store = Some(Store::open(&config.project.home)?);
+    }
+    if config.model.is_offline() {
+        tell("Using the offline planner, which is a set of rules and not a language model.");
+        config.servers.clear();
+    }
+    let mut console = Console::start(config, false)?;
+    let mut all_fine = true;
+    if converse(&mut console, request, &mut all_fine).is_err() {
+        console.send(Command::Interrupt);
+        _ = console.stop_run();
+        all_fine = false;
+    }
+    let snapshot = console.close();
+
+    let replies = snapshot
+        .chat
+        .iter()
+        .filter_map(|item| if let ChatItem::Reply(text) = &**item { Some(text.trim()) } else { None });
+    let (reply, plan) = (replies.collect::<Vec<_>>().join("\n\n"), &snapshot.plan);
+    if as_json {
+        let mut queue = plan.queue.to_json();
+        queue["poses"] = json!(plan.poses);
+        print(json!({"reply": reply, "queue": queue, "findings": plan.findings}));
+    } else if plan.queue.rows.is_empty() {
+        print(reply);
+    } else {
+        print(format_args!("{reply}\n\n{}", review(plan)));
+    }
+    Ok(all_fine)
+}
+
+fn converse(console: &mut Console, request: &str, all_fine: &mut bool) -> Result<(), Interrupted> {
+    await_servers(console)?;
+    console.connect()?;
+    console.send(Command::Say(request.to_owned()));
+    let mut told = 0;
+    loop {
+        let snapshot = console.wait_for(|snapshot| {
+            !snapshot.agent_busy
+                || snapshot.prompt.is_some()
+                || snapshot.live_run().is_some()
+                || finished_items(snapshot) > told
+        })?;
+        for item in &snapshot.chat[told..finished_items(&snapshot)] {
+            match &**item {
+                ChatItem::Call(card) => tell(format_args!("{}: {}", card.tool, card.summary)),
+                ChatItem::Note(text) | ChatItem::Error(text) => tell(text),
+                ChatItem::Request(_) | ChatItem::Reply(_) => {}
+            }
+            *all_fine &= !matches!(**item, ChatItem::Error(_));
+        }
+        told = finished_items(&snapshot);
+        if let Some(prompt) = &snapshot.prompt {
+            let answer = put_to_operator(console, &snapshot, prompt)?;
+            console.send(answer);
+        } else if snapshot.live_run().is_some() {
+            console.follow_run()?;
+        } else if !snapshot.agent_busy {
+            *all_fine &= console.every_run_succeeded;
+            return Ok(());
+        }
+    }
+}
+
+fn finished_items(snapshot: &Snapshot) -> usize {
+    snapshot
+        .chat
+        .iter()
+        .take_while(|item| !matches!(&***item, ChatItem::Call(card) if card.state == CallState::Running))
+        .count()
+}
+
+fn put_to_operator(console: &mut Console, snapshot: &Snapshot, prompt: &Prompt) -> Result<Command, Interrupted> {
+    if prompt.is_for_queue {
+        return Ok(console
+            .consent(snapshot, false)?
+            .map_or(Command::Permit { prompt: prompt.id, allow: false }, Command::Approve));
+    }
+    let question =
+        format!("The agent wants to call {} with {}. {} Allow it?", prompt.tool, prompt.arguments, prompt.reason);
+    let allow = console.confirm(&question, |snapshot| snapshot.prompt.as_ref() == Some(prompt))?;
+    Ok(Command::Permit { prompt: prompt.id, allow })
+}

@@ -1,0 +1,208 @@
+//! The engine as seen from a terminal: waiting, asking, Ctrl-C, and a run's progress.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::{Arc, Weak},
+    thread,
+    time::Duration,
+};
+
+use crossbeam_channel::{Receiver, Sender};
+
+use super::{Unusable, check::review, print, tell};
+use crate::{
+    engine::{Command, Config, Engine, Event, Snapshot},
+    project,
+    queue::{Approver, Consent, describe_task},
+    robot::LinkState,
+    runner::{Progress, advice},
+    store::{Entry, Outcome, StepState},
+    text,
+};
+
+enum Heard {
+    Engine(Event),
+    Interrupt,
+    Line(String),
+}
+
+/// Ctrl-C, or a signal to end.
+pub struct Interrupted;
+
+pub struct Console {
+    engine: Arc<Engine>,
+    heard: (Sender<Heard>, Receiver<Heard>),
+    prints_events: bool,
+    is_reading: bool,
+    line: Option<String>,
+    pub every_run_succeeded: bool,
+}
+
+impl Console {
+    pub fn start(config: Config, prints_events: bool) -> Result<Self, Unusable> {
+        let heard = crossbeam_channel::unbounded();
+        let events = heard.0.clone();
+        let engine = Arc::new(Engine::start(config, move |event| _ = events.send(Heard::Engine(event)))?);
+        handle_signals(Arc::downgrade(&engine), heard.0.clone())?;
+        if let Some(run) = &engine.snapshot().interrupted {
+            tell(format_args!("Run {} is recorded as unknown: {}", run.id, run.message));
+            engine.send(Command::DismissInterruption);
+        }
+        Ok(Self { engine, heard, prints_events, is_reading: false, line: None, every_run_succeeded: true })
+    }
+
+    pub fn send(&self, command: Command) {
+        self.engine.send(command);
+    }
+
+    pub fn wait_for(&mut self, is_done: impl Fn(&Snapshot) -> bool) -> Result<Arc<Snapshot>, Interrupted> {
+        self.wait(|_, snapshot| is_done(snapshot))
+    }
+
+    fn wait(&mut self, is_done: impl Fn(&Self, &Snapshot) -> bool) -> Result<Arc<Snapshot>, Interrupted> {
+        while self.engine.is_alive() {
+            if let Some(snapshot) = self.engine.settled().filter(|snapshot| is_done(self, snapshot))
+                && self.heard.1.is_empty()
+            {
+                return Ok(snapshot);
+            }
+            match self.heard.1.recv_timeout(Duration::from_secs(1)) {
+                Ok(Heard::Engine(Event::Recorded(entry))) => self.report(&entry),
+                Ok(Heard::Line(line)) => (self.line, self.is_reading) = (Some(line), false),
+                Ok(Heard::Interrupt) => break,
+                Ok(Heard::Engine(Event::Changed)) | Err(_) => {}
+            }
+        }
+        Err(Interrupted)
+    }
+
+    pub fn connect(&mut self) -> Result<Arc<Snapshot>, Interrupted> {
+        self.wait_for(|snapshot| snapshot.cell.link != LinkState::Connecting)
+    }
+
+    /// No, without a terminal, and also once the question is no longer open.
+    pub fn confirm(&mut self, question: &str, is_open: impl Fn(&Snapshot) -> bool) -> Result<bool, Interrupted> {
+        if !io::stdin().is_terminal() {
+            tell(format_args!("{question} There is no terminal to ask, so the answer is no."));
+            return Ok(false);
+        }
+        _ = write!(io::stderr(), "{question} [y/N] ");
+        self.line = None;
+        if !std::mem::replace(&mut self.is_reading, true) {
+            let heard = self.heard.0.clone();
+            thread::spawn(move || {
+                heard.send(Heard::Line(io::stdin().lines().next().and_then(Result::ok).unwrap_or_default())).is_ok()
+            });
+        }
+        self.wait(|console, snapshot| console.line.is_some() || !is_open(snapshot))?;
+        Ok(self.line.take().is_some_and(|line| ["y", "yes"].contains(&line.trim().to_lowercase().as_str())))
+    }
+
+    /// Shows the plan, and asks for approval unless `yes` has given it.
+    pub fn consent(&mut self, snapshot: &Snapshot, yes: bool) -> Result<Option<Consent>, Interrupted> {
+        let plan = &snapshot.plan;
+        tell(review(plan));
+        let Some(digest) = plan.digest else { return Ok(None) };
+        let tool_confirmed = snapshot.cell.tool().is_none();
+        if tool_confirmed {
+            tell(format_args!(
+                "The cell does not know its tool. Approving confirms that {} is fitted.",
+                plan.start_tool()
+            ));
+        }
+        let by = if yes { Approver::YesFlag } else { Approver::Operator }(project::account());
+        let is_given = yes || self.confirm("Approve and run?", |_| true)?;
+        Ok(is_given.then_some(Consent { by, digest, warnings: plan.findings.len(), tool_confirmed }))
+    }
+
+    /// Until no run is live. The first interrupt stops the run; a second gives up waiting for the cell.
+    pub fn follow_run(&mut self) -> Result<(), Interrupted> {
+        self.answer_questions().or_else(|Interrupted| self.stop_run().and(Err(Interrupted)))
+    }
+
+    pub fn stop_run(&mut self) -> Result<(), Interrupted> {
+        if self.wait_for(|_| true)?.live_run().is_some_and(|run| !run.stopping) {
+            self.send(Command::Stop);
+        }
+        self.wait_for(|snapshot| snapshot.live_run().is_none()).map(drop)
+    }
+
+    fn answer_questions(&mut self) -> Result<(), Interrupted> {
+        loop {
+            let snapshot = self.wait_for(|snapshot| snapshot.live_run().is_none_or(|run| run.question().is_some()))?;
+            let Some((run, question)) = snapshot.live_run().and_then(|run| Some((run, run.question()?))) else {
+                return Ok(());
+            };
+            let yes = self.confirm(question, |snapshot| snapshot.live_run().is_some())?;
+            self.send(Command::Answer { question: (run.id, run.completed), yes });
+        }
+    }
+
+    pub fn close(mut self) -> Arc<Snapshot> {
+        let snapshot = self.engine.close();
+        while let Ok(heard) = self.heard.1.try_recv() {
+            if let Heard::Engine(Event::Recorded(entry)) = heard {
+                self.report(&entry);
+            }
+        }
+        snapshot
+    }
+
+    fn report(&mut self, entry: &Entry) {
+        self.every_run_succeeded &= !matches!(entry, Entry::Ended { outcome, .. } if *outcome != Outcome::Succeeded);
+        // The caller prints the outcome, so that it is the last line even if the cell has more to say.
+        if self.prints_events && !matches!(entry, Entry::Ended { .. }) {
+            print(serde_json::json!(entry));
+        }
+        self.engine.snapshot().run.as_ref().and_then(|run| progress_line(entry, run)).into_iter().for_each(tell);
+    }
+}
+
+fn progress_line(entry: &Entry, run: &Progress) -> Option<String> {
+    Some(match entry {
+        Entry::StepStarted { step } => {
+            format!(
+                "[{step}/{}] {}",
+                run.total(),
+                describe_task(&run.plan.steps.get(step - 1)?.task, &run.plan).title()
+            )
+        }
+        Entry::StepEnded { step, state, .. } if *state != StepState::Done => {
+            format!("[{step}/{}] {}", run.total(), state.name())
+        }
+        Entry::StopRequested => "Stopping. This is not an emergency stop: the motion under way may finish.".into(),
+        Entry::CancelRefused => "The cell did not accept the cancel. No further step will be sent.".into(),
+        Entry::PauseRequested => "Pausing after this step.".into(),
+        Entry::Paused => "Paused. Ctrl-Z resumes.".into(),
+        Entry::Resumed => "Resumed.".into(),
+        Entry::Ended { outcome, completed, total, error } => {
+            let summary =
+                format!("Run {} {}: {completed} of {} completed.", run.id, outcome.name(), text::count(*total, "step"));
+            let lines = [Some(summary.as_str()), error.as_deref(), error.as_deref().and_then(advice)];
+            lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+        }
+        _ => return None,
+    })
+}
+
+/// The handlers command the engine directly, since the main thread could be blocked on a full pipe.
+fn handle_signals(engine: Weak<Engine>, heard: Sender<Heard>) -> Result<(), Unusable> {
+    #[cfg(unix)]
+    {
+        // Suspending the process would leave a moving arm with nobody to stop it.
+        let (mut signals, engine) =
+            (signal_hook::iterator::Signals::new([signal_hook::consts::SIGTSTP])?, engine.clone());
+        thread::spawn(move || {
+            for engine in signals.forever().map_while(|_| engine.upgrade()) {
+                let is_held = engine.snapshot().live_run().is_some_and(Progress::can_resume);
+                engine.send(if is_held { Command::Resume } else { Command::Pause });
+            }
+        });
+    }
+    Ok(ctrlc::set_handler(move || {
+        if let Some(engine) = engine.upgrade().filter(|engine| engine.snapshot().live_run().is_some()) {
+            engine.send(Command::Stop);
+        }
+        _ = heard.send(Heard::Interrupt);
+    })?)
+}

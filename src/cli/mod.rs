@@ -1,0 +1,120 @@
+//! The command line: opens the window, or runs one headless command on the same engine.
+
+mod args;
+mod ask;
+mod check;
+mod console;
+mod history;
+mod run;
+mod tools;
+
+use std::{fmt::Display, io::Write, path::Path, process::ExitCode, sync::Arc};
+
+use args::{Args, Headless};
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+use crate::{
+    agent::Model,
+    cell::Cell,
+    engine::Config,
+    files::{self, FileError},
+    project::{self, Project},
+    queue::{Link, Queue, Target},
+    robot,
+    store::Store,
+    tools::Mode,
+    ui,
+};
+
+/// Input that a command cannot work with. Its exit status is 2.
+type Unusable = Box<dyn std::error::Error>;
+/// Whether all was fine.
+type Verdict = Result<bool, Unusable>;
+
+/// Runs cellpilot with the process's arguments.
+pub fn main() -> ExitCode {
+    let args = Args::parse();
+    let filter = EnvFilter::try_from_env("CELLPILOT_LOG").unwrap_or_else(|_| EnvFilter::new("cellpilot=warn"));
+    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+    match dispatch(&args) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            tell(format_args!("error: {error}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(args: &Args) -> Verdict {
+    if args.ros && !cfg!(feature = "ros") {
+        return Err(robot::ROS_NOT_BUILT.into());
+    }
+    let home = project::data_folder().ok_or("there is no home folder; set CELLPILOT_HOME")?;
+    let config = || base_config(args, &home);
+    match &args.command {
+        None if args.json => Err("--json needs a command, such as check or run".into()),
+        None => window(config()?, args.queue.as_deref()),
+        Some(Headless::Check { queue }) => check::check(config()?.target, read_queue(queue)?, args.json),
+        Some(Headless::Run { queue, yes }) => run::run(config()?, queue, *yes, args.json),
+        Some(Headless::Ask { text }) => ask::ask(with_agent(config()?)?, text, args.json),
+        Some(Headless::Tools) => tools::tools(config()?, args.json),
+        Some(Headless::History { run: Some(run), csv, .. }) => history::show(&home, *run, args.json, *csv),
+        Some(Headless::History { run: None, search, .. }) => history::list(&home, search, args.json),
+    }
+}
+
+fn base_config(args: &Args, home: &Path) -> Result<Config, FileError> {
+    let project = Project::open(home, args.project.as_deref())?;
+    let settings = &project.settings;
+    let cell = Arc::new(Cell::load(&project.cell_file(args.cell.as_deref())?, settings)?);
+    let link = match args.ros {
+        true => Link::Ros { domain: robot::ros_domain(), action: settings.ros.action.clone() },
+        false => Link::Simulator,
+    };
+    Ok(Config {
+        simulator_tool: cell.simulator_tool.clone(),
+        simulator_speed: args.sim_speed,
+        target: Target { cell, link, dispatch: settings.dispatch },
+        mode: if args.run { Mode::Run } else { Mode::Plan },
+        model: Model::Offline,
+        servers: Vec::new(),
+        store: None,
+        keeps_draft: false,
+        project,
+    })
+}
+
+fn with_agent(config: Config) -> Result<Config, FileError> {
+    let model = Model::choose(config.project.settings.model.as_ref(), |name| std::env::var(name).ok())
+        .map_err(|cause| FileError::new(&config.project.settings_file(), cause))?;
+    Ok(Config { model, servers: config.project.mcp_servers()?, ..config })
+}
+
+fn read_queue(path: &Path) -> Result<Queue, FileError> {
+    files::read_with(path, Queue::parse)
+}
+
+fn window(config: Config, queue: Option<&Path>) -> Verdict {
+    let mut config = with_agent(config)?;
+    let opened = queue.map(|path| read_queue(path).map(|queue| (path.to_owned(), queue))).transpose()?;
+    if let Some((_, queue)) =
+        opened.as_ref().filter(|(_, queue)| config.target.cell.tools.contains_key(&queue.start_tool))
+    {
+        config.simulator_tool = Some(queue.start_tool.clone());
+    }
+    config.store = Some(Store::open(&config.project.home)?);
+    ui::run(Config { keeps_draft: true, ..config }, opened)?;
+    Ok(true)
+}
+
+/// To standard output. A reader that has gone away must not end a run, so errors are ignored.
+fn print(line: impl Display) {
+    _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// Progress and messages, to standard error.
+fn tell(line: impl Display) {
+    _ = writeln!(std::io::stderr(), "{line}");
+}

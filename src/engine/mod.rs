@@ -1,0 +1,162 @@
+//! One loop that owns the state. The window and the command line send it [`Command`]s and read
+//! [`Snapshot`]s. It runs on its own threads and needs no frames.
+
+mod core;
+mod desk;
+mod local_tools;
+mod messages;
+mod recorder;
+mod shell;
+mod turn;
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    thread::{self, JoinHandle},
+};
+
+use crossbeam_channel::Sender;
+pub use desk::AgentChange;
+pub use messages::{Command, Effect, Event, Input, Prompt, Snapshot};
+use parking_lot::Mutex;
+use shell::Shell;
+
+pub use self::core::{Core, Past, Setup};
+use crate::{
+    agent::Model,
+    project::{Project, ServerConfig},
+    queue::{Link, Queue, Target},
+    robot::{self, Events, Robot, Simulator},
+    store::{Store, StoreError},
+    tools::{McpServers, Mode},
+};
+
+pub struct Config {
+    pub project: Project,
+    pub target: Target,
+    pub mode: Mode,
+    pub model: Model,
+    pub servers: Vec<(String, ServerConfig)>,
+    /// Without one, nothing can be run.
+    pub store: Option<Store>,
+    pub keeps_draft: bool,
+    pub simulator_tool: Option<String>,
+    pub simulator_speed: f64,
+}
+
+/// Dropping it cancels a running goal, records the run as unknown, and ends every thread and server.
+pub struct Engine {
+    commands: Mutex<Option<Sender<Command>>>,
+    commands_sent: AtomicU64,
+    snapshot: Arc<Mutex<Arc<Snapshot>>>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Engine {
+    pub fn start(mut config: Config, listener: impl Fn(Event) + Send + 'static) -> Result<Self, String> {
+        let past = recall(&mut config).map_err(|error| error.to_string())?;
+        let Config { project, target, mode, model, servers, store, keeps_draft, simulator_tool, simulator_speed } =
+            config;
+        let (inputs, input_inbox) = crossbeam_channel::unbounded();
+        let robot_events: Events = Arc::new({
+            let inputs = inputs.clone();
+            move |event| _ = inputs.send(Input::Robot(event))
+        });
+        let (robot, clock_speed): (Box<dyn Robot>, f64) = match target.link {
+            Link::Ros { .. } => (robot::connect_ros(&target.cell, &project.settings.ros, robot_events)?, 1.0),
+            Link::Simulator => (
+                Box::new(Simulator::start(target.cell.clone(), simulator_tool, simulator_speed, robot_events)),
+                simulator_speed,
+            ),
+        };
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        let runtime = runtime.map_err(|error| error.to_string())?;
+
+        let (model_name, names) = (model.name().to_owned(), servers.iter().map(|(key, _)| key.clone()).collect());
+        let core = Core::new(Setup {
+            target,
+            settings: project.settings,
+            mode,
+            model_name,
+            servers: names,
+            clock_speed,
+            past,
+        });
+        let snapshot = Arc::new(Mutex::new(Arc::new(core.snapshot())));
+        let server_events = Arc::new({
+            let inputs = inputs.clone();
+            move |server: &str, event| _ = inputs.send(Input::Server(server.to_owned(), event))
+        });
+        let mut shell = Shell {
+            core,
+            robot,
+            model,
+            servers: McpServers::start(runtime.handle(), servers, &project.folder, server_events),
+            runtime,
+            recorder: recorder::spawn(store, inputs.clone()),
+            keeps_draft,
+            inputs,
+            snapshot: snapshot.clone(),
+            listener: Box::new(listener),
+            agent_work: None,
+        };
+        // The simulator has reported already; the first command should find it connected.
+        input_inbox.try_iter().for_each(|input| shell.handle(input));
+        let (commands, command_inbox) = crossbeam_channel::unbounded();
+        let thread = thread::spawn(move || shell.run(&command_inbox, &input_inbox));
+        Ok(Self {
+            commands: Some(commands).into(),
+            commands_sent: AtomicU64::new(0),
+            snapshot,
+            thread: Some(thread).into(),
+        })
+    }
+
+    pub fn send(&self, command: Command) {
+        self.commands_sent.fetch_add(1, Ordering::Relaxed);
+        if let Some(commands) = &*self.commands.lock() {
+            _ = commands.send(command);
+        }
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.lock().clone()
+    }
+
+    /// The snapshot, if it reflects every command sent so far.
+    pub fn settled(&self) -> Option<Arc<Snapshot>> {
+        Some(self.snapshot()).filter(|snapshot| snapshot.commands_handled == self.commands_sent.load(Ordering::Relaxed))
+    }
+
+    /// False only after a panic in the loop. The snapshot is then no longer true.
+    pub fn is_alive(&self) -> bool {
+        self.thread.lock().as_ref().is_some_and(|thread| !thread.is_finished())
+    }
+
+    /// Closes it, and returns the last snapshot.
+    pub fn close(&self) -> Arc<Snapshot> {
+        self.commands.lock().take();
+        let thread = self.thread.lock().take();
+        _ = thread.map(JoinHandle::join);
+        self.snapshot()
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+fn recall(config: &mut Config) -> Result<Past, StoreError> {
+    let Some(store) = &mut config.store else { return Ok(Past::default()) };
+    let draft = if config.keeps_draft { store.draft(&config.target.cell.path)? } else { None };
+    Ok(Past {
+        last_run: store.last_run()?,
+        interrupted: store.unseen_interruption()?,
+        draft: draft
+            .and_then(|text| Queue::parse(&text).inspect_err(|cause| tracing::warn!("the saved draft: {cause}")).ok()),
+    })
+}

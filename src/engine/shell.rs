@@ -1,0 +1,90 @@
+//! The loop around the `Core`: it waits for inputs, carries out effects and publishes snapshots.
+
+use std::{sync::Arc, thread::JoinHandle, time::Instant};
+
+use crossbeam_channel::{Receiver, Sender, select_biased};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::{runtime::Runtime, task::AbortHandle};
+
+use super::{Command, Core, Effect, Event, Input, Snapshot, recorder::Batch};
+use crate::{agent::Model, robot::Robot, runner::Output, store::Write, tools::McpServers};
+
+pub struct Shell {
+    pub core: Core,
+    pub robot: Box<dyn Robot>,
+    pub model: Model,
+    pub servers: McpServers,
+    pub runtime: Runtime,
+    pub recorder: (Sender<Batch>, JoinHandle<()>),
+    pub keeps_draft: bool,
+    pub inputs: Sender<Input>,
+    pub snapshot: Arc<Mutex<Arc<Snapshot>>>,
+    pub listener: Box<dyn Fn(Event) + Send>,
+    pub agent_work: Option<AbortHandle>,
+}
+
+impl Shell {
+    /// Commands come first, so Stop never waits behind a burst of the model's words or the robot's feedback.
+    pub fn run(mut self, commands: &Receiver<Command>, inputs: &Receiver<Input>) {
+        loop {
+            let alarm = self.core.deadline().map_or_else(crossbeam_channel::never, crossbeam_channel::at);
+            let input = select_biased! {
+                recv(commands) -> command => match command {
+                    Ok(command) => Input::Command(command),
+                    Err(_) => break,
+                },
+                recv(inputs) -> input => input.unwrap_or(Input::Tick),
+                recv(alarm) -> _ => Input::Tick,
+            };
+            self.handle(input);
+        }
+        self.handle(Input::Closing);
+        drop(self.recorder.0);
+        drop(self.robot);
+        _ = self.recorder.1.join();
+        self.runtime.block_on(self.servers.close());
+        self.runtime.shutdown_background();
+    }
+
+    pub fn handle(&mut self, input: Input) {
+        let (mut batch, mut entries) = (Batch::default(), Vec::new());
+        for effect in self.core.handle(input, Instant::now()) {
+            match effect {
+                Effect::Runner(Output::Robot(request)) => self.robot.request(request),
+                Effect::Runner(Output::Write(Write::Draft { .. })) if !self.keeps_draft => {}
+                Effect::Runner(Output::Write(write)) => {
+                    if let Write::Entry(_, entry) = &write {
+                        entries.push(entry.clone());
+                    }
+                    batch.writes.push((Timestamp::now(), write));
+                }
+                Effect::Runner(Output::Flush(goal)) => batch.goals.push(goal),
+                Effect::AskModel(id, request) => {
+                    let (model, inputs) = (self.model.clone(), self.inputs.clone());
+                    self.work(
+                        async move { model.answer(request, |event| _ = inputs.send(Input::Model(id, event))).await },
+                    );
+                }
+                Effect::CallServer { id, server, tool, arguments, patience } => {
+                    let (call, inputs) = (self.servers.call(&server, tool, arguments, patience), self.inputs.clone());
+                    self.work(async move { _ = inputs.send(Input::ToolDone(id, call.await)) });
+                }
+                Effect::AbortAgentWork => self.agent_work.take().iter().for_each(AbortHandle::abort),
+            }
+        }
+        if !batch.writes.is_empty() {
+            _ = self.recorder.0.send(batch);
+        }
+        // Under the lock, so that whoever sees the snapshot has been sent its entries, and the reverse.
+        let mut snapshot = self.snapshot.lock();
+        *snapshot = Arc::new(self.core.snapshot());
+        entries.into_iter().map(Event::Recorded).for_each(&self.listener);
+        drop(snapshot);
+        (self.listener)(Event::Changed);
+    }
+
+    fn work(&mut self, task: impl Future<Output = ()> + Send + 'static) {
+        self.agent_work = Some(self.runtime.spawn(task).abort_handle());
+    }
+}

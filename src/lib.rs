@@ -1,0 +1,50 @@
+//! cellpilot: an operator console for robot cells. See `docs/architecture.md` for the code map.
+
+// In order: a module uses only those above it.
+mod text;
+
+mod files;
+
+mod project;
+
+mod cell;
+
+mod queue;
+
+mod store;
+
+mod robot;
+
+mod runner;
+
+mod tools;
+
+mod agent;
+
+mod engine;
+
+mod ui;
+
+mod cli;
+
+pub use cli::main;
+
+/// For the crate's own tests and benchmarks. It can change in any release.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::{
+        agent::*,
+        cell::*,
+        engine::*,
+        files::*,
+        project::*,
+        queue::*,
+        robot::*,
+        runner::*,
+        store::*,
+        text::*,
+        tools::{Decision, ListedTool, LocalTool, McpEvent, Mode, Registry, ServerStatus, ToolOutput, decide},
+        ui::Window,
+    };
+}

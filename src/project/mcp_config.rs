@@ -1,0 +1,26 @@
+//! `.mcp.json`, as other MCP clients write it too. Keys that only they use are ignored.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::files;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct ServerConfig {
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    pub env: IndexMap<String, String>,
+    pub url: Option<String>,
+    pub headers: IndexMap<String, String>,
+}
+
+pub fn parse(text: &str) -> Result<Vec<(String, ServerConfig)>, String> {
+    #[derive(Deserialize)]
+    #[serde(expecting = "an object with \"mcpServers\"")]
+    struct File {
+        #[serde(rename = "mcpServers", default)]
+        servers: IndexMap<String, ServerConfig>,
+    }
+    Ok(files::parse_json::<File>(text)?.servers.into_iter().collect())
+}

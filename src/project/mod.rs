@@ -1,0 +1,93 @@
+//! The data folder and the project folder: where settings, MCP servers and saved queues come from.
+
+mod mcp_config;
+mod settings;
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use include_dir::{Dir, include_dir};
+pub use mcp_config::ServerConfig;
+pub use settings::*;
+
+use crate::files::{self, FileError};
+
+const SETTINGS_FILE: &str = "cellpilot.toml";
+static DEMO: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/demo");
+
+#[derive(Debug, Clone)]
+pub struct Project {
+    pub home: PathBuf,
+    pub folder: PathBuf,
+    pub settings: Settings,
+}
+
+/// `CELLPILOT_HOME`, or the platform's data folder.
+pub fn data_folder() -> Option<PathBuf> {
+    path_from_env("CELLPILOT_HOME")
+        .or_else(|| directories::ProjectDirs::from("", "", "cellpilot").map(|folders| folders.data_dir().to_owned()))
+}
+
+fn path_from_env(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+impl Project {
+    /// The working directory is never a default, because a project's `.mcp.json` starts programs.
+    pub fn open(home: &Path, folder: Option<&Path>) -> Result<Self, FileError> {
+        let folder = match folder {
+            Some(folder) if folder.is_dir() => folder.to_owned(),
+            Some(folder) => return Err(FileError::new(folder, "there is no such project folder")),
+            None => demo_copy(home)?,
+        };
+        let file = folder.join(SETTINGS_FILE);
+        let settings = if file.exists() { files::read_with(&file, Settings::parse)? } else { Settings::default() };
+        Ok(Self { home: home.to_owned(), folder, settings })
+    }
+
+    pub fn cell_file(&self, flag: Option<&Path>) -> Result<PathBuf, FileError> {
+        let chosen = flag
+            .map(Path::to_owned)
+            .or_else(|| self.settings.cell.as_ref().map(|file| self.folder.join(file)))
+            .or_else(|| path_from_env("BEAMBOT_BEAMLINE_CONFIG"));
+        chosen.map_or_else(|| Ok(demo_copy(&self.home)?.join("cell.yaml")), Ok)
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.folder.join(SETTINGS_FILE)
+    }
+
+    pub fn queues_folder(&self) -> PathBuf {
+        self.folder.join(self.settings.queues.as_deref().unwrap_or(Path::new("queues")))
+    }
+
+    pub fn mcp_servers(&self) -> Result<Vec<(String, ServerConfig)>, FileError> {
+        let file = self.folder.join(".mcp.json");
+        if file.exists() { files::read_with(&file, mcp_config::parse) } else { Ok(Vec::new()) }
+    }
+}
+
+fn demo_copy(home: &Path) -> Result<PathBuf, FileError> {
+    let folder = home.join("project");
+    let create = || {
+        fs::create_dir_all(home)?;
+        // Moved into place whole, so that another instance never reads half a project.
+        let staging = tempfile::tempdir_in(home)?;
+        DEMO.extract(staging.path())?;
+        fs::rename(staging.path(), &folder)
+    };
+    if !folder.is_dir()
+        && let Err(error) = create()
+        && !folder.is_dir()
+    {
+        return Err(FileError::new(&folder, format!("cannot be created: {error}")));
+    }
+    Ok(folder)
+}
+
+/// The name that the journal gives the operator.
+pub fn account() -> String {
+    whoami::username().unwrap_or_else(|_| "the operator".into())
+}

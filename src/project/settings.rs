@@ -1,0 +1,141 @@
+//! `cellpilot.toml`. Unknown keys are errors: a misspelt restriction must not pass for no restriction.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub cell: Option<PathBuf>,
+    pub queues: Option<PathBuf>,
+    pub dispatch: Dispatch,
+    pub model: Option<ModelSettings>,
+    pub modes: Modes,
+    pub tools: BTreeMap<String, Permission>,
+    pub mcp: BTreeMap<String, ServerSettings>,
+    pub ros: RosNames,
+    pub procedure: Procedure,
+    pub planner_states: IndexMap<String, Vec<f64>>,
+    /// Reserved for the agent's thinking chain.
+    #[serde(rename = "chains")]
+    _chains: toml::Table,
+}
+
+impl Settings {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        toml::from_str(text).map_err(|error| {
+            // The parser's own rendering quotes the line, which could hold a key pasted in by mistake.
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            let column = before.chars().rev().take_while(|&letter| letter != '\n').count() + 1;
+            format!("{} at line {} column {column}", error.message(), before.matches('\n').count() + 1)
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Dispatch {
+    #[default]
+    Step,
+    Batch,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelSettings {
+    pub provider: Provider,
+    pub name: Option<String>,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Provider {
+    Anthropic,
+    Bedrock,
+    OpenAi,
+    Gemini,
+    Ollama,
+    Offline,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Modes {
+    pub plan: ModeSettings,
+    pub run: ModeSettings,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModeSettings {
+    /// Names or globs. Absent means all.
+    pub allowed_tools: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Permission {
+    Off,
+    Ask,
+    Allow,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerSettings {
+    pub read_only: Vec<String>,
+    pub timeout_seconds: u32,
+}
+
+impl Default for ServerSettings {
+    fn default() -> Self {
+        Self { read_only: Vec::new(), timeout_seconds: 120 }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RosNames {
+    pub action: String,
+    pub pause_service: String,
+    pub resume_service: String,
+    pub joint_states_topic: String,
+    pub tool_topic: String,
+    pub state_topic: String,
+}
+
+impl Default for RosNames {
+    fn default() -> Self {
+        Self {
+            action: "beambot_execution".into(),
+            pause_service: "beambot/pause".into(),
+            resume_service: "beambot/resume".into(),
+            joint_states_topic: "/joint_states".into(),
+            tool_topic: "/beambot/current_gripper".into(),
+            state_topic: "/beambot/execution_state".into(),
+        }
+    }
+}
+
+/// The poses that a site uses around a tool change. A rule applies where the registry has its pose.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Procedure {
+    pub tool_change_pose: String,
+    pub dock_approach: String,
+    pub load_approach: String,
+}
+
+impl Default for Procedure {
+    fn default() -> Self {
+        Self {
+            tool_change_pose: "safe_tool_exchange".into(),
+            dock_approach: "dock_approach".into(),
+            load_approach: "load_approach".into(),
+        }
+    }
+}

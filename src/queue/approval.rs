@@ -1,0 +1,84 @@
+//! The one door to motion. Only this module makes an [`Approved`], and only that makes a [`Goal`].
+
+use std::{ops::Range, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::{Digest, Plan, Severity};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Approver {
+    /// In the window or at a prompt. Holds the name of the account.
+    Operator(String),
+    YesFlag(String),
+    /// The project sets `execute_queue` to Allow.
+    Setting,
+}
+
+impl std::fmt::Display for Approver {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Operator(account) => formatter.write_str(account),
+            Self::YesFlag(account) => write!(formatter, "{account}, with --yes"),
+            Self::Setting => formatter.write_str("the setting execute_queue = \"allow\""),
+        }
+    }
+}
+
+/// What an approver saw and agreed to.
+#[derive(Debug, Clone)]
+pub struct Consent {
+    pub by: Approver,
+    pub digest: Digest,
+    pub warnings: usize,
+    /// They vouch that the start tool is fitted, where the cell does not know.
+    pub tool_confirmed: bool,
+}
+
+/// Not `Clone`: a run consumes it, so one approval is one run.
+#[derive(Debug)]
+pub struct Approved {
+    plan: Arc<Plan>,
+    consent: Consent,
+    at: Timestamp,
+}
+
+impl Approved {
+    pub fn new(plan: Arc<Plan>, consent: Consent) -> Result<Self, &'static str> {
+        match plan.digest {
+            None if plan.count(Severity::Error) > 0 => Err("The queue has errors."),
+            None => Err("There are no steps to run."),
+            Some(digest) if digest != consent.digest || plan.count(Severity::Warning) != consent.warnings => {
+                Err("The queue changed while you were approving it. Look at it again.")
+            }
+            Some(_) => Ok(Self { plan, consent, at: Timestamp::now() }),
+        }
+    }
+
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
+    }
+
+    pub fn consent(&self) -> &Consent {
+        &self.consent
+    }
+
+    pub fn at(&self) -> Timestamp {
+        self.at
+    }
+
+    pub fn goal(&self, steps: Range<usize>) -> Goal {
+        assert!(!self.plan.steps[steps.clone()].iter().any(|step| step.task.step.runs_in_app()));
+        Goal(serde_json::to_string(&self.plan.goal_json(steps)).expect("plain data"))
+    }
+}
+
+/// The `full_json` of some steps of an approved plan.
+#[derive(Debug)]
+pub struct Goal(String);
+
+impl Goal {
+    pub fn json(&self) -> &str {
+        &self.0
+    }
+}

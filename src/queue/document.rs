@@ -1,0 +1,128 @@
+//! A queue as its file holds it. Opening and saving loses nothing, unknown fields included.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{
+    MAX_STEPS, Step, Task,
+    finding::Problem,
+    task::{COMMENT, DISABLED},
+};
+use crate::{cell::Poses, files};
+
+pub type RawStep = Map<String, Value>;
+
+/// Stays with a row through edits and moves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RowId(u64);
+
+#[derive(Debug)]
+pub struct Row {
+    pub id: RowId,
+    pub raw: RawStep,
+    pub(super) parsed: Result<Arc<Task>, Vec<Problem>>,
+    pub disabled: bool,
+}
+
+impl Row {
+    pub fn new(raw: RawStep) -> Arc<Self> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self::with_id(RowId(NEXT.fetch_add(1, Ordering::Relaxed)), raw)
+    }
+
+    pub(super) fn with_id(id: RowId, raw: RawStep) -> Arc<Self> {
+        Arc::new(Self { id, parsed: Task::parse(&raw), disabled: is_disabled(&raw), raw })
+    }
+
+    pub fn task(&self) -> Option<&Task> {
+        self.parsed.as_deref().ok()
+    }
+
+    pub fn is_repeat(&self) -> bool {
+        self.task().is_some_and(|task| matches!(task.step, Step::Repeat(_)))
+    }
+
+    /// Whether other steps run in its place.
+    pub fn expands(&self) -> bool {
+        self.is_repeat() || self.task().is_some_and(|task| task.step.rack_macro().is_some())
+    }
+
+    pub fn comment(&self) -> Option<&str> {
+        self.raw.get(COMMENT)?.as_str().filter(|comment| !comment.is_empty())
+    }
+}
+
+pub(super) fn is_disabled(raw: &RawStep) -> bool {
+    raw.get(DISABLED) == Some(&Value::Bool(true))
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Queue {
+    pub name: Option<String>,
+    pub start_tool: String,
+    pub rows: Vec<Arc<Row>>,
+    /// The queue's own poses, which win over the registry's.
+    pub poses: Poses,
+    /// The file's keys in their order, with the values of those that cellpilot does not know.
+    layout: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+struct QueueFile {
+    start_gripper: Option<String>,
+    tasks: Vec<RawStep>,
+    poses: Option<Poses>,
+    run_name: Option<String>,
+}
+
+impl Queue {
+    pub fn starting_with(tool: &str) -> Self {
+        Self { start_tool: tool.to_owned(), ..Self::default() }
+    }
+
+    /// Fails only where the file is no queue. A faulty step becomes a row with findings.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut layout: Map<String, Value> = files::parse_json(text)?;
+        let file: QueueFile = files::parse_json(text)?;
+        if file.tasks.len() > MAX_STEPS {
+            return Err(format!("it has {} steps; the limit is {MAX_STEPS}", file.tasks.len()));
+        }
+        for key in ["start_gripper", "tasks", "poses", "run_name"] {
+            layout.entry(key).and_modify(|value| *value = Value::Null);
+        }
+        Ok(Self {
+            name: file.run_name,
+            start_tool: file.start_gripper.unwrap_or_default(),
+            rows: file.tasks.into_iter().map(Row::new).collect(),
+            poses: file.poses.unwrap_or_default(),
+            layout,
+        })
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut file = self.layout.clone();
+        file.insert("start_gripper".into(), json!(self.start_tool));
+        if !self.poses.is_empty() || file.contains_key("poses") {
+            file.insert("poses".into(), json!(self.poses));
+        }
+        file.insert("tasks".into(), self.rows.iter().map(|row| Value::Object(row.raw.clone())).collect());
+        match &self.name {
+            Some(name) => file.insert("run_name".into(), json!(name)),
+            None => file.shift_remove("run_name"),
+        };
+        Value::Object(file)
+    }
+
+    pub fn to_text(&self) -> String {
+        format!("{:#}\n", self.to_json())
+    }
+
+    pub fn position(&self, row: RowId) -> Option<usize> {
+        self.rows.iter().position(|candidate| candidate.id == row)
+    }
+}

@@ -1,0 +1,56 @@
+//! Rough step times from the joint distances, and the joint poses that each step passes through.
+
+use super::{Motion, Step, Task};
+use crate::cell::{Cell, Poses};
+
+const FULL_SPEED_DEGREES_PER_SECOND: f64 = 180.0;
+const STRAIGHT_METRES_PER_SECOND: f64 = 0.05;
+/// For a move whose start is not known.
+const TYPICAL_TRAVEL_DEGREES: f64 = 60.0;
+
+pub struct Estimator<'a> {
+    pub cell: &'a Cell,
+    pub poses: &'a Poses,
+}
+
+impl<'a> Estimator<'a> {
+    pub fn waypoints<'t>(&self, task: &'t Task) -> impl Iterator<Item = &'a [f64]> + use<'a, 't> {
+        let Self { cell, poses } = *self;
+        task.poses
+            .iter()
+            .filter_map(move |(_, name)| poses.get(name).or(cell.planner_states.get(name)))
+            .map(Vec::as_slice)
+    }
+
+    pub fn travel_seconds(&self, from: Option<&[f64]>, to: &[f64]) -> f64 {
+        let widest = |from: &[f64]| from.iter().zip(to).map(|(from, to)| (to - from).abs()).fold(0.0, f64::max);
+        from.map_or(TYPICAL_TRAVEL_DEGREES, widest) / (FULL_SPEED_DEGREES_PER_SECOND * self.cell.velocity_scaling)
+    }
+
+    /// The time that a step takes apart from travel between named poses.
+    pub fn work_seconds(step: &Step) -> f64 {
+        match step {
+            Step::MoveTo(step) => match step.motion() {
+                Some(Motion::Relative(_, metres)) => 0.5 + metres.abs() / STRAIGHT_METRES_PER_SECOND,
+                Some(Motion::Cartesian(_)) => 3.0,
+                _ => 0.5,
+            },
+            Step::EndEffector(_) => 1.0,
+            Step::Pipettor(_) => 1.5,
+            Step::VisionMoveTo(_) => 2.5,
+            Step::VisionScan(scan) => {
+                scan.scan_positions.len() as f64 * f64::from(scan.scans_per_position.unwrap_or(3))
+            }
+            Step::PickSample(_) | Step::PlaceSample(_) | Step::VisionTask(_) => 4.0,
+            Step::PickSpincoater(_) | Step::PlaceSpincoater(_) | Step::ToolExchange(_) => 5.0,
+            Step::Wait(wait) => wait.seconds.0,
+            Step::Confirm(_) | Step::PickupTip(_) | Step::PickupVial(_) | Step::Repeat(_) => 0.0,
+        }
+    }
+
+    /// Moves `at` on to the last named pose of the step.
+    pub fn seconds(&self, task: &Task, at: &mut Option<&'a [f64]>) -> f64 {
+        let travel: f64 = self.waypoints(task).map(|pose| self.travel_seconds(at.replace(pose), pose)).sum();
+        travel + Self::work_seconds(&task.step)
+    }
+}

@@ -1,0 +1,190 @@
+//! Turns rack macros and repeats into the plain steps that will run.
+
+use std::{collections::HashMap, sync::Arc};
+
+use serde_json::{Value, json};
+
+use super::{RawStep, Repeat, Row, Step, Task, WellChoice, document::is_disabled, finding::Problem};
+use crate::cell::{Cell, RackKind};
+
+pub const MAX_STEPS: usize = 100_000;
+
+#[derive(Debug, Clone)]
+pub struct Expanded {
+    pub task: Arc<Task>,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// Written out by the user, in a row or in a repeat.
+    Written,
+    Rack(RackKind),
+    /// The rack move that presses a tip onto the pipettor.
+    SeatsTip,
+}
+
+pub struct TooManySteps;
+
+pub struct Expander<'a> {
+    cell: &'a Cell,
+    /// Counts faulty and disabled steps too, so that no nesting of repeats takes long.
+    spent: usize,
+    /// By the macro's JSON: a long queue visits the same few wells again and again.
+    macros: HashMap<Box<str>, Result<Vec<Expanded>, Vec<Problem>>>,
+    pub steps: Vec<Expanded>,
+    pub problems: Vec<Problem>,
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(cell: &'a Cell) -> Self {
+        Self { cell, spent: 0, macros: HashMap::new(), steps: Vec::new(), problems: Vec::new() }
+    }
+
+    /// Adds the row's steps to `steps`, and what is wrong with it to `problems`.
+    pub fn row(&mut self, row: &Row) -> Result<(), TooManySteps> {
+        if row.disabled {
+            return Ok(());
+        }
+        if row.is_repeat() && fewest_steps(&row.raw) > MAX_STEPS {
+            return Err(TooManySteps);
+        }
+        self.parsed(&row.parsed)
+    }
+
+    fn spend(&mut self, steps: usize) -> Result<(), TooManySteps> {
+        self.spent = self.spent.saturating_add(steps);
+        if self.spent > MAX_STEPS { Err(TooManySteps) } else { Ok(()) }
+    }
+
+    fn parsed(&mut self, parsed: &Result<Arc<Task>, Vec<Problem>>) -> Result<(), TooManySteps> {
+        let task = match parsed {
+            Ok(task) => task,
+            Err(problems) => {
+                self.problems.extend_from_slice(problems);
+                return self.spend(1);
+            }
+        };
+        self.problems.extend_from_slice(&task.warnings);
+        let before = self.steps.len();
+        if let Step::Repeat(repeat) = &task.step {
+            return self.repeat(repeat);
+        } else if let Some((kind, well)) = task.step.rack_macro() {
+            let expansion = self.macros.entry(task.json.get().into());
+            match expansion.or_insert_with(|| rack_macro(self.cell, kind, well, &task.step)) {
+                Ok(steps) => self.steps.extend_from_slice(steps),
+                Err(problems) => self.problems.extend_from_slice(problems),
+            }
+        } else {
+            self.steps.push(Expanded { task: task.clone(), origin: Origin::Written });
+        }
+        self.spend((self.steps.len() - before).max(1))
+    }
+
+    fn repeat(&mut self, repeat: &Repeat) -> Result<(), TooManySteps> {
+        let Some(lists) = &repeat.for_each else {
+            let (first, spent) = (self.steps.len(), self.spent);
+            self.body(repeat.tasks.iter().cloned())?;
+            let round = first..self.steps.len();
+            self.spend((self.spent - spent).saturating_mul(repeat.rounds() - 1))?;
+            (1..repeat.rounds()).for_each(|_| self.steps.extend_from_within(round.clone()));
+            return Ok(());
+        };
+        for round in 0..repeat.rounds() {
+            self.body(repeat.tasks.iter().cloned().map(|mut step| {
+                for (name, values) in lists {
+                    substitute(&mut step, &format!("${name}"), &values[round]);
+                }
+                step
+            }))?;
+        }
+        Ok(())
+    }
+
+    fn body(&mut self, steps: impl Iterator<Item = RawStep>) -> Result<(), TooManySteps> {
+        for (index, step) in steps.enumerate() {
+            let first = self.problems.len();
+            if is_disabled(&step) {
+                self.spend(1)?
+            } else {
+                self.parsed(&Task::parse(&step))?
+            }
+            for problem in &mut self.problems[first..] {
+                problem.message = format!("In its step {}: {}", index + 1, problem.message);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn fewest_steps(raw: &RawStep) -> usize {
+    let Some(body) = raw.get("tasks").and_then(Value::as_array).filter(|_| !is_disabled(raw)) else { return 1 };
+    let values = raw.get("for_each").and_then(|lists| lists.as_object()?.values().next()?.as_array());
+    let rounds = values.map(Vec::len).or(raw.get("count").and_then(Value::as_f64).map(|count| count as usize));
+    let round = body.iter().filter_map(Value::as_object).map(fewest_steps).fold(0, usize::saturating_add);
+    round.saturating_mul(rounds.unwrap_or(1))
+}
+
+/// A placeholder stands for a whole value. Only in a question to the operator may it stand within text.
+fn substitute(step: &mut RawStep, placeholder: &str, value: &Value) {
+    fn within(place: &mut Value, placeholder: &str, value: &Value) {
+        match place {
+            Value::String(text) if text == placeholder => *place = value.clone(),
+            Value::Array(items) => items.iter_mut().for_each(|item| within(item, placeholder, value)),
+            Value::Object(step) => substitute(step, placeholder, value),
+            _ => {}
+        }
+    }
+    for (name, place) in step {
+        match place {
+            Value::String(text) if name == "message" => *text = interpolate(text, placeholder, value),
+            _ => within(place, placeholder, value),
+        }
+    }
+}
+
+fn interpolate(text: &str, placeholder: &str, value: &Value) -> String {
+    let shown = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let mut parts = text.split(placeholder);
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, rest| {
+        let is_longer_name = rest.starts_with(|letter: char| letter.is_alphanumeric() || letter == '_');
+        text + if is_longer_name { placeholder } else { &shown } + rest
+    })
+}
+
+fn rack_macro(cell: &Cell, kind: RackKind, choice: &WellChoice, step: &Step) -> Result<Vec<Expanded>, Vec<Problem>> {
+    let unusable =
+        |why: &str| vec![Problem::error("no-rack", format!("The cell's {} is unusable: {why}.", kind.key()))];
+    let rack = cell.rack(kind).ok_or_else(|| unusable("the cell file does not describe it"))?;
+    let well = choice.well().expect("checked when the step was parsed");
+    if well.row >= rack.rows() || well.col >= rack.cols() {
+        let message = format!("{well} is outside the {}, which runs from A1 to {}.", kind.key(), rack.last_well());
+        return Err(vec![Problem::error("well-outside-rack", message)]);
+    }
+
+    let mut steps = vec![
+        json!({"task_type": "moveto", "target": rack.scan_pose}),
+        json!({"task_type": "vision_moveto", "tag_id": rack.marker_id}),
+    ];
+    for entry in &rack.moves {
+        steps.extend(rack.resolve(*entry, well).map_err(|why| unusable(&why))?.map(|(direction, distance)| {
+            json!({
+                "task_type": "moveto", "target": "", "planning_type": "cartesian",
+                "direction": direction, "distance": distance,
+            })
+        }));
+    }
+    let retreat = steps.len() - 1;
+    if let Step::PickupVial(vial) = step
+        && let Some(operation) = vial.pipettor_operation
+    {
+        steps.insert(retreat, json!({"task_type": "pipettor", "operation": operation, "volume_pct": vial.volume()}));
+    }
+    let expanded = steps.iter().filter_map(Value::as_object).enumerate().map(|(index, raw)| {
+        let origin = if kind == RackKind::Tips && index + 1 == retreat { Origin::SeatsTip } else { Origin::Rack(kind) };
+        let task = Task::parse(raw).map_err(|problems| unusable(problems[0].message.trim_end_matches('.')))?;
+        Ok(Expanded { task, origin })
+    });
+    expanded.collect()
+}

@@ -1,0 +1,32 @@
+//! Queues of steps: reading, editing, expanding, checking and approving them. Pure.
+//!
+//! A [`Queue`] holds rows as the user wrote them. A [`Plan`] is what they come to in a cell. An
+//! [`Approved`] plan is the only source of a [`Goal`], and a robot accepts nothing else.
+
+mod approval;
+mod check;
+mod describe;
+mod document;
+mod edit;
+mod estimate;
+mod expand;
+mod fields;
+mod finding;
+mod hand;
+mod plan;
+mod step;
+mod task;
+mod validate;
+
+pub use approval::{Approved, Approver, Consent, Goal};
+pub use describe::{Wording, describe_row, describe_task};
+pub use document::{Queue, RawStep, Row, RowId};
+pub use edit::Edit;
+pub use estimate::Estimator;
+pub use expand::MAX_STEPS;
+pub use fields::{Field, FieldKind, StepType, Unit, step_schema, step_type, step_types};
+pub use finding::{Finding, Severity};
+pub use hand::{Grip, Hand};
+pub use plan::{Digest, Link, Plan, Scope, Target};
+pub use step::*;
+pub use task::Task;

@@ -1,0 +1,301 @@
+//! What a queue comes to in a cell: its expanded steps, pose values, findings and digest.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    fmt,
+    ops::Range,
+    sync::Arc,
+};
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use sha2::{Digest as _, Sha256};
+
+use super::{
+    Edit, Estimator, Finding, Hand, MAX_STEPS, Motion, Queue, RowId, Severity, Step, Task,
+    check::Checker,
+    expand::{Expanded, Expander},
+    finding::{Problem, Remedy},
+};
+use crate::{
+    cell::{Cell, Poses},
+    project::Dispatch,
+};
+
+/// Nobody reads more, and a repeat can raise the same few a hundred thousand times.
+const MAX_FINDINGS: usize = 1000;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub enum Link {
+    Simulator,
+    Ros { domain: String, action: String },
+}
+
+impl Link {
+    pub fn name(&self) -> &'static str {
+        if *self == Self::Simulator { "simulator" } else { "ros" }
+    }
+}
+
+/// Where a plan will run.
+#[derive(Debug, Clone)]
+pub struct Target {
+    pub cell: Arc<Cell>,
+    pub link: Link,
+    pub dispatch: Dispatch,
+}
+
+/// The part of a queue to run. The default is all of it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Scope {
+    pub only: Option<BTreeSet<RowId>>,
+    /// A row, and how many of its expanded steps to leave out.
+    pub from: Option<(RowId, usize)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Digest([u8; 32]);
+
+impl fmt::Display for Digest {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(&hex::encode(self.0))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct PlannedStep {
+    /// An index into the queue's rows.
+    pub row: usize,
+    /// Its place among the steps that the row expands to.
+    pub offset: usize,
+    pub task: Arc<Task>,
+    /// As the step begins.
+    pub hand: Hand,
+    pub seconds: f64,
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub queue: Arc<Queue>,
+    pub target: Target,
+    pub scope: Scope,
+    pub steps: Vec<PlannedStep>,
+    pub poses: Poses,
+    /// In the order of the rows.
+    pub findings: Vec<Finding>,
+    /// Absent when there are errors, or no steps.
+    pub digest: Option<Digest>,
+    final_hand: Hand,
+}
+
+/// The form of a goal's `full_json`, which is also the site's queue format.
+#[derive(Serialize)]
+pub struct GoalJson<'a> {
+    start_gripper: &'a str,
+    poses: indexmap::IndexMap<&'a str, &'a [f64]>,
+    tasks: Vec<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run_name: Option<&'a str>,
+}
+
+struct Candidate {
+    row: usize,
+    offset: usize,
+    step: Expanded,
+    /// The tool that would be fitted here if the whole queue ran.
+    usual_tool: Arc<str>,
+}
+
+impl Plan {
+    pub fn new(queue: Arc<Queue>, target: Target, scope: Scope) -> Self {
+        let cell = target.cell.clone();
+        let mut findings = Findings { queue: &queue, list: Vec::new(), seen: HashSet::new() };
+        let mut checker = Checker::new(&cell, &queue);
+        if !queue.rows.is_empty() {
+            checker.start_tool();
+            findings.add(None, &mut checker.problems);
+        }
+        let (mut hand, candidates) = select(&queue, &cell, &scope, &mut findings);
+
+        // Waits and questions do not separate a tool change from its safe pose.
+        let moving: Vec<&Step> =
+            candidates.iter().map(|it| &it.step.task.step).filter(|it| !it.runs_in_app()).collect();
+        let mut moved = 0_usize;
+        let mut steps = Vec::with_capacity(candidates.len());
+        for Candidate { row, offset, step, usual_tool } in &candidates {
+            let before = moved.checked_sub(1).map(|index| moving[index]);
+            checker.step(step, &hand, before, moving.get(moved + 1).copied());
+            if scope != Scope::default() {
+                checker.problems.extend(partial_run_risk(&step.task.step, moved, &hand, usual_tool));
+            }
+            findings.add(Some(*row), &mut checker.problems);
+            steps.push(PlannedStep {
+                row: *row,
+                offset: *offset,
+                task: step.task.clone(),
+                hand: hand.clone(),
+                seconds: 0.0,
+            });
+            hand.advance(&cell, step);
+            moved += usize::from(!step.task.step.runs_in_app());
+        }
+
+        let poses = checker.poses;
+        let (estimator, mut at) = (Estimator { cell: &cell, poses: &poses }, None);
+        for step in &mut steps {
+            step.seconds = estimator.seconds(&step.task, &mut at);
+        }
+        let findings = findings.finish();
+        let mut plan = Self { queue, target, scope, steps, poses, findings, digest: None, final_hand: hand };
+        plan.digest = (plan.count(Severity::Error) == 0 && !plan.steps.is_empty()).then(|| plan.hash());
+        plan
+    }
+
+    fn hash(&self) -> Digest {
+        let Target { cell, link, dispatch } = &self.target;
+        let content = (&cell.name, &cell.joints, &cell.tools, link, dispatch, self.goal_json(0..self.steps.len()));
+        Digest(Sha256::digest(serde_json::to_vec(&content).expect("plain data")).into())
+    }
+
+    pub fn goal_json(&self, steps: Range<usize>) -> GoalJson<'_> {
+        let tasks = || self.steps[steps.clone()].iter().map(|step| &step.task);
+        let used = tasks().flat_map(|task| &task.poses).filter_map(|(_, name)| self.poses.get_key_value(name));
+        GoalJson {
+            start_gripper: &self.hand_before(steps.start).tool,
+            poses: used.map(|(name, values)| (name.as_str(), values.as_slice())).collect(),
+            tasks: tasks().map(|task| &*task.json).collect(),
+            run_name: self.queue.name.as_deref(),
+        }
+    }
+
+    /// With `step` one past the last, the hand at the end.
+    pub fn hand_before(&self, step: usize) -> &Hand {
+        self.steps.get(step).map_or(&self.final_hand, |step| &step.hand)
+    }
+
+    pub fn start_tool(&self) -> &str {
+        &self.hand_before(0).tool
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+
+    pub fn seconds(&self, steps: Range<usize>) -> f64 {
+        self.steps[steps].iter().map(|step| step.seconds).sum()
+    }
+
+    pub fn steps_of(&self, row: usize) -> Range<usize> {
+        self.steps.partition_point(|step| step.row < row)..self.steps.partition_point(|step| step.row <= row)
+    }
+
+    pub fn findings_of(&self, row: Option<usize>) -> &[Finding] {
+        let number = row.map(|row| row + 1);
+        let first = self.findings.partition_point(|finding| finding.row < number);
+        &self.findings[first..self.findings.partition_point(|finding| finding.row <= number)]
+    }
+
+    /// The number that the operator sees: "3", or "3.2" within a row that expands.
+    pub fn number(&self, step: usize) -> String {
+        let PlannedStep { row, offset, .. } = self.steps[step];
+        if self.queue.rows[row].expands() { format!("{}.{}", row + 1, offset + 1) } else { (row + 1).to_string() }
+    }
+
+    /// The same scope, begun at one of this plan's steps.
+    pub fn scope_from(&self, step: usize) -> Option<Scope> {
+        let step = self.steps.get(step)?;
+        Some(Scope { only: self.scope.only.clone(), from: Some((self.queue.rows[step.row].id, step.offset)) })
+    }
+}
+
+/// Expands the queue and keeps the steps in scope. Returns the hand before the first of them too.
+fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut Findings) -> (Hand, Vec<Candidate>) {
+    let mut usual = Hand::with_tool(&queue.start_tool);
+    let Some(from) = scope.from.map_or(Some((0, 0)), |(row, offset)| Some((queue.position(row)?, offset))) else {
+        findings
+            .add(None, &mut vec![Problem::error("scope-gone", "The step to start from is no longer in the queue.")]);
+        return (usual, Vec::new());
+    };
+    let mut expander = Expander::new(cell);
+    let mut start: Option<Hand> = None;
+    let mut candidates = Vec::with_capacity(queue.rows.len());
+    for (index, row) in queue.rows.iter().enumerate() {
+        if expander.row(row).is_err() {
+            let message = format!("The queue expands to more than {MAX_STEPS} steps, which is the limit.");
+            findings.add(Some(index), &mut vec![Problem::error("too-many-steps", message)]);
+            return (Hand::with_tool(&queue.start_tool), Vec::new());
+        }
+        let is_chosen = scope.only.as_ref().is_none_or(|only| only.contains(&row.id));
+        if is_chosen && index >= from.0 {
+            findings.add(Some(index), &mut expander.problems);
+        }
+        expander.problems.clear();
+        for (offset, step) in expander.steps.drain(..).enumerate() {
+            let usual_tool = usual.tool.clone();
+            let start = is_chosen.then(|| start.get_or_insert_with(|| usual.clone()));
+            usual.advance(cell, &step);
+            match start {
+                Some(start) if (index, offset) < from => start.advance(cell, &step),
+                Some(_) => candidates.push(Candidate { row: index, offset, step, usual_tool }),
+                None => {}
+            }
+        }
+    }
+    // Steps that are left out may not have happened, so nothing is assumed about what is held.
+    (Hand::with_tool(start.as_ref().map_or(&queue.start_tool, |hand| &hand.tool)), candidates)
+}
+
+fn partial_run_risk(step: &Step, moved: usize, hand: &Hand, usual_tool: &str) -> Option<Problem> {
+    if &*hand.tool != usual_tool && !step.runs_in_app() {
+        let message = format!("A tool change is left out: this step runs with {}, not {usual_tool}.", hand.tool);
+        return Some(Problem::warning("skips-tool-change", message));
+    }
+    let is_relative = matches!(step, Step::MoveTo(step) if matches!(step.motion(), Some(Motion::Relative(..))));
+    let message = "The run begins with a relative move, made in full from wherever the arm is now.";
+    (moved == 0 && is_relative).then(|| Problem::warning("relative-start", message))
+}
+
+struct Findings<'a> {
+    queue: &'a Queue,
+    list: Vec<Finding>,
+    seen: HashSet<(Option<usize>, String)>,
+}
+
+impl Findings<'_> {
+    fn add(&mut self, row: Option<usize>, problems: &mut Vec<Problem>) {
+        for Problem { severity, code, message, fix } in problems.drain(..) {
+            if self.list.len() < MAX_FINDINGS && self.seen.insert((row, message.clone())) {
+                let fix = fix.and_then(|fix| Some((fix.0, self.edit_for(row, fix.1)?)));
+                self.list.push(Finding { row: row.map(|row| row + 1), severity, code, message, fix });
+            }
+        }
+    }
+
+    fn edit_for(&self, row: Option<usize>, remedy: Remedy) -> Option<Edit> {
+        // Within a repeat the faulty step is not the row, so a change to the row would miss it.
+        let own = row.filter(|row| !self.queue.rows[*row].is_repeat());
+        let id = |row: usize| self.queue.rows.get(row).map(|row| row.id);
+        Some(match remedy {
+            Remedy::Queue(edit) => edit,
+            Remedy::Set(fields) => Edit::SetFields { rows: [id(own?)?].into(), fields },
+            Remedy::InsertBefore(step) => Edit::Insert { before: id(own?), steps: vec![step] },
+            Remedy::InsertAfter(step) => Edit::Insert { before: id(own? + 1), steps: vec![step] },
+        })
+    }
+
+    fn finish(mut self) -> Vec<Finding> {
+        // An error, since what goes unlisted could be one.
+        if self.list.len() >= MAX_FINDINGS {
+            let message = format!("There are {MAX_FINDINGS} findings or more. Mend these to see the rest.");
+            self.list.push(Finding {
+                row: None,
+                severity: Severity::Error,
+                code: "too-many-findings",
+                message,
+                fix: None,
+            });
+        }
+        self.list.sort_by_key(|finding| (finding.row, finding.severity == Severity::Warning));
+        self.list
+    }
+}

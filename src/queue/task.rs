@@ -1,0 +1,113 @@
+//! One well-formed step, together with the exact JSON that stands for it in a goal.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+use super::{
+    FieldKind, Motion, RawStep, Severity, Step, StepType,
+    finding::Problem,
+    step_type, step_types,
+    validate::{self, is_blank},
+};
+
+/// Fields that any step may carry for the operator's sake. They are never sent.
+pub const COMMENT: &str = "comment";
+pub const DISABLED: &str = "disabled";
+
+#[derive(Debug)]
+pub struct Task {
+    pub step: Step,
+    pub kind: &'static StepType,
+    pub json: Box<RawValue>,
+    /// The poses that the cell will look up, each with its field. Defaults count; leftovers do not.
+    pub poses: Vec<(&'static str, String)>,
+    pub(super) warnings: Vec<Problem>,
+}
+
+impl Task {
+    pub(super) fn parse(raw: &RawStep) -> Result<Arc<Self>, Vec<Problem>> {
+        let kind = kind_of(raw).map_err(|problem| vec![problem])?;
+        let (known, mut problems) = validate::fields(kind, raw);
+        let has_error = |problems: &[Problem]| problems.iter().any(|problem| problem.severity == Severity::Error);
+        if has_error(&problems) {
+            return Err(problems);
+        }
+        let malformed = |error: serde_json::Error| vec![Problem::error("wrong-type", error.to_string())];
+        let step = Step::deserialize(&known).map_err(malformed)?;
+        validate::combination(&step, &mut problems);
+        if has_error(&problems) {
+            return Err(problems);
+        }
+
+        // Written back from the typed step, so that key order and `1` for `1.0` change nothing.
+        let mut sent: RawStep = serde_json::to_value(&step).and_then(serde_json::from_value).map_err(malformed)?;
+        sent.retain(|_, value| !value.is_null());
+        let mut passed_through: Vec<_> = raw
+            .iter()
+            .filter(|(name, value)| {
+                !(sent.contains_key(*name) || value.is_null() || [COMMENT, DISABLED].contains(&name.as_str()))
+            })
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
+        passed_through.sort_by(|a, b| a.0.cmp(&b.0));
+        sent.extend(passed_through);
+
+        let json = serde_json::value::to_raw_value(&sent).map_err(malformed)?;
+        Ok(Arc::new(Self { poses: poses_used(kind, &step, &sent), step, kind, json, warnings: problems }))
+    }
+
+    pub fn fields(&self) -> RawStep {
+        serde_json::from_str(self.json.get()).expect("written from an object")
+    }
+}
+
+fn kind_of(raw: &RawStep) -> Result<&'static StepType, Problem> {
+    match raw.get("task_type") {
+        Some(Value::String(name)) => step_type(name).ok_or_else(|| {
+            let known = step_types().iter().map(|kind| kind.name.as_str());
+            Problem::error("unknown-type", format!("There is no step type \"{name}\".")).suggesting_for(
+                "task_type",
+                name,
+                known,
+            )
+        }),
+        Some(other) => Err(Problem::error("wrong-type", format!("task_type must be text, not {other}."))),
+        None => Err(Problem::error("missing-field", "The step has no task_type.")),
+    }
+}
+
+/// Whether the cell looks at this field, given the step's other fields.
+pub(super) fn is_read(step: &Step, field: &str) -> bool {
+    match step {
+        Step::MoveTo(step) => match field {
+            "target" => matches!(step.motion(), Some(Motion::Named(_))),
+            "direction" | "distance" => matches!(step.motion(), Some(Motion::Relative(..))),
+            "cartesian_target" | "frame_id" => matches!(step.motion(), Some(Motion::Cartesian(_))),
+            _ => true,
+        },
+        Step::PickSample(step) | Step::PlaceSample(step) => match field {
+            "use_vision" | "constraints" => true,
+            "approach_pose" | "target_pose" => step.tag().is_none(),
+            _ => step.tag().is_some(),
+        },
+        Step::Pipettor(step) => match field {
+            "volume_pct" => matches!(step.operation, super::Pipetting::Suck | super::Pipetting::Expel),
+            "led_color" => step.operation == super::Pipetting::SetLed,
+            _ => true,
+        },
+        _ => field != "release",
+    }
+}
+
+fn poses_used(kind: &'static StepType, step: &Step, sent: &RawStep) -> Vec<(&'static str, String)> {
+    let mut poses = Vec::new();
+    for field in kind.fields.iter().filter(|field| matches!(field.kind, FieldKind::Pose | FieldKind::Poses)) {
+        let value = sent.get(&field.name).filter(|value| !is_blank(value)).or(field.default.as_ref());
+        let Some(value) = value.filter(|_| is_read(step, &field.name)) else { continue };
+        let names = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        poses.extend(names.iter().filter_map(Value::as_str).map(|name| (field.name.as_str(), name.to_owned())));
+    }
+    poses
+}

@@ -1,0 +1,133 @@
+//! The robot behind one small trait: requests go in, events come out, and neither blocks.
+
+#[cfg(feature = "ros")]
+mod ros;
+mod sim;
+
+use std::{sync::Arc, time::Instant};
+
+pub use sim::Simulator;
+
+use crate::{cell::Cell, project::RosNames, queue::Goal};
+
+/// Dropping a robot lets its pending cancel requests leave, then joins its threads.
+pub trait Robot: Send {
+    fn request(&self, request: Request);
+}
+
+pub type Events = Arc<dyn Fn(RobotEvent) + Send + Sync>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct GoalId(pub u64);
+
+#[derive(Debug)]
+pub enum Request {
+    Send(GoalId, Goal),
+    /// Held until the goal is accepted, however late that is.
+    Cancel(GoalId),
+    /// Every goal on the server, whoever sent it.
+    CancelAll,
+    Pause,
+    Resume,
+    /// A real cell has no use for these two.
+    ToolChangedByHand(String),
+    FailNextStep(Option<String>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum RobotEvent {
+    Link(LinkState),
+    /// What the cell believes is fitted; none when it does not know.
+    Tool(Option<String>),
+    /// The server has a goal without a result, which may be ours.
+    Busy(bool),
+    /// The server is holding a goal between steps.
+    Holding(bool),
+    /// It refused a request to pause or resume, or never answered.
+    ServiceFailed(String),
+    Joints(Joints),
+    Simulated(SimulatedState),
+    Goal(GoalId, GoalEvent),
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum LinkState {
+    #[default]
+    Connecting,
+    Ready,
+    /// Each holds what to tell the operator.
+    Absent(String),
+    Duplicate(String),
+    Lost(String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Joints {
+    pub degrees: Vec<f64>,
+    /// When the last reading came, once it is too old to trust.
+    pub stale_since: Option<Instant>,
+}
+
+/// What only a simulator can know.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SimulatedState {
+    pub held: Option<String>,
+    pub next_failure: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum GoalEvent {
+    Accepted,
+    /// It will never run.
+    Rejected(String),
+    /// `step` counts from 1 within the goal; 0 while the planner starts.
+    Feedback {
+        step: usize,
+    },
+    CancelRefused,
+    Finished(GoalResult),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, serde::Deserialize)]
+#[serde(default)]
+pub struct GoalResult {
+    #[serde(skip)]
+    pub status: GoalStatus,
+    pub success: bool,
+    pub error_message: String,
+    pub completed_steps: i32,
+    pub detected_position: Vec<Option<f64>>,
+    pub detected_orientation: Vec<Option<f64>>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum GoalStatus {
+    Succeeded,
+    Aborted,
+    Canceled,
+    #[default]
+    Unknown,
+}
+
+#[cfg(feature = "ros")]
+pub fn connect_ros(cell: &Cell, names: &RosNames, events: Events) -> Result<Box<dyn Robot>, String> {
+    Ok(Box::new(ros::RosRobot::start(cell, names, events)?))
+}
+
+#[cfg(not(feature = "ros"))]
+pub fn connect_ros(_: &Cell, _: &RosNames, _: Events) -> Result<Box<dyn Robot>, String> {
+    Err(ROS_NOT_BUILT.into())
+}
+
+pub const ROS_NOT_BUILT: &str = "this build has no ROS 2 support. Source ROS 2 and the workspace that holds \
+    beambot_interfaces, then build with: cargo build --release --features ros";
+
+pub fn ros_domain() -> String {
+    std::env::var("ROS_DOMAIN_ID").ok().filter(|id| !id.is_empty()).unwrap_or_else(|| "0".into())
+}
+
+/// The two settings that most often keep ROS nodes from hearing each other.
+pub fn ros_whereabouts() -> String {
+    let middleware = std::env::var("RMW_IMPLEMENTATION").unwrap_or_else(|_| "the default".into());
+    format!("ROS_DOMAIN_ID is {}, the middleware is {middleware}", ros_domain())
+}

@@ -1,0 +1,46 @@
+//! Thins joint states, which come at up to 500 Hz and in any order, to the changes worth showing.
+
+use std::time::{Duration, Instant};
+
+use r2r::sensor_msgs::msg::JointState;
+
+use crate::robot::Joints;
+
+const STALE_AFTER: Duration = Duration::from_secs(1);
+const SHORTEST_GAP: Duration = Duration::from_millis(33);
+/// An arm at rest jitters by less.
+const NOISE_DEGREES: f64 = 0.005;
+
+pub struct JointFeed {
+    names: Vec<String>,
+    readings: Vec<Option<(f64, Instant)>>,
+    reported: Option<(Joints, Instant)>,
+}
+
+impl JointFeed {
+    pub fn new(names: &[String]) -> Self {
+        Self { names: names.to_vec(), readings: vec![None; names.len()], reported: None }
+    }
+
+    pub fn read(&mut self, message: &JointState) {
+        let now = Instant::now();
+        for (name, radians) in message.name.iter().zip(&message.position).filter(|(_, angle)| angle.is_finite()) {
+            if let Some(joint) = self.names.iter().position(|own| own == name) {
+                self.readings[joint] = Some((radians.to_degrees(), now));
+            }
+        }
+    }
+
+    pub fn news(&mut self) -> Option<Joints> {
+        if self.reported.as_ref().is_some_and(|(_, at)| at.elapsed() < SHORTEST_GAP) {
+            return None;
+        }
+        let (degrees, times): (Vec<f64>, Vec<Instant>) = self.readings.iter().copied().collect::<Option<_>>()?;
+        let stale_since = times.into_iter().min().filter(|oldest| oldest.elapsed() > STALE_AFTER);
+        let is_known = self.reported.as_ref().is_some_and(|(old, _)| {
+            old.stale_since == stale_since
+                && old.degrees.iter().zip(&degrees).all(|(a, b)| (a - b).abs() < NOISE_DEGREES)
+        });
+        (!is_known).then(|| self.reported.insert((Joints { degrees, stale_since }, Instant::now())).0.clone())
+    }
+}

@@ -1,0 +1,120 @@
+//! ROS 2 through r2r. One thread spins the node and watches the graph; another runs the `driver`,
+//! so that a request never waits for a spin to time out.
+
+mod driver;
+mod goals;
+mod joints;
+mod presence;
+
+use std::{
+    any::Any,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use driver::Driver;
+use presence::Graph;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+
+use super::{Events, LinkState, Request, Robot, RobotEvent};
+use crate::{cell::Cell, project::RosNames};
+
+const GRAPH_PERIOD: Duration = Duration::from_millis(100);
+
+pub struct RosRobot {
+    requests: Option<UnboundedSender<Request>>,
+    closing: Arc<AtomicBool>,
+    threads: Option<(JoinHandle<()>, JoinHandle<Option<r2r::Node>>)>,
+}
+
+impl RosRobot {
+    pub fn start(cell: &Cell, names: &RosNames, events: Events) -> Result<Self, String> {
+        let create = || {
+            let name = format!("cellpilot_{}", std::process::id());
+            let context = r2r::Context::create().map_err(|error| error.to_string())?;
+            let mut node = r2r::Node::create(context, &name, "").map_err(|error| error.to_string())?;
+            Driver::new(&mut node, cell, names, events.clone()).map(|driver| (node, driver))
+        };
+        let (node, driver) = catch_unwind(AssertUnwindSafe(create))
+            .unwrap_or_else(|panic| Err(panic_text(&panic)))
+            .map_err(|cause| format!("ROS 2 did not start: {cause}"))?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(|e| e.to_string())?;
+
+        let (requests, inbox) = unbounded_channel();
+        let (graphs, graph_inbox) = unbounded_channel();
+        let closing = Arc::new(AtomicBool::new(false));
+        let drive = thread::spawn(move || {
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| runtime.block_on(driver.run(inbox, graph_inbox)))) {
+                events(RobotEvent::Link(lost(&panic_text(&panic))));
+            }
+        });
+        let topics = [format!("{}/_action/status", names.action), names.tool_topic.clone()];
+        let spin = thread::spawn({
+            let closing = closing.clone();
+            move || spin(node, topics.map(|topic| format!("/{}", topic.trim_start_matches('/'))), &graphs, &closing)
+        });
+        Ok(Self { requests: Some(requests), closing, threads: Some((drive, spin)) })
+    }
+}
+
+impl Robot for RosRobot {
+    fn request(&self, request: Request) {
+        if let Some(requests) = &self.requests {
+            _ = requests.send(request);
+        }
+    }
+}
+
+impl Drop for RosRobot {
+    // A process that exits while the node spins dies of a segfault.
+    fn drop(&mut self) {
+        self.requests.take();
+        if let Some((drive, spin)) = self.threads.take() {
+            _ = drive.join();
+            self.closing.store(true, Ordering::Relaxed);
+            _ = spin.join();
+        }
+    }
+}
+
+/// Returns the node if it can be dropped. r2r panics on replies that it does not know, and that
+/// poisons locks which the node's drop would take. The node then stays alive, so cancels still leave.
+fn spin(
+    mut node: r2r::Node,
+    [status_topic, tool_topic]: [String; 2],
+    graphs: &UnboundedSender<Result<Graph, String>>,
+    closing: &AtomicBool,
+) -> Option<r2r::Node> {
+    let spun = catch_unwind(AssertUnwindSafe(|| {
+        let mut next_look = Instant::now();
+        while !closing.load(Ordering::Relaxed) {
+            node.spin_once(GRAPH_PERIOD);
+            if Instant::now() >= next_look {
+                next_look = Instant::now() + GRAPH_PERIOD;
+                let publishers = |topic| node.get_publishers_info_by_topic(topic, false);
+                if let (Ok(servers), Ok(tools)) = (publishers(&status_topic), publishers(&tool_topic)) {
+                    let servers = servers.iter().map(|server| server.endpoint_gid.to_vec()).collect();
+                    _ = graphs.send(Ok(Graph { servers, tool_published: !tools.is_empty() }));
+                }
+            }
+        }
+    }));
+    let Err(panic) = spun else { return Some(node) };
+    _ = graphs.send(Err(panic_text(&panic)));
+    std::mem::forget(node);
+    None
+}
+
+fn panic_text(panic: &Box<dyn Any + Send>) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    text.unwrap_or("a panic").to_owned()
+}
+
+fn lost(cause: &str) -> LinkState {
+    LinkState::Lost(format!("The ROS link broke ({cause}). Restart cellpilot to connect again."))
+}

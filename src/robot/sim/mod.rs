@@ -1,0 +1,213 @@
+//! The in-process simulator. It reads a goal's JSON as the real server does, and shares its habits:
+//! one goal at a time, and cancel or pause looked at only between fused groups of steps.
+
+mod world;
+
+use std::{
+    ops::ControlFlow,
+    sync::Arc,
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use world::World;
+
+use super::{
+    Events, GoalEvent, GoalId, GoalResult, GoalStatus, Joints, LinkState, Request, Robot, RobotEvent, SimulatedState,
+};
+use crate::{
+    cell::{Cell, Poses},
+    queue::{Estimator, Queue, Row, Task},
+};
+
+const FRAME: Duration = Duration::from_millis(33);
+
+pub struct Simulator {
+    requests: Option<Sender<Request>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Simulator {
+    /// With no `tool`, it takes the first goal's word for it.
+    pub fn start(cell: Arc<Cell>, tool: Option<String>, speed: f64, events: Events) -> Self {
+        let (requests, inbox) = crossbeam_channel::unbounded();
+        let world = World::new(cell.clone(), tool);
+        let mut server = Server { cell, world, speed, inbox, events, goal: None, pause: false, next_failure: None };
+        server.report();
+        server.report_joints();
+        (server.events)(RobotEvent::Link(LinkState::Ready));
+        Self { requests: Some(requests), thread: Some(thread::spawn(move || _ = server.serve())) }
+    }
+}
+
+impl Robot for Simulator {
+    fn request(&self, request: Request) {
+        if let Some(requests) = &self.requests {
+            _ = requests.send(request);
+        }
+    }
+}
+
+impl Drop for Simulator {
+    fn drop(&mut self) {
+        self.requests.take();
+        _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+struct Server {
+    cell: Arc<Cell>,
+    world: World,
+    speed: f64,
+    inbox: Receiver<Request>,
+    events: Events,
+    /// The running goal, and whether it has been cancelled.
+    goal: Option<(GoalId, bool)>,
+    pause: bool,
+    next_failure: Option<String>,
+}
+
+/// `Break` means that the app is closing.
+type Alive<T = ()> = ControlFlow<(), T>;
+
+impl Server {
+    fn serve(&mut self) -> Alive {
+        loop {
+            match self.next_request()? {
+                Request::Send(id, goal) => {
+                    self.goal = Some((id, false));
+                    self.tell(GoalEvent::Accepted);
+                    let result = self.execute(goal.json())?;
+                    self.tell(GoalEvent::Finished(result));
+                    self.goal = None;
+                }
+                other => self.handle(other),
+            }
+        }
+    }
+
+    fn next_request(&self) -> Alive<Request> {
+        self.inbox.recv().map_or(ControlFlow::Break(()), ControlFlow::Continue)
+    }
+
+    fn handle(&mut self, request: Request) {
+        match request {
+            Request::Send(id, _) => (self.events)(RobotEvent::Goal(id, GoalEvent::Rejected("it is busy".into()))),
+            Request::Cancel(id) => self.goal = self.goal.map(|(own, cancelled)| (own, cancelled || own == id)),
+            Request::CancelAll => self.goal = self.goal.map(|(own, _)| (own, true)),
+            Request::Pause if self.goal.is_none() => (self.events)(RobotEvent::ServiceFailed("it is idle".into())),
+            Request::Pause => self.pause = true,
+            Request::Resume => self.pause = false,
+            Request::ToolChangedByHand(tool) => {
+                self.world.fit(&tool);
+                self.report();
+            }
+            Request::FailNextStep(error) => {
+                self.next_failure = error;
+                self.report();
+            }
+        }
+    }
+
+    fn execute(&mut self, json: &str) -> Alive<GoalResult> {
+        let mut result = GoalResult { status: GoalStatus::Aborted, ..GoalResult::default() };
+        let queue = match Queue::parse(json).and_then(|queue| self.world.begin(&queue.start_tool).map(|()| queue)) {
+            Ok(queue) => queue,
+            Err(error_message) => return ControlFlow::Continue(GoalResult { error_message, ..result }),
+        };
+        self.report();
+        let fuses = |row: &Arc<Row>| row.task().is_some_and(|task| task.step.fuses());
+        for group in queue.rows.chunk_by(|a, b| fuses(a) && fuses(b)) {
+            if self.hold_or_cancel()? {
+                return ControlFlow::Continue(GoalResult { status: GoalStatus::Canceled, ..result });
+            }
+            self.tell(GoalEvent::Feedback { step: result.completed_steps as usize + 1 });
+            for row in group {
+                let done = match row.task() {
+                    Some(task) => self.perform(task, &queue.poses)?,
+                    None => Err("Unknown task type".into()),
+                };
+                self.report();
+                if let Err(error_message) = done {
+                    return ControlFlow::Continue(GoalResult { error_message, ..result });
+                }
+            }
+            result.completed_steps += group.len() as i32;
+        }
+        ControlFlow::Continue(GoalResult { status: GoalStatus::Succeeded, success: true, ..result })
+    }
+
+    /// Holds while paused. True if the goal has been cancelled.
+    fn hold_or_cancel(&mut self) -> Alive<bool> {
+        self.wait_until(Instant::now())?;
+        let is_cancelled = |server: &Self| server.goal.is_some_and(|(_, cancelled)| cancelled);
+        if self.pause && !is_cancelled(self) {
+            (self.events)(RobotEvent::Holding(true));
+            while self.pause && !is_cancelled(self) {
+                let request = self.next_request()?;
+                self.handle(request);
+            }
+            self.pause = false;
+            (self.events)(RobotEvent::Holding(false));
+        }
+        ControlFlow::Continue(is_cancelled(self))
+    }
+
+    fn perform(&mut self, task: &Task, poses: &Poses) -> Alive<Result<(), String>> {
+        let cell = self.cell.clone();
+        let estimator = Estimator { cell: &cell, poses };
+        if let Err(error) = self.world.can_plan(task, poses) {
+            return ControlFlow::Continue(Err(error));
+        }
+        for pose in estimator.waypoints(task) {
+            self.travel(pose, estimator.travel_seconds(Some(&self.world.joints), pose))?;
+        }
+        self.wait_until(Instant::now() + self.real_time(Estimator::work_seconds(&task.step)))?;
+        ControlFlow::Continue(self.next_failure.take().map_or_else(|| self.world.finish(&task.step), Err))
+    }
+
+    fn travel(&mut self, to: &[f64], seconds: f64) -> Alive {
+        let (from, start, time) = (self.world.joints.clone(), Instant::now(), self.real_time(seconds));
+        while start.elapsed() < time {
+            let progress = start.elapsed().div_duration_f64(time).min(1.0);
+            let eased = progress * progress * (3.0 - 2.0 * progress);
+            self.world.joints = from.iter().zip(to).map(|(from, to)| from + (to - from) * eased).collect();
+            self.report_joints();
+            self.wait_until((Instant::now() + FRAME).min(start + time))?;
+        }
+        self.world.joints = to.to_vec();
+        self.report_joints();
+        ControlFlow::Continue(())
+    }
+
+    fn real_time(&self, seconds: f64) -> Duration {
+        Duration::from_secs_f64(seconds / self.speed)
+    }
+
+    fn wait_until(&mut self, deadline: Instant) -> Alive {
+        loop {
+            match self.inbox.recv_deadline(deadline) {
+                Ok(request) => self.handle(request),
+                Err(RecvTimeoutError::Timeout) => return ControlFlow::Continue(()),
+                Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
+            }
+        }
+    }
+
+    fn tell(&self, event: GoalEvent) {
+        if let Some((id, _)) = self.goal {
+            (self.events)(RobotEvent::Goal(id, event));
+        }
+    }
+
+    fn report(&self) {
+        (self.events)(RobotEvent::Tool(self.world.tool.clone()));
+        let state = SimulatedState { held: self.world.held(), next_failure: self.next_failure.clone() };
+        (self.events)(RobotEvent::Simulated(state));
+    }
+
+    fn report_joints(&self) {
+        (self.events)(RobotEvent::Joints(Joints { degrees: self.world.joints.clone(), stale_since: None }));
+    }
+}

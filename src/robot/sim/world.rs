@@ -1,0 +1,162 @@
+//! What is where in the simulated cell, and which steps fail because of it. The error texts are the
+//! real server's.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use crate::{
+    cell::{Cell, NO_TOOL, PIPETTOR, Poses, RackKind, VACUUM},
+    queue::{Exchange, Motion, Pipetting, Step, Task, ToolExchange},
+};
+
+const JOINT_LIMIT_DEGREES: f64 = 360.0;
+const REACH_METRES: f64 = 1.2;
+
+pub struct World {
+    cell: Arc<Cell>,
+    pub joints: Vec<f64>,
+    pub tool: Option<String>,
+    /// The sample or tip on the tool, by name.
+    held: Option<String>,
+    /// Tags whose place has been left without a sample.
+    vacant: BTreeSet<u32>,
+}
+
+impl World {
+    pub fn new(cell: Arc<Cell>, tool: Option<String>) -> Self {
+        let home = cell.poses.get("home").or(cell.poses.values().next()).filter(|pose| pose.len() == cell.joints.len());
+        let empty_stations = cell.stations.iter().filter(|station| !station.stocked);
+        Self {
+            joints: home.cloned().unwrap_or_else(|| vec![0.0; cell.joints.len()]),
+            vacant: empty_stations.flat_map(|station| station.tags.iter().copied()).collect(),
+            held: None,
+            tool,
+            cell,
+        }
+    }
+
+    pub fn held(&self) -> Option<String> {
+        self.held.clone()
+    }
+
+    pub fn fit(&mut self, tool: &str) {
+        (self.tool, self.held) = (Some(tool.to_owned()), None);
+    }
+
+    fn fitted(&self) -> &str {
+        self.tool.as_deref().unwrap_or(NO_TOOL)
+    }
+
+    pub fn begin(&mut self, start_tool: &str) -> Result<(), String> {
+        if !self.cell.tools.contains_key(start_tool) {
+            return Err(format!("Unknown gripper: {start_tool}"));
+        }
+        self.tool.get_or_insert_with(|| start_tool.to_owned());
+        self.needs(start_tool)
+    }
+
+    fn needs(&self, tool: &str) -> Result<(), String> {
+        let fitted = self.fitted();
+        if fitted == tool {
+            Ok(())
+        } else {
+            Err(format!("EXECUTION_FAILED: this needs {tool}, but {fitted} is fitted"))
+        }
+    }
+
+    pub fn can_plan(&self, task: &Task, poses: &Poses) -> Result<(), String> {
+        for (_, name) in &task.poses {
+            let pose = poses.get(name).or(self.cell.planner_states.get(name));
+            let pose = pose.ok_or_else(|| format!("PLANNING_FAILED: no pose named {name}"))?;
+            if pose.len() != self.joints.len() || pose.iter().any(|angle| angle.abs() > JOINT_LIMIT_DEGREES) {
+                return Err(format!("PLANNING_FAILED: {name} is outside the joint limits"));
+            }
+        }
+        if let Step::MoveTo(step) = &task.step
+            && let Some(Motion::Cartesian([x, y, z, ..])) = step.motion()
+            && x.hypot(*y).hypot(*z) > REACH_METRES
+        {
+            return Err("NO_IK_SOLUTION: the target is out of reach".into());
+        }
+        Ok(())
+    }
+
+    /// Applies what the step does once the arm has arrived.
+    pub fn finish(&mut self, step: &Step) -> Result<(), String> {
+        match step {
+            Step::MoveTo(_) | Step::VisionScan(_) => Ok(()),
+            Step::VisionTask(step) => self.see(step.vision.tag()),
+            Step::VisionMoveTo(step) => {
+                let tag = step.vision.tag();
+                self.see(tag)?;
+                let is_tip_rack = self.cell.rack(RackKind::Tips).is_some_and(|rack| rack.marker_id == tag);
+                if is_tip_rack && self.fitted() == PIPETTOR && step.detect_only != Some(true) {
+                    self.held = Some("a tip".into());
+                }
+                Ok(())
+            }
+            Step::PickSample(step) => self.pick(step.tag()),
+            Step::PlaceSample(step) => self.place(step.tag()),
+            Step::PickSpincoater(_) => self.needs(VACUUM).and_then(|()| self.pick(None)),
+            Step::PlaceSpincoater(_) => self.needs(VACUUM).and_then(|()| self.place(None)),
+            Step::EndEffector(step) => self.set_state(&step.end_effector_action),
+            Step::ToolExchange(step) => self.exchange(step),
+            Step::Pipettor(step) => {
+                self.needs(PIPETTOR)?;
+                self.held.take_if(|_| step.operation == Pipetting::EjectTip);
+                Ok(())
+            }
+            Step::PickupTip(_) | Step::PickupVial(_) | Step::Wait(_) | Step::Confirm(_) | Step::Repeat(_) => {
+                Err("Unknown task type".into())
+            }
+        }
+    }
+
+    /// A cell file that lists no stations has every tag in view.
+    fn see(&self, tag: u32) -> Result<(), String> {
+        let on_rack = RackKind::ALL.iter().filter_map(|kind| self.cell.rack(*kind)).any(|rack| rack.marker_id == tag);
+        let is_there = on_rack || self.cell.stations.is_empty() || self.cell.station_at(tag).is_some();
+        if is_there { Ok(()) } else { Err(format!("DETECTION_FAILED: tag {tag} was not seen")) }
+    }
+
+    fn pick(&mut self, tag: Option<u32>) -> Result<(), String> {
+        self.held = None;
+        if let Some(tag) = tag {
+            self.see(tag)?;
+            if self.cell.station_at(tag).is_some() && !self.vacant.insert(tag) {
+                return Err(format!("VACUUM_LOST: there is no sample at tag {tag}"));
+            }
+        }
+        self.held = Some(tag.map_or("a sample".into(), |tag| format!("the sample from tag {tag}")));
+        Ok(())
+    }
+
+    fn place(&mut self, tag: Option<u32>) -> Result<(), String> {
+        tag.map_or(Ok(()), |tag| self.see(tag))?;
+        if let Some(tag) = tag.filter(|tag| self.held.is_some() && self.cell.station_at(*tag).is_some())
+            && !self.vacant.remove(&tag)
+        {
+            return Err(format!("EXECUTION_FAILED: another sample is already at tag {tag}"));
+        }
+        self.held = None;
+        Ok(())
+    }
+
+    fn set_state(&mut self, state: &str) -> Result<(), String> {
+        let tool = self.cell.tools.get(self.fitted()).filter(|tool| tool.states().any(|known| known == state));
+        let tool = tool.ok_or_else(|| format!("PLANNING_FAILED: {} has no state {state}", self.fitted()))?;
+        if tool.grasp() == Some(state) {
+            self.held.get_or_insert_with(|| "a sample".into());
+        } else {
+            self.held = None;
+        }
+        Ok(())
+    }
+
+    fn exchange(&mut self, step: &ToolExchange) -> Result<(), String> {
+        let tool = &step.gripper.0;
+        let (before, after) = if step.operation == Exchange::Dock { (&**tool, NO_TOOL) } else { (NO_TOOL, &**tool) };
+        self.needs(before)?;
+        self.fit(after);
+        Ok(())
+    }
+}

@@ -1,0 +1,80 @@
+//! What the cell last said about itself, and whether that lets a goal go out.
+
+use crate::robot::{Joints, LinkState, RobotEvent, SimulatedState};
+
+#[derive(Debug, Clone, Default)]
+pub struct CellState {
+    pub link: LinkState,
+    pub reported_tool: Option<String>,
+    /// The operator's word. The cell only remembers what it was last told, so this wins until it says something new.
+    pub declared_tool: Option<String>,
+    pub busy: bool,
+    pub holding: bool,
+    pub joints: Option<Joints>,
+    pub simulated: Option<SimulatedState>,
+}
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("The queue is not approved.")]
+    NotApproved,
+    #[error("A run is in progress.")]
+    Running,
+    #[error("Still looking for the cell.")]
+    Connecting,
+    #[error("{0}")]
+    NoLink(String),
+    #[error("The cell is busy with a goal that is not from this run. Wait for it, or cancel it with Stop.")]
+    Busy,
+    #[error("The fitted tool is {fitted}, but the queue expects {expected}.")]
+    WrongTool { fitted: String, expected: String },
+    #[error("The cell does not know which tool is fitted. Approve again, confirming that it is {expected}.")]
+    UnknownTool { expected: String },
+}
+
+impl CellState {
+    pub fn tool(&self) -> Option<&str> {
+        self.declared_tool.as_deref().or(self.reported_tool.as_deref())
+    }
+
+    pub(super) fn update(&mut self, event: RobotEvent) {
+        match event {
+            RobotEvent::Link(link) => {
+                self.holding &= matches!(link, LinkState::Ready | LinkState::Duplicate(_));
+                self.link = link;
+            }
+            RobotEvent::Tool(tool) => {
+                self.declared_tool.take_if(|_| tool != self.reported_tool);
+                self.reported_tool = tool;
+            }
+            RobotEvent::Busy(busy) => self.busy = busy,
+            RobotEvent::Holding(holding) => self.holding = holding,
+            RobotEvent::Joints(joints) => self.joints = Some(joints),
+            RobotEvent::Simulated(state) => self.simulated = Some(state),
+            RobotEvent::Goal(..) | RobotEvent::ServiceFailed(_) => {}
+        }
+    }
+
+    pub(super) fn is_free(&self) -> Result<(), Refusal> {
+        match &self.link {
+            LinkState::Connecting => Err(Refusal::Connecting),
+            LinkState::Absent(why) | LinkState::Duplicate(why) | LinkState::Lost(why) => {
+                Err(Refusal::NoLink(why.clone()))
+            }
+            LinkState::Ready if self.busy => Err(Refusal::Busy),
+            LinkState::Ready => Ok(()),
+        }
+    }
+
+    /// `vouched` is whether the operator's confirmation stands in for a cell that does not know its tool.
+    pub fn admits(&self, expected: &str, vouched: bool) -> Result<(), Refusal> {
+        self.is_free()?;
+        match self.tool() {
+            Some(fitted) if fitted != expected => {
+                Err(Refusal::WrongTool { fitted: fitted.to_owned(), expected: expected.to_owned() })
+            }
+            None if !vouched => Err(Refusal::UnknownTool { expected: expected.to_owned() }),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! A goal from the moment it leaves until its result arrives, or can no longer be expected.
+
+use std::{
+    ops::Range,
+    time::{Duration, Instant},
+};
+
+use super::{
+    Activity, Shared,
+    run::{Phase, Run},
+};
+use crate::{
+    robot::{GoalEvent, GoalId, GoalResult, GoalStatus, LinkState, Request},
+    store::{Entry, Outcome, StepState},
+};
+
+/// The only timeout. Once accepted, a step may be silent for minutes.
+const ACCEPT_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub(super) struct Flight {
+    pub id: GoalId,
+    steps: Range<usize>,
+    /// None once accepted.
+    pub accept_by: Option<Instant>,
+    was_holding: bool,
+}
+
+impl Run {
+    fn flight(&self) -> Option<Flight> {
+        if let Phase::InFlight(flight) = &self.phase { Some(flight.clone()) } else { None }
+    }
+
+    pub(super) fn take_off(&mut self, id: GoalId, steps: Range<usize>, shared: &mut Shared, now: Instant) {
+        self.begin_steps(self.fused_group(steps.clone()), shared, now);
+        self.phase = Phase::InFlight(Flight { id, steps, accept_by: Some(now + ACCEPT_TIMEOUT), was_holding: false });
+    }
+
+    /// The steps at the front of `steps` that the cell runs as one motion.
+    fn fused_group(&self, steps: Range<usize>) -> Range<usize> {
+        let fused = self.progress.plan.steps[steps.clone()].iter().take_while(|step| step.task.step.fuses()).count();
+        steps.start..steps.end.min(steps.start + fused.max(1))
+    }
+
+    pub(super) fn goal_event(&mut self, id: GoalId, event: GoalEvent, shared: &mut Shared, now: Instant) {
+        let Some(flight) = self.flight().filter(|flight| flight.id == id) else { return };
+        let first = flight.steps.start;
+        match event {
+            GoalEvent::Accepted => {
+                self.phase = Phase::InFlight(Flight { accept_by: None, ..flight });
+                self.progress.activity = if shared.cell.holding { Activity::Paused } else { Activity::Moving };
+                self.record(shared, Entry::Accepted { step: first + 1 });
+                self.pause_in_flight(shared);
+            }
+            GoalEvent::Rejected(why) => {
+                self.record(shared, Entry::Rejected { step: first + 1 });
+                self.close_steps(self.progress.current.clone(), StepState::NotRun, shared, now);
+                self.end(Outcome::Failed, Some(format!("The cell rejected the goal: {why}.")), shared, now);
+            }
+            GoalEvent::Feedback { step } => {
+                let reached = first.saturating_add(step).saturating_sub(1);
+                if reached >= self.progress.current.end && flight.steps.contains(&reached) {
+                    self.complete_up_to(reached, shared, now);
+                    self.begin_steps(self.fused_group(reached..flight.steps.end), shared, now);
+                }
+            }
+            GoalEvent::CancelRefused => {
+                self.progress.trouble =
+                    Some("The cell did not accept the cancel. No further step will be sent.".into());
+                self.record(shared, Entry::CancelRefused);
+            }
+            GoalEvent::Finished(result) => self.land(&flight, result, shared, now),
+        }
+    }
+
+    fn land(&mut self, flight: &Flight, result: GoalResult, shared: &mut Shared, now: Instant) {
+        let steps = flight.steps.clone();
+        self.record(shared, result_entry(steps.start, &result));
+        shared.cell.holding = false;
+        let (outcome, state, most_done) = match result.status {
+            GoalStatus::Succeeded if result.success => {
+                self.complete_up_to(steps.end, shared, now);
+                self.phase = Phase::Idle;
+                return self.advance(shared, now);
+            }
+            GoalStatus::Succeeded | GoalStatus::Aborted => (Outcome::Failed, StepState::Failed, steps.len() - 1),
+            GoalStatus::Canceled => (Outcome::Stopped, StepState::Stopped, steps.len()),
+            GoalStatus::Unknown => {
+                return self.give_up("The cell's result does not say how the goal ended.", shared, now);
+            }
+        };
+        let done = usize::try_from(result.completed_steps).ok().filter(|done| *done <= most_done).unwrap_or(0);
+        self.complete_up_to(steps.start + done, shared, now);
+        let unfinished = self.fused_group(self.progress.completed..steps.end);
+        // A cancel seen between groups leaves the next one untouched.
+        if outcome == Outcome::Failed || self.progress.broke_off_mid_step() {
+            let end = unfinished.end.max(self.progress.current.end);
+            self.progress.current = unfinished.start..end;
+            self.close_steps(unfinished.start..end, state, shared, now);
+        }
+        let error = match outcome {
+            Outcome::Stopped => (!self.progress.stopping).then(|| "Someone else cancelled the goal.".to_owned()),
+            _ if result.error_message.is_empty() => Some("The cell reported a failure, with no reason.".to_owned()),
+            _ => Some(result.error_message),
+        };
+        self.end(outcome, error, shared, now);
+    }
+
+    /// No result can be expected. The goal may be running, so it is cancelled, now or on a late acceptance.
+    pub(super) fn give_up(&mut self, why: &str, shared: &mut Shared, now: Instant) {
+        let Some(flight) = self.flight() else { return };
+        shared.ask(Request::Cancel(flight.id));
+        if flight.accept_by.is_some() {
+            shared.ask(Request::CancelAll);
+        }
+        shared.abandoned.push((flight.id, self.progress.id, flight.steps.start));
+        self.progress.current = self.progress.completed..flight.steps.end;
+        self.close_steps(self.progress.current.clone(), StepState::Unknown, shared, now);
+        self.end(Outcome::Unknown, Some(format!("{why} The arm may still be moving.")), shared, now);
+    }
+
+    /// In its last group the cell would not hold this goal but the next, so there the pause is ours to keep.
+    pub(super) fn pause_in_flight(&mut self, shared: &mut Shared) {
+        let Some(flight) = self.flight().filter(|flight| flight.accept_by.is_none()) else { return };
+        let can_hold = self.progress.current.end < flight.steps.end && !shared.cell.holding;
+        if self.progress.pausing && can_hold && !shared.pause_armed {
+            shared.pause_armed = true;
+            shared.ask(Request::Pause);
+        }
+    }
+
+    pub(super) fn cell_changed_in_flight(&mut self, shared: &mut Shared, now: Instant) {
+        let Some(flight) = self.flight() else { return };
+        if let LinkState::Absent(why) | LinkState::Lost(why) = shared.cell.link.clone() {
+            shared.pause_armed = false;
+            return self.give_up(&why, shared, now);
+        }
+        let holding = shared.cell.holding;
+        if holding == flight.was_holding {
+            return;
+        }
+        self.phase = Phase::InFlight(Flight { was_holding: holding, ..flight });
+        self.progress.activity = if holding { Activity::Paused } else { Activity::Moving };
+        if !holding {
+            return self.pause_in_flight(shared);
+        }
+        // A pause of our own that the operator has since withdrawn. Anyone else's waits for Resume.
+        if std::mem::take(&mut shared.pause_armed) && !self.progress.pausing && !self.progress.stopping {
+            shared.ask(Request::Resume);
+        } else {
+            self.record(shared, Entry::Paused);
+        }
+    }
+}
+
+pub(super) fn result_entry(first_step: usize, result: &GoalResult) -> Entry {
+    Entry::Result {
+        step: first_step + 1,
+        status: format!("{:?}", result.status).to_lowercase(),
+        success: result.success,
+        error: result.error_message.clone(),
+        completed_steps: result.completed_steps,
+        detected_position: result.detected_position.clone(),
+        detected_orientation: result.detected_orientation.clone(),
+    }
+}

@@ -1,0 +1,206 @@
+//! Runs an approved plan, one goal at a time. A state machine without I/O: events and the time go
+//! in, and requests to the robot and the store come out.
+//!
+//! It never reports an outcome that the cell did not, never sends a goal before the store has it,
+//! and never sends one twice.
+
+mod advice;
+mod cell_state;
+mod flight;
+mod progress;
+mod run;
+
+use std::time::Instant;
+
+pub use advice::{REHEARSALS, advice};
+pub use cell_state::{CellState, Refusal};
+pub use progress::{Activity, Ending, Progress, StepProgress};
+use run::Run;
+
+use crate::{
+    queue::Approved,
+    robot::{GoalEvent, GoalId, Request, RobotEvent},
+    store::{Entry, Origin, RunId, Write},
+};
+
+#[derive(Debug)]
+pub enum Output {
+    Robot(Request),
+    Write(Write),
+    /// Asks for `Runner::stored` once every earlier write is durable.
+    Flush(GoalId),
+}
+
+pub struct Runner {
+    shared: Shared,
+    run: Option<Run>,
+    next_run: RunId,
+}
+
+/// What outlasts a run.
+struct Shared {
+    cell: CellState,
+    outputs: Vec<Output>,
+    /// How fast `wait` steps pass. Not 1 only on the simulator.
+    clock_speed: f64,
+    goals_made: u64,
+    /// We asked the cell to pause and it has not held yet. It keeps such a request for its next goal.
+    pause_armed: bool,
+    /// Goals given up without a result, with their run and first step.
+    abandoned: Vec<(GoalId, RunId, usize)>,
+}
+
+impl Shared {
+    fn ask(&mut self, request: Request) {
+        self.outputs.push(Output::Robot(request));
+    }
+
+    fn record(&mut self, run: Option<RunId>, entry: Entry) {
+        self.outputs.push(Output::Write(Write::Entry(run, entry)));
+    }
+}
+
+impl Runner {
+    pub fn new(next_run: RunId, clock_speed: f64) -> Self {
+        let shared = Shared {
+            cell: CellState::default(),
+            outputs: Vec::new(),
+            clock_speed,
+            goals_made: 0,
+            pause_armed: false,
+            abandoned: Vec::new(),
+        };
+        Self { shared, run: None, next_run }
+    }
+
+    pub fn cell(&self) -> &CellState {
+        &self.shared.cell
+    }
+
+    /// The live run, or else the last one.
+    pub fn progress(&self) -> Option<&Progress> {
+        self.run.as_ref().map(|run| &run.progress)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.progress().is_some_and(|progress| progress.ending.is_none())
+    }
+
+    pub fn take_outputs(&mut self) -> Vec<Output> {
+        std::mem::take(&mut self.shared.outputs)
+    }
+
+    fn with_live_run(&mut self, act: impl FnOnce(&mut Run, &mut Shared)) {
+        if let Some(run) = self.run.as_mut().filter(|run| run.progress.ending.is_none()) {
+            act(run, &mut self.shared);
+        }
+    }
+
+    /// Takes the approval only if the run starts.
+    pub fn start(&mut self, approval: &mut Option<Approved>, origin: Origin, now: Instant) -> Result<RunId, Refusal> {
+        if self.is_running() {
+            return Err(Refusal::Running);
+        }
+        let approved = approval.as_ref().ok_or(Refusal::NotApproved)?;
+        self.shared.cell.admits(approved.plan().start_tool(), approved.consent().tool_confirmed)?;
+        let id = self.next_run;
+        self.next_run += 1;
+        self.run = approval.take().map(|approved| Run::start(id, approved, origin, &mut self.shared, now));
+        Ok(id)
+    }
+
+    /// With no run of ours, it cancels whatever another client has running.
+    pub fn stop(&mut self, now: Instant) {
+        if !self.is_running() {
+            self.shared.ask(Request::CancelAll);
+            if self.shared.cell.busy {
+                self.shared.record(None, Entry::StopRequested);
+            }
+        }
+        self.with_live_run(|run, shared| run.stop(shared, now));
+    }
+
+    /// For when the app closes: cancels, and does not wait for the result.
+    pub fn abandon(&mut self, now: Instant) {
+        self.with_live_run(|run, shared| run.stop(shared, now));
+        self.with_live_run(|run, shared| run.give_up("cellpilot was closed before the cell answered.", shared, now));
+    }
+
+    pub fn pause(&mut self) {
+        self.with_live_run(Run::pause);
+    }
+
+    pub fn resume(&mut self, now: Instant) {
+        self.with_live_run(|run, shared| run.resume(shared, now));
+    }
+
+    /// Names the question, so that a second click cannot answer the next one.
+    pub fn answer(&mut self, question: (RunId, usize), yes: bool, now: Instant) {
+        self.with_live_run(|run, shared| run.answer(question, yes, shared, now));
+    }
+
+    pub fn declare_tool(&mut self, tool: &str, by: &str) -> Result<(), Refusal> {
+        if self.is_running() {
+            return Err(Refusal::Running);
+        }
+        let reported = self.shared.cell.reported_tool.clone();
+        self.shared.cell.declared_tool = (reported.as_deref() != Some(tool)).then(|| tool.to_owned());
+        self.shared.record(None, Entry::ToolDeclared { tool: tool.to_owned(), reported, by: by.to_owned() });
+        self.shared.ask(Request::ToolChangedByHand(tool.to_owned()));
+        Ok(())
+    }
+
+    pub fn forget_last_run(&mut self) {
+        self.run.take_if(|run| run.progress.ending.is_some());
+    }
+
+    pub fn stored(&mut self, goal: GoalId, now: Instant) {
+        self.with_live_run(|run, shared| run.stored(goal, shared, now));
+    }
+
+    pub fn store_failed(&mut self, error: &str, now: Instant) {
+        let reason = format!("The journal could not be written, so nothing more was sent: {error}.");
+        self.with_live_run(|run, shared| run.halt(reason, shared, now));
+    }
+
+    pub fn robot_event(&mut self, event: RobotEvent, now: Instant) {
+        match event {
+            RobotEvent::Goal(id, event) => match self.shared.abandoned.iter().find(|(goal, ..)| *goal == id) {
+                Some(&(_, run, step)) => self.late_news(run, step, id, event),
+                None => self.with_live_run(|run, shared| run.goal_event(id, event, shared, now)),
+            },
+            RobotEvent::ServiceFailed(why) => {
+                self.shared.pause_armed = false;
+                self.with_live_run(|run, _| {
+                    run.progress.trouble = Some(format!("The cell did not take the request: {why}."))
+                });
+            }
+            state => {
+                self.shared.cell.update(state);
+                self.with_live_run(|run, shared| run.cell_changed(shared, now));
+            }
+        }
+    }
+
+    fn late_news(&mut self, run: RunId, step: usize, goal: GoalId, event: GoalEvent) {
+        let entry = match event {
+            GoalEvent::Accepted => return self.shared.record(Some(run), Entry::Accepted { step: step + 1 }),
+            GoalEvent::Rejected(_) => Entry::Rejected { step: step + 1 },
+            GoalEvent::Finished(result) => flight::result_entry(step, &result),
+            GoalEvent::Feedback { .. } | GoalEvent::CancelRefused => return,
+        };
+        self.shared.abandoned.retain(|(abandoned, ..)| *abandoned != goal);
+        self.shared.record(Some(run), entry);
+    }
+
+    /// When `tick` next has something to do.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.run.as_ref().and_then(Run::deadline)
+    }
+
+    pub fn tick(&mut self, now: Instant) {
+        if self.deadline().is_some_and(|deadline| deadline <= now) {
+            self.with_live_run(|run, shared| run.time_is_up(shared, now));
+        }
+    }
+}

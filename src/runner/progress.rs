@@ -1,0 +1,100 @@
+//! A run as the operator sees it.
+
+use std::{ops::Range, sync::Arc, time::Instant};
+
+use crate::{
+    queue::{Plan, Step},
+    store::{Outcome, RunId, StepState},
+};
+
+#[derive(Debug, Clone)]
+pub struct Progress {
+    pub id: RunId,
+    pub plan: Arc<Plan>,
+    pub steps: Arc<Vec<StepProgress>>,
+    /// Steps finish in order, so this is also the index of the one under way or next.
+    pub completed: usize,
+    /// The steps under way. Stop and Pause take hold at their end.
+    pub current: Range<usize>,
+    pub activity: Activity,
+    pub stopping: bool,
+    pub pausing: bool,
+    /// A request that the cell has refused.
+    pub trouble: Option<String>,
+    pub started: Instant,
+    pub ending: Option<Ending>,
+    pub(super) clock_speed: f64,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct StepProgress {
+    pub state: StepState,
+    pub started: Option<Instant>,
+    pub seconds: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Activity {
+    /// Between steps, or on the way to the cell.
+    Preparing,
+    Moving,
+    Waiting {
+        until: Instant,
+    },
+    Asking,
+    Paused,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Ending {
+    pub outcome: Outcome,
+    pub error: Option<String>,
+    pub at: Instant,
+}
+
+impl Progress {
+    pub fn total(&self) -> usize {
+        self.plan.steps.len()
+    }
+
+    pub fn elapsed_seconds(&self, now: Instant) -> f64 {
+        self.ending.as_ref().map_or(now, |ending| ending.at).saturating_duration_since(self.started).as_secs_f64()
+    }
+
+    /// An estimate. It leaves out the time that the operator takes to answer.
+    pub fn remaining_seconds(&self, now: Instant) -> f64 {
+        let later = self.current.end.max(self.completed)..self.total();
+        self.seconds_to_stopping_point(now) + self.plan.seconds(later) / self.clock_speed
+    }
+
+    pub fn seconds_to_stopping_point(&self, now: Instant) -> f64 {
+        let started = self.steps.get(self.completed).and_then(|step| step.started);
+        let spent = started.map_or(0.0, |started| now.saturating_duration_since(started).as_secs_f64());
+        (self.plan.seconds(self.current.clone()) / self.clock_speed - spent).max(0.0)
+    }
+
+    pub fn can_resume(&self) -> bool {
+        !self.stopping && (self.pausing || self.activity == Activity::Paused)
+    }
+
+    pub fn question(&self) -> Option<&str> {
+        match &self.plan.steps.get(self.completed)?.task.step {
+            Step::Confirm(confirm) if self.activity == Activity::Asking && self.ending.is_none() => {
+                Some(&confirm.message)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the first step that did not complete was begun.
+    pub fn broke_off_mid_step(&self) -> bool {
+        self.steps.get(self.completed).is_some_and(|step| step.state != StepState::NotRun)
+    }
+
+    /// What the tool holds, as far as the completed steps tell.
+    pub fn held(&self) -> String {
+        let before = self.plan.hand_before(self.completed).load();
+        let after = self.plan.hand_before(self.current.end.max(self.completed + 1)).load();
+        if self.broke_off_mid_step() && before != after { format!("either {before} or {after}") } else { before.into() }
+    }
+}

@@ -1,0 +1,287 @@
+//! One run from step to step. What happens while a goal is with the cell is in `flight`.
+
+use std::{
+    ops::Range,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{Activity, Ending, Output, Progress, Refusal, Shared, StepProgress, flight::Flight};
+use crate::{
+    project::Dispatch,
+    queue::{Approved, Goal, Step},
+    robot::{GoalId, Request},
+    store::{Entry, NewRun, Origin, Outcome, RunId, StepState, Write},
+};
+
+/// The tool topic can arrive just after the result of the tool change.
+const TOOL_GRACE: Duration = Duration::from_secs(2);
+
+pub struct Run {
+    approved: Approved,
+    pub progress: Progress,
+    pub(super) phase: Phase,
+    /// The operator's confirmation of the tool holds only until the cell names one.
+    vouched: bool,
+    /// Why nothing may follow the goal in flight.
+    halted: Option<String>,
+}
+
+pub(super) enum Phase {
+    AwaitingTool { until: Instant },
+    Recording { id: GoalId, goal: Goal, steps: Range<usize> },
+    InFlight(Flight),
+    Waiting { until: Instant },
+    Asking,
+    Paused,
+    Idle,
+}
+
+impl Run {
+    pub(super) fn start(id: RunId, approved: Approved, origin: Origin, shared: &mut Shared, now: Instant) -> Self {
+        let (plan, consent) = (approved.plan().clone(), approved.consent().clone());
+        let (total, approved_by, approved_at) = (plan.steps.len(), consent.by.to_string(), approved.at());
+        shared.outputs.push(Output::Write(Write::Begin(NewRun {
+            id,
+            plan: plan.clone(),
+            origin,
+            approved_by,
+            approved_at,
+        })));
+        let progress = Progress {
+            id,
+            plan,
+            steps: Arc::new(vec![StepProgress::default(); total]),
+            completed: 0,
+            current: 0..0,
+            activity: Activity::Preparing,
+            stopping: false,
+            pausing: false,
+            trouble: None,
+            started: now,
+            ending: None,
+            clock_speed: shared.clock_speed,
+        };
+        let vouched = consent.tool_confirmed && shared.cell.tool().is_none();
+        let mut run = Self { approved, progress, phase: Phase::Idle, vouched, halted: None };
+        run.record(
+            shared,
+            Entry::Started { run: id, total, digest: consent.digest.to_string(), tool_confirmed: vouched },
+        );
+        run.advance(shared, now);
+        run
+    }
+
+    pub(super) fn record(&self, shared: &mut Shared, entry: Entry) {
+        shared.record(Some(self.progress.id), entry);
+    }
+
+    fn enter(&mut self, phase: Phase) {
+        self.progress.activity = match phase {
+            Phase::Waiting { until } => Activity::Waiting { until },
+            Phase::Asking => Activity::Asking,
+            Phase::Paused => Activity::Paused,
+            _ => Activity::Preparing,
+        };
+        self.phase = phase;
+    }
+
+    /// Takes the next step, unless something says not to. Nothing is in flight.
+    pub(super) fn advance(&mut self, shared: &mut Shared, now: Instant) {
+        let next = self.progress.completed;
+        self.progress.current = next..next;
+        self.progress.trouble = None;
+        let Some(task) = self.progress.plan.steps.get(next).map(|step| step.task.clone()) else {
+            return self.end(Outcome::Succeeded, None, shared, now);
+        };
+        if self.progress.stopping {
+            return self.end(Outcome::Stopped, None, shared, now);
+        }
+        if let Some(reason) = self.halted.take().or(shared.cell.is_free().err().map(not_sent)) {
+            return self.end(Outcome::Failed, Some(reason), shared, now);
+        }
+        if self.progress.pausing {
+            self.record(shared, Entry::Paused);
+            return self.enter(Phase::Paused);
+        }
+        match &task.step {
+            Step::Wait(wait) => {
+                self.begin_steps(next..next + 1, shared, now);
+                self.enter(Phase::Waiting {
+                    until: now + Duration::from_secs_f64(wait.seconds.0 / shared.clock_speed),
+                });
+            }
+            Step::Confirm(_) => {
+                self.begin_steps(next..next + 1, shared, now);
+                self.enter(Phase::Asking);
+            }
+            _ if self.admitted(shared).is_ok() => self.record_goal(shared),
+            _ => self.enter(Phase::AwaitingTool { until: now + TOOL_GRACE }),
+        }
+    }
+
+    fn admitted(&self, shared: &Shared) -> Result<(), Refusal> {
+        shared.cell.admits(&self.progress.plan.hand_before(self.progress.completed).tool, self.vouched)
+    }
+
+    fn record_goal(&mut self, shared: &mut Shared) {
+        let (plan, first) = (&self.progress.plan, self.progress.completed);
+        let count = match plan.target.dispatch {
+            Dispatch::Step => 1,
+            Dispatch::Batch => plan.steps[first..].iter().take_while(|step| !step.task.step.runs_in_app()).count(),
+        };
+        let steps = first..first + count;
+        let goal = self.approved.goal(steps.clone());
+        shared.goals_made += 1;
+        let id = GoalId(shared.goals_made);
+        let json = serde_json::from_str(goal.json()).expect("a goal is JSON");
+        self.record(shared, Entry::Sending { step: first + 1, count, goal: json });
+        shared.outputs.push(Output::Flush(id));
+        self.enter(Phase::Recording { id, goal, steps });
+    }
+
+    pub(super) fn stored(&mut self, stored: GoalId, shared: &mut Shared, now: Instant) {
+        if !matches!(self.phase, Phase::Recording { id, .. } if id == stored) {
+            return;
+        }
+        if let Err(refusal) = self.admitted(shared) {
+            return self.halt(not_sent(refusal), shared, now);
+        }
+        let Phase::Recording { id, goal, steps } = std::mem::replace(&mut self.phase, Phase::Idle) else { return };
+        if self.progress.pausing {
+            self.record(shared, Entry::NotSent { step: steps.start + 1 });
+            return self.advance(shared, now);
+        }
+        shared.ask(Request::Send(id, goal));
+        self.take_off(id, steps, shared, now);
+    }
+
+    pub(super) fn stop(&mut self, shared: &mut Shared, now: Instant) {
+        // The cancel goes first: it must not wait for anything. Pressing Stop again repeats it.
+        if let Phase::InFlight(flight) = &self.phase {
+            shared.ask(Request::Cancel(flight.id));
+        }
+        self.progress.stopping = true;
+        self.record(shared, Entry::StopRequested);
+        if !matches!(self.phase, Phase::InFlight(_)) {
+            self.end(Outcome::Stopped, None, shared, now);
+        }
+    }
+
+    /// Lets a goal in flight come to its result, and sends nothing after it.
+    pub(super) fn halt(&mut self, reason: String, shared: &mut Shared, now: Instant) {
+        match self.phase {
+            Phase::InFlight(_) => self.halted = self.halted.take().or(Some(reason)),
+            _ => self.end(Outcome::Failed, Some(reason), shared, now),
+        }
+    }
+
+    pub(super) fn pause(&mut self, shared: &mut Shared) {
+        if !self.progress.pausing && !self.progress.stopping {
+            self.progress.pausing = true;
+            self.record(shared, Entry::PauseRequested);
+            self.pause_in_flight(shared);
+        }
+    }
+
+    pub(super) fn resume(&mut self, shared: &mut Shared, now: Instant) {
+        if !self.progress.can_resume() {
+            return;
+        }
+        self.progress.pausing = false;
+        self.record(shared, Entry::Resumed);
+        match self.phase {
+            Phase::Paused => self.advance(shared, now),
+            Phase::InFlight(_) if shared.cell.holding => shared.ask(Request::Resume),
+            _ => {}
+        }
+    }
+
+    pub(super) fn answer(&mut self, question: (RunId, usize), yes: bool, shared: &mut Shared, now: Instant) {
+        let step = self.progress.completed;
+        if !matches!(self.phase, Phase::Asking) || question != (self.progress.id, step) {
+            return;
+        }
+        self.record(shared, Entry::Answered { step: step + 1, yes });
+        if yes { self.finish_own_step(shared, now) } else { self.end(Outcome::Stopped, None, shared, now) }
+    }
+
+    fn finish_own_step(&mut self, shared: &mut Shared, now: Instant) {
+        self.complete_up_to(self.progress.completed + 1, shared, now);
+        self.advance(shared, now);
+    }
+
+    pub(super) fn cell_changed(&mut self, shared: &mut Shared, now: Instant) {
+        self.vouched &= shared.cell.tool().is_none();
+        match (&self.phase, shared.cell.is_free()) {
+            (Phase::InFlight(_), _) => self.cell_changed_in_flight(shared, now),
+            // After another client's goal or a restart, the arm is not where the next step expects it.
+            (_, Err(refusal)) => self.halt(not_sent(refusal), shared, now),
+            (Phase::AwaitingTool { .. }, _) if self.admitted(shared).is_ok() => self.advance(shared, now),
+            _ => {}
+        }
+    }
+
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        match &self.phase {
+            Phase::AwaitingTool { until } | Phase::Waiting { until } => Some(*until),
+            Phase::InFlight(flight) => flight.accept_by,
+            _ => None,
+        }
+    }
+
+    pub(super) fn time_is_up(&mut self, shared: &mut Shared, now: Instant) {
+        match self.phase {
+            Phase::Waiting { .. } => self.finish_own_step(shared, now),
+            Phase::InFlight(_) => self.give_up("The cell did not say whether it accepted the goal.", shared, now),
+            _ => match self.admitted(shared) {
+                Ok(()) => self.advance(shared, now),
+                Err(refusal) => self.halt(not_sent(refusal), shared, now),
+            },
+        }
+    }
+
+    pub(super) fn begin_steps(&mut self, steps: Range<usize>, shared: &mut Shared, now: Instant) {
+        for step in steps.clone() {
+            Arc::make_mut(&mut self.progress.steps)[step] =
+                StepProgress { state: StepState::Running, started: Some(now), seconds: None };
+            self.record(shared, Entry::StepStarted { step: step + 1 });
+        }
+        self.progress.current = steps;
+    }
+
+    pub(super) fn complete_up_to(&mut self, end: usize, shared: &mut Shared, now: Instant) {
+        if end > self.progress.completed {
+            self.close_steps(self.progress.completed..end, StepState::Done, shared, now);
+            self.progress.completed = end;
+        }
+    }
+
+    pub(super) fn close_steps(&mut self, steps: Range<usize>, state: StepState, shared: &mut Shared, now: Instant) {
+        for index in steps.clone() {
+            let step = &mut Arc::make_mut(&mut self.progress.steps)[index];
+            let timed = step.started.filter(|_| index == steps.start && state != StepState::NotRun);
+            let seconds = timed.map(|started| now.saturating_duration_since(started).as_secs_f64());
+            (step.state, step.seconds) = (state, seconds);
+            self.record(shared, Entry::StepEnded { step: index + 1, state, seconds });
+        }
+    }
+
+    pub(super) fn end(&mut self, outcome: Outcome, error: Option<String>, shared: &mut Shared, now: Instant) {
+        let (completed, total) = (self.progress.completed, self.progress.total());
+        match self.phase {
+            Phase::Recording { .. } => self.record(shared, Entry::NotSent { step: completed + 1 }),
+            Phase::Waiting { .. } | Phase::Asking if self.progress.broke_off_mid_step() => {
+                self.close_steps(completed..completed + 1, StepState::Stopped, shared, now);
+            }
+            _ => {}
+        }
+        self.enter(Phase::Idle);
+        self.record(shared, Entry::Ended { outcome, completed, total, error: error.clone() });
+        self.progress.ending = Some(Ending { outcome, error, at: now });
+    }
+}
+
+fn not_sent(refusal: Refusal) -> String {
+    format!("{refusal} Nothing more was sent.")
+}

@@ -1,0 +1,123 @@
+//! What the journal records. This is a stored format, and also what `cellpilot run --json` prints.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub type RunId = i64;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Succeeded,
+    Failed,
+    Stopped,
+    Unknown,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Stopped => "stopped",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepState {
+    #[default]
+    NotRun,
+    Running,
+    Done,
+    Failed,
+    Stopped,
+    Unknown,
+}
+
+impl StepState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NotRun => "not run",
+            Self::Running => "running",
+            Self::Done => "done",
+            Self::Failed => "failed",
+            Self::Stopped => "stopped",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// Steps count from 1 among the run's expanded steps.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Entry {
+    Started {
+        run: RunId,
+        total: usize,
+        digest: String,
+        tool_confirmed: bool,
+    },
+    /// Durable before the goal leaves.
+    Sending {
+        step: usize,
+        count: usize,
+        goal: Value,
+    },
+    NotSent {
+        step: usize,
+    },
+    Accepted {
+        step: usize,
+    },
+    Rejected {
+        step: usize,
+    },
+    /// As it came, even after the run was given up.
+    Result {
+        step: usize,
+        status: String,
+        success: bool,
+        error: String,
+        completed_steps: i32,
+        detected_position: Vec<Option<f64>>,
+        detected_orientation: Vec<Option<f64>>,
+    },
+    StepStarted {
+        step: usize,
+    },
+    /// Steps that the cell fused share one time, which the first of them carries.
+    StepEnded {
+        step: usize,
+        state: StepState,
+        seconds: Option<f64>,
+    },
+    Answered {
+        step: usize,
+        yes: bool,
+    },
+    StopRequested,
+    CancelRefused,
+    PauseRequested,
+    Paused,
+    Resumed,
+    Ended {
+        outcome: Outcome,
+        completed: usize,
+        total: usize,
+        error: Option<String>,
+    },
+    ToolDeclared {
+        tool: String,
+        reported: Option<String>,
+        by: String,
+    },
+    ModeChanged {
+        mode: String,
+    },
+    Notes {
+        text: String,
+    },
+}

@@ -1,0 +1,80 @@
+//! A run as a file for other programs.
+
+use std::borrow::Cow;
+
+use super::RunRecord;
+
+impl RunRecord {
+    pub fn to_json(&self) -> String {
+        format!("{:#}\n", serde_json::json!(self))
+    }
+
+    /// One line for each step, with the run's own facts repeated so that files can be stacked.
+    pub fn to_csv(&self) -> String {
+        const HEADER: [&str; 20] = [
+            "run",
+            "name",
+            "outcome",
+            "link",
+            "step",
+            "row",
+            "action",
+            "state",
+            "started_at",
+            "seconds",
+            "error",
+            "detected_x",
+            "detected_y",
+            "detected_z",
+            "detected_orientation",
+            "request",
+            "approved_by",
+            "digest",
+            "notes",
+            "goal",
+        ];
+        // Without the mark, spreadsheets read µ and ° in a local code page.
+        let mut table = csv::Writer::from_writer(Vec::from("\u{feff}"));
+        let run = &self.summary;
+        let number = |value: Option<f64>| Cow::from(value.map(|value| value.to_string()).unwrap_or_default());
+        table.write_record(HEADER).expect("writing to memory");
+        for (step, index) in self.steps.iter().zip(1..) {
+            let detected = |axis: usize| number(step.detected_position.get(axis).copied().flatten());
+            let orientation = Some(&step.detected_orientation).filter(|values| !values.is_empty());
+            let cells: [Cow<str>; HEADER.len()] = [
+                run.id.to_string().into(),
+                as_text(run.name.as_deref()),
+                (&run.outcome).into(),
+                (&run.link).into(),
+                u32::to_string(&index).into(),
+                // The row alone: a spreadsheet would read "2.10" as 2.1.
+                step.number.split('.').next().unwrap_or_default().into(),
+                as_text(Some(&step.title)),
+                step.state.name().into(),
+                step.started_at.as_deref().unwrap_or_default().into(),
+                number(step.seconds),
+                as_text(step.error.as_deref()),
+                detected(0),
+                detected(1),
+                detected(2),
+                orientation.map(|values| serde_json::json!(values).to_string()).unwrap_or_default().into(),
+                as_text(run.request.as_deref()),
+                as_text(Some(&run.approved_by)),
+                as_text(Some(&run.digest)),
+                as_text(Some(&run.notes)),
+                step.goal.as_ref().map(ToString::to_string).unwrap_or_default().into(),
+            ];
+            table.write_record(cells.iter().map(|cell| cell.as_bytes())).expect("writing to memory");
+        }
+        String::from_utf8(table.into_inner().expect("writing to memory")).expect("written from text")
+    }
+}
+
+/// A leading apostrophe keeps a spreadsheet from taking text for a formula, a number or a date.
+fn as_text(text: Option<&str>) -> Cow<'_, str> {
+    let text = text.unwrap_or_default();
+    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    let is_number_like =
+        !text.is_empty() && text.chars().all(|letter| letter.is_ascii_digit() || ".,:/-%eE ".contains(letter));
+    if is_formula || is_number_like { format!("'{text}").into() } else { text.into() }
+}

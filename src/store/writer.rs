@@ -1,0 +1,192 @@
+//! The one writer of a data folder.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    sync::Arc,
+    thread,
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, params};
+use serde_json::json;
+
+use super::{Entry, Outcome, RunId, StepState, StoreError, connect, database_path, history, migrate, try_lock};
+use crate::queue::{Plan, Queue, describe_task};
+
+/// Where a queue came from.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Origin {
+    pub proposed_by: String,
+    pub request: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct NewRun {
+    pub id: RunId,
+    pub plan: Arc<Plan>,
+    pub origin: Origin,
+    pub approved_by: String,
+    pub approved_at: Timestamp,
+}
+
+#[derive(Debug)]
+pub enum Write {
+    Begin(NewRun),
+    Entry(Option<RunId>, Entry),
+    Draft {
+        cell: PathBuf,
+        queue: Arc<Queue>,
+    },
+    /// The operator has been told of the runs that a crash cut short.
+    InterruptionsSeen,
+}
+
+/// A run during which the app died.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Interrupted {
+    pub id: RunId,
+    pub message: String,
+}
+
+pub struct Store {
+    connection: Connection,
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Store {
+    pub fn open(home: &Path) -> Result<Self, StoreError> {
+        // A reader holds the lock for a moment when it finds no writer.
+        for _ in 0..20 {
+            if let Some(lock) = try_lock(home)? {
+                return Self::with_lock(home, lock);
+            }
+            thread::sleep(Duration::from_millis(50));
+        }
+        Err(StoreError::InUse(home.to_owned()))
+    }
+
+    pub(super) fn with_lock(home: &Path, lock: File) -> Result<Self, StoreError> {
+        let path = database_path(home);
+        let mut connection = connect(&path)?;
+        migrate(&mut connection, &path)?;
+        let mut store = Self { connection, path, _lock: lock };
+        store.transaction(close_open_runs)?;
+        Ok(store)
+    }
+
+    fn transaction<T>(&mut self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+        let done = self.connection.transaction().and_then(|transaction| {
+            let value = work(&transaction)?;
+            transaction.commit().map(|()| value)
+        });
+        done.map_err(|error| StoreError::from_sqlite(&self.path, &error))
+    }
+
+    /// Its id, and whether it succeeded.
+    pub fn last_run(&mut self) -> Result<Option<(RunId, bool)>, StoreError> {
+        let last = "SELECT id, outcome = 'succeeded' FROM runs ORDER BY id DESC LIMIT 1";
+        self.transaction(|db| db.query_row(last, [], |row| Ok((row.get(0)?, row.get(1)?))).optional())
+    }
+
+    pub fn unseen_interruption(&mut self) -> Result<Option<Interrupted>, StoreError> {
+        let newest = "SELECT id, error FROM runs WHERE unseen ORDER BY id DESC LIMIT 1";
+        self.transaction(|db| {
+            db.query_row(newest, [], |row| Ok(Interrupted { id: row.get(0)?, message: row.get(1)? })).optional()
+        })
+    }
+
+    pub fn draft(&mut self, cell: &Path) -> Result<Option<String>, StoreError> {
+        let key = cell.to_string_lossy();
+        self.transaction(|db| {
+            db.query_row("SELECT queue FROM drafts WHERE cell = ?", [key], |row| row.get(0)).optional()
+        })
+    }
+
+    /// All or nothing, and durable on return.
+    pub fn write(&mut self, writes: &[(Timestamp, Write)]) -> Result<(), StoreError> {
+        let last_draft = writes.iter().rposition(|(_, write)| matches!(write, Write::Draft { .. }));
+        self.transaction(|db| {
+            writes.iter().enumerate().try_for_each(|(index, (at, write))| match write {
+                Write::Begin(run) => begin(db, run, *at),
+                Write::Entry(run, entry) => append(db, *run, entry, *at),
+                Write::Draft { .. } if Some(index) != last_draft => Ok(()),
+                Write::Draft { cell, queue } => {
+                    let values = params![cell.to_string_lossy(), queue.to_json().to_string()];
+                    db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?)", values).map(drop)
+                }
+                Write::InterruptionsSeen => db.execute("UPDATE runs SET unseen = 0 WHERE unseen", []).map(drop),
+            })
+        })
+    }
+}
+
+fn begin(
+    db: &Connection,
+    NewRun { id, plan, origin, approved_by, approved_at }: &NewRun,
+    at: Timestamp,
+) -> rusqlite::Result<()> {
+    db.execute(
+        "INSERT INTO runs (id, started_at, name, request, proposed_by, approved_by, approved_at, digest, cell, link, total)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        params![
+            id,
+            at.to_string(),
+            plan.queue.name,
+            origin.request,
+            origin.proposed_by,
+            approved_by,
+            approved_at.to_string(),
+            plan.digest.map(|digest| digest.to_string()),
+            plan.target.cell.name,
+            plan.target.link.name(),
+            plan.steps.len() as i64,
+        ],
+    )?;
+    let steps = plan
+        .steps
+        .iter()
+        .enumerate()
+        .map(|(index, step)| (plan.number(index), describe_task(&step.task, plan).title()));
+    let warnings: Vec<String> = plan.findings.iter().map(ToString::to_string).collect();
+    let texts = [plan.queue.to_json(), json!(steps.collect::<Vec<_>>()), json!(warnings)].map(|json| json.to_string());
+    db.execute("INSERT INTO plans VALUES (?, ?, ?, ?)", params![id, texts[0], texts[1], texts[2]]).map(drop)
+}
+
+fn append(db: &Connection, run: Option<RunId>, entry: &Entry, at: Timestamp) -> rusqlite::Result<()> {
+    let values = params![run, at.to_string(), json!(entry).to_string()];
+    db.prepare_cached("INSERT INTO journal (run, at, entry) VALUES (?, ?, ?)")?.execute(values)?;
+    match entry {
+        Entry::StepEnded { step, state: StepState::Done, .. } => {
+            db.prepare_cached("UPDATE runs SET completed = ? WHERE id = ?")?.execute(params![*step as i64, run])?
+        }
+        Entry::Ended { outcome, error, .. } => db.execute(
+            "UPDATE runs SET outcome = ?, error = ?, ended_at = ? WHERE id = ?",
+            params![outcome.name(), error, at.to_string(), run],
+        )?,
+        Entry::Notes { text } => db.execute("UPDATE runs SET notes = ? WHERE id = ?", params![text, run])?,
+        _ => 0,
+    };
+    Ok(())
+}
+
+/// Whoever holds the lock knows that no run is live, so an open one was cut short.
+fn close_open_runs(db: &Connection) -> rusqlite::Result<()> {
+    let mut open = db.prepare("SELECT id FROM runs WHERE outcome IS NULL")?;
+    for id in open.query_map([], |row| row.get(0))?.collect::<Result<Vec<RunId>, _>>()? {
+        let Some(run) = history::read_run(db, id)? else { continue };
+        let in_flight: Vec<_> = run.steps.iter().filter(|step| step.state == StepState::Running).collect();
+        let during = match in_flight[..] {
+            [] => "between steps".to_owned(),
+            [step] => format!("during step {} ({})", step.number, step.title),
+            [first, .., last] => format!("during steps {} ({}) to {}", first.number, first.title, last.number),
+        };
+        let error = Some(format!("cellpilot ended unexpectedly {during}. What the arm did after that is not known."));
+        let (completed, total) = (run.summary.completed, run.summary.total);
+        append(db, Some(id), &Entry::Ended { outcome: Outcome::Unknown, completed, total, error }, Timestamp::now())?;
+        db.execute("UPDATE runs SET unseen = 1, ended_at = NULL WHERE id = ?", [id])?;
+    }
+    Ok(())
+}

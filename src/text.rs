@@ -1,0 +1,71 @@
+//! Wording shared by findings, rows, tool results and the command line.
+
+use std::fmt::Display;
+
+/// "1 step", "3 steps".
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// "0.4 s", "14 s", "2 min 40 s", "1 h 5 min".
+pub fn duration(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        _ if seconds < 0.95 => format!("{:.1} s", seconds.max(0.0)),
+        whole @ ..60 => format!("{whole} s"),
+        whole @ ..3600 if whole % 60 == 0 => format!("{} min", whole / 60),
+        whole @ ..3600 => format!("{} min {} s", whole / 60, whole % 60),
+        whole => format!("{} h {} min", whole / 3600, whole % 3600 / 60),
+    }
+}
+
+/// Moves the decimal point. Multiplying would turn 0.0512 m into 51.199999999999996 mm.
+pub fn shift_decimal(value: f64, places: i32) -> f64 {
+    format!("{value}e{places}").parse().unwrap_or(value)
+}
+
+pub fn millimetres(metres: f64) -> String {
+    format!("{} mm", shift_decimal(metres, 3))
+}
+
+pub fn percent(fraction: f64) -> String {
+    format!("{}%", shift_decimal(fraction, 2))
+}
+
+pub fn degrees(values: &[f64]) -> String {
+    list(values.iter().map(|value| format!("{value}°")))
+}
+
+/// The candidate that `word` is most likely a typo of.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const LONGEST_NAME: usize = 100;
+    let word = Some(word).filter(|word| word.len() <= LONGEST_NAME)?.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::normalized_damerau_levenshtein(&word, &candidate.to_lowercase()), candidate))
+        .filter(|(likeness, _)| *likeness >= 0.6)
+        .reduce(|best, next| if next.0 > best.0 { next } else { best })
+        .map(|(_, candidate)| candidate)
+}
+
+/// At most `limit` bytes of `text`, saying how much was left out.
+pub fn capped(mut text: String, limit: usize) -> String {
+    if text.len() > limit {
+        let kept = text.floor_char_boundary(limit);
+        let cut = text.len() - kept;
+        text.truncate(kept);
+        text += &format!("… [{cut} more bytes left out]");
+    }
+    text
+}
+
+/// A stored time, as the clock on the wall showed it.
+pub fn local_time(rfc3339: &str) -> String {
+    let local = |at: jiff::Timestamp| {
+        at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+    };
+    rfc3339.parse().map_or_else(|_| rfc3339.to_owned(), local)
+}

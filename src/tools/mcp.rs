@@ -1,0 +1,218 @@
+//! MCP clients. Each server has a task of its own, so a slow or broken one holds up nothing else.
+
+use std::{collections::HashMap, path::Path, process::Stdio, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use rmcp::{
+    ClientHandler, Peer, RoleClient, ServiceExt,
+    model::{CallToolRequestParams, CallToolResult, ContentBlock},
+    service::NotificationContext,
+    transport::{
+        IntoTransport, StreamableHttpClientTransport,
+        child_process::process_wrap::tokio::{self as wrap, ChildWrapper, CommandWrap},
+        streamable_http_client::StreamableHttpClientTransportConfig,
+        which_command,
+    },
+};
+use serde_json::{Map, Value};
+use tokio::{io::AsyncReadExt, process::ChildStderr, runtime::Handle, sync::Notify, task::JoinHandle, time::timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::{ListedTool, ToolOutput};
+use crate::{project::ServerConfig, text};
+
+/// `uvx` and `npx` download the server on its first start.
+const START_TIMEOUT: Duration = Duration::from_secs(90);
+const EXIT_GRACE: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Clone)]
+pub enum McpEvent {
+    Listed { reported_name: String, tools: Vec<ListedTool> },
+    Failed(String),
+}
+
+type Report = Arc<dyn Fn(&str, McpEvent) + Send + Sync>;
+type Peers = Arc<Mutex<HashMap<String, Peer<RoleClient>>>>;
+
+pub struct McpServers {
+    peers: Peers,
+    closing: CancellationToken,
+    tasks: Vec<JoinHandle<()>>,
+}
+
+impl McpServers {
+    pub fn start(runtime: &Handle, servers: Vec<(String, ServerConfig)>, folder: &Path, report: Report) -> Self {
+        let (peers, closing) = (Peers::default(), CancellationToken::new());
+        let tasks = servers.into_iter().map(|(key, config)| {
+            let session = Session { key, peers: peers.clone(), closing: closing.clone(), report: report.clone() };
+            let folder = folder.to_owned();
+            runtime.spawn(async move {
+                if let Err(cause) = session.run(&config, &folder).await {
+                    session.peers.lock().remove(&session.key);
+                    (session.report)(&session.key, McpEvent::Failed(cause));
+                }
+            })
+        });
+        Self { tasks: tasks.collect(), peers, closing }
+    }
+
+    pub fn call(
+        &self,
+        server: &str,
+        tool: String,
+        arguments: Map<String, Value>,
+        patience: Duration,
+    ) -> impl Future<Output = ToolOutput> + Send + use<> {
+        let peer = self.peers.lock().get(server).cloned();
+        async move {
+            let Some(peer) = peer else { return ToolOutput::error("Its server is not running.") };
+            match timeout(patience, peer.call_tool(CallToolRequestParams::new(tool).with_arguments(arguments))).await {
+                Ok(Ok(result)) => read_result(result),
+                Ok(Err(error)) => ToolOutput::error(format!("The call failed: {error}")),
+                Err(_) => ToolOutput::error(format!("The tool did not answer within {} s.", patience.as_secs())),
+            }
+        }
+    }
+
+    /// Returns when every server, and whatever it started, has ended.
+    pub async fn close(self) {
+        self.closing.cancel();
+        futures::future::join_all(self.tasks).await;
+    }
+}
+
+struct Session {
+    key: String,
+    peers: Peers,
+    closing: CancellationToken,
+    report: Report,
+}
+
+struct ListWatcher(Arc<Notify>);
+
+impl ClientHandler for ListWatcher {
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.notify_one();
+    }
+}
+
+impl Session {
+    async fn run(&self, config: &ServerConfig, folder: &Path) -> Result<(), String> {
+        match (&config.command, &config.url) {
+            (Some(command), _) => self.run_child(command, config, folder).await,
+            (None, Some(url)) => {
+                let headers = config.headers.iter().map(|(name, value)| {
+                    name.parse().ok().zip(value.parse().ok()).ok_or_else(|| format!("The header {name} is malformed."))
+                });
+                let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+                    .custom_headers(headers.collect::<Result<_, _>>()?);
+                self.serve(StreamableHttpClientTransport::from_config(config)).await
+            }
+            (None, None) => Err("Its entry in .mcp.json has neither a command nor a url.".into()),
+        }
+    }
+
+    async fn run_child(&self, command: &str, config: &ServerConfig, folder: &Path) -> Result<(), String> {
+        let mut child = spawn(command, config, folder).map_err(|error| format!("{command} did not start: {error}"))?;
+        let pipes = child.stdout().take().zip(child.stdin().take()).ok_or("It has no pipes.")?;
+        let last_words = tokio::spawn(last_line(child.stderr().take()));
+        let served = self.serve(pipes).await;
+        let exit = timeout(EXIT_GRACE, child.wait()).await;
+        // Reaches the whole group, so also what a wrapper such as `bash -lc` or `npx` left behind.
+        _ = Box::into_pin(child.kill()).await;
+        let Err(cause) = served else { return Ok(()) };
+        let cause = if let Ok(Ok(status)) = exit { format!("It ended with {status}.") } else { cause };
+        let last_words = timeout(EXIT_GRACE, last_words).await.ok().and_then(Result::ok).unwrap_or_default();
+        Err(format!("{cause} {last_words}").trim_end().to_owned())
+    }
+
+    async fn serve<E, A>(&self, transport: impl IntoTransport<RoleClient, E, A>) -> Result<(), String>
+    where
+        E: std::error::Error + Send + Sync + 'static,
+    {
+        let serving = async {
+            let list_changed = Arc::new(Notify::new());
+            let service = in_time(ListWatcher(list_changed.clone()).serve(transport)).await?;
+            let peer = service.peer().clone();
+            self.peers.lock().insert(self.key.clone(), peer.clone());
+            tokio::select! {
+                failed = self.keep_listing(&peer, &list_changed) => failed,
+                _ = service.waiting() => Err("It closed the connection.".into()),
+            }
+        };
+        self.closing.run_until_cancelled(serving).await.unwrap_or(Ok(()))
+    }
+
+    async fn keep_listing(&self, peer: &Peer<RoleClient>, list_changed: &Notify) -> Result<(), String> {
+        let reported_name =
+            peer.peer_info().and_then(|info| Some(info.server_info.as_ref()?.name.clone())).unwrap_or_default();
+        loop {
+            let tools = in_time(peer.list_all_tools()).await?.into_iter().map(read_tool).collect();
+            (self.report)(&self.key, McpEvent::Listed { reported_name: reported_name.clone(), tools });
+            list_changed.notified().await;
+        }
+    }
+}
+
+async fn in_time<T, E: std::fmt::Display>(request: impl Future<Output = Result<T, E>>) -> Result<T, String> {
+    let reply = timeout(START_TIMEOUT, request).await;
+    reply
+        .map_err(|_| format!("It did not answer within {} s.", START_TIMEOUT.as_secs()))?
+        .map_err(|error| error.to_string())
+}
+
+fn spawn(command: &str, config: &ServerConfig, folder: &Path) -> std::io::Result<Box<dyn ChildWrapper>> {
+    let is_path = Path::new(command).components().count() > 1;
+    let mut command = which_command(if is_path { std::path::absolute(folder.join(command))? } else { command.into() })?;
+    command.args(&config.args).envs(&config.env).current_dir(folder);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut command = CommandWrap::from(command);
+    #[cfg(unix)]
+    command.wrap(wrap::ProcessGroup::leader());
+    #[cfg(windows)]
+    command.wrap(wrap::JobObject);
+    command.spawn()
+}
+
+/// Reads all of it, since a server blocks when its pipe is full.
+async fn last_line(stderr: Option<ChildStderr>) -> String {
+    const KEPT: usize = 400;
+    let (Some(mut stderr), mut tail) = (stderr, Vec::with_capacity(8192)) else { return String::new() };
+    while stderr.read_buf(&mut tail).await.is_ok_and(|read| read > 0) {
+        tail.drain(..tail.len().saturating_sub(KEPT));
+    }
+    String::from_utf8_lossy(&tail).trim().lines().last().unwrap_or_default().to_owned()
+}
+
+fn read_tool(tool: rmcp::model::Tool) -> ListedTool {
+    let hints = tool.annotations.unwrap_or_default();
+    ListedTool {
+        name: tool.name.into(),
+        description: tool.description.unwrap_or_default().into(),
+        schema: Value::Object((*tool.input_schema).clone()),
+        read_only: hints.read_only_hint == Some(true),
+        destructive: hints.destructive_hint == Some(true),
+    }
+}
+
+fn read_result(result: CallToolResult) -> ToolOutput {
+    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    for block in result.content {
+        match block {
+            ContentBlock::Text(block) => texts.push(block.text),
+            ContentBlock::Image(image) => {
+                texts.push("[an image]".into());
+                images.push((image.mime_type, image.data));
+            }
+            _ => texts.push("[content that is neither text nor an image]".into()),
+        }
+    }
+    let text = match result.structured_content {
+        Some(structured) if texts.is_empty() => structured.to_string(),
+        _ => texts.join("\n"),
+    };
+    // ros-mcp reports most failures as an ordinary result with this key.
+    let has_error_key = serde_json::from_str::<Value>(&text).is_ok_and(|json| !json["error"].is_null());
+    let summary = text::capped(text.lines().next().unwrap_or_default().to_owned(), 200);
+    ToolOutput { is_error: result.is_error == Some(true) || has_error_key, images, ..ToolOutput::new(text, summary) }
+}

@@ -1,0 +1,129 @@
+//! Every tool that exists right now, whether or not the gate lets it through.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::{LocalTool, McpEvent};
+
+/// The longest tool name that every provider accepts.
+const MAX_NAME: usize = 64;
+
+#[derive(Debug, Clone)]
+pub struct Tool {
+    /// The name that the model uses.
+    pub offered_as: String,
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+    pub source: Source,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Source {
+    Local(LocalTool),
+    Mcp { server: String, is_ros_mcp: bool, read_only: bool, destructive: bool },
+    Unusable { server: String, why: String },
+}
+
+impl Tool {
+    pub fn server(&self) -> Option<&str> {
+        match &self.source {
+            Source::Local(_) => None,
+            Source::Mcp { server, .. } | Source::Unusable { server, .. } => Some(server),
+        }
+    }
+}
+
+/// A tool as its server describes it.
+#[derive(Debug, Clone, Default)]
+pub struct ListedTool {
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+    pub read_only: bool,
+    pub destructive: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ServerStatus {
+    Starting,
+    Ready,
+    Failed(String),
+}
+
+#[derive(Debug, Clone)]
+pub struct Registry {
+    pub servers: IndexMap<String, ServerStatus>,
+    pub tools: Vec<Arc<Tool>>,
+}
+
+impl Registry {
+    pub fn new(servers: impl IntoIterator<Item = String>) -> Self {
+        let local = LocalTool::ALL.map(|tool| Tool {
+            offered_as: tool.name().into(),
+            name: tool.name().into(),
+            description: tool.description().into(),
+            schema: tool.schema(),
+            source: Source::Local(tool),
+        });
+        Self {
+            servers: servers.into_iter().map(|key| (key, ServerStatus::Starting)).collect(),
+            tools: local.map(Arc::new).into(),
+        }
+    }
+
+    pub fn find(&self, offered_as: &str) -> Option<&Arc<Tool>> {
+        self.tools.iter().find(|tool| tool.offered_as == offered_as)
+    }
+
+    pub fn is_starting(&self) -> bool {
+        self.servers.values().any(|status| *status == ServerStatus::Starting)
+    }
+
+    pub fn update(&mut self, server: &str, event: McpEvent) {
+        self.tools.retain(|tool| tool.server() != Some(server));
+        let status = match event {
+            McpEvent::Failed(cause) => ServerStatus::Failed(cause),
+            McpEvent::Listed { reported_name, tools } => {
+                let is_ros_mcp = names_ros_mcp(server) || names_ros_mcp(&reported_name);
+                self.tools.extend(tools.iter().map(|tool| Arc::new(from_server(server, is_ros_mcp, tool, &tools))));
+                ServerStatus::Ready
+            }
+        };
+        self.servers.insert(server.to_owned(), status);
+        self.tools.sort_by_key(|tool| tool.server().map(|server| self.servers.get_index_of(server)));
+    }
+}
+
+fn names_ros_mcp(name: &str) -> bool {
+    let letters: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
+    ["rosmcp", "rosmcpserver"].contains(&letters.to_ascii_lowercase().as_str())
+}
+
+fn from_server(server: &str, is_ros_mcp: bool, tool: &ListedTool, siblings: &[ListedTool]) -> Tool {
+    let unusable = |why: &str| Source::Unusable { server: server.to_owned(), why: why.to_owned() };
+    let source = if tool.schema["type"] != "object" {
+        unusable("Its input schema does not describe an object, which models require.")
+    } else if siblings.iter().filter(|other| other.name == tool.name).count() > 1 {
+        unusable("Its server lists two tools of this name.")
+    } else {
+        Source::Mcp { server: server.to_owned(), is_ros_mcp, read_only: tool.read_only, destructive: tool.destructive }
+    };
+    let ListedTool { name, description, schema, .. } = tool.clone();
+    Tool { offered_as: offered_name(server, &name), name, description, schema, source }
+}
+
+/// `SERVER__TOOL`. Where that is unsafe or could be another tool's name too, a hash keeps it apart.
+fn offered_name(server: &str, tool: &str) -> String {
+    let plain = format!("{server}__{tool}");
+    let mut safe = plain.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
+    if safe == plain && plain.len() <= MAX_NAME && plain.find("__") == Some(server.len()) {
+        return plain;
+    }
+    let hash = hex::encode(&Sha256::digest(format!("{server}\0{tool}"))[..4]);
+    safe.truncate(MAX_NAME - hash.len() - 1);
+    format!("{safe}_{hash}")
+}

@@ -1,0 +1,127 @@
+//! The top bar, with Stop, and the status bar. No dialog covers either.
+
+use std::time::{Duration, Instant};
+
+use eframe::egui::{Label, Panel, Popup, RichText, Sense, Ui, Vec2};
+
+use super::{
+    actions, icon,
+    theme::{self, GUTTER, HEADING, TOP_BAR_HEIGHT, palette},
+    view::View,
+    widgets::{Button, badge, from_left, from_right, muted, padded, small},
+};
+use crate::{
+    engine::{Command, Snapshot},
+    queue::Link,
+    robot::{LinkState, ros_whereabouts},
+    runner::{Activity, Progress},
+    text,
+    tools::Mode,
+};
+
+pub fn top_bar(ui: &mut Ui, view: &mut View) {
+    let (colours, state) = (palette(ui), view.state.clone());
+    let is_live = state.plan.target.link != Link::Simulator;
+    let fill = if is_live { colours.bar.lerp_to_gamma(colours.warning, 0.1) } else { colours.bar };
+    Panel::top("top bar").exact_size(TOP_BAR_HEIGHT).frame(padded(GUTTER, 0).fill(fill)).show(ui, |ui| {
+        from_right(ui, |ui| {
+            if Button::new("Stop").hint("Esc").solid(colours.stop).large(110.0).clicked(ui) {
+                view.send(Command::Stop);
+            }
+            let run = state.live_run();
+            if run.is_some_and(Progress::can_resume) {
+                if Button::new("Resume").icon(icon::PLAY).large(104.0).clicked(ui) {
+                    view.send(Command::Resume);
+                }
+            } else if Button::new("Pause")
+                .icon(icon::PAUSE)
+                .large(104.0)
+                .enabled(run.is_some_and(|run| !run.stopping))
+                .clicked(ui)
+            {
+                view.send(Command::Pause);
+            }
+            from_left(ui, |ui| {
+                let menu = ui.add(Button::icon_only(icon::MENU, "Menu").quiet().enabled(view.dialog.is_none()));
+                Popup::menu(&menu).show(|ui| actions::menu(ui, view));
+                let name = text::capped(state.plan.target.cell.name.clone(), 40);
+                ui.label(RichText::new(name).font(theme::semibold(HEADING)).color(colours.strong));
+                match is_live {
+                    true => badge(ui, "LIVE", colours.canvas, colours.warning),
+                    false => badge(ui, "SIMULATOR", colours.info, colours.bar.lerp_to_gamma(colours.info, 0.18)),
+                };
+                match state.mode {
+                    Mode::Plan => badge(ui, "PLAN MODE", colours.muted, colours.control),
+                    Mode::Run => {
+                        badge(ui, "RUN MODE", colours.warning, colours.bar.lerp_to_gamma(colours.warning, 0.22))
+                    }
+                };
+                ui.add_space(4.0);
+                let ink = if run.is_some() { colours.strong } else { colours.muted };
+                ui.add(Label::new(RichText::new(activity(&state)).color(ink)).truncate());
+            });
+        });
+    });
+}
+
+pub fn activity(state: &Snapshot) -> String {
+    let Some(run) = state.live_run() else {
+        return match (&state.cell.link, state.cell.busy) {
+            (LinkState::Ready, false) => "Idle",
+            (LinkState::Ready, true) => "Busy with a goal that is not from this window",
+            (LinkState::Connecting, _) => "Connecting",
+            _ => "State unknown",
+        }
+        .into();
+    };
+    let step = format!("step {} of {}", (run.completed + 1).min(run.total()), run.total());
+    match run.activity {
+        _ if run.stopping => "Stopping: waiting for the cell's result".into(),
+        Activity::Paused => format!("Paused before {step}"),
+        Activity::Asking => format!("Waiting for you at {step}"),
+        _ if run.pausing => format!("Pausing after step {}", run.current.end.max(run.completed)),
+        _ => format!("Running {step}"),
+    }
+}
+
+pub fn status_bar(ui: &mut Ui, view: &View) {
+    let (colours, cell) = (palette(ui), &view.state.cell);
+    let is_simulator = view.state.plan.target.link == Link::Simulator;
+    let (link, colour, why) = match &cell.link {
+        LinkState::Ready if is_simulator => ("Simulator ready", colours.good, None),
+        LinkState::Ready => ("Cell connected", colours.good, None),
+        LinkState::Connecting => ("Looking for the cell", colours.muted, None),
+        LinkState::Absent(why) => ("No cell", colours.error, Some(why)),
+        LinkState::Duplicate(why) => ("Two servers", colours.error, Some(why)),
+        LinkState::Lost(why) => ("Link lost", colours.error, Some(why)),
+    };
+    Panel::bottom("status bar").exact_size(30.0).frame(padded(GUTTER, 0).fill(colours.bar)).show(ui, |ui| {
+        ui.horizontal_centered(|ui| {
+            let (dot, _) = ui.allocate_exact_size(Vec2::splat(10.0), Sense::hover());
+            ui.painter().circle_filled(dot.center(), 4.5, colour);
+            let link = muted(ui, link);
+            why.into_iter().for_each(|why| _ = link.clone().on_hover_text(why));
+            let (joints, is_fresh) = joints_status(ui, &view.state);
+            let joints = ui.label(small(format!("· {joints}"), if is_fresh { colours.muted } else { colours.warning }));
+            if !is_fresh {
+                joints.on_hover_text(ros_whereabouts());
+            }
+            muted(ui, format!("· Tool: {}", cell.tool().unwrap_or("unknown")));
+            from_right(ui, |ui| {
+                ui.add(Label::new(small("Stop is a software request, not an emergency stop", colours.muted)).truncate())
+            });
+        });
+    });
+}
+
+/// The words, and whether the data can be trusted.
+pub fn joints_status(ui: &Ui, state: &Snapshot) -> (String, bool) {
+    match state.cell.joints.as_ref().map(|joints| joints.stale_since) {
+        None => ("No joint data".into(), false),
+        Some(None) => ("Joints live".into(), true),
+        Some(Some(since)) => {
+            ui.ctx().request_repaint_after(Duration::from_secs(1));
+            (format!("Joints stale, {} old", text::duration((Instant::now() - since).as_secs_f64())), false)
+        }
+    }
+}

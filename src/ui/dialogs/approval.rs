@@ -1,0 +1,71 @@
+//! Approving: at once where there is nothing to acknowledge, otherwise through a dialog that lists it.
+
+use std::sync::Arc;
+
+use eframe::egui::Ui;
+
+use super::{Dialog, Next, buttons};
+use crate::{
+    engine::Command,
+    project,
+    queue::{Approver, Consent, Link, Plan},
+    text,
+    ui::{
+        icon,
+        theme::palette,
+        view::View,
+        widgets::{self, Button, noted, small},
+    },
+};
+
+pub fn approve(view: &mut View) {
+    let plan = &view.state.plan;
+    if plan.findings.is_empty() && view.state.cell.tool().is_some() { consent(view, plan, false) } else { review(view) }
+}
+
+pub fn review(view: &mut View) {
+    view.dialog = Some(Dialog::Approve { plan: view.state.plan.clone(), tool_confirmed: false });
+}
+
+/// Carries the digest of the plan that was on screen, not of whatever the engine holds by then.
+fn consent(view: &View, plan: &Plan, tool_confirmed: bool) {
+    if let Some(digest) = plan.digest {
+        let by = Approver::Operator(project::account());
+        view.send(Command::Approve(Consent { by, digest, warnings: plan.findings.len(), tool_confirmed }));
+    }
+}
+
+pub(super) fn show(ui: &mut Ui, view: &mut View, plan: &Arc<Plan>, tool_confirmed: &mut bool) -> Next {
+    if !Arc::ptr_eq(plan, &view.state.plan) {
+        view.message = Some(Err("The queue changed while you were approving it. Look at it again.".into()));
+        return Next::Close;
+    }
+    let colours = palette(ui);
+    let place = if plan.target.link == Link::Simulator { "the simulator" } else { "the real robot" };
+    ui.label(format!(
+        "{} on {place}, starting with the tool {}.",
+        text::count(plan.steps.len(), "step"),
+        plan.start_tool()
+    ));
+    for finding in &plan.findings {
+        noted(ui, icon::WARNING, colours.warning, small(finding.to_string(), colours.text));
+    }
+    let asks_tool = view.state.cell.tool().is_none();
+    if asks_tool {
+        let why = "The cell does not know its tool. It will believe the queue, and a wrong tool can be dropped.";
+        noted(ui, icon::QUESTION, colours.warning, small(why, colours.text));
+        ui.checkbox(tool_confirmed, format!("I have looked: the fitted tool is {}", plan.start_tool()));
+    }
+    let starts_run = view.state.agent_awaits_approval();
+    let label = match (starts_run, plan.findings.is_empty()) {
+        (true, _) => "Approve and run now",
+        (false, true) => "Approve this run",
+        (false, false) => "Acknowledge and approve",
+    };
+    let is_ready = (*tool_confirmed || !asks_tool)
+        && widgets::has_been_on_screen(ui, "approve dialog", (Arc::as_ptr(plan), starts_run));
+    buttons(ui, Button::new(label).solid(colours.accent).enabled(is_ready), || {
+        consent(view, plan, *tool_confirmed);
+        Next::Close
+    })
+}

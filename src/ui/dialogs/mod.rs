@@ -1,0 +1,150 @@
+//! Dialogs. They disable the panes but never the top bar, so Stop can always be clicked.
+
+mod approval;
+mod path;
+mod record;
+mod tools;
+
+use std::sync::Arc;
+
+pub use approval::{approve, review};
+use eframe::egui::{Align2, Area, Frame, Id, Order, Rect, RichText, ScrollArea, Ui};
+pub use path::PathPurpose;
+
+use super::{
+    icon,
+    theme::{self, HEADING, palette},
+    view::View,
+    widgets::{Button, from_right, muted},
+};
+use crate::{engine::Command, project, queue::Plan, store::RunId};
+
+pub enum Dialog {
+    Approve { plan: Arc<Plan>, tool_confirmed: bool },
+    DeclareTool { tool: Option<String> },
+    Path(path::PathDialog),
+    Quit { is_agreed: bool },
+    Record(Box<record::RecordDialog>),
+    Tools,
+}
+
+impl Dialog {
+    pub fn record(run: RunId) -> Self {
+        Self::Record(Box::new(record::RecordDialog::new(run)))
+    }
+}
+
+#[derive(PartialEq)]
+enum Next {
+    Stay,
+    Close,
+}
+
+pub fn close(view: &mut View) {
+    if let Some(dialog) = view.dialog.take() {
+        finish(dialog, view);
+    }
+}
+
+fn finish(dialog: Dialog, view: &View) {
+    if let Dialog::Record(mut record) = dialog {
+        record.save_notes(view);
+    }
+}
+
+pub fn show(ui: &Ui, room: Rect, view: &mut View) {
+    let Some(mut dialog) = view.dialog.take() else { return };
+    let (title, width) = match &dialog {
+        Dialog::Approve { .. } => ("Approve this run".into(), 520.0),
+        Dialog::DeclareTool { .. } => ("Which tool is fitted now?".into(), 420.0),
+        Dialog::Path(path) => (path.title().into(), 560.0),
+        Dialog::Quit { .. } => ("A run is in progress".into(), 440.0),
+        Dialog::Record(record) => (format!("Run {}", record.run), 820.0_f32),
+        Dialog::Tools => ("The agent's tools".to_owned(), 620.0),
+    };
+    let mut next = Next::Stay;
+    let area =
+        Area::new(Id::unique(("dialog", std::mem::discriminant(&dialog)))).order(Order::Middle).constrain_to(room);
+    area.pivot(Align2::CENTER_TOP).fixed_pos(room.center_top() + [0.0, room.height() * 0.07].into()).show(
+        ui.ctx(),
+        |ui| {
+            Frame::window(ui.style()).inner_margin(18).show(ui, |ui| {
+                ui.set_width(width.min(room.width() - 60.0));
+                ui.spacing_mut().item_spacing.y = 10.0;
+                ui.horizontal(|ui| {
+                    ui.label(RichText::new(title).font(theme::semibold(HEADING)).color(palette(ui).strong));
+                    if from_right(ui, |ui| Button::icon_only(icon::CLOSE, "Close").quiet().clicked(ui)) {
+                        next = Next::Close;
+                    }
+                });
+                let height = room.height() * 0.9 - 80.0;
+                ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
+                    let wanted = match &mut dialog {
+                        Dialog::Approve { plan, tool_confirmed } => approval::show(ui, view, plan, tool_confirmed),
+                        Dialog::DeclareTool { tool } => declare_tool(ui, view, tool),
+                        Dialog::Path(path) => path.show(ui, view),
+                        Dialog::Quit { is_agreed } => quit(ui, view, is_agreed),
+                        Dialog::Record(record) => record.show(ui, view),
+                        Dialog::Tools => tools::show(ui, view),
+                    };
+                    if wanted == Next::Close {
+                        next = Next::Close;
+                    }
+                });
+            });
+        },
+    );
+    if next == Next::Stay && view.dialog.is_none() { view.dialog = Some(dialog) } else { finish(dialog, view) }
+}
+
+/// The dialog's main button and Cancel. Runs `act` if the main one is clicked.
+fn buttons(ui: &mut Ui, main: Button, act: impl FnOnce() -> Next) -> Next {
+    let row = ui.horizontal(|ui| {
+        from_right(ui, |ui| (main.large(96.0).clicked(ui), Button::new("Cancel").large(84.0).clicked(ui)))
+    });
+    match row.inner {
+        (true, _) => act(),
+        (_, true) => Next::Close,
+        _ => Next::Stay,
+    }
+}
+
+fn declare_tool(ui: &mut Ui, view: &View, chosen: &mut Option<String>) -> Next {
+    muted(
+        ui,
+        "The cell cannot see its tool, and will believe you. A wrong answer can make it drop the tool. This is recorded in the journal.",
+    );
+    for tool in view.state.plan.target.cell.tools.keys() {
+        ui.radio_value(chosen, Some(tool.clone()), tool);
+    }
+    buttons(ui, Button::new("Declare").solid(palette(ui).accent).enabled(chosen.is_some()), || {
+        view.send(Command::DeclareTool { tool: chosen.clone().unwrap_or_default(), by: project::account() });
+        Next::Close
+    })
+}
+
+fn quit(ui: &mut Ui, view: &View, is_agreed: &mut bool) -> Next {
+    let stop = palette(ui).stop;
+    if *is_agreed {
+        muted(
+            ui,
+            "Stopping. cellpilot quits when the cell's result arrives. If you quit now, the run is recorded as unknown.",
+        );
+        return buttons(ui, Button::new("Quit now").solid(stop), || {
+            view.in_background(
+                {
+                    let engine = view.engine.clone();
+                    move || Ok::<_, String>(engine.close())
+                },
+                |_, _| {},
+            );
+            Next::Stay
+        });
+    }
+    muted(ui, "Quitting stops it. The motion under way may finish first.");
+    buttons(ui, Button::new("Stop and quit").solid(stop), || {
+        view.send(Command::Stop);
+        *is_agreed = true;
+        Next::Stay
+    })
+}

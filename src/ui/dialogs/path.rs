@@ -1,0 +1,141 @@
+//! Asks for a file. A path can be typed, since a robot's computer often has no desktop file chooser.
+
+use std::{path::PathBuf, sync::Arc};
+
+use eframe::egui::{Key, Ui};
+
+use super::{Dialog, Next, buttons};
+use crate::{
+    files,
+    store::RunRecord,
+    ui::{
+        icon,
+        theme::palette,
+        view::View,
+        widgets::{self, Button, from_right, noted, small},
+    },
+};
+
+#[derive(Clone)]
+pub enum PathPurpose {
+    Open,
+    SaveQueue,
+    ExportRun { record: Arc<RunRecord>, as_csv: bool },
+}
+
+pub struct PathDialog {
+    purpose: PathPurpose,
+    typed: String,
+    /// The operator has been told that this path exists.
+    taken: Option<String>,
+    has_had_focus: bool,
+}
+
+impl View {
+    pub fn ask_for_path(&mut self, purpose: PathPurpose) {
+        let queues = self.project.queues_folder();
+        let suggested = match &purpose {
+            PathPurpose::Open => queues.join(""),
+            PathPurpose::SaveQueue => self.file.clone().unwrap_or_else(|| queues.join("queue.json")),
+            PathPurpose::ExportRun { record, as_csv } => {
+                self.project.folder.join(format!("run-{}.{}", record.summary.id, if *as_csv { "csv" } else { "json" }))
+            }
+        };
+        let typed = std::path::absolute(&suggested).unwrap_or(suggested).display().to_string();
+        self.dialog = Some(Dialog::Path(PathDialog { purpose, typed, taken: None, has_had_focus: false }));
+    }
+
+    fn use_path(&mut self, purpose: PathPurpose, path: PathBuf) {
+        match purpose {
+            PathPurpose::Open => self.open_queue(path),
+            PathPurpose::SaveQueue => self.save_queue(path),
+            PathPurpose::ExportRun { record, as_csv } => self.in_background(
+                move || {
+                    files::write_atomically(&path, &if as_csv { record.to_csv() } else { record.to_json() })
+                        .map(|()| path)
+                },
+                |view, path| view.report_saved(&path),
+            ),
+        }
+    }
+
+    fn path_dialog(&mut self) -> Option<&mut PathDialog> {
+        if let Some(Dialog::Path(dialog)) = &mut self.dialog { Some(dialog) } else { None }
+    }
+}
+
+impl PathDialog {
+    pub fn title(&self) -> &'static str {
+        match self.purpose {
+            PathPurpose::Open => "Open a queue",
+            PathPurpose::SaveQueue => "Save the queue",
+            PathPurpose::ExportRun { .. } => "Export the run",
+        }
+    }
+
+    fn writes(&self) -> bool {
+        !matches!(self.purpose, PathPurpose::Open)
+    }
+
+    pub(super) fn show(&mut self, ui: &mut Ui, view: &mut View) -> Next {
+        let colours = palette(ui);
+        let row = ui.horizontal(|ui| {
+            from_right(ui, |ui| {
+                if Button::new("Browse…").clicked(ui) {
+                    self.browse(view);
+                }
+                widgets::text_field(ui, &mut self.typed, "Path")
+            })
+        });
+        if !std::mem::replace(&mut self.has_had_focus, true) {
+            row.inner.request_focus();
+        }
+        let replaces = self.taken.as_ref() == Some(&self.typed);
+        if replaces {
+            noted(ui, icon::WARNING, colours.warning, small("This file exists.", colours.warning));
+        }
+        if row.inner.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {
+            self.accept(view, replaces);
+        }
+        let label = if replaces {
+            "Replace"
+        } else if self.writes() {
+            "Save"
+        } else {
+            "Open"
+        };
+        buttons(ui, Button::new(label).solid(colours.accent), || {
+            self.accept(view, replaces);
+            Next::Stay
+        })
+    }
+
+    fn accept(&self, view: &View, may_replace: bool) {
+        let (typed, must_be_new) = (self.typed.clone(), self.writes() && !may_replace);
+        let path = PathBuf::from(typed.trim());
+        view.in_background(
+            move || Ok::<_, String>((must_be_new && path.exists(), path)),
+            |view, (is_taken, path)| {
+                let Some(dialog) = view.path_dialog() else { return };
+                if is_taken {
+                    return dialog.taken = Some(typed);
+                }
+                let purpose = dialog.purpose.clone();
+                view.dialog = None;
+                view.use_path(purpose, path);
+            },
+        );
+    }
+
+    fn browse(&self, view: &View) {
+        let (chooser, writes) = (rfd::FileDialog::new().set_directory(view.project.queues_folder()), self.writes());
+        view.in_background(
+            move || Ok::<_, String>(if writes { chooser.save_file() } else { chooser.pick_file() }),
+            |view, path| {
+                if let Some((dialog, path)) = view.path_dialog().zip(path) {
+                    dialog.typed = path.display().to_string();
+                }
+            },
+        );
+    }
+}

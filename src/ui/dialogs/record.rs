@@ -1,0 +1,178 @@
+//! One run from the history: who asked and approved, how long each step took, notes and export.
+
+use std::sync::Arc;
+
+use eframe::egui::{Align2, Grid, Label, Rect, Role, ScrollArea, Sense, TextEdit, Ui, WidgetInfo, pos2, vec2};
+
+use super::{Next, PathPurpose};
+use crate::{
+    engine::Command,
+    queue::Queue,
+    store::{History, RunId, RunRecord, StepRecord},
+    text,
+    ui::{
+        queue::outcome_look,
+        theme::{self, BODY, RADIUS, SMALL, palette},
+        view::{Fetched, View},
+        widgets::{self, Button, glyph, muted, small, state_look, strong},
+    },
+};
+
+const BAR_HEIGHT: f32 = 24.0;
+
+pub struct RecordDialog {
+    pub run: RunId,
+    record: Fetched<u64, Arc<RunRecord>>,
+    /// As typed, while they differ from what is stored.
+    notes: Option<String>,
+    saved_notes: Option<String>,
+    chosen_step: Option<usize>,
+}
+
+impl RecordDialog {
+    pub fn new(run: RunId) -> Self {
+        Self { run, record: Fetched::default(), notes: None, saved_notes: None, chosen_step: None }
+    }
+
+    pub fn save_notes(&mut self, view: &View) {
+        if let Some(text) = self.notes.take() {
+            self.saved_notes = Some(text.clone());
+            view.send(Command::SaveNotes { run: self.run, text });
+        }
+    }
+
+    pub(super) fn show(&mut self, ui: &mut Ui, view: &mut View) -> Next {
+        let (home, run, colours) = (view.project.home.clone(), self.run, palette(ui));
+        let read = move |_| match History::open(&home).and_then(|history| history.run(run)) {
+            Ok(record) => record.map(Arc::new).ok_or_else(|| "This run has not been recorded.".to_owned()),
+            Err(error) => Err(error.to_string()),
+        };
+        let record = match self.record.get(ui.ctx(), view.state.history_revision, read).as_deref() {
+            Some(Ok(record)) => record.clone(),
+            Some(Err(error)) => return (ui.label(small(error, colours.error)), Next::Stay).1,
+            None => return Next::Stay,
+        };
+        let summary = &record.summary;
+        ui.horizontal(|ui| {
+            let (icon, colour) = outcome_look(&summary.outcome, colours);
+            glyph(ui, icon, colour);
+            ui.label(strong(
+                ui,
+                format!(
+                    "{} of {} completed, {}",
+                    summary.completed,
+                    text::count(summary.total, "step"),
+                    summary.outcome
+                ),
+            ));
+            muted(ui, text::local_time(&summary.started_at));
+        });
+        Grid::new("facts").num_columns(2).spacing([16.0, 2.0]).show(ui, |ui| {
+            for (label, value) in record.facts().into_iter().filter(|(label, _)| *label != "Notes") {
+                muted(ui, label);
+                ui.add(Label::new(small(text::capped(value, 1000), colours.text)).wrap().selectable(true));
+                ui.end_row();
+            }
+        });
+        self.chart(ui, &record.steps);
+        match self.chosen_step.and_then(|index| record.steps.get(index)) {
+            Some(step) => widgets::code(ui, &details(step)),
+            None => _ = muted(ui, "Select a step to see its exact goal and result."),
+        }
+
+        let mut notes = self.notes.as_ref().or(self.saved_notes.as_ref()).unwrap_or(&summary.notes).clone();
+        let field = TextEdit::multiline(&mut notes)
+            .hint_text("Your notes on this run")
+            .margin(8)
+            .desired_rows(2)
+            .desired_width(f32::INFINITY);
+        let field = ui.add(field).accessible_name("Notes");
+        if field.changed() {
+            self.notes = Some(notes);
+        } else if field.lost_focus() {
+            self.save_notes(view);
+        }
+        ui.horizontal_wrapped(|ui| self.actions(ui, view, &record)).inner
+    }
+
+    fn actions(&mut self, ui: &mut Ui, view: &mut View, record: &Arc<RunRecord>) -> Next {
+        for (label, as_csv) in [("Export JSON…", false), ("Export CSV…", true)] {
+            if Button::new(label).clicked(ui) {
+                let mut record = RunRecord::clone(record);
+                self.save_notes(view);
+                record.summary.notes = self.saved_notes.clone().unwrap_or(record.summary.notes);
+                view.ask_for_path(PathPurpose::ExportRun { record: Arc::new(record), as_csv });
+            }
+        }
+        if !Button::new("Load into the queue").enabled(!view.is_locked()).clicked(ui) {
+            return Next::Stay;
+        }
+        let record = record.clone();
+        view.in_background(
+            move || Queue::parse(&record.queue.to_string()).map(|queue| (queue, record.summary.id)),
+            |view, (queue, run)| {
+                view.send(Command::Load { queue, source: format!("run {run} of the history") });
+                view.file = None;
+            },
+        );
+        Next::Close
+    }
+
+    fn chart(&mut self, ui: &mut Ui, steps: &[StepRecord]) {
+        let longest = steps.iter().filter_map(|step| step.seconds).fold(f64::MIN_POSITIVE, f64::max);
+        widgets::padded(6, 6).fill(palette(ui).well).corner_radius(RADIUS).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 0.0;
+            let area =
+                ScrollArea::vertical().id_salt("timings").max_height(BAR_HEIGHT * 10.5).auto_shrink([false, true]);
+            area.show_rows(ui, BAR_HEIGHT, steps.len(), |ui, in_view| {
+                for index in in_view {
+                    if bar(ui, &steps[index], longest, self.chosen_step == Some(index)) {
+                        self.chosen_step = Some(index);
+                    }
+                }
+            });
+        });
+    }
+}
+
+/// Whether it was clicked.
+fn bar(ui: &mut Ui, step: &StepRecord, longest: f64, is_chosen: bool) -> bool {
+    let colours = palette(ui);
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), BAR_HEIGHT), Sense::click());
+    let outcome = text::list([step.state.name().to_owned()].into_iter().chain(step.seconds.map(text::duration)));
+    response.widget_info(|| {
+        WidgetInfo::selected(Role::ListItem, true, is_chosen, format!("{} {}: {outcome}", step.number, step.title))
+    });
+    let ((icon, colour), painter, font) = (state_look(step.state, colours), ui.painter(), theme::regular(SMALL));
+    if is_chosen || response.hovered() {
+        painter.rect_filled(rect, RADIUS - 2, colours.selected);
+    }
+    widgets::focus_ring(ui, &response);
+    let (middle, start) = (rect.center().y, rect.left() + rect.width() * 0.45);
+    painter.text(pos2(rect.left() + 40.0, middle), Align2::RIGHT_CENTER, &step.number, font.clone(), colours.faint);
+    painter.text(pos2(rect.left() + 56.0, middle), Align2::CENTER_CENTER, icon, theme::icons(BODY), colour);
+    let title_room = painter.with_clip_rect(rect.with_max_x(start - 8.0));
+    title_room.text(pos2(rect.left() + 70.0, middle), Align2::LEFT_CENTER, &step.title, font.clone(), colours.text);
+    let length =
+        step.seconds.map_or(0.0, |seconds| ((seconds / longest) as f32 * (rect.right() - start - 140.0)).max(2.0));
+    painter.rect_filled(
+        Rect::from_x_y_ranges(start..=start + length, middle - 6.0..=middle + 6.0),
+        3,
+        colour.gamma_multiply(0.7),
+    );
+    painter.text(pos2(start + length + 8.0, middle), Align2::LEFT_CENTER, outcome, font, colours.muted);
+    response.clicked()
+}
+
+fn details(step: &StepRecord) -> String {
+    let detected = |values: &Vec<Option<f64>>| (!values.is_empty()).then(|| serde_json::json!(values).to_string());
+    let lines = [
+        ("started", step.started_at.as_deref().map(text::local_time)),
+        ("goal", step.goal.as_ref().map(ToString::to_string)),
+        ("error", step.error.clone()),
+        ("detected position", detected(&step.detected_position)),
+        ("detected orientation", detected(&step.detected_orientation)),
+    ];
+    let lines = lines.into_iter().filter_map(|(label, value)| Some(format!("\n{label}: {}", value?)));
+    format!("state: {}{}", step.state.name(), lines.collect::<String>())
+}

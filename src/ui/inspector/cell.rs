@@ -1,0 +1,115 @@
+//! The cell as it is now: its tool, what that holds, and its joints.
+
+use eframe::egui::{Align2, CentralPanel, Popup, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, lerp, pos2, vec2};
+
+use crate::{
+    engine::Command,
+    robot::{SimulatedState, ros_whereabouts},
+    runner::REHEARSALS,
+    ui::{
+        actions::Action,
+        bars, icon,
+        theme::{self, GUTTER, HEADER_HEIGHT, SMALL, palette},
+        view::View,
+        widgets::{self, Button, from_right, muted, padded, small, strong},
+    },
+};
+
+const JOINT_HEIGHT: f32 = 24.0;
+const FULL_TURN: f32 = 360.0;
+
+pub fn height(view: &View) -> f32 {
+    HEADER_HEIGHT + 96.0 + JOINT_HEIGHT * view.state.plan.target.cell.joints.len() as f32
+}
+
+pub fn show(ui: &mut Ui, view: &mut View) {
+    let state = view.state.clone();
+    widgets::header(ui, "cell header", |ui| {
+        ui.label(strong(ui, "Cell"));
+        if let Some(simulated) = &state.cell.simulated {
+            from_right(ui, |ui| rehearsal_menu(ui, view, simulated));
+        }
+    });
+    CentralPanel::no_frame().show(ui, |ui| {
+        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            padded(GUTTER, 10).show(ui, |ui| {
+                tool(ui, view);
+                let (status, is_fresh) = bars::joints_status(ui, &state);
+                if !is_fresh {
+                    ui.label(small(format!("{status}. {}.", ros_whereabouts()), palette(ui).warning));
+                }
+                ui.spacing_mut().item_spacing.y = 0.0;
+                let angles = state.cell.joints.as_ref().map(|joints| &joints.degrees);
+                for (index, name) in state.plan.target.cell.joints.iter().enumerate() {
+                    joint(ui, name, angles.and_then(|angles| angles.get(index).copied()), is_fresh);
+                }
+            });
+        });
+    });
+}
+
+fn tool(ui: &mut Ui, view: &mut View) {
+    let state = view.state.clone();
+    ui.horizontal(|ui| {
+        ui.set_min_height(theme::CONTROL_HEIGHT);
+        muted(ui, "Tool");
+        ui.label(strong(ui, state.cell.tool().unwrap_or("unknown")));
+        if state.cell.declared_tool.is_some() {
+            muted(ui, "as you declared");
+        }
+        if from_right(ui, |ui| {
+            Button::new("Changed by hand…").quiet().enabled(Action::DeclareTool.is_enabled(view)).clicked(ui)
+        }) {
+            Action::DeclareTool.perform(view);
+        }
+    });
+    if let Some(simulated) = &state.cell.simulated {
+        ui.horizontal(|ui| {
+            muted(ui, "Holding");
+            ui.label(simulated.held.as_deref().unwrap_or("nothing"));
+        });
+        ui.add_space(4.0);
+    }
+}
+
+fn joint(ui: &mut Ui, name: &str, degrees: Option<f64>, is_fresh: bool) {
+    let colours = palette(ui);
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), JOINT_HEIGHT), Sense::hover());
+    let (name, value) = (
+        name.trim_end_matches("_joint").replace('_', " "),
+        degrees.map_or("no data".into(), |angle| format!("{angle:.1}°")),
+    );
+    response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{name}: {value}")));
+    let (painter, font, middle) = (ui.painter(), theme::regular(SMALL), rect.center().y);
+    let (ink, bar) = if is_fresh { (colours.text, colours.accent) } else { (colours.faint, colours.faint) };
+    let track = Rect::from_x_y_ranges(rect.left() + 100.0..=rect.right() - 62.0, middle - 2.0..=middle + 2.0);
+    let label_room = rect.with_max_x(track.left() - 6.0);
+    painter.with_clip_rect(label_room).text(rect.left_center(), Align2::LEFT_CENTER, name, font.clone(), colours.muted);
+    painter.text(rect.right_center(), Align2::RIGHT_CENTER, value, font, ink);
+    painter.rect_filled(track, 2, colours.control);
+    if let Some(degrees) = degrees {
+        let at = lerp(track.x_range(), (0.5 + degrees as f32 / FULL_TURN / 2.0).clamp(0.0, 1.0));
+        painter.rect_filled(
+            Rect::from_two_pos(track.center_top(), pos2(at, track.bottom())),
+            2,
+            bar.gamma_multiply(0.6),
+        );
+        painter.vline(at, middle - 5.0..=middle + 5.0, (2.0, bar));
+    }
+}
+
+fn rehearsal_menu(ui: &mut Ui, view: &View, simulated: &SimulatedState) {
+    let armed = simulated.next_failure.as_ref().map(|error| format!("Next step: {error}"));
+    let button = armed
+        .as_deref()
+        .map_or(Button::new("Rehearse a failure").quiet(), |armed| Button::new(armed).icon(icon::WARNING));
+    Popup::menu(&ui.add(button)).show(|ui| {
+        ui.spacing_mut().button_padding = vec2(8.0, 4.0);
+        muted(ui, "Make the simulator's next step fail with");
+        for error in REHEARSALS.iter().map(Some).chain([None]) {
+            if ui.button(*error.unwrap_or(&"No failure")).clicked() {
+                view.send(Command::FailNextStep(error.map(ToString::to_string)));
+            }
+        }
+    });
+}

@@ -1,0 +1,57 @@
+//! The list of past runs, with search.
+
+use eframe::egui::Ui;
+
+use crate::{
+    store::{History, RunSummary},
+    text,
+    ui::{
+        dialogs::Dialog,
+        icon,
+        queue::outcome_look,
+        theme::palette,
+        view::{Fetched, View},
+        widgets::{self, list_item, muted, small},
+    },
+};
+
+const MOST_LISTED: u32 = 200;
+
+#[derive(Default)]
+pub struct HistoryList {
+    search: String,
+    runs: Fetched<(u64, String), Vec<RunSummary>>,
+}
+
+impl HistoryList {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
+        widgets::text_field(ui, &mut self.search, "Search runs");
+        let (home, key) = (view.project.home.clone(), (view.state.history_revision, self.search.clone()));
+        let Some(runs) =
+            self.runs.get(ui.ctx(), key, move |(_, search)| History::open(&home)?.runs(&search, MOST_LISTED))
+        else {
+            return;
+        };
+        let runs = match &*runs {
+            Ok(runs) => runs,
+            Err(error) => return widgets::noted(ui, icon::FAILED, palette(ui).error, small(error, palette(ui).error)),
+        };
+        if runs.is_empty() {
+            let title = if self.search.is_empty() { "No runs yet" } else { "No run matches" };
+            return widgets::empty_state(ui, icon::HISTORY, title, "Every run is recorded here, step by step.");
+        }
+        ui.spacing_mut().item_spacing.y = 2.0;
+        for run in runs {
+            let RunSummary { id, outcome, completed, total, link, .. } = run;
+            let detail = format!("{outcome} {completed}/{total} · {} · {link}", text::local_time(&run.started_at));
+            if list_item(ui, outcome_look(outcome, palette(ui)), &format!("Run {id} · {}", run.title()), &detail)
+                .clicked()
+            {
+                view.dialog = Some(Dialog::record(*id));
+            }
+        }
+        if runs.len() == MOST_LISTED as usize {
+            muted(ui, format!("These are the newest {MOST_LISTED}. Search to find older ones."));
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The pane on the right: the cell's live state, and tabs for the selected step, the library and the history.
+
+mod cell;
+mod history;
+mod library;
+mod step;
+
+use eframe::egui::{CentralPanel, Frame, Panel, ScrollArea, Ui};
+
+use super::{
+    theme::GUTTER,
+    view::View,
+    widgets::{self, padded},
+};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Tab {
+    Step,
+    #[default]
+    Library,
+    History,
+}
+
+#[derive(Default)]
+pub struct Inspector {
+    library: library::Library,
+    history: history::HistoryList,
+}
+
+impl Inspector {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
+        let height = cell::height(view).min(ui.available_height() * 0.45);
+        Panel::top("cell").exact_size(height).frame(Frame::new()).show(ui, |ui| cell::show(ui, view));
+        widgets::header(ui, "tabs", |ui| {
+            for (tab, label) in [(Tab::Step, "Step"), (Tab::Library, "Library"), (Tab::History, "History")] {
+                if widgets::tab(ui, label, view.tab == tab) {
+                    view.tab = tab;
+                }
+            }
+        });
+        CentralPanel::no_frame().show(ui, |ui| {
+            ScrollArea::vertical().id_salt(view.tab as u8).auto_shrink(false).show(ui, |ui| {
+                padded(GUTTER, 12).show(ui, |ui| match view.tab {
+                    Tab::Step => step::show(ui, view),
+                    Tab::Library => self.library.show(ui, view),
+                    Tab::History => self.history.show(ui, view),
+                });
+            });
+        });
+    }
+}

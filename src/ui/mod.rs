@@ -1,0 +1,202 @@
+//! The window. Panels draw a snapshot and send commands; nothing here waits for anything.
+
+mod actions;
+mod bars;
+mod chat;
+mod dialogs;
+mod icon;
+mod inspector;
+mod queue;
+mod queue_files;
+mod theme;
+mod view;
+mod widgets;
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use dialogs::Dialog;
+use eframe::egui::{
+    CentralPanel, Context, Frame, Key, Panel, Popup, Theme, Ui, UserAttentionType, ViewportBuilder, ViewportCommand,
+};
+use view::View;
+
+use crate::{
+    engine::{Command, Config, Engine, Snapshot},
+    queue::{Link, Queue},
+    runner::Activity,
+};
+
+pub fn run(config: Config, opened: Option<(PathBuf, Queue)>) -> Result<(), String> {
+    let (engine, build) = Window::prepare(config, opened)?;
+    let viewport = ViewportBuilder::default()
+        .with_app_id("cellpilot")
+        .with_inner_size([1440.0, 900.0])
+        .with_min_inner_size([640.0, 360.0]);
+    let shown = eframe::run_native(
+        "cellpilot",
+        eframe::NativeOptions { viewport, ..Default::default() },
+        Box::new(|creation| {
+            let window = build(&creation.egui_ctx);
+            window.close_on_signal()?;
+            Ok(Box::new(window))
+        }),
+    );
+    engine.close();
+    shown.map_err(|error| {
+        format!(
+            "the window could not open: {error}\nIt needs a display, and a GPU or Mesa's software renderer. \
+             These commands need neither: cellpilot check, run, ask, tools and history."
+        )
+    })
+}
+
+pub struct Window {
+    view: View,
+    chat: chat::ChatPanel,
+    queue: queue::QueuePanel,
+    inspector: inspector::Inspector,
+    /// What last called for the operator, and the title that said so.
+    attention: Option<(u64, usize, &'static str)>,
+    title: String,
+}
+
+impl Window {
+    /// Starts the engine first, so that a failure is reported before any window opens.
+    pub fn prepare(
+        config: Config,
+        opened: Option<(PathBuf, Queue)>,
+    ) -> Result<(Arc<Engine>, impl FnOnce(&Context) -> Self), String> {
+        let (project, model) = (config.project.clone(), config.model.clone());
+        let shown_in = Arc::new(OnceLock::<Context>::new());
+        let engine = Arc::new(Engine::start(config, {
+            let shown_in = shown_in.clone();
+            move |event| {
+                if let (crate::engine::Event::Changed, Some(context)) = (event, shown_in.get()) {
+                    context.request_repaint();
+                }
+            }
+        })?);
+        let build = {
+            let engine = engine.clone();
+            move |context: &Context| {
+                shown_in.get_or_init(|| context.clone());
+                theme::install(context);
+                context.set_theme(Theme::Dark);
+                let mut view = View::new(engine, context.clone(), project, model);
+                opened.into_iter().for_each(|(path, queue)| view.show_queue(path, queue));
+                let (chat, queue, inspector) = Default::default();
+                Self { view, chat, queue, inspector, attention: None, title: String::new() }
+            }
+        };
+        Ok((engine, build))
+    }
+
+    /// Closes the engine itself, since a hidden window may draw no frame to do it in.
+    fn close_on_signal(&self) -> Result<(), ctrlc::Error> {
+        let (engine, context) = (self.view.engine.clone(), self.view.context.clone());
+        ctrlc::set_handler(move || {
+            engine.close();
+            context.send_viewport_cmd(ViewportCommand::Close);
+        })
+    }
+
+    fn call_for_attention(&mut self, context: &Context) {
+        let state = &self.view.state;
+        let attention = needs_operator(state);
+        if std::mem::replace(&mut self.attention, attention) != attention && attention.is_some() {
+            context.send_viewport_cmd(ViewportCommand::RequestUserAttention(UserAttentionType::Critical));
+        }
+        let link = if state.plan.target.link == Link::Simulator { "simulator" } else { "LIVE" };
+        let news = attention.map(|(.., news)| format!("{news} · ")).unwrap_or_default();
+        let title = format!("{news}{} ({link}) · cellpilot", state.plan.target.cell.name);
+        if title != self.title {
+            context.send_viewport_cmd(ViewportCommand::Title(title.clone()));
+            self.title = title;
+        }
+    }
+
+    fn guard_closing(&mut self, context: &Context) {
+        let is_live = self.view.is_locked() && self.view.engine.is_alive();
+        if is_live && context.input(|input| input.viewport().close_requested()) {
+            context.send_viewport_cmd(ViewportCommand::CancelClose);
+            context.send_viewport_cmd(ViewportCommand::Minimized(false));
+            if !matches!(self.view.dialog, Some(Dialog::Quit { .. })) {
+                self.view.dialog = Some(Dialog::Quit { is_agreed: false });
+            }
+        }
+        if !is_live && matches!(self.view.dialog, Some(Dialog::Quit { is_agreed: true })) {
+            context.send_viewport_cmd(ViewportCommand::Close);
+        }
+    }
+
+    fn panes(&mut self, ui: &mut Ui) {
+        let (view, width) = (&mut self.view, ui.available_width());
+        Panel::left("chat")
+            .frame(Frame::new())
+            .default_size(390.0)
+            .size_range(200.0..=(width * 0.3).max(200.0))
+            .show(ui, |ui| self.chat.show(ui, view));
+        // On a small screen the queue, with Approve and Run, keeps its room.
+        if width > 900.0 {
+            Panel::right("inspector")
+                .frame(Frame::new())
+                .default_size(420.0)
+                .size_range(270.0..=width * 0.34)
+                .show(ui, |ui| self.inspector.show(ui, view));
+        }
+        CentralPanel::no_frame().show(ui, |ui| self.queue.show(ui, view));
+    }
+}
+
+fn needs_operator(state: &Snapshot) -> Option<(u64, usize, &'static str)> {
+    if let Some(prompt) = &state.prompt {
+        return Some((prompt.id, 0, "The agent is asking"));
+    }
+    let run = state.run.as_ref()?;
+    let news = match (&run.ending, run.activity) {
+        (Some(ending), _) => queue::outcome_title(ending.outcome),
+        (None, Activity::Asking) => "Waiting for you",
+        (None, Activity::Paused) => "Paused",
+        _ => return None,
+    };
+    Some((run.id as u64, run.completed, news))
+}
+
+impl eframe::App for Window {
+    fn logic(&mut self, context: &Context, _: &mut eframe::Frame) {
+        self.view.refresh();
+        self.call_for_attention(context);
+        self.guard_closing(context);
+    }
+
+    fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        // First, and whatever has the focus.
+        if ui.input(|input| input.key_pressed(Key::Escape)) {
+            self.view.send(Command::Stop);
+            Popup::close_all(ui.ctx());
+            dialogs::close(&mut self.view);
+        }
+        if self.view.is_locked() {
+            ui.ctx().request_repaint_after(Duration::from_millis(200));
+        }
+        ui.painter().rect_filled(ui.max_rect(), 0, theme::palette(ui).canvas);
+        bars::top_bar(ui, &mut self.view);
+        bars::status_bar(ui, &self.view);
+        let below_stop = ui.available_rect_before_wrap();
+        CentralPanel::no_frame().show(ui, |ui| match self.view.engine.is_alive() {
+            true => _ = ui.add_enabled_ui(self.view.dialog.is_none(), |ui| self.panes(ui)),
+            false => {
+                let advice = "Nothing more will be sent, and Stop no longer works here. Use the pendant, then restart cellpilot.";
+                widgets::empty_state(ui, icon::WARNING, "cellpilot's engine has ended", advice);
+            }
+        });
+        if self.view.dialog.is_none() {
+            actions::run_shortcuts(&mut self.view);
+        }
+        dialogs::show(ui, below_stop, &mut self.view);
+    }
+}

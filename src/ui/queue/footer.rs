@@ -1,0 +1,160 @@
+//! The bar under the queue: what is needed before it can run, Approve and Run, and a run's progress.
+
+use std::time::Instant;
+
+use eframe::egui::{Color32, Label, Panel, Rect, Ui, vec2};
+
+use crate::{
+    engine::{Command, Snapshot},
+    queue::{Link, Severity},
+    runner::{Activity, Progress, Refusal},
+    text,
+    ui::{
+        actions::Action,
+        bars, dialogs, icon,
+        theme::{GUTTER, MAIN_BUTTON_HEIGHT, Palette, palette},
+        view::View,
+        widgets::{self, Button, from_right, muted, noted, padded, small, strong},
+    },
+};
+
+pub fn show(ui: &mut Ui, view: &mut View) {
+    let (state, colours) = (view.state.clone(), palette(ui));
+    let bar =
+        Panel::bottom("queue footer").exact_size(MAIN_BUTTON_HEIGHT + 28.0).frame(padded(GUTTER, 14).fill(colours.bar));
+    let bar = bar.show(ui, |ui| match state.live_run() {
+        Some(run) => progress(ui, &state, run),
+        None => approve_and_run(ui, view),
+    });
+    // Above the bar, so that a second click on Run can never land on an answer.
+    let above = |colour| Panel::bottom("above footer").frame(padded(GUTTER, 10).fill(colours.tint(colour)));
+    if let Some(run) = state.live_run() {
+        let whole = bar.response.rect;
+        let done = vec2(whole.width() * run.completed as f32 / run.total() as f32, 3.0);
+        ui.painter().clone().with_clip_rect(whole).rect_filled(Rect::from_min_size(whole.min, done), 0, colours.accent);
+        if let Some(message) = run.question() {
+            above(colours.warning).show(ui, |ui| question(ui, view, run, message));
+        } else if let Some(remark) = run_remark(ui, &state, run) {
+            above(colours.warning).show(ui, |ui| noted(ui, icon::INFO, colours.warning, small(remark, colours.text)));
+        }
+    } else if let Some(refusal) = obstacle(&state).filter(|refusal| *refusal != Refusal::Connecting) {
+        above(colours.warning).show(ui, |ui| {
+            noted(ui, icon::WARNING, colours.warning, small(refusal.to_string(), colours.text));
+            if matches!(refusal, Refusal::WrongTool { .. }) && Button::new(Action::DeclareTool.label(view)).clicked(ui)
+            {
+                Action::DeclareTool.perform(view);
+            }
+        });
+    }
+}
+
+/// What on the cell's side would make Run be refused.
+fn obstacle(state: &Snapshot) -> Option<Refusal> {
+    let refusal = state.cell.admits(state.plan.start_tool(), true).err()?;
+    // After a run that changed tools, the mismatch is expected and the result says more.
+    let is_worth_saying =
+        state.plan.digest.is_some() && (state.run.is_none() || state.plan.scope != Default::default());
+    (is_worth_saying || !matches!(refusal, Refusal::WrongTool { .. })).then_some(refusal)
+}
+
+fn two_lines(ui: &mut Ui, title: &str, detail: String, colour: Color32) {
+    ui.vertical(|ui| {
+        ui.spacing_mut().item_spacing.y = 3.0;
+        ui.add(Label::new(strong(ui, title)).truncate());
+        ui.add(Label::new(small(detail, colour)).truncate());
+    });
+}
+
+fn approve_and_run(ui: &mut Ui, view: &mut View) {
+    let (state, colours) = (view.state.clone(), palette(ui));
+    let digest = state.plan.digest.map(|digest| digest.to_string());
+    let is_seen = widgets::has_been_on_screen(
+        ui,
+        "approval",
+        (&digest, state.agent_awaits_approval(), state.run.as_ref().map(|run| run.id)),
+    );
+    from_right(ui, |ui| {
+        let can_run = state.approved && obstacle(&state).is_none();
+        if Button::new("Run").icon(icon::PLAY).solid(colours.go).large(92.0).enabled(can_run).clicked(ui) {
+            view.send(Command::Run);
+        }
+        if state.approved {
+            if Button::new("Withdraw")
+                .quiet()
+                .large(100.0)
+                .enabled(widgets::has_been_on_screen(ui, "withdraw", state.commands_handled))
+                .clicked(ui)
+            {
+                view.send(Command::WithdrawApproval);
+            }
+        } else {
+            let label = if state.agent_awaits_approval() { "Approve and run" } else { "Approve" };
+            if Button::new(label).solid(colours.accent).large(100.0).enabled(digest.is_some() && is_seen).clicked(ui) {
+                dialogs::approve(view);
+            }
+        }
+        let (title, detail, colour) = standing(&state, colours);
+        two_lines(ui, title, detail, colour);
+    });
+}
+
+fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color32) {
+    let plan = &state.plan;
+    let (errors, warnings) = (plan.count(Severity::Error), plan.count(Severity::Warning));
+    let place = if plan.target.link == Link::Simulator { "the simulator" } else { "the real robot" };
+    match plan.digest {
+        None if errors > 0 => ("Cannot be approved", format!("{} to fix", text::count(errors, "error")), colours.error),
+        None => ("Nothing to run", "Steps appear here for your approval".into(), colours.muted),
+        Some(digest) if state.approved => ("Approved", format!("For one run on {place} · {digest:.8}"), colours.good),
+        Some(_) if warnings > 0 => (
+            "Needs your approval",
+            format!("No errors · {} to acknowledge", text::count(warnings, "warning")),
+            colours.warning,
+        ),
+        Some(_) if state.run.is_some() => {
+            ("Needs your approval", "Each run needs an approval of its own".into(), colours.muted)
+        }
+        Some(_) => ("Needs your approval", "No errors or warnings".into(), colours.muted),
+    }
+}
+
+fn progress(ui: &mut Ui, state: &Snapshot, run: &Progress) {
+    let (now, colours) = (Instant::now(), palette(ui));
+    let (elapsed, left) = (text::duration(run.elapsed_seconds(now)), text::duration(run.remaining_seconds(now).ceil()));
+    let mut detail = format!("{elapsed} elapsed · about {left} left");
+    if run.plan.target.dispatch == crate::project::Dispatch::Batch && run.activity == Activity::Moving {
+        let (steps, time) =
+            (text::count(run.current.len(), "step"), text::duration(run.seconds_to_stopping_point(now).ceil()));
+        detail += &format!(" · next stopping point in {steps}, about {time}");
+    }
+    from_right(ui, |ui| {
+        muted(ui, "Locked");
+        widgets::glyph(ui, icon::LOCK, colours.muted);
+        two_lines(ui, &bars::activity(state), detail, colours.muted);
+    });
+}
+
+fn run_remark(ui: &Ui, state: &Snapshot, run: &Progress) -> Option<String> {
+    let (joints, is_fresh) = bars::joints_status(ui, state);
+    let remarks = [
+        run.stopping.then(|| "The motion under way may finish first. In an emergency, use the e-stop.".to_owned()),
+        run.trouble.clone(),
+        (!is_fresh && run.activity == Activity::Moving)
+            .then(|| format!("{joints}. That is usual after a tool change; otherwise the cell may be gone.")),
+    ];
+    Some(remarks.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|remark| !remark.is_empty())
+}
+
+fn question(ui: &mut Ui, view: &View, run: &Progress, message: &str) {
+    let (colours, question) = (palette(ui), (run.id, run.completed));
+    noted(ui, icon::QUESTION, colours.warning, strong(ui, text::capped(message.to_owned(), 1000)));
+    let is_seen = widgets::has_been_on_screen(ui, "question", question);
+    ui.horizontal(|ui| {
+        if Button::new("Yes, continue").solid(colours.accent).enabled(is_seen).clicked(ui) {
+            view.send(Command::Answer { question, yes: true });
+        }
+        if Button::new("No, end the run").clicked(ui) {
+            view.send(Command::Answer { question, yes: false });
+        }
+    });
+}

@@ -1,0 +1,136 @@
+//! The scrolling list of rows. Only the lines in view are laid out, so its length costs nothing.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use eframe::egui::{Align, Modifiers, Rect, ScrollArea, Ui, pos2, vec2};
+
+use super::row::{self, Line};
+use crate::{
+    queue::{Plan, Row, RowId},
+    runner::Progress,
+    store::RunId,
+    ui::{actions, inspector::Tab, view::View},
+};
+
+const USUAL_HEIGHT: f32 = 52.0;
+
+#[derive(Default)]
+pub struct RowList {
+    /// The plan that `lines` were made for.
+    plan: Option<Arc<Plan>>,
+    lines: Vec<Line>,
+    /// As last drawn.
+    heights: Vec<f32>,
+    /// Rack macros start unfolded and repeats folded; these are the other way.
+    toggled: HashSet<RowId>,
+    /// Where each row was in the last run's queue.
+    rows_in_run: (Option<RunId>, HashMap<RowId, usize>),
+    followed: Option<(RunId, usize)>,
+    /// Where a range selected with Shift begins.
+    anchor: Option<RowId>,
+}
+
+impl RowList {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
+        let state = view.state.clone();
+        if self.plan.as_ref().is_none_or(|plan| !Arc::ptr_eq(plan, &state.plan)) {
+            self.make_lines(&state.plan);
+        }
+        ScrollArea::vertical().id_salt("rows").auto_shrink(false).show_viewport(ui, |ui, in_view| {
+            let (origin, width) = (ui.max_rect().min, ui.available_width());
+            let wanted = self.line_to_follow(state.live_run());
+            let mut top = 0.0;
+            for index in 0..self.lines.len() {
+                if top + self.heights[index] >= in_view.top() && top <= in_view.bottom() {
+                    let place = Rect::from_min_size(origin + vec2(0.0, top), vec2(width, 0.0));
+                    self.heights[index] = self.line(ui, view, self.lines[index], place);
+                }
+                if wanted == Some(index) {
+                    let line = Rect::from_min_size(pos2(origin.x, origin.y + top), vec2(width, self.heights[index]));
+                    ui.scroll_to_rect(line, Some(Align::Center));
+                }
+                top += self.heights[index];
+            }
+            ui.set_height(top);
+        });
+    }
+
+    fn is_unfolded(&self, row: &Row) -> bool {
+        row.expands() && row.is_repeat() == self.toggled.contains(&row.id)
+    }
+
+    fn make_lines(&mut self, plan: &Arc<Plan>) {
+        let mut lines = Vec::with_capacity(plan.queue.rows.len());
+        for (index, row) in plan.queue.rows.iter().enumerate() {
+            let is_unfolded = self.is_unfolded(row);
+            lines.push(Line { row: index, step: None, is_unfolded });
+            if is_unfolded {
+                lines.extend(plan.steps_of(index).map(|step| Line { row: index, step: Some(step), is_unfolded }));
+            }
+        }
+        self.heights.resize(lines.len(), USUAL_HEIGHT);
+        (self.plan, self.lines) = (Some(plan.clone()), lines);
+    }
+
+    /// The line of the running step, once for each step, so that the operator can still scroll away.
+    fn line_to_follow(&mut self, run: Option<&Progress>) -> Option<usize> {
+        let run = run?;
+        let row = run.plan.steps.get(run.completed)?.row;
+        let is_new = self.followed.replace((run.id, run.completed)) != Some((run.id, run.completed));
+        is_new.then(|| {
+            self.lines.partition_point(|line| (line.row, line.step) <= (row, Some(run.completed))).saturating_sub(1)
+        })
+    }
+
+    /// The steps of the last run that a line stands for. An edited row has none.
+    fn steps_in_run(&mut self, plan: &Plan, run: &Progress, line: Line) -> Option<std::ops::Range<usize>> {
+        if self.rows_in_run.0 != Some(run.id) {
+            self.rows_in_run = (Some(run.id), run.plan.queue.rows.iter().map(|row| row.id).zip(0..).collect());
+        }
+        let row = &plan.queue.rows[line.row];
+        let index = *self.rows_in_run.1.get(&row.id).filter(|index| Arc::ptr_eq(&run.plan.queue.rows[**index], row))?;
+        let steps = run.plan.steps_of(index);
+        let Some(step) = line.step else { return Some(steps) };
+        let first_offset = run.plan.steps[steps.clone()].first()?.offset;
+        let own = steps.start + plan.steps[step].offset.checked_sub(first_offset)?;
+        steps.contains(&own).then_some(own..own + 1)
+    }
+
+    fn line(&mut self, ui: &mut Ui, view: &mut View, line: Line, place: Rect) -> f32 {
+        let state = view.state.clone();
+        let id = state.plan.queue.rows[line.row].id;
+        let ran = state.run.as_ref().and_then(|run| Some((run, self.steps_in_run(&state.plan, run, line)?)));
+        let drawn = row::show(ui, view, line, ran, place);
+        if drawn.fold_clicked {
+            self.plan = None;
+            if !self.toggled.remove(&id) {
+                self.toggled.insert(id);
+            }
+        } else if drawn.response.clicked() {
+            self.select(view, line.row, ui.input(|input| input.modifiers));
+        } else if drawn.response.secondary_clicked() && !view.selection.contains(&id) {
+            self.select(view, line.row, Modifiers::NONE);
+        }
+        drawn.response.context_menu(|ui| actions::items(ui, view, actions::FOR_ROWS));
+        drawn.response.rect.height()
+    }
+
+    fn select(&mut self, view: &mut View, index: usize, modifiers: Modifiers) {
+        let queue = view.state.plan.queue.clone();
+        let id = queue.rows[index].id;
+        view.tab = Tab::Step;
+        if let Some(anchor) = self.anchor.and_then(|anchor| queue.position(anchor)).filter(|_| modifiers.shift) {
+            return view.selection =
+                queue.rows[anchor.min(index)..=anchor.max(index)].iter().map(|row| row.id).collect();
+        }
+        self.anchor = Some(id);
+        if !modifiers.command {
+            view.selection = [id].into();
+        } else if !view.selection.remove(&id) {
+            view.selection.insert(id);
+        }
+    }
+}

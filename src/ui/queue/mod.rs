@@ -1,0 +1,81 @@
+//! The queue's pane: banners, rows, and the bar with Approve and Run.
+
+mod banners;
+mod footer;
+mod list;
+mod row;
+
+pub use banners::{outcome_look, outcome_title};
+use eframe::egui::{CentralPanel, ComboBox, Label, RichText, Ui};
+
+use super::{
+    actions::Action,
+    icon,
+    theme::palette,
+    view::View,
+    widgets::{self, Button, from_left, from_right, strong},
+};
+use crate::{
+    engine::Command,
+    queue::{Edit, Scope},
+    text,
+};
+
+#[derive(Default)]
+pub struct QueuePanel {
+    list: list::RowList,
+}
+
+impl QueuePanel {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
+        widgets::header(ui, "queue header", |ui| header(ui, view));
+        footer::show(ui, view);
+        CentralPanel::no_frame().show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 0.0;
+            banners::show(ui, view);
+            if view.state.plan.queue.rows.is_empty() {
+                ui.spacing_mut().item_spacing.y = 6.0;
+                let how = "Describe a task to the agent, or open a saved queue from the library.";
+                widgets::empty_state(ui, icon::QUEUE, "The queue is empty", how);
+            } else {
+                self.list.show(ui, view);
+            }
+        });
+    }
+}
+
+fn header(ui: &mut Ui, view: &mut View) {
+    let plan = view.state.plan.clone();
+    ui.label(strong(ui, "Queue"));
+    from_right(ui, |ui| {
+        if Button::icon_only(icon::UNDO, "Undo").enabled(Action::Undo.is_enabled(view)).clicked(ui) {
+            Action::Undo.perform(view);
+        }
+        if plan.queue.rows.is_empty() {
+            return;
+        }
+        let start_tool = ComboBox::from_id_salt("start tool")
+            .width(0.0)
+            .selected_text(format!("Starts with {}", plan.queue.start_tool));
+        ui.add_enabled_ui(!view.is_locked(), |ui| {
+            let shown = start_tool.show_ui(ui, |ui| {
+                for tool in plan.target.cell.tools.keys() {
+                    if ui.selectable_label(*tool == plan.queue.start_tool, tool).clicked()
+                        && *tool != plan.queue.start_tool
+                    {
+                        view.send(Command::Edit(Edit::SetStartTool(tool.clone())));
+                    }
+                }
+            });
+            shown.response.accessible_name("Start tool");
+        });
+        let mut facts = vec![text::count(plan.steps.len(), "step")];
+        if plan.digest.is_some() {
+            facts.push(format!("about {}", text::duration(plan.seconds(0..plan.steps.len()))));
+        } else if plan.scope == Scope::default() {
+            facts[0] = text::count(plan.queue.rows.len(), "row");
+        }
+        facts.extend(plan.queue.name.clone());
+        from_left(ui, |ui| ui.add(Label::new(RichText::new(facts.join(" · ")).color(palette(ui).muted)).truncate()));
+    });
+}

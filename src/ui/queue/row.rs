@@ -1,0 +1,212 @@
+//! One line of the queue: a row, or one of the steps that it expands to.
+
+use std::{ops::Range, sync::Arc, time::Instant};
+
+use eframe::egui::{
+    Align2, Color32, Galley, Rect, Response, Role, Sense, TextFormat, Ui, Vec2, WidgetInfo, pos2, text::LayoutJob, vec2,
+};
+
+use crate::{
+    queue::{Plan, Severity, Wording, describe_row, describe_task},
+    runner::{Activity, Progress},
+    store::StepState,
+    text,
+    ui::{
+        icon,
+        theme::{self, BODY, GUTTER, SMALL, palette},
+        view::View,
+        widgets::{focus_ring, state_look},
+    },
+};
+
+const NUMBER_WIDTH: f32 = 46.0;
+const SUB_STEP_INDENT: f32 = 30.0;
+const STATUS_WIDTH: f32 = 104.0;
+const MOST_FINDINGS: usize = 4;
+const MOST_FOLDED_STEPS: usize = 8;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Line {
+    pub row: usize,
+    /// An index into the plan's steps; none for the row's own line.
+    pub step: Option<usize>,
+    pub is_unfolded: bool,
+}
+
+pub struct Drawn {
+    pub response: Response,
+    pub fold_clicked: bool,
+}
+
+/// `ran` is the last run with the steps of it that this line stands for.
+pub fn show(ui: &Ui, view: &View, line: Line, ran: Option<(&Progress, Range<usize>)>, place: Rect) -> Drawn {
+    let (colours, plan) = (palette(ui), &*view.state.plan);
+    let row = &plan.queue.rows[line.row];
+    let (steps, number, wording) = match line.step {
+        Some(step) => (step..step + 1, plan.number(step), describe_task(&plan.steps[step].task, plan)),
+        None => (plan.steps_of(line.row), (line.row + 1).to_string(), row_wording(plan, line)),
+    };
+    let is_left_out = steps.is_empty() && plan.findings_of(Some(line.row)).is_empty();
+    let (state, status) = match ran.and_then(|(run, steps)| progress(run, steps)) {
+        Some(progress) => progress,
+        None if is_left_out => (StepState::NotRun, if row.disabled { "disabled" } else { "left out" }.into()),
+        None => (
+            StepState::NotRun,
+            Some(plan.seconds(steps)).filter(|time| *time > 0.0).map(text::duration).unwrap_or_default(),
+        ),
+    };
+
+    let extra_digits = number.len().saturating_sub(if line.step.is_some() { 4 } else { 3 }) as f32;
+    let left =
+        place.left() + NUMBER_WIDTH + extra_digits * 8.0 + if line.step.is_some() { SUB_STEP_INDENT } else { 0.0 };
+    let width = (place.right() - STATUS_WIDTH - left).max(60.0);
+    let texts = lay_out(ui, plan, line, &wording, is_left_out, width);
+    let padding = if line.step.is_some() { 5.0 } else { 8.0 };
+    let height = texts.iter().map(|text| text.size().y + 2.0).sum::<f32>() - 2.0 + 2.0 * padding;
+    let rect = Rect::from_min_size(place.min, vec2(place.width(), height.round()));
+
+    let id = ui.scope_id().with((row.id, line.step));
+    let response = ui.interact(rect, id, Sense::click());
+    let is_selected = view.selection.contains(&row.id);
+    let is_agents = view.state.agent_change.as_ref().is_some_and(|change| change.marked.contains(&row.id));
+    response.widget_info(|| {
+        let said = [
+            Some(wording.title()),
+            (state != StepState::NotRun).then(|| state.name().into()),
+            is_agents.then(|| "from the agent".into()),
+        ];
+        WidgetInfo::selected(
+            Role::ListItem,
+            true,
+            is_selected,
+            format!("Step {number}: {}", text::list(said.into_iter().flatten())),
+        )
+    });
+
+    let painter = ui.painter();
+    let fill = match state {
+        StepState::Running if !(line.is_unfolded && line.step.is_none()) => colours.tint(colours.info),
+        _ if is_selected => colours.selected,
+        _ if response.hovered() => colours.bar,
+        _ => Color32::TRANSPARENT,
+    };
+    painter.rect_filled(rect, 0, fill);
+    if line.step.is_none() && line.row > 0 {
+        painter.hline(rect.x_range(), rect.top() + 0.5, colours.hairline());
+    }
+    if is_agents {
+        painter.rect_filled(Rect::from_min_size(rect.min, vec2(3.0, rect.height())), 0, colours.good);
+    }
+    focus_ring(ui, &response);
+    let first_line = rect.top() + padding + 9.0;
+    painter.text(
+        pos2(left - 12.0, first_line),
+        Align2::RIGHT_CENTER,
+        &number,
+        theme::regular(SMALL + 0.5),
+        colours.faint,
+    );
+    let mut top = rect.top() + padding;
+    let title_end = left + texts[0].size().x;
+    for text in texts {
+        let next = top + text.size().y + 2.0;
+        painter.galley(pos2(left, std::mem::replace(&mut top, next)), text, colours.text);
+    }
+
+    let (state_icon, ink) = if state == StepState::NotRun { ("", colours.muted) } else { state_look(state, colours) };
+    let right = pos2(rect.right() - f32::from(GUTTER), first_line);
+    let status = painter.text(right, Align2::RIGHT_CENTER, status, theme::regular(SMALL), ink);
+    painter.text(
+        status.left_center() - vec2(5.0, 0.0),
+        Align2::RIGHT_CENTER,
+        state_icon,
+        theme::icons(BODY + 1.0),
+        ink,
+    );
+
+    let fold_clicked = line.step.is_none() && row.expands() && {
+        let caret = Rect::from_center_size(pos2(title_end + 13.0, first_line), Vec2::splat(22.0));
+        let toggle = ui.interact(caret, id.with("fold"), Sense::click());
+        toggle.widget_info(|| {
+            WidgetInfo::selected(Role::Button, true, line.is_unfolded, format!("Unfold step {number}"))
+        });
+        let ink = if toggle.hovered() { colours.strong } else { colours.muted };
+        let shape = if line.is_unfolded { icon::UNFOLDED } else { icon::FOLDED };
+        painter.text(caret.center(), Align2::CENTER_CENTER, shape, theme::icons(SMALL), ink);
+        focus_ring(ui, &toggle);
+        toggle.clicked()
+    };
+    Drawn { response, fold_clicked }
+}
+
+fn row_wording(plan: &Plan, line: Line) -> Wording {
+    let row = &plan.queue.rows[line.row];
+    let mut wording = describe_row(row, plan);
+    let steps = &plan.steps[plan.steps_of(line.row)];
+    if row.expands() && !line.is_unfolded && !steps.is_empty() {
+        let titles = steps.iter().take(MOST_FOLDED_STEPS).map(|step| describe_task(&step.task, plan).title());
+        let more = if steps.len() > MOST_FOLDED_STEPS { ", …" } else { "" };
+        wording.details.insert(0, format!("{}: {}{more}", text::count(steps.len(), "step"), text::list(titles)));
+    }
+    wording
+}
+
+/// The title, then the details, the comment and the findings.
+fn lay_out(ui: &Ui, plan: &Plan, line: Line, wording: &Wording, is_left_out: bool, width: f32) -> Vec<Arc<Galley>> {
+    let colours = palette(ui);
+    let ink = |colour| if is_left_out { colours.faint } else { colour };
+    let size = if line.step.is_some() { BODY - 1.0 } else { BODY };
+    let mut title = LayoutJob::default();
+    title.wrap.max_width = width;
+    title.append(&wording.verb, 0.0, TextFormat::simple(theme::semibold(size), ink(colours.strong)));
+    title.append(&format!(" {}", wording.object), 0.0, TextFormat::simple(theme::regular(size), ink(colours.text)));
+
+    let mut notes = vec![(wording.detail(), ink(colours.muted))];
+    if line.step.is_none() {
+        notes
+            .extend(plan.queue.rows[line.row].comment().map(|comment| (format!("Note: {comment}"), ink(colours.info))));
+        let findings = plan.findings_of(Some(line.row));
+        notes.extend(findings.iter().take(MOST_FINDINGS).map(|finding| match finding.severity {
+            Severity::Error => (format!("Error: {}", finding.message), colours.error),
+            Severity::Warning => (format!("Warning: {}", finding.message), colours.warning),
+        }));
+        notes.extend(
+            (findings.len() > MOST_FINDINGS)
+                .then(|| (format!("and {} more", findings.len() - MOST_FINDINGS), colours.muted)),
+        );
+    }
+    let notes = notes.into_iter().filter(|(text, _)| !text.is_empty());
+    let notes = notes
+        .map(|(text, colour)| ui.painter().layout(text, theme::regular(SMALL), colour, width + STATUS_WIDTH * 0.6));
+    [ui.painter().layout_job(title)].into_iter().chain(notes).collect()
+}
+
+/// The state and time of some steps taken together. None if the run did not reach them.
+fn progress(run: &Progress, steps: Range<usize>) -> Option<(StepState, String)> {
+    let (now, own) = (Instant::now(), &run.steps[steps.clone()]);
+    let last = own.iter().rfind(|step| step.state != StepState::NotRun)?;
+    let is_partly_done = last.state == StepState::Done && run.completed < steps.end;
+    let spent = || own.iter().filter_map(|step| step.seconds).sum::<f64>();
+    Some(match last.state {
+        _ if is_partly_done && run.ending.is_some() => (StepState::Stopped, "partly done".into()),
+        StepState::Done if !is_partly_done => {
+            (StepState::Done, Some(spent()).filter(|time| *time > 0.0).map(text::duration).unwrap_or("done".into()))
+        }
+        StepState::Running | StepState::Done => {
+            let status = match run.activity {
+                _ if run.stopping => "stopping".into(),
+                Activity::Waiting { until } => {
+                    format!("{} left", text::duration(until.saturating_duration_since(now).as_secs_f64().ceil()))
+                }
+                Activity::Asking => "waiting".into(),
+                Activity::Paused => "paused".into(),
+                _ => text::duration(
+                    spent()
+                        + last.started.filter(|_| last.seconds.is_none()).map_or(0.0, |at| (now - at).as_secs_f64()),
+                ),
+            };
+            (StepState::Running, status)
+        }
+        state => (state, state.name().into()),
+    })
+}

@@ -1,0 +1,131 @@
+//! What every panel is handed: the snapshot to draw, a way to send commands, and the window's own state.
+
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc, thread};
+
+use crossbeam_channel::{Receiver, Sender};
+use eframe::egui::Context;
+
+use super::{dialogs::Dialog, inspector::Tab};
+use crate::{
+    agent::Model,
+    engine::{Command, Engine, Snapshot},
+    project::Project,
+    queue::{Row, RowId},
+};
+
+type FollowUp = Box<dyn FnOnce(&mut View) + Send>;
+
+pub struct View {
+    pub state: Arc<Snapshot>,
+    pub engine: Arc<Engine>,
+    pub context: Context,
+    pub project: Project,
+    pub model: Model,
+    pub selection: BTreeSet<RowId>,
+    pub dialog: Option<Dialog>,
+    pub tab: Tab,
+    /// Where the queue was opened from or last saved.
+    pub file: Option<PathBuf>,
+    /// The outcome of the window's own work, such as saving a file.
+    pub message: Option<Result<String, String>>,
+    /// Rises when the window changes the folder of saved queues.
+    pub library_revision: u64,
+    follow_ups: (Sender<FollowUp>, Receiver<FollowUp>),
+}
+
+impl View {
+    pub fn new(engine: Arc<Engine>, context: Context, project: Project, model: Model) -> Self {
+        Self {
+            state: engine.snapshot(),
+            engine,
+            context,
+            project,
+            model,
+            selection: BTreeSet::new(),
+            dialog: None,
+            tab: Tab::default(),
+            file: None,
+            message: None,
+            library_revision: 0,
+            follow_ups: crossbeam_channel::unbounded(),
+        }
+    }
+
+    pub fn refresh(&mut self) {
+        let state = self.engine.snapshot();
+        if !Arc::ptr_eq(&state.plan, &self.state.plan) && !self.selection.is_empty() {
+            self.selection =
+                state.plan.queue.rows.iter().map(|row| row.id).filter(|id| self.selection.contains(id)).collect();
+        }
+        self.state = state;
+        while let Ok(follow_up) = self.follow_ups.1.try_recv() {
+            follow_up(self);
+        }
+    }
+
+    pub fn send(&self, command: Command) {
+        self.engine.send(command);
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.state.live_run().is_some()
+    }
+
+    /// In the queue's order, each with its index.
+    pub fn selected_rows(&self) -> impl Iterator<Item = (usize, &Arc<Row>)> {
+        let rows = self.state.plan.queue.rows.iter().enumerate();
+        rows.filter(|(_, row)| self.selection.contains(&row.id)).take(self.selection.len())
+    }
+
+    /// Does `work` off the window's thread, so that a slow disk never keeps Stop from being drawn.
+    pub fn in_background<T: Send + 'static, E: ToString>(
+        &self,
+        work: impl FnOnce() -> Result<T, E> + Send + 'static,
+        then: impl FnOnce(&mut View, T) + Send + 'static,
+    ) {
+        let (follow_ups, context) = (self.follow_ups.0.clone(), self.context.clone());
+        thread::spawn(move || {
+            let done = work().map_err(|error| error.to_string());
+            _ = follow_ups.send(Box::new(move |view| match done {
+                Ok(value) => then(view, value),
+                Err(error) => view.message = Some(Err(error)),
+            }));
+            context.request_repaint();
+        });
+    }
+}
+
+/// A value read in the background, again whenever its key changes. The old one shows meanwhile.
+pub struct Fetched<K, T> {
+    key: Option<K>,
+    value: Option<Arc<Result<T, String>>>,
+    arriving: Option<Receiver<Result<T, String>>>,
+}
+
+impl<K, T> Default for Fetched<K, T> {
+    fn default() -> Self {
+        Self { key: None, value: None, arriving: None }
+    }
+}
+
+impl<K: PartialEq + Clone + Send + 'static, T: Send + 'static> Fetched<K, T> {
+    pub fn get<E: ToString>(
+        &mut self,
+        context: &Context,
+        key: K,
+        read: impl FnOnce(K) -> Result<T, E> + Send + 'static,
+    ) -> Option<Arc<Result<T, String>>> {
+        if let Some(value) = self.arriving.as_ref().and_then(|arriving| arriving.try_recv().ok()) {
+            (self.value, self.arriving) = (Some(Arc::new(value)), None);
+        }
+        if self.arriving.is_none() && self.key.as_ref() != Some(&key) {
+            let ((sender, arriving), context) = (crossbeam_channel::bounded(1), context.clone());
+            (self.key, self.arriving) = (Some(key.clone()), Some(arriving));
+            thread::spawn(move || {
+                _ = sender.send(read(key).map_err(|error| error.to_string()));
+                context.request_repaint();
+            });
+        }
+        self.value.clone()
+    }
+}
