@@ -14,7 +14,7 @@ use crate::{
     engine::{Command, Config, Engine, Event, Snapshot},
     project,
     queue::{Approver, Consent, describe_task},
-    robot::LinkState,
+    robot::{LinkState, ros_whereabouts},
     runner::{Progress, advice},
     store::{Entry, Outcome, StepState},
     text,
@@ -33,6 +33,7 @@ pub struct Console {
     engine: Arc<Engine>,
     heard: (Sender<Heard>, Receiver<Heard>),
     prints_events: bool,
+    joints_are_stale: bool,
     is_reading: bool,
     line: Option<String>,
     pub every_run_succeeded: bool,
@@ -48,7 +49,15 @@ impl Console {
             tell(format_args!("Run {} is recorded as unknown: {}", run.id, run.message));
             engine.send(Command::DismissInterruption);
         }
-        Ok(Self { engine, heard, prints_events, is_reading: false, line: None, every_run_succeeded: true })
+        Ok(Self {
+            engine,
+            heard,
+            prints_events,
+            joints_are_stale: false,
+            is_reading: false,
+            line: None,
+            every_run_succeeded: true,
+        })
     }
 
     pub fn send(&self, command: Command) {
@@ -70,10 +79,17 @@ impl Console {
                 Ok(Heard::Engine(Event::Recorded(entry))) => self.report(&entry),
                 Ok(Heard::Line(line)) => (self.line, self.is_reading) = (Some(line), false),
                 Ok(Heard::Interrupt) => break,
-                Ok(Heard::Engine(Event::Changed)) | Err(_) => {}
+                Ok(Heard::Engine(Event::Changed)) | Err(_) => self.report_stale_joints(),
             }
         }
         Err(Interrupted)
+    }
+
+    fn report_stale_joints(&mut self) {
+        let is_stale = self.engine.snapshot().cell.joints.as_ref().is_some_and(|joints| joints.stale_since.is_some());
+        if !std::mem::replace(&mut self.joints_are_stale, is_stale) && is_stale {
+            tell(format_args!("Joint data has stopped, as it does after a tool change ({}).", ros_whereabouts()));
+        }
     }
 
     pub fn connect(&mut self) -> Result<Arc<Snapshot>, Interrupted> {

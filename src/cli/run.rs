@@ -62,6 +62,13 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
             "The queue has no steps."
         }));
     }
+    if console.connect()?.cell.busy
+        && !yes
+        && console.confirm("The cell is busy with another client's goal. Cancel that goal?", |now| now.cell.busy)?
+    {
+        console.send(Command::Stop);
+        console.wait_for(|snapshot| !snapshot.cell.busy)?;
+    }
     match console.connect()?.cell.admits(plan.start_tool(), true) {
         Ok(()) => {}
         Err(refusal @ Refusal::WrongTool { .. }) if !yes => {

@@ -74,12 +74,16 @@ pub fn activity(state: &Snapshot) -> String {
         }
         .into();
     };
-    let step = format!("step {} of {}", (run.completed + 1).min(run.total()), run.total());
+    let last = run.total() - 1;
+    let step = match (run.plan.number(run.completed.min(last)), run.completed.min(last) + 1) {
+        (number, nth) if number == nth.to_string() => format!("step {nth} of {}", run.total()),
+        (number, nth) => format!("step {number} ({nth} of {})", run.total()),
+    };
     match run.activity {
         _ if run.stopping => "Stopping: waiting for the cell's result".into(),
         Activity::Paused => format!("Paused before {step}"),
         Activity::Asking => format!("Waiting for you at {step}"),
-        _ if run.pausing => format!("Pausing after step {}", run.current.end.max(run.completed)),
+        _ if run.pausing => format!("Pausing after step {}", run.plan.number(run.current.end.saturating_sub(1))),
         _ => format!("Running {step}"),
     }
 }

@@ -40,6 +40,7 @@ pub fn run(config: Config, opened: Option<(PathBuf, Queue)>) -> Result<(), Strin
         "cellpilot",
         eframe::NativeOptions { viewport, ..Default::default() },
         Box::new(|creation| {
+            Window::install_theme(&creation.egui_ctx);
             let window = build(&creation.egui_ctx);
             window.close_on_signal()?;
             Ok(Box::new(window))
@@ -84,8 +85,6 @@ impl Window {
             let engine = engine.clone();
             move |context: &Context| {
                 shown_in.get_or_init(|| context.clone());
-                theme::install(context);
-                context.set_theme(Theme::Dark);
                 let mut view = View::new(engine, context.clone(), project, model);
                 opened.into_iter().for_each(|(path, queue)| view.show_queue(path, queue));
                 let (chat, queue, inspector) = Default::default();
@@ -93,6 +92,12 @@ impl Window {
             }
         };
         Ok((engine, build))
+    }
+
+    /// Before the first frame, which needs its fonts.
+    pub fn install_theme(context: &Context) {
+        theme::install(context);
+        context.set_theme(Theme::Dark);
     }
 
     /// Closes the engine itself, since a hidden window may draw no frame to do it in.

@@ -3,8 +3,8 @@
 use std::{hash::Hash, time::Duration};
 
 use eframe::egui::{
-    Align, Align2, Color32, Frame, Id, InnerResponse, Label, Layout, Margin, Panel, Rect, Response, RichText, Role,
-    Sense, Stroke, StrokeKind, TextEdit, Ui, Vec2, Widget, WidgetInfo, pos2, vec2,
+    Align, Align2, Color32, ComboBox, Frame, Id, InnerResponse, Label, Layout, Margin, Panel, Rect, Response, RichText,
+    Role, Sense, Stroke, StrokeKind, TextEdit, Ui, Vec2, Widget, WidgetInfo, pos2, vec2,
 };
 
 use super::{
@@ -290,4 +290,16 @@ pub fn list_item(ui: &mut Ui, (icon, icon_ink): (&str, Color32), title: &str, de
         ui.painter().galley(rect.min + vec2(36.0, top), ui.painter().layout_job(job), ink);
     }
     response
+}
+
+pub fn picker(id: &str, chosen: String) -> ComboBox<'static> {
+    ComboBox::from_id_salt(id).selected_text(chosen).height(320.0).icon(|ui, rect, visuals, _| {
+        ui.painter().text(
+            rect.center(),
+            Align2::CENTER_CENTER,
+            icon::UNFOLDED,
+            theme::icons(SMALL),
+            visuals.text_color(),
+        );
+    })
 }

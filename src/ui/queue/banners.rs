@@ -12,7 +12,7 @@ use crate::{
         actions::Action,
         dialogs::Dialog,
         icon,
-        theme::{GUTTER, Palette, palette},
+        theme::{CONTROL_HEIGHT, GUTTER, Palette, palette},
         view::View,
         widgets::{self, Button, from_right, glyph, muted, padded, small, strong},
     },
@@ -147,6 +147,7 @@ fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
     let (icon, colour) = outcome_look(ending.outcome.name(), colours);
     strip(ui, colour, |ui| {
         ui.horizontal(|ui| {
+            ui.set_min_height(CONTROL_HEIGHT);
             glyph(ui, icon, colour);
             ui.label(strong(ui, outcome_title(ending.outcome)));
             from_right(ui, |ui| {

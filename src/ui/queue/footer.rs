@@ -102,10 +102,14 @@ fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color
     let plan = &state.plan;
     let (errors, warnings) = (plan.count(Severity::Error), plan.count(Severity::Warning));
     let place = if plan.target.link == Link::Simulator { "the simulator" } else { "the real robot" };
+    let repeats_steps = |run: &Progress| run.plan.scope == plan.scope && (1..run.total()).contains(&run.completed);
     match plan.digest {
         None if errors > 0 => ("Cannot be approved", format!("{} to fix", text::count(errors, "error")), colours.error),
         None => ("Nothing to run", "Steps appear here for your approval".into(), colours.muted),
         Some(digest) if state.approved => ("Approved", format!("For one run on {place} · {digest:.8}"), colours.good),
+        Some(_) if state.run.as_ref().is_some_and(repeats_steps) => {
+            ("Needs your approval", "This would repeat the steps that completed".into(), colours.warning)
+        }
         Some(_) if warnings > 0 => (
             "Needs your approval",
             format!("No errors · {} to acknowledge", text::count(warnings, "warning")),

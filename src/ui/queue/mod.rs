@@ -6,7 +6,7 @@ mod list;
 mod row;
 
 pub use banners::{outcome_look, outcome_title};
-use eframe::egui::{CentralPanel, ComboBox, Label, RichText, Ui};
+use eframe::egui::{CentralPanel, Label, RichText, Ui};
 
 use super::{
     actions::Action,
@@ -15,11 +15,7 @@ use super::{
     view::View,
     widgets::{self, Button, from_left, from_right, strong},
 };
-use crate::{
-    engine::Command,
-    queue::{Edit, Scope},
-    text,
-};
+use crate::{engine::Command, queue::Edit, text};
 
 #[derive(Default)]
 pub struct QueuePanel {
@@ -54,9 +50,7 @@ fn header(ui: &mut Ui, view: &mut View) {
         if plan.queue.rows.is_empty() {
             return;
         }
-        let start_tool = ComboBox::from_id_salt("start tool")
-            .width(0.0)
-            .selected_text(format!("Starts with {}", plan.queue.start_tool));
+        let start_tool = widgets::picker("start tool", format!("Starts with {}", plan.queue.start_tool)).width(0.0);
         ui.add_enabled_ui(!view.is_locked(), |ui| {
             let shown = start_tool.show_ui(ui, |ui| {
                 for tool in plan.target.cell.tools.keys() {
@@ -69,11 +63,10 @@ fn header(ui: &mut Ui, view: &mut View) {
             });
             shown.response.accessible_name("Start tool");
         });
-        let mut facts = vec![text::count(plan.steps.len(), "step")];
+        let mut facts = vec![text::count(plan.queue.rows.len(), "step")];
         if plan.digest.is_some() {
+            facts.extend((plan.steps.len() != plan.queue.rows.len()).then(|| format!("{} to run", plan.steps.len())));
             facts.push(format!("about {}", text::duration(plan.seconds(0..plan.steps.len()))));
-        } else if plan.scope == Scope::default() {
-            facts[0] = text::count(plan.queue.rows.len(), "row");
         }
         facts.extend(plan.queue.name.clone());
         from_left(ui, |ui| ui.add(Label::new(RichText::new(facts.join(" · ")).color(palette(ui).muted)).truncate()));

@@ -1,0 +1,145 @@
+//! MCP servers as real child processes.
+
+use std::{fs, path::Path};
+
+use cellpilot::internals::*;
+use serde_json::{Value, json};
+
+use crate::support::{model_server::*, rig::*, *};
+
+fn fixture(options: &[&str]) -> Value {
+    let script = repo("tests/fixtures/mcp_server.py");
+    json!({"command": "python3", "args": ([script.to_str().unwrap(), "--log", "calls.log"].iter().chain(options).collect::<Vec<_>>())})
+}
+
+fn sandbox(servers: Value, settings: &str) -> Sandbox {
+    let sandbox = Sandbox::with_settings(settings);
+    sandbox.write(".mcp.json", json!({"mcpServers": servers}).to_string());
+    sandbox
+}
+
+fn rig(options: &[&str], settings: &str, calls: Vec<Part>) -> (Rig, ModelServer) {
+    let server = ModelServer::start(Wire::OpenAi, calls.into_iter().map(|call| vec![call]).collect());
+    let rig = Rig::new(sandbox(json!({"lab": fixture(options)}), &format!("{}{settings}", server.settings())));
+    rig.until("the server starts", |state| !state.tools.is_starting());
+    (rig, server)
+}
+
+fn received(rig: &Rig) -> Vec<Value> {
+    read_log(&rig.sandbox.path("calls.log"))
+}
+
+#[test]
+fn a_read_runs_at_once_and_a_write_waits_with_its_arguments_shown() {
+    let save = || call("lab__save_pose", json!({"name": "home"}));
+    let (rig, server) =
+        rig(&[], "", vec![call("lab__read_state", json!({})), call("lab__wipe", json!({})), save(), save()]);
+    let first = rig.ask("tidy up").prompt.clone().unwrap();
+    assert_eq!((first.tool.as_str(), &first.arguments), ("lab__save_pose", &json!({"name": "home"})));
+    rig.send(Command::Permit { prompt: first.id, allow: false });
+    let second = rig.until_agent_rests().prompt.clone().unwrap();
+    assert!(
+        rig.send(Command::Permit { prompt: first.id, allow: true }).prompt.is_some(),
+        "an old answer fits no new question"
+    );
+    assert_eq!(received(&rig).len(), 1);
+
+    rig.send(Command::Permit { prompt: second.id, allow: true });
+    rig.until_agent_rests();
+    assert_eq!(received(&rig)[1], json!({"tool": "save_pose", "arguments": {"name": "home"}}));
+    let results = server.last().results();
+    for (result, expected) in results.iter().zip(["state is fine", "Refused", "did not allow", "home"]) {
+        assert_has(result, &[expected]);
+    }
+}
+
+#[test]
+fn a_tool_that_is_added_later_meets_the_same_filter() {
+    let (rig, server) = rig(
+        &["--name", "ros-mcp-server"],
+        "",
+        vec![call("lab__grow", json!({})), Part::Text("Grown."), call("lab__send_action_goal", json!({}))],
+    );
+    rig.send(Command::SetMode(Mode::Run));
+    rig.ask("grow");
+    rig.until("the list refreshes", |state| state.tools.find("lab__send_action_goal").is_some());
+    rig.ask("move");
+    let offered = server.last().tools();
+    assert!(offered.contains(&"lab__late_read".into()) && !offered.contains(&"lab__send_action_goal".into()));
+    assert_has(&server.last().results()[1], &["Refused"]);
+    assert_eq!(received(&rig).len(), 1);
+}
+
+#[test]
+fn noise_pages_and_old_protocols_do_not_matter() {
+    let (rig, server) = rig(
+        &["--noisy", "--page-size", "3", "--protocol", "2024-11-05", "--odd-tools"],
+        "",
+        vec![call("lab__read_state", json!({}))],
+    );
+    let state = rig.ask("read");
+    assert_eq!(server.last().results(), ["state is fine"]);
+    assert_eq!(state.tools.tools.iter().filter(|tool| tool.server().is_some()).count(), 12);
+    assert_has(decide(Mode::Run, state.tools.find("lab__bad_schema").unwrap(), &state.settings).reason(), &["schema"]);
+    assert!(!server.last().tools().contains(&"lab__bad_schema".into()));
+}
+
+#[test]
+fn a_hanging_tool_times_out_and_stop_does_not_wait_for_it() {
+    let (timed, server) = rig(&[], "[mcp.lab]\ntimeout_seconds = 1", vec![call("lab__hang", json!({}))]);
+    timed.ask("hang");
+    assert_has(&server.last().results()[0], &["did not answer within 1 s"]);
+
+    let (stopped, _server) = rig(&[], "", vec![call("lab__hang", json!({}))]);
+    stopped.send(Command::Say("hang".into()));
+    eventually("the call arrives", || received(&stopped).pop());
+    assert!(!stopped.send(Command::Stop).agent_busy);
+}
+
+#[test]
+fn huge_results_are_capped_and_images_go_as_images() {
+    let (rig, server) = rig(&[], "", vec![call("lab__huge", json!({})), call("lab__picture", json!({}))]);
+    rig.ask("look");
+    let (results, body) = (server.last().results(), server.last().body);
+    assert!(results[0].len() < 61_000 && results[0].ends_with("left out]"));
+    assert_eq!(results[1], "[an image]");
+    assert_has(
+        &body["messages"].as_array().unwrap().last().unwrap().to_string(),
+        &["\"user\"", "data:image/png;base64"],
+    );
+}
+
+#[test]
+fn a_missing_slow_or_crashing_server_shows_its_cause_and_holds_up_nothing() {
+    let server = ModelServer::start(Wire::OpenAi, vec![vec![call("lab__crash", json!({}))]]);
+    let servers = json!({"gone": {"command": "no-such-program"}, "slow": fixture(&["--start-delay", "600"]), "lab": fixture(&[]), "blank": {}});
+    let rig = Rig::new(sandbox(servers, &server.settings()));
+    rig.until("the good server starts", |state| state.tools.servers["lab"] == ServerStatus::Ready);
+    rig.ask("crash");
+    let state = rig.until("the crash shows", |state| state.tools.servers["lab"] != ServerStatus::Ready);
+    assert_has(
+        &format!("{:?}", state.tools.servers),
+        &["no-such-program did not start", "status: 3. boom", "neither a command nor a url"],
+    );
+    assert_eq!(state.tools.servers["slow"], ServerStatus::Starting);
+    assert!(state.tools.find("lab__crash").is_none());
+}
+
+#[test]
+fn no_child_or_grandchild_outlives_the_app() {
+    let script = format!("python3 {} --grandchild pids; true", repo("tests/fixtures/mcp_server.py").display());
+    let sandbox = sandbox(json!({"lab": {"command": "bash", "args": ["-c", script]}}), "");
+    let tools = sandbox.run(&["tools", "--json"]).expect(0).json();
+    assert!(
+        tools
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|tool| tool["server"] == "lab" && tool["name"] == "wipe" && tool["decision"] == "deny")
+    );
+    let pids = fs::read_to_string(sandbox.path("pids")).unwrap();
+    assert_eq!(pids.lines().count(), 2);
+    let is_alive =
+        |pid| fs::read_to_string(Path::new("/proc").join(pid).join("stat")).is_ok_and(|stat| !stat.contains(") Z"));
+    eventually("they end", || (!pids.lines().any(is_alive)).then_some(()));
+}

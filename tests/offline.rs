@@ -1,0 +1,77 @@
+//! The offline planner, through the engine and its gate.
+
+use cellpilot::internals::*;
+
+use crate::support::{rig::*, *};
+
+fn titles(state: &Snapshot) -> String {
+    list(state.plan.queue.rows.iter().map(|row| describe_row(row, &state.plan).title()))
+}
+
+#[test]
+fn plain_commands_become_steps() {
+    let rig = Rig::new(Sandbox::new());
+    let to_pipettor =
+        "Move to safe_tool_exchange, Dock epick in dock 1, Load pipettor from dock 2, Move to safe_tool_exchange";
+    for (request, expected) in [
+        (
+            "move to home, pick sample 3, place it at tag 30",
+            "Move to home, Pick sample at tag 3, Place sample at tag 30",
+        ),
+        ("Go to Rack Scan and then move 2.5 mm left.", "Move to rack_scan, Move 2.5 mm left"),
+        ("pick sample 1; wait 2 min then put it back", "Pick sample at tag 1, Wait 120 s, Place sample at tag 1"),
+        ("ask me \"Dry, and cool?\", vacuum on", "Ask the operator, Set tool to vacuum_on"),
+        ("also release", "Ask the operator, Set tool to vacuum_on, Set tool to vacuum_off"),
+        (
+            "pick up tip b2, draw 7% from vial A2, dispense",
+            &format!("{to_pipettor}, Pick up tip B2, Draw up 7% from vial A2, Dispense 7% of the stroke"),
+        ),
+        ("clear the queue", ""),
+    ] {
+        let state = rig.ask(request);
+        assert_eq!(titles(&state), expected, "{}", transcript(&state));
+    }
+}
+
+#[test]
+fn what_it_does_not_understand_changes_nothing_and_it_says_what_it_would() {
+    let rig = Rig::new(Sandbox::new());
+    rig.load("epick", &[go("home")]);
+    for request in [
+        "pick sample 1, then dance",
+        "don't pick sample 3",
+        "move 1,5 mm up",
+        "move 20 up",
+        "run, then go home",
+        "pick sample 99999999999",
+    ] {
+        let state = rig.ask(request);
+        let ChatItem::Reply(reply) = &**state.chat.last().unwrap() else { panic!("no reply") };
+        assert_has(reply, &["unchanged", "not a language model", "pick sample 3"]);
+        assert_eq!(rows(&state), [go("home")], "{request}");
+    }
+    assert_has(&transcript(&rig.ask("move to hom")), &["Did you mean home?"]);
+}
+
+#[test]
+fn it_runs_only_in_run_mode_and_with_approval() {
+    let rig = Rig::new(Sandbox::new());
+    let request = "move to home, pick sample 3, place it at tag 30, then run";
+    assert_has(&transcript(&rig.ask(request)), &["cannot run it in this mode"]);
+    rig.send(Command::SetMode(Mode::Run));
+    assert!(rig.ask(request).agent_awaits_approval() && rig.goals().is_empty());
+    rig.approve();
+    assert_has(&transcript(&rig.until_agent_rests()), &["**succeeded**: 3 of 3"]);
+}
+
+#[test]
+fn every_example_is_understood_and_runs_without_a_finding() {
+    let examples = examples(&demo_target().cell);
+    assert_eq!(examples.len(), 4);
+    for example in examples {
+        let rig = Rig::new(Sandbox::new());
+        assert_eq!(rig.ask(&example).plan.findings, []);
+        rig.start();
+        assert_eq!(rig.until_run_ends().0, Outcome::Succeeded, "{example}");
+    }
+}

@@ -1,0 +1,95 @@
+//! A real site's files, read where they lie. CELLPILOT_SITE names their folder.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use cellpilot::internals::*;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const CELL: &str = "src/beambot/config/cms_beamline.yaml";
+
+fn site(path: &str) -> PathBuf {
+    Path::new(&std::env::var_os("CELLPILOT_SITE").expect("CELLPILOT_SITE")).join(path)
+}
+
+fn read_json(path: &Path) -> Value {
+    serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap()
+}
+
+fn site_plan(queue: Queue) -> Plan {
+    let cell = Arc::new(Cell::load(&site(CELL), &Settings::default()).unwrap());
+    Plan::new(Arc::new(queue), Target { cell, ..demo_target() }, Scope::default())
+}
+
+fn queues() -> Vec<PathBuf> {
+    let files = ["src/cms/runs", "src/cms/tasks"].iter().flat_map(|folder| fs::read_dir(site(folder)).unwrap());
+    files.map(|entry| entry.unwrap().path()).collect()
+}
+
+#[test]
+#[ignore = "needs CELLPILOT_SITE"]
+fn expansions_match_the_sites_own_gui() {
+    let expected = read_json(&site("expected/expansions.json"));
+    assert_eq!(expected.as_object().unwrap().len(), 5);
+    for (name, tasks) in expected.as_object().unwrap() {
+        let queue = match name.split(':').collect::<Vec<_>>()[..] {
+            [kind, row, col] => queue(
+                "pipettor",
+                &[json!({"task_type": kind, "row": row.parse::<u32>().unwrap(), "col": col.parse::<u32>().unwrap()})],
+            ),
+            _ => read_with(&site("src/cms").join(name), Queue::parse).unwrap(),
+        };
+        assert_eq!(&goal(&site_plan(queue))["tasks"], tasks, "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs CELLPILOT_SITE"]
+fn every_queue_opens_without_errors_and_saves_without_loss() {
+    assert_eq!(queues().len(), 13);
+    for path in queues() {
+        let plan = site_plan(read_with(&path, Queue::parse).unwrap());
+        assert_eq!(plan.queue.to_json(), read_json(&path), "{}", path.display());
+        let expected: &[&str] = match path.file_stem().unwrap().to_str().unwrap() {
+            "after_hotplate_toolchange" => &["dock-differs", "procedure"],
+            "sample_to_spincoater" => &["procedure", "dock-differs", "procedure"],
+            _ => &[],
+        };
+        assert_eq!(
+            plan.findings.iter().map(|finding| finding.code).collect::<Vec<_>>(),
+            expected,
+            "{}",
+            path.display()
+        );
+        assert!(plan.digest.is_some());
+    }
+}
+
+#[test]
+#[ignore = "needs CELLPILOT_SITE"]
+fn every_queue_runs_on_the_simulator() {
+    let sandbox = Sandbox::new();
+    for path in queues() {
+        sandbox.run(&["run", path.to_str().unwrap(), "--yes", "--cell", site(CELL).to_str().unwrap()]).expect(0);
+    }
+}
+
+#[cfg(feature = "ros")]
+#[test]
+#[ignore = "needs CELLPILOT_SITE"]
+fn first_solution_dispense_reaches_the_demo_node_as_24_steps() {
+    let (cell, path) = (site(CELL), site("src/cms/runs/first_solution_dispense.json"));
+    let node = demo_node::DemoNode::start(&["--cell", cell.to_str().unwrap()]);
+    let sandbox = Sandbox::with_settings(&format!("cell = {cell:?}"));
+    node.run(&sandbox, path.to_str().unwrap()).finish().assert_outcome("succeeded", 24, 24);
+    let goals = node.goals();
+    let received: Value = goals.iter().flat_map(|goal| goal["tasks"].as_array().unwrap().clone()).collect();
+    assert_eq!(received, read_json(&site("expected/expansions.json"))["runs/first_solution_dispense.json"]);
+    assert_eq!(goals.len(), 24);
+    assert_eq!(goals[0]["poses"], json!({"safe_tool_exchange": read_json(&path)["poses"]["safe_tool_exchange"]}));
+}

@@ -1,0 +1,75 @@
+//! The rclpy demo cell, on a ROS domain that no other test uses.
+
+use std::{
+    process::Command,
+    sync::atomic::{AtomicU32, Ordering},
+};
+
+use nix::sys::signal::Signal;
+use serde_json::Value;
+
+use super::{Sandbox, eventually, process::Process, read_log, repo};
+
+pub fn new_domain() -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(21);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+pub fn on_domain(command: &mut Command, domain: u32) -> &mut Command {
+    command
+        .env("ROS_DOMAIN_ID", domain.to_string())
+        .env("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+        .env_remove("ROS_STATIC_PEERS")
+}
+
+pub struct DemoNode {
+    pub process: Process,
+    pub domain: u32,
+    folder: Sandbox,
+}
+
+impl DemoNode {
+    pub fn start(options: &[&str]) -> Self {
+        Self::start_on(new_domain(), options)
+    }
+
+    pub fn start_on(domain: u32, options: &[&str]) -> Self {
+        let (folder, mut command) = (Sandbox::new(), Command::new("python3"));
+        command
+            .arg(repo("ros/demo_cell"))
+            .args(["--step-seconds", "0.05", "--log"])
+            .arg(folder.path("log"))
+            .args(options);
+        let node = Self { process: Process::start(on_domain(&mut command, domain)), domain, folder };
+        node.until("ready", 1);
+        node
+    }
+
+    pub fn events(&self, kind: &str) -> Vec<Value> {
+        read_log(&self.folder.path("log")).into_iter().filter(|line| line["event"] == kind).collect()
+    }
+
+    #[track_caller]
+    pub fn until(&self, kind: &str, count: usize) -> Vec<Value> {
+        eventually(kind, || Some(self.events(kind)).filter(|events| events.len() >= count))
+    }
+
+    pub fn goals(&self) -> Vec<Value> {
+        self.events("goal").into_iter().map(|line| line["goal"].clone()).collect()
+    }
+
+    /// Starts `cellpilot run` against it.
+    pub fn run(&self, sandbox: &Sandbox, queue: &str) -> Process {
+        Process::start(on_domain(&mut sandbox.command(&["run", queue, "--ros", "--yes", "--json"]), self.domain))
+    }
+}
+
+impl Drop for DemoNode {
+    // A killed node would leave its shared memory behind.
+    fn drop(&mut self) {
+        if self.process.is_running() && !std::thread::panicking() {
+            self.process.signal(Signal::SIGTERM);
+            self.process.finish();
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The real binary, run as a user would run it.
+
+use std::{
+    fs::{self, File},
+    io::Write,
+    process::{Child, Command, Stdio},
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+use serde_json::Value;
+
+use super::{Sandbox, eventually, json_lines};
+
+impl Sandbox {
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_cellpilot"));
+        command.arg("--project").arg(self.project()).args(["--sim-speed", "1000"]).args(arguments);
+        command
+            .env("CELLPILOT_HOME", self.home())
+            .env("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+            .stdin(Stdio::null());
+        let keys = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"];
+        for variable in
+            ["BEAMBOT_BEAMLINE_CONFIG", "DISPLAY", "WAYLAND_DISPLAY", "ROS_STATIC_PEERS"].into_iter().chain(keys)
+        {
+            command.env_remove(variable);
+        }
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Finished {
+        Process::start(&mut self.command(arguments)).finish()
+    }
+}
+
+/// Killed when dropped.
+pub struct Process {
+    child: Child,
+    folder: tempfile::TempDir,
+    keyboard: Option<File>,
+}
+
+pub struct Finished {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Process {
+    pub fn start(command: &mut Command) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let file = |name| File::create(folder.path().join(name)).unwrap();
+        Self { child: command.stdout(file("out")).stderr(file("err")).spawn().unwrap(), folder, keyboard: None }
+    }
+
+    pub fn at_terminal(command: &mut Command) -> Self {
+        let terminal = nix::pty::openpty(None, None).unwrap();
+        let mut process = Self::start(command.stdin(terminal.slave));
+        process.keyboard = Some(terminal.master.into());
+        process
+    }
+
+    fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.folder.path().join(name)).unwrap()).into()
+    }
+
+    pub fn stdout(&self) -> String {
+        self.read("out")
+    }
+
+    #[track_caller]
+    pub fn until_it_says(&mut self, words: &str) {
+        eventually(words, || {
+            let has_ended = !self.is_running();
+            let has_said = self.read("err").contains(words);
+            assert!(has_said || !has_ended, "it ended without saying {words:?}: {}", self.read("err"));
+            has_said.then_some(())
+        });
+    }
+
+    #[track_caller]
+    pub fn answer(&mut self, question: &str, answer: &str) {
+        self.until_it_says(question);
+        writeln!(self.keyboard.as_ref().unwrap(), "{answer}").unwrap();
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.child.id() as i32), signal).unwrap();
+    }
+
+    #[track_caller]
+    pub fn finish(&mut self) -> Finished {
+        let status = eventually("the process ends", || self.child.try_wait().unwrap()).code();
+        Finished { status, stdout: self.stdout(), stderr: self.read("err") }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn expect(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    /// The last line of `run --json`: outcome, completed and total.
+    #[track_caller]
+    pub fn assert_outcome(&self, outcome: &str, completed: u64, total: u64) {
+        let last = json_lines(&self.stdout).pop().unwrap_or_else(|| panic!("no output: {}", self.stderr));
+        let ended = (last["outcome"].as_str(), last["completed"].as_u64(), last["total"].as_u64());
+        assert_eq!(ended, (Some(outcome), Some(completed), Some(total)), "{}", self.stderr);
+        assert_eq!(self.status, Some(i32::from(outcome != "succeeded")), "{}", self.stderr);
+    }
+}

@@ -1,0 +1,121 @@
+//! The whole engine in the test's process, on the simulator.
+
+use std::sync::{Arc, Mutex};
+
+use cellpilot::internals::*;
+use serde_json::Value;
+
+use super::{Sandbox, demo_target, eventually, queue};
+
+pub struct Rig {
+    pub engine: Engine,
+    entries: Arc<Mutex<Vec<Entry>>>,
+    pub sandbox: Sandbox,
+}
+
+pub fn config(sandbox: &Sandbox, speed: f64) -> Config {
+    let project = Project::open(&sandbox.home(), Some(&sandbox.project())).unwrap();
+    let key = |name: &str| (name == "TEST_KEY").then(|| "secret-key".to_owned());
+    Config {
+        target: Target { dispatch: project.settings.dispatch, ..demo_target() },
+        mode: Mode::Plan,
+        model: Model::choose(project.settings.model.as_ref(), key).unwrap(),
+        servers: project.mcp_servers().unwrap(),
+        store: Some(Store::open(&sandbox.home()).unwrap()),
+        keeps_draft: true,
+        simulator_tool: Some("epick".into()),
+        simulator_speed: speed,
+        project,
+    }
+}
+
+pub fn consent(plan: &Plan) -> Consent {
+    let by = Approver::Operator("tester".into());
+    Consent { by, digest: plan.digest.expect("no errors"), warnings: plan.findings.len(), tool_confirmed: false }
+}
+
+impl Rig {
+    pub fn new(sandbox: Sandbox) -> Self {
+        Self::from(config(&sandbox, 1000.0), sandbox)
+    }
+
+    pub fn from(config: Config, sandbox: Sandbox) -> Self {
+        let entries = Arc::new(Mutex::new(Vec::new()));
+        let heard = entries.clone();
+        let listener = move |event| {
+            if let Event::Recorded(entry) = event {
+                heard.lock().unwrap().push(entry);
+            }
+        };
+        Self { engine: Engine::start(config, listener).unwrap(), entries, sandbox }
+    }
+
+    #[track_caller]
+    pub fn until(&self, what: &str, holds: impl Fn(&Snapshot) -> bool) -> Arc<Snapshot> {
+        eventually(what, || self.engine.settled().filter(|snapshot| holds(snapshot)))
+    }
+
+    pub fn state(&self) -> Arc<Snapshot> {
+        self.until("the engine settles", |_| true)
+    }
+
+    pub fn send(&self, command: Command) -> Arc<Snapshot> {
+        self.engine.send(command);
+        self.state()
+    }
+
+    pub fn load(&self, tool: &str, tasks: &[Value]) -> Arc<Snapshot> {
+        self.send(Command::Load { queue: queue(tool, tasks), source: "a test".into() })
+    }
+
+    pub fn approve(&self) -> Arc<Snapshot> {
+        self.send(Command::Approve(consent(&self.state().plan)))
+    }
+
+    pub fn start(&self) -> Arc<Snapshot> {
+        self.approve();
+        self.send(Command::Run)
+    }
+
+    #[track_caller]
+    pub fn until_run_ends(&self) -> (Outcome, Progress) {
+        let state = self.until("the run ends", |state| state.run.as_ref().is_some_and(|run| run.ending.is_some()));
+        let run = state.run.clone().unwrap();
+        (run.ending.as_ref().unwrap().outcome, run)
+    }
+
+    #[track_caller]
+    pub fn ask(&self, request: &str) -> Arc<Snapshot> {
+        self.send(Command::Say(request.into()));
+        self.until_agent_rests()
+    }
+
+    #[track_caller]
+    pub fn until_agent_rests(&self) -> Arc<Snapshot> {
+        self.until("the agent ends its turn or asks", |state| !state.agent_busy || state.prompt.is_some())
+    }
+
+    pub fn entries(&self) -> Vec<Entry> {
+        self.entries.lock().unwrap().clone()
+    }
+
+    pub fn goals(&self) -> Vec<Value> {
+        let goal = |entry| if let Entry::Sending { goal, .. } = entry { Some(goal) } else { None };
+        self.entries().into_iter().filter_map(goal).collect()
+    }
+}
+
+/// The transcript as lines of text.
+pub fn transcript(state: &Snapshot) -> String {
+    let line = |item: &Arc<ChatItem>| match &**item {
+        ChatItem::Call(card) => format!("{} -> {}\n", card.tool, card.result),
+        ChatItem::Request(text) | ChatItem::Reply(text) | ChatItem::Note(text) | ChatItem::Error(text) => {
+            format!("{text}\n")
+        }
+    };
+    state.chat.iter().map(line).collect()
+}
+
+pub fn rows(state: &Snapshot) -> Vec<Value> {
+    state.plan.queue.rows.iter().map(|row| Value::Object(row.raw.clone())).collect()
+}

@@ -1,0 +1,275 @@
+//! The window, driven by accessible names as an operator would drive it by eye.
+
+use std::sync::Arc;
+
+use cellpilot::internals::*;
+use eframe::egui::{self, Key, ViewportCommand, ViewportEvent, ViewportId, accesskit::Role};
+use egui_kittest::{
+    Harness,
+    kittest::{NodeT, Queryable},
+};
+use serde_json::{Value, json};
+
+use crate::support::{rig::*, *};
+
+pub struct Operator {
+    pub harness: Harness<'static, Window>,
+    pub engine: Arc<Engine>,
+    pub sandbox: Sandbox,
+}
+
+impl Operator {
+    pub fn new(tasks: &[Value]) -> Self {
+        let sandbox = Sandbox::new();
+        Self::at(config(&sandbox, 1000.0), sandbox, tasks)
+    }
+
+    pub fn at(config: Config, sandbox: Sandbox, tasks: &[Value]) -> Self {
+        let opened = (!tasks.is_empty()).then(|| (sandbox.path("queue.json"), queue("epick", tasks)));
+        let (engine, build) = Window::prepare(config, opened).unwrap();
+        let harness = Harness::builder()
+            .with_size([1440.0, 900.0])
+            .with_context_setup(Window::install_theme)
+            .build_eframe(|creation| build(&creation.egui_ctx));
+        Self { harness, engine, sandbox }
+    }
+
+    pub fn state(&mut self) -> Arc<Snapshot> {
+        self.harness.step();
+        eventually("the engine settles", || self.engine.settled())
+    }
+
+    #[track_caller]
+    pub fn sees(&mut self, words: &str) {
+        eventually(words, || {
+            self.harness.step();
+            self.harness.query_all_by_label_contains(words).next().map(drop)
+        });
+    }
+
+    pub fn can_click(&mut self, name: &str) -> bool {
+        self.state();
+        self.harness.run_steps(4);
+        self.harness
+            .query_all_by_label(name)
+            .any(|node| node.accesskit_node().role() != Role::Label && !node.accesskit_node().is_disabled())
+    }
+
+    #[track_caller]
+    pub fn click(&mut self, name: &str) {
+        eventually(name, || self.can_click(name).then_some(()));
+        self.harness.get_all_by_label(name).rfind(|node| node.accesskit_node().role() != Role::Label).unwrap().click();
+        self.state();
+    }
+
+    #[track_caller]
+    pub fn types(&mut self, field: &str, text: &str) {
+        self.click(field);
+        self.harness.key_press_modifiers(egui::Modifiers::COMMAND, Key::A);
+        self.harness.event(egui::Event::Text(text.into()));
+        self.presses(Key::Enter);
+    }
+
+    pub fn presses(&mut self, key: Key) {
+        self.harness.key_press(key);
+        self.state();
+    }
+
+    fn runs(&mut self) {
+        self.click("Approve");
+        self.click("Run");
+    }
+
+    fn window_commands(&self) -> Vec<ViewportCommand> {
+        self.harness.output().viewport_output[&ViewportId::ROOT].commands.clone()
+    }
+}
+
+#[test]
+fn request_proposal_approve_run() {
+    let mut operator = Operator::new(&[]);
+    for words in ["SIMULATOR", "PLAN MODE", "not a language model", "not an emergency stop", "Example: Move to home"] {
+        operator.sees(words);
+    }
+    operator.types("Request", "move to home, pick sample 3, place it at tag 30");
+    operator.sees("Step 2: Pick sample at tag 3, from the agent");
+    operator.click("Details of propose_tasks");
+    operator.sees("\"task_type\": \"pick_sample\"");
+    assert!(!operator.can_click("Run"));
+    operator.runs();
+    operator.sees("Run succeeded");
+    operator.sees("Step 3: Place sample at tag 30, done");
+    assert!(!operator.can_click("Run"));
+}
+
+#[test]
+fn the_agents_change_can_be_rejected() {
+    let mut operator = Operator::new(&[go("home")]);
+    operator.types("Request", "pick sample 1");
+    operator.click("Reject");
+    assert_eq!(rows(&operator.state()), [go("home")]);
+}
+
+#[test]
+fn in_run_mode_the_agent_waits_for_approve_and_run() {
+    let mut operator = Operator::new(&[]);
+    operator.click("Run mode");
+    operator.types("Request", "go home, then run");
+    operator.sees("The agent asks to run the queue");
+    assert!(operator.state().run.is_none());
+    operator.click("Approve and run");
+    operator.sees("Run succeeded");
+}
+
+#[test]
+fn warnings_and_an_unknown_tool_are_acknowledged_in_a_dialog() {
+    let sandbox = Sandbox::new();
+    let mut operator =
+        Operator::at(Config { simulator_tool: None, ..config(&sandbox, 1000.0) }, sandbox, &[pick(1), pick(2)]);
+    operator.click("Approve");
+    operator.sees("Step 2: The tool is already holding");
+    assert!(!operator.can_click("Acknowledge and approve"));
+    operator.click("I have looked: the fitted tool is epick");
+    operator.click("Acknowledge and approve");
+    operator.click("Run");
+    operator.sees("Run succeeded");
+}
+
+#[test]
+fn stop_works_over_a_dialog_or_a_menu_by_click_and_by_key() {
+    for opener in ["Tools 4", "Menu"] {
+        for by_key in [false, true] {
+            let mut operator = Operator::new(&[wait(600_000.0)]);
+            operator.runs();
+            operator.sees(" left");
+            operator.click(opener);
+            if by_key {
+                operator.presses(Key::Escape)
+            } else {
+                operator.click("Stop")
+            }
+            assert_eq!(operator.state().run.as_ref().unwrap().ending.as_ref().unwrap().outcome, Outcome::Stopped);
+        }
+    }
+}
+
+#[test]
+fn a_rehearsed_failure_is_explained_and_retried_with_a_new_approval() {
+    let mut operator = Operator::new(&[pick(1), confirm("Go on?"), place(30)]);
+    operator.runs();
+    operator.sees("Go on?");
+    operator.click("Rehearse a failure");
+    operator.click("DETECTION_FAILED");
+    operator.click("Yes, continue");
+    for words in [
+        "Run failed",
+        "2 of 3 steps completed",
+        "did not find the tag",
+        "Fitted tool: epick. Holding: the sample from tag 1",
+    ] {
+        operator.sees(words);
+    }
+    operator.click("Retry this step");
+    operator.sees("Only step 3 will run");
+    assert!(!operator.can_click("Run"));
+    operator.runs();
+    operator.sees("1 of 1 step completed");
+}
+
+#[test]
+fn a_wrong_tool_blocks_run_until_it_is_declared() {
+    let sandbox = Sandbox::new();
+    let mut operator = Operator::at(
+        Config { simulator_tool: Some("none".into()), ..config(&sandbox, 1000.0) },
+        sandbox,
+        &[go("home")],
+    );
+    operator.click("Approve");
+    operator.sees("The fitted tool is none");
+    assert!(!operator.can_click("Run"));
+    for name in ["Tool changed by hand…", "epick", "Declare", "Run"] {
+        operator.click(name);
+    }
+    operator.sees("Run succeeded");
+}
+
+#[test]
+fn quitting_mid_run_asks_then_stops_then_closes() {
+    let mut operator = Operator::new(&[wait(600_000.0)]);
+    operator.runs();
+    operator.sees(" left");
+    operator.harness.input_mut().viewports.entry(ViewportId::ROOT).or_default().events.push(ViewportEvent::Close);
+    operator.harness.step();
+    assert!(
+        operator.window_commands().contains(&ViewportCommand::CancelClose) && operator.state().live_run().is_some()
+    );
+    operator.click("Stop and quit");
+    operator.harness.step();
+    assert!(operator.state().live_run().is_none() && operator.window_commands().contains(&ViewportCommand::Close));
+}
+
+#[test]
+fn a_run_goes_on_without_frames_and_its_end_calls_for_attention() {
+    let mut operator = Operator::new(&[wait(500.0), pick(1), place(30)]);
+    operator.runs();
+    eventually("the run ends", || operator.engine.snapshot().run.as_ref()?.ending.clone());
+    operator.harness.step();
+    assert!(
+        operator.window_commands().iter().any(|command| matches!(command, ViewportCommand::RequestUserAttention(_)))
+    );
+}
+
+#[test]
+fn a_past_run_can_be_found_annotated_exported_and_loaded() {
+    let mut operator = Operator::new(&[pick(1), place(30)]);
+    operator.runs();
+    operator.sees("Run succeeded");
+    operator.engine.send(Command::Load { queue: Queue::default(), source: "a test".into() });
+    operator.click("History");
+    operator.types("Search runs", "tag 31");
+    operator.sees("No run matches");
+    operator.types("Search runs", "tag 30");
+    let entry = format!("Run 1 · the file {}", operator.sandbox.path("queue.json").display());
+    operator.click(&entry);
+    operator.sees("2 Place sample at tag 30: done");
+    operator.types("Notes", "cracked");
+    operator.click("Export JSON…");
+    operator.click("Save");
+    operator.sees("Saved ");
+    assert_eq!(
+        read_with(&operator.sandbox.path("run-1.json"), parse_json::<Value>).unwrap()["notes"],
+        json!("cracked\n")
+    );
+    operator.click(&entry);
+    operator.click("Load into the queue");
+    operator.sees("Step 2: Place sample at tag 30");
+}
+
+#[test]
+fn a_queue_is_saved_and_a_bad_file_leaves_it_untouched() {
+    let mut operator = Operator::new(&[pick(1)]);
+    operator.sees("Step 1");
+    operator.harness.key_press_modifiers(egui::Modifiers::COMMAND, Key::S);
+    operator.sees("Saved ");
+    assert_eq!(
+        read_with(&operator.sandbox.path("queue.json"), Queue::parse).unwrap().to_json()["tasks"],
+        json!([pick(1)])
+    );
+    operator.harness.key_press_modifiers(egui::Modifiers::COMMAND, Key::O);
+    operator.types("Path", &operator.sandbox.write("bad.json", "{\"tasks\": [,"));
+    operator.sees("bad.json: expected value at line 1");
+    assert_eq!(rows(&operator.state()), [pick(1)]);
+}
+
+#[test]
+fn approve_run_and_stop_stay_on_a_small_screen() {
+    let mut operator = Operator::new(&vec![go("home"); 50]);
+    for scale in [1.0, 1.5, 2.0] {
+        let screen = egui::Rect::from_min_size(egui::Pos2::ZERO, egui::vec2(1280.0, 720.0) / scale);
+        operator.harness.set_size(screen.size());
+        assert!(operator.can_click("Approve"));
+        for name in ["Approve", "Run", "Stop"] {
+            assert!(screen.contains_rect(operator.harness.get_by_label(name).rect()), "{name} at scale {scale}");
+        }
+    }
+}
