@@ -89,8 +89,11 @@ impl Goals {
             };
             match response {
                 Ok((goal, result, feedback)) => {
-                    let result =
-                        result.map(move |result| Progress::Told(id, GoalEvent::Finished(read_result(result.ok()))));
+                    let result = async move {
+                        // r2r drops the sender only as it panics, which the spin thread reports.
+                        let Ok((status, fields)) = result.await else { return std::future::pending().await };
+                        Progress::Told(id, GoalEvent::Finished(read_result(status, fields.unwrap_or_default())))
+                    };
                     let feedback = feedback.filter_map(move |message| async move {
                         Some(Progress::Told(id, read_feedback(&message.ok()?)))
                     });
@@ -155,13 +158,14 @@ impl Goals {
                 Some((id, GoalEvent::Accepted))
             }
             Progress::Told(id, event) => {
-                if matches!(event, GoalEvent::Finished(_) | GoalEvent::Rejected(_)) {
+                // After a result that says nothing, the goal may be running and must stay cancellable.
+                let is_over = match &event {
+                    GoalEvent::Finished(result) => result.status != GoalStatus::Unknown,
+                    other => matches!(other, GoalEvent::Rejected(_)),
+                };
+                if is_over && let Some(uuid) = self.open.remove(&id).and_then(|open| open.uuid) {
                     self.lately_finished.truncate(8);
-                    self.open
-                        .remove(&id)
-                        .and_then(|open| open.uuid)
-                        .into_iter()
-                        .for_each(|uuid| self.lately_finished.push_front(uuid));
+                    self.lately_finished.push_front(uuid);
                 }
                 Some((id, event))
             }
@@ -212,8 +216,7 @@ fn read_feedback(message: &Value) -> GoalEvent {
     GoalEvent::Feedback { step: message["current_step"].as_u64().unwrap_or(0) as usize }
 }
 
-fn read_result(reply: Option<(r2r::GoalStatus, r2r::Result<Value>)>) -> GoalResult {
-    let Some((status, Ok(fields))) = reply else { return GoalResult::default() };
+fn read_result(status: r2r::GoalStatus, fields: Value) -> GoalResult {
     let status = match status {
         r2r::GoalStatus::Succeeded => GoalStatus::Succeeded,
         r2r::GoalStatus::Aborted => GoalStatus::Aborted,
