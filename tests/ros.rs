@@ -162,9 +162,13 @@ fn a_server_that_exits_or_is_killed_mid_goal_leaves_the_outcome_unknown() {
 }
 
 #[test]
-fn a_long_silence_is_no_failure_and_stale_joints_are_said_to_be() {
+fn a_long_silence_is_no_failure_costs_no_core_and_stale_joints_are_said_to_be() {
     let (_node, _sandbox, mut process) =
         start(&["--step-seconds", "25", "--joints-stop-after", "1"], "", &[go("rack_scan")]);
+    process.until_it_says("Joint data has stopped");
+    let before = process.cpu_ticks();
+    thread::sleep(Duration::from_secs(10));
+    assert!(process.cpu_ticks() - before < 200, "a spinning thread would use about 1000");
     let finished = process.finish();
     finished.assert_outcome("succeeded", 1, 1);
     assert_has(&finished.stderr, &["Joint data has stopped", "ROS_DOMAIN_ID", "middleware"]);
