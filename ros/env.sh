@@ -30,7 +30,8 @@ cellpilot_use_ros() {
       -DPython3_EXECUTABLE="$(command -v python3)" &&
       cmake --build "$overlay/build" >/dev/null && cmake --install "$overlay/build" >/dev/null || return
     packages=$(dirname "$(find "$overlay" -path '*-packages/beambot_interfaces' -print -quit)")
-    export AMENT_PREFIX_PATH="$overlay:$AMENT_PREFIX_PATH" CMAKE_PREFIX_PATH="$overlay:${CMAKE_PREFIX_PATH:-$AMENT_PREFIX_PATH}"
+    export CMAKE_PREFIX_PATH="$overlay:${CMAKE_PREFIX_PATH:-$AMENT_PREFIX_PATH}"
+    export AMENT_PREFIX_PATH="$overlay:$AMENT_PREFIX_PATH"
     export LD_LIBRARY_PATH="$overlay/lib:${LD_LIBRARY_PATH:-}" PYTHONPATH="$packages${PYTHONPATH:+:$PYTHONPATH}"
   fi
   export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST

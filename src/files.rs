@@ -44,6 +44,7 @@ pub fn read_text(path: &Path) -> Result<String, FileError> {
 /// Replaces the file in one step, so that a crash leaves the old content or the new.
 pub fn write_atomically(path: &Path, text: &str) -> Result<(), FileError> {
     let write = || -> std::io::Result<()> {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
         let mut file = atomic_write_file::AtomicWriteFile::open(fs::canonicalize(path).as_deref().unwrap_or(path))?;
         file.write_all(text.as_bytes())?;
         file.commit()

@@ -69,3 +69,8 @@ pub fn local_time(rfc3339: &str) -> String {
     };
     rfc3339.parse().map_or_else(|_| rfc3339.to_owned(), local)
 }
+
+/// JSON, but text without its quotes.
+pub fn plain(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

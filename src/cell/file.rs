@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Cell, Poses, Rack, Station, Tool};
+use super::{Cell, Poses, Rack, Station, Tool, read_poses};
 use crate::{
     files::{self, FileError},
     project::Settings,
@@ -84,14 +84,6 @@ impl Cell {
             vial_rack: targets.vial_rack,
             path,
         })
-    }
-}
-
-fn read_poses(path: &Path) -> Result<Poses, FileError> {
-    let poses = files::read_with(path, files::parse_yaml::<Option<Poses>>)?.unwrap_or_default();
-    match poses.iter().find(|(_, values)| !values.iter().all(|value| value.is_finite())) {
-        Some((name, _)) => Err(FileError::new(path, format!("the pose {name} holds a value that is not a number"))),
-        None => Ok(poses),
     }
 }
 

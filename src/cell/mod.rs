@@ -3,12 +3,14 @@
 mod direction;
 mod file;
 mod rack;
+mod registry;
 
 use std::path::PathBuf;
 
 pub use direction::Direction;
 use indexmap::IndexMap;
 pub use rack::{Rack, RackKind, Well};
+pub use registry::{PoseEdit, edit_poses, parse_poses, read_poses};
 use serde::{Deserialize, Serialize};
 
 use crate::project::Procedure;
@@ -95,6 +97,14 @@ impl Cell {
 
     pub fn scan_pose_for(&self, tag: u32) -> Option<&str> {
         self.station_at(tag).map(|station| station.scan_pose.as_str()).or(self.sample_scan_pose.as_deref())
+    }
+
+    /// Whether a rack, a station or the tool change procedure goes to this pose.
+    pub fn relies_on(&self, pose: &str) -> bool {
+        let Procedure { tool_change_pose, dock_approach, load_approach } = &self.procedure;
+        let racks = RackKind::ALL.into_iter().filter_map(|kind| Some(&self.rack(kind)?.scan_pose));
+        let stations = self.stations.iter().map(|station| &station.scan_pose).chain(&self.sample_scan_pose);
+        racks.chain(stations).chain([tool_change_pose, dock_approach, load_approach]).any(|name| name == pose)
     }
 
     /// The pose that the site visits before and after a tool change, if it has one.

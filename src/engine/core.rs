@@ -7,7 +7,7 @@ use super::{Command, Effect, Input, Snapshot, desk::Desk, turn::Turn};
 use crate::{
     agent::{Chat, ChatItem},
     project::Settings,
-    queue::{Queue, Scope, Target},
+    queue::{Edit, Queue, Scope, Target},
     robot::Request,
     runner::{Output, Refusal, Runner},
     store::{Entry, Interrupted, Outcome, RunId, Write},
@@ -122,6 +122,10 @@ impl Core {
                 Arc::make_mut(&mut self.tools).update(&server, event);
                 self.gate_prompt_again(now);
             }
+            Input::Poses(Ok(poses)) => self.desk.set_registry(poses),
+            Input::Poses(Err(error)) => {
+                self.notice = Some(format!("The poses in use are the last that could be read. {error}"))
+            }
             Input::Stored(goal) => self.runner.stored(goal, now),
             Input::HistoryChanged => self.history_revision += 1,
             Input::StoreFailed(error) => {
@@ -135,6 +139,9 @@ impl Core {
             }
         }
         self.notice_end_of_run(now);
+        if self.desk.is_outdated() && !self.runner.is_running() && self.desk.check_again() {
+            self.notice = Some("A pose of this queue changed in the registry, so the approval is withdrawn.".into());
+        }
         if !Arc::ptr_eq(&queue_before, &self.desk.plan.queue) {
             let plan = &self.desk.plan;
             self.write(Write::Draft { cell: plan.target.cell.path.clone(), queue: plan.queue.clone() });
@@ -158,10 +165,8 @@ impl Core {
                 self.unlocked_desk()?.load(queue, source);
                 self.runner.forget_last_run();
             }
-            Command::Edit(edit) => {
-                let fitted_tool = self.runner.cell().tool().map(str::to_owned);
-                self.unlocked_desk()?.edit(edit, fitted_tool.as_deref());
-            }
+            Command::Edit(edit) => self.edit(edit, false)?,
+            Command::Amend(edit) => self.edit(edit, true)?,
             Command::Undo => self.unlocked_desk()?.undo(),
             Command::Redo => self.unlocked_desk()?.redo(),
             Command::RejectAgentChange => self.unlocked_desk()?.reject_agent_change(),
@@ -209,6 +214,11 @@ impl Core {
         if self.runner.is_running() { Err("The queue is locked while it runs.") } else { Ok(&mut self.desk) }
     }
 
+    fn edit(&mut self, edit: Edit, amends: bool) -> Result<(), &'static str> {
+        let fitted_tool = self.runner.cell().tool().map(str::to_owned);
+        self.unlocked_desk().map(|desk| desk.edit(edit, fitted_tool.as_deref(), amends))
+    }
+
     fn set_mode(&mut self, mode: Mode, now: Instant) {
         if std::mem::replace(&mut self.mode, mode) == mode {
             return;
@@ -222,6 +232,9 @@ impl Core {
     }
 
     pub(super) fn start_run(&mut self, now: Instant) -> Result<RunId, Refusal> {
+        if self.desk.approval.is_some() {
+            self.desk.check_again();
+        }
         let id = self.runner.start(&mut self.desk.approval, self.desk.origin.clone(), now)?;
         (self.watched_run, self.desk.agent_change) = (Some(id), None);
         Ok(id)

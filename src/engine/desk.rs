@@ -1,9 +1,10 @@
 //! The queue being worked on, with its plan, its approval and its undo history. Every change goes
-//! through `replan`, which withdraws the approval.
+//! through `replan`, which withdraws the approval, or `check_again`, which keeps it only for an equal plan.
 
 use std::{collections::HashSet, sync::Arc};
 
 use crate::{
+    cell::Poses,
     queue::{Approved, Consent, Edit, Finding, Plan, Queue, Row, RowId, Scope, Severity, Target},
     store::Origin,
     tools::Proposal,
@@ -34,6 +35,10 @@ pub struct Desk {
     pub origin: Origin,
     pub approval: Option<Approved>,
     pub agent_change: Option<Arc<AgentChange>>,
+    /// The cell as it is now. The plan's own lags behind while it runs.
+    target: Target,
+    /// Whether the last change was the operator's edit, which another may amend.
+    can_amend: bool,
     undo: Vec<Draft>,
     redo: Vec<Draft>,
 }
@@ -44,8 +49,17 @@ fn by_operator() -> Origin {
 
 impl Desk {
     pub fn new(target: Target) -> Self {
-        let plan = Arc::new(Plan::new(Arc::default(), target, Scope::default()));
-        Self { plan, origin: by_operator(), approval: None, agent_change: None, undo: Vec::new(), redo: Vec::new() }
+        let plan = Arc::new(Plan::new(Arc::default(), target.clone(), Scope::default()));
+        Self {
+            plan,
+            origin: by_operator(),
+            approval: None,
+            agent_change: None,
+            target,
+            can_amend: false,
+            undo: Vec::new(),
+            redo: Vec::new(),
+        }
     }
 
     fn draft(&self) -> Draft {
@@ -53,12 +67,31 @@ impl Desk {
     }
 
     fn plan_for(&self, queue: Arc<Queue>, scope: Scope) -> Plan {
-        Plan::new(queue, self.plan.target.clone(), scope)
+        Plan::new(queue, self.target.clone(), scope)
     }
 
     fn replan(&mut self, plan: Plan) {
-        self.approval = None;
+        (self.approval, self.can_amend) = (None, false);
         self.plan = Arc::new(plan);
+    }
+
+    /// Takes effect at the next `check_again`.
+    pub fn set_registry(&mut self, poses: Poses) {
+        if !self.target.cell.poses.iter().eq(&poses) {
+            Arc::make_mut(&mut self.target.cell).poses = poses;
+        }
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        !Arc::ptr_eq(&self.target.cell, &self.plan.target.cell)
+    }
+
+    /// Against the cell as it is now. True if that cost the approval.
+    pub fn check_again(&mut self) -> bool {
+        self.plan = Arc::new(self.plan_for(self.plan.queue.clone(), self.plan.scope.clone()));
+        let Some(approval) = self.approval.take() else { return false };
+        self.approval = approval.carried_over_to(&self.plan);
+        self.approval.is_none()
     }
 
     fn restore(&mut self, draft: Draft) {
@@ -78,7 +111,7 @@ impl Desk {
         self.commit(self.plan_for(Arc::new(queue), Scope::default()), Origin { proposed_by: source, request: None });
     }
 
-    pub fn edit(&mut self, edit: Edit, fitted_tool: Option<&str>) {
+    pub fn edit(&mut self, edit: Edit, fitted_tool: Option<&str>, amends: bool) {
         let (mut queue, mut origin) = (Queue::clone(&self.plan.queue), self.origin.clone());
         if queue.rows.is_empty() {
             origin = by_operator();
@@ -89,7 +122,13 @@ impl Desk {
             origin.proposed_by += EDITED;
         }
         queue.apply(edit);
-        self.commit(self.plan_for(Arc::new(queue), self.plan.scope.clone()), origin);
+        let plan = self.plan_for(Arc::new(queue), self.plan.scope.clone());
+        if amends && self.can_amend {
+            self.replan(plan)
+        } else {
+            self.commit(plan, origin)
+        }
+        self.can_amend = true;
     }
 
     pub fn can_undo(&self) -> bool {

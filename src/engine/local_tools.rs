@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Core,
+    Core, Effect,
     turn::{Awaiting, Called},
 };
 use crate::{
@@ -22,8 +22,8 @@ const MOST_ROWS_LISTED: usize = 300;
 const MOST_FINDINGS_LISTED: usize = 50;
 
 impl Core {
-    pub(super) fn local_tool(&mut self, tool: LocalTool, arguments: Map<String, Value>) -> ToolOutput {
-        match tool {
+    pub(super) fn local_tool(&mut self, tool: LocalTool, arguments: Map<String, Value>) -> Called {
+        Called::Done(match tool {
             LocalTool::GetCell => self.get_cell(),
             LocalTool::GetCurrentTasks => self.get_current_tasks(),
             LocalTool::ProposeTasks => match Proposal::parse(arguments) {
@@ -31,8 +31,18 @@ impl Core {
                 Err(cause) => ToolOutput::error(format!("The arguments are wrong: {cause}.")),
             },
             LocalTool::ClearProposedTasks => self.change_queue(None),
-            LocalTool::ExecuteQueue => unreachable!("it can wait, so `call` handles it"),
-        }
+            LocalTool::ListSavedQueues => return self.read_library(None),
+            LocalTool::ReadSavedQueue => {
+                return self.read_library(Some(arguments.get("name").and_then(Value::as_str).unwrap_or_default()));
+            }
+            LocalTool::ExecuteQueue => unreachable!("it needs the gate's decision, so `call` handles it"),
+        })
+    }
+
+    fn read_library(&mut self, name: Option<&str>) -> Called {
+        let id = self.new_id();
+        self.effects.push(Effect::ReadLibrary { id, name: name.map(str::to_owned) });
+        Called::Waits(Awaiting::Tool(id))
     }
 
     fn get_cell(&self) -> ToolOutput {

@@ -7,6 +7,8 @@ use serde_json::{Map, Value};
 use super::desk::AgentChange;
 use crate::{
     agent::{ChatItem, ModelEvent, ModelRequest},
+    cell::Poses,
+    files::FileError,
     project::Settings,
     queue::{Consent, Edit, Plan, Queue, Scope},
     robot::{GoalId, RobotEvent},
@@ -33,6 +35,8 @@ pub enum Command {
         source: String,
     },
     Edit(Edit),
+    /// An edit that is undone together with the one before it, as when typing in a field.
+    Amend(Edit),
     Undo,
     Redo,
     RejectAgentChange,
@@ -126,6 +130,7 @@ pub enum Input {
     Model(u64, ModelEvent),
     ToolDone(u64, ToolOutput),
     Server(String, McpEvent),
+    Poses(Result<Poses, FileError>),
     Stored(GoalId),
     HistoryChanged,
     StoreFailed(String),
@@ -144,6 +149,11 @@ pub enum Effect {
         tool: String,
         arguments: Map<String, Value>,
         patience: Duration,
+    },
+    /// With no name, lists the saved queues.
+    ReadLibrary {
+        id: u64,
+        name: Option<String>,
     },
     /// Drops the model request or server call that is under way.
     AbortAgentWork,

@@ -5,6 +5,7 @@ mod core;
 mod desk;
 mod local_tools;
 mod messages;
+mod pose_watch;
 mod recorder;
 mod shell;
 mod turn;
@@ -74,6 +75,8 @@ impl Engine {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
         let runtime = runtime.map_err(|error| error.to_string())?;
 
+        let library = project.queues_folder();
+        let pose_watch = target.cell.poses_path.clone().map(|path| pose_watch::spawn(path, inputs.clone()));
         let (model_name, names) = (model.name().to_owned(), servers.iter().map(|(key, _)| key.clone()).collect());
         let core = Core::new(Setup {
             target,
@@ -97,6 +100,8 @@ impl Engine {
             runtime,
             recorder: recorder::spawn(store, inputs.clone()),
             keeps_draft,
+            library,
+            pose_watch,
             inputs,
             snapshot: snapshot.clone(),
             listener: Box::new(listener),

@@ -1,6 +1,6 @@
 //! The loop around the `Core`: it waits for inputs, carries out effects and publishes snapshots.
 
-use std::{sync::Arc, thread::JoinHandle, time::Instant};
+use std::{path::PathBuf, sync::Arc, thread::JoinHandle, time::Instant};
 
 use crossbeam_channel::{Receiver, Sender, select_biased};
 use jiff::Timestamp;
@@ -8,7 +8,13 @@ use parking_lot::Mutex;
 use tokio::{runtime::Runtime, task::AbortHandle};
 
 use super::{Command, Core, Effect, Event, Input, Snapshot, recorder::Batch};
-use crate::{agent::Model, robot::Robot, runner::Output, store::Write, tools::McpServers};
+use crate::{
+    agent::Model,
+    robot::Robot,
+    runner::Output,
+    store::Write,
+    tools::{McpServers, read_library},
+};
 
 pub struct Shell {
     pub core: Core,
@@ -18,6 +24,8 @@ pub struct Shell {
     pub runtime: Runtime,
     pub recorder: (Sender<Batch>, JoinHandle<()>),
     pub keeps_draft: bool,
+    pub library: PathBuf,
+    pub pose_watch: Option<Sender<()>>,
     pub inputs: Sender<Input>,
     pub snapshot: Arc<Mutex<Arc<Snapshot>>>,
     pub listener: Box<dyn Fn(Event) + Send>,
@@ -40,7 +48,7 @@ impl Shell {
             self.handle(input);
         }
         self.handle(Input::Closing);
-        drop(self.recorder.0);
+        drop((self.recorder.0, self.pose_watch));
         drop(self.robot);
         _ = self.recorder.1.join();
         self.runtime.block_on(self.servers.close());
@@ -69,6 +77,12 @@ impl Shell {
                 Effect::CallServer { id, server, tool, arguments, patience } => {
                     let (call, inputs) = (self.servers.call(&server, tool, arguments, patience), self.inputs.clone());
                     self.work(async move { _ = inputs.send(Input::ToolDone(id, call.await)) });
+                }
+                Effect::ReadLibrary { id, name } => {
+                    let (folder, inputs) = (self.library.clone(), self.inputs.clone());
+                    self.runtime.spawn_blocking(move || {
+                        _ = inputs.send(Input::ToolDone(id, read_library(&folder, name.as_deref())))
+                    });
                 }
                 Effect::AbortAgentWork => self.agent_work.take().iter().for_each(AbortHandle::abort),
             }

@@ -29,7 +29,7 @@ pub(super) struct Turn {
 pub(super) enum Awaiting {
     Model(u64),
     Operator(Prompt),
-    Server(u64),
+    Tool(u64),
     Run(RunId),
 }
 
@@ -45,7 +45,7 @@ impl Turn {
 }
 
 impl Core {
-    fn new_id(&mut self) -> u64 {
+    pub(super) fn new_id(&mut self) -> u64 {
         self.ids_made += 1;
         self.ids_made
     }
@@ -99,7 +99,7 @@ impl Core {
         self.effects.push(Effect::AbortAgentWork);
         let first = match turn.awaiting {
             Awaiting::Run(_) => "The run had started; get_cell tells how it ended.",
-            Awaiting::Server(_) => "The call had been sent; its result is not known.",
+            Awaiting::Tool(_) => "The call had been sent; its result is not known.",
             _ => "The call was not run.",
         };
         for (index, call) in turn.calls.iter().enumerate() {
@@ -164,14 +164,14 @@ impl Core {
             (Decision::Deny(why), _) => refuse(format!("Refused. {why}")),
             (decision, Source::Local(LocalTool::ExecuteQueue)) => self.execute_queue(&decision, now),
             (Decision::Ask(reason), _) if !is_permitted => self.ask_operator(&tool.offered_as, arguments, reason),
-            (_, Source::Local(tool)) => Called::Done(self.local_tool(*tool, arguments)),
+            (_, Source::Local(tool)) => self.local_tool(*tool, arguments),
             (_, Source::Mcp { server, .. } | Source::Unusable { server, .. }) => {
                 let id = self.new_id();
                 let patience = self.settings.mcp.get(server).cloned().unwrap_or_default().timeout_seconds;
                 let (server, tool, patience) =
                     (server.clone(), tool.name.clone(), Duration::from_secs(patience.into()));
                 self.effects.push(Effect::CallServer { id, server, tool, arguments, patience });
-                Called::Waits(Awaiting::Server(id))
+                Called::Waits(Awaiting::Tool(id))
             }
         }
     }
@@ -202,7 +202,7 @@ impl Core {
     }
 
     pub(super) fn tool_done(&mut self, id: u64, output: ToolOutput, now: Instant) {
-        if matches!(self.awaiting(), Some(Awaiting::Server(own)) if *own == id) {
+        if matches!(self.awaiting(), Some(Awaiting::Tool(own)) if *own == id) {
             self.carry_on(Called::Done(output), now);
         }
     }

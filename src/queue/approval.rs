@@ -55,6 +55,11 @@ impl Approved {
         }
     }
 
+    /// The same approval for a plan made afresh, if nothing that was approved has changed.
+    pub fn carried_over_to(self, plan: &Arc<Plan>) -> Option<Self> {
+        plan.is_equivalent_to(&self.plan).then(|| Self { plan: plan.clone(), ..self })
+    }
+
     pub fn plan(&self) -> &Arc<Plan> {
         &self.plan
     }

@@ -132,15 +132,7 @@ fn transfer_title(verb: &'static str, step: &Transfer) -> Title {
 fn repeat_title(repeat: &Repeat) -> String {
     let body = text::count(repeat.tasks.len(), "step");
     let Some(lists) = &repeat.for_each else { return format!("{body} {}", text::count(repeat.rounds(), "time")) };
-    let each = lists.iter().map(|(name, values)| {
-        let numbers: Vec<i64> = values.iter().filter_map(Value::as_i64).collect();
-        let counts_up =
-            numbers.len() == values.len() && numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
-        match numbers[..] {
-            [first, _, .., last] if counts_up => format!("{name} {first} to {last}"),
-            _ => format!("{name} {}", text::capped(text::list(values.iter().map(plain)), 200)),
-        }
-    });
+    let each = lists.iter().map(|(name, values)| format!("{name} {}", text::capped(super::show_values(values), 200)));
     format!("{body} for {}", each.collect::<Vec<_>>().join(" with "))
 }
 
@@ -184,13 +176,9 @@ fn detail(field: &Field, value: &Value, plan: &Plan) -> Option<String> {
         _ if field.name == "offset_direction" => {
             serde_json::from_value::<crate::cell::Direction>(value.clone()).ok()?.to_string()
         }
-        _ => plain(value),
+        _ => text::plain(value),
     };
     Some(format!("{} {shown}", field.label))
-}
-
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn pose_values(name: &str, plan: &Plan) -> String {

@@ -6,6 +6,19 @@ use serde_json::Value;
 
 use super::{Queue, RawStep, Row, RowId};
 
+/// Null removes a field.
+pub type FieldChanges = Vec<(String, Value)>;
+
+pub fn set_fields(step: &mut RawStep, fields: FieldChanges) {
+    for (name, value) in fields {
+        if value.is_null() {
+            step.shift_remove(&name)
+        } else {
+            step.insert(name, value)
+        };
+    }
+}
+
 /// Rows are named by id, so an edit made from an outdated view never lands on another row.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Edit {
@@ -14,15 +27,22 @@ pub enum Edit {
         before: Option<RowId>,
         steps: Vec<RawStep>,
     },
-    /// Null removes a field.
     SetFields {
         rows: BTreeSet<RowId>,
-        fields: Vec<(String, Value)>,
+        fields: FieldChanges,
     },
     Remove(BTreeSet<RowId>),
+    Move {
+        rows: BTreeSet<RowId>,
+        before: Option<RowId>,
+    },
+    SetName(String),
     SetStartTool(String),
+    SetPose(String, Vec<f64>),
     /// Forgets the queue's own copy of a pose.
     UseRegistryPose(String),
+    /// Undone as one.
+    All(Vec<Edit>),
 }
 
 impl Queue {
@@ -32,17 +52,20 @@ impl Queue {
             Edit::SetFields { rows, fields } => {
                 for row in self.rows.iter_mut().filter(|row| rows.contains(&row.id)) {
                     let mut raw = row.raw.clone();
-                    for (name, value) in fields.iter().cloned() {
-                        if value.is_null() {
-                            raw.shift_remove(&name)
-                        } else {
-                            raw.insert(name, value)
-                        };
-                    }
+                    set_fields(&mut raw, fields.clone());
                     *row = Row::with_id(row.id, raw);
                 }
             }
             Edit::Remove(rows) => self.rows.retain(|row| !rows.contains(&row.id)),
+            Edit::Move { rows, before } => {
+                let later = &self.rows[before.and_then(|row| self.position(row)).unwrap_or(self.rows.len())..];
+                let before = later.iter().map(|row| row.id).find(|row| !rows.contains(row));
+                let moved: Vec<_> = self.rows.extract_if(.., |row| rows.contains(&row.id)).collect();
+                self.insert(before, moved);
+            }
+            Edit::SetName(name) => self.name = Some(name).filter(|name| !name.is_empty()),
+            Edit::SetPose(name, values) => _ = self.poses.insert(name, values),
+            Edit::All(edits) => edits.into_iter().for_each(|edit| self.apply(edit)),
             Edit::SetStartTool(tool) => self.start_tool = tool,
             Edit::UseRegistryPose(name) => _ = self.poses.shift_remove(&name),
         }

@@ -144,7 +144,7 @@ fn substitute(step: &mut RawStep, placeholder: &str, value: &Value) {
 }
 
 fn interpolate(text: &str, placeholder: &str, value: &Value) -> String {
-    let shown = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let shown = crate::text::plain(value);
     let mut parts = text.split(placeholder);
     let start = parts.next().unwrap_or_default().to_owned();
     parts.fold(start, |text, rest| {

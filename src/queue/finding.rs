@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Edit, RawStep};
+use super::{Edit, FieldChanges, RawStep};
 use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
@@ -47,8 +47,7 @@ pub struct Problem {
 
 #[derive(Debug, Clone)]
 pub enum Remedy {
-    /// Null removes a field.
-    Set(Vec<(String, Value)>),
+    Set(FieldChanges),
     InsertBefore(RawStep),
     InsertAfter(RawStep),
     Queue(Edit),

@@ -157,6 +157,11 @@ impl Plan {
         Digest(Sha256::digest(serde_json::to_vec(&content).expect("plain data")).into())
     }
 
+    /// Whether an approver would see no difference.
+    pub fn is_equivalent_to(&self, other: &Self) -> bool {
+        self.digest == other.digest && self.findings == other.findings
+    }
+
     pub fn goal_json(&self, steps: Range<usize>) -> GoalJson<'_> {
         let tasks = || self.steps[steps.clone()].iter().map(|step| &step.task);
         let used = tasks().flat_map(|task| &task.poses).filter_map(|(_, name)| self.poses.get_key_value(name));

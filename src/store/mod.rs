@@ -1,10 +1,11 @@
-//! The SQLite database: runs, their append-only journal, and the draft queue.
+//! What is kept: the library of saved queues, and the SQLite database of runs, their journal and the draft.
 //!
 //! One [`Store`] at a time may write to a data folder. Any number of [`History`] readers may look on.
 
 mod entry;
 mod export;
 mod history;
+mod library;
 mod writer;
 
 use std::{
@@ -15,6 +16,7 @@ use std::{
 
 pub use entry::{Entry, Outcome, RunId, StepState};
 pub use history::{History, RunRecord, RunSummary, StepRecord};
+pub use library::{SavedQueue, saved_queues};
 use rusqlite::{Connection, ErrorCode};
 use rusqlite_migration::{M, Migrations};
 pub use writer::{Interrupted, NewRun, Origin, Store, Write};

@@ -15,12 +15,21 @@ pub enum LocalTool {
     ClearProposedTasks,
     GetCurrentTasks,
     GetCell,
+    ListSavedQueues,
+    ReadSavedQueue,
     ExecuteQueue,
 }
 
 impl LocalTool {
-    pub const ALL: [Self; 5] =
-        [Self::ProposeTasks, Self::ClearProposedTasks, Self::GetCurrentTasks, Self::GetCell, Self::ExecuteQueue];
+    pub const ALL: [Self; 7] = [
+        Self::ProposeTasks,
+        Self::ClearProposedTasks,
+        Self::GetCurrentTasks,
+        Self::GetCell,
+        Self::ListSavedQueues,
+        Self::ReadSavedQueue,
+        Self::ExecuteQueue,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -28,6 +37,8 @@ impl LocalTool {
             Self::ClearProposedTasks => "clear_proposed_tasks",
             Self::GetCurrentTasks => "get_current_tasks",
             Self::GetCell => "get_cell",
+            Self::ListSavedQueues => "list_saved_queues",
+            Self::ReadSavedQueue => "read_saved_queue",
             Self::ExecuteQueue => "execute_queue",
         }
     }
@@ -41,6 +52,10 @@ impl LocalTool {
             Self::ClearProposedTasks => "Empty the queue.",
             Self::GetCurrentTasks => "Read the queue: its steps, poses and findings, and whether it is approved.",
             Self::GetCell => "Read the cell: its poses, tools, racks and stations, the fitted tool and the live state.",
+            Self::ListSavedQueues => "List the queues that the operators have saved.",
+            Self::ReadSavedQueue => {
+                "Read a saved queue. To use it, pass its tasks, and any poses that they need, to propose_tasks."
+            }
             Self::ExecuteQueue => {
                 "Run the queue on the robot. Waits for the operator's approval where that is needed, and returns the \
                  outcome when the run ends."
@@ -49,6 +64,9 @@ impl LocalTool {
     }
 
     pub(super) fn schema(self) -> Value {
+        if self == Self::ReadSavedQueue {
+            return json!({"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]});
+        }
         if self != Self::ProposeTasks {
             return json!({"type": "object", "properties": {}});
         }

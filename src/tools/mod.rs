@@ -1,11 +1,13 @@
 //! The agent's tools, local and from MCP servers, and the one gate that every offer and call passes.
 
 mod gate;
+mod library;
 mod local;
 mod mcp;
 mod registry;
 
 pub use gate::{Decision, Mode, decide};
+pub use library::read_library;
 pub use local::{LocalTool, Proposal};
 pub use mcp::{McpEvent, McpServers};
 pub use registry::{ListedTool, Registry, ServerStatus, Source, Tool};

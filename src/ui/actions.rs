@@ -1,9 +1,12 @@
-//! The one list of commands that menus and shortcuts are made from.
+//! The one list of commands that menus, shortcuts and the palette are made from.
 
-use eframe::egui::{Button, Key, KeyboardShortcut, Modifiers, Ui, ViewportCommand};
+use eframe::egui::{
+    Button, Event, Key, KeyboardShortcut, Modifiers, Popup, Ui, ViewportCommand, text_selection::LabelSelectionState,
+};
 
 use super::{
     dialogs::{Dialog, PathPurpose},
+    inspector::Tab,
     view::View,
 };
 use crate::{
@@ -15,44 +18,102 @@ use crate::{
 pub enum Action {
     New,
     Open,
+    Append,
     Save,
     SaveAs,
+    Export,
     Quit,
     Undo,
     Redo,
+    AddStep,
+    Cut,
+    Copy,
+    Paste,
+    Duplicate,
     Delete,
+    Disable,
+    Repeat,
+    MoveUp,
+    MoveDown,
+    SelectAll,
+    SelectPrevious,
+    SelectNext,
     RunSelection,
     RunFromHere,
     RunAll,
     DeclareTool,
+    NewPose,
+    ImportPoses,
+    Palette,
+    Show(Tab),
+    SwapPanes,
+    SwitchTheme,
 }
 
 use Action::*;
 
 const MENUS: &[(&str, &[Action])] = &[
-    ("File", &[New, Open, Save, SaveAs, Quit]),
-    ("Edit", &[Undo, Redo, Delete]),
+    ("File", &[New, Open, Append, Save, SaveAs, Export, Quit]),
+    ("Edit", &[Undo, Redo, AddStep, Cut, Copy, Paste, Duplicate, Delete, Disable, Repeat, MoveUp, MoveDown]),
+    ("Select", &[SelectAll, SelectPrevious, SelectNext]),
     ("Run", &[RunSelection, RunFromHere, RunAll, DeclareTool]),
+    ("Poses", &[NewPose, ImportPoses]),
+    (
+        "View",
+        &[Palette, Show(Tab::Step), Show(Tab::Poses), Show(Tab::Library), Show(Tab::History), SwapPanes, SwitchTheme],
+    ),
 ];
 
-pub const FOR_ROWS: &[Action] = &[RunSelection, RunFromHere, Delete];
+pub const FOR_ROWS: &[Action] =
+    &[RunSelection, RunFromHere, AddStep, Cut, Copy, Paste, Duplicate, Disable, Repeat, Delete];
+
+/// Each with the title of its menu.
+pub fn all() -> impl Iterator<Item = (&'static str, Action)> {
+    MENUS.iter().flat_map(|(menu, actions)| actions.iter().map(move |action| (*menu, *action)))
+}
 
 impl Action {
     pub fn label(self, view: &View) -> &'static str {
         match self {
             New => "New queue",
             Open => "Open…",
+            Append => "Append a file…",
             Save => "Save",
             SaveAs => "Save as…",
+            Export => "Export in the site's format…",
             Quit => "Quit",
             Undo => "Undo",
             Redo => "Redo",
+            AddStep => "Add step",
+            Cut => "Cut",
+            Copy => "Copy",
+            Paste => "Paste",
+            Duplicate => "Duplicate",
             Delete => "Delete",
+            Disable if view.selection_is_disabled() => "Enable",
+            Disable => "Disable",
+            Repeat => "Wrap in a repeat",
+            MoveUp => "Move up",
+            MoveDown => "Move down",
+            SelectAll => "Select all",
+            SelectPrevious => "Select the step above",
+            SelectNext => "Select the step below",
             RunSelection if view.selection.len() > 1 => "Run only these steps",
             RunSelection => "Run only this step",
             RunFromHere => "Run from here",
             RunAll => "Run the whole queue",
             DeclareTool => "Tool changed by hand…",
+            NewPose => "New pose…",
+            ImportPoses => "Import poses…",
+            Palette => "Command palette",
+            Show(Tab::Step) => "Show the step",
+            Show(Tab::Poses) => "Show the poses",
+            Show(Tab::Library) => "Show the library",
+            Show(Tab::History) => "Show the history",
+            SwapPanes if view.inspector_replaces_chat => "Show the chat",
+            SwapPanes => "Show the inspector in place of the chat",
+            SwitchTheme if view.preferences.is_light => "Dark theme",
+            SwitchTheme => "Light theme",
         }
     }
 
@@ -66,27 +127,49 @@ impl Action {
             Quit => (plain, Key::Q),
             Undo => (plain, Key::Z),
             Redo => (shifted, Key::Z),
+            AddStep => (plain, Key::I),
+            Cut => (plain, Key::X),
+            Copy => (plain, Key::C),
+            Paste => (plain, Key::V),
+            Duplicate => (plain, Key::D),
             Delete => (Modifiers::NONE, Key::Delete),
-            RunSelection | RunFromHere | RunAll | DeclareTool => return None,
+            Disable => (plain, Key::E),
+            MoveUp => (Modifiers::ALT, Key::ArrowUp),
+            MoveDown => (Modifiers::ALT, Key::ArrowDown),
+            SelectAll => (plain, Key::A),
+            SelectPrevious => (Modifiers::NONE, Key::ArrowUp),
+            SelectNext => (Modifiers::NONE, Key::ArrowDown),
+            Palette => (plain, Key::P),
+            Show(tab) => (plain, [Key::Num1, Key::Num2, Key::Num3, Key::Num4][tab as usize]),
+            _ => return None,
         };
         Some(KeyboardShortcut::new(modifiers, key))
     }
 
-    /// A text field has its own use for these keys.
-    fn yields_to_typing(self) -> bool {
-        matches!(self, Undo | Redo | Delete)
+    pub fn keys(self, view: &View) -> String {
+        self.shortcut().map(|shortcut| view.context.format_shortcut(&shortcut)).unwrap_or_default()
+    }
+
+    /// The others' keys mean something else in a text field or an open menu.
+    fn works_while_typing(self) -> bool {
+        matches!(self, New | Open | Save | SaveAs | Quit | AddStep | Palette | Show(_))
     }
 
     pub fn is_enabled(self, view: &View) -> bool {
-        let state = &view.state;
+        let (state, has_selection) = (&view.state, !view.selection.is_empty());
         match self {
-            Quit => true,
-            Save | SaveAs => !state.plan.queue.rows.is_empty(),
+            Quit | Palette | Show(_) | SwitchTheme => true,
+            SwapPanes => view.is_narrow(),
+            Save | SaveAs | Export | SelectAll | SelectPrevious | SelectNext => !state.plan.queue.rows.is_empty(),
+            Copy => has_selection,
             _ if view.is_locked() => false,
-            New | Open | DeclareTool => true,
+            New | Open | Append | AddStep | Paste | DeclareTool => true,
+            NewPose | ImportPoses => state.plan.target.cell.poses_path.is_some(),
             Undo => state.can_undo,
             Redo => state.can_redo,
-            Delete | RunSelection | RunFromHere => !view.selection.is_empty(),
+            Cut | Duplicate | Delete | Disable | Repeat | MoveUp | MoveDown | RunSelection | RunFromHere => {
+                has_selection
+            }
             RunAll => state.plan.scope != Scope::default(),
         }
     }
@@ -94,20 +177,32 @@ impl Action {
     /// None of them starts motion. The three that say "Run" choose what the next approval covers.
     pub fn perform(self, view: &mut View) {
         match self {
-            New => {
-                view.send(Command::Load { queue: Queue::default(), source: "the operator".into() });
-                view.file = None;
-            }
+            New => view.send(Command::Load { queue: Queue::default(), source: "the operator".into() }),
             Open => view.ask_for_path(PathPurpose::Open),
-            Save => match view.file.clone() {
-                Some(file) => view.save_queue(file),
+            Append => view.ask_for_path(PathPurpose::Append),
+            Save => match view.queue_file() {
+                Some(file) => view.save_queue(file.to_owned()),
                 None => SaveAs.perform(view),
             },
             SaveAs => view.ask_for_path(PathPurpose::SaveQueue),
+            Export => match view.state.plan.to_site_format() {
+                Ok(text) => view.ask_for_path(PathPurpose::Export { name: "exported.json".into(), text }),
+                Err(why) => view.message = Some(Err(why)),
+            },
             Quit => view.context.send_viewport_cmd(ViewportCommand::Close),
             Undo => view.send(Command::Undo),
             Redo => view.send(Command::Redo),
-            Delete => view.send(Command::Edit(Edit::Remove(view.selection.clone()))),
+            AddStep => view.dialog = Some(Dialog::palette(false)),
+            Cut => [Copy, Delete].into_iter().for_each(|action| action.perform(view)),
+            Copy => view.context.copy_text(view.state.plan.clipboard_text(&view.selection)),
+            Paste => view.context.send_viewport_cmd(ViewportCommand::RequestPaste),
+            Duplicate => view.add_steps(view.selected_steps()),
+            Delete => view.edit(Edit::Remove(view.selection.clone())),
+            Disable => view.toggle_disabled(),
+            Repeat => view.wrap_in_repeat(),
+            MoveUp | MoveDown => view.nudge_selection(self == MoveUp),
+            SelectAll => view.selection = view.state.plan.queue.rows.iter().map(|row| row.id).collect(),
+            SelectPrevious | SelectNext => view.select_neighbour(self == SelectPrevious),
             RunSelection => view.send(Command::SetScope(Scope { only: Some(view.selection.clone()), from: None })),
             RunFromHere => {
                 let from = view.selected_rows().next().map(|(_, row)| (row.id, 0));
@@ -115,18 +210,39 @@ impl Action {
             }
             RunAll => view.send(Command::SetScope(Scope::default())),
             DeclareTool => view.dialog = Some(Dialog::DeclareTool { tool: None }),
+            NewPose => view.dialog = Some(Dialog::pose(None, view)),
+            ImportPoses => view.ask_for_path(PathPurpose::ImportPoses),
+            Palette => view.dialog = Some(Dialog::palette(true)),
+            Show(tab) => (view.preferences.tab, view.inspector_replaces_chat) = (tab, view.is_narrow()),
+            SwapPanes => view.inspector_replaces_chat ^= true,
+            SwitchTheme => view.preferences.is_light ^= true,
         }
     }
 }
 
 pub fn run_shortcuts(view: &mut View) {
-    let is_typing = view.context.text_edit_focused();
-    let mut bound: Vec<_> =
-        MENUS.iter().flat_map(|(_, actions)| *actions).filter_map(|it| Some((*it, it.shortcut()?))).collect();
-    // egui lets Ctrl+S match Ctrl+Shift+S too, so the shifted ones go first.
-    bound.sort_by_key(|(_, shortcut)| !shortcut.modifiers.shift);
-    for (action, shortcut) in bound.into_iter().filter(|(action, _)| !(is_typing && action.yields_to_typing())) {
-        if view.context.input_mut(|input| input.consume_shortcut(&shortcut)) && action.is_enabled(view) {
+    let context = view.context.clone();
+    let is_typing = context.text_edit_focused() || Popup::is_any_open(&context);
+    let mut bound: Vec<_> = all().filter_map(|(_, action)| Some((action, action.shortcut()?))).collect();
+    // egui lets Ctrl+S match Ctrl+Shift+S too, so those with more modifiers go first.
+    bound.sort_by_key(|(_, keys)| !(keys.modifiers.shift || keys.modifiers.alt));
+    bound.retain(|(action, keys)| {
+        (!is_typing || action.works_while_typing()) && context.input_mut(|input| input.consume_shortcut(keys))
+    });
+    let mut pressed: Vec<_> = bound.into_iter().map(|(action, _)| action).collect();
+
+    // The clipboard's keys arrive as events of their own.
+    let has_text_selected = context.plugin::<LabelSelectionState>().lock().has_selection();
+    for event in context.input(|input| input.events.clone()).into_iter().filter(|_| !is_typing) {
+        match event {
+            Event::Copy if !has_text_selected => pressed.push(Copy),
+            Event::Cut if !has_text_selected => pressed.push(Cut),
+            Event::Paste(text) if Paste.is_enabled(view) => view.paste(&text),
+            _ => {}
+        }
+    }
+    for action in pressed {
+        if action.is_enabled(view) {
             action.perform(view);
         }
     }
@@ -134,7 +250,7 @@ pub fn run_shortcuts(view: &mut View) {
 
 pub fn menu(ui: &mut Ui, view: &mut View) {
     ui.set_min_width(130.0);
-    ui.spacing_mut().button_padding.y = 5.0;
+    (ui.spacing_mut().button_padding, ui.spacing_mut().item_spacing.y) = ([8.0, 5.0].into(), 0.0);
     for (title, actions) in MENUS {
         ui.menu_button(*title, |ui| items(ui, view, actions));
     }
@@ -144,8 +260,8 @@ pub fn items(ui: &mut Ui, view: &mut View, actions: &[Action]) {
     ui.set_min_width(220.0);
     (ui.spacing_mut().button_padding, ui.spacing_mut().item_spacing.y) = ([8.0, 5.0].into(), 0.0);
     for action in actions {
-        let keys = action.shortcut().map(|shortcut| ui.ctx().format_shortcut(&shortcut)).unwrap_or_default();
-        let item = ui.add_enabled(action.is_enabled(view), Button::new(action.label(view)).shortcut_text(keys));
+        let item =
+            ui.add_enabled(action.is_enabled(view), Button::new(action.label(view)).shortcut_text(action.keys(view)));
         if item.accessible_name(action.label(view)).clicked() {
             action.perform(view);
         }

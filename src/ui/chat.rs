@@ -140,7 +140,7 @@ impl ChatPanel {
                 from_right(ui, |ui| {
                     if !is_busy {
                         sends |=
-                            Button::icon_only(icon::SEND, "Send").solid(colours.accent).enabled(can_send).clicked(ui);
+                            Button::icon_only(icon::UP, "Send").solid(colours.accent).enabled(can_send).clicked(ui);
                     } else if Button::new("Interrupt").clicked(ui) {
                         view.send(Command::Interrupt);
                     }

@@ -4,8 +4,11 @@ mod actions;
 mod bars;
 mod chat;
 mod dialogs;
+mod editing;
+mod form;
 mod icon;
 mod inspector;
+mod preferences;
 mod queue;
 mod queue_files;
 mod theme;
@@ -22,6 +25,7 @@ use dialogs::Dialog;
 use eframe::egui::{
     CentralPanel, Context, Frame, Key, Panel, Popup, Theme, Ui, UserAttentionType, ViewportBuilder, ViewportCommand,
 };
+use preferences::Preferences;
 use view::View;
 
 use crate::{
@@ -31,11 +35,10 @@ use crate::{
 };
 
 pub fn run(config: Config, opened: Option<(PathBuf, Queue)>) -> Result<(), String> {
+    let size = Preferences::load(&config.project.home).window_size;
     let (engine, build) = Window::prepare(config, opened)?;
-    let viewport = ViewportBuilder::default()
-        .with_app_id("cellpilot")
-        .with_inner_size([1440.0, 900.0])
-        .with_min_inner_size([640.0, 360.0]);
+    let viewport =
+        ViewportBuilder::default().with_app_id("cellpilot").with_inner_size(size).with_min_inner_size([640.0, 360.0]);
     let shown = eframe::run_native(
         "cellpilot",
         eframe::NativeOptions { viewport, ..Default::default() },
@@ -97,7 +100,6 @@ impl Window {
     /// Before the first frame, which needs its fonts.
     pub fn install_theme(context: &Context) {
         theme::install(context);
-        context.set_theme(Theme::Dark);
     }
 
     /// Closes the engine itself, since a hidden window may draw no frame to do it in.
@@ -140,19 +142,21 @@ impl Window {
 
     fn panes(&mut self, ui: &mut Ui) {
         let (view, width) = (&mut self.view, ui.available_width());
-        Panel::left("chat")
-            .frame(Frame::new())
-            .default_size(390.0)
-            .size_range(200.0..=(width * 0.3).max(200.0))
-            .show(ui, |ui| self.chat.show(ui, view));
-        // On a small screen the queue, with Approve and Run, keeps its room.
-        if width > 900.0 {
-            Panel::right("inspector")
-                .frame(Frame::new())
-                .default_size(420.0)
-                .size_range(270.0..=width * 0.34)
-                .show(ui, |ui| self.inspector.show(ui, view));
+        if view.is_narrow() {
+            let pane = Panel::left("narrow").frame(Frame::new()).resizable(false).exact_size(width * 0.4);
+            pane.show(ui, |ui| {
+                if view.inspector_replaces_chat { self.inspector.show(ui, view) } else { self.chat.show(ui, view) }
+            });
+        } else {
+            let chat = Panel::left("chat").frame(Frame::new()).default_size(view.preferences.chat_width);
+            let chat = chat.size_range(240.0..=width * 0.3).show(ui, |ui| self.chat.show(ui, view));
+            let inspector =
+                Panel::right("inspector").frame(Frame::new()).default_size(view.preferences.inspector_width);
+            let inspector = inspector.size_range(300.0..=width * 0.36).show(ui, |ui| self.inspector.show(ui, view));
+            (view.preferences.chat_width, view.preferences.inspector_width) =
+                (chat.response.rect.width(), inspector.response.rect.width());
         }
+        view.preferences.window_size = (ui.ctx().content_rect().size() * ui.ctx().zoom_factor()).into();
         CentralPanel::no_frame().show(ui, |ui| self.queue.show(ui, view));
     }
 }
@@ -174,8 +178,13 @@ fn needs_operator(state: &Snapshot) -> Option<(u64, usize, &'static str)> {
 impl eframe::App for Window {
     fn logic(&mut self, context: &Context, _: &mut eframe::Frame) {
         self.view.refresh();
+        context.set_theme(if self.view.preferences.is_light { Theme::Light } else { Theme::Dark });
         self.call_for_attention(context);
         self.guard_closing(context);
+    }
+
+    fn on_exit(&mut self) {
+        self.view.preferences.save(&self.view.project.home);
     }
 
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
@@ -201,6 +210,11 @@ impl eframe::App for Window {
         });
         if self.view.dialog.is_none() {
             actions::run_shortcuts(&mut self.view);
+            match &ui.input(|input| input.raw.dropped_files.clone())[..] {
+                [] => {}
+                [file] => self.view.open_queue(file.path().to_owned()),
+                _ => self.view.message = Some(Err("Drop one queue file at a time.".into())),
+            }
         }
         dialogs::show(ui, below_stop, &mut self.view);
     }

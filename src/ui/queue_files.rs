@@ -1,6 +1,9 @@
-//! Opening and saving queue files from the window.
+//! Opening, appending and saving queue files from the window.
 
-use std::path::PathBuf;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::view::View;
 use crate::{engine::Command, files, queue::Queue};
@@ -10,8 +13,9 @@ impl View {
         if self.is_locked() {
             return self.message = Some(Err("The queue is locked while it runs.".into()));
         }
-        self.send(Command::Load { queue, source: format!("the file {}", path.display()) });
-        (self.file, self.message) = (Some(path), None);
+        self.send(Command::Load { queue: queue.clone(), source: format!("the file {}", path.display()) });
+        self.preferences.remember(&path);
+        (self.file, self.message) = (Some((path, Arc::new(queue))), None);
     }
 
     /// If the file cannot be read, the present queue stays.
@@ -24,18 +28,41 @@ impl View {
         );
     }
 
-    pub fn save_queue(&self, path: PathBuf) {
-        let queue = self.state.plan.queue.clone();
+    pub fn append_queue(&self, path: PathBuf) {
         self.in_background(
-            move || files::write_atomically(&path, &queue.to_text()).map(|()| path),
-            |view, path| {
-                view.report_saved(&path);
-                view.file = Some(path);
+            move || files::read_with(&path, Queue::parse),
+            |view, queue| {
+                let plan = view.state.plan.of(view.state.plan.queue.clone());
+                let (fitted, expected) = (&*plan.hand_before(plan.steps.len()).tool, &queue.start_tool);
+                let differs = !plan.steps.is_empty() && fitted != expected;
+                view.message = differs.then(|| {
+                    Err(format!("The appended steps were written for {expected}, but {fitted} is fitted there."))
+                });
+                view.insert_queue(queue, None);
             },
         );
     }
 
-    pub fn report_saved(&mut self, path: &std::path::Path) {
+    /// The file that Save writes to. None once no row of it is left, so that a new routine cannot overwrite an old one.
+    pub fn queue_file(&self) -> Option<&Path> {
+        let (path, saved) = self.file.as_ref()?;
+        let ids: std::collections::HashSet<_> = saved.rows.iter().map(|row| row.id).collect();
+        self.state.plan.queue.rows.iter().any(|row| ids.contains(&row.id)).then_some(path)
+    }
+
+    pub fn save_queue(&self, path: PathBuf) {
+        let queue = self.state.plan.queue.clone();
+        self.in_background(
+            move || files::write_atomically(&path, &queue.to_text()).map(|()| (path, queue)),
+            |view, saved| {
+                view.report_saved(&saved.0);
+                view.preferences.remember(&saved.0);
+                view.file = Some(saved);
+            },
+        );
+    }
+
+    pub fn report_saved(&mut self, path: &Path) {
         self.message = Some(Ok(format!("Saved {}", path.display())));
         self.library_revision += 1;
     }

@@ -5,12 +5,12 @@ use std::{collections::BTreeSet, path::PathBuf, sync::Arc, thread};
 use crossbeam_channel::{Receiver, Sender};
 use eframe::egui::Context;
 
-use super::{dialogs::Dialog, inspector::Tab};
+use super::{dialogs::Dialog, preferences::Preferences};
 use crate::{
     agent::Model,
     engine::{Command, Engine, Snapshot},
     project::Project,
-    queue::{Row, RowId},
+    queue::{Queue, Row, RowId},
 };
 
 type FollowUp = Box<dyn FnOnce(&mut View) + Send>;
@@ -23,9 +23,12 @@ pub struct View {
     pub model: Model,
     pub selection: BTreeSet<RowId>,
     pub dialog: Option<Dialog>,
-    pub tab: Tab,
-    /// Where the queue was opened from or last saved.
-    pub file: Option<PathBuf>,
+    pub selects_new_rows: bool,
+    pub row_to_reveal: Option<RowId>,
+    pub preferences: Preferences,
+    pub inspector_replaces_chat: bool,
+    /// Where a queue was last opened from or saved to, and that queue.
+    pub file: Option<(PathBuf, Arc<Queue>)>,
     /// The outcome of the window's own work, such as saving a file.
     pub message: Option<Result<String, String>>,
     /// Rises when the window changes the folder of saved queues.
@@ -37,13 +40,16 @@ impl View {
     pub fn new(engine: Arc<Engine>, context: Context, project: Project, model: Model) -> Self {
         Self {
             state: engine.snapshot(),
+            preferences: Preferences::load(&project.home),
             engine,
             context,
             project,
             model,
             selection: BTreeSet::new(),
             dialog: None,
-            tab: Tab::default(),
+            selects_new_rows: false,
+            row_to_reveal: None,
+            inspector_replaces_chat: false,
             file: None,
             message: None,
             library_revision: 0,
@@ -53,9 +59,14 @@ impl View {
 
     pub fn refresh(&mut self) {
         let state = self.engine.snapshot();
-        if !Arc::ptr_eq(&state.plan, &self.state.plan) && !self.selection.is_empty() {
-            self.selection =
-                state.plan.queue.rows.iter().map(|row| row.id).filter(|id| self.selection.contains(id)).collect();
+        if !Arc::ptr_eq(&state.plan.queue, &self.state.plan.queue) {
+            let ids = |state: &Snapshot| state.plan.queue.rows.iter().map(|row| row.id).collect::<BTreeSet<_>>();
+            if std::mem::take(&mut self.selects_new_rows) {
+                self.selection = &ids(&state) - &ids(&self.state);
+                self.row_to_reveal = self.selection.first().copied();
+            } else if !self.selection.is_empty() {
+                self.selection = &ids(&state) & &self.selection;
+            }
         }
         self.state = state;
         while let Ok(follow_up) = self.follow_ups.1.try_recv() {
@@ -65,6 +76,11 @@ impl View {
 
     pub fn send(&self, command: Command) {
         self.engine.send(command);
+    }
+
+    /// Too narrow for three panes. The queue, with Approve and Run, keeps its room.
+    pub fn is_narrow(&self) -> bool {
+        self.context.content_rect().width() <= 900.0
     }
 
     pub fn is_locked(&self) -> bool {

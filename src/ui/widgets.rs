@@ -279,14 +279,14 @@ pub fn list_item(ui: &mut Ui, (icon, icon_ink): (&str, Color32), title: &str, de
         return response;
     }
     if response.hovered() {
-        ui.painter().rect_filled(rect, RADIUS, colours.bar);
+        ui.painter().rect_filled(rect, RADIUS, colours.control.gamma_multiply(0.5));
     }
     focus_ring(ui, &response);
     ui.painter().text(rect.left_center() + vec2(16.0, 0.0), Align2::CENTER_CENTER, icon, theme::icons(17.0), icon_ink);
     for (text, size, ink, top) in [(title, BODY - 0.5, colours.strong, 6.0), (detail, SMALL - 0.5, colours.muted, 25.0)]
     {
         let mut job = eframe::egui::text::LayoutJob::simple_singleline(text.into(), theme::regular(size), ink);
-        job.wrap = eframe::egui::text::TextWrapping::truncate_at_width(rect.width() - 42.0);
+        job.wrap = eframe::egui::text::TextWrapping::truncate_at_width(rect.width() - 70.0);
         ui.painter().galley(rect.min + vec2(36.0, top), ui.painter().layout_job(job), ink);
     }
     response

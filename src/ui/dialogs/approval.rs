@@ -36,7 +36,7 @@ fn consent(view: &View, plan: &Plan, tool_confirmed: bool) {
 }
 
 pub(super) fn show(ui: &mut Ui, view: &mut View, plan: &Arc<Plan>, tool_confirmed: &mut bool) -> Next {
-    if !Arc::ptr_eq(plan, &view.state.plan) {
+    if !plan.is_equivalent_to(&view.state.plan) {
         view.message = Some(Err("The queue changed while you were approving it. Look at it again.".into()));
         return Next::Close;
     }

@@ -1,7 +1,10 @@
 //! Dialogs. They disable the panes but never the top bar, so Stop can always be clicked.
 
 mod approval;
+mod library;
+mod palette;
 mod path;
+mod pose;
 mod record;
 mod tools;
 
@@ -13,22 +16,40 @@ pub use path::PathPurpose;
 
 use super::{
     icon,
-    theme::{self, HEADING, palette},
+    theme::{self, HEADING},
     view::View,
     widgets::{Button, from_right, muted},
 };
-use crate::{engine::Command, project, queue::Plan, store::RunId};
+use crate::{
+    engine::Command,
+    project,
+    queue::Plan,
+    store::{RunId, SavedQueue},
+};
 
 pub enum Dialog {
     Approve { plan: Arc<Plan>, tool_confirmed: bool },
     DeclareTool { tool: Option<String> },
+    DeleteQueue(SavedQueue),
+    ImportPoses(Vec<pose::Import>),
+    Palette(palette::Palette),
     Path(path::PathDialog),
+    Pose(pose::PoseDialog),
+    RenameQueue { queue: SavedQueue, stem: String },
     Quit { is_agreed: bool },
     Record(Box<record::RecordDialog>),
     Tools,
 }
 
 impl Dialog {
+    pub fn palette(with_commands: bool) -> Self {
+        Self::Palette(palette::Palette::new(with_commands))
+    }
+
+    pub fn pose(name: Option<&String>, view: &View) -> Self {
+        Self::Pose(pose::PoseDialog::new(name, view))
+    }
+
     pub fn record(run: RunId) -> Self {
         Self::Record(Box::new(record::RecordDialog::new(run)))
     }
@@ -57,6 +78,11 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
     let (title, width) = match &dialog {
         Dialog::Approve { .. } => ("Approve this run".into(), 520.0),
         Dialog::DeclareTool { .. } => ("Which tool is fitted now?".into(), 420.0),
+        Dialog::DeleteQueue(queue) => (format!("Delete {}?", queue.name), 460.0),
+        Dialog::ImportPoses(_) => ("Import poses".into(), 520.0),
+        Dialog::Palette(palette) => (if palette.with_commands { "Commands" } else { "Add a step" }.into(), 620.0),
+        Dialog::Pose(pose) => (pose.original.clone().unwrap_or("New pose".into()), 440.0),
+        Dialog::RenameQueue { queue, .. } => (format!("Rename {}", queue.name), 420.0),
         Dialog::Path(path) => (path.title().into(), 560.0),
         Dialog::Quit { .. } => ("A run is in progress".into(), 440.0),
         Dialog::Record(record) => (format!("Run {}", record.run), 820.0_f32),
@@ -72,7 +98,7 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
                 ui.set_width(width.min(room.width() - 60.0));
                 ui.spacing_mut().item_spacing.y = 10.0;
                 ui.horizontal(|ui| {
-                    ui.label(RichText::new(title).font(theme::semibold(HEADING)).color(palette(ui).strong));
+                    ui.label(RichText::new(title).font(theme::semibold(HEADING)).color(theme::palette(ui).strong));
                     if from_right(ui, |ui| Button::icon_only(icon::CLOSE, "Close").quiet().clicked(ui)) {
                         next = Next::Close;
                     }
@@ -82,6 +108,11 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
                     let wanted = match &mut dialog {
                         Dialog::Approve { plan, tool_confirmed } => approval::show(ui, view, plan, tool_confirmed),
                         Dialog::DeclareTool { tool } => declare_tool(ui, view, tool),
+                        Dialog::DeleteQueue(queue) => library::delete(ui, view, queue),
+                        Dialog::ImportPoses(imports) => pose::import(ui, view, imports),
+                        Dialog::Palette(palette) => palette.show(ui, view),
+                        Dialog::Pose(pose) => pose.show(ui, view),
+                        Dialog::RenameQueue { queue, stem } => library::rename(ui, view, queue, stem),
                         Dialog::Path(path) => path.show(ui, view),
                         Dialog::Quit { is_agreed } => quit(ui, view, is_agreed),
                         Dialog::Record(record) => record.show(ui, view),
@@ -117,14 +148,14 @@ fn declare_tool(ui: &mut Ui, view: &View, chosen: &mut Option<String>) -> Next {
     for tool in view.state.plan.target.cell.tools.keys() {
         ui.radio_value(chosen, Some(tool.clone()), tool);
     }
-    buttons(ui, Button::new("Declare").solid(palette(ui).accent).enabled(chosen.is_some()), || {
+    buttons(ui, Button::new("Declare").solid(theme::palette(ui).accent).enabled(chosen.is_some()), || {
         view.send(Command::DeclareTool { tool: chosen.clone().unwrap_or_default(), by: project::account() });
         Next::Close
     })
 }
 
 fn quit(ui: &mut Ui, view: &View, is_agreed: &mut bool) -> Next {
-    let stop = palette(ui).stop;
+    let stop = theme::palette(ui).stop;
     if *is_agreed {
         muted(
             ui,

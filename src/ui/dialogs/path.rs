@@ -1,13 +1,12 @@
 //! Asks for a file. A path can be typed, since a robot's computer often has no desktop file chooser.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use eframe::egui::{Key, Ui};
 
-use super::{Dialog, Next, buttons};
+use super::{Dialog, Next, buttons, pose};
 use crate::{
     files,
-    store::RunRecord,
     ui::{
         icon,
         theme::palette,
@@ -19,8 +18,10 @@ use crate::{
 #[derive(Clone)]
 pub enum PathPurpose {
     Open,
+    Append,
+    ImportPoses,
     SaveQueue,
-    ExportRun { record: Arc<RunRecord>, as_csv: bool },
+    Export { name: String, text: String },
 }
 
 pub struct PathDialog {
@@ -35,11 +36,9 @@ impl View {
     pub fn ask_for_path(&mut self, purpose: PathPurpose) {
         let queues = self.project.queues_folder();
         let suggested = match &purpose {
-            PathPurpose::Open => queues.join(""),
-            PathPurpose::SaveQueue => self.file.clone().unwrap_or_else(|| queues.join("queue.json")),
-            PathPurpose::ExportRun { record, as_csv } => {
-                self.project.folder.join(format!("run-{}.{}", record.summary.id, if *as_csv { "csv" } else { "json" }))
-            }
+            PathPurpose::Open | PathPurpose::Append | PathPurpose::ImportPoses => queues.join(""),
+            PathPurpose::SaveQueue => self.queue_file().map_or_else(|| queues.join("queue.json"), PathBuf::from),
+            PathPurpose::Export { name, .. } => self.project.folder.join(name),
         };
         let typed = std::path::absolute(&suggested).unwrap_or(suggested).display().to_string();
         self.dialog = Some(Dialog::Path(PathDialog { purpose, typed, taken: None, has_had_focus: false }));
@@ -49,13 +48,14 @@ impl View {
         match purpose {
             PathPurpose::Open => self.open_queue(path),
             PathPurpose::SaveQueue => self.save_queue(path),
-            PathPurpose::ExportRun { record, as_csv } => self.in_background(
-                move || {
-                    files::write_atomically(&path, &if as_csv { record.to_csv() } else { record.to_json() })
-                        .map(|()| path)
-                },
-                |view, path| view.report_saved(&path),
-            ),
+            PathPurpose::Append => self.append_queue(path),
+            PathPurpose::ImportPoses => self.in_background(move || pose::read_imports(&path), pose::offer_imports),
+            PathPurpose::Export { text, .. } => {
+                self.in_background(
+                    move || files::write_atomically(&path, &text).map(|()| path),
+                    |view, path| view.report_saved(&path),
+                );
+            }
         }
     }
 
@@ -69,12 +69,14 @@ impl PathDialog {
         match self.purpose {
             PathPurpose::Open => "Open a queue",
             PathPurpose::SaveQueue => "Save the queue",
-            PathPurpose::ExportRun { .. } => "Export the run",
+            PathPurpose::Append => "Append a queue",
+            PathPurpose::ImportPoses => "Import from a pose file or a queue",
+            PathPurpose::Export { .. } => "Export",
         }
     }
 
     fn writes(&self) -> bool {
-        !matches!(self.purpose, PathPurpose::Open)
+        matches!(self.purpose, PathPurpose::SaveQueue | PathPurpose::Export { .. })
     }
 
     pub(super) fn show(&mut self, ui: &mut Ui, view: &mut View) -> Next {

@@ -101,7 +101,12 @@ impl RecordDialog {
                 let mut record = RunRecord::clone(record);
                 self.save_notes(view);
                 record.summary.notes = self.saved_notes.clone().unwrap_or(record.summary.notes);
-                view.ask_for_path(PathPurpose::ExportRun { record: Arc::new(record), as_csv });
+                let export =
+                    move || Ok::<_, String>(if as_csv { ("csv", record.to_csv()) } else { ("json", record.to_json()) });
+                let run = self.run;
+                view.in_background(export, move |view, (extension, text)| {
+                    view.ask_for_path(PathPurpose::Export { name: format!("run-{run}.{extension}"), text });
+                });
             }
         }
         if !Button::new("Load into the queue").enabled(!view.is_locked()).clicked(ui) {
@@ -112,7 +117,6 @@ impl RecordDialog {
             move || Queue::parse(&record.queue.to_string()).map(|queue| (queue, record.summary.id)),
             |view, (queue, run)| {
                 view.send(Command::Load { queue, source: format!("run {run} of the history") });
-                view.file = None;
             },
         );
         Next::Close

@@ -19,17 +19,27 @@ const JOINT_HEIGHT: f32 = 24.0;
 const FULL_TURN: f32 = 360.0;
 
 pub fn height(view: &View) -> f32 {
-    HEADER_HEIGHT + 96.0 + JOINT_HEIGHT * view.state.plan.target.cell.joints.len() as f32
+    let body = 96.0 + JOINT_HEIGHT * view.state.plan.target.cell.joints.len() as f32;
+    HEADER_HEIGHT + if view.preferences.shows_cell { body } else { 0.0 }
 }
 
 pub fn show(ui: &mut Ui, view: &mut View) {
     let state = view.state.clone();
     widgets::header(ui, "cell header", |ui| {
+        let (caret, label) = if view.preferences.shows_cell {
+            (icon::UNFOLDED, "Fold the cell")
+        } else {
+            (icon::FOLDED, "Unfold the cell")
+        };
         ui.label(strong(ui, "Cell"));
+        view.preferences.shows_cell ^= Button::icon_only(caret, label).quiet().clicked(ui);
         if let Some(simulated) = &state.cell.simulated {
             from_right(ui, |ui| rehearsal_menu(ui, view, simulated));
         }
     });
+    if !view.preferences.shows_cell {
+        return;
+    }
     CentralPanel::no_frame().show(ui, |ui| {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             padded(GUTTER, 10).show(ui, |ui| {

@@ -1,84 +1,97 @@
-//! The project's saved queues.
+//! The project's saved queues, and the files opened lately.
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
-use eframe::egui::Ui;
+use eframe::egui::{Popup, Rect, Ui, Vec2, vec2};
 
 use crate::{
-    files,
-    queue::Queue,
+    files::FileError,
+    store::{SavedQueue, saved_queues},
     text,
     ui::{
+        dialogs::Dialog,
         icon,
-        theme::palette,
+        theme::{CONTROL_HEIGHT, palette},
         view::{Fetched, View},
-        widgets::{self, list_item, small},
+        widgets::{self, Button, list_item, muted, small},
     },
 };
 
 #[derive(Default)]
 pub struct Library {
-    saved: Fetched<u64, Vec<Saved>>,
-}
-
-struct Saved {
-    path: PathBuf,
-    title: String,
-    detail: String,
+    /// Read again when the window regains the focus too, since other programs save here.
+    saved: Fetched<(u64, bool), Vec<(SavedQueue, String)>>,
 }
 
 impl Library {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
-        let folder = view.project.queues_folder();
-        let Some(saved) = self.saved.get(ui.ctx(), view.library_revision, move |_| list(&folder)) else { return };
-        match &*saved {
-            Err(error) => _ = ui.label(small(error, palette(ui).error)),
-            Ok(saved) if saved.is_empty() => {
-                widgets::empty_state(
-                    ui,
-                    icon::QUEUE,
-                    "No saved queues",
-                    "Queues that you save in the project appear here.",
-                );
+        let (folder, key) = (view.project.queues_folder(), (view.library_revision, ui.input(|input| input.focused)));
+        let Some(saved) = self.saved.get(ui.ctx(), key, move |_| list(&folder)) else { return };
+        ui.spacing_mut().item_spacing.y = 2.0;
+        ui.add_enabled_ui(!view.is_locked(), |ui| {
+            match &*saved {
+                Err(error) => _ = ui.label(small(error, palette(ui).error)),
+                Ok(saved) if saved.is_empty() => _ = muted(ui, "Queues that you save in the project appear here."),
+                Ok(saved) => saved.iter().for_each(|(queue, detail)| entry(ui, view, queue, detail)),
             }
-            Ok(saved) => {
-                ui.spacing_mut().item_spacing.y = 2.0;
-                for queue in saved {
-                    let item = ui.add_enabled_ui(!view.is_locked(), |ui| {
-                        list_item(ui, (icon::FILE, palette(ui).muted), &queue.title, &queue.detail)
-                    });
-                    if item.inner.clicked() {
-                        view.open_queue(queue.path.clone());
-                    }
-                }
-            }
+            recent_files(ui, view);
+        });
+    }
+}
+
+fn entry(ui: &mut Ui, view: &mut View, queue: &SavedQueue, detail: &str) {
+    let item = list_item(ui, (icon::FILE, palette(ui).muted), &queue.name, detail);
+    if item.clicked() {
+        view.open_queue(queue.path.clone());
+    }
+    let corner = Rect::from_center_size(item.rect.right_center() - vec2(18.0, 0.0), Vec2::splat(CONTROL_HEIGHT));
+    let more = ui.place(corner, widgets::Button::icon_only(icon::MORE, &format!("Actions on {}", queue.name)).quiet());
+    Popup::menu(&more).show(|ui| {
+        ui.spacing_mut().button_padding = vec2(8.0, 4.0);
+        if ui.button("Append to the queue").clicked() {
+            view.append_queue(queue.path.clone());
+        }
+        if ui.button("Rename…").clicked() {
+            let stem = queue.path.file_stem().unwrap_or_default().to_string_lossy().into();
+            view.dialog = Some(Dialog::RenameQueue { queue: queue.clone(), stem });
+        }
+        if ui.button("Delete…").clicked() {
+            view.dialog = Some(Dialog::DeleteQueue(queue.clone()));
+        }
+    });
+}
+
+fn recent_files(ui: &mut Ui, view: &mut View) {
+    if view.preferences.recent_files.is_empty() {
+        return;
+    }
+    ui.add_space(10.0);
+    ui.horizontal(|ui| {
+        ui.set_min_height(CONTROL_HEIGHT);
+        muted(ui, "Recent files");
+        if widgets::from_right(ui, |ui| Button::new("Clear").quiet().clicked(ui)) {
+            view.preferences.recent_files.clear();
+        }
+    });
+    for path in &view.preferences.recent_files {
+        let (name, folder) =
+            (path.file_name().unwrap_or_default().to_string_lossy(), path.parent().unwrap_or(path).to_string_lossy());
+        if list_item(ui, (icon::HISTORY, palette(ui).muted), &name, &folder).clicked() {
+            view.open_queue(path.clone());
         }
     }
 }
 
-fn list(folder: &Path) -> Result<Vec<Saved>, String> {
-    let entries = match fs::read_dir(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.map_err(|error| format!("{}: {error}", folder.display()))?,
-    };
-    let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")));
-    paths.sort();
-    Ok(paths.into_iter().map(describe).collect())
-}
-
-fn describe(path: PathBuf) -> Saved {
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let (title, detail) = match files::read_with(&path, Queue::parse) {
-        Ok(queue) => {
-            let detail =
-                format!("{} · starts with {} · {stem}", text::count(queue.rows.len(), "row"), queue.start_tool);
-            (queue.name.unwrap_or(stem), detail)
-        }
-        Err(error) => (stem, error.cause),
-    };
-    Saved { path, title, detail }
+fn list(folder: &Path) -> Result<Vec<(SavedQueue, String)>, FileError> {
+    let described = saved_queues(folder)?.into_iter().map(|saved| {
+        let detail = saved.read().map_or_else(
+            |error| error.cause,
+            |queue| {
+                let name = queue.name.map(|name| format!(" · {name}")).unwrap_or_default();
+                format!("{} with {}{name}", text::count(queue.rows.len(), "step"), queue.start_tool)
+            },
+        );
+        (saved, detail)
+    });
+    Ok(described.collect())
 }

@@ -1,8 +1,9 @@
-//! The pane on the right: the cell's live state, and tabs for the selected step, the library and the history.
+//! The pane on the right: the cell's live state, and tabs for the selected step, the poses, the library and the history.
 
 mod cell;
 mod history;
 mod library;
+mod poses;
 mod step;
 
 use eframe::egui::{CentralPanel, Frame, Panel, ScrollArea, Ui};
@@ -13,9 +14,10 @@ use super::{
     widgets::{self, padded},
 };
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Tab {
     Step,
+    Poses,
     #[default]
     Library,
     History,
@@ -23,6 +25,7 @@ pub enum Tab {
 
 #[derive(Default)]
 pub struct Inspector {
+    poses: poses::PoseList,
     library: library::Library,
     history: history::HistoryList,
 }
@@ -32,16 +35,19 @@ impl Inspector {
         let height = cell::height(view).min(ui.available_height() * 0.45);
         Panel::top("cell").exact_size(height).frame(Frame::new()).show(ui, |ui| cell::show(ui, view));
         widgets::header(ui, "tabs", |ui| {
-            for (tab, label) in [(Tab::Step, "Step"), (Tab::Library, "Library"), (Tab::History, "History")] {
-                if widgets::tab(ui, label, view.tab == tab) {
-                    view.tab = tab;
+            for (tab, label) in
+                [(Tab::Step, "Step"), (Tab::Poses, "Poses"), (Tab::Library, "Library"), (Tab::History, "History")]
+            {
+                if widgets::tab(ui, label, view.preferences.tab == tab) {
+                    view.preferences.tab = tab;
                 }
             }
         });
         CentralPanel::no_frame().show(ui, |ui| {
-            ScrollArea::vertical().id_salt(view.tab as u8).auto_shrink(false).show(ui, |ui| {
-                padded(GUTTER, 12).show(ui, |ui| match view.tab {
+            ScrollArea::vertical().id_salt(view.preferences.tab as u8).auto_shrink(false).show(ui, |ui| {
+                padded(GUTTER, 12).show(ui, |ui| match view.preferences.tab {
                     Tab::Step => step::show(ui, view),
+                    Tab::Poses => self.poses.show(ui, view),
                     Tab::Library => self.library.show(ui, view),
                     Tab::History => self.history.show(ui, view),
                 });

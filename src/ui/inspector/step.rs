@@ -1,63 +1,107 @@
-//! The selected step: its findings with their fixes, and exactly what it sends.
+//! The selected step: its findings with their fixes, its form, and exactly what it sends.
 
-use eframe::egui::Ui;
+use eframe::egui::{CollapsingHeader, Label, Popup, Ui};
 
 use crate::{
     engine::Command,
-    queue::{Severity, describe_row},
+    queue::{Edit, Row, Severity, describe_row},
     text,
     ui::{
-        actions::Action,
+        actions::{self, Action},
+        form::{
+            Form,
+            inputs::{self, Change},
+        },
         icon,
-        theme::palette,
+        theme::{CONTROL_HEIGHT, palette},
         view::View,
-        widgets::{self, Button, code, muted, noted, small, strong},
+        widgets::{Button, code, from_left, from_right, muted, noted, small, strong},
     },
 };
 
-const MOST_STEPS_SHOWN: usize = 50;
+const MOST_SHOWN: usize = 50;
 
 pub fn show(ui: &mut Ui, view: &mut View) {
-    let (plan, colours) = (view.state.plan.clone(), palette(ui));
+    let plan = view.state.plan.clone();
     let Some((index, row)) = view.selected_rows().next().map(|(index, row)| (index, row.clone())) else {
-        return widgets::empty_state(ui, icon::QUEUE, "No step selected", "Select a row to see exactly what it sends.");
+        return whole_queue(ui, view);
     };
-    let is_alone = view.selection.len() == 1;
-    let title = if is_alone {
-        format!("{}. {}", index + 1, describe_row(&row, &plan).title())
-    } else {
-        text::count(view.selection.len(), "step")
-    };
-    ui.label(strong(ui, title));
+    if view.selection.len() > 1 {
+        ui.label(strong(ui, format!("{} selected", text::count(view.selection.len(), "step"))));
+        return buttons(
+            ui,
+            view,
+            &[Action::RunSelection, Action::Repeat, Action::Duplicate, Action::Disable, Action::Copy, Action::Delete],
+        );
+    }
+    ui.horizontal(|ui| {
+        ui.set_min_height(CONTROL_HEIGHT);
+        from_right(ui, |ui| {
+            Popup::menu(&ui.add(Button::icon_only(icon::MORE, "Actions on the step").quiet()))
+                .show(|ui| actions::items(ui, view, actions::FOR_ROWS));
+            let title = strong(ui, format!("{}. {}", index + 1, describe_row(&row, &plan).title()));
+            from_left(ui, |ui| ui.add(Label::new(title).truncate()));
+        });
+    });
+    // The form comes before the findings, so that they do not move it while the operator types.
+    ui.add_enabled_ui(!view.is_locked(), |ui| {
+        ui.push_id(row.id, |ui| form(ui, view, index, &row));
+        findings(ui, view, index);
+    });
+    ui.add_space(4.0);
+    buttons(ui, view, &[Action::RunSelection, Action::RunFromHere]);
+    let steps = &plan.steps[plan.steps_of(index)];
+    let sent = steps.iter().filter(|step| !step.task.step.runs_in_app()).map(|step| step.task.json.get());
+    let sent: Vec<&str> = sent.take(MOST_SHOWN).collect();
+    if !sent.is_empty() {
+        CollapsingHeader::new(small("What is sent", palette(ui).muted))
+            .show_unindented(ui, |ui| code(ui, &sent.join("\n\n")));
+    }
+}
+
+fn send(view: &View, change: Change<Edit>) {
+    view.send(if change.continues { Command::Amend(change.value) } else { Command::Edit(change.value) });
+}
+
+fn form(ui: &mut Ui, view: &View, index: usize, row: &Row) {
+    let (plan, fitted_tool) = (&view.state.plan, &view.tool_at(index));
+    let form = Form { cell: &plan.target.cell, queue: &plan.queue, placeholders: Vec::new(), fitted_tool };
+    if let Some(change) = form.show(ui, &row.raw) {
+        send(view, change.map(|fields| Edit::SetFields { rows: [row.id].into(), fields }));
+    }
+}
+
+fn findings(ui: &mut Ui, view: &View, index: usize) {
+    let colours = palette(ui);
+    for finding in view.state.plan.findings_of(Some(index)).iter().take(MOST_SHOWN) {
+        let colour = if finding.severity == Severity::Error { colours.error } else { colours.warning };
+        noted(ui, icon::WARNING, colour, small(&finding.message, colour));
+        if let Some((label, edit)) = &finding.fix
+            && Button::new(label).icon(icon::FIX).clicked(ui)
+        {
+            view.edit(edit.clone());
+        }
+    }
+}
+
+fn buttons(ui: &mut Ui, view: &mut View, actions: &[Action]) {
     ui.horizontal_wrapped(|ui| {
-        for action in [Action::RunSelection, Action::RunFromHere, Action::Delete] {
+        for action in actions {
             if Button::new(action.label(view)).enabled(action.is_enabled(view)).clicked(ui) {
                 action.perform(view);
             }
         }
     });
-    if !is_alone {
-        return;
+}
+
+fn whole_queue(ui: &mut Ui, view: &mut View) {
+    let name = view.state.plan.queue.name.clone().unwrap_or_default();
+    let renamed = ui.add_enabled_ui(!view.is_locked(), |ui| {
+        inputs::line(ui, "queue name", |ui| inputs::typed(ui, "Queue name", name, "None", ""))
+    });
+    if let Some(change) = renamed.inner {
+        send(view, change.map(Edit::SetName));
     }
-    for finding in plan.findings_of(Some(index)) {
-        let colour = if finding.severity == Severity::Error { colours.error } else { colours.warning };
-        noted(ui, icon::WARNING, colour, small(&finding.message, colour));
-        if let Some((label, edit)) = &finding.fix
-            && Button::new(label).enabled(!view.is_locked()).clicked(ui)
-        {
-            view.send(Command::Edit(edit.clone()));
-        }
-    }
-    let steps = &plan.steps[plan.steps_of(index)];
-    let sent: Vec<&str> = steps
-        .iter()
-        .filter(|step| !step.task.step.runs_in_app())
-        .map(|step| step.task.json.get())
-        .take(MOST_STEPS_SHOWN)
-        .collect();
-    if !sent.is_empty() {
-        ui.add_space(4.0);
-        muted(ui, format!("Sent to the cell, with the tool {}", steps[0].hand.tool));
-        code(ui, &sent.join("\n\n").replace(",\"", ", \""));
-    }
+    muted(ui, "Select a row to edit it.");
+    buttons(ui, view, &[Action::AddStep, Action::Save, Action::Export]);
 }

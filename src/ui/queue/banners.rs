@@ -92,7 +92,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
         let colour = if finding.severity == Severity::Error { colours.error } else { colours.warning };
         let fix = finding.fix.as_ref().map(|(label, _)| Button::new(label));
         if one_line(ui, icon::WARNING, colour, &finding.message, fix) {
-            finding.fix.iter().for_each(|(_, edit)| view.send(Command::Edit(edit.clone())));
+            finding.fix.iter().for_each(|(_, edit)| view.edit(edit.clone()));
         }
     }
 }

@@ -5,9 +5,12 @@ use std::{
     sync::Arc,
 };
 
-use eframe::egui::{Align, Modifiers, Rect, ScrollArea, Ui, pos2, vec2};
+use eframe::egui::{Align, DragAndDrop, Modifiers, Rect, ScrollArea, Ui, pos2, vec2};
 
-use super::row::{self, Line};
+use super::{
+    drag::{self, Dragged},
+    row::{self, Line},
+};
 use crate::{
     queue::{Plan, Row, RowId},
     runner::Progress,
@@ -41,20 +44,26 @@ impl RowList {
         }
         ScrollArea::vertical().id_salt("rows").auto_shrink(false).show_viewport(ui, |ui, in_view| {
             let (origin, width) = (ui.max_rect().min, ui.available_width());
+            let revealed = view.row_to_reveal.take().and_then(|row| state.plan.queue.position(row));
+            let revealed = revealed.map(|row| self.lines.partition_point(|line| line.row < row));
             let wanted = self.line_to_follow(state.live_run());
-            let mut top = 0.0;
+            let (mut top, mut gaps) = (0.0, Vec::new());
             for index in 0..self.lines.len() {
                 if top + self.heights[index] >= in_view.top() && top <= in_view.bottom() {
                     let place = Rect::from_min_size(origin + vec2(0.0, top), vec2(width, 0.0));
-                    self.heights[index] = self.line(ui, view, self.lines[index], place);
+                    let line = self.lines[index];
+                    self.heights[index] = self.line(ui, view, line, place);
+                    gaps.extend(line.step.is_none().then_some((place.top(), line.row)));
                 }
-                if wanted == Some(index) {
+                if wanted.or(revealed) == Some(index) {
                     let line = Rect::from_min_size(pos2(origin.x, origin.y + top), vec2(width, self.heights[index]));
-                    ui.scroll_to_rect(line, Some(Align::Center));
+                    ui.scroll_to_rect(line, wanted.map(|_| Align::Center));
                 }
                 top += self.heights[index];
             }
             ui.set_height(top);
+            gaps.push((origin.y + top, state.plan.queue.rows.len()));
+            drag::take_drop(ui, view, in_view.translate(origin.to_vec2()), &gaps);
         });
     }
 
@@ -111,8 +120,12 @@ impl RowList {
             }
         } else if drawn.response.clicked() {
             self.select(view, line.row, ui.input(|input| input.modifiers));
-        } else if drawn.response.secondary_clicked() && !view.selection.contains(&id) {
+        } else if (drawn.response.secondary_clicked() || drawn.response.drag_started()) && !view.selection.contains(&id)
+        {
             self.select(view, line.row, Modifiers::NONE);
+        }
+        if drawn.response.drag_started() && !view.is_locked() {
+            DragAndDrop::set_payload(ui.ctx(), Dragged::SelectedRows);
         }
         drawn.response.context_menu(|ui| actions::items(ui, view, actions::FOR_ROWS));
         drawn.response.rect.height()
@@ -121,7 +134,7 @@ impl RowList {
     fn select(&mut self, view: &mut View, index: usize, modifiers: Modifiers) {
         let queue = view.state.plan.queue.clone();
         let id = queue.rows[index].id;
-        view.tab = Tab::Step;
+        view.preferences.tab = Tab::Step;
         if let Some(anchor) = self.anchor.and_then(|anchor| queue.position(anchor)).filter(|_| modifiers.shift) {
             return view.selection =
                 queue.rows[anchor.min(index)..=anchor.max(index)].iter().map(|row| row.id).collect();

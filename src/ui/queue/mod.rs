@@ -1,11 +1,13 @@
 //! The queue's pane: banners, rows, and the bar with Approve and Run.
 
 mod banners;
+mod drag;
 mod footer;
 mod list;
 mod row;
 
 pub use banners::{outcome_look, outcome_title};
+pub use drag::Dragged;
 use eframe::egui::{CentralPanel, Label, RichText, Ui};
 
 use super::{
@@ -15,7 +17,7 @@ use super::{
     view::View,
     widgets::{self, Button, from_left, from_right, strong},
 };
-use crate::{engine::Command, queue::Edit, text};
+use crate::{queue::Edit, text};
 
 #[derive(Default)]
 pub struct QueuePanel {
@@ -31,7 +33,9 @@ impl QueuePanel {
             banners::show(ui, view);
             if view.state.plan.queue.rows.is_empty() {
                 ui.spacing_mut().item_spacing.y = 6.0;
-                let how = "Describe a task to the agent, or open a saved queue from the library.";
+                let how = "Describe a task to the agent, add a step, or open a saved queue from the library.";
+                let room = ui.available_rect_before_wrap();
+                drag::take_drop(ui, view, room, &[(room.top(), 0)]);
                 widgets::empty_state(ui, icon::QUEUE, "The queue is empty", how);
             } else {
                 self.list.show(ui, view);
@@ -42,10 +46,20 @@ impl QueuePanel {
 
 fn header(ui: &mut Ui, view: &mut View) {
     let plan = view.state.plan.clone();
-    ui.label(strong(ui, "Queue"));
+    ui.label(strong(ui, "Queue")).on_hover_text(plan.queue.name.as_deref().unwrap_or("It has no name"));
     from_right(ui, |ui| {
-        if Button::icon_only(icon::UNDO, "Undo").enabled(Action::Undo.is_enabled(view)).clicked(ui) {
-            Action::Undo.perform(view);
+        let is_roomy = ui.available_width() > 480.0;
+        let add =
+            if is_roomy { Button::new("Add step").icon(icon::ADD) } else { Button::icon_only(icon::ADD, "Add step") };
+        ui.spacing_mut().item_spacing.x = 6.0;
+        for (action, button) in [
+            (Action::AddStep, add),
+            (Action::Redo, Button::icon_only(icon::REDO, "Redo")),
+            (Action::Undo, Button::icon_only(icon::UNDO, "Undo")),
+        ] {
+            if button.enabled(action.is_enabled(view)).clicked(ui) {
+                action.perform(view);
+            }
         }
         if plan.queue.rows.is_empty() {
             return;
@@ -57,7 +71,7 @@ fn header(ui: &mut Ui, view: &mut View) {
                     if ui.selectable_label(*tool == plan.queue.start_tool, tool).clicked()
                         && *tool != plan.queue.start_tool
                     {
-                        view.send(Command::Edit(Edit::SetStartTool(tool.clone())));
+                        view.edit(Edit::SetStartTool(tool.clone()));
                     }
                 }
             });
@@ -68,7 +82,6 @@ fn header(ui: &mut Ui, view: &mut View) {
             facts.extend((plan.steps.len() != plan.queue.rows.len()).then(|| format!("{} to run", plan.steps.len())));
             facts.push(format!("about {}", text::duration(plan.seconds(0..plan.steps.len()))));
         }
-        facts.extend(plan.queue.name.clone());
         from_left(ui, |ui| ui.add(Label::new(RichText::new(facts.join(" · ")).color(palette(ui).muted)).truncate()));
     });
 }

@@ -66,7 +66,7 @@ pub fn show(ui: &Ui, view: &View, line: Line, ran: Option<(&Progress, Range<usiz
     let rect = Rect::from_min_size(place.min, vec2(place.width(), height.round()));
 
     let id = ui.scope_id().with((row.id, line.step));
-    let response = ui.interact(rect, id, Sense::click());
+    let response = ui.interact(rect, id, Sense::click_and_drag());
     let is_selected = view.selection.contains(&row.id);
     let is_agents = view.state.agent_change.as_ref().is_some_and(|change| change.marked.contains(&row.id));
     response.widget_info(|| {

@@ -1,0 +1,73 @@
+//! Steps on their way between queues: the clipboard, appending a file, and the site's plain format.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde_json::{Value, json};
+
+use super::{Edit, Plan, Queue, RowId, Scope};
+use crate::files;
+
+impl Queue {
+    /// One step, a list of steps, or a whole queue.
+    pub fn from_clipboard(text: &str) -> Result<Self, String> {
+        if text.len() as u64 > files::MAX_FILE_BYTES {
+            return Err(format!("it is larger than the limit of {} MiB", files::MAX_FILE_BYTES >> 20));
+        }
+        match files::parse_json(text)? {
+            Value::Array(tasks) => Self::parse(&json!({"tasks": tasks}).to_string()),
+            step if step.get("task_type").is_some() => Self::parse(&json!({"tasks": [step]}).to_string()),
+            _ => Self::parse(text),
+        }
+    }
+}
+
+impl Plan {
+    /// A plan of all of `queue`, in this plan's cell.
+    pub fn of(&self, queue: impl Into<Arc<Queue>>) -> Self {
+        Self::new(queue.into(), self.target.clone(), Scope::default())
+    }
+
+    /// A list of the rows; or a queue, if they use poses that the registry would not give them.
+    pub fn clipboard_text(&self, rows: &BTreeSet<RowId>) -> String {
+        let mut part = Queue::clone(&self.queue);
+        part.rows.retain(|row| rows.contains(&row.id));
+        let (tasks, mut poses) = (part.to_json()["tasks"].take(), self.of(part).poses);
+        poses.retain(|name, values| self.target.cell.poses.get(name) != Some(values));
+        format!("{:#}", if poses.is_empty() { tasks } else { json!({"poses": poses, "tasks": tasks}) })
+    }
+
+    /// Adds `other`'s rows so that both they and the present ones go where they went before.
+    pub fn insertion(&self, other: Queue, before: Option<RowId>) -> Result<Edit, String> {
+        let (own, other) = (self.of(self.queue.clone()), self.of(other));
+        let mut edits = Vec::new();
+        for (name, values) in other.poses.clone() {
+            if self.queue.poses.get(&name).or(self.target.cell.poses.get(&name)) == Some(&values) {
+                continue;
+            }
+            if own.poses.contains_key(&name) {
+                return Err(format!("The new steps have other values for the pose {name} than this queue uses."));
+            }
+            edits.push(Edit::SetPose(name, values));
+        }
+        if self.queue.rows.is_empty() && !other.queue.start_tool.is_empty() {
+            edits.push(Edit::SetStartTool(other.queue.start_tool.clone()));
+        }
+        edits.push(Edit::Insert { before, steps: other.queue.rows.iter().map(|row| row.raw.clone()).collect() });
+        Ok(Edit::All(edits))
+    }
+
+    /// The whole queue as steps that the cell's server knows, with the poses they use.
+    pub fn to_site_format(&self) -> Result<String, String> {
+        let whole = self.of(self.queue.clone());
+        if whole.digest.is_none() {
+            return Err("A queue with errors or without steps cannot be exported.".into());
+        }
+        if let Some(step) = whole.steps.iter().position(|step| step.task.step.runs_in_app()) {
+            let (number, kind) = (whole.number(step), &whole.steps[step].task.kind.name);
+            return Err(format!(
+                "The site's format has no {kind}. Remove or disable step {number} to export the queue."
+            ));
+        }
+        Ok(format!("{:#}\n", json!(whole.goal_json(0..whole.steps.len()))))
+    }
+}

@@ -1,0 +1,211 @@
+//! Editing, teaching, renaming, deleting and importing poses. All of it writes to the registry's file,
+//! from which the engine then reads the change like any other.
+
+use std::{path::Path, sync::Arc};
+
+use eframe::egui::Ui;
+
+use super::{Dialog, Next, buttons};
+use crate::{
+    cell::{PoseEdit, Poses, edit_poses, parse_poses},
+    files::{self, FileError},
+    queue::{Link, Plan, Queue},
+    store::saved_queues,
+    text,
+    ui::{
+        editing,
+        form::inputs,
+        icon,
+        theme::palette,
+        view::{Fetched, View},
+        widgets::{Button, muted, noted, small},
+    },
+};
+
+pub struct PoseDialog {
+    /// None for a new pose.
+    pub original: Option<String>,
+    name: String,
+    angles: Vec<String>,
+    was_taught: bool,
+    is_deleting: bool,
+    users: Fetched<(), Vec<String>>,
+}
+
+impl PoseDialog {
+    pub fn new(original: Option<&String>, view: &View) -> Self {
+        let cell = &view.state.plan.target.cell;
+        let known = original.and_then(|name| cell.poses.get(name)).into_iter().flatten().map(ToString::to_string);
+        Self {
+            original: original.cloned(),
+            name: original.cloned().unwrap_or_default(),
+            angles: known.chain(std::iter::repeat(String::new())).take(cell.joints.len()).collect(),
+            was_taught: false,
+            is_deleting: false,
+            users: Fetched::default(),
+        }
+    }
+
+    pub(super) fn show(&mut self, ui: &mut Ui, view: &mut View) -> Next {
+        let (plan, colours) = (view.state.plan.clone(), palette(ui));
+        if let Some(name) = self.original.clone().filter(|_| self.is_deleting) {
+            let is_known = self.warn_of_users(ui, view, &name);
+            let delete = Button::new("Delete the pose").solid(colours.stop).enabled(is_known);
+            return buttons(ui, delete, || write(view, vec![PoseEdit::Delete(name)]));
+        }
+        ui.spacing_mut().item_spacing.y = 6.0;
+        if let Some(change) = inputs::line(ui, "name", |ui| inputs::typed(ui, "Pose name", self.name.clone(), "", "")) {
+            self.name = change.value;
+        }
+        for (joint, angle) in plan.target.cell.joints.iter().zip(&mut self.angles) {
+            let label = joint.trim_end_matches("_joint").replace('_', " ");
+            if let Some(change) = inputs::line(ui, &label, |ui| inputs::typed(ui, &label, angle.clone(), "", "°")) {
+                *angle = change.value;
+            }
+        }
+        if ui.horizontal_wrapped(|ui| self.tools(ui, view)).inner == Next::Close {
+            return Next::Close;
+        }
+        if self.was_taught && plan.target.link == Link::Simulator {
+            noted(
+                ui,
+                icon::WARNING,
+                colours.warning,
+                small("These are the simulator's joints, not a real arm's.", colours.warning),
+            );
+        }
+        if let Some(old) = self.original.clone().filter(|old| old != self.name.trim()) {
+            self.warn_of_users(ui, view, &old);
+        }
+        let edits = self.edits(&plan);
+        if let Err(why) = &edits {
+            muted(ui, *why);
+        }
+        buttons(ui, Button::new("Save the pose").solid(colours.accent).enabled(edits.is_ok()), || {
+            write(view, edits.unwrap_or_default())
+        })
+    }
+
+    fn tools(&mut self, ui: &mut Ui, view: &mut View) -> Next {
+        let live = view.state.cell.joints.as_ref().filter(|joints| joints.stale_since.is_none());
+        if Button::new("Take from the arm").icon(icon::POSE).enabled(live.is_some()).clicked(ui) {
+            self.angles = live.iter().flat_map(|joints| &joints.degrees).map(|angle| format!("{angle:.2}")).collect();
+            self.was_taught = true;
+        }
+        if live.is_none() {
+            muted(ui, "The joint data is not live.");
+        }
+        let Some(name) = &self.original else { return Next::Stay };
+        self.is_deleting = Button::new("Delete…").quiet().clicked(ui);
+        if Button::new("Add to the queue").quiet().clicked(ui) {
+            view.add_steps(vec![editing::move_to(name)]);
+            return Next::Close;
+        }
+        Next::Stay
+    }
+
+    fn edits(&self, plan: &Plan) -> Result<Vec<PoseEdit>, &'static str> {
+        let (name, registry) = (self.name.trim().to_owned(), &plan.target.cell.poses);
+        let angles = self.angles.iter().map(|angle| angle.trim().parse().ok().filter(|angle: &f64| angle.is_finite()));
+        let values = angles.collect::<Option<Vec<f64>>>().ok_or("Each joint needs a number, written with a point.")?;
+        match self.original.clone() {
+            _ if name.is_empty() => Err("The pose needs a name."),
+            Some(old) if old == name => Ok(vec![PoseEdit::Set(name, values)]),
+            _ if registry.contains_key(&name) => Err("Another pose has this name."),
+            Some(old) => Ok(vec![PoseEdit::Rename { from: old, to: name.clone() }, PoseEdit::Set(name, values)]),
+            None => Ok(vec![PoseEdit::Add(name, values)]),
+        }
+    }
+
+    /// False until the saved queues have been read.
+    fn warn_of_users(&mut self, ui: &mut Ui, view: &View, name: &str) -> bool {
+        let (plan, folder, pose, colours) =
+            (view.state.plan.clone(), view.project.queues_folder(), name.to_owned(), palette(ui));
+        let Some(users) = self.users.get(ui.ctx(), (), move |()| users_of(&pose, &plan, &folder)) else { return false };
+        match &*users {
+            Ok(users) if users.is_empty() => _ = muted(ui, format!("No saved queue uses {name}.")),
+            Ok(users) => noted(
+                ui,
+                icon::WARNING,
+                colours.warning,
+                small(format!("{name} is used by: {}.", text::list(users)), colours.text),
+            ),
+            Err(error) => noted(ui, icon::WARNING, colours.error, small(error, colours.error)),
+        }
+        true
+    }
+}
+
+fn users_of(pose: &str, plan: &Plan, folder: &Path) -> Result<Vec<String>, FileError> {
+    let saved = saved_queues(folder)?.into_iter().filter_map(|saved| Some((Arc::new(saved.read().ok()?), saved.name)));
+    let queues = [(plan.queue.clone(), "the open queue".to_owned())].into_iter().chain(saved);
+    let users = queues.filter(|(queue, _)| plan.of(queue.clone()).poses.contains_key(pose));
+    let users =
+        users.map(
+            |(queue, name)| {
+                if queue.poses.contains_key(pose) { format!("{name} (which has its own copy)") } else { name }
+            },
+        );
+    Ok(plan
+        .target
+        .cell
+        .relies_on(pose)
+        .then(|| "the cell's own settings".to_owned())
+        .into_iter()
+        .chain(users)
+        .collect())
+}
+
+fn write(view: &View, edits: Vec<PoseEdit>) -> Next {
+    if let Some(path) = view.state.plan.target.cell.poses_path.clone() {
+        view.in_background(move || edit_poses(&path, &edits).map(|()| path), |view, path| view.report_saved(&path));
+    }
+    Next::Close
+}
+
+pub struct Import {
+    name: String,
+    values: Vec<f64>,
+    is_ticked: bool,
+}
+
+/// From another registry, or from a queue's own poses.
+pub fn read_imports(path: &Path) -> Result<Poses, FileError> {
+    let is_queue = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    files::read_with(
+        path,
+        |text| if is_queue { Queue::parse(text).map(|queue| queue.poses) } else { parse_poses(text) },
+    )
+}
+
+pub fn offer_imports(view: &mut View, poses: Poses) {
+    let cell = &view.state.plan.target.cell;
+    let news = poses.into_iter().filter(|(name, values)| cell.poses.get(name) != Some(values));
+    let is_safe =
+        |name: &String, values: &Vec<f64>| !cell.poses.contains_key(name) && values.len() == cell.joints.len();
+    view.dialog = Some(Dialog::ImportPoses(
+        news.map(|(name, values)| Import { is_ticked: is_safe(&name, &values), name, values }).collect(),
+    ));
+}
+
+pub(super) fn import(ui: &mut Ui, view: &View, imports: &mut [Import]) -> Next {
+    let cell = &view.state.plan.target.cell;
+    ui.spacing_mut().item_spacing.y = 3.0;
+    if imports.is_empty() {
+        muted(ui, "The file has no pose that the registry lacks.");
+    }
+    for Import { name, values, is_ticked } in imports.iter_mut() {
+        let fits = values.len() == cell.joints.len();
+        ui.add_enabled_ui(fits, |ui| ui.checkbox(is_ticked, name.as_str()));
+        let note = match cell.poses.get(name) {
+            _ if !fits => format!(", but the arm has {}", text::count(cell.joints.len(), "joint")),
+            Some(old) => format!(", replacing {}", text::degrees(old)),
+            None => String::new(),
+        };
+        muted(ui, format!("{}{note}", text::degrees(values)));
+    }
+    let edits: Vec<_> =
+        imports.iter().filter(|it| it.is_ticked).map(|it| PoseEdit::Set(it.name.clone(), it.values.clone())).collect();
+    let label = format!("Import {}", text::count(edits.len(), "pose"));
+    buttons(ui, Button::new(&label).solid(palette(ui).accent).enabled(!edits.is_empty()), || write(view, edits))
+}

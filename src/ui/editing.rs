@@ -1,0 +1,129 @@
+//! Edits that act on the selected rows.
+
+use serde_json::{Value, json};
+
+use super::{inspector::Tab, view::View};
+use crate::{
+    cell::{Cell, NO_TOOL},
+    engine::Command,
+    queue::{DISABLED, Edit, Queue, RawStep, RowId, StepType},
+};
+
+pub fn move_to(pose: &str) -> RawStep {
+    step(json!({"task_type": "moveto", "target": pose, "planning_type": "joint"}))
+}
+
+fn step(json: Value) -> RawStep {
+    serde_json::from_value(json).expect("an object")
+}
+
+/// A new step of this type. It guesses no place or distance, so it may have errors until it is filled in.
+pub fn blank_step(kind: &StepType, cell: &Cell, fitted: &str) -> RawStep {
+    let tool = cell.tools.get(fitted);
+    let mut blank = step(json!({"task_type": kind.name}));
+    blank.extend(step(match kind.name.as_str() {
+        "end_effector" => json!({"end_effector_action": tool.and_then(|tool| tool.grasp())}),
+        "tool_exchange" if fitted == NO_TOOL => {
+            json!({"operation": "load", "approach_pose": cell.in_registry(&cell.procedure.load_approach)})
+        }
+        "tool_exchange" => json!({
+            "operation": "dock", "gripper": fitted, "dock_number": tool.and_then(|tool| tool.dock_number),
+            "approach_pose": cell.in_registry(&cell.procedure.dock_approach),
+        }),
+        "repeat" => json!({"count": 2, "tasks": []}),
+        _ => json!({}),
+    }));
+    blank.retain(|_, value| !value.is_null());
+    blank
+}
+
+impl View {
+    pub fn edit(&self, edit: Edit) {
+        self.send(Command::Edit(edit));
+    }
+
+    /// Selects the rows that it adds, once they arrive.
+    pub fn edit_and_select(&mut self, edit: Edit) {
+        self.selects_new_rows = true;
+        self.edit(edit);
+    }
+
+    fn row_id(&self, index: usize) -> Option<RowId> {
+        self.state.plan.queue.rows.get(index).map(|row| row.id)
+    }
+
+    /// Where new steps go: after the selection, or at the end.
+    fn insertion_index(&self) -> usize {
+        self.selected_rows().last().map_or(self.state.plan.queue.rows.len(), |(index, _)| index + 1)
+    }
+
+    /// The tool that is fitted as a row begins.
+    pub fn tool_at(&self, row: usize) -> String {
+        let plan = &self.state.plan;
+        let planned = &*plan.hand_before(plan.steps_of(row).start).tool;
+        if planned.is_empty() { self.state.cell.tool().unwrap_or_default() } else { planned }.to_owned()
+    }
+
+    pub fn add_step(&mut self, kind: &StepType) {
+        let blank = blank_step(kind, &self.state.plan.target.cell, &self.tool_at(self.insertion_index()));
+        self.add_steps(vec![blank]);
+        self.preferences.tab = Tab::Step;
+    }
+
+    pub fn add_steps(&mut self, steps: Vec<RawStep>) {
+        self.edit_and_select(Edit::Insert { before: self.row_id(self.insertion_index()), steps });
+    }
+
+    pub fn insert_queue(&mut self, queue: Queue, before: Option<RowId>) {
+        match self.state.plan.insertion(queue, before) {
+            Ok(edit) => self.edit_and_select(edit),
+            Err(conflict) => self.message = Some(Err(format!("{conflict} Nothing was added."))),
+        }
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        match Queue::from_clipboard(text) {
+            Ok(queue) => self.insert_queue(queue, self.row_id(self.insertion_index())),
+            Err(cause) => self.message = Some(Err(format!("The clipboard does not hold steps: {cause}"))),
+        }
+    }
+
+    pub fn selected_steps(&self) -> Vec<RawStep> {
+        self.selected_rows().map(|(_, row)| row.raw.clone()).collect()
+    }
+
+    pub fn selection_is_disabled(&self) -> bool {
+        !self.selection.is_empty() && self.selected_rows().all(|(_, row)| row.disabled)
+    }
+
+    pub fn toggle_disabled(&self) {
+        let value = if self.selection_is_disabled() { Value::Null } else { true.into() };
+        self.edit(Edit::SetFields { rows: self.selection.clone(), fields: vec![(DISABLED.into(), value)] });
+    }
+
+    pub fn wrap_in_repeat(&mut self) {
+        let repeat = step(json!({"task_type": "repeat", "count": 2, "tasks": self.selected_steps()}));
+        let before = self.selected_rows().next().map(|(_, row)| row.id);
+        self.edit_and_select(Edit::All(vec![
+            Edit::Insert { before, steps: vec![repeat] },
+            Edit::Remove(self.selection.clone()),
+        ]));
+        self.preferences.tab = Tab::Step;
+    }
+
+    pub fn nudge_selection(&mut self, is_up: bool) {
+        let (first, after) = (self.selected_rows().next().map_or(0, |(index, _)| index), self.insertion_index());
+        let before = if is_up { first.checked_sub(1) } else { self.row_id(after).map(|_| after + 1) };
+        if let Some(before) = before {
+            self.edit(Edit::Move { rows: self.selection.clone(), before: self.row_id(before) });
+        }
+    }
+
+    pub fn select_neighbour(&mut self, is_up: bool) {
+        let first = self.selected_rows().next().map(|(index, _)| index);
+        let next = first.map_or(0, |first| if is_up { first.saturating_sub(1) } else { self.insertion_index() });
+        if let Some(row) = self.row_id(next) {
+            (self.selection, self.row_to_reveal) = ([row].into(), Some(row));
+        }
+    }
+}

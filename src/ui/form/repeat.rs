@@ -1,0 +1,123 @@
+//! The form of a repeat: the values that it goes through, and the steps inside it.
+
+use eframe::egui::{Label, Ui};
+use serde_json::{Value, json};
+
+use super::{
+    Form, hint,
+    inputs::{self, Change},
+    word,
+};
+use crate::{
+    queue::{RawStep, parse_values, set_fields, show_values, step_type, step_types},
+    text::plain,
+    ui::{
+        editing::blank_step,
+        icon,
+        theme::{CONTROL_HEIGHT, palette},
+        widgets::{self, Button, card, from_left, from_right, strong},
+    },
+};
+
+pub fn lists(ui: &mut Ui, value: Option<&Value>) -> Option<Change<Value>> {
+    let mut lists: Vec<(String, Value)> =
+        value.and_then(Value::as_object).cloned().unwrap_or_default().into_iter().collect();
+    if lists.is_empty() {
+        lists.push(("tag".into(), json!([])));
+    }
+    let mut changed = None;
+    for index in 0..lists.len() {
+        let (name, values) = lists[index].clone();
+        let shown = values.as_array().map(|values| show_values(values)).unwrap_or_default();
+        ui.push_id(index, |ui| {
+            let renamed = inputs::line(ui, "name", |ui| inputs::typed(ui, "name", name.clone(), "tag", ""));
+            if let Some(change) = renamed.filter(|change| lists.iter().all(|(name, _)| *name != change.value)) {
+                changed = Some(change.map(|name| lists[index].0 = name));
+            }
+            if let Some(change) =
+                inputs::line(ui, "values", |ui| inputs::typed(ui, "values", shown, "1-12, or A1-A6", ""))
+            {
+                changed = Some(change.map(|typed| lists[index].1 = parse_values(&typed).into()));
+            }
+        });
+    }
+    hint(ui, &format!("Put ${} in a field below. Lengths in a list are in metres.", lists[0].0));
+    inputs::line(ui, "", |ui| {
+        if Button::new("Add a list").quiet().clicked(ui) {
+            lists.push((format!("list{}", lists.len() + 1), json!([])));
+            changed = Some(Change::whole(()));
+        }
+        if lists.len() > 1 && Button::new("Remove the last").quiet().clicked(ui) {
+            lists.pop();
+            changed = Some(Change::whole(()));
+        }
+    });
+    changed.map(|change| change.map(|()| Value::Object(lists.into_iter().collect())))
+}
+
+enum BodyEdit {
+    Raise(usize),
+    Remove(usize),
+}
+
+pub fn body(ui: &mut Ui, form: &Form, repeat: &RawStep) -> Option<Change<Value>> {
+    let mut steps: Vec<RawStep> =
+        repeat.get("tasks").and_then(|tasks| serde_json::from_value(tasks.clone()).ok()).unwrap_or_default();
+    let mut inner = form.clone();
+    let names = repeat.get("for_each").and_then(Value::as_object).into_iter().flat_map(|lists| lists.keys());
+    inner.placeholders.extend(names.map(|name| format!("${name}")));
+
+    let (mut changed, mut edit) = (None, None);
+    let open_id = ui.scope_id().with("open");
+    let mut open: Option<usize> = ui.data(|data| data.get_temp(open_id)).flatten();
+    for (index, step) in steps.iter_mut().enumerate() {
+        ui.push_id(index, |ui| {
+            card(ui, palette(ui).line, |ui| {
+                edit = heading(ui, index, step, &mut open).or(edit.take());
+                if let Some(change) = (open == Some(index)).then(|| inner.show(ui, step)).flatten() {
+                    changed = Some(change.map(|fields| set_fields(step, fields)));
+                }
+            });
+        });
+    }
+    let titles = step_types().iter().map(|kind| kind.title.clone()).collect();
+    let added = inputs::pick(ui, "Add a step to the repeat", None, titles, Some("Add a step to the repeat"));
+    if let Some(kind) = added.and_then(|title| step_types().iter().find(|kind| title.value == kind.title)) {
+        (open, changed) = (Some(steps.len()), Some(Change::whole(())));
+        steps.push(blank_step(kind, form.cell, form.fitted_tool));
+    }
+    if let Some(edit) = edit {
+        (open, changed) = (None, Some(Change::whole(())));
+        match edit {
+            BodyEdit::Raise(index) => steps.swap(index - 1, index),
+            BodyEdit::Remove(index) => _ = steps.remove(index),
+        }
+    }
+    ui.data_mut(|data| data.insert_temp(open_id, open));
+    changed.map(|change| change.map(|()| json!(steps)))
+}
+
+fn heading(ui: &mut Ui, index: usize, step: &RawStep, open: &mut Option<usize>) -> Option<BodyEdit> {
+    let (number, is_open, name) = (index + 1, *open == Some(index), word(step, "task_type"));
+    let line = ui.horizontal(|ui| {
+        ui.set_min_height(CONTROL_HEIGHT);
+        if Button::icon_only(if is_open { icon::UNFOLDED } else { icon::FOLDED }, &format!("Edit its step {number}"))
+            .quiet()
+            .clicked(ui)
+        {
+            *open = (!is_open).then_some(index);
+        }
+        from_right(ui, |ui| {
+            let removes = Button::icon_only(icon::CLOSE, &format!("Remove its step {number}")).quiet().clicked(ui);
+            let raises =
+                index > 0 && Button::icon_only(icon::UP, &format!("Move its step {number} up")).quiet().clicked(ui);
+            from_left(ui, |ui| {
+                ui.label(strong(ui, format!("{number}. {}", step_type(name).map_or(name, |kind| &kind.title))));
+                let values = step.iter().filter(|(name, _)| *name != "task_type").map(|(_, value)| plain(value));
+                ui.add(Label::new(widgets::small(crate::text::list(values.take(3)), palette(ui).muted)).truncate());
+            });
+            removes.then_some(BodyEdit::Remove(index)).or(raises.then_some(BodyEdit::Raise(index)))
+        })
+    });
+    line.inner
+}

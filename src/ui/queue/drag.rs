@@ -1,0 +1,50 @@
+//! Dropping rows or a pose into the list.
+
+use eframe::egui::{DragAndDrop, Rect, Ui, pos2, vec2};
+
+use crate::{
+    queue::Edit,
+    ui::{editing, theme::palette, view::View},
+};
+
+/// How near an edge the pointer makes the list scroll, and by how much a frame.
+const EDGE: f32 = 30.0;
+const SCROLL: f32 = 14.0;
+
+pub enum Dragged {
+    SelectedRows,
+    Pose(String),
+}
+
+/// `gaps` gives, for each place that a row could go, its height on screen and the index of the row after it.
+pub fn take_drop(ui: &Ui, view: &mut View, in_view: Rect, gaps: &[(f32, usize)]) {
+    let Some(dragged) = DragAndDrop::payload::<Dragged>(ui.ctx()).filter(|_| !view.is_locked()) else { return };
+    let Some(pointer) = ui.input(|input| input.pointer.latest_pos()).filter(|pointer| in_view.contains(*pointer))
+    else {
+        return;
+    };
+    let nearest = gaps.iter().min_by(|a, b| (a.0 - pointer.y).abs().total_cmp(&(b.0 - pointer.y).abs()));
+    let Some(&(height, index)) = nearest else { return };
+    let line =
+        Rect::from_center_size(pos2(in_view.center().x, height.max(in_view.top() + 1.5)), vec2(in_view.width(), 3.0));
+    ui.painter().rect_filled(line, 1, palette(ui).accent);
+    if !in_view.shrink2(vec2(0.0, EDGE)).contains(pointer) {
+        ui.scroll_with_delta(vec2(0.0, if pointer.y < in_view.center().y { SCROLL } else { -SCROLL }));
+        ui.ctx().request_repaint();
+    }
+    if !ui.input(|input| input.pointer.any_released()) {
+        return;
+    }
+    let before = view.state.plan.queue.rows.get(index).map(|row| row.id);
+    match &*dragged {
+        Dragged::Pose(name) => view.edit_and_select(Edit::Insert { before, steps: vec![editing::move_to(name)] }),
+        Dragged::SelectedRows => {
+            // A click that slipped a little must not count as an edit, which would withdraw the approval.
+            let (first, count) = (view.selected_rows().next().map_or(0, |(first, _)| first), view.selection.len());
+            let is_block = view.selected_rows().last().is_some_and(|(last, _)| last + 1 == first + count);
+            if !(is_block && (first..=first + count).contains(&index)) {
+                view.edit(Edit::Move { rows: view.selection.clone(), before });
+            }
+        }
+    }
+}
