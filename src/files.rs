@@ -58,8 +58,11 @@ pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
 }
 
 pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    serde_saphyr::from_str(text)
-        .map_err(|error| error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter))
+    serde_saphyr::from_str(text).map_err(|error| {
+        let cause = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
+        let line = error.location().and_then(|place| text.lines().nth((place.line() as usize).checked_sub(1)?));
+        line.map_or(cause.clone(), |line| format!("{cause}: {}", crate::text::capped(line.trim().to_owned(), 100)))
+    })
 }
 
 pub fn read_with<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, FileError> {

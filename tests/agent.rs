@@ -27,7 +27,17 @@ fn plan_mode_does_not_offer_execute_queue_and_a_forced_call_sends_no_goal() {
         rig.load("epick", &[go("home")]);
         rig.approve();
         let state = rig.ask("run it");
-        assert_eq!(server.last().tools(), ["propose_tasks", "clear_proposed_tasks", "get_current_tasks", "get_cell"]);
+        assert_eq!(
+            server.last().tools(),
+            [
+                "propose_tasks",
+                "clear_proposed_tasks",
+                "get_current_tasks",
+                "get_cell",
+                "list_saved_queues",
+                "read_saved_queue"
+            ]
+        );
         assert_has(&server.last().system(), &["## Plan mode", "hotplate_scan", "a simulator"]);
         assert_has(&server.last().results()[0], &["Refused", "Plan mode"]);
         assert!(state.run.is_none() && state.approved && rig.goals().is_empty());
@@ -267,4 +277,26 @@ fn without_settings_a_key_in_the_environment_chooses_the_provider() {
     assert!(chosen("ANTHROPIC_API_KEY", "k").name().starts_with("claude"));
     assert!(chosen("OPENAI_API_KEY", "k").name().starts_with("gpt"));
     assert!(chosen("OPENAI_API_KEY", " ").is_offline() && chosen("OTHER", "k").is_offline());
+}
+
+#[test]
+fn the_agent_can_list_and_read_saved_queues_and_nothing_else() {
+    let read = |name| call("read_saved_queue", json!({"name": name}));
+    let server = ModelServer::start(
+        Wire::OpenAi,
+        vec![vec![call("list_saved_queues", json!({})), read("runs/anneal"), read("../secret"), read("torn")]],
+    );
+    let sandbox = Sandbox::with_settings(&format!("queues = 'saved'\n{}", server.settings()));
+    for name in ["saved/runs/anneal.json", "secret.json"] {
+        sandbox.write(name, queue("epick", &[pick(7)]).to_text());
+    }
+    sandbox.write("saved/torn.json", "{");
+    Rig::new(sandbox).ask("what is there?");
+    let results = server.last().results();
+    for (result, expected) in
+        results.iter().zip(["\"name\":\"runs/anneal\"", "\"tag_id\":7", "no saved queue", "line 1"])
+    {
+        assert_has(result, &[expected]);
+    }
+    assert_eq!(results.len(), 4);
 }

@@ -65,6 +65,7 @@ fn faults_of_one_step() {
         ("pipettor", with(pipette("SET_LED"), json!({"led_color": {"r": 255, "g": 0, "b": 0}})), "error out-of-range"),
         ("pipettor", pick(1), "error wrong-tool"),
         ("epick", with(pick(1), json!({"tag_id": 1.5})), "error wrong-type"),
+        ("epick", with(pick(1), json!({"tag_id": null})), "warning blank-field"),
         ("epick", with(pick(1), json!({"tag_id": -1})), "error out-of-range"),
         ("epick", with(pick(1), json!({"settle_time": 11})), "error out-of-range"),
         ("epick", with(pick(1), json!({"offset_distance": 0.01})), "warning not-honoured"),
@@ -214,4 +215,10 @@ fn the_demo_queues_have_no_findings() {
     for file in files {
         assert_eq!(findings(&plan(read_with(&file.unwrap().path(), Queue::parse).unwrap())), "");
     }
+}
+
+#[test]
+fn a_misspelt_key_of_the_queue_is_a_warning_and_an_unrelated_one_is_not() {
+    let file = json!({"start_gripper": "epick", "tasks": [go("home")], "Poses": {}, "author": "night shift"});
+    assert_eq!(findings(&plan(Queue::parse(&file.to_string()).unwrap())), "0 warning unknown-field");
 }

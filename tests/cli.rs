@@ -191,3 +191,21 @@ fn a_build_without_ros_says_how_to_get_it() {
     assert_has(&said, &["--features ros"]);
     assert_eq!(sandbox.run(&["history", "--json"]).json(), json!([]));
 }
+
+#[test]
+fn what_is_typed_ahead_answers_no_question() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.queue_file("epick", &[go("rack_scan"), confirm("Hands clear?"), pick(1)]);
+    let mut process = Process::at_terminal(&mut sandbox.command(&["run", &file, "--json"]));
+    process.answer("Approve and run?", "y\ny");
+    process.answer("Hands clear? [y/N]", "n");
+    process.finish().assert_outcome("stopped", 1, 3);
+}
+
+#[test]
+fn a_queues_text_cannot_move_the_terminals_cursor() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.queue_file("epick", &[confirm("\u{1b}[3A\r\u{9b}J")]);
+    assert_has(&sandbox.run(&["check", &file]).stdout, &["“\\u001b[3A\\u000d\\u009bJ”"]);
+    assert_eq!(sandbox.run(&["check", &file, "--json"]).json()["goal"]["tasks"][0]["message"], "\u{1b}[3A\r\u{9b}J");
+}

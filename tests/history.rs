@@ -132,6 +132,7 @@ fn when_the_disk_takes_no_more_nothing_more_is_sent() {
     let events = json_lines(std::str::from_utf8(&output.stdout).unwrap());
     let last = events.last().unwrap();
     assert_eq!(last["outcome"], "failed");
+    assert_has(std::str::from_utf8(&output.stderr).unwrap(), &["the history is incomplete"]);
     assert_has(last["error"].as_str().unwrap(), &["journal could not be written", "cellpilot.db", "full"]);
 
     sandbox.run(&["history"]).expect(0);

@@ -3,11 +3,15 @@
 mod agent;
 mod checks;
 mod cli;
+mod docs;
+mod editing;
+mod editor;
 mod gate;
 mod history;
 mod invariants;
 mod mcp;
 mod offline;
+mod poses;
 mod queue_format;
 #[cfg(feature = "ros")]
 mod ros;

@@ -155,3 +155,11 @@ fn changing_any_field_that_is_sent_changes_the_row() {
     }
     assert!(compared > 90);
 }
+
+#[test]
+fn a_blank_that_the_cell_would_misread_is_not_sent() {
+    let blanks = with(pick(1), json!({"use_vision": "", "z_offset": null, "extra": ""}));
+    let usual = json!({"task_type": "moveto", "direction": "up", "distance": 0.1, "planning_type": "", "target": ""});
+    let tasks = [blanks, with(usual.clone(), json!({"frame_id": ""}))];
+    assert_eq!(goal(&plan(queue("epick", &tasks)))["tasks"], json!([pick(1), usual]));
+}

@@ -134,7 +134,9 @@ fn an_acceptance_that_never_comes_cancels_all_and_is_unknown() {
     let (node, _sandbox, mut process) = start(&["--accept-delay", "600"], "", &three_moves());
     node.until("goal", 1);
     process.signal(Signal::SIGINT);
-    process.finish().assert_outcome("unknown", 0, 3);
+    let finished = process.finish();
+    finished.assert_outcome("unknown", 0, 3);
+    assert_has(&finished.stderr, &["could still start it"]);
     assert_eq!((node.goals().len(), node.events("cancel").len()), (1, 1));
 }
 
@@ -305,4 +307,36 @@ fn killed_at_any_moment_the_journal_holds_every_goal_that_the_node_received() {
         assert!(recorded.starts_with(received) && recorded.len() <= received.len() + 1, "kill {kill}");
         assert_eq!(sandbox.run(&["history", "--json"]).json()[0]["outcome"], "unknown");
     }
+}
+
+#[test]
+fn a_batch_that_refuses_its_cancel_is_held_instead() {
+    let (node, _sandbox, mut process) =
+        start(&["--step-seconds", "2", "--cancel", "reject"], BATCH, &[pick(1), place(30), pick(2)]);
+    node.until("step", 1);
+    process.signal(Signal::SIGINT);
+    process.until_it_says("use the pendant");
+    node.until("paused", 1);
+    assert_eq!(node.events("step").len(), 1);
+}
+
+#[test]
+fn a_pause_that_the_cell_does_not_take_is_reported() {
+    let (node, _sandbox, mut process) =
+        start(&["--step-seconds", "3"], "dispatch = 'batch'\nros.pause_service = 'nobody'", &[pick(1), place(30)]);
+    node.until("step", 1);
+    process.signal(Signal::SIGTSTP);
+    assert_has(&process.finish().stderr, &["refused to pause", "did not answer"]);
+}
+
+#[test]
+fn a_batchs_error_and_detected_pose_are_recorded_on_their_own_steps() {
+    let (_node, sandbox, mut process) =
+        start(&["--fail-at", "4"], BATCH, &[[go("home"), pick(1)].to_vec(), change_to_pipettor()].concat());
+    let finished = process.finish();
+    finished.assert_outcome("failed", 3, 6);
+    assert_has(&finished.stderr, &["Fitted tool: not certain", "either a sample or nothing"]);
+    let record = History::open(&sandbox.home()).unwrap().run(1).unwrap().unwrap();
+    let marks: Vec<_> = record.steps.iter().map(|step| (step.error.is_some(), step.detected_position.len())).collect();
+    assert_eq!(marks, [(false, 0), (false, 3), (false, 0), (true, 0), (false, 0), (false, 0)]);
 }

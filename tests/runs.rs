@@ -126,8 +126,8 @@ fn retry_and_skip_are_new_plans_with_the_right_start_tool() {
     answer(&rig, true);
     let (outcome, run) = rig.until_run_ends();
     assert_eq!(
-        (outcome, run.plan.number(run.completed), run.held()),
-        (Outcome::Failed, "6.1".into(), "nothing".into())
+        (outcome, run.plan.number(run.completed), run.wrist(&CellState::default())),
+        (Outcome::Failed, "6.1".into(), "Fitted tool: not known. Holding: nothing.".into())
     );
 
     let skip_to_relative = rig.send(Command::SetScope(run.plan.scope_from(run.completed + 2).unwrap()));

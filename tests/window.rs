@@ -1,89 +1,11 @@
-//! The window, driven by accessible names as an operator would drive it by eye.
-
-use std::sync::Arc;
+//! Approving, running and recovering, through the window.
 
 use cellpilot::internals::*;
-use eframe::egui::{self, Key, ViewportCommand, ViewportEvent, ViewportId, accesskit::Role};
-use egui_kittest::{
-    Harness,
-    kittest::{NodeT, Queryable},
-};
+use eframe::egui::{self, Key, ViewportCommand, ViewportEvent, ViewportId};
+use egui_kittest::kittest::Queryable;
 use serde_json::{Value, json};
 
-use crate::support::{rig::*, *};
-
-pub struct Operator {
-    pub harness: Harness<'static, Window>,
-    pub engine: Arc<Engine>,
-    pub sandbox: Sandbox,
-}
-
-impl Operator {
-    pub fn new(tasks: &[Value]) -> Self {
-        let sandbox = Sandbox::new();
-        Self::at(config(&sandbox, 1000.0), sandbox, tasks)
-    }
-
-    pub fn at(config: Config, sandbox: Sandbox, tasks: &[Value]) -> Self {
-        let opened = (!tasks.is_empty()).then(|| (sandbox.path("queue.json"), queue("epick", tasks)));
-        let (engine, build) = Window::prepare(config, opened).unwrap();
-        let harness = Harness::builder()
-            .with_size([1440.0, 900.0])
-            .with_context_setup(Window::install_theme)
-            .build_eframe(|creation| build(&creation.egui_ctx));
-        Self { harness, engine, sandbox }
-    }
-
-    pub fn state(&mut self) -> Arc<Snapshot> {
-        self.harness.step();
-        eventually("the engine settles", || self.engine.settled())
-    }
-
-    #[track_caller]
-    pub fn sees(&mut self, words: &str) {
-        eventually(words, || {
-            self.harness.step();
-            self.harness.query_all_by_label_contains(words).next().map(drop)
-        });
-    }
-
-    pub fn can_click(&mut self, name: &str) -> bool {
-        self.state();
-        self.harness.run_steps(4);
-        self.harness
-            .query_all_by_label(name)
-            .any(|node| node.accesskit_node().role() != Role::Label && !node.accesskit_node().is_disabled())
-    }
-
-    #[track_caller]
-    pub fn click(&mut self, name: &str) {
-        eventually(name, || self.can_click(name).then_some(()));
-        self.harness.get_all_by_label(name).rfind(|node| node.accesskit_node().role() != Role::Label).unwrap().click();
-        self.state();
-    }
-
-    #[track_caller]
-    pub fn types(&mut self, field: &str, text: &str) {
-        self.click(field);
-        self.harness.key_press_modifiers(egui::Modifiers::COMMAND, Key::A);
-        self.harness.event(egui::Event::Text(text.into()));
-        self.presses(Key::Enter);
-    }
-
-    pub fn presses(&mut self, key: Key) {
-        self.harness.key_press(key);
-        self.state();
-    }
-
-    fn runs(&mut self) {
-        self.click("Approve");
-        self.click("Run");
-    }
-
-    fn window_commands(&self) -> Vec<ViewportCommand> {
-        self.harness.output().viewport_output[&ViewportId::ROOT].commands.clone()
-    }
-}
+use crate::support::{operator::Operator, rig::*, *};
 
 #[test]
 fn request_proposal_approve_run() {
@@ -137,7 +59,7 @@ fn warnings_and_an_unknown_tool_are_acknowledged_in_a_dialog() {
 
 #[test]
 fn stop_works_over_a_dialog_or_a_menu_by_click_and_by_key() {
-    for opener in ["Tools 4", "Menu"] {
+    for opener in ["Tools 6", "Menu"] {
         for by_key in [false, true] {
             let mut operator = Operator::new(&[wait(600_000.0)]);
             operator.runs();

@@ -51,7 +51,7 @@ pub fn ask(mut config: Config, request: &str, as_json: bool) -> Verdict {
     } else {
         print(format_args!("{reply}\n\n{}", review(plan)));
     }
-    Ok(all_fine)
+    Ok(all_fine && snapshot.store_error.is_none())
 }
 
 fn converse(console: &mut Console, request: &str, all_fine: &mut bool) -> Result<(), Interrupted> {

@@ -9,13 +9,13 @@ use std::{
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::{Unusable, check::review, print, tell};
+use super::{Unusable, check::review, print, printable, tell};
 use crate::{
     engine::{Command, Config, Engine, Event, Snapshot},
     project,
     queue::{Approver, Consent, describe_task},
     robot::{LinkState, ros_whereabouts},
-    runner::{Progress, advice},
+    runner::{CANCEL_REFUSED, Progress, advice, request_refused},
     store::{Entry, Outcome, StepState},
     text,
 };
@@ -102,14 +102,22 @@ impl Console {
             tell(format_args!("{question} There is no terminal to ask, so the answer is no."));
             return Ok(false);
         }
-        _ = write!(io::stderr(), "{question} [y/N] ");
-        self.line = None;
-        if !std::mem::replace(&mut self.is_reading, true) {
-            let heard = self.heard.0.clone();
-            thread::spawn(move || {
-                heard.send(Heard::Line(io::stdin().lines().next().and_then(Result::ok).unwrap_or_default())).is_ok()
-            });
+        if self.is_reading {
+            // An earlier question closed by itself, and its answer may still be on its way.
+            tell("\nThat question no longer applies. Press Enter.");
+            self.wait(|console, _| !console.is_reading)?;
         }
+        // What was typed before the question was asked is no answer to it.
+        #[cfg(unix)]
+        {
+            _ = nix::sys::termios::tcflush(io::stdin(), nix::sys::termios::FlushArg::TCIFLUSH);
+        }
+        _ = write!(io::stderr(), "{} [y/N] ", printable(question));
+        let heard = self.heard.0.clone();
+        (self.line, self.is_reading) = (None, true);
+        thread::spawn(move || {
+            _ = heard.send(Heard::Line(io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()));
+        });
         self.wait(|console, snapshot| console.line.is_some() || !is_open(snapshot))?;
         Ok(self.line.take().is_some_and(|line| ["y", "yes"].contains(&line.trim().to_lowercase().as_str())))
     }
@@ -119,7 +127,7 @@ impl Console {
         let plan = &snapshot.plan;
         tell(review(plan));
         let Some(digest) = plan.digest else { return Ok(None) };
-        let tool_confirmed = snapshot.cell.tool().is_none();
+        let tool_confirmed = snapshot.cell.needs_tool_confirmed();
         if tool_confirmed {
             tell(format_args!(
                 "The cell does not know its tool. Approving confirms that {} is fitted.",
@@ -155,12 +163,21 @@ impl Console {
     }
 
     pub fn close(mut self) -> Arc<Snapshot> {
+        if self.engine.snapshot().cell.goal_unanswered {
+            tell("Waiting a little, to cancel the goal if the cell accepts it late.");
+        }
         let snapshot = self.engine.close();
         while let Ok(heard) = self.heard.1.try_recv() {
             if let Heard::Engine(Event::Recorded(entry)) = heard {
                 self.report(&entry);
             }
         }
+        if snapshot.cell.goal_unanswered {
+            tell(
+                "The cell never answered the goal, so it could still start it. Restart the cell's server before you go near.",
+            );
+        }
+        snapshot.store_error.iter().for_each(|error| tell(format_args!("error: the history is incomplete: {error}")));
         snapshot
     }
 
@@ -170,11 +187,12 @@ impl Console {
         if self.prints_events && !matches!(entry, Entry::Ended { .. }) {
             print(serde_json::json!(entry));
         }
-        self.engine.snapshot().run.as_ref().and_then(|run| progress_line(entry, run)).into_iter().for_each(tell);
+        progress_line(entry, &self.engine.snapshot()).into_iter().for_each(tell);
     }
 }
 
-fn progress_line(entry: &Entry, run: &Progress) -> Option<String> {
+fn progress_line(entry: &Entry, snapshot: &Snapshot) -> Option<String> {
+    let run = snapshot.run.as_ref()?;
     Some(match entry {
         Entry::StepStarted { step } => {
             format!(
@@ -187,14 +205,16 @@ fn progress_line(entry: &Entry, run: &Progress) -> Option<String> {
             format!("[{step}/{}] {}", run.total(), state.name())
         }
         Entry::StopRequested => "Stopping. This is not an emergency stop: the motion under way may finish.".into(),
-        Entry::CancelRefused => "The cell did not accept the cancel. No further step will be sent.".into(),
+        Entry::CancelRefused => CANCEL_REFUSED.into(),
+        Entry::RequestRefused { why } => request_refused(why),
         Entry::PauseRequested => "Pausing after this step.".into(),
         Entry::Paused => "Paused. Ctrl-Z resumes.".into(),
         Entry::Resumed => "Resumed.".into(),
         Entry::Ended { outcome, completed, total, error } => {
             let summary =
                 format!("Run {} {}: {completed} of {} completed.", run.id, outcome.name(), text::count(*total, "step"));
-            let lines = [Some(summary.as_str()), error.as_deref(), error.as_deref().and_then(advice)];
+            let wrist = (*outcome != Outcome::Succeeded).then(|| run.wrist(&snapshot.cell));
+            let lines = [Some(summary.as_str()), error.as_deref(), error.as_deref().and_then(advice), wrist.as_deref()];
             lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
         }
         _ => return None,

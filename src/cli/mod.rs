@@ -111,10 +111,24 @@ fn window(config: Config, queue: Option<&Path>) -> Verdict {
 
 /// To standard output. A reader that has gone away must not end a run, so errors are ignored.
 fn print(line: impl Display) {
-    _ = writeln!(std::io::stdout(), "{line}");
+    _ = writeln!(std::io::stdout(), "{}", printable(line));
 }
 
 /// Progress and messages, to standard error.
 fn tell(line: impl Display) {
-    _ = writeln!(std::io::stderr(), "{line}");
+    _ = writeln!(std::io::stderr(), "{}", printable(line));
+}
+
+/// A control code in a queue's or a model's text could erase a step from the screen before it is approved.
+fn printable(text: impl Display) -> String {
+    let mut shown = String::new();
+    for letter in text.to_string().chars() {
+        let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        match letter {
+            '\n' | '\t' => shown.push(letter),
+            _ if letter.is_control() || reorders => shown += &format!("\\u{:04x}", u32::from(letter)),
+            _ => shown.push(letter),
+        }
+    }
+    shown
 }

@@ -48,7 +48,7 @@ pub fn run(config: Config, path: &Path, yes: bool, as_json: bool) -> Verdict {
     if as_json {
         print(json!(Entry::Ended { outcome, completed, total: snapshot.plan.steps.len(), error }));
     }
-    Ok(outcome == Outcome::Succeeded)
+    Ok(outcome == Outcome::Succeeded && snapshot.store_error.is_none())
 }
 
 fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted> {
@@ -67,7 +67,9 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
         && console.confirm("The cell is busy with another client's goal. Cancel that goal?", |now| now.cell.busy)?
     {
         console.send(Command::Stop);
-        console.wait_for(|snapshot| !snapshot.cell.busy)?;
+        tell("Waiting for that goal to end.");
+        let snapshot = console.wait_for(|snapshot| !snapshot.cell.busy || snapshot.notice.is_some())?;
+        snapshot.notice.iter().for_each(tell);
     }
     match console.connect()?.cell.admits(plan.start_tool(), true) {
         Ok(()) => {}
@@ -85,6 +87,8 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
         NotStarted(Outcome::Stopped, "The queue was not approved. Answer at a terminal, or pass --yes.".into());
     let consent = console.consent(&snapshot, yes)?.ok_or(not_approved)?;
     console.send(Command::Approve(consent));
+    // Lets a Ctrl-C that came while the plan was printed be heard first.
+    console.wait_for(|_| true)?;
     console.send(Command::Run);
     let snapshot = console.wait_for(|_| true)?;
     snapshot.notice.as_ref().filter(|_| snapshot.run.is_none()).map_or(Ok(()), |why| Err(refused(why)))

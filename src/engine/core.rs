@@ -8,7 +8,7 @@ use crate::{
     agent::{Chat, ChatItem},
     project::Settings,
     queue::{Edit, Queue, Scope, Target},
-    robot::Request,
+    robot::{Request, RobotEvent},
     runner::{Output, Refusal, Runner},
     store::{Entry, Interrupted, Outcome, RunId, Write},
     tools::{Mode, Registry},
@@ -47,6 +47,7 @@ pub struct Core {
     pub(super) effects: Vec<Effect>,
     pub(super) ids_made: u64,
     notice: Option<String>,
+    store_error: Option<String>,
     interrupted: Option<Interrupted>,
     commands_handled: u64,
     history_revision: u64,
@@ -74,6 +75,7 @@ impl Core {
             effects: Vec::new(),
             ids_made: 0,
             notice: None,
+            store_error: None,
             interrupted,
             commands_handled: 0,
             history_revision: 0,
@@ -98,6 +100,7 @@ impl Core {
             prompt: self.turn.as_ref().and_then(Turn::prompt).cloned(),
             tools: self.tools.clone(),
             notice: self.notice.clone(),
+            store_error: self.store_error.clone(),
             interrupted: self.interrupted.clone(),
             history_revision: self.history_revision,
         }
@@ -115,6 +118,9 @@ impl Core {
                 self.commands_handled += 1;
                 self.notice = self.command(command, now).err();
             }
+            Input::Robot(RobotEvent::ServiceFailed(why)) if !self.runner.is_running() => {
+                self.notice = Some(format!("The cell refused: {why}."));
+            }
             Input::Robot(event) => self.runner.robot_event(event, now),
             Input::Model(id, event) => self.model_event(id, event, now),
             Input::ToolDone(id, output) => self.tool_done(id, output, now),
@@ -131,6 +137,7 @@ impl Core {
             Input::StoreFailed(error) => {
                 self.runner.store_failed(&error, now);
                 self.notice = Some(format!("Not saved: {error}."));
+                self.store_error.get_or_insert(error);
             }
             Input::Tick => self.runner.tick(now),
             Input::Closing => {

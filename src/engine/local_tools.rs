@@ -140,7 +140,7 @@ impl Core {
         }
 
         let tool_is_settled =
-            cell.tool().is_some() || self.desk.approval.as_ref().is_some_and(|it| it.consent().tool_confirmed);
+            !cell.needs_tool_confirmed() || self.desk.approval.as_ref().is_some_and(|it| it.consent().tool_confirmed);
         let reason = match decision {
             _ if self.must_ask => "After a stop or a failure, the operator decides.",
             _ if !tool_is_settled => "The cell does not know its tool, so the operator must confirm it.",

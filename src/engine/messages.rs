@@ -88,6 +88,8 @@ pub struct Snapshot {
     pub tools: Arc<Registry>,
     /// Why the last command was refused, or what else went wrong.
     pub notice: Option<String>,
+    /// The first write that failed, if any has.
+    pub store_error: Option<String>,
     pub interrupted: Option<Interrupted>,
     /// Rises when the list of stored runs changes.
     pub history_revision: u64,

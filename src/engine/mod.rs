@@ -12,7 +12,7 @@ mod turn;
 
 use std::{
     sync::{
-        Arc,
+        Arc, Weak,
         atomic::{AtomicU64, Ordering},
     },
     thread::{self, JoinHandle},
@@ -53,6 +53,8 @@ pub struct Engine {
     commands_sent: AtomicU64,
     snapshot: Arc<Mutex<Arc<Snapshot>>>,
     thread: Mutex<Option<JoinHandle<()>>>,
+    /// Held by the loop's thread until it ends.
+    alive: Weak<()>,
 }
 
 impl Engine {
@@ -94,11 +96,11 @@ impl Engine {
         });
         let mut shell = Shell {
             core,
-            robot,
+            robot: Some(robot),
             model,
             servers: McpServers::start(runtime.handle(), servers, &project.folder, server_events),
             runtime,
-            recorder: recorder::spawn(store, inputs.clone()),
+            recorder: Some(recorder::spawn(store, inputs.clone())),
             keeps_draft,
             library,
             pose_watch,
@@ -110,12 +112,18 @@ impl Engine {
         // The simulator has reported already; the first command should find it connected.
         input_inbox.try_iter().for_each(|input| shell.handle(input));
         let (commands, command_inbox) = crossbeam_channel::unbounded();
-        let thread = thread::spawn(move || shell.run(&command_inbox, &input_inbox));
+        let held = Arc::new(());
+        let alive = Arc::downgrade(&held);
+        let thread = thread::spawn(move || {
+            shell.run(&command_inbox, &input_inbox);
+            drop(held);
+        });
         Ok(Self {
             commands: Some(commands).into(),
             commands_sent: AtomicU64::new(0),
             snapshot,
             thread: Some(thread).into(),
+            alive,
         })
     }
 
@@ -135,16 +143,17 @@ impl Engine {
         Some(self.snapshot()).filter(|snapshot| snapshot.commands_handled == self.commands_sent.load(Ordering::Relaxed))
     }
 
-    /// False only after a panic in the loop. The snapshot is then no longer true.
+    /// False once it has closed, or after a panic in the loop. The snapshot is then no longer true.
     pub fn is_alive(&self) -> bool {
-        self.thread.lock().as_ref().is_some_and(|thread| !thread.is_finished())
+        self.alive.strong_count() > 0
     }
 
     /// Closes it, and returns the last snapshot.
     pub fn close(&self) -> Arc<Snapshot> {
         self.commands.lock().take();
-        let thread = self.thread.lock().take();
-        _ = thread.map(JoinHandle::join);
+        // Locked throughout, so that a second caller waits for the end too.
+        let mut thread = self.thread.lock();
+        _ = thread.take().map(JoinHandle::join);
         self.snapshot()
     }
 }

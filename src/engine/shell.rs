@@ -18,11 +18,11 @@ use crate::{
 
 pub struct Shell {
     pub core: Core,
-    pub robot: Box<dyn Robot>,
+    pub robot: Option<Box<dyn Robot>>,
     pub model: Model,
     pub servers: McpServers,
     pub runtime: Runtime,
-    pub recorder: (Sender<Batch>, JoinHandle<()>),
+    pub recorder: Option<(Sender<Batch>, JoinHandle<()>)>,
     pub keeps_draft: bool,
     pub library: PathBuf,
     pub pose_watch: Option<Sender<()>>,
@@ -48,9 +48,15 @@ impl Shell {
             self.handle(input);
         }
         self.handle(Input::Closing);
-        drop((self.recorder.0, self.pose_watch));
-        drop(self.robot);
-        _ = self.recorder.1.join();
+        // The robot may linger to cancel a goal, and what it hears meanwhile belongs in the journal.
+        self.robot = None;
+        inputs.try_iter().for_each(|input| self.handle(input));
+        if let Some((batches, thread)) = self.recorder.take() {
+            drop(batches);
+            _ = thread.join();
+        }
+        inputs.try_iter().for_each(|input| self.handle(input));
+        drop(self.pose_watch);
         self.runtime.block_on(self.servers.close());
         self.runtime.shutdown_background();
     }
@@ -59,7 +65,11 @@ impl Shell {
         let (mut batch, mut entries) = (Batch::default(), Vec::new());
         for effect in self.core.handle(input, Instant::now()) {
             match effect {
-                Effect::Runner(Output::Robot(request)) => self.robot.request(request),
+                Effect::Runner(Output::Robot(request)) => {
+                    if let Some(robot) = &self.robot {
+                        robot.request(request);
+                    }
+                }
                 Effect::Runner(Output::Write(Write::Draft { .. })) if !self.keeps_draft => {}
                 Effect::Runner(Output::Write(write)) => {
                     if let Write::Entry(_, entry) = &write {
@@ -87,8 +97,8 @@ impl Shell {
                 Effect::AbortAgentWork => self.agent_work.take().iter().for_each(AbortHandle::abort),
             }
         }
-        if !batch.writes.is_empty() {
-            _ = self.recorder.0.send(batch);
+        if let Some((batches, _)) = self.recorder.as_ref().filter(|_| !batch.writes.is_empty()) {
+            _ = batches.send(batch);
         }
         // Under the lock, so that whoever sees the snapshot has been sent its entries, and the reverse.
         let mut snapshot = self.snapshot.lock();

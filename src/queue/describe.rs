@@ -132,7 +132,7 @@ fn transfer_title(verb: &'static str, step: &Transfer) -> Title {
 fn repeat_title(repeat: &Repeat) -> String {
     let body = text::count(repeat.tasks.len(), "step");
     let Some(lists) = &repeat.for_each else { return format!("{body} {}", text::count(repeat.rounds(), "time")) };
-    let each = lists.iter().map(|(name, values)| format!("{name} {}", text::capped(super::show_values(values), 200)));
+    let each = lists.iter().map(|(name, values)| format!("{name} {}", text::capped(super::show_values(values), 2000)));
     format!("{body} for {}", each.collect::<Vec<_>>().join(" with "))
 }
 

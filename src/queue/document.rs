@@ -13,7 +13,9 @@ use super::{
     finding::Problem,
     task::{COMMENT, DISABLED},
 };
-use crate::{cell::Poses, files};
+use crate::{cell::Poses, files, text};
+
+const KEYS: [&str; 4] = ["start_gripper", "tasks", "poses", "run_name"];
 
 pub type RawStep = Map<String, Value>;
 
@@ -43,8 +45,13 @@ impl Row {
         self.parsed.as_deref().ok()
     }
 
+    /// If it is a repeat.
+    pub fn rounds(&self) -> Option<usize> {
+        if let Step::Repeat(repeat) = &self.task()?.step { Some(repeat.rounds()) } else { None }
+    }
+
     pub fn is_repeat(&self) -> bool {
-        self.task().is_some_and(|task| matches!(task.step, Step::Repeat(_)))
+        self.rounds().is_some()
     }
 
     /// Whether other steps run in its place.
@@ -81,10 +88,6 @@ struct QueueFile {
 }
 
 impl Queue {
-    pub fn starting_with(tool: &str) -> Self {
-        Self { start_tool: tool.to_owned(), ..Self::default() }
-    }
-
     /// Fails only where the file is no queue. A faulty step becomes a row with findings.
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut layout: Map<String, Value> = files::parse_json(text)?;
@@ -92,7 +95,7 @@ impl Queue {
         if file.tasks.len() > MAX_STEPS {
             return Err(format!("it has {} steps; the limit is {MAX_STEPS}", file.tasks.len()));
         }
-        for key in ["start_gripper", "tasks", "poses", "run_name"] {
+        for key in KEYS {
             layout.entry(key).and_modify(|value| *value = Value::Null);
         }
         Ok(Self {
@@ -120,6 +123,14 @@ impl Queue {
 
     pub fn to_text(&self) -> String {
         format!("{:#}\n", self.to_json())
+    }
+
+    /// Unknown keys are kept and harmless, unless one was meant to be a known key.
+    pub(super) fn misspelt_keys(&self) -> impl Iterator<Item = Problem> {
+        self.layout.keys().filter(|key| !KEYS.contains(&key.as_str())).filter_map(|key| {
+            let meant = text::closest(key, KEYS)?;
+            Some(Problem::warning("unknown-field", format!("The queue's \"{key}\" is ignored. Did you mean {meant}?")))
+        })
     }
 
     pub fn position(&self, row: RowId) -> Option<usize> {

@@ -113,6 +113,7 @@ impl Plan {
         let mut checker = Checker::new(&cell, &queue);
         if !queue.rows.is_empty() {
             checker.start_tool();
+            checker.problems.extend(queue.misspelt_keys());
             findings.add(None, &mut checker.problems);
         }
         let (mut hand, candidates) = select(&queue, &cell, &scope, &mut findings);

@@ -37,6 +37,7 @@ impl Task {
         let malformed = |error: serde_json::Error| vec![Problem::error("wrong-type", error.to_string())];
         let step = Step::deserialize(&known).map_err(malformed)?;
         validate::combination(&step, &mut problems);
+        problems.extend(validate::blanks(kind, &step, raw));
         if has_error(&problems) {
             return Err(problems);
         }
@@ -44,11 +45,15 @@ impl Task {
         // Written back from the typed step, so that key order and `1` for `1.0` change nothing.
         let mut sent: RawStep = serde_json::to_value(&step).and_then(serde_json::from_value).map_err(malformed)?;
         sent.retain(|_, value| !value.is_null());
+        // The cell would read any other blank as a value. These two it expects, and the site's GUI sends them.
+        let is_usual_blank =
+            |name: &str| matches!(step, Step::MoveTo(_)) && ["target", "planning_type"].contains(&name);
+        let is_unknown = |name: &str| kind.field(name).is_none() && !["task_type", COMMENT, DISABLED].contains(&name);
         let mut passed_through: Vec<_> = raw
             .iter()
-            .filter(|(name, value)| {
-                !(sent.contains_key(*name) || value.is_null() || [COMMENT, DISABLED].contains(&name.as_str()))
-            })
+            .filter(
+                |(name, value)| if is_blank(value) { *value == "" && is_usual_blank(name) } else { is_unknown(name) },
+            )
             .map(|(name, value)| (name.clone(), value.clone()))
             .collect();
         passed_through.sort_by(|a, b| a.0.cmp(&b.0));
@@ -97,6 +102,7 @@ pub(super) fn is_read(step: &Step, field: &str) -> bool {
             "led_color" => step.operation == super::Pipetting::SetLed,
             _ => true,
         },
+        Step::PickupVial(step) => field != "volume_pct" || step.pipettor_operation.is_some(),
         _ => field != "release",
     }
 }

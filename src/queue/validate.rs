@@ -7,7 +7,7 @@ use super::{
     Colour, Field, FieldKind, Metres, Motion, MoveTo, Pipetting, RawStep, Repeat, Step, StepType, Unit, Vision,
     WellChoice,
     finding::{Problem, Remedy},
-    task::{COMMENT, DISABLED},
+    task::{COMMENT, DISABLED, is_read},
 };
 use crate::{cell::Well, text};
 
@@ -41,11 +41,23 @@ pub fn fields(kind: &StepType, raw: &RawStep) -> (Value, Vec<Problem>) {
     (Value::Object(known), problems)
 }
 
+/// A blank counts as left out. For these fields that is more likely a lost value than a wish for the default.
+pub fn blanks<'a>(kind: &'a StepType, step: &'a Step, raw: &'a RawStep) -> impl Iterator<Item = Problem> + 'a {
+    let blank =
+        ["tag_id", "volume_pct", "forward_distance"].into_iter().filter(|name| raw.get(*name).is_some_and(is_blank));
+    blank.filter(|name| is_read(step, name)).filter_map(|name| {
+        let default = kind.field(name)?.default.clone()?;
+        let problem = Problem::warning("blank-field", format!("{name} is blank, so the default of {default} applies."));
+        Some(problem.with_value(format!("Use {default}"), name, default))
+    })
+}
+
 fn unknown_field(kind: &StepType, raw: &RawStep, name: &str) -> Problem {
     let mut problem = Problem::warning("unknown-field", format!("{} has no field \"{name}\".", kind.name));
     let known = kind.fields.iter().map(|field| field.name.as_str()).chain([COMMENT, DISABLED]);
     let Some(meant) = text::closest(name, known.filter(|known| !raw.contains_key(*known))) else {
-        problem.message += " It is sent as it is.";
+        let is_sent = !["pickup_tip", "pickup_vial", "repeat", "wait", "confirm"].contains(&kind.name.as_str());
+        problem.message += if is_sent { " It is sent as it is." } else { " It has no effect." };
         return problem.with_value("Remove it", name, Value::Null);
     };
     problem.message += &format!(" Did you mean {meant}?");

@@ -43,7 +43,7 @@ pub enum RobotEvent {
     Busy(bool),
     /// The server is holding a goal between steps.
     Holding(bool),
-    /// It refused a request to pause or resume, or never answered.
+    /// It refused a request to pause, resume or cancel all, or never answered.
     ServiceFailed(String),
     Joints(Joints),
     Simulated(SimulatedState),

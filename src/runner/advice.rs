@@ -35,3 +35,10 @@ pub const REHEARSALS: &[&str] = &[
 pub fn advice(error: &str) -> Option<&'static str> {
     ADVICE.iter().find(|(text, _)| error.contains(text)).map(|(_, advice)| *advice)
 }
+
+pub const CANCEL_REFUSED: &str =
+    "The cell did not accept the cancel, and may finish all that it has been sent. To stop it sooner, use the pendant.";
+
+pub fn request_refused(why: &str) -> String {
+    format!("The cell refused to pause or resume: {why}. It cannot be held before the end of what it has been sent.")
+}

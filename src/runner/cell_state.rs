@@ -8,6 +8,10 @@ pub struct CellState {
     pub reported_tool: Option<String>,
     /// The operator's word. The cell only remembers what it was last told, so this wins until it says something new.
     pub declared_tool: Option<String>,
+    /// A tool change broke off, so the cell's word for its tool is not enough.
+    pub tool_in_doubt: bool,
+    /// A goal was given up before the cell accepted or rejected it, so it could still start.
+    pub goal_unanswered: bool,
     pub busy: bool,
     pub holding: bool,
     pub joints: Option<Joints>,
@@ -26,6 +30,8 @@ pub enum Refusal {
     NoLink(String),
     #[error("The cell is busy with a goal that is not from this run. Wait for it, or cancel it with Stop.")]
     Busy,
+    #[error("The cell has not answered the last goal, and could still start it. Wait, or restart the cell's server.")]
+    Unanswered,
     #[error("The fitted tool is {fitted}, but the queue expects {expected}.")]
     WrongTool { fitted: String, expected: String },
     #[error("The cell does not know which tool is fitted. Approve again, confirming that it is {expected}.")]
@@ -37,10 +43,15 @@ impl CellState {
         self.declared_tool.as_deref().or(self.reported_tool.as_deref())
     }
 
+    pub fn needs_tool_confirmed(&self) -> bool {
+        self.tool().is_none() || self.tool_in_doubt
+    }
+
     pub(super) fn update(&mut self, event: RobotEvent) {
         match event {
             RobotEvent::Link(link) => {
                 self.holding &= matches!(link, LinkState::Ready | LinkState::Duplicate(_));
+                self.goal_unanswered &= !matches!(link, LinkState::Absent(_));
                 self.link = link;
             }
             RobotEvent::Tool(tool) => {
@@ -62,6 +73,7 @@ impl CellState {
                 Err(Refusal::NoLink(why.clone()))
             }
             LinkState::Ready if self.busy => Err(Refusal::Busy),
+            LinkState::Ready if self.goal_unanswered => Err(Refusal::Unanswered),
             LinkState::Ready => Ok(()),
         }
     }
@@ -73,7 +85,7 @@ impl CellState {
             Some(fitted) if fitted != expected => {
                 Err(Refusal::WrongTool { fitted: fitted.to_owned(), expected: expected.to_owned() })
             }
-            None if !vouched => Err(Refusal::UnknownTool { expected: expected.to_owned() }),
+            _ if self.needs_tool_confirmed() && !vouched => Err(Refusal::UnknownTool { expected: expected.to_owned() }),
             _ => Ok(()),
         }
     }

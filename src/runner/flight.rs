@@ -2,11 +2,12 @@
 
 use std::{
     ops::Range,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use super::{
-    Activity, Shared,
+    Activity, CANCEL_REFUSED, Shared, request_refused,
     run::{Phase, Run},
 };
 use crate::{
@@ -23,7 +24,8 @@ pub(super) struct Flight {
     steps: Range<usize>,
     /// None once accepted.
     pub accept_by: Option<Instant>,
-    was_holding: bool,
+    held_since: Option<Instant>,
+    pause_sent: bool,
 }
 
 impl Run {
@@ -33,7 +35,13 @@ impl Run {
 
     pub(super) fn take_off(&mut self, id: GoalId, steps: Range<usize>, shared: &mut Shared, now: Instant) {
         self.begin_steps(self.fused_group(steps.clone()), shared, now);
-        self.phase = Phase::InFlight(Flight { id, steps, accept_by: Some(now + ACCEPT_TIMEOUT), was_holding: false });
+        self.phase = Phase::InFlight(Flight {
+            id,
+            steps,
+            accept_by: Some(now + ACCEPT_TIMEOUT),
+            held_since: None,
+            pause_sent: false,
+        });
     }
 
     /// The steps at the front of `steps` that the cell runs as one motion.
@@ -62,12 +70,15 @@ impl Run {
                 if reached >= self.progress.current.end && flight.steps.contains(&reached) {
                     self.complete_up_to(reached, shared, now);
                     self.begin_steps(self.fused_group(reached..flight.steps.end), shared, now);
+                    if self.progress.stopping {
+                        self.ask_cell_to_hold(shared);
+                    }
                 }
             }
             GoalEvent::CancelRefused => {
-                self.progress.trouble =
-                    Some("The cell did not accept the cancel. No further step will be sent.".into());
+                self.progress.trouble = Some(CANCEL_REFUSED.into());
                 self.record(shared, Entry::CancelRefused);
+                self.ask_cell_to_hold(shared);
             }
             GoalEvent::Finished(result) => self.land(&flight, result, shared, now),
         }
@@ -112,6 +123,7 @@ impl Run {
         shared.ask(Request::Cancel(flight.id));
         if flight.accept_by.is_some() {
             shared.ask(Request::CancelAll);
+            shared.cell.goal_unanswered = !matches!(shared.cell.link, LinkState::Absent(_));
         }
         shared.abandoned.push((flight.id, self.progress.id, flight.steps.start));
         self.progress.current = self.progress.completed..flight.steps.end;
@@ -119,36 +131,55 @@ impl Run {
         self.end(Outcome::Unknown, Some(format!("{why} The arm may still be moving.")), shared, now);
     }
 
-    /// In its last group the cell would not hold this goal but the next, so there the pause is ours to keep.
     pub(super) fn pause_in_flight(&mut self, shared: &mut Shared) {
-        let Some(flight) = self.flight().filter(|flight| flight.accept_by.is_none()) else { return };
-        let can_hold = self.progress.current.end < flight.steps.end && !shared.cell.holding;
-        if self.progress.pausing && can_hold && !shared.pause_armed {
-            shared.pause_armed = true;
+        if self.progress.pausing {
+            self.ask_cell_to_hold(shared);
+        }
+    }
+
+    /// Also the last resort when a batch goes on after Stop. In its last group the cell would hold
+    /// not this goal but the next, so there it is not asked.
+    fn ask_cell_to_hold(&mut self, shared: &mut Shared) {
+        let Some(flight) = self.flight().filter(|flight| flight.accept_by.is_none() && !flight.pause_sent) else {
+            return;
+        };
+        if self.progress.current.end < flight.steps.end && !shared.cell.holding {
+            (self.phase, self.pause_armed) = (Phase::InFlight(Flight { pause_sent: true, ..flight }), true);
             shared.ask(Request::Pause);
         }
+    }
+
+    pub(super) fn request_refused(&mut self, why: String, shared: &mut Shared) {
+        (self.pause_armed, self.progress.trouble) = (false, Some(request_refused(&why)));
+        self.record(shared, Entry::RequestRefused { why });
     }
 
     pub(super) fn cell_changed_in_flight(&mut self, shared: &mut Shared, now: Instant) {
         let Some(flight) = self.flight() else { return };
         if let LinkState::Absent(why) | LinkState::Lost(why) = shared.cell.link.clone() {
-            shared.pause_armed = false;
             return self.give_up(&why, shared, now);
         }
-        let holding = shared.cell.holding;
-        if holding == flight.was_holding {
-            return;
-        }
-        self.phase = Phase::InFlight(Flight { was_holding: holding, ..flight });
-        self.progress.activity = if holding { Activity::Paused } else { Activity::Moving };
-        if !holding {
-            return self.pause_in_flight(shared);
-        }
-        // A pause of our own that the operator has since withdrawn. Anyone else's waits for Resume.
-        if std::mem::take(&mut shared.pause_armed) && !self.progress.pausing && !self.progress.stopping {
-            shared.ask(Request::Resume);
-        } else {
-            self.record(shared, Entry::Paused);
+        match (shared.cell.holding, flight.held_since) {
+            (true, None) => {
+                self.phase = Phase::InFlight(Flight { held_since: Some(now), pause_sent: false, ..flight });
+                self.progress.activity = Activity::Paused;
+                // A pause of our own that the operator has since withdrawn. Anyone else's waits for Resume.
+                if std::mem::take(&mut self.pause_armed) && !self.progress.pausing && !self.progress.stopping {
+                    shared.ask(Request::Resume);
+                } else {
+                    self.record(shared, Entry::Paused);
+                }
+            }
+            (false, Some(since)) => {
+                self.phase = Phase::InFlight(Flight { held_since: None, ..flight });
+                self.progress.activity = Activity::Moving;
+                // Time spent held is no part of a step's time.
+                for step in &mut Arc::make_mut(&mut self.progress.steps)[self.progress.current.clone()] {
+                    step.started = step.started.map(|started| started + (now - since.max(started)));
+                }
+                self.pause_in_flight(shared);
+            }
+            _ => {}
         }
     }
 }

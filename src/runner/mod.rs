@@ -12,7 +12,7 @@ mod run;
 
 use std::time::Instant;
 
-pub use advice::{REHEARSALS, advice};
+pub use advice::{CANCEL_REFUSED, REHEARSALS, advice, request_refused};
 pub use cell_state::{CellState, Refusal};
 pub use progress::{Activity, Ending, Progress, StepProgress};
 use run::Run;
@@ -44,8 +44,6 @@ struct Shared {
     /// How fast `wait` steps pass. Not 1 only on the simulator.
     clock_speed: f64,
     goals_made: u64,
-    /// We asked the cell to pause and it has not held yet. It keeps such a request for its next goal.
-    pause_armed: bool,
     /// Goals given up without a result, with their run and first step.
     abandoned: Vec<(GoalId, RunId, usize)>,
 }
@@ -67,7 +65,6 @@ impl Runner {
             outputs: Vec::new(),
             clock_speed,
             goals_made: 0,
-            pause_armed: false,
             abandoned: Vec::new(),
         };
         Self { shared, run: None, next_run }
@@ -103,6 +100,7 @@ impl Runner {
         }
         let approved = approval.as_ref().ok_or(Refusal::NotApproved)?;
         self.shared.cell.admits(approved.plan().start_tool(), approved.consent().tool_confirmed)?;
+        self.shared.cell.tool_in_doubt = false;
         let id = self.next_run;
         self.next_run += 1;
         self.run = approval.take().map(|approved| Run::start(id, approved, origin, &mut self.shared, now));
@@ -143,6 +141,7 @@ impl Runner {
         if self.is_running() {
             return Err(Refusal::Running);
         }
+        self.shared.cell.tool_in_doubt = false;
         let reported = self.shared.cell.reported_tool.clone();
         self.shared.cell.declared_tool = (reported.as_deref() != Some(tool)).then(|| tool.to_owned());
         self.shared.record(None, Entry::ToolDeclared { tool: tool.to_owned(), reported, by: by.to_owned() });
@@ -169,12 +168,7 @@ impl Runner {
                 Some(&(_, run, step)) => self.late_news(run, step, id, event),
                 None => self.with_live_run(|run, shared| run.goal_event(id, event, shared, now)),
             },
-            RobotEvent::ServiceFailed(why) => {
-                self.shared.pause_armed = false;
-                self.with_live_run(|run, _| {
-                    run.progress.trouble = Some(format!("The cell did not take the request: {why}."))
-                });
-            }
+            RobotEvent::ServiceFailed(why) => self.with_live_run(|run, shared| run.request_refused(why, shared)),
             state => {
                 self.shared.cell.update(state);
                 self.with_live_run(|run, shared| run.cell_changed(shared, now));
@@ -183,6 +177,7 @@ impl Runner {
     }
 
     fn late_news(&mut self, run: RunId, step: usize, goal: GoalId, event: GoalEvent) {
+        self.shared.cell.goal_unanswered &= self.shared.abandoned.last().is_none_or(|(last, ..)| *last != goal);
         let entry = match event {
             GoalEvent::Accepted => return self.shared.record(Some(run), Entry::Accepted { step: step + 1 }),
             GoalEvent::Rejected(_) => Entry::Rejected { step: step + 1 },

@@ -2,6 +2,7 @@
 
 use std::{ops::Range, sync::Arc, time::Instant};
 
+use super::CellState;
 use crate::{
     queue::{Plan, Step},
     store::{Outcome, RunId, StepState},
@@ -74,7 +75,7 @@ impl Progress {
     }
 
     pub fn can_resume(&self) -> bool {
-        !self.stopping && (self.pausing || self.activity == Activity::Paused)
+        self.activity == Activity::Paused || (self.pausing && !self.stopping)
     }
 
     pub fn question(&self) -> Option<&str> {
@@ -91,10 +92,23 @@ impl Progress {
         self.steps.get(self.completed).is_some_and(|step| step.state != StepState::NotRun)
     }
 
-    /// What the tool holds, as far as the completed steps tell.
-    pub fn held(&self) -> String {
+    /// The tool and what it holds, as far as the cell and the completed steps tell.
+    pub fn wrist(&self, cell: &CellState) -> String {
+        let tool = match cell.tool() {
+            Some(tool) if cell.tool_in_doubt => {
+                format!("not certain, since a tool change broke off; the cell last said {tool}")
+            }
+            tool => tool.unwrap_or("not known").to_owned(),
+        };
         let before = self.plan.hand_before(self.completed).load();
         let after = self.plan.hand_before(self.current.end.max(self.completed + 1)).load();
-        if self.broke_off_mid_step() && before != after { format!("either {before} or {after}") } else { before.into() }
+        let error = self.ending.as_ref().and_then(|ending| ending.error.as_deref()).unwrap_or_default();
+        let held = match &cell.simulated {
+            _ if error.contains("VACUUM_LOST") => "probably nothing".into(),
+            Some(simulated) => simulated.held.clone().unwrap_or("nothing".into()),
+            None if self.broke_off_mid_step() && before != after => format!("either {before} or {after}"),
+            None => before.into(),
+        };
+        format!("Fitted tool: {tool}. Holding: {held}.")
     }
 }

@@ -23,6 +23,8 @@ pub struct Run {
     pub(super) phase: Phase,
     /// The operator's confirmation of the tool holds only until the cell names one.
     vouched: bool,
+    /// We asked the cell to pause and it has not held yet. It keeps such a request for its next goal.
+    pub(super) pause_armed: bool,
     /// Why nothing may follow the goal in flight.
     halted: Option<String>,
 }
@@ -63,10 +65,15 @@ impl Run {
             clock_speed: shared.clock_speed,
         };
         let vouched = consent.tool_confirmed && shared.cell.tool().is_none();
-        let mut run = Self { approved, progress, phase: Phase::Idle, vouched, halted: None };
+        let mut run = Self { approved, progress, phase: Phase::Idle, vouched, pause_armed: false, halted: None };
         run.record(
             shared,
-            Entry::Started { run: id, total, digest: consent.digest.to_string(), tool_confirmed: vouched },
+            Entry::Started {
+                run: id,
+                total,
+                digest: consent.digest.to_string(),
+                tool_confirmed: consent.tool_confirmed,
+            },
         );
         run.advance(shared, now);
         run
@@ -276,6 +283,12 @@ impl Run {
             }
             _ => {}
         }
+        let mut broken_off = (completed..self.progress.current.end)
+            .map(|step| (&self.progress.plan.steps[step], self.progress.steps[step]));
+        shared.cell.tool_in_doubt |= shared.cell.simulated.is_none()
+            && broken_off.any(|(step, progress)| {
+                matches!(step.task.step, Step::ToolExchange(_)) && progress.state != StepState::NotRun
+            });
         self.enter(Phase::Idle);
         self.record(shared, Entry::Ended { outcome, completed, total, error: error.clone() });
         self.progress.ending = Some(Ending { outcome, error, at: now });

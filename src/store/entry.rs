@@ -100,6 +100,9 @@ pub enum Entry {
     },
     StopRequested,
     CancelRefused,
+    RequestRefused {
+        why: String,
+    },
     PauseRequested,
     Paused,
     Resumed,

@@ -195,9 +195,20 @@ fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> Vec<StepRec
                     (step.state, step.seconds) = (*state, *seconds);
                 }
             }
-            Entry::Result { step, error, detected_position, detected_orientation, .. } => {
-                if let Some(step) = steps.get_mut(step.wrapping_sub(1)) {
+            Entry::Result { step, error, completed_steps, detected_position, detected_orientation, .. } => {
+                let first = from(step);
+                let tasks = steps
+                    .get(first)
+                    .and_then(|step| step.goal.as_ref()?["tasks"].as_array().cloned())
+                    .unwrap_or_default();
+                // A batch has one result: its error is of the step it reached, its pose of the last step that looked.
+                let reached = usize::try_from(*completed_steps).unwrap_or(0).min(tasks.len().saturating_sub(1));
+                let looked =
+                    tasks.iter().take(if error.is_empty() { tasks.len() } else { reached }).rposition(uses_camera);
+                if let Some(step) = steps.get_mut(first + reached) {
                     step.error = Some(error.clone()).filter(|error| !error.is_empty());
+                }
+                if let Some(step) = steps.get_mut(first + looked.unwrap_or(reached)) {
                     step.detected_position.clone_from(detected_position);
                     step.detected_orientation.clone_from(detected_orientation);
                 }
@@ -208,4 +219,9 @@ fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> Vec<StepRec
         }
     }
     steps
+}
+
+fn uses_camera(task: &Value) -> bool {
+    let kind = task["task_type"].as_str().unwrap_or_default();
+    ["vision_", "pick_", "place_"].iter().any(|start| kind.starts_with(start)) && task["use_vision"] != false
 }

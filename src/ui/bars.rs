@@ -67,7 +67,7 @@ pub fn top_bar(ui: &mut Ui, view: &mut View) {
 pub fn activity(state: &Snapshot) -> String {
     let Some(run) = state.live_run() else {
         return match (&state.cell.link, state.cell.busy) {
-            (LinkState::Ready, false) => "Idle",
+            (LinkState::Ready, false) if !state.cell.goal_unanswered => "Idle",
             (LinkState::Ready, true) => "Busy with a goal that is not from this window",
             (LinkState::Connecting, _) => "Connecting",
             _ => "State unknown",
@@ -81,8 +81,10 @@ pub fn activity(state: &Snapshot) -> String {
     };
     match run.activity {
         _ if run.stopping => "Stopping: waiting for the cell's result".into(),
+        Activity::Paused if !run.current.is_empty() => "Paused: the cell is holding between two steps".into(),
         Activity::Paused => format!("Paused before {step}"),
         Activity::Asking => format!("Waiting for you at {step}"),
+        _ if run.pausing && run.trouble.is_some() => "Pausing when the cell has finished this batch".into(),
         _ if run.pausing => format!("Pausing after step {}", run.plan.number(run.current.end.saturating_sub(1))),
         _ => format!("Running {step}"),
     }

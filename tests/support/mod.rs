@@ -3,6 +3,7 @@
 #[cfg(feature = "ros")]
 pub mod demo_node;
 pub mod model_server;
+pub mod operator;
 pub mod process;
 pub mod rig;
 
@@ -18,7 +19,7 @@ use cellpilot::internals::{Cell, Dispatch, Link, Plan, Queue, Scope, Settings, T
 use serde_json::{Value, json};
 
 /// Only a hang takes this long. Nothing here measures speed.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(25);
 
 #[track_caller]
 pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {

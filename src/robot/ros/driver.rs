@@ -104,7 +104,7 @@ impl Driver {
                 news = self.goals.next() => {
                     // First, so that the runner never takes its own finished goal for another client's.
                     self.report_busy();
-                    news.into_iter().for_each(|(id, event)| (self.events)(RobotEvent::Goal(id, event)));
+                    news.into_iter().for_each(&*self.events);
                 }
                 Some(statuses) = self.statuses.next() => {
                     self.goals.read_statuses(statuses);

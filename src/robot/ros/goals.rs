@@ -19,7 +19,7 @@ use r2r::{
 };
 use serde_json::{Value, json};
 
-use crate::robot::{GoalEvent, GoalId, GoalResult, GoalStatus};
+use crate::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotEvent};
 
 /// Looked up by name, so that the crate also builds against a ROS 2 that lacks it.
 const ACTION_TYPE: &str = "beambot_interfaces/action/MTCExecution";
@@ -145,7 +145,7 @@ impl Goals {
     }
 
     /// Waits for the next step of any goal. None if it is nothing that the runner needs to hear.
-    pub async fn next(&mut self) -> Option<(GoalId, GoalEvent)> {
+    pub async fn next(&mut self) -> Option<RobotEvent> {
         let Some(progress) = self.progress.next().await else { return std::future::pending().await };
         match progress {
             Progress::Accepted(id, uuid, rest) => {
@@ -155,7 +155,7 @@ impl Goals {
                 if open.cancel_wanted {
                     self.cancel(id);
                 }
-                Some((id, GoalEvent::Accepted))
+                Some(RobotEvent::Goal(id, GoalEvent::Accepted))
             }
             Progress::Told(id, event) => {
                 // After a result that says nothing, the goal may be running and must stay cancellable.
@@ -167,11 +167,17 @@ impl Goals {
                     self.lately_finished.truncate(8);
                     self.lately_finished.push_front(uuid);
                 }
-                Some((id, event))
+                Some(RobotEvent::Goal(id, event))
             }
             Progress::CancelAnswered(id, is_accepted) => {
                 self.cancels_unanswered -= 1;
-                id.filter(|_| !is_accepted).map(|id| (id, GoalEvent::CancelRefused))
+                match id {
+                    _ if is_accepted => None,
+                    Some(id) => Some(RobotEvent::Goal(id, GoalEvent::CancelRefused)),
+                    None => {
+                        self.is_server_busy().then(|| RobotEvent::ServiceFailed("its goal was not cancelled".into()))
+                    }
+                }
             }
         }
     }

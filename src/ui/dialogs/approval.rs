@@ -20,7 +20,11 @@ use crate::{
 
 pub fn approve(view: &mut View) {
     let plan = &view.state.plan;
-    if plan.findings.is_empty() && view.state.cell.tool().is_some() { consent(view, plan, false) } else { review(view) }
+    if plan.findings.is_empty() && !view.state.cell.needs_tool_confirmed() {
+        consent(view, plan, false)
+    } else {
+        review(view)
+    }
 }
 
 pub fn review(view: &mut View) {
@@ -50,9 +54,9 @@ pub(super) fn show(ui: &mut Ui, view: &mut View, plan: &Arc<Plan>, tool_confirme
     for finding in &plan.findings {
         noted(ui, icon::WARNING, colours.warning, small(finding.to_string(), colours.text));
     }
-    let asks_tool = view.state.cell.tool().is_none();
+    let asks_tool = view.state.cell.needs_tool_confirmed();
     if asks_tool {
-        let why = "The cell does not know its tool. It will believe the queue, and a wrong tool can be dropped.";
+        let why = "The cell is not sure of its tool. It will believe the queue, and a wrong tool can be dropped.";
         noted(ui, icon::QUESTION, colours.warning, small(why, colours.text));
         ui.checkbox(tool_confirmed, format!("I have looked: the fitted tool is {}", plan.start_tool()));
     }

@@ -138,7 +138,7 @@ pub fn colour(ui: &mut Ui, value: Option<&Value>) -> Option<Change<Value>> {
             muted(ui, name);
             Some(change?.map(|number| colour[part] = number))
         });
-        changes.last()
+        changes.fold(None, |_, change| Some(change))
     });
     changed.map(|change| change.map(|()| colour))
 }
@@ -194,5 +194,5 @@ fn grid(ui: &mut Ui, rows: u32, cols: u32, chosen: Option<Well>) -> Option<Well>
         }
         response.on_hover_text(well.to_string()).clicked()
     });
-    clicked.last()
+    clicked.fold(None, |_, well| Some(well))
 }

@@ -181,14 +181,7 @@ fn recovery(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
         ui.add(Label::new(small(text::capped(error.clone(), 600), colours.strong)).selectable(true));
         advice(error).into_iter().for_each(|advice| _ = ui.label(small(advice, colours.text)));
     }
-    let tool = view.state.cell.tool().unwrap_or("not known");
-    let held = view
-        .state
-        .cell
-        .simulated
-        .as_ref()
-        .map_or_else(|| run.held(), |sim| sim.held.clone().unwrap_or("nothing".into()));
-    muted(ui, format!("Fitted tool: {tool}. Holding: {held}."));
+    muted(ui, run.wrist(&view.state.cell));
 
     let is_batch_unknown = ending.outcome == Outcome::Unknown && run.current.len() > 1;
     if is_batch_unknown {

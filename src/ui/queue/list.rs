@@ -76,9 +76,11 @@ impl RowList {
         for (index, row) in plan.queue.rows.iter().enumerate() {
             let is_unfolded = self.is_unfolded(row);
             lines.push(Line { row: index, step: None, is_unfolded });
-            if is_unfolded {
-                lines.extend(plan.steps_of(index).map(|step| Line { row: index, step: Some(step), is_unfolded }));
-            }
+            // Even folded, a repeat shows one round in full, so that no value of it goes unseen.
+            let steps = plan.steps_of(index);
+            let shown =
+                if is_unfolded { steps.len() } else { row.rounds().map_or(0, |rounds| steps.len().div_ceil(rounds)) };
+            lines.extend(steps.take(shown).map(|step| Line { row: index, step: Some(step), is_unfolded }));
         }
         self.heights.resize(lines.len(), USUAL_HEIGHT);
         (self.plan, self.lines) = (Some(plan.clone()), lines);
@@ -135,6 +137,7 @@ impl RowList {
         let queue = view.state.plan.queue.clone();
         let id = queue.rows[index].id;
         view.preferences.tab = Tab::Step;
+        view.context.memory_mut(|memory| memory.stop_text_input());
         if let Some(anchor) = self.anchor.and_then(|anchor| queue.position(anchor)).filter(|_| modifiers.shift) {
             return view.selection =
                 queue.rows[anchor.min(index)..=anchor.max(index)].iter().map(|row| row.id).collect();

@@ -143,7 +143,10 @@ fn row_wording(plan: &Plan, line: Line) -> Wording {
     let row = &plan.queue.rows[line.row];
     let mut wording = describe_row(row, plan);
     let steps = &plan.steps[plan.steps_of(line.row)];
-    if row.expands() && !line.is_unfolded && !steps.is_empty() {
+    if row.is_repeat() && !steps.is_empty() {
+        let shown = if line.is_unfolded { "" } else { "; the first round is shown" };
+        wording.details.insert(0, format!("{} in all{shown}", text::count(steps.len(), "step")));
+    } else if row.expands() && !line.is_unfolded && !steps.is_empty() {
         let titles = steps.iter().take(MOST_FOLDED_STEPS).map(|step| describe_task(&step.task, plan).title());
         let more = if steps.len() > MOST_FOLDED_STEPS { ", …" } else { "" };
         wording.details.insert(0, format!("{}: {}{more}", text::count(steps.len(), "step"), text::list(titles)));

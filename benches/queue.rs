@@ -1,0 +1,76 @@
+//! What long queues cost: checking, expanding and digesting them, and drawing them.
+
+#[allow(dead_code)]
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::{hint::black_box, sync::Arc, time::Instant};
+
+use cellpilot::internals::*;
+use eframe::{App, egui};
+use serde_json::json;
+use support::{rig::config, *};
+
+fn main() {
+    for steps in [1_000, 10_000, 100_000] {
+        let text = mixed_queue(steps).to_text();
+        let queue = Arc::new(Queue::parse(&text).unwrap());
+        let plan = || Plan::new(queue.clone(), demo_target(), Scope::default());
+        assert!(plan().digest.is_some() && plan().steps.len() == steps);
+        let (checking, parsing) =
+            (median_ms(21, || drop(black_box(plan()))), median_ms(5, || drop(black_box(Queue::parse(&text)))));
+        println!("{steps} steps: check, expand and digest {checking:.2} ms; parse the file {parsing:.1} ms");
+    }
+    println!("A frame of the whole window, scrolling through 10000 rows: {:.2} ms", frame_ms(10_000));
+}
+
+/// Every row is a step of its own, with its own values, so that nothing is shared or cached.
+fn mixed_queue(steps: usize) -> Queue {
+    let step = |index: usize| match index % 4 {
+        0 => go("home"),
+        1 => pick(index as u32),
+        2 => {
+            json!({"task_type": "moveto", "direction": "up", "distance": index as f64 / 1e6, "planning_type": "cartesian"})
+        }
+        _ => place(index as u32),
+    };
+    queue("epick", &(0..steps).map(step).collect::<Vec<_>>())
+}
+
+fn median_ms(runs: usize, mut work: impl FnMut()) -> f64 {
+    let mut time = |_| {
+        let start = Instant::now();
+        work();
+        start.elapsed().as_secs_f64() * 1e3
+    };
+    let mut times: Vec<f64> = (0..runs).map(&mut time).collect();
+    times.sort_by(f64::total_cmp);
+    times[runs / 2]
+}
+
+/// Layout and tessellation, which is all that the CPU does when a GPU draws.
+fn frame_ms(rows: usize) -> f64 {
+    let (sandbox, context) = (Sandbox::new(), egui::Context::default());
+    let (engine, build) =
+        Window::prepare(config(&sandbox, 1.0), Some((sandbox.path("long.json"), mixed_queue(rows)))).unwrap();
+    Window::install_theme(&context);
+    let (mut window, mut frame) = (build(&context), eframe::Frame::_new_kittest());
+    assert_eq!(eventually("the queue loads", || engine.settled()).plan.queue.rows.len(), rows);
+    median_ms(1001, || {
+        let wheel = egui::Event::MouseWheel {
+            unit: egui::MouseWheelUnit::Point,
+            delta: egui::vec2(0.0, -400.0),
+            phase: egui::TouchPhase::Move,
+            source: egui::MouseWheelSource::Wheel,
+            modifiers: egui::Modifiers::NONE,
+        };
+        let screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, egui::vec2(1440.0, 900.0)));
+        let events = vec![egui::Event::PointerMoved(egui::pos2(700.0, 400.0)), wheel];
+        let mut output = context.run_ui(egui::RawInput { screen_rect, events, ..Default::default() }, |ui| {
+            window.logic(&context, &mut frame);
+            window.ui(ui, &mut frame);
+        });
+        output.textures_delta.clear();
+        black_box(context.tessellate(output.shapes, output.pixels_per_point));
+    })
+}

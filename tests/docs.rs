@@ -1,0 +1,38 @@
+//! The manual's examples are real, and it lists every step type and finding.
+
+use std::fs;
+
+use cellpilot::internals::*;
+
+use crate::support::*;
+
+fn page(name: &str) -> String {
+    fs::read_to_string(repo("docs").join(name)).unwrap()
+}
+
+fn example(name: &str, language: &str) -> String {
+    page(name).split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap().to_owned()
+}
+
+#[test]
+fn the_examples_parse() {
+    let plan = plan(Queue::parse(&example("queues.md", "json")).unwrap());
+    assert_eq!((plan.steps.len(), plan.findings), (19, Vec::new()));
+    let sandbox = Sandbox::with_settings(&example("settings.md", "toml"));
+    sandbox.write(".mcp.json", example("agent.md", "json"));
+    assert_eq!(Project::open(&sandbox.home(), Some(&sandbox.project())).unwrap().mcp_servers().unwrap().len(), 2);
+}
+
+#[test]
+fn every_step_type_and_finding_is_listed() {
+    let sources: String = fs::read_dir(repo("src/queue"))
+        .unwrap()
+        .map(|file| fs::read_to_string(file.unwrap().path()).unwrap())
+        .collect();
+    let raised = regex::Regex::new(r#"(?:error|warning|warn)\(\s*"([a-z-]+)""#).unwrap();
+    let codes: Vec<_> = raised.captures_iter(&sources).map(|found| found[1].to_owned()).collect();
+    assert!(codes.len() > 30);
+    for name in codes.iter().chain(step_types().iter().map(|kind| &kind.name)) {
+        assert!(page("queues.md").contains(&format!("`{name}`")), "{name}");
+    }
+}
