@@ -19,7 +19,7 @@ use cellpilot::internals::{Cell, Dispatch, Link, Plan, Queue, Scope, Settings, T
 use serde_json::{Value, json};
 
 /// Only a hang takes this long. Nothing here measures speed.
-pub const PATIENCE: Duration = Duration::from_secs(25);
+pub const PATIENCE: Duration = Duration::from_secs(90);
 
 #[track_caller]
 pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {

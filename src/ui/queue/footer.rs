@@ -118,7 +118,11 @@ fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color
         Some(_) if state.run.is_some() => {
             ("Needs your approval", "Each run needs an approval of its own".into(), colours.muted)
         }
-        Some(_) => ("Needs your approval", "No errors or warnings".into(), colours.muted),
+        Some(_) => (
+            "Needs your approval",
+            format!("{} to run · no errors or warnings", text::count(plan.steps.len(), "step")),
+            colours.muted,
+        ),
     }
 }
 

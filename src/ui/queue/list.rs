@@ -39,6 +39,9 @@ pub struct RowList {
 impl RowList {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
         let state = view.state.clone();
+        if let Some(run) = state.live_run() {
+            self.unfold_later_round(run);
+        }
         if self.plan.as_ref().is_none_or(|plan| !Arc::ptr_eq(plan, &state.plan)) {
             self.make_lines(&state.plan);
         }
@@ -69,6 +72,17 @@ impl RowList {
 
     fn is_unfolded(&self, row: &Row) -> bool {
         row.expands() && row.is_repeat() == self.toggled.contains(&row.id)
+    }
+
+    /// A folded repeat shows only its first round, and the running step must be in view.
+    fn unfold_later_round(&mut self, run: &Progress) {
+        let Some(step) = run.plan.steps.get(run.completed) else { return };
+        let row = &run.plan.queue.rows[step.row];
+        let is_later =
+            row.rounds().is_some_and(|rounds| step.offset >= run.plan.steps_of(step.row).len().div_ceil(rounds));
+        if is_later && self.toggled.insert(row.id) {
+            self.plan = None;
+        }
     }
 
     fn make_lines(&mut self, plan: &Arc<Plan>) {

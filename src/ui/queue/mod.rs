@@ -79,7 +79,6 @@ fn header(ui: &mut Ui, view: &mut View) {
         });
         let mut facts = vec![text::count(plan.queue.rows.len(), "step")];
         if plan.digest.is_some() {
-            facts.extend((plan.steps.len() != plan.queue.rows.len()).then(|| format!("{} to run", plan.steps.len())));
             facts.push(format!("about {}", text::duration(plan.seconds(0..plan.steps.len()))));
         }
         from_left(ui, |ui| ui.add(Label::new(RichText::new(facts.join(" · ")).color(palette(ui).muted)).truncate()));
