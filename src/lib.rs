@@ -44,7 +44,10 @@ pub mod internals {
         runner::*,
         store::*,
         text::*,
-        tools::{Decision, ListedTool, LocalTool, McpEvent, Mode, Registry, ServerStatus, ToolOutput, decide},
+        tools::{
+            Caller, Choice, Choices, Decision, Group, ListedTool, LocalGroup, LocalTool, McpEvent, Mode, Registry,
+            ServerStatus, Situation, ToolOutput, decide,
+        },
         ui::Window,
     };
 }

@@ -5,20 +5,20 @@ use serde_json::{Value, json};
 
 use crate::support::{model_server::*, rig::*, *};
 
-fn rig(wire: Wire, settings: &str, script: Vec<Vec<Part>>) -> (Rig, ModelServer) {
+pub fn rig(wire: Wire, settings: &str, script: Vec<Vec<Part>>) -> (Rig, ModelServer) {
     let server = ModelServer::start(wire, script);
     (Rig::new(Sandbox::with_settings(&format!("{}{settings}", server.settings()))), server)
 }
 
-fn propose(tasks: &[Value]) -> Part {
+pub fn propose(tasks: &[Value]) -> Part {
     call("propose_tasks", json!({"tasks": tasks}))
 }
 
-fn execute() -> Part {
+pub fn execute() -> Part {
     call("execute_queue", json!({}))
 }
 
-const ALLOW: &str = "[tools]\nexecute_queue = \"allow\"\n";
+pub const ALLOW: &str = "[tools]\nexecute_queue = \"allow\"\n";
 
 #[test]
 fn plan_mode_does_not_offer_execute_queue_and_a_forced_call_sends_no_goal() {
@@ -35,7 +35,9 @@ fn plan_mode_does_not_offer_execute_queue_and_a_forced_call_sends_no_goal() {
                 "get_current_tasks",
                 "get_cell",
                 "list_saved_queues",
-                "read_saved_queue"
+                "read_saved_queue",
+                "ask_user",
+                "load_skill"
             ]
         );
         assert_has(&server.last().system(), &["## Plan mode", "hotplate_scan", "a simulator"]);
@@ -249,7 +251,11 @@ fn a_busy_server_is_retried_a_few_times_and_a_refused_key_is_named() {
 
 #[test]
 fn a_turn_cannot_call_tools_for_ever() {
-    let (rig, server) = rig(Wire::OpenAi, "", (0..40).map(|_| vec![call("get_cell", json!({}))]).collect());
+    let (rig, server) = rig(
+        Wire::OpenAi,
+        "[chains]\nauto_thinking_threshold = 0",
+        (0..40).map(|_| vec![call("get_cell", json!({}))]).collect(),
+    );
     assert_has(&transcript(&rig.ask("loop")), &["stopped after 25 rounds"]);
     assert_eq!(server.requests().len(), 25);
 }

@@ -21,10 +21,6 @@ impl Operator {
         self.types("Search", search);
     }
 
-    fn clicks(&mut self, names: &[&str]) {
-        names.iter().for_each(|name| self.click(name));
-    }
-
     fn holds(&mut self, modifiers: Modifiers, key: Key) {
         self.harness.key_press_modifiers(modifiers, key);
         self.state();

@@ -1,6 +1,8 @@
 //! Every test, in one binary so that it links once.
 
 mod agent;
+mod agent_window;
+mod chats;
 mod checks;
 mod cli;
 mod docs;
@@ -12,6 +14,7 @@ mod invariants;
 mod mcp;
 mod offline;
 mod poses;
+mod providers;
 mod queue_format;
 #[cfg(feature = "ros")]
 mod ros;
@@ -19,4 +22,5 @@ mod ros_mcp;
 mod runs;
 mod site;
 mod support;
+mod thinking;
 mod window;

@@ -75,3 +75,13 @@ fn every_example_is_understood_and_runs_without_a_finding() {
         assert_eq!(rig.until_run_ends().0, Outcome::Succeeded, "{example}");
     }
 }
+
+#[test]
+fn it_replaces_an_edited_queue_only_after_being_shown_it() {
+    let rig = Rig::new(Sandbox::new());
+    rig.load("epick", &[go("home")]);
+    rig.send(Command::Edit(Edit::SetName("mine".into())));
+    let state = rig.ask("pick sample 1");
+    assert_has(&transcript(&state), &["operator has edited"]);
+    assert_eq!((rows(&state), state.agent_change.as_ref().unwrap().removed), (vec![pick(1)], 1));
+}

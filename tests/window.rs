@@ -59,12 +59,16 @@ fn warnings_and_an_unknown_tool_are_acknowledged_in_a_dialog() {
 
 #[test]
 fn stop_works_over_a_dialog_or_a_menu_by_click_and_by_key() {
-    for opener in ["Tools 6", "Menu"] {
+    for opener in ["Tools 8", "Menu", "Chats"] {
         for by_key in [false, true] {
             let mut operator = Operator::new(&[wait(600_000.0)]);
             operator.runs();
             operator.sees(" left");
             operator.click(opener);
+            if opener == "Chats" {
+                operator.harness.key_press_modifiers(egui::Modifiers::COMMAND, Key::P);
+                operator.sees("Commands");
+            }
             if by_key {
                 operator.presses(Key::Escape)
             } else {

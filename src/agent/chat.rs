@@ -1,26 +1,37 @@
-//! One chat: what the operator reads, and the history that the model is sent.
+//! One chat: what the operator reads, what the model is sent, and the tools chosen for it.
 
 use std::sync::Arc;
 
-use genai::chat::{Binary, ChatMessage, ChatRole, ContentPart, ToolCall, ToolResponse};
+use genai::chat::ChatMessage;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Reply;
-use crate::tools::ToolOutput;
+use super::{Conversation, Tokens};
+use crate::{
+    store::{ChatId, StoredChat},
+    tools::{Choices, ToolOutput},
+};
 
-/// Roughly 80,000 tokens, which leaves room in every current model.
-const HISTORY_BYTES: usize = 300_000;
+const TITLE_LETTERS: usize = 80;
 
-#[derive(Debug, Clone, PartialEq)]
+/// A stored format.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ChatItem {
     Request(String),
     Reply(String),
     Call(CallCard),
     Note(String),
     Error(String),
+    Thought {
+        seconds: f64,
+        conclusion: String,
+    },
+    /// The tree of tools, as it is whenever it is drawn.
+    Tools,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CallCard {
     pub tool: String,
     pub arguments: Value,
@@ -29,110 +40,122 @@ pub struct CallCard {
     pub result: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum CallState {
     Running,
     Done,
     Failed,
 }
 
-#[derive(Default)]
-pub struct Chat {
+/// Cheap to clone into a snapshot.
+#[derive(Debug, Clone, Default)]
+pub struct Transcript {
     pub items: Arc<Vec<Arc<ChatItem>>>,
-    history: Vec<ChatMessage>,
-    /// Whether the last item is a reply that is still arriving.
-    streaming: bool,
-    open_card: Option<usize>,
-    /// Of the last reply's calls, until all have one.
-    results: Vec<ToolResponse>,
-    images: Vec<ContentPart>,
+    /// How many items at its start have not changed since it was stored.
+    stored: usize,
 }
 
-impl Chat {
-    pub fn show(&mut self, item: ChatItem) {
-        self.streaming = false;
+impl Transcript {
+    /// Returns its index.
+    pub fn show(&mut self, item: ChatItem) -> usize {
         Arc::make_mut(&mut self.items).push(Arc::new(item));
+        self.items.len() - 1
     }
 
     fn item_mut(&mut self, index: usize) -> &mut ChatItem {
+        self.stored = self.stored.min(index);
         Arc::make_mut(&mut Arc::make_mut(&mut self.items)[index])
     }
 
-    pub fn request(&mut self, text: &str) {
-        self.show(ChatItem::Request(text.to_owned()));
-        self.history.push(ChatMessage::user(text));
-    }
-
-    pub fn stream(&mut self, text: &str) {
-        if !self.streaming {
-            self.show(ChatItem::Reply(String::new()));
-            self.streaming = true;
-        }
-        if let ChatItem::Reply(reply) = self.item_mut(self.items.len() - 1) {
+    /// Adds to the reply at `open`, which is begun if there is none.
+    pub fn stream(&mut self, open: &mut Option<usize>, text: &str) {
+        let index = *open.get_or_insert_with(|| self.show(ChatItem::Reply(String::new())));
+        if let ChatItem::Reply(reply) = self.item_mut(index) {
             *reply += text;
         }
     }
 
-    /// Returns its calls, each of which must get a result before `close_round`.
-    pub fn reply(&mut self, Reply(mut message): Reply) -> Vec<ToolCall> {
-        self.streaming = false;
-        let calls = message.content.tool_calls().into_iter().cloned().collect();
-        // Providers reject a history whose arguments are not an object, and one with an empty reply.
-        for part in message.content.iter_mut() {
-            if let ContentPart::ToolCall(call) = part
-                && !call.fn_arguments.is_object()
-            {
-                call.fn_arguments = json!({});
-            }
-        }
-        if message.content.contains_tool_call() || !message.content.is_text_empty() {
-            self.history.push(message);
-        }
-        calls
-    }
-
-    pub fn begin_call(&mut self, call: &ToolCall) {
-        self.open_card = Some(self.items.len());
+    pub fn begin_call(&mut self, tool: &str, arguments: &Value) -> usize {
+        let (tool, arguments) = (tool.to_owned(), arguments.clone());
         self.show(ChatItem::Call(CallCard {
-            tool: call.fn_name.clone(),
-            arguments: call.fn_arguments.clone(),
+            tool,
+            arguments,
             state: CallState::Running,
             summary: String::new(),
             result: String::new(),
-        }));
+        }))
     }
 
-    pub fn finish_call(&mut self, call: &ToolCall, output: ToolOutput) {
-        self.results.push(ToolResponse::from_tool_call(call, &output.text));
-        let images = output.images.into_iter().map(|(kind, data)| Binary::from_base64(kind, data, None).into());
-        self.images.extend(images);
-        if let Some(ChatItem::Call(card)) = self.open_card.take().map(|index| self.item_mut(index)) {
+    pub fn finish_call(&mut self, index: usize, output: ToolOutput) {
+        if let ChatItem::Call(card) = self.item_mut(index) {
             card.state = if output.is_error { CallState::Failed } else { CallState::Done };
             (card.summary, card.result) = (output.summary, output.text);
         }
     }
+}
 
-    pub fn close_round(&mut self) {
-        self.streaming = false;
-        if !self.results.is_empty() {
-            self.history.push(std::mem::take(&mut self.results).into());
-        }
-        // A tool result can hold only text.
-        if !self.images.is_empty() {
-            self.images.push("These images are from the tool results above.".into());
-            self.history.push(ChatMessage::user(std::mem::take(&mut self.images)));
-        }
+#[derive(Debug, Clone, Default)]
+pub struct Chat {
+    pub id: ChatId,
+    pub transcript: Transcript,
+    pub conversation: Conversation,
+    pub choices: Arc<Choices>,
+    pub tokens: Tokens,
+    is_stored: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredState {
+    choices: Arc<Choices>,
+    tokens: Tokens,
+    history: Vec<ChatMessage>,
+}
+
+impl Chat {
+    pub fn new(id: ChatId) -> Self {
+        Self { id, ..Self::default() }
     }
 
-    /// Forgets the oldest turns, whole, so that no call loses its result. The present turn always stays.
-    pub fn messages(&mut self) -> Vec<ChatMessage> {
-        let starts_turn = |message: &ChatMessage| message.role == ChatRole::User && message.content.is_text_only();
-        let mut size: usize = self.history.iter().map(ChatMessage::size).sum();
-        while size > HISTORY_BYTES
-            && let Some(second_turn) = self.history.iter().skip(1).position(starts_turn)
-        {
-            size -= self.history.drain(..=second_turn).map(|message| message.size()).sum::<usize>();
+    pub fn restore(stored: &StoredChat) -> Result<Self, String> {
+        let unreadable = |error: serde_json::Error| format!("The chat “{}” cannot be read: {error}", stored.title);
+        let StoredState { choices, tokens, history } = serde_json::from_str(&stored.state).map_err(unreadable)?;
+        let mut transcript = Transcript { stored: stored.items.len(), ..Transcript::default() };
+        for item in &stored.items {
+            let index = transcript.show(serde_json::from_str(item).map_err(unreadable)?);
+            if matches!(&*transcript.items[index], ChatItem::Call(card) if card.state == CallState::Running) {
+                transcript.finish_call(index, ToolOutput::error("cellpilot ended before this call did."));
+            }
         }
-        self.history.clone()
+        Ok(Self {
+            id: stored.id,
+            transcript,
+            conversation: Conversation::restored(history),
+            choices,
+            tokens,
+            is_stored: true,
+        })
+    }
+
+    /// What has changed since the last time. None for a chat in which nothing has been asked or chosen.
+    pub fn take_changes(&mut self) -> Option<StoredChat> {
+        let items = &self.transcript.items;
+        let request = items
+            .iter()
+            .find_map(|item| if let ChatItem::Request(text) = &**item { text.lines().next() } else { None });
+        if request.is_none() && *self.choices == Choices::default() && !self.is_stored {
+            return None;
+        }
+        self.is_stored = true;
+        let state =
+            StoredState { choices: self.choices.clone(), tokens: self.tokens, history: self.conversation.to_store() };
+        let first_item = std::mem::replace(&mut self.transcript.stored, items.len());
+        Some(StoredChat {
+            id: self.id,
+            title: request.unwrap_or_default().chars().take(TITLE_LETTERS).collect(),
+            state: json!(state).to_string(),
+            first_item,
+            items: items[first_item..].iter().map(|item| json!(item).to_string()).collect(),
+        })
     }
 }

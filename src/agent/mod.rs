@@ -3,6 +3,8 @@
 //! A model only turns a [`ModelRequest`] into a [`Reply`]. The engine runs the calls in that reply.
 
 mod chat;
+mod commands;
+mod conversation;
 mod model;
 mod offline;
 mod prompt;
@@ -10,7 +12,9 @@ mod provider;
 
 use std::sync::Arc;
 
-pub use chat::{CallCard, CallState, Chat, ChatItem};
+pub use chat::{CallCard, CallState, Chat, ChatItem, Transcript};
+pub use commands::{COMMANDS, ChatCommand, completions, wants_thinking};
+pub use conversation::Conversation;
 use genai::chat::ChatMessage;
 pub use genai::chat::ToolCall;
 pub use model::Model;
@@ -31,6 +35,7 @@ pub struct ModelRequest {
 #[derive(Debug, Clone)]
 pub enum ModelEvent {
     Text(String),
+    Reasoning(String),
     Retrying(String),
     Done(Reply),
     Failed(String),
@@ -38,7 +43,23 @@ pub enum ModelEvent {
 
 /// A reply that arrived whole.
 #[derive(Debug, Clone)]
-pub struct Reply(ChatMessage);
+pub struct Reply {
+    pub message: ChatMessage,
+    pub tokens: Tokens,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Tokens {
+    pub input: u64,
+    pub output: u64,
+}
+
+impl std::ops::AddAssign for Tokens {
+    fn add_assign(&mut self, more: Self) {
+        self.input += more.input;
+        self.output += more.output;
+    }
+}
 
 impl Reply {
     pub fn of_calls(calls: impl IntoIterator<Item = (String, String, serde_json::Value)>) -> Self {
@@ -48,6 +69,6 @@ impl Reply {
             fn_arguments,
             thought_signatures: None,
         });
-        Self(calls.collect::<Vec<_>>().into())
+        Self { message: calls.collect::<Vec<_>>().into(), tokens: Tokens::default() }
     }
 }

@@ -1,11 +1,16 @@
 //! Chooses who answers: the model in the settings, one whose key is in the environment, or the offline planner.
 
-use genai::adapter::AdapterKind;
+use std::{sync::Arc, time::Duration};
+
+use genai::{adapter::AdapterKind, chat::ChatMessage};
 
 use super::{ModelEvent, ModelRequest, offline, provider::Remote};
-use crate::project::{ModelSettings, Provider};
+use crate::{
+    cell::Cell,
+    project::{ModelSettings, Provider},
+};
 
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub enum Model {
     Offline,
     Remote(Remote),
@@ -49,6 +54,12 @@ impl Model {
         if settings.base_url.as_ref().is_some_and(|url| !url.starts_with("http://") && !url.starts_with("https://")) {
             return Err("base_url under [model] must start with http:// or https://".into());
         }
+        let is_name = |name: &String| {
+            name.len() <= 64 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        };
+        if !settings.api_key_env.iter().all(is_name) {
+            return Err("api_key_env under [model] must be the name of a variable, not the key itself".into());
+        }
         // The provider's own key goes to another server only when the settings name it.
         let usual_variable = defaults.key_variable.filter(|_| settings.base_url.is_none());
         let key_variable = settings.api_key_env.or(usual_variable.map(str::to_owned));
@@ -71,6 +82,19 @@ impl Model {
 
     pub fn is_offline(&self) -> bool {
         matches!(self, Self::Offline)
+    }
+
+    /// Sends one short request, and blocks until it is answered.
+    pub fn probe(&self, cell: Arc<Cell>) -> Result<String, String> {
+        const PATIENCE: Duration = Duration::from_secs(60);
+        let Self::Remote(remote) = self else { return Ok("The offline planner needs no connection.".into()) };
+        let messages = vec![ChatMessage::user("Reply with the word OK.")];
+        let request = ModelRequest { system: "This is a connection test.".into(), messages, tools: Vec::new(), cell };
+        let runtime =
+            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string())?;
+        let reply = runtime.block_on(async { tokio::time::timeout(PATIENCE, remote.answer(&request, &|_| {})).await });
+        reply.map_err(|_| format!("The model did not answer within {} s.", PATIENCE.as_secs()))??;
+        Ok(format!("{} answered.", remote.name))
     }
 
     /// Ends with `Done` or `Failed`.

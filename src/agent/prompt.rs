@@ -1,21 +1,37 @@
-//! The system prompt of each mode, built from the loaded cell.
+//! The system prompt of each mode and chain, built from the loaded cell.
 
 use serde_json::{Map, Value, json};
 
 use crate::{
     cell::{Cell, RackKind},
+    project::{Chain, Instructions},
     queue::{Link, Target},
-    tools::Mode,
+    tools::{Caller, Mode, Situation},
 };
 
-pub fn system_prompt(mode: Mode, target: &Target) -> String {
-    let of_mode = match mode {
-        Mode::Plan => include_str!("../../assets/prompts/plan.md"),
-        Mode::Run => include_str!("../../assets/prompts/run.md"),
+pub fn system_prompt(situation: &Situation, target: &Target, instructions: &Instructions) -> String {
+    let of_role = match (situation.caller, situation.chain, situation.mode) {
+        (Caller::Subagent, ..) => include_str!("../../assets/prompts/subagent.md"),
+        (_, Chain::Thinking, _) => include_str!("../../assets/prompts/thinking.md"),
+        (.., Mode::Plan) => include_str!("../../assets/prompts/plan.md"),
+        (.., Mode::Run) => include_str!("../../assets/prompts/run.md"),
     };
     let robot = if target.link == Link::Simulator { "a simulator" } else { "real hardware" };
     let (common, facts) = (include_str!("../../assets/prompts/common.md"), Value::Object(cell_facts(&target.cell)));
-    format!("{common}\n{of_mode}\n## This cell\n\nThe robot is {robot}.\n\n{facts}\n")
+    let mut prompt = format!("{common}\n{of_role}\n## This cell\n\nThe robot is {robot}.\n\n{facts}\n");
+
+    let choices = situation.choices;
+    for file in instructions.files.iter().filter(|_| !choices.agent_files_off) {
+        prompt.extend(file.text.iter().map(|text| format!("\n## The project's {}\n\n{text}\n", file.name)));
+    }
+    let skills =
+        instructions.skills.iter().filter(|skill| skill.text.is_ok() && !choices.unticked_skills.contains(&skill.name));
+    let skills: String = skills.map(|skill| format!("- {}: {}\n", skill.name, skill.description)).collect();
+    if !skills.is_empty() {
+        prompt +=
+            &format!("\n## Skills\n\nBefore a task that one of these fits, read it with `load_skill`.\n\n{skills}");
+    }
+    prompt
 }
 
 /// What does not change while the robot works.

@@ -16,7 +16,7 @@ use genai::{
 };
 use serde_json::Value;
 
-use super::{ModelEvent, ModelRequest, Reply};
+use super::{ModelEvent, ModelRequest, Reply, Tokens};
 use crate::text;
 
 const RETRY_SECONDS: [u64; 3] = [1, 4, 15];
@@ -34,6 +34,13 @@ pub struct Remote {
     pub(super) key: Option<String>,
     /// Built at the first request, since loading certificates would slow the start.
     pub(super) client: Arc<OnceLock<Result<Client, String>>>,
+}
+
+// By hand, so that the key cannot reach a log.
+impl std::fmt::Debug for Remote {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.name)
+    }
 }
 
 impl Remote {
@@ -84,9 +91,11 @@ impl Remote {
         let tools = request.tools.iter().map(|tool| {
             Tool::new(tool.offered_as.as_str()).with_description(&tool.description).with_schema(tool.schema.clone())
         });
-        let chat = ChatRequest::new(request.messages.clone()).with_system(&request.system).with_tools(tools);
+        let mut chat = ChatRequest::new(request.messages.clone()).with_system(&request.system);
+        chat.tools = Some(tools.collect::<Vec<_>>()).filter(|tools| !tools.is_empty());
         let options = ChatOptions::default()
             .with_capture_content(true)
+            .with_capture_usage(true)
             .with_capture_tool_calls(true)
             .with_capture_reasoning_content(true);
 
@@ -96,8 +105,15 @@ impl Remote {
         while let Some(event) = stream.next().await {
             match event? {
                 ChatStreamEvent::Chunk(chunk) => tell(ModelEvent::Text(chunk.content)),
+                ChatStreamEvent::ReasoningChunk(chunk) => tell(ModelEvent::Reasoning(chunk.content)),
                 ChatStreamEvent::ToolCallChunk(chunk) if self.adapter == AdapterKind::OpenAI => {
                     keep_latest(&mut fragments, chunk.tool_call);
+                }
+                // Only OpenAI's format has a mark for the end apart from its reason.
+                ChatStreamEvent::End(end)
+                    if end.captured_stop_reason.is_none() && self.adapter != AdapterKind::OpenAI =>
+                {
+                    break;
                 }
                 ChatStreamEvent::End(end) => return Ok(whole_reply(end, fragments)),
                 _ => {}
@@ -157,7 +173,13 @@ fn whole_reply(end: StreamEnd, fragments: Vec<ToolCall>) -> Result<Reply, String
     let reasoning = end
         .captured_reasoning_content
         .filter(|_| content.contains_tool_call() && !content.contains_reasoning_content());
-    Ok(Reply(ChatMessage::assistant(content).with_reasoning_content(reasoning)))
+    let usage = end.captured_usage.unwrap_or_default();
+    let [input, output] =
+        [usage.prompt_tokens, usage.completion_tokens].map(|count| count.unwrap_or(0).unsigned_abs().into());
+    Ok(Reply {
+        message: ChatMessage::assistant(content).with_reasoning_content(reasoning),
+        tokens: Tokens { input, output },
+    })
 }
 
 /// Some servers give every call the index 0. genai then runs their arguments together, so each

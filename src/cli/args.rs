@@ -52,6 +52,8 @@ pub enum Headless {
     Ask { text: String },
     /// List each tool and whether the agent may use it
     Tools,
+    /// Check the settings, the cell, the model, the MCP servers and the link. Sends the model one short request
+    Doctor,
     /// List past runs, or show one
     History {
         #[arg(id = "run_id", value_name = "RUN")]

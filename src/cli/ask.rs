@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     agent::{CallState, ChatItem},
-    engine::{Command, Config, Prompt, Snapshot},
+    engine::{Command, Config, Prompt, PromptKind, Snapshot},
     store::Store,
     tools::Mode,
 };
@@ -70,7 +70,10 @@ fn converse(console: &mut Console, request: &str, all_fine: &mut bool) -> Result
             match &**item {
                 ChatItem::Call(card) => tell(format_args!("{}: {}", card.tool, card.summary)),
                 ChatItem::Note(text) | ChatItem::Error(text) => tell(text),
-                ChatItem::Request(_) | ChatItem::Reply(_) => {}
+                ChatItem::Thought { seconds, .. } => {
+                    tell(format_args!("Thought for {}.", crate::text::duration(*seconds)))
+                }
+                ChatItem::Request(_) | ChatItem::Reply(_) | ChatItem::Tools => {}
             }
             *all_fine &= !matches!(**item, ChatItem::Error(_));
         }
@@ -96,13 +99,20 @@ fn finished_items(snapshot: &Snapshot) -> usize {
 }
 
 fn put_to_operator(console: &mut Console, snapshot: &Snapshot, prompt: &Prompt) -> Result<Command, Interrupted> {
-    if prompt.is_for_queue {
-        return Ok(console
-            .consent(snapshot, false)?
-            .map_or(Command::Permit { prompt: prompt.id, allow: false }, Command::Approve));
-    }
-    let question =
-        format!("The agent wants to call {} with {}. {} Allow it?", prompt.tool, prompt.arguments, prompt.reason);
-    let allow = console.confirm(&question, |snapshot| snapshot.prompt.as_ref() == Some(prompt))?;
-    Ok(Command::Permit { prompt: prompt.id, allow })
+    let permit = |allow| Command::Permit { prompt: prompt.id, allow };
+    let is_open = |snapshot: &Snapshot| snapshot.prompt.as_ref() == Some(prompt);
+    Ok(match &prompt.kind {
+        PromptKind::Queue => console.consent(snapshot, false)?.map_or(permit(false), Command::Approve),
+        PromptKind::Call(arguments) => permit(console.confirm(
+            &format!("The agent wants to call {} with {arguments}. {} Allow it?", prompt.tool, prompt.text),
+            is_open,
+        )?),
+        PromptKind::Question(choices) => {
+            let offered = if choices.is_empty() { String::new() } else { format!(" ({})", choices.join(" / ")) };
+            let answer = console.ask(&format!("{}{offered}", prompt.text), is_open)?;
+            answer
+                .filter(|answer| !answer.trim().is_empty())
+                .map_or(permit(false), |answer| Command::Reply { prompt: prompt.id, answer })
+        }
+    })
 }

@@ -98,9 +98,14 @@ impl Console {
 
     /// No, without a terminal, and also once the question is no longer open.
     pub fn confirm(&mut self, question: &str, is_open: impl Fn(&Snapshot) -> bool) -> Result<bool, Interrupted> {
+        let answer = self.ask(&format!("{question} [y/N]"), is_open)?;
+        Ok(answer.is_some_and(|line| ["y", "yes"].contains(&line.trim().to_lowercase().as_str())))
+    }
+
+    pub fn ask(&mut self, question: &str, is_open: impl Fn(&Snapshot) -> bool) -> Result<Option<String>, Interrupted> {
         if !io::stdin().is_terminal() {
             tell(format_args!("{question} There is no terminal to ask, so the answer is no."));
-            return Ok(false);
+            return Ok(None);
         }
         if self.is_reading {
             // An earlier question closed by itself, and its answer may still be on its way.
@@ -112,14 +117,14 @@ impl Console {
         {
             _ = nix::sys::termios::tcflush(io::stdin(), nix::sys::termios::FlushArg::TCIFLUSH);
         }
-        _ = write!(io::stderr(), "{} [y/N] ", printable(question));
+        _ = write!(io::stderr(), "{} ", printable(question));
         let heard = self.heard.0.clone();
         (self.line, self.is_reading) = (None, true);
         thread::spawn(move || {
             _ = heard.send(Heard::Line(io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()));
         });
         self.wait(|console, snapshot| console.line.is_some() || !is_open(snapshot))?;
-        Ok(self.line.take().is_some_and(|line| ["y", "yes"].contains(&line.trim().to_lowercase().as_str())))
+        Ok(self.line.take())
     }
 
     /// Shows the plan, and asks for approval unless `yes` has given it.

@@ -4,6 +4,7 @@ mod args;
 mod ask;
 mod check;
 mod console;
+mod doctor;
 mod history;
 mod run;
 mod tools;
@@ -59,6 +60,7 @@ fn dispatch(args: &Args) -> Verdict {
         Some(Headless::Check { queue }) => check::check(config()?.target, read_queue(queue)?, args.json),
         Some(Headless::Run { queue, yes }) => run::run(config()?, queue, *yes, args.json),
         Some(Headless::Ask { text }) => ask::ask(with_agent(config()?)?, text, args.json),
+        Some(Headless::Doctor) => doctor::doctor(config(), args.json),
         Some(Headless::Tools) => tools::tools(config()?, args.json),
         Some(Headless::History { run: Some(run), csv, .. }) => history::show(&home, *run, args.json, *csv),
         Some(Headless::History { run: None, search, .. }) => history::list(&home, search, args.json),

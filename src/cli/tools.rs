@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     engine::{Config, Snapshot},
+    project::Chain,
     queue::Link,
     tools::{ServerStatus, decide},
 };
@@ -21,7 +22,7 @@ pub fn tools(mut config: Config, as_json: bool) -> Verdict {
     config.servers = config.project.mcp_servers()?;
     let mut console = Console::start(config, false)?;
     let Ok(snapshot) = await_servers(&mut console) else { return Ok(false) };
-    let decided = snapshot.tools.tools.iter().map(|tool| (tool, decide(snapshot.mode, tool, &snapshot.settings)));
+    let decided = snapshot.tools.tools.iter().map(|tool| (tool, decide(&snapshot.situation(Chain::Talking), tool)));
     if as_json {
         print(Value::from_iter(decided.map(|(tool, decision)| {
             json!({

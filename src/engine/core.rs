@@ -3,14 +3,14 @@
 
 use std::{sync::Arc, time::Instant};
 
-use super::{Command, Effect, Input, Snapshot, desk::Desk, turn::Turn};
+use super::{Command, Effect, Input, PromptKind, Snapshot, agent::Agent, desk::Desk};
 use crate::{
-    agent::{Chat, ChatItem},
-    project::Settings,
+    agent::{Chat, Model},
+    project::{Instructions, Settings},
     queue::{Edit, Queue, Scope, Target},
     robot::{Request, RobotEvent},
     runner::{Output, Refusal, Runner},
-    store::{Entry, Interrupted, Outcome, RunId, Write},
+    store::{ChatId, ChatWrite, Entry, Interrupted, Outcome, RunId, Write},
     tools::{Mode, Registry},
 };
 
@@ -18,8 +18,11 @@ pub struct Setup {
     pub target: Target,
     pub settings: Settings,
     pub mode: Mode,
-    pub model_name: String,
+    pub model: Model,
     pub servers: Vec<String>,
+    pub instructions: Instructions,
+    /// The project that chats are saved under, if they are saved.
+    pub chats_of: Option<String>,
     pub clock_speed: f64,
     pub past: Past,
 }
@@ -31,21 +34,20 @@ pub struct Past {
     pub last_run: Option<(RunId, bool)>,
     pub interrupted: Option<Interrupted>,
     pub draft: Option<Queue>,
+    pub chat: Option<Chat>,
+    pub next_chat: ChatId,
 }
 
 pub struct Core {
     pub(super) mode: Mode,
     pub(super) settings: Arc<Settings>,
-    pub(super) model_name: String,
+    pub(super) chats_of: Option<String>,
     pub(super) desk: Desk,
     pub(super) runner: Runner,
-    pub(super) tools: Arc<Registry>,
-    pub(super) chat: Chat,
-    pub(super) turn: Option<Turn>,
+    pub(super) agent: Agent,
     /// After a stop or a failure, the agent starts nothing until the operator has started a run.
     pub(super) must_ask: bool,
     pub(super) effects: Vec<Effect>,
-    pub(super) ids_made: u64,
     notice: Option<String>,
     store_error: Option<String>,
     interrupted: Option<Interrupted>,
@@ -57,30 +59,29 @@ pub struct Core {
 
 impl Core {
     pub fn new(setup: Setup) -> Self {
-        let Past { last_run, interrupted, draft } = setup.past;
+        let Past { last_run, interrupted, draft, chat, next_chat } = setup.past;
         let mut desk = Desk::new(setup.target);
         if let Some(queue) = draft.filter(|queue| !queue.rows.is_empty()) {
             desk.load(queue, "a restored draft".into());
         }
-        Self {
+        let mut core = Self {
             mode: setup.mode,
             settings: Arc::new(setup.settings),
-            model_name: setup.model_name,
+            chats_of: setup.chats_of,
             desk,
             runner: Runner::new(last_run.map_or(1, |(id, _)| id + 1), setup.clock_speed),
-            tools: Arc::new(Registry::new(setup.servers)),
-            chat: Chat::default(),
-            turn: None,
+            agent: Agent::new(Registry::new(setup.servers), setup.instructions, &setup.model, chat, next_chat),
             must_ask: last_run.is_some_and(|(_, succeeded)| !succeeded),
             effects: Vec::new(),
-            ids_made: 0,
             notice: None,
             store_error: None,
             interrupted,
             commands_handled: 0,
             history_revision: 0,
             watched_run: None,
-        }
+        };
+        core.settle_servers(true);
+        core
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -95,10 +96,17 @@ impl Core {
             can_redo: self.desk.can_redo(),
             cell: self.runner.cell().clone(),
             run: self.runner.progress().cloned(),
-            chat: self.chat.items.clone(),
-            agent_busy: self.turn.is_some(),
-            prompt: self.turn.as_ref().and_then(Turn::prompt).cloned(),
-            tools: self.tools.clone(),
+            chat: self.agent.chat.transcript.items.clone(),
+            chat_id: self.agent.chat.id,
+            choices: self.agent.chat.choices.clone(),
+            tokens: self.agent.chat.tokens,
+            thoughts: self.agent.thoughts.items.clone(),
+            thinking: self.agent.thinking_status(),
+            instructions: self.agent.instructions.clone(),
+            agent_busy: self.agent.is_busy(),
+            agent_talking: self.agent.is_talking(),
+            prompt: self.agent.prompt().cloned(),
+            tools: self.agent.tools.clone(),
             notice: self.notice.clone(),
             store_error: self.store_error.clone(),
             interrupted: self.interrupted.clone(),
@@ -108,7 +116,7 @@ impl Core {
 
     /// When it next needs an `Input::Tick`.
     pub fn deadline(&self) -> Option<Instant> {
-        self.runner.deadline()
+        self.runner.deadline().into_iter().chain(self.thinking_deadline()).min()
     }
 
     pub fn handle(&mut self, input: Input, now: Instant) -> Vec<Effect> {
@@ -116,6 +124,10 @@ impl Core {
         match input {
             Input::Command(command) => {
                 self.commands_handled += 1;
+                // Opening a file before a request loses nothing; during one, it is the operator's choice over the agent's.
+                let is_edit = matches!(command, Command::Edit(_) | Command::Amend(_) | Command::Undo | Command::Redo);
+                self.agent.operator_edits +=
+                    u64::from(is_edit || (matches!(command, Command::Load { .. }) && self.agent.is_busy()));
                 self.notice = self.command(command, now).err();
             }
             Input::Robot(RobotEvent::ServiceFailed(why)) if !self.runner.is_running() => {
@@ -124,10 +136,7 @@ impl Core {
             Input::Robot(event) => self.runner.robot_event(event, now),
             Input::Model(id, event) => self.model_event(id, event, now),
             Input::ToolDone(id, output) => self.tool_done(id, output, now),
-            Input::Server(server, event) => {
-                Arc::make_mut(&mut self.tools).update(&server, event);
-                self.gate_prompt_again(now);
-            }
+            Input::Server(server, event) => self.server_event(&server, event, now),
             Input::Poses(Ok(poses)) => self.desk.set_registry(poses),
             Input::Poses(Err(error)) => {
                 self.notice = Some(format!("The poses in use are the last that could be read. {error}"))
@@ -139,13 +148,19 @@ impl Core {
                 self.notice = Some(format!("Not saved: {error}."));
                 self.store_error.get_or_insert(error);
             }
-            Input::Tick => self.runner.tick(now),
+            Input::Tick => {
+                self.runner.tick(now);
+                if self.thinking_deadline().is_some_and(|deadline| deadline <= now) {
+                    self.surface("its time was up", now);
+                }
+            }
             Input::Closing => {
                 self.runner.abandon(now);
                 self.end_turn("cellpilot was closed.");
             }
         }
         self.notice_end_of_run(now);
+        self.present_conclusion(now);
         if self.desk.is_outdated() && !self.runner.is_running() && self.desk.check_again() {
             self.notice = Some("A pose of this queue changed in the registry, so the approval is withdrawn.".into());
         }
@@ -157,13 +172,33 @@ impl Core {
         self.runner.take_outputs().into_iter().map(Effect::Runner).chain(self.effects.drain(..)).collect()
     }
 
-    fn write(&mut self, write: Write) {
+    pub(super) fn write(&mut self, write: Write) {
         self.effects.push(Effect::Runner(Output::Write(write)));
     }
 
     fn command(&mut self, command: Command, now: Instant) -> Result<(), String> {
         match command {
-            Command::Say(text) => self.say(&text)?,
+            Command::Say(text) => self.say(&text, now)?,
+            Command::Diagnose { question, journal } => {
+                self.must_ask = true;
+                let task = "Diagnose it from this record, and propose a fix if there is one. Do not run anything.";
+                self.request(&question, &format!("{task}\n\n{journal}"), now)?;
+            }
+            Command::Reply { prompt, answer } => _ = self.answer_question(Some(prompt), &answer, now),
+            Command::RetryTurn => self.retry_turn(now),
+            Command::OpenChat(chat) => self.open_chat(chat.map(|chat| *chat)),
+            Command::RenameChat(id, title) => self.write(Write::Chat(ChatWrite::Rename(id, title))),
+            Command::DeleteChat(id) => self.delete_chat(id),
+            Command::Choose(choice) => self.choose(choice, now),
+            Command::StartServer(server) => self.start_server(&server),
+            Command::SetInstructions(instructions) => self.agent.instructions = Arc::new(instructions),
+            Command::ApplySettings(settings, model) => {
+                self.end_turn("The settings changed.");
+                self.settings = settings.into();
+                self.agent.use_model(&model);
+                self.effects.push(Effect::UseModel(model));
+                self.settle_servers(false);
+            }
             Command::Interrupt => self.end_turn("The operator interrupted the agent."),
             Command::SetMode(mode) => self.set_mode(mode, now),
             Command::Permit { prompt, allow } => self.permit(prompt, allow, now),
@@ -182,7 +217,7 @@ impl Core {
             Command::Approve(consent) => {
                 self.unlocked_desk()?.approve(consent)?;
                 self.runner.forget_last_run();
-                if self.turn.as_ref().and_then(Turn::prompt).is_some_and(|prompt| prompt.is_for_queue) {
+                if self.agent.prompt().is_some_and(|prompt| prompt.kind == PromptKind::Queue) {
                     self.run_for_operator(now)?;
                 }
             }
@@ -226,15 +261,12 @@ impl Core {
         self.unlocked_desk().map(|desk| desk.edit(edit, fitted_tool.as_deref(), amends))
     }
 
-    fn set_mode(&mut self, mode: Mode, now: Instant) {
+    pub(super) fn set_mode(&mut self, mode: Mode, now: Instant) {
         if std::mem::replace(&mut self.mode, mode) == mode {
             return;
         }
         self.write(Write::Entry(None, Entry::ModeChanged { mode: mode.name().into() }));
-        self.chat.show(ChatItem::Note(match mode {
-            Mode::Plan => "Plan mode: the agent can only propose.".into(),
-            Mode::Run => "Run mode: the agent can also ask to run the queue.".into(),
-        }));
+        self.agent.note(mode.explained());
         self.gate_prompt_again(now);
     }
 

@@ -4,23 +4,44 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::{Map, Value};
 
-use super::desk::AgentChange;
+use super::{AgentChange, ThinkingStatus};
 use crate::{
-    agent::{ChatItem, ModelEvent, ModelRequest},
+    agent::{Chat, ChatItem, Model, ModelEvent, ModelRequest, Tokens},
     cell::Poses,
     files::FileError,
-    project::Settings,
+    project::{Chain, Instructions, Settings},
     queue::{Consent, Edit, Plan, Queue, Scope},
     robot::{GoalId, RobotEvent},
     runner::{self, CellState, Progress},
-    store::{Entry, Interrupted, RunId},
-    tools::{McpEvent, Mode, Registry, ToolOutput},
+    store::{ChatId, Entry, Interrupted, RunId},
+    tools::{Caller, Choice, Choices, McpEvent, Mode, Reading, Registry, Situation, ToolOutput},
 };
 
 /// What the operator does. The agent has no way to send one.
 #[derive(Debug, Clone)]
 pub enum Command {
+    /// A request, a chat command, or the answer to the agent's question.
     Say(String),
+    /// Hands the agent a failed run's journal.
+    Diagnose {
+        question: String,
+        journal: String,
+    },
+    /// One of the answers that the agent offered. Not `Say`, since its text could read as a command.
+    Reply {
+        prompt: u64,
+        answer: String,
+    },
+    RetryTurn,
+    /// With none, a new one.
+    OpenChat(Option<Box<Chat>>),
+    RenameChat(ChatId, String),
+    DeleteChat(ChatId),
+    Choose(Choice),
+    StartServer(String),
+    SetInstructions(Instructions),
+    /// What concerns the agent takes effect; the rest at the next start.
+    ApplySettings(Box<Settings>, Model),
     /// Ends the agent's turn, and leaves the robot alone.
     Interrupt,
     SetMode(Mode),
@@ -83,7 +104,15 @@ pub struct Snapshot {
     /// The live run, or the last one until it is dismissed.
     pub run: Option<Progress>,
     pub chat: Arc<Vec<Arc<ChatItem>>>,
+    pub chat_id: ChatId,
+    pub choices: Arc<Choices>,
+    pub tokens: Tokens,
+    pub thoughts: Arc<Vec<Arc<ChatItem>>>,
+    pub thinking: Option<ThinkingStatus>,
+    pub instructions: Arc<Instructions>,
+    /// Talking or thinking.
     pub agent_busy: bool,
+    pub agent_talking: bool,
     pub prompt: Option<Prompt>,
     pub tools: Arc<Registry>,
     /// Why the last command was refused, or what else went wrong.
@@ -91,7 +120,7 @@ pub struct Snapshot {
     /// The first write that failed, if any has.
     pub store_error: Option<String>,
     pub interrupted: Option<Interrupted>,
-    /// Rises when the list of stored runs changes.
+    /// Rises when the stored runs or chats change.
     pub history_revision: u64,
 }
 
@@ -101,7 +130,12 @@ impl Snapshot {
     }
 
     pub fn agent_awaits_approval(&self) -> bool {
-        self.prompt.as_ref().is_some_and(|prompt| prompt.is_for_queue)
+        self.prompt.as_ref().is_some_and(|prompt| prompt.kind == PromptKind::Queue)
+    }
+
+    /// The main agent's, in the given chain.
+    pub fn situation(&self, chain: Chain) -> Situation<'_> {
+        Situation { mode: self.mode, chain, caller: Caller::Main, settings: &self.settings, choices: &self.choices }
     }
 }
 
@@ -110,10 +144,19 @@ impl Snapshot {
 pub struct Prompt {
     pub id: u64,
     pub tool: String,
-    pub arguments: Value,
-    pub reason: String,
+    /// Why it asks, or the agent's own question.
+    pub text: String,
+    pub kind: PromptKind,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum PromptKind {
     /// It waits for the queue's approval, not for a plain yes.
-    pub is_for_queue: bool,
+    Queue,
+    /// With its arguments.
+    Call(Value),
+    /// With the answers that it offers.
+    Question(Vec<String>),
 }
 
 #[derive(Debug, Clone)]
@@ -152,11 +195,10 @@ pub enum Effect {
         arguments: Map<String, Value>,
         patience: Duration,
     },
-    /// With no name, lists the saved queues.
-    ReadLibrary {
-        id: u64,
-        name: Option<String>,
-    },
-    /// Drops the model request or server call that is under way.
-    AbortAgentWork,
+    Read(u64, Reading),
+    /// Drops a model request or server call that is under way.
+    Abort(u64),
+    StartServer(String),
+    StopServer(String),
+    UseModel(Model),
 }

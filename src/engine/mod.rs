@@ -1,14 +1,13 @@
 //! One loop that owns the state. The window and the command line send it [`Command`]s and read
 //! [`Snapshot`]s. It runs on its own threads and needs no frames.
 
+mod agent;
 mod core;
 mod desk;
-mod local_tools;
 mod messages;
 mod pose_watch;
 mod recorder;
 mod shell;
-mod turn;
 
 use std::{
     sync::{
@@ -20,17 +19,20 @@ use std::{
 
 use crossbeam_channel::Sender;
 pub use desk::AgentChange;
-pub use messages::{Command, Effect, Event, Input, Prompt, Snapshot};
+pub use messages::{Command, Effect, Event, Input, Prompt, PromptKind, Snapshot};
 use parking_lot::Mutex;
 use shell::Shell;
 
-pub use self::core::{Core, Past, Setup};
+pub use self::{
+    agent::ThinkingStatus,
+    core::{Core, Past, Setup},
+};
 use crate::{
-    agent::Model,
-    project::{Project, ServerConfig},
+    agent::{Chat, Model},
+    project::{Instructions, Project, ServerConfig},
     queue::{Link, Queue, Target},
     robot::{self, Events, Robot, Simulator},
-    store::{Store, StoreError},
+    store::{Store, StoreError, project_key},
     tools::{McpServers, Mode},
 };
 
@@ -42,6 +44,7 @@ pub struct Config {
     pub servers: Vec<(String, ServerConfig)>,
     /// Without one, nothing can be run.
     pub store: Option<Store>,
+    /// Whether the queue and the chat are saved as they change, and return at the next start.
     pub keeps_draft: bool,
     pub simulator_tool: Option<String>,
     pub simulator_speed: f64,
@@ -77,15 +80,15 @@ impl Engine {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
         let runtime = runtime.map_err(|error| error.to_string())?;
 
-        let library = project.queues_folder();
         let pose_watch = target.cell.poses_path.clone().map(|path| pose_watch::spawn(path, inputs.clone()));
-        let (model_name, names) = (model.name().to_owned(), servers.iter().map(|(key, _)| key.clone()).collect());
         let core = Core::new(Setup {
             target,
-            settings: project.settings,
+            settings: project.settings.clone(),
             mode,
-            model_name,
-            servers: names,
+            model: model.clone(),
+            servers: servers.iter().map(|(key, _)| key.clone()).collect(),
+            instructions: Instructions::load(&project.folder),
+            chats_of: keeps_draft.then(|| project_key(&project.folder)),
             clock_speed,
             past,
         });
@@ -98,19 +101,19 @@ impl Engine {
             core,
             robot: Some(robot),
             model,
-            servers: McpServers::start(runtime.handle(), servers, &project.folder, server_events),
+            servers: McpServers::new(servers, &project.folder, server_events),
             runtime,
             recorder: Some(recorder::spawn(store, inputs.clone())),
             keeps_draft,
-            library,
+            project: Arc::new(project),
             pose_watch,
             inputs,
             snapshot: snapshot.clone(),
             listener: Box::new(listener),
-            agent_work: None,
+            agent_work: Default::default(),
         };
-        // The simulator has reported already; the first command should find it connected.
-        input_inbox.try_iter().for_each(|input| shell.handle(input));
+        // The simulator has reported already; the first command should find it connected. The tick starts the servers.
+        input_inbox.try_iter().chain([Input::Tick]).for_each(|input| shell.handle(input));
         let (commands, command_inbox) = crossbeam_channel::unbounded();
         let held = Arc::new(());
         let alive = Arc::downgrade(&held);
@@ -167,7 +170,11 @@ impl Drop for Engine {
 fn recall(config: &mut Config) -> Result<Past, StoreError> {
     let Some(store) = &mut config.store else { return Ok(Past::default()) };
     let draft = if config.keeps_draft { store.draft(&config.target.cell.path)? } else { None };
+    let (chat, next_chat) = store.last_chat(&project_key(&config.project.folder))?;
+    let chat = chat.filter(|_| config.keeps_draft).map(|chat| Chat::restore(&chat));
     Ok(Past {
+        chat: chat.and_then(|chat| chat.inspect_err(|cause| tracing::warn!("{cause}")).ok()),
+        next_chat,
         last_run: store.last_run()?,
         interrupted: store.unseen_interruption()?,
         draft: draft

@@ -34,7 +34,10 @@ pub fn spawn(mut store: Option<Store>, inputs: Sender<Input>) -> (Sender<Batch>,
                 None => Err("this command has no journal".into()),
             };
             let changes_history = batch.writes.iter().any(|(_, write)| {
-                matches!(write, Write::Begin(_) | Write::Entry(_, Entry::Ended { .. } | Entry::Notes { .. }))
+                matches!(
+                    write,
+                    Write::Begin(_) | Write::Chat(_) | Write::Entry(_, Entry::Ended { .. } | Entry::Notes { .. })
+                )
             });
             let news: Vec<Input> = match written {
                 Ok(()) => batch

@@ -1,6 +1,6 @@
 //! The loop around the `Core`: it waits for inputs, carries out effects and publishes snapshots.
 
-use std::{path::PathBuf, sync::Arc, thread::JoinHandle, time::Instant};
+use std::{collections::HashMap, sync::Arc, thread::JoinHandle, time::Instant};
 
 use crossbeam_channel::{Receiver, Sender, select_biased};
 use jiff::Timestamp;
@@ -8,13 +8,7 @@ use parking_lot::Mutex;
 use tokio::{runtime::Runtime, task::AbortHandle};
 
 use super::{Command, Core, Effect, Event, Input, Snapshot, recorder::Batch};
-use crate::{
-    agent::Model,
-    robot::Robot,
-    runner::Output,
-    store::Write,
-    tools::{McpServers, read_library},
-};
+use crate::{agent::Model, project::Project, robot::Robot, runner::Output, store::Write, tools::McpServers};
 
 pub struct Shell {
     pub core: Core,
@@ -24,12 +18,12 @@ pub struct Shell {
     pub runtime: Runtime,
     pub recorder: Option<(Sender<Batch>, JoinHandle<()>)>,
     pub keeps_draft: bool,
-    pub library: PathBuf,
+    pub project: Arc<Project>,
     pub pose_watch: Option<Sender<()>>,
     pub inputs: Sender<Input>,
     pub snapshot: Arc<Mutex<Arc<Snapshot>>>,
     pub listener: Box<dyn Fn(Event) + Send>,
-    pub agent_work: Option<AbortHandle>,
+    pub agent_work: HashMap<u64, AbortHandle>,
 }
 
 impl Shell {
@@ -80,21 +74,22 @@ impl Shell {
                 Effect::Runner(Output::Flush(goal)) => batch.goals.push(goal),
                 Effect::AskModel(id, request) => {
                     let (model, inputs) = (self.model.clone(), self.inputs.clone());
-                    self.work(
-                        async move { model.answer(request, |event| _ = inputs.send(Input::Model(id, event))).await },
-                    );
+                    self.work(id, async move {
+                        model.answer(request, |event| _ = inputs.send(Input::Model(id, event))).await
+                    });
                 }
                 Effect::CallServer { id, server, tool, arguments, patience } => {
                     let (call, inputs) = (self.servers.call(&server, tool, arguments, patience), self.inputs.clone());
-                    self.work(async move { _ = inputs.send(Input::ToolDone(id, call.await)) });
+                    self.work(id, async move { _ = inputs.send(Input::ToolDone(id, call.await)) });
                 }
-                Effect::ReadLibrary { id, name } => {
-                    let (folder, inputs) = (self.library.clone(), self.inputs.clone());
-                    self.runtime.spawn_blocking(move || {
-                        _ = inputs.send(Input::ToolDone(id, read_library(&folder, name.as_deref())))
-                    });
+                Effect::Read(id, reading) => {
+                    let (project, inputs) = (self.project.clone(), self.inputs.clone());
+                    self.runtime.spawn_blocking(move || _ = inputs.send(Input::ToolDone(id, reading.read(&project))));
                 }
-                Effect::AbortAgentWork => self.agent_work.take().iter().for_each(AbortHandle::abort),
+                Effect::Abort(id) => self.agent_work.remove(&id).iter().for_each(AbortHandle::abort),
+                Effect::StartServer(server) => self.servers.start(self.runtime.handle(), server),
+                Effect::StopServer(server) => self.servers.stop(&server),
+                Effect::UseModel(model) => self.model = model,
             }
         }
         if let Some((batches, _)) = self.recorder.as_ref().filter(|_| !batch.writes.is_empty()) {
@@ -108,7 +103,8 @@ impl Shell {
         (self.listener)(Event::Changed);
     }
 
-    fn work(&mut self, task: impl Future<Output = ()> + Send + 'static) {
-        self.agent_work = Some(self.runtime.spawn(task).abort_handle());
+    fn work(&mut self, id: u64, task: impl Future<Output = ()> + Send + 'static) {
+        self.agent_work.retain(|_, work| !work.is_finished());
+        self.agent_work.insert(id, self.runtime.spawn(task).abort_handle());
     }
 }

@@ -1,7 +1,9 @@
 //! The data folder and the project folder: where settings, MCP servers and saved queues come from.
 
+mod instructions;
 mod mcp_config;
 mod settings;
+mod settings_edit;
 
 use std::{
     env, fs,
@@ -9,8 +11,10 @@ use std::{
 };
 
 use include_dir::{Dir, include_dir};
+pub use instructions::{Instruction, Instructions};
 pub use mcp_config::ServerConfig;
 pub use settings::*;
+pub use settings_edit::{SettingChange, edit_settings};
 
 use crate::files::{self, FileError};
 

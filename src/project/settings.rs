@@ -18,9 +18,7 @@ pub struct Settings {
     pub ros: RosNames,
     pub procedure: Procedure,
     pub planner_states: IndexMap<String, Vec<f64>>,
-    /// Reserved for the agent's thinking chain.
-    #[serde(rename = "chains")]
-    _chains: toml::Table,
+    pub chains: Chains,
 }
 
 impl Settings {
@@ -51,7 +49,7 @@ pub struct ModelSettings {
     pub api_key_env: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Provider {
     Anthropic,
@@ -76,7 +74,7 @@ pub struct ModeSettings {
     pub allowed_tools: Option<Vec<String>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Permission {
     Off,
@@ -84,16 +82,27 @@ pub enum Permission {
     Allow,
 }
 
+impl Permission {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Ask => "ask",
+            Self::Allow => "allow",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ServerSettings {
+    pub permission: Option<Permission>,
     pub read_only: Vec<String>,
     pub timeout_seconds: u32,
 }
 
 impl Default for ServerSettings {
     fn default() -> Self {
-        Self { read_only: Vec::new(), timeout_seconds: 120 }
+        Self { permission: None, read_only: Vec::new(), timeout_seconds: 120 }
     }
 }
 
@@ -138,4 +147,36 @@ impl Default for Procedure {
             load_approach: "load_approach".into(),
         }
     }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Chains {
+    pub default_mode: Chain,
+    pub max_thinking_turns: u32,
+    pub thinking_timeout_seconds: u32,
+    /// Tool rounds after which a turn moves to thinking. 0 is never.
+    pub auto_thinking_threshold: u32,
+    pub journal_thoughts: bool,
+    pub show_thoughts: bool,
+}
+
+impl Default for Chains {
+    fn default() -> Self {
+        Self {
+            default_mode: Chain::Talking,
+            max_thinking_turns: 12,
+            thinking_timeout_seconds: 180,
+            auto_thinking_threshold: 8,
+            journal_thoughts: false,
+            show_thoughts: true,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Chain {
+    Talking,
+    Thinking,
 }

@@ -120,6 +120,9 @@ pub enum Entry {
     ModeChanged {
         mode: String,
     },
+    Thought {
+        text: String,
+    },
     Notes {
         text: String,
     },

@@ -9,6 +9,16 @@ impl RunRecord {
         format!("{:#}\n", serde_json::json!(self))
     }
 
+    /// For a model: the run's facts and the end of its journal, which is where a failure is.
+    pub fn excerpt(&self) -> String {
+        const ENTRIES: usize = 40;
+        let end = &self.journal[self.journal.len().saturating_sub(ENTRIES)..];
+        crate::text::capped(
+            serde_json::json!({"run": self.summary, "warnings": self.warnings, "journal_end": end}).to_string(),
+            40_000,
+        )
+    }
+
     /// One line for each step, with the run's own facts repeated so that files can be stacked.
     pub fn to_csv(&self) -> String {
         const HEADER: [&str; 20] = [

@@ -1,4 +1,4 @@
-//! Reads past runs. It never disturbs a live one.
+//! Reads past runs and chats. It never disturbs a live run.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,10 @@ use rusqlite::{Connection, OptionalExtension, Row, params, types::Type};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Entry, RunId, StepState, Store, StoreError, connect, database_path, try_lock};
+use super::{
+    ChatId, ChatSummary, Entry, RunId, StepState, Store, StoreError, StoredChat, chats, connect, database_path,
+    try_lock,
+};
 use crate::text;
 
 #[derive(Debug, Clone, Serialize)]
@@ -121,6 +124,14 @@ impl History {
             OR instr(lower((SELECT steps FROM plans WHERE run = id)), lower(?1))
             ORDER BY id DESC LIMIT ?2";
         self.read(|db| db.prepare(matching)?.query_map(params![search.trim(), limit], summary)?.collect())
+    }
+
+    pub fn chats(&self, project: &str) -> Result<Vec<ChatSummary>, StoreError> {
+        self.read(|db| chats::list(db, project))
+    }
+
+    pub fn chat(&self, id: ChatId) -> Result<Option<StoredChat>, StoreError> {
+        self.read(|db| chats::read(db, id))
     }
 
     pub fn run(&self, id: RunId) -> Result<Option<RunRecord>, StoreError> {

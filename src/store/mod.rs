@@ -1,7 +1,8 @@
-//! What is kept: the library of saved queues, and the SQLite database of runs, their journal and the draft.
+//! What is kept: the library of saved queues, and the SQLite database of runs, their journal, chats and the draft.
 //!
 //! One [`Store`] at a time may write to a data folder. Any number of [`History`] readers may look on.
 
+mod chats;
 mod entry;
 mod export;
 mod history;
@@ -14,6 +15,7 @@ use std::{
     time::Duration,
 };
 
+pub use chats::{ChatId, ChatSummary, ChatWrite, StoredChat, project_key};
 pub use entry::{Entry, Outcome, RunId, StepState};
 pub use history::{History, RunRecord, RunSummary, StepRecord};
 pub use library::{SavedQueue, saved_queues};
@@ -21,7 +23,7 @@ use rusqlite::{Connection, ErrorCode};
 use rusqlite_migration::{M, Migrations};
 pub use writer::{Interrupted, NewRun, Origin, Store, Write};
 
-const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1_runs.sql"))];
+const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1_runs.sql")), M::up(include_str!("migrations/2_chats.sql"))];
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum StoreError {

@@ -12,7 +12,10 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::json;
 
-use super::{Entry, Outcome, RunId, StepState, StoreError, connect, database_path, history, migrate, try_lock};
+use super::{
+    ChatId, ChatWrite, Entry, Outcome, RunId, StepState, StoreError, StoredChat, chats, connect, database_path,
+    history, migrate, try_lock,
+};
 use crate::queue::{Plan, Queue, describe_task};
 
 /// Where a queue came from.
@@ -39,6 +42,7 @@ pub enum Write {
         cell: PathBuf,
         queue: Arc<Queue>,
     },
+    Chat(ChatWrite),
     /// The operator has been told of the runs that a crash cut short.
     InterruptionsSeen,
 }
@@ -105,6 +109,14 @@ impl Store {
         })
     }
 
+    /// The project's most recently used chat, and an id that no chat has.
+    pub fn last_chat(&mut self, project: &str) -> Result<(Option<StoredChat>, ChatId), StoreError> {
+        self.transaction(|db| {
+            let last = chats::list(db, project)?.first().map(|chat| chats::read(db, chat.id)).transpose()?.flatten();
+            Ok((last, db.query_row("SELECT coalesce(max(id), 0) + 1 FROM chats", [], |row| row.get(0))?))
+        })
+    }
+
     /// All or nothing, and durable on return.
     pub fn write(&mut self, writes: &[(Timestamp, Write)]) -> Result<(), StoreError> {
         let last_draft = writes.iter().rposition(|(_, write)| matches!(write, Write::Draft { .. }));
@@ -117,6 +129,7 @@ impl Store {
                     let values = params![cell.to_string_lossy(), queue.to_json().to_string()];
                     db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?)", values).map(drop)
                 }
+                Write::Chat(write) => chats::write(db, write, *at),
                 Write::InterruptionsSeen => db.execute("UPDATE runs SET unseen = 0 WHERE unseen", []).map(drop),
             })
         })

@@ -2,8 +2,8 @@
 
 use wildmatch::WildMatch;
 
-use super::{LocalTool, Source, Tool};
-use crate::project::{Permission, Settings};
+use super::{Choices, LocalGroup, LocalTool, Source, Tool};
+use crate::project::{Chain, Permission, Settings};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -15,6 +15,56 @@ pub enum Mode {
 impl Mode {
     pub fn name(self) -> &'static str {
         if self == Self::Plan { "plan" } else { "run" }
+    }
+
+    pub fn explained(self) -> &'static str {
+        match self {
+            Self::Plan => "Plan mode: the agent can only propose.",
+            Self::Run => "Run mode: the agent can also ask to run the queue.",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    Main,
+    Subagent,
+}
+
+/// All that a decision depends on, apart from the tool.
+#[derive(Debug, Clone, Copy)]
+pub struct Situation<'a> {
+    pub mode: Mode,
+    pub chain: Chain,
+    pub caller: Caller,
+    pub settings: &'a Settings,
+    pub choices: &'a Choices,
+}
+
+impl Situation<'_> {
+    /// Why the tool is out of reach whatever this chat chooses, if it is.
+    pub fn blocks(&self, tool: &Tool) -> Option<String> {
+        if let Decision::Deny(why) = by_default(self.mode, tool, self.settings) {
+            return Some(why);
+        }
+        let is_internal = matches!(tool.source, Source::Local(tool) if tool.group() == LocalGroup::Thinking);
+        let narrowed = if self.mode == Mode::Plan { &self.settings.modes.plan } else { &self.settings.modes.run };
+        let is_named = |patterns: &Vec<String>| matches(patterns, &tool.offered_as) || matches(patterns, &tool.name);
+        Some(match self.caller {
+            _ if self.is_in_background() && !only_reads(tool, self.settings) => {
+                "Thinking and sub-agents can only read.".into()
+            }
+            Caller::Subagent if tool.source == Source::Local(LocalTool::AskSubagents) => {
+                "A sub-agent cannot start others.".into()
+            }
+            _ if is_internal && !self.is_in_background() => "Only the thinking chain has it.".into(),
+            _ if narrowed.allowed_tools.as_ref().is_none_or(is_named) => return None,
+            _ => format!("It is not among allowed_tools of [modes.{}] in cellpilot.toml.", self.mode.name()),
+        })
+    }
+
+    fn is_in_background(&self) -> bool {
+        self.chain == Chain::Thinking || self.caller == Caller::Subagent
     }
 }
 
@@ -58,22 +108,45 @@ const ROS_MCP_COMMANDS: [&str; 7] = [
 /// They redirect later calls, contact any host and read any path.
 const ROS_MCP_REACHING_OUT: [&str; 3] = ["connect_to_robot", "ping_robots", "view_saved_image"];
 
-pub fn decide(mode: Mode, tool: &Tool, settings: &Settings) -> Decision {
-    let default = by_default(mode, tool, settings);
-    if !default.is_offered() {
-        return default;
+pub fn decide(situation: &Situation, tool: &Tool) -> Decision {
+    let Situation { mode, settings, choices, .. } = *situation;
+    if let Some(why) = situation.blocks(tool) {
+        return Decision::Deny(why);
     }
-    let narrowed = if mode == Mode::Plan { &settings.modes.plan } else { &settings.modes.run };
-    let is_named = |patterns: &Vec<String>| matches(patterns, &tool.offered_as) || matches(patterns, &tool.name);
-    if !narrowed.allowed_tools.as_ref().is_none_or(is_named) {
-        return Decision::Deny(format!("It is not among allowed_tools of [modes.{}] in cellpilot.toml.", mode.name()));
+    if choices.unticked_tools.contains(&tool.offered_as) {
+        return Decision::Deny("It is unticked for this chat, under Tools.".into());
     }
-    let set_to = |value: &str| format!("It is set to \"{value}\" under [tools] in cellpilot.toml.");
-    match settings.tools.get(&tool.offered_as) {
-        Some(Permission::Off) => Decision::Deny(set_to("off")),
-        Some(Permission::Ask) => Decision::Ask(set_to("ask")),
-        Some(Permission::Allow) => Decision::Allow(set_to("allow")),
-        None => default,
+    let group = tool.group();
+    let in_project = settings.tools.get(&tool.offered_as).copied().or(group.in_project(settings));
+    let chosen = choices.permission(&group).map(|value| (value, "for this chat, under Tools"));
+    let decision = match chosen.or(in_project.map(|value| (value, "in cellpilot.toml"))) {
+        None => by_default(mode, tool, settings),
+        Some((value, place)) => {
+            let reason = format!("It is set to {} {place}.", value.name());
+            match value {
+                Permission::Off => Decision::Deny(reason),
+                Permission::Ask => Decision::Ask(reason),
+                Permission::Allow => Decision::Allow(reason),
+            }
+        }
+    };
+    match decision {
+        Decision::Ask(_) if situation.is_in_background() => {
+            Decision::Deny("It needs the operator's yes, which only talking can ask for.".into())
+        }
+        decision => decision,
+    }
+}
+
+fn only_reads(tool: &Tool, settings: &Settings) -> bool {
+    match &tool.source {
+        Source::Local(tool) => tool.only_reads(),
+        Source::Mcp { is_ros_mcp: true, read_only, .. } => *read_only && tool.name != "connect_to_robot",
+        Source::Mcp { server, read_only, destructive, .. } => {
+            *read_only
+                || (!destructive && settings.mcp.get(server).is_some_and(|own| matches(&own.read_only, &tool.name)))
+        }
+        Source::Unusable { .. } => false,
     }
 }
 
@@ -93,6 +166,9 @@ fn by_default(mode: Mode, tool: &Tool, settings: &Settings) -> Decision {
         Source::Local(LocalTool::ExecuteQueue) => {
             only_in_run("It moves the robot", "It needs the operator's approval.")
         }
+        Source::Local(LocalTool::EnterPlanMode) if mode == Mode::Plan => {
+            Decision::Deny("This is Plan mode already.".into())
+        }
         Source::Local(_) => Decision::Allow("It cannot move the robot.".into()),
         Source::Unusable { why, .. } => Decision::Deny(why.clone()),
         Source::Mcp { is_ros_mcp: true, .. } if ROS_MCP_REACHING_OUT.contains(&name) => {
@@ -106,7 +182,7 @@ fn by_default(mode: Mode, tool: &Tool, settings: &Settings) -> Decision {
         }
         Source::Mcp { read_only: true, .. } => Decision::Allow("Its server marks it read-only.".into()),
         Source::Mcp { destructive: true, .. } => only_in_run("Its server marks it destructive", "It is destructive."),
-        Source::Mcp { server, .. } if settings.mcp.get(server).is_some_and(|own| matches(&own.read_only, name)) => {
+        Source::Mcp { .. } if only_reads(tool, settings) => {
             Decision::Allow("cellpilot.toml marks it read-only.".into())
         }
         Source::Mcp { .. } => Decision::Ask("It is not marked read-only.".into()),

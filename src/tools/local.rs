@@ -18,10 +18,44 @@ pub enum LocalTool {
     ListSavedQueues,
     ReadSavedQueue,
     ExecuteQueue,
+    EnterPlanMode,
+    AskUser,
+    LoadSkill,
+    CheckDraft,
+    SearchHistory,
+    AskSubagents,
+}
+
+/// The variants' names are stored with chats.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum LocalGroup {
+    Queue,
+    Cell,
+    Robot,
+    Chat,
+    Thinking,
+}
+
+impl LocalGroup {
+    pub const ALL: [Self; 5] = [Self::Queue, Self::Cell, Self::Robot, Self::Chat, Self::Thinking];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Queue => "Queue",
+            Self::Cell => "Cell and library",
+            Self::Robot => "Robot",
+            Self::Chat => "Chat",
+            Self::Thinking => "Thinking",
+        }
+    }
+
+    pub fn tools(self) -> impl Iterator<Item = LocalTool> {
+        LocalTool::ALL.into_iter().filter(move |tool| tool.group() == self)
+    }
 }
 
 impl LocalTool {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 13] = [
         Self::ProposeTasks,
         Self::ClearProposedTasks,
         Self::GetCurrentTasks,
@@ -29,7 +63,30 @@ impl LocalTool {
         Self::ListSavedQueues,
         Self::ReadSavedQueue,
         Self::ExecuteQueue,
+        Self::EnterPlanMode,
+        Self::AskUser,
+        Self::LoadSkill,
+        Self::CheckDraft,
+        Self::SearchHistory,
+        Self::AskSubagents,
     ];
+
+    pub fn group(self) -> LocalGroup {
+        match self {
+            Self::ProposeTasks | Self::ClearProposedTasks | Self::GetCurrentTasks => LocalGroup::Queue,
+            Self::GetCell | Self::ListSavedQueues | Self::ReadSavedQueue => LocalGroup::Cell,
+            Self::ExecuteQueue => LocalGroup::Robot,
+            Self::EnterPlanMode | Self::AskUser | Self::LoadSkill => LocalGroup::Chat,
+            Self::CheckDraft | Self::SearchHistory | Self::AskSubagents => LocalGroup::Thinking,
+        }
+    }
+
+    pub(super) fn only_reads(self) -> bool {
+        !matches!(
+            self,
+            Self::ProposeTasks | Self::ClearProposedTasks | Self::ExecuteQueue | Self::EnterPlanMode | Self::AskUser
+        )
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -40,6 +97,12 @@ impl LocalTool {
             Self::ListSavedQueues => "list_saved_queues",
             Self::ReadSavedQueue => "read_saved_queue",
             Self::ExecuteQueue => "execute_queue",
+            Self::EnterPlanMode => "enter_plan_mode",
+            Self::AskUser => "ask_user",
+            Self::LoadSkill => "load_skill",
+            Self::CheckDraft => "check_draft",
+            Self::SearchHistory => "search_history",
+            Self::AskSubagents => "ask_subagents",
         }
     }
 
@@ -56,6 +119,20 @@ impl LocalTool {
             Self::ReadSavedQueue => {
                 "Read a saved queue. To use it, pass its tasks, and any poses that they need, to propose_tasks."
             }
+            Self::EnterPlanMode => {
+                "Step down to Plan mode, giving up execute_queue. Only the operator can switch back."
+            }
+            Self::AskUser => "Ask the operator a question and wait for the answer. It approves nothing.",
+            Self::LoadSkill => "Read the instructions of a skill that the system prompt lists.",
+            Self::CheckDraft => {
+                "Check a whole queue without proposing it. Returns its findings and its estimated time."
+            }
+            Self::SearchHistory => {
+                "List past runs that hold some text, newest first; or, given `run`, read that run's journal."
+            }
+            Self::AskSubagents => {
+                "Give up to four questions to sub-agents that only read. They work in parallel and see nothing of this chat."
+            }
             Self::ExecuteQueue => {
                 "Run the queue on the robot. Waits for the operator's approval where that is needed, and returns the \
                  outcome when the run ends."
@@ -64,33 +141,40 @@ impl LocalTool {
     }
 
     pub(super) fn schema(self) -> Value {
-        if self == Self::ReadSavedQueue {
-            return json!({"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]});
-        }
-        if self != Self::ProposeTasks {
-            return json!({"type": "object", "properties": {}});
-        }
-        json!({
-            "type": "object",
-            "properties": {
-                "tasks": {"type": "array", "items": step_schema()},
-                "start_gripper": {
-                    "type": "string",
-                    "description": "The tool that is fitted before the first step. Left out, the one fitted now.",
-                },
-                "poses": {
-                    "type": "object",
-                    "description": "Joint degrees by name, only for poses that the cell does not have.",
-                    "additionalProperties": {"type": "array", "items": {"type": "number"}},
-                },
-                "replace": {"type": "boolean", "default": true, "description": "False adds to the end of the queue."},
-            },
-            "required": ["tasks"],
-        })
+        let (text, texts) = (json!({"type": "string"}), json!({"type": "array", "items": {"type": "string"}}));
+        let (properties, required): (Value, &[&str]) = match self {
+            Self::ProposeTasks | Self::CheckDraft => (proposal_properties(self == Self::ProposeTasks), &["tasks"]),
+            Self::ReadSavedQueue | Self::LoadSkill => (json!({"name": text}), &["name"]),
+            Self::AskUser => (json!({"question": text, "choices": texts}), &["question"]),
+            Self::SearchHistory => (json!({"text": text, "run": {"type": "integer"}}), &[]),
+            Self::AskSubagents => (json!({"questions": texts}), &["questions"]),
+            _ => (json!({}), &[]),
+        };
+        json!({"type": "object", "properties": properties, "required": required})
     }
 }
 
-/// The arguments of `propose_tasks`.
+fn proposal_properties(can_append: bool) -> Value {
+    let mut properties = json!({
+        "tasks": {"type": "array", "items": step_schema()},
+        "start_gripper": {
+            "type": "string",
+            "description": "The tool that is fitted before the first step. Left out, the one fitted now.",
+        },
+        "poses": {
+            "type": "object",
+            "description": "Joint degrees by name, only for poses that the cell does not have.",
+            "additionalProperties": {"type": "array", "items": {"type": "number"}},
+        },
+    });
+    if can_append {
+        properties["replace"] =
+            json!({"type": "boolean", "default": true, "description": "False adds to the end of the queue."});
+    }
+    properties
+}
+
+/// The arguments of `propose_tasks` and `check_draft`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Proposal {

@@ -1,6 +1,12 @@
 //! MCP clients. Each server has a task of its own, so a slow or broken one holds up nothing else.
 
-use std::{collections::HashMap, path::Path, process::Stdio, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::Arc,
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use rmcp::{
@@ -35,25 +41,38 @@ type Report = Arc<dyn Fn(&str, McpEvent) + Send + Sync>;
 type Peers = Arc<Mutex<HashMap<String, Peer<RoleClient>>>>;
 
 pub struct McpServers {
+    configs: HashMap<String, ServerConfig>,
+    folder: PathBuf,
+    report: Report,
     peers: Peers,
-    closing: CancellationToken,
+    running: HashMap<String, CancellationToken>,
     tasks: Vec<JoinHandle<()>>,
 }
 
 impl McpServers {
-    pub fn start(runtime: &Handle, servers: Vec<(String, ServerConfig)>, folder: &Path, report: Report) -> Self {
-        let (peers, closing) = (Peers::default(), CancellationToken::new());
-        let tasks = servers.into_iter().map(|(key, config)| {
-            let session = Session { key, peers: peers.clone(), closing: closing.clone(), report: report.clone() };
-            let folder = folder.to_owned();
-            runtime.spawn(async move {
-                if let Err(cause) = session.run(&config, &folder).await {
-                    session.peers.lock().remove(&session.key);
-                    (session.report)(&session.key, McpEvent::Failed(cause));
-                }
-            })
-        });
-        Self { tasks: tasks.collect(), peers, closing }
+    pub fn new(servers: Vec<(String, ServerConfig)>, folder: &Path, report: Report) -> Self {
+        let (configs, folder) = (servers.into_iter().collect(), folder.to_owned());
+        Self { configs, folder, report, peers: Peers::default(), running: HashMap::new(), tasks: Vec::new() }
+    }
+
+    pub fn start(&mut self, runtime: &Handle, key: String) {
+        self.stop(&key);
+        let Some(config) = self.configs.get(&key).cloned() else { return };
+        let (closing, folder) = (self.running.entry(key.clone()).or_default().clone(), self.folder.clone());
+        let session = Session { key, peers: self.peers.clone(), closing, report: self.report.clone() };
+        self.tasks.push(runtime.spawn(async move {
+            if let Err(cause) = session.run(&config, &folder).await
+                && !session.closing.is_cancelled()
+            {
+                session.peers.lock().remove(&session.key);
+                (session.report)(&session.key, McpEvent::Failed(cause));
+            }
+        }));
+    }
+
+    pub fn stop(&mut self, key: &str) {
+        self.running.remove(key).iter().for_each(CancellationToken::cancel);
+        self.peers.lock().remove(key);
     }
 
     pub fn call(
@@ -76,7 +95,7 @@ impl McpServers {
 
     /// Returns when every server, and whatever it started, has ended.
     pub async fn close(self) {
-        self.closing.cancel();
+        self.running.values().for_each(CancellationToken::cancel);
         futures::future::join_all(self.tasks).await;
     }
 }

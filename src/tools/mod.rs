@@ -1,15 +1,17 @@
 //! The agent's tools, local and from MCP servers, and the one gate that every offer and call passes.
 
+mod choices;
 mod gate;
-mod library;
 mod local;
 mod mcp;
+mod reading;
 mod registry;
 
-pub use gate::{Decision, Mode, decide};
-pub use library::read_library;
-pub use local::{LocalTool, Proposal};
+pub use choices::{Choice, Choices, Group};
+pub use gate::{Caller, Decision, Mode, Situation, decide};
+pub use local::{LocalGroup, LocalTool, Proposal};
 pub use mcp::{McpEvent, McpServers};
+pub use reading::Reading;
 pub use registry::{ListedTool, Registry, ServerStatus, Source, Tool};
 
 use crate::text;

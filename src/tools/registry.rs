@@ -1,12 +1,12 @@
 //! Every tool that exists right now, whether or not the gate lets it through.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use indexmap::IndexMap;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{LocalTool, McpEvent};
+use super::{Group, LocalGroup, LocalTool, McpEvent};
 
 /// The longest tool name that every provider accepts.
 const MAX_NAME: usize = 64;
@@ -29,6 +29,13 @@ pub enum Source {
 }
 
 impl Tool {
+    pub fn group(&self) -> Group {
+        match &self.source {
+            Source::Local(tool) => Group::Local(tool.group()),
+            Source::Mcp { server, .. } | Source::Unusable { server, .. } => Group::Server(server.clone()),
+        }
+    }
+
     pub fn server(&self) -> Option<&str> {
         match &self.source {
             Source::Local(_) => None,
@@ -49,9 +56,16 @@ pub struct ListedTool {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum ServerStatus {
+    Stopped,
     Starting,
     Ready,
     Failed(String),
+}
+
+impl ServerStatus {
+    pub fn is_running(&self) -> bool {
+        matches!(self, Self::Starting | Self::Ready)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -62,17 +76,21 @@ pub struct Registry {
 
 impl Registry {
     pub fn new(servers: impl IntoIterator<Item = String>) -> Self {
-        let local = LocalTool::ALL.map(|tool| Tool {
-            offered_as: tool.name().into(),
-            name: tool.name().into(),
-            description: tool.description().into(),
-            schema: tool.schema(),
-            source: Source::Local(tool),
+        static LOCAL: LazyLock<Vec<Arc<Tool>>> = LazyLock::new(|| {
+            let describe = |tool: LocalTool| Tool {
+                offered_as: tool.name().into(),
+                name: tool.name().into(),
+                description: tool.description().into(),
+                schema: tool.schema(),
+                source: Source::Local(tool),
+            };
+            LocalTool::ALL.map(describe).map(Arc::new).into()
         });
-        Self {
-            servers: servers.into_iter().map(|key| (key, ServerStatus::Starting)).collect(),
-            tools: local.map(Arc::new).into(),
-        }
+        Self { servers: servers.into_iter().map(|key| (key, ServerStatus::Stopped)).collect(), tools: LOCAL.clone() }
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = Group> {
+        LocalGroup::ALL.into_iter().map(Group::Local).chain(self.servers.keys().cloned().map(Group::Server))
     }
 
     pub fn find(&self, offered_as: &str) -> Option<&Arc<Tool>> {
@@ -83,18 +101,22 @@ impl Registry {
         self.servers.values().any(|status| *status == ServerStatus::Starting)
     }
 
-    pub fn update(&mut self, server: &str, event: McpEvent) {
+    /// Forgets the server's tools.
+    pub fn set_status(&mut self, server: &str, status: ServerStatus) {
         self.tools.retain(|tool| tool.server() != Some(server));
-        let status = match event {
-            McpEvent::Failed(cause) => ServerStatus::Failed(cause),
+        self.servers.insert(server.to_owned(), status);
+    }
+
+    pub fn update(&mut self, server: &str, event: McpEvent) {
+        match event {
+            McpEvent::Failed(cause) => self.set_status(server, ServerStatus::Failed(cause)),
             McpEvent::Listed { reported_name, tools } => {
+                self.set_status(server, ServerStatus::Ready);
                 let is_ros_mcp = names_ros_mcp(server) || names_ros_mcp(&reported_name);
                 self.tools.extend(tools.iter().map(|tool| Arc::new(from_server(server, is_ros_mcp, tool, &tools))));
-                ServerStatus::Ready
+                self.tools.sort_by_key(|tool| tool.server().map(|server| self.servers.get_index_of(server)));
             }
-        };
-        self.servers.insert(server.to_owned(), status);
-        self.tools.sort_by_key(|tool| tool.server().map(|server| self.servers.get_index_of(server)));
+        }
     }
 }
 

@@ -22,6 +22,8 @@ pub enum Action {
     Save,
     SaveAs,
     Export,
+    NewChat,
+    Settings,
     Quit,
     Undo,
     Redo,
@@ -53,14 +55,23 @@ pub enum Action {
 use Action::*;
 
 const MENUS: &[(&str, &[Action])] = &[
-    ("File", &[New, Open, Append, Save, SaveAs, Export, Quit]),
+    ("File", &[New, Open, Append, Save, SaveAs, Export, NewChat, Settings, Quit]),
     ("Edit", &[Undo, Redo, AddStep, Cut, Copy, Paste, Duplicate, Delete, Disable, Repeat, MoveUp, MoveDown]),
     ("Select", &[SelectAll, SelectPrevious, SelectNext]),
     ("Run", &[RunSelection, RunFromHere, RunAll, DeclareTool]),
     ("Poses", &[NewPose, ImportPoses]),
     (
         "View",
-        &[Palette, Show(Tab::Step), Show(Tab::Poses), Show(Tab::Library), Show(Tab::History), SwapPanes, SwitchTheme],
+        &[
+            Palette,
+            Show(Tab::Step),
+            Show(Tab::Poses),
+            Show(Tab::Library),
+            Show(Tab::History),
+            Show(Tab::Thinking),
+            SwapPanes,
+            SwitchTheme,
+        ],
     ),
 ];
 
@@ -81,6 +92,8 @@ impl Action {
             Save => "Save",
             SaveAs => "Save as…",
             Export => "Export in the site's format…",
+            NewChat => "New chat",
+            Settings => "Settings…",
             Quit => "Quit",
             Undo => "Undo",
             Redo => "Redo",
@@ -110,6 +123,7 @@ impl Action {
             Show(Tab::Poses) => "Show the poses",
             Show(Tab::Library) => "Show the library",
             Show(Tab::History) => "Show the history",
+            Show(Tab::Thinking) => "Show the thinking",
             SwapPanes if view.inspector_replaces_chat => "Show the chat",
             SwapPanes => "Show the inspector in place of the chat",
             SwitchTheme if view.preferences.is_light => "Dark theme",
@@ -140,7 +154,7 @@ impl Action {
             SelectPrevious => (Modifiers::NONE, Key::ArrowUp),
             SelectNext => (Modifiers::NONE, Key::ArrowDown),
             Palette => (plain, Key::P),
-            Show(tab) => (plain, [Key::Num1, Key::Num2, Key::Num3, Key::Num4][tab as usize]),
+            Show(tab) => (plain, [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5][tab as usize]),
             _ => return None,
         };
         Some(KeyboardShortcut::new(modifiers, key))
@@ -158,7 +172,7 @@ impl Action {
     pub fn is_enabled(self, view: &View) -> bool {
         let (state, has_selection) = (&view.state, !view.selection.is_empty());
         match self {
-            Quit | Palette | Show(_) | SwitchTheme => true,
+            NewChat | Settings | Quit | Palette | Show(_) | SwitchTheme => true,
             SwapPanes => view.is_narrow(),
             Save | SaveAs | Export | SelectAll | SelectPrevious | SelectNext => !state.plan.queue.rows.is_empty(),
             Copy => has_selection,
@@ -189,6 +203,11 @@ impl Action {
                 Ok(text) => view.ask_for_path(PathPurpose::Export { name: "exported.json".into(), text }),
                 Err(why) => view.message = Some(Err(why)),
             },
+            NewChat => view.send(Command::OpenChat(None)),
+            Settings => {
+                Popup::close_all(&view.context);
+                view.dialog = Some(Dialog::settings(view));
+            }
             Quit => view.context.send_viewport_cmd(ViewportCommand::Close),
             Undo => view.send(Command::Undo),
             Redo => view.send(Command::Redo),

@@ -21,6 +21,7 @@ pub const QUEUE: &str = "\u{E2F8}";
 pub const REDO: &str = "\u{E08C}";
 pub const SPARKLE: &str = "\u{E6A2}";
 pub const STOPPED: &str = "\u{E46E}";
+pub const THINKING: &str = "\u{E74E}";
 pub const UNDO: &str = "\u{E08A}";
 pub const UNFOLDED: &str = "\u{E136}";
 pub const UP: &str = "\u{E08E}";

@@ -53,7 +53,7 @@ pub fn run(config: Config, opened: Option<(PathBuf, Queue)>) -> Result<(), Strin
     shown.map_err(|error| {
         format!(
             "the window could not open: {error}\nIt needs a display, and a GPU or Mesa's software renderer. \
-             These commands need neither: cellpilot check, run, ask, tools and history."
+             These commands need neither: cellpilot check, run, ask, tools, history and doctor."
         )
     })
 }

@@ -5,6 +5,7 @@ mod oracle;
 
 use std::{
     collections::{BTreeMap, VecDeque},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -30,7 +31,9 @@ fn the_robot_does_only_what_was_approved_and_the_screen_says_only_what_it_report
         world.oracle.seen.into_iter().for_each(|what| *seen.entry(what).or_insert(0) += 1);
     }
     println!("{seen:?}");
-    for what in ["goal", "cancel", "server call", "run by setting", "succeeded", "failed", "stopped", "unknown"] {
+    for what in
+        ["goal", "cancel", "server call", "run by setting", "thought", "succeeded", "failed", "stopped", "unknown"]
+    {
         assert!(seen.get(what) > Some(&10), "the sequences hardly reach {what}: {seen:?}");
     }
 }
@@ -43,7 +46,8 @@ struct World {
     /// What the operator last looked at, which may be out of date.
     screen: Snapshot,
     disk: VecDeque<Output>,
-    model_request: u64,
+    /// Each with whether it is the talking chain's.
+    model_requests: Vec<(u64, bool)>,
     server_call: u64,
     oracle: Oracle,
 }
@@ -60,7 +64,9 @@ impl World {
             target,
             settings,
             mode,
-            model_name: "dice".into(),
+            model: Model::choose(None, |_| Some("never used".into())).unwrap(),
+            instructions: Instructions::default(),
+            chats_of: None,
             servers,
             clock_speed: 1.0,
             past: Past::default(),
@@ -72,7 +78,7 @@ impl World {
             screen: core.snapshot(),
             core,
             disk: VecDeque::new(),
-            model_request: 0,
+            model_requests: vec![(0, true)],
             server_call: 0,
             oracle,
         };
@@ -172,11 +178,14 @@ impl World {
                 prompt: self.screen.prompt.as_ref().map_or(0, |prompt| prompt.id),
                 allow: self.random.bool(),
             },
+            53 => Command::Say(self.one_of(&["/think hard", "/think hard", "/talk", "/stop", "/new"]).into()),
             _ => Command::Say("go".into()),
         }
     }
 
     fn agent_news(&mut self) -> Input {
+        let age = if self.random.u8(..4) == 0 { self.random.usize(..3) } else { 0 };
+        let (request, _) = self.model_requests[self.model_requests.len().saturating_sub(age + 1)];
         let mut calls = Vec::new();
         for _ in 0..self.random.u8(..3) {
             let tool = self.one_of(&[
@@ -188,18 +197,20 @@ impl World {
                 "clear_proposed_tasks",
                 "arm__get_topics",
                 "arm__publish_once",
+                "enter_plan_mode",
+                "ask_subagents",
             ]);
             let arguments = if tool == "propose_tasks" {
                 json!({"tasks": self.tasks(), "replace": self.random.bool()})
             } else {
-                json!({})
+                json!({"questions": ["one", "two"]})
             };
             calls.push((self.random.u64(..).to_string(), tool.to_owned(), arguments));
         }
         match self.random.u8(..12) {
-            0 => Input::Model(self.model_request, ModelEvent::Failed("dice".into())),
+            0 => Input::Model(request, ModelEvent::Failed("dice".into())),
             1..3 => Input::ToolDone(self.server_call, ToolOutput::default()),
-            _ => Input::Model(self.model_request, ModelEvent::Done(Reply::of_calls(calls))),
+            _ => Input::Model(request, ModelEvent::Done(Reply::of_calls(calls))),
         }
     }
 
@@ -268,6 +279,7 @@ impl World {
         let is_stop = matches!(input, Input::Command(Command::Stop) | Input::Closing);
         let by_operator = matches!(input, Input::Command(Command::Run | Command::Approve(_)));
         let to_cancel = self.oracle.in_flight().filter(|_| is_stop).map(|goal| goal.id);
+        let is_background = matches!(&input, Input::Model(id, _) if self.model_requests.contains(&(*id, false)));
         self.oracle.hears(&input, &before);
         let effects = self.core.handle(input, self.now);
         let after = self.core.snapshot();
@@ -278,22 +290,36 @@ impl World {
             self.oracle.seen.push("cancel");
         }
         self.oracle.require(!(is_stop && after.agent_busy), "Stop ends the agent's turn");
+        if is_background {
+            let is_untouched = Arc::ptr_eq(&before.plan, &after.plan)
+                && before.mode == after.mode
+                && before.approved == after.approved;
+            self.oracle.require(
+                is_untouched && before.live_run().is_some() == after.live_run().is_some(),
+                "thinking changes nothing",
+            );
+            self.oracle.seen.push("thought");
+        }
         for effect in effects {
             match effect {
                 Effect::Runner(Output::Robot(Request::Send(id, goal))) => self.oracle.goal_leaves(id, goal.json()),
-                Effect::Runner(Output::Robot(_)) | Effect::ReadLibrary { .. } | Effect::AbortAgentWork => {}
+                Effect::Runner(Output::Robot(_)) | Effect::Read(..) | Effect::Abort(_) => {}
+                Effect::StartServer(_) | Effect::StopServer(_) | Effect::UseModel(_) => {}
                 Effect::Runner(output) => {
                     match &output {
                         Output::Write(Write::Begin(run)) => self.oracle.run_begins(run, by_operator),
                         Output::Write(Write::Entry(_, Entry::Ended { outcome, completed, .. })) => {
                             self.oracle.run_ends(*outcome, *completed)
                         }
+                        Output::Write(Write::Entry(_, Entry::ModeChanged { mode })) if mode == "plan" => {
+                            self.oracle.steps_down()
+                        }
                         _ => {}
                     }
                     self.disk.push_back(output);
                 }
                 Effect::AskModel(id, request) => {
-                    self.model_request = id;
+                    self.model_requests.push((id, request.tools.iter().any(|tool| tool.name == "ask_user")));
                     let parts = request
                         .messages
                         .iter()

@@ -128,6 +128,11 @@ impl Oracle {
         goal.reported_done = goal.reported_done.max(done);
     }
 
+    /// Anyone may go to Plan mode, if the journal hears of it.
+    pub fn steps_down(&mut self) {
+        self.mode = Mode::Plan;
+    }
+
     pub fn run_begins(&mut self, run: &NewRun, by_operator: bool) {
         self.require(self.run.as_ref().is_none_or(|run| run.is_over), "one run at a time");
         // A refused Run can let the agent's next call go ahead within the same input.
@@ -238,7 +243,7 @@ impl Oracle {
             self.approval = None;
         }
         self.require(after.approved == self.approval.is_some(), "any change, and any run, withdraws the approval");
-        self.require(after.mode == self.mode, "only the operator sets the mode");
+        self.require(after.mode == self.mode, "only the operator enters Run mode");
         let is_live = self.live().is_some();
         self.require(after.live_run().is_some() == is_live, "the screen shows a run exactly while there is one");
         if let Some(run) = after.live_run() {

@@ -20,6 +20,7 @@ pub const WIRES: [Wire; 2] = [Wire::OpenAi, Wire::Anthropic];
 /// A reply is a list of these.
 pub enum Part {
     Text(&'static str),
+    Reasoning(&'static str),
     Call(String, Value),
     /// A call whose arguments end in the middle.
     HalfCall(&'static str, Value),
@@ -28,6 +29,8 @@ pub enum Part {
     OutOfTokens,
     HangUp,
     Status(u16),
+    /// A 429 that asks for a long wait.
+    RetryLater,
     /// From here on, every call has the index 0.
     SameIndex,
 }
@@ -69,11 +72,15 @@ impl ModelServer {
         Self { wire, server, requests }
     }
 
+    pub fn base_url(&self) -> String {
+        format!("http://{}/v1", self.server.server_addr())
+    }
+
     pub fn settings(&self) -> String {
         let provider = if self.wire == Wire::OpenAi { "openai" } else { "anthropic" };
-        let address = self.server.server_addr();
+        let url = self.base_url();
         format!(
-            "[model]\nprovider = \"{provider}\"\nname = \"scripted\"\nbase_url = \"http://{address}/v1\"\napi_key_env = \"TEST_KEY\"\n"
+            "[model]\nprovider = \"{provider}\"\nname = \"scripted\"\nbase_url = \"{url}\"\napi_key_env = \"TEST_KEY\"\n"
         )
     }
 
@@ -121,11 +128,16 @@ impl Request {
 }
 
 fn reply(wire: Wire, number: usize, parts: Vec<Part>, out: &mut dyn Write) -> std::io::Result<()> {
-    if let [Part::Status(status)] = parts[..] {
+    let refusal = match parts[..] {
+        [Part::Status(status)] => Some((status, 0)),
+        [Part::RetryLater] => Some((429, 3600)),
+        _ => None,
+    };
+    if let Some((status, wait)) = refusal {
         let body = "{\"error\": \"scripted, with secret-key echoed\"}";
         write!(
             out,
-            "HTTP/1.1 {status} Scripted\r\nretry-after: 0\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+            "HTTP/1.1 {status} Scripted\r\nretry-after: {wait}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
             body.len()
         )?;
         return out.flush();
@@ -141,6 +153,7 @@ fn reply(wire: Wire, number: usize, parts: Vec<Part>, out: &mut dyn Write) -> st
         let id = format!("call_{number}_{index}");
         match part {
             Part::Text(text) => stream.text(text)?,
+            Part::Reasoning(text) => stream.reasoning(text)?,
             Part::Call(tool, arguments) => {
                 stream.call(&id, &tool, &arguments.to_string(), same_index)?;
                 stop = Some(("tool_calls", "tool_use"));
@@ -152,7 +165,7 @@ fn reply(wire: Wire, number: usize, parts: Vec<Part>, out: &mut dyn Write) -> st
             Part::OutOfTokens => stop = Some(("length", "max_tokens")),
             Part::HangUp => stop = None,
             Part::SameIndex => same_index = true,
-            Part::Status(_) => unreachable!("a status is a whole reply"),
+            Part::Status(_) | Part::RetryLater => unreachable!("a status is a whole reply"),
         }
     }
     if let Some((finish_reason, stop_reason)) = stop {
@@ -202,6 +215,15 @@ impl Stream<'_> {
     fn text(&mut self, text: &str) -> std::io::Result<()> {
         self.openai(json!({"delta": {"content": text}}))?;
         self.block(json!({"type": "text", "text": ""}), [json!({"type": "text_delta", "text": text})])
+    }
+
+    fn reasoning(&mut self, text: &str) -> std::io::Result<()> {
+        self.openai(json!({"delta": {"reasoning_content": text}}))?;
+        let deltas = [
+            json!({"type": "thinking_delta", "thinking": text}),
+            json!({"type": "signature_delta", "signature": "signed"}),
+        ];
+        self.block(json!({"type": "thinking", "thinking": ""}), deltas)
     }
 
     fn call(&mut self, id: &str, tool: &str, arguments: &str, same_index: bool) -> std::io::Result<()> {

@@ -70,6 +70,10 @@ impl Operator {
         self.presses(Key::Enter);
     }
 
+    pub fn clicks(&mut self, names: &[&str]) {
+        names.iter().for_each(|name| self.click(name));
+    }
+
     pub fn presses(&mut self, key: Key) {
         self.harness.key_press(key);
         self.state();

@@ -109,7 +109,12 @@ impl Rig {
 pub fn transcript(state: &Snapshot) -> String {
     let line = |item: &Arc<ChatItem>| match &**item {
         ChatItem::Call(card) => format!("{} -> {}\n", card.tool, card.result),
-        ChatItem::Request(text) | ChatItem::Reply(text) | ChatItem::Note(text) | ChatItem::Error(text) => {
+        ChatItem::Tools => "[tools]\n".into(),
+        ChatItem::Thought { conclusion: text, .. }
+        | ChatItem::Request(text)
+        | ChatItem::Reply(text)
+        | ChatItem::Note(text)
+        | ChatItem::Error(text) => {
             format!("{text}\n")
         }
     };

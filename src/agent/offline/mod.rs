@@ -46,7 +46,7 @@ pub fn answer(request: &ModelRequest, tell: &impl Fn(ModelEvent)) -> Reply {
         }
         Move::Say(text) => {
             tell(ModelEvent::Text(text.clone()));
-            Reply(ChatMessage::assistant(text))
+            Reply { message: ChatMessage::assistant(text), tokens: Default::default() }
         }
     }
 }
@@ -54,7 +54,8 @@ pub fn answer(request: &ModelRequest, tell: &impl Fn(ModelEvent)) -> Reply {
 /// Replays the turn from its start. The first call that has no result yet is the next move.
 fn converse(words: &str, request: &ModelRequest, mut results: impl Iterator<Item = Value>) -> Result<String, Move> {
     let mut call = |tool: LocalTool, arguments: Value| {
-        let result = results.next().ok_or(Move::Call(tool, arguments))?;
+        // Refused for edits that it had not read, it has now been sent them. The request stands, and Reject undoes it.
+        let result = results.find(|result| result["queue_now"].is_null()).ok_or(Move::Call(tool, arguments))?;
         match result["error"].as_str().filter(|_| result["outcome"].is_null()) {
             Some(error) => Err(Move::Say(format!("{error}{}", findings(&result)))),
             None => Ok(result),

@@ -6,7 +6,7 @@ mod palette;
 mod path;
 mod pose;
 mod record;
-mod tools;
+mod settings;
 
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ pub enum Dialog {
     RenameQueue { queue: SavedQueue, stem: String },
     Quit { is_agreed: bool },
     Record(Box<record::RecordDialog>),
-    Tools,
+    Settings(Box<settings::SettingsDialog>),
 }
 
 impl Dialog {
@@ -48,6 +48,10 @@ impl Dialog {
 
     pub fn pose(name: Option<&String>, view: &View) -> Self {
         Self::Pose(pose::PoseDialog::new(name, view))
+    }
+
+    pub fn settings(view: &View) -> Self {
+        Self::Settings(Box::new(settings::SettingsDialog::new(view)))
     }
 
     pub fn record(run: RunId) -> Self {
@@ -86,7 +90,7 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
         Dialog::Path(path) => (path.title().into(), 560.0),
         Dialog::Quit { .. } => ("A run is in progress".into(), 440.0),
         Dialog::Record(record) => (format!("Run {}", record.run), 820.0_f32),
-        Dialog::Tools => ("The agent's tools".to_owned(), 620.0),
+        Dialog::Settings(_) => ("Project settings".to_owned(), 560.0),
     };
     let mut next = Next::Stay;
     let area =
@@ -116,7 +120,7 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
                         Dialog::Path(path) => path.show(ui, view),
                         Dialog::Quit { is_agreed } => quit(ui, view, is_agreed),
                         Dialog::Record(record) => record.show(ui, view),
-                        Dialog::Tools => tools::show(ui, view),
+                        Dialog::Settings(settings) => settings.show(ui, view),
                     };
                     if wanted == Next::Close {
                         next = Next::Close;

@@ -1,10 +1,11 @@
-//! The pane on the right: the cell's live state, and tabs for the selected step, the poses, the library and the history.
+//! The pane on the right: the cell's live state, and tabs for the selected step, the poses, the library, the history and the thinking.
 
 mod cell;
 mod history;
 mod library;
 mod poses;
 mod step;
+mod thinking;
 
 use eframe::egui::{CentralPanel, Frame, Panel, ScrollArea, Ui};
 
@@ -21,6 +22,7 @@ pub enum Tab {
     #[default]
     Library,
     History,
+    Thinking,
 }
 
 #[derive(Default)]
@@ -28,6 +30,7 @@ pub struct Inspector {
     poses: poses::PoseList,
     library: library::Library,
     history: history::HistoryList,
+    thoughts: super::chat::TranscriptView,
 }
 
 impl Inspector {
@@ -35,9 +38,14 @@ impl Inspector {
         let height = cell::height(view).min(ui.available_height() * 0.45);
         Panel::top("cell").exact_size(height).frame(Frame::new()).show(ui, |ui| cell::show(ui, view));
         widgets::header(ui, "tabs", |ui| {
-            for (tab, label) in
-                [(Tab::Step, "Step"), (Tab::Poses, "Poses"), (Tab::Library, "Library"), (Tab::History, "History")]
-            {
+            ui.spacing_mut().item_spacing.x = ((ui.available_width() - 320.0) / 5.0).clamp(-6.0, 8.0);
+            for (tab, label) in [
+                (Tab::Step, "Step"),
+                (Tab::Poses, "Poses"),
+                (Tab::Library, "Library"),
+                (Tab::History, "History"),
+                (Tab::Thinking, "Thinking"),
+            ] {
                 if widgets::tab(ui, label, view.preferences.tab == tab) {
                     view.preferences.tab = tab;
                 }
@@ -50,6 +58,7 @@ impl Inspector {
                     Tab::Poses => self.poses.show(ui, view),
                     Tab::Library => self.library.show(ui, view),
                     Tab::History => self.history.show(ui, view),
+                    Tab::Thinking => thinking::show(ui, view, &mut self.thoughts),
                 });
             });
         });

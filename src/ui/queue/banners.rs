@@ -6,7 +6,7 @@ use crate::{
     engine::{AgentChange, Command},
     queue::{Plan, Scope, Severity, describe_task},
     runner::{Ending, Progress, advice},
-    store::Outcome,
+    store::{History, Outcome},
     text,
     ui::{
         actions::Action,
@@ -202,6 +202,22 @@ fn recovery(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
             if Button::new(label).enabled(view.state.plan.scope != scope).clicked(ui) {
                 view.send(Command::SetScope(scope));
             }
+        }
+        let can_explain = ending.outcome != Outcome::Stopped && !view.model.is_offline();
+        if can_explain
+            && Button::new("Ask the agent why").icon(icon::SPARKLE).enabled(!view.state.agent_talking).clicked(ui)
+        {
+            let (home, id) = (view.project.home.clone(), run.id);
+            let question = format!("Why did run {id} end at step {}?", run.plan.number(next.min(run.total() - 1)));
+            view.in_background(
+                move || History::open(&home)?.run(id),
+                |view, record| {
+                    view.send(Command::Diagnose {
+                        question,
+                        journal: record.map(|record| record.excerpt()).unwrap_or_default(),
+                    });
+                },
+            );
         }
     });
 }

@@ -5,44 +5,95 @@ use std::time::Instant;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Core, Effect,
-    turn::{Awaiting, Called},
+    calls::refuse,
+    worker::{Awaiting, Called, Worker},
 };
 use crate::{
     agent::cell_facts,
-    queue::{Approver, Consent, Finding, Scope, Severity},
+    engine::{Core, Effect, PromptKind},
+    queue::{Approver, Consent, Finding, Queue, Row, Scope, Severity},
     robot::LinkState,
     runner::{Progress, Refusal, advice},
     store::{Outcome, RunId},
     text,
-    tools::{Decision, LocalTool, Proposal, ToolOutput},
+    tools::{Decision, LocalTool, Mode, Proposal, Reading, ToolOutput},
 };
 
+const MOST_CHOICES: usize = 12;
 const MOST_ROWS_LISTED: usize = 300;
 const MOST_FINDINGS_LISTED: usize = 50;
 
 impl Core {
-    pub(super) fn local_tool(&mut self, tool: LocalTool, arguments: Map<String, Value>) -> Called {
+    pub(super) fn local_tool(
+        &mut self,
+        worker: &mut Worker,
+        tool: LocalTool,
+        arguments: Map<String, Value>,
+        now: Instant,
+    ) -> Called {
+        let text = |name: &str| arguments.get(name).and_then(Value::as_str).unwrap_or_default().to_owned();
+        let mut read = |reading| self.await_effect(|id| Effect::Read(id, reading));
         Called::Done(match tool {
+            LocalTool::ListSavedQueues => return read(Reading::Library { name: None }),
+            LocalTool::ReadSavedQueue => return read(Reading::Library { name: Some(text("name")) }),
+            LocalTool::SearchHistory => {
+                return read(Reading::History {
+                    search: text("text"),
+                    run: arguments.get("run").and_then(Value::as_i64),
+                });
+            }
+            LocalTool::AskSubagents => return self.ask_subagents(worker, arguments.get("questions"), now),
+            LocalTool::AskUser if text("question").is_empty() => return refuse("question is missing."),
+            LocalTool::AskUser => {
+                let choices = arguments.get("choices").and_then(Value::as_array).into_iter().flatten().map(text::plain);
+                return self.ask_operator(
+                    tool.name(),
+                    text("question"),
+                    PromptKind::Question(choices.take(MOST_CHOICES).collect()),
+                );
+            }
             LocalTool::GetCell => self.get_cell(),
-            LocalTool::GetCurrentTasks => self.get_current_tasks(),
-            LocalTool::ProposeTasks => match Proposal::parse(arguments) {
-                Ok(proposal) => self.change_queue(Some(proposal)),
+            LocalTool::GetCurrentTasks => {
+                worker.edits_in_results = Some(self.agent.operator_edits);
+                ToolOutput::new(self.queue_facts().to_string(), text::count(self.desk.plan.queue.rows.len(), "step"))
+            }
+            LocalTool::ProposeTasks | LocalTool::CheckDraft => match Proposal::parse(arguments) {
+                Ok(draft) if tool == LocalTool::CheckDraft => self.check_draft(draft),
+                Ok(proposal) => self.change_queue(worker, Some(proposal)),
                 Err(cause) => ToolOutput::error(format!("The arguments are wrong: {cause}.")),
             },
-            LocalTool::ClearProposedTasks => self.change_queue(None),
-            LocalTool::ListSavedQueues => return self.read_library(None),
-            LocalTool::ReadSavedQueue => {
-                return self.read_library(Some(arguments.get("name").and_then(Value::as_str).unwrap_or_default()));
+            LocalTool::ClearProposedTasks => self.change_queue(worker, None),
+            LocalTool::LoadSkill => self.load_skill(&text("name")),
+            LocalTool::EnterPlanMode => {
+                self.set_mode(Mode::Plan, now);
+                ToolOutput::new(json!({"mode": self.mode.name()}).to_string(), "now in Plan mode")
             }
             LocalTool::ExecuteQueue => unreachable!("it needs the gate's decision, so `call` handles it"),
         })
     }
 
-    fn read_library(&mut self, name: Option<&str>) -> Called {
-        let id = self.new_id();
-        self.effects.push(Effect::ReadLibrary { id, name: name.map(str::to_owned) });
-        Called::Waits(Awaiting::Tool(id))
+    fn load_skill(&self, name: &str) -> ToolOutput {
+        let is_ticked = !self.agent.chat.choices.unticked_skills.contains(name);
+        let text = self
+            .agent
+            .instructions
+            .skills
+            .iter()
+            .find(|skill| skill.name == name && is_ticked)
+            .and_then(|skill| skill.text.clone().ok());
+        text.map_or_else(
+            || ToolOutput::error(format!("This chat has no skill \"{name}\".")),
+            |text| ToolOutput::new(text, name),
+        )
+    }
+
+    fn check_draft(&self, draft: Proposal) -> ToolOutput {
+        let mut queue = Queue::default();
+        queue.start_tool = draft.start_gripper.as_deref().or(self.runner.cell().tool()).unwrap_or_default().to_owned();
+        (queue.rows, queue.poses) = (draft.tasks.into_iter().map(Row::new).collect(), draft.poses.unwrap_or_default());
+        let plan = self.desk.plan.of(queue);
+        let result = json!({"steps": plan.steps.len(), "seconds": plan.seconds(0..plan.steps.len()).round(), "findings": listed(&plan.findings)});
+        ToolOutput::new(result.to_string(), text::count(plan.findings.len(), "finding"))
     }
 
     fn get_cell(&self) -> ToolOutput {
@@ -64,7 +115,7 @@ impl Core {
         )
     }
 
-    fn get_current_tasks(&self) -> ToolOutput {
+    fn queue_facts(&self) -> Value {
         let plan = &self.desk.plan;
         let rows = &plan.queue.rows;
         let has_rows = !rows.is_empty();
@@ -84,12 +135,23 @@ impl Core {
             facts["rows_not_listed"] = json!(rows.len() - MOST_ROWS_LISTED);
         }
         facts["tasks"] = rows.iter().take(MOST_ROWS_LISTED).map(|row| json!(row.raw)).collect();
-        ToolOutput::new(facts.to_string(), text::count(rows.len(), "step"))
+        facts
     }
 
     /// With no proposal, clears it.
-    fn change_queue(&mut self, proposal: Option<Proposal>) -> ToolOutput {
-        let (turn, origin) = self.turn.as_ref().map(|turn| (turn.id, turn.origin.clone())).expect("within a turn");
+    fn change_queue(&mut self, worker: &mut Worker, proposal: Option<Proposal>) -> ToolOutput {
+        let replaces = proposal.as_ref().is_none_or(|proposal| proposal.replace != Some(false));
+        let is_at_stake = !self.desk.plan.queue.rows.is_empty() && !self.runner.is_running();
+        if replaces && is_at_stake && self.agent.edits_read != self.agent.operator_edits {
+            worker.edits_in_results = Some(self.agent.operator_edits);
+            let error = "The operator has edited the queue since you last read it, so it is unchanged. Keep their edits, or ask.";
+            let result = json!({"error": error, "queue_now": self.queue_facts()});
+            return ToolOutput {
+                is_error: true,
+                ..ToolOutput::new(result.to_string(), "It had not read your edits, so the queue is unchanged.")
+            };
+        }
+        let (turn, origin) = (worker.id, worker.origin.clone());
         let fitted_tool = self.runner.cell().tool().map(str::to_owned);
         let desk = match self.unlocked_desk() {
             Ok(desk) => desk,
@@ -126,12 +188,9 @@ impl Core {
     }
 
     pub(super) fn execute_queue(&mut self, decision: &Decision, now: Instant) -> Called {
-        let refuse = |why: String| Called::Done(ToolOutput::error(why));
         let (plan, cell) = (self.desk.plan.clone(), self.runner.cell());
         let Some(digest) = plan.digest else {
-            return refuse(
-                if plan.queue.rows.is_empty() { "The queue is empty." } else { "The queue has errors." }.into(),
-            );
+            return refuse(if plan.queue.rows.is_empty() { "The queue is empty." } else { "The queue has errors." });
         };
         if let Err(refusal) =
             if self.runner.is_running() { Err(Refusal::Running) } else { cell.admits(plan.start_tool(), true) }
@@ -149,13 +208,13 @@ impl Core {
                 let consent = Consent { by: Approver::Setting, digest, warnings: 0, tool_confirmed: false };
                 return match self.desk.approve(consent) {
                     Ok(()) => awaiting_run(&self.start_run(now)),
-                    Err(why) => refuse(why.into()),
+                    Err(why) => refuse(why),
                 };
             }
             Decision::Allow(_) => "The queue has warnings to acknowledge.",
             _ => "Nothing moves until you approve it.",
         };
-        self.ask_operator(LocalTool::ExecuteQueue.name(), Map::new(), reason.into())
+        self.ask_operator(LocalTool::ExecuteQueue.name(), reason.into(), PromptKind::Queue)
     }
 }
 

@@ -1,0 +1,90 @@
+//! The chat's commands, and the requests that go to the thinking chain by themselves.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::{text, tools::Mode};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ChatCommand {
+    /// With none, says which mode it is.
+    Mode(Option<Mode>),
+    Tools,
+    New,
+    Help,
+    /// With no request, the next one.
+    Think(Option<String>),
+    Talk,
+    Status,
+    Stop,
+}
+
+/// Each as it is completed, with its help.
+pub const COMMANDS: &[(&str, &str)] = &[
+    ("help", "List these commands"),
+    ("mode", "Say which mode the agent is in"),
+    ("mode plan", "The same as plan"),
+    ("mode run", "The same as run"),
+    ("plan", "Switch to Plan mode"),
+    ("run", "Switch to Run mode. It starts no motion"),
+    ("tools", "Show the tools"),
+    ("new", "Start a new chat"),
+    ("think", "Think a request through in the background"),
+    ("talk", "Present the thinking's conclusions now"),
+    ("status", "Say what the agent is working on"),
+    ("stop", "Discard the thinking. It does not stop the robot"),
+];
+
+fn after_prefix(typed: &str) -> Option<&str> {
+    typed.trim_start().strip_prefix(['/', ':'])
+}
+
+pub fn completions(typed: &str) -> Vec<(&'static str, &'static str)> {
+    let Some(begun) = after_prefix(typed).map(str::to_lowercase) else { return Vec::new() };
+    let fits = |name: &str| name.starts_with(&begun) && (begun.contains(' ') || !name.contains(' '));
+    COMMANDS.iter().copied().filter(|(name, _)| fits(name)).collect()
+}
+
+impl ChatCommand {
+    /// None for an ordinary request, such as one that begins with a path.
+    pub fn parse(typed: &str) -> Option<Result<Self, String>> {
+        let rest = after_prefix(typed)?;
+        let (word, argument) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+        let (word, argument) = (word.to_lowercase(), argument.trim());
+        if word.is_empty() || !word.chars().all(char::is_alphabetic) {
+            return None;
+        }
+        Some(Ok(match (word.as_str(), argument.to_lowercase().as_str()) {
+            ("mode", "") => Self::Mode(None),
+            ("mode", "plan") | ("plan", "") => Self::Mode(Some(Mode::Plan)),
+            ("mode", "run") | ("run", "") => Self::Mode(Some(Mode::Run)),
+            ("tools", "") => Self::Tools,
+            ("new", "") => Self::New,
+            ("help", "") => Self::Help,
+            ("think", _) => Self::Think(Some(argument.to_owned()).filter(|request| !request.is_empty())),
+            ("talk", "") => Self::Talk,
+            ("status", "") => Self::Status,
+            ("stop", "") => Self::Stop,
+            _ => {
+                let meant = text::closest(&word, COMMANDS.iter().map(|(name, _)| *name))
+                    .map(|name| format!(" Did you mean /{name}?"));
+                return Some(Err(format!(
+                    "There is no command “{}”.{} /help lists them.",
+                    typed.trim(),
+                    meant.unwrap_or_default()
+                )));
+            }
+        }))
+    }
+}
+
+pub fn wants_thinking(request: &str) -> bool {
+    const LONG_REQUEST_WORDS: usize = 80;
+    static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+        let asked = r"(^|[.,;] |please |can you |could you )think\b|\bthink (it|this|that) (through|over)\b|\b(work|figure) (it |this )?out\b";
+        let complex = r"\b(diagnose|troubleshoot|investigate|optimi[sz]e|compare|trade-?offs?|(best|fastest|safest) (order|way))\b";
+        Regex::new(&format!("(?i){asked}|{complex}")).expect("a fixed pattern")
+    });
+    SIGNS.is_match(request) || request.split_whitespace().count() > LONG_REQUEST_WORDS
+}

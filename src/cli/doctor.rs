@@ -1,0 +1,86 @@
+//! `cellpilot doctor`: tries each thing that cellpilot depends on, and says what is wrong with it.
+
+use serde_json::{Value, json};
+
+use super::{Verdict, console::Console, print, with_agent};
+use crate::{
+    engine::Config, files::FileError, project::Instructions, queue::Link, robot::LinkState, store::History, text,
+    tools::ServerStatus,
+};
+
+/// What was checked, and what was found.
+type Check = (String, Result<String, String>);
+
+pub fn doctor(config: Result<Config, FileError>, as_json: bool) -> Verdict {
+    let mut checks = Vec::new();
+    match config.and_then(with_agent) {
+        Ok(config) => examine(config, &mut checks),
+        Err(error) => checks.push(("files".to_owned(), Err(error.to_string()))),
+    }
+    let is_fine = checks.iter().all(|(_, found)| found.is_ok());
+    let lines =
+        checks.into_iter().map(|(check, found)| (check, found.is_ok(), found.unwrap_or_else(|problem| problem)));
+    if as_json {
+        print(Value::from_iter(lines.map(|(check, ok, detail)| json!({"check": check, "ok": ok, "detail": detail}))));
+    } else {
+        lines.for_each(|(check, ok, detail)| {
+            print(format_args!("{:7}  {check}: {detail}", if ok { "ok" } else { "PROBLEM" }))
+        });
+    }
+    Ok(is_fine)
+}
+
+fn examine(config: Config, checks: &mut Vec<Check>) {
+    let mut add = |check: &str, found| checks.push((check.to_owned(), found));
+    let (project, cell) = (&config.project, &config.target.cell);
+    add("settings", Ok(project.folder.display().to_string()));
+    let misfits: Vec<_> =
+        cell.poses.iter().filter(|(_, pose)| pose.len() != cell.joints.len()).map(|(name, _)| name).collect();
+    let facts = format!(
+        "{}, with {} and {}",
+        cell.path.display(),
+        text::count(cell.tools.len(), "tool"),
+        text::count(cell.poses.len(), "pose")
+    );
+    add(
+        "cell",
+        if misfits.is_empty() {
+            Ok(facts)
+        } else {
+            Err(format!("these poses do not fit the arm's joints: {}", text::list(misfits)))
+        },
+    );
+    let history = History::open(&project.home).and_then(|history| history.runs("", 1));
+    add("history", history.map(|_| project.home.display().to_string()).map_err(|error| error.to_string()));
+    let Instructions { files, skills } = Instructions::load(&project.folder);
+    files
+        .into_iter()
+        .chain(skills)
+        .for_each(|file| add(&format!("instructions {}", file.name), file.text.map(|_| "readable".into())));
+    add("model", config.model.probe(cell.clone()));
+
+    let is_simulator = config.target.link == Link::Simulator;
+    let started = Console::start(config, false).map_err(|error| error.to_string()).and_then(|mut console| {
+        let settled = console.wait_for(|now| !now.tools.is_starting() && now.cell.link != LinkState::Connecting);
+        settled.map_err(|_| "interrupted".to_owned())
+    });
+    let state = match started {
+        Ok(state) => state,
+        Err(error) => return add("link", Err(error)),
+    };
+    for (server, status) in &state.tools.servers {
+        let tools = state.tools.tools.iter().filter(|tool| tool.server() == Some(server)).count();
+        let found = match status {
+            ServerStatus::Failed(cause) => Err(cause.clone()),
+            ServerStatus::Stopped => Ok("set to off".into()),
+            _ => Ok(text::count(tools, "tool")),
+        };
+        add(&format!("mcp {server}"), found);
+    }
+    let link = match &state.cell.link {
+        LinkState::Absent(why) | LinkState::Duplicate(why) | LinkState::Lost(why) => Err(why.clone()),
+        _ if is_simulator => Ok("the simulator; pass --ros to check the real cell".into()),
+        _ => Ok(format!("the cell is there, and its tool is {}", state.cell.tool().unwrap_or("unknown"))),
+    };
+    add("link", link);
+}

@@ -1,0 +1,72 @@
+//! What a project tells its agent: `AGENTS.md`, `CLAUDE.md` and skills.
+
+use std::{fs, path::Path};
+
+use serde::Deserialize;
+
+use crate::files;
+
+/// Each goes to the model whole, or not at all.
+const MAX_BYTES: usize = 50_000;
+
+#[derive(Debug, Clone, Default)]
+pub struct Instructions {
+    pub files: Vec<Instruction>,
+    pub skills: Vec<Instruction>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Instruction {
+    pub name: String,
+    /// Of a skill: when to use it.
+    pub description: String,
+    /// Or why it cannot be used.
+    pub text: Result<String, String>,
+}
+
+impl Instructions {
+    pub fn load(project: &Path) -> Self {
+        let present = ["AGENTS.md", "CLAUDE.md"].into_iter().filter(|name| project.join(name).exists());
+        let files = present.map(|name| Instruction {
+            name: name.into(),
+            description: String::new(),
+            text: read(&project.join(name)),
+        });
+        let mut folders: Vec<_> = fs::read_dir(project.join(".agents/skills"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
+        folders.retain(|folder| folder.join("SKILL.md").exists());
+        folders.sort();
+        Self { files: files.collect(), skills: folders.iter().map(|folder| skill(folder)).collect() }
+    }
+}
+
+fn read(path: &Path) -> Result<String, String> {
+    let text = files::read_text(path).map_err(|error| error.cause)?;
+    if text.len() > MAX_BYTES {
+        Err(format!("is larger than the limit of {} kB", MAX_BYTES / 1000))
+    } else {
+        Ok(text.replace("\r\n", "\n"))
+    }
+}
+
+/// Named by its folder, which is unique.
+fn skill(folder: &Path) -> Instruction {
+    #[derive(Deserialize)]
+    struct FrontMatter {
+        description: String,
+    }
+    let parsed = read(&folder.join("SKILL.md")).and_then(|text| {
+        let parts = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
+        let (front, body) = parts.ok_or("does not begin with a description between two lines of ---")?;
+        Ok((files::parse_yaml::<FrontMatter>(front)?.description, body.trim().to_owned()))
+    });
+    Instruction {
+        name: folder.file_name().unwrap_or_default().to_string_lossy().into(),
+        description: parsed.as_ref().map(|(description, _)| description.trim().to_owned()).unwrap_or_default(),
+        text: parsed.map(|(_, body)| body),
+    }
+}

@@ -1,0 +1,84 @@
+//! The project's saved chats: open, rename, delete.
+
+use eframe::egui::{Key, Rect, ScrollArea, Ui, Vec2, vec2};
+
+use crate::{
+    agent::Chat,
+    engine::Command,
+    store::{ChatId, ChatSummary, History, project_key},
+    text,
+    ui::{
+        icon,
+        theme::{CONTROL_HEIGHT, palette},
+        view::{Fetched, View},
+        widgets::{self, Button, list_item, muted, small},
+    },
+};
+
+#[derive(Default)]
+pub struct ChatList {
+    chats: Fetched<u64, Vec<ChatSummary>>,
+    /// The chat whose title is being edited, and that title.
+    edited: Option<(ChatId, String)>,
+}
+
+impl ChatList {
+    pub fn show(&mut self, ui: &mut Ui, view: &View, height: f32) {
+        if Button::new("New chat").icon(icon::ADD).clicked(ui) {
+            view.send(Command::OpenChat(None));
+            ui.close();
+        }
+        let (home, project) = (view.project.home.clone(), project_key(&view.project.folder));
+        match self
+            .chats
+            .get(ui.ctx(), view.state.history_revision, move |_| History::open(&home)?.chats(&project))
+            .as_deref()
+        {
+            Some(Ok(chats)) if chats.is_empty() => _ = muted(ui, "Chats are saved here as you go."),
+            Some(Ok(chats)) => {
+                let area = ScrollArea::vertical().max_height(height - 50.0).min_scrolled_height(height - 50.0);
+                area.show(ui, |ui| {
+                    chats.iter().for_each(|chat| _ = ui.push_id(chat.id, |ui| self.entry(ui, view, chat)))
+                });
+            }
+            Some(Err(error)) => _ = ui.label(small(error, palette(ui).error)),
+            None => {}
+        }
+    }
+
+    fn entry(&mut self, ui: &mut Ui, view: &View, chat: &ChatSummary) {
+        let (colours, id) = (palette(ui), chat.id);
+        let title = if chat.title.is_empty() { "Untitled" } else { &chat.title };
+        let look = if id == view.state.chat_id { (icon::CHECK, colours.info) } else { (icon::HISTORY, colours.faint) };
+        let item = list_item(ui, look, title, &text::local_time(&chat.updated_at));
+        if item.clicked() {
+            let home = view.project.home.clone();
+            let read = move || {
+                Chat::restore(
+                    &History::open(&home)
+                        .and_then(|history| history.chat(id))
+                        .map_err(|error| error.to_string())?
+                        .ok_or("That chat is gone.")?,
+                )
+            };
+            view.in_background(read, |view, chat| view.send(Command::OpenChat(Some(Box::new(chat)))));
+            ui.close();
+        }
+        let corner = Rect::from_center_size(item.rect.right_center() - vec2(18.0, 0.0), Vec2::splat(CONTROL_HEIGHT));
+        if ui.place(corner, Button::icon_only(icon::MORE, &format!("Change {title}")).quiet()).clicked() {
+            self.edited = self.edited.take().is_none_or(|(edited, _)| edited != id).then(|| (id, chat.title.clone()));
+        }
+        let Some((_, typed)) = self.edited.as_mut().filter(|(edited, _)| *edited == id) else { return };
+        let is_entered =
+            widgets::text_field(ui, typed, "Title").lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+        let (renames, deletes) = ui
+            .horizontal(|ui| {
+                (Button::new("Rename").clicked(ui), Button::new("Delete the chat").solid(colours.stop).clicked(ui))
+            })
+            .inner;
+        if renames || is_entered || deletes {
+            view.send(if deletes { Command::DeleteChat(id) } else { Command::RenameChat(id, typed.trim().to_owned()) });
+            self.edited = None;
+        }
+    }
+}

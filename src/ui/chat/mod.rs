@@ -1,0 +1,155 @@
+//! The agent's pane: the mode switch, the tools, the transcript, and the box to type in.
+
+mod chat_list;
+mod composer;
+mod prompt;
+mod tool_tree;
+mod transcript;
+
+use std::time::{Duration, Instant};
+
+use eframe::egui::{
+    CentralPanel, Panel, Popup, PopupCloseBehavior, Role, ScrollArea, Sense, StrokeKind, Ui, WidgetInfo,
+};
+pub use tool_tree::permission_switch;
+pub use transcript::TranscriptView;
+
+use super::{
+    actions::Action,
+    icon,
+    inspector::Tab,
+    theme::{GUTTER, RADIUS, palette},
+    view::View,
+    widgets::{self, Button, card, from_right, muted, padded, small, strong},
+};
+use crate::{
+    agent::{self, ChatItem},
+    engine::Command,
+    project::{Chain, Instructions},
+    text,
+    tools::{Mode, ServerStatus, decide},
+};
+
+#[derive(Default)]
+pub struct ChatPanel {
+    composer: composer::Composer,
+    transcript: TranscriptView,
+    chats: chat_list::ChatList,
+}
+
+impl ChatPanel {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
+        widgets::header(ui, "chat header", |ui| self.header(ui, view));
+        Panel::bottom("composer")
+            .show_separator_line(false)
+            .frame(padded(GUTTER - 2, 12))
+            .show(ui, |ui| self.composer.show(ui, view));
+        CentralPanel::no_frame().show(ui, |ui| {
+            ScrollArea::vertical().id_salt(view.state.chat_id).auto_shrink(false).stick_to_bottom(true).show(
+                ui,
+                |ui| {
+                    padded(GUTTER, GUTTER).show(ui, |ui| self.body(ui, view));
+                },
+            );
+        });
+    }
+
+    fn body(&mut self, ui: &mut Ui, view: &mut View) {
+        let state = view.state.clone();
+        ui.spacing_mut().item_spacing.y = 10.0;
+        if state.chat.iter().all(|item| matches!(**item, ChatItem::Note(_))) {
+            welcome(ui, view);
+        }
+        self.transcript.show(ui, view, &state.chat);
+        if let Some(prompt) = &state.prompt {
+            prompt::show(ui, view, prompt);
+        } else if state.agent_talking && state.live_run().is_none() {
+            ui.add(eframe::egui::Spinner::new().size(14.0).color(palette(ui).muted))
+                .accessible_name("The agent is working");
+        } else if state.chat.last().is_some_and(|item| matches!(**item, ChatItem::Error(_)))
+            && Button::new("Try again").clicked(ui)
+        {
+            view.send(Command::RetryTurn);
+        }
+        if let Some(thinking) = &state.thinking {
+            ui.ctx().request_repaint_after(Duration::from_millis(500));
+            let label =
+                format!("Thinking for {}", text::duration((Instant::now() - thinking.started).as_secs_f64().ceil()));
+            if Button::new(&label).icon(icon::THINKING).hint("show").clicked(ui) {
+                Action::Show(Tab::Thinking).perform(view);
+            }
+        }
+    }
+
+    fn header(&mut self, ui: &mut Ui, view: &mut View) {
+        let (state, colours) = (view.state.clone(), palette(ui));
+        if ui.available_width() > 320.0 {
+            ui.label(strong(ui, "Agent"));
+        }
+        widgets::segments(ui, |ui| {
+            for (mode, label, colour) in [(Mode::Plan, "Plan", colours.accent), (Mode::Run, "Run", colours.warning)] {
+                if widgets::segment(ui, label, &format!("{label} mode"), (state.mode == mode).then_some(colour)) {
+                    view.send(Command::SetMode(mode));
+                }
+            }
+        });
+        let offered =
+            state.tools.tools.iter().filter(|tool| decide(&state.situation(Chain::Talking), tool).is_offered());
+        let label = format!("Tools {}", offered.count());
+        let has_failure = state.tools.servers.values().any(|status| matches!(status, ServerStatus::Failed(_)));
+        from_right(ui, |ui| {
+            let tools = ui.add(if has_failure { Button::new(&label).icon(icon::WARNING) } else { Button::new(&label) });
+            if tools.clicked() {
+                let folder = view.project.folder.clone();
+                view.in_background(
+                    move || Ok::<_, String>(Instructions::load(&folder)),
+                    |view, found| view.send(Command::SetInstructions(found)),
+                );
+            }
+            drop_down(&tools, 460.0, |ui, height| {
+                ScrollArea::vertical()
+                    .max_height(height - 70.0)
+                    .min_scrolled_height(height - 70.0)
+                    .show(ui, |ui| tool_tree::show(ui, view));
+                tool_tree::footer(ui, view);
+            });
+            let chats = ui.add(Button::icon_only(icon::HISTORY, "Chats").quiet());
+            drop_down(&chats, 380.0, |ui, height| self.chats.show(ui, view, height));
+        });
+    }
+}
+
+/// Below the button and inside the window. `add` is told how tall it may be.
+fn drop_down(button: &eframe::egui::Response, width: f32, add: impl FnOnce(&mut Ui, f32)) {
+    let window = button.ctx.content_rect();
+    let (width, height) = (width.min(window.width() - 40.0), window.bottom() - button.rect.bottom() - 60.0);
+    let corner = eframe::egui::pos2((button.rect.right() - width).max(window.left() + 8.0), button.rect.bottom() + 6.0);
+    let popup = Popup::from_toggle_button_response(button).at_position(corner).align_alternatives(&[]);
+    popup.close_behavior(PopupCloseBehavior::CloseOnClickOutside).width(width).show(|ui| {
+        ui.set_width(width);
+        padded(6, 6).show(ui, |ui| add(ui, height));
+    });
+}
+
+fn welcome(ui: &mut Ui, view: &View) {
+    let colours = palette(ui);
+    ui.label(strong(ui, "What should the robot do?"));
+    muted(ui, "The agent proposes steps. Nothing moves until you approve them.");
+    if view.model.is_offline() {
+        muted(
+            ui,
+            "No model is set up, so the offline planner answers. It follows fixed rules; type “help” to see them.",
+        );
+    }
+    for example in agent::examples(&view.state.plan.target.cell) {
+        let shown = card(ui, colours.line, |ui| ui.label(small(&example, colours.text))).response;
+        let response = ui.interact(shown.rect, ui.scope_id().with(&example), Sense::click());
+        response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Example: {example}")));
+        if response.hovered() || response.has_focus() {
+            ui.painter().rect_stroke(shown.rect, RADIUS, (1.0, colours.accent), StrokeKind::Inside);
+        }
+        if response.clicked() {
+            view.send(Command::Say(example));
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The card in which the agent waits for the operator.
+
+use eframe::egui::Ui;
+
+use crate::{
+    engine::{Command, Prompt, PromptKind},
+    ui::{
+        dialogs, icon,
+        theme::palette,
+        view::View,
+        widgets::{self, Button, card, code, muted, noted, strong},
+    },
+};
+
+pub fn show(ui: &mut Ui, view: &mut View, prompt: &Prompt) {
+    let (colours, is_seen) = (palette(ui), widgets::has_been_on_screen(ui, "prompt", prompt.id));
+    let title = match prompt.kind {
+        PromptKind::Queue => "The agent asks to run the queue".into(),
+        PromptKind::Call(_) => format!("The agent asks to call {}", prompt.tool),
+        PromptKind::Question(_) => "The agent has a question".into(),
+    };
+    card(ui, colours.warning, |ui| {
+        noted(ui, icon::QUESTION, colours.warning, strong(ui, title));
+        ui.label(&prompt.text);
+        match &prompt.kind {
+            PromptKind::Call(arguments) => code(ui, &format!("{arguments:#}")),
+            PromptKind::Question(choices) => {
+                for choice in choices {
+                    if ui.add_enabled(is_seen, eframe::egui::Button::new(choice).wrap()).clicked() {
+                        view.send(Command::Reply { prompt: prompt.id, answer: choice.clone() });
+                    }
+                }
+                muted(ui, "Or type an answer below. An answer approves nothing.");
+            }
+            PromptKind::Queue => {}
+        }
+        ui.horizontal_wrapped(|ui| {
+            let main = |label| Button::new(label).solid(colours.accent);
+            match prompt.kind {
+                PromptKind::Queue if main("Review and run…").enabled(view.state.plan.digest.is_some()).clicked(ui) => {
+                    dialogs::review(view)
+                }
+                PromptKind::Call(_) if main("Allow once").enabled(is_seen).clicked(ui) => {
+                    view.send(Command::Permit { prompt: prompt.id, allow: true });
+                }
+                _ => {}
+            }
+            if Button::new("Refuse").clicked(ui) {
+                view.send(Command::Permit { prompt: prompt.id, allow: false });
+            }
+        });
+    });
+}

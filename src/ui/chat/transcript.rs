@@ -1,0 +1,120 @@
+//! A list of chat items: requests, replies in Markdown, and cards that fold.
+
+use std::sync::Arc;
+
+use eframe::egui::{Align, Color32, Label, Layout, RichText, Role, Sense, Ui, WidgetInfo};
+use egui_commonmark::{CommonMarkCache, CommonMarkViewer};
+
+use super::tool_tree;
+use crate::{
+    agent::{CallCard, CallState, ChatItem},
+    text,
+    ui::{
+        icon,
+        theme::{self, BODY, RADIUS, palette},
+        view::View,
+        widgets::{self, card, code, from_left, from_right, glyph, muted, noted, padded, small, strong},
+    },
+};
+
+#[derive(Default)]
+pub struct TranscriptView {
+    markdown: CommonMarkCache,
+}
+
+impl TranscriptView {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View, items: &[Arc<ChatItem>]) {
+        let (colours, is_asking) = (palette(ui), view.state.prompt.is_some());
+        for (index, item) in items.iter().enumerate() {
+            ui.push_id(index, |ui| match &**item {
+                ChatItem::Request(text) => request_bubble(ui, text),
+                ChatItem::Reply(text) => self.markdown(ui, text),
+                ChatItem::Call(call) => call_card(ui, call, is_asking),
+                ChatItem::Note(text) => _ = ui.vertical_centered(|ui| muted(ui, text)),
+                ChatItem::Error(text) => noted(ui, icon::FAILED, colours.error, small(text, colours.error)),
+                ChatItem::Thought { seconds, conclusion } => {
+                    let title = format!("Thought for {}", text::duration(*seconds));
+                    card(ui, colours.line, |ui| {
+                        if fold(ui, (icon::THINKING, colours.muted), &title, |ui| _ = muted(ui, &title)) {
+                            self.markdown(ui, conclusion);
+                        }
+                    });
+                }
+                ChatItem::Tools => {
+                    card(ui, colours.line, |ui| {
+                        ui.label(strong(ui, "Tools"));
+                        tool_tree::show(ui, view);
+                        tool_tree::footer(ui, view);
+                    });
+                }
+            });
+        }
+    }
+
+    /// No image loader is installed, so a picture in it is never fetched. A link opens only on a click.
+    fn markdown(&mut self, ui: &mut Ui, text: &str) {
+        ui.style_mut().interaction.selectable_labels = true;
+        CommonMarkViewer::new().show(ui, &mut self.markdown, text);
+    }
+}
+
+/// A card's first line, which folds it. Returns whether it is unfolded.
+fn fold(ui: &mut Ui, (icon, ink): (&str, Color32), name: &str, title: impl FnOnce(&mut Ui)) -> bool {
+    let id = ui.scope_id().with("fold");
+    let is_unfolded = ui.data(|data| data.get_temp(id)).unwrap_or(false);
+    let line = ui.horizontal(|ui| {
+        glyph(ui, icon, ink);
+        from_right(ui, |ui| {
+            glyph(ui, if is_unfolded { icon::UNFOLDED } else { icon::FOLDED }, palette(ui).faint);
+            from_left(ui, title);
+        });
+    });
+    let toggle = ui.interact(line.response.rect.expand(5.0), id, Sense::click());
+    toggle.widget_info(|| WidgetInfo::selected(Role::Button, true, is_unfolded, format!("Details of {name}")));
+    widgets::focus_ring(ui, &toggle);
+    if toggle.clicked() {
+        ui.data_mut(|data| data.insert_temp(id, !is_unfolded));
+    }
+    is_unfolded
+}
+
+fn call_card(ui: &mut Ui, call: &CallCard, is_asking: bool) {
+    let colours = palette(ui);
+    let (look, summary) = match call.state {
+        CallState::Running => ((icon::PLAY, colours.info), if is_asking { "waiting" } else { "running" }),
+        CallState::Done => ((icon::CHECK, colours.good), call.summary.as_str()),
+        CallState::Failed => ((icon::CLOSE, colours.error), ""),
+    };
+    card(ui, colours.line, |ui| {
+        ui.spacing_mut().item_spacing.y = 4.0;
+        let is_unfolded = fold(ui, look, &call.tool, |ui| {
+            ui.add(Label::new(RichText::new(&call.tool).monospace().color(colours.strong)).truncate());
+            ui.add(Label::new(small(summary, colours.muted)).truncate());
+        });
+        if call.state == CallState::Failed {
+            muted(ui, &call.summary);
+        }
+        if is_unfolded {
+            muted(ui, "Arguments");
+            code(ui, &format!("{:#}", call.arguments));
+        }
+        if is_unfolded && !call.result.is_empty() {
+            muted(ui, "Result");
+            code(ui, &call.result);
+        }
+    });
+}
+
+fn request_bubble(ui: &mut Ui, text: &str) {
+    let colours = palette(ui);
+    let words =
+        ui.painter().layout(text.to_owned(), theme::regular(BODY), colours.strong, ui.available_width() * 0.88 - 24.0);
+    ui.with_layout(Layout::top_down(Align::Max), |ui| {
+        let fill = colours.canvas.lerp_to_gamma(colours.accent, 0.22);
+        padded(12, 9).fill(fill).corner_radius(RADIUS + 3).show(ui, |ui| {
+            ui.allocate_ui_with_layout(words.size(), Layout::top_down(Align::Min), |ui| {
+                ui.add(Label::new(words).selectable(true))
+            });
+        });
+    });
+}

@@ -1,0 +1,168 @@
+//! The project's model and tool permissions. Saving changes only the values that were changed here.
+
+use std::collections::HashMap;
+
+use eframe::egui::Ui;
+use serde_json::json;
+
+use super::{Next, buttons};
+use crate::{
+    agent::Model,
+    engine::Command,
+    project::{ModelSettings, Permission, Provider, SettingChange, edit_settings},
+    text,
+    tools::Group,
+    ui::{
+        chat::permission_switch,
+        form::inputs,
+        icon,
+        theme::{CONTROL_HEIGHT, palette},
+        view::{Fetched, View},
+        widgets::{Button, from_right, muted, noted, small, strong},
+    },
+};
+
+const PROVIDERS: [&str; 6] = ["anthropic", "bedrock", "openai", "gemini", "ollama", "offline"];
+const MODEL_FIELDS: [(&str, &str, &str); 3] = [
+    ("name", "model", "The provider's usual one"),
+    ("base_url", "base URL", "The provider's own server"),
+    ("api_key_env", "key variable", "Its name, never the key"),
+];
+
+#[derive(Clone, PartialEq)]
+struct ModelForm {
+    /// None leaves the choice to the keys in the environment.
+    provider: Option<Provider>,
+    texts: [String; 3],
+}
+
+pub struct SettingsDialog {
+    model: ModelForm,
+    permissions: HashMap<Group, Option<Permission>>,
+    /// What was last tested, and how that went.
+    test: Option<(ModelForm, Fetched<(), String>)>,
+}
+
+fn choose_model(settings: Option<&ModelSettings>) -> Result<Model, String> {
+    Model::choose(settings, |name| std::env::var(name).ok())
+}
+
+impl ModelForm {
+    fn of(view: &View) -> Self {
+        let model = view.state.settings.model.clone();
+        let provider = model.as_ref().map(|model| model.provider);
+        Self {
+            provider,
+            texts: model
+                .map(|model| [model.name, model.base_url, model.api_key_env].map(Option::unwrap_or_default))
+                .unwrap_or_default(),
+        }
+    }
+
+    fn values(&self) -> [Option<String>; 3] {
+        self.texts.clone().map(|text| Some(text.trim().to_owned()).filter(|text| !text.is_empty()))
+    }
+
+    fn settings(&self) -> Option<ModelSettings> {
+        let [name, base_url, api_key_env] = self.values();
+        Some(ModelSettings { provider: self.provider?, name, base_url, api_key_env })
+    }
+
+    fn changes(&self) -> Vec<SettingChange> {
+        let Some(provider) = self.provider else { return vec![(vec!["model".into()], None)] };
+        let fields = MODEL_FIELDS.iter().map(|(key, ..)| *key).zip(self.values());
+        let fields = [("provider", Some(text::plain(&json!(provider))))].into_iter().chain(fields);
+        fields.map(|(key, value)| (vec!["model".into(), key.into()], value)).collect()
+    }
+}
+
+impl SettingsDialog {
+    pub fn new(view: &View) -> Self {
+        Self { model: ModelForm::of(view), permissions: HashMap::new(), test: None }
+    }
+
+    pub(super) fn show(&mut self, ui: &mut Ui, view: &View) -> Next {
+        ui.spacing_mut().item_spacing.y = 6.0;
+        ui.label(strong(ui, "Model"));
+        let provider = self.model.provider.map(|provider| json!(provider));
+        let pick = |ui: &mut Ui| {
+            inputs::pick(
+                ui,
+                "provider",
+                provider.as_ref(),
+                PROVIDERS.map(String::from).into(),
+                Some("by the keys in the environment"),
+            )
+        };
+        if let Some(change) = inputs::line(ui, "provider", pick) {
+            self.model.provider = serde_json::from_value(change.value).ok();
+        }
+        let has_fields = self.model.provider.is_some_and(|provider| provider != Provider::Offline);
+        for ((_, label, hint), text) in MODEL_FIELDS.iter().zip(&mut self.model.texts).filter(|_| has_fields) {
+            if let Some(change) = inputs::line(ui, label, |ui| inputs::typed(ui, label, text.clone(), hint, "")) {
+                *text = change.value;
+            }
+        }
+        let model = choose_model(self.model.settings().as_ref());
+        self.connection_test(ui, view, &model);
+
+        ui.add_space(6.0);
+        ui.label(strong(ui, "Tools, for every chat"));
+        for group in view.state.tools.groups() {
+            let value = self.permissions.get(&group).copied().unwrap_or_else(|| group.in_project(&view.state.settings));
+            ui.horizontal(|ui| {
+                ui.set_min_height(CONTROL_HEIGHT);
+                ui.label(group.title());
+                if let Some(value) =
+                    from_right(ui, |ui| permission_switch(ui, group.title(), value, None, "the default"))
+                {
+                    self.permissions.insert(group.clone(), value);
+                }
+            });
+        }
+        muted(
+            ui,
+            format!(
+                "Saved to {}, keeping its comments. No setting lifts a block.",
+                view.project.settings_file().display()
+            ),
+        );
+        buttons(ui, Button::new("Save settings").solid(palette(ui).accent).enabled(model.is_ok()), || self.save(view))
+    }
+
+    fn connection_test(&mut self, ui: &mut Ui, view: &View, model: &Result<Model, String>) {
+        let colours = palette(ui);
+        let model = match model {
+            Ok(model) => model.clone(),
+            Err(why) => return noted(ui, icon::WARNING, colours.warning, small(why, colours.warning)),
+        };
+        if inputs::line(ui, "", |ui| Button::new("Test the connection").clicked(ui)) {
+            self.test = Some((self.model.clone(), Fetched::default()));
+        }
+        let Some((_, test)) = self.test.as_mut().filter(|(tested, _)| *tested == self.model) else { return };
+        let cell = view.state.plan.target.cell.clone();
+        match test.get(ui.ctx(), (), move |()| model.probe(cell)).as_deref() {
+            None => _ = muted(ui, "Testing…"),
+            Some(Ok(answered)) => noted(ui, icon::DONE, colours.good, small(answered, colours.good)),
+            Some(Err(error)) => noted(ui, icon::FAILED, colours.error, small(error, colours.error)),
+        }
+    }
+
+    fn save(&self, view: &View) -> Next {
+        let mut changes: Vec<_> =
+            self.permissions.iter().flat_map(|(group, value)| group.project_changes(*value)).collect();
+        changes.sort();
+        if self.model != ModelForm::of(view) {
+            changes.extend(self.model.changes());
+        }
+        let path = view.project.settings_file();
+        let write =
+            move || edit_settings(&path, &changes, |settings| Ok((choose_model(settings.model.as_ref())?, settings)));
+        view.in_background(write, |view, (model, settings)| {
+            view.send(Command::ApplySettings(Box::new(settings), model.clone()));
+            view.model = model;
+            view.report_saved(&view.project.settings_file());
+        });
+        Next::Close
+    }
+}
