@@ -1,18 +1,19 @@
 //! The rclpy demo cell, on a ROS domain that no other test uses.
 
-use std::{
-    process::Command,
-    sync::atomic::{AtomicU32, Ordering},
-};
+use std::{fs::File, process::Command};
 
 use nix::sys::signal::Signal;
 use serde_json::Value;
 
 use super::{Sandbox, eventually, process::Process, read_log, repo};
 
+/// Claimed until the process ends, by a lock that other test processes on this machine respect too.
 pub fn new_domain() -> u32 {
-    static NEXT: AtomicU32 = AtomicU32::new(21);
-    NEXT.fetch_add(1, Ordering::Relaxed)
+    let claim = |domain: &u32| {
+        let lock = File::create(std::env::temp_dir().join(format!("cellpilot-test-domain-{domain}"))).ok()?;
+        lock.try_lock().ok().map(|()| std::mem::forget(lock))
+    };
+    (1..80).rev().find(|domain| claim(domain).is_some()).expect("a free ROS domain")
 }
 
 pub fn on_domain(command: &mut Command, domain: u32) -> &mut Command {

@@ -135,6 +135,11 @@ fn tool_group(ui: &mut Ui, view: &View, group: &Group, used: &HashSet<&str>) {
     let ticks: Vec<bool> = open().map(|name| !state.choices.unticked_tools.contains(&name)).collect();
     let status = if let Group::Server(key) = group { state.tools.servers.get(key) } else { None };
 
+    let decisions = tools.iter().map(|tool| decide(&situation, tool)).filter(Decision::is_offered);
+    let values = decisions
+        .map(|decision| Some(if matches!(decision, Decision::Ask(_)) { Permission::Ask } else { Permission::Allow }));
+    let shared = values.reduce(|a, b| a.filter(|_| a == b)).flatten();
+
     let choose = |choice| view.send(Command::Choose(choice));
     let is_unfolded = heading(
         ui,
@@ -144,9 +149,13 @@ fn tool_group(ui: &mut Ui, view: &View, group: &Group, used: &HashSet<&str>) {
         |is_on| choose(Choice::Tools(open().collect(), is_on)),
         |ui| {
             let chosen = state.choices.permission(group);
-            if let Some(value) =
-                permission_switch(ui, group.title(), chosen, group.in_project(&state.settings), "the project's value")
-            {
+            if let Some(value) = permission_switch(
+                ui,
+                group.title(),
+                chosen,
+                group.in_project(&state.settings).or(shared),
+                "the project's value",
+            ) {
                 choose(Choice::Permission(group.clone(), value));
             }
             if let Some(status) =
