@@ -1,5 +1,7 @@
 //! The robot behind one small trait: requests go in, events come out, and neither blocks.
 
+#![cfg_attr(not(any(feature = "ros", feature = "internals")), expect(dead_code, reason = "some faults only ROS has"))]
+
 #[cfg(feature = "ros")]
 mod ros;
 mod sim;
