@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use crate::robot::{LinkState, ros_whereabouts};
 
-/// Endpoints of one node appear up to this far apart, and so do two servers.
-const DISCOVERY: Duration = Duration::from_millis(2500);
+/// Longer than Fast DDS's 3 s between announcements, so that a second server is found even if the first were missed.
+const DISCOVERY: Duration = Duration::from_millis(3500);
 const PATIENCE: Duration = Duration::from_secs(6);
 
 #[derive(Default)]
