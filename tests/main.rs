@@ -14,8 +14,10 @@ mod invariants;
 mod mcp;
 mod offline;
 mod poses;
+mod proposals;
 mod providers;
 mod queue_format;
+mod repeats;
 #[cfg(feature = "ros")]
 mod ros;
 mod ros_mcp;

@@ -18,6 +18,8 @@ pub enum PoseEdit {
         to: String,
     },
     Delete(String),
+    /// Changes nothing, and is refused if the pose has other values by now.
+    Expect(String, Vec<f64>),
 }
 
 pub fn read_poses(path: &Path) -> Result<Poses, FileError> {
@@ -50,6 +52,8 @@ fn apply(text: &str, edit: &PoseEdit) -> Result<String, String> {
         entries.get(index).map(|entry| (index, entry.clone())).ok_or_else(|| UNUSUAL.to_owned())
     };
     match edit {
+        PoseEdit::Expect(name, values) if expected.get(name) == Some(values) => {}
+        PoseEdit::Expect(name, _) => return Err(format!("the pose {name} has changed since it was shown")),
         PoseEdit::Add(name, _) | PoseEdit::Rename { to: name, .. } if expected.contains_key(name) => {
             return Err(format!("it already has a pose {name}"));
         }

@@ -141,7 +141,13 @@ impl Console {
         }
         let by = if yes { Approver::YesFlag } else { Approver::Operator }(project::account());
         let is_given = yes || self.confirm("Approve and run?", |_| true)?;
-        Ok(is_given.then_some(Consent { by, digest, warnings: plan.findings.len(), tool_confirmed }))
+        Ok(is_given.then_some(Consent {
+            by,
+            digest,
+            warnings: plan.findings.len(),
+            tool_confirmed,
+            for_prompt: snapshot.queue_prompt(),
+        }))
     }
 
     /// Until no run is live. The first interrupt stops the run; a second gives up waiting for the cell.

@@ -48,7 +48,7 @@ pub struct Core {
     /// After a stop or a failure, the agent starts nothing until the operator has started a run.
     pub(super) must_ask: bool,
     pub(super) effects: Vec<Effect>,
-    notice: Option<String>,
+    pub(super) notice: Option<String>,
     store_error: Option<String>,
     interrupted: Option<Interrupted>,
     commands_handled: u64,
@@ -80,6 +80,7 @@ impl Core {
             history_revision: 0,
             watched_run: None,
         };
+        core.agent.operator_edits += u64::from(!core.desk.plan.queue.rows.is_empty());
         core.settle_servers(true);
         core
     }
@@ -92,6 +93,7 @@ impl Core {
             plan: self.desk.plan.clone(),
             approved: self.desk.approval.is_some(),
             agent_change: self.desk.agent_change.clone(),
+            agent_rewrites: self.desk.agent_rewrites,
             can_undo: self.desk.can_undo(),
             can_redo: self.desk.can_redo(),
             cell: self.runner.cell().clone(),
@@ -124,10 +126,17 @@ impl Core {
         match input {
             Input::Command(command) => {
                 self.commands_handled += 1;
-                // Opening a file before a request loses nothing; during one, it is the operator's choice over the agent's.
-                let is_edit = matches!(command, Command::Edit(_) | Command::Amend(_) | Command::Undo | Command::Redo);
-                self.agent.operator_edits +=
-                    u64::from(is_edit || (matches!(command, Command::Load { .. }) && self.agent.is_busy()));
+                let is_edit = match command {
+                    Command::Edit(_)
+                    | Command::Amend(_)
+                    | Command::Undo
+                    | Command::Redo
+                    | Command::RejectAgentChange => true,
+                    // Opening a file loses nothing, unless the model has another queue in mind.
+                    Command::Load { .. } => self.agent.is_busy() || self.agent.knows_a_queue,
+                    _ => false,
+                };
+                self.agent.operator_edits += u64::from(is_edit);
                 self.notice = self.command(command, now).err();
             }
             Input::Robot(RobotEvent::ServiceFailed(why)) if !self.runner.is_running() => {
@@ -215,9 +224,14 @@ impl Core {
             Command::SetScope(scope) => self.unlocked_desk()?.set_scope(scope),
 
             Command::Approve(consent) => {
+                let for_prompt = consent.for_prompt;
                 self.unlocked_desk()?.approve(consent)?;
                 self.runner.forget_last_run();
-                if self.agent.prompt().is_some_and(|prompt| prompt.kind == PromptKind::Queue) {
+                if self
+                    .agent
+                    .prompt()
+                    .is_some_and(|prompt| prompt.kind == PromptKind::Queue && Some(prompt.id) == for_prompt)
+                {
                     self.run_for_operator(now)?;
                 }
             }

@@ -35,6 +35,7 @@ pub struct Desk {
     pub origin: Origin,
     pub approval: Option<Approved>,
     pub agent_change: Option<Arc<AgentChange>>,
+    pub agent_rewrites: u64,
     /// The cell as it is now. The plan's own lags behind while it runs.
     target: Target,
     /// Whether the last change was the operator's edit, which another may amend.
@@ -55,6 +56,7 @@ impl Desk {
             origin: by_operator(),
             approval: None,
             agent_change: None,
+            agent_rewrites: 0,
             target,
             can_amend: false,
             undo: Vec::new(),
@@ -131,6 +133,10 @@ impl Desk {
         self.can_amend = true;
     }
 
+    pub fn holds_operators_work(&self) -> bool {
+        self.origin == by_operator() || self.origin.proposed_by.ends_with(EDITED)
+    }
+
     pub fn can_undo(&self) -> bool {
         !self.undo.is_empty()
     }
@@ -190,16 +196,22 @@ impl Desk {
             // A new routine must not inherit an old file's name, or its outdated copies of poses.
             if kept.is_empty() {
                 queue.name = None;
-                queue.poses.retain(|name, _| !self.plan.target.cell.poses.contains_key(name));
+                let cell = &self.plan.target.cell;
+                queue.poses.retain(|name, _| !cell.poses.contains_key(name) && !cell.planner_states.contains_key(name));
             }
         } else {
             queue.rows.extend(proposal.tasks.into_iter().map(Row::new));
         }
         queue.poses.extend(proposal.poses.unwrap_or_default());
 
-        let plan = self.plan_for(Arc::new(queue), Scope::default());
+        let mut plan = self.plan_for(Arc::new(queue), Scope::default());
         if plan.count(Severity::Error) > 0 {
             return Err(plan.findings);
+        }
+        // Where the operator chose to continue from holds as long as that step does.
+        let scope = &self.plan.scope;
+        if scope.only.is_none() && scope.from.is_some() && scope.start_in(&plan.queue).is_some() {
+            plan = self.plan_for(plan.queue, scope.clone());
         }
         self.commit_for_agent(plan, turn, origin);
         Ok(())
@@ -224,6 +236,7 @@ impl Desk {
             start_tool_changed: !old.is_empty() && !new.is_empty() && before.queue.start_tool != plan.queue.start_tool,
             before,
         };
+        self.agent_rewrites += u64::from(change.removed > 0);
         self.commit(plan, origin);
         self.agent_change =
             (!change.marked.is_empty() || change.removed > 0 || change.start_tool_changed).then(|| Arc::new(change));

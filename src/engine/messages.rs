@@ -63,7 +63,7 @@ pub enum Command {
     RejectAgentChange,
     SetScope(Scope),
 
-    /// If the agent is waiting for this approval, the run starts.
+    /// If it answers the agent's request to run, the run starts.
     Approve(Consent),
     WithdrawApproval,
     Run,
@@ -98,6 +98,8 @@ pub struct Snapshot {
     pub plan: Arc<Plan>,
     pub approved: bool,
     pub agent_change: Option<Arc<AgentChange>>,
+    /// How often the agent has removed rows.
+    pub agent_rewrites: u64,
     pub can_undo: bool,
     pub can_redo: bool,
     pub cell: CellState,
@@ -129,8 +131,12 @@ impl Snapshot {
         self.run.as_ref().filter(|run| run.ending.is_none())
     }
 
+    pub fn queue_prompt(&self) -> Option<u64> {
+        self.prompt.as_ref().filter(|prompt| prompt.kind == PromptKind::Queue).map(|prompt| prompt.id)
+    }
+
     pub fn agent_awaits_approval(&self) -> bool {
-        self.prompt.as_ref().is_some_and(|prompt| prompt.kind == PromptKind::Queue)
+        self.queue_prompt().is_some()
     }
 
     /// The main agent's, in the given chain.

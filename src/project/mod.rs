@@ -69,7 +69,13 @@ impl Project {
 
     pub fn mcp_servers(&self) -> Result<Vec<(String, ServerConfig)>, FileError> {
         let file = self.folder.join(".mcp.json");
-        if file.exists() { files::read_with(&file, mcp_config::parse) } else { Ok(Vec::new()) }
+        let servers = if file.exists() { files::read_with(&file, mcp_config::parse)? } else { Vec::new() };
+        match self.settings.mcp.keys().find(|key| servers.iter().all(|(known, _)| known != *key)) {
+            Some(key) => {
+                Err(FileError::new(&self.settings_file(), format!("[mcp.{key}] names no server of .mcp.json")))
+            }
+            None => Ok(servers),
+        }
     }
 }
 

@@ -5,6 +5,8 @@ use std::{collections::BTreeMap, path::PathBuf};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::tools::LocalTool;
+
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -23,12 +25,19 @@ pub struct Settings {
 
 impl Settings {
     pub fn parse(text: &str) -> Result<Self, String> {
-        toml::from_str(text).map_err(|error| {
+        let settings: Self = toml::from_str(text).map_err(|error| {
             // The parser's own rendering quotes the line, which could hold a key pasted in by mistake.
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let column = before.chars().rev().take_while(|&letter| letter != '\n').count() + 1;
             format!("{} at line {} column {column}", error.message(), before.matches('\n').count() + 1)
-        })
+        })?;
+        let is_tool = |name: &str| {
+            LocalTool::ALL.iter().any(|tool| tool.name() == name) || (name.contains("__") && !name.contains(['*', '?']))
+        };
+        match settings.tools.keys().find(|name| !is_tool(name)) {
+            Some(name) => Err(format!("[tools] names \"{name}\", which is neither a local tool nor SERVER__TOOL")),
+            None => Ok(settings),
+        }
     }
 }
 

@@ -11,8 +11,8 @@ pub enum Approver {
     /// In the window or at a prompt. Holds the name of the account.
     Operator(String),
     YesFlag(String),
-    /// The project sets `execute_queue` to Allow.
-    Setting,
+    /// `execute_queue` is set to Allow. Holds the gate's reason, which says where.
+    Setting(String),
 }
 
 impl std::fmt::Display for Approver {
@@ -20,7 +20,9 @@ impl std::fmt::Display for Approver {
         match self {
             Self::Operator(account) => formatter.write_str(account),
             Self::YesFlag(account) => write!(formatter, "{account}, with --yes"),
-            Self::Setting => formatter.write_str("the setting execute_queue = \"allow\""),
+            Self::Setting(reason) => {
+                write!(formatter, "the permission of execute_queue ({})", reason.trim_end_matches('.'))
+            }
         }
     }
 }
@@ -33,6 +35,8 @@ pub struct Consent {
     pub warnings: usize,
     /// They vouch that the start tool is fitted, where the cell does not know.
     pub tool_confirmed: bool,
+    /// The agent's request to run that they saw. Only a yes to it starts the run.
+    pub for_prompt: Option<u64>,
 }
 
 /// Not `Clone`: a run consumes it, so one approval is one run.

@@ -83,6 +83,8 @@ impl<'a> Checker<'a> {
         }
         let Self { cell, queue, .. } = *self;
         let (own, registry) = (queue.poses.get(name), cell.poses.get(name));
+        let (usual, source) =
+            registry.map_or((cell.planner_states.get(name), "the planner's"), |_| (registry, "the registry"));
         let Some(values) = own.or(registry) else {
             if matches!(task.step, Step::MoveTo(_)) && cell.planner_states.contains_key(name) {
                 return;
@@ -103,17 +105,17 @@ impl<'a> Checker<'a> {
         let problem = if values.len() != cell.joints.len() {
             let (has, needs) = (text::count(values.len(), "value"), text::count(cell.joints.len(), "joint"));
             Problem::error("pose-length", format!("The pose {name} has {has}, but the arm has {needs}."))
-        } else if let Some(registry) = registry.filter(|registry| *registry != values) {
-            let gaps = values.iter().zip(registry).map(|(own, registry)| (own - registry).abs());
+        } else if let Some(usual) = usual.filter(|usual| *usual != values) {
+            let gaps = values.iter().zip(usual).map(|(own, usual)| (own - usual).abs());
             let (gap, joint) = gaps.zip(1..).fold((0.0, 1), |widest, gap| if gap.0 > widest.0 { gap } else { widest });
             let gap =
                 if gap < 0.01 { "less than 0.01".to_owned() } else { ((gap * 100.0).round() / 100.0).to_string() };
-            let differs = format!("The queue's copy of {name} differs from the registry by {gap}° in joint {joint}.");
+            let differs = format!("The queue's copy of {name} differs from {source} by {gap}° in joint {joint}.");
             Problem::warning("pose-differs", differs)
         } else {
             return;
         };
-        self.problems.push(match own.and(registry) {
+        self.problems.push(match own.and(usual) {
             Some(_) => problem.with_fix("Use the registry's pose", Remedy::Queue(Edit::UseRegistryPose(name.into()))),
             None => problem,
         });

@@ -4,10 +4,13 @@ use std::{collections::HashMap, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::{RawStep, Repeat, Row, Step, Task, WellChoice, document::is_disabled, finding::Problem};
+use super::{
+    COMMENT, RawStep, Repeat, Row, Step, Task, WellChoice, document::is_disabled, finding::Problem, substitute::Round,
+};
 use crate::cell::{Cell, RackKind};
 
 pub const MAX_STEPS: usize = 100_000;
+const VALUES_PER_STEP: usize = 20;
 
 #[derive(Debug, Clone)]
 pub struct Expanded {
@@ -30,6 +33,7 @@ pub struct Expander<'a> {
     cell: &'a Cell,
     /// Counts faulty and disabled steps too, so that no nesting of repeats takes long.
     spent: usize,
+    values_left: usize,
     /// By the macro's JSON: a long queue visits the same few wells again and again.
     macros: HashMap<Box<str>, Result<Vec<Expanded>, Vec<Problem>>>,
     pub steps: Vec<Expanded>,
@@ -38,7 +42,14 @@ pub struct Expander<'a> {
 
 impl<'a> Expander<'a> {
     pub fn new(cell: &'a Cell) -> Self {
-        Self { cell, spent: 0, macros: HashMap::new(), steps: Vec::new(), problems: Vec::new() }
+        Self {
+            cell,
+            spent: 0,
+            values_left: MAX_STEPS * VALUES_PER_STEP,
+            macros: HashMap::new(),
+            steps: Vec::new(),
+            problems: Vec::new(),
+        }
     }
 
     /// Adds the row's steps to `steps`, and what is wrong with it to `problems`.
@@ -84,30 +95,35 @@ impl<'a> Expander<'a> {
     fn repeat(&mut self, repeat: &Repeat) -> Result<(), TooManySteps> {
         let Some(lists) = &repeat.for_each else {
             let (first, spent) = (self.steps.len(), self.spent);
-            self.body(repeat.tasks.iter().cloned())?;
+            self.body(&repeat.tasks)?;
             let round = first..self.steps.len();
             self.spend((self.spent - spent).saturating_mul(repeat.rounds() - 1))?;
             (1..repeat.rounds()).for_each(|_| self.steps.extend_from_within(round.clone()));
             return Ok(());
         };
+        let mut used = vec![false; lists.len()];
         for round in 0..repeat.rounds() {
-            self.body(repeat.tasks.iter().cloned().map(|mut step| {
-                for (name, values) in lists {
-                    substitute(&mut step, &format!("${name}"), &values[round]);
-                }
-                step
-            }))?;
+            let values = lists.iter().map(|(name, values)| (name.as_str(), &values[round])).collect();
+            let mut round = Round { values, used, budget: &mut self.values_left };
+            let steps: Vec<RawStep> = repeat.tasks.iter().map(|step| round.step(step)).collect::<Result<_, _>>()?;
+            used = round.used;
+            self.body(&steps)?;
         }
+        let unused = lists.keys().zip(used).filter(|(_, is_used)| !is_used);
+        self.problems.extend(unused.map(|(name, _)| {
+            Problem::warning("unused-list", format!("No step uses ${name}, so its values change nothing."))
+        }));
         Ok(())
     }
 
-    fn body(&mut self, steps: impl Iterator<Item = RawStep>) -> Result<(), TooManySteps> {
-        for (index, step) in steps.enumerate() {
+    fn body(&mut self, steps: &[RawStep]) -> Result<(), TooManySteps> {
+        for (index, step) in steps.iter().enumerate() {
             let first = self.problems.len();
-            if is_disabled(&step) {
+            if is_disabled(step) {
                 self.spend(1)?
             } else {
-                self.parsed(&Task::parse(&step))?
+                self.problems.extend(stray_placeholders(step));
+                self.parsed(&Task::parse(step))?
             }
             for problem in &mut self.problems[first..] {
                 problem.message = format!("In its step {}: {}", index + 1, problem.message);
@@ -125,32 +141,10 @@ fn fewest_steps(raw: &RawStep) -> usize {
     round.saturating_mul(rounds.unwrap_or(1))
 }
 
-/// A placeholder stands for a whole value. Only in a question to the operator may it stand within text.
-fn substitute(step: &mut RawStep, placeholder: &str, value: &Value) {
-    fn within(place: &mut Value, placeholder: &str, value: &Value) {
-        match place {
-            Value::String(text) if text == placeholder => *place = value.clone(),
-            Value::Array(items) => items.iter_mut().for_each(|item| within(item, placeholder, value)),
-            Value::Object(step) => substitute(step, placeholder, value),
-            _ => {}
-        }
-    }
-    for (name, place) in step {
-        match place {
-            Value::String(text) if name == "message" => *text = interpolate(text, placeholder, value),
-            _ => within(place, placeholder, value),
-        }
-    }
-}
-
-fn interpolate(text: &str, placeholder: &str, value: &Value) -> String {
-    let shown = crate::text::plain(value);
-    let mut parts = text.split(placeholder);
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |text, rest| {
-        let is_longer_name = rest.starts_with(|letter: char| letter.is_alphanumeric() || letter == '_');
-        text + if is_longer_name { placeholder } else { &shown } + rest
-    })
+fn stray_placeholders(step: &RawStep) -> impl Iterator<Item = Problem> {
+    let fields = step.iter().filter(|(name, _)| !["message", COMMENT].contains(&name.as_str()));
+    let strays = fields.filter_map(|(_, value)| value.as_str()).filter(|text| text.starts_with('$'));
+    strays.map(|text| Problem::error("unknown-list", format!("No for_each has a list for {text}.")))
 }
 
 fn rack_macro(cell: &Cell, kind: RackKind, choice: &WellChoice, step: &Step) -> Result<Vec<Expanded>, Vec<Problem>> {

@@ -15,6 +15,7 @@ mod finding;
 mod hand;
 mod plan;
 mod step;
+mod substitute;
 mod task;
 mod transfer;
 mod validate;

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use sha2::{Digest as _, Sha256};
 
 use super::{
-    Edit, Estimator, Finding, Hand, MAX_STEPS, Motion, Queue, RowId, Severity, Step, Task,
+    Edit, Estimator, Finding, Hand, MAX_STEPS, Motion, Queue, RawStep, RowId, Severity, Step, Task,
     check::Checker,
     expand::{Expanded, Expander},
     finding::{Problem, Remedy},
@@ -51,6 +51,17 @@ pub struct Scope {
     pub only: Option<BTreeSet<RowId>>,
     /// A row, and how many of its expanded steps to leave out.
     pub from: Option<(RowId, usize)>,
+    /// That row as it was when its steps were counted.
+    pub counted_in: Option<RawStep>,
+}
+
+impl Scope {
+    /// The index of the row to start in, and the offset. None if that step is gone.
+    pub fn start_in(&self, queue: &Queue) -> Option<(usize, usize)> {
+        let Some((row, offset)) = self.from else { return Some((0, 0)) };
+        let index = queue.position(row)?;
+        self.counted_in.as_ref().is_none_or(|raw| *raw == queue.rows[index].raw).then_some((index, offset))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -210,16 +221,23 @@ impl Plan {
     /// The same scope, begun at one of this plan's steps.
     pub fn scope_from(&self, step: usize) -> Option<Scope> {
         let step = self.steps.get(step)?;
-        Some(Scope { only: self.scope.only.clone(), from: Some((self.queue.rows[step.row].id, step.offset)) })
+        let row = &self.queue.rows[step.row];
+        let counted_in = (step.offset > 0).then(|| row.raw.clone());
+        Some(Scope { only: self.scope.only.clone(), from: Some((row.id, step.offset)), counted_in })
     }
 }
 
 /// Expands the queue and keeps the steps in scope. Returns the hand before the first of them too.
 fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut Findings) -> (Hand, Vec<Candidate>) {
     let mut usual = Hand::with_tool(&queue.start_tool);
-    let Some(from) = scope.from.map_or(Some((0, 0)), |(row, offset)| Some((queue.position(row)?, offset))) else {
-        findings
-            .add(None, &mut vec![Problem::error("scope-gone", "The step to start from is no longer in the queue.")]);
+    let Some(from) = scope.start_in(queue) else {
+        findings.add(
+            None,
+            &mut vec![Problem::error(
+                "scope-gone",
+                "The step to start from is no longer in the queue, or its row has changed.",
+            )],
+        );
         return (usual, Vec::new());
     };
     let mut expander = Expander::new(cell);
@@ -227,7 +245,8 @@ fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut Findings) ->
     let mut candidates = Vec::with_capacity(queue.rows.len());
     for (index, row) in queue.rows.iter().enumerate() {
         if expander.row(row).is_err() {
-            let message = format!("The queue expands to more than {MAX_STEPS} steps, which is the limit.");
+            let message =
+                format!("The queue expands to more than {MAX_STEPS} steps, or as much data, which is the limit.");
             findings.add(Some(index), &mut vec![Problem::error("too-many-steps", message)]);
             return (Hand::with_tool(&queue.start_tool), Vec::new());
         }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde_json::{Value, json};
 
 use super::{Edit, Plan, Queue, RowId, Scope};
-use crate::files;
+use crate::{cell::Poses, files};
 
 impl Queue {
     /// One step, a list of steps, or a whole queue.
@@ -19,6 +19,22 @@ impl Queue {
             _ => Self::parse(text),
         }
     }
+
+    /// The poses that any row names, even a disabled or faulty one, with the values that it would get.
+    pub fn named_poses(&self, registry: &Poses) -> Poses {
+        fn texts<'a>(value: &'a Value, found: &mut Vec<&'a String>) {
+            match value {
+                Value::String(text) => found.push(text),
+                Value::Array(items) => items.iter().for_each(|item| texts(item, found)),
+                Value::Object(fields) => fields.values().for_each(|field| texts(field, found)),
+                _ => {}
+            }
+        }
+        let mut found = Vec::new();
+        self.rows.iter().flat_map(|row| row.raw.values()).for_each(|field| texts(field, &mut found));
+        let values = |name: &String| Some((name.clone(), self.poses.get(name).or(registry.get(name))?.clone()));
+        found.into_iter().filter_map(values).collect()
+    }
 }
 
 impl Plan {
@@ -27,32 +43,38 @@ impl Plan {
         Self::new(queue.into(), self.target.clone(), Scope::default())
     }
 
+    /// Those that its rows name, and those that its rack steps use.
+    pub fn poses_of(&self, queue: impl Into<Arc<Queue>>) -> Poses {
+        let plan = self.of(queue);
+        plan.queue.named_poses(&self.target.cell.poses).into_iter().chain(plan.poses).collect()
+    }
+
     /// A list of the rows; or a queue, if they use poses that the registry would not give them.
     pub fn clipboard_text(&self, rows: &BTreeSet<RowId>) -> String {
         let mut part = Queue::clone(&self.queue);
         part.rows.retain(|row| rows.contains(&row.id));
-        let (tasks, mut poses) = (part.to_json()["tasks"].take(), self.of(part).poses);
+        let (tasks, mut poses) = (part.to_json()["tasks"].take(), self.poses_of(part));
         poses.retain(|name, values| self.target.cell.poses.get(name) != Some(values));
         format!("{:#}", if poses.is_empty() { tasks } else { json!({"poses": poses, "tasks": tasks}) })
     }
 
     /// Adds `other`'s rows so that both they and the present ones go where they went before.
     pub fn insertion(&self, other: Queue, before: Option<RowId>) -> Result<Edit, String> {
-        let (own, other) = (self.of(self.queue.clone()), self.of(other));
+        let own = self.poses_of(self.queue.clone());
         let mut edits = Vec::new();
-        for (name, values) in other.poses.clone() {
+        for (name, values) in self.poses_of(other.clone()) {
             if self.queue.poses.get(&name).or(self.target.cell.poses.get(&name)) == Some(&values) {
                 continue;
             }
-            if own.poses.contains_key(&name) {
+            if own.contains_key(&name) {
                 return Err(format!("The new steps have other values for the pose {name} than this queue uses."));
             }
             edits.push(Edit::SetPose(name, values));
         }
-        if self.queue.rows.is_empty() && !other.queue.start_tool.is_empty() {
-            edits.push(Edit::SetStartTool(other.queue.start_tool.clone()));
+        if self.queue.rows.is_empty() && !other.start_tool.is_empty() {
+            edits.push(Edit::SetStartTool(other.start_tool.clone()));
         }
-        edits.push(Edit::Insert { before, steps: other.queue.rows.iter().map(|row| row.raw.clone()).collect() });
+        edits.push(Edit::Insert { before, steps: other.rows.iter().map(|row| row.raw.clone()).collect() });
         Ok(Edit::All(edits))
     }
 

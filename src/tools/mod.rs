@@ -17,7 +17,7 @@ pub use registry::{ListedTool, Registry, ServerStatus, Source, Tool};
 use crate::text;
 
 /// More would crowd the rest of the chat out of the model's context.
-const MAX_RESULT_BYTES: usize = 60_000;
+pub const MAX_RESULT_BYTES: usize = 60_000;
 
 #[derive(Debug, Clone, Default)]
 pub struct ToolOutput {

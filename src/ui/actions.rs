@@ -194,7 +194,7 @@ impl Action {
             New => view.send(Command::Load { queue: Queue::default(), source: "the operator".into() }),
             Open => view.ask_for_path(PathPurpose::Open),
             Append => view.ask_for_path(PathPurpose::Append),
-            Save => match view.queue_file() {
+            Save => match view.queue_file().filter(|_| view.rewrites_in_file == view.state.agent_rewrites) {
                 Some(file) => view.save_queue(file.to_owned()),
                 None => SaveAs.perform(view),
             },
@@ -222,10 +222,12 @@ impl Action {
             MoveUp | MoveDown => view.nudge_selection(self == MoveUp),
             SelectAll => view.selection = view.state.plan.queue.rows.iter().map(|row| row.id).collect(),
             SelectPrevious | SelectNext => view.select_neighbour(self == SelectPrevious),
-            RunSelection => view.send(Command::SetScope(Scope { only: Some(view.selection.clone()), from: None })),
+            RunSelection => {
+                view.send(Command::SetScope(Scope { only: Some(view.selection.clone()), ..Scope::default() }))
+            }
             RunFromHere => {
                 let from = view.selected_rows().next().map(|(_, row)| (row.id, 0));
-                view.send(Command::SetScope(Scope { only: None, from }));
+                view.send(Command::SetScope(Scope { from, ..Scope::default() }));
             }
             RunAll => view.send(Command::SetScope(Scope::default())),
             DeclareTool => view.dialog = Some(Dialog::DeclareTool { tool: None }),

@@ -15,6 +15,7 @@ impl View {
         }
         self.send(Command::Load { queue: queue.clone(), source: format!("the file {}", path.display()) });
         self.preferences.remember(&path);
+        self.rewrites_in_file = self.state.agent_rewrites;
         (self.file, self.message) = (Some((path, Arc::new(queue))), None);
     }
 
@@ -51,10 +52,11 @@ impl View {
     }
 
     pub fn save_queue(&self, path: PathBuf) {
-        let queue = self.state.plan.queue.clone();
+        let (queue, rewrites) = (self.state.plan.queue.clone(), self.state.agent_rewrites);
         self.in_background(
             move || files::write_atomically(&path, &queue.to_text()).map(|()| (path, queue)),
-            |view, saved| {
+            move |view, saved| {
+                view.rewrites_in_file = rewrites;
                 view.report_saved(&saved.0);
                 view.preferences.remember(&saved.0);
                 view.file = Some(saved);

@@ -29,6 +29,8 @@ pub struct View {
     pub inspector_replaces_chat: bool,
     /// Where a queue was last opened from or saved to, and that queue.
     pub file: Option<(PathBuf, Arc<Queue>)>,
+    /// `agent_rewrites` when that file was opened or saved. After another, Save asks for a name.
+    pub rewrites_in_file: u64,
     /// The outcome of the window's own work, such as saving a file.
     pub message: Option<Result<String, String>>,
     /// Rises when the window changes the folder of saved queues.
@@ -51,6 +53,7 @@ impl View {
             row_to_reveal: None,
             inspector_replaces_chat: false,
             file: None,
+            rewrites_in_file: 0,
             message: None,
             library_revision: 0,
             follow_ups: crossbeam_channel::unbounded(),

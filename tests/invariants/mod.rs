@@ -158,11 +158,13 @@ impl World {
             4 => Command::Edit(Edit::Remove(row.into_iter().collect())),
             5 => Command::Edit(Edit::Insert { before: row, steps: vec![self.tasks()[0].as_object().unwrap().clone()] }),
             6 => self.one_of(&[Command::Undo, Command::Redo, Command::RejectAgentChange]),
-            7 => Command::SetScope(Scope { only: row.map(|row| [row].into()), from: None }),
+            7 => Command::SetScope(Scope { only: row.map(|row| [row].into()), ..Scope::default() }),
             8 => Command::SetScope(run.and_then(|run| run.plan.scope_from(run.completed)).unwrap_or_default()),
-            9..21 if plan.digest.is_some() => {
-                Command::Approve(Consent { tool_confirmed: self.random.bool(), ..rig::consent(&plan) })
-            }
+            9..21 if plan.digest.is_some() => Command::Approve(Consent {
+                tool_confirmed: self.random.bool(),
+                for_prompt: self.core.snapshot().queue_prompt(),
+                ..rig::consent(&plan)
+            }),
             9..32 => Command::Run,
             32..34 => Command::Stop,
             34..36 => Command::Pause,

@@ -31,7 +31,13 @@ pub fn config(sandbox: &Sandbox, speed: f64) -> Config {
 
 pub fn consent(plan: &Plan) -> Consent {
     let by = Approver::Operator("tester".into());
-    Consent { by, digest: plan.digest.expect("no errors"), warnings: plan.findings.len(), tool_confirmed: false }
+    Consent {
+        by,
+        digest: plan.digest.expect("no errors"),
+        warnings: plan.findings.len(),
+        tool_confirmed: false,
+        for_prompt: None,
+    }
 }
 
 impl Rig {
@@ -69,7 +75,8 @@ impl Rig {
     }
 
     pub fn approve(&self) -> Arc<Snapshot> {
-        self.send(Command::Approve(consent(&self.state().plan)))
+        let state = self.state();
+        self.send(Command::Approve(Consent { for_prompt: state.queue_prompt(), ..consent(&state.plan) }))
     }
 
     pub fn start(&self) -> Arc<Snapshot> {

@@ -25,6 +25,9 @@ impl Core {
         }
         self.end_turn("The operator left this chat.");
         let agent = &mut self.agent;
+        // What another chat's model read, this one has not.
+        agent.knows_a_queue = chat.is_some();
+        agent.operator_edits += u64::from(chat.is_some() || self.desk.holds_operators_work());
         agent.chat = chat.unwrap_or_else(|| Chat::new(agent.next_chat));
         agent.next_chat = agent.next_chat.max(agent.chat.id + 1);
         (agent.thoughts, agent.thinks_next) = (Transcript::default(), false);

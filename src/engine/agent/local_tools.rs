@@ -16,7 +16,7 @@ use crate::{
     runner::{Progress, Refusal, advice},
     store::{Outcome, RunId},
     text,
-    tools::{Decision, LocalTool, Mode, Proposal, Reading, ToolOutput},
+    tools::{Decision, LocalTool, MAX_RESULT_BYTES, Mode, Proposal, Reading, ToolOutput},
 };
 
 const MOST_CHOICES: usize = 12;
@@ -54,6 +54,7 @@ impl Core {
             }
             LocalTool::GetCell => self.get_cell(),
             LocalTool::GetCurrentTasks => {
+                self.agent.knows_a_queue = true;
                 worker.edits_in_results = Some(self.agent.operator_edits);
                 ToolOutput::new(self.queue_facts().to_string(), text::count(self.desk.plan.queue.rows.len(), "step"))
             }
@@ -88,6 +89,9 @@ impl Core {
     }
 
     fn check_draft(&self, draft: Proposal) -> ToolOutput {
+        if self.runner.is_running() {
+            return ToolOutput::error("Drafts are not checked during a run, so that nothing can delay Stop.");
+        }
         let mut queue = Queue::default();
         queue.start_tool = draft.start_gripper.as_deref().or(self.runner.cell().tool()).unwrap_or_default().to_owned();
         (queue.rows, queue.poses) = (draft.tasks.into_iter().map(Row::new).collect(), draft.poses.unwrap_or_default());
@@ -138,11 +142,26 @@ impl Core {
         facts
     }
 
+    fn is_readable_whole(&self) -> bool {
+        self.desk.plan.queue.rows.len() <= MOST_ROWS_LISTED && self.queue_facts().to_string().len() <= MAX_RESULT_BYTES
+    }
+
     /// With no proposal, clears it.
     fn change_queue(&mut self, worker: &mut Worker, proposal: Option<Proposal>) -> ToolOutput {
         let replaces = proposal.as_ref().is_none_or(|proposal| proposal.replace != Some(false));
         let is_at_stake = !self.desk.plan.queue.rows.is_empty() && !self.runner.is_running();
-        if replaces && is_at_stake && self.agent.edits_read != self.agent.operator_edits {
+        let alters_rows = replaces
+            || proposal.as_ref().is_some_and(|it| {
+                it.poses.as_ref().is_some_and(|poses| !poses.is_empty())
+                    || it.start_gripper.as_ref().is_some_and(|tool| *tool != self.desk.plan.queue.start_tool)
+            });
+        self.agent.knows_a_queue = true;
+        if replaces && is_at_stake && proposal.is_some() && !self.is_readable_whole() {
+            return ToolOutput::error(
+                "The queue is too long for you to read whole, so replacing it could lose rows. Append to it, or ask the operator to edit or clear it.",
+            );
+        }
+        if alters_rows && is_at_stake && self.agent.edits_read != self.agent.operator_edits {
             worker.edits_in_results = Some(self.agent.operator_edits);
             let error = "The operator has edited the queue since you last read it, so it is unchanged. Keep their edits, or ask.";
             let result = json!({"error": error, "queue_now": self.queue_facts()});
@@ -153,6 +172,7 @@ impl Core {
         }
         let (turn, origin) = (worker.id, worker.origin.clone());
         let fitted_tool = self.runner.cell().tool().map(str::to_owned);
+        let had_scope = self.desk.plan.scope != Scope::default();
         let desk = match self.unlocked_desk() {
             Ok(desk) => desk,
             Err(locked) => return ToolOutput::error(locked),
@@ -173,7 +193,20 @@ impl Core {
                 ..ToolOutput::new(result.to_string(), format!("{errors}, queue unchanged"))
             };
         }
-        self.runner.forget_last_run();
+        let queue = &self.desk.plan.queue;
+        let could_repeat = |run: &Progress| {
+            run.completed < run.total()
+                && run.plan.steps[..run.completed]
+                    .first()
+                    .is_some_and(|step| queue.position(run.plan.queue.rows[step.row].id).is_some())
+        };
+        if !self.runner.progress().is_some_and(could_repeat) {
+            self.runner.forget_last_run();
+        }
+        if had_scope && self.desk.plan.scope == Scope::default() && !queue.rows.is_empty() {
+            self.notice =
+                Some("The agent changed the queue, so all of it would run now, not the part you chose.".into());
+        }
 
         let plan = &self.desk.plan;
         let mut result = json!({"rows": plan.queue.rows.len(), "approved": false, "findings": listed(&plan.findings)});
@@ -204,8 +237,14 @@ impl Core {
             _ if self.must_ask => "After a stop or a failure, the operator decides.",
             _ if !tool_is_settled => "The cell does not know its tool, so the operator must confirm it.",
             _ if self.desk.approval.is_some() => return awaiting_run(&self.start_run(now)),
-            Decision::Allow(_) if plan.findings.is_empty() => {
-                let consent = Consent { by: Approver::Setting, digest, warnings: 0, tool_confirmed: false };
+            Decision::Allow(why) if plan.findings.is_empty() => {
+                let consent = Consent {
+                    by: Approver::Setting(why.clone()),
+                    digest,
+                    warnings: 0,
+                    tool_confirmed: false,
+                    for_prompt: None,
+                };
                 return match self.desk.approve(consent) {
                     Ok(()) => awaiting_run(&self.start_run(now)),
                     Err(why) => refuse(why),

@@ -37,6 +37,8 @@ pub struct Agent {
     /// The operator's edits to the queue so far, and how many of them the agent has read.
     pub operator_edits: u64,
     edits_read: u64,
+    /// The model has read or proposed one in this chat.
+    pub knows_a_queue: bool,
     next_chat: ChatId,
     ids_made: u64,
 }
@@ -50,6 +52,7 @@ impl Agent {
         next_chat: ChatId,
     ) -> Self {
         Self {
+            knows_a_queue: last_chat.is_some(),
             chat: last_chat.unwrap_or_else(|| Chat::new(next_chat)),
             tools: Arc::new(tools),
             instructions: Arc::new(instructions),

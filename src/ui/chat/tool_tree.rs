@@ -146,7 +146,7 @@ fn tool_group(ui: &mut Ui, view: &View, group: &Group, used: &HashSet<&str>) {
         group,
         group.title(),
         &ticks,
-        |is_on| choose(Choice::Tools(open().collect(), is_on)),
+        |is_on| choose(Choice::Tools(tools.iter().map(|tool| tool.offered_as.clone()).collect(), is_on)),
         |ui| {
             let chosen = state.choices.permission(group);
             if let Some(value) = permission_switch(

@@ -35,7 +35,13 @@ pub fn review(view: &mut View) {
 fn consent(view: &View, plan: &Plan, tool_confirmed: bool) {
     if let Some(digest) = plan.digest {
         let by = Approver::Operator(project::account());
-        view.send(Command::Approve(Consent { by, digest, warnings: plan.findings.len(), tool_confirmed }));
+        view.send(Command::Approve(Consent {
+            by,
+            digest,
+            warnings: plan.findings.len(),
+            tool_confirmed,
+            for_prompt: view.state.queue_prompt(),
+        }));
     }
 }
 

@@ -27,8 +27,11 @@ pub struct PoseDialog {
     pub original: Option<String>,
     name: String,
     angles: Vec<String>,
+    /// The registry's values as the dialog opened.
+    shown: Vec<f64>,
     was_taught: bool,
     is_deleting: bool,
+    failure: Option<String>,
     users: Fetched<(), Vec<String>>,
 }
 
@@ -40,8 +43,10 @@ impl PoseDialog {
             original: original.cloned(),
             name: original.cloned().unwrap_or_default(),
             angles: known.chain(std::iter::repeat(String::new())).take(cell.joints.len()).collect(),
+            shown: original.and_then(|name| cell.poses.get(name)).cloned().unwrap_or_default(),
             was_taught: false,
             is_deleting: false,
+            failure: None,
             users: Fetched::default(),
         }
     }
@@ -77,13 +82,40 @@ impl PoseDialog {
         if let Some(old) = self.original.clone().filter(|old| old != self.name.trim()) {
             self.warn_of_users(ui, view, &old);
         }
+        if let Some(failure) = &self.failure {
+            noted(ui, icon::WARNING, colours.error, small(format!("Not saved. {failure}"), colours.error));
+        }
         let edits = self.edits(&plan);
         if let Err(why) = &edits {
             muted(ui, *why);
         }
         buttons(ui, Button::new("Save the pose").solid(colours.accent).enabled(edits.is_ok()), || {
-            write(view, edits.unwrap_or_default())
+            self.save(view, edits.unwrap_or_default())
         })
+    }
+
+    /// If that fails, the dialog comes back with what was typed or taught.
+    fn save(&self, view: &View, edits: Vec<PoseEdit>) -> Next {
+        let Some(path) = view.state.plan.target.cell.poses_path.clone() else { return Next::Close };
+        let (original, name, angles, was_taught) =
+            (self.original.clone(), self.name.clone(), self.angles.clone(), self.was_taught);
+        view.in_background(
+            move || Ok::<_, FileError>(edit_poses(&path, &edits).map(|()| path)),
+            move |view, saved| match saved {
+                Ok(path) => view.report_saved(&path),
+                Err(error) => {
+                    let dialog = Self {
+                        name,
+                        angles,
+                        was_taught,
+                        failure: Some(error.to_string()),
+                        ..Self::new(original.as_ref(), view)
+                    };
+                    view.dialog = Some(Dialog::Pose(dialog));
+                }
+            },
+        );
+        Next::Close
     }
 
     fn tools(&mut self, ui: &mut Ui, view: &mut View) -> Next {
@@ -110,9 +142,15 @@ impl PoseDialog {
         let values = angles.collect::<Option<Vec<f64>>>().ok_or("Each joint needs a number, written with a point.")?;
         match self.original.clone() {
             _ if name.is_empty() => Err("The pose needs a name."),
-            Some(old) if old == name => Ok(vec![PoseEdit::Set(name, values)]),
+            Some(old) if old == name => {
+                Ok(vec![PoseEdit::Expect(old, self.shown.clone()), PoseEdit::Set(name, values)])
+            }
             _ if registry.contains_key(&name) => Err("Another pose has this name."),
-            Some(old) => Ok(vec![PoseEdit::Rename { from: old, to: name.clone() }, PoseEdit::Set(name, values)]),
+            Some(old) => Ok(vec![
+                PoseEdit::Expect(old.clone(), self.shown.clone()),
+                PoseEdit::Rename { from: old, to: name.clone() },
+                PoseEdit::Set(name, values),
+            ]),
             None => Ok(vec![PoseEdit::Add(name, values)]),
         }
     }
@@ -137,9 +175,15 @@ impl PoseDialog {
 }
 
 fn users_of(pose: &str, plan: &Plan, folder: &Path) -> Result<Vec<String>, FileError> {
-    let saved = saved_queues(folder)?.into_iter().filter_map(|saved| Some((Arc::new(saved.read().ok()?), saved.name)));
+    let (mut saved, mut unread) = (Vec::new(), Vec::new());
+    for file in saved_queues(folder)? {
+        match file.read() {
+            Ok(queue) => saved.push((Arc::new(queue), file.name)),
+            Err(_) => unread.push(format!("perhaps {} (which cannot be read)", file.name)),
+        }
+    }
     let queues = [(plan.queue.clone(), "the open queue".to_owned())].into_iter().chain(saved);
-    let users = queues.filter(|(queue, _)| plan.of(queue.clone()).poses.contains_key(pose));
+    let users = queues.filter(|(queue, _)| plan.poses_of(queue.clone()).contains_key(pose));
     let users =
         users.map(
             |(queue, name)| {
@@ -153,6 +197,7 @@ fn users_of(pose: &str, plan: &Plan, folder: &Path) -> Result<Vec<String>, FileE
         .then(|| "the cell's own settings".to_owned())
         .into_iter()
         .chain(users)
+        .chain(unread)
         .collect())
 }
 
