@@ -9,6 +9,8 @@ mod project;
 
 mod cell;
 
+mod motion;
+
 mod queue;
 
 mod store;
@@ -38,6 +40,7 @@ pub mod internals {
         cell::*,
         engine::*,
         files::*,
+        motion::*,
         project::*,
         queue::*,
         robot::*,

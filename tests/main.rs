@@ -12,6 +12,7 @@ mod gate;
 mod history;
 mod invariants;
 mod mcp;
+mod motion;
 mod offline;
 mod poses;
 mod proposals;

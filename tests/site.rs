@@ -93,3 +93,23 @@ fn first_solution_dispense_reaches_the_demo_node_as_24_steps() {
     assert_eq!(goals.len(), 24);
     assert_eq!(goals[0]["poses"], json!({"safe_tool_exchange": read_json(&path)["poses"]["safe_tool_exchange"]}));
 }
+
+#[test]
+#[ignore = "needs CELLPILOT_SITE"]
+fn tips_are_where_the_sites_reference_puts_them() {
+    let cell = Cell::load(&site(CELL), &Settings::default()).unwrap();
+    let mut compared = 0;
+    for (tool, poses) in read_json(&site("expected/tip_positions.json")).as_object().unwrap() {
+        let arm = cell.arm(tool).unwrap_or_else(|| panic!("{tool}: {:?}", cell.geometry_notices));
+        for (pose, expected) in poses.as_object().unwrap() {
+            let frames = frames(arm, cell.poses.get(pose).or(cell.planner_states.get(pose)).unwrap());
+            let forward = frames[arm.flange].transform_vector3(Direction::Forward.axis());
+            for (key, actual) in [("tip", frames[arm.tip.unwrap()].translation), ("forward", forward)] {
+                let expected: [f64; 3] = serde_json::from_value(expected[key].clone()).unwrap();
+                assert!(actual.distance(expected.into()) < 1e-5, "{tool} {pose} {key}: {actual}, not {expected:?}");
+            }
+            compared += 1;
+        }
+    }
+    assert!(compared > 20, "{compared}");
+}

@@ -1,6 +1,7 @@
 # The demo cell: a six-axis arm with a tool changer, a vacuum tool and a pipettor.
 beamline: "Demo cell"
 poses_file: poses.yaml
+scene_file: scene.yaml
 
 robot:
   velocity_scaling: 0.2
@@ -15,14 +16,17 @@ robot:
 grippers:
   none:
     tip_frame: flange
+    urdf_file: arm.urdf
   epick: # the vacuum tool
     dock_number: 1
     states: { grasp: vacuum_on, release: vacuum_off }
     tip_frame: cup_tip
+    urdf_file: arm_with_epick.urdf
     z_offset: -0.002
   pipettor:
     dock_number: 2
     tip_frame: pipette_tip
+    urdf_file: arm_with_pipettor.urdf
 
 vision_targets:
   tip_rack:

@@ -26,6 +26,16 @@ pub enum Direction {
 }
 
 impl Direction {
+    pub fn axis(self) -> glam::DVec3 {
+        use Direction::*;
+        match self {
+            Forward | X => glam::DVec3::X,
+            Left | MinusY => glam::DVec3::Y,
+            Up | Z => glam::DVec3::Z,
+            Backward | MinusX | Right | Y | Down | MinusZ => -self.opposite().axis(),
+        }
+    }
+
     pub fn opposite(self) -> Self {
         use Direction::*;
         match self {

@@ -3,10 +3,10 @@
 
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 
-use super::{Cell, Poses, Rack, Station, Tool, read_poses};
+use super::{Cell, Poses, Rack, Station, Tool, description::Descriptions, read_poses, scene::read_scene};
 use crate::{
     files::{self, FileError},
     project::Settings,
@@ -16,6 +16,7 @@ use crate::{
 struct CellFile {
     beamline: Option<String>,
     poses_file: Option<PathBuf>,
+    scene_file: Option<PathBuf>,
     robot: RobotSection,
     grippers: IndexMap<String, Option<Tool>>,
     vision_targets: Option<VisionTargets>,
@@ -26,6 +27,7 @@ struct CellFile {
 struct RobotSection {
     arm_joints: Vec<String>,
     velocity_scaling: Option<f64>,
+    description_package: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -64,11 +66,14 @@ impl Cell {
         }
 
         let path = std::path::absolute(path).map_err(|error| FileError::new(path, error))?;
-        let poses_path = file.poses_file.map(|name| locate(&path, &name)).transpose()?;
+        let poses_path = file.poses_file.map(|name| locate(&path, "poses_file", &name)).transpose()?;
         let targets = file.vision_targets.unwrap_or_default();
         let mut planner_states = Poses::from([("moveit_home".into(), vec![0.0, -90.0, 0.0, 0.0, 0.0, -180.0])]);
         planner_states.extend(settings.planner_states.clone());
-        Ok(Self {
+        let mut cell = Self {
+            arms: IndexMap::new(),
+            scene: [].into(),
+            geometry_notices: Vec::new(),
             name: file.beamline.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into()),
             joints: file.robot.arm_joints,
             velocity_scaling,
@@ -83,19 +88,75 @@ impl Cell {
             tip_rack: targets.tip_rack,
             vial_rack: targets.vial_rack,
             path,
-        })
+        };
+        cell.load_geometry(file.scene_file.as_deref(), file.robot.description_package.as_deref());
+        Ok(cell)
+    }
+
+    /// A cell works without it, so what is wrong becomes a notice.
+    fn load_geometry(&mut self, scene_file: Option<&Path>, package: Option<&str>) {
+        let mut notices = IndexSet::new();
+        match scene_file.map(|name| read_scene(&locate(&self.path, "scene_file", name)?)) {
+            Some(Ok(scene)) => self.scene = scene.into(),
+            Some(Err(error)) => _ = notices.insert(format!("Collisions are not checked. {error}")),
+            None => {}
+        }
+        let mut descriptions = Descriptions::new(workspace(&self.path));
+        for (name, tool) in &self.tools {
+            let Some(file) = &tool.urdf_file else { continue };
+            let beside = Some(self.path.with_file_name("").join(file)).filter(|path| path.exists());
+            let path = beside.or_else(|| Some(descriptions.package(package?)?.join("urdf").join(file)));
+            match path
+                .ok_or("it was not found".into())
+                .and_then(|path| descriptions.arm(&path, &self.joints, tool.tip_frame.as_deref()))
+            {
+                Ok(arm) => _ = self.arms.insert(name.clone(), arm.into()),
+                Err(cause) => {
+                    _ = notices
+                        .insert(format!("Steps with {name} are not previewed or checked. {}: {cause}", file.display()))
+                }
+            }
+        }
+        let unchecked: IndexSet<_> = self.arms.values().flat_map(|arm| &arm.unchecked).collect();
+        let cause = self.arms.values().find_map(|arm| arm.first_mesh_error.as_ref());
+        notices.extend(cause.map(|cause| format!("Some meshes are missing, and drawn as placeholders ({cause}).")));
+        notices.extend(
+            (!unchecked.is_empty())
+                .then(|| format!("These links are not checked for collisions: {}.", crate::text::list(unchecked))),
+        );
+        for (tool, arm) in &self.arms {
+            notices.extend(
+                arm.tip
+                    .is_none()
+                    .then(|| format!("The description for {tool} lacks its tip_frame, so its tip is not known.")),
+            );
+            let adrift = self
+                .scene
+                .iter()
+                .filter(|it| it.frame != "base_link" && arm.link(&it.frame).is_none_or(|link| arm.links[link].moves));
+            notices.extend(adrift.map(|it| {
+                format!("The obstacle {} is not checked: {} is no fixed link of the description.", it.name, it.frame)
+            }));
+        }
+        self.geometry_notices = notices.into_iter().collect();
     }
 }
 
-/// Looks beside the cell file, then at the workspace root: the nearest folder above that holds `src`.
-fn locate(cell_file: &Path, name: &Path) -> Result<PathBuf, FileError> {
-    let real = cell_file.canonicalize().map_err(|error| FileError::new(cell_file, error))?;
-    let workspace = real.ancestors().skip(1).find(|folder| folder.join("src").is_dir());
-    let mut candidates: Vec<PathBuf> =
-        [cell_file.parent(), workspace].into_iter().flatten().map(|folder| folder.join(name)).collect();
+/// The nearest folder above that holds `src`.
+fn workspace(cell_file: &Path) -> Option<PathBuf> {
+    cell_file.canonicalize().ok()?.ancestors().skip(1).find(|folder| folder.join("src").is_dir()).map(Path::to_owned)
+}
+
+/// Looks beside the cell file, then at the workspace root.
+fn locate(cell_file: &Path, key: &str, name: &Path) -> Result<PathBuf, FileError> {
+    let mut candidates: Vec<PathBuf> = [cell_file.parent(), workspace(cell_file).as_deref()]
+        .into_iter()
+        .flatten()
+        .map(|folder| folder.join(name))
+        .collect();
     candidates.dedup();
     candidates.iter().find(|candidate| candidate.exists()).cloned().ok_or_else(|| {
         let tried = crate::text::list(candidates.iter().map(|candidate| candidate.display()));
-        FileError::new(cell_file, format!("poses_file names {}, which does not exist (tried {tried})", name.display()))
+        FileError::new(cell_file, format!("{key} names {}, which does not exist (tried {tried})", name.display()))
     })
 }

@@ -1,17 +1,24 @@
-//! What the cell is: its joints, tools, racks and named poses, read from the site's own files.
+//! What the cell is: its joints, tools, racks, poses and geometry, read from the site's own files.
 
+mod description;
 mod direction;
 mod file;
 mod rack;
 mod registry;
+mod scene;
+mod shape;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
+
+pub use description::Arm;
 
 pub use direction::Direction;
 use indexmap::IndexMap;
 pub use rack::{Rack, RackKind, Well};
 pub use registry::{PoseEdit, edit_poses, parse_poses, read_poses};
+pub use scene::Obstacle;
 use serde::{Deserialize, Serialize};
+pub use shape::{Geometry, Vertex, placement};
 
 use crate::project::Procedure;
 
@@ -37,6 +44,11 @@ pub struct Cell {
     /// Move targets that the cell's planner resolves by itself.
     pub planner_states: Poses,
     pub procedure: Procedure,
+    /// By tool, where it has a usable description.
+    arms: IndexMap<String, Arc<Arm>>,
+    pub scene: Arc<[Obstacle]>,
+    /// What cannot be drawn or checked. This belongs to the cell, so no queue's findings repeat it.
+    pub geometry_notices: Vec<String>,
     pub stations: Vec<Station>,
     pub simulator_tool: Option<String>,
     sample_scan_pose: Option<String>,
@@ -51,6 +63,8 @@ pub struct Tool {
     /// From a role, `grasp` or `release`, to the state name that steps use.
     states: Option<IndexMap<String, String>>,
     pub z_offset: Option<f64>,
+    tip_frame: Option<String>,
+    urdf_file: Option<PathBuf>,
 }
 
 impl Tool {
@@ -84,6 +98,15 @@ pub struct Station {
 }
 
 impl Cell {
+    pub fn arm(&self, tool: &str) -> Option<&Arm> {
+        self.arms.get(tool).map(|arm| &**arm)
+    }
+
+    /// The bare arm, or else any.
+    pub fn any_arm(&self) -> Option<&Arm> {
+        self.arm(NO_TOOL).or(self.arms.values().next().map(|arm| &**arm))
+    }
+
     pub fn rack(&self, kind: RackKind) -> Option<&Rack> {
         match kind {
             RackKind::Tips => self.tip_rack.as_ref(),

@@ -41,6 +41,8 @@ pub struct Args {
 pub enum Headless {
     /// Print a queue's findings and its exact goal
     Check { queue: PathBuf },
+    /// Print where each step ends and how long it takes
+    Preview { queue: PathBuf },
     /// Approve a queue and run it. Ctrl-C is Stop; Ctrl-Z pauses and resumes
     Run {
         queue: PathBuf,

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Verdict, print};
+use super::{Verdict, print, tell};
 use crate::{
     queue::{Link, Plan, Queue, Scope, Severity, Target, describe_task},
     text,
 };
 
 pub fn check(target: Target, queue: Queue, as_json: bool) -> Verdict {
+    target.cell.geometry_notices.iter().for_each(tell);
     let plan = Plan::new(Arc::new(queue), target, Scope::default());
     let is_sound = plan.count(Severity::Error) == 0;
     let goal = is_sound.then(|| plan.goal_json(0..plan.steps.len()));

@@ -6,6 +6,7 @@ mod check;
 mod console;
 mod doctor;
 mod history;
+mod preview;
 mod run;
 mod tools;
 
@@ -58,6 +59,7 @@ fn dispatch(args: &Args) -> Verdict {
         None if args.json => Err("--json needs a command, such as check or run".into()),
         None => window(config()?, args.queue.as_deref()),
         Some(Headless::Check { queue }) => check::check(config()?.target, read_queue(queue)?, args.json),
+        Some(Headless::Preview { queue }) => preview::preview(config()?.target, read_queue(queue)?, args.json),
         Some(Headless::Run { queue, yes }) => run::run(config()?, queue, *yes, args.json),
         Some(Headless::Ask { text }) => ask::ask(with_agent(config()?)?, text, args.json),
         Some(Headless::Doctor) => doctor::doctor(config(), args.json),

@@ -3,6 +3,7 @@
 use super::{Motion, Step, Task};
 use crate::cell::{Cell, Poses};
 
+/// Where no description gives a joint's own.
 const FULL_SPEED_DEGREES_PER_SECOND: f64 = 180.0;
 const STRAIGHT_METRES_PER_SECOND: f64 = 0.05;
 /// For a move whose start is not known.
@@ -23,8 +24,13 @@ impl<'a> Estimator<'a> {
     }
 
     pub fn travel_seconds(&self, from: Option<&[f64]>, to: &[f64]) -> f64 {
-        let widest = |from: &[f64]| from.iter().zip(to).map(|(from, to)| (to - from).abs()).fold(0.0, f64::max);
-        from.map_or(TYPICAL_TRAVEL_DEGREES, widest) / (FULL_SPEED_DEGREES_PER_SECOND * self.cell.velocity_scaling)
+        let speeds = self.cell.any_arm().map(|arm| &arm.speeds);
+        let seconds = to.iter().enumerate().map(|(joint, to)| {
+            let degrees =
+                from.and_then(|from| from.get(joint)).map_or(TYPICAL_TRAVEL_DEGREES, |from| (to - from).abs());
+            degrees / speeds.and_then(|speeds| *speeds.get(joint)?).unwrap_or(FULL_SPEED_DEGREES_PER_SECOND)
+        });
+        seconds.fold(0.0, f64::max) / self.cell.velocity_scaling
     }
 
     /// The time that a step takes apart from travel between named poses.

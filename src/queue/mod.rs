@@ -14,6 +14,8 @@ mod fields;
 mod finding;
 mod hand;
 mod plan;
+mod preview;
+mod reach;
 mod step;
 mod substitute;
 mod task;
@@ -31,6 +33,7 @@ pub use fields::{Field, FieldKind, StepType, Unit, step_schema, step_type, step_
 pub use finding::{Finding, Severity};
 pub use hand::{Grip, Hand};
 pub use plan::{Digest, Link, Plan, Scope, Target};
+pub use reach::{Reach, reach};
 pub use step::*;
 pub use task::{COMMENT, DISABLED, Task};
 pub use validate::is_blank;

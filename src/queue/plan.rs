@@ -16,6 +16,7 @@ use super::{
     check::Checker,
     expand::{Expanded, Expander},
     finding::{Problem, Remedy},
+    preview::{Previewer, StepPreview},
 };
 use crate::{
     cell::{Cell, Poses},
@@ -83,6 +84,7 @@ pub struct PlannedStep {
     /// As the step begins.
     pub hand: Hand,
     pub seconds: f64,
+    pub preview: Arc<StepPreview>,
 }
 
 #[derive(Debug)]
@@ -132,7 +134,7 @@ impl Plan {
         // Waits and questions do not separate a tool change from its safe pose.
         let moving: Vec<&Step> =
             candidates.iter().map(|it| &it.step.task.step).filter(|it| !it.runs_in_app()).collect();
-        let mut moved = 0_usize;
+        let (mut moved, mut previewer) = (0_usize, Previewer::new(&cell));
         let mut steps = Vec::with_capacity(candidates.len());
         for Candidate { row, offset, step, usual_tool } in &candidates {
             let before = moved.checked_sub(1).map(|index| moving[index]);
@@ -140,6 +142,8 @@ impl Plan {
             if scope != Scope::default() {
                 checker.problems.extend(partial_run_risk(&step.task.step, moved, &hand, usual_tool));
             }
+            let preview = previewer.step(&step.task, &hand.tool, &checker.poses);
+            checker.problems.extend_from_slice(&preview.problems);
             findings.add(Some(*row), &mut checker.problems);
             steps.push(PlannedStep {
                 row: *row,
@@ -147,6 +151,7 @@ impl Plan {
                 task: step.task.clone(),
                 hand: hand.clone(),
                 seconds: 0.0,
+                preview,
             });
             hand.advance(&cell, step);
             moved += usize::from(!step.task.step.runs_in_app());

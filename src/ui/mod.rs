@@ -9,6 +9,7 @@ mod form;
 mod icon;
 mod inspector;
 mod preferences;
+mod preview;
 mod queue;
 mod queue_files;
 mod theme;
@@ -44,7 +45,8 @@ pub fn run(config: Config, opened: Option<(PathBuf, Queue)>) -> Result<(), Strin
         eframe::NativeOptions { viewport, ..Default::default() },
         Box::new(|creation| {
             Window::install_theme(&creation.egui_ctx);
-            let window = build(&creation.egui_ctx);
+            let mut window = build(&creation.egui_ctx);
+            window.view.window_format = creation.wgpu_render_state.as_ref().map(|state| state.target_format);
             window.close_on_signal()?;
             Ok(Box::new(window))
         }),

@@ -17,6 +17,7 @@ pub struct Preferences {
     pub chat_width: f32,
     pub inspector_width: f32,
     pub shows_cell: bool,
+    pub shows_joints: bool,
     pub tab: Tab,
     pub recent_files: Vec<PathBuf>,
 }
@@ -29,6 +30,7 @@ impl Default for Preferences {
             chat_width: 390.0,
             inspector_width: 420.0,
             shows_cell: true,
+            shows_joints: false,
             tab: Tab::default(),
             recent_files: Vec::new(),
         }

@@ -19,6 +19,8 @@ pub struct View {
     pub state: Arc<Snapshot>,
     pub engine: Arc<Engine>,
     pub context: Context,
+    /// None without wgpu, as in tests.
+    pub window_format: Option<eframe::wgpu::TextureFormat>,
     pub project: Project,
     pub model: Model,
     pub selection: BTreeSet<RowId>,
@@ -47,6 +49,7 @@ impl View {
             context,
             project,
             model,
+            window_format: None,
             selection: BTreeSet::new(),
             dialog: None,
             selects_new_rows: false,

@@ -163,7 +163,12 @@ impl Server {
         for pose in estimator.waypoints(task) {
             self.travel(pose, estimator.travel_seconds(Some(&self.world.joints), pose))?;
         }
-        self.wait_until(Instant::now() + self.real_time(Estimator::work_seconds(&task.step)))?;
+        let seconds = Estimator::work_seconds(&task.step);
+        match self.world.way(&task.step) {
+            Ok(way) if way.is_empty() => self.wait_until(Instant::now() + self.real_time(seconds))?,
+            Ok(way) => way.iter().try_for_each(|joints| self.travel(joints, seconds / way.len() as f64))?,
+            Err(error) => return ControlFlow::Continue(Err(error)),
+        }
         ControlFlow::Continue(self.next_failure.take().map_or_else(|| self.world.finish(&task.step), Err))
     }
 

@@ -5,11 +5,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use crate::{
     cell::{Cell, NO_TOOL, PIPETTOR, Poses, RackKind, VACUUM},
-    queue::{Exchange, Motion, Pipetting, Step, Task, ToolExchange},
+    queue::{Exchange, Pipetting, Reach, Step, Task, ToolExchange, reach},
 };
 
 const JOINT_LIMIT_DEGREES: f64 = 360.0;
-const REACH_METRES: f64 = 1.2;
 
 pub struct World {
     cell: Arc<Cell>,
@@ -71,13 +70,18 @@ impl World {
                 return Err(format!("PLANNING_FAILED: {name} is outside the joint limits"));
             }
         }
-        if let Step::MoveTo(step) = &task.step
-            && let Some(Motion::Cartesian([x, y, z, ..])) = step.motion()
-            && x.hypot(*y).hypot(*z) > REACH_METRES
-        {
-            return Err("NO_IK_SOLUTION: the target is out of reach".into());
-        }
         Ok(())
+    }
+
+    /// The joints along a relative or Cartesian move. Empty where there is no description to work them out from.
+    pub fn way(&self, step: &Step) -> Result<Vec<Vec<f64>>, String> {
+        let (Step::MoveTo(step), Some(arm)) = (step, self.cell.arm(self.fitted())) else { return Ok(Vec::new()) };
+        match reach(arm, step, Some(&self.joints), &self.cell.poses) {
+            Reach::Straight(path) => Ok(path),
+            Reach::Planned(end) => Ok(vec![end]),
+            Reach::Unknown => Ok(Vec::new()),
+            Reach::Unreachable => Err("NO_IK_SOLUTION: the target is out of reach".into()),
+        }
     }
 
     /// Applies what the step does once the arm has arrived.

@@ -136,10 +136,13 @@ impl PoseDialog {
         Next::Stay
     }
 
+    pub fn values(&self) -> Option<Vec<f64>> {
+        self.angles.iter().map(|angle| angle.trim().parse().ok().filter(|angle: &f64| angle.is_finite())).collect()
+    }
+
     fn edits(&self, plan: &Plan) -> Result<Vec<PoseEdit>, &'static str> {
         let (name, registry) = (self.name.trim().to_owned(), &plan.target.cell.poses);
-        let angles = self.angles.iter().map(|angle| angle.trim().parse().ok().filter(|angle: &f64| angle.is_finite()));
-        let values = angles.collect::<Option<Vec<f64>>>().ok_or("Each joint needs a number, written with a point.")?;
+        let values = self.values().ok_or("Each joint needs a number, written with a point.")?;
         match self.original.clone() {
             _ if name.is_empty() => Err("The pose needs a name."),
             Some(old) if old == name => {

@@ -1,4 +1,4 @@
-//! The cell as it is now: its tool, what that holds, and its joints.
+//! The top of the inspector: the 3D view, or the cell as it is now with its tool and joints.
 
 use eframe::egui::{Align2, CentralPanel, Popup, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, lerp, pos2, vec2};
 
@@ -9,7 +9,8 @@ use crate::{
     ui::{
         actions::Action,
         bars, icon,
-        theme::{self, GUTTER, HEADER_HEIGHT, SMALL, palette},
+        preview::PreviewPane,
+        theme::{self, GUTTER, SMALL, palette},
         view::View,
         widgets::{self, Button, from_right, muted, padded, small, strong},
     },
@@ -18,27 +19,32 @@ use crate::{
 const JOINT_HEIGHT: f32 = 24.0;
 const FULL_TURN: f32 = 360.0;
 
-pub fn height(view: &View) -> f32 {
-    let body = 96.0 + JOINT_HEIGHT * view.state.plan.target.cell.joints.len() as f32;
-    HEADER_HEIGHT + if view.preferences.shows_cell { body } else { 0.0 }
-}
-
-pub fn show(ui: &mut Ui, view: &mut View) {
+pub fn show(ui: &mut Ui, view: &mut View, preview: &mut PreviewPane) {
     let state = view.state.clone();
     widgets::header(ui, "cell header", |ui| {
-        let (caret, label) = if view.preferences.shows_cell {
-            (icon::UNFOLDED, "Fold the cell")
-        } else {
-            (icon::FOLDED, "Unfold the cell")
-        };
-        ui.label(strong(ui, "Cell"));
-        view.preferences.shows_cell ^= Button::icon_only(caret, label).quiet().clicked(ui);
-        if let Some(simulated) = &state.cell.simulated {
-            from_right(ui, |ui| rehearsal_menu(ui, view, simulated));
+        for (label, shows_joints) in [("Preview", false), ("Cell", true)] {
+            let preferences = &mut view.preferences;
+            if widgets::tab(ui, label, preferences.shows_cell && preferences.shows_joints == shows_joints) {
+                (preferences.shows_cell, preferences.shows_joints) = (true, shows_joints);
+            }
         }
+        from_right(ui, |ui| {
+            let (caret, label) = if view.preferences.shows_cell {
+                (icon::UNFOLDED, "Fold the cell")
+            } else {
+                (icon::FOLDED, "Unfold the cell")
+            };
+            view.preferences.shows_cell ^= Button::icon_only(caret, label).quiet().clicked(ui);
+            if let Some(simulated) = &state.cell.simulated {
+                rehearsal_menu(ui, view, simulated);
+            }
+        });
     });
     if !view.preferences.shows_cell {
         return;
+    }
+    if !view.preferences.shows_joints {
+        return preview.show(ui, view);
     }
     CentralPanel::no_frame().show(ui, |ui| {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {

@@ -10,7 +10,7 @@ mod thinking;
 use eframe::egui::{CentralPanel, Frame, Panel, ScrollArea, Ui};
 
 use super::{
-    theme::GUTTER,
+    theme::{GUTTER, HEADER_HEIGHT},
     view::View,
     widgets::{self, padded},
 };
@@ -27,6 +27,7 @@ pub enum Tab {
 
 #[derive(Default)]
 pub struct Inspector {
+    preview: super::preview::PreviewPane,
     poses: poses::PoseList,
     library: library::Library,
     history: history::HistoryList,
@@ -35,8 +36,12 @@ pub struct Inspector {
 
 impl Inspector {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
-        let height = cell::height(view).min(ui.available_height() * 0.45);
-        Panel::top("cell").exact_size(height).frame(Frame::new()).show(ui, |ui| cell::show(ui, view));
+        let room = ui.available_height();
+        let top = match view.preferences.shows_cell {
+            true => Panel::top("cell").resizable(true).default_size(room * 0.47).size_range(room * 0.3..=room * 0.85),
+            false => Panel::top("folded cell").exact_size(HEADER_HEIGHT),
+        };
+        top.frame(Frame::new()).show(ui, |ui| cell::show(ui, view, &mut self.preview));
         widgets::header(ui, "tabs", |ui| {
             ui.spacing_mut().item_spacing.x = ((ui.available_width() - 320.0) / 5.0).clamp(-6.0, 8.0);
             for (tab, label) in [

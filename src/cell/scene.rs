@@ -1,0 +1,77 @@
+//! The scene file: the fixed obstacles that the cell's planner avoids.
+
+use std::{path::Path, sync::Arc};
+
+use glam::{DAffine3, DVec3};
+use parry3d::shape::SharedShape;
+use serde::Deserialize;
+
+use super::shape::{Colour, Geometry, Vertex, placement};
+use crate::files::{self, FileError};
+
+#[derive(Debug, Clone)]
+pub struct Obstacle {
+    pub name: String,
+    /// The link that it is placed in. `triangles` and `solid` are in that link's frame.
+    pub frame: String,
+    pub triangles: Arc<[Vertex]>,
+    pub solid: (DAffine3, SharedShape),
+}
+
+#[derive(Deserialize)]
+struct SceneFile {
+    obstacles: Option<Vec<Entry>>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    name: String,
+    #[serde(rename = "type")]
+    kind: String,
+    frame: Option<String>,
+    #[serde(default)]
+    pose: Pose,
+    size: Option<[f64; 3]>,
+    height: Option<f64>,
+    radius: Option<f64>,
+    colour: Option<Colour>,
+}
+
+/// Metres and radians.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Pose {
+    x: f64,
+    y: f64,
+    z: f64,
+    roll: f64,
+    pitch: f64,
+    yaw: f64,
+}
+
+pub fn read_scene(path: &Path) -> Result<Vec<Obstacle>, FileError> {
+    files::read_with(path, |text| {
+        files::parse_yaml::<SceneFile>(text)?.obstacles.into_iter().flatten().map(obstacle).collect()
+    })
+}
+
+fn obstacle(Entry { name, kind, frame, pose, size, height, radius, colour }: Entry) -> Result<Obstacle, String> {
+    let is_length = |metres: &f64| metres.is_finite() && *metres > 0.0;
+    let geometry = match (
+        kind.as_str(),
+        size.filter(|size| size.iter().all(is_length)),
+        height.filter(is_length),
+        radius.filter(is_length),
+    ) {
+        ("box", Some(size), ..) => Some(Geometry::Box(size.into())),
+        ("cylinder", _, Some(length), Some(radius)) => Some(Geometry::Cylinder { radius, length }),
+        ("sphere", .., Some(radius)) => Some(Geometry::Sphere(radius)),
+        _ => None,
+    };
+    let origin = placement(DVec3::new(pose.x, pose.y, pose.z), [pose.roll, pose.pitch, pose.yaw]);
+    let built = geometry.filter(|_| origin.is_finite()).and_then(|geometry| Some((geometry.solid(origin)?, geometry)));
+    let needs = "a box with a size, a cylinder with a height and a radius, or a sphere with a radius";
+    let (solid, geometry) = built.ok_or_else(|| format!("the obstacle {name} must be {needs}"))?;
+    let triangles = geometry.triangles(origin, colour.unwrap_or([0.42, 0.46, 0.53])).into();
+    Ok(Obstacle { name, frame: frame.unwrap_or_else(|| "base_link".into()), triangles, solid })
+}

@@ -1,0 +1,119 @@
+//! Geometry from a robot description or a scene, as triangles to draw and as a solid to collide with.
+
+use std::{path::Path, sync::Arc};
+
+use glam::{DAffine3, DQuat, DVec3, EulerRot, Vec3};
+use parry3d::shape::{Ball, Capsule, Cuboid, Cylinder, SharedShape};
+
+pub type Colour = [f32; 3];
+
+/// Position, normal and colour, three to a triangle.
+pub type Vertex = [[f32; 3]; 3];
+
+#[derive(Debug, Clone)]
+pub enum Geometry {
+    Box(DVec3),
+    /// Along z, as in URDF.
+    Cylinder {
+        radius: f64,
+        length: f64,
+    },
+    Capsule {
+        radius: f64,
+        length: f64,
+    },
+    Sphere(f64),
+    Mesh(Arc<mesh_loader::Scene>, DVec3),
+}
+
+/// Rotations about the fixed x, y and z axes, in radians.
+pub fn placement(position: DVec3, [roll, pitch, yaw]: [f64; 3]) -> DAffine3 {
+    DAffine3::from_rotation_translation(DQuat::from_euler(EulerRot::ZYX, yaw, pitch, roll), position)
+}
+
+pub fn read_mesh(path: &Path) -> Result<Arc<mesh_loader::Scene>, String> {
+    let scene = mesh_loader::Loader::default().load(path).map_err(|error| error.to_string())?;
+    let is_sound = |mesh: &mesh_loader::Mesh| {
+        mesh.faces.iter().flatten().all(|corner| (*corner as usize) < mesh.vertices.len())
+            && mesh.vertices.iter().flatten().all(|value| value.is_finite())
+    };
+    let has_faces = scene.meshes.iter().any(|mesh| !mesh.faces.is_empty());
+    if has_faces && scene.meshes.iter().all(is_sound) {
+        Ok(Arc::new(scene))
+    } else {
+        Err("it holds no usable triangles".into())
+    }
+}
+
+/// parry's cylinders lie along y.
+fn upright() -> DAffine3 {
+    DAffine3::from_rotation_x(std::f64::consts::FRAC_PI_2)
+}
+
+impl Geometry {
+    /// A mesh counts as its convex hull, which can only report too many contacts. None if it is flat.
+    pub fn solid(&self, origin: DAffine3) -> Option<(DAffine3, SharedShape)> {
+        Some(match *self {
+            Self::Box(size) => (origin, SharedShape::new(Cuboid::new(size.as_vec3() / 2.0))),
+            Self::Cylinder { radius, length } => {
+                (origin * upright(), SharedShape::cylinder(length as f32 / 2.0, radius as f32))
+            }
+            Self::Capsule { radius, length } => (origin, SharedShape::capsule_z(length as f32 / 2.0, radius as f32)),
+            Self::Sphere(radius) => (origin, SharedShape::ball(radius as f32)),
+            Self::Mesh(ref scene, scale) => {
+                let points = scene
+                    .meshes
+                    .iter()
+                    .flat_map(|mesh| &mesh.vertices)
+                    .map(|point| Vec3::from(*point) * scale.as_vec3());
+                (origin, SharedShape::convex_hull(&points.collect::<Vec<_>>())?)
+            }
+        })
+    }
+
+    /// A mesh's own colours win over `colour`, as they do in RViz.
+    pub fn triangles(&self, origin: DAffine3, colour: Colour) -> Vec<Vertex> {
+        const FACETS: u32 = 32;
+        let (origin, (points, faces)) = match *self {
+            Self::Box(size) => (origin, Cuboid::new(size.as_vec3() / 2.0).to_trimesh()),
+            Self::Cylinder { radius, length } => {
+                (origin * upright(), Cylinder::new(length as f32 / 2.0, radius as f32).to_trimesh(FACETS))
+            }
+            Self::Capsule { radius, length } => {
+                (origin, Capsule::new_z(length as f32 / 2.0, radius as f32).to_trimesh(FACETS, FACETS / 2))
+            }
+            Self::Sphere(radius) => (origin, Ball::new(radius as f32).to_trimesh(FACETS, FACETS / 2)),
+            Self::Mesh(ref scene, scale) => {
+                let parts = scene.meshes.iter().enumerate().flat_map(|(index, mesh)| {
+                    let own = scene
+                        .materials
+                        .get(index)
+                        .and_then(|material| material.color.diffuse)
+                        .map(|[r, g, b, _]| [r, g, b]);
+                    let points: Vec<Vec3> = mesh.vertices.iter().copied().map(Vec3::from).collect();
+                    shaded(origin * DAffine3::from_scale(scale), &points, &mesh.faces, own.unwrap_or(colour))
+                });
+                return parts.collect();
+            }
+        };
+        shaded(origin, &points, &faces, colour)
+    }
+}
+
+/// Smooth across gentle edges and sharp across others.
+fn shaded(origin: DAffine3, points: &[Vec3], faces: &[[u32; 3]], colour: Colour) -> Vec<Vertex> {
+    const SMOOTH_COSINE: f32 = 0.8;
+    const MOST_NEIGHBOURS: usize = 16;
+    let points: Vec<Vec3> = points.iter().map(|point| origin.transform_point3(point.as_dvec3()).as_vec3()).collect();
+    let normal = |face: &[u32; 3]| {
+        let [a, b, c] = face.map(|corner| points[corner as usize]);
+        (b - a).cross(c - a).normalize_or_zero()
+    };
+    let mut around = vec![Vec::new(); points.len()];
+    faces.iter().for_each(|face| face.iter().for_each(|corner| around[*corner as usize].push(normal(face))));
+    let vertex = |own: Vec3, corner: usize| {
+        let alike = around[corner].iter().take(MOST_NEIGHBOURS).filter(|other| other.dot(own) > SMOOTH_COSINE);
+        [points[corner].into(), alike.sum::<Vec3>().try_normalize().unwrap_or(own).into(), colour]
+    };
+    faces.iter().flat_map(|face| face.map(|corner| vertex(normal(face), corner as usize))).collect()
+}

@@ -1,0 +1,143 @@
+//! From joints to frames, and back by damped least squares.
+
+use glam::{DAffine3, DQuat, DVec3};
+
+use crate::cell::Arm;
+
+const SOLVED_WITHIN: f64 = 1e-7;
+const MAX_ITERATIONS: usize = 120;
+const DAMPING: f64 = 1e-6;
+const MAX_STEP_RADIANS: f64 = 0.3;
+/// How finely a straight line is followed, and so checked.
+const SAMPLE_METRES: f64 = 0.01;
+const SAMPLE_RADIANS: f64 = 0.05;
+/// Between two samples, a larger jump means that the arm flipped through a singularity.
+const MAX_JUMP_DEGREES: f64 = 30.0;
+
+/// Of every link.
+pub fn frames(arm: &Arm, joints: &[f64]) -> Vec<DAffine3> {
+    let mut frames: Vec<DAffine3> = Vec::with_capacity(arm.links.len());
+    for link in &arm.links {
+        let mut frame = link.parent.map_or(link.origin, |parent| frames[parent] * link.origin);
+        if let Some(drive) = &link.drive {
+            let own = drive.joint.and_then(|joint| joints.get(joint)).map_or(0.0, |degrees| degrees.to_radians());
+            let value = drive.multiplier * own + drive.offset;
+            frame *= if drive.slides {
+                DAffine3::from_translation(drive.axis * value)
+            } else {
+                DAffine3::from_axis_angle(drive.axis, value)
+            };
+        }
+        frames.push(frame);
+    }
+    let into_base = frames[arm.base].inverse();
+    frames.iter_mut().for_each(|frame| *frame = into_base * *frame);
+    frames
+}
+
+/// The first joint that is, with its limits.
+pub fn outside_limits(arm: &Arm, joints: &[f64]) -> Option<(usize, (f64, f64))> {
+    // Limits are usually written as a rounded pi.
+    const SLACK_DEGREES: f64 = 1e-3;
+    let limits = arm
+        .limits
+        .iter()
+        .zip(joints)
+        .enumerate()
+        .filter_map(|(joint, (limits, angle))| Some((joint, (*limits)?, *angle)));
+    limits
+        .into_iter()
+        .find(|(_, (low, high), angle)| !(low - SLACK_DEGREES..=high + SLACK_DEGREES).contains(angle))
+        .map(|(joint, limits, _)| (joint, limits))
+}
+
+fn rotation(frame: &DAffine3) -> DQuat {
+    DQuat::from_mat3(&frame.matrix3).normalize()
+}
+
+fn twist(linear: DVec3, angular: DVec3) -> [f64; 6] {
+    [linear.x, linear.y, linear.z, angular.x, angular.y, angular.z]
+}
+
+/// Joints near `seed`, and within their limits, that put `link` at `target`.
+pub fn solve(arm: &Arm, link: usize, target: DAffine3, seed: &[f64]) -> Option<Vec<f64>> {
+    let mut joints = seed.to_vec();
+    for _ in 0..MAX_ITERATIONS {
+        let frames = frames(arm, &joints);
+        let turn = rotation(&target) * rotation(&frames[link]).inverse();
+        let error = twist(
+            target.translation - frames[link].translation,
+            if turn.w < 0.0 { -turn } else { turn }.to_scaled_axis(),
+        );
+        let size = dot(&error, &error);
+        if size.sqrt() < SOLVED_WITHIN {
+            return outside_limits(arm, &joints).is_none().then_some(joints);
+        }
+        let columns = jacobian(arm, &frames, link, joints.len());
+        let pull = solve_damped(&columns, error, DAMPING + size * 0.01);
+        let steps: Vec<f64> = columns.iter().map(|column| dot(column, &pull)).collect();
+        let scale = (MAX_STEP_RADIANS / steps.iter().fold(0.0, |widest, step| step.abs().max(widest))).min(1.0);
+        joints.iter_mut().zip(steps).for_each(|(joint, step)| *joint += (step * scale).to_degrees());
+    }
+    None
+}
+
+/// Joints along the line that takes `link` to `target`, without the start. None if the arm cannot follow it.
+pub fn straight_line(arm: &Arm, link: usize, target: DAffine3, start: &[f64]) -> Option<Vec<Vec<f64>>> {
+    let from = frames(arm, start)[link];
+    let (length, angle) =
+        (from.translation.distance(target.translation), rotation(&from).angle_between(rotation(&target)));
+    let samples = (length / SAMPLE_METRES).max(angle / SAMPLE_RADIANS).ceil().max(1.0) as usize;
+    let mut path: Vec<Vec<f64>> = Vec::new();
+    for share in (1..=samples).map(|sample| sample as f64 / samples as f64) {
+        let between = DAffine3::from_rotation_translation(
+            rotation(&from).slerp(rotation(&target), share),
+            from.translation.lerp(target.translation, share),
+        );
+        let before = path.last().map_or(start, Vec::as_slice);
+        let is_smooth = |joints: &Vec<f64>| joints.iter().zip(before).all(|(a, b)| (a - b).abs() < MAX_JUMP_DEGREES);
+        path.push(solve(arm, link, between, before).filter(is_smooth)?);
+    }
+    Some(path)
+}
+
+/// For each joint, how `link` moves with it.
+fn jacobian(arm: &Arm, frames: &[DAffine3], link: usize, joints: usize) -> Vec<[f64; 6]> {
+    let mut columns = vec![[0.0; 6]; joints];
+    for index in std::iter::successors(Some(link), |index| arm.links[*index].parent) {
+        let Some((drive, column)) =
+            arm.links[index].drive.as_ref().and_then(|drive| Some((drive, columns.get_mut(drive.joint?)?)))
+        else {
+            continue;
+        };
+        let axis = frames[index].transform_vector3(drive.axis) * drive.multiplier;
+        let part = if drive.slides {
+            twist(axis, DVec3::ZERO)
+        } else {
+            twist(axis.cross(frames[link].translation - frames[index].translation), axis)
+        };
+        column.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
+    }
+    columns
+}
+
+fn dot(a: &[f64; 6], b: &[f64; 6]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// Solves (J Jᵀ + damping) x = error. That matrix is positive definite, so elimination needs no pivoting.
+fn solve_damped(columns: &[[f64; 6]], mut error: [f64; 6], damping: f64) -> [f64; 6] {
+    let entry = |row: usize, col: usize| {
+        columns.iter().map(|column| column[row] * column[col]).sum::<f64>() + if row == col { damping } else { 0.0 }
+    };
+    let mut matrix: [[f64; 6]; 6] = std::array::from_fn(|row| std::array::from_fn(|col| entry(row, col)));
+    for pivot in 0..6 {
+        let (pivot_row, pivot_error) = (matrix[pivot], error[pivot]);
+        for row in (0..6).filter(|row| *row != pivot) {
+            let factor = matrix[row][pivot] / pivot_row[pivot];
+            matrix[row].iter_mut().zip(pivot_row).for_each(|(value, above)| *value -= factor * above);
+            error[row] -= factor * pivot_error;
+        }
+    }
+    std::array::from_fn(|row| error[row] / matrix[row][row])
+}

@@ -1,0 +1,7 @@
+//! Kinematics and collision. Pure. Joints are in degrees, and frames are in `base_link`.
+
+mod collision;
+mod kinematics;
+
+pub use collision::{Contact, contacts, obstacle_frame};
+pub use kinematics::{frames, outside_limits, solve, straight_line};

@@ -1,0 +1,163 @@
+//! Follows the arm through a plan, as far as that can be known, and checks where it goes.
+
+use std::{collections::HashMap, sync::Arc};
+
+use super::{
+    Motion, MoveTo, Step, Task,
+    finding::Problem,
+    reach::{Reach, reach},
+};
+use crate::{
+    cell::{Arm, Cell, Poses},
+    motion::{Contact, contacts, frames, outside_limits},
+};
+
+/// Each takes up to a millisecond, and the plan is made again on every edit.
+const MAX_SOLVED_MOVES: usize = 2000;
+
+pub type Angles = Arc<[f64]>;
+type ToolStartAndStep<'a> = (&'a str, Option<Vec<u64>>, &'a str);
+
+#[derive(Debug, Default)]
+pub struct StepPreview {
+    /// Joints that the step is known to pass through, in order.
+    pub path: Vec<Angles>,
+    /// Whether `path` is the way itself. Otherwise the cell's planner picks the way between its points.
+    pub is_straight: bool,
+    pub end: Option<Angles>,
+    pub tip: Option<[f64; 3]>,
+    pub contacts: Vec<Contact>,
+    pub(super) problems: Vec<Problem>,
+}
+
+pub(super) struct Previewer<'a> {
+    cell: &'a Cell,
+    at: Option<Angles>,
+    /// By tool and pose, and whether the step ends there.
+    visits: HashMap<(&'a str, &'a str, bool), Arc<StepPreview>>,
+    /// A repeat makes the same moves from the same places.
+    moves: HashMap<ToolStartAndStep<'a>, Arc<StepPreview>>,
+    unknown: Arc<StepPreview>,
+}
+
+impl<'a> Previewer<'a> {
+    pub fn new(cell: &'a Cell) -> Self {
+        Self { cell, at: None, visits: HashMap::new(), moves: HashMap::new(), unknown: Arc::default() }
+    }
+
+    pub fn step(&mut self, task: &'a Task, tool: &str, poses: &Poses) -> Arc<StepPreview> {
+        let tool = self.cell.tools.get_key_value(tool).map_or("", |(name, _)| name.as_str());
+        let (arm, start) = (self.cell.arm(tool), self.at.take());
+        let stays = match &task.step {
+            Step::VisionMoveTo(step) => step.detect_only == Some(true) && task.poses.is_empty(),
+            step => step.runs_in_app() || matches!(step, Step::EndEffector(_) | Step::Pipettor(_)),
+        };
+        let preview = match (&task.step, &task.poses[..]) {
+            _ if stays => Arc::new(ending_at(arm, start)),
+            (Step::MoveTo(step), []) => {
+                arm.map_or(self.unknown.clone(), |arm| self.solved_move(arm, tool, task, step, start))
+            }
+            (step, [(_, pose)]) => self.visit(tool, pose, matches!(step, Step::MoveTo(_)), poses),
+            // The camera, or the dock's place, decides where the others end.
+            (_, several) => {
+                let mut joined = StepPreview::default();
+                for visit in several.iter().map(|(_, pose)| self.visit(tool, pose, false, poses)) {
+                    joined.path.extend_from_slice(&visit.path);
+                    joined.contacts.extend_from_slice(&visit.contacts);
+                    joined.problems.extend_from_slice(&visit.problems);
+                }
+                Arc::new(joined)
+            }
+        };
+        self.at = preview.end.clone();
+        preview
+    }
+
+    fn visit(&mut self, tool: &'a str, pose: &'a str, ends_there: bool, poses: &Poses) -> Arc<StepPreview> {
+        let cell = self.cell;
+        let preview = self.visits.entry((tool, pose, ends_there)).or_insert_with(|| {
+            let known =
+                poses.get(pose).or(cell.planner_states.get(pose)).filter(|joints| joints.len() == cell.joints.len());
+            let Some(joints) = known.map(|joints| Angles::from(joints.as_slice())) else { return Arc::default() };
+            let mut preview = ending_at(cell.arm(tool), ends_there.then(|| joints.clone()));
+            if let Some(arm) = cell.arm(tool) {
+                preview.problems.extend(outside_limits(arm, &joints).map(|(joint, (low, high))| {
+                    let (name, angle) = (&cell.joints[joint], joints[joint]);
+                    Problem::error(
+                        "joint-limit",
+                        format!("In {pose}, {name} is at {angle}°, outside its limits of {low:.1}° to {high:.1}°."),
+                    )
+                }));
+                preview.check(cell, arm, &joints, &format!("At {pose}"));
+            }
+            preview.path = vec![joints];
+            Arc::new(preview)
+        });
+        preview.clone()
+    }
+
+    fn solved_move(
+        &mut self,
+        arm: &Arm,
+        tool: &'a str,
+        task: &'a Task,
+        step: &MoveTo,
+        start: Option<Angles>,
+    ) -> Arc<StepPreview> {
+        if start.is_none() && !matches!(step.motion(), Some(Motion::Cartesian(_))) {
+            return self.unknown.clone();
+        }
+        let key =
+            (tool, start.as_ref().map(|joints| joints.iter().map(|angle| angle.to_bits()).collect()), task.json.get());
+        let (cell, solved) = (self.cell, self.moves.len());
+        let solve = || match solved {
+            ..MAX_SOLVED_MOVES => solved_preview(cell, arm, reach(arm, step, start.as_deref(), &cell.poses)),
+            MAX_SOLVED_MOVES => {
+                let message = format!(
+                    "Only the first {MAX_SOLVED_MOVES} different relative and Cartesian moves are checked for reach and collisions."
+                );
+                StepPreview { problems: vec![Problem::warning("unchecked", message)], ..StepPreview::default() }
+            }
+            _ => StepPreview::default(),
+        };
+        self.moves.entry(key).or_insert_with(|| Arc::new(solve())).clone()
+    }
+}
+
+fn ending_at(arm: Option<&Arm>, end: Option<Angles>) -> StepPreview {
+    let tip = arm.zip(end.as_ref()).and_then(|(arm, joints)| Some(frames(arm, joints)[arm.tip?].translation.into()));
+    StepPreview { end, tip, ..StepPreview::default() }
+}
+
+fn solved_preview(cell: &Cell, arm: &Arm, reach: Reach) -> StepPreview {
+    let (path, is_straight): (Vec<Angles>, _) = match reach {
+        Reach::Straight(path) => (path.into_iter().map(Angles::from).collect(), true),
+        Reach::Planned(end) => (vec![end.into()], false),
+        Reach::Unknown => return StepPreview::default(),
+        Reach::Unreachable => {
+            let problem = Problem::warning("unreachable", "No way was found for the arm to make this move.");
+            return StepPreview { problems: vec![problem], ..StepPreview::default() };
+        }
+    };
+    let mut preview = ending_at(Some(arm), path.last().cloned());
+    path.iter()
+        .for_each(|joints| preview.check(cell, arm, joints, if is_straight { "On the way" } else { "At the target" }));
+    StepPreview { path, is_straight, ..preview }
+}
+
+impl StepPreview {
+    /// Names the first link to touch each obstacle.
+    fn check(&mut self, cell: &Cell, arm: &Arm, joints: &[f64], place: &str) {
+        for contact in contacts(arm, &frames(arm, joints), &cell.scene) {
+            if self.contacts.iter().all(|known| known.obstacle != contact.obstacle) {
+                self.problems.push(Problem::warning(
+                    "collision",
+                    format!("{place}, {} touches {}.", contact.link, contact.obstacle),
+                ));
+            }
+            if !self.contacts.contains(&contact) {
+                self.contacts.push(contact);
+            }
+        }
+    }
+}
