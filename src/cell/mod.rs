@@ -98,6 +98,11 @@ pub struct Station {
 }
 
 impl Cell {
+    /// The joints that a step's pose name stands for: among the goal's `poses`, or else the planner's own states.
+    pub fn resolve_pose<'a>(&'a self, name: &str, poses: &'a Poses) -> Option<&'a [f64]> {
+        poses.get(name).or_else(|| self.planner_states.get(name)).map(Vec::as_slice)
+    }
+
     pub fn arm(&self, tool: &str) -> Option<&Arm> {
         self.arms.get(tool).map(|arm| &**arm)
     }

@@ -17,10 +17,7 @@ pub struct Estimator<'a> {
 impl<'a> Estimator<'a> {
     pub fn waypoints<'t>(&self, task: &'t Task) -> impl Iterator<Item = &'a [f64]> + use<'a, 't> {
         let Self { cell, poses } = *self;
-        task.poses
-            .iter()
-            .filter_map(move |(_, name)| poses.get(name).or(cell.planner_states.get(name)))
-            .map(Vec::as_slice)
+        task.poses.iter().filter_map(move |(_, name)| cell.resolve_pose(name, poses))
     }
 
     pub fn travel_seconds(&self, from: Option<&[f64]>, to: &[f64]) -> f64 {

@@ -76,9 +76,8 @@ impl<'a> Previewer<'a> {
     fn visit(&mut self, tool: &'a str, pose: &'a str, ends_there: bool, poses: &Poses) -> Arc<StepPreview> {
         let cell = self.cell;
         let preview = self.visits.entry((tool, pose, ends_there)).or_insert_with(|| {
-            let known =
-                poses.get(pose).or(cell.planner_states.get(pose)).filter(|joints| joints.len() == cell.joints.len());
-            let Some(joints) = known.map(|joints| Angles::from(joints.as_slice())) else { return Arc::default() };
+            let known = cell.resolve_pose(pose, poses).filter(|joints| joints.len() == cell.joints.len());
+            let Some(joints) = known.map(Angles::from) else { return Arc::default() };
             let mut preview = ending_at(cell.arm(tool), ends_there.then(|| joints.clone()));
             if let Some(arm) = cell.arm(tool) {
                 preview.problems.extend(outside_limits(arm, &joints).map(|(joint, (low, high))| {

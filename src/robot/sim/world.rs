@@ -64,7 +64,7 @@ impl World {
 
     pub fn can_plan(&self, task: &Task, poses: &Poses) -> Result<(), String> {
         for (_, name) in &task.poses {
-            let pose = poses.get(name).or(self.cell.planner_states.get(name));
+            let pose = self.cell.resolve_pose(name, poses);
             let pose = pose.ok_or_else(|| format!("PLANNING_FAILED: no pose named {name}"))?;
             if pose.len() != self.joints.len() || pose.iter().any(|angle| angle.abs() > JOINT_LIMIT_DEGREES) {
                 return Err(format!("PLANNING_FAILED: {name} is outside the joint limits"));
