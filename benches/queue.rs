@@ -21,6 +21,10 @@ fn main() {
             (median_ms(21, || drop(black_box(plan()))), median_ms(5, || drop(black_box(Queue::parse(&text)))));
         println!("{steps} steps: check, expand and digest {checking:.2} ms; parse the file {parsing:.1} ms");
     }
+    let queue = Arc::new(geometric_queue(1000));
+    let plan = || Plan::new(queue.clone(), demo_target(), Scope::default());
+    assert!(plan().steps.iter().all(|step| step.preview.tip.is_some()));
+    println!("1000 steps with kinematics and collisions: {:.1} ms", median_ms(11, || drop(black_box(plan()))));
     println!("A frame of the whole window, scrolling through 10000 rows: {:.2} ms", frame_ms(10_000));
 }
 
@@ -33,6 +37,15 @@ fn mixed_queue(steps: usize) -> Queue {
             json!({"task_type": "moveto", "direction": "up", "distance": index as f64 / 1e6, "planning_type": "cartesian"})
         }
         _ => place(index as u32),
+    };
+    queue("epick", &(0..steps).map(step).collect::<Vec<_>>())
+}
+
+/// Three in four are straight moves of about 50 mm, each from a place of its own.
+fn geometric_queue(steps: usize) -> Queue {
+    let step = |index: usize| match ["", "forward", "left", "up"][index % 4] {
+        "" => go(["rack_scan", "hotplate_scan", "stage_scan"][index % 3]),
+        way => json!({"task_type": "moveto", "direction": way, "distance": 0.05 + index as f64 / 1e6}),
     };
     queue("epick", &(0..steps).map(step).collect::<Vec<_>>())
 }

@@ -13,27 +13,40 @@ cellpilot_install_packages() {
   "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq "${wanted[@]}" >/dev/null
 }
 
-cellpilot_use_ros() {
-  local here overlay="$CELLPILOT_CACHE/overlay-${ROS_DISTRO:-}" packages
-  here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
-  if [ -z "${ROS_DISTRO:-}" ]; then
-    # CMake refuses a build folder that was made for another checkout.
-    rm -rf "$CELLPILOT_CACHE/jazzy/build"
-    [ -d "$CELLPILOT_CACHE/jazzy/share/beambot_interfaces" ] ||
-      "$here/jazzy-from-wheels.sh" "$CELLPILOT_CACHE/jazzy" "$here/beambot_interfaces" || return
-    # shellcheck source=/dev/null
-    . "$CELLPILOT_CACHE/jazzy/env.sh"
-  elif ! python3 -c 'import beambot_interfaces' 2>/dev/null; then
+cellpilot_use_wheels() {
+  local prefix="$CELLPILOT_CACHE/jazzy" package
+  # CMake refuses a build folder that was made for another checkout.
+  rm -rf "$prefix/build"
+  for package in "$@"; do
+    [ -d "$prefix/share/$(basename "$package")" ] || "$package/../jazzy-from-wheels.sh" "$prefix" "$package" || return
+  done
+  # shellcheck source=/dev/null
+  . "$prefix/env.sh"
+}
+
+# Builds the interface packages that the sourced ROS 2 lacks.
+cellpilot_use_overlay() {
+  local overlay="$CELLPILOT_CACHE/overlay-$ROS_DISTRO" package modules=""
+  for package in "$@"; do
+    python3 -c "import $(basename "$package")" 2>/dev/null && continue
     rm -rf "$overlay/build"
-    cmake -S "$here/beambot_interfaces" -B "$overlay/build" --log-level=ERROR -Wno-dev -DBUILD_TESTING=OFF \
+    cmake -S "$package" -B "$overlay/build" --log-level=ERROR -Wno-dev -DBUILD_TESTING=OFF \
       -DCMAKE_INSTALL_PREFIX="$overlay" -DCMAKE_PREFIX_PATH="${AMENT_PREFIX_PATH//:/;}" \
       -DPython3_EXECUTABLE="$(command -v python3)" &&
       cmake --build "$overlay/build" >/dev/null && cmake --install "$overlay/build" >/dev/null || return
-    packages=$(dirname "$(find "$overlay" -path '*-packages/beambot_interfaces' -print -quit)")
-    export CMAKE_PREFIX_PATH="$overlay:${CMAKE_PREFIX_PATH:-$AMENT_PREFIX_PATH}"
-    export AMENT_PREFIX_PATH="$overlay:$AMENT_PREFIX_PATH"
-    export LD_LIBRARY_PATH="$overlay/lib:${LD_LIBRARY_PATH:-}" PYTHONPATH="$packages${PYTHONPATH:+:$PYTHONPATH}"
-  fi
+    modules=$(dirname "$(find "$overlay" -path "*-packages/$(basename "$package")" -print -quit)")
+  done
+  [ -n "$modules" ] || return 0
+  export CMAKE_PREFIX_PATH="$overlay:${CMAKE_PREFIX_PATH:-$AMENT_PREFIX_PATH}"
+  export AMENT_PREFIX_PATH="$overlay:$AMENT_PREFIX_PATH"
+  export LD_LIBRARY_PATH="$overlay/lib:${LD_LIBRARY_PATH:-}" PYTHONPATH="$modules${PYTHONPATH:+:$PYTHONPATH}"
+}
+
+cellpilot_use_ros() {
+  local here source=cellpilot_use_overlay
+  here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+  [ -n "${ROS_DISTRO:-}" ] || source=cellpilot_use_wheels
+  "$source" "$here/beambot_interfaces" "$here/control_msgs" || return
   export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
 }
 

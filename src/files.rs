@@ -42,11 +42,11 @@ pub fn read_text(path: &Path) -> Result<String, FileError> {
 }
 
 /// Replaces the file in one step, so that a crash leaves the old content or the new.
-pub fn write_atomically(path: &Path, text: &str) -> Result<(), FileError> {
+pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<(), FileError> {
     let write = || -> std::io::Result<()> {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         let mut file = atomic_write_file::AtomicWriteFile::open(fs::canonicalize(path).as_deref().unwrap_or(path))?;
-        file.write_all(text.as_bytes())?;
+        file.write_all(content.as_ref())?;
         file.commit()
     };
     write().map_err(|error| FileError::new(path, format!("cannot be written: {error}")))

@@ -5,6 +5,8 @@ mod text;
 
 mod files;
 
+mod image;
+
 mod project;
 
 mod cell;
@@ -40,6 +42,7 @@ pub mod internals {
         cell::*,
         engine::*,
         files::*,
+        image::*,
         motion::*,
         project::*,
         queue::*,

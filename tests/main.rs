@@ -2,9 +2,11 @@
 
 mod agent;
 mod agent_window;
+mod camera;
 mod chats;
 mod checks;
 mod cli;
+mod descriptions;
 mod docs;
 mod editing;
 mod editor;

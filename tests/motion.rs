@@ -3,7 +3,7 @@
 use cellpilot::internals::*;
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::support::{rig::*, *};
 
 fn relative(direction: &str, distance: f64) -> Value {
     json!({"task_type": "moveto", "planning_type": "cartesian", "direction": direction, "distance": distance})
@@ -11,16 +11,6 @@ fn relative(direction: &str, distance: f64) -> Value {
 
 fn codes(plan: &Plan) -> Vec<&str> {
     plan.findings.iter().map(|finding| finding.code).collect()
-}
-
-/// The demo cell, with one change to the description of the bare arm.
-fn cell_with(from: &str, to: &str) -> Cell {
-    let sandbox = Sandbox::new();
-    for name in ["cell.yaml", "poses.yaml", "scene.yaml", "arm_with_epick.urdf", "arm_with_pipettor.urdf", "arm.urdf"] {
-        let text = std::fs::read_to_string(repo("assets/demo").join(name)).unwrap();
-        sandbox.write(name, if name == "arm.urdf" { text.replacen(from, to, 1) } else { text });
-    }
-    Cell::load(&sandbox.path("cell.yaml"), &Settings::default()).unwrap()
 }
 
 #[test]
@@ -70,29 +60,6 @@ fn no_pose_of_the_demo_cell_touches_anything() {
 }
 
 #[test]
-fn a_faulty_description_is_named_and_the_cell_still_loads() {
-    let finger = |name: &str, leader: &str| {
-        format!(
-            "<link name='{name}'/><joint name='{name}' type='continuous'><parent link='flange'/><child link='{name}'/>\
-             <mimic joint='{leader}'/></joint>"
-        )
-    };
-    let mesh = "<link name='cup'><collision><geometry><mesh filename='package://gone/cup.stl'/></geometry></collision></link>\
-                <joint name='cup' type='fixed'><parent link='flange'/><child link='cup'/></joint>";
-    let faults = [
-        (finger("a", "b") + &finger("b", "a"), "cycle", false),
-        (finger("a", "nobody"), "nobody", false),
-        ("<link".into(), "arm.urdf", false),
-        (mesh.into(), "gone", true),
-    ];
-    for (addition, cause, is_usable) in faults {
-        let cell = cell_with("</robot>", &format!("{addition}</robot>"));
-        assert_has(&cell.geometry_notices.join("\n"), &[cause]);
-        assert_eq!((cell.arm("none").is_some(), cell.arm("epick").is_some()), (is_usable, true), "{cause}");
-    }
-}
-
-#[test]
 fn the_command_prints_what_is_known_of_each_step() {
     let sandbox = Sandbox::new();
     let file = sandbox.queue_file("epick", &[go("home"), pick(1), confirm("Go on?")]);
@@ -101,4 +68,46 @@ fn the_command_prints_what_is_known_of_each_step() {
     assert!(output.status.success() && steps[0]["tip"][2].as_f64().unwrap() > 0.0);
     assert_eq!(steps[0]["joints_deg"], json!(demo_target().cell.poses["home"]));
     assert!(steps[1]["joints_deg"].is_null() && steps[1]["seconds"].is_number() && steps[2]["seconds"].is_null());
+}
+
+#[test]
+fn the_simulator_carries_a_sample_from_its_place_to_another() {
+    let (rig, cell) = (Rig::new(Sandbox::new()), demo_target().cell);
+    let world = |tasks: &[Value]| {
+        rig.load("epick", tasks);
+        rig.start();
+        assert_eq!(rig.until_run_ends().0, Outcome::Succeeded);
+        let world = rig.state().cell.simulated.clone().unwrap();
+        (world.carries_sample, [3, 30].map(|tag| world.samples.contains(&cell.sample_place(tag).unwrap())))
+    };
+    assert_eq!(world(&[go("home")]), (false, [true, false]));
+    assert_eq!(world(&[pick(3)]), (true, [false, false]));
+    assert_eq!(world(&[place(30)]), (false, [false, true]));
+}
+
+#[test]
+fn a_measured_time_replaces_the_estimate_for_the_same_step_after_the_same_step() {
+    let sandbox = Sandbox::new();
+    let measured = |tasks: &[Value]| {
+        let steps = sandbox.run(&["preview", &sandbox.queue_file("epick", tasks), "--json"]).json()["steps"].take();
+        steps
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|step| (step["measured"] == true, step["seconds"].clone()))
+            .collect::<Vec<_>>()
+    };
+    let tasks = [go("home"), wait(0.0), relative("up", 0.001)];
+    sandbox.run(&["run", &sandbox.queue_file("epick", &tasks), "--yes"]).expect(0);
+    assert!(measured(&tasks).iter().all(|(is_measured, _)| !is_measured), "a scaled clock measures nothing");
+
+    let rig = Rig::from(config(&sandbox, 1.0), Sandbox::new());
+    rig.load("epick", &tasks);
+    rig.start();
+    let run = rig.until_run_ends().1;
+    assert_eq!(Some(rig.state().plan.steps[2].seconds), run.steps[2].seconds);
+    drop(rig);
+    assert_eq!(History::open(&sandbox.home()).unwrap().step_times(&demo_target()).unwrap().len(), 2);
+    assert_eq!(measured(&tasks)[2], (true, json!(run.steps[2].seconds)));
+    assert!(!measured(&[go("rack_scan"), relative("up", 0.001)])[1].0);
 }

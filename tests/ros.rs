@@ -340,3 +340,31 @@ fn a_batchs_error_and_detected_pose_are_recorded_on_their_own_steps() {
     let marks: Vec<_> = record.steps.iter().map(|step| (step.error.is_some(), step.detected_position.len())).collect();
     assert_eq!(marks, [(false, 0), (false, 3), (false, 0), (true, 0), (false, 0), (false, 0)]);
 }
+
+#[test]
+fn a_confirm_step_keeps_the_cameras_frame_whatever_its_encoding() {
+    for encoding in ["rgb8", "bgra8"] {
+        let (node, sandbox) =
+            (DemoNode::start(&["--camera-rate", "10", "--camera-encoding", encoding]), Sandbox::new());
+        node.run(&sandbox, &sandbox.queue_file("epick", &[confirm("Good?")])).finish().assert_outcome("stopped", 0, 1);
+        let image = History::open_alone(&sandbox.home()).unwrap().image(1, 1).unwrap();
+        assert_eq!((image.width, image.height), (640, 480));
+        assert!(image.pixels.iter().step_by(640).filter(|pixel| **pixel == [230, 70, 60, 255]).count() == 472);
+    }
+}
+
+#[test]
+fn the_published_description_stands_in_for_a_missing_urdf_file() {
+    let urdf = repo("assets/demo/arm.urdf").display().to_string();
+    let (node, sandbox) = (DemoNode::start(&["--description", &urdf]), Sandbox::with_settings("cell = 'cell.yaml'"));
+    sandbox.write(
+        "cell.yaml",
+        json!({"robot": {"arm_joints": demo_target().cell.joints}, "grippers": {"none": {}}}).to_string(),
+    );
+    let bent = json!({"start_gripper": "none", "poses": {"bent": [0, -90, 175, 0, 0, 0]}, "tasks": [go("bent")]});
+    let file = sandbox.write("bent.json", bent.to_string());
+    sandbox.run(&["check", &file]).expect(0);
+    let finished = node.run(&sandbox, &file).finish();
+    assert_has(&finished.stderr, &["joint-limit", "elbow_joint", "The queue has errors"]);
+    assert_eq!(node.goals().len(), 0);
+}

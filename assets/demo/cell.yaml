@@ -74,9 +74,15 @@ cellpilot:
       tags: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]
       scan_pose: rack_scan
       stocked: true
+      places: [ # where the simulator has each sample
+        [0.434, -0.329, 0.031], [0.458, -0.285, 0.031], [0.483, -0.242, 0.031], [0.507, -0.198, 0.031],
+        [0.477, -0.353, 0.031], [0.502, -0.310, 0.031], [0.526, -0.266, 0.031], [0.551, -0.223, 0.031],
+        [0.521, -0.378, 0.031], [0.545, -0.334, 0.031], [0.570, -0.291, 0.031], [0.594, -0.247, 0.031]]
     - name: hotplate
       tags: [30]
       scan_pose: hotplate_scan
+      places: [[0.512, 0.370, 0.06]]
     - name: measuring stage
       tags: [31]
       scan_pose: stage_scan
+      places: [[0.699, 0.033, 0.06]]

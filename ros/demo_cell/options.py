@@ -21,6 +21,9 @@ class Options:
     tool: str
     tool_gap: float
     tool_delay: float | None
+    camera_encoding: str
+    camera_rate: float | None
+    description: Path | None
     log: Path | None
     accept_delay: float
     reject_goals: bool
@@ -61,6 +64,9 @@ def parse_options() -> Options:
     add("--tool", default="unknown", metavar="NAME", help="the tool published at start (default: unknown)")
     add("--tool-gap", type=seconds, default=5.0, metavar="S", help="joint silence after a tool change (default: 5)")
     add("--tool-delay", type=seconds, metavar="S", help="publish a changed tool this long after the goal's result")
+    add("--camera-encoding", default="rgb8", metavar="NAME", help="of its frames (default: rgb8)")
+    add("--camera-rate", type=rate, metavar="HZ", help="stream frames, besides those asked for")
+    add("--description", type=Path, metavar="FILE", help="publish this URDF as the robot's description")
     add("--log", type=Path, metavar="FILE", help="append what happens, one JSON object a line")
 
     add = parser.add_argument_group("misbehaviour").add_argument

@@ -8,17 +8,19 @@ from beambot_interfaces.action import MTCExecution
 from rclpy.action import CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from action_server import MisbehavingActionServer
 from arm import Arm
+from camera import Camera
 from cell_file import Cell
 from event_log import EventLog
 from fitted_tool import FittedTool
 from goal_runner import GoalRunner
-from graph import PAUSE_SERVICE, RESUME_SERVICE, STATE_TOPIC
+from graph import CAPTURE_SERVICE, DESCRIPTION_TOPIC, PAUSE_SERVICE, RESUME_SERVICE, STATE_TOPIC
 from options import Options
 from run_control import RunControl
 
@@ -39,6 +41,12 @@ class Orchestrator:
         self._goal_thread = ThreadPoolExecutor(max_workers=1)
         self._serve_trigger(PAUSE_SERVICE, "pause", self._control.pause)
         self._serve_trigger(RESUME_SERVICE, "resume", self._control.resume)
+        self._camera = Camera(node, options)
+        self._serve_trigger(CAPTURE_SERVICE, "capture", self._camera.capture)
+        if options.description:
+            latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            urdf = String(data=options.description.read_text(encoding="utf-8"))
+            node.create_publisher(String, DESCRIPTION_TOPIC, latched).publish(urdf)
         self._server = MisbehavingActionServer(
             node,
             options,
@@ -52,6 +60,7 @@ class Orchestrator:
         self._control.close()
         self._goal_thread.shutdown()
         self._arm.close()
+        self._camera.close()
         self._tool.close()
         self._server.destroy()
 

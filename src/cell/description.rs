@@ -11,7 +11,10 @@ use glam::{DAffine3, DVec3};
 use parry3d::shape::SharedShape;
 use urdf_rs::{JointType, Robot};
 
-use super::shape::{Colour, Geometry, Vertex, placement, read_mesh};
+use super::{
+    mesh::{MeshPart, read_mesh},
+    shape::{Colour, Geometry, Vertex, placement},
+};
 use crate::files;
 
 const PLAIN: Colour = [0.72, 0.75, 0.8];
@@ -60,7 +63,7 @@ pub struct Drive {
 pub struct Descriptions {
     workspace: Option<PathBuf>,
     packages: HashMap<String, Option<PathBuf>>,
-    meshes: HashMap<PathBuf, Result<Arc<mesh_loader::Scene>, String>>,
+    meshes: HashMap<PathBuf, Result<Arc<[MeshPart]>, String>>,
 }
 
 impl Descriptions {
@@ -81,10 +84,15 @@ impl Descriptions {
         self.packages.entry(name.to_owned()).or_insert_with(find).clone()
     }
 
-    pub fn arm(&mut self, path: &Path, joints: &[String], tip_frame: Option<&str>) -> Result<Arm, String> {
+    pub fn arm_in_file(&mut self, path: &Path, joints: &[String], tip_frame: Option<&str>) -> Result<Arm, String> {
         let is_xacro = path.extension().is_some_and(|extension| extension == "xacro");
         let text = if is_xacro { expand_xacro(path)? } else { files::read_text(path).map_err(|error| error.cause)? };
-        let robot = urdf_rs::read_from_string(&text).map_err(|error| error.to_string())?;
+        self.arm(&text, path, joints, tip_frame)
+    }
+
+    /// Meshes are looked for from `path`.
+    pub fn arm(&mut self, urdf: &str, path: &Path, joints: &[String], tip_frame: Option<&str>) -> Result<Arm, String> {
+        let robot = urdf_rs::read_from_string(urdf).map_err(|error| error.to_string())?;
         let named = |name: &String| {
             robot.joints.iter().find(|joint| joint.name == *name).ok_or_else(|| format!("it has no joint {name}"))
         };
@@ -180,8 +188,8 @@ impl Descriptions {
             }
             None => urdf.with_file_name("").join(name.trim_start_matches("file://")),
         };
-        let mesh = self.meshes.entry(path).or_insert_with_key(|path| read_mesh(path));
-        mesh.clone().map(|scene| Geometry::Mesh(scene, scale)).map_err(|cause| format!("{name}: {cause}"))
+        let mesh = self.meshes.entry(path).or_insert_with_key(|path| read_mesh(path).map(Arc::from));
+        mesh.clone().map(|parts| Geometry::Mesh(parts, scale)).map_err(|cause| format!("{name}: {cause}"))
     }
 }
 

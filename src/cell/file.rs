@@ -3,10 +3,10 @@
 
 use std::path::{Path, PathBuf};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Cell, Poses, Rack, Station, Tool, description::Descriptions, read_poses, scene::read_scene};
+use super::{Cell, Poses, Rack, Station, Tool, geometry::GeometrySources, read_poses};
 use crate::{
     files::{self, FileError},
     project::Settings,
@@ -65,6 +65,10 @@ impl Cell {
             return invalid("cellpilot.simulator_tool is not one of the grippers");
         }
 
+        if own.stations.iter().any(|it| !it.places.is_empty() && it.places.len() != it.tags.len()) {
+            return invalid("a station's places must be one for each of its tags");
+        }
+
         let path = std::path::absolute(path).map_err(|error| FileError::new(path, error))?;
         let poses_path = file.poses_file.map(|name| locate(&path, "poses_file", &name)).transpose()?;
         let targets = file.vision_targets.unwrap_or_default();
@@ -74,6 +78,8 @@ impl Cell {
             arms: IndexMap::new(),
             scene: [].into(),
             geometry_notices: Vec::new(),
+            geometry_sources: GeometrySources { scene_file: file.scene_file, package: file.robot.description_package },
+            step_times: Default::default(),
             name: file.beamline.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into()),
             joints: file.robot.arm_joints,
             velocity_scaling,
@@ -89,66 +95,18 @@ impl Cell {
             vial_rack: targets.vial_rack,
             path,
         };
-        cell.load_geometry(file.scene_file.as_deref(), file.robot.description_package.as_deref());
+        cell.load_geometry(None);
         Ok(cell)
-    }
-
-    /// A cell works without it, so what is wrong becomes a notice.
-    fn load_geometry(&mut self, scene_file: Option<&Path>, package: Option<&str>) {
-        let mut notices = IndexSet::new();
-        match scene_file.map(|name| read_scene(&locate(&self.path, "scene_file", name)?)) {
-            Some(Ok(scene)) => self.scene = scene.into(),
-            Some(Err(error)) => _ = notices.insert(format!("Collisions are not checked. {error}")),
-            None => {}
-        }
-        let mut descriptions = Descriptions::new(workspace(&self.path));
-        for (name, tool) in &self.tools {
-            let Some(file) = &tool.urdf_file else { continue };
-            let beside = Some(self.path.with_file_name("").join(file)).filter(|path| path.exists());
-            let path = beside.or_else(|| Some(descriptions.package(package?)?.join("urdf").join(file)));
-            match path
-                .ok_or("it was not found".into())
-                .and_then(|path| descriptions.arm(&path, &self.joints, tool.tip_frame.as_deref()))
-            {
-                Ok(arm) => _ = self.arms.insert(name.clone(), arm.into()),
-                Err(cause) => {
-                    _ = notices
-                        .insert(format!("Steps with {name} are not previewed or checked. {}: {cause}", file.display()))
-                }
-            }
-        }
-        let unchecked: IndexSet<_> = self.arms.values().flat_map(|arm| &arm.unchecked).collect();
-        let cause = self.arms.values().find_map(|arm| arm.first_mesh_error.as_ref());
-        notices.extend(cause.map(|cause| format!("Some meshes are missing, and drawn as placeholders ({cause}).")));
-        notices.extend(
-            (!unchecked.is_empty())
-                .then(|| format!("These links are not checked for collisions: {}.", crate::text::list(unchecked))),
-        );
-        for (tool, arm) in &self.arms {
-            notices.extend(
-                arm.tip
-                    .is_none()
-                    .then(|| format!("The description for {tool} lacks its tip_frame, so its tip is not known.")),
-            );
-            let adrift = self
-                .scene
-                .iter()
-                .filter(|it| it.frame != "base_link" && arm.link(&it.frame).is_none_or(|link| arm.links[link].moves));
-            notices.extend(adrift.map(|it| {
-                format!("The obstacle {} is not checked: {} is no fixed link of the description.", it.name, it.frame)
-            }));
-        }
-        self.geometry_notices = notices.into_iter().collect();
     }
 }
 
 /// The nearest folder above that holds `src`.
-fn workspace(cell_file: &Path) -> Option<PathBuf> {
+pub(super) fn workspace(cell_file: &Path) -> Option<PathBuf> {
     cell_file.canonicalize().ok()?.ancestors().skip(1).find(|folder| folder.join("src").is_dir()).map(Path::to_owned)
 }
 
 /// Looks beside the cell file, then at the workspace root.
-fn locate(cell_file: &Path, key: &str, name: &Path) -> Result<PathBuf, FileError> {
+pub(super) fn locate(cell_file: &Path, key: &str, name: &Path) -> Result<PathBuf, FileError> {
     let mut candidates: Vec<PathBuf> = [cell_file.parent(), workspace(cell_file).as_deref()]
         .into_iter()
         .flatten()

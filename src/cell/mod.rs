@@ -3,22 +3,23 @@
 mod description;
 mod direction;
 mod file;
+mod geometry;
+mod mesh;
 mod rack;
 mod registry;
 mod scene;
 mod shape;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 pub use description::Arm;
-
 pub use direction::Direction;
 use indexmap::IndexMap;
 pub use rack::{Rack, RackKind, Well};
 pub use registry::{PoseEdit, edit_poses, parse_poses, read_poses};
 pub use scene::Obstacle;
 use serde::{Deserialize, Serialize};
-pub use shape::{Geometry, Vertex, placement};
+pub use shape::{Geometry, SAMPLE, SAMPLE_METRES, Vertex, placement};
 
 use crate::project::Procedure;
 
@@ -49,6 +50,9 @@ pub struct Cell {
     pub scene: Arc<[Obstacle]>,
     /// What cannot be drawn or checked. This belongs to the cell, so no queue's findings repeat it.
     pub geometry_notices: Vec<String>,
+    geometry_sources: geometry::GeometrySources,
+    /// Seconds that steps took when they last ran here, by `PlannedStep::timing_key`.
+    pub step_times: HashMap<i64, f64>,
     pub stations: Vec<Station>,
     pub simulator_tool: Option<String>,
     sample_scan_pose: Option<String>,
@@ -95,6 +99,9 @@ pub struct Station {
     /// Whether the simulator starts with a sample at each tag.
     #[serde(default, skip_serializing)]
     pub stocked: bool,
+    /// Where the simulator has each tag's sample, in `base_link`.
+    #[serde(default, skip_serializing)]
+    places: Vec<[f64; 3]>,
 }
 
 impl Cell {
@@ -121,6 +128,11 @@ impl Cell {
 
     pub fn station_at(&self, tag: u32) -> Option<&Station> {
         self.stations.iter().find(|station| station.tags.contains(&tag))
+    }
+
+    pub fn sample_place(&self, tag: u32) -> Option<glam::DVec3> {
+        let station = self.station_at(tag)?;
+        station.tags.iter().zip(&station.places).find(|(own, _)| **own == tag).map(|(_, place)| (*place).into())
     }
 
     pub fn scan_pose_for(&self, tag: u32) -> Option<&str> {

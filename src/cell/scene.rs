@@ -9,6 +9,8 @@ use serde::Deserialize;
 use super::shape::{Colour, Geometry, Vertex, placement};
 use crate::files::{self, FileError};
 
+const MOST_STUDS_IN_LINE: u8 = 24;
+
 #[derive(Debug, Clone)]
 pub struct Obstacle {
     pub name: String,
@@ -16,6 +18,8 @@ pub struct Obstacle {
     pub frame: String,
     pub triangles: Arc<[Vertex]>,
     pub solid: (DAffine3, SharedShape),
+    /// The corners of a box around it.
+    pub bounds: [DVec3; 8],
 }
 
 #[derive(Deserialize)]
@@ -35,6 +39,30 @@ struct Entry {
     height: Option<f64>,
     radius: Option<f64>,
     colour: Option<Colour>,
+    studs: Option<Studs>,
+}
+
+/// A grid of upright cylinders on an obstacle's top, such as a rack's vials. They are drawn, and not checked.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Studs {
+    grid: [u8; 2],
+    pitch: f64,
+    radius: f64,
+    height: f64,
+    colour: Colour,
+}
+
+impl Studs {
+    fn triangles(&self, top: DAffine3) -> impl Iterator<Item = Vertex> {
+        let along = move |axis: usize| {
+            let count = self.grid[axis].min(MOST_STUDS_IN_LINE);
+            (0..count).map(move |index| (f64::from(index) - f64::from(count - 1) / 2.0) * self.pitch)
+        };
+        let places = along(0).flat_map(move |x| along(1).map(move |y| DVec3::new(x, y, self.height / 2.0)));
+        let stud = Geometry::Cylinder { radius: self.radius.max(0.0), length: self.height.max(0.0) };
+        places.flat_map(move |place| stud.triangles(top * DAffine3::from_translation(place), self.colour))
+    }
 }
 
 /// Metres and radians.
@@ -55,7 +83,7 @@ pub fn read_scene(path: &Path) -> Result<Vec<Obstacle>, FileError> {
     })
 }
 
-fn obstacle(Entry { name, kind, frame, pose, size, height, radius, colour }: Entry) -> Result<Obstacle, String> {
+fn obstacle(Entry { name, kind, frame, pose, size, height, radius, colour, studs }: Entry) -> Result<Obstacle, String> {
     let is_length = |metres: &f64| metres.is_finite() && *metres > 0.0;
     let geometry = match (
         kind.as_str(),
@@ -72,6 +100,17 @@ fn obstacle(Entry { name, kind, frame, pose, size, height, radius, colour }: Ent
     let built = geometry.filter(|_| origin.is_finite()).and_then(|geometry| Some((geometry.solid(origin)?, geometry)));
     let needs = "a box with a size, a cylinder with a height and a radius, or a sphere with a radius";
     let (solid, geometry) = built.ok_or_else(|| format!("the obstacle {name} must be {needs}"))?;
-    let triangles = geometry.triangles(origin, colour.unwrap_or([0.42, 0.46, 0.53])).into();
-    Ok(Obstacle { name, frame: frame.unwrap_or_else(|| "base_link".into()), triangles, solid })
+    let own_bounds = solid.1.compute_local_aabb();
+    let bounds = own_bounds.vertices().map(|corner| solid.0.transform_point3(corner.as_dvec3()));
+    let top = bounds.iter().map(|corner| origin.inverse().transform_point3(*corner).z).fold(0.0, f64::max);
+    let mut triangles = geometry.triangles(origin, colour.unwrap_or([0.42, 0.46, 0.53]));
+    triangles
+        .extend(studs.iter().flat_map(|studs| studs.triangles(origin * DAffine3::from_translation(DVec3::Z * top))));
+    Ok(Obstacle {
+        name,
+        frame: frame.unwrap_or_else(|| "base_link".into()),
+        triangles: triangles.into(),
+        solid,
+        bounds,
+    })
 }

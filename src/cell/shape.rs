@@ -1,14 +1,27 @@
 //! Geometry from a robot description or a scene, as triangles to draw and as a solid to collide with.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+};
 
 use glam::{DAffine3, DQuat, DVec3, EulerRot, Vec3};
 use parry3d::shape::{Ball, Capsule, Cuboid, Cylinder, SharedShape};
+
+use super::mesh::MeshPart;
 
 pub type Colour = [f32; 3];
 
 /// Position, normal and colour, three to a triangle.
 pub type Vertex = [[f32; 3]; 3];
+
+pub const SAMPLE_METRES: f64 = 0.008;
+
+/// A sample as it is drawn, lying on the origin.
+pub static SAMPLE: LazyLock<Arc<[Vertex]>> = LazyLock::new(|| {
+    let disc = Geometry::Cylinder { radius: 0.019, length: SAMPLE_METRES };
+    disc.triangles(DAffine3::from_translation(DVec3::Z * SAMPLE_METRES / 2.0), [0.93, 0.42, 0.86]).into()
+});
 
 #[derive(Debug, Clone)]
 pub enum Geometry {
@@ -23,26 +36,12 @@ pub enum Geometry {
         length: f64,
     },
     Sphere(f64),
-    Mesh(Arc<mesh_loader::Scene>, DVec3),
+    Mesh(Arc<[MeshPart]>, DVec3),
 }
 
 /// Rotations about the fixed x, y and z axes, in radians.
 pub fn placement(position: DVec3, [roll, pitch, yaw]: [f64; 3]) -> DAffine3 {
     DAffine3::from_rotation_translation(DQuat::from_euler(EulerRot::ZYX, yaw, pitch, roll), position)
-}
-
-pub fn read_mesh(path: &Path) -> Result<Arc<mesh_loader::Scene>, String> {
-    let scene = mesh_loader::Loader::default().load(path).map_err(|error| error.to_string())?;
-    let is_sound = |mesh: &mesh_loader::Mesh| {
-        mesh.faces.iter().flatten().all(|corner| (*corner as usize) < mesh.vertices.len())
-            && mesh.vertices.iter().flatten().all(|value| value.is_finite())
-    };
-    let has_faces = scene.meshes.iter().any(|mesh| !mesh.faces.is_empty());
-    if has_faces && scene.meshes.iter().all(is_sound) {
-        Ok(Arc::new(scene))
-    } else {
-        Err("it holds no usable triangles".into())
-    }
 }
 
 /// parry's cylinders lie along y.
@@ -60,12 +59,8 @@ impl Geometry {
             }
             Self::Capsule { radius, length } => (origin, SharedShape::capsule_z(length as f32 / 2.0, radius as f32)),
             Self::Sphere(radius) => (origin, SharedShape::ball(radius as f32)),
-            Self::Mesh(ref scene, scale) => {
-                let points = scene
-                    .meshes
-                    .iter()
-                    .flat_map(|mesh| &mesh.vertices)
-                    .map(|point| Vec3::from(*point) * scale.as_vec3());
+            Self::Mesh(ref parts, scale) => {
+                let points = parts.iter().flat_map(|part| &part.points).map(|point| *point * scale.as_vec3());
                 (origin, SharedShape::convex_hull(&points.collect::<Vec<_>>())?)
             }
         })
@@ -77,23 +72,17 @@ impl Geometry {
         let (origin, (points, faces)) = match *self {
             Self::Box(size) => (origin, Cuboid::new(size.as_vec3() / 2.0).to_trimesh()),
             Self::Cylinder { radius, length } => {
-                (origin * upright(), Cylinder::new(length as f32 / 2.0, radius as f32).to_trimesh(FACETS))
+                let facets = if radius < 0.012 { FACETS / 3 } else { FACETS };
+                (origin * upright(), Cylinder::new(length as f32 / 2.0, radius as f32).to_trimesh(facets))
             }
             Self::Capsule { radius, length } => {
                 (origin, Capsule::new_z(length as f32 / 2.0, radius as f32).to_trimesh(FACETS, FACETS / 2))
             }
             Self::Sphere(radius) => (origin, Ball::new(radius as f32).to_trimesh(FACETS, FACETS / 2)),
-            Self::Mesh(ref scene, scale) => {
-                let parts = scene.meshes.iter().enumerate().flat_map(|(index, mesh)| {
-                    let own = scene
-                        .materials
-                        .get(index)
-                        .and_then(|material| material.color.diffuse)
-                        .map(|[r, g, b, _]| [r, g, b]);
-                    let points: Vec<Vec3> = mesh.vertices.iter().copied().map(Vec3::from).collect();
-                    shaded(origin * DAffine3::from_scale(scale), &points, &mesh.faces, own.unwrap_or(colour))
-                });
-                return parts.collect();
+            Self::Mesh(ref parts, scale) => {
+                let origin = origin * DAffine3::from_scale(scale);
+                let shade = |part: &MeshPart| shaded(origin, &part.points, &part.faces, part.colour.unwrap_or(colour));
+                return parts.iter().flat_map(shade).collect();
             }
         };
         shaded(origin, &points, &faces, colour)
@@ -109,10 +98,15 @@ fn shaded(origin: DAffine3, points: &[Vec3], faces: &[[u32; 3]], colour: Colour)
         let [a, b, c] = face.map(|corner| points[corner as usize]);
         (b - a).cross(c - a).normalize_or_zero()
     };
+    // Files repeat a point for each face that meets there, so faces are matched by place.
+    let mut first_at = HashMap::new();
+    let shared =
+        points.iter().enumerate().map(|(index, at)| *first_at.entry(at.to_array().map(f32::to_bits)).or_insert(index));
+    let shared: Vec<usize> = shared.collect();
     let mut around = vec![Vec::new(); points.len()];
-    faces.iter().for_each(|face| face.iter().for_each(|corner| around[*corner as usize].push(normal(face))));
+    faces.iter().for_each(|face| face.iter().for_each(|corner| around[shared[*corner as usize]].push(normal(face))));
     let vertex = |own: Vec3, corner: usize| {
-        let alike = around[corner].iter().take(MOST_NEIGHBOURS).filter(|other| other.dot(own) > SMOOTH_COSINE);
+        let alike = around[shared[corner]].iter().take(MOST_NEIGHBOURS).filter(|other| other.dot(own) > SMOOTH_COSINE);
         [points[corner].into(), alike.sum::<Vec3>().try_normalize().unwrap_or(own).into(), colour]
     };
     faces.iter().flat_map(|face| face.map(|corner| vertex(normal(face), corner as usize))).collect()

@@ -24,7 +24,7 @@ use crate::{
     project::{self, Project},
     queue::{Link, Queue, Target},
     robot,
-    store::Store,
+    store::{History, Store},
     tools::Mode,
     ui,
 };
@@ -77,10 +77,14 @@ fn base_config(args: &Args, home: &Path) -> Result<Config, FileError> {
         true => Link::Ros { domain: robot::ros_domain(), action: settings.ros.action.clone() },
         false => Link::Simulator,
     };
+    let mut target = Target { cell, link, dispatch: settings.dispatch };
+    // Whatever is wrong with the database, the commands that need it say so. The others make do with estimates.
+    let times = History::open(home).and_then(|history| history.step_times(&target));
+    Arc::make_mut(&mut target.cell).step_times = times.unwrap_or_default();
     Ok(Config {
-        simulator_tool: cell.simulator_tool.clone(),
+        simulator_tool: target.cell.simulator_tool.clone(),
         simulator_speed: args.sim_speed,
-        target: Target { cell, link, dispatch: settings.dispatch },
+        target,
         mode: if args.run { Mode::Run } else { Mode::Plan },
         model: Model::Offline,
         servers: Vec::new(),

@@ -18,7 +18,10 @@ pub fn preview(target: Target, queue: Queue, as_json: bool) -> Verdict {
     };
     let steps = plan.steps.iter().enumerate();
     if as_json {
-        let steps = steps.map(|(index, step)| json!({"joints_deg": step.preview.end.as_deref(), "tip": step.preview.tip, "seconds": seconds(index)}));
+        let steps = steps.map(|(index, step)| {
+            let (joints, tip) = (step.preview.end.as_deref(), step.preview.tip);
+            json!({"joints_deg": joints, "tip": tip, "seconds": seconds(index), "measured": step.is_measured})
+        });
         print(json!({"findings": plan.findings, "steps": Value::from_iter(steps)}));
     } else {
         for (index, step) in steps {

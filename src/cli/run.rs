@@ -1,6 +1,6 @@
 //! `cellpilot run`.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use serde_json::json;
 
@@ -11,7 +11,7 @@ use super::{
     print, read_queue, tell,
 };
 use crate::{
-    engine::{Command, Config},
+    engine::{Command, Config, Snapshot},
     project,
     queue::Severity,
     runner::Refusal,
@@ -53,15 +53,17 @@ pub fn run(config: Config, path: &Path, yes: bool, as_json: bool) -> Verdict {
 
 fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted> {
     let refused = |why: &dyn ToString| NotStarted(Outcome::Failed, why.to_string());
-    let plan = console.wait_for(|_| true)?.plan.clone();
-    if plan.digest.is_none() {
+    let sound_plan = |snapshot: Arc<Snapshot>| {
+        let plan = snapshot.plan.clone();
+        if plan.digest.is_some() {
+            return Ok(plan);
+        }
         tell(review(&plan));
-        return Err(refused(&if plan.count(Severity::Error) > 0 {
-            "The queue has errors."
-        } else {
-            "The queue has no steps."
-        }));
-    }
+        Err(refused(&if plan.count(Severity::Error) > 0 { "The queue has errors." } else { "The queue has no steps." }))
+    };
+    sound_plan(console.wait_for(|_| true)?)?;
+    // Again, since the robot may have published its description meanwhile.
+    let plan = sound_plan(console.connect()?)?;
     if console.connect()?.cell.busy
         && !yes
         && console.confirm("The cell is busy with another client's goal. Cancel that goal?", |now| now.cell.busy)?

@@ -142,6 +142,7 @@ impl Core {
             Input::Robot(RobotEvent::ServiceFailed(why)) if !self.runner.is_running() => {
                 self.notice = Some(format!("The cell refused: {why}."));
             }
+            Input::Robot(RobotEvent::Described(cell)) => self.desk.cell_mut().take_geometry_of(&cell),
             Input::Robot(event) => self.runner.robot_event(event, now),
             Input::Model(id, event) => self.model_event(id, event, now),
             Input::ToolDone(id, output) => self.tool_done(id, output, now),
@@ -171,7 +172,7 @@ impl Core {
         self.notice_end_of_run(now);
         self.present_conclusion(now);
         if self.desk.is_outdated() && !self.runner.is_running() && self.desk.check_again() {
-            self.notice = Some("A pose of this queue changed in the registry, so the approval is withdrawn.".into());
+            self.notice = Some("A pose of this queue changed in the registry, or the robot's description did, so the approval is withdrawn.".into());
         }
         if !Arc::ptr_eq(&queue_before, &self.desk.plan.queue) {
             let plan = &self.desk.plan;
@@ -251,6 +252,7 @@ impl Core {
             Command::DeclareTool { tool, by } => {
                 self.runner.declare_tool(&tool, &by).map_err(|refusal| refusal.to_string())?
             }
+            Command::Capture => self.effects.push(Effect::Runner(Output::Robot(Request::Capture))),
             Command::FailNextStep(error) => {
                 self.effects.push(Effect::Runner(Output::Robot(Request::FailNextStep(error))))
             }
@@ -310,6 +312,11 @@ impl Core {
                 self.must_ask = true;
             } else if self.desk.plan.scope != Scope::default() {
                 self.desk.set_scope(Scope::default());
+            }
+            let times = run.step_times();
+            if !times.is_empty() {
+                self.desk.cell_mut().step_times.extend(times.iter().copied());
+                self.write(Write::StepTimes(run.plan.target.clone(), times));
             }
             self.report_run(&run, now);
         }

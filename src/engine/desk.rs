@@ -4,7 +4,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use crate::{
-    cell::Poses,
+    cell::{Cell, Poses},
     queue::{Approved, Consent, Edit, Finding, Plan, Queue, Row, RowId, Scope, Severity, Target},
     store::Origin,
     tools::Proposal,
@@ -77,10 +77,14 @@ impl Desk {
         self.plan = Arc::new(plan);
     }
 
-    /// Takes effect at the next `check_again`.
+    /// A change takes effect at the next `check_again`.
+    pub fn cell_mut(&mut self) -> &mut Cell {
+        Arc::make_mut(&mut self.target.cell)
+    }
+
     pub fn set_registry(&mut self, poses: Poses) {
         if !self.target.cell.poses.iter().eq(&poses) {
-            Arc::make_mut(&mut self.target.cell).poses = poses;
+            self.cell_mut().poses = poses;
         }
     }
 

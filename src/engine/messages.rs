@@ -79,6 +79,7 @@ pub enum Command {
         by: String,
     },
     FailNextStep(Option<String>),
+    Capture,
 
     DismissRun,
     DismissInterruption,
@@ -169,6 +170,8 @@ pub enum PromptKind {
 pub enum Event {
     /// There is a new snapshot.
     Changed,
+    /// Likewise, but it differs only in the camera's picture.
+    NewShot,
     Recorded(Entry),
 }
 

@@ -8,7 +8,14 @@ use parking_lot::Mutex;
 use tokio::{runtime::Runtime, task::AbortHandle};
 
 use super::{Command, Core, Effect, Event, Input, Snapshot, recorder::Batch};
-use crate::{agent::Model, project::Project, robot::Robot, runner::Output, store::Write, tools::McpServers};
+use crate::{
+    agent::Model,
+    project::Project,
+    robot::{Robot, RobotEvent},
+    runner::Output,
+    store::Write,
+    tools::McpServers,
+};
 
 pub struct Shell {
     pub core: Core,
@@ -57,6 +64,7 @@ impl Shell {
 
     pub fn handle(&mut self, input: Input) {
         let (mut batch, mut entries) = (Batch::default(), Vec::new());
+        let news = if matches!(input, Input::Robot(RobotEvent::Shot(_))) { Event::NewShot } else { Event::Changed };
         for effect in self.core.handle(input, Instant::now()) {
             match effect {
                 Effect::Runner(Output::Robot(request)) => {
@@ -100,7 +108,7 @@ impl Shell {
         *snapshot = Arc::new(self.core.snapshot());
         entries.into_iter().map(Event::Recorded).for_each(&self.listener);
         drop(snapshot);
-        (self.listener)(Event::Changed);
+        (self.listener)(news);
     }
 
     fn work(&mut self, id: u64, task: impl Future<Output = ()> + Send + 'static) {

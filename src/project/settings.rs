@@ -124,6 +124,9 @@ pub struct RosNames {
     pub joint_states_topic: String,
     pub tool_topic: String,
     pub state_topic: String,
+    pub image_topic: String,
+    pub capture_service: String,
+    pub description_topic: String,
 }
 
 impl Default for RosNames {
@@ -135,6 +138,9 @@ impl Default for RosNames {
             joint_states_topic: "/joint_states".into(),
             tool_topic: "/beambot/current_gripper".into(),
             state_topic: "/beambot/execution_state".into(),
+            image_topic: "/color/image_color".into(),
+            capture_service: "/capture_2d".into(),
+            description_topic: "/robot_description".into(),
         }
     }
 }

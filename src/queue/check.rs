@@ -116,7 +116,10 @@ impl<'a> Checker<'a> {
             return;
         };
         self.problems.push(match own.and(usual) {
-            Some(_) => problem.with_fix("Use the registry's pose", Remedy::Queue(Edit::UseRegistryPose(name.into()))),
+            Some(_) => problem.with_fix(
+                if registry.is_some() { "Use the registry's pose" } else { "Use the planner's state" },
+                Remedy::Queue(Edit::UseRegistryPose(name.into())),
+            ),
             None => problem,
         });
     }

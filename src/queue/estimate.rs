@@ -10,24 +10,29 @@ const STRAIGHT_METRES_PER_SECOND: f64 = 0.05;
 const TYPICAL_TRAVEL_DEGREES: f64 = 60.0;
 
 pub struct Estimator<'a> {
-    pub cell: &'a Cell,
-    pub poses: &'a Poses,
+    cell: &'a Cell,
+    poses: &'a Poses,
+    /// Of each joint, in degrees a second, after the cell's scaling.
+    speeds: Vec<f64>,
 }
 
 impl<'a> Estimator<'a> {
+    pub fn new(cell: &'a Cell, poses: &'a Poses) -> Self {
+        let full = |joint: usize| cell.any_arm().and_then(|arm| arm.speeds[joint]);
+        let speed = |joint| full(joint).unwrap_or(FULL_SPEED_DEGREES_PER_SECOND) * cell.velocity_scaling;
+        Self { cell, poses, speeds: (0..cell.joints.len()).map(speed).collect() }
+    }
+
     pub fn waypoints<'t>(&self, task: &'t Task) -> impl Iterator<Item = &'a [f64]> + use<'a, 't> {
-        let Self { cell, poses } = *self;
+        let Self { cell, poses, .. } = *self;
         task.poses.iter().filter_map(move |(_, name)| cell.resolve_pose(name, poses))
     }
 
     pub fn travel_seconds(&self, from: Option<&[f64]>, to: &[f64]) -> f64 {
-        let speeds = self.cell.any_arm().map(|arm| &arm.speeds);
-        let seconds = to.iter().enumerate().map(|(joint, to)| {
-            let degrees =
-                from.and_then(|from| from.get(joint)).map_or(TYPICAL_TRAVEL_DEGREES, |from| (to - from).abs());
-            degrees / speeds.and_then(|speeds| *speeds.get(joint)?).unwrap_or(FULL_SPEED_DEGREES_PER_SECOND)
+        let seconds = to.iter().zip(&self.speeds).enumerate().map(|(joint, (to, speed))| {
+            from.and_then(|from| from.get(joint)).map_or(TYPICAL_TRAVEL_DEGREES, |from| (to - from).abs()) / speed
         });
-        seconds.fold(0.0, f64::max) / self.cell.velocity_scaling
+        seconds.fold(0.0, f64::max)
     }
 
     /// The time that a step takes apart from travel between named poses.

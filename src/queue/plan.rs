@@ -84,6 +84,10 @@ pub struct PlannedStep {
     /// As the step begins.
     pub hand: Hand,
     pub seconds: f64,
+    /// Whether `seconds` is what it took last time, and not an estimate.
+    pub is_measured: bool,
+    /// The same for the same step after the same step, since its time depends on where it starts.
+    pub timing_key: Option<i64>,
     pub preview: Arc<StepPreview>,
 }
 
@@ -151,6 +155,8 @@ impl Plan {
                 task: step.task.clone(),
                 hand: hand.clone(),
                 seconds: 0.0,
+                is_measured: false,
+                timing_key: None,
                 preview,
             });
             hand.advance(&cell, step);
@@ -158,10 +164,7 @@ impl Plan {
         }
 
         let poses = checker.poses;
-        let (estimator, mut at) = (Estimator { cell: &cell, poses: &poses }, None);
-        for step in &mut steps {
-            step.seconds = estimator.seconds(&step.task, &mut at);
-        }
+        time(&mut steps, &cell, &poses);
         let findings = findings.finish();
         let mut plan = Self { queue, target, scope, steps, poses, findings, digest: None, final_hand: hand };
         plan.digest = (plan.count(Severity::Error) == 0 && !plan.steps.is_empty()).then(|| plan.hash());
@@ -229,6 +232,19 @@ impl Plan {
         let row = &self.queue.rows[step.row];
         let counted_in = (step.offset > 0).then(|| row.raw.clone());
         Some(Scope { only: self.scope.only.clone(), from: Some((row.id, step.offset)), counted_in })
+    }
+}
+
+fn time(steps: &mut [PlannedStep], cell: &Cell, poses: &Poses) {
+    let (estimator, mut at, mut before) = (Estimator::new(cell, poses), None, 0_i64);
+    for step in steps {
+        let estimate = estimator.seconds(&step.task, &mut at);
+        if !step.task.step.runs_in_app() {
+            let own = step.task.fingerprint;
+            step.timing_key = Some(std::mem::replace(&mut before, own).rotate_left(1) ^ own);
+        }
+        let measured = step.timing_key.and_then(|key| cell.step_times.get(&key));
+        (step.seconds, step.is_measured) = (measured.copied().unwrap_or(estimate), measured.is_some());
     }
 }
 

@@ -53,6 +53,7 @@ impl<'a> Previewer<'a> {
             step => step.runs_in_app() || matches!(step, Step::EndEffector(_) | Step::Pipettor(_)),
         };
         let preview = match (&task.step, &task.poses[..]) {
+            _ if stays && start.is_none() => self.unknown.clone(),
             _ if stays => Arc::new(ending_at(arm, start)),
             (Step::MoveTo(step), []) => {
                 arm.map_or(self.unknown.clone(), |arm| self.solved_move(arm, tool, task, step, start))

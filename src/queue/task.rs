@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
+use sha2::{Digest, Sha256};
 
 use super::{
     FieldKind, Motion, RawStep, Severity, Step, StepType,
@@ -21,6 +22,8 @@ pub struct Task {
     pub step: Step,
     pub kind: &'static StepType,
     pub json: Box<RawValue>,
+    /// Of `json`. It is stored, so it must stay the same from release to release.
+    pub(super) fingerprint: i64,
     /// The poses that the cell will look up, each with its field. Defaults count; leftovers do not.
     pub poses: Vec<(&'static str, String)>,
     pub(super) warnings: Vec<Problem>,
@@ -60,7 +63,8 @@ impl Task {
         sent.extend(passed_through);
 
         let json = serde_json::value::to_raw_value(&sent).map_err(malformed)?;
-        Ok(Arc::new(Self { poses: poses_used(kind, &step, &sent), step, kind, json, warnings: problems }))
+        let fingerprint = i64::from_le_bytes(*Sha256::digest(json.get()).first_chunk().expect("32 bytes"));
+        Ok(Arc::new(Self { poses: poses_used(kind, &step, &sent), step, kind, json, fingerprint, warnings: problems }))
     }
 
     pub fn fields(&self) -> RawStep {

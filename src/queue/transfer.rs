@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::{Edit, Plan, Queue, RowId, Scope};
+use super::{Edit, Plan, Queue, RowId, Scope, expand::Expander};
 use crate::{cell::Poses, files};
 
 impl Queue {
@@ -44,25 +44,32 @@ impl Plan {
     }
 
     /// Those that its rows name, and those that its rack steps use.
-    pub fn poses_of(&self, queue: impl Into<Arc<Queue>>) -> Poses {
-        let plan = self.of(queue);
-        plan.queue.named_poses(&self.target.cell.poses).into_iter().chain(plan.poses).collect()
+    pub fn poses_of(&self, queue: &Queue) -> Poses {
+        let (cell, mut expander) = (&self.target.cell, Expander::new(&self.target.cell));
+        _ = queue.rows.iter().try_for_each(|row| expander.row(row));
+        let mut poses = queue.named_poses(&cell.poses);
+        for (_, name) in expander.steps.iter().flat_map(|step| &step.task.poses) {
+            if let Some(values) = queue.poses.get(name).or(cell.poses.get(name)).filter(|_| !poses.contains_key(name)) {
+                poses.insert(name.clone(), values.clone());
+            }
+        }
+        poses
     }
 
     /// A list of the rows; or a queue, if they use poses that the registry would not give them.
     pub fn clipboard_text(&self, rows: &BTreeSet<RowId>) -> String {
         let mut part = Queue::clone(&self.queue);
         part.rows.retain(|row| rows.contains(&row.id));
-        let (tasks, mut poses) = (part.to_json()["tasks"].take(), self.poses_of(part));
+        let (tasks, mut poses) = (part.to_json()["tasks"].take(), self.poses_of(&part));
         poses.retain(|name, values| self.target.cell.poses.get(name) != Some(values));
         format!("{:#}", if poses.is_empty() { tasks } else { json!({"poses": poses, "tasks": tasks}) })
     }
 
     /// Adds `other`'s rows so that both they and the present ones go where they went before.
     pub fn insertion(&self, other: Queue, before: Option<RowId>) -> Result<Edit, String> {
-        let own = self.poses_of(self.queue.clone());
+        let own = self.poses_of(&self.queue);
         let mut edits = Vec::new();
-        for (name, values) in self.poses_of(other.clone()) {
+        for (name, values) in self.poses_of(&other) {
             if self.queue.poses.get(&name).or(self.target.cell.poses.get(&name)) == Some(&values) {
                 continue;
             }

@@ -10,7 +10,7 @@ use std::{sync::Arc, time::Instant};
 
 pub use sim::Simulator;
 
-use crate::{cell::Cell, project::RosNames, queue::Goal};
+use crate::{cell::Cell, image::Image, project::RosNames, queue::Goal};
 
 /// Dropping a robot lets its pending cancel requests leave, then joins its threads.
 pub trait Robot: Send {
@@ -31,12 +31,13 @@ pub enum Request {
     CancelAll,
     Pause,
     Resume,
+    Capture,
     /// A real cell has no use for these two.
     ToolChangedByHand(String),
     FailNextStep(Option<String>),
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub enum RobotEvent {
     Link(LinkState),
     /// What the cell believes is fitted; none when it does not know.
@@ -48,6 +49,11 @@ pub enum RobotEvent {
     /// It refused a request to pause, resume or cancel all, or never answered.
     ServiceFailed(String),
     Joints(Joints),
+    Shot(Shot),
+    /// Holds what to tell the operator.
+    CameraFailed(String),
+    /// The cell with the geometry that the robot has published.
+    Described(Arc<Cell>),
     Simulated(SimulatedState),
     Goal(GoalId, GoalEvent),
 }
@@ -70,10 +76,26 @@ pub struct Joints {
     pub stale_since: Option<Instant>,
 }
 
+/// A camera frame, and when it arrived.
+#[derive(Debug, Clone)]
+pub struct Shot {
+    pub image: Arc<Image>,
+    pub at: Instant,
+}
+
+impl Shot {
+    pub fn now(image: Image) -> Self {
+        Self { image: Arc::new(image), at: Instant::now() }
+    }
+}
+
 /// What only a simulator can know.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct SimulatedState {
     pub held: Option<String>,
+    pub carries_sample: bool,
+    /// Where the others lie.
+    pub samples: Vec<glam::DVec3>,
     pub next_failure: Option<String>,
 }
 

@@ -1,6 +1,6 @@
 //! What the cell last said about itself, and whether that lets a goal go out.
 
-use crate::robot::{Joints, LinkState, RobotEvent, SimulatedState};
+use crate::robot::{Joints, LinkState, RobotEvent, Shot, SimulatedState};
 
 #[derive(Debug, Clone, Default)]
 pub struct CellState {
@@ -15,6 +15,9 @@ pub struct CellState {
     pub busy: bool,
     pub holding: bool,
     pub joints: Option<Joints>,
+    pub shot: Option<Shot>,
+    /// Why there is no newer one.
+    pub camera_trouble: Option<String>,
     pub simulated: Option<SimulatedState>,
 }
 
@@ -62,7 +65,9 @@ impl CellState {
             RobotEvent::Holding(holding) => self.holding = holding,
             RobotEvent::Joints(joints) => self.joints = Some(joints),
             RobotEvent::Simulated(state) => self.simulated = Some(state),
-            RobotEvent::Goal(..) | RobotEvent::ServiceFailed(_) => {}
+            RobotEvent::Shot(shot) => (self.shot, self.camera_trouble) = (Some(shot), None),
+            RobotEvent::CameraFailed(why) => self.camera_trouble = Some(why),
+            RobotEvent::Described(_) | RobotEvent::Goal(..) | RobotEvent::ServiceFailed(_) => {}
         }
     }
 

@@ -4,6 +4,7 @@ use std::{ops::Range, sync::Arc, time::Instant};
 
 use super::CellState;
 use crate::{
+    project::Dispatch,
     queue::{Plan, Step},
     store::{Outcome, RunId, StepState},
 };
@@ -72,6 +73,13 @@ impl Progress {
         let started = self.steps.get(self.completed).and_then(|step| step.started);
         let spent = started.map_or(0.0, |started| now.saturating_duration_since(started).as_secs_f64());
         (self.plan.seconds(self.current.clone()) / self.clock_speed - spent).max(0.0)
+    }
+
+    /// By timing key. Steps that shared a goal or a time, and those on a scaled clock, tell nothing.
+    pub fn step_times(&self) -> Vec<(i64, f64)> {
+        let is_telling = self.clock_speed == 1.0 && self.plan.target.dispatch == Dispatch::Step;
+        let done = self.plan.steps.iter().zip(&self.steps[..self.completed]).filter(|_| is_telling);
+        done.filter_map(|(planned, ran)| planned.timing_key.zip(ran.seconds)).collect()
     }
 
     pub fn can_resume(&self) -> bool {

@@ -10,7 +10,7 @@ use super::{Activity, Ending, Output, Progress, Refusal, Shared, StepProgress, f
 use crate::{
     project::Dispatch,
     queue::{Approved, Goal, Step},
-    robot::{GoalId, Request},
+    robot::{GoalId, Request, Shot},
     store::{Entry, NewRun, Origin, Outcome, RunId, StepState, Write},
 };
 
@@ -210,7 +210,19 @@ impl Run {
             return;
         }
         self.record(shared, Entry::Answered { step: step + 1, yes });
-        if yes { self.finish_own_step(shared, now) } else { self.end(Outcome::Stopped, None, shared, now) }
+        if yes {
+            self.keep_image(shared, now);
+            self.finish_own_step(shared, now)
+        } else {
+            self.end(Outcome::Stopped, None, shared, now)
+        }
+    }
+
+    fn keep_image(&self, shared: &mut Shared, now: Instant) {
+        let Some(Shot { image, at }) = shared.cell.shot.clone() else { return };
+        let (run, step) = (self.progress.id, self.progress.completed + 1);
+        shared.outputs.push(Output::Write(Write::Image { run, step, image }));
+        self.record(shared, Entry::ImageKept { step, age_seconds: now.saturating_duration_since(at).as_secs_f64() });
     }
 
     fn finish_own_step(&mut self, shared: &mut Shared, now: Instant) {
@@ -279,6 +291,9 @@ impl Run {
         match self.phase {
             Phase::Recording { .. } => self.record(shared, Entry::NotSent { step: completed + 1 }),
             Phase::Waiting { .. } | Phase::Asking if self.progress.broke_off_mid_step() => {
+                if matches!(self.phase, Phase::Asking) {
+                    self.keep_image(shared, now);
+                }
                 self.close_steps(completed..completed + 1, StepState::Stopped, shared, now);
             }
             _ => {}

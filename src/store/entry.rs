@@ -98,6 +98,11 @@ pub enum Entry {
         step: usize,
         yes: bool,
     },
+    /// The camera's picture was kept with a `confirm` step.
+    ImageKept {
+        step: usize,
+        age_seconds: f64,
+    },
     StopRequested,
     CancelRefused,
     RequestRefused {

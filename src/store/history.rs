@@ -1,6 +1,9 @@
 //! Reads past runs and chats. It never disturbs a live run.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use rusqlite::{Connection, OptionalExtension, Row, params, types::Type};
 use serde::{Serialize, de::DeserializeOwned};
@@ -10,7 +13,7 @@ use super::{
     ChatId, ChatSummary, Entry, RunId, StepState, Store, StoreError, StoredChat, chats, connect, database_path,
     try_lock,
 };
-use crate::text;
+use crate::{image::Image, queue::Target, text};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct RunSummary {
@@ -45,6 +48,8 @@ pub struct StepRecord {
     pub detected_orientation: Vec<Option<f64>>,
     /// The exact goal, on the first step that it held.
     pub goal: Option<Value>,
+    /// If a picture was kept with it, how old that was.
+    pub image_age_seconds: Option<f64>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -134,6 +139,20 @@ impl History {
         self.read(|db| chats::read(db, id))
     }
 
+    pub fn image(&self, run: RunId, step: usize) -> Result<Image, String> {
+        let query = "SELECT png FROM images WHERE run = ? AND step = ?";
+        let png: Result<Vec<u8>, _> = self.read(|db| db.query_row(query, [run, step as i64], |row| row.get(0)));
+        Image::from_png(&png.map_err(|error| error.to_string())?)
+    }
+
+    /// The newest ones, so that start-up does not slow down as the history grows.
+    pub fn step_times(&self, target: &Target) -> Result<HashMap<i64, f64>, StoreError> {
+        let newest =
+            "SELECT step, seconds FROM step_times WHERE +cell = ? AND link = ? ORDER BY rowid DESC LIMIT 20000";
+        let place = params![target.cell.name, target.link.name()];
+        self.read(|db| db.prepare(newest)?.query_map(place, |row| Ok((row.get(0)?, row.get(1)?)))?.collect())
+    }
+
     pub fn run(&self, id: RunId) -> Result<Option<RunRecord>, StoreError> {
         self.read(|db| read_run(db, id))
     }
@@ -204,6 +223,11 @@ fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> Vec<StepRec
             Entry::StepEnded { step, state, seconds } => {
                 if let Some(step) = steps.get_mut(step.wrapping_sub(1)) {
                     (step.state, step.seconds) = (*state, *seconds);
+                }
+            }
+            Entry::ImageKept { step, age_seconds } => {
+                if let Some(step) = steps.get_mut(step.wrapping_sub(1)) {
+                    step.image_age_seconds = Some(*age_seconds);
                 }
             }
             Entry::Result { step, error, completed_steps, detected_position, detected_orientation, .. } => {

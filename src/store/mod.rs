@@ -23,7 +23,11 @@ use rusqlite::{Connection, ErrorCode};
 use rusqlite_migration::{M, Migrations};
 pub use writer::{Interrupted, NewRun, Origin, Store, Write};
 
-const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1_runs.sql")), M::up(include_str!("migrations/2_chats.sql"))];
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("migrations/1_runs.sql")),
+    M::up(include_str!("migrations/2_chats.sql")),
+    M::up(include_str!("migrations/3_images_and_times.sql")),
+];
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum StoreError {

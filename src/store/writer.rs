@@ -16,7 +16,10 @@ use super::{
     ChatId, ChatWrite, Entry, Outcome, RunId, StepState, StoreError, StoredChat, chats, connect, database_path,
     history, migrate, try_lock,
 };
-use crate::queue::{Plan, Queue, describe_task};
+use crate::{
+    image::Image,
+    queue::{Plan, Queue, Target, describe_task},
+};
 
 /// Where a queue came from.
 #[derive(Debug, Clone, PartialEq)]
@@ -42,6 +45,12 @@ pub enum Write {
         cell: PathBuf,
         queue: Arc<Queue>,
     },
+    Image {
+        run: RunId,
+        step: usize,
+        image: Arc<Image>,
+    },
+    StepTimes(Target, Vec<(i64, f64)>),
     Chat(ChatWrite),
     /// The operator has been told of the runs that a crash cut short.
     InterruptionsSeen,
@@ -129,6 +138,13 @@ impl Store {
                     let values = params![cell.to_string_lossy(), queue.to_json().to_string()];
                     db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?)", values).map(drop)
                 }
+                Write::Image { run, step, image } => db
+                    .execute("INSERT INTO images VALUES (?, ?, ?)", params![run, *step as i64, image.to_png()])
+                    .map(drop),
+                Write::StepTimes(Target { cell, link, .. }, times) => times.iter().try_for_each(|(step, seconds)| {
+                    let mut insert = db.prepare_cached("INSERT OR REPLACE INTO step_times VALUES (?, ?, ?, ?)")?;
+                    insert.execute(params![cell.name, link.name(), step, seconds]).map(drop)
+                }),
                 Write::Chat(write) => chats::write(db, write, *at),
                 Write::InterruptionsSeen => db.execute("UPDATE runs SET unseen = 0 WHERE unseen", []).map(drop),
             })

@@ -199,10 +199,15 @@ impl Action {
                 None => SaveAs.perform(view),
             },
             SaveAs => view.ask_for_path(PathPurpose::SaveQueue),
-            Export => match view.state.plan.to_site_format() {
-                Ok(text) => view.ask_for_path(PathPurpose::Export { name: "exported.json".into(), text }),
-                Err(why) => view.message = Some(Err(why)),
-            },
+            Export => {
+                let plan = view.state.plan.clone();
+                view.in_background(
+                    move || plan.to_site_format(),
+                    |view, text| {
+                        view.ask_for_path(PathPurpose::Export { name: "exported.json".into(), content: text.into() });
+                    },
+                );
+            }
             NewChat => view.send(Command::OpenChat(None)),
             Settings => {
                 Popup::close_all(&view.context);

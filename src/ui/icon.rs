@@ -1,6 +1,8 @@
 //! Code points in the Phosphor icon font.
 
 pub const ADD: &str = "\u{E3D4}";
+pub const BESIDE: &str = "\u{E870}";
+pub const CAMERA: &str = "\u{E10E}";
 pub const CHECK: &str = "\u{E182}";
 pub const CLOSE: &str = "\u{E4F6}";
 pub const DONE: &str = "\u{E184}";
@@ -19,6 +21,7 @@ pub const POSE: &str = "\u{E1D6}";
 pub const QUESTION: &str = "\u{E3E8}";
 pub const QUEUE: &str = "\u{E2F8}";
 pub const REDO: &str = "\u{E08C}";
+pub const SAVE: &str = "\u{E248}";
 pub const SPARKLE: &str = "\u{E6A2}";
 pub const STOPPED: &str = "\u{E46E}";
 pub const THINKING: &str = "\u{E74E}";
@@ -26,3 +29,4 @@ pub const UNDO: &str = "\u{E08A}";
 pub const UNFOLDED: &str = "\u{E136}";
 pub const UP: &str = "\u{E08E}";
 pub const WARNING: &str = "\u{E4E0}";
+pub const ZOOM: &str = "\u{E310}";

@@ -2,6 +2,7 @@
 
 mod actions;
 mod bars;
+mod camera;
 mod chat;
 mod dialogs;
 mod editing;
@@ -18,7 +19,10 @@ mod widgets;
 
 use std::{
     path::PathBuf,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -30,7 +34,7 @@ use preferences::Preferences;
 use view::View;
 
 use crate::{
-    engine::{Command, Config, Engine, Snapshot},
+    engine::{Command, Config, Engine, Event, Snapshot},
     queue::{Link, Queue},
     runner::Activity,
 };
@@ -77,20 +81,22 @@ impl Window {
         opened: Option<(PathBuf, Queue)>,
     ) -> Result<(Arc<Engine>, impl FnOnce(&Context) -> Self), String> {
         let (project, model) = (config.project.clone(), config.model.clone());
-        let shown_in = Arc::new(OnceLock::<Context>::new());
+        let shown_in = Arc::new(OnceLock::<(Context, Arc<AtomicBool>)>::new());
         let engine = Arc::new(Engine::start(config, {
             let shown_in = shown_in.clone();
-            move |event| {
-                if let (crate::engine::Event::Changed, Some(context)) = (event, shown_in.get()) {
-                    context.request_repaint();
+            move |event| match (event, shown_in.get()) {
+                (Event::Changed, Some((context, _))) => context.request_repaint(),
+                (Event::NewShot, Some((context, is_watched))) if is_watched.load(Ordering::Relaxed) => {
+                    context.request_repaint()
                 }
+                _ => {}
             }
         })?);
         let build = {
             let engine = engine.clone();
             move |context: &Context| {
-                shown_in.get_or_init(|| context.clone());
                 let mut view = View::new(engine, context.clone(), project, model);
+                shown_in.get_or_init(|| (context.clone(), view.watches_camera.clone()));
                 opened.into_iter().for_each(|(path, queue)| view.show_queue(path, queue));
                 let (chat, queue, inspector) = Default::default();
                 Self { view, chat, queue, inspector, attention: None, title: String::new() }
@@ -199,6 +205,7 @@ impl eframe::App for Window {
         if self.view.is_locked() {
             ui.ctx().request_repaint_after(Duration::from_millis(200));
         }
+        self.view.watches_camera.store(false, Ordering::Relaxed);
         ui.painter().rect_filled(ui.max_rect(), 0, theme::palette(ui).canvas);
         bars::top_bar(ui, &mut self.view);
         bars::status_bar(ui, &self.view);

@@ -18,6 +18,8 @@ pub struct Preferences {
     pub inspector_width: f32,
     pub shows_cell: bool,
     pub shows_joints: bool,
+    pub shows_camera: bool,
+    pub camera_beside: bool,
     pub tab: Tab,
     pub recent_files: Vec<PathBuf>,
 }
@@ -31,6 +33,8 @@ impl Default for Preferences {
             inspector_width: 420.0,
             shows_cell: true,
             shows_joints: false,
+            shows_camera: false,
+            camera_beside: false,
             tab: Tab::default(),
             recent_files: Vec::new(),
         }

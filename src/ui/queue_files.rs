@@ -54,7 +54,7 @@ impl View {
     pub fn save_queue(&self, path: PathBuf) {
         let (queue, rewrites) = (self.state.plan.queue.clone(), self.state.agent_rewrites);
         self.in_background(
-            move || files::write_atomically(&path, &queue.to_text()).map(|()| (path, queue)),
+            move || files::write_atomically(&path, queue.to_text()).map(|()| (path, queue)),
             move |view, saved| {
                 view.rewrites_in_file = rewrites;
                 view.report_saved(&saved.0);

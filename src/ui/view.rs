@@ -1,6 +1,11 @@
 //! What every panel is handed: the snapshot to draw, a way to send commands, and the window's own state.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc, thread};
+use std::{
+    collections::BTreeSet,
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+    thread,
+};
 
 use crossbeam_channel::{Receiver, Sender};
 use eframe::egui::Context;
@@ -21,6 +26,8 @@ pub struct View {
     pub context: Context,
     /// None without wgpu, as in tests.
     pub window_format: Option<eframe::wgpu::TextureFormat>,
+    /// Whether the last frame showed the camera. If not, a new picture needs no repaint.
+    pub watches_camera: Arc<AtomicBool>,
     pub project: Project,
     pub model: Model,
     pub selection: BTreeSet<RowId>,
@@ -50,6 +57,7 @@ impl View {
             project,
             model,
             window_format: None,
+            watches_camera: Arc::default(),
             selection: BTreeSet::new(),
             dialog: None,
             selects_new_rows: false,

@@ -3,8 +3,9 @@
 use std::{hash::Hash, time::Duration};
 
 use eframe::egui::{
-    Align, Align2, Color32, ComboBox, Frame, Id, InnerResponse, Label, Layout, Margin, Panel, Rect, Response, RichText,
-    Role, Sense, Stroke, StrokeKind, TextEdit, Ui, Vec2, Widget, WidgetInfo, pos2, vec2,
+    Align, Align2, Color32, ComboBox, EventFilter, Frame, Id, InnerResponse, Key, Label, Layout, Margin, Modifiers,
+    Panel, Rect, Response, RichText, Role, Sense, Stroke, StrokeKind, TextEdit, Ui, Vec2, Widget, WidgetInfo, pos2,
+    vec2,
 };
 
 use super::{
@@ -116,6 +117,17 @@ pub fn focus_ring(ui: &Ui, response: &Response) {
     if response.has_focus() {
         ui.painter().rect_stroke(response.rect, RADIUS, Stroke::new(1.5, palette(ui).info), StrokeKind::Inside);
     }
+}
+
+/// The arrow keys pressed while `widget` has the focus, as a direction on the screen. Nothing else gets them.
+pub fn arrow_keys(ui: &Ui, widget: &Response) -> Vec2 {
+    if !widget.has_focus() {
+        return Vec2::ZERO;
+    }
+    let filter = EventFilter { horizontal_arrows: true, vertical_arrows: true, ..Default::default() };
+    ui.memory_mut(|memory| memory.set_focus_lock_filter(widget.id, filter));
+    let count = |key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key)) as f32;
+    vec2(count(Key::ArrowRight) - count(Key::ArrowLeft), count(Key::ArrowDown) - count(Key::ArrowUp))
 }
 
 pub fn strong(ui: &Ui, text: impl Into<String>) -> RichText {

@@ -4,17 +4,17 @@
 use std::time::{Duration, Instant};
 
 use futures::{
-    FutureExt, StreamExt,
+    FutureExt, StreamExt, TryFutureExt,
     future::{BoxFuture, OptionFuture},
     stream::{BoxStream, FuturesUnordered},
 };
 use r2r::{
-    Client, Node, QosProfile, WrappedTypesupport, action_msgs::msg::GoalStatusArray, sensor_msgs::msg::JointState,
-    std_msgs::msg::String as Text, std_srvs::srv::Trigger,
+    Node, QosProfile, action_msgs::msg::GoalStatusArray, sensor_msgs::msg::JointState, std_msgs::msg::String as Text,
 };
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{
+    endpoints::{TriggerClient, latched, subscribe},
     goals::Goals,
     joints::JointFeed,
     lost,
@@ -27,6 +27,7 @@ use crate::{
 };
 
 const SERVICE_TIMEOUT: Duration = Duration::from_secs(3);
+const CAPTURE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long closing waits for a late acceptance in order to cancel it.
 const LINGER: Duration = Duration::from_secs(10);
 
@@ -40,28 +41,16 @@ pub struct Driver {
     tools: BoxStream<'static, Text>,
     states: BoxStream<'static, Text>,
     statuses: BoxStream<'static, GoalStatusArray>,
-    pause: Client<Trigger::Service>,
-    resume: Client<Trigger::Service>,
-    service_replies: FuturesUnordered<BoxFuture<'static, Result<(), String>>>,
+    pause: TriggerClient,
+    resume: TriggerClient,
+    capture: TriggerClient,
+    service_replies: FuturesUnordered<BoxFuture<'static, Result<(), RobotEvent>>>,
     link: LinkState,
     busy: bool,
 }
 
-fn subscribe<T>(node: &mut Node, topic: &str, qos: QosProfile) -> Result<BoxStream<'static, T>, String>
-where
-    T: WrappedTypesupport + Send + 'static,
-{
-    node.subscribe(topic, qos).map(StreamExt::boxed).map_err(|error| format!("the topic {topic}: {error}"))
-}
-
-fn trigger(node: &mut Node, service: &str) -> Result<Client<Trigger::Service>, String> {
-    node.create_client(service, QosProfile::services_default())
-        .map_err(|error| format!("the service {service}: {error}"))
-}
-
 impl Driver {
     pub fn new(node: &mut Node, cell: &Cell, names: &RosNames, events: Events) -> Result<Self, String> {
-        let latched = || QosProfile::default().reliable().transient_local();
         Ok(Self {
             events,
             goals: Goals::new(node, &names.action)?,
@@ -73,8 +62,9 @@ impl Driver {
             tools: subscribe(node, &names.tool_topic, latched())?,
             states: subscribe(node, &names.state_topic, QosProfile::default())?,
             statuses: subscribe(node, &format!("{}/_action/status", names.action), latched())?,
-            pause: trigger(node, &names.pause_service)?,
-            resume: trigger(node, &names.resume_service)?,
+            pause: TriggerClient::new(node, &names.pause_service)?,
+            capture: TriggerClient::new(node, &names.capture_service)?,
+            resume: TriggerClient::new(node, &names.resume_service)?,
             service_replies: FuturesUnordered::new(),
             link: LinkState::Connecting,
             busy: false,
@@ -111,9 +101,7 @@ impl Driver {
                     self.report_busy();
                 }
                 Some(state) = self.states.next() => (self.events)(RobotEvent::Holding(state.data == "PAUSED")),
-                Some(reply) = self.service_replies.next() => {
-                    reply.unwrap_or_else(|why| (self.events)(RobotEvent::ServiceFailed(why)));
-                }
+                Some(reply) = self.service_replies.next() => reply.unwrap_or_else(&*self.events),
                 Some(matched) = OptionFuture::from(self.matching.as_mut()) => {
                     (self.presence.services_matched, self.matching) = (matched, None);
                 }
@@ -135,8 +123,14 @@ impl Driver {
             Request::Send(id, goal) => self.goals.send(id, goal.json()),
             Request::Cancel(id) => self.goals.cancel(id),
             Request::CancelAll => self.goals.cancel_all(),
-            Request::Pause => self.service_replies.push(call(&self.pause)),
-            Request::Resume => self.service_replies.push(call(&self.resume)),
+            Request::Pause | Request::Resume => {
+                let service = if matches!(request, Request::Pause) { &self.pause } else { &self.resume };
+                self.service_replies.push(service.call(SERVICE_TIMEOUT).map_err(RobotEvent::ServiceFailed).boxed());
+            }
+            Request::Capture => {
+                let failed = |why| RobotEvent::CameraFailed(format!("The camera took no picture: {why}."));
+                self.service_replies.push(self.capture.call(CAPTURE_TIMEOUT).map_err(failed).boxed());
+            }
             Request::ToolChangedByHand(_) | Request::FailNextStep(_) => {}
         }
     }
@@ -170,14 +164,4 @@ impl Driver {
             (self.events)(RobotEvent::Busy(self.busy));
         }
     }
-}
-
-fn call(service: &Client<Trigger::Service>) -> BoxFuture<'static, Result<(), String>> {
-    let reply = service.request(&Trigger::Request::default());
-    async move {
-        let reply = tokio::time::timeout(SERVICE_TIMEOUT, reply.map_err(|error| error.to_string())?).await;
-        let reply = reply.map_err(|_| "it did not answer")?.map_err(|error| error.to_string())?;
-        if reply.success { Ok(()) } else { Err(reply.message) }
-    }
-    .boxed()
 }

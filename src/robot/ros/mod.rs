@@ -2,8 +2,10 @@
 //! so that a request never waits for a spin to time out.
 
 mod driver;
+mod endpoints;
 mod goals;
 mod joints;
+mod media;
 mod presence;
 
 use std::{
@@ -18,6 +20,7 @@ use std::{
 };
 
 use driver::Driver;
+use media::Media;
 use presence::Graph;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
@@ -38,12 +41,15 @@ impl RosRobot {
             let name = format!("cellpilot_{}", std::process::id());
             let context = r2r::Context::create().map_err(|error| error.to_string())?;
             let mut node = r2r::Node::create(context, &name, "").map_err(|error| error.to_string())?;
-            Driver::new(&mut node, cell, names, events.clone()).map(|driver| (node, driver))
+            let media = Media::new(&mut node, cell, names)?;
+            Driver::new(&mut node, cell, names, events.clone()).map(|driver| (node, driver, media))
         };
-        let (node, driver) = catch_unwind(AssertUnwindSafe(create))
+        let (node, driver, media) = catch_unwind(AssertUnwindSafe(create))
             .unwrap_or_else(|panic| Err(panic_text(&panic)))
             .map_err(|cause| format!("ROS 2 did not start: {cause}"))?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(|e| e.to_string())?;
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build();
+        let runtime = runtime.map_err(|error| error.to_string())?;
+        runtime.spawn(media.run(events.clone()));
 
         let (requests, inbox) = unbounded_channel();
         let (graphs, graph_inbox) = unbounded_channel();

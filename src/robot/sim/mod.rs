@@ -1,6 +1,7 @@
 //! The in-process simulator. It reads a goal's JSON as the real server does, and shares its habits:
 //! one goal at a time, and cancel or pause looked at only between fused groups of steps.
 
+mod camera;
 mod world;
 
 use std::{
@@ -14,7 +15,8 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use world::World;
 
 use super::{
-    Events, GoalEvent, GoalId, GoalResult, GoalStatus, Joints, LinkState, Request, Robot, RobotEvent, SimulatedState,
+    Events, GoalEvent, GoalId, GoalResult, GoalStatus, Joints, LinkState, Request, Robot, RobotEvent, Shot,
+    SimulatedState,
 };
 use crate::{
     cell::{Cell, Poses},
@@ -22,6 +24,8 @@ use crate::{
 };
 
 const FRAME: Duration = Duration::from_millis(33);
+/// A picture takes a moment, so one is taken only when no goal follows within this.
+const AT_REST: Duration = Duration::from_millis(100);
 
 pub struct Simulator {
     requests: Option<Sender<Request>>,
@@ -73,14 +77,19 @@ type Alive<T = ()> = ControlFlow<(), T>;
 
 impl Server {
     fn serve(&mut self) -> Alive {
+        let mut has_moved = false;
         loop {
-            match self.next_request()? {
+            let waiting = std::mem::take(&mut has_moved).then(|| self.inbox.recv_timeout(AT_REST));
+            if matches!(waiting, Some(Err(RecvTimeoutError::Timeout))) {
+                self.photograph();
+            }
+            match waiting.and_then(Result::ok).map_or_else(|| self.next_request(), ControlFlow::Continue)? {
                 Request::Send(id, goal) => {
                     self.goal = Some((id, false));
                     self.tell(GoalEvent::Accepted);
                     let result = self.execute(goal.json())?;
                     self.tell(GoalEvent::Finished(result));
-                    self.goal = None;
+                    (self.goal, has_moved) = (None, true);
                 }
                 other => self.handle(other),
             }
@@ -99,6 +108,7 @@ impl Server {
             Request::Pause if self.goal.is_none() => (self.events)(RobotEvent::ServiceFailed("it is idle".into())),
             Request::Pause => self.pause = true,
             Request::Resume => self.pause = false,
+            Request::Capture => self.photograph(),
             Request::ToolChangedByHand(tool) => {
                 self.world.fit(&tool);
                 self.report();
@@ -156,7 +166,7 @@ impl Server {
 
     fn perform(&mut self, task: &Task, poses: &Poses) -> Alive<Result<(), String>> {
         let cell = self.cell.clone();
-        let estimator = Estimator { cell: &cell, poses };
+        let estimator = Estimator::new(&cell, poses);
         if let Err(error) = self.world.can_plan(task, poses) {
             return ControlFlow::Continue(Err(error));
         }
@@ -164,12 +174,36 @@ impl Server {
             self.travel(pose, estimator.travel_seconds(Some(&self.world.joints), pose))?;
         }
         let seconds = Estimator::work_seconds(&task.step);
+        if let Some(touchdown) = self.world.touchdown(&task.step) {
+            return self.transfer(task, &touchdown, seconds);
+        }
         match self.world.way(&task.step) {
             Ok(way) if way.is_empty() => self.wait_until(Instant::now() + self.real_time(seconds))?,
             Ok(way) => way.iter().try_for_each(|joints| self.travel(joints, seconds / way.len() as f64))?,
             Err(error) => return ControlFlow::Continue(Err(error)),
         }
-        ControlFlow::Continue(self.next_failure.take().map_or_else(|| self.world.finish(&task.step), Err))
+        ControlFlow::Continue(self.finish(task))
+    }
+
+    fn finish(&mut self, task: &Task) -> Result<(), String> {
+        self.next_failure.take().map_or_else(|| self.world.finish(&task.step), Err)
+    }
+
+    /// Looks, goes down to the sample's place, and comes back up.
+    fn transfer(&mut self, task: &Task, touchdown: &[f64], seconds: f64) -> Alive<Result<(), String>> {
+        if self.real_time(seconds) > AT_REST {
+            self.photograph();
+        }
+        let above = self.world.joints.clone();
+        self.travel(touchdown, seconds / 2.0)?;
+        let done = self.finish(task);
+        self.report();
+        self.travel(&above, seconds / 2.0)?;
+        ControlFlow::Continue(done)
+    }
+
+    fn photograph(&self) {
+        (self.events)(RobotEvent::Shot(Shot::now(self.world.photograph())));
     }
 
     fn travel(&mut self, to: &[f64], seconds: f64) -> Alive {
@@ -208,7 +242,7 @@ impl Server {
 
     fn report(&self) {
         (self.events)(RobotEvent::Tool(self.world.tool.clone()));
-        let state = SimulatedState { held: self.world.held(), next_failure: self.next_failure.clone() };
+        let state = SimulatedState { next_failure: self.next_failure.clone(), ..self.world.state() };
         (self.events)(RobotEvent::Simulated(state));
     }
 

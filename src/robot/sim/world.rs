@@ -3,11 +3,18 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use glam::{DAffine3, DVec3};
+
+use super::camera;
 use crate::{
-    cell::{Cell, NO_TOOL, PIPETTOR, Poses, RackKind, VACUUM},
+    cell::{Cell, NO_TOOL, PIPETTOR, Poses, RackKind, SAMPLE_METRES, VACUUM},
+    image::Image,
+    motion::{frames, outside_limits, solve},
     queue::{Exchange, Pipetting, Reach, Step, Task, ToolExchange, reach},
+    robot::SimulatedState,
 };
 
+/// Where no description gives one.
 const JOINT_LIMIT_DEGREES: f64 = 360.0;
 
 pub struct World {
@@ -33,8 +40,26 @@ impl World {
         }
     }
 
-    pub fn held(&self) -> Option<String> {
-        self.held.clone()
+    pub fn state(&self) -> SimulatedState {
+        let carries_sample = self.held.is_some() && self.fitted() != PIPETTOR;
+        SimulatedState { held: self.held.clone(), carries_sample, samples: self.samples(), next_failure: None }
+    }
+
+    fn samples(&self) -> Vec<DVec3> {
+        let tags = self.cell.stations.iter().flat_map(|station| &station.tags);
+        tags.filter(|tag| !self.vacant.contains(tag)).filter_map(|tag| self.cell.sample_place(*tag)).collect()
+    }
+
+    pub fn photograph(&self) -> Image {
+        camera::photograph(&self.cell, self.cell.arm(self.fitted()), &self.joints, &self.samples())
+    }
+
+    /// The joints that put the tip on the sample of a pick or a place, where the cell file says where that lies.
+    pub fn touchdown(&self, step: &Step) -> Option<Vec<f64>> {
+        let (Step::PickSample(step) | Step::PlaceSample(step)) = step else { return None };
+        let (arm, place) = (self.cell.arm(self.fitted())?, self.cell.sample_place(step.tag()?)?);
+        let now = frames(arm, &self.joints)[arm.tip?];
+        solve(arm, arm.tip?, DAffine3 { translation: place + DVec3::Z * SAMPLE_METRES, ..now }, &self.joints)
     }
 
     pub fn fit(&mut self, tool: &str) {
@@ -66,7 +91,11 @@ impl World {
         for (_, name) in &task.poses {
             let pose = self.cell.resolve_pose(name, poses);
             let pose = pose.ok_or_else(|| format!("PLANNING_FAILED: no pose named {name}"))?;
-            if pose.len() != self.joints.len() || pose.iter().any(|angle| angle.abs() > JOINT_LIMIT_DEGREES) {
+            let is_outside = match self.cell.arm(self.fitted()) {
+                Some(arm) => outside_limits(arm, pose).is_some(),
+                None => pose.iter().any(|angle| angle.abs() > JOINT_LIMIT_DEGREES),
+            };
+            if pose.len() != self.joints.len() || is_outside {
                 return Err(format!("PLANNING_FAILED: {name} is outside the joint limits"));
             }
         }

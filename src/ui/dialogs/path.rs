@@ -21,7 +21,7 @@ pub enum PathPurpose {
     Append,
     ImportPoses,
     SaveQueue,
-    Export { name: String, text: String },
+    Export { name: String, content: Vec<u8> },
 }
 
 pub struct PathDialog {
@@ -50,9 +50,9 @@ impl View {
             PathPurpose::SaveQueue => self.save_queue(path),
             PathPurpose::Append => self.append_queue(path),
             PathPurpose::ImportPoses => self.in_background(move || pose::read_imports(&path), pose::offer_imports),
-            PathPurpose::Export { text, .. } => {
+            PathPurpose::Export { content, .. } => {
                 self.in_background(
-                    move || files::write_atomically(&path, &text).map(|()| path),
+                    move || files::write_atomically(&path, content).map(|()| path),
                     |view, path| view.report_saved(&path),
                 );
             }

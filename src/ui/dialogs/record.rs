@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use eframe::egui::{Align2, Grid, Label, Rect, Role, ScrollArea, Sense, TextEdit, Ui, WidgetInfo, pos2, vec2};
+use eframe::egui::{Align2, Grid, Id, Label, Rect, Role, ScrollArea, Sense, TextEdit, Ui, WidgetInfo, pos2, vec2};
 
 use super::{Next, PathPurpose};
 use crate::{
     engine::Command,
+    image::Image,
     queue::Queue,
     store::{History, RunId, RunRecord, StepRecord},
     text,
     ui::{
+        camera,
         queue::outcome_look,
         theme::{self, BODY, RADIUS, SMALL, palette},
         view::{Fetched, View},
@@ -27,11 +29,20 @@ pub struct RecordDialog {
     notes: Option<String>,
     saved_notes: Option<String>,
     chosen_step: Option<usize>,
+    /// With the step that it belongs to.
+    image: Fetched<usize, (usize, Arc<Image>)>,
 }
 
 impl RecordDialog {
     pub fn new(run: RunId) -> Self {
-        Self { run, record: Fetched::default(), notes: None, saved_notes: None, chosen_step: None }
+        Self {
+            run,
+            record: Fetched::default(),
+            notes: None,
+            saved_notes: None,
+            chosen_step: None,
+            image: Fetched::default(),
+        }
     }
 
     pub fn save_notes(&mut self, view: &View) {
@@ -79,6 +90,11 @@ impl RecordDialog {
             Some(step) => widgets::code(ui, &details(step)),
             None => _ = muted(ui, "Select a step to see its exact goal and result."),
         }
+        if let Some((step, age)) =
+            self.chosen_step.and_then(|step| Some((step, record.steps.get(step)?.image_age_seconds?)))
+        {
+            self.kept_image(ui, view, step + 1, age);
+        }
 
         let mut notes = self.notes.as_ref().or(self.saved_notes.as_ref()).unwrap_or(&summary.notes).clone();
         let field = TextEdit::multiline(&mut notes)
@@ -95,6 +111,27 @@ impl RecordDialog {
         ui.horizontal_wrapped(|ui| self.actions(ui, view, &record)).inner
     }
 
+    fn kept_image(&mut self, ui: &mut Ui, view: &View, step: usize, age_seconds: f64) {
+        let (home, run) = (view.project.home.clone(), self.run);
+        let read = move |step| {
+            let image = History::open(&home).map_err(|error| error.to_string())?.image(run, step);
+            image.map(|image| (step, Arc::new(image)))
+        };
+        match self.image.get(ui.ctx(), step, read).as_deref() {
+            Some(Ok((of_step, image))) if *of_step == step => {
+                camera::picture(ui, Id::unique("kept image"), image, vec2(ui.available_width(), 220.0));
+                ui.horizontal(|ui| {
+                    if Button::new("Save the picture…").clicked(ui) {
+                        camera::save(view, image.clone(), format!("run-{run}-step-{step}.png"));
+                    }
+                    muted(ui, format!("It was {} old when the step ended.", text::duration(age_seconds)));
+                });
+            }
+            Some(Err(error)) => _ = ui.label(small(error, palette(ui).error)),
+            _ => {}
+        }
+    }
+
     fn actions(&mut self, ui: &mut Ui, view: &mut View, record: &Arc<RunRecord>) -> Next {
         for (label, as_csv) in [("Export JSON…", false), ("Export CSV…", true)] {
             if Button::new(label).clicked(ui) {
@@ -105,7 +142,10 @@ impl RecordDialog {
                     move || Ok::<_, String>(if as_csv { ("csv", record.to_csv()) } else { ("json", record.to_json()) });
                 let run = self.run;
                 view.in_background(export, move |view, (extension, text)| {
-                    view.ask_for_path(PathPurpose::Export { name: format!("run-{run}.{extension}"), text });
+                    view.ask_for_path(PathPurpose::Export {
+                        name: format!("run-{run}.{extension}"),
+                        content: text.into(),
+                    });
                 });
             }
         }
@@ -143,7 +183,12 @@ impl RecordDialog {
 fn bar(ui: &mut Ui, step: &StepRecord, longest: f64, is_chosen: bool) -> bool {
     let colours = palette(ui);
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), BAR_HEIGHT), Sense::click());
-    let outcome = text::list([step.state.name().to_owned()].into_iter().chain(step.seconds.map(text::duration)));
+    let outcome = text::list(
+        [step.state.name().to_owned()]
+            .into_iter()
+            .chain(step.seconds.map(text::duration))
+            .chain(step.image_age_seconds.map(|_| "with a picture".into())),
+    );
     response.widget_info(|| {
         WidgetInfo::selected(Role::ListItem, true, is_chosen, format!("{} {}: {outcome}", step.number, step.title))
     });

@@ -1,6 +1,8 @@
-//! The top of the inspector: the 3D view, or the cell as it is now with its tool and joints.
+//! The top of the inspector: the 3D view, the camera, or the cell as it is now with its tool and joints.
 
-use eframe::egui::{Align2, CentralPanel, Popup, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, lerp, pos2, vec2};
+use eframe::egui::{
+    Align2, CentralPanel, Frame, Panel, Popup, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, lerp, pos2, vec2,
+};
 
 use crate::{
     engine::Command,
@@ -8,7 +10,7 @@ use crate::{
     runner::REHEARSALS,
     ui::{
         actions::Action,
-        bars, icon,
+        bars, camera, icon,
         preview::PreviewPane,
         theme::{self, GUTTER, SMALL, palette},
         view::View,
@@ -22,10 +24,11 @@ const FULL_TURN: f32 = 360.0;
 pub fn show(ui: &mut Ui, view: &mut View, preview: &mut PreviewPane) {
     let state = view.state.clone();
     widgets::header(ui, "cell header", |ui| {
-        for (label, shows_joints) in [("Preview", false), ("Cell", true)] {
-            let preferences = &mut view.preferences;
-            if widgets::tab(ui, label, preferences.shows_cell && preferences.shows_joints == shows_joints) {
-                (preferences.shows_cell, preferences.shows_joints) = (true, shows_joints);
+        ui.spacing_mut().item_spacing.x = 2.0;
+        for (label, shown) in [("Preview", (false, false)), ("Camera", (true, false)), ("Cell", (false, true))] {
+            let chosen = &mut view.preferences;
+            if widgets::tab(ui, label, chosen.shows_cell && (chosen.shows_camera, chosen.shows_joints) == shown) {
+                (chosen.shows_cell, (chosen.shows_camera, chosen.shows_joints)) = (true, shown);
             }
         }
         from_right(ui, |ui| {
@@ -35,6 +38,11 @@ pub fn show(ui: &mut Ui, view: &mut View, preview: &mut PreviewPane) {
                 (icon::FOLDED, "Unfold the cell")
             };
             view.preferences.shows_cell ^= Button::icon_only(caret, label).quiet().clicked(ui);
+            if !view.preferences.shows_camera && !view.preferences.shows_joints {
+                let label =
+                    if view.preferences.camera_beside { "Hide the camera" } else { "Show the camera beside it" };
+                view.preferences.camera_beside ^= Button::icon_only(icon::BESIDE, label).quiet().clicked(ui);
+            }
             if let Some(simulated) = &state.cell.simulated {
                 rehearsal_menu(ui, view, simulated);
             }
@@ -43,7 +51,18 @@ pub fn show(ui: &mut Ui, view: &mut View, preview: &mut PreviewPane) {
     if !view.preferences.shows_cell {
         return;
     }
+    if view.preferences.shows_camera {
+        return camera::show(ui, view, "camera");
+    }
     if !view.preferences.shows_joints {
+        if view.preferences.camera_beside {
+            let room = ui.available_size();
+            let half = match room.x > room.y * 1.2 {
+                true => Panel::right("camera beside").exact_size(room.x / 2.0),
+                false => Panel::bottom("camera below").exact_size(room.y * 0.45),
+            };
+            half.resizable(false).frame(Frame::new()).show(ui, |ui| camera::show(ui, view, "camera"));
+        }
         return preview.show(ui, view);
     }
     CentralPanel::no_frame().show(ui, |ui| {
@@ -115,15 +134,18 @@ fn joint(ui: &mut Ui, name: &str, degrees: Option<f64>, is_fresh: bool) {
 }
 
 fn rehearsal_menu(ui: &mut Ui, view: &View, simulated: &SimulatedState) {
-    let armed = simulated.next_failure.as_ref().map(|error| format!("Next step: {error}"));
-    let button = armed
-        .as_deref()
-        .map_or(Button::new("Rehearse a failure").quiet(), |armed| Button::new(armed).icon(icon::WARNING));
+    let button = match simulated.next_failure {
+        Some(_) => Button::new("Fails next").icon(icon::WARNING),
+        None => Button::icon_only(icon::WARNING, "Rehearse a failure").quiet(),
+    };
     Popup::menu(&ui.add(button)).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 4.0);
         muted(ui, "Make the simulator's next step fail with");
         for error in REHEARSALS.iter().map(Some).chain([None]) {
-            if ui.button(*error.unwrap_or(&"No failure")).clicked() {
+            if ui
+                .selectable_label(error.copied() == simulated.next_failure.as_deref(), *error.unwrap_or(&"No failure"))
+                .clicked()
+            {
                 view.send(Command::FailNextStep(error.map(ToString::to_string)));
             }
         }

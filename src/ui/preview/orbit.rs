@@ -1,8 +1,11 @@
-//! The viewpoint: drag to orbit, right-drag or Shift-drag to pan, scroll to zoom.
+//! The viewpoint: drag or arrow keys to orbit, right-drag or Shift to pan, scroll or + and − to zoom.
 
-use eframe::egui::{PointerButton, Response, Ui};
+use eframe::egui::{Key, PointerButton, Response, Ui};
 use glam::{Mat4, Vec3, camera::rh};
 
+use crate::ui::widgets;
+
+/// Relative to the arm's workspace, so that any arm fills the view.
 pub struct Orbit {
     centre: Vec3,
     yaw: f32,
@@ -12,34 +15,36 @@ pub struct Orbit {
 
 impl Default for Orbit {
     fn default() -> Self {
-        Self { centre: Vec3::new(0.1, 0.0, 0.25), yaw: -0.75, pitch: 0.45, distance: 2.3 }
+        Self { centre: Vec3::ZERO, yaw: -0.75, pitch: 0.45, distance: 2.7 }
     }
 }
 
 impl Orbit {
-    pub fn eye(&self) -> Vec3 {
-        self.centre
-            + Vec3::new(self.yaw.cos() * self.pitch.cos(), self.yaw.sin() * self.pitch.cos(), self.pitch.sin())
-                * self.distance
+    fn toward_eye(&self) -> Vec3 {
+        Vec3::new(self.yaw.cos() * self.pitch.cos(), self.yaw.sin() * self.pitch.cos(), self.pitch.sin())
     }
 
-    pub fn clip_from_world(&self, aspect: f32) -> Mat4 {
-        rh::proj::directx::perspective(0.62, aspect, 0.05, 50.0)
-            * rh::view::look_at_mat4(self.eye(), self.centre, Vec3::Z)
+    /// The eye, and the matrix from the world to clip space.
+    pub fn camera(&self, (middle, radius): (Vec3, f32), aspect: f32) -> (Vec3, Mat4) {
+        let centre = middle + self.centre * radius;
+        let eye = centre + self.toward_eye() * self.distance * radius * (1.0 / aspect).max(1.0);
+        (eye, rh::proj::directx::perspective(0.62, aspect, 0.05, 50.0) * rh::view::look_at_mat4(eye, centre, Vec3::Z))
     }
 
     pub fn steer(&mut self, ui: &Ui, view: &Response) {
-        let drag = view.drag_delta() / view.rect.height().max(1.0);
-        if view.dragged_by(PointerButton::Primary) && !ui.input(|input| input.modifiers.shift) {
-            (self.yaw, self.pitch) = (self.yaw - drag.x * 3.0, (self.pitch + drag.y * 3.0).clamp(-1.5, 1.5));
-        } else if view.dragged() {
+        let drag = view.drag_delta() / view.rect.height().max(1.0) + widgets::arrow_keys(ui, view) * 0.05;
+        if view.dragged_by(PointerButton::Secondary) || ui.input(|input| input.modifiers.shift) {
             let right = Vec3::new(-self.yaw.sin(), self.yaw.cos(), 0.0);
-            self.centre +=
-                ((self.eye() - self.centre).normalize().cross(right) * drag.y - right * drag.x) * self.distance * 0.64;
+            self.centre += (self.toward_eye().cross(right) * drag.y - right * drag.x) * self.distance * 0.64;
+        } else {
+            (self.yaw, self.pitch) = (self.yaw - drag.x * 3.0, (self.pitch + drag.y * 3.0).clamp(-1.5, 1.5));
         }
-        if view.hovered() {
-            self.distance =
-                (self.distance * (-ui.input(|input| input.smooth_scroll_delta.y) / 400.0).exp()).clamp(0.3, 15.0);
-        }
+        let has_focus = view.has_focus();
+        let closer = ui.input(|input| {
+            let pressed = |key| f32::from(has_focus && input.key_pressed(key));
+            f32::from(view.hovered()) * input.smooth_scroll_delta.y / 400.0
+                + (pressed(Key::Plus) + pressed(Key::Equals) - pressed(Key::Minus)) * 0.15
+        });
+        self.distance = (self.distance * (-closer).exp()).clamp(0.3, 20.0);
     }
 }

@@ -209,14 +209,22 @@ impl Renderer {
             }),
             ..Default::default()
         });
-        for (pipeline, is_opaque) in [(&self.lit, true), (&self.depth_only, false), (&self.lit, false)] {
+        // Solids, then ghosts, then what is fainter still and so must not hide a ghost.
+        let (solid, ghost, faint) = (1.0..2.0, 0.3..1.0, 0.0..0.3);
+        for (pipeline, opacities) in [
+            (&self.lit, solid),
+            (&self.depth_only, ghost.clone()),
+            (&self.lit, ghost),
+            (&self.depth_only, faint.clone()),
+            (&self.lit, faint),
+        ] {
             pass.set_pipeline(pipeline);
             pass.set_bind_group(0, &bind(device, pipeline, 0, camera.as_entire_binding()), &[]);
             for (part, index) in picture
                 .parts
                 .iter()
                 .zip(0..)
-                .filter(|(part, _)| (part.opacity >= 1.0) == is_opaque && !part.triangles.is_empty())
+                .filter(|(part, _)| opacities.contains(&part.opacity) && !part.triangles.is_empty())
             {
                 let upload = || {
                     (
@@ -229,6 +237,8 @@ impl Renderer {
                 pass.draw(0..part.triangles.len() as u32, 0..1);
             }
         }
+        // The robot may publish a new description at every tool change.
+        self.buffers.retain(|_, (triangles, _)| Arc::strong_count(triangles) > 1);
         bind(device, &self.copy, 1, wgpu::BindingResource::TextureView(&resolved))
     }
 }

@@ -17,7 +17,9 @@ fn place(
     @location(7) tint: vec4<f32>, @location(8) opacity: vec4<f32>,
 ) -> Shaded {
     let frame = mat4x4<f32>(x, y, z, w);
-    let world = frame * vec4(position, 1.0);
+    let placed = frame * vec4(position, 1.0);
+    // A ghost stands a little further off, so that it does not flicker through an arm in the same place.
+    let world = placed + vec4(normalize(placed.xyz - camera.eye.xyz) * select(0.0, 0.004, opacity.x < 1.0), 0.0);
     let own = vec4(mix(colour, tint.rgb, tint.a), opacity.x);
     return Shaded(camera.clip_from_world * world, world.xyz, (frame * vec4(normal, 0.0)).xyz, own);
 }

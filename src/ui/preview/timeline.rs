@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::queue::Plan;
+use crate::queue::{Plan, Step};
 
 pub struct Timeline {
     pub plan: Arc<Plan>,
     /// When each step ends.
     ends: Vec<f64>,
+    pub tool_changes: Vec<f64>,
 }
 
 pub struct Moment {
@@ -21,7 +22,9 @@ pub struct Moment {
 impl Timeline {
     pub fn new(plan: Arc<Plan>) -> Self {
         let ends = plan.steps.iter().scan(0.0, |time, step| Some(*time + step.seconds).inspect(|end| *time = *end));
-        Self { ends: ends.collect(), plan }
+        let ends: Vec<f64> = ends.collect();
+        let changes = plan.steps.iter().zip(&ends).filter(|(step, _)| matches!(step.task.step, Step::ToolExchange(_)));
+        Self { tool_changes: changes.map(|(_, end)| *end).collect(), ends, plan }
     }
 
     pub fn length(&self) -> f64 {

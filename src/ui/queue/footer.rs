@@ -11,7 +11,7 @@ use crate::{
     text,
     ui::{
         actions::Action,
-        bars, dialogs, icon,
+        bars, camera, dialogs, icon,
         theme::{GUTTER, MAIN_BUTTON_HEIGHT, Palette, palette},
         view::View,
         widgets::{self, Button, from_right, muted, noted, padded, small, strong},
@@ -153,8 +153,12 @@ fn run_remark(ui: &Ui, state: &Snapshot, run: &Progress) -> Option<String> {
     Some(remarks.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|remark| !remark.is_empty())
 }
 
-fn question(ui: &mut Ui, view: &View, run: &Progress, message: &str) {
+fn question(ui: &mut Ui, view: &mut View, run: &Progress, message: &str) {
     let (colours, question) = (palette(ui), (run.id, run.completed));
+    let height = if view.state.cell.shot.is_some() { 0.3 } else { 0.0 } * ui.ctx().content_rect().height();
+    if height > 0.0 {
+        ui.allocate_ui(vec2(ui.available_width(), height), |ui| camera::show(ui, view, "question camera"));
+    }
     noted(ui, icon::QUESTION, colours.warning, strong(ui, text::capped(message.to_owned(), 1000)));
     let is_seen = widgets::has_been_on_screen(ui, "question", question);
     ui.horizontal(|ui| {
@@ -163,6 +167,9 @@ fn question(ui: &mut Ui, view: &View, run: &Progress, message: &str) {
         }
         if Button::new("No, end the run").clicked(ui) {
             view.send(Command::Answer { question, yes: false });
+        }
+        if height == 0.0 {
+            camera::capture_button(ui, view);
         }
     });
 }

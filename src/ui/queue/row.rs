@@ -50,10 +50,7 @@ pub fn show(ui: &Ui, view: &View, line: Line, ran: Option<(&Progress, Range<usiz
     let (state, status) = match ran.and_then(|(run, steps)| progress(run, steps)) {
         Some(progress) => progress,
         None if is_left_out => (StepState::NotRun, if row.disabled { "disabled" } else { "left out" }.into()),
-        None => (
-            StepState::NotRun,
-            Some(plan.seconds(steps)).filter(|time| *time > 0.0).map(text::duration).unwrap_or_default(),
-        ),
+        None => (StepState::NotRun, expected_time(plan, steps)),
     };
 
     let extra_digits = number.len().saturating_sub(if line.step.is_some() { 4 } else { 3 }) as f32;
@@ -137,6 +134,13 @@ pub fn show(ui: &Ui, view: &View, line: Line, ran: Option<(&Progress, Range<usiz
         toggle.clicked()
     };
     Drawn { response, fold_clicked }
+}
+
+/// An estimate begins with a tilde.
+fn expected_time(plan: &Plan, steps: Range<usize>) -> String {
+    let is_known = plan.steps[steps.clone()].iter().all(|step| step.is_measured || step.task.step.runs_in_app());
+    let time = Some(plan.seconds(steps)).filter(|time| *time > 0.0).map(text::duration);
+    time.map(|time| if is_known { time } else { format!("~{time}") }).unwrap_or_default()
 }
 
 fn row_wording(plan: &Plan, line: Line) -> Wording {

@@ -1,0 +1,112 @@
+//! Reads STL, OBJ and COLLADA files, at the size and in the orientation that RViz gives them.
+
+use std::{panic::catch_unwind, path::Path};
+
+use glam::{Mat4, Quat, Vec3};
+use roxmltree::{Document, Node};
+
+use super::shape::Colour;
+
+const MAX_FILE_BYTES: u64 = 256 << 20;
+const MOST_NODES: usize = 10_000;
+const TRANSFORMS: [&str; 4] = ["matrix", "translate", "rotate", "scale"];
+
+/// A part of one colour.
+#[derive(Debug)]
+pub struct MeshPart {
+    pub points: Vec<Vec3>,
+    pub faces: Vec<[u32; 3]>,
+    pub colour: Option<Colour>,
+}
+
+pub fn read_mesh(path: &Path) -> Result<Vec<MeshPart>, String> {
+    if path.metadata().map_err(|error| error.to_string())?.len() > MAX_FILE_BYTES {
+        return Err(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));
+    }
+    let is_collada = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("dae"));
+    // mesh-loader panics on an index that is out of range.
+    let parts = catch_unwind(|| {
+        if is_collada {
+            return collada(&std::fs::read(path).map_err(|error| error.to_string())?);
+        }
+        let scene = mesh_loader::Loader::default().load(path).map_err(|error| error.to_string())?;
+        Ok((0..scene.meshes.len()).map(|index| part(&scene, index, Mat4::IDENTITY)).collect())
+    });
+    let parts: Vec<MeshPart> = parts.map_err(|_| "its faces refer to points that it lacks")??;
+    let is_sound = |part: &MeshPart| {
+        part.faces.iter().flatten().all(|corner| (*corner as usize) < part.points.len())
+            && part.points.iter().all(|point| point.is_finite())
+    };
+    let has_faces = parts.iter().any(|part| !part.faces.is_empty());
+    if has_faces && parts.iter().all(is_sound) { Ok(parts) } else { Err("it holds no usable triangles".into()) }
+}
+
+fn part(scene: &mesh_loader::Scene, index: usize, place: Mat4) -> MeshPart {
+    let (mesh, material) = (&scene.meshes[index], scene.materials.get(index));
+    // Files give linear light, and the picture is drawn in the screen's gamma.
+    let on_screen = |[red, green, blue, _]: [f32; 4]| [red, green, blue].map(|part| part.max(0.0).powf(1.0 / 2.2));
+    MeshPart {
+        points: mesh.vertices.iter().map(|point| place.transform_point3(Vec3::from(*point))).collect(),
+        faces: mesh.faces.clone(),
+        colour: material.and_then(|material| material.color.diffuse).map(on_screen),
+    }
+}
+
+/// mesh-loader multiplies nested transforms in the wrong order and draws a reused geometry once, so it is given
+/// the file without them, and they are applied here. `up_axis` is ignored, as in RViz.
+fn collada(file: &[u8]) -> Result<Vec<MeshPart>, String> {
+    let text = encoding_rs::UTF_8.decode(file).0;
+    let document = Document::parse(&text).map_err(|error| error.to_string())?;
+    let is_transform = |node: &Node| {
+        TRANSFORMS.contains(&node.tag_name().name()) && node.parent().is_some_and(|parent| parent.has_tag_name("node"))
+    };
+    let mut bare = text.as_bytes().to_vec();
+    for node in document.descendants().filter(|node| node.has_tag_name("unit") || is_transform(node)) {
+        bare[node.range()].fill(b' ');
+    }
+    let scene = mesh_loader::collada::from_slice(&bare).map_err(|error| error.to_string())?;
+
+    let first = |name: &str| document.descendants().find(|node| node.has_tag_name(name));
+    let id_in = |node: Node| Some(node.attribute("url")?.trim_start_matches('#').to_owned());
+    let linked = |node: Node| {
+        let id = id_in(node)?;
+        document.descendants().find(|other| other.attribute("id") == Some(&id))
+    };
+    let metres = first("unit").and_then(|unit| unit.attribute("meter")?.replace(',', ".").parse().ok());
+    let unit = Mat4::from_scale(Vec3::splat(metres.unwrap_or(1.0)));
+    let Some(root) = first("instance_visual_scene").and_then(linked).or(first("visual_scene")) else {
+        return Ok((0..scene.meshes.len()).map(|index| part(&scene, index, unit)).collect());
+    };
+    let (mut parts, mut pending) = (Vec::new(), vec![(root, unit)]);
+    for _ in 0..MOST_NODES {
+        let Some((node, outer)) = pending.pop() else { return Ok(parts) };
+        let place = node.children().filter(is_transform).try_fold(outer, |place, own| Some(place * transform(own)?));
+        let place = place.ok_or("a node's transform is malformed")?;
+        for child in node.children() {
+            match child.tag_name().name() {
+                "node" => pending.push((child, place)),
+                "instance_node" => pending.extend(linked(child).map(|shared| (shared, place))),
+                "instance_geometry" => {
+                    let id = id_in(child);
+                    let index = scene.meshes.iter().position(|mesh| Some(&mesh.name) == id.as_ref());
+                    parts.extend(index.map(|index| part(&scene, index, place)));
+                }
+                _ => {}
+            }
+        }
+    }
+    Err(format!("it has more than {MOST_NODES} nodes, or a node that holds itself"))
+}
+
+fn transform(element: Node) -> Option<Mat4> {
+    let numbers = element.text()?.split_whitespace().map(|number| number.replace(',', ".").parse().ok());
+    Some(match (element.tag_name().name(), &numbers.collect::<Option<Vec<f32>>>()?[..]) {
+        ("matrix", rows) => Mat4::from_cols_array(rows.try_into().ok()?).transpose(),
+        ("translate", &[x, y, z]) => Mat4::from_translation(Vec3::new(x, y, z)),
+        ("scale", &[x, y, z]) => Mat4::from_scale(Vec3::new(x, y, z)),
+        ("rotate", &[x, y, z, degrees]) => {
+            Mat4::from_quat(Quat::from_scaled_axis(Vec3::new(x, y, z).normalize_or_zero() * degrees.to_radians()))
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,70 @@
+//! Camera pictures: from a ROS message's bytes, and to and from PNG.
+
+use std::{fmt, io::Cursor};
+
+const MAX_SIDE: u32 = 8192;
+
+#[derive(Clone, PartialEq)]
+pub struct Image {
+    pub width: u32,
+    pub height: u32,
+    /// Red, green, blue and 255, row by row.
+    pub pixels: Vec<[u8; 4]>,
+}
+
+impl fmt::Debug for Image {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "an image of {} × {}", self.width, self.height)
+    }
+}
+
+impl Image {
+    /// `step` is the length of a row in bytes, padding included. Alpha is dropped: cameras often leave it zero.
+    pub fn decode(encoding: &str, [width, height]: [u32; 2], step: u32, data: &[u8]) -> Result<Self, String> {
+        let (channels, [red, green, blue]) = match encoding {
+            "rgb8" => (3, [0, 1, 2]),
+            "bgr8" => (3, [2, 1, 0]),
+            "rgba8" => (4, [0, 1, 2]),
+            "bgra8" => (4, [2, 1, 0]),
+            "mono8" => (1, [0; 3]),
+            _ => {
+                let encoding = crate::text::capped(encoding.to_owned(), 40);
+                return Err(format!("its encoding is \"{encoding}\", not rgb8, bgr8, rgba8, bgra8 or mono8"));
+            }
+        };
+        if ![width, height].iter().all(|side| (1..=MAX_SIDE).contains(side)) {
+            return Err(format!("it is {width} × {height}, and each side must be 1 to {MAX_SIDE}"));
+        }
+        let (row, step) = (width as usize * channels, step as usize);
+        if step < row || data.len() < step * (height as usize - 1) + row {
+            return Err(format!(
+                "{} bytes in rows of {step} are too few for {width} × {height} {encoding}",
+                data.len()
+            ));
+        }
+        let mut pixels = Vec::with_capacity(width as usize * height as usize);
+        for line in data.chunks(step).take(height as usize) {
+            pixels.extend(line[..row].chunks_exact(channels).map(|at| [at[red], at[green], at[blue], u8::MAX]));
+        }
+        Ok(Self { width, height, pixels })
+    }
+
+    pub fn to_png(&self) -> Vec<u8> {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, self.width, self.height);
+        encoder.set_color(png::ColorType::Rgba);
+        // The next step of a run waits for this.
+        encoder.set_compression(png::Compression::Fast);
+        let written = encoder.write_header().and_then(|mut png| png.write_image_data(self.pixels.as_flattened()));
+        written.expect("writing to memory");
+        file
+    }
+
+    /// Reads what `to_png` wrote.
+    pub fn from_png(file: &[u8]) -> Result<Self, String> {
+        let mut png = png::Decoder::new(Cursor::new(file)).read_info().map_err(|error| error.to_string())?;
+        let mut data = vec![0; png.output_buffer_size().unwrap_or_default()];
+        let frame = png.next_frame(&mut data).map_err(|error| error.to_string())?;
+        Self::decode("rgba8", [frame.width, frame.height], frame.line_size as u32, &data)
+    }
+}

@@ -1,0 +1,139 @@
+//! The 3D picture with what is drawn over it: the tip's path, the caption and the notices.
+
+use eframe::egui::{Align2, Color32, Pos2, Rect, Role, Sense, Shape, Stroke, Ui, Vec2, WidgetInfo, vec2};
+use glam::{DVec3, Mat4, Vec3};
+
+use super::{
+    Ghost,
+    orbit::Orbit,
+    parts,
+    renderer::{Part, Picture},
+    timeline::Timeline,
+};
+use crate::{
+    cell::{Arm, Poses},
+    engine::Snapshot,
+    motion::frames,
+    queue::Grip,
+    text,
+    ui::{
+        icon,
+        theme::{self, CONTROL_HEIGHT, RADIUS, SMALL, palette},
+        view::View,
+        widgets::{self, Button},
+    },
+};
+
+/// The tip's path is drawn for this many steps before and after the one shown.
+const TRACED_STEPS: usize = 12;
+
+pub fn show(ui: &mut Ui, view: &View, orbit: &mut Orbit, timeline: &Timeline, ghost: Option<Ghost>) {
+    let (state, colours) = (&view.state, palette(ui));
+    let cell = &state.plan.target.cell;
+    let Some(live_arm) = state.cell.tool().and_then(|tool| cell.arm(tool)).or_else(|| cell.any_arm()) else {
+        let advice = "Name a urdf_file in the cell file, or publish /robot_description.";
+        let why = cell.geometry_notices.first().map_or(advice, String::as_str);
+        return widgets::empty_state(ui, icon::POSE, "No robot description", why);
+    };
+    let (rect, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
+    orbit.steer(ui, &response);
+    let (parts, caption) = compose(state, live_arm, ghost.as_ref());
+    response.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("3D view. {caption}")));
+
+    let (eye, clip_from_world) = orbit.camera(workspace(live_arm, &cell.poses), rect.aspect_ratio());
+    let painter = ui.painter_at(rect);
+    painter.rect_filled(rect, 0, colours.well);
+    if let Some(window_format) = view.window_format.filter(|_| rect.is_positive()) {
+        let pixels = <[f32; 2]>::from(rect.size() * ui.pixels_per_point()).map(|side| side.round() as u32);
+        let picture = Picture { window_format, pixels, clip_from_world, eye, parts };
+        painter.add(eframe::egui_wgpu::Callback::new_paint_callback(rect, picture));
+    }
+    let paths = ghost.and_then(|ghost| ghost.step).into_iter().flat_map(|step| tip_paths(timeline, step));
+    for (points, is_real) in paths {
+        let points: Vec<Pos2> = points.into_iter().filter_map(|at| on_screen(clip_from_world, rect, at)).collect();
+        let stroke = Stroke::new(1.5, colours.good);
+        match is_real {
+            true => _ = painter.add(Shape::line(points, stroke)),
+            false => painter.extend(Shape::dashed_line(&points, stroke, 4.0, 4.0)),
+        }
+    }
+    overlay(ui, rect, Align2::LEFT_TOP, caption, colours.text);
+    let corner = Rect::from_min_size(rect.right_top() + vec2(-34.0, 4.0), Vec2::splat(CONTROL_HEIGHT));
+    if ui.place(corner, Button::icon_only(icon::POSE, "Reset the view").quiet()).clicked() {
+        *orbit = Orbit::default();
+    }
+    if !cell.geometry_notices.is_empty() {
+        let label = format!("Not everything is checked: {}", text::count(cell.geometry_notices.len(), "notice"));
+        let shown = overlay(ui, rect, Align2::LEFT_BOTTOM, label.clone(), colours.warning);
+        let notices = ui.interact(shown, ui.scope_id().with("notices"), Sense::click()).accessible_name(label);
+        widgets::focus_ring(ui, &notices);
+        eframe::egui::Popup::menu(&notices).width(380.0).show(|ui| ui.label(cell.geometry_notices.join("\n\n")));
+    }
+    widgets::focus_ring(ui, &response);
+}
+
+/// The parts to draw, and what they stand for.
+fn compose(state: &Snapshot, live_arm: &Arm, ghost: Option<&Ghost>) -> (Vec<Part>, String) {
+    let (plan, cell, simulated) = (&state.plan, &state.plan.target.cell, state.cell.simulated.as_ref());
+    let step = ghost.and_then(|ghost| ghost.step).map(|step| &plan.steps[step]);
+    let contacts = step.map_or(&[][..], |step| &step.preview.contacts);
+    let mut parts = parts::surroundings(live_arm, &cell.scene, contacts);
+    // Only the simulator knows where the samples are.
+    parts.extend(simulated.iter().flat_map(|world| &world.samples).map(|place| parts::sample(*place)));
+    let mut caption = match &state.cell.joints {
+        Some(joints) => {
+            let (look, caption) = match joints.stale_since {
+                Some(_) => (parts::STALE, "Grey: the arm as last heard from"),
+                None => (parts::SOLID, "Solid: the arm now"),
+            };
+            let carries = simulated.is_some_and(|world| world.carries_sample);
+            parts.extend(parts::arm(live_arm, &joints.degrees, look, carries, &[]));
+            caption
+        }
+        None => "No joint data",
+    }
+    .to_owned();
+    if let Some((ghost, arm)) = ghost.zip(step.map_or(Some(live_arm), |step| cell.arm(&step.hand.tool))) {
+        let carries = step.is_some_and(|step| step.hand.sample == Grip::Holding);
+        parts.extend(ghost.joints.iter().flat_map(|at| parts::arm(arm, at, parts::GHOST, carries, contacts)));
+        caption += &format!(" · {}", ghost.caption);
+    }
+    (parts, caption)
+}
+
+/// The centre and radius of the space that the arm takes up in the cell's poses.
+fn workspace(arm: &Arm, poses: &Poses) -> (Vec3, f32) {
+    const MOST_POSES: usize = 40;
+    let poses = poses.values().take(MOST_POSES).map(Vec::as_slice).chain(poses.is_empty().then_some(&[][..]));
+    let places = poses.flat_map(|pose| frames(arm, pose)).map(|frame| frame.translation.as_vec3());
+    let (low, high) = places.fold((Vec3::ZERO, Vec3::ZERO), |(low, high), at| (low.min(at), high.max(at)));
+    (low.midpoint(high), (low.distance(high) / 2.0).max(0.15) + 0.1)
+}
+
+/// Words in a corner, on a backing that keeps them legible. Returns where.
+fn overlay(ui: &Ui, view: Rect, corner: Align2, words: String, ink: Color32) -> Rect {
+    let galley = ui.painter().layout(words, theme::regular(SMALL), ink, view.width() - 60.0);
+    let place = corner.align_size_within_rect(galley.size() + vec2(12.0, 6.0), view.shrink(6.0));
+    ui.painter().rect_filled(place, RADIUS - 2, palette(ui).well.gamma_multiply(0.85));
+    ui.painter().galley(place.min + vec2(6.0, 3.0), galley, ink);
+    place
+}
+
+/// For each step near `shown` whose way can be drawn: the tip's points, and whether that is the real way.
+fn tip_paths(timeline: &Timeline, shown: usize) -> impl Iterator<Item = (Vec<DVec3>, bool)> {
+    const POINTS: u32 = 16;
+    let near = shown.saturating_sub(TRACED_STEPS)..timeline.plan.steps.len().min(shown + TRACED_STEPS);
+    near.filter_map(move |index| {
+        let step = &timeline.plan.steps[index];
+        let arm = timeline.plan.target.cell.arm(&step.hand.tool)?;
+        let shares = (0..=POINTS).map(|point| (f64::from(point) / f64::from(POINTS)).clamp(1e-6, 1.0 - 1e-6));
+        let moments = shares.filter_map(|share| timeline.at(timeline.start_of(index) + step.seconds * share));
+        let tips = moments.filter_map(|moment| Some(frames(arm, &moment.joints?)[arm.tip?].translation));
+        Some((tips.collect(), step.preview.is_straight))
+    })
+}
+
+fn on_screen(clip_from_world: Mat4, rect: Rect, point: DVec3) -> Option<Pos2> {
+    let clip = clip_from_world * point.as_vec3().extend(1.0);
+    (clip.w > 0.05).then(|| rect.center() + vec2(clip.x, -clip.y) / clip.w * rect.size() / 2.0)
+}
