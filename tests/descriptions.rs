@@ -147,3 +147,14 @@ fn a_xacro_file_is_expanded_by_the_program_or_names_it() {
     fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
     assert!(preview().expect(0).json()["steps"][0]["tip"].is_array());
 }
+
+#[test]
+fn an_empty_scene_file_does_not_pass_for_an_empty_room() {
+    let sandbox = Sandbox::new();
+    sandbox.write("scene.yaml", "");
+    let cell = sandbox.write("cell.yaml", format!("scene_file: scene.yaml\n{CELL}"));
+    assert_has(
+        &Cell::load(cell.as_ref(), &Settings::default()).unwrap().geometry_notices[0],
+        &["not checked", "no list"],
+    );
+}

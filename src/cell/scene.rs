@@ -79,7 +79,8 @@ struct Pose {
 
 pub fn read_scene(path: &Path) -> Result<Vec<Obstacle>, FileError> {
     files::read_with(path, |text| {
-        files::parse_yaml::<SceneFile>(text)?.obstacles.into_iter().flatten().map(obstacle).collect()
+        let obstacles = files::parse_yaml::<SceneFile>(text)?.obstacles.ok_or("it has no list of obstacles")?;
+        obstacles.into_iter().map(obstacle).collect()
     })
 }
 

@@ -79,7 +79,7 @@ impl Console {
                 Ok(Heard::Engine(Event::Recorded(entry))) => self.report(&entry),
                 Ok(Heard::Line(line)) => (self.line, self.is_reading) = (Some(line), false),
                 Ok(Heard::Interrupt) => break,
-                Ok(Heard::Engine(Event::Changed | Event::NewShot)) | Err(_) => self.report_stale_joints(),
+                Ok(Heard::Engine(Event::Changed | Event::CameraChanged)) | Err(_) => self.report_stale_joints(),
             }
         }
         Err(Interrupted)

@@ -170,8 +170,8 @@ pub enum PromptKind {
 pub enum Event {
     /// There is a new snapshot.
     Changed,
-    /// Likewise, but it differs only in the camera's picture.
-    NewShot,
+    /// Likewise, but it differs only in what the camera gave.
+    CameraChanged,
     Recorded(Entry),
 }
 

@@ -64,7 +64,11 @@ impl Shell {
 
     pub fn handle(&mut self, input: Input) {
         let (mut batch, mut entries) = (Batch::default(), Vec::new());
-        let news = if matches!(input, Input::Robot(RobotEvent::Shot(_))) { Event::NewShot } else { Event::Changed };
+        let news = if matches!(input, Input::Robot(RobotEvent::Shot(_) | RobotEvent::CameraFailed(_))) {
+            Event::CameraChanged
+        } else {
+            Event::Changed
+        };
         for effect in self.core.handle(input, Instant::now()) {
             match effect {
                 Effect::Runner(Output::Robot(request)) => {

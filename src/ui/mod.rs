@@ -86,7 +86,7 @@ impl Window {
             let shown_in = shown_in.clone();
             move |event| match (event, shown_in.get()) {
                 (Event::Changed, Some((context, _))) => context.request_repaint(),
-                (Event::NewShot, Some((context, is_watched))) if is_watched.load(Ordering::Relaxed) => {
+                (Event::CameraChanged, Some((context, is_watched))) if is_watched.load(Ordering::Relaxed) => {
                     context.request_repaint()
                 }
                 _ => {}
