@@ -11,6 +11,11 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+pub fn capitalised(words: &str) -> String {
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
 /// "0.4 s", "14 s", "2 min 40 s", "1 h 5 min".
 pub fn duration(seconds: f64) -> String {
     match seconds.round() as u64 {

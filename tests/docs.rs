@@ -24,6 +24,15 @@ fn the_examples_parse() {
 }
 
 #[test]
+fn the_guide_to_connecting_works_from_an_empty_folder() {
+    let sandbox = Sandbox::with_settings(&example("connecting.md", "toml"));
+    sandbox.write("cell.yaml", example("connecting.md", "yaml"));
+    let queue = sandbox.write("open.json", example("connecting.md", "json"));
+    sandbox.run(&["doctor"]).expect(0);
+    sandbox.run(&["run", &queue, "--yes", "--json"]).assert_outcome("succeeded", 1, 1);
+}
+
+#[test]
 fn every_step_type_and_finding_is_listed() {
     let sources: String = fs::read_dir(repo("src/queue"))
         .unwrap()
@@ -32,7 +41,7 @@ fn every_step_type_and_finding_is_listed() {
     let raised = regex::Regex::new(r#"(?:error|warning|warn)\(\s*"([a-z-]+)""#).unwrap();
     let codes: Vec<_> = raised.captures_iter(&sources).map(|found| found[1].to_owned()).collect();
     assert!(codes.len() > 30);
-    for name in codes.iter().chain(step_types().iter().map(|kind| &kind.name)) {
+    for name in codes.iter().chain(step_types(&demo_target().cell).iter().map(|kind| &kind.name)) {
         assert!(page("queues.md").contains(&format!("`{name}`")), "{name}");
     }
 }

@@ -11,7 +11,7 @@ fn registry(key: &str, reported_name: &str, tools: &[(&str, bool, bool)]) -> Reg
         destructive,
         ..ListedTool::default()
     };
-    let mut registry = Registry::new([key.to_owned()]);
+    let mut registry = Registry::new([key.to_owned()], &crate::support::demo_target().cell);
     registry
         .update(key, McpEvent::Listed { reported_name: reported_name.into(), tools: tools.iter().map(tool).collect() });
     registry

@@ -6,6 +6,9 @@ mod camera;
 mod chats;
 mod checks;
 mod cli;
+mod declared;
+#[cfg(feature = "ros")]
+mod declared_ros;
 mod descriptions;
 mod docs;
 mod editing;

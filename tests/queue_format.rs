@@ -120,8 +120,9 @@ fn two_values(field: &Field) -> Option<[Value; 2]> {
 #[test]
 fn changing_any_field_that_is_sent_changes_the_row() {
     let mut compared = 0;
-    for kind in
-        step_types().iter().filter(|kind| !["repeat", "pickup_tip", "pickup_vial"].contains(&kind.name.as_str()))
+    for kind in step_types(&demo_target().cell)
+        .iter()
+        .filter(|kind| !["repeat", "pickup_tip", "pickup_vial"].contains(&kind.name.as_str()))
     {
         let required = kind
             .fields
@@ -147,7 +148,10 @@ fn changing_any_field_that_is_sent_changes_the_row() {
                     "epick",
                     &[with(with(base.clone(), makes_it_count.clone()), json!({&field.name: value}))],
                 ));
-                describe_task(plan.queue.rows[0].task().unwrap_or_else(|| panic!("{:?}", plan.findings)), &plan)
+                describe_task(
+                    &plan.queue.rows[0].task_in(&demo_target().cell).unwrap_or_else(|| panic!("{:?}", plan.findings)),
+                    &plan,
+                )
             });
             assert_ne!(one, two, "{}.{}", kind.name, field.name);
             compared += 1;

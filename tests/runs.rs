@@ -127,7 +127,7 @@ fn retry_and_skip_are_new_plans_with_the_right_start_tool() {
     let (outcome, run) = rig.until_run_ends();
     assert_eq!(
         (outcome, run.plan.number(run.completed), run.wrist(&CellState::default())),
-        (Outcome::Failed, "6.1".into(), "Fitted tool: not known. Holding: nothing.".into())
+        (Outcome::Failed, "6.1".into(), Some("Fitted tool: not known. Holding: nothing.".into()))
     );
 
     let skip_to_relative = rig.send(Command::SetScope(run.plan.scope_from(run.completed + 2).unwrap()));

@@ -18,7 +18,8 @@ pub fn system_prompt(situation: &Situation, target: &Target, instructions: &Inst
     };
     let robot = if target.link == Link::Simulator { "a simulator" } else { "real hardware" };
     let (common, facts) = (include_str!("../../assets/prompts/common.md"), Value::Object(cell_facts(&target.cell)));
-    let mut prompt = format!("{common}\n{of_role}\n## This cell\n\nThe robot is {robot}.\n\n{facts}\n");
+    let built_in = if target.cell.has_orchestrator { include_str!("../../assets/prompts/built_in.md") } else { "" };
+    let mut prompt = format!("{common}\n{built_in}\n{of_role}\n## This cell\n\nThe robot is {robot}.\n\n{facts}\n");
 
     let choices = situation.choices;
     for file in instructions.files.iter().filter(|_| !choices.agent_files_off) {
@@ -47,15 +48,22 @@ pub fn cell_facts(cell: &Cell) -> Map<String, Value> {
         "dock_from": cell.in_registry(&cell.procedure.dock_approach),
         "load_from": cell.in_registry(&cell.procedure.load_approach),
     });
-    let facts = [
+    let own_steps = cell.declared.iter().map(|(name, step)| {
+        (name.clone(), json!({"description": step.description, "can_be_stopped": !step.is_service()}))
+    });
+    let of_any_cell = [
         ("name", json!(cell.name)),
         ("joints", json!(cell.joints)),
-        ("tools", Value::Object(tools.collect())),
         ("poses", json!(cell.poses)),
+        ("own_steps", Value::Object(own_steps.collect())),
+    ];
+    let of_orchestrator = [
+        ("tools", Value::Object(tools.collect())),
         ("planner_states", json!(cell.planner_states.keys().collect::<Vec<_>>())),
         ("racks", Value::Object(racks.collect())),
         ("stations", json!(cell.stations)),
         ("tool_change", tool_change),
     ];
-    facts.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    let facts = of_any_cell.into_iter().chain(of_orchestrator.into_iter().filter(|_| cell.has_orchestrator));
+    facts.map(|(key, value)| (key.to_owned(), value)).collect()
 }

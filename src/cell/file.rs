@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Cell, Poses, Rack, Station, Tool, geometry::GeometrySources, read_poses};
+use super::{Cell, NO_TOOL, Poses, Rack, Station, Tool, geometry::GeometrySources, read_poses};
 use crate::{
     files::{self, FileError},
     project::Settings,
@@ -17,14 +17,18 @@ struct CellFile {
     beamline: Option<String>,
     poses_file: Option<PathBuf>,
     scene_file: Option<PathBuf>,
+    #[serde(default)]
     robot: RobotSection,
-    grippers: IndexMap<String, Option<Tool>>,
+    grippers: Option<IndexMap<String, Option<Tool>>>,
     vision_targets: Option<VisionTargets>,
     cellpilot: Option<OwnSection>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct RobotSection {
+    urdf_file: Option<PathBuf>,
+    tip_frame: Option<String>,
     arm_joints: Vec<String>,
     velocity_scaling: Option<f64>,
     description_package: Option<String>,
@@ -55,13 +59,30 @@ impl Cell {
         let invalid = |cause: &str| Err(FileError::new(path, cause));
         let velocity_scaling = file.robot.velocity_scaling.unwrap_or(0.2);
         let own = file.cellpilot.unwrap_or_default();
-        if file.robot.arm_joints.is_empty() {
+        let has_orchestrator = settings.has_orchestrator();
+        let tools: IndexMap<_, _> = match (file.grippers, has_orchestrator) {
+            (Some(tools), true) => tools.into_iter().map(|(name, tool)| (name, tool.unwrap_or_default())).collect(),
+            (None, false) => {
+                let (urdf_file, tip_frame) = (file.robot.urdf_file, file.robot.tip_frame);
+                [(NO_TOOL.to_owned(), Tool { urdf_file, tip_frame, ..Tool::default() })].into()
+            }
+            (None, true) => {
+                return invalid(
+                    "grippers is missing. If the cell has only steps of its own, set orchestrator = false in cellpilot.toml",
+                );
+            }
+            (Some(_), false) => {
+                return invalid("it has grippers, which need the orchestrator that cellpilot.toml turns off");
+            }
+        };
+        let has_arm = has_orchestrator || settings.steps.values().any(|step| step.joint_target.is_some());
+        if has_arm && file.robot.arm_joints.is_empty() {
             return invalid("robot.arm_joints lists no joints");
         }
         if !(velocity_scaling > 0.0 && velocity_scaling <= 1.0) {
             return invalid("robot.velocity_scaling must be above 0 and at most 1");
         }
-        if own.simulator_tool.as_ref().is_some_and(|tool| !file.grippers.contains_key(tool)) {
+        if own.simulator_tool.as_ref().is_some_and(|tool| !tools.contains_key(tool)) {
             return invalid("cellpilot.simulator_tool is not one of the grippers");
         }
 
@@ -74,6 +95,7 @@ impl Cell {
         let targets = file.vision_targets.unwrap_or_default();
         let mut planner_states = Poses::from([("moveit_home".into(), vec![0.0, -90.0, 0.0, 0.0, 0.0, -180.0])]);
         planner_states.extend(settings.planner_states.clone());
+        planner_states.retain(|_, _| has_orchestrator);
         let mut cell = Self {
             arms: IndexMap::new(),
             scene: [].into(),
@@ -83,7 +105,9 @@ impl Cell {
             name: file.beamline.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into()),
             joints: file.robot.arm_joints,
             velocity_scaling,
-            tools: file.grippers.into_iter().map(|(name, tool)| (name, tool.unwrap_or_default())).collect(),
+            tools,
+            has_orchestrator,
+            declared: settings.steps.iter().map(|(name, step)| (name.clone(), step.clone().into())).collect(),
             poses: poses_path.as_deref().map(read_poses).transpose()?.unwrap_or_default(),
             poses_path,
             planner_states,

@@ -21,7 +21,7 @@ pub struct GeometrySources {
 impl Cell {
     /// Whether some tool has no description but the one that the robot publishes.
     pub fn needs_published_description(&self) -> bool {
-        self.tools.values().any(|tool| tool.urdf_file.is_none())
+        !self.joints.is_empty() && self.tools.values().any(|tool| tool.urdf_file.is_none())
     }
 
     /// `published` is the robot's own URDF, for tools that name no file.

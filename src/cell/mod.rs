@@ -21,7 +21,7 @@ pub use scene::Obstacle;
 use serde::{Deserialize, Serialize};
 pub use shape::{Geometry, SAMPLE, SAMPLE_METRES, Vertex, placement};
 
-use crate::project::Procedure;
+use crate::project::{Declaration, Procedure};
 
 /// The tool name of a bare wrist.
 pub const NO_TOOL: &str = "none";
@@ -37,6 +37,9 @@ pub struct Cell {
     pub name: String,
     pub path: PathBuf,
     pub joints: Vec<String>,
+    /// Without one, there are no built-in steps but those that run in the app, and the only tool is `NO_TOOL`.
+    pub has_orchestrator: bool,
+    pub declared: IndexMap<String, Arc<Declaration>>,
     pub velocity_scaling: f64,
     pub tools: IndexMap<String, Tool>,
     /// The registry, which the robot side reads and writes too.

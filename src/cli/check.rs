@@ -27,11 +27,12 @@ pub fn check(target: Target, queue: Queue, as_json: bool) -> Verdict {
 /// All that an approver needs to see.
 pub fn review(plan: &Plan) -> String {
     let link = if plan.target.link == Link::Simulator { "SIMULATOR" } else { "LIVE" };
-    let mut lines = vec![format!("{} ({link}), starting with the tool {}", plan.target.cell.name, plan.start_tool())];
+    let mut lines = vec![format!("{} ({link}){}", plan.target.cell.name, plan.starting_with())];
     if plan.digest.is_some() {
         lines.extend(plan.steps.iter().enumerate().map(|(index, step)| {
             let wording = describe_task(&step.task, plan);
-            format!("{:>6}  {}\n        {}", plan.number(index), wording.title(), wording.detail())
+            let exact = plan.call(index, None).map(|call| format!("\n        {}", call.message)).unwrap_or_default();
+            format!("{:>6}  {}\n        {}{exact}", plan.number(index), wording.title(), wording.detail())
                 .trim_end()
                 .to_owned()
         }));

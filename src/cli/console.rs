@@ -224,7 +224,7 @@ fn progress_line(entry: &Entry, snapshot: &Snapshot) -> Option<String> {
         Entry::Ended { outcome, completed, total, error } => {
             let summary =
                 format!("Run {} {}: {completed} of {} completed.", run.id, outcome.name(), text::count(*total, "step"));
-            let wrist = (*outcome != Outcome::Succeeded).then(|| run.wrist(&snapshot.cell));
+            let wrist = (*outcome != Outcome::Succeeded).then(|| run.wrist(&snapshot.cell)).flatten();
             let lines = [Some(summary.as_str()), error.as_deref(), error.as_deref().and_then(advice), wrist.as_deref()];
             lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
         }

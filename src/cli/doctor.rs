@@ -77,10 +77,21 @@ fn examine(config: Config, checks: &mut Vec<Check>) {
         };
         add(&format!("mcp {server}"), found);
     }
-    let link = match &state.cell.link {
+    let found = |server: &LinkState, fine: String| match server {
         LinkState::Absent(why) | LinkState::Duplicate(why) | LinkState::Lost(why) => Err(why.clone()),
-        _ if is_simulator => Ok("the simulator; pass --ros to check the real cell".into()),
-        _ => Ok(format!("the cell is there, and its tool is {}", state.cell.tool().unwrap_or("unknown"))),
+        _ => Ok(fine),
     };
-    add("link", link);
+    let fine = match state.cell.tool().unwrap_or("unknown") {
+        _ if is_simulator => "the simulator; pass --ros to check the real cell".into(),
+        tool if state.plan.target.cell.has_orchestrator => format!("the cell is there, and its tool is {tool}"),
+        _ => "the cell is there".into(),
+    };
+    add("link", found(&state.cell.link, fine));
+    for (name, server) in &state.cell.servers {
+        add(&format!("server {name}"), found(server, "it is there, and its steps fit its type".into()));
+    }
+    if state.plan.target.cell.declared.values().any(|step| step.needs_joints()) {
+        let missing = "some of robot.arm_joints are not on the joint states topic";
+        add("joints", state.cell.live_joints().map(|_| "live".into()).ok_or(missing.into()));
+    }
 }

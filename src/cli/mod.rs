@@ -22,7 +22,7 @@ use crate::{
     engine::Config,
     files::{self, FileError},
     project::{self, Project},
-    queue::{Link, Queue, Target},
+    queue::{Link, Queue, Target, check_declared_names},
     robot,
     store::{History, Store},
     tools::Mode,
@@ -73,6 +73,7 @@ fn base_config(args: &Args, home: &Path) -> Result<Config, FileError> {
     let project = Project::open(home, args.project.as_deref())?;
     let settings = &project.settings;
     let cell = Arc::new(Cell::load(&project.cell_file(args.cell.as_deref())?, settings)?);
+    check_declared_names(&cell).map_err(|cause| FileError::new(&project.settings_file(), cause))?;
     let link = match args.ros {
         true => Link::Ros { domain: robot::ros_domain(), action: settings.ros.action.clone() },
         false => Link::Simulator,

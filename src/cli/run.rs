@@ -73,7 +73,7 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
         let snapshot = console.wait_for(|snapshot| !snapshot.cell.busy || snapshot.notice.is_some())?;
         snapshot.notice.iter().for_each(tell);
     }
-    match console.connect()?.cell.admits(plan.start_tool(), true) {
+    match console.connect()?.cell.admits(&plan, true) {
         Ok(()) => {}
         Err(refusal @ Refusal::WrongTool { .. }) if !yes => {
             let (tool, by) = (plan.start_tool().to_owned(), project::account());

@@ -60,6 +60,7 @@ pub struct Core {
 impl Core {
     pub fn new(setup: Setup) -> Self {
         let Past { last_run, interrupted, draft, chat, next_chat } = setup.past;
+        let tools = Registry::new(setup.servers, &setup.target.cell);
         let mut desk = Desk::new(setup.target);
         if let Some(queue) = draft.filter(|queue| !queue.rows.is_empty()) {
             desk.load(queue, "a restored draft".into());
@@ -70,7 +71,7 @@ impl Core {
             chats_of: setup.chats_of,
             desk,
             runner: Runner::new(last_run.map_or(1, |(id, _)| id + 1), setup.clock_speed),
-            agent: Agent::new(Registry::new(setup.servers), setup.instructions, &setup.model, chat, next_chat),
+            agent: Agent::new(tools, setup.instructions, &setup.model, chat, next_chat),
             must_ask: last_run.is_some_and(|(_, succeeded)| !succeeded),
             effects: Vec::new(),
             notice: None,

@@ -101,6 +101,20 @@ pub fn straight_line(arm: &Arm, link: usize, target: DAffine3, start: &[f64]) ->
     Some(path)
 }
 
+/// In degrees, of the joint that turns furthest.
+pub fn widest_turn(from: &[f64], to: &[f64]) -> f64 {
+    from.iter().zip(to).map(|(from, to)| (to - from).abs()).fold(0.0, f64::max)
+}
+
+/// The line in joint space, a degree at a time and without the start.
+pub fn joint_line(from: &[f64], to: &[f64]) -> impl Iterator<Item = Vec<f64>> {
+    const MOST_SAMPLES: f64 = 1440.0;
+    let samples = widest_turn(from, to).ceil().clamp(1.0, MOST_SAMPLES);
+    (0..samples as usize)
+        .rev()
+        .map(move |left| from.iter().zip(to).map(|(from, to)| to - (to - from) * left as f64 / samples).collect())
+}
+
 /// For each joint, how `link` moves with it.
 fn jacobian(arm: &Arm, frames: &[DAffine3], link: usize, joints: usize) -> Vec<[f64; 6]> {
     let mut columns = vec![[0.0; 6]; joints];

@@ -4,6 +4,7 @@ mod instructions;
 mod mcp_config;
 mod settings;
 mod settings_edit;
+mod steps;
 
 use std::{
     env, fs,
@@ -15,6 +16,7 @@ pub use instructions::{Instruction, Instructions};
 pub use mcp_config::ServerConfig;
 pub use settings::*;
 pub use settings_edit::{SettingChange, edit_settings};
+pub use steps::{Declaration, Inputs, Parameter, ParameterKind};
 
 use crate::files::{self, FileError};
 
@@ -56,6 +58,9 @@ impl Project {
             .map(Path::to_owned)
             .or_else(|| self.settings.cell.as_ref().map(|file| self.folder.join(file)))
             .or_else(|| path_from_env("BEAMBOT_BEAMLINE_CONFIG"));
+        if chosen.is_none() && !self.settings.has_orchestrator() {
+            return Err(FileError::new(&self.settings_file(), "with orchestrator = false, cell must name a cell file"));
+        }
         chosen.map_or_else(|| Ok(demo_copy(&self.home)?.join("cell.yaml")), Ok)
     }
 

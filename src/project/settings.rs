@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::Declaration;
 use crate::tools::LocalTool;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -13,6 +14,8 @@ pub struct Settings {
     pub cell: Option<PathBuf>,
     pub queues: Option<PathBuf>,
     pub dispatch: Dispatch,
+    orchestrator: Option<bool>,
+    pub steps: IndexMap<String, Declaration>,
     pub model: Option<ModelSettings>,
     pub modes: Modes,
     pub tools: BTreeMap<String, Permission>,
@@ -25,12 +28,13 @@ pub struct Settings {
 
 impl Settings {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let settings: Self = toml::from_str(text).map_err(|error| {
+        let mut settings: Self = toml::from_str(text).map_err(|error| {
             // The parser's own rendering quotes the line, which could hold a key pasted in by mistake.
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let column = before.chars().rev().take_while(|&letter| letter != '\n').count() + 1;
             format!("{} at line {} column {column}", error.message(), before.matches('\n').count() + 1)
         })?;
+        settings.complete_steps()?;
         let is_tool = |name: &str| {
             LocalTool::ALL.iter().any(|tool| tool.name() == name) || (name.contains("__") && !name.contains(['*', '?']))
         };
@@ -38,6 +42,25 @@ impl Settings {
             Some(name) => Err(format!("[tools] names \"{name}\", which is neither a local tool nor SERVER__TOOL")),
             None => Ok(settings),
         }
+    }
+
+    /// Whether the cell has the server of the built-in steps.
+    pub fn has_orchestrator(&self) -> bool {
+        self.orchestrator.unwrap_or(true)
+    }
+
+    fn complete_steps(&mut self) -> Result<(), String> {
+        if self.steps.is_empty() && !self.has_orchestrator() {
+            return Err("with orchestrator = false, [steps] must declare at least one step".into());
+        }
+        let mut types = BTreeMap::new();
+        for (name, step) in &mut self.steps {
+            step.complete(name).map_err(|cause| format!("[steps.{name}]: {cause}"))?;
+            if types.insert(step.server().to_owned(), step.interface.clone()).is_some_and(|it| it != step.interface) {
+                return Err(format!("[steps.{name}]: another step gives {} another type", step.server()));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{Digest, Plan, Severity};
+use super::{Call, Digest, Plan, Severity};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Approver {
@@ -76,18 +76,32 @@ impl Approved {
         self.at
     }
 
-    pub fn goal(&self, steps: Range<usize>) -> Goal {
-        assert!(!self.plan.steps[steps.clone()].iter().any(|step| step.task.step.runs_in_app()));
-        Goal(serde_json::to_string(&self.plan.goal_json(steps)).expect("plain data"))
+    /// `joints` are the live ones. They decide a declared step's travel time, by the rule that was approved.
+    pub fn goal(&self, steps: Range<usize>, joints: Option<&[f64]>) -> Goal {
+        let call = self.plan.call(steps.start, joints);
+        let is_orchestrated = self.plan.steps[steps.clone()].iter().all(|step| step.task.step.is_orchestrated());
+        assert!(call.as_ref().map_or(is_orchestrated, |call| steps.len() == 1
+            && (joints.is_some() || !call.declaration.needs_joints())));
+        let mut json = self.plan.goal_json(steps);
+        json.calls = Vec::from_iter(call.clone());
+        Goal { json: serde_json::to_string(&json).expect("plain data"), call }
     }
 }
 
-/// The `full_json` of some steps of an approved plan.
+/// Some steps of an approved plan for the orchestrator, or one declared step.
 #[derive(Debug)]
-pub struct Goal(String);
+pub struct Goal {
+    json: String,
+    call: Option<Call>,
+}
 
 impl Goal {
+    /// The orchestrator's `full_json`, and the journal's record of either kind.
     pub fn json(&self) -> &str {
-        &self.0
+        &self.json
+    }
+
+    pub fn call(&self) -> Option<&Call> {
+        self.call.as_ref()
     }
 }

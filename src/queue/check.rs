@@ -30,8 +30,8 @@ impl<'a> Checker<'a> {
     }
 
     pub fn start_tool(&mut self) {
-        let tool = &self.queue.start_tool;
-        let problem = match tool.as_str() {
+        let tool = self.queue.start_tool_in(self.cell);
+        let problem = match tool {
             _ if self.cell.tools.contains_key(tool) => return,
             "" => {
                 Problem::error("missing-field", "The queue needs start_gripper, the tool that is fitted at its start.")
@@ -64,6 +64,10 @@ impl<'a> Checker<'a> {
                 if self.needs(PIPETTOR, hand) && needs_tip && hand.tip == Grip::Empty {
                     self.warn("no-tip", "The pipettor has no tip on here.");
                 }
+            }
+            Step::Declared(step) => {
+                let unmapped = step.call(self.cell, &self.poses, None).err();
+                self.problems.extend(unmapped.map(|cause| Problem::error("out-of-range", format!("{cause}."))));
             }
             Step::PickSample(_) if self.needs_gripper(hand) => self.picks(hand),
             Step::PlaceSample(_) if self.needs_gripper(hand) => self.places(hand),

@@ -1,13 +1,14 @@
 //! Steps in plain words. A title speaks for some fields; every other field that the cell reads is
 //! listed after it, so a value cannot be sent without being shown.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Exchange, Field, FieldKind, Motion, MoveTo, Pipetting, Plan, Planner, Repeat, Row, Step, Task, Transfer,
-    VialPipetting, step_type, task::is_read, validate::is_blank,
+    DeclaredStep, Exchange, Field, FieldKind, Link, Motion, MoveTo, Pipetting, Plan, Planner, Repeat, Row, Step,
+    StepType, Task, Transfer, VialPipetting, step_type, task::is_read, validate::is_blank,
 };
-use crate::text;
+use crate::{cell::Direction, text};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Wording {
@@ -27,11 +28,12 @@ impl Wording {
 }
 
 pub fn describe_row(row: &Row, plan: &Plan) -> Wording {
-    row.task().map(|task| describe_task(task, plan)).unwrap_or_else(|| {
+    let cell = &plan.target.cell;
+    row.task_in(cell).map(|task| describe_task(&task, plan)).unwrap_or_else(|| {
         let name = row.raw.get("task_type").and_then(Value::as_str).unwrap_or("Step");
         let fields = row.raw.iter().filter(|(name, _)| *name != "task_type");
         Wording {
-            verb: step_type(name).map_or(name, |kind| &kind.title).to_owned(),
+            verb: step_type(name, cell).map_or(name.to_owned(), |kind| kind.title.clone()),
             object: String::new(),
             details: fields.map(|(name, value)| text::capped(format!("{name} {value}"), 120)).collect(),
         }
@@ -39,6 +41,9 @@ pub fn describe_row(row: &Row, plan: &Plan) -> Wording {
 }
 
 pub fn describe_task(task: &Task, plan: &Plan) -> Wording {
+    if let Step::Declared(step) = &task.step {
+        return describe_declared(step, &task.kind, plan);
+    }
     let (verb, object, spoken_for) = title(&task.step);
     let mut details = Vec::from_iter(lead(&task.step));
     let sent = task.fields();
@@ -55,6 +60,31 @@ pub fn describe_task(task: &Task, plan: &Plan) -> Wording {
     let unknown = sent.iter().filter(|(name, _)| *name != "task_type" && task.kind.field(name).is_none());
     details.extend(unknown.map(|(name, value)| format!("{name} {value}")));
     Wording { verb: verb.to_owned(), object, details }
+}
+
+/// The title has the required values, and the details the rest and the message that they make.
+fn describe_declared(step: &DeclaredStep, kind: &StepType, plan: &Plan) -> Wording {
+    let (declaration, mut object, mut details) = (&step.declaration, Vec::new(), Vec::new());
+    for (field, value) in kind.fields.iter().zip(step.values.values()) {
+        match (&field.kind, value.as_str()) {
+            _ if !field.required => details.extend(detail(field, value, plan)),
+            (FieldKind::Pose, Some(pose)) => {
+                object.push(pose.to_owned());
+                details.push(pose_values(pose, plan));
+            }
+            (FieldKind::Choice(_), Some(choice)) => object.push(choice.to_owned()),
+            _ => object.extend(detail(field, value, plan)),
+        }
+    }
+    let remarks = [
+        (step.is_straight(), "straight in joint space, with no planner"),
+        (declaration.is_service(), "a service: Stop cannot cancel it"),
+        (plan.target.link == Link::Simulator && step.target_name().is_none(), "not modelled by the simulator"),
+    ];
+    details.extend(remarks.iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark.to_string()));
+    let message = declaration.message_in_words(&step.inputs(&plan.target.cell, &plan.poses, None));
+    details.push(format!("calls {}{}{message}", declaration.server(), if message.is_empty() { "" } else { " with " }));
+    Wording { verb: kind.title.clone(), object: text::list(object), details }
 }
 
 type Title = (&'static str, String, &'static [&'static str]);
@@ -100,6 +130,7 @@ fn title(step: &Step) -> Title {
         Step::PickSpincoater(_) => ("Pick sample", "from the spin coater".into(), &[]),
         Step::PlaceSpincoater(_) => ("Place sample", "on the spin coater".into(), &[]),
         Step::VisionTask(step) => ("Vision task", format!("at tag {}", step.vision.tag()), &["tag_id"]),
+        Step::Declared(_) => unreachable!("`describe_declared` words it"),
         Step::Wait(wait) => ("Wait", format!("{} s", wait.seconds.0), &["seconds"]),
         Step::Confirm(_) => ("Ask the operator", String::new(), &["message"]),
         Step::Repeat(repeat) => ("Repeat", repeat_title(repeat), &["count", "for_each", "tasks"]),
@@ -173,8 +204,11 @@ fn detail(field: &Field, value: &Value, plan: &Plan) -> Option<String> {
         FieldKind::Poses => text::list(value.as_array().filter(|names| !names.is_empty())?.iter().filter_map(pose)),
         FieldKind::Flag => (if value == true { "yes" } else { "no" }).to_owned(),
         FieldKind::Colour => format!("red {}, green {}, blue {}", value["r"], value["g"], value["b"]),
-        _ if field.name == "offset_direction" => {
-            serde_json::from_value::<crate::cell::Direction>(value.clone()).ok()?.to_string()
+        FieldKind::Choice(_)
+            if field.name == "offset_direction"
+                && let Ok(way) = Direction::deserialize(value) =>
+        {
+            way.to_string()
         }
         _ => text::plain(value),
     };

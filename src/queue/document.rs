@@ -1,7 +1,7 @@
 //! A queue as its file holds it. Opening and saving loses nothing, unknown fields included.
 
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicU64, Ordering},
 };
 
@@ -11,9 +11,12 @@ use serde_json::{Map, Value, json};
 use super::{
     MAX_STEPS, Step, Task,
     finding::Problem,
-    task::{COMMENT, DISABLED},
+    task::{COMMENT, DISABLED, Parsed},
 };
-use crate::{cell::Poses, files, text};
+use crate::{
+    cell::{Cell, NO_TOOL, Poses},
+    files, text,
+};
 
 const KEYS: [&str; 4] = ["start_gripper", "tasks", "poses", "run_name"];
 
@@ -27,7 +30,9 @@ pub struct RowId(u64);
 pub struct Row {
     pub id: RowId,
     pub raw: RawStep,
-    pub(super) parsed: Result<Arc<Task>, Vec<Problem>>,
+    built_in: Option<Parsed>,
+    /// Kept from its first reading as a declared step.
+    declared: OnceLock<Arc<Task>>,
     pub disabled: bool,
 }
 
@@ -38,11 +43,36 @@ impl Row {
     }
 
     pub(super) fn with_id(id: RowId, raw: RawStep) -> Arc<Self> {
-        Arc::new(Self { id, parsed: Task::parse(&raw), disabled: is_disabled(&raw), raw })
+        Arc::new(Self {
+            id,
+            built_in: Task::parse_built_in(&raw),
+            declared: OnceLock::new(),
+            disabled: is_disabled(&raw),
+            raw,
+        })
     }
 
-    pub fn task(&self) -> Option<&Task> {
-        self.parsed.as_deref().ok()
+    /// If it is a sound step of a built-in type.
+    fn task(&self) -> Option<&Task> {
+        self.built_in.as_ref()?.as_deref().ok()
+    }
+
+    pub fn task_in(&self, cell: &Cell) -> Option<Arc<Task>> {
+        self.parsed_in(cell).ok()
+    }
+
+    pub(super) fn parsed_in(&self, cell: &Cell) -> Parsed {
+        if let Some(parsed) = self.built_in.as_ref().filter(|_| cell.has_orchestrator) {
+            return parsed.clone();
+        }
+        let is_of_cell = |task: &&Arc<Task>| {
+            let both = task.step.declared().zip(cell.declared.get(&task.kind.name));
+            both.is_some_and(|(step, declaration)| Arc::ptr_eq(&step.declaration, declaration))
+        };
+        match self.declared.get().filter(is_of_cell) {
+            Some(task) => Ok(task.clone()),
+            None => Task::parse(&self.raw, cell).inspect(|task| _ = self.declared.set(task.clone())),
+        }
     }
 
     /// If it is a repeat.
@@ -131,6 +161,11 @@ impl Queue {
             let meant = text::closest(key, KEYS)?;
             Some(Problem::warning("unknown-field", format!("The queue's \"{key}\" is ignored. Did you mean {meant}?")))
         })
+    }
+
+    /// A cell without an orchestrator has no tools, so its queues need name none.
+    pub fn start_tool_in(&self, cell: &Cell) -> &str {
+        if self.start_tool.is_empty() && !cell.has_orchestrator { NO_TOOL } else { &self.start_tool }
     }
 
     pub fn position(&self, row: RowId) -> Option<usize> {

@@ -1,7 +1,10 @@
 //! Rough step times from the joint distances, and the joint poses that each step passes through.
 
 use super::{Motion, Step, Task};
-use crate::cell::{Cell, Poses};
+use crate::{
+    cell::{Cell, Poses},
+    motion::widest_turn,
+};
 
 /// Where no description gives a joint's own.
 const FULL_SPEED_DEGREES_PER_SECOND: f64 = 180.0;
@@ -51,6 +54,7 @@ impl<'a> Estimator<'a> {
             }
             Step::PickSample(_) | Step::PlaceSample(_) | Step::VisionTask(_) => 4.0,
             Step::PickSpincoater(_) | Step::PlaceSpincoater(_) | Step::ToolExchange(_) => 5.0,
+            Step::Declared(step) => step.declaration.seconds,
             Step::Wait(wait) => wait.seconds.0,
             Step::Confirm(_) | Step::PickupTip(_) | Step::PickupVial(_) | Step::Repeat(_) => 0.0,
         }
@@ -58,6 +62,13 @@ impl<'a> Estimator<'a> {
 
     /// Moves `at` on to the last named pose of the step.
     pub fn seconds(&self, task: &Task, at: &mut Option<&'a [f64]>) -> f64 {
+        if let Step::Declared(step) = &task.step {
+            let Some(to) = step.target_name().and_then(|pose| self.poses.get(pose)) else {
+                return step.declaration.seconds;
+            };
+            let widest = at.replace(to).map_or(TYPICAL_TRAVEL_DEGREES, |from| widest_turn(from, to));
+            return step.travel_seconds(widest).unwrap_or(step.declaration.seconds);
+        }
         let travel: f64 = self.waypoints(task).map(|pose| self.travel_seconds(at.replace(pose), pose)).sum();
         travel + Self::work_seconds(&task.step)
     }

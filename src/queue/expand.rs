@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     COMMENT, RawStep, Repeat, Row, Step, Task, WellChoice, document::is_disabled, finding::Problem, substitute::Round,
+    task::Parsed,
 };
 use crate::cell::{Cell, RackKind};
 
@@ -60,7 +61,7 @@ impl<'a> Expander<'a> {
         if row.is_repeat() && fewest_steps(&row.raw) > MAX_STEPS {
             return Err(TooManySteps);
         }
-        self.parsed(&row.parsed)
+        self.parsed(&row.parsed_in(self.cell))
     }
 
     fn spend(&mut self, steps: usize) -> Result<(), TooManySteps> {
@@ -68,7 +69,7 @@ impl<'a> Expander<'a> {
         if self.spent > MAX_STEPS { Err(TooManySteps) } else { Ok(()) }
     }
 
-    fn parsed(&mut self, parsed: &Result<Arc<Task>, Vec<Problem>>) -> Result<(), TooManySteps> {
+    fn parsed(&mut self, parsed: &Parsed) -> Result<(), TooManySteps> {
         let task = match parsed {
             Ok(task) => task,
             Err(problems) => {
@@ -123,7 +124,7 @@ impl<'a> Expander<'a> {
                 self.spend(1)?
             } else {
                 self.problems.extend(stray_placeholders(step));
-                self.parsed(&Task::parse(step))?
+                self.parsed(&Task::parse(step, self.cell))?
             }
             for problem in &mut self.problems[first..] {
                 problem.message = format!("In its step {}: {}", index + 1, problem.message);
@@ -177,7 +178,7 @@ fn rack_macro(cell: &Cell, kind: RackKind, choice: &WellChoice, step: &Step) -> 
     }
     let expanded = steps.iter().filter_map(Value::as_object).enumerate().map(|(index, raw)| {
         let origin = if kind == RackKind::Tips && index + 1 == retreat { Origin::SeatsTip } else { Origin::Rack(kind) };
-        let task = Task::parse(raw).map_err(|problems| unusable(problems[0].message.trim_end_matches('.')))?;
+        let task = Task::parse(raw, cell).map_err(|problems| unusable(problems[0].message.trim_end_matches('.')))?;
         Ok(Expanded { task, origin })
     });
     expanded.collect()

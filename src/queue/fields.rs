@@ -1,6 +1,6 @@
 //! Each step type's fields as a table, read off the schema that the types in `step` generate.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use schemars::{
     Schema,
@@ -9,8 +9,11 @@ use schemars::{
 };
 use serde_json::{Value, json};
 
-use super::Step;
-use crate::text;
+use super::{Step, declared};
+use crate::{cell::Cell, text};
+
+/// The built-in types that need no orchestrator.
+const IN_EVERY_CELL: [&str; 3] = ["wait", "confirm", "repeat"];
 
 #[derive(Debug)]
 pub struct StepType {
@@ -18,6 +21,7 @@ pub struct StepType {
     pub title: String,
     pub description: String,
     pub fields: Vec<Field>,
+    pub is_declared: bool,
 }
 
 #[derive(Debug)]
@@ -49,30 +53,34 @@ pub enum FieldKind {
     Steps,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Unit {
     Metres,
     Millimetres,
     Fraction,
     Seconds,
     Degrees,
+    /// The same in the file and on the screen.
+    Declared(Arc<str>),
 }
 
 impl Unit {
     /// How far the decimal point moves from the file to the screen, and the unit there.
-    pub fn on_screen(self) -> (i32, &'static str) {
+    pub fn on_screen(&self) -> (i32, &str) {
         match self {
-            Self::Metres => (3, " mm"),
-            Self::Millimetres => (0, " mm"),
+            Self::Metres => (3, "mm"),
+            Self::Millimetres => (0, "mm"),
             Self::Fraction => (2, "%"),
-            Self::Seconds => (0, " s"),
+            Self::Seconds => (0, "s"),
             Self::Degrees => (0, "°"),
+            Self::Declared(unit) => (0, unit),
         }
     }
 
-    pub fn show(self, value: f64) -> String {
+    pub fn show(&self, value: f64) -> String {
         let (places, suffix) = self.on_screen();
-        format!("{}{suffix}", text::shift_decimal(value, places))
+        let gap = if ["", "%", "°"].contains(&suffix) { "" } else { " " };
+        format!("{}{gap}{suffix}", text::shift_decimal(value, places))
     }
 }
 
@@ -89,20 +97,43 @@ static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     schema.to_value()
 });
 
-static TYPES: LazyLock<Vec<StepType>> =
-    LazyLock::new(|| SCHEMA["oneOf"].as_array().into_iter().flatten().map(read_type).collect());
+static BUILT_IN: LazyLock<Vec<Arc<StepType>>> =
+    LazyLock::new(|| built_in_schemas().map(|schema| Arc::new(read_type(schema))).collect());
 
-pub fn step_types() -> &'static [StepType] {
-    &TYPES
+fn built_in_schemas() -> impl Iterator<Item = &'static Value> {
+    SCHEMA["oneOf"].as_array().into_iter().flatten()
 }
 
-pub fn step_type(name: &str) -> Option<&'static StepType> {
-    TYPES.iter().find(|kind| kind.name == name)
+pub(super) fn built_in_type(name: &str) -> Option<&'static Arc<StepType>> {
+    BUILT_IN.iter().find(|kind| kind.name == name)
+}
+
+fn is_offered(kind: &StepType, cell: &Cell) -> bool {
+    cell.has_orchestrator || IN_EVERY_CELL.contains(&kind.name.as_str())
+}
+
+/// Those that this cell has, its own first.
+pub fn step_types(cell: &Cell) -> Vec<Arc<StepType>> {
+    let own = cell.declared.values().map(|declaration| Arc::new(declared::step_type_of(declaration)));
+    own.chain(BUILT_IN.iter().filter(|kind| is_offered(kind, cell)).cloned()).collect()
+}
+
+pub fn step_type(name: &str, cell: &Cell) -> Option<Arc<StepType>> {
+    let own = cell.declared.get(name).map(|declaration| Arc::new(declared::step_type_of(declaration)));
+    own.or_else(|| built_in_type(name).filter(|kind| is_offered(kind, cell)).cloned())
+}
+
+pub fn check_declared_names(cell: &Cell) -> Result<(), String> {
+    let taken = cell.declared.keys().find(|name| built_in_type(name).is_some());
+    taken.map_or(Ok(()), |name| Err(format!("[steps.{name}]: a built-in step has this name")))
 }
 
 /// The schema of one step, in the keywords that every model provider accepts.
-pub fn step_schema() -> Value {
-    let mut schema = schemars::json_schema!({ "anyOf": SCHEMA["oneOf"] });
+pub fn step_schema(cell: &Cell) -> Value {
+    let built_in = built_in_schemas().zip(BUILT_IN.iter()).filter(|(_, kind)| is_offered(kind, cell));
+    let own = cell.declared.values().map(|declaration| declared::schema_of(declaration));
+    let types: Vec<Value> = own.chain(built_in.map(|(schema, _)| schema.clone())).collect();
+    let mut schema = schemars::json_schema!({ "anyOf": types });
     RecursiveTransform(|schema: &mut Schema| {
         for keyword in ["x-kind", "title", "format"] {
             schema.remove(keyword);
@@ -136,6 +167,7 @@ fn read_type(schema: &Value) -> StepType {
         name: text_of(&schema["properties"]["task_type"]["const"]),
         title: text_of(&schema["title"]),
         description: text_of(&schema["description"]),
+        is_declared: false,
         fields: properties
             .filter(|(name, _)| *name != "task_type")
             .map(|(name, schema)| Field {

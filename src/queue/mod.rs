@@ -5,6 +5,7 @@
 
 mod approval;
 mod check;
+mod declared;
 mod describe;
 mod document;
 mod edit;
@@ -24,12 +25,13 @@ mod validate;
 mod value_list;
 
 pub use approval::{Approved, Approver, Consent, Goal};
+pub use declared::{Call, DeclaredStep};
 pub use describe::{Wording, describe_row, describe_task};
 pub use document::{Queue, RawStep, Row, RowId};
 pub use edit::{Edit, FieldChanges, set_fields};
 pub use estimate::Estimator;
 pub use expand::MAX_STEPS;
-pub use fields::{Field, FieldKind, StepType, Unit, step_schema, step_type, step_types};
+pub use fields::{Field, FieldKind, StepType, Unit, check_declared_names, step_schema, step_type, step_types};
 pub use finding::{Finding, Severity};
 pub use hand::{Grip, Hand};
 pub use plan::{Digest, Link, Plan, Scope, Target};

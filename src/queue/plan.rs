@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use sha2::{Digest as _, Sha256};
 
 use super::{
-    Edit, Estimator, Finding, Hand, MAX_STEPS, Motion, Queue, RawStep, RowId, Severity, Step, Task,
+    Call, Edit, Estimator, Finding, Hand, MAX_STEPS, Motion, Queue, RawStep, RowId, Severity, Step, Task,
     check::Checker,
     expand::{Expanded, Expander},
     finding::{Problem, Remedy},
@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     cell::{Cell, Poses},
-    project::Dispatch,
+    project::{Declaration, Dispatch},
 };
 
 /// Nobody reads more, and a repeat can raise the same few a hundred thousand times.
@@ -102,6 +102,8 @@ pub struct Plan {
     pub findings: Vec<Finding>,
     /// Absent when there are errors, or no steps.
     pub digest: Option<Digest>,
+    /// The declared types that it uses, each once.
+    pub declared: Vec<Arc<Declaration>>,
     final_hand: Hand,
 }
 
@@ -113,6 +115,9 @@ pub struct GoalJson<'a> {
     tasks: Vec<&'a RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     run_name: Option<&'a str>,
+    /// One for each declared step among the tasks. The orchestrator is sent none of those.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) calls: Vec<Call>,
 }
 
 struct Candidate {
@@ -166,7 +171,9 @@ impl Plan {
         let poses = checker.poses;
         time(&mut steps, &cell, &poses);
         let findings = findings.finish();
-        let mut plan = Self { queue, target, scope, steps, poses, findings, digest: None, final_hand: hand };
+        let is_used = |name: &String| steps.iter().any(|step| step.task.kind.name == *name);
+        let declared = cell.declared.values().filter(|it| is_used(&it.name)).cloned().collect();
+        let mut plan = Self { queue, target, scope, steps, poses, findings, declared, digest: None, final_hand: hand };
         plan.digest = (plan.count(Severity::Error) == 0 && !plan.steps.is_empty()).then(|| plan.hash());
         plan
     }
@@ -190,7 +197,13 @@ impl Plan {
             poses: used.map(|(name, values)| (name.as_str(), values.as_slice())).collect(),
             tasks: tasks().map(|task| &*task.json).collect(),
             run_name: self.queue.name.as_deref(),
+            calls: steps.clone().filter_map(|step| self.call(step, None)).collect(),
         }
+    }
+
+    /// If it is a declared step. `start` is the live joints, once it is being sent.
+    pub fn call(&self, step: usize, start: Option<&[f64]>) -> Option<Call> {
+        self.steps[step].task.step.declared()?.call(&self.target.cell, &self.poses, start).ok()
     }
 
     /// With `step` one past the last, the hand at the end.
@@ -200,6 +213,12 @@ impl Plan {
 
     pub fn start_tool(&self) -> &str {
         &self.hand_before(0).tool
+    }
+
+    /// To follow a description of the plan. Empty in a cell without tools.
+    pub fn starting_with(&self) -> String {
+        let has_tools = self.target.cell.has_orchestrator;
+        if has_tools { format!(", starting with the tool {}", self.start_tool()) } else { String::new() }
     }
 
     pub fn count(&self, severity: Severity) -> usize {
@@ -250,7 +269,7 @@ fn time(steps: &mut [PlannedStep], cell: &Cell, poses: &Poses) {
 
 /// Expands the queue and keeps the steps in scope. Returns the hand before the first of them too.
 fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut Findings) -> (Hand, Vec<Candidate>) {
-    let mut usual = Hand::with_tool(&queue.start_tool);
+    let mut usual = Hand::with_tool(queue.start_tool_in(cell));
     let Some(from) = scope.start_in(queue) else {
         findings.add(
             None,
@@ -269,7 +288,7 @@ fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut Findings) ->
             let message =
                 format!("The queue expands to more than {MAX_STEPS} steps, or as much data, which is the limit.");
             findings.add(Some(index), &mut vec![Problem::error("too-many-steps", message)]);
-            return (Hand::with_tool(&queue.start_tool), Vec::new());
+            return (Hand::with_tool(queue.start_tool_in(cell)), Vec::new());
         }
         let is_chosen = scope.only.as_ref().is_none_or(|only| only.contains(&row.id));
         if is_chosen && index >= from.0 {
@@ -288,7 +307,7 @@ fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut Findings) ->
         }
     }
     // Steps that are left out may not have happened, so nothing is assumed about what is held.
-    (Hand::with_tool(start.as_ref().map_or(&queue.start_tool, |hand| &hand.tool)), candidates)
+    (Hand::with_tool(start.as_ref().map_or(queue.start_tool_in(cell), |hand| &hand.tool)), candidates)
 }
 
 fn partial_run_risk(step: &Step, moved: usize, hand: &Hand, usual_tool: &str) -> Option<Problem> {

@@ -3,13 +3,13 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
-    Motion, MoveTo, Step, Task,
+    Motion, MoveTo, Plan, Step, Task,
     finding::Problem,
     reach::{Reach, reach},
 };
 use crate::{
     cell::{Arm, Cell, Poses},
-    motion::{Contact, contacts, frames, outside_limits},
+    motion::{Contact, contacts, frames, joint_line, outside_limits},
 };
 
 /// Each takes up to a millisecond, and the plan is made again on every edit.
@@ -18,7 +18,7 @@ const MAX_SOLVED_MOVES: usize = 2000;
 pub type Angles = Arc<[f64]>;
 type ToolStartAndStep<'a> = (&'a str, Option<Vec<u64>>, &'a str);
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct StepPreview {
     /// Joints that the step is known to pass through, in order.
     pub path: Vec<Angles>,
@@ -50,11 +50,16 @@ impl<'a> Previewer<'a> {
         let (arm, start) = (self.cell.arm(tool), self.at.take());
         let stays = match &task.step {
             Step::VisionMoveTo(step) => step.detect_only == Some(true) && task.poses.is_empty(),
+            Step::Declared(step) => step.target_name().is_none() && !step.declaration.moves_arm,
             step => step.runs_in_app() || matches!(step, Step::EndEffector(_) | Step::Pipettor(_)),
         };
         let preview = match (&task.step, &task.poses[..]) {
             _ if stays && start.is_none() => self.unknown.clone(),
             _ if stays => Arc::new(ending_at(arm, start)),
+            (Step::Declared(step), _) => match step.target_name().map(|pose| self.visit(tool, pose, true, poses)) {
+                Some(end) if step.is_straight() => self.joint_move(tool, task, start, end),
+                end => end.unwrap_or(self.unknown.clone()),
+            },
             (Step::MoveTo(step), []) => {
                 arm.map_or(self.unknown.clone(), |arm| self.solved_move(arm, tool, task, step, start))
             }
@@ -107,20 +112,60 @@ impl<'a> Previewer<'a> {
         if start.is_none() && !matches!(step.motion(), Some(Motion::Cartesian(_))) {
             return self.unknown.clone();
         }
-        let key =
-            (tool, start.as_ref().map(|joints| joints.iter().map(|angle| angle.to_bits()).collect()), task.json.get());
-        let (cell, solved) = (self.cell, self.moves.len());
+        let cell = self.cell;
+        self.once(tool, task, start.as_deref(), || {
+            solved_preview(cell, arm, reach(arm, step, start.as_deref(), &cell.poses))
+        })
+    }
+
+    /// `end` is the preview of the target alone, which is all that there is if the start is not known.
+    fn joint_move(
+        &mut self,
+        tool: &'a str,
+        task: &'a Task,
+        start: Option<Angles>,
+        end: Arc<StepPreview>,
+    ) -> Arc<StepPreview> {
+        let cell = self.cell;
+        let (Some(arm), Some(from), Some(to)) = (cell.arm(tool), start, &end.end) else { return end };
+        self.once(tool, task, Some(&from), || {
+            let mut preview = StepPreview { is_straight: true, ..StepPreview::clone(&end) };
+            joint_line(&from, to).for_each(|joints| preview.check(cell, arm, &joints, "On the way"));
+            preview
+        })
+    }
+
+    fn once(
+        &mut self,
+        tool: &'a str,
+        task: &'a Task,
+        start: Option<&[f64]>,
+        solve: impl FnOnce() -> StepPreview,
+    ) -> Arc<StepPreview> {
+        let key = (tool, start.map(|joints| joints.iter().map(|angle| angle.to_bits()).collect()), task.json.get());
+        let solved = self.moves.len();
         let solve = || match solved {
-            ..MAX_SOLVED_MOVES => solved_preview(cell, arm, reach(arm, step, start.as_deref(), &cell.poses)),
+            ..MAX_SOLVED_MOVES => solve(),
             MAX_SOLVED_MOVES => {
-                let message = format!(
-                    "Only the first {MAX_SOLVED_MOVES} different relative and Cartesian moves are checked for reach and collisions."
-                );
+                let message = format!("Only the first {MAX_SOLVED_MOVES} different moves are checked along their way.");
                 StepPreview { problems: vec![Problem::warning("unchecked", message)], ..StepPreview::default() }
             }
             _ => StepPreview::default(),
         };
         self.moves.entry(key).or_insert_with(|| Arc::new(solve())).clone()
+    }
+}
+
+impl Plan {
+    /// What a straight joint move from the live joints would touch, beyond what its approval was told of and what the
+    /// arm is touching already.
+    pub fn unapproved_contact(&self, step: usize, from: &[f64]) -> Option<Contact> {
+        let (cell, planned) = (&self.target.cell, &self.steps[step]);
+        let pose = planned.task.step.declared().filter(|step| step.is_straight())?.target_name()?;
+        let (arm, to) = (cell.arm(&planned.hand.tool)?, self.poses.get(pose)?);
+        let touched = |joints: &[f64]| contacts(arm, &frames(arm, joints), &cell.scene);
+        let known = [touched(from), planned.preview.contacts.clone()].concat();
+        joint_line(from, to).flat_map(|joints| touched(&joints)).find(|contact| !known.contains(contact))
     }
 }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::RawStep;
+use super::{DeclaredStep, RawStep};
 use crate::cell::{Direction, RackKind, Well};
 
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
@@ -62,11 +62,22 @@ pub enum Step {
     /// Run `tasks` several times: `count` times, or once for each value in `for_each`.
     #[schemars(title = "Repeat")]
     Repeat(Repeat),
+    #[serde(skip)]
+    Declared(DeclaredStep),
 }
 
 impl Step {
     pub fn runs_in_app(&self) -> bool {
         matches!(self, Self::Wait(_) | Self::Confirm(_))
+    }
+
+    pub fn declared(&self) -> Option<&DeclaredStep> {
+        if let Self::Declared(step) = self { Some(step) } else { None }
+    }
+
+    /// Whether the orchestrator runs it.
+    pub fn is_orchestrated(&self) -> bool {
+        !self.runs_in_app() && !matches!(self, Self::Declared(_) | Self::Repeat(_))
     }
 
     /// The cell's planner joins neighbours of these types into one motion that it will not interrupt.

@@ -7,11 +7,13 @@ use serde_json::{Value, value::RawValue};
 use sha2::{Digest, Sha256};
 
 use super::{
-    FieldKind, Motion, RawStep, Severity, Step, StepType,
+    DeclaredStep, Field, FieldKind, Motion, RawStep, Severity, Step, StepType,
+    fields::built_in_type,
     finding::Problem,
     step_type, step_types,
     validate::{self, is_blank},
 };
+use crate::{cell::Cell, project::Declaration};
 
 /// Fields that any step may carry for the operator's sake. They are never sent.
 pub const COMMENT: &str = "comment";
@@ -20,27 +22,62 @@ pub const DISABLED: &str = "disabled";
 #[derive(Debug)]
 pub struct Task {
     pub step: Step,
-    pub kind: &'static StepType,
+    pub kind: Arc<StepType>,
     pub json: Box<RawValue>,
     /// Of `json`. It is stored, so it must stay the same from release to release.
     pub(super) fingerprint: i64,
     /// The poses that the cell will look up, each with its field. Defaults count; leftovers do not.
-    pub poses: Vec<(&'static str, String)>,
+    pub poses: Vec<(String, String)>,
     pub(super) warnings: Vec<Problem>,
 }
 
+pub(super) type Parsed = Result<Arc<Task>, Vec<Problem>>;
+
+fn has_error(problems: &[Problem]) -> bool {
+    problems.iter().any(|problem| problem.severity == Severity::Error)
+}
+
 impl Task {
-    pub(super) fn parse(raw: &RawStep) -> Result<Arc<Self>, Vec<Problem>> {
-        let kind = kind_of(raw).map_err(|problem| vec![problem])?;
-        let (known, mut problems) = validate::fields(kind, raw);
-        let has_error = |problems: &[Problem]| problems.iter().any(|problem| problem.severity == Severity::Error);
+    /// As a step of this cell.
+    pub(super) fn parse(raw: &RawStep, cell: &Cell) -> Parsed {
+        let kind = kind_of(raw, cell).map_err(|problem| vec![problem])?;
+        match cell.declared.get(&kind.name) {
+            Some(declaration) => Self::declared(kind, declaration, raw),
+            None => Self::built_in(kind, raw),
+        }
+    }
+
+    /// None if it is not of a built-in type.
+    pub(super) fn parse_built_in(raw: &RawStep) -> Option<Parsed> {
+        Some(Self::built_in(built_in_type(raw.get("task_type")?.as_str()?)?.clone(), raw))
+    }
+
+    fn declared(kind: Arc<StepType>, declaration: &Arc<Declaration>, raw: &RawStep) -> Parsed {
+        // A default goes through the same reading as a value, so that the two give one digest.
+        let mut whole = raw.clone();
+        for field in kind.fields.iter().filter(|field| raw.get(&field.name).is_none_or(is_blank)) {
+            whole.extend(field.default.clone().map(|default| (field.name.clone(), default)));
+        }
+        let (known, problems) = validate::fields(&kind, &whole);
+        if has_error(&problems) {
+            return Err(problems);
+        }
+        let value = |field: &Field| (field.name.clone(), known.get(&field.name).cloned().unwrap_or("".into()));
+        let values: RawStep = kind.fields.iter().map(value).collect();
+        let sent = [("task_type".to_owned(), kind.name.clone().into())].into_iter().chain(values.clone()).collect();
+        let step = Step::Declared(DeclaredStep { declaration: declaration.clone(), values });
+        Ok(Self::new(step, kind, &sent, problems))
+    }
+
+    fn built_in(kind: Arc<StepType>, raw: &RawStep) -> Parsed {
+        let (known, mut problems) = validate::fields(&kind, raw);
         if has_error(&problems) {
             return Err(problems);
         }
         let malformed = |error: serde_json::Error| vec![Problem::error("wrong-type", error.to_string())];
         let step = Step::deserialize(&known).map_err(malformed)?;
         validate::combination(&step, &mut problems);
-        problems.extend(validate::blanks(kind, &step, raw));
+        problems.extend(validate::blanks(&kind, &step, raw));
         if has_error(&problems) {
             return Err(problems);
         }
@@ -61,10 +98,13 @@ impl Task {
             .collect();
         passed_through.sort_by(|a, b| a.0.cmp(&b.0));
         sent.extend(passed_through);
+        Ok(Self::new(step, kind, &sent, problems))
+    }
 
-        let json = serde_json::value::to_raw_value(&sent).map_err(malformed)?;
+    fn new(step: Step, kind: Arc<StepType>, sent: &RawStep, warnings: Vec<Problem>) -> Arc<Self> {
+        let json = serde_json::value::to_raw_value(sent).expect("plain data");
         let fingerprint = i64::from_le_bytes(*Sha256::digest(json.get()).first_chunk().expect("32 bytes"));
-        Ok(Arc::new(Self { poses: poses_used(kind, &step, &sent), step, kind, json, fingerprint, warnings: problems }))
+        Arc::new(Self { poses: poses_used(&kind, &step, sent), step, kind, json, fingerprint, warnings })
     }
 
     pub fn fields(&self) -> RawStep {
@@ -72,10 +112,11 @@ impl Task {
     }
 }
 
-fn kind_of(raw: &RawStep) -> Result<&'static StepType, Problem> {
+fn kind_of(raw: &RawStep, cell: &Cell) -> Result<Arc<StepType>, Problem> {
     match raw.get("task_type") {
-        Some(Value::String(name)) => step_type(name).ok_or_else(|| {
-            let known = step_types().iter().map(|kind| kind.name.as_str());
+        Some(Value::String(name)) => step_type(name, cell).ok_or_else(|| {
+            let types = step_types(cell);
+            let known = types.iter().map(|kind| kind.name.as_str());
             Problem::error("unknown-type", format!("There is no step type \"{name}\".")).suggesting_for(
                 "task_type",
                 name,
@@ -107,17 +148,18 @@ pub(super) fn is_read(step: &Step, field: &str) -> bool {
             _ => true,
         },
         Step::PickupVial(step) => field != "volume_pct" || step.pipettor_operation.is_some(),
+        Step::Declared(_) => true,
         _ => field != "release",
     }
 }
 
-fn poses_used(kind: &'static StepType, step: &Step, sent: &RawStep) -> Vec<(&'static str, String)> {
+fn poses_used(kind: &StepType, step: &Step, sent: &RawStep) -> Vec<(String, String)> {
     let mut poses = Vec::new();
     for field in kind.fields.iter().filter(|field| matches!(field.kind, FieldKind::Pose | FieldKind::Poses)) {
         let value = sent.get(&field.name).filter(|value| !is_blank(value)).or(field.default.as_ref());
         let Some(value) = value.filter(|_| is_read(step, &field.name)) else { continue };
         let names = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        poses.extend(names.iter().filter_map(Value::as_str).map(|name| (field.name.as_str(), name.to_owned())));
+        poses.extend(names.iter().filter_map(Value::as_str).map(|name| (field.name.clone(), name.to_owned())));
     }
     poses
 }

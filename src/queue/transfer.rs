@@ -91,7 +91,7 @@ impl Plan {
         if whole.digest.is_none() {
             return Err("A queue with errors or without steps cannot be exported.".into());
         }
-        if let Some(step) = whole.steps.iter().position(|step| step.task.step.runs_in_app()) {
+        if let Some(step) = whole.steps.iter().position(|step| !step.task.step.is_orchestrated()) {
             let (number, kind) = (whole.number(step), &whole.steps[step].task.kind.name);
             return Err(format!(
                 "The site's format has no {kind}. Remove or disable step {number} to export the queue."

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Colour, Field, FieldKind, Metres, Motion, MoveTo, Pipetting, RawStep, Repeat, Step, StepType, Unit, Vision,
-    WellChoice,
+    Colour, Field, FieldKind, Metres, Motion, MoveTo, Pipetting, RawStep, Repeat, Severity, Step, StepType, Unit,
+    Vision, WellChoice,
     finding::{Problem, Remedy},
     task::{COMMENT, DISABLED, is_read},
 };
@@ -54,9 +54,14 @@ pub fn blanks<'a>(kind: &'a StepType, step: &'a Step, raw: &'a RawStep) -> impl 
 
 fn unknown_field(kind: &StepType, raw: &RawStep, name: &str) -> Problem {
     let mut problem = Problem::warning("unknown-field", format!("{} has no field \"{name}\".", kind.name));
+    if kind.is_declared {
+        // It would be dropped, and a default sent in its place.
+        problem.severity = Severity::Error;
+    }
     let known = kind.fields.iter().map(|field| field.name.as_str()).chain([COMMENT, DISABLED]);
     let Some(meant) = text::closest(name, known.filter(|known| !raw.contains_key(*known))) else {
-        let is_sent = !["pickup_tip", "pickup_vial", "repeat", "wait", "confirm"].contains(&kind.name.as_str());
+        let is_sent = !kind.is_declared
+            && !["pickup_tip", "pickup_vial", "repeat", "wait", "confirm"].contains(&kind.name.as_str());
         problem.message += if is_sent { " It is sent as it is." } else { " It has no effect." };
         return problem.with_value("Remove it", name, Value::Null);
     };
@@ -78,7 +83,7 @@ fn read(field: &Field, value: &Value) -> Result<Value, Problem> {
     let all = |test: fn(&Value) -> bool| value.as_array().is_some_and(|items| items.iter().all(test));
     let (fits, expected) = match &field.kind {
         FieldKind::Integer { min, max } => return number(name, value, (*min, *max), None).map(|n| json!(n as i64)),
-        FieldKind::Number { min, max, unit } => return number(name, value, (*min, *max), Some(*unit)).map(Value::from),
+        FieldKind::Number { min, max, unit } => return number(name, value, (*min, *max), Some(unit)).map(Value::from),
         FieldKind::Choice(choices) => return choice(name, value, choices).map(|()| value.clone()),
         FieldKind::Text | FieldKind::Well => (value.is_string(), "text"),
         FieldKind::Pose | FieldKind::Tool | FieldKind::ToolState => (value.is_string(), "a name"),
@@ -95,7 +100,7 @@ fn read(field: &Field, value: &Value) -> Result<Value, Problem> {
     if fits { Ok(value.clone()) } else { Err(wrong_type(name, expected, value)) }
 }
 
-fn number(name: &str, value: &Value, (min, max): (f64, f64), unit: Option<Unit>) -> Result<f64, Problem> {
+fn number(name: &str, value: &Value, (min, max): (f64, f64), unit: Option<&Unit>) -> Result<f64, Problem> {
     let Some(number) = value.as_f64().filter(|number| unit.is_some() || number.fract() == 0.0) else {
         let problem = wrong_type(name, if unit.is_some() { "a number" } else { "a whole number" }, value);
         return Err(match value.as_str().and_then(|text| text.trim().parse::<serde_json::Number>().ok()) {
@@ -107,6 +112,7 @@ fn number(name: &str, value: &Value, (min, max): (f64, f64), unit: Option<Unit>)
         return Ok(number);
     }
     let meaning = match unit {
+        Some(Unit::Declared(unit)) if !unit.is_empty() => &format!(" ({unit})"),
         Some(Unit::Metres) => " (metres)",
         Some(Unit::Fraction) => " (a fraction)",
         Some(Unit::Seconds) => " (seconds)",

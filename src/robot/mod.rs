@@ -6,11 +6,16 @@
 mod ros;
 mod sim;
 
-use std::{sync::Arc, time::Instant};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 pub use sim::Simulator;
 
-use crate::{cell::Cell, image::Image, project::RosNames, queue::Goal};
+use crate::{
+    cell::Cell,
+    image::Image,
+    project::{Declaration, RosNames},
+    queue::Goal,
+};
 
 /// Dropping a robot lets its pending cancel requests leave, then joins its threads.
 pub trait Robot: Send {
@@ -40,6 +45,8 @@ pub enum Request {
 #[derive(Debug, Clone)]
 pub enum RobotEvent {
     Link(LinkState),
+    /// The state of each declared step's action or service, by its name.
+    Servers(BTreeMap<String, LinkState>),
     /// What the cell believes is fitted; none when it does not know.
     Tool(Option<String>),
     /// The server has a goal without a result, which may be ours.
@@ -122,6 +129,24 @@ pub struct GoalResult {
     pub completed_steps: i32,
     pub detected_position: Vec<Option<f64>>,
     pub detected_orientation: Vec<Option<f64>>,
+    /// Of a declared step, as it came.
+    #[serde(skip)]
+    pub reply: Option<serde_json::Value>,
+}
+
+impl GoalResult {
+    pub fn of_call(declaration: &Declaration, status: GoalStatus, reply: serde_json::Value) -> Self {
+        let success = status == GoalStatus::Succeeded && declaration.is_success(&reply);
+        let reason =
+            declaration.error_field.as_ref().and_then(|field| reply[field].as_str()).filter(|it| !it.is_empty());
+        let reason = reason.map_or_else(|| format!("it replied {reply}"), str::to_owned);
+        let error_message = match status {
+            GoalStatus::Aborted => format!("{} aborted the goal: {reason}", declaration.server()),
+            GoalStatus::Succeeded if !success => format!("{} did not succeed: {reason}", declaration.server()),
+            _ => String::new(),
+        };
+        Self { status, success, error_message, completed_steps: success.into(), reply: Some(reply), ..Self::default() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -144,7 +169,7 @@ pub fn connect_ros(_: &Cell, _: &RosNames, _: Events) -> Result<Box<dyn Robot>, 
 }
 
 pub const ROS_NOT_BUILT: &str = "this build has no ROS 2 support. Source ROS 2 and the workspace that holds \
-    beambot_interfaces, then build with: cargo build --release --features ros";
+    the cell's interfaces, then build with: cargo build --release --features ros";
 
 pub fn ros_domain() -> String {
     std::env::var("ROS_DOMAIN_ID").ok().filter(|id| !id.is_empty()).unwrap_or_else(|| "0".into())

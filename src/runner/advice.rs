@@ -39,6 +39,8 @@ pub fn advice(error: &str) -> Option<&'static str> {
 pub const CANCEL_REFUSED: &str =
     "The cell did not accept the cancel, and may finish all that it has been sent. To stop it sooner, use the pendant.";
 
+pub const SERVICE_RUNS_ON: &str = "This step is a service, which cannot be cancelled. Nothing follows it.";
+
 pub fn request_refused(why: &str) -> String {
     format!("The cell refused to pause or resume: {why}. It cannot be held before the end of what it has been sent.")
 }

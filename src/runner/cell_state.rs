@@ -1,10 +1,18 @@
 //! What the cell last said about itself, and whether that lets a goal go out.
 
-use crate::robot::{Joints, LinkState, RobotEvent, Shot, SimulatedState};
+use std::collections::BTreeMap;
+
+use crate::{
+    project::Declaration,
+    queue::Plan,
+    robot::{Joints, LinkState, RobotEvent, Shot, SimulatedState},
+};
 
 #[derive(Debug, Clone, Default)]
 pub struct CellState {
     pub link: LinkState,
+    /// Of declared steps, by the action's or service's name.
+    pub servers: BTreeMap<String, LinkState>,
     pub reported_tool: Option<String>,
     /// The operator's word. The cell only remembers what it was last told, so this wins until it says something new.
     pub declared_tool: Option<String>,
@@ -12,6 +20,8 @@ pub struct CellState {
     pub tool_in_doubt: bool,
     /// A goal was given up before the cell accepted or rejected it, so it could still start.
     pub goal_unanswered: bool,
+    /// The declared server that it went to, if not to the orchestrator.
+    pub(super) unanswered_by: Option<String>,
     pub busy: bool,
     pub holding: bool,
     pub joints: Option<Joints>,
@@ -35,6 +45,8 @@ pub enum Refusal {
     Busy,
     #[error("The cell has not answered the last goal, and could still start it. Wait, or restart the cell's server.")]
     Unanswered,
+    #[error("The arm's joints are not live, so a move from where it is cannot be timed or checked.")]
+    NoJoints,
     #[error("The fitted tool is {fitted}, but the queue expects {expected}.")]
     WrongTool { fitted: String, expected: String },
     #[error("The cell does not know which tool is fitted. Approve again, confirming that it is {expected}.")]
@@ -54,9 +66,9 @@ impl CellState {
         match event {
             RobotEvent::Link(link) => {
                 self.holding &= matches!(link, LinkState::Ready | LinkState::Duplicate(_));
-                self.goal_unanswered &= !matches!(link, LinkState::Absent(_));
                 self.link = link;
             }
+            RobotEvent::Servers(servers) => self.servers = servers,
             RobotEvent::Tool(tool) => {
                 self.declared_tool.take_if(|_| tool != self.reported_tool);
                 self.reported_tool = tool;
@@ -69,22 +81,36 @@ impl CellState {
             RobotEvent::CameraFailed(why) => self.camera_trouble = Some(why),
             RobotEvent::Described(_) | RobotEvent::Goal(..) | RobotEvent::ServiceFailed(_) => {}
         }
+        self.goal_unanswered &= !matches!(self.server(self.unanswered_by.as_deref()), LinkState::Absent(_));
+    }
+
+    /// A declared one, or else the orchestrator. The simulator serves them all.
+    pub(super) fn server(&self, name: Option<&str>) -> &LinkState {
+        let declared = name.and_then(|name| self.servers.get(name));
+        declared.filter(|_| !matches!(self.link, LinkState::Lost(_))).unwrap_or(&self.link)
+    }
+
+    pub fn live_joints(&self) -> Option<&[f64]> {
+        self.joints.as_ref().filter(|joints| joints.stale_since.is_none()).map(|joints| &joints.degrees[..])
     }
 
     pub(super) fn is_free(&self) -> Result<(), Refusal> {
-        match &self.link {
-            LinkState::Connecting => Err(Refusal::Connecting),
-            LinkState::Absent(why) | LinkState::Duplicate(why) | LinkState::Lost(why) => {
-                Err(Refusal::NoLink(why.clone()))
-            }
-            LinkState::Ready if self.busy => Err(Refusal::Busy),
-            LinkState::Ready if self.goal_unanswered => Err(Refusal::Unanswered),
-            LinkState::Ready => Ok(()),
+        is_ready(&self.link)?;
+        match (self.busy, self.goal_unanswered) {
+            (true, _) => Err(Refusal::Busy),
+            (_, true) => Err(Refusal::Unanswered),
+            _ => Ok(()),
         }
     }
 
-    /// `vouched` is whether the operator's confirmation stands in for a cell that does not know its tool.
-    pub fn admits(&self, expected: &str, vouched: bool) -> Result<(), Refusal> {
+    /// Whether a run could start. `vouched` is whether the operator's confirmation stands in for a cell that does not
+    /// know its tool.
+    pub fn admits(&self, plan: &Plan, vouched: bool) -> Result<(), Refusal> {
+        self.admits_tool(plan.start_tool(), vouched)?;
+        plan.declared.iter().try_for_each(|declaration| self.serves(declaration))
+    }
+
+    pub(super) fn admits_tool(&self, expected: &str, vouched: bool) -> Result<(), Refusal> {
         self.is_free()?;
         match self.tool() {
             Some(fitted) if fitted != expected => {
@@ -93,5 +119,18 @@ impl CellState {
             _ if self.needs_tool_confirmed() && !vouched => Err(Refusal::UnknownTool { expected: expected.to_owned() }),
             _ => Ok(()),
         }
+    }
+
+    pub(super) fn serves(&self, declaration: &Declaration) -> Result<(), Refusal> {
+        is_ready(self.server(Some(declaration.server())))?;
+        if declaration.needs_joints() && self.live_joints().is_none() { Err(Refusal::NoJoints) } else { Ok(()) }
+    }
+}
+
+fn is_ready(server: &LinkState) -> Result<(), Refusal> {
+    match server {
+        LinkState::Ready => Ok(()),
+        LinkState::Connecting => Err(Refusal::Connecting),
+        LinkState::Absent(why) | LinkState::Duplicate(why) | LinkState::Lost(why) => Err(Refusal::NoLink(why.clone())),
     }
 }

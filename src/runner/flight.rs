@@ -11,21 +11,42 @@ use super::{
     run::{Phase, Run},
 };
 use crate::{
+    project::Declaration,
+    queue::Call,
     robot::{GoalEvent, GoalId, GoalResult, GoalStatus, LinkState, Request},
     store::{Entry, Outcome, StepState},
 };
 
-/// The only timeout. Once accepted, a step may be silent for minutes.
+/// The only timeout of a built-in step. Once accepted, it may be silent for minutes.
 const ACCEPT_TIMEOUT: Duration = Duration::from_secs(5);
+/// For the result of a goal that was cancelled for its timeout.
+const OVERDUE_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub(super) struct Flight {
     pub id: GoalId,
     steps: Range<usize>,
     /// None once accepted.
-    pub accept_by: Option<Instant>,
+    accept_by: Option<Instant>,
+    /// Of a declared step, with the time by which it must end.
+    declared: Option<(Arc<Declaration>, Instant)>,
+    is_overdue: bool,
     held_since: Option<Instant>,
     pause_sent: bool,
+}
+
+impl Flight {
+    pub fn is_service(&self) -> bool {
+        self.declared.as_ref().is_some_and(|(declaration, _)| declaration.is_service())
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.accept_by.or(self.declared.as_ref().map(|(_, due)| *due))
+    }
+
+    fn server(&self) -> Option<&str> {
+        self.declared.as_ref().map(|(declaration, _)| declaration.server())
+    }
 }
 
 impl Run {
@@ -33,14 +54,43 @@ impl Run {
         if let Phase::InFlight(flight) = &self.phase { Some(flight.clone()) } else { None }
     }
 
-    pub(super) fn take_off(&mut self, id: GoalId, steps: Range<usize>, shared: &mut Shared, now: Instant) {
+    pub(super) fn take_off(
+        &mut self,
+        id: GoalId,
+        steps: Range<usize>,
+        call: Option<Call>,
+        shared: &mut Shared,
+        now: Instant,
+    ) {
         self.begin_steps(self.fused_group(steps.clone()), shared, now);
+        let slowness = shared.clock_speed.min(1.0);
+        let declared = call.map(|call| (call.declaration.clone(), now + call.timeout().div_f64(slowness)));
+        let mut flight =
+            Flight { id, steps, accept_by: None, declared, is_overdue: false, held_since: None, pause_sent: false };
+        match flight.is_service() {
+            true => self.progress.activity = Activity::Moving,
+            false => flight.accept_by = Some(now + ACCEPT_TIMEOUT),
+        }
+        self.phase = Phase::InFlight(flight);
+    }
+
+    pub(super) fn flight_is_late(&mut self, shared: &mut Shared, now: Instant) {
+        let Some(flight) = self.flight() else { return };
+        let Some((declaration, _)) = flight.declared.clone().filter(|_| flight.accept_by.is_none()) else {
+            return self.give_up("The cell did not say whether it accepted the goal.", shared, now);
+        };
+        let late =
+            format!("{} did not finish within its timeout of {} s.", declaration.server(), declaration.timeout_seconds);
+        if flight.is_service() || flight.is_overdue {
+            return self.give_up(&late, shared, now);
+        }
+        shared.ask(Request::Cancel(flight.id));
+        self.progress.trouble = Some(format!("{late} It is being cancelled."));
+        self.halted = Some(late);
         self.phase = Phase::InFlight(Flight {
-            id,
-            steps,
-            accept_by: Some(now + ACCEPT_TIMEOUT),
-            held_since: None,
-            pause_sent: false,
+            declared: Some((declaration, now + OVERDUE_TIMEOUT)),
+            is_overdue: true,
+            ..flight
         });
     }
 
@@ -95,6 +145,7 @@ impl Run {
                 return self.advance(shared, now);
             }
             GoalStatus::Succeeded | GoalStatus::Aborted => (Outcome::Failed, StepState::Failed, steps.len() - 1),
+            GoalStatus::Canceled if flight.is_overdue => (Outcome::Failed, StepState::Failed, 0),
             GoalStatus::Canceled => (Outcome::Stopped, StepState::Stopped, steps.len()),
             GoalStatus::Unknown => {
                 return self.give_up("The cell's result does not say how the goal ended.", shared, now);
@@ -111,6 +162,7 @@ impl Run {
         }
         let error = match outcome {
             Outcome::Stopped => (!self.progress.stopping).then(|| "Someone else cancelled the goal.".to_owned()),
+            _ if flight.is_overdue => self.halted.take(),
             _ if result.error_message.is_empty() => Some("The cell reported a failure, with no reason.".to_owned()),
             _ => Some(result.error_message),
         };
@@ -123,12 +175,15 @@ impl Run {
         shared.ask(Request::Cancel(flight.id));
         if flight.accept_by.is_some() {
             shared.ask(Request::CancelAll);
-            shared.cell.goal_unanswered = !matches!(shared.cell.link, LinkState::Absent(_));
+            shared.cell.goal_unanswered = !matches!(shared.cell.server(flight.server()), LinkState::Absent(_));
+            shared.cell.unanswered_by = flight.server().map(str::to_owned);
         }
         shared.abandoned.push((flight.id, self.progress.id, flight.steps.start));
         self.progress.current = self.progress.completed..flight.steps.end;
         self.close_steps(self.progress.current.clone(), StepState::Unknown, shared, now);
-        self.end(Outcome::Unknown, Some(format!("{why} The arm may still be moving.")), shared, now);
+        let risk =
+            if flight.declared.is_some() { "The step may still be under way." } else { "The arm may still be moving." };
+        self.end(Outcome::Unknown, Some(format!("{why} {risk}")), shared, now);
     }
 
     pub(super) fn pause_in_flight(&mut self, shared: &mut Shared) {
@@ -156,7 +211,7 @@ impl Run {
 
     pub(super) fn cell_changed_in_flight(&mut self, shared: &mut Shared, now: Instant) {
         let Some(flight) = self.flight() else { return };
-        if let LinkState::Absent(why) | LinkState::Lost(why) = shared.cell.link.clone() {
+        if let LinkState::Absent(why) | LinkState::Lost(why) = shared.cell.server(flight.server()).clone() {
             return self.give_up(&why, shared, now);
         }
         match (shared.cell.holding, flight.held_since) {
@@ -193,5 +248,6 @@ pub(super) fn result_entry(first_step: usize, result: &GoalResult) -> Entry {
         completed_steps: result.completed_steps,
         detected_position: result.detected_position.clone(),
         detected_orientation: result.detected_orientation.clone(),
+        reply: result.reply.clone(),
     }
 }

@@ -99,7 +99,7 @@ impl Runner {
             return Err(Refusal::Running);
         }
         let approved = approval.as_ref().ok_or(Refusal::NotApproved)?;
-        self.shared.cell.admits(approved.plan().start_tool(), approved.consent().tool_confirmed)?;
+        self.shared.cell.admits(approved.plan(), approved.consent().tool_confirmed)?;
         self.shared.cell.tool_in_doubt = false;
         let id = self.next_run;
         self.next_run += 1;

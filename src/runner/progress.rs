@@ -101,7 +101,7 @@ impl Progress {
     }
 
     /// The tool and what it holds, as far as the cell and the completed steps tell.
-    pub fn wrist(&self, cell: &CellState) -> String {
+    pub fn wrist(&self, cell: &CellState) -> Option<String> {
         let tool = match cell.tool() {
             Some(tool) if cell.tool_in_doubt => {
                 format!("not certain, since a tool change broke off; the cell last said {tool}")
@@ -117,6 +117,6 @@ impl Progress {
             None if self.broke_off_mid_step() && before != after => format!("either {before} or {after}"),
             None => before.into(),
         };
-        format!("Fitted tool: {tool}. Holding: {held}.")
+        self.plan.target.cell.has_orchestrator.then(|| format!("Fitted tool: {tool}. Holding: {held}."))
     }
 }

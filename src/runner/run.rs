@@ -6,16 +6,19 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Activity, Ending, Output, Progress, Refusal, Shared, StepProgress, flight::Flight};
+use super::{
+    Activity, Ending, Output, Progress, Refusal, Shared, StepProgress, advice::SERVICE_RUNS_ON, flight::Flight,
+};
 use crate::{
+    motion::Contact,
     project::Dispatch,
     queue::{Approved, Goal, Step},
     robot::{GoalId, Request, Shot},
     store::{Entry, NewRun, Origin, Outcome, RunId, StepState, Write},
 };
 
-/// The tool topic can arrive just after the result of the tool change.
-const TOOL_GRACE: Duration = Duration::from_secs(2);
+/// The tool topic can arrive just after the result of the tool change, and joint states can pause.
+const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Run {
     approved: Approved,
@@ -26,11 +29,11 @@ pub struct Run {
     /// We asked the cell to pause and it has not held yet. It keeps such a request for its next goal.
     pub(super) pause_armed: bool,
     /// Why nothing may follow the goal in flight.
-    halted: Option<String>,
+    pub(super) halted: Option<String>,
 }
 
 pub(super) enum Phase {
-    AwaitingTool { until: Instant },
+    AwaitingCell { until: Instant },
     Recording { id: GoalId, goal: Goal, steps: Range<usize> },
     InFlight(Flight),
     Waiting { until: Instant },
@@ -122,23 +125,33 @@ impl Run {
                 self.begin_steps(next..next + 1, shared, now);
                 self.enter(Phase::Asking);
             }
-            _ if self.admitted(shared).is_ok() => self.record_goal(shared),
-            _ => self.enter(Phase::AwaitingTool { until: now + TOOL_GRACE }),
+            _ if self.admitted(shared).is_ok() => self.record_goal(shared, now),
+            _ => self.enter(Phase::AwaitingCell { until: now + GRACE }),
         }
     }
 
     fn admitted(&self, shared: &Shared) -> Result<(), Refusal> {
-        shared.cell.admits(&self.progress.plan.hand_before(self.progress.completed).tool, self.vouched)
+        let step = &self.progress.plan.steps[self.progress.completed];
+        shared.cell.admits_tool(&step.hand.tool, self.vouched)?;
+        step.task.step.declared().map_or(Ok(()), |step| shared.cell.serves(&step.declaration))
     }
 
-    fn record_goal(&mut self, shared: &mut Shared) {
+    fn record_goal(&mut self, shared: &mut Shared, now: Instant) {
         let (plan, first) = (&self.progress.plan, self.progress.completed);
+        let joints = shared.cell.live_joints();
+        if let Some(Contact { link, obstacle }) = joints.and_then(|joints| plan.unapproved_contact(first, joints)) {
+            let why =
+                format!("From where the arm is, {link} would touch {obstacle} on the way. Nothing more was sent.");
+            return self.end(Outcome::Failed, Some(why), shared, now);
+        }
         let count = match plan.target.dispatch {
             Dispatch::Step => 1,
-            Dispatch::Batch => plan.steps[first..].iter().take_while(|step| !step.task.step.runs_in_app()).count(),
+            Dispatch::Batch => {
+                plan.steps[first..].iter().take_while(|step| step.task.step.is_orchestrated()).count().max(1)
+            }
         };
         let steps = first..first + count;
-        let goal = self.approved.goal(steps.clone());
+        let goal = self.approved.goal(steps.clone(), joints);
         shared.goals_made += 1;
         let id = GoalId(shared.goals_made);
         let json = serde_json::from_str(goal.json()).expect("a goal is JSON");
@@ -159,14 +172,18 @@ impl Run {
             self.record(shared, Entry::NotSent { step: steps.start + 1 });
             return self.advance(shared, now);
         }
+        let call = goal.call().cloned();
         shared.ask(Request::Send(id, goal));
-        self.take_off(id, steps, shared, now);
+        self.take_off(id, steps, call, shared, now);
     }
 
     pub(super) fn stop(&mut self, shared: &mut Shared, now: Instant) {
         // The cancel goes first: it must not wait for anything. Pressing Stop again repeats it.
         if let Phase::InFlight(flight) = &self.phase {
             shared.ask(Request::Cancel(flight.id));
+            if flight.is_service() {
+                self.progress.trouble = Some(SERVICE_RUNS_ON.into());
+            }
         }
         self.progress.stopping = true;
         self.record(shared, Entry::StopRequested);
@@ -236,15 +253,15 @@ impl Run {
             (Phase::InFlight(_), _) => self.cell_changed_in_flight(shared, now),
             // After another client's goal or a restart, the arm is not where the next step expects it.
             (_, Err(refusal)) => self.halt(not_sent(refusal), shared, now),
-            (Phase::AwaitingTool { .. }, _) if self.admitted(shared).is_ok() => self.advance(shared, now),
+            (Phase::AwaitingCell { .. }, _) if self.admitted(shared).is_ok() => self.advance(shared, now),
             _ => {}
         }
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {
         match &self.phase {
-            Phase::AwaitingTool { until } | Phase::Waiting { until } => Some(*until),
-            Phase::InFlight(flight) => flight.accept_by,
+            Phase::AwaitingCell { until } | Phase::Waiting { until } => Some(*until),
+            Phase::InFlight(flight) => flight.deadline(),
             _ => None,
         }
     }
@@ -252,7 +269,7 @@ impl Run {
     pub(super) fn time_is_up(&mut self, shared: &mut Shared, now: Instant) {
         match self.phase {
             Phase::Waiting { .. } => self.finish_own_step(shared, now),
-            Phase::InFlight(_) => self.give_up("The cell did not say whether it accepted the goal.", shared, now),
+            Phase::InFlight(_) => self.flight_is_late(shared, now),
             _ => match self.admitted(shared) {
                 Ok(()) => self.advance(shared, now),
                 Err(refusal) => self.halt(not_sent(refusal), shared, now),

@@ -84,6 +84,9 @@ pub enum Entry {
         completed_steps: i32,
         detected_position: Vec<Option<f64>>,
         detected_orientation: Vec<Option<f64>>,
+        /// Of a declared step.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reply: Option<Value>,
     },
     StepStarted {
         step: usize,

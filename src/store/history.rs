@@ -48,6 +48,8 @@ pub struct StepRecord {
     pub detected_orientation: Vec<Option<f64>>,
     /// The exact goal, on the first step that it held.
     pub goal: Option<Value>,
+    /// Of a declared step.
+    pub reply: Option<Value>,
     /// If a picture was kept with it, how old that was.
     pub image_age_seconds: Option<f64>,
 }
@@ -230,7 +232,7 @@ fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> Vec<StepRec
                     step.image_age_seconds = Some(*age_seconds);
                 }
             }
-            Entry::Result { step, error, completed_steps, detected_position, detected_orientation, .. } => {
+            Entry::Result { step, error, completed_steps, detected_position, detected_orientation, reply, .. } => {
                 let first = from(step);
                 let tasks = steps
                     .get(first)
@@ -241,6 +243,7 @@ fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> Vec<StepRec
                 let looked =
                     tasks.iter().take(if error.is_empty() { tasks.len() } else { reached }).rposition(uses_camera);
                 if let Some(step) = steps.get_mut(first + reached) {
+                    step.reply.clone_from(reply);
                     step.error = Some(error.clone()).filter(|error| !error.is_empty());
                 }
                 if let Some(step) = steps.get_mut(first + looked.unwrap_or(reached)) {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    cell::Poses,
+    cell::{Cell, Poses},
     files,
     queue::{MAX_STEPS, RawStep, step_schema},
 };
@@ -140,10 +140,12 @@ impl LocalTool {
         }
     }
 
-    pub(super) fn schema(self) -> Value {
+    pub(super) fn schema(self, cell: &Cell) -> Value {
         let (text, texts) = (json!({"type": "string"}), json!({"type": "array", "items": {"type": "string"}}));
         let (properties, required): (Value, &[&str]) = match self {
-            Self::ProposeTasks | Self::CheckDraft => (proposal_properties(self == Self::ProposeTasks), &["tasks"]),
+            Self::ProposeTasks | Self::CheckDraft => {
+                (proposal_properties(self == Self::ProposeTasks, cell), &["tasks"])
+            }
             Self::ReadSavedQueue | Self::LoadSkill => (json!({"name": text}), &["name"]),
             Self::AskUser => (json!({"question": text, "choices": texts}), &["question"]),
             Self::SearchHistory => (json!({"text": text, "run": {"type": "integer"}}), &[]),
@@ -154,9 +156,9 @@ impl LocalTool {
     }
 }
 
-fn proposal_properties(can_append: bool) -> Value {
+fn proposal_properties(can_append: bool, cell: &Cell) -> Value {
     let mut properties = json!({
-        "tasks": {"type": "array", "items": step_schema()},
+        "tasks": {"type": "array", "items": step_schema(cell)},
         "start_gripper": {
             "type": "string",
             "description": "The tool that is fitted before the first step. Left out, the one fitted now.",

@@ -1,12 +1,13 @@
 //! Every tool that exists right now, whether or not the gate lets it through.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::{Group, LocalGroup, LocalTool, McpEvent};
+use crate::cell::Cell;
 
 /// The longest tool name that every provider accepts.
 const MAX_NAME: usize = 64;
@@ -75,18 +76,16 @@ pub struct Registry {
 }
 
 impl Registry {
-    pub fn new(servers: impl IntoIterator<Item = String>) -> Self {
-        static LOCAL: LazyLock<Vec<Arc<Tool>>> = LazyLock::new(|| {
-            let describe = |tool: LocalTool| Tool {
-                offered_as: tool.name().into(),
-                name: tool.name().into(),
-                description: tool.description().into(),
-                schema: tool.schema(),
-                source: Source::Local(tool),
-            };
-            LocalTool::ALL.map(describe).map(Arc::new).into()
-        });
-        Self { servers: servers.into_iter().map(|key| (key, ServerStatus::Stopped)).collect(), tools: LOCAL.clone() }
+    pub fn new(servers: impl IntoIterator<Item = String>, cell: &Cell) -> Self {
+        let describe = |tool: LocalTool| Tool {
+            offered_as: tool.name().into(),
+            name: tool.name().into(),
+            description: tool.description().into(),
+            schema: tool.schema(cell),
+            source: Source::Local(tool),
+        };
+        let servers = servers.into_iter().map(|key| (key, ServerStatus::Stopped)).collect();
+        Self { servers, tools: LocalTool::ALL.map(describe).map(Arc::new).into() }
     }
 
     pub fn groups(&self) -> impl Iterator<Item = Group> {

@@ -107,12 +107,23 @@ pub fn status_bar(ui: &mut Ui, view: &View) {
             ui.painter().circle_filled(dot.center(), 4.5, colour);
             let link = muted(ui, link);
             why.into_iter().for_each(|why| _ = link.clone().on_hover_text(why));
-            let (joints, is_fresh) = joints_status(ui, &view.state);
-            let joints = ui.label(small(format!("· {joints}"), if is_fresh { colours.muted } else { colours.warning }));
-            if !is_fresh {
-                joints.on_hover_text(ros_whereabouts());
+            let unready = cell.servers.iter().filter(|(_, server)| **server != LinkState::Ready);
+            let unready: Vec<_> = unready.map(|(name, _)| name).collect();
+            if !unready.is_empty() && cell.link == LinkState::Ready {
+                let words = format!("· {} not ready", text::count(unready.len(), "server"));
+                ui.label(small(words, colours.warning)).on_hover_text(text::list(unready));
             }
-            muted(ui, format!("· Tool: {}", cell.tool().unwrap_or("unknown")));
+            if !view.state.plan.target.cell.joints.is_empty() {
+                let (joints, is_fresh) = joints_status(ui, &view.state);
+                let joints =
+                    ui.label(small(format!("· {joints}"), if is_fresh { colours.muted } else { colours.warning }));
+                if !is_fresh {
+                    joints.on_hover_text(ros_whereabouts());
+                }
+            }
+            if view.state.plan.target.cell.has_orchestrator {
+                muted(ui, format!("· Tool: {}", cell.tool().unwrap_or("unknown")));
+            }
             from_right(ui, |ui| {
                 ui.add(Label::new(small("Stop is a software request, not an emergency stop", colours.muted)).truncate())
             });

@@ -34,7 +34,8 @@ impl View {
             move || files::read_with(&path, Queue::parse),
             |view, queue| {
                 let plan = view.state.plan.of(view.state.plan.queue.clone());
-                let (fitted, expected) = (&*plan.hand_before(plan.steps.len()).tool, &queue.start_tool);
+                let (fitted, expected) =
+                    (&*plan.hand_before(plan.steps.len()).tool, queue.start_tool_in(&plan.target.cell));
                 let differs = !plan.steps.is_empty() && fitted != expected;
                 view.message = differs.then(|| {
                     Err(format!("The appended steps were written for {expected}, but {fitted} is fitted there."))

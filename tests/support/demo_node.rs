@@ -35,12 +35,16 @@ impl DemoNode {
     }
 
     pub fn start_on(domain: u32, options: &[&str]) -> Self {
+        Self::launch("ros/demo_cell", domain, &[&["--step-seconds", "0.05"], options].concat())
+    }
+
+    pub fn plain_arm(options: &[&str]) -> Self {
+        Self::launch("ros/demo_cell/plain_arm.py", new_domain(), options)
+    }
+
+    fn launch(program: &str, domain: u32, options: &[&str]) -> Self {
         let (folder, mut command) = (Sandbox::new(), Command::new("python3"));
-        command
-            .arg(repo("ros/demo_cell"))
-            .args(["--step-seconds", "0.05", "--log"])
-            .arg(folder.path("log"))
-            .args(options);
+        command.arg(repo(program)).arg("--log").arg(folder.path("log")).args(options);
         let node = Self { process: Process::start(on_domain(&mut command, domain)), domain, folder };
         node.until("ready", 1);
         node

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "ros")]
 pub mod demo_node;
+pub mod example;
 pub mod model_server;
 pub mod operator;
 pub mod process;

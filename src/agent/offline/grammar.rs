@@ -5,7 +5,11 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::{cell::Well, text};
+use super::declared;
+use crate::{
+    cell::{Cell, Well},
+    text,
+};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {
@@ -33,6 +37,7 @@ pub enum Action {
     EjectTip,
     Wait(f64),
     Ask(String),
+    Declared(serde_json::Value),
 }
 
 #[derive(Debug, Default)]
@@ -116,13 +121,19 @@ static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
 
 impl Order {
     /// All or nothing: half a request could be worse than none.
-    pub fn parse(words: &str) -> Result<Self, String> {
+    pub fn parse(words: &str, cell: &Cell) -> Result<Self, String> {
         let words = words.trim();
         let rest = words.split_once(' ').filter(|(first, _)| ["also", "add"].contains(&first.to_lowercase().as_str()));
         let mut order = Self { appends: rest.is_some(), ..Self::default() };
         for clause in clauses(rest.map_or(words, |(_, rest)| rest)) {
             let mut rules = PATTERNS.iter().zip(RULES);
-            let understood = rules.find_map(|(pattern, (_, read))| read(&pattern.captures(&clause)?));
+            let is_of_cell = |clause: &Clause| match clause {
+                Clause::Do(action) => cell.has_orchestrator || matches!(action, Action::Wait(_) | Action::Ask(_)),
+                _ => true,
+            };
+            let understood = declared::understand(&clause, cell).map(Action::Declared).map(Clause::Do).or_else(|| {
+                rules.find_map(|(pattern, (_, read))| read(&pattern.captures(&clause)?)).filter(is_of_cell)
+            });
             match understood.ok_or_else(|| format!("I do not understand “{}”.", text::capped(clause.clone(), 200)))?
             {
                 _ if order.runs => return Err("I can only run at the end of a request.".into()),

@@ -1,6 +1,7 @@
 //! The offline planner: fixed rules, not a language model. It answers in a model's place, so its
 //! calls pass the same gate. Each answer depends only on the request and the results since.
 
+mod declared;
 mod grammar;
 mod steps;
 
@@ -15,17 +16,22 @@ use crate::{
     tools::LocalTool,
 };
 
-const UNDERSTOOD: &str = "I am a set of rules, not a language model. I understand these, joined by commas or \"then\":
-
-- `move to POSE`, `move 20 mm up`
+const BUILT_IN_CLAUSES: &str = "- `move to POSE`, `move 20 mm up`
 - `pick sample 3`, `place it at tag 30`, `put it back`
 - `grip`, `release`, `look for tag 3`
 - `change to TOOL`, `dock the tool`
 - `pick up tip A4`, `draw 40% from vial A2`, `dispense`, `eject the tip`
-- `wait 90 s`, `ask me \"Ready?\"`
-- `clear the queue`, `show the queue`, `run`
+";
 
-Begin with `also` to add to the queue.";
+fn help(cell: &Cell) -> String {
+    let own: String = declared::examples(cell).map(|example| format!("- `{example}`\n")).collect();
+    let built_in = if cell.has_orchestrator { BUILT_IN_CLAUSES } else { "" };
+    format!(
+        "I am a set of rules, not a language model. I understand these, joined by commas or \"then\":\n\n{own}{built_in}\
+         - `wait 90 s`, `ask me \"Ready?\"`\n- `clear the queue`, `show the queue`, `run`\n\n\
+         Begin with `also` to add to the queue."
+    )
+}
 
 enum Move {
     Call(LocalTool, Value),
@@ -61,8 +67,8 @@ fn converse(words: &str, request: &ModelRequest, mut results: impl Iterator<Item
             None => Ok(result),
         }
     };
-    let order = Order::parse(words)
-        .map_err(|unclear| Move::Say(format!("{unclear} The queue is unchanged.\n\n{UNDERSTOOD}")))?;
+    let order = Order::parse(words, &request.cell)
+        .map_err(|unclear| Move::Say(format!("{unclear} The queue is unchanged.\n\n{}", help(&request.cell))))?;
     let mut said = Vec::new();
     if order.clears {
         call(LocalTool::ClearProposedTasks, json!({}))?;
@@ -102,7 +108,7 @@ fn converse(words: &str, request: &ModelRequest, mut results: impl Iterator<Item
     } else if !order.actions.is_empty() {
         said.push("Nothing moves until you approve the queue and press Run.".into());
     }
-    Ok(if said.is_empty() { UNDERSTOOD.into() } else { said.join("\n\n") })
+    Ok(if said.is_empty() { help(&request.cell) } else { said.join("\n\n") })
 }
 
 fn findings(result: &Value) -> String {
@@ -139,5 +145,5 @@ pub fn examples(cell: &Cell) -> Vec<String> {
         has_racks.then(|| "Pick up tip A1, draw 40% from vial A1".to_owned()),
         pose.map(|pose| format!("Move to {pose}, then move 20 mm backward")),
     ];
-    examples.into_iter().flatten().collect()
+    examples.into_iter().flatten().filter(|_| cell.has_orchestrator).chain(declared::examples(cell).take(4)).collect()
 }

@@ -104,6 +104,7 @@ impl Builder<'_> {
             Action::EjectTip => {
                 self.fit(PIPETTOR).map(|()| json!({"task_type": "pipettor", "operation": "EJECT_TIP"}))?
             }
+            Action::Declared(step) => step.clone(),
             Action::Wait(seconds) => json!({"task_type": "wait", "seconds": seconds}),
             Action::Ask(message) => json!({"task_type": "confirm", "message": message}),
         }))

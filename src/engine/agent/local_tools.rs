@@ -103,16 +103,18 @@ impl Core {
     fn get_cell(&self) -> ToolOutput {
         let (target, state) = (&self.desk.plan.target, self.runner.cell());
         let mut facts = cell_facts(&target.cell);
-        let joints = state.joints.as_ref().filter(|joints| joints.stale_since.is_none());
         let live = [
             ("link", json!(target.link.name())),
             ("connected", json!(state.link == LinkState::Ready)),
             ("fitted_tool", json!(state.tool())),
-            ("joints_deg", json!(joints.map(|joints| &joints.degrees))),
+            ("joints_deg", json!(state.live_joints())),
             ("run", json!(self.runner.progress().map(run_facts))),
         ];
         facts.extend(live.map(|(key, value)| (key.to_owned(), value)));
-        let tool = state.tool().map_or("tool unknown".into(), |tool| format!("{tool} fitted"));
+        let tool = match state.tool() {
+            _ if !target.cell.has_orchestrator => text::count(target.cell.declared.len(), "step type"),
+            tool => tool.map_or("tool unknown".into(), |tool| format!("{tool} fitted")),
+        };
         ToolOutput::new(
             Value::Object(facts).to_string(),
             format!("{tool}, {}", text::count(target.cell.poses.len(), "pose")),
@@ -210,7 +212,7 @@ impl Core {
 
         let plan = &self.desk.plan;
         let mut result = json!({"rows": plan.queue.rows.len(), "approved": false, "findings": listed(&plan.findings)});
-        if let Err(refusal @ Refusal::WrongTool { .. }) = self.runner.cell().admits(plan.start_tool(), true)
+        if let Err(refusal @ Refusal::WrongTool { .. }) = self.runner.cell().admits(&plan, true)
             && !plan.steps.is_empty()
         {
             result["cannot_run_yet"] = json!(refusal.to_string());
@@ -225,9 +227,7 @@ impl Core {
         let Some(digest) = plan.digest else {
             return refuse(if plan.queue.rows.is_empty() { "The queue is empty." } else { "The queue has errors." });
         };
-        if let Err(refusal) =
-            if self.runner.is_running() { Err(Refusal::Running) } else { cell.admits(plan.start_tool(), true) }
-        {
+        if let Err(refusal) = if self.runner.is_running() { Err(Refusal::Running) } else { cell.admits(&plan, true) } {
             return refuse(refusal.to_string());
         }
 

@@ -1,112 +1,104 @@
 //! The loop between the node's streams and the engine. It drains them at once, since r2r drops
 //! what does not fit in ten messages.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use futures::{
-    FutureExt, StreamExt, TryFutureExt,
+    StreamExt,
     future::{BoxFuture, OptionFuture},
     stream::{BoxStream, FuturesUnordered},
 };
-use r2r::{
-    Node, QosProfile, action_msgs::msg::GoalStatusArray, sensor_msgs::msg::JointState, std_msgs::msg::String as Text,
-};
+use r2r::{Node, QosProfile, sensor_msgs::msg::JointState};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{
-    endpoints::{TriggerClient, latched, subscribe},
-    goals::Goals,
+    declared::DeclaredServers,
+    endpoints::{TriggerClient, subscribe},
     joints::JointFeed,
     lost,
-    presence::{Graph, Presence},
+    orchestrator::Orchestrator,
+    presence::Graph,
+    servers::ActionServer,
 };
 use crate::{
-    cell::Cell,
+    cell::{Cell, NO_TOOL},
     project::RosNames,
-    robot::{Events, LinkState, Request, RobotEvent},
+    queue::Goal,
+    robot::{Events, GoalEvent, GoalId, LinkState, Request, RobotEvent},
 };
 
-const SERVICE_TIMEOUT: Duration = Duration::from_secs(3);
 const CAPTURE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long closing waits for a late acceptance in order to cancel it.
 const LINGER: Duration = Duration::from_secs(10);
 
+/// One for each action, in the order of `Driver::action_names`; or why the node no longer spins.
+pub type Graphs = Result<Vec<Graph>, String>;
+
 pub struct Driver {
     events: Events,
-    goals: Goals,
-    presence: Presence,
-    matching: Option<BoxFuture<'static, bool>>,
+    orchestrator: Option<Orchestrator>,
+    declared: DeclaredServers,
     joints: JointFeed,
     joint_states: BoxStream<'static, JointState>,
-    tools: BoxStream<'static, Text>,
-    states: BoxStream<'static, Text>,
-    statuses: BoxStream<'static, GoalStatusArray>,
-    pause: TriggerClient,
-    resume: TriggerClient,
     capture: TriggerClient,
-    service_replies: FuturesUnordered<BoxFuture<'static, Result<(), RobotEvent>>>,
+    captures: FuturesUnordered<BoxFuture<'static, Result<(), String>>>,
     link: LinkState,
+    servers: BTreeMap<String, LinkState>,
+    /// Whether every server has been found or given up on since the start.
+    has_settled: bool,
     busy: bool,
 }
 
 impl Driver {
     pub fn new(node: &mut Node, cell: &Cell, names: &RosNames, events: Events) -> Result<Self, String> {
+        if !cell.has_orchestrator {
+            events(RobotEvent::Tool(Some(NO_TOOL.into())));
+        }
         Ok(Self {
             events,
-            goals: Goals::new(node, &names.action)?,
-            presence: Presence::new(&names.action),
-            matching: None,
+            orchestrator: cell.has_orchestrator.then(|| Orchestrator::new(node, names)).transpose()?,
+            declared: DeclaredServers::new(node, cell)?,
             joints: JointFeed::new(&cell.joints),
             // A best-effort reader hears reliable publishers too.
             joint_states: subscribe(node, &names.joint_states_topic, QosProfile::sensor_data())?,
-            tools: subscribe(node, &names.tool_topic, latched())?,
-            states: subscribe(node, &names.state_topic, QosProfile::default())?,
-            statuses: subscribe(node, &format!("{}/_action/status", names.action), latched())?,
-            pause: TriggerClient::new(node, &names.pause_service)?,
             capture: TriggerClient::new(node, &names.capture_service)?,
-            resume: TriggerClient::new(node, &names.resume_service)?,
-            service_replies: FuturesUnordered::new(),
+            captures: FuturesUnordered::new(),
             link: LinkState::Connecting,
+            servers: BTreeMap::new(),
+            has_settled: false,
             busy: false,
         })
     }
 
-    pub async fn run(
-        mut self,
-        mut requests: UnboundedReceiver<Request>,
-        mut graphs: UnboundedReceiver<Result<Graph, String>>,
-    ) {
+    fn actions(&mut self) -> impl Iterator<Item = &mut ActionServer> {
+        self.orchestrator.iter_mut().map(|it| &mut it.server).chain(self.declared.actions.values_mut())
+    }
+
+    pub fn action_names(&mut self) -> Vec<String> {
+        self.actions().map(|server| server.presence.action.clone()).collect()
+    }
+
+    pub async fn run(mut self, mut requests: UnboundedReceiver<Request>, mut graphs: UnboundedReceiver<Graphs>) {
         let mut closing: Option<Instant> = None;
         let mut clock = tokio::time::interval(Duration::from_millis(250));
-        while closing
-            .is_none_or(|since| self.goals.owes_cancel() && self.presence.has_server() && since.elapsed() < LINGER)
-        {
+        let owes_cancel = |server: &mut ActionServer| server.goals.owes_cancel() && server.presence.has_server();
+        while closing.is_none_or(|since| self.actions().any(owes_cancel) && since.elapsed() < LINGER) {
             tokio::select! {
                 biased;
                 request = requests.recv(), if closing.is_none() => match request {
                     Some(request) => self.request(request),
                     None => closing = Some(Instant::now()),
                 },
-                Some(tool) = self.tools.next() => {
-                    self.presence.tool_heard = true;
-                    (self.events)(RobotEvent::Tool(Some(tool.data).filter(|tool| !["", "unknown"].contains(&tool.as_str()))));
+                Some(news) = OptionFuture::from(self.orchestrator.as_mut().map(Orchestrator::next)) => self.tell(news),
+                news = self.declared.next() => self.tell(news),
+                Some(Err(why)) = self.captures.next() => {
+                    (self.events)(RobotEvent::CameraFailed(format!("The camera took no picture: {why}.")));
                 }
-                news = self.goals.next() => {
-                    // First, so that the runner never takes its own finished goal for another client's.
-                    self.report_busy();
-                    news.into_iter().for_each(&*self.events);
-                }
-                Some(statuses) = self.statuses.next() => {
-                    self.goals.read_statuses(statuses);
-                    self.report_busy();
-                }
-                Some(state) = self.states.next() => (self.events)(RobotEvent::Holding(state.data == "PAUSED")),
-                Some(reply) = self.service_replies.next() => reply.unwrap_or_else(&*self.events),
-                Some(matched) = OptionFuture::from(self.matching.as_mut()) => {
-                    (self.presence.services_matched, self.matching) = (matched, None);
-                }
-                Some(graph) = graphs.recv() => match graph {
-                    Ok(graph) => self.read_graph(graph),
+                Some(graphs) = graphs.recv() => match graphs {
+                    Ok(graphs) => self.read_graphs(graphs),
                     Err(panic) => self.report_link(lost(&panic)),
                 },
                 Some(message) = self.joint_states.next() => self.joints.read(&message),
@@ -120,48 +112,57 @@ impl Driver {
         match request {
             // Once r2r has panicked, the action client's lock is poisoned.
             Request::Send(..) if matches!(self.link, LinkState::Lost(_)) => {}
-            Request::Send(id, goal) => self.goals.send(id, goal.json()),
-            Request::Cancel(id) => self.goals.cancel(id),
-            Request::CancelAll => self.goals.cancel_all(),
-            Request::Pause | Request::Resume => {
-                let service = if matches!(request, Request::Pause) { &self.pause } else { &self.resume };
-                self.service_replies.push(service.call(SERVICE_TIMEOUT).map_err(RobotEvent::ServiceFailed).boxed());
-            }
-            Request::Capture => {
-                let failed = |why| RobotEvent::CameraFailed(format!("The camera took no picture: {why}."));
-                self.service_replies.push(self.capture.call(CAPTURE_TIMEOUT).map_err(failed).boxed());
-            }
+            Request::Send(id, goal) => self.send(id, &goal),
+            Request::Cancel(id) => self.actions().for_each(|server| server.goals.cancel(id)),
+            Request::CancelAll => self.actions().for_each(|server| server.goals.cancel_all()),
+            Request::Pause => self.orchestrator.iter_mut().for_each(|it| it.hold(true)),
+            Request::Resume => self.orchestrator.iter_mut().for_each(|it| it.hold(false)),
+            Request::Capture => self.captures.push(self.capture.call(CAPTURE_TIMEOUT)),
             Request::ToolChangedByHand(_) | Request::FailNextStep(_) => {}
         }
     }
 
-    fn read_graph(&mut self, graph: Graph) {
-        if self.presence.graph.tool_published && !graph.tool_published {
-            self.presence.tool_heard = false;
-            (self.events)(RobotEvent::Tool(None));
+    fn send(&mut self, id: GoalId, goal: &Goal) {
+        let sent = match goal.call() {
+            Some(call) => self.declared.send(id, call.clone()),
+            None => {
+                self.orchestrator.as_mut().map(|it| it.send(id, goal.json())).ok_or("there is no orchestrator".into())
+            }
+        };
+        if let Err(cause) = sent {
+            (self.events)(RobotEvent::Goal(id, GoalEvent::Rejected(format!("it could not be sent: {cause}"))));
         }
-        if self.presence.update(graph) {
-            self.goals.server_left();
-            self.matching = None;
+    }
+
+    /// Busy comes first, so that the runner never takes its own finished goal for another client's.
+    fn tell(&mut self, news: Option<RobotEvent>) {
+        let is_busy = self.actions().any(|server| server.goals.is_server_busy());
+        if std::mem::replace(&mut self.busy, is_busy) != is_busy {
+            (self.events)(RobotEvent::Busy(is_busy));
         }
-        if self.presence.has_server() && !self.presence.services_matched && self.matching.is_none() {
-            self.matching = self.goals.matched();
+        news.into_iter().for_each(&*self.events);
+    }
+
+    fn read_graphs(&mut self, graphs: Vec<Graph>) {
+        let mut graphs = graphs.into_iter();
+        let own = self.orchestrator.as_mut().map(|it| it.look(graphs.next().unwrap_or_default(), &self.events));
+        let servers = self.declared.look(graphs);
+        self.has_settled |= servers.values().all(|server| *server != LinkState::Connecting);
+        // Without an orchestrator, the cell is there if any of its servers is.
+        let best = servers.values().find(|server| **server == LinkState::Ready).or(servers.values().next());
+        let link = own.or(best.cloned()).filter(|_| self.has_settled).unwrap_or_default();
+        if servers != self.servers {
+            self.servers = servers.clone();
+            (self.events)(RobotEvent::Servers(servers));
         }
-        self.report_link(self.presence.state());
-        self.report_busy();
+        self.report_link(link);
+        self.tell(None);
     }
 
     fn report_link(&mut self, link: LinkState) {
         if link != self.link {
             self.link = link.clone();
             (self.events)(RobotEvent::Link(link));
-        }
-    }
-
-    fn report_busy(&mut self) {
-        if self.goals.is_server_busy() != self.busy {
-            self.busy = !self.busy;
-            (self.events)(RobotEvent::Busy(self.busy));
         }
     }
 }

@@ -17,12 +17,11 @@ use r2r::{
         srv::CancelGoal,
     },
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::interface::client_error;
 use crate::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotEvent};
 
-/// Looked up by name, so that the crate also builds against a ROS 2 that lacks it.
-const ACTION_TYPE: &str = "beambot_interfaces/action/MTCExecution";
 const CANCEL_REPLY_TIMEOUT: Duration = Duration::from_secs(2);
 
 type Uuid = Vec<u8>;
@@ -53,13 +52,9 @@ pub struct Goals {
 }
 
 impl Goals {
-    pub fn new(node: &mut Node, name: &str) -> Result<Self, String> {
-        let action = node.create_action_client_untyped(name, ACTION_TYPE).map_err(|error| match error {
-            r2r::Error::InvalidMessageType { .. } => {
-                format!("this build lacks {ACTION_TYPE}. Source the workspace that holds it, then build again")
-            }
-            other => format!("the action {name}: {other}"),
-        })?;
+    pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, String> {
+        let action =
+            node.create_action_client_untyped(name, interface).map_err(|it| client_error(it, name, interface))?;
         let cancel = node.create_client(&format!("{name}/_action/cancel_goal"), QosProfile::services_default());
         Ok(Self {
             action,
@@ -79,8 +74,13 @@ impl Goals {
         Some(both.map(|matched| matched.is_ok()).boxed())
     }
 
-    pub fn send(&mut self, id: GoalId, full_json: &str) {
-        let request = self.action.send_goal_request(json!({"full_json": full_json, "dry_run": false}));
+    pub fn send(
+        &mut self,
+        id: GoalId,
+        goal: Value,
+        read_result: impl FnOnce(GoalStatus, Value) -> GoalResult + Send + 'static,
+    ) {
+        let request = self.action.send_goal_request(goal);
         self.open.insert(id, Open::default());
         self.watch(async move {
             let response = match request {
@@ -92,10 +92,14 @@ impl Goals {
                     let result = async move {
                         // r2r drops the sender only as it panics, which the spin thread reports.
                         let Ok((status, fields)) = result.await else { return std::future::pending().await };
-                        Progress::Told(id, GoalEvent::Finished(read_result(status, fields.unwrap_or_default())))
+                        Progress::Told(
+                            id,
+                            GoalEvent::Finished(read_result(read_status(status), fields.unwrap_or_default())),
+                        )
                     };
                     let feedback = feedback.filter_map(move |message| async move {
-                        Some(Progress::Told(id, read_feedback(&message.ok()?)))
+                        let step = message.ok()?["current_step"].as_u64()? as usize;
+                        Some(Progress::Told(id, GoalEvent::Feedback { step }))
                     });
                     Progress::Accepted(
                         id,
@@ -103,9 +107,10 @@ impl Goals {
                         until_result(feedback.boxed(), result.boxed()),
                     )
                 }
-                Err(r2r::Error::RCL_RET_ACTION_GOAL_REJECTED) => {
-                    Progress::Told(id, GoalEvent::Rejected("it may be running another goal".into()))
-                }
+                Err(r2r::Error::RCL_RET_ACTION_GOAL_REJECTED) => Progress::Told(
+                    id,
+                    GoalEvent::Rejected("it may be running another goal, or have found this one invalid".into()),
+                ),
                 Err(_) => Progress::Told(id, GoalEvent::Finished(GoalResult::default())),
             }
         });
@@ -218,16 +223,11 @@ fn until_result(
     .boxed()
 }
 
-fn read_feedback(message: &Value) -> GoalEvent {
-    GoalEvent::Feedback { step: message["current_step"].as_u64().unwrap_or(0) as usize }
-}
-
-fn read_result(status: r2r::GoalStatus, fields: Value) -> GoalResult {
-    let status = match status {
+fn read_status(status: r2r::GoalStatus) -> GoalStatus {
+    match status {
         r2r::GoalStatus::Succeeded => GoalStatus::Succeeded,
         r2r::GoalStatus::Aborted => GoalStatus::Aborted,
         r2r::GoalStatus::Canceled => GoalStatus::Canceled,
         _ => GoalStatus::Unknown,
-    };
-    serde_json::from_value(fields).map_or_else(|_| GoalResult::default(), |result| GoalResult { status, ..result })
+    }
 }

@@ -32,7 +32,7 @@ impl JointFeed {
     }
 
     pub fn news(&mut self) -> Option<Joints> {
-        if self.reported.as_ref().is_some_and(|(_, at)| at.elapsed() < SHORTEST_GAP) {
+        if self.names.is_empty() || self.reported.as_ref().is_some_and(|(_, at)| at.elapsed() < SHORTEST_GAP) {
             return None;
         }
         let (degrees, times): (Vec<f64>, Vec<Instant>) = self.readings.iter().copied().collect::<Option<_>>()?;

@@ -1,12 +1,16 @@
 //! ROS 2 through r2r. One thread spins the node and watches the graph; another runs the `driver`,
 //! so that a request never waits for a spin to time out.
 
+mod declared;
 mod driver;
 mod endpoints;
 mod goals;
+mod interface;
 mod joints;
 mod media;
+mod orchestrator;
 mod presence;
+mod servers;
 
 use std::{
     any::Any,
@@ -19,7 +23,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use driver::Driver;
+use driver::{Driver, Graphs};
 use media::Media;
 use presence::Graph;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
@@ -44,7 +48,7 @@ impl RosRobot {
             let media = Media::new(&mut node, cell, names)?;
             Driver::new(&mut node, cell, names, events.clone()).map(|driver| (node, driver, media))
         };
-        let (node, driver, media) = catch_unwind(AssertUnwindSafe(create))
+        let (node, mut driver, media) = catch_unwind(AssertUnwindSafe(create))
             .unwrap_or_else(|panic| Err(panic_text(&panic)))
             .map_err(|cause| format!("ROS 2 did not start: {cause}"))?;
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build();
@@ -54,15 +58,15 @@ impl RosRobot {
         let (requests, inbox) = unbounded_channel();
         let (graphs, graph_inbox) = unbounded_channel();
         let closing = Arc::new(AtomicBool::new(false));
+        let (actions, tool_topic) = (driver.action_names(), names.tool_topic.clone());
         let drive = thread::spawn(move || {
             if let Err(panic) = catch_unwind(AssertUnwindSafe(|| runtime.block_on(driver.run(inbox, graph_inbox)))) {
                 events(RobotEvent::Link(lost(&panic_text(&panic))));
             }
         });
-        let topics = [format!("{}/_action/status", names.action), names.tool_topic.clone()];
         let spin = thread::spawn({
             let closing = closing.clone();
-            move || spin(node, topics.map(|topic| format!("/{}", topic.trim_start_matches('/'))), &graphs, &closing)
+            move || spin(node, &actions, &tool_topic, &graphs, &closing)
         });
         Ok(Self { requests: Some(requests), closing, threads: Some((drive, spin)) })
     }
@@ -92,8 +96,9 @@ impl Drop for RosRobot {
 /// poisons locks which the node's drop would take. The node then stays alive, so cancels still leave.
 fn spin(
     mut node: r2r::Node,
-    [status_topic, tool_topic]: [String; 2],
-    graphs: &UnboundedSender<Result<Graph, String>>,
+    actions: &[String],
+    tool_topic: &str,
+    graphs: &UnboundedSender<Graphs>,
     closing: &AtomicBool,
 ) -> Option<r2r::Node> {
     let spun = catch_unwind(AssertUnwindSafe(|| {
@@ -102,10 +107,8 @@ fn spin(
             node.spin_once(GRAPH_PERIOD);
             if Instant::now() >= next_look {
                 next_look = Instant::now() + GRAPH_PERIOD;
-                let publishers = |topic| node.get_publishers_info_by_topic(topic, false);
-                if let (Ok(servers), Ok(tools)) = (publishers(&status_topic), publishers(&tool_topic)) {
-                    let servers = servers.iter().map(|server| server.endpoint_gid.to_vec()).collect();
-                    _ = graphs.send(Ok(Graph { servers, tool_published: !tools.is_empty() }));
+                if let Some(seen) = actions.iter().map(|action| graph(&node, action, tool_topic)).collect() {
+                    _ = graphs.send(Ok(seen));
                 }
             }
         }
@@ -114,6 +117,14 @@ fn spin(
     _ = graphs.send(Err(panic_text(&panic)));
     std::mem::forget(node);
     None
+}
+
+fn graph(node: &r2r::Node, action: &str, tool_topic: &str) -> Option<Graph> {
+    let publishers =
+        |topic: &str| node.get_publishers_info_by_topic(&format!("/{}", topic.trim_start_matches('/')), false).ok();
+    let servers = publishers(&format!("{action}/_action/status"))?;
+    let servers = servers.iter().map(|server| server.endpoint_gid.to_vec()).collect();
+    Some(Graph { servers, tool_published: !publishers(tool_topic)?.is_empty() })
 }
 
 fn panic_text(panic: &Box<dyn Any + Send>) -> String {

@@ -6,7 +6,7 @@ use crate::robot::{LinkState, ros_whereabouts};
 
 /// Longer than Fast DDS's 3 s between announcements, so that a second server is found even if the first were missed.
 const DISCOVERY: Duration = Duration::from_millis(3500);
-const PATIENCE: Duration = Duration::from_secs(6);
+pub const PATIENCE: Duration = Duration::from_secs(6);
 
 #[derive(Default)]
 pub struct Graph {
@@ -16,7 +16,7 @@ pub struct Graph {
 }
 
 pub struct Presence {
-    action: String,
+    pub action: String,
     started: Instant,
     pub graph: Graph,
     /// The server that goals go to, and when it appeared.

@@ -20,7 +20,8 @@ use super::{
 };
 use crate::{
     cell::{Cell, Poses},
-    queue::{Estimator, Queue, Row, Task},
+    motion::widest_turn,
+    queue::{DeclaredStep, Estimator, Queue, Step, Task},
 };
 
 const FRAME: Duration = Duration::from_millis(33);
@@ -127,14 +128,20 @@ impl Server {
             Err(error_message) => return ControlFlow::Continue(GoalResult { error_message, ..result }),
         };
         self.report();
-        let fuses = |row: &Arc<Row>| row.task().is_some_and(|task| task.step.fuses());
-        for group in queue.rows.chunk_by(|a, b| fuses(a) && fuses(b)) {
+        let tasks: Vec<_> = queue.rows.iter().map(|row| row.task_in(&self.cell)).collect();
+        if let [Some(task)] = &tasks[..]
+            && let Step::Declared(step) = &task.step
+        {
+            return self.call(step, &queue.poses);
+        }
+        let fuses = |task: &Option<Arc<Task>>| task.as_ref().is_some_and(|task| task.step.fuses());
+        for group in tasks.chunk_by(|a, b| fuses(a) && fuses(b)) {
             if self.hold_or_cancel()? {
                 return ControlFlow::Continue(GoalResult { status: GoalStatus::Canceled, ..result });
             }
             self.tell(GoalEvent::Feedback { step: result.completed_steps as usize + 1 });
-            for row in group {
-                let done = match row.task() {
+            for task in group {
+                let done = match task {
                     Some(task) => self.perform(task, &queue.poses)?,
                     None => Err("Unknown task type".into()),
                 };
@@ -148,20 +155,48 @@ impl Server {
         ControlFlow::Continue(GoalResult { status: GoalStatus::Succeeded, success: true, ..result })
     }
 
+    /// Only the arm's travel is modelled. Unlike the orchestrator's, these actions end as soon as they are cancelled.
+    fn call(&mut self, step: &DeclaredStep, poses: &Poses) -> Alive<GoalResult> {
+        let target = step.target_name().and_then(|pose| poses.get(pose));
+        let to = target.unwrap_or(&self.world.joints).clone();
+        let seconds = step.travel_seconds(widest_turn(&self.world.joints, &to)).unwrap_or(step.declaration.seconds);
+        let has_arrived = self.glide(&to, seconds, !step.declaration.is_service())?;
+        let failure = self.next_failure.take_if(|_| has_arrived);
+        self.report();
+        let status = match failure {
+            Some(_) => GoalStatus::Aborted,
+            None if has_arrived => GoalStatus::Succeeded,
+            None => GoalStatus::Canceled,
+        };
+        let success = status == GoalStatus::Succeeded;
+        let (error_message, reply) = (failure.unwrap_or_default(), target.is_none().then(|| "not modelled".into()));
+        ControlFlow::Continue(GoalResult {
+            status,
+            success,
+            completed_steps: success.into(),
+            error_message,
+            reply,
+            ..GoalResult::default()
+        })
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.goal.is_some_and(|(_, cancelled)| cancelled)
+    }
+
     /// Holds while paused. True if the goal has been cancelled.
     fn hold_or_cancel(&mut self) -> Alive<bool> {
         self.wait_until(Instant::now())?;
-        let is_cancelled = |server: &Self| server.goal.is_some_and(|(_, cancelled)| cancelled);
-        if self.pause && !is_cancelled(self) {
+        if self.pause && !self.is_cancelled() {
             (self.events)(RobotEvent::Holding(true));
-            while self.pause && !is_cancelled(self) {
+            while self.pause && !self.is_cancelled() {
                 let request = self.next_request()?;
                 self.handle(request);
             }
             self.pause = false;
             (self.events)(RobotEvent::Holding(false));
         }
-        ControlFlow::Continue(is_cancelled(self))
+        ControlFlow::Continue(self.is_cancelled())
     }
 
     fn perform(&mut self, task: &Task, poses: &Poses) -> Alive<Result<(), String>> {
@@ -207,8 +242,16 @@ impl Server {
     }
 
     fn travel(&mut self, to: &[f64], seconds: f64) -> Alive {
+        self.glide(to, seconds, false).map_continue(drop)
+    }
+
+    /// False if it was cancelled on the way.
+    fn glide(&mut self, to: &[f64], seconds: f64, heeds_cancel: bool) -> Alive<bool> {
         let (from, start, time) = (self.world.joints.clone(), Instant::now(), self.real_time(seconds));
         while start.elapsed() < time {
+            if heeds_cancel && self.is_cancelled() {
+                return ControlFlow::Continue(false);
+            }
             let progress = start.elapsed().div_duration_f64(time).min(1.0);
             let eased = progress * progress * (3.0 - 2.0 * progress);
             self.world.joints = from.iter().zip(to).map(|(from, to)| from + (to - from) * eased).collect();
@@ -217,7 +260,7 @@ impl Server {
         }
         self.world.joints = to.to_vec();
         self.report_joints();
-        ControlFlow::Continue(())
+        ControlFlow::Continue(true)
     }
 
     fn real_time(&self, seconds: f64) -> Duration {

@@ -35,7 +35,7 @@ impl World {
             joints: home.cloned().unwrap_or_else(|| vec![0.0; cell.joints.len()]),
             vacant: empty_stations.flat_map(|station| station.tags.iter().copied()).collect(),
             held: None,
-            tool,
+            tool: if cell.has_orchestrator { tool } else { Some(NO_TOOL.into()) },
             cell,
         }
     }
@@ -116,7 +116,7 @@ impl World {
     /// Applies what the step does once the arm has arrived.
     pub fn finish(&mut self, step: &Step) -> Result<(), String> {
         match step {
-            Step::MoveTo(_) | Step::VisionScan(_) => Ok(()),
+            Step::MoveTo(_) | Step::VisionScan(_) | Step::Declared(_) => Ok(()),
             Step::VisionTask(step) => self.see(step.vision.tag()),
             Step::VisionMoveTo(step) => {
                 let tag = step.vision.tag();

@@ -52,11 +52,7 @@ pub(super) fn show(ui: &mut Ui, view: &mut View, plan: &Arc<Plan>, tool_confirme
     }
     let colours = palette(ui);
     let place = if plan.target.link == Link::Simulator { "the simulator" } else { "the real robot" };
-    ui.label(format!(
-        "{} on {place}, starting with the tool {}.",
-        text::count(plan.steps.len(), "step"),
-        plan.start_tool()
-    ));
+    ui.label(format!("{} on {place}{}.", text::count(plan.steps.len(), "step"), plan.starting_with()));
     for finding in &plan.findings {
         noted(ui, icon::WARNING, colours.warning, small(finding.to_string(), colours.text));
     }

@@ -1,5 +1,7 @@
 //! Finds a step type, or any command, by a few typed letters.
 
+use std::sync::Arc;
+
 use eframe::egui::{Key, Modifiers, ScrollArea, Ui};
 
 use super::Next;
@@ -20,9 +22,9 @@ pub struct Palette {
     highlighted: usize,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Choice {
-    Add(&'static StepType),
+    Add(Arc<StepType>),
     Do(Action),
 }
 
@@ -39,10 +41,10 @@ impl Palette {
             (Choice::Do(action), action.label(view).into(), format!("{menu}   {}", action.keys(view)))
         });
         let prefix = if self.with_commands { "Add: " } else { "" };
-        let steps = step_types().iter().filter(|_| Action::AddStep.is_enabled(view));
+        let steps = step_types(&view.state.plan.target.cell).into_iter().filter(|_| Action::AddStep.is_enabled(view));
         let steps = steps.map(|kind| {
             (
-                Choice::Add(kind),
+                Choice::Add(kind.clone()),
                 format!("{prefix}{}", kind.title),
                 format!("{} · {}", kind.name, kind.description.replace('`', "")),
             )
@@ -64,7 +66,7 @@ impl Palette {
         let moved = (self.highlighted + usize::from(down)).saturating_sub(usize::from(up));
         self.highlighted = if field.changed() { 0 } else { moved.min(matches.len().saturating_sub(1)) };
 
-        let mut chosen = matches.get(self.highlighted).filter(|_| enter).map(|(choice, ..)| *choice);
+        let mut chosen = matches.get(self.highlighted).filter(|_| enter).map(|(choice, ..)| choice.clone());
         if matches.is_empty() {
             muted(ui, "Nothing matches.");
         }
@@ -81,11 +83,13 @@ impl Palette {
                         item.scroll_to_me(None);
                     }
                 }
-                chosen = chosen.or(item.clicked().then_some(*choice));
+                if item.clicked() {
+                    chosen = Some(choice.clone());
+                }
             }
         });
         match chosen {
-            Some(Choice::Add(kind)) => view.add_step(kind),
+            Some(Choice::Add(kind)) => view.add_step(&kind),
             Some(Choice::Do(action)) => action.perform(view),
             None => return Next::Stay,
         }

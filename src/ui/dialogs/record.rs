@@ -218,6 +218,7 @@ fn details(step: &StepRecord) -> String {
     let lines = [
         ("started", step.started_at.as_deref().map(text::local_time)),
         ("goal", step.goal.as_ref().map(ToString::to_string)),
+        ("reply", step.reply.as_ref().map(ToString::to_string)),
         ("error", step.error.clone()),
         ("detected position", detected(&step.detected_position)),
         ("detected orientation", detected(&step.detected_orientation)),

@@ -37,8 +37,7 @@ pub fn text_or_null(text: String) -> Value {
 
 /// A label, and beside it an input.
 pub fn line<R>(ui: &mut Ui, label: &str, add: impl FnOnce(&mut Ui) -> R) -> R {
-    let mut letters = label.chars();
-    let label: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+    let label = text::capitalised(label);
     let line = ui.horizontal_top(|ui| {
         let size = vec2(LABEL_WIDTH.min(ui.available_width() * 0.35), CONTROL_HEIGHT);
         ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), |ui| {
@@ -55,10 +54,8 @@ pub fn typed(ui: &mut Ui, name: &str, stored: String, hint: &str, suffix: &str) 
     let id = ui.scope_id().with(name);
     let draft: Option<String> = ui.data(|data| data.get_temp(id)).filter(|_| ui.memory(|memory| memory.has_focus(id)));
     let (continues, mut text) = (draft.is_some(), draft.unwrap_or(stored));
-    let field = TextEdit::singleline(&mut text)
-        .id(id)
-        .hint_text(hint.to_owned())
-        .suffix(small(suffix.trim(), palette(ui).muted));
+    let field =
+        TextEdit::singleline(&mut text).id(id).hint_text(hint.to_owned()).suffix(small(suffix, palette(ui).muted));
     let response = ui.add(field.margin(Margin::symmetric(8, 5)).desired_width(f32::INFINITY)).accessible_name(name);
     ui.data_mut(|data| match response.changed() {
         true => _ = data.insert_temp(id, text.clone()),
@@ -77,7 +74,7 @@ pub fn number(
     ui: &mut Ui,
     name: &str,
     value: Option<&Value>,
-    unit: Option<Unit>,
+    unit: Option<&Unit>,
     default: Option<&Value>,
 ) -> Option<Change<Value>> {
     let (places, suffix) = unit.map_or((0, ""), Unit::on_screen);

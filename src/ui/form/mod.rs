@@ -41,17 +41,22 @@ fn word<'a>(step: &'a RawStep, name: &str) -> &'a str {
 
 impl Form<'_> {
     pub fn show(&self, ui: &mut Ui, step: &RawStep) -> Changes {
-        let Some(kind) = step_type(word(step, "task_type")) else {
-            let names = step_types().iter().map(|kind| kind.name.clone()).collect();
+        let Some(kind) = &step_type(word(step, "task_type"), self.cell) else {
+            let names = step_types(self.cell).iter().map(|kind| kind.name.clone()).collect();
             return inputs::line(ui, "type", |ui| inputs::pick(ui, "type", step.get("task_type"), names, None))
                 .map(|it| one("task_type", it));
         };
         let (usual, mut changes) = special::usual_fields(ui, kind, step);
         let shows_all = ui.data(|data| data.get_temp(ui.scope_id().with("more"))).unwrap_or(false);
-        let mut fields: Vec<&Field> =
-            kind.fields.iter().filter(|field| !["row", "col"].contains(&field.name.as_str())).collect();
+        let mut fields: Vec<&Field> = kind
+            .fields
+            .iter()
+            .filter(|field| kind.is_declared || !["row", "col"].contains(&field.name.as_str()))
+            .collect();
         let rank = |field: &Field| usual.iter().position(|name| *name == field.name);
-        let is_shown = |field: &&Field| field.required || rank(field).is_some() || given(step, &field.name).is_some();
+        let is_shown = |field: &&Field| {
+            kind.is_declared || field.required || rank(field).is_some() || given(step, &field.name).is_some()
+        };
         let has_more = kind.name != "repeat" && !fields.iter().all(is_shown);
         fields.retain(|field| (shows_all && has_more) || is_shown(field));
         fields.sort_by_key(|field| rank(field).unwrap_or(usize::MAX));
@@ -93,10 +98,10 @@ impl Form<'_> {
         };
         match &field.kind {
             FieldKind::Integer { .. } => inputs::number(ui, label, value, None, default),
-            FieldKind::Number { unit, .. } => inputs::number(ui, label, value, Some(*unit), default),
+            FieldKind::Number { unit, .. } => inputs::number(ui, label, value, Some(unit), default),
             FieldKind::Flag => inputs::flag(ui, label, value, default),
             FieldKind::Choice(choices) => pick(ui, choices.clone()),
-            FieldKind::Pose => pick(ui, self.pose_names(field.name == "target")),
+            FieldKind::Pose => pick(ui, self.pose_names(word(step, "task_type") == "moveto")),
             FieldKind::Tool => pick(ui, self.cell.tools.keys().filter(|tool| *tool != NO_TOOL).cloned().collect()),
             FieldKind::ToolState => {
                 let named = Some(word(step, "end_effector_type")).filter(|tool| !tool.is_empty());

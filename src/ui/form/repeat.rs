@@ -9,6 +9,7 @@ use super::{
     word,
 };
 use crate::{
+    cell::Cell,
     queue::{RawStep, parse_values, set_fields, show_values, step_type, step_types},
     text::plain,
     ui::{
@@ -73,16 +74,17 @@ pub fn body(ui: &mut Ui, form: &Form, repeat: &RawStep) -> Option<Change<Value>>
     for (index, step) in steps.iter_mut().enumerate() {
         ui.push_id(index, |ui| {
             card(ui, palette(ui).line, |ui| {
-                edit = heading(ui, index, step, &mut open).or(edit.take());
+                edit = heading(ui, form.cell, index, step, &mut open).or(edit.take());
                 if let Some(change) = (open == Some(index)).then(|| inner.show(ui, step)).flatten() {
                     changed = Some(change.map(|fields| set_fields(step, fields)));
                 }
             });
         });
     }
-    let titles = step_types().iter().map(|kind| kind.title.clone()).collect();
+    let types = step_types(form.cell);
+    let titles = types.iter().map(|kind| kind.title.clone()).collect();
     let added = inputs::pick(ui, "Add a step to the repeat", None, titles, Some("Add a step to the repeat"));
-    if let Some(kind) = added.and_then(|title| step_types().iter().find(|kind| title.value == kind.title)) {
+    if let Some(kind) = added.and_then(|title| types.iter().find(|kind| title.value == kind.title)) {
         (open, changed) = (Some(steps.len()), Some(Change::whole(())));
         steps.push(blank_step(kind, form.cell, form.fitted_tool));
     }
@@ -97,7 +99,7 @@ pub fn body(ui: &mut Ui, form: &Form, repeat: &RawStep) -> Option<Change<Value>>
     changed.map(|change| change.map(|()| json!(steps)))
 }
 
-fn heading(ui: &mut Ui, index: usize, step: &RawStep, open: &mut Option<usize>) -> Option<BodyEdit> {
+fn heading(ui: &mut Ui, cell: &Cell, index: usize, step: &RawStep, open: &mut Option<usize>) -> Option<BodyEdit> {
     let (number, is_open, name) = (index + 1, *open == Some(index), word(step, "task_type"));
     let line = ui.horizontal(|ui| {
         ui.set_min_height(CONTROL_HEIGHT);
@@ -112,7 +114,10 @@ fn heading(ui: &mut Ui, index: usize, step: &RawStep, open: &mut Option<usize>) 
             let raises =
                 index > 0 && Button::icon_only(icon::UP, &format!("Move its step {number} up")).quiet().clicked(ui);
             from_left(ui, |ui| {
-                ui.label(strong(ui, format!("{number}. {}", step_type(name).map_or(name, |kind| &kind.title))));
+                ui.label(strong(
+                    ui,
+                    format!("{number}. {}", step_type(name, cell).as_ref().map_or(name, |kind| &kind.title)),
+                ));
                 let values = step.iter().filter(|(name, _)| *name != "task_type").map(|(_, value)| plain(value));
                 ui.add(Label::new(widgets::small(crate::text::list(values.take(3)), palette(ui).muted)).truncate());
             });

@@ -116,7 +116,7 @@ pub fn cartesian(ui: &mut Ui, value: Option<&Value>) -> Option<Change<Value>> {
     for (index, axis) in ["x", "y", "z", "roll", "pitch", "yaw"].into_iter().enumerate() {
         let unit = if index < 3 { Unit::Metres } else { Unit::Degrees };
         if let Some(change) =
-            inputs::line(ui, axis, |ui| inputs::number(ui, axis, numbers.get(index), Some(unit), None))
+            inputs::line(ui, axis, |ui| inputs::number(ui, axis, numbers.get(index), Some(&unit), None))
         {
             changed = Some(change.map(|number| numbers[index] = number));
         }
@@ -134,7 +134,7 @@ pub fn colour(ui: &mut Ui, value: Option<&Value>) -> Option<Change<Value>> {
     let changed = ui.columns(3, |columns| {
         let parts = columns.iter_mut().zip([("r", "red"), ("g", "green"), ("b", "blue")]);
         let changes = parts.filter_map(|(ui, (part, name))| {
-            let change = inputs::number(ui, name, value.and_then(|value| value.get(part)), Some(Unit::Fraction), None);
+            let change = inputs::number(ui, name, value.and_then(|value| value.get(part)), Some(&Unit::Fraction), None);
             muted(ui, name);
             Some(change?.map(|number| colour[part] = number))
         });

@@ -68,7 +68,9 @@ pub fn show(ui: &mut Ui, view: &mut View, preview: &mut PreviewPane) {
     CentralPanel::no_frame().show(ui, |ui| {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             padded(GUTTER, 10).show(ui, |ui| {
-                tool(ui, view);
+                if state.plan.target.cell.has_orchestrator {
+                    tool(ui, view);
+                }
                 let (status, is_fresh) = bars::joints_status(ui, &state);
                 if !is_fresh {
                     ui.label(small(format!("{status}. {}.", ros_whereabouts()), palette(ui).warning));

@@ -88,7 +88,8 @@ fn list(folder: &Path) -> Result<Vec<(SavedQueue, String)>, FileError> {
             |error| error.cause,
             |queue| {
                 let name = queue.name.map(|name| format!(" · {name}")).unwrap_or_default();
-                format!("{} with {}{name}", text::count(queue.rows.len(), "step"), queue.start_tool)
+                let with = if queue.start_tool.is_empty() { "" } else { " with " };
+                format!("{}{with}{}{name}", text::count(queue.rows.len(), "step"), queue.start_tool)
             },
         );
         (saved, detail)

@@ -50,9 +50,11 @@ pub fn show(ui: &mut Ui, view: &mut View) {
     });
     ui.add_space(4.0);
     buttons(ui, view, &[Action::RunSelection, Action::RunFromHere]);
-    let steps = &plan.steps[plan.steps_of(index)];
-    let sent = steps.iter().filter(|step| !step.task.step.runs_in_app()).map(|step| step.task.json.get());
-    let sent: Vec<&str> = sent.take(MOST_SHOWN).collect();
+    let sent = plan.steps_of(index).filter(|step| !plan.steps[*step].task.step.runs_in_app()).take(MOST_SHOWN);
+    let exact = |step| {
+        plan.call(step, None).map_or_else(|| plan.steps[step].task.json.get().into(), |call| call.message.to_string())
+    };
+    let sent: Vec<String> = sent.map(exact).collect();
     if !sent.is_empty() {
         CollapsingHeader::new(small("What is sent", palette(ui).muted))
             .show_unindented(ui, |ui| code(ui, &sent.join("\n\n")));

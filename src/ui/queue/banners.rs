@@ -139,7 +139,7 @@ fn scope_summary(plan: &Plan) -> String {
         count if plan.scope.only.is_some() => format!("the {count} chosen steps"),
         count => format!("steps {} to {}", plan.number(0), plan.number(count - 1)),
     };
-    format!("Only {part} will run, starting with the tool {}", plan.start_tool())
+    format!("Only {part} will run{}", plan.starting_with())
 }
 
 fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
@@ -181,7 +181,7 @@ fn recovery(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
         ui.add(Label::new(small(text::capped(error.clone(), 600), colours.strong)).selectable(true));
         advice(error).into_iter().for_each(|advice| _ = ui.label(small(advice, colours.text)));
     }
-    muted(ui, run.wrist(&view.state.cell));
+    run.wrist(&view.state.cell).into_iter().for_each(|wrist| _ = muted(ui, wrist));
 
     let is_batch_unknown = ending.outcome == Outcome::Unknown && run.current.len() > 1;
     if is_batch_unknown {

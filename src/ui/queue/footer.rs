@@ -50,7 +50,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
 
 /// What on the cell's side would make Run be refused.
 fn obstacle(state: &Snapshot) -> Option<Refusal> {
-    let refusal = state.cell.admits(state.plan.start_tool(), true).err()?;
+    let refusal = state.cell.admits(&state.plan, true).err()?;
     // After a run that changed tools, the mismatch is expected and the result says more.
     let is_worth_saying =
         state.plan.digest.is_some() && (state.run.is_none() || state.plan.scope != Default::default());
@@ -147,7 +147,7 @@ fn run_remark(ui: &Ui, state: &Snapshot, run: &Progress) -> Option<String> {
     let remarks = [
         run.stopping.then(|| "The motion under way may finish first. In an emergency, use the e-stop.".to_owned()),
         run.trouble.clone(),
-        (!is_fresh && run.activity == Activity::Moving)
+        (!is_fresh && run.plan.target.cell.has_orchestrator && run.activity == Activity::Moving)
             .then(|| format!("{joints}. That is usual after a tool change; otherwise the cell may be gone.")),
     ];
     Some(remarks.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|remark| !remark.is_empty())

@@ -17,7 +17,7 @@ use super::{
     view::View,
     widgets::{self, Button, from_left, from_right, strong},
 };
-use crate::{queue::Edit, text};
+use crate::{cell::NO_TOOL, queue::Edit, text};
 
 #[derive(Default)]
 pub struct QueuePanel {
@@ -64,23 +64,29 @@ fn header(ui: &mut Ui, view: &mut View) {
         if plan.queue.rows.is_empty() {
             return;
         }
-        let start_tool = widgets::picker("start tool", format!("Starts with {}", plan.queue.start_tool)).width(0.0);
-        ui.add_enabled_ui(!view.is_locked(), |ui| {
-            let shown = start_tool.show_ui(ui, |ui| {
-                for tool in plan.target.cell.tools.keys() {
-                    if ui.selectable_label(*tool == plan.queue.start_tool, tool).clicked()
-                        && *tool != plan.queue.start_tool
-                    {
-                        view.edit(Edit::SetStartTool(tool.clone()));
-                    }
-                }
-            });
-            shown.response.accessible_name("Start tool");
-        });
+        if plan.target.cell.has_orchestrator || plan.start_tool() != NO_TOOL {
+            start_tool(ui, view);
+        }
         let mut facts = vec![text::count(plan.queue.rows.len(), "step")];
         if plan.digest.is_some() {
             facts.push(format!("about {}", text::duration(plan.seconds(0..plan.steps.len()))));
         }
         from_left(ui, |ui| ui.add(Label::new(RichText::new(facts.join(" · ")).color(palette(ui).muted)).truncate()));
+    });
+}
+
+fn start_tool(ui: &mut Ui, view: &View) {
+    let plan = &view.state.plan;
+    let picker = widgets::picker("start tool", format!("Starts with {}", plan.queue.start_tool)).width(0.0);
+    ui.add_enabled_ui(!view.is_locked(), |ui| {
+        let shown = picker.show_ui(ui, |ui| {
+            for tool in plan.target.cell.tools.keys() {
+                let is_chosen = *tool == plan.queue.start_tool;
+                if ui.selectable_label(is_chosen, tool).clicked() && !is_chosen {
+                    view.edit(Edit::SetStartTool(tool.clone()));
+                }
+            }
+        });
+        shown.response.accessible_name("Start tool");
     });
 }

@@ -1,0 +1,140 @@
+//! How a step's values become a ROS message. Values go into fields whole; no text is pasted.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{ARM_JOINTS, Declaration, ParameterKind, TRAVEL_TIME, units::convert};
+use crate::text;
+
+/// A `builtin_interfaces/Duration`.
+const DURATION: &str = "duration";
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Value")]
+pub enum Template {
+    Fixed(Value),
+    List(Vec<Template>),
+    Fields(IndexMap<String, Template>),
+    From(Source),
+}
+
+#[derive(Debug, Clone, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    pub from: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unit: Option<String>,
+    /// What each choice is sent as.
+    #[serde(skip_serializing)]
+    values: Option<Map<String, Value>>,
+}
+
+/// What fills a template.
+pub struct Inputs<'a> {
+    /// Every parameter's value. A pose's is its joints, in degrees.
+    pub values: Map<String, Value>,
+    pub joints: &'a [String],
+    /// Known only as the step is sent. Until then its place in the message holds the rule.
+    pub travel_seconds: Option<f64>,
+}
+
+impl TryFrom<Value> for Template {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        Ok(match value {
+            Value::Null => return Err("a message cannot hold nan or inf".into()),
+            _ if value.get("from").is_some() => Self::From(serde_json::from_value(value).map_err(|it| it.to_string())?),
+            Value::Object(fields) => {
+                let fields = fields.into_iter().map(|(name, field)| Ok((name, field.try_into()?)));
+                Self::Fields(fields.collect::<Result<_, String>>()?)
+            }
+            Value::Array(items) if items.iter().any(|item| item.is_object() || item.is_null()) => {
+                Self::List(items.into_iter().map(Self::try_from).collect::<Result<_, _>>()?)
+            }
+            fixed => Self::Fixed(fixed),
+        })
+    }
+}
+
+impl Default for Template {
+    fn default() -> Self {
+        Self::Fields(IndexMap::new())
+    }
+}
+
+impl Template {
+    /// Each fixed value and source, with the name of its field.
+    pub(super) fn leaves<'a>(&'a self, field: &'a str) -> Vec<(&'a str, &'a Self)> {
+        match self {
+            Self::List(items) => items.iter().flat_map(|item| item.leaves(field)).collect(),
+            Self::Fields(fields) => fields.iter().flat_map(|(name, part)| part.leaves(name)).collect(),
+            leaf => vec![(field, leaf)],
+        }
+    }
+}
+
+impl Declaration {
+    pub fn message(&self, inputs: &Inputs) -> Result<Value, String> {
+        self.fill(&self.message, inputs)
+    }
+
+    /// The message's fields in few words. Joints and poses are named and not spelt out.
+    pub fn message_in_words(&self, inputs: &Inputs) -> String {
+        text::list(self.message.leaves("").into_iter().map(|(field, leaf)| match leaf {
+            Template::From(source) if source.from == ARM_JOINTS => format!("{field} = the arm's joints"),
+            Template::From(source) if source.from == TRAVEL_TIME => format!("{field} = from the live joints"),
+            Template::From(Source { from, unit, .. }) if self.parameters[from].kind == ParameterKind::Pose => {
+                format!("{field} = the pose in {}", unit.as_deref().unwrap_or_default())
+            }
+            _ => format!("{field} = {}", self.fill(leaf, inputs).unwrap_or_default()),
+        }))
+    }
+
+    fn fill(&self, template: &Template, inputs: &Inputs) -> Result<Value, String> {
+        match template {
+            Template::Fixed(value) => Ok(value.clone()),
+            Template::List(items) => items.iter().map(|item| self.fill(item, inputs)).collect(),
+            Template::Fields(fields) => {
+                fields.iter().map(|(name, part)| Ok((name.clone(), self.fill(part, inputs)?))).collect()
+            }
+            Template::From(source) => self.take(source, inputs).map_err(|cause| format!("{}: {cause}", source.from)),
+        }
+    }
+
+    fn take(&self, source: &Source, inputs: &Inputs) -> Result<Value, String> {
+        let unit = source.unit.as_deref();
+        match (source.from.as_str(), inputs.travel_seconds) {
+            (ARM_JOINTS, _) => return Ok(json!(inputs.joints)),
+            (TRAVEL_TIME, Some(seconds)) => return in_unit(seconds, "s", unit.unwrap_or(DURATION)),
+            (TRAVEL_TIME, None) => return Ok(json!(source)),
+            _ => {}
+        }
+        let (parameter, value) =
+            self.parameters.get(&source.from).zip(inputs.values.get(&source.from)).ok_or("it is no parameter")?;
+        match (parameter.kind, unit, &source.values) {
+            (ParameterKind::Pose, None, None) => Err("say its unit, \"rad\" or \"deg\"".into()),
+            (_, None, None) => Ok(value.clone()),
+            (ParameterKind::Pose, Some(unit), None) => {
+                let angles = value.as_array().into_iter().flatten().filter_map(Value::as_f64);
+                angles.map(|degrees| in_unit(degrees, "deg", unit)).collect()
+            }
+            (ParameterKind::Number | ParameterKind::Integer, Some(unit), None) => {
+                in_unit(value.as_f64().unwrap_or_default(), &parameter.unit, unit)
+            }
+            (ParameterKind::Choice | ParameterKind::Flag, None, Some(values)) => {
+                values.get(&text::plain(value)).cloned().ok_or_else(|| format!("values has nothing for {value}"))
+            }
+            _ => Err("only a number or a pose takes a unit, and only a choice or a flag takes values".into()),
+        }
+    }
+}
+
+fn in_unit(value: f64, from: &str, to: &str) -> Result<Value, String> {
+    if to != DURATION {
+        return convert(value, from, to).map(Value::from);
+    }
+    let time = std::time::Duration::try_from_secs_f64(convert(value, from, "s")?).map_err(|it| it.to_string())?;
+    Ok(json!({"sec": time.as_secs(), "nanosec": time.subsec_nanos()}))
+}

@@ -1,0 +1,175 @@
+//! Step types that a project declares for itself, under `[steps]`, each for one ROS 2 action or service.
+
+mod mapping;
+mod parameter;
+mod units;
+
+use indexmap::IndexMap;
+pub use mapping::Inputs;
+use mapping::Template;
+pub use parameter::{Parameter, ParameterKind};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::text;
+
+/// Sources that every mapping has, besides the parameters.
+const ARM_JOINTS: &str = "arm_joints";
+const TRAVEL_TIME: &str = "travel_time";
+/// A queue gives the others a meaning of its own.
+const RESERVED: [&str; 7] = [ARM_JOINTS, TRAVEL_TIME, "task_type", "comment", "disabled", "tasks", "for_each"];
+const WEEK_SECONDS: f64 = 604_800.0;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Declaration {
+    /// Its key under `[steps]`.
+    #[serde(skip)]
+    pub name: String,
+    #[serde(default)]
+    pub title: String,
+    pub description: String,
+    action: Option<String>,
+    service: Option<String>,
+    #[serde(rename = "type")]
+    pub interface: String,
+    #[serde(default)]
+    pub parameters: IndexMap<String, Parameter>,
+    #[serde(default)]
+    message: Template,
+    /// Fields of the reply and the values that mean success, or a list of such tables of which one will do.
+    pub success: Value,
+    /// The field of the reply that says why it failed.
+    pub error_field: Option<String>,
+    pub timeout_seconds: f64,
+    /// What it takes in the simulator and in estimates.
+    #[serde(default = "one_second")]
+    pub seconds: f64,
+    pub joint_target: Option<JointTarget>,
+    /// It leaves the arm somewhere that cellpilot cannot tell.
+    #[serde(default)]
+    pub moves_arm: bool,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JointTarget {
+    /// The parameters that give the pose, and the joints' top speed.
+    pub pose: String,
+    speed: Option<String>,
+    /// No planner is involved, so the line in joint space is the real path.
+    #[serde(default)]
+    pub straight: bool,
+}
+
+fn one_second() -> f64 {
+    1.0
+}
+
+impl Declaration {
+    pub fn is_service(&self) -> bool {
+        self.service.is_some()
+    }
+
+    /// The name of its action or service.
+    pub fn server(&self) -> &str {
+        self.action.as_deref().or(self.service.as_deref()).unwrap_or_default()
+    }
+
+    /// Whether it can be sent only while the joints are known.
+    pub fn needs_joints(&self) -> bool {
+        self.joint_target.as_ref().is_some_and(|target| target.straight || target.speed.is_some())
+    }
+
+    /// In degrees a second, given the step's values.
+    pub fn top_speed(&self, values: &Map<String, Value>) -> Option<f64> {
+        let name = self.joint_target.as_ref()?.speed.as_ref()?;
+        units::convert(values.get(name)?.as_f64()?, &self.parameters.get(name)?.unit, "deg/s").ok()
+    }
+
+    pub fn ways_to_succeed(&self) -> &[Value] {
+        self.success.as_array().map_or(std::slice::from_ref(&self.success), Vec::as_slice)
+    }
+
+    pub fn is_success(&self, reply: &Value) -> bool {
+        fn holds(reply: &Value, wanted: &Value) -> bool {
+            match wanted {
+                Value::Object(fields) => fields.iter().all(|(name, wanted)| holds(&reply[name], wanted)),
+                Value::Number(number) => reply.as_f64() == number.as_f64(),
+                _ => reply == wanted,
+            }
+        }
+        self.ways_to_succeed().iter().any(|wanted| holds(reply, wanted))
+    }
+
+    /// Messages that between them hold every extreme value of every parameter.
+    pub fn extreme_messages(&self, joints: &[String]) -> Result<Vec<Value>, String> {
+        let extremes: Vec<_> = self.parameters.iter().map(|(name, it)| (name, it.extremes(joints.len()))).collect();
+        let message = |round: usize| {
+            let values = extremes.iter().map(|(name, values)| (name.to_string(), values[round % values.len()].clone()));
+            self.message(&Inputs { values: values.collect(), joints, travel_seconds: Some(1.0) })
+        };
+        (0..extremes.iter().map(|(_, values)| values.len()).max().unwrap_or(1)).map(message).collect()
+    }
+
+    /// Names it, and checks all that needs no ROS.
+    pub(super) fn complete(&mut self, name: &str) -> Result<(), String> {
+        self.name = name.to_owned();
+        if self.title.is_empty() {
+            self.title = text::capitalised(&name.replace('_', " "));
+        }
+        if name.is_empty() || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
+            return Err("its name must be letters, digits and underscores".into());
+        }
+        self.check_call()?;
+        for (name, parameter) in &self.parameters {
+            let checked =
+                if RESERVED.contains(&name.as_str()) { Err("has a reserved name") } else { parameter.check() };
+            checked.map_err(|fault| format!("the parameter {name} {fault}"))?;
+        }
+        self.check_sources()?;
+        self.extreme_messages(&["joint".into()]).map(drop).map_err(|cause| format!("in its message, {cause}"))
+    }
+
+    fn check_call(&self) -> Result<(), String> {
+        let kind = if self.is_service() { "srv" } else { "action" };
+        let is_time = |seconds: f64| (0.0..=WEEK_SECONDS).contains(&seconds);
+        let ways = self.ways_to_succeed();
+        if self.action.is_some() == self.is_service() {
+            Err("it needs either an action or a service".into())
+        } else if !matches!(self.interface.split('/').collect::<Vec<_>>()[..], [_, own, _] if own == kind) {
+            Err(format!("its type must be of the form package/{kind}/Name"))
+        } else if !matches!(self.message, Template::Fields(_)) {
+            Err("message must be a table of fields".into())
+        } else if ways.is_empty() || !ways.iter().all(Value::is_object) {
+            Err("success must be a table of the reply's fields, or a list of such tables".into())
+        } else if !is_time(self.timeout_seconds) || self.timeout_seconds == 0.0 || !is_time(self.seconds) {
+            Err("timeout_seconds and seconds must be positive, and at most a week".into())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A value that is shown must count, and the pose that is previewed must be the one that is sent.
+    fn check_sources(&self) -> Result<(), String> {
+        let leaves = self.message.leaves("");
+        let is_sent = |name: &str| leaves.iter().any(|(_, leaf)| matches!(leaf, Template::From(it) if it.from == name));
+        let speed = self.joint_target.as_ref().and_then(|target| target.speed.as_ref());
+        let counts = |name: &String| is_sent(name) || (Some(name) == speed && is_sent(TRAVEL_TIME));
+        if let Some(name) = self.parameters.keys().find(|name| !counts(name)) {
+            return Err(format!("its message does not use the parameter {name}"));
+        }
+        let is_pose = |name: &String| self.parameters.get(name).is_some_and(|it| it.kind == ParameterKind::Pose);
+        let is_speed = |name: &String| {
+            let slowest = self.parameters.get(name).map(|it| units::convert(it.range().0, &it.unit, "deg/s"));
+            slowest.is_some_and(|slowest| slowest.is_ok_and(|slowest| slowest >= 0.01))
+        };
+        if !self.joint_target.as_ref().is_none_or(|target| is_pose(&target.pose)) {
+            Err("joint_target.pose must name a parameter of the type \"pose\"".into())
+        } else if !speed.map_or(!is_sent(TRAVEL_TIME), is_speed) {
+            Err("joint_target.speed must name a number in deg/s or rad/s whose min is at least 0.01 deg/s".into())
+        } else {
+            Ok(())
+        }
+    }
+}

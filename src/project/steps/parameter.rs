@@ -1,0 +1,78 @@
+//! A value that a declared step takes.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Parameter {
+    #[serde(rename = "type")]
+    pub kind: ParameterKind,
+    #[serde(default)]
+    pub description: String,
+    #[serde(default)]
+    pub unit: String,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    #[serde(default)]
+    pub choices: Vec<String>,
+    /// Without one, the parameter is required.
+    pub default: Option<Value>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ParameterKind {
+    Number,
+    Integer,
+    Choice,
+    Flag,
+    Text,
+    Pose,
+}
+
+impl Parameter {
+    pub fn range(&self) -> (f64, f64) {
+        self.min.zip(self.max).unwrap_or_default()
+    }
+
+    pub(super) fn check(&self) -> Result<(), &'static str> {
+        use ParameterKind::*;
+        // Up to here a float holds every whole number.
+        const LARGEST: f64 = 1e15;
+        let (is_numeric, (min, max)) = (matches!(self.kind, Number | Integer), self.range());
+        let has_range = self.min.and(self.max).is_some() && -LARGEST <= min && min <= max && max <= LARGEST;
+        let fits = |value: &Value| match self.kind {
+            Number => value.as_f64().is_some_and(|number| (min..=max).contains(&number)),
+            Integer => value.as_i64().is_some_and(|number| (min..=max).contains(&(number as f64))),
+            Choice => self.choices.iter().any(|choice| value == choice),
+            Flag => value.is_boolean(),
+            Text => value.is_string(),
+            Pose => value.as_str().is_some_and(|name| !name.is_empty()),
+        };
+        if is_numeric && !has_range {
+            Err("needs a min and a max, in that order and within ±1e15")
+        } else if !is_numeric && (self.min.or(self.max).is_some() || !self.unit.is_empty()) {
+            Err("is no number, so it takes no min, max or unit")
+        } else if (self.kind == Choice) == self.choices.is_empty() || self.choices.contains(&String::new()) {
+            Err("must list choices, none of them empty, if and only if its type is \"choice\"")
+        } else if !self.default.as_ref().is_none_or(fits) {
+            Err("has a default that it would refuse")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Values that between them reach all that it can put into a message.
+    pub(super) fn extremes(&self, joints: usize) -> Vec<Value> {
+        let (min, max) = self.range();
+        match self.kind {
+            ParameterKind::Number => vec![json!(min), json!(max)],
+            ParameterKind::Integer => vec![json!(min.ceil() as i64), json!(max.floor() as i64)],
+            ParameterKind::Choice => self.choices.iter().map(|choice| json!(choice)).collect(),
+            ParameterKind::Flag => vec![json!(false), json!(true)],
+            ParameterKind::Text => vec![json!("")],
+            ParameterKind::Pose => vec![json!(vec![0.0; joints])],
+        }
+    }
+}

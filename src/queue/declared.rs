@@ -1,0 +1,137 @@
+//! Steps of the types that the cell declares: their fields, and the exact call that each stands for.
+
+use std::{sync::Arc, time::Duration};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Field, FieldKind, RawStep, StepType, Unit};
+use crate::{
+    cell::{Cell, Poses},
+    project::{Declaration, Inputs, Parameter, ParameterKind},
+};
+
+/// A controller eases in and out along a cubic, whose top speed is this much above its mean.
+const EASING: f64 = 1.5;
+const SHORTEST_TRAVEL_SECONDS: f64 = 0.5;
+
+#[derive(Debug, Clone)]
+pub struct DeclaredStep {
+    pub declaration: Arc<Declaration>,
+    /// Of every parameter, defaults included.
+    pub values: RawStep,
+}
+
+/// What a declared step sends, and how its reply is read.
+#[derive(Debug, Clone, Serialize)]
+pub struct Call {
+    pub server: String,
+    #[serde(rename = "type")]
+    interface: String,
+    pub message: Value,
+    success: Value,
+    /// The declared timeout, after any travel time.
+    timeout_seconds: f64,
+    #[serde(skip)]
+    pub declaration: Arc<Declaration>,
+}
+
+impl Call {
+    pub fn timeout(&self) -> Duration {
+        Duration::try_from_secs_f64(self.timeout_seconds).unwrap_or(Duration::from_secs(u32::MAX.into()))
+    }
+}
+
+impl DeclaredStep {
+    pub fn target_name(&self) -> Option<&str> {
+        self.values[&self.declaration.joint_target.as_ref()?.pose].as_str()
+    }
+
+    pub fn is_straight(&self) -> bool {
+        self.declaration.joint_target.as_ref().is_some_and(|target| target.straight)
+    }
+
+    /// For the joint that turns furthest to stay within the step's speed, if it has one.
+    pub fn travel_seconds(&self, widest_degrees: f64) -> Option<f64> {
+        let seconds = EASING * widest_degrees / self.declaration.top_speed(&self.values)?;
+        Some(((seconds * 1e3).ceil() / 1e3).max(SHORTEST_TRAVEL_SECONDS))
+    }
+
+    pub(super) fn inputs<'a>(&self, cell: &'a Cell, poses: &Poses, start: Option<&[f64]>) -> Inputs<'a> {
+        let value = |(name, value): (&String, &Value)| match self.declaration.parameters[name].kind {
+            ParameterKind::Pose => (name.clone(), json!(value.as_str().and_then(|pose| poses.get(pose)))),
+            _ => (name.clone(), value.clone()),
+        };
+        let way = start.zip(self.target_name().and_then(|pose| poses.get(pose)));
+        let travel_seconds = way.and_then(|(from, to)| self.travel_seconds(crate::motion::widest_turn(from, to)));
+        Inputs { values: self.values.iter().map(value).collect(), joints: &cell.joints, travel_seconds }
+    }
+
+    /// Without the joints that the arm starts from, the message holds the rule for the travel time in its place.
+    pub fn call(&self, cell: &Cell, poses: &Poses, start: Option<&[f64]>) -> Result<Call, String> {
+        let (declaration, inputs) = (self.declaration.clone(), self.inputs(cell, poses, start));
+        Ok(Call {
+            server: declaration.server().to_owned(),
+            interface: declaration.interface.clone(),
+            message: declaration.message(&inputs)?,
+            success: declaration.success.clone(),
+            timeout_seconds: declaration.timeout_seconds + inputs.travel_seconds.unwrap_or(0.0),
+            declaration,
+        })
+    }
+}
+
+pub(super) fn step_type_of(declaration: &Declaration) -> StepType {
+    let field = |(name, parameter): (&String, &Parameter)| {
+        let ((min, max), unit, mut label) = (parameter.range(), &parameter.unit, name.replace('_', " "));
+        if parameter.kind == ParameterKind::Integer && !unit.is_empty() {
+            label += &format!(" in {unit}");
+        }
+        let kind = match parameter.kind {
+            ParameterKind::Number => FieldKind::Number { min, max, unit: Unit::Declared(unit.as_str().into()) },
+            ParameterKind::Integer => FieldKind::Integer { min, max },
+            ParameterKind::Choice => FieldKind::Choice(parameter.choices.clone()),
+            ParameterKind::Flag => FieldKind::Flag,
+            ParameterKind::Text => FieldKind::Text,
+            ParameterKind::Pose => FieldKind::Pose,
+        };
+        Field {
+            name: name.clone(),
+            label,
+            kind,
+            required: parameter.default.is_none(),
+            default: parameter.default.clone(),
+        }
+    };
+    StepType {
+        name: declaration.name.clone(),
+        title: declaration.title.clone(),
+        description: declaration.description.clone(),
+        fields: declaration.parameters.iter().map(field).collect(),
+        is_declared: true,
+    }
+}
+
+pub(super) fn schema_of(declaration: &Declaration) -> Value {
+    let mut properties = json!({"task_type": {"type": "string", "enum": [declaration.name]}});
+    for (name, parameter) in &declaration.parameters {
+        let (min, max) = parameter.range();
+        let unit = if parameter.unit.is_empty() { String::new() } else { format!("In {}.", parameter.unit) };
+        let (mut schema, hint) = match parameter.kind {
+            ParameterKind::Number => (json!({"type": "number", "minimum": min, "maximum": max}), unit),
+            ParameterKind::Integer => (json!({"type": "integer", "minimum": min, "maximum": max}), unit),
+            ParameterKind::Choice => (json!({"type": "string", "enum": parameter.choices}), unit),
+            ParameterKind::Flag => (json!({"type": "boolean"}), unit),
+            ParameterKind::Text => (json!({"type": "string"}), unit),
+            ParameterKind::Pose => (json!({"type": "string"}), "A pose name.".into()),
+        };
+        schema["description"] = json!(format!("{} {hint}", parameter.description).trim());
+        if let Some(default) = &parameter.default {
+            schema["default"] = default.clone();
+        }
+        properties[name] = schema;
+    }
+    let required = declaration.parameters.iter().filter(|(_, it)| it.default.is_none()).map(|(name, _)| name.as_str());
+    let required: Vec<_> = ["task_type"].into_iter().chain(required).collect();
+    json!({"type": "object", "description": declaration.description, "properties": properties, "required": required})
+}
