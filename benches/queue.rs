@@ -1,5 +1,8 @@
-//! What long queues cost: checking, expanding and digesting them, and drawing them.
+//! What long queues, chats and histories cost: checking, expanding and digesting, and drawing.
 
+#[allow(dead_code)]
+#[path = "support/load.rs"]
+mod load;
 #[allow(dead_code)]
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -9,7 +12,7 @@ use std::{hint::black_box, sync::Arc, time::Instant};
 use cellpilot::internals::*;
 use eframe::{App, egui};
 use serde_json::json;
-use support::{rig::config, *};
+use support::{model_server::*, rig::config, *};
 
 fn main() {
     for steps in [1_000, 10_000, 100_000] {
@@ -25,7 +28,22 @@ fn main() {
     let plan = || Plan::new(queue.clone(), demo_target(), Scope::default());
     assert!(plan().steps.iter().all(|step| step.preview.tip.is_some()));
     println!("1000 steps with kinematics and collisions: {:.1} ms", median_ms(11, || drop(black_box(plan()))));
-    println!("A frame of the whole window, scrolling through 10000 rows: {:.2} ms", frame_ms(10_000));
+    let mut screen = Screen::open(Sandbox::new(), Some(mixed_queue(10_000)));
+    println!("A frame of the whole window, scrolling through 10000 rows: {:.2} ms", median_ms(1001, || screen.draw()));
+    println!("1000 proposed steps shown: {:.1} ms", proposal_ms(1000));
+    for (runs, messages) in [(200, 40), (10_000, 2000)] {
+        let sandbox = Sandbox::new();
+        load::store_runs(&sandbox, runs);
+        load::store_chat(&sandbox, messages);
+        let history = |search| median_ms(11, || drop(History::open(&sandbox.home()).unwrap().runs(search, 200)));
+        let (listing, searching) = (history(""), history("in no run"));
+        std::fs::write(sandbox.home().join("window.json"), r#"{"tab": "History"}"#).unwrap();
+        let mut screen = Screen::open(sandbox, None);
+        let frame = median_ms(1001, || screen.draw());
+        println!(
+            "{runs} runs, {messages} messages: a frame {frame:.2} ms, listing {listing:.1} ms, searching {searching:.1} ms"
+        );
+    }
 }
 
 /// Every row is a step of its own, with its own values, so that nothing is shared or cached.
@@ -61,15 +79,48 @@ fn median_ms(runs: usize, mut work: impl FnMut()) -> f64 {
     times[runs / 2]
 }
 
-/// Layout and tessellation, which is all that the CPU does when a GPU draws.
-fn frame_ms(rows: usize) -> f64 {
-    let (sandbox, context) = (Sandbox::new(), egui::Context::default());
-    let (engine, build) =
-        Window::prepare(config(&sandbox, 1.0), Some((sandbox.path("long.json"), mixed_queue(rows)))).unwrap();
-    Window::install_theme(&context);
-    let (mut window, mut frame) = (build(&context), eframe::Frame::_new_kittest());
-    assert_eq!(eventually("the queue loads", || engine.settled()).plan.queue.rows.len(), rows);
-    median_ms(1001, || {
+/// From when the model's server may send its call, to the end of the first frame that has the rows.
+fn proposal_ms(steps: usize) -> f64 {
+    let time = |_| {
+        let (release, held) = crossbeam_channel::bounded(0);
+        let proposal = call("propose_tasks", json!({"tasks": mixed_queue(steps).to_json()["tasks"]}));
+        let server = ModelServer::start(Wire::OpenAi, vec![vec![Part::Hold(held), proposal]]);
+        let mut screen = Screen::open(Sandbox::with_settings(&server.settings()), None);
+        screen.engine.send(Command::Say("Go".into()));
+        (0..5).for_each(|_| screen.draw());
+        release.send(()).unwrap();
+        let start = Instant::now();
+        while screen.engine.snapshot().plan.steps.len() != steps {
+            std::thread::sleep(std::time::Duration::from_micros(100));
+        }
+        screen.draw();
+        start.elapsed().as_secs_f64() * 1e3
+    };
+    let mut times: Vec<f64> = (0..21).map(time).collect();
+    times.sort_by(f64::total_cmp);
+    times[10]
+}
+
+/// The window without a display.
+struct Screen {
+    engine: Arc<Engine>,
+    window: Window,
+    context: egui::Context,
+    _sandbox: Sandbox,
+}
+
+impl Screen {
+    fn open(sandbox: Sandbox, queue: Option<Queue>) -> Self {
+        let (context, opened) = (egui::Context::default(), queue.map(|queue| (sandbox.path("long.json"), queue)));
+        let (engine, build) = Window::prepare(config(&sandbox, 1.0), opened).unwrap();
+        Window::install_theme(&context);
+        let window = build(&context);
+        eventually("the queue loads", || engine.settled());
+        Self { engine, window, context, _sandbox: sandbox }
+    }
+
+    /// Layout and tessellation, which is all that the CPU does when a GPU draws.
+    fn draw(&mut self) {
         let wheel = egui::Event::MouseWheel {
             unit: egui::MouseWheelUnit::Point,
             delta: egui::vec2(0.0, -400.0),
@@ -79,11 +130,12 @@ fn frame_ms(rows: usize) -> f64 {
         };
         let screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, egui::vec2(1440.0, 900.0)));
         let events = vec![egui::Event::PointerMoved(egui::pos2(700.0, 400.0)), wheel];
-        let mut output = context.run_ui(egui::RawInput { screen_rect, events, ..Default::default() }, |ui| {
-            window.logic(&context, &mut frame);
-            window.ui(ui, &mut frame);
+        let mut frame = eframe::Frame::_new_kittest();
+        let mut output = self.context.run_ui(egui::RawInput { screen_rect, events, ..Default::default() }, |ui| {
+            self.window.logic(&self.context, &mut frame);
+            self.window.ui(ui, &mut frame);
         });
         output.textures_delta.clear();
-        black_box(context.tessellate(output.shapes, output.pixels_per_point));
-    })
+        black_box(self.context.tessellate(output.shapes, output.pixels_per_point));
+    }
 }

@@ -3,6 +3,8 @@
 // In order: a module uses only those above it.
 mod text;
 
+mod panics;
+
 mod files;
 
 mod image;
@@ -44,6 +46,7 @@ pub mod internals {
         files::*,
         image::*,
         motion::*,
+        panics::install_hook,
         project::*,
         queue::*,
         robot::*,

@@ -165,3 +165,62 @@ fn the_palette_and_the_form_come_from_the_declaration() {
     operator.runs();
     operator.sees("Run succeeded");
 }
+
+#[test]
+fn a_move_that_cannot_be_checked_or_made_safely_says_so() {
+    let moves = [move_arm("above_tray"), move_arm("home")];
+    for (file, from, to, expected) in [
+        ("cell.yaml", "urdf_file: arm.urdf", "", &["unchecked"][..]),
+        ("cell.yaml", "scene.yaml", "absent.yaml", &["unchecked"]),
+        ("arm.urdf", "velocity=\"2\"", "velocity=\"0.1\"", &["too-fast"; 2]),
+        ("arm.urdf", "revolute", "prismatic", &["sliding-joint"; 2]),
+    ] {
+        let sandbox = example(&[]);
+        sandbox.write(file, std::fs::read_to_string(sandbox.path(file)).unwrap().replacen(from, to, 1));
+        let plan = plan_in(&sandbox, &moves);
+        assert_eq!(codes(&plan).into_iter().filter(|code| *code != "collision").collect::<Vec<_>>(), expected, "{to}");
+    }
+}
+
+#[test]
+fn every_pose_that_is_sent_is_held_to_the_joint_limits() {
+    let via = [(
+        "parameters.state =",
+        "parameters.via = { type = 'pose' }\nmessage.via = { from = 'via', unit = 'rad' }\nparameters.state =",
+    )];
+    let sandbox = example(&via);
+    sandbox.write("poses.yaml", "far: [900, 0, 60, 0, 90, 0]");
+    assert_eq!(codes(&plan_in(&sandbox, &[with(door("open"), json!({"via": "far"}))])), ["joint-limit"]);
+}
+
+#[test]
+fn a_move_that_would_take_for_ever_fails_without_being_sent() {
+    let sandbox = example(&[]);
+    sandbox.write("cell.yaml", "robot: {arm_joints: [turn]}");
+    let queue = json!({"poses": {"far": [1e25]}, "tasks": [move_arm("far")]});
+    let finished = sandbox.run(&["run", &sandbox.write("far.json", queue.to_string()), "--yes", "--json"]);
+    finished.assert_outcome("failed", 0, 1);
+    assert_has(&finished.stderr, &["more than a week"]);
+}
+
+#[test]
+fn after_a_service_times_out_nothing_runs_until_it_answers() {
+    let sandbox = example(&[("timeout_seconds = 20", "timeout_seconds = 0.01"), ("seconds = 3", "seconds = 600")]);
+    let rig = Rig::from(example_config(&sandbox, 1.0), sandbox);
+    rig.load("", &[door("open")]);
+    rig.start();
+    assert_eq!(rig.until_run_ends().0, Outcome::Unknown);
+    assert_has(rig.start().notice.as_ref().unwrap(), &["has not answered"]);
+}
+
+#[test]
+fn a_whole_number_stays_whole_in_another_unit() {
+    let sandbox = example(&[
+        ("type = \"number\", unit = \"mm\"", "type = \"integer\", unit = \"mm\""),
+        ("unit = \"m\" }", "unit = \"µm\" }"),
+    ]);
+    assert_eq!(
+        plan_in(&sandbox, &[gripper(3.0)]).call(0, None).unwrap().message["command"]["position"].as_i64(),
+        Some(3000)
+    );
+}

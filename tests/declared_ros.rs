@@ -116,3 +116,13 @@ fn a_declaration_that_does_not_fit_its_ros_type_is_refused_at_start() {
         assert_has(&Process::start(on_domain(&mut command, domain)).finish().expect(2).stderr, &["[steps.", cause]);
     }
 }
+
+#[test]
+fn a_move_is_not_timed_from_joints_that_were_read_before_the_last_one_ended() {
+    let fast = |pose| with(move_arm(pose), json!({"speed": 90}));
+    let (node, _sandbox, mut process) = start(&["--fault", "joints-stop"], &[], &[fast("above_tray"), fast("home")]);
+    let finished = process.finish();
+    finished.assert_outcome("failed", 1, 2);
+    assert_has(&finished.stderr, &["joints are not live"]);
+    assert_eq!(node.events("trajectory").len(), 1);
+}

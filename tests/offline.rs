@@ -85,3 +85,17 @@ fn it_replaces_an_edited_queue_only_after_being_shown_it() {
     assert_has(&transcript(&state), &["operator has edited"]);
     assert_eq!((rows(&state), state.agent_change.as_ref().unwrap().removed), (vec![pick(1)], 1));
 }
+
+#[test]
+fn a_routine_for_several_samples_is_one_repeat_unless_its_rounds_differ() {
+    let rig = Rig::new(Sandbox::new());
+    let state = rig.ask("For samples 1 to 12: pick it up, place it at tag 30, wait 5 s, pick it up, put it back");
+    let tags: Vec<_> = state.plan.steps[55..]
+        .iter()
+        .map(|step| step.task.fields().get("tag_id").and_then(|tag| tag.as_u64()))
+        .collect();
+    assert_eq!((rows(&state).len(), state.plan.findings.len()), (1, 0));
+    assert_eq!(tags, [Some(12), Some(30), None, Some(30), Some(12)]);
+    let mixed = titles(&rig.ask("for samples 12-13, pick the sample"));
+    assert_eq!(mixed, "Pick sample at tag 12, Pick sample at tag 13");
+}

@@ -105,7 +105,10 @@ fn a_pose_taught_meanwhile_is_not_overwritten() {
 #[test]
 fn a_misspelt_restriction_is_an_error() {
     for name in ["execute_qeue", "propose_*", "save_pose", "lab__*"] {
-        assert_has(&Settings::parse(&format!("tools.'{name}' = 'off'")).unwrap_err(), &[name]);
+        assert_has(
+            &Sandbox::with_settings(&format!("tools.'{name}' = 'off'")).run(&["tools"]).expect(2).stderr,
+            &[name],
+        );
     }
     let sandbox = Sandbox::with_settings("mcp.nosuch.permission = 'off'");
     let project = Project::open(&sandbox.home(), Some(&sandbox.project())).unwrap();

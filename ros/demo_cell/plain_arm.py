@@ -24,7 +24,7 @@ from graph import JOINTS_TOPIC, create_local_node
 JOINTS = [f"joint_{number}" for number in range(1, 7)]
 HOME_DEGREES = [0, 0, 60, 0, 90, 0]
 PERIOD_SECONDS = 0.01
-FAULTS = ["abort", "hang", "error-code", "jammed-door", "slow-door", "no-door", "no-joints"]
+FAULTS = ["abort", "hang", "error-code", "jammed-door", "slow-door", "no-door", "no-joints", "joints-stop"]
 
 
 class PlainArm:
@@ -56,6 +56,8 @@ class PlainArm:
         targets = dict(zip(trajectory.joint_names, point.positions, strict=True))
         way = [(start, targets[name]) for name, start in zip(JOINTS, self._positions, strict=True)]
         self._log.write("trajectory", targets=targets, seconds=seconds)
+        if self._fault == "joints-stop":
+            self._fault = "no-joints"
         began = time.monotonic()
         share = 0.0
         while (share < 1 or self._fault == "hang") and not self._closed.wait(PERIOD_SECONDS):

@@ -54,6 +54,7 @@ pub struct ArmLink {
 pub struct Drive {
     pub axis: DVec3,
     pub slides: bool,
+    pub mimics: bool,
     pub joint: Option<usize>,
     pub multiplier: f64,
     pub offset: f64,
@@ -245,9 +246,10 @@ fn drive(robot: &Robot, joint: &urdf_rs::Joint, arm_joints: &[String]) -> Result
             let axis = DVec3::from(joint.axis.xyz.0)
                 .try_normalize()
                 .ok_or_else(|| format!("the joint {} has no axis", joint.name))?;
+            let mimics = joint.mimic.is_some();
             let (slides, joint) =
                 (joint.joint_type == JointType::Prismatic, arm_joints.iter().position(|name| *name == leader.name));
-            return Ok(Some(Drive { axis, slides, joint, multiplier, offset }));
+            return Ok(Some(Drive { axis, slides, mimics, joint, multiplier, offset }));
         };
         offset += multiplier * mimic.offset.unwrap_or(0.0);
         multiplier *= mimic.multiplier.unwrap_or(1.0);

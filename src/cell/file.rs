@@ -99,6 +99,7 @@ impl Cell {
         let mut cell = Self {
             arms: IndexMap::new(),
             scene: [].into(),
+            has_scene: false,
             geometry_notices: Vec::new(),
             geometry_sources: GeometrySources { scene_file: file.scene_file, package: file.robot.description_package },
             step_times: Default::default(),

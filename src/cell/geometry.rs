@@ -29,7 +29,7 @@ impl Cell {
         let GeometrySources { scene_file, package } = self.geometry_sources.clone();
         let mut notices = IndexSet::new();
         match scene_file.map(|name| read_scene(&locate(&self.path, "scene_file", &name)?)) {
-            Some(Ok(scene)) => self.scene = scene.into(),
+            Some(Ok(scene)) => (self.scene, self.has_scene) = (scene.into(), true),
             Some(Err(error)) => _ = notices.insert(format!("Collisions are not checked. {error}")),
             None => {}
         }
@@ -65,7 +65,7 @@ impl Cell {
     }
 
     pub fn take_geometry_of(&mut self, other: &Self) {
-        (self.arms, self.scene) = (other.arms.clone(), other.scene.clone());
+        (self.arms, self.scene, self.has_scene) = (other.arms.clone(), other.scene.clone(), other.has_scene);
         self.geometry_notices.clone_from(&other.geometry_notices);
     }
 

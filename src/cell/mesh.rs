@@ -1,6 +1,6 @@
 //! Reads STL, OBJ and COLLADA files, at the size and in the orientation that RViz gives them.
 
-use std::{panic::catch_unwind, path::Path};
+use std::path::Path;
 
 use glam::{Mat4, Quat, Vec3};
 use roxmltree::{Document, Node};
@@ -25,14 +25,14 @@ pub fn read_mesh(path: &Path) -> Result<Vec<MeshPart>, String> {
     }
     let is_collada = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("dae"));
     // mesh-loader panics on an index that is out of range.
-    let parts = catch_unwind(|| {
+    let parts = crate::panics::contain(|| {
         if is_collada {
             return collada(&std::fs::read(path).map_err(|error| error.to_string())?);
         }
         let scene = mesh_loader::Loader::default().load(path).map_err(|error| error.to_string())?;
         Ok((0..scene.meshes.len()).map(|index| part(&scene, index, Mat4::IDENTITY)).collect())
     });
-    let parts: Vec<MeshPart> = parts.map_err(|_| "its faces refer to points that it lacks")??;
+    let parts: Vec<MeshPart> = parts.ok_or("its faces refer to points that it lacks")??;
     let is_sound = |part: &MeshPart| {
         part.faces.iter().flatten().all(|corner| (*corner as usize) < part.points.len())
             && part.points.iter().all(|point| point.is_finite())

@@ -51,6 +51,8 @@ pub struct Cell {
     /// By tool, where it has a usable description.
     arms: IndexMap<String, Arc<Arm>>,
     pub scene: Arc<[Obstacle]>,
+    /// Whether a scene file was read, even one without obstacles.
+    pub has_scene: bool,
     /// What cannot be drawn or checked. This belongs to the cell, so no queue's findings repeat it.
     pub geometry_notices: Vec<String>,
     geometry_sources: geometry::GeometrySources,

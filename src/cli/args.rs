@@ -35,6 +35,9 @@ pub struct Args {
     /// Run the simulator's clock N times as fast. No effect with --ros
     #[arg(long, global = true, value_name = "N", default_value = "1", value_parser = speed)]
     pub sim_speed: f64,
+    /// Show a failure to start in a window too, for launchers that have no terminal
+    #[arg(long)]
+    pub errors_in_window: bool,
 }
 
 #[derive(Debug, Subcommand)]
@@ -56,6 +59,8 @@ pub enum Headless {
     Tools,
     /// Check the settings, the cell, the model, the MCP servers and the link. Sends the model one short request
     Doctor,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// List past runs, or show one
     History {
         #[arg(id = "run_id", value_name = "RUN")]

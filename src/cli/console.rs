@@ -9,7 +9,7 @@ use std::{
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::{Unusable, check::review, print, printable, tell};
+use super::{Unusable, check::review, print, printable, tell, terminal};
 use crate::{
     engine::{Command, Config, Engine, Event, Snapshot},
     project,
@@ -44,6 +44,7 @@ impl Console {
         let heard = crossbeam_channel::unbounded();
         let events = heard.0.clone();
         let engine = Arc::new(Engine::start(config, move |event| _ = events.send(Heard::Engine(event)))?);
+        engine.stop_on_panic();
         handle_signals(Arc::downgrade(&engine), heard.0.clone())?;
         if let Some(run) = &engine.snapshot().interrupted {
             tell(format_args!("Run {} is recorded as unknown: {}", run.id, run.message));
@@ -86,9 +87,11 @@ impl Console {
     }
 
     fn report_stale_joints(&mut self) {
-        let is_stale = self.engine.snapshot().cell.joints.as_ref().is_some_and(|joints| joints.stale_since.is_some());
+        let state = self.engine.snapshot();
+        let is_stale = state.cell.joints.as_ref().is_some_and(|joints| joints.stale_since.is_some());
         if !std::mem::replace(&mut self.joints_are_stale, is_stale) && is_stale {
-            tell(format_args!("Joint data has stopped, as it does after a tool change ({}).", ros_whereabouts()));
+            let usual = if state.plan.target.cell.has_orchestrator { ", as it does after a tool change" } else { "" };
+            tell(format_args!("Joint data has stopped{usual} ({}).", ros_whereabouts()));
         }
     }
 
@@ -113,10 +116,7 @@ impl Console {
             self.wait(|console, _| !console.is_reading)?;
         }
         // What was typed before the question was asked is no answer to it.
-        #[cfg(unix)]
-        {
-            _ = nix::sys::termios::tcflush(io::stdin(), nix::sys::termios::FlushArg::TCIFLUSH);
-        }
+        terminal::discard_typed_input();
         _ = write!(io::stderr(), "{} ", printable(question));
         let heard = self.heard.0.clone();
         (self.line, self.is_reading) = (None, true);
@@ -130,6 +130,7 @@ impl Console {
     /// Shows the plan, and asks for approval unless `yes` has given it.
     pub fn consent(&mut self, snapshot: &Snapshot, yes: bool) -> Result<Option<Consent>, Interrupted> {
         let plan = &snapshot.plan;
+        plan.target.cell.geometry_notices.iter().for_each(tell);
         tell(review(plan));
         let Some(digest) = plan.digest else { return Ok(None) };
         let tool_confirmed = snapshot.cell.needs_tool_confirmed();
@@ -216,6 +217,7 @@ fn progress_line(entry: &Entry, snapshot: &Snapshot) -> Option<String> {
             format!("[{step}/{}] {}", run.total(), state.name())
         }
         Entry::StopRequested => "Stopping. This is not an emergency stop: the motion under way may finish.".into(),
+        Entry::TimedOut { .. } => "The step has overrun its timeout, and is being cancelled.".into(),
         Entry::CancelRefused => CANCEL_REFUSED.into(),
         Entry::RequestRefused { why } => request_refused(why),
         Entry::PauseRequested => "Pausing after this step.".into(),
@@ -234,18 +236,13 @@ fn progress_line(entry: &Entry, snapshot: &Snapshot) -> Option<String> {
 
 /// The handlers command the engine directly, since the main thread could be blocked on a full pipe.
 fn handle_signals(engine: Weak<Engine>, heard: Sender<Heard>) -> Result<(), Unusable> {
-    #[cfg(unix)]
-    {
-        // Suspending the process would leave a moving arm with nobody to stop it.
-        let (mut signals, engine) =
-            (signal_hook::iterator::Signals::new([signal_hook::consts::SIGTSTP])?, engine.clone());
-        thread::spawn(move || {
-            for engine in signals.forever().map_while(|_| engine.upgrade()) {
-                let is_held = engine.snapshot().live_run().is_some_and(Progress::can_resume);
-                engine.send(if is_held { Command::Resume } else { Command::Pause });
-            }
-        });
-    }
+    // Suspending the process would leave a moving arm with nobody to stop it.
+    let held = engine.clone();
+    terminal::on_suspend(move || {
+        let Some(engine) = held.upgrade() else { return };
+        let is_held = engine.snapshot().live_run().is_some_and(Progress::can_resume);
+        engine.send(if is_held { Command::Resume } else { Command::Pause });
+    })?;
     Ok(ctrlc::set_handler(move || {
         if let Some(engine) = engine.upgrade().filter(|engine| engine.snapshot().live_run().is_some()) {
             engine.send(Command::Stop);

@@ -50,6 +50,7 @@ fn examine(config: Config, checks: &mut Vec<Check>) {
             Err(format!("these poses do not fit the arm's joints: {}", text::list(misfits)))
         },
     );
+    cell.geometry_notices.iter().for_each(|notice| add("geometry", Ok(notice.clone())));
     let history = History::open(&project.home).and_then(|history| history.runs("", 1));
     add("history", history.map(|_| project.home.display().to_string()).map_err(|error| error.to_string()));
     let Instructions { files, skills } = Instructions::load(&project.folder);

@@ -6,15 +6,16 @@ mod check;
 mod console;
 mod doctor;
 mod history;
+mod logging;
 mod preview;
 mod run;
+mod terminal;
 mod tools;
 
 use std::{fmt::Display, io::Write, path::Path, process::ExitCode, sync::Arc};
 
 use args::{Args, Headless};
-use clap::Parser;
-use tracing_subscriber::EnvFilter;
+use clap::{CommandFactory, Parser};
 
 use crate::{
     agent::Model,
@@ -25,7 +26,7 @@ use crate::{
     queue::{Link, Queue, Target, check_declared_names},
     robot,
     store::{History, Store},
-    tools::Mode,
+    tools::{Mode, check_tool_names},
     ui,
 };
 
@@ -37,23 +38,29 @@ type Verdict = Result<bool, Unusable>;
 /// Runs cellpilot with the process's arguments.
 pub fn main() -> ExitCode {
     let args = Args::parse();
-    let filter = EnvFilter::try_from_env("CELLPILOT_LOG").unwrap_or_else(|_| EnvFilter::new("cellpilot=warn"));
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
     match dispatch(&args) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {
             tell(format_args!("error: {error}"));
+            tracing::error!(target: "exit", "{error}");
+            if args.errors_in_window && args.command.is_none() {
+                ui::show_failure(error.to_string());
+            }
             ExitCode::from(2)
         }
     }
 }
 
 fn dispatch(args: &Args) -> Verdict {
+    let home = project::data_folder().ok_or("there is no home folder; set CELLPILOT_HOME")?;
+    if !matches!(args.command, Some(Headless::Completions { .. })) {
+        logging::start(&home);
+        crate::panics::install_hook();
+    }
     if args.ros && !cfg!(feature = "ros") {
         return Err(robot::ROS_NOT_BUILT.into());
     }
-    let home = project::data_folder().ok_or("there is no home folder; set CELLPILOT_HOME")?;
     let config = || base_config(args, &home);
     match &args.command {
         None if args.json => Err("--json needs a command, such as check or run".into()),
@@ -62,6 +69,11 @@ fn dispatch(args: &Args) -> Verdict {
         Some(Headless::Preview { queue }) => preview::preview(config()?.target, read_queue(queue)?, args.json),
         Some(Headless::Run { queue, yes }) => run::run(config()?, queue, *yes, args.json),
         Some(Headless::Ask { text }) => ask::ask(with_agent(config()?)?, text, args.json),
+        Some(Headless::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Args::command(), "cellpilot", &mut script);
+            Ok(std::io::stdout().write_all(&script).is_ok())
+        }
         Some(Headless::Doctor) => doctor::doctor(config(), args.json),
         Some(Headless::Tools) => tools::tools(config()?, args.json),
         Some(Headless::History { run: Some(run), csv, .. }) => history::show(&home, *run, args.json, *csv),
@@ -73,7 +85,9 @@ fn base_config(args: &Args, home: &Path) -> Result<Config, FileError> {
     let project = Project::open(home, args.project.as_deref())?;
     let settings = &project.settings;
     let cell = Arc::new(Cell::load(&project.cell_file(args.cell.as_deref())?, settings)?);
-    check_declared_names(&cell).map_err(|cause| FileError::new(&project.settings_file(), cause))?;
+    check_tool_names(settings)
+        .and_then(|()| check_declared_names(&cell))
+        .map_err(|cause| FileError::new(&project.settings_file(), cause))?;
     let link = match args.ros {
         true => Link::Ros { domain: robot::ros_domain(), action: settings.ros.action.clone() },
         false => Link::Simulator,

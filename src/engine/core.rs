@@ -165,6 +165,14 @@ impl Core {
                     self.surface("its time was up", now);
                 }
             }
+            Input::Panicked => {
+                if self.runner.is_running() {
+                    self.runner.stop(now);
+                }
+                self.notice = Some(
+                    "cellpilot had an internal error, which is in its log. Restart it before you run anything.".into(),
+                );
+            }
             Input::Closing => {
                 self.runner.abandon(now);
                 self.end_turn("cellpilot was closed.");

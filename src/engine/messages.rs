@@ -189,6 +189,7 @@ pub enum Input {
     HistoryChanged,
     StoreFailed(String),
     Tick,
+    Panicked,
     Closing,
 }
 

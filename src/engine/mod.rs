@@ -54,6 +54,7 @@ pub struct Config {
 pub struct Engine {
     commands: Mutex<Option<Sender<Command>>>,
     commands_sent: AtomicU64,
+    inputs: Sender<Input>,
     snapshot: Arc<Mutex<Arc<Snapshot>>>,
     thread: Mutex<Option<JoinHandle<()>>>,
     /// Held by the loop's thread until it ends.
@@ -107,7 +108,8 @@ impl Engine {
             keeps_draft,
             project: Arc::new(project),
             pose_watch,
-            inputs,
+            inputs: inputs.clone(),
+            last_goal: None,
             snapshot: snapshot.clone(),
             listener: Box::new(listener),
             agent_work: Default::default(),
@@ -124,10 +126,17 @@ impl Engine {
         Ok(Self {
             commands: Some(commands).into(),
             commands_sent: AtomicU64::new(0),
+            inputs,
             snapshot,
             thread: Some(thread).into(),
             alive,
         })
+    }
+
+    /// From now on, a panic on any thread stops a run in progress.
+    pub fn stop_on_panic(&self) {
+        let inputs = self.inputs.clone();
+        crate::panics::on_panic(move || _ = inputs.send(Input::Panicked));
     }
 
     pub fn send(&self, command: Command) {

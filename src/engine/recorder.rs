@@ -46,10 +46,25 @@ pub fn spawn(mut store: Option<Store>, inputs: Sender<Input>) -> (Sender<Batch>,
                     .map(Input::Stored)
                     .chain(changes_history.then_some(Input::HistoryChanged))
                     .collect(),
-                Err(error) => vec![Input::StoreFailed(error)],
+                Err(error) => {
+                    tracing::info!("the journal was not written: {error}");
+                    vec![Input::StoreFailed(error)]
+                }
             };
             news.into_iter().for_each(|input| _ = inputs.send(input));
+            batch.writes.iter().for_each(|(_, write)| log(write));
         }
     });
     (batches, thread)
+}
+
+/// Only the outline of a run. The journal has the rest.
+fn log(write: &Write) {
+    match write {
+        Write::Begin(run) => tracing::info!("run {} began, on the {} link", run.id, run.plan.target.link.name()),
+        Write::Entry(run, entry @ (Entry::StopRequested | Entry::Ended { .. })) => {
+            tracing::info!(run, "{}", serde_json::json!(entry))
+        }
+        _ => {}
+    }
 }

@@ -1,6 +1,12 @@
 //! The loop around the `Core`: it waits for inputs, carries out effects and publishes snapshots.
 
-use std::{collections::HashMap, sync::Arc, thread::JoinHandle, time::Instant};
+use std::{
+    collections::HashMap,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    thread::JoinHandle,
+    time::Instant,
+};
 
 use crossbeam_channel::{Receiver, Sender, select_biased};
 use jiff::Timestamp;
@@ -11,7 +17,7 @@ use super::{Command, Core, Effect, Event, Input, Snapshot, recorder::Batch};
 use crate::{
     agent::Model,
     project::Project,
-    robot::{Robot, RobotEvent},
+    robot::{GoalId, Request, Robot, RobotEvent},
     runner::Output,
     store::Write,
     tools::McpServers,
@@ -20,6 +26,7 @@ use crate::{
 pub struct Shell {
     pub core: Core,
     pub robot: Option<Box<dyn Robot>>,
+    pub last_goal: Option<GoalId>,
     pub model: Model,
     pub servers: McpServers,
     pub runtime: Runtime,
@@ -34,8 +41,16 @@ pub struct Shell {
 }
 
 impl Shell {
-    /// Commands come first, so Stop never waits behind a burst of the model's words or the robot's feedback.
     pub fn run(mut self, commands: &Receiver<Command>, inputs: &Receiver<Input>) {
+        if catch_unwind(AssertUnwindSafe(|| self.serve(commands, inputs))).is_err() {
+            // Not through the core, which may be what is broken.
+            self.robot.iter().zip(self.last_goal).for_each(|(robot, goal)| robot.request(Request::Cancel(goal)));
+        }
+        self.close(inputs);
+    }
+
+    /// Commands come first, so Stop never waits behind a burst of the model's words or the robot's feedback.
+    fn serve(&mut self, commands: &Receiver<Command>, inputs: &Receiver<Input>) {
         loop {
             let alarm = self.core.deadline().map_or_else(crossbeam_channel::never, crossbeam_channel::at);
             let input = select_biased! {
@@ -48,6 +63,9 @@ impl Shell {
             };
             self.handle(input);
         }
+    }
+
+    fn close(mut self, inputs: &Receiver<Input>) {
         self.handle(Input::Closing);
         // The robot may linger to cancel a goal, and what it hears meanwhile belongs in the journal.
         self.robot = None;
@@ -72,6 +90,9 @@ impl Shell {
         for effect in self.core.handle(input, Instant::now()) {
             match effect {
                 Effect::Runner(Output::Robot(request)) => {
+                    if let Request::Send(goal, _) = request {
+                        self.last_goal = Some(goal);
+                    }
                     if let Some(robot) = &self.robot {
                         robot.request(request);
                     }

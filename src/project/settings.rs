@@ -6,7 +6,6 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Declaration;
-use crate::tools::LocalTool;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,13 +34,7 @@ impl Settings {
             format!("{} at line {} column {column}", error.message(), before.matches('\n').count() + 1)
         })?;
         settings.complete_steps()?;
-        let is_tool = |name: &str| {
-            LocalTool::ALL.iter().any(|tool| tool.name() == name) || (name.contains("__") && !name.contains(['*', '?']))
-        };
-        match settings.tools.keys().find(|name| !is_tool(name)) {
-            Some(name) => Err(format!("[tools] names \"{name}\", which is neither a local tool nor SERVER__TOOL")),
-            None => Ok(settings),
-        }
+        Ok(settings)
     }
 
     /// Whether the cell has the server of the built-in steps.

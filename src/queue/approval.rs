@@ -77,14 +77,21 @@ impl Approved {
     }
 
     /// `joints` are the live ones. They decide a declared step's travel time, by the rule that was approved.
-    pub fn goal(&self, steps: Range<usize>, joints: Option<&[f64]>) -> Goal {
-        let call = self.plan.call(steps.start, joints);
-        let is_orchestrated = self.plan.steps[steps.clone()].iter().all(|step| step.task.step.is_orchestrated());
-        assert!(call.as_ref().map_or(is_orchestrated, |call| steps.len() == 1
-            && (joints.is_some() || !call.declaration.needs_joints())));
+    pub fn goal(&self, steps: Range<usize>, joints: Option<&[f64]>) -> Result<Goal, String> {
+        let Plan { target, poses, steps: planned, .. } = &*self.plan;
+        let call = match &planned[steps.clone()] {
+            [only] if let Some(step) = only.task.step.declared() => {
+                assert!(joints.is_some() || !step.declaration.needs_joints());
+                Some(step.call(&target.cell, poses, joints)?)
+            }
+            several => {
+                assert!(several.iter().all(|step| step.task.step.is_orchestrated()));
+                None
+            }
+        };
         let mut json = self.plan.goal_json(steps);
         json.calls = Vec::from_iter(call.clone());
-        Goal { json: serde_json::to_string(&json).expect("plain data"), call }
+        Ok(Goal { json: serde_json::to_string(&json).expect("plain data"), call })
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{
-    Edit, EndEffector, Exchange, Grip, Hand, Motion, Pipetting, Queue, Step, Task, ToolExchange,
+    DeclaredStep, Edit, EndEffector, Exchange, Grip, Hand, Motion, Pipetting, Queue, Step, Task, ToolExchange,
     expand::{Expanded, Origin},
     finding::{Problem, Remedy},
 };
@@ -18,11 +18,12 @@ pub struct Checker<'a> {
     /// The values of every pose used so far.
     pub poses: Poses,
     pub problems: Vec<Problem>,
+    has_warned_unchecked: bool,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(cell: &'a Cell, queue: &'a Queue) -> Self {
-        Self { cell, queue, poses: Poses::new(), problems: Vec::new() }
+        Self { cell, queue, poses: Poses::new(), problems: Vec::new(), has_warned_unchecked: false }
     }
 
     fn tool_names(&self) -> impl Iterator<Item = &'a str> + Clone + use<'a> {
@@ -65,15 +66,47 @@ impl<'a> Checker<'a> {
                     self.warn("no-tip", "The pipettor has no tip on here.");
                 }
             }
-            Step::Declared(step) => {
-                let unmapped = step.call(self.cell, &self.poses, None).err();
-                self.problems.extend(unmapped.map(|cause| Problem::error("out-of-range", format!("{cause}."))));
-            }
+            Step::Declared(declared) => self.declared(declared, !step.task.poses.is_empty(), hand),
             Step::PickSample(_) if self.needs_gripper(hand) => self.picks(hand),
             Step::PlaceSample(_) if self.needs_gripper(hand) => self.places(hand),
             Step::PickSpincoater(_) if self.needs(VACUUM, hand) => self.picks(hand),
             Step::PlaceSpincoater(_) if self.needs(VACUUM, hand) => self.places(hand),
             _ => {}
+        }
+    }
+
+    fn declared(&mut self, step: &DeclaredStep, sends_pose: bool, hand: &Hand) {
+        let (cell, arm) = (self.cell, self.cell.arm(&hand.tool));
+        let unmapped = step.call(cell, &self.poses, None).err();
+        self.problems.extend(unmapped.map(|cause| Problem::error("out-of-range", format!("{cause}."))));
+
+        let drives = arm.iter().flat_map(|arm| &arm.links).filter_map(|link| link.drive.as_ref());
+        if let Some(joint) =
+            drives.filter(|drive| sends_pose && drive.slides && !drive.mimics).find_map(|drive| drive.joint)
+        {
+            let message = format!("{} slides, and a pose can hold only angles.", cell.joints[joint]);
+            self.problems.push(Problem::error("sliding-joint", message));
+        }
+        let slowest = arm.and_then(|arm| arm.speeds.iter().flatten().copied().reduce(f64::min));
+        if let Some((_, limit)) =
+            step.declaration.top_speed(&step.values).zip(slowest).filter(|(speed, limit)| speed > limit)
+        {
+            self.warn(
+                "too-fast",
+                &format!("The speed is above the {limit:.0} deg/s that the arm's slowest joint allows."),
+            );
+        }
+        let lacking = if arm.is_none() { "robot description" } else { "scene" };
+        if step.is_straight()
+            && !(arm.is_some() && cell.has_scene)
+            && !std::mem::replace(&mut self.has_warned_unchecked, true)
+        {
+            self.warn(
+                "unchecked",
+                &format!(
+                    "No planner guards this move or those like it, and there is no {lacking} to check them against."
+                ),
+            );
         }
     }
 

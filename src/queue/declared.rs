@@ -14,6 +14,7 @@ use crate::{
 /// A controller eases in and out along a cubic, whose top speed is this much above its mean.
 const EASING: f64 = 1.5;
 const SHORTEST_TRAVEL_SECONDS: f64 = 0.5;
+const LONGEST_TRAVEL_SECONDS: f64 = 604_800.0;
 
 #[derive(Debug, Clone)]
 pub struct DeclaredStep {
@@ -38,7 +39,7 @@ pub struct Call {
 
 impl Call {
     pub fn timeout(&self) -> Duration {
-        Duration::try_from_secs_f64(self.timeout_seconds).unwrap_or(Duration::from_secs(u32::MAX.into()))
+        Duration::from_secs_f64(self.timeout_seconds)
     }
 }
 
@@ -70,6 +71,9 @@ impl DeclaredStep {
     /// Without the joints that the arm starts from, the message holds the rule for the travel time in its place.
     pub fn call(&self, cell: &Cell, poses: &Poses, start: Option<&[f64]>) -> Result<Call, String> {
         let (declaration, inputs) = (self.declaration.clone(), self.inputs(cell, poses, start));
+        if inputs.travel_seconds.is_some_and(|seconds| seconds > LONGEST_TRAVEL_SECONDS) {
+            return Err("the move would take more than a week, so its pose or the live joints must be wrong".into());
+        }
         Ok(Call {
             server: declaration.server().to_owned(),
             interface: declaration.interface.clone(),

@@ -1,30 +1,23 @@
 //! What a queue comes to in a cell: its expanded steps, pose values, findings and digest.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    fmt,
-    ops::Range,
-    sync::Arc,
-};
+use std::{fmt, ops::Range, sync::Arc};
 
 use serde::Serialize;
 use serde_json::value::RawValue;
 use sha2::{Digest as _, Sha256};
 
 use super::{
-    Call, Edit, Estimator, Finding, Hand, MAX_STEPS, Motion, Queue, RawStep, RowId, Severity, Step, Task,
+    Call, Finding, Hand, Queue, Scope, Severity, Step, Task,
     check::Checker,
-    expand::{Expanded, Expander},
-    finding::{Problem, Remedy},
+    finding::Findings,
     preview::{Previewer, StepPreview},
+    scope::{Candidate, partial_run_risk, select},
+    timing::time,
 };
 use crate::{
     cell::{Cell, Poses},
     project::{Declaration, Dispatch},
 };
-
-/// Nobody reads more, and a repeat can raise the same few a hundred thousand times.
-const MAX_FINDINGS: usize = 1000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub enum Link {
@@ -44,25 +37,6 @@ pub struct Target {
     pub cell: Arc<Cell>,
     pub link: Link,
     pub dispatch: Dispatch,
-}
-
-/// The part of a queue to run. The default is all of it.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Scope {
-    pub only: Option<BTreeSet<RowId>>,
-    /// A row, and how many of its expanded steps to leave out.
-    pub from: Option<(RowId, usize)>,
-    /// That row as it was when its steps were counted.
-    pub counted_in: Option<RawStep>,
-}
-
-impl Scope {
-    /// The index of the row to start in, and the offset. None if that step is gone.
-    pub fn start_in(&self, queue: &Queue) -> Option<(usize, usize)> {
-        let Some((row, offset)) = self.from else { return Some((0, 0)) };
-        let index = queue.position(row)?;
-        self.counted_in.as_ref().is_none_or(|raw| *raw == queue.rows[index].raw).then_some((index, offset))
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -86,7 +60,7 @@ pub struct PlannedStep {
     pub seconds: f64,
     /// Whether `seconds` is what it took last time, and not an estimate.
     pub is_measured: bool,
-    /// The same for the same step after the same step, since its time depends on where it starts.
+    /// The same for the same step after the same step, between the same poses.
     pub timing_key: Option<i64>,
     pub preview: Arc<StepPreview>,
 }
@@ -120,18 +94,10 @@ pub struct GoalJson<'a> {
     pub(super) calls: Vec<Call>,
 }
 
-struct Candidate {
-    row: usize,
-    offset: usize,
-    step: Expanded,
-    /// The tool that would be fitted here if the whole queue ran.
-    usual_tool: Arc<str>,
-}
-
 impl Plan {
     pub fn new(queue: Arc<Queue>, target: Target, scope: Scope) -> Self {
         let cell = target.cell.clone();
-        let mut findings = Findings { queue: &queue, list: Vec::new(), seen: HashSet::new() };
+        let mut findings = Findings::new(&queue);
         let mut checker = Checker::new(&cell, &queue);
         if !queue.rows.is_empty() {
             checker.start_tool();
@@ -251,116 +217,5 @@ impl Plan {
         let row = &self.queue.rows[step.row];
         let counted_in = (step.offset > 0).then(|| row.raw.clone());
         Some(Scope { only: self.scope.only.clone(), from: Some((row.id, step.offset)), counted_in })
-    }
-}
-
-fn time(steps: &mut [PlannedStep], cell: &Cell, poses: &Poses) {
-    let (estimator, mut at, mut before) = (Estimator::new(cell, poses), None, 0_i64);
-    for step in steps {
-        let estimate = estimator.seconds(&step.task, &mut at);
-        if !step.task.step.runs_in_app() {
-            let own = step.task.fingerprint;
-            step.timing_key = Some(std::mem::replace(&mut before, own).rotate_left(1) ^ own);
-        }
-        let measured = step.timing_key.and_then(|key| cell.step_times.get(&key));
-        (step.seconds, step.is_measured) = (measured.copied().unwrap_or(estimate), measured.is_some());
-    }
-}
-
-/// Expands the queue and keeps the steps in scope. Returns the hand before the first of them too.
-fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut Findings) -> (Hand, Vec<Candidate>) {
-    let mut usual = Hand::with_tool(queue.start_tool_in(cell));
-    let Some(from) = scope.start_in(queue) else {
-        findings.add(
-            None,
-            &mut vec![Problem::error(
-                "scope-gone",
-                "The step to start from is no longer in the queue, or its row has changed.",
-            )],
-        );
-        return (usual, Vec::new());
-    };
-    let mut expander = Expander::new(cell);
-    let mut start: Option<Hand> = None;
-    let mut candidates = Vec::with_capacity(queue.rows.len());
-    for (index, row) in queue.rows.iter().enumerate() {
-        if expander.row(row).is_err() {
-            let message =
-                format!("The queue expands to more than {MAX_STEPS} steps, or as much data, which is the limit.");
-            findings.add(Some(index), &mut vec![Problem::error("too-many-steps", message)]);
-            return (Hand::with_tool(queue.start_tool_in(cell)), Vec::new());
-        }
-        let is_chosen = scope.only.as_ref().is_none_or(|only| only.contains(&row.id));
-        if is_chosen && index >= from.0 {
-            findings.add(Some(index), &mut expander.problems);
-        }
-        expander.problems.clear();
-        for (offset, step) in expander.steps.drain(..).enumerate() {
-            let usual_tool = usual.tool.clone();
-            let start = is_chosen.then(|| start.get_or_insert_with(|| usual.clone()));
-            usual.advance(cell, &step);
-            match start {
-                Some(start) if (index, offset) < from => start.advance(cell, &step),
-                Some(_) => candidates.push(Candidate { row: index, offset, step, usual_tool }),
-                None => {}
-            }
-        }
-    }
-    // Steps that are left out may not have happened, so nothing is assumed about what is held.
-    (Hand::with_tool(start.as_ref().map_or(queue.start_tool_in(cell), |hand| &hand.tool)), candidates)
-}
-
-fn partial_run_risk(step: &Step, moved: usize, hand: &Hand, usual_tool: &str) -> Option<Problem> {
-    if &*hand.tool != usual_tool && !step.runs_in_app() {
-        let message = format!("A tool change is left out: this step runs with {}, not {usual_tool}.", hand.tool);
-        return Some(Problem::warning("skips-tool-change", message));
-    }
-    let is_relative = matches!(step, Step::MoveTo(step) if matches!(step.motion(), Some(Motion::Relative(..))));
-    let message = "The run begins with a relative move, made in full from wherever the arm is now.";
-    (moved == 0 && is_relative).then(|| Problem::warning("relative-start", message))
-}
-
-struct Findings<'a> {
-    queue: &'a Queue,
-    list: Vec<Finding>,
-    seen: HashSet<(Option<usize>, String)>,
-}
-
-impl Findings<'_> {
-    fn add(&mut self, row: Option<usize>, problems: &mut Vec<Problem>) {
-        for Problem { severity, code, message, fix } in problems.drain(..) {
-            if self.list.len() < MAX_FINDINGS && self.seen.insert((row, message.clone())) {
-                let fix = fix.and_then(|fix| Some((fix.0, self.edit_for(row, fix.1)?)));
-                self.list.push(Finding { row: row.map(|row| row + 1), severity, code, message, fix });
-            }
-        }
-    }
-
-    fn edit_for(&self, row: Option<usize>, remedy: Remedy) -> Option<Edit> {
-        // Within a repeat the faulty step is not the row, so a change to the row would miss it.
-        let own = row.filter(|row| !self.queue.rows[*row].is_repeat());
-        let id = |row: usize| self.queue.rows.get(row).map(|row| row.id);
-        Some(match remedy {
-            Remedy::Queue(edit) => edit,
-            Remedy::Set(fields) => Edit::SetFields { rows: [id(own?)?].into(), fields },
-            Remedy::InsertBefore(step) => Edit::Insert { before: id(own?), steps: vec![step] },
-            Remedy::InsertAfter(step) => Edit::Insert { before: id(own? + 1), steps: vec![step] },
-        })
-    }
-
-    fn finish(mut self) -> Vec<Finding> {
-        // An error, since what goes unlisted could be one.
-        if self.list.len() >= MAX_FINDINGS {
-            let message = format!("There are {MAX_FINDINGS} findings or more. Mend these to see the rest.");
-            self.list.push(Finding {
-                row: None,
-                severity: Severity::Error,
-                code: "too-many-findings",
-                message,
-                fix: None,
-            });
-        }
-        self.list.sort_by_key(|finding| (finding.row, finding.severity == Severity::Warning));
-        self.list
     }
 }

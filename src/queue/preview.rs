@@ -50,24 +50,27 @@ impl<'a> Previewer<'a> {
         let (arm, start) = (self.cell.arm(tool), self.at.take());
         let stays = match &task.step {
             Step::VisionMoveTo(step) => step.detect_only == Some(true) && task.poses.is_empty(),
-            Step::Declared(step) => step.target_name().is_none() && !step.declaration.moves_arm,
+            Step::Declared(step) => task.poses.is_empty() && !step.declaration.moves_arm,
             step => step.runs_in_app() || matches!(step, Step::EndEffector(_) | Step::Pipettor(_)),
         };
         let preview = match (&task.step, &task.poses[..]) {
             _ if stays && start.is_none() => self.unknown.clone(),
             _ if stays => Arc::new(ending_at(arm, start)),
-            (Step::Declared(step), _) => match step.target_name().map(|pose| self.visit(tool, pose, true, poses)) {
-                Some(end) if step.is_straight() => self.joint_move(tool, task, start, end),
-                end => end.unwrap_or(self.unknown.clone()),
-            },
+            (Step::Declared(step), [(_, pose)]) if step.is_straight() => {
+                let end = self.visit(tool, pose, true, poses);
+                self.joint_move(tool, task, start, end)
+            }
             (Step::MoveTo(step), []) => {
                 arm.map_or(self.unknown.clone(), |arm| self.solved_move(arm, tool, task, step, start))
             }
-            (step, [(_, pose)]) => self.visit(tool, pose, matches!(step, Step::MoveTo(_)), poses),
+            (step, [(_, pose)]) => self.visit(tool, pose, end_pose(step).is_some(), poses),
             // The camera, or the dock's place, decides where the others end.
             (_, several) => {
                 let mut joined = StepPreview::default();
-                for visit in several.iter().map(|(_, pose)| self.visit(tool, pose, false, poses)) {
+                let end = end_pose(&task.step);
+                let on_the_way = several.iter().map(|(_, pose)| pose.as_str()).filter(|pose| Some(*pose) != end);
+                for visit in on_the_way.chain(end).map(|pose| self.visit(tool, pose, Some(pose) == end, poses)) {
+                    (joined.end, joined.tip) = (visit.end.clone(), visit.tip);
                     joined.path.extend_from_slice(&visit.path);
                     joined.contacts.extend_from_slice(&visit.contacts);
                     joined.problems.extend_from_slice(&visit.problems);
@@ -157,15 +160,20 @@ impl<'a> Previewer<'a> {
 }
 
 impl Plan {
-    /// What a straight joint move from the live joints would touch, beyond what its approval was told of and what the
-    /// arm is touching already.
+    /// What a straight joint move from the live joints would touch, beyond what its approval was told of.
     pub fn unapproved_contact(&self, step: usize, from: &[f64]) -> Option<Contact> {
         let (cell, planned) = (&self.target.cell, &self.steps[step]);
         let pose = planned.task.step.declared().filter(|step| step.is_straight())?.target_name()?;
         let (arm, to) = (cell.arm(&planned.hand.tool)?, self.poses.get(pose)?);
         let touched = |joints: &[f64]| contacts(arm, &frames(arm, joints), &cell.scene);
-        let known = [touched(from), planned.preview.contacts.clone()].concat();
-        joint_line(from, to).flat_map(|joints| touched(&joints)).find(|contact| !known.contains(contact))
+        joint_line(from, to).flat_map(|joints| touched(&joints)).find(|it| !planned.preview.contacts.contains(it))
+    }
+}
+
+fn end_pose(step: &Step) -> Option<&str> {
+    match step {
+        Step::MoveTo(step) => step.target.as_ref().map(|pose| pose.0.as_str()),
+        _ => step.declared()?.target_name(),
     }
 }
 

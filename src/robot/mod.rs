@@ -32,8 +32,10 @@ pub enum Request {
     Send(GoalId, Goal),
     /// Held until the goal is accepted, however late that is.
     Cancel(GoalId),
-    /// Every goal on the server, whoever sent it.
+    /// Every goal on every server, whoever sent it.
     CancelAll,
+    /// Likewise on one declared action, or else on the orchestrator.
+    CancelAllAt(Option<String>),
     Pause,
     Resume,
     Capture,
@@ -55,6 +57,7 @@ pub enum RobotEvent {
     Holding(bool),
     /// It refused a request to pause, resume or cancel all, or never answered.
     ServiceFailed(String),
+    /// After a goal's result, the next is a reading taken since, or else stale.
     Joints(Joints),
     Shot(Shot),
     /// Holds what to tell the operator.

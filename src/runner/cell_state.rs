@@ -25,6 +25,8 @@ pub struct CellState {
     pub busy: bool,
     pub holding: bool,
     pub joints: Option<Joints>,
+    /// No reading has come since the last goal ended, so they may be from before its motion.
+    pub(super) joints_predate_result: bool,
     pub shot: Option<Shot>,
     /// Why there is no newer one.
     pub camera_trouble: Option<String>,
@@ -75,7 +77,7 @@ impl CellState {
             }
             RobotEvent::Busy(busy) => self.busy = busy,
             RobotEvent::Holding(holding) => self.holding = holding,
-            RobotEvent::Joints(joints) => self.joints = Some(joints),
+            RobotEvent::Joints(joints) => (self.joints, self.joints_predate_result) = (Some(joints), false),
             RobotEvent::Simulated(state) => self.simulated = Some(state),
             RobotEvent::Shot(shot) => (self.shot, self.camera_trouble) = (Some(shot), None),
             RobotEvent::CameraFailed(why) => self.camera_trouble = Some(why),

@@ -86,6 +86,7 @@ impl Run {
         }
         shared.ask(Request::Cancel(flight.id));
         self.progress.trouble = Some(format!("{late} It is being cancelled."));
+        self.record(shared, Entry::TimedOut { step: flight.steps.start + 1 });
         self.halted = Some(late);
         self.phase = Phase::InFlight(Flight {
             declared: Some((declaration, now + OVERDUE_TIMEOUT)),
@@ -173,8 +174,8 @@ impl Run {
     pub(super) fn give_up(&mut self, why: &str, shared: &mut Shared, now: Instant) {
         let Some(flight) = self.flight() else { return };
         shared.ask(Request::Cancel(flight.id));
-        if flight.accept_by.is_some() {
-            shared.ask(Request::CancelAll);
+        if flight.accept_by.is_some() || flight.is_service() {
+            shared.ask(Request::CancelAllAt(flight.server().map(str::to_owned)));
             shared.cell.goal_unanswered = !matches!(shared.cell.server(flight.server()), LinkState::Absent(_));
             shared.cell.unanswered_by = flight.server().map(str::to_owned);
         }

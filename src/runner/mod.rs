@@ -163,6 +163,7 @@ impl Runner {
     }
 
     pub fn robot_event(&mut self, event: RobotEvent, now: Instant) {
+        self.shared.cell.joints_predate_result |= matches!(event, RobotEvent::Goal(_, GoalEvent::Finished(_)));
         match event {
             RobotEvent::Goal(id, event) => match self.shared.abandoned.iter().find(|(goal, ..)| *goal == id) {
                 Some(&(_, run, step)) => self.late_news(run, step, id, event),

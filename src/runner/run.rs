@@ -133,7 +133,12 @@ impl Run {
     fn admitted(&self, shared: &Shared) -> Result<(), Refusal> {
         let step = &self.progress.plan.steps[self.progress.completed];
         shared.cell.admits_tool(&step.hand.tool, self.vouched)?;
-        step.task.step.declared().map_or(Ok(()), |step| shared.cell.serves(&step.declaration))
+        match step.task.step.declared() {
+            Some(step) if step.declaration.needs_joints() && shared.cell.joints_predate_result => {
+                Err(Refusal::NoJoints)
+            }
+            step => step.map_or(Ok(()), |step| shared.cell.serves(&step.declaration)),
+        }
     }
 
     fn record_goal(&mut self, shared: &mut Shared, now: Instant) {
@@ -151,7 +156,12 @@ impl Run {
             }
         };
         let steps = first..first + count;
-        let goal = self.approved.goal(steps.clone(), joints);
+        let goal = match self.approved.goal(steps.clone(), joints) {
+            Ok(goal) => goal,
+            Err(cause) => {
+                return self.end(Outcome::Failed, Some(format!("Nothing more was sent: {cause}.")), shared, now);
+            }
+        };
         shared.goals_made += 1;
         let id = GoalId(shared.goals_made);
         let json = serde_json::from_str(goal.json()).expect("a goal is JSON");

@@ -106,6 +106,10 @@ pub enum Entry {
         step: usize,
         age_seconds: f64,
     },
+    /// A declared action overran its timeout, and is being cancelled.
+    TimedOut {
+        step: usize,
+    },
     StopRequested,
     CancelRefused,
     RequestRefused {

@@ -7,6 +7,7 @@ mod entry;
 mod export;
 mod history;
 mod library;
+mod record;
 mod writer;
 
 use std::{
@@ -17,8 +18,9 @@ use std::{
 
 pub use chats::{ChatId, ChatSummary, ChatWrite, StoredChat, project_key};
 pub use entry::{Entry, Outcome, RunId, StepState};
-pub use history::{History, RunRecord, RunSummary, StepRecord};
+pub use history::History;
 pub use library::{SavedQueue, saved_queues};
+pub use record::{RunRecord, RunSummary, StepRecord};
 use rusqlite::{Connection, ErrorCode};
 use rusqlite_migration::{M, Migrations};
 pub use writer::{Interrupted, NewRun, Origin, Store, Write};

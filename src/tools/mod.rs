@@ -12,7 +12,7 @@ pub use gate::{Caller, Decision, Mode, Situation, decide};
 pub use local::{LocalGroup, LocalTool, Proposal};
 pub use mcp::{McpEvent, McpServers};
 pub use reading::Reading;
-pub use registry::{ListedTool, Registry, ServerStatus, Source, Tool};
+pub use registry::{ListedTool, Registry, ServerStatus, Source, Tool, check_tool_names};
 
 use crate::text;
 

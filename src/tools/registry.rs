@@ -7,7 +7,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::{Group, LocalGroup, LocalTool, McpEvent};
-use crate::cell::Cell;
+use crate::{cell::Cell, project::Settings};
 
 /// The longest tool name that every provider accepts.
 const MAX_NAME: usize = 64;
@@ -147,4 +147,14 @@ fn offered_name(server: &str, tool: &str) -> String {
     let hash = hex::encode(&Sha256::digest(format!("{server}\0{tool}"))[..4]);
     safe.truncate(MAX_NAME - hash.len() - 1);
     format!("{safe}_{hash}")
+}
+
+/// A misspelt name would leave the tool that was meant unrestricted.
+pub fn check_tool_names(settings: &Settings) -> Result<(), String> {
+    let is_tool = |name: &str| {
+        LocalTool::ALL.iter().any(|tool| tool.name() == name) || (name.contains("__") && !name.contains(['*', '?']))
+    };
+    let unknown = settings.tools.keys().find(|name| !is_tool(name));
+    unknown
+        .map_or(Ok(()), |name| Err(format!("[tools] names \"{name}\", which is neither a local tool nor SERVER__TOOL")))
 }

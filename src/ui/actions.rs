@@ -7,7 +7,7 @@ use eframe::egui::{
 use super::{
     dialogs::{Dialog, PathPurpose},
     inspector::Tab,
-    view::View,
+    view::{Place, View},
 };
 use crate::{
     engine::Command,
@@ -40,6 +40,9 @@ pub enum Action {
     SelectAll,
     SelectPrevious,
     SelectNext,
+    ExtendUp,
+    ExtendDown,
+    GoTo(Place),
     RunSelection,
     RunFromHere,
     RunAll,
@@ -57,13 +60,15 @@ use Action::*;
 const MENUS: &[(&str, &[Action])] = &[
     ("File", &[New, Open, Append, Save, SaveAs, Export, NewChat, Settings, Quit]),
     ("Edit", &[Undo, Redo, AddStep, Cut, Copy, Paste, Duplicate, Delete, Disable, Repeat, MoveUp, MoveDown]),
-    ("Select", &[SelectAll, SelectPrevious, SelectNext]),
-    ("Run", &[RunSelection, RunFromHere, RunAll, DeclareTool]),
+    ("Select", &[SelectAll, SelectPrevious, SelectNext, ExtendUp, ExtendDown]),
+    ("Run", &[GoTo(Place::Approval), RunSelection, RunFromHere, RunAll, DeclareTool]),
     ("Poses", &[NewPose, ImportPoses]),
     (
         "View",
         &[
             Palette,
+            GoTo(Place::Request),
+            GoTo(Place::Inspector),
             Show(Tab::Step),
             Show(Tab::Poses),
             Show(Tab::Library),
@@ -111,6 +116,11 @@ impl Action {
             SelectAll => "Select all",
             SelectPrevious => "Select the step above",
             SelectNext => "Select the step below",
+            ExtendUp => "Also select the step above",
+            ExtendDown => "Also select the step below",
+            GoTo(Place::Request) => "Go to the chat",
+            GoTo(Place::Approval) => "Go to Approve, Run or the question",
+            GoTo(Place::Inspector) => "Go to the inspector's tabs",
             RunSelection if view.selection.len() > 1 => "Run only these steps",
             RunSelection => "Run only this step",
             RunFromHere => "Run from here",
@@ -153,6 +163,11 @@ impl Action {
             SelectAll => (plain, Key::A),
             SelectPrevious => (Modifiers::NONE, Key::ArrowUp),
             SelectNext => (Modifiers::NONE, Key::ArrowDown),
+            ExtendUp => (Modifiers::SHIFT, Key::ArrowUp),
+            ExtendDown => (Modifiers::SHIFT, Key::ArrowDown),
+            GoTo(Place::Request) => (plain, Key::L),
+            GoTo(Place::Approval) => (plain, Key::R),
+            GoTo(Place::Inspector) => (plain, Key::T),
             Palette => (plain, Key::P),
             Show(tab) => (plain, [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5][tab as usize]),
             _ => return None,
@@ -166,16 +181,16 @@ impl Action {
 
     /// The others' keys mean something else in a text field or an open menu.
     fn works_while_typing(self) -> bool {
-        matches!(self, New | Open | Save | SaveAs | Quit | AddStep | Palette | Show(_))
+        matches!(self, New | Open | Save | SaveAs | Quit | AddStep | Palette | Show(_) | GoTo(_))
     }
 
     pub fn is_enabled(self, view: &View) -> bool {
         let (state, has_selection) = (&view.state, !view.selection.is_empty());
         match self {
-            NewChat | Settings | Quit | Palette | Show(_) | SwitchTheme => true,
+            NewChat | Settings | Quit | Palette | Show(_) | GoTo(_) | SwitchTheme => true,
             SwapPanes => view.is_narrow(),
             Save | SaveAs | Export | SelectAll | SelectPrevious | SelectNext => !state.plan.queue.rows.is_empty(),
-            Copy => has_selection,
+            Copy | ExtendUp | ExtendDown => has_selection,
             _ if view.is_locked() => false,
             New | Open | Append | AddStep | Paste => true,
             DeclareTool => state.plan.target.cell.has_orchestrator,
@@ -228,6 +243,12 @@ impl Action {
             MoveUp | MoveDown => view.nudge_selection(self == MoveUp),
             SelectAll => view.selection = view.state.plan.queue.rows.iter().map(|row| row.id).collect(),
             SelectPrevious | SelectNext => view.select_neighbour(self == SelectPrevious),
+            ExtendUp | ExtendDown => {
+                let before = view.selection.clone();
+                view.select_neighbour(self == ExtendUp);
+                view.selection.extend(before);
+            }
+            GoTo(place) => view.go_to(place),
             RunSelection => {
                 view.send(Command::SetScope(Scope { only: Some(view.selection.clone()), ..Scope::default() }))
             }

@@ -124,6 +124,7 @@ impl View {
         let next = first.map_or(0, |first| if is_up { first.saturating_sub(1) } else { self.insertion_index() });
         if let Some(row) = self.row_id(next) {
             (self.selection, self.row_to_reveal) = ([row].into(), Some(row));
+            self.preferences.tab = Tab::Step;
         }
     }
 }

@@ -6,6 +6,7 @@ mod camera;
 mod chat;
 mod dialogs;
 mod editing;
+mod failure;
 mod form;
 mod icon;
 mod inspector;
@@ -30,6 +31,7 @@ use dialogs::Dialog;
 use eframe::egui::{
     CentralPanel, Context, Frame, Key, Panel, Popup, Theme, Ui, UserAttentionType, ViewportBuilder, ViewportCommand,
 };
+pub use failure::show_failure;
 use preferences::Preferences;
 use view::View;
 
@@ -42,8 +44,14 @@ use crate::{
 pub fn run(config: Config, opened: Option<(PathBuf, Queue)>) -> Result<(), String> {
     let size = Preferences::load(&config.project.home).window_size;
     let (engine, build) = Window::prepare(config, opened)?;
-    let viewport =
-        ViewportBuilder::default().with_app_id("cellpilot").with_inner_size(size).with_min_inner_size([640.0, 360.0]);
+    engine.stop_on_panic();
+    let _closing = ClosesEngine(engine);
+    let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png")).unwrap_or_default();
+    let viewport = ViewportBuilder::default()
+        .with_app_id("cellpilot")
+        .with_icon(icon)
+        .with_inner_size(size)
+        .with_min_inner_size([640.0, 360.0]);
     let shown = eframe::run_native(
         "cellpilot",
         eframe::NativeOptions { viewport, ..Default::default() },
@@ -55,13 +63,21 @@ pub fn run(config: Config, opened: Option<(PathBuf, Queue)>) -> Result<(), Strin
             Ok(Box::new(window))
         }),
     );
-    engine.close();
     shown.map_err(|error| {
         format!(
             "the window could not open: {error}\nIt needs a display, and a GPU or Mesa's software renderer. \
              These commands need neither: cellpilot check, run, ask, tools, history and doctor."
         )
     })
+}
+
+/// Also when a panic ends the window, so that the goal is cancelled before the process is gone.
+struct ClosesEngine(Arc<Engine>);
+
+impl Drop for ClosesEngine {
+    fn drop(&mut self) {
+        self.0.close();
+    }
 }
 
 pub struct Window {
@@ -185,6 +201,11 @@ fn needs_operator(state: &Snapshot) -> Option<(u64, usize, &'static str)> {
 
 impl eframe::App for Window {
     fn logic(&mut self, context: &Context, _: &mut eframe::Frame) {
+        match context.cumulative_frame_nr() {
+            0 => context.request_repaint(),
+            1 => tracing::debug!("the first frame is on the screen"),
+            _ => {}
+        }
         self.view.refresh();
         context.set_theme(if self.view.preferences.is_light { Theme::Light } else { Theme::Dark });
         self.call_for_attention(context);

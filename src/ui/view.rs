@@ -8,7 +8,7 @@ use std::{
 };
 
 use crossbeam_channel::{Receiver, Sender};
-use eframe::egui::Context;
+use eframe::egui::{Context, Response};
 
 use super::{dialogs::Dialog, preferences::Preferences};
 use crate::{
@@ -19,6 +19,14 @@ use crate::{
 };
 
 type FollowUp = Box<dyn FnOnce(&mut View) + Send>;
+
+/// Where a shortcut can put the keyboard's focus.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Request,
+    Approval,
+    Inspector,
+}
 
 pub struct View {
     pub state: Arc<Snapshot>,
@@ -44,6 +52,8 @@ pub struct View {
     pub message: Option<Result<String, String>>,
     /// Rises when the window changes the folder of saved queues.
     pub library_revision: u64,
+    /// And in which frame it was asked for.
+    wanted_focus: Option<(Place, u64)>,
     follow_ups: (Sender<FollowUp>, Receiver<FollowUp>),
 }
 
@@ -67,6 +77,7 @@ impl View {
             rewrites_in_file: 0,
             message: None,
             library_revision: 0,
+            wanted_focus: None,
             follow_ups: crossbeam_channel::unbounded(),
         }
     }
@@ -90,6 +101,22 @@ impl View {
 
     pub fn send(&self, command: Command) {
         self.engine.send(command);
+    }
+
+    pub fn go_to(&mut self, place: Place) {
+        self.wanted_focus = Some((place, self.context.cumulative_frame_nr()));
+        if place != Place::Approval {
+            self.inspector_replaces_chat = place == Place::Inspector && self.is_narrow();
+        }
+        self.context.request_repaint();
+    }
+
+    /// Gives `widget` the focus if its place has just been asked for. The wish lapses, so that focus never lands later
+    /// on a button that starts motion.
+    pub fn offer_focus(&self, place: Place, widget: &Response) {
+        if self.wanted_focus == Some((place, self.context.cumulative_frame_nr().saturating_sub(1))) {
+            widget.request_focus();
+        }
     }
 
     /// Too narrow for three panes. The queue, with Approve and Run, keeps its room.

@@ -1,7 +1,7 @@
 //! The sentences that the offline planner understands. A clause must match whole, so "don't pick
 //! sample 3" is not understood, rather than misunderstood.
 
-use std::sync::LazyLock;
+use std::{ops::RangeInclusive, sync::LazyLock};
 
 use regex::{Captures, Regex};
 
@@ -43,6 +43,8 @@ pub enum Action {
 #[derive(Debug, Default)]
 pub struct Order {
     pub actions: Vec<Action>,
+    /// The tags to do all the actions for, one after another.
+    pub samples: Option<RangeInclusive<u32>>,
     pub appends: bool,
     pub clears: bool,
     pub shows: bool,
@@ -73,7 +75,7 @@ const RULES: &[Rule] = &[
         r"(?:pick|take|get|fetch)(?: up)? (?:sample|(?:it |the sample )?(?:up )?(?:at |from )?tag) (?<tag>\d+)",
         |found| act(Action::Pick(Some(tag(found)?))),
     ),
-    (r"pick it up(?: again)?", |_| act(Action::Pick(None))),
+    (r"pick (?:it|the sample) up(?: again)?|pick(?: up)? the sample", |_| act(Action::Pick(None))),
     (r"(?:place|put)(?: it| the sample)?(?: down)? (?:at|on) tag (?<tag>\d+)", |found| {
         act(Action::Place(Some(tag(found)?)))
     }),
@@ -113,6 +115,11 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     RULES.iter().map(compile).collect()
 });
 
+static FOR_SAMPLES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)^for (?:each of )?(?:the )?samples ([0-9]{1,3}) ?(?:to|-|–) ?([0-9]{1,3})[,: ]")
+        .expect("a fixed pattern")
+});
+
 /// Matches quotations too, so that what separates clauses does not split one.
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?i)(?<quoted>["“][^"”]*["”]|[0-9],[0-9])|[,;\n]|[.!?](?:\s|$)|(?:^|\s)(?:and then|and|then)\b"#)
@@ -125,7 +132,15 @@ impl Order {
         let words = words.trim();
         let rest = words.split_once(' ').filter(|(first, _)| ["also", "add"].contains(&first.to_lowercase().as_str()));
         let mut order = Self { appends: rest.is_some(), ..Self::default() };
-        for clause in clauses(rest.map_or(words, |(_, rest)| rest)) {
+        let mut words = rest.map_or(words, |(_, rest)| rest);
+        if let Some(found) = FOR_SAMPLES.captures(words) {
+            let [first, last] = [1, 2].map(|bound| found[bound].parse().unwrap_or_default());
+            if first > last {
+                return Err("Name the lower sample first.".into());
+            }
+            (order.samples, words) = (Some(first..=last), &words[found.get_match().end()..]);
+        }
+        for clause in clauses(words) {
             let mut rules = PATTERNS.iter().zip(RULES);
             let is_of_cell = |clause: &Clause| match clause {
                 Clause::Do(action) => cell.has_orchestrator || matches!(action, Action::Wait(_) | Action::Ask(_)),

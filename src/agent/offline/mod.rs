@@ -18,6 +18,7 @@ use crate::{
 
 const BUILT_IN_CLAUSES: &str = "- `move to POSE`, `move 20 mm up`
 - `pick sample 3`, `place it at tag 30`, `put it back`
+- `for samples 1 to 12: pick it up, place it at tag 30, pick it up, put it back`
 - `grip`, `release`, `look for tag 3`
 - `change to TOOL`, `dock the tool`
 - `pick up tip A4`, `draw 40% from vial A2`, `dispense`, `eject the tip`
@@ -80,13 +81,16 @@ fn converse(words: &str, request: &ModelRequest, mut results: impl Iterator<Item
             Some(tool) => Some(tool.to_owned()),
             None => call(LocalTool::GetCell, json!({}))?["fitted_tool"].as_str().map(str::to_owned),
         };
-        let built = steps::build(&order.actions, &request.cell, known_tool.as_deref()).map_err(Move::Say)?;
+        let built = steps::build(&order, &request.cell, known_tool.as_deref()).map_err(Move::Say)?;
         let mut arguments = json!({"tasks": built.tasks, "replace": !order.appends});
         if queue["end_gripper"].is_null() {
             arguments["start_gripper"] = json!(built.start_tool);
         }
         let result = call(LocalTool::ProposeTasks, arguments)?;
-        let steps = text::count(built.tasks.len(), "step");
+        let steps = match order.samples.clone() {
+            Some(samples) => format!("a routine for {}", text::count(samples.count(), "sample")),
+            None => text::count(built.tasks.len(), "step"),
+        };
         let assumed = format!(" The cell does not know its tool, so I assumed **{}**.", built.start_tool);
         said.push(format!(
             "I queued **{steps}**.{}{}",
@@ -136,11 +140,14 @@ pub fn examples(cell: &Cell) -> Vec<String> {
     let tag =
         |stocked: bool, nth: usize| cell.stations.iter().find(|station| station.stocked == stocked)?.tags.get(nth);
     let has_racks = RackKind::ALL.iter().all(|kind| cell.rack(*kind).is_some());
+    let stocked = cell.stations.iter().find(|it| it.stocked).and_then(|it| it.tags.first().zip(it.tags.last()));
     let transfer = pose.zip(tag(true, 2)).zip(tag(false, 0));
     let examples = [
         transfer.map(|((pose, from), to)| format!("Move to {pose}, pick sample {from}, place it at tag {to}")),
-        tag(true, 0).zip(tag(false, 0)).map(|(from, to)| {
-            format!("Pick sample {from}, place it at tag {to}, wait 20 s, pick it up again, put it back")
+        stocked.zip(tag(false, 0)).map(|((first, last), to)| {
+            format!(
+                "For samples {first} to {last}: pick it up, place it at tag {to}, wait 5 s, pick it up, put it back"
+            )
         }),
         has_racks.then(|| "Pick up tip A1, draw 40% from vial A1".to_owned()),
         pose.map(|pose| format!("Move to {pose}, then move 20 mm backward")),

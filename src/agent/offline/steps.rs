@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::grammar::Action;
+use super::grammar::{Action, Order};
 use crate::cell::{Cell, NO_TOOL, PIPETTOR, VACUUM, Well};
 
 const USUAL_VOLUME: f64 = 0.5;
@@ -23,7 +23,7 @@ struct Builder<'a> {
 }
 
 /// With no `fitted` tool known, the first one that a step needs is taken to be fitted.
-pub fn build(actions: &[Action], cell: &Cell, fitted: Option<&str>) -> Result<Built, String> {
+pub fn build(order: &Order, cell: &Cell, fitted: Option<&str>) -> Result<Built, String> {
     let tool = fitted.map(str::to_owned);
     let mut builder = Builder {
         cell,
@@ -34,9 +34,9 @@ pub fn build(actions: &[Action], cell: &Cell, fitted: Option<&str>) -> Result<Bu
         last_placed: None,
         drawn: USUAL_VOLUME,
     };
-    for action in actions {
-        let task = builder.task(action)?;
-        builder.tasks.extend(task);
+    match order.samples.clone() {
+        Some(samples) => builder.tasks = builder.for_each(samples.collect(), &order.actions)?,
+        None => builder.add(&order.actions)?,
     }
     if builder.tasks.is_empty() {
         return Err("That tool is fitted already, so there is nothing to queue.".into());
@@ -60,6 +60,37 @@ fn spelt<'a>(spoken: &'a str, mut names: impl Iterator<Item = &'a String>) -> &'
 }
 
 impl Builder<'_> {
+    fn add(&mut self, actions: &[Action]) -> Result<(), String> {
+        for action in actions {
+            let task = self.task(action)?;
+            self.tasks.extend(task);
+        }
+        Ok(())
+    }
+
+    /// One repeat, unless the rounds differ in more than their sample, as when the first changes the tool.
+    fn for_each(&mut self, samples: Vec<u32>, actions: &[Action]) -> Result<Vec<Value>, String> {
+        let mut rounds = Vec::new();
+        for sample in &samples {
+            (self.first_picked, self.last_placed) = (None, Some(*sample));
+            self.add(actions)?;
+            rounds.push(std::mem::take(&mut self.tasks));
+        }
+        let pattern = |(round, sample): (&Vec<Value>, &u32)| {
+            let mut round = round.clone();
+            round.iter_mut().filter(|task| task["tag_id"] == *sample).for_each(|task| task["tag_id"] = json!("$tag"));
+            round
+        };
+        let mut patterns: Vec<_> = rounds.iter().zip(&samples).map(pattern).collect();
+        patterns.dedup();
+        Ok(match &patterns[..] {
+            [body] if !body.is_empty() => {
+                vec![json!({"task_type": "repeat", "for_each": {"tag": samples}, "tasks": body})]
+            }
+            _ => rounds.concat(),
+        })
+    }
+
     fn task(&mut self, action: &Action) -> Result<Option<Value>, String> {
         let cell = self.cell;
         Ok(Some(match action {
@@ -88,9 +119,7 @@ impl Builder<'_> {
             }
             Action::ChangeTo(tool) => {
                 if self.tool.is_none() {
-                    return Err(
-                        "The cell does not know which tool is fitted. Declare it in the Cell panel first.".into()
-                    );
+                    return Err("The cell does not know which tool is fitted. Declare it in the Cell tab first.".into());
                 }
                 let tool = if tool.eq_ignore_ascii_case("vacuum") { VACUUM } else { spelt(tool, cell.tools.keys()) };
                 return self.fit(tool).map(|()| None);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Map, Value, json};
 
 use super::{
-    local_tools::{awaiting_run, run_output},
+    execute::{awaiting_run, run_output},
     worker::{Awaiting, Called, Role, Worker},
 };
 use crate::{

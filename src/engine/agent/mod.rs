@@ -2,6 +2,7 @@
 
 mod calls;
 mod chats;
+mod execute;
 mod local_tools;
 mod thinking;
 mod worker;

@@ -80,15 +80,13 @@ impl Declaration {
         self.fill(&self.message, inputs)
     }
 
-    /// The message's fields in few words. Joints and poses are named and not spelt out.
+    /// The message's fields in few words, without the joints' names and the poses, which a row shows anyway.
     pub fn message_in_words(&self, inputs: &Inputs) -> String {
-        text::list(self.message.leaves("").into_iter().map(|(field, leaf)| match leaf {
-            Template::From(source) if source.from == ARM_JOINTS => format!("{field} = the arm's joints"),
-            Template::From(source) if source.from == TRAVEL_TIME => format!("{field} = from the live joints"),
-            Template::From(Source { from, unit, .. }) if self.parameters[from].kind == ParameterKind::Pose => {
-                format!("{field} = the pose in {}", unit.as_deref().unwrap_or_default())
-            }
-            _ => format!("{field} = {}", self.fill(leaf, inputs).unwrap_or_default()),
+        text::list(self.message.leaves("").into_iter().filter_map(|(field, leaf)| match leaf {
+            Template::From(source) if source.from == ARM_JOINTS => None,
+            Template::From(source) if source.from == TRAVEL_TIME => Some(format!("{field} from the live joints")),
+            Template::From(source) if self.parameters[&source.from].kind == ParameterKind::Pose => None,
+            _ => Some(format!("{field} = {}", self.fill(leaf, inputs).ok()?)),
         }))
     }
 
@@ -120,8 +118,10 @@ impl Declaration {
                 let angles = value.as_array().into_iter().flatten().filter_map(Value::as_f64);
                 angles.map(|degrees| in_unit(degrees, "deg", unit)).collect()
             }
-            (ParameterKind::Number | ParameterKind::Integer, Some(unit), None) => {
-                in_unit(value.as_f64().unwrap_or_default(), &parameter.unit, unit)
+            (kind @ (ParameterKind::Number | ParameterKind::Integer), Some(unit), None) => {
+                let converted = in_unit(value.as_f64().unwrap_or_default(), &parameter.unit, unit)?;
+                let whole = converted.as_f64().filter(|it| kind == ParameterKind::Integer && *it == *it as i64 as f64);
+                Ok(whole.map_or(converted, |whole| json!(whole as i64)))
             }
             (ParameterKind::Choice | ParameterKind::Flag, None, Some(values)) => {
                 values.get(&text::plain(value)).cloned().ok_or_else(|| format!("values has nothing for {value}"))

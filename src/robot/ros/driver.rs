@@ -115,6 +115,10 @@ impl Driver {
             Request::Send(id, goal) => self.send(id, &goal),
             Request::Cancel(id) => self.actions().for_each(|server| server.goals.cancel(id)),
             Request::CancelAll => self.actions().for_each(|server| server.goals.cancel_all()),
+            Request::CancelAllAt(None) => self.orchestrator.iter_mut().for_each(|it| it.server.goals.cancel_all()),
+            Request::CancelAllAt(Some(name)) => {
+                self.declared.actions.get_mut(&name).into_iter().for_each(|it| it.goals.cancel_all())
+            }
             Request::Pause => self.orchestrator.iter_mut().for_each(|it| it.hold(true)),
             Request::Resume => self.orchestrator.iter_mut().for_each(|it| it.hold(false)),
             Request::Capture => self.captures.push(self.capture.call(CAPTURE_TIMEOUT)),
@@ -139,6 +143,9 @@ impl Driver {
         let is_busy = self.actions().any(|server| server.goals.is_server_busy());
         if std::mem::replace(&mut self.busy, is_busy) != is_busy {
             (self.events)(RobotEvent::Busy(is_busy));
+        }
+        if matches!(news, Some(RobotEvent::Goal(_, GoalEvent::Finished(_)))) {
+            self.joints.renew();
         }
         news.into_iter().for_each(&*self.events);
     }

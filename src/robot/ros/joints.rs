@@ -15,11 +15,12 @@ pub struct JointFeed {
     names: Vec<String>,
     readings: Vec<Option<(f64, Instant)>>,
     reported: Option<(Joints, Instant)>,
+    wanted_since: Option<Instant>,
 }
 
 impl JointFeed {
     pub fn new(names: &[String]) -> Self {
-        Self { names: names.to_vec(), readings: vec![None; names.len()], reported: None }
+        Self { names: names.to_vec(), readings: vec![None; names.len()], reported: None, wanted_since: None }
     }
 
     pub fn read(&mut self, message: &JointState) {
@@ -31,12 +32,21 @@ impl JointFeed {
         }
     }
 
+    /// The next news is the first whole reading from now on, even if nothing has moved.
+    pub fn renew(&mut self) {
+        (self.reported, self.wanted_since) = (None, Some(Instant::now()));
+    }
+
     pub fn news(&mut self) -> Option<Joints> {
         if self.names.is_empty() || self.reported.as_ref().is_some_and(|(_, at)| at.elapsed() < SHORTEST_GAP) {
             return None;
         }
         let (degrees, times): (Vec<f64>, Vec<Instant>) = self.readings.iter().copied().collect::<Option<_>>()?;
-        let stale_since = times.into_iter().min().filter(|oldest| oldest.elapsed() > STALE_AFTER);
+        let oldest = times.into_iter().min();
+        let stale_since = oldest.filter(|oldest| oldest.elapsed() > STALE_AFTER);
+        if stale_since.is_none() && oldest < self.wanted_since {
+            return None;
+        }
         let is_known = self.reported.as_ref().is_some_and(|(old, _)| {
             old.stale_since == stale_since
                 && old.degrees.iter().zip(&degrees).all(|(a, b)| (a - b).abs() < NOISE_DEGREES)

@@ -90,6 +90,7 @@ impl Server {
                     self.tell(GoalEvent::Accepted);
                     let result = self.execute(goal.json())?;
                     self.tell(GoalEvent::Finished(result));
+                    self.report_joints();
                     (self.goal, has_moved) = (None, true);
                 }
                 other => self.handle(other),
@@ -105,7 +106,7 @@ impl Server {
         match request {
             Request::Send(id, _) => (self.events)(RobotEvent::Goal(id, GoalEvent::Rejected("it is busy".into()))),
             Request::Cancel(id) => self.goal = self.goal.map(|(own, cancelled)| (own, cancelled || own == id)),
-            Request::CancelAll => self.goal = self.goal.map(|(own, _)| (own, true)),
+            Request::CancelAll | Request::CancelAllAt(_) => self.goal = self.goal.map(|(own, _)| (own, true)),
             Request::Pause if self.goal.is_none() => (self.events)(RobotEvent::ServiceFailed("it is idle".into())),
             Request::Pause => self.pause = true,
             Request::Resume => self.pause = false,

@@ -10,7 +10,7 @@ CREATE TABLE images (
 CREATE TABLE step_times (
     cell    TEXT NOT NULL,
     link    TEXT NOT NULL,
-    step    INTEGER NOT NULL, -- a hash of the step and of the one before it
+    step    INTEGER NOT NULL, -- a hash of the step, the one before it and their poses
     seconds REAL NOT NULL,
     PRIMARY KEY (cell, link, step)
 ) STRICT;

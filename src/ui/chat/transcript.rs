@@ -8,24 +8,36 @@ use egui_commonmark::{CommonMarkCache, CommonMarkViewer};
 use super::tool_tree;
 use crate::{
     agent::{CallCard, CallState, ChatItem},
+    store::ChatId,
     text,
     ui::{
         icon,
         theme::{self, BODY, RADIUS, palette},
         view::View,
-        widgets::{self, card, code, from_left, from_right, glyph, muted, noted, padded, small, strong},
+        widgets::{self, Button, card, code, from_left, from_right, glyph, muted, noted, padded, small, strong},
     },
 };
+
+/// Laying out every item of a long chat would slow each frame, so only the last one or two pages are shown unasked.
+const PAGE: usize = 40;
 
 #[derive(Default)]
 pub struct TranscriptView {
     markdown: CommonMarkCache,
+    /// The chat in which the operator asked for earlier pages, and for how many.
+    earlier_pages: (ChatId, usize),
 }
 
 impl TranscriptView {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View, items: &[Arc<ChatItem>]) {
         let (colours, is_asking) = (palette(ui), view.state.prompt.is_some());
-        for (index, item) in items.iter().enumerate() {
+        let (chat, pages) = (view.state.chat_id, &mut self.earlier_pages);
+        let asked_for = if pages.0 == chat { pages.1 } else { 0 };
+        let first = (items.len() / PAGE).saturating_sub(1 + asked_for) * PAGE;
+        if first > 0 && Button::new("Show earlier messages").hint(&format!("{first} more")).quiet().clicked(ui) {
+            *pages = (chat, asked_for + 1);
+        }
+        for (index, item) in items.iter().enumerate().skip(first) {
             ui.push_id(index, |ui| match &**item {
                 ChatItem::Request(text) => request_bubble(ui, text),
                 ChatItem::Reply(text) => self.markdown(ui, text),

@@ -156,8 +156,12 @@ impl SettingsDialog {
             changes.extend(self.model.changes());
         }
         let path = view.project.settings_file();
-        let write =
-            move || edit_settings(&path, &changes, |settings| Ok((choose_model(settings.model.as_ref())?, settings)));
+        let write = move || {
+            edit_settings(&path, &changes, |settings| {
+                crate::tools::check_tool_names(&settings)?;
+                Ok((choose_model(settings.model.as_ref())?, settings))
+            })
+        };
         view.in_background(write, |view, (model, settings)| {
             view.send(Command::ApplySettings(Box::new(settings), model.clone()));
             view.model = model;

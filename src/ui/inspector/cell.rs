@@ -27,7 +27,9 @@ pub fn show(ui: &mut Ui, view: &mut View, preview: &mut PreviewPane) {
         ui.spacing_mut().item_spacing.x = 2.0;
         for (label, shown) in [("Preview", (false, false)), ("Camera", (true, false)), ("Cell", (false, true))] {
             let chosen = &mut view.preferences;
-            if widgets::tab(ui, label, chosen.shows_cell && (chosen.shows_camera, chosen.shows_joints) == shown) {
+            if widgets::tab(ui, label, chosen.shows_cell && (chosen.shows_camera, chosen.shows_joints) == shown)
+                .clicked()
+            {
                 (chosen.shows_cell, (chosen.shows_camera, chosen.shows_joints)) = (true, shown);
             }
         }

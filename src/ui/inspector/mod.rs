@@ -11,7 +11,7 @@ use eframe::egui::{CentralPanel, Frame, Panel, ScrollArea, Ui};
 
 use super::{
     theme::{GUTTER, HEADER_HEIGHT},
-    view::View,
+    view::{Place, View},
     widgets::{self, padded},
 };
 
@@ -51,7 +51,11 @@ impl Inspector {
                 (Tab::History, "History"),
                 (Tab::Thinking, "Thinking"),
             ] {
-                if widgets::tab(ui, label, view.preferences.tab == tab) {
+                let shown = widgets::tab(ui, label, view.preferences.tab == tab);
+                if view.preferences.tab == tab {
+                    view.offer_focus(Place::Inspector, &shown);
+                }
+                if shown.clicked() {
                     view.preferences.tab = tab;
                 }
             }

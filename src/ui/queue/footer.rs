@@ -13,7 +13,7 @@ use crate::{
         actions::Action,
         bars, camera, dialogs, icon,
         theme::{GUTTER, MAIN_BUTTON_HEIGHT, Palette, palette},
-        view::View,
+        view::{Place, View},
         widgets::{self, Button, from_right, muted, noted, padded, small, strong},
     },
 };
@@ -65,6 +65,15 @@ fn two_lines(ui: &mut Ui, title: &str, detail: String, colour: Color32) {
     });
 }
 
+/// Adds a button that takes the run a stage further, and that a shortcut can go to. Returns whether it was clicked.
+fn is_next(ui: &mut Ui, view: &View, button: Button) -> bool {
+    let button = ui.add(button);
+    if button.sense.is_focusable() {
+        view.offer_focus(Place::Approval, &button);
+    }
+    button.clicked()
+}
+
 fn approve_and_run(ui: &mut Ui, view: &mut View) {
     let (state, colours) = (view.state.clone(), palette(ui));
     let digest = state.plan.digest.map(|digest| digest.to_string());
@@ -75,7 +84,7 @@ fn approve_and_run(ui: &mut Ui, view: &mut View) {
     );
     from_right(ui, |ui| {
         let can_run = state.approved && obstacle(&state).is_none();
-        if Button::new("Run").icon(icon::PLAY).solid(colours.go).large(92.0).enabled(can_run).clicked(ui) {
+        if is_next(ui, view, Button::new("Run").icon(icon::PLAY).solid(colours.go).large(92.0).enabled(can_run)) {
             view.send(Command::Run);
         }
         if state.approved {
@@ -89,7 +98,11 @@ fn approve_and_run(ui: &mut Ui, view: &mut View) {
             }
         } else {
             let label = if state.agent_awaits_approval() { "Approve and run" } else { "Approve" };
-            if Button::new(label).solid(colours.accent).large(100.0).enabled(digest.is_some() && is_seen).clicked(ui) {
+            if is_next(
+                ui,
+                view,
+                Button::new(label).solid(colours.accent).large(100.0).enabled(digest.is_some() && is_seen),
+            ) {
                 dialogs::approve(view);
             }
         }
@@ -144,11 +157,16 @@ fn progress(ui: &mut Ui, state: &Snapshot, run: &Progress) {
 
 fn run_remark(ui: &Ui, state: &Snapshot, run: &Progress) -> Option<String> {
     let (joints, is_fresh) = bars::joints_status(ui, state);
+    let cell = &run.plan.target.cell;
+    let meaning = match cell.has_orchestrator {
+        true => "That is usual after a tool change; otherwise the cell may be gone.",
+        false => "The arm's driver may be gone.",
+    };
     let remarks = [
         run.stopping.then(|| "The motion under way may finish first. In an emergency, use the e-stop.".to_owned()),
         run.trouble.clone(),
-        (!is_fresh && run.plan.target.cell.has_orchestrator && run.activity == Activity::Moving)
-            .then(|| format!("{joints}. That is usual after a tool change; otherwise the cell may be gone.")),
+        (!is_fresh && !cell.joints.is_empty() && run.activity == Activity::Moving)
+            .then(|| format!("{joints}. {meaning}")),
     ];
     Some(remarks.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|remark| !remark.is_empty())
 }
@@ -162,7 +180,7 @@ fn question(ui: &mut Ui, view: &mut View, run: &Progress, message: &str) {
     noted(ui, icon::QUESTION, colours.warning, strong(ui, text::capped(message.to_owned(), 1000)));
     let is_seen = widgets::has_been_on_screen(ui, "question", question);
     ui.horizontal(|ui| {
-        if Button::new("Yes, continue").solid(colours.accent).enabled(is_seen).clicked(ui) {
+        if is_next(ui, view, Button::new("Yes, continue").solid(colours.accent).enabled(is_seen)) {
             view.send(Command::Answer { question, yes: true });
         }
         if Button::new("No, end the run").clicked(ui) {

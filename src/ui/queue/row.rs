@@ -3,7 +3,8 @@
 use std::{ops::Range, sync::Arc, time::Instant};
 
 use eframe::egui::{
-    Align2, Color32, Galley, Rect, Response, Role, Sense, TextFormat, Ui, Vec2, WidgetInfo, pos2, text::LayoutJob, vec2,
+    Align2, Color32, Galley, Rect, Response, Role, Sense, StrokeKind, TextFormat, Ui, Vec2, WidgetInfo, pos2,
+    text::LayoutJob, vec2,
 };
 
 use crate::{
@@ -90,6 +91,9 @@ pub fn show(ui: &Ui, view: &View, line: Line, ran: Option<(&Progress, Range<usiz
     painter.rect_filled(rect, 0, fill);
     if line.step.is_none() && line.row > 0 {
         painter.hline(rect.x_range(), rect.top() + 0.5, colours.hairline());
+    }
+    if is_selected && line.step.is_none() {
+        painter.rect_stroke(rect, 0, (1.0, colours.accent), StrokeKind::Inside);
     }
     if is_agents {
         painter.rect_filled(Rect::from_min_size(rect.min, vec2(3.0, rect.height())), 0, colours.good);

@@ -1,121 +1,27 @@
 //! The controls that the panels are built from.
 
+mod button;
+
 use std::{hash::Hash, time::Duration};
 
+pub use button::Button;
 use eframe::egui::{
     Align, Align2, Color32, ComboBox, EventFilter, Frame, Id, InnerResponse, Key, Label, Layout, Margin, Modifiers,
-    Panel, Rect, Response, RichText, Role, Sense, Stroke, StrokeKind, TextEdit, Ui, Vec2, Widget, WidgetInfo, pos2,
-    vec2,
+    Panel, Rect, Response, RichText, Role, Sense, Stroke, StrokeKind, TextEdit, Ui, Vec2, WidgetInfo, vec2,
 };
 
 use super::{
     icon,
-    theme::{self, BODY, CONTROL_HEIGHT, GUTTER, HEADER_HEIGHT, MAIN_BUTTON_HEIGHT, Palette, RADIUS, SMALL, palette},
+    theme::{self, BODY, CONTROL_HEIGHT, GUTTER, HEADER_HEIGHT, Palette, RADIUS, SMALL, palette},
 };
 use crate::store::StepState;
 
-pub struct Button<'a> {
-    label: &'a str,
-    icon: Option<&'a str>,
-    hint: Option<&'a str>,
-    fill: Option<Color32>,
-    size: Vec2,
-    shows_label: bool,
-    is_quiet: bool,
-    is_enabled: bool,
-}
-
-impl<'a> Button<'a> {
-    pub fn new(label: &'a str) -> Self {
-        let size = Vec2::splat(CONTROL_HEIGHT);
-        Self { label, icon: None, hint: None, fill: None, size, shows_label: true, is_quiet: false, is_enabled: true }
-    }
-
-    /// The label becomes its tooltip and accessible name.
-    pub fn icon_only(icon: &'a str, label: &'a str) -> Self {
-        Self { shows_label: false, ..Self::new(label).icon(icon) }
-    }
-
-    pub fn icon(self, icon: &'a str) -> Self {
-        Self { icon: Some(icon), ..self }
-    }
-
-    pub fn hint(self, hint: &'a str) -> Self {
-        Self { hint: Some(hint), ..self }
-    }
-
-    pub fn solid(self, fill: Color32) -> Self {
-        Self { fill: Some(fill), ..self }
-    }
-
-    pub fn quiet(self) -> Self {
-        Self { is_quiet: true, ..self }
-    }
-
-    pub fn large(self, width: f32) -> Self {
-        Self { size: vec2(width, MAIN_BUTTON_HEIGHT), ..self }
-    }
-
-    pub fn enabled(self, is_enabled: bool) -> Self {
-        Self { is_enabled, ..self }
-    }
-
-    pub fn clicked(self, ui: &mut Ui) -> bool {
-        ui.add(self).clicked()
-    }
-}
-
-impl Widget for Button<'_> {
-    fn ui(self, ui: &mut Ui) -> Response {
-        const GAP: f32 = 6.0;
-        let (colours, is_enabled) = (palette(ui), self.is_enabled && ui.is_enabled());
-        let (fill, ink) = match self.fill {
-            _ if !self.is_enabled => (colours.control.gamma_multiply(0.45), colours.faint),
-            Some(fill) => (fill, colours.on_solid),
-            None => (colours.control, if self.is_quiet { colours.muted } else { colours.strong }),
-        };
-        let size = if self.size.y > CONTROL_HEIGHT { BODY + 0.5 } else { SMALL };
-        let parts = [
-            self.icon.map(|icon| (icon, theme::icons(size + 1.5), ink)),
-            self.shows_label.then(|| (self.label, theme::semibold(size), ink)),
-            self.hint.map(|hint| (hint, theme::regular(SMALL), ink.gamma_multiply(0.8))),
-        ];
-        let parts: Vec<_> = parts
-            .into_iter()
-            .flatten()
-            .map(|(text, font, ink)| ui.painter().layout_no_wrap(text.into(), font, ink))
-            .collect();
-        let width = parts.iter().map(|part| part.size().x + GAP).sum::<f32>() - GAP;
-        let padding = if self.shows_label { 22.0 } else { 0.0 };
-        let sense = if is_enabled { Sense::click() } else { Sense::hover() };
-        let (rect, response) = ui.allocate_exact_size(self.size.max(vec2(width + padding, 0.0)), sense);
-        response.widget_info(|| WidgetInfo::labeled(Role::Button, is_enabled, self.label));
-        if !is_enabled {
-            ui.ctx().accesskit_node_builder(response.id, |node| node.set_disabled());
-        }
-
-        let is_hovered = is_enabled && response.hovered();
-        if is_hovered || !self.is_quiet {
-            ui.painter().rect_filled(
-                rect,
-                RADIUS,
-                fill.lerp_to_gamma(colours.strong, if is_hovered { 0.1 } else { 0.0 }),
-            );
-        }
-        focus_ring(ui, &response);
-        let mut left = rect.center().x - width / 2.0;
-        for part in parts {
-            let at = pos2(left, rect.center().y - part.size().y / 2.0);
-            left += part.size().x + GAP;
-            ui.painter().galley(at, part, ink);
-        }
-        if self.shows_label { response } else { response.on_hover_text(self.label) }
-    }
-}
-
 pub fn focus_ring(ui: &Ui, response: &Response) {
     if response.has_focus() {
-        ui.painter().rect_stroke(response.rect, RADIUS, Stroke::new(1.5, palette(ui).info), StrokeKind::Inside);
+        ui.painter().rect_stroke(response.rect, RADIUS, Stroke::new(2.0, palette(ui).strong), StrokeKind::Inside);
+    }
+    if response.gained_focus() {
+        response.scroll_to_me(None);
     }
 }
 
@@ -188,7 +94,7 @@ pub fn segments(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
     });
 }
 
-pub fn tab(ui: &mut Ui, label: &str, is_open: bool) -> bool {
+pub fn tab(ui: &mut Ui, label: &str, is_open: bool) -> Response {
     let colours = palette(ui);
     let galley = ui.painter().layout_no_wrap(label.into(), theme::regular(BODY), Color32::PLACEHOLDER);
     let (rect, response) = ui.allocate_exact_size(vec2(galley.size().x + 16.0, HEADER_HEIGHT - 1.0), Sense::click());
@@ -199,7 +105,7 @@ pub fn tab(ui: &mut Ui, label: &str, is_open: bool) -> bool {
     focus_ring(ui, &response);
     let ink = if is_open || response.hovered() { colours.strong } else { colours.muted };
     ui.painter().galley(rect.center() - galley.size() / 2.0, galley, ink);
-    response.clicked()
+    response
 }
 
 pub fn text_field(ui: &mut Ui, text: &mut String, hint: &str) -> Response {

@@ -1,0 +1,59 @@
+//! A long past, and what a process costs.
+
+use std::{fs, sync::Arc};
+
+use cellpilot::internals::*;
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::support::*;
+
+pub fn store_runs(sandbox: &Sandbox, runs: i64) {
+    let plan = Arc::new(plan(queue("epick", &[go("home"), pick(1), place(30), wait(5.0), go("home")])));
+    let run = |id| {
+        let origin = Origin { proposed_by: "the agent".into(), request: Some(format!("Anneal sample {id}")) };
+        let begin =
+            NewRun { id, plan: plan.clone(), origin, approved_by: "operator".into(), approved_at: Timestamp::now() };
+        let steps = (1..=5).flat_map(|step| {
+            let sending = Entry::Sending { step, count: 1, goal: json!(plan.goal_json(step - 1..step)) };
+            [
+                sending,
+                Entry::StepStarted { step },
+                Entry::StepEnded { step, state: StepState::Done, seconds: Some(2.0) },
+            ]
+        });
+        let ended = Entry::Ended { outcome: Outcome::Succeeded, completed: 5, total: 5, error: None };
+        let entries: Vec<_> = steps.chain([ended]).map(|entry| Write::Entry(Some(id), entry)).collect();
+        [Write::Begin(begin)].into_iter().chain(entries)
+    };
+    let writes: Vec<_> = (1..=runs).flat_map(run).map(|write| (Timestamp::now(), write)).collect();
+    Store::open(&sandbox.home()).unwrap().write(&writes).unwrap();
+}
+
+pub fn store_chat(sandbox: &Sandbox, messages: usize) {
+    let mut chat = Chat::new(1);
+    for round in 0..messages / 2 {
+        chat.transcript.show(ChatItem::Request(format!("Put sample {round} on the hotplate for 90 s, then return it")));
+        chat.transcript.show(ChatItem::Reply("I queued **5 steps**.\n\nNothing moves until you approve them.".into()));
+    }
+    let save = ChatWrite::Save { project: project_key(&sandbox.project()), chat: chat.take_changes().unwrap() };
+    Store::open(&sandbox.home()).unwrap().write(&[(Timestamp::now(), Write::Chat(save))]).unwrap();
+}
+
+pub fn pss_mebibytes(process: u32) -> f64 {
+    let totals = fs::read_to_string(format!("/proc/{process}/smaps_rollup")).unwrap();
+    totals.split_whitespace().skip_while(|word| *word != "Pss:").nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+}
+
+pub fn cpu_seconds(process: u32) -> f64 {
+    seconds_in(&format!("/proc/{process}/stat"))
+}
+
+pub fn ui_thread_seconds(process: u32) -> f64 {
+    seconds_in(&format!("/proc/{process}/task/{process}/stat"))
+}
+
+fn seconds_in(stat: &str) -> f64 {
+    let stat = fs::read_to_string(stat).unwrap();
+    stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
+}

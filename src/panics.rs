@@ -1,0 +1,43 @@
+//! What happens when a thread panics: it is logged, and a run in progress is stopped.
+
+use std::{
+    backtrace::Backtrace,
+    cell::Cell,
+    panic::{self, UnwindSafe},
+};
+
+use parking_lot::RwLock;
+
+type Reaction = Box<dyn Fn() + Send + Sync>;
+
+static REACTION: RwLock<Option<Reaction>> = RwLock::new(None);
+
+thread_local! {
+    static IS_EXPECTED: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn install_hook() {
+    let usual = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if IS_EXPECTED.get() {
+            return;
+        }
+        // First, since the log waits for the disk.
+        REACTION.read().iter().for_each(|react| react());
+        tracing::error!(target: "panic", "{info}\n{}", Backtrace::force_capture());
+        usual(info);
+    }));
+}
+
+/// It runs on the thread that panics, so it must not wait.
+pub fn on_panic(react: impl Fn() + Send + Sync + 'static) {
+    *REACTION.write() = Some(Box::new(react));
+}
+
+/// For a library that is known to panic on a bad file, which is no reason to stop a run.
+pub fn contain<T>(work: impl FnOnce() -> T + UnwindSafe) -> Option<T> {
+    IS_EXPECTED.set(true);
+    let done = panic::catch_unwind(work);
+    IS_EXPECTED.set(false);
+    done.ok()
+}
