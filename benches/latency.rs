@@ -16,6 +16,9 @@ use support::{Sandbox, demo_node::DemoNode, rig::*, *};
 
 const SAMPLES: usize = 500;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() {
     let domain = std::env::var("ROS_DOMAIN_ID").ok().and_then(|id| id.parse().ok()).expect("set ROS_DOMAIN_ID");
     let range = std::env::var("ROS_AUTOMATIC_DISCOVERY_RANGE");

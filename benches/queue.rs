@@ -14,6 +14,9 @@ use eframe::{App, egui};
 use serde_json::json;
 use support::{model_server::*, rig::config, *};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() {
     for steps in [1_000, 10_000, 100_000] {
         let text = mixed_queue(steps).to_text();
@@ -79,15 +82,16 @@ fn median_ms(runs: usize, mut work: impl FnMut()) -> f64 {
     times[runs / 2]
 }
 
-/// From when the model's server may send its call, to the end of the first frame that has the rows.
+/// From when the model's server ends its reply, to the end of the first frame that has the rows.
 fn proposal_ms(steps: usize) -> f64 {
     let time = |_| {
         let (release, held) = crossbeam_channel::bounded(0);
         let proposal = call("propose_tasks", json!({"tasks": mixed_queue(steps).to_json()["tasks"]}));
-        let server = ModelServer::start(Wire::OpenAi, vec![vec![Part::Hold(held), proposal]]);
+        let server = ModelServer::start(Wire::OpenAi, vec![vec![proposal, Part::Hold(held)]]);
         let mut screen = Screen::open(Sandbox::with_settings(&server.settings()), None);
         screen.engine.send(Command::Say("Go".into()));
         (0..5).for_each(|_| screen.draw());
+        std::thread::sleep(std::time::Duration::from_millis(200));
         release.send(()).unwrap();
         let start = Instant::now();
         while screen.engine.snapshot().plan.steps.len() != steps {

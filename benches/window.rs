@@ -62,18 +62,25 @@ fn main() {
     measure("10000 runs and 2000 messages", window(&[]));
 }
 
-fn launch(command: &mut Command) -> (Running, f64) {
+fn launch(command: &mut Command) -> (Running, [f64; 2]) {
     let start = Instant::now();
     let mut window = Running(command.spawn().unwrap());
     let mut log = BufReader::new(window.0.stderr.take().unwrap()).lines().map_while(Result::ok);
-    assert!(log.any(|line| line.contains("first frame")), "the window did not open");
+    let seconds = [1, 2].map(|frames| {
+        assert!(log.any(|line| line.contains(&format!("frames drawn: {frames}"))), "the window did not open");
+        start.elapsed().as_secs_f64()
+    });
     thread::spawn(move || log.count());
-    (window, start.elapsed().as_secs_f64())
+    (window, seconds)
 }
 
 fn measure(what: &str, mut command: Command) {
-    let mut seconds: Vec<f64> = (0..LAUNCHES).map(|_| launch(&mut command).1).collect();
-    seconds.sort_by(f64::total_cmp);
+    let launches: Vec<_> = (0..LAUNCHES).map(|_| launch(&mut command).1).collect();
+    let [first, with_3d] = [0, 1].map(|frame| {
+        let mut seconds: Vec<f64> = launches.iter().map(|launch| launch[frame]).collect();
+        seconds.sort_by(f64::total_cmp);
+        seconds[LAUNCHES / 2]
+    });
     let window = launch(&mut command).0;
     let process = window.0.id();
     thread::sleep(Duration::from_secs(6));
@@ -81,8 +88,8 @@ fn measure(what: &str, mut command: Command) {
     thread::sleep(IDLE);
     let share = |seconds: f64| seconds / IDLE.as_secs_f64() * 100.0;
     println!(
-        "{what}: first frame {:.2} s, PSS {:.0} MiB, idle CPU {:.2}% of a core, of which the window's thread {:.2}%",
-        seconds[LAUNCHES / 2],
+        "{what}: first frame {first:.2} s, with the 3D view {with_3d:.2} s, PSS {:.0} MiB, \
+         idle CPU {:.2}% of a core, of which the window's thread {:.2}%",
         pss_mebibytes(process),
         share(cpu_seconds(process) - before.0),
         share(ui_thread_seconds(process) - before.1),

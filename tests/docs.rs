@@ -18,6 +18,7 @@ fn example(name: &str, language: &str) -> String {
 fn the_examples_parse() {
     let plan = plan(Queue::parse(&example("queues.md", "json")).unwrap());
     assert_eq!((plan.steps.len(), plan.findings), (19, Vec::new()));
+    assert!(Settings::parse(&example("mtc-gui.md", "toml")).unwrap().queues.is_some());
     let sandbox = Sandbox::with_settings(&example("settings.md", "toml"));
     sandbox.write(".mcp.json", example("agent.md", "json"));
     assert_eq!(Project::open(&sandbox.home(), Some(&sandbox.project())).unwrap().mcp_servers().unwrap().len(), 2);
@@ -43,5 +44,17 @@ fn every_step_type_and_finding_is_listed() {
     assert!(codes.len() > 30);
     for name in codes.iter().chain(step_types(&demo_target().cell).iter().map(|kind| &kind.name)) {
         assert!(page("queues.md").contains(&format!("`{name}`")), "{name}");
+    }
+}
+
+#[test]
+fn every_link_leads_to_a_file() {
+    let pages = fs::read_dir(repo("docs")).unwrap().map(|page| page.unwrap().path());
+    let others = ["README.md", "examples/ros2_control_arm/README.md"].map(repo);
+    let link = regex::Regex::new(r"\]\(([^)#]+)").unwrap();
+    for page in pages.chain(others).filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
+        for found in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
+            assert!(page.with_file_name("").join(&found[1]).exists(), "{page:?}: {}", &found[1]);
+        }
     }
 }

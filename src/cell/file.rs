@@ -93,7 +93,7 @@ impl Cell {
         let path = std::path::absolute(path).map_err(|error| FileError::new(path, error))?;
         let poses_path = file.poses_file.map(|name| locate(&path, "poses_file", &name)).transpose()?;
         let targets = file.vision_targets.unwrap_or_default();
-        let mut planner_states = Poses::from([("moveit_home".into(), vec![0.0, -90.0, 0.0, 0.0, 0.0, -180.0])]);
+        let mut planner_states = Poses::from_iter([("moveit_home".into(), vec![0.0, -90.0, 0.0, 0.0, 0.0, -180.0])]);
         planner_states.extend(settings.planner_states.clone());
         planner_states.retain(|_, _| has_orchestrator);
         let mut cell = Self {

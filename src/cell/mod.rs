@@ -30,7 +30,7 @@ pub const PIPETTOR: &str = "pipettor";
 pub const VACUUM: &str = "epick";
 
 /// Joint degrees by pose name.
-pub type Poses = IndexMap<String, Vec<f64>>;
+pub type Poses = IndexMap<String, Vec<f64>, foldhash::fast::RandomState>;
 
 #[derive(Debug, Clone)]
 pub struct Cell {

@@ -91,7 +91,7 @@ impl Approved {
         };
         let mut json = self.plan.goal_json(steps);
         json.calls = Vec::from_iter(call.clone());
-        Ok(Goal { json: serde_json::to_string(&json).expect("plain data"), call })
+        Ok(Goal { json: serde_json::to_string(&json).expect("plain data"), call: call.map(Box::new) })
     }
 }
 
@@ -99,7 +99,7 @@ impl Approved {
 #[derive(Debug)]
 pub struct Goal {
     json: String,
-    call: Option<Call>,
+    call: Option<Box<Call>>,
 }
 
 impl Goal {
@@ -109,6 +109,6 @@ impl Goal {
     }
 
     pub fn call(&self) -> Option<&Call> {
-        self.call.as_ref()
+        self.call.as_deref()
     }
 }

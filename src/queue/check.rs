@@ -23,7 +23,7 @@ pub struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(cell: &'a Cell, queue: &'a Queue) -> Self {
-        Self { cell, queue, poses: Poses::new(), problems: Vec::new(), has_warned_unchecked: false }
+        Self { cell, queue, poses: Poses::default(), problems: Vec::new(), has_warned_unchecked: false }
     }
 
     fn tool_names(&self) -> impl Iterator<Item = &'a str> + Clone + use<'a> {

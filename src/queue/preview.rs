@@ -1,6 +1,8 @@
 //! Follows the arm through a plan, as far as that can be known, and checks where it goes.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::{
     Motion, MoveTo, Plan, Step, Task,
@@ -63,6 +65,7 @@ impl<'a> Previewer<'a> {
             (Step::MoveTo(step), []) => {
                 arm.map_or(self.unknown.clone(), |arm| self.solved_move(arm, tool, task, step, start))
             }
+            (_, []) => self.unknown.clone(),
             (step, [(_, pose)]) => self.visit(tool, pose, end_pose(step).is_some(), poses),
             // The camera, or the dock's place, decides where the others end.
             (_, several) => {

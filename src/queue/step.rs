@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_with::skip_serializing_none;
 
 use super::{DeclaredStep, RawStep};
 use crate::cell::{Direction, RackKind, Well};
@@ -115,6 +116,7 @@ pub struct Fraction(pub f64);
 #[schemars(extend("x-kind" = "seconds", "minimum" = 0, "maximum" = 604_800))]
 pub struct Seconds(pub f64);
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct MoveTo {
     /// A pose name.
@@ -167,6 +169,7 @@ impl MoveTo {
     }
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct EndEffector {
     /// One of the fitted tool's states.
@@ -195,6 +198,7 @@ pub enum Exchange {
     Load,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Pipettor {
     pub operation: Pipetting,
@@ -223,6 +227,7 @@ pub struct Colour {
     pub b: f64,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Vision {
     #[schemars(title = "tag", extend("default" = 0))]
@@ -266,6 +271,7 @@ impl Vision {
     }
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct VisionMoveTo {
     #[serde(flatten)]
@@ -278,6 +284,7 @@ pub struct VisionMoveTo {
     pub scan_positions: Option<Vec<PoseName>>,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Transfer {
     /// True: find `tag_id` from `scan_pose`. False: go by `approach_pose` and `target_pose`.
@@ -300,6 +307,7 @@ impl Transfer {
     }
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct VisionScan {
     /// Poses to look from.
@@ -312,6 +320,7 @@ pub struct VisionScan {
     pub timeout: Option<Seconds>,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Spincoater {
     #[schemars(title = "scan from", extend("default" = "spincoater_scan"))]
@@ -326,6 +335,7 @@ pub struct Spincoater {
     pub release: Option<bool>,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct PickSpincoater {
     #[schemars(extend("default" = "spincoater_place"))]
@@ -334,6 +344,7 @@ pub struct PickSpincoater {
     pub coater: Spincoater,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct PlaceSpincoater {
     #[schemars(extend("default" = "spincoater_place"))]
@@ -342,6 +353,7 @@ pub struct PlaceSpincoater {
     pub coater: Spincoater,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct VisionTask {
     pub detector: Option<String>,
@@ -362,6 +374,7 @@ pub struct VisionTask {
     pub vision: Vision,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct WellChoice {
     /// A label such as `A4`. Give this, or `row` and `col`.
@@ -382,6 +395,7 @@ impl WellChoice {
     }
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct PickupVial {
     #[serde(flatten)]
@@ -419,6 +433,7 @@ pub struct Confirm {
     pub message: String,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Repeat {
     #[schemars(range(min = 1))]

@@ -75,7 +75,7 @@ impl Task {
             return Err(problems);
         }
         let malformed = |error: serde_json::Error| vec![Problem::error("wrong-type", error.to_string())];
-        let step = Step::deserialize(&known).map_err(malformed)?;
+        let step = Step::deserialize(known).map_err(malformed)?;
         validate::combination(&step, &mut problems);
         problems.extend(validate::blanks(&kind, &step, raw));
         if has_error(&problems) {
@@ -83,8 +83,9 @@ impl Task {
         }
 
         // Written back from the typed step, so that key order and `1` for `1.0` change nothing.
-        let mut sent: RawStep = serde_json::to_value(&step).and_then(serde_json::from_value).map_err(malformed)?;
-        sent.retain(|_, value| !value.is_null());
+        let Value::Object(mut sent) = serde_json::to_value(&step).map_err(malformed)? else {
+            unreachable!("a step is an object")
+        };
         // The cell would read any other blank as a value. These two it expects, and the site's GUI sends them.
         let is_usual_blank =
             |name: &str| matches!(step, Step::MoveTo(_)) && ["target", "planning_type"].contains(&name);

@@ -30,6 +30,7 @@ use std::{
 use dialogs::Dialog;
 use eframe::egui::{
     CentralPanel, Context, Frame, Key, Panel, Popup, Theme, Ui, UserAttentionType, ViewportBuilder, ViewportCommand,
+    Visuals,
 };
 pub use failure::show_failure;
 use preferences::Preferences;
@@ -54,7 +55,7 @@ pub fn run(config: Config, opened: Option<(PathBuf, Queue)>) -> Result<(), Strin
         .with_min_inner_size([640.0, 360.0]);
     let shown = eframe::run_native(
         "cellpilot",
-        eframe::NativeOptions { viewport, ..Default::default() },
+        eframe::NativeOptions { viewport, dithering: false, ..Default::default() },
         Box::new(|creation| {
             Window::install_theme(&creation.egui_ctx);
             let mut window = build(&creation.egui_ctx);
@@ -201,15 +202,20 @@ fn needs_operator(state: &Snapshot) -> Option<(u64, usize, &'static str)> {
 
 impl eframe::App for Window {
     fn logic(&mut self, context: &Context, _: &mut eframe::Frame) {
-        match context.cumulative_frame_nr() {
-            0 => context.request_repaint(),
-            1 => tracing::debug!("the first frame is on the screen"),
-            _ => {}
+        // A frame begins once the one before it is on the screen. The second is the first with the 3D view.
+        if let drawn @ ..=2 = context.cumulative_frame_nr() {
+            tracing::debug!("frames drawn: {drawn}");
+            context.request_repaint();
         }
         self.view.refresh();
         context.set_theme(if self.view.preferences.is_light { Theme::Light } else { Theme::Dark });
         self.call_for_attention(context);
         self.guard_closing(context);
+    }
+
+    /// Clearing costs a software renderer far less than painting a background.
+    fn clear_color(&self, visuals: &Visuals) -> [f32; 4] {
+        visuals.panel_fill.to_normalized_gamma_f32()
     }
 
     fn on_exit(&mut self) {
@@ -227,7 +233,6 @@ impl eframe::App for Window {
             ui.ctx().request_repaint_after(Duration::from_millis(200));
         }
         self.view.watches_camera.store(false, Ordering::Relaxed);
-        ui.painter().rect_filled(ui.max_rect(), 0, theme::palette(ui).canvas);
         bars::top_bar(ui, &mut self.view);
         bars::status_bar(ui, &self.view);
         let below_stop = ui.available_rect_before_wrap();

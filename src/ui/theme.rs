@@ -163,6 +163,8 @@ fn apply(colours: &Palette, style: &mut Style) {
         (CornerRadius::same(12), CornerRadius::same(RADIUS + 2));
     visuals.window_shadow = Shadow { offset: [0, 8], blur: 28, spread: 0, color: Color32::from_black_alpha(70) };
     visuals.popup_shadow = visuals.window_shadow;
+    // Each blink would draw the whole window again.
+    visuals.text_cursor.blink = false;
     visuals.interact_cursor = Some(CursorIcon::PointingHand);
 
     let widgets = &mut visuals.widgets;

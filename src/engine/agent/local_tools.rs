@@ -212,7 +212,7 @@ impl Core {
 
         let plan = &self.desk.plan;
         let mut result = json!({"rows": plan.queue.rows.len(), "approved": false, "findings": listed(&plan.findings)});
-        if let Err(refusal @ Refusal::WrongTool { .. }) = self.runner.cell().admits(&plan, true)
+        if let Err(refusal @ Refusal::WrongTool { .. }) = self.runner.cell().admits(plan, true)
             && !plan.steps.is_empty()
         {
             result["cannot_run_yet"] = json!(refusal.to_string());

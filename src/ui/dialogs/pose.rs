@@ -186,7 +186,7 @@ fn users_of(pose: &str, plan: &Plan, folder: &Path) -> Result<Vec<String>, FileE
         }
     }
     let queues = [(plan.queue.clone(), "the open queue".to_owned())].into_iter().chain(saved);
-    let users = queues.filter(|(queue, _)| plan.poses_of(&queue).contains_key(pose));
+    let users = queues.filter(|(queue, _)| plan.poses_of(queue).contains_key(pose));
     let users =
         users.map(
             |(queue, name)| {

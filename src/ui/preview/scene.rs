@@ -43,7 +43,9 @@ pub fn show(ui: &mut Ui, view: &View, orbit: &mut Orbit, timeline: &Timeline, gh
     let (eye, clip_from_world) = orbit.camera(workspace(live_arm, &cell.poses), rect.aspect_ratio());
     let painter = ui.painter_at(rect);
     painter.rect_filled(rect, 0, colours.well);
-    if let Some(window_format) = view.window_format.filter(|_| rect.is_positive()) {
+    // Its shaders take a moment to compile, and the window opens sooner without them.
+    if let Some(window_format) = view.window_format.filter(|_| rect.is_positive() && ui.ctx().cumulative_frame_nr() > 0)
+    {
         let pixels = <[f32; 2]>::from(rect.size() * ui.pixels_per_point()).map(|side| side.round() as u32);
         let picture = Picture { window_format, pixels, clip_from_world, eye, parts };
         painter.add(eframe::egui_wgpu::Callback::new_paint_callback(rect, picture));
