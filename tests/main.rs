@@ -26,6 +26,7 @@ mod poses;
 mod proposals;
 mod providers;
 mod queue_format;
+mod released;
 mod repeats;
 #[cfg(feature = "ros")]
 mod ros;

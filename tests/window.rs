@@ -5,7 +5,7 @@ use eframe::egui::{self, Key, ViewportCommand, ViewportEvent, ViewportId};
 use egui_kittest::kittest::Queryable;
 use serde_json::{Value, json};
 
-use crate::support::{operator::Operator, rig::*, *};
+use crate::support::{model_server::*, operator::Operator, rig::*, *};
 
 #[test]
 fn request_proposal_approve_run() {
@@ -198,4 +198,45 @@ fn approve_run_and_stop_stay_on_a_small_screen() {
             assert!(screen.contains_rect(operator.harness.get_by_label(name).rect()), "{name} at scale {scale}");
         }
     }
+}
+
+#[test]
+fn starting_over_after_a_stop_asks_first() {
+    let mut operator = Operator::new(&[go("home"), confirm("Go on?")]);
+    operator.runs();
+    operator.clicks(&["No, end the run", "Approve"]);
+    operator.sees("repeats the 1 step");
+    assert!(!operator.state().approved);
+}
+
+#[test]
+fn a_link_or_an_image_in_a_reply_is_not_opened() {
+    let reply = Part::Text("![shot](http://127.0.0.1:9/a.png) and [a link](http://127.0.0.1:9/b)");
+    let server = ModelServer::start(Wire::OpenAi, vec![vec![reply]]);
+    let sandbox = Sandbox::with_settings(&server.settings());
+    let mut operator = Operator::at(config(&sandbox, 1000.0), sandbox, &[]);
+    operator.engine.send(Command::Say("Show me".into()));
+    operator.sees("a link");
+    assert_eq!(operator.harness.output().platform_output.commands, []);
+    assert!(
+        operator.harness.ctx.loaders().bytes.lock().iter().all(|loader| loader.id().contains("DefaultBytesLoader"))
+    );
+}
+
+#[test]
+fn units_and_european_scripts_need_no_system_font() {
+    let mut operator = Operator::new(&[]);
+    operator.state();
+    let font = egui::FontId::proportional(14.0);
+    assert!(operator.harness.ctx.fonts_mut(|fonts| fonts.has_glyphs(&font, "µ°×·…“”Åéßłőșάλφαобразец")));
+}
+
+#[test]
+fn a_repeat_that_is_continued_still_shows_a_whole_round() {
+    let repeat =
+        serde_json::json!({"task_type": "repeat", "count": 9, "tasks": [go("home"), go("rack_scan"), wait(1.0)]});
+    let mut operator = Operator::new(&[repeat]);
+    let scope = operator.state().plan.scope_from(24).unwrap();
+    operator.engine.send(Command::SetScope(scope));
+    operator.sees("Step 1.27");
 }

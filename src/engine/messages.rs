@@ -132,6 +132,12 @@ impl Snapshot {
         self.run.as_ref().filter(|run| run.ending.is_none())
     }
 
+    /// How many steps the last run completed before it broke off, if the plan would run them again.
+    pub fn steps_repeated(&self) -> Option<usize> {
+        let run = self.run.as_ref().filter(|run| run.plan.scope == self.plan.scope)?;
+        (1..run.total()).contains(&run.completed).then_some(run.completed)
+    }
+
     pub fn queue_prompt(&self) -> Option<u64> {
         self.prompt.as_ref().filter(|prompt| prompt.kind == PromptKind::Queue).map(|prompt| prompt.id)
     }

@@ -39,6 +39,8 @@ pub struct View {
     pub project: Project,
     pub model: Model,
     pub selection: BTreeSet<RowId>,
+    /// Within a row that expands, the offset of the step that was clicked or that the timeline is at.
+    pub chosen_step: Option<(RowId, usize)>,
     pub dialog: Option<Dialog>,
     pub selects_new_rows: bool,
     pub row_to_reveal: Option<RowId>,
@@ -70,6 +72,7 @@ impl View {
             watches_camera: Arc::default(),
             selection: BTreeSet::new(),
             dialog: None,
+            chosen_step: None,
             selects_new_rows: false,
             row_to_reveal: None,
             inspector_replaces_chat: false,
@@ -132,6 +135,15 @@ impl View {
     pub fn selected_rows(&self) -> impl Iterator<Item = (usize, &Arc<Row>)> {
         let rows = self.state.plan.queue.rows.iter().enumerate();
         rows.filter(|(_, row)| self.selection.contains(&row.id)).take(self.selection.len())
+    }
+
+    /// The step that the preview shows for the selection, as an index into the plan.
+    pub fn selected_step(&self) -> Option<usize> {
+        let (plan, (index, row)) = (&self.state.plan, self.selected_rows().next()?);
+        let mut steps = plan.steps_of(index);
+        let first_offset = plan.steps[steps.clone()].first()?.offset;
+        let chosen = self.chosen_step.filter(|(id, _)| *id == row.id);
+        chosen.and_then(|(_, offset)| steps.clone().nth(offset.checked_sub(first_offset)?)).or(steps.next_back())
     }
 
     /// Does `work` off the window's thread, so that a slow disk never keeps Stop from being drawn.

@@ -20,7 +20,7 @@ use crate::{
 
 pub fn approve(view: &mut View) {
     let plan = &view.state.plan;
-    if plan.findings.is_empty() && !view.state.cell.needs_tool_confirmed() {
+    if plan.findings.is_empty() && !view.state.cell.needs_tool_confirmed() && view.state.steps_repeated().is_none() {
         consent(view, plan, false)
     } else {
         review(view)
@@ -53,6 +53,13 @@ pub(super) fn show(ui: &mut Ui, view: &mut View, plan: &Arc<Plan>, tool_confirme
     let colours = palette(ui);
     let place = if plan.target.link == Link::Simulator { "the simulator" } else { "the real robot" };
     ui.label(format!("{} on {place}{}.", text::count(plan.steps.len(), "step"), plan.starting_with()));
+    if let Some(steps) = view.state.steps_repeated() {
+        let repeats = format!(
+            "This starts over, and repeats the {} that the last run completed. To go on from where it ended, cancel and use the buttons above the queue.",
+            text::count(steps, "step")
+        );
+        noted(ui, icon::WARNING, colours.warning, small(repeats, colours.text));
+    }
     for finding in &plan.findings {
         noted(ui, icon::WARNING, colours.warning, small(finding.to_string(), colours.text));
     }

@@ -19,6 +19,7 @@ use super::{
     view::View,
     widgets::{Button, from_right, muted, padded},
 };
+use crate::queue::RowId;
 
 const SPEEDS: [f64; 4] = [1.0, 4.0, 16.0, 64.0];
 
@@ -31,7 +32,7 @@ pub struct PreviewPane {
     is_playing: bool,
     speed: usize,
     /// The selection as the timeline left it, so that the operator's own can be told from it.
-    selection: Option<crate::queue::RowId>,
+    selection: (Option<RowId>, Option<(RowId, usize)>),
 }
 
 struct Ghost {
@@ -45,7 +46,7 @@ impl PreviewPane {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
         let plan = view.state.plan.clone();
         let timeline = self.timeline.take().filter(|timeline| Arc::ptr_eq(&timeline.plan, &plan));
-        if timeline.is_none() || view.selection.first().copied() != self.selection {
+        if timeline.is_none() || (view.selection.first().copied(), view.chosen_step) != self.selection {
             (self.time, self.is_playing) = (None, false);
         }
         let timeline = timeline.unwrap_or_else(|| Timeline::new(plan));
@@ -55,11 +56,7 @@ impl PreviewPane {
             .show(ui, |ui| self.controls(ui, view, &timeline));
         let ghost = self.ghost(view, &timeline);
         CentralPanel::no_frame().show(ui, |ui| scene::show(ui, view, &mut self.orbit, &timeline, ghost));
-        (self.timeline, self.selection) = (Some(timeline), view.selection.first().copied());
-    }
-
-    fn selected_step(view: &View) -> Option<usize> {
-        view.selected_rows().next().and_then(|(row, _)| view.state.plan.steps_of(row).last())
+        (self.timeline, self.selection) = (Some(timeline), (view.selection.first().copied(), view.chosen_step));
     }
 
     fn controls(&mut self, ui: &mut Ui, view: &mut View, timeline: &Timeline) {
@@ -81,7 +78,8 @@ impl PreviewPane {
                 if Button::new(&format!("{}×", SPEEDS[self.speed])).quiet().clicked(ui) {
                     self.speed = (self.speed + 1) % SPEEDS.len();
                 }
-                let clock = |seconds: f64| format!("{}:{:02}", seconds as u64 / 60, seconds as u64 % 60);
+                let clock =
+                    |seconds: f64| format!("{}:{:02}", seconds.round() as u64 / 60, seconds.round() as u64 % 60);
                 if ui.available_width() > 200.0 {
                     muted(ui, format!("{} / {}", clock(time), clock(length)));
                 }
@@ -95,12 +93,13 @@ impl PreviewPane {
                 }
             });
         });
-        let row = self
-            .time
-            .and_then(|time| timeline.at(time))
-            .map(|moment| timeline.plan.queue.rows[timeline.plan.steps[moment.step].row].id);
-        if let Some(row) = row.filter(|row| !view.selection.contains(row)) {
-            (view.selection, view.row_to_reveal) = ([row].into(), Some(row));
+        if let Some(moment) = self.time.and_then(|time| timeline.at(time)) {
+            let step = &timeline.plan.steps[moment.step];
+            let row = timeline.plan.queue.rows[step.row].id;
+            view.chosen_step = Some((row, step.offset));
+            if !view.selection.contains(&row) {
+                (view.selection, view.row_to_reveal) = ([row].into(), Some(row));
+            }
         }
     }
 
@@ -113,7 +112,7 @@ impl PreviewPane {
                 .at(time)
                 .map(|now| (now.step, now.joints, if now.is_guess { "a guess at the way, in" } else { "in" }))?,
             None => {
-                let step = Self::selected_step(view)?;
+                let step = view.selected_step()?;
                 let preview = &timeline.plan.steps[step].preview;
                 (
                     step,

@@ -199,7 +199,9 @@ fn recovery(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
     };
     ui.horizontal_wrapped(|ui| {
         for (label, scope) in choices.into_iter().filter_map(|(label, scope)| Some((label, scope?))) {
-            if Button::new(label).enabled(view.state.plan.scope != scope).clicked(ui) {
+            if view.state.plan.scope == scope {
+                ui.label(small(format!("{label}: approve and run to go on."), colours.strong));
+            } else if Button::new(label).clicked(ui) {
                 view.send(Command::SetScope(scope));
             }
         }

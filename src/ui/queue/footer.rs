@@ -115,12 +115,11 @@ fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color
     let plan = &state.plan;
     let (errors, warnings) = (plan.count(Severity::Error), plan.count(Severity::Warning));
     let place = if plan.target.link == Link::Simulator { "the simulator" } else { "the real robot" };
-    let repeats_steps = |run: &Progress| run.plan.scope == plan.scope && (1..run.total()).contains(&run.completed);
     match plan.digest {
         None if errors > 0 => ("Cannot be approved", format!("{} to fix", text::count(errors, "error")), colours.error),
         None => ("Nothing to run", "Steps appear here for your approval".into(), colours.muted),
         Some(digest) if state.approved => ("Approved", format!("For one run on {place} · {digest:.8}"), colours.good),
-        Some(_) if state.run.as_ref().is_some_and(repeats_steps) => {
+        Some(_) if state.steps_repeated().is_some() => {
             ("Needs your approval", "This would repeat the steps that completed".into(), colours.warning)
         }
         Some(_) if warnings > 0 => (
@@ -173,8 +172,10 @@ fn run_remark(ui: &Ui, state: &Snapshot, run: &Progress) -> Option<String> {
 
 fn question(ui: &mut Ui, view: &mut View, run: &Progress, message: &str) {
     let (colours, question) = (palette(ui), (run.id, run.completed));
-    let height = if view.state.cell.shot.is_some() { 0.3 } else { 0.0 } * ui.ctx().content_rect().height();
-    if height > 0.0 {
+    // On a small screen the answers come first.
+    let height = (ui.ctx().content_rect().height() - 340.0).min(270.0);
+    let shows_picture = view.state.cell.shot.is_some() && height >= 110.0;
+    if shows_picture {
         ui.allocate_ui(vec2(ui.available_width(), height), |ui| camera::show(ui, view, "question camera"));
     }
     noted(ui, icon::QUESTION, colours.warning, strong(ui, text::capped(message.to_owned(), 1000)));
@@ -186,7 +187,7 @@ fn question(ui: &mut Ui, view: &mut View, run: &Progress, message: &str) {
         if Button::new("No, end the run").clicked(ui) {
             view.send(Command::Answer { question, yes: false });
         }
-        if height == 0.0 {
+        if !shows_picture {
             camera::capture_button(ui, view);
         }
     });

@@ -74,12 +74,12 @@ impl RowList {
         row.expands() && row.is_repeat() == self.toggled.contains(&row.id)
     }
 
-    /// A folded repeat shows only its first round, and the running step must be in view.
+    /// A folded repeat shows only one round, and the running step must be in view.
     fn unfold_later_round(&mut self, run: &Progress) {
         let Some(step) = run.plan.steps.get(run.completed) else { return };
         let row = &run.plan.queue.rows[step.row];
-        let is_later =
-            row.rounds().is_some_and(|rounds| step.offset >= run.plan.steps_of(step.row).len().div_ceil(rounds));
+        let first_offset = run.plan.steps[run.plan.steps_of(step.row).start].offset;
+        let is_later = row.is_repeat() && step.offset - first_offset >= round_length(&run.plan, step.row);
         if is_later && self.toggled.insert(row.id) {
             self.plan = None;
         }
@@ -92,8 +92,7 @@ impl RowList {
             lines.push(Line { row: index, step: None, is_unfolded });
             // Even folded, a repeat shows one round in full, so that no value of it goes unseen.
             let steps = plan.steps_of(index);
-            let shown =
-                if is_unfolded { steps.len() } else { row.rounds().map_or(0, |rounds| steps.len().div_ceil(rounds)) };
+            let shown = if is_unfolded { steps.len() } else { round_length(plan, index) };
             lines.extend(steps.take(shown).map(|step| Line { row: index, step: Some(step), is_unfolded }));
         }
         self.heights.resize(lines.len(), USUAL_HEIGHT);
@@ -135,6 +134,7 @@ impl RowList {
                 self.toggled.insert(id);
             }
         } else if drawn.response.clicked() {
+            view.chosen_step = line.step.map(|step| (id, state.plan.steps[step].offset));
             self.select(view, line.row, ui.input(|input| input.modifiers));
         } else if (drawn.response.secondary_clicked() || drawn.response.drag_started()) && !view.selection.contains(&id)
         {
@@ -163,4 +163,10 @@ impl RowList {
             view.selection.insert(id);
         }
     }
+}
+
+/// Of the whole repeat, even if the run begins within it. 0 for any other row.
+fn round_length(plan: &Plan, row: usize) -> usize {
+    let last = plan.steps[plan.steps_of(row)].last();
+    last.zip(plan.queue.rows[row].rounds()).map_or(0, |(last, rounds)| (last.offset + 1).div_ceil(rounds))
 }

@@ -65,7 +65,8 @@ pub fn show(ui: &Ui, view: &View, line: Line, ran: Option<(&Progress, Range<usiz
 
     let id = ui.scope_id().with((row.id, line.step));
     let response = ui.interact(rect, id, Sense::click_and_drag());
-    let is_selected = view.selection.contains(&row.id);
+    let is_chosen = |step: usize| view.chosen_step == Some((row.id, plan.steps[step].offset));
+    let is_selected = view.selection.contains(&row.id) && line.step.is_none_or(is_chosen);
     let is_agents = view.state.agent_change.as_ref().is_some_and(|change| change.marked.contains(&row.id));
     response.widget_info(|| {
         let said = [
@@ -92,7 +93,7 @@ pub fn show(ui: &Ui, view: &View, line: Line, ran: Option<(&Progress, Range<usiz
     if line.step.is_none() && line.row > 0 {
         painter.hline(rect.x_range(), rect.top() + 0.5, colours.hairline());
     }
-    if is_selected && line.step.is_none() {
+    if is_selected {
         painter.rect_stroke(rect, 0, (1.0, colours.accent), StrokeKind::Inside);
     }
     if is_agents {
@@ -152,7 +153,7 @@ fn row_wording(plan: &Plan, line: Line) -> Wording {
     let mut wording = describe_row(row, plan);
     let steps = &plan.steps[plan.steps_of(line.row)];
     if row.is_repeat() && !steps.is_empty() {
-        let shown = if line.is_unfolded { "" } else { "; the first round is shown" };
+        let shown = if line.is_unfolded { "" } else { "; one round is shown" };
         wording.details.insert(0, format!("{} in all{shown}", text::count(steps.len(), "step")));
     } else if row.expands() && !line.is_unfolded && !steps.is_empty() {
         let titles = steps.iter().take(MOST_FOLDED_STEPS).map(|step| describe_task(&step.task, plan).title());

@@ -1,0 +1,57 @@
+//! What earlier versions stored still opens whole. Each folder is named for its database's format version.
+
+use std::{fs, path::PathBuf};
+
+use cellpilot::internals::*;
+
+use crate::support::{operator::Operator, rig::*, *};
+
+fn stored(name: &str) -> PathBuf {
+    repo("tests/fixtures/released").join(name)
+}
+
+fn data_folder(version: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.home()).unwrap();
+    for name in ["cellpilot.db", "window.json"] {
+        fs::copy(stored(version).join(name), sandbox.home().join(name)).unwrap();
+    }
+    sandbox
+}
+
+#[test]
+fn each_database_keeps_its_runs_chat_and_draft_and_takes_a_new_run() {
+    for (version, steps, request) in [("2", 3, "Move to home, pick sample 3"), ("3", 4, "Pick sample 3, ask me")] {
+        let sandbox = data_folder(version);
+        let draft = Store::open(&sandbox.home()).unwrap().draft("/srv/cellpilot/project/cell.yaml".as_ref()).unwrap();
+        assert_eq!(Queue::parse(&draft.unwrap()).unwrap().rows.len(), steps);
+        let history = History::open(&sandbox.home()).unwrap();
+        let run = history.run(1).unwrap().unwrap();
+        assert_eq!((run.summary.outcome.as_str(), run.summary.completed), ("succeeded", steps));
+        assert!(run.steps.iter().all(|step| step.state == StepState::Done && step.seconds.is_some()));
+        let chat = Chat::restore(&history.chat(1).unwrap().unwrap()).unwrap();
+        assert!(matches!(&*chat.transcript.items[0], ChatItem::Request(text) if text.starts_with(request)));
+
+        let mut operator = Operator::at(config(&sandbox, 1000.0), sandbox, &[go("home")]);
+        operator.runs();
+        operator.click("History");
+        operator.sees("Run 2 ·");
+    }
+}
+
+#[test]
+fn pictures_and_step_times_are_kept() {
+    let sandbox = data_folder("3");
+    let history = History::open_alone(&sandbox.home()).unwrap();
+    assert_eq!(history.image(1, 2).unwrap().width, 400);
+    let queue = fs::read_to_string(stored("3/queue.json")).unwrap();
+    let steps = sandbox.run(&["preview", &sandbox.write("queue.json", queue), "--json"]).json()["steps"].take();
+    assert_eq!(steps[0]["measured"], true);
+}
+
+#[test]
+fn a_saved_queue_opens_and_is_written_back_the_same() {
+    let text = fs::read_to_string(stored("3/queue.json")).unwrap();
+    let plan = plan(Queue::parse(&text).unwrap());
+    assert_eq!((plan.steps.len(), plan.findings.len(), plan.queue.to_text()), (4, 0, text));
+}
