@@ -5,6 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 umask 022
 
+[[ " $* " != *" --target"* ]] || { echo "The package is built for this machine, in CARGO_TARGET_DIR." >&2; exit 2; }
 cargo build --locked --release "$@"
 target=$(realpath "${CARGO_TARGET_DIR:-target}")
 work=$(mktemp -d)
@@ -12,7 +13,9 @@ trap 'rm -rf "$work"' EXIT
 root="$work/debian/cellpilot" share="$work/debian/cellpilot/usr/share"
 program="$root/usr/bin/cellpilot" docs="$share/doc/cellpilot"
 
-install -Ds "$target/release/cellpilot" "$program"
+install -D "$target/release/cellpilot" "$program"
+# The symbols stay, for a panic's backtrace in the log.
+strip --strip-debug "$program"
 install -Dm644 -t "$share/applications" packaging/cellpilot.desktop
 install -Dm644 assets/icon.svg "$share/icons/hicolor/scalable/apps/cellpilot.svg"
 install -Dm644 -t "$docs" README.md

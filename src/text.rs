@@ -16,6 +16,10 @@ pub fn capitalised(words: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
+pub fn joint_label(name: &str) -> String {
+    name.trim_end_matches("_joint").replace('_', " ")
+}
+
 /// "0.4 s", "14 s", "2 min 40 s", "1 h 5 min".
 pub fn duration(seconds: f64) -> String {
     match seconds.round() as u64 {

@@ -46,7 +46,8 @@ fn a_panic_on_any_thread_stops_the_run() {
     until_moving(&rig);
     thread::spawn(|| panic!("on purpose")).join().unwrap_err();
     assert_eq!(rig.until_run_ends().0, Outcome::Stopped);
-    assert_has(rig.state().notice.as_ref().unwrap(), &["internal error"]);
+    assert!(rig.entries().contains(&Entry::Panicked));
+    assert_has(rig.start().notice.as_ref().unwrap(), &["internal error"]);
 }
 
 #[test]
@@ -66,4 +67,12 @@ fn a_panic_in_the_engines_own_loop_cancels_the_goal_and_leaves_a_true_record() {
     let record = History::open(&sandbox.home()).unwrap().run(1).unwrap().unwrap();
     assert_eq!(record.summary.outcome, "unknown");
     assert!(record.journal.iter().any(|line| line.entry == Entry::StopRequested));
+}
+
+#[test]
+fn a_misplaced_key_is_not_repeated_in_the_error() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".mcp.json", r#"{"mcpServers": {"lab": {"headers": "Bearer secret-key"}}}"#);
+    let error = sandbox.run(&["tools"]).expect(2).stderr;
+    assert!(error.contains("lab.headers") && !error.contains("secret"), "{error}");
 }

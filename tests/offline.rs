@@ -42,6 +42,8 @@ fn what_it_does_not_understand_changes_nothing_and_it_says_what_it_would() {
         "don't pick sample 3",
         "move 1,5 mm up",
         "move 20 up",
+        "for samples 1 to 3, run",
+        "for samples 1 to 3: pick sample 5",
         "run, then go home",
         "pick sample 99999999999",
     ] {

@@ -205,8 +205,11 @@ fn starting_over_after_a_stop_asks_first() {
     let mut operator = Operator::new(&[go("home"), confirm("Go on?")]);
     operator.runs();
     operator.clicks(&["No, end the run", "Approve"]);
-    operator.sees("repeats the 1 step");
+    operator.sees("This repeats steps");
     assert!(!operator.state().approved);
+    let done = operator.state().plan.queue.rows[0].id;
+    operator.engine.send(Command::Edit(Edit::Remove([done].into())));
+    assert!(!operator.state().repeats_steps());
 }
 
 #[test]

@@ -17,13 +17,15 @@ from graph import ACTION
 from options import Options
 
 UNDEFINED_CODE = 42
+RESULT_SECONDS = 10
 
 HeaderAndRequest = tuple[Any, Any]
 
 
 class MisbehavingActionServer(ActionServer):
     def __init__(self, node: Node, options: Options, log: EventLog, **callbacks: Any) -> None:
-        super().__init__(node, MTCExecution, ACTION, **callbacks)
+        # Every status message lists every goal that is kept, which over thousands of quick goals slows both sides.
+        super().__init__(node, MTCExecution, ACTION, result_timeout=RESULT_SECONDS, **callbacks)
         self._options = options
         self._event_log = log
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use genai::chat::ChatMessage;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Conversation, Tokens};
 use crate::{
@@ -153,9 +153,9 @@ impl Chat {
         Some(StoredChat {
             id: self.id,
             title: request.unwrap_or_default().chars().take(TITLE_LETTERS).collect(),
-            state: json!(state).to_string(),
+            state: serde_json::to_string(&state).expect("plain data"),
             first_item,
-            items: items[first_item..].iter().map(|item| json!(item).to_string()).collect(),
+            items: items[first_item..].iter().map(|item| serde_json::to_string(item).expect("plain data")).collect(),
         })
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     project,
     queue::{Approver, Consent, describe_task},
     robot::{LinkState, ros_whereabouts},
-    runner::{CANCEL_REFUSED, Progress, advice, request_refused},
+    runner::{CANCEL_REFUSED, Progress, Refusal, advice, request_refused},
     store::{Entry, Outcome, StepState},
     text,
 };
@@ -218,6 +218,7 @@ fn progress_line(entry: &Entry, snapshot: &Snapshot) -> Option<String> {
         }
         Entry::StopRequested => "Stopping. This is not an emergency stop: the motion under way may finish.".into(),
         Entry::TimedOut { .. } => "The step has overrun its timeout, and is being cancelled.".into(),
+        Entry::Panicked => Refusal::Panicked.to_string(),
         Entry::CancelRefused => CANCEL_REFUSED.into(),
         Entry::RequestRefused { why } => request_refused(why),
         Entry::PauseRequested => "Pausing after this step.".into(),

@@ -1,6 +1,6 @@
 //! Warnings go to standard error, and those and the main events to a file for each day.
 
-use std::path::Path;
+use std::{io::IsTerminal, path::Path};
 
 use tracing_appender::rolling::{RollingFileAppender, Rotation};
 use tracing_subscriber::{EnvFilter, Layer, fmt, layer::SubscriberExt, util::SubscriberInitExt};
@@ -19,7 +19,7 @@ pub fn start(home: &Path) {
     // Never the libraries' own messages, which could hold a key.
     let own = EnvFilter::new("cellpilot=info,panic=error,exit=error");
     tracing_subscriber::registry()
-        .with(fmt::layer().with_writer(std::io::stderr).with_filter(chosen))
+        .with(fmt::layer().with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).with_filter(chosen))
         .with(
             file.ok().map(|file| {
                 fmt::layer().with_ansi(false).log_internal_errors(false).with_writer(file).with_filter(own)

@@ -166,12 +166,8 @@ impl Core {
                 }
             }
             Input::Panicked => {
-                if self.runner.is_running() {
-                    self.runner.stop(now);
-                }
-                self.notice = Some(
-                    "cellpilot had an internal error, which is in its log. Restart it before you run anything.".into(),
-                );
+                self.runner.distrust(now);
+                self.end_turn("cellpilot had an internal error.");
             }
             Input::Closing => {
                 self.runner.abandon(now);

@@ -1,4 +1,4 @@
-//! All that the engine and its front ends share: commands in, snapshots and events out.
+//! The engine's message types. Front ends use commands, snapshots and events; the shell uses inputs and effects.
 
 use std::{sync::Arc, time::Duration};
 
@@ -132,10 +132,14 @@ impl Snapshot {
         self.run.as_ref().filter(|run| run.ending.is_none())
     }
 
-    /// How many steps the last run completed before it broke off, if the plan would run them again.
-    pub fn steps_repeated(&self) -> Option<usize> {
-        let run = self.run.as_ref().filter(|run| run.plan.scope == self.plan.scope)?;
-        (1..run.total()).contains(&run.completed).then_some(run.completed)
+    /// Whether the last run broke off, and the plan would run the last step that it completed again.
+    pub fn repeats_steps(&self) -> bool {
+        let repeated = |run: &Progress| {
+            let done = &run.plan.steps[run.completed.checked_sub(1)?];
+            let row = self.plan.queue.position(run.plan.queue.rows[done.row].id)?;
+            self.plan.steps[self.plan.steps_of(row)].iter().find(|step| step.offset == done.offset)
+        };
+        self.run.as_ref().filter(|run| run.completed < run.total()).and_then(repeated).is_some()
     }
 
     pub fn queue_prompt(&self) -> Option<u64> {

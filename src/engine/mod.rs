@@ -120,8 +120,9 @@ impl Engine {
         let held = Arc::new(());
         let alive = Arc::downgrade(&held);
         let thread = thread::spawn(move || {
-            shell.run(&command_inbox, &input_inbox);
+            let listener = shell.run(&command_inbox, &input_inbox);
             drop(held);
+            listener(Event::Changed);
         });
         Ok(Self {
             commands: Some(commands).into(),

@@ -23,6 +23,8 @@ use crate::{
     tools::McpServers,
 };
 
+type Listener = Box<dyn Fn(Event) + Send>;
+
 pub struct Shell {
     pub core: Core,
     pub robot: Option<Box<dyn Robot>>,
@@ -36,17 +38,18 @@ pub struct Shell {
     pub pose_watch: Option<Sender<()>>,
     pub inputs: Sender<Input>,
     pub snapshot: Arc<Mutex<Arc<Snapshot>>>,
-    pub listener: Box<dyn Fn(Event) + Send>,
+    pub listener: Listener,
     pub agent_work: HashMap<u64, AbortHandle>,
 }
 
 impl Shell {
-    pub fn run(mut self, commands: &Receiver<Command>, inputs: &Receiver<Input>) {
+    /// Returns the listener, for the news that the engine has ended.
+    pub fn run(mut self, commands: &Receiver<Command>, inputs: &Receiver<Input>) -> Listener {
         if catch_unwind(AssertUnwindSafe(|| self.serve(commands, inputs))).is_err() {
             // Not through the core, which may be what is broken.
             self.robot.iter().zip(self.last_goal).for_each(|(robot, goal)| robot.request(Request::Cancel(goal)));
         }
-        self.close(inputs);
+        self.close(inputs)
     }
 
     /// Commands come first, so Stop never waits behind a burst of the model's words or the robot's feedback.
@@ -65,19 +68,25 @@ impl Shell {
         }
     }
 
-    fn close(mut self, inputs: &Receiver<Input>) {
-        self.handle(Input::Closing);
+    /// So that a core that keeps panicking cannot keep the journal and the servers from closing.
+    fn try_to_handle(&mut self, input: Input) {
+        _ = catch_unwind(AssertUnwindSafe(|| self.handle(input)));
+    }
+
+    fn close(mut self, inputs: &Receiver<Input>) -> Listener {
+        self.try_to_handle(Input::Closing);
         // The robot may linger to cancel a goal, and what it hears meanwhile belongs in the journal.
         self.robot = None;
-        inputs.try_iter().for_each(|input| self.handle(input));
+        inputs.try_iter().for_each(|input| self.try_to_handle(input));
         if let Some((batches, thread)) = self.recorder.take() {
             drop(batches);
             _ = thread.join();
         }
-        inputs.try_iter().for_each(|input| self.handle(input));
+        inputs.try_iter().for_each(|input| self.try_to_handle(input));
         drop(self.pose_watch);
         self.runtime.block_on(self.servers.close());
         self.runtime.shutdown_background();
+        self.listener
     }
 
     pub fn handle(&mut self, input: Input) {

@@ -1,6 +1,7 @@
 //! `.mcp.json`, as other MCP clients write it too. Keys that only they use are ignored.
 
 use indexmap::IndexMap;
+use regex::Regex;
 use serde::Deserialize;
 
 use crate::files;
@@ -22,5 +23,9 @@ pub fn parse(text: &str) -> Result<Vec<(String, ServerConfig)>, String> {
         #[serde(rename = "mcpServers", default)]
         servers: IndexMap<String, ServerConfig>,
     }
-    Ok(files::parse_json::<File>(text)?.servers.into_iter().collect())
+    // serde quotes a misplaced text, which here could be a key.
+    let unquoted = |cause: String| {
+        Regex::new(r#"string ".*", expected"#).expect("a fixed pattern").replace(&cause, "text, expected").into_owned()
+    };
+    Ok(files::parse_json::<File>(text).map_err(unquoted)?.servers.into_iter().collect())
 }

@@ -26,6 +26,10 @@ pub enum Link {
 }
 
 impl Link {
+    pub fn in_words(&self) -> &'static str {
+        if *self == Self::Simulator { "the simulator" } else { "the real robot" }
+    }
+
     pub fn name(&self) -> &'static str {
         if *self == Self::Simulator { "simulator" } else { "ros" }
     }

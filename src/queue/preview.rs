@@ -119,7 +119,7 @@ impl<'a> Previewer<'a> {
             return self.unknown.clone();
         }
         let cell = self.cell;
-        self.once(tool, task, start.as_deref(), || {
+        self.once(tool, task, start.as_deref(), &StepPreview::default(), || {
             solved_preview(cell, arm, reach(arm, step, start.as_deref(), &cell.poses))
         })
     }
@@ -134,7 +134,7 @@ impl<'a> Previewer<'a> {
     ) -> Arc<StepPreview> {
         let cell = self.cell;
         let (Some(arm), Some(from), Some(to)) = (cell.arm(tool), start, &end.end) else { return end };
-        self.once(tool, task, Some(&from), || {
+        self.once(tool, task, Some(&from), &end, || {
             let mut preview = StepPreview { is_straight: true, ..StepPreview::clone(&end) };
             joint_line(&from, to).for_each(|joints| preview.check(cell, arm, &joints, "On the way"));
             preview
@@ -146,6 +146,7 @@ impl<'a> Previewer<'a> {
         tool: &'a str,
         task: &'a Task,
         start: Option<&[f64]>,
+        unsolved: &StepPreview,
         solve: impl FnOnce() -> StepPreview,
     ) -> Arc<StepPreview> {
         let key = (tool, start.map(|joints| joints.iter().map(|angle| angle.to_bits()).collect()), task.json.get());
@@ -154,9 +155,12 @@ impl<'a> Previewer<'a> {
             ..MAX_SOLVED_MOVES => solve(),
             MAX_SOLVED_MOVES => {
                 let message = format!("Only the first {MAX_SOLVED_MOVES} different moves are checked along their way.");
-                StepPreview { problems: vec![Problem::warning("unchecked", message)], ..StepPreview::default() }
+                StepPreview {
+                    problems: [&unsolved.problems[..], &[Problem::warning("unchecked", message)]].concat(),
+                    ..unsolved.clone()
+                }
             }
-            _ => StepPreview::default(),
+            _ => unsolved.clone(),
         };
         self.moves.entry(key).or_insert_with(|| Arc::new(solve())).clone()
     }

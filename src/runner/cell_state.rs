@@ -1,6 +1,6 @@
 //! What the cell last said about itself, and whether that lets a goal go out.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Instant};
 
 use crate::{
     project::Declaration,
@@ -22,6 +22,7 @@ pub struct CellState {
     pub goal_unanswered: bool,
     /// The declared server that it went to, if not to the orchestrator.
     pub(super) unanswered_by: Option<String>,
+    pub(super) app_has_panicked: bool,
     pub busy: bool,
     pub holding: bool,
     pub joints: Option<Joints>,
@@ -37,6 +38,8 @@ pub struct CellState {
 pub enum Refusal {
     #[error("The queue is not approved.")]
     NotApproved,
+    #[error("cellpilot had an internal error, which is in its log. Restart it to run anything.")]
+    Panicked,
     #[error("A run is in progress.")]
     Running,
     #[error("Still looking for the cell.")]
@@ -64,10 +67,13 @@ impl CellState {
         self.tool().is_none() || self.tool_in_doubt
     }
 
-    pub(super) fn update(&mut self, event: RobotEvent) {
+    pub(super) fn update(&mut self, event: RobotEvent, now: Instant) {
         match event {
             RobotEvent::Link(link) => {
                 self.holding &= matches!(link, LinkState::Ready | LinkState::Duplicate(_));
+                if let (LinkState::Lost(_), Some(joints)) = (&link, &mut self.joints) {
+                    joints.stale_since.get_or_insert(now);
+                }
                 self.link = link;
             }
             RobotEvent::Servers(servers) => self.servers = servers,
@@ -99,6 +105,7 @@ impl CellState {
     pub(super) fn is_free(&self) -> Result<(), Refusal> {
         is_ready(&self.link)?;
         match (self.busy, self.goal_unanswered) {
+            _ if self.app_has_panicked => Err(Refusal::Panicked),
             (true, _) => Err(Refusal::Busy),
             (_, true) => Err(Refusal::Unanswered),
             _ => Ok(()),

@@ -118,6 +118,15 @@ impl Runner {
         self.with_live_run(|run, shared| run.stop(shared, now));
     }
 
+    /// After a panic: stops the run, and starts no other.
+    pub fn distrust(&mut self, now: Instant) {
+        self.shared.cell.app_has_panicked = true;
+        self.with_live_run(|run, shared| {
+            run.stop(shared, now);
+            run.record(shared, Entry::Panicked);
+        });
+    }
+
     /// For when the app closes: cancels, and does not wait for the result.
     pub fn abandon(&mut self, now: Instant) {
         self.with_live_run(|run, shared| run.stop(shared, now));
@@ -171,7 +180,7 @@ impl Runner {
             },
             RobotEvent::ServiceFailed(why) => self.with_live_run(|run, shared| run.request_refused(why, shared)),
             state => {
-                self.shared.cell.update(state);
+                self.shared.cell.update(state, now);
                 self.with_live_run(|run, shared| run.cell_changed(shared, now));
             }
         }

@@ -21,7 +21,7 @@ pub struct Progress {
     pub activity: Activity,
     pub stopping: bool,
     pub pausing: bool,
-    /// A request that the cell has refused.
+    /// What the operator should know of the step under way, such as a refused cancel or a timeout.
     pub trouble: Option<String>,
     pub started: Instant,
     pub ending: Option<Ending>,

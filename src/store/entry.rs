@@ -111,6 +111,8 @@ pub enum Entry {
         step: usize,
     },
     StopRequested,
+    /// The Stop before it was cellpilot's own, after an internal error.
+    Panicked,
     CancelRefused,
     RequestRefused {
         why: String,

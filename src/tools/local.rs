@@ -194,7 +194,16 @@ impl Proposal {
                 arguments[key] = files::parse_json(text).map_err(|cause| format!("{key}: {cause}"))?;
             }
         }
-        let proposal: Self = serde_path_to_error::deserialize(arguments).map_err(|error| error.to_string())?;
+        // Sound steps are moved, since serde would build each of them again.
+        let steps =
+            arguments.get_mut("tasks").and_then(Value::as_array_mut).filter(|steps| steps.iter().all(Value::is_object));
+        let steps: Vec<RawStep> = steps
+            .into_iter()
+            .flat_map(|steps| steps.drain(..))
+            .filter_map(|mut step| step.as_object_mut().map(std::mem::take))
+            .collect();
+        let mut proposal: Self = serde_path_to_error::deserialize(arguments).map_err(|error| error.to_string())?;
+        proposal.tasks.extend(steps);
         match proposal.tasks.len() {
             0 => Err("tasks is empty. To empty the queue, call clear_proposed_tasks".into()),
             1..=MAX_STEPS => Ok(proposal),

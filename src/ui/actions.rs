@@ -1,7 +1,8 @@
 //! The one list of commands that menus, shortcuts and the palette are made from.
 
 use eframe::egui::{
-    Button, Event, Key, KeyboardShortcut, Modifiers, Popup, Ui, ViewportCommand, text_selection::LabelSelectionState,
+    Button, Event, FocusDirection, Key, KeyboardShortcut, Modifiers, Popup, Ui, ViewportCommand,
+    text_selection::LabelSelectionState,
 };
 
 use super::{
@@ -288,6 +289,10 @@ pub fn run_shortcuts(view: &mut View) {
             Event::Paste(text) if Paste.is_enabled(view) => view.paste(&text),
             _ => {}
         }
+    }
+    if !pressed.is_empty() {
+        // egui would also move the focus by an arrow key, perhaps onto Run.
+        context.memory_mut(|memory| memory.move_focus(FocusDirection::None));
     }
     for action in pressed {
         if action.is_enabled(view) {

@@ -8,10 +8,11 @@ use super::{
     actions, icon,
     theme::{self, GUTTER, HEADING, TOP_BAR_HEIGHT, palette},
     view::View,
-    widgets::{Button, badge, from_left, from_right, muted, padded, small},
+    widgets::{Button, badge, from_left, from_right, has_been_on_screen, muted, padded, small},
 };
 use crate::{
     engine::{Command, Snapshot},
+    project::Dispatch,
     queue::Link,
     robot::{LinkState, ros_whereabouts},
     runner::{Activity, Progress},
@@ -30,7 +31,8 @@ pub fn top_bar(ui: &mut Ui, view: &mut View) {
             }
             let run = state.live_run();
             if run.is_some_and(Progress::can_resume) {
-                if Button::new("Resume").icon(icon::PLAY).large(104.0).clicked(ui) {
+                let is_seen = has_been_on_screen(ui, "resume", state.commands_handled);
+                if Button::new("Resume").icon(icon::PLAY).large(104.0).enabled(is_seen).clicked(ui) {
                     view.send(Command::Resume);
                 }
             } else if Button::new("Pause")
@@ -68,7 +70,7 @@ pub fn activity(state: &Snapshot) -> String {
     let Some(run) = state.live_run() else {
         return match (&state.cell.link, state.cell.busy) {
             (LinkState::Ready, false) if !state.cell.goal_unanswered => "Idle",
-            (LinkState::Ready, true) => "Busy with a goal that is not from this window",
+            (LinkState::Ready, true) => "Busy with a goal that no run here is following",
             (LinkState::Connecting, _) => "Connecting",
             _ => "State unknown",
         }
@@ -84,7 +86,9 @@ pub fn activity(state: &Snapshot) -> String {
         Activity::Paused if !run.current.is_empty() => "Paused: the cell is holding between two steps".into(),
         Activity::Paused => format!("Paused before {step}"),
         Activity::Asking => format!("Waiting for you at {step}"),
-        _ if run.pausing && run.trouble.is_some() => "Pausing when the cell has finished this batch".into(),
+        _ if run.pausing && run.trouble.is_some() && run.plan.target.dispatch == Dispatch::Batch => {
+            "Pausing when the cell has finished this batch".into()
+        }
         _ if run.pausing => format!("Pausing after step {}", run.plan.number(run.current.end.saturating_sub(1))),
         _ => format!("Running {step}"),
     }

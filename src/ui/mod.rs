@@ -1,6 +1,7 @@
 //! The window. Panels draw a snapshot and send commands; nothing here waits for anything.
 
 mod actions;
+mod background;
 mod bars;
 mod camera;
 mod chat;
@@ -233,16 +234,16 @@ impl eframe::App for Window {
             ui.ctx().request_repaint_after(Duration::from_millis(200));
         }
         self.view.watches_camera.store(false, Ordering::Relaxed);
+        if !self.view.engine.is_alive() {
+            // The bars too would show a state that is no longer true.
+            let advice =
+                "Nothing more will be sent, and Stop no longer works here. Use the pendant, then restart cellpilot.";
+            return widgets::empty_state(ui, icon::WARNING, "cellpilot's engine has ended", advice);
+        }
         bars::top_bar(ui, &mut self.view);
         bars::status_bar(ui, &self.view);
         let below_stop = ui.available_rect_before_wrap();
-        CentralPanel::no_frame().show(ui, |ui| match self.view.engine.is_alive() {
-            true => _ = ui.add_enabled_ui(self.view.dialog.is_none(), |ui| self.panes(ui)),
-            false => {
-                let advice = "Nothing more will be sent, and Stop no longer works here. Use the pendant, then restart cellpilot.";
-                widgets::empty_state(ui, icon::WARNING, "cellpilot's engine has ended", advice);
-            }
-        });
+        CentralPanel::no_frame().show(ui, |ui| ui.add_enabled_ui(self.view.dialog.is_none(), |ui| self.panes(ui)));
         if self.view.dialog.is_none() {
             actions::run_shortcuts(&mut self.view);
             match &ui.input(|input| input.raw.dropped_files.clone())[..] {

@@ -4,21 +4,18 @@ use std::{
     collections::BTreeSet,
     path::PathBuf,
     sync::{Arc, atomic::AtomicBool},
-    thread,
 };
 
 use crossbeam_channel::{Receiver, Sender};
 use eframe::egui::{Context, Response};
 
-use super::{dialogs::Dialog, preferences::Preferences};
+use super::{background::FollowUp, dialogs::Dialog, preferences::Preferences};
 use crate::{
     agent::Model,
     engine::{Command, Engine, Snapshot},
     project::Project,
     queue::{Queue, Row, RowId},
 };
-
-type FollowUp = Box<dyn FnOnce(&mut View) + Send>;
 
 /// Where a shortcut can put the keyboard's focus.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,7 +53,7 @@ pub struct View {
     pub library_revision: u64,
     /// And in which frame it was asked for.
     wanted_focus: Option<(Place, u64)>,
-    follow_ups: (Sender<FollowUp>, Receiver<FollowUp>),
+    pub follow_ups: (Sender<FollowUp>, Receiver<FollowUp>),
 }
 
 impl View {
@@ -144,57 +141,5 @@ impl View {
         let first_offset = plan.steps[steps.clone()].first()?.offset;
         let chosen = self.chosen_step.filter(|(id, _)| *id == row.id);
         chosen.and_then(|(_, offset)| steps.clone().nth(offset.checked_sub(first_offset)?)).or(steps.next_back())
-    }
-
-    /// Does `work` off the window's thread, so that a slow disk never keeps Stop from being drawn.
-    pub fn in_background<T: Send + 'static, E: ToString>(
-        &self,
-        work: impl FnOnce() -> Result<T, E> + Send + 'static,
-        then: impl FnOnce(&mut View, T) + Send + 'static,
-    ) {
-        let (follow_ups, context) = (self.follow_ups.0.clone(), self.context.clone());
-        thread::spawn(move || {
-            let done = work().map_err(|error| error.to_string());
-            _ = follow_ups.send(Box::new(move |view| match done {
-                Ok(value) => then(view, value),
-                Err(error) => view.message = Some(Err(error)),
-            }));
-            context.request_repaint();
-        });
-    }
-}
-
-/// A value read in the background, again whenever its key changes. The old one shows meanwhile.
-pub struct Fetched<K, T> {
-    key: Option<K>,
-    value: Option<Arc<Result<T, String>>>,
-    arriving: Option<Receiver<Result<T, String>>>,
-}
-
-impl<K, T> Default for Fetched<K, T> {
-    fn default() -> Self {
-        Self { key: None, value: None, arriving: None }
-    }
-}
-
-impl<K: PartialEq + Clone + Send + 'static, T: Send + 'static> Fetched<K, T> {
-    pub fn get<E: ToString>(
-        &mut self,
-        context: &Context,
-        key: K,
-        read: impl FnOnce(K) -> Result<T, E> + Send + 'static,
-    ) -> Option<Arc<Result<T, String>>> {
-        if let Some(value) = self.arriving.as_ref().and_then(|arriving| arriving.try_recv().ok()) {
-            (self.value, self.arriving) = (Some(Arc::new(value)), None);
-        }
-        if self.arriving.is_none() && self.key.as_ref() != Some(&key) {
-            let ((sender, arriving), context) = (crossbeam_channel::bounded(1), context.clone());
-            (self.key, self.arriving) = (Some(key.clone()), Some(arriving));
-            thread::spawn(move || {
-                _ = sender.send(read(key).map_err(|error| error.to_string()));
-                context.request_repaint();
-            });
-        }
-        self.value.clone()
     }
 }

@@ -131,6 +131,8 @@ impl Order {
     pub fn parse(words: &str, cell: &Cell) -> Result<Self, String> {
         let words = words.trim();
         let rest = words.split_once(' ').filter(|(first, _)| ["also", "add"].contains(&first.to_lowercase().as_str()));
+        let is_own_step = clauses(words).first().is_some_and(|clause| declared::understand(clause, cell).is_some());
+        let rest = rest.filter(|_| !is_own_step);
         let mut order = Self { appends: rest.is_some(), ..Self::default() };
         let mut words = rest.map_or(words, |(_, rest)| rest);
         if let Some(found) = FOR_SAMPLES.captures(words) {
@@ -161,6 +163,10 @@ impl Order {
                 Clause::Run => order.runs = true,
                 Clause::Help => {}
             }
+        }
+        let first_pick = order.actions.iter().find(|action| matches!(action, Action::Pick(_)));
+        if order.samples.is_some() && first_pick != Some(&Action::Pick(None)) {
+            return Err("To do something for each sample, begin with “pick it up”.".into());
         }
         Ok(order)
     }

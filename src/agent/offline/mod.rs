@@ -71,18 +71,20 @@ fn converse(words: &str, request: &ModelRequest, mut results: impl Iterator<Item
     let order = Order::parse(words, &request.cell)
         .map_err(|unclear| Move::Say(format!("{unclear} The queue is unchanged.\n\n{}", help(&request.cell))))?;
     let mut said = Vec::new();
-    if order.clears {
+    // With steps to add, the proposal replaces the queue, or leaves it if they are faulty.
+    let appends = order.appends && !order.clears;
+    if order.clears && order.actions.is_empty() {
         call(LocalTool::ClearProposedTasks, json!({}))?;
         said.push("I cleared the queue.".to_owned());
     }
     if !order.actions.is_empty() {
-        let queue = if order.appends { call(LocalTool::GetCurrentTasks, json!({}))? } else { Value::Null };
+        let queue = if appends { call(LocalTool::GetCurrentTasks, json!({}))? } else { Value::Null };
         let known_tool = match queue["end_gripper"].as_str() {
             Some(tool) => Some(tool.to_owned()),
             None => call(LocalTool::GetCell, json!({}))?["fitted_tool"].as_str().map(str::to_owned),
         };
         let built = steps::build(&order, &request.cell, known_tool.as_deref()).map_err(Move::Say)?;
-        let mut arguments = json!({"tasks": built.tasks, "replace": !order.appends});
+        let mut arguments = json!({"tasks": built.tasks, "replace": !appends});
         if queue["end_gripper"].is_null() {
             arguments["start_gripper"] = json!(built.start_tool);
         }

@@ -166,9 +166,7 @@ impl Declaration {
         };
         if !self.joint_target.as_ref().is_none_or(|target| is_pose(&target.pose)) {
             Err("joint_target.pose must name a parameter of the type \"pose\"".into())
-        } else if self.joint_target.as_ref().is_some_and(|target| target.straight || target.speed.is_some())
-            && self.parameters.keys().filter(|name| is_pose(name)).count() > 1
-        {
+        } else if self.needs_joints() && self.parameters.keys().filter(|name| is_pose(name)).count() > 1 {
             Err("a move with a speed, or a straight one, can have only one pose".into())
         } else if !speed.map_or(!is_sent(TRAVEL_TIME), is_speed) {
             Err("joint_target.speed must name a number in deg/s or rad/s whose min is at least 0.01 deg/s".into())

@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures::{
-    StreamExt,
+    FutureExt, StreamExt,
     future::{BoxFuture, OptionFuture},
     stream::{BoxStream, FuturesUnordered},
 };
@@ -81,7 +81,7 @@ impl Driver {
         self.actions().map(|server| server.presence.action.clone()).collect()
     }
 
-    pub async fn run(mut self, mut requests: UnboundedReceiver<Request>, mut graphs: UnboundedReceiver<Graphs>) {
+    pub async fn run(&mut self, mut requests: UnboundedReceiver<Request>, mut graphs: UnboundedReceiver<Graphs>) {
         let mut closing: Option<Instant> = None;
         let mut clock = tokio::time::interval(Duration::from_millis(250));
         let owes_cancel = |server: &mut ActionServer| server.goals.owes_cancel() && server.presence.has_server();
@@ -106,6 +106,11 @@ impl Driver {
             }
             self.joints.news().into_iter().for_each(|joints| (self.events)(RobotEvent::Joints(joints)));
         }
+    }
+
+    /// For when `run` has panicked.
+    pub fn cancel_own_goals(&mut self) {
+        self.actions().for_each(|server| server.goals.cancel_own());
     }
 
     fn request(&mut self, request: Request) {
@@ -145,6 +150,10 @@ impl Driver {
             (self.events)(RobotEvent::Busy(is_busy));
         }
         if matches!(news, Some(RobotEvent::Goal(_, GoalEvent::Finished(_)))) {
+            // What is waiting in the channel was read before the result.
+            while let Some(Some(message)) = self.joint_states.next().now_or_never() {
+                self.joints.read(&message);
+            }
             self.joints.renew();
         }
         news.into_iter().for_each(&*self.events);

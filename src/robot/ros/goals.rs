@@ -128,6 +128,10 @@ impl Goals {
         }
     }
 
+    pub fn cancel_own(&mut self) {
+        Vec::from_iter(self.open.keys().copied()).into_iter().for_each(|id| self.cancel(id));
+    }
+
     /// A zero id with a zero stamp means every goal.
     pub fn cancel_all(&mut self) {
         self.request_cancel(None, vec![0; 16]);

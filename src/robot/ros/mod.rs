@@ -62,6 +62,7 @@ impl RosRobot {
         let drive = thread::spawn(move || {
             if let Err(panic) = catch_unwind(AssertUnwindSafe(|| runtime.block_on(driver.run(inbox, graph_inbox)))) {
                 events(RobotEvent::Link(lost(&panic_text(&panic))));
+                driver.cancel_own_goals();
             }
         });
         let spin = thread::spawn({

@@ -8,9 +8,10 @@ use crate::{
     store::{ChatId, ChatSummary, History, project_key},
     text,
     ui::{
+        background::Fetched,
         icon,
         theme::{CONTROL_HEIGHT, palette},
-        view::{Fetched, View},
+        view::View,
         widgets::{self, Button, list_item, muted, small},
     },
 };

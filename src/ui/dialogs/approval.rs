@@ -8,7 +8,7 @@ use super::{Dialog, Next, buttons};
 use crate::{
     engine::Command,
     project,
-    queue::{Approver, Consent, Link, Plan},
+    queue::{Approver, Consent, Plan},
     text,
     ui::{
         icon,
@@ -20,7 +20,7 @@ use crate::{
 
 pub fn approve(view: &mut View) {
     let plan = &view.state.plan;
-    if plan.findings.is_empty() && !view.state.cell.needs_tool_confirmed() && view.state.steps_repeated().is_none() {
+    if plan.findings.is_empty() && !view.state.cell.needs_tool_confirmed() && !view.state.repeats_steps() {
         consent(view, plan, false)
     } else {
         review(view)
@@ -51,13 +51,10 @@ pub(super) fn show(ui: &mut Ui, view: &mut View, plan: &Arc<Plan>, tool_confirme
         return Next::Close;
     }
     let colours = palette(ui);
-    let place = if plan.target.link == Link::Simulator { "the simulator" } else { "the real robot" };
+    let place = plan.target.link.in_words();
     ui.label(format!("{} on {place}{}.", text::count(plan.steps.len(), "step"), plan.starting_with()));
-    if let Some(steps) = view.state.steps_repeated() {
-        let repeats = format!(
-            "This starts over, and repeats the {} that the last run completed. To go on from where it ended, cancel and use the buttons above the queue.",
-            text::count(steps, "step")
-        );
+    if view.state.repeats_steps() {
+        let repeats = "This repeats steps that the last run completed. To go on from where it ended, cancel and use the buttons above the queue.";
         noted(ui, icon::WARNING, colours.warning, small(repeats, colours.text));
     }
     for finding in &plan.findings {

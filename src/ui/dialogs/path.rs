@@ -83,7 +83,8 @@ impl PathDialog {
         let colours = palette(ui);
         let row = ui.horizontal(|ui| {
             from_right(ui, |ui| {
-                if Button::new("Browse…").clicked(ui) {
+                // On macOS the chooser holds the window's thread, and with it Stop.
+                if Button::new("Browse…").enabled(!view.is_locked()).clicked(ui) {
                     self.browse(view);
                 }
                 widgets::text_field(ui, &mut self.typed, "Path")

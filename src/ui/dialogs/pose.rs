@@ -13,11 +13,12 @@ use crate::{
     store::saved_queues,
     text,
     ui::{
+        background::Fetched,
         editing,
         form::inputs,
         icon,
         theme::palette,
-        view::{Fetched, View},
+        view::View,
         widgets::{Button, muted, noted, small},
     },
 };
@@ -63,7 +64,7 @@ impl PoseDialog {
             self.name = change.value;
         }
         for (joint, angle) in plan.target.cell.joints.iter().zip(&mut self.angles) {
-            let label = joint.trim_end_matches("_joint").replace('_', " ");
+            let label = crate::text::joint_label(joint);
             if let Some(change) = inputs::line(ui, &label, |ui| inputs::typed(ui, &label, angle.clone(), "", "°")) {
                 *angle = change.value;
             }
@@ -119,9 +120,9 @@ impl PoseDialog {
     }
 
     fn tools(&mut self, ui: &mut Ui, view: &mut View) -> Next {
-        let live = view.state.cell.joints.as_ref().filter(|joints| joints.stale_since.is_none());
+        let live = view.state.cell.live_joints();
         if Button::new("Take from the arm").icon(icon::POSE).enabled(live.is_some()).clicked(ui) {
-            self.angles = live.iter().flat_map(|joints| &joints.degrees).map(|angle| format!("{angle:.2}")).collect();
+            self.angles = live.into_iter().flatten().map(|angle| format!("{angle:.2}")).collect();
             self.was_taught = true;
         }
         if live.is_none() {

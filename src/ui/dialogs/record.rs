@@ -12,10 +12,11 @@ use crate::{
     store::{History, RunId, RunRecord, StepRecord},
     text,
     ui::{
+        background::Fetched,
         camera,
         queue::outcome_look,
         theme::{self, BODY, RADIUS, SMALL, palette},
-        view::{Fetched, View},
+        view::View,
         widgets::{self, Button, glyph, muted, small, state_look, strong},
     },
 };

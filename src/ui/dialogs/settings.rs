@@ -13,11 +13,12 @@ use crate::{
     text,
     tools::Group,
     ui::{
+        background::Fetched,
         chat::permission_switch,
         form::inputs,
         icon,
         theme::{CONTROL_HEIGHT, palette},
-        view::{Fetched, View},
+        view::View,
         widgets::{Button, from_right, muted, noted, small, strong},
     },
 };

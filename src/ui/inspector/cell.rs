@@ -114,10 +114,8 @@ fn tool(ui: &mut Ui, view: &mut View) {
 fn joint(ui: &mut Ui, name: &str, degrees: Option<f64>, is_fresh: bool) {
     let colours = palette(ui);
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), JOINT_HEIGHT), Sense::hover());
-    let (name, value) = (
-        name.trim_end_matches("_joint").replace('_', " "),
-        degrees.map_or("no data".into(), |angle| format!("{angle:.1}°")),
-    );
+    let (name, value) =
+        (crate::text::joint_label(name), degrees.map_or("no data".into(), |angle| format!("{angle:.1}°")));
     response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{name}: {value}")));
     let (painter, font, middle) = (ui.painter(), theme::regular(SMALL), rect.center().y);
     let (ink, bar) = if is_fresh { (colours.text, colours.accent) } else { (colours.faint, colours.faint) };

@@ -6,11 +6,12 @@ use crate::{
     store::{History, RunSummary},
     text,
     ui::{
+        background::Fetched,
         dialogs::Dialog,
         icon,
         queue::outcome_look,
         theme::palette,
-        view::{Fetched, View},
+        view::View,
         widgets::{self, list_item, muted, small},
     },
 };

@@ -9,10 +9,11 @@ use crate::{
     store::{SavedQueue, saved_queues},
     text,
     ui::{
+        background::Fetched,
         dialogs::Dialog,
         icon,
         theme::{CONTROL_HEIGHT, palette},
-        view::{Fetched, View},
+        view::View,
         widgets::{self, Button, list_item, muted, small},
     },
 };

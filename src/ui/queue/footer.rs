@@ -6,7 +6,7 @@ use eframe::egui::{Color32, Label, Panel, Rect, Ui, vec2};
 
 use crate::{
     engine::{Command, Snapshot},
-    queue::{Link, Severity},
+    queue::Severity,
     runner::{Activity, Progress, Refusal},
     text,
     ui::{
@@ -33,7 +33,15 @@ pub fn show(ui: &mut Ui, view: &mut View) {
         let done = vec2(whole.width() * run.completed as f32 / run.total() as f32, 3.0);
         ui.painter().clone().with_clip_rect(whole).rect_filled(Rect::from_min_size(whole.min, done), 0, colours.accent);
         if let Some(message) = run.question() {
-            above(colours.warning).show(ui, |ui| question(ui, view, run, message));
+            // On a small screen the answers come first.
+            let height = (ui.ctx().content_rect().height() - 340.0).min(280.0);
+            let shows_picture = state.cell.shot.is_some() && height >= 110.0;
+            above(colours.warning).show(ui, |ui| question(ui, view, run, message, shows_picture));
+            if shows_picture {
+                // A panel of its own, so that the answers stay where they are when a picture arrives.
+                let picture = Panel::bottom("question picture").exact_size(height).frame(padded(4, 4));
+                picture.show(ui, |ui| camera::show(ui, view, "question camera"));
+            }
         } else if let Some(remark) = run_remark(ui, &state, run) {
             above(colours.warning).show(ui, |ui| noted(ui, icon::INFO, colours.warning, small(remark, colours.text)));
         }
@@ -114,12 +122,12 @@ fn approve_and_run(ui: &mut Ui, view: &mut View) {
 fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color32) {
     let plan = &state.plan;
     let (errors, warnings) = (plan.count(Severity::Error), plan.count(Severity::Warning));
-    let place = if plan.target.link == Link::Simulator { "the simulator" } else { "the real robot" };
+    let place = plan.target.link.in_words();
     match plan.digest {
         None if errors > 0 => ("Cannot be approved", format!("{} to fix", text::count(errors, "error")), colours.error),
         None => ("Nothing to run", "Steps appear here for your approval".into(), colours.muted),
         Some(digest) if state.approved => ("Approved", format!("For one run on {place} · {digest:.8}"), colours.good),
-        Some(_) if state.steps_repeated().is_some() => {
+        Some(_) if state.repeats_steps() => {
             ("Needs your approval", "This would repeat the steps that completed".into(), colours.warning)
         }
         Some(_) if warnings > 0 => (
@@ -170,14 +178,8 @@ fn run_remark(ui: &Ui, state: &Snapshot, run: &Progress) -> Option<String> {
     Some(remarks.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|remark| !remark.is_empty())
 }
 
-fn question(ui: &mut Ui, view: &mut View, run: &Progress, message: &str) {
+fn question(ui: &mut Ui, view: &View, run: &Progress, message: &str, shows_picture: bool) {
     let (colours, question) = (palette(ui), (run.id, run.completed));
-    // On a small screen the answers come first.
-    let height = (ui.ctx().content_rect().height() - 340.0).min(270.0);
-    let shows_picture = view.state.cell.shot.is_some() && height >= 110.0;
-    if shows_picture {
-        ui.allocate_ui(vec2(ui.available_width(), height), |ui| camera::show(ui, view, "question camera"));
-    }
     noted(ui, icon::QUESTION, colours.warning, strong(ui, text::capped(message.to_owned(), 1000)));
     let is_seen = widgets::has_been_on_screen(ui, "question", question);
     ui.horizontal(|ui| {

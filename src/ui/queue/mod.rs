@@ -67,7 +67,8 @@ fn header(ui: &mut Ui, view: &mut View) {
         if plan.target.cell.has_orchestrator || plan.start_tool() != NO_TOOL {
             start_tool(ui, view);
         }
-        let mut facts = vec![text::count(plan.queue.rows.len().max(plan.steps.len()), "step")];
+        let mut facts =
+            vec![text::count(if plan.digest.is_some() { plan.steps.len() } else { plan.queue.rows.len() }, "step")];
         if plan.digest.is_some() {
             facts.push(format!("about {}", text::duration(plan.seconds(0..plan.steps.len()))));
         }
