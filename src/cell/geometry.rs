@@ -20,6 +20,7 @@ pub struct GeometrySources {
 
 impl Cell {
     /// Whether some tool has no description but the one that the robot publishes.
+    #[cfg(feature = "ros")]
     pub fn needs_published_description(&self) -> bool {
         !self.joints.is_empty() && self.tools.values().any(|tool| tool.urdf_file.is_none())
     }
