@@ -20,11 +20,12 @@ fn open(servers: Value, settings: &str, script: Vec<Vec<Part>>, tasks: &[Value])
 }
 
 impl Operator {
+    /// The count in the button's name rises when a server starts, so it is found and clicked in one frame.
     fn toggles_tools(&mut self) {
         self.state();
-        self.harness.run_steps(2);
-        let button = self.harness.get_all_by_label_contains("Tools ").next().unwrap().accesskit_node().label().unwrap();
-        self.click(&button);
+        self.harness.run_steps(4);
+        self.harness.get_all_by_label_contains("Tools ").next().unwrap().click();
+        self.state();
     }
 
     fn ticks(&mut self, name: &str) -> Vec<bool> {
