@@ -133,6 +133,16 @@ fn a_faulty_description_is_named_and_the_cell_still_loads() {
 }
 
 #[test]
+fn one_tools_faulty_description_leaves_the_others_usable() {
+    let sandbox = Sandbox::new();
+    sandbox.write("arm.urdf", urdf("", "<link"));
+    sandbox.write("sound.urdf", urdf("", ""));
+    let file = sandbox.write("cell.yaml", CELL.replace("}}", "}, epick: {urdf_file: sound.urdf}}"));
+    let cell = Cell::load(file.as_ref(), &Settings::default()).unwrap();
+    assert!(cell.arm("none").is_none() && cell.arm("epick").is_some());
+}
+
+#[test]
 fn a_xacro_file_is_expanded_by_the_program_or_names_it() {
     let sandbox = Sandbox::with_settings("cell = 'cell.yaml'");
     sandbox.write("cell.yaml", CELL.replace("arm.urdf", "arm.urdf.xacro"));
