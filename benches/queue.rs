@@ -72,14 +72,12 @@ fn geometric_queue(steps: usize) -> Queue {
 }
 
 fn median_ms(runs: usize, mut work: impl FnMut()) -> f64 {
-    let mut time = |_| {
+    let time = |_| {
         let start = Instant::now();
         work();
         start.elapsed().as_secs_f64() * 1e3
     };
-    let mut times: Vec<f64> = (0..runs).map(&mut time).collect();
-    times.sort_by(f64::total_cmp);
-    times[runs / 2]
+    load::median((0..runs).map(time))
 }
 
 /// From when the model's server ends its reply, to the end of the first frame that has the rows.
@@ -100,9 +98,7 @@ fn proposal_ms(steps: usize) -> f64 {
         screen.draw();
         start.elapsed().as_secs_f64() * 1e3
     };
-    let mut times: Vec<f64> = (0..21).map(time).collect();
-    times.sort_by(f64::total_cmp);
-    times[10]
+    load::median((0..21).map(time))
 }
 
 /// The window without a display.

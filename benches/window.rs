@@ -76,11 +76,7 @@ fn launch(command: &mut Command) -> (Running, [f64; 2]) {
 
 fn measure(what: &str, mut command: Command) {
     let launches: Vec<_> = (0..LAUNCHES).map(|_| launch(&mut command).1).collect();
-    let [first, with_3d] = [0, 1].map(|frame| {
-        let mut seconds: Vec<f64> = launches.iter().map(|launch| launch[frame]).collect();
-        seconds.sort_by(f64::total_cmp);
-        seconds[LAUNCHES / 2]
-    });
+    let [first, with_3d] = [0, 1].map(|frame| median(launches.iter().map(|launch| launch[frame])));
     let window = launch(&mut command).0;
     let process = window.0.id();
     thread::sleep(Duration::from_secs(6));

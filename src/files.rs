@@ -110,3 +110,9 @@ impl<'de> Visitor<'de> for UniqueKeys {
         Ok(self)
     }
 }
+
+/// Where `name` would be under `share`, in each sourced ROS prefix.
+pub fn in_ros_shares(name: &str) -> Vec<PathBuf> {
+    let prefixes = std::env::var_os("AMENT_PREFIX_PATH").unwrap_or_default();
+    std::env::split_paths(&prefixes).map(|prefix| prefix.join("share").join(name)).collect()
+}

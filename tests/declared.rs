@@ -11,10 +11,6 @@ fn plan_in(sandbox: &Sandbox, tasks: &[Value]) -> Plan {
     Plan::new(Arc::new(queue("", tasks)), example_config(sandbox, 1.0).target, Scope::default())
 }
 
-fn codes(plan: &Plan) -> Vec<&str> {
-    plan.findings.iter().map(|finding| finding.code).collect()
-}
-
 #[test]
 fn values_are_mapped_into_fields_in_the_messages_units() {
     let sandbox = example(&[]);

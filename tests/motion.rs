@@ -9,10 +9,6 @@ fn relative(direction: &str, distance: f64) -> Value {
     json!({"task_type": "moveto", "planning_type": "cartesian", "direction": direction, "distance": distance})
 }
 
-fn codes(plan: &Plan) -> Vec<&str> {
-    plan.findings.iter().map(|finding| finding.code).collect()
-}
-
 #[test]
 fn a_solution_puts_the_tip_where_it_was_asked() {
     let (cell, mut random) = (demo_target().cell, fastrand::Rng::with_seed(1));

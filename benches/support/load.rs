@@ -1,4 +1,4 @@
-//! A long past, and what a process costs.
+//! A long past to measure against, and the means to measure.
 
 use std::{fs, sync::Arc};
 
@@ -56,4 +56,10 @@ pub fn ui_thread_seconds(process: u32) -> f64 {
 fn seconds_in(stat: &str) -> f64 {
     let stat = fs::read_to_string(stat).unwrap();
     stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
+}
+
+pub fn median(samples: impl Iterator<Item = f64>) -> f64 {
+    let mut sorted: Vec<f64> = samples.collect();
+    sorted.sort_by(f64::total_cmp);
+    sorted[sorted.len() / 2]
 }

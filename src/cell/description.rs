@@ -78,9 +78,7 @@ impl Descriptions {
             let walk =
                 self.workspace.iter().flat_map(|root| walkdir::WalkDir::new(root.join("src")).sort_by_file_name());
             let in_source = walk.flatten().filter(|entry| entry.file_name() == name).map(|entry| entry.into_path());
-            let prefixes = std::env::var_os("AMENT_PREFIX_PATH").unwrap_or_default();
-            let installed = std::env::split_paths(&prefixes).map(|prefix| prefix.join("share").join(name));
-            in_source.chain(installed).find(|folder| folder.is_dir())
+            in_source.chain(files::in_ros_shares(name)).find(|folder| folder.is_dir())
         };
         self.packages.entry(name.to_owned()).or_insert_with(find).clone()
     }

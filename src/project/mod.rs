@@ -16,7 +16,7 @@ pub use instructions::{Instruction, Instructions};
 pub use mcp_config::ServerConfig;
 pub use settings::*;
 pub use settings_edit::{SettingChange, edit_settings};
-pub use steps::{Declaration, Inputs, Parameter, ParameterKind};
+pub use steps::{Declaration, Inputs, Parameter, ParameterKind, WEEK_SECONDS};
 
 use crate::files::{self, FileError};
 

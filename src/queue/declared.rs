@@ -8,13 +8,12 @@ use serde_json::{Value, json};
 use super::{Field, FieldKind, RawStep, StepType, Unit};
 use crate::{
     cell::{Cell, Poses},
-    project::{Declaration, Inputs, Parameter, ParameterKind},
+    project::{Declaration, Inputs, Parameter, ParameterKind, WEEK_SECONDS},
 };
 
 /// A controller eases in and out along a cubic, whose top speed is this much above its mean.
 const EASING: f64 = 1.5;
 const SHORTEST_TRAVEL_SECONDS: f64 = 0.5;
-const LONGEST_TRAVEL_SECONDS: f64 = 604_800.0;
 
 #[derive(Debug, Clone)]
 pub struct DeclaredStep {
@@ -71,7 +70,7 @@ impl DeclaredStep {
     /// Without the joints that the arm starts from, the message holds the rule for the travel time in its place.
     pub fn call(&self, cell: &Cell, poses: &Poses, start: Option<&[f64]>) -> Result<Call, String> {
         let (declaration, inputs) = (self.declaration.clone(), self.inputs(cell, poses, start));
-        if inputs.travel_seconds.is_some_and(|seconds| seconds > LONGEST_TRAVEL_SECONDS) {
+        if inputs.travel_seconds.is_some_and(|seconds| seconds > WEEK_SECONDS) {
             return Err("the move would take more than a week, so its pose or the live joints must be wrong".into());
         }
         Ok(Call {

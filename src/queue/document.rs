@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     MAX_STEPS, Step, Task,
+    fields::is_offered,
     finding::Problem,
     task::{COMMENT, DISABLED, Parsed},
 };
@@ -21,6 +22,11 @@ use crate::{
 const KEYS: [&str; 4] = ["start_gripper", "tasks", "poses", "run_name"];
 
 pub type RawStep = Map<String, Value>;
+
+pub fn joint_move_to(pose: &str) -> RawStep {
+    let fields = [("task_type", "moveto"), ("target", pose), ("planning_type", "joint")];
+    fields.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
+}
 
 /// Stays with a row through edits and moves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,7 +68,8 @@ impl Row {
     }
 
     pub(super) fn parsed_in(&self, cell: &Cell) -> Parsed {
-        if let Some(parsed) = self.built_in.as_ref().filter(|_| cell.has_orchestrator) {
+        let is_in_cell = cell.has_orchestrator || self.task().is_some_and(|task| is_offered(&task.kind, cell));
+        if let Some(parsed) = self.built_in.as_ref().filter(|_| is_in_cell) {
             return parsed.clone();
         }
         let is_of_cell = |task: &&Arc<Task>| {

@@ -108,7 +108,7 @@ pub(super) fn built_in_type(name: &str) -> Option<&'static Arc<StepType>> {
     BUILT_IN.iter().find(|kind| kind.name == name)
 }
 
-fn is_offered(kind: &StepType, cell: &Cell) -> bool {
+pub(super) fn is_offered(kind: &StepType, cell: &Cell) -> bool {
     cell.has_orchestrator || IN_EVERY_CELL.contains(&kind.name.as_str())
 }
 

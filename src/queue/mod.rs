@@ -29,7 +29,7 @@ mod value_list;
 pub use approval::{Approved, Approver, Consent, Goal};
 pub use declared::{Call, DeclaredStep};
 pub use describe::{Wording, describe_row, describe_task};
-pub use document::{Queue, RawStep, Row, RowId};
+pub use document::{Queue, RawStep, Row, RowId, joint_move_to};
 pub use edit::{Edit, FieldChanges, set_fields};
 pub use estimate::Estimator;
 pub use expand::MAX_STEPS;

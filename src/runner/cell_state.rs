@@ -104,11 +104,14 @@ impl CellState {
 
     pub(super) fn is_free(&self) -> Result<(), Refusal> {
         is_ready(&self.link)?;
-        match (self.busy, self.goal_unanswered) {
-            _ if self.app_has_panicked => Err(Refusal::Panicked),
-            (true, _) => Err(Refusal::Busy),
-            (_, true) => Err(Refusal::Unanswered),
-            _ => Ok(()),
+        if self.app_has_panicked {
+            Err(Refusal::Panicked)
+        } else if self.busy {
+            Err(Refusal::Busy)
+        } else if self.goal_unanswered {
+            Err(Refusal::Unanswered)
+        } else {
+            Ok(())
         }
     }
 

@@ -9,10 +9,6 @@ use crate::{
     queue::{DISABLED, Edit, Queue, RawStep, RowId, StepType},
 };
 
-pub fn move_to(pose: &str) -> RawStep {
-    step(json!({"task_type": "moveto", "target": pose, "planning_type": "joint"}))
-}
-
 fn step(json: Value) -> RawStep {
     serde_json::from_value(json).expect("an object")
 }

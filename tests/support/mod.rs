@@ -146,3 +146,7 @@ impl Sandbox {
         self.write("queue.json", queue(tool, tasks).to_text())
     }
 }
+
+pub fn codes(plan: &Plan) -> Vec<&str> {
+    plan.findings.iter().map(|finding| finding.code).collect()
+}

@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::grammar::{Action, Order};
-use crate::cell::{Cell, NO_TOOL, PIPETTOR, VACUUM, Well};
+use crate::{
+    cell::{Cell, NO_TOOL, PIPETTOR, VACUUM, Well},
+    queue::joint_move_to,
+};
 
 const USUAL_VOLUME: f64 = 0.5;
 
@@ -46,7 +49,7 @@ pub fn build(order: &Order, cell: &Cell, fitted: Option<&str>) -> Result<Built, 
 }
 
 fn move_to(pose: &str) -> Value {
-    json!({"task_type": "moveto", "target": pose, "planning_type": "joint"})
+    joint_move_to(pose).into()
 }
 
 fn at_well(task_type: &str, well: Well) -> Value {

@@ -18,7 +18,7 @@ const ARM_JOINTS: &str = "arm_joints";
 const TRAVEL_TIME: &str = "travel_time";
 /// A queue gives the others a meaning of its own.
 const RESERVED: [&str; 7] = [ARM_JOINTS, TRAVEL_TIME, "task_type", "comment", "disabled", "tasks", "for_each"];
-const WEEK_SECONDS: f64 = 604_800.0;
+pub const WEEK_SECONDS: f64 = 604_800.0;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]

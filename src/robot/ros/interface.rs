@@ -75,11 +75,10 @@ impl Interface {
     }
 
     fn load(name: &str, is_service: bool) -> Result<Self, String> {
-        let prefixes = std::env::var_os("AMENT_PREFIX_PATH").unwrap_or_default();
-        let mut files = std::env::split_paths(&prefixes).map(|prefix| prefix.join(format!("share/{name}.json")));
         let missing =
             || format!("share/{name}.json is not in AMENT_PREFIX_PATH. Source its workspace, in ROS 2 Iron or later");
-        let file = files.find(|file| file.exists()).ok_or_else(missing)?;
+        let file =
+            files::in_ros_shares(&format!("{name}.json")).into_iter().find(|file| file.exists()).ok_or_else(missing)?;
         let file: DescriptionFile = files::read_with(&file, files::parse_json).map_err(|error| error.to_string())?;
         let types =
             file.type_description_msg.referenced_type_descriptions.into_iter().map(|it| (it.type_name, it.fields));

@@ -108,7 +108,7 @@ fn spin(
             node.spin_once(GRAPH_PERIOD);
             if Instant::now() >= next_look {
                 next_look = Instant::now() + GRAPH_PERIOD;
-                if let Some(seen) = actions.iter().map(|action| graph(&node, action, tool_topic)).collect() {
+                if let Some(seen) = look_at_graph(&node, actions, tool_topic) {
                     _ = graphs.send(Ok(seen));
                 }
             }
@@ -120,12 +120,15 @@ fn spin(
     None
 }
 
-fn graph(node: &r2r::Node, action: &str, tool_topic: &str) -> Option<Graph> {
+fn look_at_graph(node: &r2r::Node, actions: &[String], tool_topic: &str) -> Option<Vec<Graph>> {
     let publishers =
         |topic: &str| node.get_publishers_info_by_topic(&format!("/{}", topic.trim_start_matches('/')), false).ok();
-    let servers = publishers(&format!("{action}/_action/status"))?;
-    let servers = servers.iter().map(|server| server.endpoint_gid.to_vec()).collect();
-    Some(Graph { servers, tool_published: !publishers(tool_topic)?.is_empty() })
+    let tool_published = !publishers(tool_topic)?.is_empty();
+    let graph = |action| {
+        let servers = publishers(&format!("{action}/_action/status"))?;
+        Some(Graph { servers: servers.iter().map(|server| server.endpoint_gid.to_vec()).collect(), tool_published })
+    };
+    actions.iter().map(graph).collect()
 }
 
 fn panic_text(panic: &Box<dyn Any + Send>) -> String {

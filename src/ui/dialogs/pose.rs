@@ -9,12 +9,11 @@ use super::{Dialog, Next, buttons};
 use crate::{
     cell::{PoseEdit, Poses, edit_poses, parse_poses},
     files::{self, FileError},
-    queue::{Link, Plan, Queue},
+    queue::{Link, Plan, Queue, joint_move_to},
     store::saved_queues,
     text,
     ui::{
         background::Fetched,
-        editing,
         form::inputs,
         icon,
         theme::palette,
@@ -131,7 +130,7 @@ impl PoseDialog {
         let Some(name) = &self.original else { return Next::Stay };
         self.is_deleting = Button::new("Delete…").quiet().clicked(ui);
         if Button::new("Add to the queue").quiet().clicked(ui) {
-            view.add_steps(vec![editing::move_to(name)]);
+            view.add_steps(vec![joint_move_to(name)]);
             return Next::Close;
         }
         Next::Stay

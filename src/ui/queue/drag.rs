@@ -3,8 +3,8 @@
 use eframe::egui::{DragAndDrop, Rect, Ui, pos2, vec2};
 
 use crate::{
-    queue::Edit,
-    ui::{editing, theme::palette, view::View},
+    queue::{Edit, joint_move_to},
+    ui::{theme::palette, view::View},
 };
 
 /// How near an edge the pointer makes the list scroll, and by how much a frame.
@@ -37,7 +37,7 @@ pub fn take_drop(ui: &Ui, view: &mut View, in_view: Rect, gaps: &[(f32, usize)])
     }
     let before = view.state.plan.queue.rows.get(index).map(|row| row.id);
     match &*dragged {
-        Dragged::Pose(name) => view.edit_and_select(Edit::Insert { before, steps: vec![editing::move_to(name)] }),
+        Dragged::Pose(name) => view.edit_and_select(Edit::Insert { before, steps: vec![joint_move_to(name)] }),
         Dragged::SelectedRows => {
             // A click that slipped a little must not count as an edit, which would withdraw the approval.
             let (first, count) = (view.selected_rows().next().map_or(0, |(first, _)| first), view.selection.len());
