@@ -3,6 +3,8 @@
 // In order: a module uses only those above it.
 mod text;
 
+mod visible;
+
 mod panics;
 
 mod files;
@@ -58,5 +60,6 @@ pub mod internals {
             ServerStatus, Situation, ToolOutput, decide,
         },
         ui::Window,
+        visible::*,
     };
 }

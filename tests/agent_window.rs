@@ -51,7 +51,7 @@ fn choices_in_the_popup_bind_this_chat_return_after_a_restart_and_touch_no_file(
     operator.clicks(&["Unfold lab", "read_state", "lab: Allow", "All of Queue"]);
     operator.sees("marks it destructive, so Plan mode blocks it");
     operator.sees("cellpilot.toml and .mcp.json are not changed");
-    assert!(!operator.can_click("wipe"));
+    assert!(operator.can_click("read_state") && !operator.has_control("wipe"));
     operator.toggles_tools();
     operator.types("Request", "save it");
     operator.sees("Saved.");

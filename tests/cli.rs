@@ -145,7 +145,8 @@ fn files_as_windows_saves_them_give_the_same_goal() {
     let check = |encode: &dyn Fn(String) -> Vec<u8>| {
         let sandbox = Sandbox::new();
         sandbox.write("cellpilot.toml", encode("# µ\ncell = 'cell.yaml'\n".into()));
-        for name in ["cell.yaml", "poses.yaml", "queues/dispense_solution.json"] {
+        let arms = ["arm.urdf", "arm_with_epick.urdf", "arm_with_pipettor.urdf"];
+        for name in ["cell.yaml", "poses.yaml", "scene.yaml", "queues/dispense_solution.json"].into_iter().chain(arms) {
             sandbox.write(name, encode(std::fs::read_to_string(repo("assets/demo").join(name)).unwrap()));
         }
         sandbox

@@ -16,7 +16,7 @@ fn values_are_mapped_into_fields_in_the_messages_units() {
     let sandbox = example(&[]);
     let plan = plan_in(&sandbox, &[gripper(51.2), door("close"), move_arm("home")]);
     let messages: Vec<_> = (0..3).map(|step| plan.call(step, Some(&[0.0; 6])).unwrap().message).collect();
-    assert_eq!(messages[0], json!({"command": {"position": 0.0512, "max_effort": 20.0}}));
+    assert_eq!(messages[0], json!({"command": {"position": 0.8 - 0.0094 * 51.2, "max_effort": 20.0}}));
     assert_eq!(messages[1], json!({"data": false}));
     let point = &messages[2]["trajectory"]["points"][0];
     assert_eq!(point["positions"][4], std::f64::consts::FRAC_PI_2);
@@ -30,7 +30,8 @@ fn the_digest_covers_the_mapping_and_not_how_a_value_is_written() {
     let usual = digest(&[], gripper(40.0));
     assert_eq!(usual, digest(&[], json!({"force": 20, "width": 40, "task_type": "gripper"})));
     for change in [
-        ("unit = \"m\" }", "unit = \"cm\" }"),
+        ("scale = -0.0094", "scale = -0.009"),
+        ("offset = 0.8", "offset = 0.79"),
         ("/gripper_controller/", "/other/"),
         ("stalled = true", "stalled = false"),
     ] {
@@ -42,7 +43,7 @@ fn the_digest_covers_the_mapping_and_not_how_a_value_is_written() {
 fn steps_are_checked_against_their_declaration_and_built_in_ones_are_gone() {
     let sandbox = example(&[]);
     let cases = [
-        (gripper(81.0), "out-of-range"),
+        (gripper(86.0), "out-of-range"),
         (with(gripper(40.0), json!({"forse": 5})), "unknown-field"),
         (with(gripper(40.0), json!({"width": "40"})), "wrong-type"),
         (json!({"task_type": "gripper"}), "missing-field"),
@@ -64,18 +65,23 @@ fn steps_are_checked_against_their_declaration_and_built_in_ones_are_gone() {
     assert_eq!(names, ["move_arm", "gripper", "door", "wait", "confirm", "repeat"]);
     assert_eq!(
         schema["anyOf"][1]["properties"]["width"],
-        json!({"type": "number", "minimum": 0.0, "maximum": 80.0, "description": "In mm."})
+        json!({"type": "number", "minimum": 0.0, "maximum": 85.0, "description": "In mm."})
     );
 }
 
 #[test]
 fn a_faulty_declaration_is_named_at_start() {
     let faults = [
-        ("unit = \"m\" }", "unit = \"rad\" }", "mm cannot be converted to rad"),
+        ("scale = -0.0094", "unit = \"rad\"", "mm cannot be converted to rad"),
+        ("scale = -0.0094", "scale = 0", "scale must not be 0"),
+        ("offset = 0.8", "offset = nan", "cannot be nan"),
+        ("unit = \"rad\" }", "unit = \"rad\", scale = -1 }", "only a plain number takes a scale"),
+        ("\"travel_time\" }", "\"travel_time\", unit = \"s\", scale = 0.1 }", "only a plain number takes a scale"),
+        ("tolerance_degrees = 0.5", "tolerance_degrees = -1", "tolerance_degrees must be"),
         ("{ from = \"force\" }", "20", "does not use the parameter force"),
         ("{ from = \"arm_joints\" }", "{ from = \"joints\" }", "joints: it is no parameter"),
         (", close = false", "", "values has nothing for \"close\""),
-        (", min = 0, max = 80", "", "width needs a min and a max"),
+        (", min = 0, max = 85", "", "width needs a min and a max"),
         ("default = 20", "default = 200", "default that it would refuse"),
         ("{ type = \"pose\" }", "{ type = \"pose\", default = \"\" }", "default that it would refuse"),
         ("{ from = \"pose\", unit = \"rad\" }", "{ from = \"pose\" }", "say its unit"),
@@ -137,15 +143,15 @@ fn a_proposal_out_of_range_is_refused_and_a_sound_one_is_worded_with_its_message
     let sandbox = example(&[]);
     let rig = Rig::from(example_config(&sandbox, 1000.0), sandbox);
     let state = rig.ask("open the door, gripper 400 mm");
-    assert_has(&transcript(&state), &["out-of-range", "must be 0 to 80 (mm)"]);
+    assert_has(&transcript(&state), &["out-of-range", "must be 0 to 85 (mm)"]);
     assert!(rows(&state).is_empty());
     assert_has(&transcript(&rig.ask("gripper 4 cm")), &["I do not understand"]);
 
     let plan = rig.ask("open the door, set the gripper to 40 mm with 5 N").plan.clone();
-    let [door, gripper] = [0, 1].map(|row| describe_row(&plan.queue.rows[row], &plan));
+    let [door, gripper] = [0, 1].map(|row| describe_row(row, &plan));
     assert_eq!([door.title(), gripper.title()], ["Door open", "Gripper width 40 mm"]);
     assert_has(&door.detail(), &["Stop cannot cancel it", "not modelled", "/door/set_open with data = true"]);
-    assert_has(&gripper.detail(), &["force 5 N", "position = 0.04"]);
+    assert_has(&gripper.detail(), &["force 5 N", "position = 0.424"]);
 }
 
 #[test]
@@ -153,7 +159,7 @@ fn the_palette_and_the_form_come_from_the_declaration() {
     let sandbox = example(&[]);
     let mut operator = Operator::at(example_config(&sandbox, 1000.0), sandbox, &[]);
     operator.click("Add step");
-    assert!(operator.can_click("Door") && !operator.can_click("Pick sample"));
+    assert!(operator.can_click("Door") && !operator.has_control("Pick sample"));
     operator.click("Gripper");
     operator.types("width", "12.5");
     operator.types("force", "7");
@@ -206,17 +212,20 @@ fn after_a_service_times_out_nothing_runs_until_it_answers() {
     rig.load("", &[door("open")]);
     rig.start();
     assert_eq!(rig.until_run_ends().0, Outcome::Unknown);
-    assert_has(rig.start().notice.as_ref().unwrap(), &["has not answered"]);
+    assert_has(rig.start().notice.as_ref().unwrap(), &["Nothing can run", "within its timeout"]);
+    let settled = rig.send(Command::Settle { tool: "none".into(), by: "tester".into() });
+    assert_has(settled.notice.as_ref().unwrap(), &["has not answered"]);
+    assert_eq!((settled.cell.ledger.doubts.len(), rig.goals().len()), (1, 1));
 }
 
 #[test]
 fn a_whole_number_stays_whole_in_another_unit() {
     let sandbox = example(&[
         ("type = \"number\", unit = \"mm\"", "type = \"integer\", unit = \"mm\""),
-        ("unit = \"m\" }", "unit = \"µm\" }"),
+        ("scale = -0.0094, offset = 0.8", "unit = \"µm\", scale = 2"),
     ]);
     assert_eq!(
         plan_in(&sandbox, &[gripper(3.0)]).call(0, None).unwrap().message["command"]["position"].as_i64(),
-        Some(3000)
+        Some(6000)
     );
 }

@@ -23,7 +23,7 @@ fn a_request_is_proposed_approved_and_run_to_its_end() {
     let (trajectory, grip) = (&node.events("trajectory")[0], &node.events("grip")[0]);
     assert_eq!(node.events("door")[0]["data"], true);
     assert!((trajectory["targets"]["joint_1"].as_f64().unwrap() - (-50_f64).to_radians()).abs() < 1e-12);
-    assert_eq!([&trajectory["seconds"], &grip["position"], &grip["max_effort"]], [1.0, 0.03, 20.0]);
+    assert_eq!([&trajectory["seconds"], &grip["position"], &grip["max_effort"]], [1.0, 0.8 - 0.0094 * 30.0, 20.0]);
     let steps = sandbox.run(&["history", "1", "--json"]).json()["steps"].take();
     assert_eq!(steps[1]["goal"]["calls"][0]["message"]["trajectory"]["points"][0]["time_from_start"]["sec"], 1);
     assert_eq!(steps[2]["reply"]["reached_goal"], true);
@@ -54,6 +54,7 @@ fn an_aborted_goal_a_false_reply_or_a_timeout_ends_the_run() {
     for (fault, task, outcome, cause) in [
         ("abort", move_arm("home"), "failed", "aborted the goal: path tolerance violated"),
         ("error-code", move_arm("home"), "failed", "\"error_code\":-5"),
+        ("short", move_arm("above_tray"), "failed", "joint_1 stands 5.00° from above_tray"),
         ("jammed-door", door("open"), "failed", "the door is jammed"),
         ("hang", move_arm("home"), "failed", "within its timeout"),
         ("slow-door", door("open"), "unknown", "within its timeout"),
@@ -118,11 +119,26 @@ fn a_declaration_that_does_not_fit_its_ros_type_is_refused_at_start() {
 }
 
 #[test]
-fn a_move_is_not_timed_from_joints_that_were_read_before_the_last_one_ended() {
+fn a_second_source_of_a_joint_refuses_moves_and_fails_doctor_but_one_of_other_joints_does_not() {
+    let (node, sandbox) = (DemoNode::plain_arm(&[]), example(&[]));
+    let moves = sandbox.write("moves.json", queue("", &[with(move_arm("above_tray"), json!({"speed": 90}))]).to_text());
+    let _fingers = node.stray_publisher(&["finger_joint"]);
+    node.command(&sandbox, &["doctor"]).expect(0);
+    node.run(&sandbox, &moves).finish().assert_outcome("succeeded", 1, 1);
+
+    let _stray = node.stray_publisher(&["joint_1", "joint_2", "joint_3", "joint_4", "joint_5", "joint_6"]);
+    assert_has(&node.command(&sandbox, &["doctor"]).expect(1).stdout, &["PROBLEM  joints: Two sources"]);
+    assert_has(&node.run(&sandbox, &moves).finish().expect(1).stderr, &["Two sources", "Nothing was sent"]);
+    assert_eq!(node.events("trajectory").len(), 1);
+    node.run(&sandbox, &sandbox.queue_file("", &[door("open")])).finish().assert_outcome("succeeded", 1, 1);
+}
+
+#[test]
+fn a_move_is_not_done_on_the_word_of_joints_that_were_read_before_it_ended() {
     let fast = |pose| with(move_arm(pose), json!({"speed": 90}));
     let (node, _sandbox, mut process) = start(&["--fault", "joints-stop"], &[], &[fast("above_tray"), fast("home")]);
     let finished = process.finish();
-    finished.assert_outcome("failed", 1, 2);
-    assert_has(&finished.stderr, &["joints are not live"]);
+    finished.assert_outcome("failed", 0, 2);
+    assert_has(&finished.stderr, &["not seen to arrive", "joints are not live"]);
     assert_eq!(node.events("trajectory").len(), 1);
 }

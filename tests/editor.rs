@@ -70,14 +70,14 @@ fn every_step_type_has_a_form_and_looking_at_it_changes_nothing() {
     operator.click("Step 1: Move");
     let before = operator.state().plan.clone();
     for kind in step_types(&demo_target().cell) {
-        if operator.can_click("More fields") {
+        if operator.has_control("More fields") {
             operator.click("More fields");
             operator.sees("Fewer fields");
         }
         let plain = |field: &&Field| {
             matches!(field.kind, FieldKind::Text | FieldKind::Number { .. } | FieldKind::Pose | FieldKind::Choice(_))
         };
-        for field in kind.fields.iter().filter(plain) {
+        for field in kind.fields.iter().filter(plain).filter(|field| !kind.always_ignores(field)) {
             assert!(operator.harness.query_all_by_label(&field.label).next().is_some(), "{}.{}", kind.name, field.name);
         }
         operator.presses(Key::ArrowDown);
@@ -94,7 +94,7 @@ fn a_well_is_clicked_and_a_finding_is_fixed_with_one_click() {
     assert_eq!(operator.rows(), [go("home"), json!({"task_type": "pickup_tip", "row": 2, "col": 4, "position": "C5"})]);
     operator.sees("Step 2.2: Find and move to tag 40");
     operator.click("Unfold step 2");
-    assert!(!operator.can_click("Step 2.2: Find and move to tag 40"));
+    assert!(!operator.has_control("Step 2.2: Find and move to tag 40"));
 }
 
 #[test]

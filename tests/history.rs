@@ -87,11 +87,8 @@ fn a_live_run_shuts_out_a_second_instance_and_a_killed_one_is_unknown() {
     assert_eq!(listed()["outcome"], "unknown");
     assert_eq!(record(&sandbox, 1).steps[1].state, StepState::Unknown);
     let rig = Rig::new(sandbox);
-    assert_has(&rig.state().interrupted.as_ref().unwrap().message, &["during step 2 (Wait 600000 s)"]);
+    assert_has(&rig.state().cell.ledger.doubts[0], &["during step 2 (Wait 600000 s)"]);
     assert!(rig.state().run.is_none() && rig.goals().is_empty());
-    rig.send(Command::DismissInterruption);
-    rig.engine.close();
-    assert_eq!(Rig::new(rig.sandbox).state().interrupted, None);
 }
 
 #[test]

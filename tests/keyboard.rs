@@ -133,5 +133,5 @@ fn a_long_chat_shows_its_end_and_the_rest_on_request() {
         operator.harness.get_by_label("Show earlier messages").click_accesskit();
         operator.harness.run_steps(3);
     }
-    assert!(!operator.can_click("Show earlier messages"));
+    assert!(!operator.has_control("Show earlier messages"));
 }

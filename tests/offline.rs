@@ -5,7 +5,7 @@ use cellpilot::internals::*;
 use crate::support::{rig::*, *};
 
 fn titles(state: &Snapshot) -> String {
-    list(state.plan.queue.rows.iter().map(|row| describe_row(row, &state.plan).title()))
+    list(state.plan.queue.rows.iter().enumerate().map(|(row, _)| describe_row(row, &state.plan).title()))
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn a_goal_holds_the_poses_it_uses_and_nothing_meant_for_the_operator() {
 fn a_rack_macro_expands_to_moves_with_the_pipetting_before_the_retreat() {
     let plan =
         plan(queue("pipettor", &[json!({"task_type": "pickup_vial", "position": "b3", "pipettor_operation": "SUCK"})]));
-    let titles: Vec<_> = plan.steps.iter().map(|step| describe_task(&step.task, &plan).title()).collect();
+    let titles: Vec<_> = (0..plan.steps.len()).map(|step| describe_step(step, &plan).title()).collect();
     let expected = "Move to vial_rack_scan, Find and move to tag 41, Move 85 mm right, Move 45 mm down, Move 55 mm forward, Draw up 50% of the stroke, Move 55 mm backward";
     assert_eq!(list(titles), expected);
 }
@@ -79,11 +79,11 @@ fn rows_say_what_the_cell_will_do() {
     for (task, expected) in [
         (
             json!({"task_type": "moveto", "target": "home", "direction": "y", "distance": 0.0512}),
-            "Move 51.2 mm right | the cell picks the planner · flange frame",
+            "Move 51.2 mm right | the cell picks the planner, so it may be a curve · flange frame",
         ),
         (
             json!({"task_type": "moveto", "direction": "up", "distance": -0.01, "planning_type": "cartesian"}),
-            "Move 10 mm down | straight line · flange frame",
+            "Move 10 mm down | straight line, of which the cell accepts 90% · flange frame",
         ),
         (
             json!({"task_type": "moveto", "cartesian_target": [0.3, 0, 0.25], "planning_type": "pilz"}),
@@ -91,11 +91,11 @@ fn rows_say_what_the_cell_will_do() {
         ),
         (
             json!({"task_type": "place_sample", "tag_id": 30, "z_offset": -0.001, "lid": true}),
-            "Place sample at tag 30 | looks from where the arm is · z offset -1 mm · lid true",
+            "Place sample at tag 30 | looks from where the arm is, and does not retreat · 1 mm lower in base_link · lid true",
         ),
     ] {
         let plan = plan(queue("epick", &[task]));
-        let wording = describe_row(&plan.queue.rows[0], &plan);
+        let wording = describe_row(0, &plan);
         assert_eq!(format!("{} | {}", wording.title(), wording.detail()), expected);
     }
 }
@@ -118,7 +118,7 @@ fn two_values(field: &Field) -> Option<[Value; 2]> {
 }
 
 #[test]
-fn changing_any_field_that_is_sent_changes_the_row() {
+fn changing_any_field_that_is_sent_changes_the_row_or_is_a_finding() {
     let mut compared = 0;
     for kind in step_types(&demo_target().cell)
         .iter()
@@ -130,11 +130,11 @@ fn changing_any_field_that_is_sent_changes_the_row() {
             .filter(|field| field.required)
             .map(|field| (field.name.clone(), two_values(field).unwrap()[0].clone()));
         let base = with(json!({"task_type": kind.name}), Value::Object(required.collect()));
-        // `release` is the one field that the cell ignores, and a false one is a finding.
-        for field in kind.fields.iter().filter(|field| field.name != "release") {
+        for field in &kind.fields {
             let makes_it_count = match (kind.name.as_str(), field.name.as_str()) {
                 ("moveto", "direction" | "distance") => json!({"direction": "up", "distance": 0.1}),
                 ("moveto", "frame_id") => json!({"cartesian_target": [0, 0, 1]}),
+                ("moveto", "cartesian_target") => json!({}),
                 ("moveto", _) => json!({"target": "home"}),
                 ("pipettor", "led_color") => json!({"operation": "SET_LED"}),
                 ("pipettor", _) => json!({"volume_pct": 0.5}),
@@ -148,12 +148,11 @@ fn changing_any_field_that_is_sent_changes_the_row() {
                     "epick",
                     &[with(with(base.clone(), makes_it_count.clone()), json!({&field.name: value}))],
                 ));
-                describe_task(
-                    &plan.queue.rows[0].task_in(&demo_target().cell).unwrap_or_else(|| panic!("{:?}", plan.findings)),
-                    &plan,
-                )
+                assert!(!plan.steps[0].is_broken(), "{:?}", plan.findings);
+                let says_ignored = |it: &Finding| it.code == "not-honoured" && it.message.contains(&field.name);
+                (describe_row(0, &plan), plan.findings.iter().any(says_ignored))
             });
-            assert_ne!(one, two, "{}.{}", kind.name, field.name);
+            assert!(one.0 != two.0 || one.1 || two.1, "{}.{} is neither shown nor a finding", kind.name, field.name);
             compared += 1;
         }
     }

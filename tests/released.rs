@@ -55,3 +55,14 @@ fn a_saved_queue_opens_and_is_written_back_the_same() {
     let plan = plan(Queue::parse(&text).unwrap());
     assert_eq!((plan.steps.len(), plan.findings.len(), plan.queue.to_text()), (4, 0, text));
 }
+
+#[test]
+fn a_cell_whose_last_run_was_unknown_starts_in_doubt() {
+    let sandbox = data_folder("3");
+    let database = rusqlite::Connection::open(sandbox.home().join("cellpilot.db")).unwrap();
+    database.execute("UPDATE runs SET outcome = 'unknown', error = 'No result came.'", []).unwrap();
+    drop(database);
+    let doubts = sandbox.run(&["ledger", "--json"]).json()["doubts"].take();
+    assert_eq!(doubts, serde_json::json!(["Run 1 has an unknown outcome. No result came."]));
+    assert_eq!(data_folder("3").run(&["ledger", "--json"]).json()["doubts"], serde_json::json!([]));
+}

@@ -29,7 +29,7 @@ fn a_name_means_the_nearest_list() {
 fn a_list_and_a_placeholder_each_need_the_other() {
     assert_eq!(codes(for_each(json!({"tag": [1, 2]}), &[go("home")])), ["unused-list"]);
     let stray = json!({"task_type": "moveto", "cartesian_target": [0.3, 0.1, 0.3], "frame_id": "$frame"});
-    assert_eq!(codes(for_each(json!({"tag": [1]}), &[look("$tag"), stray])), ["unknown-list"]);
+    assert_eq!(codes(for_each(json!({"tag": [1]}), &[look("$tag"), stray])), ["unknown-list", "unchecked"]);
 }
 
 #[test]

@@ -283,30 +283,24 @@ fn a_pause_in_a_batchs_last_group_is_kept_in_the_app_so_it_cannot_hold_the_next_
     assert!(node.events("pause").is_empty());
 }
 
-/// CELLPILOT_KILLS sets how many times.
 #[test]
-fn killed_at_any_moment_the_journal_holds_every_goal_that_the_node_received() {
-    let kills = std::env::var("CELLPILOT_KILLS").map_or(3, |kills| kills.parse().unwrap());
-    let (node, mut random) = (DemoNode::start(&["--step-seconds", "0"]), fastrand::Rng::with_seed(7));
-    for kill in 0..kills {
-        let (sandbox, before) = (Sandbox::new(), node.goals().len());
-        let tasks: Vec<_> =
-            (0..2000).map(|step| json!({"task_type": "vision_moveto", "tag_id": kill * 2000 + step})).collect();
-        let mut process = node.run(&sandbox, &sandbox.queue_file("epick", &tasks));
-        process.until_it_says("[1/2000]");
-        thread::sleep(Duration::from_micros(random.u64(..200_000)));
-        process.signal(Signal::SIGKILL);
-        assert_eq!(process.finish().status, None);
-        thread::sleep(Duration::from_millis(200));
-
-        let received = &node.goals()[before..];
-        let recorded: Vec<_> = journal(&sandbox)
-            .into_iter()
-            .filter_map(|entry| if let Entry::Sending { goal, .. } = entry { Some(goal) } else { None })
-            .collect();
-        assert!(recorded.starts_with(received) && recorded.len() <= received.len() + 1, "kill {kill}");
-        assert_eq!(sandbox.run(&["history", "--json"]).json()[0]["outcome"], "unknown");
-    }
+fn after_stop_resume_does_not_release_a_held_batch() {
+    let (node, _sandbox, mut process) =
+        start(&["--step-seconds", "2", "--cancel", "reject"], BATCH, &[pick(1), place(30), pick(2)]);
+    node.until("step", 1);
+    process.signal(Signal::SIGTSTP);
+    process.until_it_says("Paused.");
+    process.signal(Signal::SIGINT);
+    node.until("cancel", 1);
+    process.until_it_says("use the pendant");
+    process.signal(Signal::SIGTSTP);
+    // Nothing is meant to happen, so there is nothing to wait for but time.
+    thread::sleep(Duration::from_secs(1));
+    process.signal(Signal::SIGINT);
+    let finished = process.finish();
+    assert_eq!((node.events("resume").len(), node.events("step").len()), (0, 1));
+    finished.assert_outcome("unknown", 0, 3);
+    assert_has(&finished.stderr, &["will not release it after Stop"]);
 }
 
 #[test]

@@ -148,8 +148,7 @@ fn a_selection_runs_alone_and_warns_if_it_leaves_out_a_tool_change() {
     let only = |rows: &[usize]| {
         Command::SetScope(Scope {
             only: Some(rows.iter().map(|row| state.plan.queue.rows[*row].id).collect()),
-            from: None,
-            counted_in: None,
+            ..Scope::default()
         })
     };
     assert_eq!(rig.send(only(&[1, 6])).plan.findings[0].code, "skips-tool-change");

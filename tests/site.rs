@@ -60,12 +60,10 @@ fn every_queue_opens_without_errors_and_saves_without_loss() {
             "sample_to_spincoater" => &["procedure", "dock-differs", "procedure"],
             _ => &[],
         };
-        assert_eq!(
-            plan.findings.iter().map(|finding| finding.code).collect::<Vec<_>>(),
-            expected,
-            "{}",
-            path.display()
-        );
+        // The site's meshes are not among its files here, so no move can be checked for collisions.
+        let (unchecked, others): (Vec<_>, Vec<_>) = codes(&plan).into_iter().partition(|code| *code == "unchecked");
+        assert_eq!(others, expected, "{}", path.display());
+        assert_eq!(unchecked.is_empty(), plan.poses.is_empty(), "{}", path.display());
         assert!(plan.digest.is_some());
     }
 }
@@ -90,7 +88,8 @@ fn first_solution_dispense_reaches_the_demo_node_as_24_steps() {
     let goals = node.goals();
     let received: Value = goals.iter().flat_map(|goal| goal["tasks"].as_array().unwrap().clone()).collect();
     assert_eq!(received, read_json(&site("expected/expansions.json"))["runs/first_solution_dispense.json"]);
-    assert_eq!(goals.len(), 24);
+    let sizes = goals.iter().map(|goal| goal["tasks"].as_array().unwrap().len());
+    assert_eq!(sizes.filter(|size| *size > 1).collect::<Vec<_>>(), [5, 6], "each rack's moves are one goal");
     assert_eq!(goals[0]["poses"], json!({"safe_tool_exchange": read_json(&path)["poses"]["safe_tool_exchange"]}));
 }
 

@@ -95,7 +95,7 @@ fn a_rehearsed_failure_is_explained_and_retried_with_a_new_approval() {
     ] {
         operator.sees(words);
     }
-    operator.click("Retry this step");
+    operator.click("Continue");
     operator.sees("Only step 3 will run");
     assert!(!operator.can_click("Run"));
     operator.runs();
@@ -205,11 +205,11 @@ fn starting_over_after_a_stop_asks_first() {
     let mut operator = Operator::new(&[go("home"), confirm("Go on?")]);
     operator.runs();
     operator.clicks(&["No, end the run", "Approve"]);
-    operator.sees("This repeats steps");
+    operator.sees("This repeats step 1 (Move to home) which run 1 completed");
     assert!(!operator.state().approved);
     let done = operator.state().plan.queue.rows[0].id;
     operator.engine.send(Command::Edit(Edit::Remove([done].into())));
-    assert!(!operator.state().repeats_steps());
+    assert_eq!(operator.state().plan.findings, []);
 }
 
 #[test]

@@ -24,7 +24,7 @@ from graph import JOINTS_TOPIC, create_local_node
 JOINTS = [f"joint_{number}" for number in range(1, 7)]
 HOME_DEGREES = [0, 0, 60, 0, 90, 0]
 PERIOD_SECONDS = 0.01
-FAULTS = ["abort", "hang", "error-code", "jammed-door", "slow-door", "no-door", "no-joints", "joints-stop"]
+FAULTS = ["abort", "hang", "error-code", "short", "jammed-door", "slow-door", "no-door", "no-joints", "joints-stop"]
 
 
 class PlainArm:
@@ -69,7 +69,8 @@ class PlainArm:
             if self._fault == "abort" and share > 0.5:
                 handle.abort()
                 return FollowJointTrajectory.Result(error_code=-4, error_string="path tolerance violated")
-            eased = share * share * (3 - 2 * share)
+            # A controller with no goal tolerance reports success even if the arm has fallen behind.
+            eased = share * share * (3 - 2 * share) * (0.9 if self._fault == "short" else 1)
             self._positions = [start + (end - start) * eased for start, end in way]
         if self._closed.is_set():
             handle.abort()

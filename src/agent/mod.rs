@@ -9,6 +9,7 @@ mod model;
 mod offline;
 mod prompt;
 mod provider;
+mod reply_stream;
 
 use std::sync::Arc;
 

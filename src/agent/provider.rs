@@ -5,18 +5,19 @@ use std::{
     time::Duration,
 };
 
-use futures::StreamExt;
+use futures::{StreamExt, future::OptionFuture};
 use genai::{
     Client, ModelIden, ServiceTarget, WebConfig,
     adapter::AdapterKind,
     chat::{
-        ChatMessage, ChatOptions, ChatRequest, ChatStreamEvent, ContentPart, StopReason, StreamEnd, Tool, ToolCall,
+        ChatMessage, ChatOptions, ChatRequest, ChatStream, ChatStreamEvent, ContentPart, StopReason, StreamEnd, Tool,
+        ToolCall,
     },
     resolver::{AuthData, Endpoint},
 };
 use serde_json::Value;
 
-use super::{ModelEvent, ModelRequest, Reply, Tokens};
+use super::{ModelEvent, ModelRequest, Reply, Tokens, reply_stream::ReplyStream};
 use crate::text;
 
 const RETRY_SECONDS: [u64; 3] = [1, 4, 15];
@@ -99,13 +100,36 @@ impl Remote {
             .with_capture_tool_calls(true)
             .with_capture_reasoning_content(true);
 
-        let mut stream =
+        let stream =
             client.exec_chat_stream(ServiceTarget { endpoint, auth, model }, chat, Some(&options)).await?.stream;
+        let mut reply = ReplyStream::new(tell);
+        let read = self.read(stream, &mut reply).await;
+        reply.show();
+        read
+    }
+
+    async fn read(
+        &self,
+        mut stream: ChatStream,
+        reply: &mut ReplyStream<'_, impl Fn(ModelEvent)>,
+    ) -> genai::Result<Result<Reply, String>> {
         let mut fragments = Vec::new();
-        while let Some(event) = stream.next().await {
-            match event? {
-                ChatStreamEvent::Chunk(chunk) => tell(ModelEvent::Text(chunk.content)),
-                ChatStreamEvent::ReasoningChunk(chunk) => tell(ModelEvent::Reasoning(chunk.content)),
+        loop {
+            let next = tokio::select! {
+                biased;
+                Some(()) = OptionFuture::from(reply.due().map(tokio::time::sleep_until)) => {
+                    reply.show();
+                    continue;
+                }
+                // genai keeps reading for as long as bytes come, even if they never make up an event.
+                next = tokio::time::timeout(SILENCE_TIMEOUT, stream.next()) => next,
+            };
+            let Ok(Some(event)) = next else { break };
+            let event = event?;
+            if let Err(too_long) = reply.add(&event) {
+                return Ok(Err(too_long.to_string()));
+            }
+            match event {
                 ChatStreamEvent::ToolCallChunk(chunk) if self.adapter == AdapterKind::OpenAI => {
                     keep_latest(&mut fragments, chunk.tool_call);
                 }

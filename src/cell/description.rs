@@ -32,7 +32,9 @@ pub struct Arm {
     /// In the order of the cell's joints, in degrees and degrees a second.
     pub limits: Vec<Option<(f64, f64)>>,
     pub speeds: Vec<Option<f64>>,
-    /// Moving links whose collision shapes could not be read.
+    /// Whether each of the cell's joints can turn without end.
+    pub continuous: Vec<bool>,
+    /// Moving links whose collision shapes could not be read, or that are drawn but have none.
     pub unchecked: Vec<String>,
     pub first_mesh_error: Option<String>,
 }
@@ -110,6 +112,7 @@ impl Descriptions {
                 .iter()
                 .map(|joint| Some(joint.limit.velocity.to_degrees()).filter(|speed| speed.is_normal() && *speed > 0.0))
                 .collect(),
+            continuous: own.iter().map(|joint| joint.joint_type == JointType::Continuous).collect(),
             unchecked: Vec::new(),
             first_mesh_error: None,
         };
@@ -128,7 +131,8 @@ impl Descriptions {
             let moves = drive.as_ref().is_some_and(|drive| drive.joint.is_some())
                 || parent.is_some_and(|(index, _)| arm.links[index].moves);
             let (triangles, solids) = self.shapes(&robot, link, path, &mut arm.first_mesh_error);
-            arm.unchecked.extend((moves && solids.len() < link.collision.len()).then(|| name.clone()));
+            let lacks_solids = solids.len() < link.collision.len() || (solids.is_empty() && !link.visual.is_empty());
+            arm.unchecked.extend((moves && lacks_solids).then(|| name.clone()));
             let origin = parent.map_or(DAffine3::IDENTITY, |(_, joint)| origin(&joint.origin));
             arm.links.push(ArmLink {
                 name: name.clone(),

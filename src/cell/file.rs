@@ -21,6 +21,7 @@ struct CellFile {
     robot: RobotSection,
     grippers: Option<IndexMap<String, Option<Tool>>>,
     vision_targets: Option<VisionTargets>,
+    camera: Option<CameraSection>,
     cellpilot: Option<OwnSection>,
 }
 
@@ -39,6 +40,11 @@ struct VisionTargets {
     tip_rack: Option<Rack>,
     vial_rack: Option<Rack>,
     sample: Option<SampleTarget>,
+}
+
+#[derive(Deserialize)]
+struct CameraSection {
+    marker_dictionary: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -101,6 +107,9 @@ impl Cell {
             scene: [].into(),
             has_scene: false,
             geometry_notices: Vec::new(),
+            unreadable_geometry: Vec::new(),
+            unchecked: Default::default(),
+            marker_dictionary: file.camera.and_then(|camera| camera.marker_dictionary),
             geometry_sources: GeometrySources { scene_file: file.scene_file, package: file.robot.description_package },
             step_times: Default::default(),
             name: file.beamline.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into()),

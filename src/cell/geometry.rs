@@ -1,11 +1,12 @@
-//! Loads a cell's arms and obstacles. A cell works without them, so what is wrong becomes a notice.
+//! Loads a cell's arms and obstacles. A cell works without them, so nothing here is an error. What cannot be read is
+//! kept as a notice, and a queue that moves the arm gets a finding for what that leaves unchecked.
 
 use std::path::PathBuf;
 
 use indexmap::IndexSet;
 
 use super::{
-    Cell,
+    Arm, Cell, Tool,
     description::Descriptions,
     file::{locate, workspace},
     scene::read_scene,
@@ -27,47 +28,96 @@ impl Cell {
 
     /// `published` is the robot's own URDF, for tools that name no file.
     pub fn load_geometry(&mut self, published: Option<&str>) {
-        let GeometrySources { scene_file, package } = self.geometry_sources.clone();
-        let mut notices = IndexSet::new();
-        match scene_file.map(|name| read_scene(&locate(&self.path, "scene_file", &name)?)) {
-            Some(Ok(scene)) => (self.scene, self.has_scene) = (scene.into(), true),
-            Some(Err(error)) => _ = notices.insert(format!("Collisions are not checked. {error}")),
-            None => {}
-        }
+        let scene_fault = self.load_scene();
+        let mut unreadable = IndexSet::<String>::from_iter(scene_fault.clone());
+        let mut notices = unreadable.clone();
         let mut descriptions = Descriptions::new(workspace(&self.path));
         self.arms.clear();
         for (name, tool) in &self.tools {
-            let tip = tool.tip_frame.as_deref();
-            let (source, arm) = match (&tool.urdf_file, published) {
-                (Some(file), _) => {
-                    let beside = Some(self.path.with_file_name("").join(file)).filter(|path| path.exists());
-                    let path =
-                        beside.or_else(|| Some(descriptions.package(package.as_ref()?)?.join("urdf").join(file)));
-                    let arm = path.map(|path| descriptions.arm_in_file(&path, &self.joints, tip));
-                    (file.display().to_string(), arm.unwrap_or(Err("it was not found".into())))
-                }
-                (None, Some(urdf)) => {
-                    if self.tools.len() > 1 {
+            let mut unchecked = Vec::from_iter(scene_fault.clone());
+            match self.read_arm(tool, published, &mut descriptions) {
+                Some(Ok(arm)) => {
+                    if tool.urdf_file.is_none() && self.tools.len() > 1 {
                         notices.insert(format!("{name} has no urdf_file, so it is shown as the arm is described now."));
                     }
-                    ("The published description".into(), descriptions.arm(urdf, &self.path, &self.joints, tip))
+                    unchecked.extend(self.collision_gaps(&arm));
+                    self.arms.insert(name.clone(), arm.into());
                 }
-                (None, None) => continue,
-            };
-            match arm {
-                Ok(arm) => _ = self.arms.insert(name.clone(), arm.into()),
-                Err(cause) => {
-                    _ = notices.insert(format!("Steps with {name} are not previewed or checked. {source}: {cause}"))
+                Some(Err(cause)) => {
+                    let fault = format!("{} not previewed or checked. {cause}", self.moves_with(name));
+                    unreadable.insert(fault.clone());
+                    notices.insert(fault.clone());
+                    unchecked.push(fault);
+                }
+                None if self.scene.is_empty() => {}
+                None => {
+                    let moves = self.moves_with(name);
+                    unchecked.push(format!("{moves} not checked against the scene: there is no robot description."));
                 }
             }
+            self.unchecked.insert(name.clone(), unchecked);
         }
         notices.extend(self.gaps_in_arms());
         self.geometry_notices = notices.into_iter().collect();
+        self.unreadable_geometry = unreadable.into_iter().collect();
     }
 
     pub fn take_geometry_of(&mut self, other: &Self) {
-        (self.arms, self.scene, self.has_scene) = (other.arms.clone(), other.scene.clone(), other.has_scene);
+        self.arms.clone_from(&other.arms);
+        self.scene.clone_from(&other.scene);
+        self.has_scene = other.has_scene;
         self.geometry_notices.clone_from(&other.geometry_notices);
+        self.unreadable_geometry.clone_from(&other.unreadable_geometry);
+        self.unchecked.clone_from(&other.unchecked);
+    }
+
+    /// Returns why the scene file could not be read, if one is named and it could not.
+    fn load_scene(&mut self) -> Option<String> {
+        let name = self.geometry_sources.scene_file.as_ref()?;
+        let scene = locate(&self.path, "scene_file", name).and_then(|path| read_scene(&path));
+        self.has_scene = scene.is_ok();
+        self.scene = scene.as_deref().unwrap_or_default().into();
+        scene.err().map(|error| format!("Collisions are not checked. {error}"))
+    }
+
+    /// None if the tool has no description at all.
+    fn read_arm(&self, tool: &Tool, published: Option<&str>, files: &mut Descriptions) -> Option<Result<Arm, String>> {
+        let tip = tool.tip_frame.as_deref();
+        let Some(file) = &tool.urdf_file else {
+            let arm = files.arm(published?, &self.path, &self.joints, tip);
+            return Some(arm.map_err(|cause| format!("The published description: {cause}")));
+        };
+        let beside = Some(self.path.with_file_name("").join(file)).filter(|path| path.exists());
+        let package = self.geometry_sources.package.as_ref();
+        let path = beside.or_else(|| Some(files.package(package?)?.join("urdf").join(file)));
+        let arm = path.map_or(Err("it was not found".into()), |path| files.arm_in_file(&path, &self.joints, tip));
+        Some(arm.map_err(|cause| format!("{}: {cause}", file.display())))
+    }
+
+    fn moves_with(&self, tool: &str) -> String {
+        if self.has_orchestrator { format!("Steps with {tool} fitted are") } else { "The arm's moves are".into() }
+    }
+
+    /// The links and obstacles that a check for collisions has to leave out.
+    fn collision_gaps(&self, arm: &Arm) -> Vec<String> {
+        let mut gaps = Vec::from_iter(self.unplaced_obstacles(arm));
+        if self.scene.is_empty() {
+            return gaps;
+        }
+        if !arm.unchecked.is_empty() {
+            let cause = arm.first_mesh_error.as_deref().unwrap_or("they have no collision shapes");
+            gaps.push(format!("These links are not checked for collisions: {} ({cause}).", text::list(&arm.unchecked)));
+        } else if arm.links.iter().all(|link| !link.moves || link.solids.is_empty()) {
+            gaps.push("Collisions are not checked: the robot description has no collision shapes.".into());
+        }
+        gaps
+    }
+
+    fn unplaced_obstacles(&self, arm: &Arm) -> impl Iterator<Item = String> {
+        let is_fixed = |frame: &str| frame == "base_link" || arm.link(frame).is_some_and(|it| !arm.links[it].moves);
+        self.scene.iter().filter(move |it| !is_fixed(&it.frame)).map(|it| {
+            format!("The obstacle {} is not checked: {} is no fixed link of the description.", it.name, it.frame)
+        })
     }
 
     fn gaps_in_arms(&self) -> Vec<String> {
@@ -82,10 +132,7 @@ impl Cell {
             if arm.tip.is_none() {
                 gaps.push(format!("The description for {tool} lacks its tip_frame, so its tip is not known."));
             }
-            let is_fixed = |frame: &str| frame == "base_link" || arm.link(frame).is_some_and(|it| !arm.links[it].moves);
-            gaps.extend(self.scene.iter().filter(|it| !is_fixed(&it.frame)).map(|it| {
-                format!("The obstacle {} is not checked: {} is no fixed link of the description.", it.name, it.frame)
-            }));
+            gaps.extend(self.unplaced_obstacles(arm));
         }
         gaps
     }

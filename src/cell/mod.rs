@@ -16,7 +16,7 @@ pub use description::Arm;
 pub use direction::Direction;
 use indexmap::IndexMap;
 pub use rack::{Rack, RackKind, Well};
-pub use registry::{PoseEdit, edit_poses, parse_poses, read_poses};
+pub use registry::{PoseEdit, edit_poses, look_like_radians, parse_poses, read_poses};
 pub use scene::Obstacle;
 use serde::{Deserialize, Serialize};
 pub use shape::{Geometry, SAMPLE, SAMPLE_METRES, Vertex, placement};
@@ -53,13 +53,19 @@ pub struct Cell {
     pub scene: Arc<[Obstacle]>,
     /// Whether a scene file was read, even one without obstacles.
     pub has_scene: bool,
-    /// What cannot be drawn or checked. This belongs to the cell, so no queue's findings repeat it.
+    /// All that cannot be drawn or checked, with any tool.
     pub geometry_notices: Vec<String>,
+    /// Those of the notices that are about a scene or a description which is named but cannot be read.
+    pub unreadable_geometry: Vec<String>,
+    /// By tool, what the checks of a move have to leave out.
+    unchecked: HashMap<String, Vec<String>>,
     geometry_sources: geometry::GeometrySources,
     /// Seconds that steps took when they last ran here, by `PlannedStep::timing_key`.
     pub step_times: HashMap<i64, f64>,
     pub stations: Vec<Station>,
     pub simulator_tool: Option<String>,
+    /// The only dictionary of tags that the cell's camera uses.
+    pub marker_dictionary: Option<String>,
     sample_scan_pose: Option<String>,
     tip_rack: Option<Rack>,
     vial_rack: Option<Rack>,
@@ -122,6 +128,16 @@ impl Cell {
     /// The bare arm, or else any.
     pub fn any_arm(&self) -> Option<&Arm> {
         self.arm(NO_TOOL).or(self.arms.values().next().map(|arm| &**arm))
+    }
+
+    /// What the checks of a move with this tool have to leave out, in whole sentences.
+    pub fn unchecked_with(&self, tool: &str) -> &[String] {
+        self.unchecked.get(tool).map_or(&[], Vec::as_slice)
+    }
+
+    /// None if there is no description to tell.
+    pub fn is_continuous(&self, joint: usize) -> Option<bool> {
+        self.any_arm()?.continuous.get(joint).copied()
     }
 
     pub fn rack(&self, kind: RackKind) -> Option<&Rack> {

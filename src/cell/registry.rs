@@ -34,6 +34,14 @@ pub fn parse_poses(text: &str) -> Result<Poses, String> {
     }
 }
 
+/// Poses are in degrees. An arm whose poses all lie within a few degrees of zero was most likely given radians.
+pub fn look_like_radians(poses: &Poses) -> bool {
+    let angles = || poses.values().flatten();
+    poses.len() >= 2
+        && angles().all(|angle| angle.abs() <= std::f64::consts::TAU)
+        && angles().any(|angle| *angle != 0.0)
+}
+
 /// All or nothing.
 pub fn edit_poses(path: &Path, edits: &[PoseEdit]) -> Result<(), FileError> {
     let text = files::read_with(path, |text| edits.iter().try_fold(text.to_owned(), |text, edit| apply(&text, edit)))?;

@@ -48,10 +48,22 @@ pub enum Headless {
     Preview { queue: PathBuf },
     /// Approve a queue and run it. Ctrl-C is Stop; Ctrl-Z pauses and resumes
     Run {
-        queue: PathBuf,
+        #[arg(required_unless_present = "continues")]
+        queue: Option<PathBuf>,
+        /// Run the rest of an unfinished run, as a new plan to approve
+        #[arg(long = "continue", value_name = "RUN", conflicts_with = "queue")]
+        continues: Option<RunId>,
+        /// With --continue, leave out the step at which that run broke off
+        #[arg(long, conflicts_with = "queue")]
+        skip: bool,
         /// Approve without asking, warnings included
         #[arg(long)]
         yes: bool,
+    },
+    /// Show the fitted tool, what is in doubt and the unfinished runs. Without --ros, those of the simulator
+    Ledger {
+        #[command(subcommand)]
+        change: Option<LedgerChange>,
     },
     /// Give the agent one request, on an empty queue
     Ask { text: String },
@@ -71,6 +83,21 @@ pub enum Headless {
         /// Print the run as CSV
         #[arg(long, requires = "run_id")]
         csv: bool,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+pub enum LedgerChange {
+    /// Say that you have looked at the cell, which tool is fitted, and that the arm is at rest
+    Settle {
+        /// The fitted tool, or none for a bare wrist
+        #[arg(long, value_name = "NAME")]
+        tool: Option<String>,
+    },
+    /// Stop offering an unfinished run, and stop warning of plans that repeat its steps
+    GiveUp {
+        #[arg(id = "run_id", value_name = "RUN")]
+        run: RunId,
     },
 }
 

@@ -1,20 +1,27 @@
 //! `cellpilot ask`: one turn of the agent.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::{
     Verdict,
     check::review,
     console::{Console, Interrupted},
-    print, tell,
+    output::{print, print_data, tell},
     tools::await_servers,
 };
 use crate::{
     agent::{CallState, ChatItem},
     engine::{Command, Config, Prompt, PromptKind, Snapshot},
     store::Store,
+    text,
     tools::Mode,
+    visible,
 };
+
+/// Twice what ros-mcp takes to list its tools on a cold start.
+const SERVER_PATIENCE: Duration = Duration::from_secs(20);
 
 pub fn ask(mut config: Config, request: &str, as_json: bool) -> Verdict {
     if request.trim().is_empty() {
@@ -45,17 +52,20 @@ pub fn ask(mut config: Config, request: &str, as_json: bool) -> Verdict {
     if as_json {
         let mut queue = plan.queue.to_json();
         queue["poses"] = json!(plan.poses);
-        print(json!({"reply": reply, "queue": queue, "findings": plan.findings}));
-    } else if plan.queue.rows.is_empty() {
-        print(reply);
+        print_data(json!({"reply": reply, "queue": queue, "findings": plan.findings}));
     } else {
-        print(format_args!("{reply}\n\n{}", review(plan)));
+        // The mark keeps the model's words apart from the listing that follows them.
+        reply.lines().for_each(|line| print(format_args!("> {line}")));
+        if !plan.queue.rows.is_empty() {
+            print("");
+            review(plan).into_iter().for_each(print);
+        }
     }
     Ok(all_fine && snapshot.store_error.is_none())
 }
 
 fn converse(console: &mut Console, request: &str, all_fine: &mut bool) -> Result<(), Interrupted> {
-    await_servers(console)?;
+    await_servers(console, Some(SERVER_PATIENCE))?;
     console.connect()?;
     console.send(Command::Say(request.to_owned()));
     let mut told = 0;
@@ -68,11 +78,9 @@ fn converse(console: &mut Console, request: &str, all_fine: &mut bool) -> Result
         })?;
         for item in &snapshot.chat[told..finished_items(&snapshot)] {
             match &**item {
-                ChatItem::Call(card) => tell(format_args!("{}: {}", card.tool, card.summary)),
-                ChatItem::Note(text) | ChatItem::Error(text) => tell(text),
-                ChatItem::Thought { seconds, .. } => {
-                    tell(format_args!("Thought for {}.", crate::text::duration(*seconds)))
-                }
+                ChatItem::Call(card) => tell(visible::in_row(&format!("Tool {}: {}", card.tool, card.summary))),
+                ChatItem::Note(text) | ChatItem::Error(text) => tell(visible::in_row(text)),
+                ChatItem::Thought { seconds, .. } => tell(format_args!("Thought for {}.", text::duration(*seconds))),
                 ChatItem::Request(_) | ChatItem::Reply(_) | ChatItem::Tools => {}
             }
             *all_fine &= !matches!(**item, ChatItem::Error(_));
@@ -103,13 +111,14 @@ fn put_to_operator(console: &mut Console, snapshot: &Snapshot, prompt: &Prompt) 
     let is_open = |snapshot: &Snapshot| snapshot.prompt.as_ref() == Some(prompt);
     Ok(match &prompt.kind {
         PromptKind::Queue => console.consent(snapshot, false)?.map_or(permit(false), Command::Approve),
-        PromptKind::Call(arguments) => permit(console.confirm(
-            &format!("The agent wants to call {} with {arguments}. {} Allow it?", prompt.tool, prompt.text),
-            is_open,
-        )?),
+        PromptKind::Call(arguments) => {
+            tell(visible::in_row(&format!("The agent wants to call {} with {arguments}", prompt.tool)));
+            permit(console.confirm(&format!("{} Allow it?", prompt.text), is_open)?)
+        }
         PromptKind::Question(choices) => {
             let offered = if choices.is_empty() { String::new() } else { format!(" ({})", choices.join(" / ")) };
-            let answer = console.ask(&format!("{}{offered}", prompt.text), is_open)?;
+            tell(visible::in_row(&format!("The agent asks: {}{offered}", prompt.text)));
+            let answer = console.ask("Your answer, which approves nothing:", is_open)?;
             answer
                 .filter(|answer| !answer.trim().is_empty())
                 .map_or(permit(false), |answer| Command::Reply { prompt: prompt.id, answer })

@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Verdict, print, tell};
+use super::{
+    Verdict,
+    output::{print, print_data, tell},
+};
 use crate::{
-    queue::{Link, Plan, Queue, Scope, Severity, Target, describe_task},
-    text,
+    queue::{Link, Plan, Queue, Scope, Severity, Target, describe_step},
+    text, visible,
 };
 
 pub fn check(target: Target, queue: Queue, as_json: bool) -> Verdict {
@@ -16,26 +19,27 @@ pub fn check(target: Target, queue: Queue, as_json: bool) -> Verdict {
     let is_sound = plan.count(Severity::Error) == 0;
     let goal = is_sound.then(|| plan.goal_json(0..plan.steps.len()));
     if as_json {
-        print(json!({"findings": plan.findings, "goal": goal, "digest": plan.digest.map(|digest| digest.to_string())}));
+        print_data(
+            json!({"findings": plan.findings, "goal": goal, "digest": plan.digest.map(|digest| digest.to_string())}),
+        );
     } else {
-        print(review(&plan));
-        goal.into_iter().for_each(|goal| print(format_args!("\nGoal: {}", json!(goal))));
+        review(&plan).into_iter().for_each(print);
+        goal.into_iter()
+            .for_each(|goal| print_data(format_args!("\nGoal: {}", visible::one_line(&json!(goal).to_string()))));
     }
     Ok(is_sound)
 }
 
-/// All that an approver needs to see.
-pub fn review(plan: &Plan) -> String {
+/// All that an approver needs to see, line by line. The last line quotes nothing, so no queue can change it.
+pub fn review(plan: &Plan) -> Vec<String> {
     let link = if plan.target.link == Link::Simulator { "SIMULATOR" } else { "LIVE" };
     let mut lines = vec![format!("{} ({link}){}", plan.target.cell.name, plan.starting_with())];
-    if plan.digest.is_some() {
-        lines.extend(plan.steps.iter().enumerate().map(|(index, step)| {
-            let wording = describe_task(&step.task, plan);
-            let exact = plan.call(index, None).map(|call| format!("\n        {}", call.message)).unwrap_or_default();
-            format!("{:>6}  {}\n        {}{exact}", plan.number(index), wording.title(), wording.detail())
-                .trim_end()
-                .to_owned()
-        }));
+    for step in 0..plan.steps.len() {
+        let wording = describe_step(step, plan);
+        lines.push(format!("{:>6}  {}", plan.number(step), wording.title()));
+        let exact = plan.call(step, None).map(|call| visible::in_row(&call.message.to_string()));
+        let details = Some(wording.detail()).filter(|detail| !detail.is_empty()).into_iter().chain(exact);
+        lines.extend(details.map(|detail| format!("        {detail}")));
     }
     lines.extend(plan.findings.iter().map(|finding| {
         let severity = if finding.severity == Severity::Error { "error" } else { "warning" };
@@ -47,6 +51,7 @@ pub fn review(plan: &Plan) -> String {
         (plan.count(Severity::Warning), "warning"),
     ];
     let digest = plan.digest.map(|digest| format!("digest {digest:.12}"));
-    lines.push(text::list(counts.map(|(count, noun)| text::count(count, noun)).into_iter().chain(digest)));
-    lines.join("\n")
+    let summary = text::list(counts.map(|(count, noun)| text::count(count, noun)).into_iter().chain(digest));
+    lines.push(format!("{summary}, for {} ({link})", plan.target.link.in_words()));
+    lines
 }

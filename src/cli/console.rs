@@ -1,7 +1,7 @@
 //! The engine as seen from a terminal: waiting, asking, Ctrl-C, and a run's progress.
 
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal},
     sync::{Arc, Weak},
     thread,
     time::Duration,
@@ -9,15 +9,21 @@ use std::{
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::{Unusable, check::review, print, printable, tell, terminal};
+use super::{
+    Unusable,
+    check::review,
+    ledger::{how_to_settle, link_flag},
+    output::{print_data, prompt, tell},
+    terminal,
+};
 use crate::{
     engine::{Command, Config, Engine, Event, Snapshot},
     project,
-    queue::{Approver, Consent, describe_task},
+    queue::{Approver, Consent, describe_step},
     robot::{LinkState, ros_whereabouts},
-    runner::{CANCEL_REFUSED, Progress, Refusal, advice, request_refused},
+    runner::{CANCEL_REFUSED, HELD_AFTER_STOP, Progress, Refusal, advice, request_refused},
     store::{Entry, Outcome, StepState},
-    text,
+    text, visible,
 };
 
 enum Heard {
@@ -46,10 +52,7 @@ impl Console {
         let engine = Arc::new(Engine::start(config, move |event| _ = events.send(Heard::Engine(event)))?);
         engine.stop_on_panic();
         handle_signals(Arc::downgrade(&engine), heard.0.clone())?;
-        if let Some(run) = &engine.snapshot().interrupted {
-            tell(format_args!("Run {} is recorded as unknown: {}", run.id, run.message));
-            engine.send(Command::DismissInterruption);
-        }
+
         Ok(Self {
             engine,
             heard,
@@ -117,7 +120,7 @@ impl Console {
         }
         // What was typed before the question was asked is no answer to it.
         terminal::discard_typed_input();
-        _ = write!(io::stderr(), "{} ", printable(question));
+        prompt(question);
         let heard = self.heard.0.clone();
         (self.line, self.is_reading) = (None, true);
         thread::spawn(move || {
@@ -131,7 +134,7 @@ impl Console {
     pub fn consent(&mut self, snapshot: &Snapshot, yes: bool) -> Result<Option<Consent>, Interrupted> {
         let plan = &snapshot.plan;
         plan.target.cell.geometry_notices.iter().for_each(tell);
-        tell(review(plan));
+        review(plan).into_iter().for_each(tell);
         let Some(digest) = plan.digest else { return Ok(None) };
         let tool_confirmed = snapshot.cell.needs_tool_confirmed();
         if tool_confirmed {
@@ -169,7 +172,7 @@ impl Console {
             let Some((run, question)) = snapshot.live_run().and_then(|run| Some((run, run.question()?))) else {
                 return Ok(());
             };
-            let yes = self.confirm(question, |snapshot| snapshot.live_run().is_some())?;
+            let yes = self.confirm(&introduce(run, question), |snapshot| snapshot.live_run().is_some())?;
             self.send(Command::Answer { question: (run.id, run.completed), yes });
         }
     }
@@ -197,21 +200,40 @@ impl Console {
         self.every_run_succeeded &= !matches!(entry, Entry::Ended { outcome, .. } if *outcome != Outcome::Succeeded);
         // The caller prints the outcome, so that it is the last line even if the cell has more to say.
         if self.prints_events && !matches!(entry, Entry::Ended { .. }) {
-            print(serde_json::json!(entry));
+            print_data(serde_json::json!(entry));
         }
-        progress_line(entry, &self.engine.snapshot()).into_iter().for_each(tell);
+        let snapshot = self.engine.snapshot();
+        let Some(run) = &snapshot.run else { return };
+        progress_line(entry, run).into_iter().for_each(tell);
+        match entry {
+            Entry::Paused | Entry::CancelRefused if run.is_held_after_stop() => tell(HELD_AFTER_STOP),
+            Entry::Ended { outcome, error, .. } if *outcome != Outcome::Succeeded => {
+                explain_end(run, error.as_deref(), &snapshot)
+            }
+            _ => {}
+        }
     }
 }
 
-fn progress_line(entry: &Entry, snapshot: &Snapshot) -> Option<String> {
-    let run = snapshot.run.as_ref()?;
+/// Says what a `confirm` step's answer will do, and returns the question to put.
+fn introduce(run: &Progress, message: &str) -> String {
+    const LONGEST_INLINE: usize = 50;
+    const MOST_BYTES_SHOWN: usize = 2000;
+    let asked = format!("The queue asks: {}", visible::in_row(&text::capped(message.to_owned(), MOST_BYTES_SHOWN)));
+    // A long message goes first, so that the last lines on the screen are cellpilot's own.
+    let is_long = message.len() > LONGEST_INLINE || !asked.ends_with(message);
+    if is_long {
+        tell(&asked);
+    }
+    let (step, place) = (run.plan.number(run.completed), run.plan.target.link.in_words());
+    tell(format_args!("Run {} on {place} is waiting at step {step}. Yes goes on, and no ends the run.", run.id));
+    if is_long { "Go on?".into() } else { asked }
+}
+
+fn progress_line(entry: &Entry, run: &Progress) -> Option<String> {
     Some(match entry {
-        Entry::StepStarted { step } => {
-            format!(
-                "[{step}/{}] {}",
-                run.total(),
-                describe_task(&run.plan.steps.get(step - 1)?.task, &run.plan).title()
-            )
+        Entry::StepStarted { step } if *step <= run.total() => {
+            format!("[{step}/{}] {}", run.total(), describe_step(step - 1, &run.plan).title())
         }
         Entry::StepEnded { step, state, .. } if *state != StepState::Done => {
             format!("[{step}/{}] {}", run.total(), state.name())
@@ -220,19 +242,34 @@ fn progress_line(entry: &Entry, snapshot: &Snapshot) -> Option<String> {
         Entry::TimedOut { .. } => "The step has overrun its timeout, and is being cancelled.".into(),
         Entry::Panicked => Refusal::Panicked.to_string(),
         Entry::CancelRefused => CANCEL_REFUSED.into(),
-        Entry::RequestRefused { why } => request_refused(why),
+        Entry::RequestRefused { why } => visible::in_row(&request_refused(why)),
         Entry::PauseRequested => "Pausing after this step.".into(),
-        Entry::Paused => "Paused. Ctrl-Z resumes.".into(),
+        Entry::Paused if !run.stopping => "Paused. Ctrl-Z resumes.".into(),
         Entry::Resumed => "Resumed.".into(),
-        Entry::Ended { outcome, completed, total, error } => {
-            let summary =
-                format!("Run {} {}: {completed} of {} completed.", run.id, outcome.name(), text::count(*total, "step"));
-            let wrist = (*outcome != Outcome::Succeeded).then(|| run.wrist(&snapshot.cell)).flatten();
-            let lines = [Some(summary.as_str()), error.as_deref(), error.as_deref().and_then(advice), wrist.as_deref()];
-            lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+        Entry::Ended { outcome, completed, total, .. } => {
+            format!("Run {} {}: {completed} of {} completed.", run.id, outcome.name(), text::count(*total, "step"))
         }
         _ => return None,
     })
+}
+
+/// What went wrong, and what can be done next.
+fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
+    const MOST_BYTES_SHOWN: usize = 2000;
+    if let Some(error) = error {
+        tell(format_args!("Cause: {}", visible::in_row(&text::capped(error.to_owned(), MOST_BYTES_SHOWN))));
+        advice(error).into_iter().for_each(tell);
+    }
+    run.wrist(&snapshot.cell).into_iter().for_each(tell);
+    if snapshot.cell.is_settled().is_err() {
+        tell(how_to_settle(&run.plan.target));
+    }
+    if run.completed < run.total() {
+        let (id, link) = (run.id, link_flag(&run.plan.target));
+        tell(format_args!(
+            "To go on: cellpilot run --continue {id}{link}. To give it up: cellpilot ledger give-up {id}{link}"
+        ));
+    }
 }
 
 /// The handlers command the engine directly, since the main thread could be blocked on a full pipe.

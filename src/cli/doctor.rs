@@ -2,10 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{Verdict, console::Console, print, with_agent};
+use super::{
+    Verdict,
+    console::Console,
+    output::{print, print_data},
+    tools::await_servers,
+    with_agent,
+};
 use crate::{
-    engine::Config, files::FileError, project::Instructions, queue::Link, robot::LinkState, store::History, text,
-    tools::ServerStatus,
+    cell::look_like_radians, engine::Config, files::FileError, project::Instructions, queue::Link, robot::LinkState,
+    runner::Refusal, store::History, text, tools::ServerStatus,
 };
 
 /// What was checked, and what was found.
@@ -21,7 +27,9 @@ pub fn doctor(config: Result<Config, FileError>, as_json: bool) -> Verdict {
     let lines =
         checks.into_iter().map(|(check, found)| (check, found.is_ok(), found.unwrap_or_else(|problem| problem)));
     if as_json {
-        print(Value::from_iter(lines.map(|(check, ok, detail)| json!({"check": check, "ok": ok, "detail": detail}))));
+        print_data(Value::from_iter(
+            lines.map(|(check, ok, detail)| json!({"check": check, "ok": ok, "detail": detail})),
+        ));
     } else {
         lines.for_each(|(check, ok, detail)| {
             print(format_args!("{:7}  {check}: {detail}", if ok { "ok" } else { "PROBLEM" }))
@@ -50,9 +58,17 @@ fn examine(config: Config, checks: &mut Vec<Check>) {
             Err(format!("these poses do not fit the arm's joints: {}", text::list(misfits)))
         },
     );
-    cell.geometry_notices.iter().for_each(|notice| add("geometry", Ok(notice.clone())));
-    let history = History::open(&project.home).and_then(|history| history.runs("", 1));
-    add("history", history.map(|_| project.home.display().to_string()).map_err(|error| error.to_string()));
+    if look_like_radians(&cell.poses) {
+        add("poses", Ok("Every angle is within ±6.28, which looks like radians. They are read as degrees.".into()));
+    }
+    for notice in &cell.geometry_notices {
+        add(
+            "geometry",
+            if cell.unreadable_geometry.contains(notice) { Err(notice.clone()) } else { Ok(notice.clone()) },
+        );
+    }
+    let history = History::open(&project.home).and_then(|history| history.check_pages());
+    add("history", history.map(|()| project.home.display().to_string()).map_err(|error| error.to_string()));
     let Instructions { files, skills } = Instructions::load(&project.folder);
     files
         .into_iter()
@@ -62,7 +78,7 @@ fn examine(config: Config, checks: &mut Vec<Check>) {
 
     let is_simulator = config.target.link == Link::Simulator;
     let started = Console::start(config, false).map_err(|error| error.to_string()).and_then(|mut console| {
-        let settled = console.wait_for(|now| !now.tools.is_starting() && now.cell.link != LinkState::Connecting);
+        let settled = await_servers(&mut console, None).and_then(|_| console.connect());
         settled.map_err(|_| "interrupted".to_owned())
     });
     let state = match started {
@@ -91,7 +107,10 @@ fn examine(config: Config, checks: &mut Vec<Check>) {
     for (name, server) in &state.cell.servers {
         add(&format!("server {name}"), found(server, "it is there, and its steps fit its type".into()));
     }
-    if state.plan.target.cell.declared.values().any(|step| step.needs_joints()) {
+    add("ledger", state.cell.is_settled().map(|()| "nothing is in doubt".into()).map_err(|doubt| doubt.to_string()));
+    if let Some(joint) = state.cell.disputed_joint() {
+        add("joints", Err(Refusal::TwoJointSources(joint.into()).to_string()));
+    } else if state.plan.target.cell.declared.values().any(|step| step.needs_joints()) {
         let missing = "some of robot.arm_joints are not on the joint states topic";
         add("joints", state.cell.live_joints().map(|_| "live".into()).ok_or(missing.into()));
     }

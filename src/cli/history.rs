@@ -4,16 +4,19 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{Verdict, print, tell};
+use super::{
+    Verdict,
+    output::{print, print_csv, print_data, tell},
+};
 use crate::{
     store::{History, RunId, RunSummary},
-    text,
+    text, visible,
 };
 
 pub fn list(home: &Path, search: &str, as_json: bool) -> Verdict {
     let runs = History::open_alone(home)?.runs(search, u32::MAX)?;
     match as_json {
-        true => print(json!(runs)),
+        true => print_data(json!(runs)),
         false if runs.is_empty() => tell("No runs."),
         false => runs.iter().map(headline).for_each(print),
     }
@@ -22,20 +25,31 @@ pub fn list(home: &Path, search: &str, as_json: bool) -> Verdict {
 
 pub fn show(home: &Path, id: RunId, as_json: bool, as_csv: bool) -> Verdict {
     let record = History::open_alone(home)?.run(id)?.ok_or_else(|| format!("there is no run {id}"))?;
-    if as_json || as_csv {
-        print(if as_csv { record.to_csv() } else { record.to_json() }.trim_end());
+    if as_csv {
+        print_csv(record.to_csv().trim_end());
+        return Ok(true);
+    }
+    if as_json {
+        print_data(record.to_json().trim_end());
         return Ok(true);
     }
     print(headline(&record.summary));
-    record.facts().into_iter().for_each(|(label, value)| print(format_args!("{label:>12}  {value}")));
+    record
+        .facts()
+        .into_iter()
+        .for_each(|(label, value)| print(format_args!("{label:>12}  {}", visible::in_row(&value))));
     for step in &record.steps {
         let time = step.seconds.map(text::duration).unwrap_or_default();
-        print(format_args!("{:>6}  {:8} {time:>10}  {}", step.number, step.state.name(), step.title));
+        print(format_args!("{:>6}  {:8} {time:>10}  {}", step.number, step.state.name(), visible::in_row(&step.title)));
     }
     Ok(true)
 }
 
 fn headline(run: &RunSummary) -> String {
     let RunSummary { id, outcome, completed, total, link, .. } = run;
-    format!("{id:>6}  {}  {outcome:9}  {completed}/{total}  {link}  {}", text::local_time(&run.started_at), run.title())
+    format!(
+        "{id:>6}  {}  {outcome:9}  {completed}/{total}  {link}  {}",
+        text::local_time(&run.started_at),
+        visible::in_row(run.title())
+    )
 }

@@ -6,16 +6,24 @@ mod check;
 mod console;
 mod doctor;
 mod history;
+mod ledger;
 mod logging;
+mod output;
 mod preview;
 mod run;
 mod terminal;
 mod tools;
 
-use std::{fmt::Display, io::Write, path::Path, process::ExitCode, sync::Arc};
+use std::{
+    io::{ErrorKind, Write},
+    path::Path,
+    process::ExitCode,
+    sync::Arc,
+};
 
-use args::{Args, Headless};
+use args::{Args, Headless, LedgerChange};
 use clap::{CommandFactory, Parser};
+use output::tell;
 
 use crate::{
     agent::Model,
@@ -25,7 +33,7 @@ use crate::{
     project::{self, Project},
     queue::{Link, Queue, Target, check_declared_names},
     robot,
-    store::{History, Store},
+    store::{CellAndLink, History, Store},
     tools::{Mode, check_tool_names},
     ui,
 };
@@ -39,8 +47,10 @@ type Verdict = Result<bool, Unusable>;
 pub fn main() -> ExitCode {
     let args = Args::parse();
     match dispatch(&args) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
+        Ok(is_fine) => {
+            let is_whole = output_is_whole(&args);
+            if is_fine && is_whole { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        }
         Err(error) => {
             tell(format_args!("error: {error}"));
             tracing::error!(target: "exit", "{error}");
@@ -48,6 +58,18 @@ pub fn main() -> ExitCode {
                 ui::show_failure(error.to_string());
             }
             ExitCode::from(2)
+        }
+    }
+}
+
+/// Output that is cut off is a failure. A reader that went away knows that, and the status of a run is its outcome.
+fn output_is_whole(args: &Args) -> bool {
+    match output::failure() {
+        None => true,
+        Some(error) if error.kind() == ErrorKind::BrokenPipe => matches!(args.command, Some(Headless::Run { .. })),
+        Some(error) => {
+            tell(format_args!("error: the output is cut off: {error}"));
+            false
         }
     }
 }
@@ -67,7 +89,22 @@ fn dispatch(args: &Args) -> Verdict {
         None => window(config()?, args.queue.as_deref()),
         Some(Headless::Check { queue }) => check::check(config()?.target, read_queue(queue)?, args.json),
         Some(Headless::Preview { queue }) => preview::preview(config()?.target, read_queue(queue)?, args.json),
-        Some(Headless::Run { queue, yes }) => run::run(config()?, queue, *yes, args.json),
+        Some(Headless::Run { queue, continues, skip, yes }) => {
+            let what = match (queue, continues) {
+                (Some(path), _) => run::What::File(path),
+                (None, run) => {
+                    run::What::RestOf { run: run.ok_or("name a queue, or a run to continue")?, skips: *skip }
+                }
+            };
+            run::run(config()?, what, *yes, args.json)
+        }
+        Some(Headless::Ledger { change: None }) => ledger::show(&home, &config()?.target, args.json),
+        Some(Headless::Ledger { change: Some(LedgerChange::Settle { tool }) }) => {
+            ledger::settle(config()?, tool.as_deref(), args.json)
+        }
+        Some(Headless::Ledger { change: Some(LedgerChange::GiveUp { run }) }) => {
+            ledger::give_up(config()?, *run, args.json)
+        }
         Some(Headless::Ask { text }) => ask::ask(with_agent(config()?)?, text, args.json),
         Some(Headless::Completions { shell }) => {
             let mut script = Vec::new();
@@ -92,13 +129,20 @@ fn base_config(args: &Args, home: &Path) -> Result<Config, FileError> {
         true => Link::Ros { domain: robot::ros_domain(), action: settings.ros.action.clone() },
         false => Link::Simulator,
     };
-    let mut target = Target { cell, link, dispatch: settings.dispatch };
-    // Whatever is wrong with the database, the commands that need it say so. The others make do with estimates.
-    let times = History::open(home).and_then(|history| history.step_times(&target));
-    Arc::make_mut(&mut target.cell).step_times = times.unwrap_or_default();
+    let mut target = Target { cell, link, dispatch: settings.dispatch, unfinished: [].into() };
+    // Whatever is wrong with the database, the commands that need it refuse to start. The others make do without it.
+    let recall = |history: History| Ok((history.step_times(&target)?, history.recall(&CellAndLink::of(&target))?));
+    match History::open_alone(home).and_then(recall) {
+        Ok((times, recalled)) => {
+            Arc::make_mut(&mut target.cell).step_times = times;
+            target.unfinished = recalled.unfinished.into();
+        }
+        Err(error) => tracing::warn!("earlier runs are not taken into account: {error}"),
+    }
     Ok(Config {
         simulator_tool: target.cell.simulator_tool.clone(),
         simulator_speed: args.sim_speed,
+        simulator_log: None,
         target,
         mode: if args.run { Mode::Run } else { Mode::Plan },
         model: Model::Offline,
@@ -130,28 +174,4 @@ fn window(config: Config, queue: Option<&Path>) -> Verdict {
     config.store = Some(Store::open(&config.project.home)?);
     ui::run(Config { keeps_draft: true, ..config }, opened)?;
     Ok(true)
-}
-
-/// To standard output. A reader that has gone away must not end a run, so errors are ignored.
-fn print(line: impl Display) {
-    _ = writeln!(std::io::stdout(), "{}", printable(line));
-}
-
-/// Progress and messages, to standard error.
-fn tell(line: impl Display) {
-    _ = writeln!(std::io::stderr(), "{}", printable(line));
-}
-
-/// A control code in a queue's or a model's text could erase a step from the screen before it is approved.
-fn printable(text: impl Display) -> String {
-    let mut shown = String::new();
-    for letter in text.to_string().chars() {
-        let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        match letter {
-            '\n' | '\t' => shown.push(letter),
-            _ if letter.is_control() || reorders => shown += &format!("\\u{:04x}", u32::from(letter)),
-            _ => shown.push(letter),
-        }
-    }
-    shown
 }

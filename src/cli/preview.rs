@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Verdict, print, tell};
+use super::{
+    Verdict,
+    output::{print, print_data, tell},
+};
 use crate::{
-    queue::{Plan, Queue, Scope, Severity, Step, Target, describe_task},
+    queue::{Plan, Queue, Scope, Severity, Step, Target, describe_step},
     text,
 };
 
@@ -14,7 +17,8 @@ pub fn preview(target: Target, queue: Queue, as_json: bool) -> Verdict {
     target.cell.geometry_notices.iter().for_each(tell);
     let plan = Plan::new(Arc::new(queue), target, Scope::default());
     let seconds = |index: usize| {
-        Some(plan.steps[index].seconds).filter(|_| !matches!(plan.steps[index].task.step, Step::Confirm(_)))
+        Some(plan.steps[index].seconds)
+            .filter(|_| !matches!(plan.steps[index].task.step, Step::Confirm(_) | Step::Broken))
     };
     let steps = plan.steps.iter().enumerate();
     if as_json {
@@ -22,7 +26,7 @@ pub fn preview(target: Target, queue: Queue, as_json: bool) -> Verdict {
             let (joints, tip) = (step.preview.end.as_deref(), step.preview.tip);
             json!({"joints_deg": joints, "tip": tip, "seconds": seconds(index), "measured": step.is_measured})
         });
-        print(json!({"findings": plan.findings, "steps": Value::from_iter(steps)}));
+        print_data(json!({"findings": plan.findings, "steps": Value::from_iter(steps)}));
     } else {
         for (index, step) in steps {
             let tip = step.preview.tip.map_or("not known".into(), |tip| {
@@ -32,7 +36,7 @@ pub fn preview(target: Target, queue: Queue, as_json: bool) -> Verdict {
             print(format_args!(
                 "{:>6}  {time:>10}  tip {tip:28}  {}",
                 plan.number(index),
-                describe_task(&step.task, &plan).title()
+                describe_step(index, &plan).title()
             ));
         }
         plan.findings.iter().for_each(print);

@@ -8,15 +8,22 @@ use super::{
     Verdict,
     check::review,
     console::{Console, Interrupted},
-    print, read_queue, tell,
+    ledger::{how_to_settle, require_unfinished},
+    output::{print_data, tell},
+    read_queue,
 };
 use crate::{
     engine::{Command, Config, Snapshot},
     project,
-    queue::Severity,
+    queue::{Link, Severity},
     runner::Refusal,
-    store::{Entry, Outcome, Store},
+    store::{Entry, Outcome, RunId, Store},
 };
+
+pub enum What<'a> {
+    File(&'a Path),
+    RestOf { run: RunId, skips: bool },
+}
 
 /// Why no run began.
 struct NotStarted(Outcome, String);
@@ -27,12 +34,21 @@ impl From<Interrupted> for NotStarted {
     }
 }
 
-pub fn run(config: Config, path: &Path, yes: bool, as_json: bool) -> Verdict {
-    let queue = read_queue(path)?;
-    let (store, simulator_tool) = (Some(Store::open(&config.project.home)?), Some(queue.start_tool.clone()));
+pub fn run(config: Config, what: What, yes: bool, as_json: bool) -> Verdict {
+    let (simulator_tool, load) = match what {
+        What::File(path) => {
+            let queue = read_queue(path)?;
+            (Some(queue.start_tool.clone()), Command::Load { queue, source: format!("the file {}", path.display()) })
+        }
+        // The simulator is then told what the run had done, its tool included.
+        What::RestOf { run, skips } => (None, Command::Continue { run, skips }),
+    };
+    let store = Some(Store::open(&config.project.home)?);
+    if let What::RestOf { run, .. } = what {
+        require_unfinished(&config.target, run)?;
+    }
     let mut console = Console::start(Config { store, simulator_tool, ..config }, as_json)?;
-    console.send(Command::Load { queue, source: format!("the file {}", path.display()) });
-
+    console.send(load);
     let started = approve_and_start(&mut console, yes);
     _ = if started.is_ok() { console.follow_run() } else { console.stop_run() };
     let snapshot = console.close();
@@ -42,11 +58,15 @@ pub fn run(config: Config, path: &Path, yes: bool, as_json: bool) -> Verdict {
             let NotStarted(outcome, why) =
                 started.err().unwrap_or(NotStarted(Outcome::Unknown, "The engine failed.".into()));
             tell(format_args!("{why} Nothing was sent."));
+            if snapshot.cell.is_settled().is_err() {
+                tell(how_to_settle(&snapshot.plan.target));
+            }
             (outcome, 0, Some(why))
         }
     };
     if as_json {
-        print(json!(Entry::Ended { outcome, completed, total: snapshot.plan.steps.len(), error }));
+        let total = snapshot.run.as_ref().map_or(&snapshot.plan, |run| &run.plan).steps.len();
+        print_data(json!(Entry::Ended { outcome, completed, total, error }));
     }
     Ok(outcome == Outcome::Succeeded && snapshot.store_error.is_none())
 }
@@ -58,10 +78,21 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
         if plan.digest.is_some() {
             return Ok(plan);
         }
-        tell(review(&plan));
+        review(&plan).into_iter().for_each(tell);
         Err(refused(&if plan.count(Severity::Error) > 0 { "The queue has errors." } else { "The queue has no steps." }))
     };
-    sound_plan(console.wait_for(|_| true)?)?;
+    // The simulator reports its tool once it has taken in what a continued run had done.
+    let is_catching_up = |now: &Snapshot| {
+        now.plan.target.link == Link::Simulator
+            && now.plan.scope.continues.is_some()
+            && now.cell.reported_tool.is_none()
+    };
+    let loaded = console.wait_for(|now| !is_catching_up(now))?;
+    loaded.cell.is_settled().map_err(|refusal| refused(&refusal))?;
+    if let Some(why) = loaded.notice.as_ref().filter(|_| loaded.plan.queue.rows.is_empty()) {
+        return Err(refused(why));
+    }
+    sound_plan(loaded)?;
     // Again, since the robot may have published its description meanwhile.
     let plan = sound_plan(console.connect()?)?;
     if console.connect()?.cell.busy

@@ -1,13 +1,16 @@
 //! `cellpilot tools`.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use serde_json::{Value, json};
 
 use super::{
     Verdict,
     console::{Console, Interrupted},
-    print, tell,
+    output::{print, print_data, tell},
 };
 use crate::{
     engine::{Config, Snapshot},
@@ -21,10 +24,10 @@ pub fn tools(mut config: Config, as_json: bool) -> Verdict {
     config.target.link = Link::Simulator;
     config.servers = config.project.mcp_servers()?;
     let mut console = Console::start(config, false)?;
-    let Ok(snapshot) = await_servers(&mut console) else { return Ok(false) };
+    let Ok(snapshot) = await_servers(&mut console, None) else { return Ok(false) };
     let decided = snapshot.tools.tools.iter().map(|tool| (tool, decide(&snapshot.situation(Chain::Talking), tool)));
     if as_json {
-        print(Value::from_iter(decided.map(|(tool, decision)| {
+        print_data(Value::from_iter(decided.map(|(tool, decision)| {
             json!({
                 "server": tool.server(), "name": tool.name, "decision": decision.name(), "reason": decision.reason(),
                 "offered_as": tool.offered_as,
@@ -38,11 +41,24 @@ pub fn tools(mut config: Config, as_json: bool) -> Verdict {
     Ok(true)
 }
 
-pub fn await_servers(console: &mut Console) -> Result<Arc<Snapshot>, Interrupted> {
-    let snapshot = console.wait_for(|snapshot| !snapshot.tools.is_starting())?;
+/// Waits until every MCP server has started or failed, or for `patience` at most, and says what it is waiting for.
+pub fn await_servers(console: &mut Console, patience: Option<Duration>) -> Result<Arc<Snapshot>, Interrupted> {
+    const SILENCE: Duration = Duration::from_secs(2);
+    let began = Instant::now();
+    let mut wait = |longest: Option<Duration>| {
+        console.wait_for(|now| !now.tools.is_starting() || longest.is_some_and(|longest| began.elapsed() >= longest))
+    };
+    for (server, _) in wait(Some(SILENCE))?.tools.servers.iter().filter(|(_, it)| **it == ServerStatus::Starting) {
+        tell(format_args!("Waiting for the MCP server {server} to start."));
+    }
+    let snapshot = wait(patience)?;
     for (server, status) in &snapshot.tools.servers {
-        if let ServerStatus::Failed(cause) = status {
-            tell(format_args!("The MCP server {server} is not available. {cause}"));
+        match status {
+            ServerStatus::Failed(cause) => tell(format_args!("The MCP server {server} is not available. {cause}")),
+            ServerStatus::Starting => {
+                tell(format_args!("The MCP server {server} has not started yet. Going on without it."))
+            }
+            ServerStatus::Ready | ServerStatus::Stopped => {}
         }
     }
     Ok(snapshot)

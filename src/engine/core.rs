@@ -7,10 +7,10 @@ use super::{Command, Effect, Input, PromptKind, Snapshot, agent::Agent, desk::De
 use crate::{
     agent::{Chat, Model},
     project::{Instructions, Settings},
-    queue::{Edit, Queue, Scope, Target},
+    queue::{Edit, Queue, Target},
     robot::{Request, RobotEvent},
     runner::{Output, Refusal, Runner},
-    store::{ChatId, ChatWrite, Entry, Interrupted, Outcome, RunId, Write},
+    store::{CellAndLink, ChatId, ChatWrite, Entry, Outcome, Recalled, RunId, Write},
     tools::{Mode, Registry},
 };
 
@@ -19,7 +19,7 @@ pub struct Setup {
     pub settings: Settings,
     pub mode: Mode,
     pub model: Model,
-    pub servers: Vec<String>,
+    pub tools: Registry,
     pub instructions: Instructions,
     /// The project that chats are saved under, if they are saved.
     pub chats_of: Option<String>,
@@ -30,9 +30,7 @@ pub struct Setup {
 /// What the store remembers from earlier starts.
 #[derive(Default)]
 pub struct Past {
-    /// Its id, and whether it succeeded.
-    pub last_run: Option<(RunId, bool)>,
-    pub interrupted: Option<Interrupted>,
+    pub cell: Recalled,
     pub draft: Option<Queue>,
     pub chat: Option<Chat>,
     pub next_chat: ChatId,
@@ -45,12 +43,13 @@ pub struct Core {
     pub(super) desk: Desk,
     pub(super) runner: Runner,
     pub(super) agent: Agent,
-    /// After a stop or a failure, the agent starts nothing until the operator has started a run.
+    /// After a stop or a failure on this cell and link, the agent starts nothing until the operator has started a run.
     pub(super) must_ask: bool,
+    /// Whether any run has begun since cellpilot started.
+    pub(super) has_run: bool,
     pub(super) effects: Vec<Effect>,
     pub(super) notice: Option<String>,
     store_error: Option<String>,
-    interrupted: Option<Interrupted>,
     commands_handled: u64,
     history_revision: u64,
     /// The run whose end has yet to be acted on.
@@ -59,9 +58,11 @@ pub struct Core {
 
 impl Core {
     pub fn new(setup: Setup) -> Self {
-        let Past { last_run, interrupted, draft, chat, next_chat } = setup.past;
-        let tools = Registry::new(setup.servers, &setup.target.cell);
-        let mut desk = Desk::new(setup.target);
+        let Past { cell: recalled, draft, chat, next_chat } = setup.past;
+        let tools = setup.tools;
+        let runner =
+            Runner::new(CellAndLink::of(&setup.target), recalled.ledger, recalled.newest_run + 1, setup.clock_speed);
+        let mut desk = Desk::new(Target { unfinished: recalled.unfinished.into(), ..setup.target });
         if let Some(queue) = draft.filter(|queue| !queue.rows.is_empty()) {
             desk.load(queue, "a restored draft".into());
         }
@@ -70,13 +71,13 @@ impl Core {
             settings: Arc::new(setup.settings),
             chats_of: setup.chats_of,
             desk,
-            runner: Runner::new(last_run.map_or(1, |(id, _)| id + 1), setup.clock_speed),
+            runner,
             agent: Agent::new(tools, setup.instructions, &setup.model, chat, next_chat),
-            must_ask: last_run.is_some_and(|(_, succeeded)| !succeeded),
+            must_ask: recalled.last_run_broke_off,
+            has_run: false,
             effects: Vec::new(),
             notice: None,
             store_error: None,
-            interrupted,
             commands_handled: 0,
             history_revision: 0,
             watched_run: None,
@@ -112,7 +113,7 @@ impl Core {
             tools: self.agent.tools.clone(),
             notice: self.notice.clone(),
             store_error: self.store_error.clone(),
-            interrupted: self.interrupted.clone(),
+
             history_revision: self.history_revision,
         }
     }
@@ -132,13 +133,17 @@ impl Core {
                     | Command::Amend(_)
                     | Command::Undo
                     | Command::Redo
+                    | Command::Continue { .. }
                     | Command::RejectAgentChange => true,
                     // Opening a file loses nothing, unless the model has another queue in mind.
                     Command::Load { .. } => self.agent.is_busy() || self.agent.knows_a_queue,
                     _ => false,
                 };
                 self.agent.operator_edits += u64::from(is_edit);
-                self.notice = self.command(command, now).err();
+                self.notice = None;
+                if let Err(refusal) = self.command(command, now) {
+                    self.notice = Some(refusal);
+                }
             }
             Input::Robot(RobotEvent::ServiceFailed(why)) if !self.runner.is_running() => {
                 self.notice = Some(format!("The cell refused: {why}."));
@@ -156,8 +161,11 @@ impl Core {
             Input::HistoryChanged => self.history_revision += 1,
             Input::StoreFailed(error) => {
                 self.runner.store_failed(&error, now);
-                self.notice = Some(format!("Not saved: {error}."));
-                self.store_error.get_or_insert(error);
+                self.store_error = Some(error);
+            }
+            Input::StoreMended => {
+                self.runner.store_mended();
+                self.store_error = None;
             }
             Input::Tick => {
                 self.runner.tick(now);
@@ -177,7 +185,7 @@ impl Core {
         self.notice_end_of_run(now);
         self.present_conclusion(now);
         if self.desk.is_outdated() && !self.runner.is_running() && self.desk.check_again() {
-            self.notice = Some("A pose of this queue changed in the registry, or the robot's description did, so the approval is withdrawn.".into());
+            self.notice = Some("The approval is withdrawn, because a pose in the registry, the robot's description or a warning has changed.".into());
         }
         if !Arc::ptr_eq(&queue_before, &self.desk.plan.queue) {
             let plan = &self.desk.plan;
@@ -227,7 +235,18 @@ impl Core {
             Command::Undo => self.unlocked_desk()?.undo(),
             Command::Redo => self.unlocked_desk()?.redo(),
             Command::RejectAgentChange => self.unlocked_desk()?.reject_agent_change(),
-            Command::SetScope(scope) => self.unlocked_desk()?.set_scope(scope),
+            Command::SetScope(scope) => {
+                let scope = self.as_continuation(scope);
+                self.unlocked_desk()?.set_scope(scope);
+            }
+            Command::Continue { run, skips } => {
+                self.unlocked_desk()?;
+                self.notice = self.continue_run(run, skips).map_err(|refusal| refusal.to_string())?;
+            }
+            Command::GiveUp { run, by } => {
+                self.unlocked_desk()?;
+                self.give_up(run, by).map_err(|refusal| refusal.to_string())?;
+            }
 
             Command::Approve(consent) => {
                 let for_prompt = consent.for_prompt;
@@ -251,22 +270,22 @@ impl Core {
             Command::Pause => self.runner.pause(),
             Command::Resume => self.runner.resume(now),
             Command::Answer { question, yes } => self.runner.answer(question, yes, now),
-            Command::DeclareTool { tool, .. } if !self.desk.plan.target.cell.tools.contains_key(&tool) => {
+            Command::DeclareTool { tool, .. } | Command::Settle { tool, .. }
+                if !self.desk.plan.target.cell.tools.contains_key(&tool) =>
+            {
                 return Err(format!("The cell has no tool \"{tool}\"."));
             }
             Command::DeclareTool { tool, by } => {
                 self.runner.declare_tool(&tool, &by).map_err(|refusal| refusal.to_string())?
             }
+            Command::Settle { tool, by } => self.runner.settle(&tool, &by).map_err(|refusal| refusal.to_string())?,
             Command::Capture => self.effects.push(Effect::Runner(Output::Robot(Request::Capture))),
             Command::FailNextStep(error) => {
                 self.effects.push(Effect::Runner(Output::Robot(Request::FailNextStep(error))))
             }
 
             Command::DismissRun => self.runner.forget_last_run(),
-            Command::DismissInterruption => {
-                self.interrupted = None;
-                self.write(Write::InterruptionsSeen);
-            }
+
             Command::DismissNotice => {}
             Command::SaveNotes { run, text } => self.write(Write::Entry(Some(run), Entry::Notes { text })),
         }
@@ -296,7 +315,9 @@ impl Core {
             self.desk.check_again();
         }
         let id = self.runner.start(&mut self.desk.approval, self.desk.origin.clone(), now)?;
-        (self.watched_run, self.desk.agent_change) = (Some(id), None);
+        self.watched_run = Some(id);
+        self.desk.agent_change = None;
+        self.has_run = true;
         Ok(id)
     }
 
@@ -313,15 +334,16 @@ impl Core {
             && let Some(ending) = &run.ending
         {
             self.watched_run = None;
-            if ending.outcome != Outcome::Succeeded {
-                self.must_ask = true;
-            } else if self.desk.plan.scope != Scope::default() {
-                self.desk.set_scope(Scope::default());
-            }
+            self.must_ask |= ending.outcome != Outcome::Succeeded;
+            self.note_end_of(&run, ending.outcome);
             let times = run.step_times();
             if !times.is_empty() {
                 self.desk.cell_mut().step_times.extend(times.iter().copied());
                 self.write(Write::StepTimes(run.plan.target.clone(), times));
+            }
+            // The agent may run the queue again at once, so it must first be checked against what has changed.
+            if self.desk.is_outdated() {
+                self.desk.check_again();
             }
             self.report_run(&run, now);
         }

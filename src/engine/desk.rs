@@ -5,7 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use crate::{
     cell::{Cell, Poses},
-    queue::{Approved, Consent, Edit, Finding, Plan, Queue, Row, RowId, Scope, Severity, Target},
+    queue::{Approved, Consent, Edit, Finding, Plan, Queue, Row, RowId, Scope, Severity, Target, Unfinished},
     store::Origin,
     tools::Proposal,
 };
@@ -36,6 +36,8 @@ pub struct Desk {
     pub approval: Option<Approved>,
     pub agent_change: Option<Arc<AgentChange>>,
     pub agent_rewrites: u64,
+    /// Every row, pose and choice of the plan is the agent's, and the operator has changed none of it since.
+    pub is_agents_alone: bool,
     /// The cell as it is now. The plan's own lags behind while it runs.
     target: Target,
     /// Whether the last change was the operator's edit, which another may amend.
@@ -57,6 +59,7 @@ impl Desk {
             approval: None,
             agent_change: None,
             agent_rewrites: 0,
+            is_agents_alone: false,
             target,
             can_amend: false,
             undo: Vec::new(),
@@ -73,7 +76,9 @@ impl Desk {
     }
 
     fn replan(&mut self, plan: Plan) {
-        (self.approval, self.can_amend) = (None, false);
+        self.approval = None;
+        self.can_amend = false;
+        self.is_agents_alone = false;
         self.plan = Arc::new(plan);
     }
 
@@ -88,8 +93,20 @@ impl Desk {
         }
     }
 
+    pub fn unfinished(&self) -> &[Unfinished] {
+        &self.target.unfinished
+    }
+
+    /// It takes effect at the next `check_again`.
+    pub fn set_unfinished(&mut self, runs: Vec<Unfinished>) {
+        if !(runs.is_empty() && self.target.unfinished.is_empty()) {
+            self.target.unfinished = runs.into();
+        }
+    }
+
     pub fn is_outdated(&self) -> bool {
-        !Arc::ptr_eq(&self.target.cell, &self.plan.target.cell)
+        let checked = &self.plan.target;
+        !Arc::ptr_eq(&self.target.cell, &checked.cell) || !Arc::ptr_eq(&self.target.unfinished, &checked.unfinished)
     }
 
     /// Against the cell as it is now. True if that cost the approval.
@@ -114,7 +131,11 @@ impl Desk {
     }
 
     pub fn load(&mut self, queue: Queue, source: String) {
-        self.commit(self.plan_for(Arc::new(queue), Scope::default()), Origin { proposed_by: source, request: None });
+        self.load_part(queue, Scope::default(), source);
+    }
+
+    pub fn load_part(&mut self, queue: Queue, scope: Scope, source: String) {
+        self.commit(self.plan_for(Arc::new(queue), scope), Origin { proposed_by: source, request: None });
     }
 
     pub fn edit(&mut self, edit: Edit, fitted_tool: Option<&str>, amends: bool) {
@@ -190,6 +211,7 @@ impl Desk {
         let old = &self.plan.queue;
         let mut queue = Queue::clone(old);
         let replaces = proposal.replace != Some(false) || old.rows.is_empty();
+        let written_poses = proposal.poses.unwrap_or_default();
         if let Some(tool) = proposal.start_gripper.as_deref().or(fitted_tool.filter(|_| replaces)) {
             queue.start_tool = tool.to_owned();
         }
@@ -206,7 +228,7 @@ impl Desk {
         } else {
             queue.rows.extend(proposal.tasks.into_iter().map(Row::new));
         }
-        queue.poses.extend(proposal.poses.unwrap_or_default());
+        queue.poses.extend(written_poses.clone());
 
         let mut plan = self.plan_for(Arc::new(queue), Scope::default());
         if plan.count(Severity::Error) > 0 {
@@ -217,7 +239,14 @@ impl Desk {
         if scope.only.is_none() && scope.from.is_some() && scope.start_in(&plan.queue).is_some() {
             plan = self.plan_for(plan.queue, scope.clone());
         }
+        // A row that comes back unchanged may be an edit that the operator has only half typed.
+        let old_rows = row_ids(old);
+        let keeps_rows = plan.queue.rows.iter().any(|row| old_rows.contains(&row.id));
+        let keeps_poses =
+            plan.poses.keys().any(|name| plan.queue.poses.contains_key(name) && !written_poses.contains_key(name));
+        let is_agents_alone = self.is_agents_alone || !(keeps_rows || keeps_poses);
         self.commit_for_agent(plan, turn, origin);
+        self.is_agents_alone = is_agents_alone;
         Ok(())
     }
 

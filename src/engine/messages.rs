@@ -13,7 +13,7 @@ use crate::{
     queue::{Consent, Edit, Plan, Queue, Scope},
     robot::{GoalId, RobotEvent},
     runner::{self, CellState, Progress},
-    store::{ChatId, Entry, Interrupted, RunId},
+    store::{ChatId, Entry, RunId},
     tools::{Caller, Choice, Choices, McpEvent, Mode, Reading, Registry, Situation, ToolOutput},
 };
 
@@ -63,6 +63,15 @@ pub enum Command {
     RejectAgentChange,
     SetScope(Scope),
 
+    /// Makes the rest of an unfinished run the plan to approve, perhaps without the step at which it broke off.
+    Continue {
+        run: RunId,
+        skips: bool,
+    },
+    GiveUp {
+        run: RunId,
+        by: String,
+    },
     /// If it answers the agent's request to run, the run starts.
     Approve(Consent),
     WithdrawApproval,
@@ -78,11 +87,16 @@ pub enum Command {
         tool: String,
         by: String,
     },
+    /// A person has looked at the cell, and says which tool is fitted and that the arm is at rest.
+    Settle {
+        tool: String,
+        by: String,
+    },
     FailNextStep(Option<String>),
     Capture,
 
     DismissRun,
-    DismissInterruption,
+
     DismissNotice,
     SaveNotes {
         run: RunId,
@@ -120,9 +134,9 @@ pub struct Snapshot {
     pub tools: Arc<Registry>,
     /// Why the last command was refused, or what else went wrong.
     pub notice: Option<String>,
-    /// The first write that failed, if any has.
+    /// Why the journal cannot be written, for as long as it cannot.
     pub store_error: Option<String>,
-    pub interrupted: Option<Interrupted>,
+
     /// Rises when the stored runs or chats change.
     pub history_revision: u64,
 }
@@ -130,16 +144,6 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn live_run(&self) -> Option<&Progress> {
         self.run.as_ref().filter(|run| run.ending.is_none())
-    }
-
-    /// Whether the last run broke off, and the plan would run the last step that it completed again.
-    pub fn repeats_steps(&self) -> bool {
-        let repeated = |run: &Progress| {
-            let done = &run.plan.steps[run.completed.checked_sub(1)?];
-            let row = self.plan.queue.position(run.plan.queue.rows[done.row].id)?;
-            self.plan.steps[self.plan.steps_of(row)].iter().find(|step| step.offset == done.offset)
-        };
-        self.run.as_ref().filter(|run| run.completed < run.total()).and_then(repeated).is_some()
     }
 
     pub fn queue_prompt(&self) -> Option<u64> {
@@ -198,6 +202,8 @@ pub enum Input {
     Stored(GoalId),
     HistoryChanged,
     StoreFailed(String),
+    /// All that had failed to be written has now been.
+    StoreMended,
     Tick,
     Panicked,
     Closing,

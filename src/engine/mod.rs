@@ -8,6 +8,7 @@ mod messages;
 mod pose_watch;
 mod recorder;
 mod shell;
+mod unfinished;
 
 use std::{
     sync::{
@@ -32,8 +33,8 @@ use crate::{
     project::{Instructions, Project, ServerConfig},
     queue::{Link, Queue, Target},
     robot::{self, Events, Robot, Simulator},
-    store::{Store, StoreError, project_key},
-    tools::{McpServers, Mode},
+    store::{CellAndLink, History, Store, StoreError, project_key},
+    tools::{McpServers, Mode, Registry},
 };
 
 pub struct Config {
@@ -48,6 +49,8 @@ pub struct Config {
     pub keeps_draft: bool,
     pub simulator_tool: Option<String>,
     pub simulator_speed: f64,
+    /// It is sent the JSON of each goal that the simulator receives.
+    pub simulator_log: Option<Sender<String>>,
 }
 
 /// Dropping it cancels a running goal, records the run as unknown, and ends every thread and server.
@@ -64,8 +67,18 @@ pub struct Engine {
 impl Engine {
     pub fn start(mut config: Config, listener: impl Fn(Event) + Send + 'static) -> Result<Self, String> {
         let past = recall(&mut config).map_err(|error| error.to_string())?;
-        let Config { project, target, mode, model, servers, store, keeps_draft, simulator_tool, simulator_speed } =
-            config;
+        let Config {
+            project,
+            target,
+            mode,
+            model,
+            servers,
+            store,
+            keeps_draft,
+            simulator_tool,
+            simulator_speed,
+            simulator_log,
+        } = config;
         let (inputs, input_inbox) = crossbeam_channel::unbounded();
         let robot_events: Events = Arc::new({
             let inputs = inputs.clone();
@@ -74,7 +87,13 @@ impl Engine {
         let (robot, clock_speed): (Box<dyn Robot>, f64) = match target.link {
             Link::Ros { .. } => (robot::connect_ros(&target.cell, &project.settings.ros, robot_events)?, 1.0),
             Link::Simulator => (
-                Box::new(Simulator::start(target.cell.clone(), simulator_tool, simulator_speed, robot_events)),
+                Box::new(Simulator::start(
+                    target.cell.clone(),
+                    simulator_tool,
+                    simulator_speed,
+                    simulator_log,
+                    robot_events,
+                )),
                 simulator_speed,
             ),
         };
@@ -83,11 +102,12 @@ impl Engine {
 
         let pose_watch = target.cell.poses_path.clone().map(|path| pose_watch::spawn(path, inputs.clone()));
         let core = Core::new(Setup {
+            tools: Registry::new(servers.iter().map(|(key, _)| key.clone()), &target.cell),
             target,
             settings: project.settings.clone(),
             mode,
             model: model.clone(),
-            servers: servers.iter().map(|(key, _)| key.clone()).collect(),
+
             instructions: Instructions::load(&project.folder),
             chats_of: keeps_draft.then(|| project_key(&project.folder)),
             clock_speed,
@@ -178,15 +198,19 @@ impl Drop for Engine {
 }
 
 fn recall(config: &mut Config) -> Result<Past, StoreError> {
-    let Some(store) = &mut config.store else { return Ok(Past::default()) };
+    let place = CellAndLink::of(&config.target);
+    let Some(store) = &mut config.store else {
+        // Nothing can run without a store, so a database that cannot be read is no reason to refuse.
+        let cell = History::open(&config.project.home).and_then(|history| history.recall(&place));
+        return Ok(Past { cell: cell.unwrap_or_default(), ..Past::default() });
+    };
     let draft = if config.keeps_draft { store.draft(&config.target.cell.path)? } else { None };
     let (chat, next_chat) = store.last_chat(&project_key(&config.project.folder))?;
     let chat = chat.filter(|_| config.keeps_draft).map(|chat| Chat::restore(&chat));
     Ok(Past {
         chat: chat.and_then(|chat| chat.inspect_err(|cause| tracing::warn!("{cause}")).ok()),
         next_chat,
-        last_run: store.last_run()?,
-        interrupted: store.unseen_interruption()?,
+        cell: store.recall(&place)?,
         draft: draft
             .and_then(|text| Queue::parse(&text).inspect_err(|cause| tracing::warn!("the saved draft: {cause}")).ok()),
     })

@@ -1,8 +1,13 @@
 //! The store's own thread, so that neither Stop nor anything else waits for the disk.
+//!
+//! What cannot be written is kept and tried again, so the record is whole once the disk is mended.
 
-use std::thread::{self, JoinHandle};
+use std::{
+    thread::{self, JoinHandle},
+    time::Duration,
+};
 
-use crossbeam_channel::Sender;
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use jiff::Timestamp;
 
 use super::Input;
@@ -10,6 +15,8 @@ use crate::{
     robot::GoalId,
     store::{Entry, Store, Write},
 };
+
+const RETRY_PERIOD: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Batch {
@@ -19,43 +26,71 @@ pub struct Batch {
 }
 
 /// Runs until every sender of batches is gone. Without a store, a goal is never cleared to leave.
-pub fn spawn(mut store: Option<Store>, inputs: Sender<Input>) -> (Sender<Batch>, JoinHandle<()>) {
+pub fn spawn(store: Option<Store>, inputs: Sender<Input>) -> (Sender<Batch>, JoinHandle<()>) {
     let (batches, inbox) = crossbeam_channel::unbounded::<Batch>();
-    let thread = thread::spawn(move || {
-        while let Ok(mut batch) = inbox.recv() {
-            // One commit for all that has piled up, since each commit waits for the disk.
-            for more in inbox.try_iter() {
-                batch.writes.extend(more.writes);
-                batch.goals.extend(more.goals);
+    let thread = thread::spawn(move || match store {
+        Some(store) => Recorder { store, inputs, unwritten: Vec::new(), failure: None }.serve(&inbox),
+        None => {
+            for _ in inbox.iter().filter(|batch| !batch.goals.is_empty()) {
+                _ = inputs.send(Input::StoreFailed("this command has no journal".into()));
             }
-            let written = match &mut store {
-                Some(store) => store.write(&batch.writes).map_err(|error| error.to_string()),
-                None if batch.goals.is_empty() => continue,
-                None => Err("this command has no journal".into()),
-            };
-            let changes_history = batch.writes.iter().any(|(_, write)| {
-                matches!(
-                    write,
-                    Write::Begin(_) | Write::Chat(_) | Write::Entry(_, Entry::Ended { .. } | Entry::Notes { .. })
-                )
-            });
-            let news: Vec<Input> = match written {
-                Ok(()) => batch
-                    .goals
-                    .into_iter()
-                    .map(Input::Stored)
-                    .chain(changes_history.then_some(Input::HistoryChanged))
-                    .collect(),
-                Err(error) => {
-                    tracing::info!("the journal was not written: {error}");
-                    vec![Input::StoreFailed(error)]
-                }
-            };
-            news.into_iter().for_each(|input| _ = inputs.send(input));
-            batch.writes.iter().for_each(|(_, write)| log(write));
         }
     });
     (batches, thread)
+}
+
+struct Recorder {
+    store: Store,
+    inputs: Sender<Input>,
+    unwritten: Vec<(Timestamp, Write)>,
+    /// Why the last attempt failed, if it did.
+    failure: Option<String>,
+}
+
+impl Recorder {
+    fn serve(&mut self, inbox: &Receiver<Batch>) {
+        loop {
+            let first = match self.failure {
+                Some(_) => inbox.recv_timeout(RETRY_PERIOD),
+                None => inbox.recv().map_err(RecvTimeoutError::from),
+            };
+            let is_closing = matches!(first, Err(RecvTimeoutError::Disconnected));
+            // One commit for all that has piled up, since each commit waits for the disk.
+            let mut goals = Vec::new();
+            for batch in first.into_iter().chain(inbox.try_iter()) {
+                self.unwritten.extend(batch.writes);
+                goals.extend(batch.goals);
+            }
+            if !self.unwritten.is_empty() {
+                self.commit(goals);
+            }
+            if is_closing {
+                return;
+            }
+        }
+    }
+
+    /// If it fails, the goals are never cleared to leave. The run has halted by the time that a retry succeeds.
+    fn commit(&mut self, goals: Vec<GoalId>) {
+        if let Err(error) = self.store.write(&self.unwritten) {
+            let error = error.to_string();
+            if self.failure.replace(error.clone()).as_ref() != Some(&error) {
+                tracing::info!("the journal was not written: {error}");
+                _ = self.inputs.send(Input::StoreFailed(error));
+            }
+            return;
+        }
+        let changes_history = self.unwritten.iter().any(|(_, write)| {
+            matches!(
+                write,
+                Write::Begin(_) | Write::Chat(_) | Write::Entry(_, Entry::Ended { .. } | Entry::Notes { .. })
+            )
+        });
+        let mended = self.failure.take().map(|_| Input::StoreMended);
+        let news = mended.into_iter().chain(goals.into_iter().map(Input::Stored));
+        news.chain(changes_history.then_some(Input::HistoryChanged)).for_each(|input| _ = self.inputs.send(input));
+        self.unwritten.drain(..).for_each(|(_, write)| log(&write));
+    }
 }
 
 /// Only the outline of a run. The journal has the rest.

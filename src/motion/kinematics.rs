@@ -106,6 +106,14 @@ pub fn widest_turn(from: &[f64], to: &[f64]) -> f64 {
     from.iter().zip(to).map(|(from, to)| (to - from).abs()).fold(0.0, f64::max)
 }
 
+/// `to`, with whole turns added or taken off so that each joint that `wraps` is within half a turn of `from`.
+pub fn shorter_way(from: &[f64], to: &[f64], wraps: impl Fn(usize) -> bool) -> Vec<f64> {
+    let nearest = |(joint, (from, to)): (usize, (&f64, &f64))| {
+        if wraps(joint) { to - 360.0 * ((to - from) / 360.0).round() } else { *to }
+    };
+    from.iter().zip(to).enumerate().map(nearest).collect()
+}
+
 /// The line in joint space, a degree at a time and without the start.
 pub fn joint_line(from: &[f64], to: &[f64]) -> impl Iterator<Item = Vec<f64>> {
     const MOST_SAMPLES: f64 = 1440.0;

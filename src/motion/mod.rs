@@ -4,4 +4,4 @@ mod collision;
 mod kinematics;
 
 pub use collision::{Contact, contacts, obstacle_frame};
-pub use kinematics::{frames, joint_line, outside_limits, solve, straight_line, widest_turn};
+pub use kinematics::{frames, joint_line, outside_limits, shorter_way, solve, straight_line, widest_turn};

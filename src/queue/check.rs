@@ -1,29 +1,38 @@
 //! Checks of a step against the cell, and against what is on the wrist when its turn comes.
 
+use std::collections::HashSet;
+
 use serde_json::json;
 
 use super::{
-    DeclaredStep, Edit, EndEffector, Exchange, Grip, Hand, Motion, Pipetting, Queue, Step, Task, ToolExchange,
+    DeclaredStep, Edit, EndEffector, Exchange, Grip, Hand, Motion, Pipetting, Queue, Step, ToolExchange, Transfer,
+    check_poses::PoseChecker,
     expand::{Expanded, Origin},
     finding::{Problem, Remedy},
+    ignored,
 };
-use crate::{
-    cell::{Cell, NO_TOOL, PIPETTOR, Poses, VACUUM},
-    text,
-};
+use crate::cell::{Cell, NO_TOOL, PIPETTOR, VACUUM};
 
 pub struct Checker<'a> {
     cell: &'a Cell,
     queue: &'a Queue,
-    /// The values of every pose used so far.
-    pub poses: Poses,
+    pub poses: PoseChecker<'a>,
     pub problems: Vec<Problem>,
     has_warned_unchecked: bool,
+    /// What cannot be checked is said once, at the first move that it concerns.
+    gaps_told: HashSet<&'a str>,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(cell: &'a Cell, queue: &'a Queue) -> Self {
-        Self { cell, queue, poses: Poses::default(), problems: Vec::new(), has_warned_unchecked: false }
+        Self {
+            cell,
+            queue,
+            poses: PoseChecker::new(cell, queue),
+            problems: Vec::new(),
+            has_warned_unchecked: false,
+            gaps_told: HashSet::new(),
+        }
     }
 
     fn tool_names(&self) -> impl Iterator<Item = &'a str> + Clone + use<'a> {
@@ -45,14 +54,21 @@ impl<'a> Checker<'a> {
 
     /// `before` and `after` are its neighbours among the steps that move the cell.
     pub fn step(&mut self, step: &Expanded, hand: &Hand, before: Option<&Step>, after: Option<&Step>) {
-        for (field, name) in &step.task.poses {
-            self.pose(&step.task, field, name);
+        self.poses.check(&step.task, &mut self.problems);
+        self.problems.extend(ignored::dictionary_warning(&step.task.step, self.cell));
+        if step.task.moves_arm() {
+            let untold = self.cell.unchecked_with(&hand.tool).iter().filter(|gap| self.gaps_told.insert(gap));
+            self.problems.extend(untold.map(|gap| Problem::warning("unchecked", gap)));
         }
         if step.origin != Origin::Written {
             self.needs(PIPETTOR, hand);
         }
-        if step.origin == Origin::SeatsTip && hand.tip == Grip::Holding {
-            self.warn("already-holding", "The pipettor already has a tip on. Eject it first.");
+        match (step.origin, hand.tip) {
+            (Origin::SeatsTip, Grip::Holding) => {
+                self.warn("already-holding", "The pipettor already has a tip on. Eject it first.")
+            }
+            (Origin::SeatsTip, Grip::InDoubt) => self.warn("already-holding", "The pipettor may still have a tip on."),
+            _ => {}
         }
         match &step.task.step {
             Step::EndEffector(effector) => self.end_effector(effector, hand),
@@ -62,13 +78,21 @@ impl<'a> Checker<'a> {
             }
             Step::Pipettor(pipettor) => {
                 let needs_tip = matches!(pipettor.operation, Pipetting::Suck | Pipetting::Expel);
-                if self.needs(PIPETTOR, hand) && needs_tip && hand.tip == Grip::Empty {
-                    self.warn("no-tip", "The pipettor has no tip on here.");
+                match (self.needs(PIPETTOR, hand) && needs_tip).then_some(hand.tip) {
+                    Some(Grip::Empty) => self.warn("no-tip", "The pipettor has no tip on here."),
+                    Some(Grip::InDoubt) => self.warn("no-tip", "The pipettor may have no tip on here."),
+                    _ => {}
                 }
             }
             Step::Declared(declared) => self.declared(declared, !step.task.poses.is_empty(), hand),
-            Step::PickSample(_) if self.needs_gripper(hand) => self.picks(hand),
-            Step::PlaceSample(_) if self.needs_gripper(hand) => self.places(hand),
+            Step::PickSample(pick) if self.needs_gripper(hand) => {
+                self.picks(hand);
+                self.scan_pose(pick, "does not open the tool first, and does not retreat");
+            }
+            Step::PlaceSample(place) if self.needs_gripper(hand) => {
+                self.places(hand);
+                self.scan_pose(place, "and does not retreat");
+            }
             Step::PickSpincoater(_) if self.needs(VACUUM, hand) => self.picks(hand),
             Step::PlaceSpincoater(_) if self.needs(VACUUM, hand) => self.places(hand),
             _ => {}
@@ -77,7 +101,7 @@ impl<'a> Checker<'a> {
 
     fn declared(&mut self, step: &DeclaredStep, sends_pose: bool, hand: &Hand) {
         let (cell, arm) = (self.cell, self.cell.arm(&hand.tool));
-        let unmapped = step.call(cell, &self.poses, None).err();
+        let unmapped = step.call(cell, &self.poses.used, None).err();
         self.problems.extend(unmapped.map(|cause| Problem::error("out-of-range", format!("{cause}."))));
 
         let drives = arm.iter().flat_map(|arm| &arm.links).filter_map(|link| link.drive.as_ref());
@@ -99,6 +123,7 @@ impl<'a> Checker<'a> {
         let lacking = if arm.is_none() { "robot description" } else { "scene" };
         if step.is_straight()
             && !(arm.is_some() && cell.has_scene)
+            && cell.unchecked_with(&hand.tool).is_empty()
             && !std::mem::replace(&mut self.has_warned_unchecked, true)
         {
             self.warn(
@@ -114,49 +139,12 @@ impl<'a> Checker<'a> {
         self.problems.push(Problem::warning(code, message));
     }
 
-    fn pose(&mut self, task: &Task, field: &str, name: &str) {
-        if self.poses.contains_key(name) {
-            return;
-        }
-        let Self { cell, queue, .. } = *self;
-        let (own, registry) = (queue.poses.get(name), cell.poses.get(name));
-        let (usual, source) =
-            registry.map_or((cell.planner_states.get(name), "the planner's"), |_| (registry, "the registry"));
-        let Some(values) = own.or(registry) else {
-            if matches!(task.step, Step::MoveTo(_)) && cell.planner_states.contains_key(name) {
-                return;
-            }
-            let known = cell.poses.keys().chain(queue.poses.keys().filter(|name| !cell.poses.contains_key(*name)));
-            let mut problem = Problem::error("unknown-pose", format!("There is no pose \"{name}\".")).suggesting_for(
-                field,
-                name,
-                known.map(String::as_str),
-            );
-            if field == "scan_positions" {
-                problem.fix = None;
-            }
-            return self.problems.push(problem);
-        };
-        self.poses.insert(name.to_owned(), values.clone());
-
-        let problem = if values.len() != cell.joints.len() {
-            let (has, needs) = (text::count(values.len(), "value"), text::count(cell.joints.len(), "joint"));
-            Problem::error("pose-length", format!("The pose {name} has {has}, but the arm has {needs}."))
-        } else if let Some(usual) = usual.filter(|usual| *usual != values) {
-            let gaps = values.iter().zip(usual).map(|(own, usual)| (own - usual).abs());
-            let (gap, joint) = gaps.zip(1..).fold((0.0, 1), |widest, gap| if gap.0 > widest.0 { gap } else { widest });
-            let gap =
-                if gap < 0.01 { "less than 0.01".to_owned() } else { ((gap * 100.0).round() / 100.0).to_string() };
-            let differs = format!("The queue's copy of {name} differs from {source} by {gap}° in joint {joint}.");
-            Problem::warning("pose-differs", differs)
-        } else {
-            return;
-        };
-        self.problems.push(match own.and(usual) {
-            Some(_) => problem.with_fix(
-                if registry.is_some() { "Use the registry's pose" } else { "Use the planner's state" },
-                Remedy::Queue(Edit::UseRegistryPose(name.into())),
-            ),
+    fn scan_pose(&mut self, step: &Transfer, omissions: &str) {
+        let Some(tag) = step.tag().filter(|_| step.scan_pose.is_none()) else { return };
+        let message = format!("Without a scan_pose, the cell looks from wherever the arm is, {omissions}.");
+        let problem = Problem::warning("no-scan-pose", message);
+        self.problems.push(match self.cell.scan_pose_for(tag) {
+            Some(pose) => problem.with_value(format!("Scan from {pose}"), "scan_pose", pose),
             None => problem,
         });
     }
@@ -198,14 +186,22 @@ impl<'a> Checker<'a> {
     }
 
     fn picks(&mut self, hand: &Hand) {
-        if hand.sample == Grip::Holding {
-            self.warn("already-holding", "The tool is already holding a sample, which this pick would drop.");
+        match hand.sample {
+            Grip::Holding => {
+                self.warn("already-holding", "The tool is already holding a sample, which this pick would drop.")
+            }
+            Grip::InDoubt => {
+                self.warn("already-holding", "The tool may still be holding a sample, which this pick would drop.")
+            }
+            Grip::Empty | Grip::Unknown => {}
         }
     }
 
     fn places(&mut self, hand: &Hand) {
-        if hand.sample == Grip::Empty {
-            self.warn("nothing-held", "The tool holds nothing to place here.");
+        match hand.sample {
+            Grip::Empty => self.warn("nothing-held", "The tool holds nothing to place here."),
+            Grip::InDoubt => self.warn("nothing-held", "The tool may hold nothing to place here."),
+            Grip::Holding | Grip::Unknown => {}
         }
     }
 
@@ -239,7 +235,9 @@ impl<'a> Checker<'a> {
                 let message = format!("{tool} cannot be loaded: {fitted} is still fitted here. Dock it first.");
                 self.problems.push(Problem::error("wrist-full", message));
             }
-            Exchange::Dock if hand.sample == Grip::Holding || hand.tip == Grip::Holding => {
+            Exchange::Dock
+                if [hand.sample, hand.tip].iter().any(|grip| matches!(grip, Grip::Holding | Grip::InDoubt)) =>
+            {
                 self.warn("exchange-while-holding", &format!("{tool} is docked while it holds {}.", hand.load()));
             }
             _ => {}

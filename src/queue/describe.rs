@@ -5,10 +5,16 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    DeclaredStep, Exchange, Field, FieldKind, Link, Motion, MoveTo, Pipetting, Plan, Planner, Repeat, Row, Step,
-    StepType, Task, Transfer, VialPipetting, step_type, task::is_read, validate::is_blank,
+    DeclaredStep, Exchange, Field, FieldKind, Link, Motion, MoveTo, Pipetting, Plan, Planner, Repeat, Step, StepType,
+    Task, Transfer, VialPipetting, ignored::is_read, plan::PlannedStep, validate::is_blank,
 };
-use crate::{cell::Direction, text};
+use crate::{
+    cell::{Direction, VACUUM},
+    text, visible,
+};
+
+/// Of text that the cell is never sent, such as a question. More would push the other rows out of sight.
+const MOST_BYTES_QUOTED: usize = 1000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Wording {
@@ -18,6 +24,12 @@ pub struct Wording {
 }
 
 impl Wording {
+    /// Names and messages come from files and models, so nothing in them may break out of the row.
+    fn new(verb: &str, object: &str, details: &[String]) -> Self {
+        let details = details.iter().map(|detail| visible::in_row(detail)).collect();
+        Self { verb: visible::in_row(verb), object: visible::in_row(object), details }
+    }
+
     pub fn title(&self) -> String {
         format!("{} {}", self.verb, self.object).trim_end().to_owned()
     }
@@ -27,28 +39,63 @@ impl Wording {
     }
 }
 
-pub fn describe_row(row: &Row, plan: &Plan) -> Wording {
-    let cell = &plan.target.cell;
-    row.task_in(cell).map(|task| describe_task(&task, plan)).unwrap_or_else(|| {
-        let name = row.raw.get("task_type").and_then(Value::as_str).unwrap_or("Step");
-        let fields = row.raw.iter().filter(|(name, _)| *name != "task_type");
-        Wording {
-            verb: step_type(name, cell).map_or(name.to_owned(), |kind| kind.title.clone()),
-            object: String::new(),
-            details: fields.map(|(name, value)| text::capped(format!("{name} {value}"), 120)).collect(),
-        }
+/// `row` is an index into the queue's rows.
+pub fn describe_row(row: usize, plan: &Plan) -> Wording {
+    let (cell, steps, written) = (&plan.target.cell, plan.steps_of(row), &plan.queue.rows[row]);
+    let task = written.task_in(cell).unwrap_or_else(|| Task::broken(&written.raw, cell));
+    let mut wording = describe_task(&task, plan.steps[steps.clone()].first().filter(|_| !written.expands()), plan);
+    if written.is_repeat() {
+        wording.details.extend(plan.dropped_steps(row));
+    } else if let Some(first) = steps.into_iter().find(|step| plan.steps[*step].joins_next) {
+        wording.details.extend(shared_goal(first, plan));
+    }
+    wording
+}
+
+/// `step` is an index into the plan's steps.
+pub fn describe_step(step: usize, plan: &Plan) -> Wording {
+    let mut wording = describe_task(&plan.steps[step].task, Some(&plan.steps[step]), plan);
+    wording.details.extend(shared_goal(step, plan));
+    wording
+}
+
+/// If this is the first of a rack's moves that go to the cell together: which they are, and what that means for Stop.
+fn shared_goal(step: usize, plan: &Plan) -> Option<String> {
+    let is_first = plan.steps[step].joins_next && !step.checked_sub(1).is_some_and(|it| plan.steps[it].joins_next);
+    let last = step + plan.steps[step..].iter().take_while(|step| step.joins_next).count();
+    let is_one_motion = plan.steps[step..=last].iter().all(|step| step.task.step.fuses());
+    let exception = if is_one_motion { "" } else { ", or just before or after the pipetting" };
+    is_first.then(|| {
+        format!(
+            "steps {} to {} are one goal: Stop holds only after them{exception}",
+            plan.number(step),
+            plan.number(last)
+        )
     })
 }
 
-pub fn describe_task(task: &Task, plan: &Plan) -> Wording {
-    if let Step::Declared(step) = &task.step {
-        return describe_declared(step, &task.kind, plan);
+/// `planned` is the task's place in the plan, if it has one. It tells the fitted tool and where the arm starts.
+pub(super) fn describe_task(task: &Task, planned: Option<&PlannedStep>, plan: &Plan) -> Wording {
+    let sent = task.fields();
+    let unknown = sent.iter().filter(|(name, _)| *name != "task_type" && task.kind.field(name).is_none());
+    let unknown = unknown.map(|(name, value)| format!("{name} {value}"));
+    match &task.step {
+        Step::Declared(step) => return describe_declared(step, &task.kind, planned, plan),
+        Step::Broken => {
+            let fields: Vec<_> = unknown.map(|field| text::capped(field, 120)).collect();
+            return Wording::new(&text::capped(task.kind.title.clone(), 120), "", &fields);
+        }
+        _ => {}
     }
     let (verb, object, spoken_for) = title(&task.step);
+    let tool = planned.map(|step| &*step.hand.tool);
     let mut details = Vec::from_iter(lead(&task.step));
-    let sent = task.fields();
     for field in task.kind.fields.iter().filter(|field| is_read(&task.step, &field.name)) {
         let given = sent.get(&field.name).filter(|value| !is_blank(value));
+        if field.name == "z_offset" {
+            details.extend(height(given.and_then(Value::as_f64), tool, plan));
+            continue;
+        }
         let moves_by_default = matches!(field.kind, FieldKind::Pose) || field.name == "forward_distance";
         let Some(value) = given.or(field.default.as_ref().filter(|_| moves_by_default)) else { continue };
         if !spoken_for.contains(&field.name.as_str()) {
@@ -57,13 +104,31 @@ pub fn describe_task(task: &Task, plan: &Plan) -> Wording {
             details.push(pose_values(name, plan));
         }
     }
-    let unknown = sent.iter().filter(|(name, _)| *name != "task_type" && task.kind.field(name).is_none());
-    details.extend(unknown.map(|(name, value)| format!("{name} {value}")));
-    Wording { verb: verb.to_owned(), object, details }
+    if tool == Some(VACUUM) && matches!(task.step, Step::PickSample(_) | Step::PickSpincoater(_)) {
+        details.push("the cell does not check the grip".into());
+    }
+    details.extend(unknown);
+    Wording::new(verb, &object, &details)
+}
+
+/// The cell adds `z_offset` to the target's height in `base_link`, and takes 0 to mean the tool's own offset.
+fn height(z_offset: Option<f64>, tool: Option<&str>, plan: &Plan) -> Option<String> {
+    let in_words =
+        |metres: f64| format!("{} {}", text::millimetres(metres.abs()), if metres < 0.0 { "lower" } else { "higher" });
+    if let Some(metres) = z_offset.filter(|metres| *metres != 0.0) {
+        return Some(format!("{} in base_link", in_words(metres)));
+    }
+    match tool.and_then(|tool| plan.target.cell.tools.get(tool)) {
+        Some(tool) => {
+            let metres = tool.z_offset.filter(|metres| *metres != 0.0)?;
+            Some(format!("{} in base_link, the tool's default", in_words(metres)))
+        }
+        None => Some("at the tool's default height".into()),
+    }
 }
 
 /// The title has the required values, and the details the rest and the message that they make.
-fn describe_declared(step: &DeclaredStep, kind: &StepType, plan: &Plan) -> Wording {
+fn describe_declared(step: &DeclaredStep, kind: &StepType, planned: Option<&PlannedStep>, plan: &Plan) -> Wording {
     let (declaration, mut object, mut details) = (&step.declaration, Vec::new(), Vec::new());
     for (field, value) in kind.fields.iter().zip(step.values.values()) {
         match (&field.kind, value.as_str()) {
@@ -76,6 +141,9 @@ fn describe_declared(step: &DeclaredStep, kind: &StepType, plan: &Plan) -> Wordi
             _ => object.extend(detail(field, value, plan)),
         }
     }
+    details.extend(continuous_joints(step, planned, plan));
+    let tolerance = declaration.joint_target.as_ref().map(|target| target.tolerance_degrees);
+    details.extend(tolerance.map(|degrees| format!("must end within {degrees}°")));
     let remarks = [
         (step.is_straight(), "straight in joint space, with no planner"),
         (declaration.is_service(), "a service: Stop cannot cancel it"),
@@ -84,7 +152,23 @@ fn describe_declared(step: &DeclaredStep, kind: &StepType, plan: &Plan) -> Wordi
     details.extend(remarks.iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark.to_string()));
     let message = declaration.message_in_words(&step.inputs(&plan.target.cell, &plan.poses, None));
     details.push(format!("calls {}{}{message}", declaration.server(), if message.is_empty() { "" } else { " with " }));
-    Wording { verb: kind.title.clone(), object: text::list(object), details }
+    Wording::new(&kind.title, &text::list(object), &details)
+}
+
+/// A pose alone does not tell which way a continuous joint turns to reach it.
+fn continuous_joints(step: &DeclaredStep, planned: Option<&PlannedStep>, plan: &Plan) -> Vec<String> {
+    let cell = &plan.target.cell;
+    let way = match step.declaration.takes_shorter_way() {
+        Some(true) => "the shorter way",
+        Some(false) => "straight to its value",
+        None => "either way",
+    };
+    if let Some(turns) = planned.and_then(|step| step.preview.turns.as_ref()) {
+        return turns.iter().map(|(joint, degrees)| format!("{} turns {degrees:+.1}°", cell.joints[*joint])).collect();
+    }
+    let continuous = (0..cell.joints.len())
+        .filter(|joint| step.declaration.way_matters() && cell.is_continuous(*joint) == Some(true));
+    continuous.map(|joint| format!("{} turns {way} from where it is", cell.joints[joint])).collect()
 }
 
 type Title = (&'static str, String, &'static [&'static str]);
@@ -129,8 +213,9 @@ fn title(step: &Step) -> Title {
         Step::VisionScan(_) => ("Scan", "for tags".into(), &[]),
         Step::PickSpincoater(_) => ("Pick sample", "from the spin coater".into(), &[]),
         Step::PlaceSpincoater(_) => ("Place sample", "on the spin coater".into(), &[]),
+        Step::VisionTask(_) if !is_read(step, "tag_id") => ("Vision task", String::new(), &[]),
         Step::VisionTask(step) => ("Vision task", format!("at tag {}", step.vision.tag()), &["tag_id"]),
-        Step::Declared(_) => unreachable!("`describe_declared` words it"),
+        Step::Declared(_) | Step::Broken => unreachable!("`describe_task` words these"),
         Step::Wait(wait) => ("Wait", format!("{} s", wait.seconds.0), &["seconds"]),
         Step::Confirm(_) => ("Ask the operator", String::new(), &["message"]),
         Step::Repeat(repeat) => ("Repeat", repeat_title(repeat), &["count", "for_each", "tasks"]),
@@ -172,15 +257,19 @@ fn lead(step: &Step) -> Option<String> {
     match step {
         Step::MoveTo(step) => {
             let planner = match step.planning_type {
-                None => "the cell picks the planner",
+                None | Some(Planner::Auto) => "the cell picks the planner",
                 Some(Planner::Joint) => "joint move",
-                Some(Planner::Cartesian) => "straight line",
+                Some(Planner::Cartesian) => "straight line, of which the cell accepts 90%",
                 Some(Planner::Pilz) => "Pilz straight line",
                 Some(Planner::PilzPtp) => "Pilz point to point",
             };
             let frame = step.frame_id.as_deref().unwrap_or("base_link");
             Some(match step.motion()? {
-                Motion::Relative(..) => format!("{planner} · flange frame"),
+                Motion::Relative(..) if step.must_be_straight() => format!("{planner} · flange frame"),
+                Motion::Relative(..) if step.planning_type == Some(Planner::PilzPtp) => {
+                    format!("{planner}, along a curve · flange frame")
+                }
+                Motion::Relative(..) => format!("{planner}, so it may be a curve · flange frame"),
                 Motion::Cartesian([_, _, _, roll, pitch, yaw]) => {
                     format!("{planner} · roll {roll}°, pitch {pitch}°, yaw {yaw}° in {frame}")
                 }
@@ -189,30 +278,39 @@ fn lead(step: &Step) -> Option<String> {
             })
         }
         Step::PickSample(step) | Step::PlaceSample(step) if step.tag().is_some() && step.scan_pose.is_none() => {
-            Some("looks from where the arm is".into())
+            Some("looks from where the arm is, and does not retreat".into())
         }
-        Step::Confirm(confirm) => Some(format!("“{}”", confirm.message)),
+        Step::Confirm(confirm) => Some(format!("“{}”", text::capped(confirm.message.clone(), MOST_BYTES_QUOTED))),
         _ => None,
     }
 }
 
 fn detail(field: &Field, value: &Value, plan: &Plan) -> Option<String> {
+    Some(format!("{} {}", field.label, value_in_words(field, value, plan)?))
+}
+
+/// With its unit, and a pose with its angles. None for a value that does not fit the field.
+pub(super) fn value_in_words(field: &Field, value: &Value, plan: &Plan) -> Option<String> {
     let pose = |name: &Value| name.as_str().map(|name| format!("{name} ({})", pose_values(name, plan)));
-    let shown = match &field.kind {
+    Some(match &field.kind {
+        FieldKind::Cartesian => {
+            let numbers = value.as_array()?.iter().filter_map(Value::as_f64).enumerate();
+            let numbers = numbers.map(|(index, it)| if index < 3 { text::millimetres(it) } else { format!("{it}°") });
+            format!("({})", text::list(numbers))
+        }
         FieldKind::Number { unit, .. } => unit.show(value.as_f64()?),
         FieldKind::Pose => pose(value)?,
         FieldKind::Poses => text::list(value.as_array().filter(|names| !names.is_empty())?.iter().filter_map(pose)),
         FieldKind::Flag => (if value == true { "yes" } else { "no" }).to_owned(),
         FieldKind::Colour => format!("red {}, green {}, blue {}", value["r"], value["g"], value["b"]),
         FieldKind::Choice(_)
-            if field.name == "offset_direction"
+            if field.name.ends_with("direction")
                 && let Ok(way) = Direction::deserialize(value) =>
         {
             way.to_string()
         }
         _ => text::plain(value),
-    };
-    Some(format!("{} {shown}", field.label))
+    })
 }
 
 fn pose_values(name: &str, plan: &Plan) -> String {

@@ -1,10 +1,7 @@
 //! Rough step times from the joint distances, and the joint poses that each step passes through.
 
 use super::{Motion, Step, Task};
-use crate::{
-    cell::{Cell, Poses},
-    motion::widest_turn,
-};
+use crate::cell::{Cell, Poses};
 
 /// Where no description gives a joint's own.
 const FULL_SPEED_DEGREES_PER_SECOND: f64 = 180.0;
@@ -56,7 +53,7 @@ impl<'a> Estimator<'a> {
             Step::PickSpincoater(_) | Step::PlaceSpincoater(_) | Step::ToolExchange(_) => 5.0,
             Step::Declared(step) => step.declaration.seconds,
             Step::Wait(wait) => wait.seconds.0,
-            Step::Confirm(_) | Step::PickupTip(_) | Step::PickupVial(_) | Step::Repeat(_) => 0.0,
+            Step::Confirm(_) | Step::PickupTip(_) | Step::PickupVial(_) | Step::Repeat(_) | Step::Broken => 0.0,
         }
     }
 
@@ -66,7 +63,7 @@ impl<'a> Estimator<'a> {
             let Some(to) = step.target_name().and_then(|pose| self.poses.get(pose)) else {
                 return step.declaration.seconds;
             };
-            let widest = at.replace(to).map_or(TYPICAL_TRAVEL_DEGREES, |from| widest_turn(from, to));
+            let widest = at.replace(to).map_or(TYPICAL_TRAVEL_DEGREES, |from| step.widest_turn(self.cell, from, to));
             return step.travel_seconds(widest).unwrap_or(step.declaration.seconds);
         }
         let travel: f64 = self.waypoints(task).map(|pose| self.travel_seconds(at.replace(pose), pose)).sum();

@@ -5,18 +5,48 @@ use std::{collections::HashMap, sync::Arc};
 use serde_json::{Value, json};
 
 use super::{
-    COMMENT, RawStep, Repeat, Row, Step, Task, WellChoice, document::is_disabled, finding::Problem, substitute::Round,
-    task::Parsed,
+    COMMENT, Queue, RawStep, Repeat, Row, Step, Task, WellChoice, document::is_disabled, finding::Problem,
+    substitute::Round, task::Parsed,
 };
 use crate::cell::{Cell, RackKind};
 
 pub const MAX_STEPS: usize = 100_000;
+/// Of all the expanded steps' JSON together. The digest, the journal and the goals each hold all of it.
+pub const MAX_EXPANDED_BYTES: usize = 32 << 20;
 const VALUES_PER_STEP: usize = 20;
 
 #[derive(Debug, Clone)]
 pub struct Expanded {
     pub task: Arc<Task>,
     pub origin: Origin,
+    /// It goes to the cell in one goal with the step after it.
+    pub joins_next: bool,
+    pub in_repeat: Option<InRepeat>,
+}
+
+/// Where in a repeat an expanded step comes from.
+#[derive(Debug, Clone)]
+pub struct InRepeat {
+    /// The index in the repeat's `tasks`, followed by those in any repeats within it.
+    pub path: Arc<[usize]>,
+    /// The step that is written there, with this round's values filled in.
+    pub written: Arc<Task>,
+    /// Its place among the steps that the written one expands to. Only a rack step has more than one.
+    pub part: usize,
+}
+
+/// A step of a repeat that is disabled in one round.
+#[derive(Debug, Clone)]
+pub struct Dropped {
+    pub path: Arc<[usize]>,
+    /// From 1, for each `for_each` around the step.
+    pub rounds: Vec<usize>,
+}
+
+impl Expanded {
+    fn written(task: Arc<Task>) -> Self {
+        Self { task, origin: Origin::Written, joins_next: false, in_repeat: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,18 +64,30 @@ pub struct Expander<'a> {
     cell: &'a Cell,
     /// Counts faulty and disabled steps too, so that no nesting of repeats takes long.
     spent: usize,
+    bytes: usize,
+    /// Every goal carries the queue's name, so that counts toward the size of each step.
+    bytes_per_step: usize,
+    /// Where the expander is, as in `InRepeat` and `Dropped`.
+    path: Vec<usize>,
+    rounds: Vec<usize>,
     values_left: usize,
     /// By the macro's JSON: a long queue visits the same few wells again and again.
     macros: HashMap<Box<str>, Result<Vec<Expanded>, Vec<Problem>>>,
     pub steps: Vec<Expanded>,
     pub problems: Vec<Problem>,
+    pub dropped: Vec<Dropped>,
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(cell: &'a Cell) -> Self {
+    pub fn new(cell: &'a Cell, queue: &Queue) -> Self {
         Self {
             cell,
             spent: 0,
+            bytes: 0,
+            bytes_per_step: queue.name.as_ref().map_or(0, String::len),
+            path: Vec::new(),
+            rounds: Vec::new(),
+            dropped: Vec::new(),
             values_left: MAX_STEPS * VALUES_PER_STEP,
             macros: HashMap::new(),
             steps: Vec::new(),
@@ -61,54 +103,72 @@ impl<'a> Expander<'a> {
         if row.is_repeat() && fewest_steps(&row.raw) > MAX_STEPS {
             return Err(TooManySteps);
         }
-        self.parsed(&row.parsed_in(self.cell))
+        self.parsed(&row.raw, &row.parsed_in(self.cell))
     }
 
-    fn spend(&mut self, steps: usize) -> Result<(), TooManySteps> {
+    fn spend(&mut self, steps: usize, bytes: usize) -> Result<(), TooManySteps> {
         self.spent = self.spent.saturating_add(steps);
-        if self.spent > MAX_STEPS { Err(TooManySteps) } else { Ok(()) }
+        self.bytes = self.bytes.saturating_add(bytes);
+        let bytes = self.bytes.saturating_add(self.spent.saturating_mul(self.bytes_per_step));
+        if self.spent > MAX_STEPS || bytes > MAX_EXPANDED_BYTES { Err(TooManySteps) } else { Ok(()) }
     }
 
-    fn parsed(&mut self, parsed: &Parsed) -> Result<(), TooManySteps> {
+    fn parsed(&mut self, raw: &RawStep, parsed: &Parsed) -> Result<(), TooManySteps> {
         let task = match parsed {
-            Ok(task) => task,
+            Ok(task) => task.clone(),
             Err(problems) => {
                 self.problems.extend_from_slice(problems);
-                return self.spend(1);
+                Task::broken(raw, self.cell)
             }
         };
         self.problems.extend_from_slice(&task.warnings);
-        let before = self.steps.len();
         if let Step::Repeat(repeat) = &task.step {
+            self.spend(0, task.json.get().len())?;
             return self.repeat(repeat);
-        } else if let Some((kind, well)) = task.step.rack_macro() {
-            let expansion = self.macros.entry(task.json.get().into());
-            match expansion.or_insert_with(|| rack_macro(self.cell, kind, well, &task.step)) {
-                Ok(steps) => self.steps.extend_from_slice(steps),
-                Err(problems) => self.problems.extend_from_slice(problems),
-            }
-        } else {
-            self.steps.push(Expanded { task: task.clone(), origin: Origin::Written });
         }
-        self.spend((self.steps.len() - before).max(1))
+        let first = self.steps.len();
+        match task.step.rack_macro() {
+            Some((kind, well)) => {
+                let expansion = self.macros.entry(task.json.get().into());
+                match expansion.or_insert_with(|| rack_macro(self.cell, kind, well, &task.step)) {
+                    Ok(steps) => self.steps.extend_from_slice(steps),
+                    Err(problems) => {
+                        self.problems.extend_from_slice(problems);
+                        self.steps.push(Expanded::written(Task::broken(raw, self.cell)));
+                    }
+                }
+            }
+            None => self.steps.push(Expanded::written(task.clone())),
+        }
+        if !self.path.is_empty() {
+            let path: Arc<[usize]> = self.path.as_slice().into();
+            for (part, step) in self.steps[first..].iter_mut().enumerate() {
+                step.in_repeat = Some(InRepeat { path: path.clone(), written: task.clone(), part });
+            }
+        }
+        let bytes = self.steps[first..].iter().map(|step| step.task.json.get().len()).sum();
+        self.spend(self.steps.len() - first, bytes)
     }
 
     fn repeat(&mut self, repeat: &Repeat) -> Result<(), TooManySteps> {
         let Some(lists) = &repeat.for_each else {
-            let (first, spent) = (self.steps.len(), self.spent);
+            let (first, spent, bytes) = (self.steps.len(), self.spent, self.bytes);
             self.body(&repeat.tasks)?;
             let round = first..self.steps.len();
-            self.spend((self.spent - spent).saturating_mul(repeat.rounds() - 1))?;
+            let more = repeat.rounds() - 1;
+            self.spend((self.spent - spent).saturating_mul(more), (self.bytes - bytes).saturating_mul(more))?;
             (1..repeat.rounds()).for_each(|_| self.steps.extend_from_within(round.clone()));
             return Ok(());
         };
         let mut used = vec![false; lists.len()];
         for round in 0..repeat.rounds() {
+            self.rounds.push(round + 1);
             let values = lists.iter().map(|(name, values)| (name.as_str(), &values[round])).collect();
             let mut round = Round { values, used, budget: &mut self.values_left };
             let steps: Vec<RawStep> = repeat.tasks.iter().map(|step| round.step(step)).collect::<Result<_, _>>()?;
             used = round.used;
             self.body(&steps)?;
+            self.rounds.pop();
         }
         let unused = lists.keys().zip(used).filter(|(_, is_used)| !is_used);
         self.problems.extend(unused.map(|(name, _)| {
@@ -120,12 +180,15 @@ impl<'a> Expander<'a> {
     fn body(&mut self, steps: &[RawStep]) -> Result<(), TooManySteps> {
         for (index, step) in steps.iter().enumerate() {
             let first = self.problems.len();
+            self.path.push(index);
             if is_disabled(step) {
-                self.spend(1)?
+                self.dropped.push(Dropped { path: self.path.as_slice().into(), rounds: self.rounds.clone() });
+                self.spend(1, 0)?;
             } else {
                 self.problems.extend(stray_placeholders(step));
-                self.parsed(&Task::parse(step, self.cell))?
+                self.parsed(step, &Task::parse(step, self.cell))?;
             }
+            self.path.pop();
             for problem in &mut self.problems[first..] {
                 problem.message = format!("In its step {}: {}", index + 1, problem.message);
             }
@@ -162,6 +225,7 @@ fn rack_macro(cell: &Cell, kind: RackKind, choice: &WellChoice, step: &Step) -> 
         json!({"task_type": "moveto", "target": rack.scan_pose}),
         json!({"task_type": "vision_moveto", "tag_id": rack.marker_id}),
     ];
+    let first_move = steps.len();
     for entry in &rack.moves {
         steps.extend(rack.resolve(*entry, well).map_err(|why| unusable(&why))?.map(|(direction, distance)| {
             json!({
@@ -179,7 +243,9 @@ fn rack_macro(cell: &Cell, kind: RackKind, choice: &WellChoice, step: &Step) -> 
     let expanded = steps.iter().filter_map(Value::as_object).enumerate().map(|(index, raw)| {
         let origin = if kind == RackKind::Tips && index + 1 == retreat { Origin::SeatsTip } else { Origin::Rack(kind) };
         let task = Task::parse(raw, cell).map_err(|problems| unusable(problems[0].message.trim_end_matches('.')))?;
-        Ok(Expanded { task, origin })
+        // The cell plans all the moves of one goal before it makes any, so it never presses without a way back.
+        let joins_next = (first_move..steps.len() - 1).contains(&index);
+        Ok(Expanded { task, origin, joins_next, in_repeat: None })
     });
     expanded.collect()
 }

@@ -132,7 +132,7 @@ pub fn check_declared_names(cell: &Cell) -> Result<(), String> {
 pub fn step_schema(cell: &Cell) -> Value {
     let built_in = built_in_schemas().zip(BUILT_IN.iter()).filter(|(_, kind)| is_offered(kind, cell));
     let own = cell.declared.values().map(|declaration| declared::schema_of(declaration));
-    let types: Vec<Value> = own.chain(built_in.map(|(schema, _)| schema.clone())).collect();
+    let types: Vec<Value> = own.chain(built_in.map(|(schema, kind)| without_ignored_fields(schema, kind))).collect();
     let mut schema = schemars::json_schema!({ "anyOf": types });
     RecursiveTransform(|schema: &mut Schema| {
         for keyword in ["x-kind", "title", "format"] {
@@ -144,6 +144,14 @@ pub fn step_schema(cell: &Cell) -> Value {
     })
     .transform(&mut schema);
     schema.to_value()
+}
+
+fn without_ignored_fields(schema: &Value, kind: &StepType) -> Value {
+    let mut schema = schema.clone();
+    if let Some(properties) = schema["properties"].as_object_mut() {
+        properties.retain(|name, _| !kind.field(name).is_some_and(|field| kind.always_ignores(field)));
+    }
+    schema
 }
 
 /// An optional field is left out, not null.

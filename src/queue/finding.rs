@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Edit, FieldChanges, Queue, RawStep};
-use crate::text;
+use crate::{text, visible};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -97,6 +97,8 @@ impl Problem {
 
 /// Nobody reads more, and a repeat can raise the same few a hundred thousand times.
 const MAX_FINDINGS: usize = 1000;
+/// A message can quote a name of any length.
+const MAX_MESSAGE_BYTES: usize = 2000;
 
 /// Problems as they are given their rows, each once.
 pub struct Findings<'a> {
@@ -114,6 +116,7 @@ impl<'a> Findings<'a> {
         for Problem { severity, code, message, fix } in problems.drain(..) {
             if self.list.len() < MAX_FINDINGS && self.seen.insert((row, message.clone())) {
                 let fix = fix.and_then(|fix| Some((fix.0, self.edit_for(row, fix.1)?)));
+                let message = visible::in_row(&text::capped(message, MAX_MESSAGE_BYTES));
                 self.list.push(Finding { row: row.map(|row| row + 1), severity, code, message, fix });
             }
         }

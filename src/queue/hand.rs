@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     Exchange, Pipetting, Step,
     expand::{Expanded, Origin},
 };
 use crate::cell::{Cell, NO_TOOL};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Grip {
     /// Sites split their work over several queues, so one may start with something held.
     Unknown,
     Empty,
     Holding,
+    /// A step that takes or leaves something broke off part way, and is not being run again.
+    InDoubt,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -65,6 +70,8 @@ impl Hand {
             Grip::Holding if is_pipettor => "a tip",
             Grip::Holding => "a sample",
             Grip::Empty => "nothing",
+            Grip::InDoubt if is_pipettor => "perhaps a tip",
+            Grip::InDoubt => "perhaps a sample",
             Grip::Unknown => "whatever it held before the run",
         }
     }

@@ -7,11 +7,12 @@ use serde_json::value::RawValue;
 use sha2::{Digest as _, Sha256};
 
 use super::{
-    Call, Finding, Hand, Queue, Scope, Severity, Step, Task,
+    Call, Finding, Hand, Queue, Scope, Severity, Step, Task, Unfinished,
     check::Checker,
+    expand::{Dropped, InRepeat},
     finding::Findings,
     preview::{Previewer, StepPreview},
-    scope::{Candidate, partial_run_risk, select},
+    scope::{Candidate, Selection, partial_run_risks, select},
     timing::time,
 };
 use crate::{
@@ -41,6 +42,8 @@ pub struct Target {
     pub cell: Arc<Cell>,
     pub link: Link,
     pub dispatch: Dispatch,
+    /// The runs on this cell and link that broke off, oldest first.
+    pub unfinished: Arc<[Unfinished]>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,6 +62,9 @@ pub struct PlannedStep {
     /// Its place among the steps that the row expands to.
     pub offset: usize,
     pub task: Arc<Task>,
+    /// It goes to the cell in one goal with the step after it.
+    pub joins_next: bool,
+    pub in_repeat: Option<InRepeat>,
     /// As the step begins.
     pub hand: Hand,
     pub seconds: f64,
@@ -67,6 +73,12 @@ pub struct PlannedStep {
     /// The same for the same step after the same step, between the same poses.
     pub timing_key: Option<i64>,
     pub preview: Arc<StepPreview>,
+}
+
+impl PlannedStep {
+    pub fn is_broken(&self) -> bool {
+        matches!(self.task.step, Step::Broken)
+    }
 }
 
 #[derive(Debug)]
@@ -83,6 +95,10 @@ pub struct Plan {
     /// The declared types that it uses, each once.
     pub declared: Vec<Arc<Declaration>>,
     final_hand: Hand,
+    /// Steps that are disabled in some round of a repeat, each with its row.
+    pub(super) dropped: Vec<(usize, Dropped)>,
+    /// Equal for queues whose rows expand to the same steps, whatever the scope.
+    pub(super) queue_key: i64,
 }
 
 /// The form of a goal's `full_json`, which is also the site's queue format.
@@ -108,26 +124,30 @@ impl Plan {
             checker.problems.extend(queue.misspelt_keys());
             findings.add(None, &mut checker.problems);
         }
-        let (mut hand, candidates) = select(&queue, &cell, &scope, &mut findings);
+        let Selection { mut hand, candidates, dropped, queue_key } = select(&queue, &cell, &scope, &mut findings);
 
         // Waits and questions do not separate a tool change from its safe pose.
         let moving: Vec<&Step> =
             candidates.iter().map(|it| &it.step.task.step).filter(|it| !it.runs_in_app()).collect();
         let (mut moved, mut previewer) = (0_usize, Previewer::new(&cell));
         let mut steps = Vec::with_capacity(candidates.len());
-        for Candidate { row, offset, step, usual_tool } in &candidates {
+        let is_partial = scope != Scope::default();
+        for candidate @ Candidate { row, offset, step, .. } in &candidates {
+            let is_last = steps.len() + 1 == candidates.len();
             let before = moved.checked_sub(1).map(|index| moving[index]);
             checker.step(step, &hand, before, moving.get(moved + 1).copied());
-            if scope != Scope::default() {
-                checker.problems.extend(partial_run_risk(&step.task.step, moved, &hand, usual_tool));
+            if is_partial {
+                checker.problems.extend(partial_run_risks(candidate, moved, is_last, &hand));
             }
-            let preview = previewer.step(&step.task, &hand.tool, &checker.poses);
+            let preview = previewer.step(&step.task, &hand.tool, &checker.poses.used);
             checker.problems.extend_from_slice(&preview.problems);
             findings.add(Some(*row), &mut checker.problems);
             steps.push(PlannedStep {
                 row: *row,
                 offset: *offset,
                 task: step.task.clone(),
+                joins_next: step.joins_next && !is_last,
+                in_repeat: step.in_repeat.clone(),
                 hand: hand.clone(),
                 seconds: 0.0,
                 is_measured: false,
@@ -138,18 +158,31 @@ impl Plan {
             moved += usize::from(!step.task.step.runs_in_app());
         }
 
-        let poses = checker.poses;
+        let poses = checker.poses.used;
         time(&mut steps, &cell, &poses);
-        let findings = findings.finish();
         let is_used = |name: &String| steps.iter().any(|step| step.task.kind.name == *name);
         let declared = cell.declared.values().filter(|it| is_used(&it.name)).cloned().collect();
-        let mut plan = Self { queue, target, scope, steps, poses, findings, declared, digest: None, final_hand: hand };
+        let mut plan = Self {
+            queue: queue.clone(),
+            target,
+            scope,
+            steps,
+            poses,
+            findings: Vec::new(),
+            declared,
+            digest: None,
+            final_hand: hand,
+            dropped,
+            queue_key,
+        };
+        findings.add(None, &mut plan.repetitions());
+        plan.findings = findings.finish();
         plan.digest = (plan.count(Severity::Error) == 0 && !plan.steps.is_empty()).then(|| plan.hash());
         plan
     }
 
     fn hash(&self) -> Digest {
-        let Target { cell, link, dispatch } = &self.target;
+        let Target { cell, link, dispatch, .. } = &self.target;
         let content = (&cell.name, &cell.joints, &cell.tools, link, dispatch, self.goal_json(0..self.steps.len()));
         Digest(Sha256::digest(serde_json::to_vec(&content).expect("plain data")).into())
     }
@@ -169,6 +202,16 @@ impl Plan {
             run_name: self.queue.name.as_deref(),
             calls: steps.clone().filter_map(|step| self.call(step, None)).collect(),
         }
+    }
+
+    /// The steps that go to the cell in the goal that begins with `first`.
+    pub fn goal_from(&self, first: usize) -> Range<usize> {
+        let rest = self.steps[first..].iter();
+        let count = match self.target.dispatch {
+            Dispatch::Step => 1 + rest.take_while(|step| step.joins_next).count(),
+            Dispatch::Batch => rest.take_while(|step| step.task.step.is_orchestrated()).count().max(1),
+        };
+        first..first + count
     }
 
     /// If it is a declared step. `start` is the live joints, once it is being sent.
@@ -218,8 +261,7 @@ impl Plan {
     /// The same scope, begun at one of this plan's steps.
     pub fn scope_from(&self, step: usize) -> Option<Scope> {
         let step = self.steps.get(step)?;
-        let row = &self.queue.rows[step.row];
-        let counted_in = (step.offset > 0).then(|| row.raw.clone());
-        Some(Scope { only: self.scope.only.clone(), from: Some((row.id, step.offset)), counted_in })
+        let start = Scope::starting_at(&self.queue.rows[step.row], step.offset);
+        Some(Scope { only: self.scope.only.clone(), is_one_step: self.scope.is_one_step, ..start })
     }
 }

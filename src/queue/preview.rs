@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashMapExt};
 
 use super::{
-    Motion, MoveTo, Plan, Step, Task,
+    DeclaredStep, Motion, MoveTo, Plan, Step, Task,
     finding::Problem,
     reach::{Reach, reach},
 };
@@ -29,6 +29,8 @@ pub struct StepPreview {
     pub end: Option<Angles>,
     pub tip: Option<[f64; 3]>,
     pub contacts: Vec<Contact>,
+    /// Of a declared move whose way is known: each continuous joint that turns, and by how many degrees.
+    pub turns: Option<Vec<(usize, f64)>>,
     pub(super) problems: Vec<Problem>,
 }
 
@@ -50,17 +52,13 @@ impl<'a> Previewer<'a> {
     pub fn step(&mut self, task: &'a Task, tool: &str, poses: &Poses) -> Arc<StepPreview> {
         let tool = self.cell.tools.get_key_value(tool).map_or("", |(name, _)| name.as_str());
         let (arm, start) = (self.cell.arm(tool), self.at.take());
-        let stays = match &task.step {
-            Step::VisionMoveTo(step) => step.detect_only == Some(true) && task.poses.is_empty(),
-            Step::Declared(step) => task.poses.is_empty() && !step.declaration.moves_arm,
-            step => step.runs_in_app() || matches!(step, Step::EndEffector(_) | Step::Pipettor(_)),
-        };
+        let stays = !task.moves_arm();
         let preview = match (&task.step, &task.poses[..]) {
             _ if stays && start.is_none() => self.unknown.clone(),
             _ if stays => Arc::new(ending_at(arm, start)),
-            (Step::Declared(step), [(_, pose)]) if step.is_straight() => {
+            (Step::Declared(step), [(_, pose)]) if step.declaration.way_matters() => {
                 let end = self.visit(tool, pose, true, poses);
-                self.joint_move(tool, task, start, end)
+                self.joint_move(tool, task, step, start, end)
             }
             (Step::MoveTo(step), []) => {
                 arm.map_or(self.unknown.clone(), |arm| self.solved_move(arm, tool, task, step, start))
@@ -129,14 +127,30 @@ impl<'a> Previewer<'a> {
         &mut self,
         tool: &'a str,
         task: &'a Task,
+        step: &DeclaredStep,
         start: Option<Angles>,
         end: Arc<StepPreview>,
     ) -> Arc<StepPreview> {
         let cell = self.cell;
-        let (Some(arm), Some(from), Some(to)) = (cell.arm(tool), start, &end.end) else { return end };
+        let (Some(from), Some(to)) = (start, &end.end) else { return end };
         self.once(tool, task, Some(&from), &end, || {
-            let mut preview = StepPreview { is_straight: true, ..StepPreview::clone(&end) };
-            joint_line(&from, to).for_each(|joints| preview.check(cell, arm, &joints, "On the way"));
+            let (ways, mut preview) = (step.ways(cell, &from, to), StepPreview::clone(&end));
+            match &ways[..] {
+                [way] => {
+                    preview.is_straight = step.is_straight();
+                    preview.path = vec![way.as_slice().into()];
+                    let turns = from.iter().zip(way).map(|(from, to)| to - from).enumerate();
+                    let is_told =
+                        |(joint, turn): &(usize, f64)| cell.is_continuous(*joint) == Some(true) && *turn != 0.0;
+                    preview.turns = Some(turns.filter(is_told).collect());
+                }
+                _ => preview.problems.push(unknown_way(cell, &from, &ways)),
+            }
+            if let Some(arm) = cell.arm(tool).filter(|_| step.is_straight()) {
+                for joints in ways.iter().flat_map(|way| joint_line(&from, way)) {
+                    preview.check(cell, arm, &joints, "On the way");
+                }
+            }
             preview
         })
     }
@@ -170,11 +184,22 @@ impl Plan {
     /// What a straight joint move from the live joints would touch, beyond what its approval was told of.
     pub fn unapproved_contact(&self, step: usize, from: &[f64]) -> Option<Contact> {
         let (cell, planned) = (&self.target.cell, &self.steps[step]);
-        let pose = planned.task.step.declared().filter(|step| step.is_straight())?.target_name()?;
-        let (arm, to) = (cell.arm(&planned.hand.tool)?, self.poses.get(pose)?);
+        let declared = planned.task.step.declared().filter(|step| step.is_straight())?;
+        let (arm, to) = (cell.arm(&planned.hand.tool)?, self.poses.get(declared.target_name()?)?);
         let touched = |joints: &[f64]| contacts(arm, &frames(arm, joints), &cell.scene);
-        joint_line(from, to).flat_map(|joints| touched(&joints)).find(|it| !planned.preview.contacts.contains(it))
+        let ways = declared.ways(cell, from, to);
+        let mut on_the_way = ways.iter().flat_map(|way| joint_line(from, way)).flat_map(|joints| touched(&joints));
+        on_the_way.find(|contact| !planned.preview.contacts.contains(contact))
     }
+}
+
+fn unknown_way(cell: &Cell, from: &[f64], ways: &[Vec<f64>]) -> Problem {
+    let joint = (0..from.len()).find(|joint| ways[0][*joint] != ways[1][*joint]).unwrap_or(0);
+    let (name, [one, other]) = (&cell.joints[joint], [0, 1].map(|way| ways[way][joint] - from[joint]));
+    let message = format!(
+        "It is not known which way the controller turns {name}: by {one:+.1}° or by {other:+.1}°. The move is timed for the longer way."
+    );
+    Problem::warning("unknown-way", message)
 }
 
 fn end_pose(step: &Step) -> Option<&str> {
@@ -194,6 +219,10 @@ fn solved_preview(cell: &Cell, arm: &Arm, reach: Reach) -> StepPreview {
         Reach::Straight(path) => (path.into_iter().map(Angles::from).collect(), true),
         Reach::Planned(end) => (vec![end.into()], false),
         Reach::Unknown => return StepPreview::default(),
+        Reach::MissingFrame(frame) => {
+            let message = format!("This move is not checked: the robot description lacks {frame}.");
+            return StepPreview { problems: vec![Problem::warning("unchecked", message)], ..StepPreview::default() };
+        }
         Reach::Unreachable => {
             let problem = Problem::warning("unreachable", "No way was found for the arm to make this move.");
             return StepPreview { problems: vec![problem], ..StepPreview::default() };

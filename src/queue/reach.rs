@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DQuat, DVec3, EulerRot};
 
-use super::{Motion, MoveTo, Planner};
+use super::{Motion, MoveTo};
 use crate::{
     cell::{Arm, Poses, placement},
     motion::{frames, solve, straight_line},
@@ -14,17 +14,26 @@ pub enum Reach {
     /// One way to stand at the target. The cell's planner picks the path, and may pick another.
     Planned(Vec<f64>),
     Unreachable,
-    /// It depends on where the arm starts, or on a frame that the description lacks.
+    /// It depends on where the arm starts.
     Unknown,
+    /// It depends on a frame that the description lacks.
+    MissingFrame(String),
 }
 
 /// `seeds` are poses to search from where the planner is free.
 pub fn reach(arm: &Arm, step: &MoveTo, start: Option<&[f64]>, seeds: &Poses) -> Reach {
+    if matches!(step.motion(), Some(Motion::Cartesian(_))) {
+        if arm.tip.is_none() {
+            return Reach::MissingFrame("the tool's tip_frame".into());
+        }
+        if let Some(frame) = step.frame_id.as_ref().filter(|frame| *frame != "base_link" && arm.link(frame).is_none()) {
+            return Reach::MissingFrame(format!("the frame {frame}"));
+        }
+    }
     let Some((link, target)) = target(arm, step, start) else { return Reach::Unknown };
-    let must_be_straight = matches!(step.planning_type, Some(Planner::Cartesian | Planner::Pilz));
-    let is_straight = must_be_straight || matches!(step.motion(), Some(Motion::Relative(..)));
+    let must_be_straight = step.must_be_straight();
     match start.and_then(|start| straight_line(arm, link, target, start)) {
-        Some(path) if is_straight => Reach::Straight(path),
+        Some(path) if must_be_straight => Reach::Straight(path),
         Some(mut path) => path.pop().map_or(Reach::Unknown, Reach::Planned),
         None if must_be_straight && start.is_some() => Reach::Unreachable,
         None => {

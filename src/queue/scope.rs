@@ -3,9 +3,10 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
-    Hand, MAX_STEPS, Motion, Queue, RawStep, RowId, Step,
-    expand::{Expanded, Expander},
+    Grip, Hand, MAX_STEPS, Motion, Queue, RawStep, RowId, RunId, Step,
+    expand::{Dropped, Expanded, Expander, MAX_EXPANDED_BYTES},
     finding::{Findings, Problem},
+    timing::mix,
 };
 use crate::cell::Cell;
 
@@ -17,9 +18,30 @@ pub struct Scope {
     pub from: Option<(RowId, usize)>,
     /// That row as it was when its steps were counted.
     pub counted_in: Option<RawStep>,
+    /// Only the step at `from` runs.
+    pub is_one_step: bool,
+    pub continues: Option<Continuation>,
+}
+
+/// The run that a plan is the rest of, and what was held when that run broke off.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Continuation {
+    pub run: RunId,
+    pub sample: Grip,
+    pub tip: Grip,
 }
 
 impl Scope {
+    /// From one of a row's expanded steps to the end of the queue.
+    pub fn starting_at(row: &super::Row, offset: usize) -> Self {
+        Self { from: Some((row.id, offset)), counted_in: (offset > 0).then(|| row.raw.clone()), ..Self::default() }
+    }
+
+    /// One of a row's expanded steps, and no other.
+    pub fn one_step(row: &super::Row, offset: usize) -> Self {
+        Self { only: Some([row.id].into()), is_one_step: true, ..Self::starting_at(row, offset) }
+    }
+
     /// The index of the row to start in, and the offset. None if that step is gone.
     pub fn start_in(&self, queue: &Queue) -> Option<(usize, usize)> {
         let Some((row, offset)) = self.from else { return Some((0, 0)) };
@@ -36,55 +58,77 @@ pub(super) struct Candidate {
     pub usual_tool: Arc<str>,
 }
 
-/// Expands the queue and keeps the steps in scope. Returns the hand before the first of them too.
-pub(super) fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut Findings) -> (Hand, Vec<Candidate>) {
+pub(super) struct Selection {
+    /// As the first of the candidates begins.
+    pub hand: Hand,
+    pub candidates: Vec<Candidate>,
+    /// Each with its row.
+    pub dropped: Vec<(usize, Dropped)>,
+    /// Equal for queues whose rows expand to the same steps, whatever the scope.
+    pub queue_key: i64,
+}
+
+/// Expands the queue and keeps the steps in scope.
+pub(super) fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut Findings) -> Selection {
     let mut usual = Hand::with_tool(queue.start_tool_in(cell));
+    let nothing = Selection { hand: usual.clone(), candidates: Vec::new(), dropped: Vec::new(), queue_key: 0 };
     let Some(from) = scope.start_in(queue) else {
-        findings.add(
-            None,
-            &mut vec![Problem::error(
-                "scope-gone",
-                "The step to start from is no longer in the queue, or its row has changed.",
-            )],
-        );
-        return (usual, Vec::new());
+        let message = "The step to start from is no longer in the queue, or its row has changed.";
+        findings.add(None, &mut vec![Problem::error("scope-gone", message)]);
+        return nothing;
     };
-    let mut expander = Expander::new(cell);
+    let mut expander = Expander::new(cell, queue);
     let mut start: Option<Hand> = None;
-    let mut candidates = Vec::with_capacity(queue.rows.len());
+    let (mut candidates, mut dropped, mut queue_key) = (Vec::with_capacity(queue.rows.len()), Vec::new(), 0);
     for (index, row) in queue.rows.iter().enumerate() {
         if expander.row(row).is_err() {
-            let message =
-                format!("The queue expands to more than {MAX_STEPS} steps, or as much data, which is the limit.");
+            let mebibytes = MAX_EXPANDED_BYTES >> 20;
+            let message = format!("The queue expands to more than the limit of {MAX_STEPS} steps or {mebibytes} MiB.");
             findings.add(Some(index), &mut vec![Problem::error("too-many-steps", message)]);
-            return (Hand::with_tool(queue.start_tool_in(cell)), Vec::new());
+            return nothing;
         }
         let is_chosen = scope.only.as_ref().is_none_or(|only| only.contains(&row.id));
         if is_chosen && index >= from.0 {
             findings.add(Some(index), &mut expander.problems);
         }
         expander.problems.clear();
+        dropped.extend(expander.dropped.drain(..).map(|step| (index, step)));
         for (offset, step) in expander.steps.drain(..).enumerate() {
+            queue_key = mix(mix(queue_key, index as i64), step.task.fingerprint);
             let usual_tool = usual.tool.clone();
             let start = is_chosen.then(|| start.get_or_insert_with(|| usual.clone()));
             usual.advance(cell, &step);
             match start {
                 Some(start) if (index, offset) < from => start.advance(cell, &step),
+                Some(_) if scope.is_one_step && (index, offset) > from => {}
                 Some(_) => candidates.push(Candidate { row: index, offset, step, usual_tool }),
                 None => {}
             }
         }
     }
-    // Steps that are left out may not have happened, so nothing is assumed about what is held.
-    (Hand::with_tool(start.as_ref().map_or(queue.start_tool_in(cell), |hand| &hand.tool)), candidates)
+    // Steps that are left out may not have happened, so only a run's own record tells what is held.
+    let mut hand = Hand::with_tool(start.as_ref().map_or(queue.start_tool_in(cell), |hand| &hand.tool));
+    if let Some(Continuation { sample, tip, .. }) = scope.continues {
+        hand = Hand { sample, tip, ..hand };
+    }
+    Selection { hand, candidates, dropped, queue_key }
 }
 
-pub(super) fn partial_run_risk(step: &Step, moved: usize, hand: &Hand, usual_tool: &str) -> Option<Problem> {
-    if &*hand.tool != usual_tool && !step.runs_in_app() {
+/// `moved` counts the steps before this one that go to the cell.
+pub(super) fn partial_run_risks(candidate: &Candidate, moved: usize, is_last: bool, hand: &Hand) -> Vec<Problem> {
+    let Candidate { step, usual_tool, .. } = candidate;
+    let mut risks = Vec::new();
+    let is_relative = matches!(&step.task.step, Step::MoveTo(it) if matches!(it.motion(), Some(Motion::Relative(..))));
+    if hand.tool != *usual_tool && !step.task.step.runs_in_app() {
         let message = format!("A tool change is left out: this step runs with {}, not {usual_tool}.", hand.tool);
-        return Some(Problem::warning("skips-tool-change", message));
+        risks.push(Problem::warning("skips-tool-change", message));
+    } else if moved == 0 && is_relative {
+        let message = "The run begins with a relative move, made in full from wherever the arm is now.";
+        risks.push(Problem::warning("relative-start", message));
     }
-    let is_relative = matches!(step, Step::MoveTo(step) if matches!(step.motion(), Some(Motion::Relative(..))));
-    let message = "The run begins with a relative move, made in full from wherever the arm is now.";
-    (moved == 0 && is_relative).then(|| Problem::warning("relative-start", message))
+    if is_last && step.joins_next {
+        let message = "The run ends within the rack, and no way back out of it is planned.";
+        risks.push(Problem::warning("no-retreat", message));
+    }
+    risks
 }

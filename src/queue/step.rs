@@ -42,7 +42,7 @@ pub enum Step {
     #[serde(rename = "vision_moveto")]
     #[schemars(title = "Move to tag")]
     VisionMoveTo(VisionMoveTo),
-    /// Look for tags from several poses.
+    /// Look for tags from several poses. What it sees is not used by later steps.
     #[schemars(title = "Scan")]
     VisionScan(VisionScan),
     /// Take the sample off the spin coater. Needs the epick tool.
@@ -65,6 +65,9 @@ pub enum Step {
     Repeat(Repeat),
     #[serde(skip)]
     Declared(DeclaredStep),
+    /// Stands in for a step with errors, so that it keeps its place and number. No plan that has one can be approved.
+    #[serde(skip)]
+    Broken,
 }
 
 impl Step {
@@ -78,7 +81,7 @@ impl Step {
 
     /// Whether the orchestrator runs it.
     pub fn is_orchestrated(&self) -> bool {
-        !self.runs_in_app() && !matches!(self, Self::Declared(_) | Self::Repeat(_))
+        !self.runs_in_app() && !matches!(self, Self::Declared(_) | Self::Repeat(_) | Self::Broken)
     }
 
     /// The cell's planner joins neighbours of these types into one motion that it will not interrupt.
@@ -122,7 +125,7 @@ pub struct MoveTo {
     /// A pose name.
     #[schemars(title = "pose")]
     pub target: Option<PoseName>,
-    /// Left out, the cell chooses.
+    /// Only `pilz` and `cartesian` give a straight line. Left out, the cell chooses.
     #[schemars(title = "planner")]
     pub planning_type: Option<Planner>,
     /// In the flange frame: forward is along the tool.
@@ -146,6 +149,7 @@ pub enum Planner {
     Cartesian,
     Pilz,
     PilzPtp,
+    Auto,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -156,6 +160,11 @@ pub enum Motion<'a> {
 }
 
 impl MoveTo {
+    /// With any other planner, even a relative move may be a curve.
+    pub fn must_be_straight(&self) -> bool {
+        matches!(self.planning_type, Some(Planner::Cartesian | Planner::Pilz))
+    }
+
     /// What the cell makes of the fields: the first match wins.
     pub fn motion(&self) -> Option<Motion<'_>> {
         match (self.direction, self.distance, &self.cartesian_target, &self.target) {
@@ -232,8 +241,8 @@ pub struct Colour {
 pub struct Vision {
     #[schemars(title = "tag", extend("default" = 0))]
     pub tag_id: Option<u32>,
-    /// Metres along the tool. Left out, the tool's own offset.
-    #[schemars(title = "z offset")]
+    /// Metres added to the target's height in base_link: negative is lower. 0 or left out means the tool's own offset.
+    #[schemars(title = "height offset")]
     pub z_offset: Option<Metres>,
     /// Metres from the tag, in its frame.
     #[schemars(title = "tag offset x")]
@@ -245,11 +254,12 @@ pub struct Vision {
     #[schemars(title = "tag offset z")]
     pub marker_offset_z: Option<Metres>,
     pub offset_direction: Option<Direction>,
-    /// Metres along `offset_direction`.
+    /// Metres along `offset_direction`. It counts only if it is above 0.
     pub offset_distance: Option<Metres>,
-    /// Such as `marker`.
+    /// An older name for `detector`.
     #[schemars(title = "detection")]
     pub detection_type: Option<String>,
+    /// Ignored by the cell.
     #[schemars(title = "dictionary")]
     pub marker_dictionary: Option<String>,
     /// Seconds.
@@ -258,10 +268,12 @@ pub struct Vision {
     /// Seconds to let the arm settle before the picture.
     #[schemars(extend("default" = 1, "maximum" = 10))]
     pub settle_time: Option<Seconds>,
+    /// Where to grip, such as `farthest_edge`. Only for the detector `sample_roi`.
     pub strategy: Option<String>,
-    /// Millimetres.
+    /// Millimetres. Only for the detector `sample_roi`.
     #[schemars(title = "edge inset", extend("x-kind" = "millimetres"), range(min = 0, max = 1000))]
     pub edge_inset_mm: Option<f64>,
+    /// Ignored by the cell.
     pub sample_index: Option<u32>,
 }
 
@@ -282,6 +294,9 @@ pub struct VisionMoveTo {
     /// Poses to look from.
     #[schemars(title = "scan from")]
     pub scan_positions: Option<Vec<PoseName>>,
+    /// `marker`, or `sample_roi` to find the sample beside the tag.
+    #[schemars(extend("default" = "marker"))]
+    pub detector: Option<String>,
 }
 
 #[skip_serializing_none]
@@ -290,7 +305,7 @@ pub struct Transfer {
     /// True: find `tag_id` from `scan_pose`. False: go by `approach_pose` and `target_pose`.
     #[schemars(extend("default" = true))]
     pub use_vision: Option<bool>,
-    /// The pose from which the camera sees the tag.
+    /// The pose from which the camera sees the tag. Without it, the arm neither moves to look nor retreats.
     #[schemars(title = "scan from")]
     pub scan_pose: Option<PoseName>,
     #[serde(flatten)]
@@ -299,6 +314,9 @@ pub struct Transfer {
     pub target_pose: Option<PoseName>,
     /// Path constraints, passed to the planner as they are.
     pub constraints: Option<RawStep>,
+    /// `marker`, or `sample_roi` to find the sample beside the tag.
+    #[schemars(extend("default" = "marker"))]
+    pub detector: Option<String>,
 }
 
 impl Transfer {
@@ -325,13 +343,13 @@ pub struct VisionScan {
 pub struct Spincoater {
     #[schemars(title = "scan from", extend("default" = "spincoater_scan"))]
     pub scan_pose: Option<PoseName>,
-    /// Metres to press toward the chuck.
+    /// Metres to press toward the chuck. It counts only if it is above 0.
     #[schemars(extend("default" = 0.003))]
     pub forward_distance: Option<Metres>,
     /// Degrees added to the detected angle.
     #[schemars(extend("x-kind" = "degrees", "default" = 0), range(min = -360, max = 360))]
     pub k_offset: Option<f64>,
-    /// Ignored by the cell, which always releases.
+    /// Ignored by the cell: a pick always grips, and a place always releases.
     pub release: Option<bool>,
 }
 
@@ -359,13 +377,13 @@ pub struct VisionTask {
     pub detector: Option<String>,
     pub goal_computer: Option<String>,
     pub terminal_action: Option<String>,
-    /// Open the tool first.
+    /// Open the tool before the move to `scan_pose`.
     pub pre_open: Option<bool>,
     #[schemars(title = "scan from")]
     pub scan_pose: Option<PoseName>,
     pub target_pose: Option<PoseName>,
     pub retreat_pose: Option<PoseName>,
-    /// Metres.
+    /// Metres. It counts only if it is above 0.
     pub forward_distance: Option<Metres>,
     /// Degrees added to the detected angle.
     #[schemars(extend("x-kind" = "degrees"), range(min = -360, max = 360))]

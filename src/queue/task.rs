@@ -7,9 +7,10 @@ use serde_json::{Value, value::RawValue};
 use sha2::{Digest, Sha256};
 
 use super::{
-    DeclaredStep, Field, FieldKind, Motion, RawStep, Severity, Step, StepType,
+    DeclaredStep, Field, FieldKind, RawStep, Severity, Step, StepType,
     fields::built_in_type,
     finding::Problem,
+    ignored::{self, is_read},
     step_type, step_types,
     validate::{self, is_blank},
 };
@@ -99,13 +100,32 @@ impl Task {
             .collect();
         passed_through.sort_by(|a, b| a.0.cmp(&b.0));
         sent.extend(passed_through);
+        problems.extend(ignored::warnings(&kind, &step, &sent));
         Ok(Self::new(step, kind, &sent, problems))
+    }
+
+    /// What stands in a plan for a step with errors. It has the type's title, but none of its fields.
+    pub(super) fn broken(raw: &RawStep, cell: &Cell) -> Arc<Self> {
+        let name = raw.get("task_type").and_then(Value::as_str).unwrap_or("Step");
+        let title = step_type(name, cell).map_or(name.to_owned(), |kind| kind.title.clone());
+        let kind =
+            StepType { name: String::new(), title, description: String::new(), fields: Vec::new(), is_declared: false };
+        Self::new(Step::Broken, Arc::new(kind), raw, Vec::new())
     }
 
     fn new(step: Step, kind: Arc<StepType>, sent: &RawStep, warnings: Vec<Problem>) -> Arc<Self> {
         let json = serde_json::value::to_raw_value(sent).expect("plain data");
         let fingerprint = i64::from_le_bytes(*Sha256::digest(json.get()).first_chunk().expect("32 bytes"));
         Arc::new(Self { poses: poses_used(&kind, &step, sent), step, kind, json, fingerprint, warnings })
+    }
+
+    /// Whether the arm may stand elsewhere afterwards, or have been elsewhere meanwhile.
+    pub(super) fn moves_arm(&self) -> bool {
+        match &self.step {
+            Step::VisionMoveTo(step) => step.detect_only != Some(true) || !self.poses.is_empty(),
+            Step::Declared(step) => step.declaration.moves_arm || !self.poses.is_empty(),
+            step => !step.runs_in_app() && !matches!(step, Step::EndEffector(_) | Step::Pipettor(_)),
+        }
     }
 
     pub fn fields(&self) -> RawStep {
@@ -126,31 +146,6 @@ fn kind_of(raw: &RawStep, cell: &Cell) -> Result<Arc<StepType>, Problem> {
         }),
         Some(other) => Err(Problem::error("wrong-type", format!("task_type must be text, not {other}."))),
         None => Err(Problem::error("missing-field", "The step has no task_type.")),
-    }
-}
-
-/// Whether the cell looks at this field, given the step's other fields.
-pub(super) fn is_read(step: &Step, field: &str) -> bool {
-    match step {
-        Step::MoveTo(step) => match field {
-            "target" => matches!(step.motion(), Some(Motion::Named(_))),
-            "direction" | "distance" => matches!(step.motion(), Some(Motion::Relative(..))),
-            "cartesian_target" | "frame_id" => matches!(step.motion(), Some(Motion::Cartesian(_))),
-            _ => true,
-        },
-        Step::PickSample(step) | Step::PlaceSample(step) => match field {
-            "use_vision" | "constraints" => true,
-            "approach_pose" | "target_pose" => step.tag().is_none(),
-            _ => step.tag().is_some(),
-        },
-        Step::Pipettor(step) => match field {
-            "volume_pct" => matches!(step.operation, super::Pipetting::Suck | super::Pipetting::Expel),
-            "led_color" => step.operation == super::Pipetting::SetLed,
-            _ => true,
-        },
-        Step::PickupVial(step) => field != "volume_pct" || step.pipettor_operation.is_some(),
-        Step::Declared(_) => true,
-        _ => field != "release",
     }
 }
 

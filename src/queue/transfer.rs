@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::{Edit, Plan, Queue, RowId, Scope, expand::Expander};
+use super::{Edit, Plan, Queue, RawStep, Row, RowId, Scope, expand::Expander};
 use crate::{cell::Poses, files};
 
 impl Queue {
@@ -45,7 +45,7 @@ impl Plan {
 
     /// Those that its rows name, and those that its rack steps use.
     pub fn poses_of(&self, queue: &Queue) -> Poses {
-        let (cell, mut expander) = (&self.target.cell, Expander::new(&self.target.cell));
+        let (cell, mut expander) = (&self.target.cell, Expander::new(&self.target.cell, queue));
         _ = queue.rows.iter().try_for_each(|row| expander.row(row));
         let mut poses = queue.named_poses(&cell.poses);
         for (_, name) in expander.steps.iter().flat_map(|step| &step.task.poses) {
@@ -60,7 +60,18 @@ impl Plan {
     pub fn clipboard_text(&self, rows: &BTreeSet<RowId>) -> String {
         let mut part = Queue::clone(&self.queue);
         part.rows.retain(|row| rows.contains(&row.id));
-        let (tasks, mut poses) = (part.to_json()["tasks"].take(), self.poses_of(&part));
+        self.text_of(&part)
+    }
+
+    /// The same for one step that is no row of its own.
+    pub fn clipboard_text_of(&self, step: RawStep) -> String {
+        let mut part = Queue::clone(&self.queue);
+        part.rows = vec![Row::new(step)];
+        self.text_of(&part)
+    }
+
+    fn text_of(&self, part: &Queue) -> String {
+        let (tasks, mut poses) = (part.to_json()["tasks"].take(), self.poses_of(part));
         poses.retain(|name, values| self.target.cell.poses.get(name) != Some(values));
         format!("{:#}", if poses.is_empty() { tasks } else { json!({"poses": poses, "tasks": tasks}) })
     }

@@ -5,14 +5,16 @@ use serde_json::{Value, json};
 
 use super::{
     Colour, Field, FieldKind, Metres, Motion, MoveTo, Pipetting, RawStep, Repeat, Severity, Step, StepType, Unit,
-    Vision, WellChoice,
+    WellChoice,
     finding::{Problem, Remedy},
-    task::{COMMENT, DISABLED, is_read},
+    ignored::is_read,
+    task::{COMMENT, DISABLED},
 };
 use crate::{cell::Well, text};
 
 /// No cell reaches further, so a larger coordinate was meant as millimetres.
 const FARTHEST_METRES: f64 = 5.0;
+const WIDEST_DEGREES: f64 = 360.0;
 
 /// The old GUI saves an empty text for a field that was left out.
 pub fn is_blank(value: &Value) -> bool {
@@ -148,9 +150,7 @@ pub fn combination(step: &Step, problems: &mut Vec<Problem>) {
             need(step.approach_pose.is_some(), "Without vision, the step", "approach_pose");
             need(step.target_pose.is_some(), "Without vision, the step", "target_pose");
         }
-        Step::PickSample(step) | Step::PlaceSample(step) => vision(&step.vision, problems),
-        Step::VisionMoveTo(step) => vision(&step.vision, problems),
-        Step::VisionTask(step) => vision(&step.vision, problems),
+
         Step::VisionScan(step) => need(!step.scan_positions.is_empty(), "A scan", "a pose in scan_positions"),
         Step::Pipettor(step) => {
             match step.operation {
@@ -163,10 +163,7 @@ pub fn combination(step: &Step, problems: &mut Vec<Problem>) {
                 problems.push(Problem::error("out-of-range", "Each part of led_color must be 0 to 1."));
             }
         }
-        Step::PlaceSpincoater(step) if step.coater.release == Some(false) => problems.push(
-            Problem::warning("not-honoured", "The cell ignores release: false. It will let go of the sample.")
-                .with_value("Remove it", "release", Value::Null),
-        ),
+
         Step::PickupTip(choice) => problems.extend(well(choice)),
         Step::PickupVial(step) => problems.extend(well(&step.well)),
         Step::Repeat(step) => problems.extend(repeat(step)),
@@ -202,15 +199,13 @@ fn cartesian(place: &[f64]) -> Option<Problem> {
         let message = format!("cartesian_target has {}; it needs 3 or 6.", text::count(place.len(), "number"));
         return Some(Problem::error("wrong-length", message));
     }
+    if let Some(wide) = place[3..].iter().find(|degrees| degrees.abs() > WIDEST_DEGREES) {
+        let message = format!("cartesian_target holds the angle {wide}, but each must be within ±{WIDEST_DEGREES}°.");
+        return Some(Problem::error("out-of-range", message));
+    }
     let far = place[..3].iter().find(|metres| metres.abs() > FARTHEST_METRES)?;
     let message = format!("cartesian_target holds {far}, which is more than {FARTHEST_METRES} m. It is in metres.");
     Some(Problem::error("out-of-range", message))
-}
-
-fn vision(vision: &Vision, problems: &mut Vec<Problem>) {
-    if vision.offset_direction.is_none() && vision.offset_distance.is_some_and(|Metres(distance)| distance != 0.0) {
-        problems.push(Problem::warning("not-honoured", "offset_distance does nothing without offset_direction."));
-    }
 }
 
 fn well(choice: &WellChoice) -> Option<Problem> {

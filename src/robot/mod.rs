@@ -2,13 +2,16 @@
 
 #![cfg_attr(not(any(feature = "ros", feature = "internals")), expect(dead_code, reason = "some faults only ROS has"))]
 
+mod joint_feed;
 #[cfg(feature = "ros")]
 mod ros;
 mod sim;
 
 use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
-pub use sim::Simulator;
+#[cfg(feature = "internals")]
+pub use joint_feed::JointFeed;
+pub use sim::{EarlierSteps, Simulator};
 
 use crate::{
     cell::Cell,
@@ -39,7 +42,8 @@ pub enum Request {
     Pause,
     Resume,
     Capture,
-    /// A real cell has no use for these two.
+    /// A real cell has no use for these three.
+    Recall(EarlierSteps),
     ToolChangedByHand(String),
     FailNextStep(Option<String>),
 }
@@ -84,6 +88,8 @@ pub struct Joints {
     pub degrees: Vec<f64>,
     /// When the last reading came, once it is too old to trust.
     pub stale_since: Option<Instant>,
+    /// The name of a joint for which two publishers give different positions. None of the readings counts then.
+    pub disputed: Option<String>,
 }
 
 /// A camera frame, and when it arrived.

@@ -39,6 +39,9 @@ pub fn advice(error: &str) -> Option<&'static str> {
 pub const CANCEL_REFUSED: &str =
     "The cell did not accept the cancel, and may finish all that it has been sent. To stop it sooner, use the pendant.";
 
+pub const HELD_AFTER_STOP: &str = "The cell is holding the rest of the goal, and cellpilot will not release it after \
+Stop. If the cell does not cancel the goal, restart the cell's server to end it.";
+
 pub const SERVICE_RUNS_ON: &str = "This step is a service, which cannot be cancelled. Nothing follows it.";
 
 pub fn request_refused(why: &str) -> String {

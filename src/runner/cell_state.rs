@@ -6,6 +6,7 @@ use crate::{
     project::Declaration,
     queue::Plan,
     robot::{Joints, LinkState, RobotEvent, Shot, SimulatedState},
+    store::Ledger,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -14,15 +15,13 @@ pub struct CellState {
     /// Of declared steps, by the action's or service's name.
     pub servers: BTreeMap<String, LinkState>,
     pub reported_tool: Option<String>,
-    /// The operator's word. The cell only remembers what it was last told, so this wins until it says something new.
-    pub declared_tool: Option<String>,
-    /// A tool change broke off, so the cell's word for its tool is not enough.
-    pub tool_in_doubt: bool,
+    pub ledger: Ledger,
     /// A goal was given up before the cell accepted or rejected it, so it could still start.
     pub goal_unanswered: bool,
     /// The declared server that it went to, if not to the orchestrator.
     pub(super) unanswered_by: Option<String>,
     pub(super) app_has_panicked: bool,
+    pub(super) journal_is_failing: bool,
     pub busy: bool,
     pub holding: bool,
     pub joints: Option<Joints>,
@@ -42,6 +41,10 @@ pub enum Refusal {
     Panicked,
     #[error("A run is in progress.")]
     Running,
+    #[error("Nothing can run until a person has looked at the cell and settled this. {}", .0.join(" "))]
+    InDoubt(Vec<String>),
+    #[error("Nothing can run until the journal can be written again.")]
+    NoJournal,
     #[error("Still looking for the cell.")]
     Connecting,
     #[error("{0}")]
@@ -52,6 +55,10 @@ pub enum Refusal {
     Unanswered,
     #[error("The arm's joints are not live, so a move from where it is cannot be timed or checked.")]
     NoJoints,
+    #[error(
+        "Two sources publish different positions for {0}, so the arm's joints are not known. Stop the stray one, which is often a joint_state_publisher."
+    )]
+    TwoJointSources(String),
     #[error("The fitted tool is {fitted}, but the queue expects {expected}.")]
     WrongTool { fitted: String, expected: String },
     #[error("The cell does not know which tool is fitted. Approve again, confirming that it is {expected}.")]
@@ -60,11 +67,22 @@ pub enum Refusal {
 
 impl CellState {
     pub fn tool(&self) -> Option<&str> {
-        self.declared_tool.as_deref().or(self.reported_tool.as_deref())
+        let is_the_cells_word = self.ledger.declared.is_none() && !self.ledger.tool_in_doubt;
+        if is_the_cells_word { &self.reported_tool } else { &self.ledger.tool }.as_deref()
+    }
+
+    /// Whether a person has said that another tool is fitted than the cell believes.
+    pub fn tool_is_declared(&self) -> bool {
+        self.tool().is_some() && self.tool() != self.reported_tool.as_deref()
     }
 
     pub fn needs_tool_confirmed(&self) -> bool {
-        self.tool().is_none() || self.tool_in_doubt
+        self.tool().is_none()
+    }
+
+    /// The name of a joint for which two publishers give different positions.
+    pub fn disputed_joint(&self) -> Option<&str> {
+        self.joints.as_ref()?.disputed.as_deref()
     }
 
     pub(super) fn update(&mut self, event: RobotEvent, now: Instant) {
@@ -78,7 +96,7 @@ impl CellState {
             }
             RobotEvent::Servers(servers) => self.servers = servers,
             RobotEvent::Tool(tool) => {
-                self.declared_tool.take_if(|_| tool != self.reported_tool);
+                self.ledger.hear_from_cell(tool.as_deref(), tool != self.reported_tool);
                 self.reported_tool = tool;
             }
             RobotEvent::Busy(busy) => self.busy = busy,
@@ -99,7 +117,26 @@ impl CellState {
     }
 
     pub fn live_joints(&self) -> Option<&[f64]> {
-        self.joints.as_ref().filter(|joints| joints.stale_since.is_none()).map(|joints| &joints.degrees[..])
+        let is_live = |joints: &&Joints| joints.stale_since.is_none() && joints.disputed.is_none();
+        self.joints.as_ref().filter(is_live).map(|joints| &joints.degrees[..])
+    }
+
+    /// Why there are no live joints.
+    pub(super) fn lack_of_joints(&self) -> Refusal {
+        self.disputed_joint().map_or(Refusal::NoJoints, |joint| Refusal::TwoJointSources(joint.to_owned()))
+    }
+
+    pub fn is_settled(&self) -> Result<(), Refusal> {
+        if self.ledger.doubts.is_empty() { Ok(()) } else { Err(Refusal::InDoubt(self.ledger.doubts.clone())) }
+    }
+
+    /// Whether a person could truly say that the arm is at rest, as far as the cell tells.
+    pub fn can_be_settled(&self) -> Result<(), Refusal> {
+        match self.link {
+            LinkState::Ready if self.busy => Err(Refusal::Busy),
+            LinkState::Ready if self.goal_unanswered => Err(Refusal::Unanswered),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn is_free(&self) -> Result<(), Refusal> {
@@ -118,6 +155,10 @@ impl CellState {
     /// Whether a run could start. `vouched` is whether the operator's confirmation stands in for a cell that does not
     /// know its tool.
     pub fn admits(&self, plan: &Plan, vouched: bool) -> Result<(), Refusal> {
+        self.is_settled()?;
+        if self.journal_is_failing {
+            return Err(Refusal::NoJournal);
+        }
         self.admits_tool(plan.start_tool(), vouched)?;
         plan.declared.iter().try_for_each(|declaration| self.serves(declaration))
     }
@@ -135,7 +176,7 @@ impl CellState {
 
     pub(super) fn serves(&self, declaration: &Declaration) -> Result<(), Refusal> {
         is_ready(self.server(Some(declaration.server())))?;
-        if declaration.needs_joints() && self.live_joints().is_none() { Err(Refusal::NoJoints) } else { Ok(()) }
+        if declaration.needs_joints() && self.live_joints().is_none() { Err(self.lack_of_joints()) } else { Ok(()) }
     }
 }
 

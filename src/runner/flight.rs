@@ -140,6 +140,9 @@ impl Run {
         self.record(shared, result_entry(steps.start, &result));
         shared.cell.holding = false;
         let (outcome, state, most_done) = match result.status {
+            GoalStatus::Succeeded if result.success && self.declared_move().is_some() => {
+                return self.await_arrival(now);
+            }
             GoalStatus::Succeeded if result.success => {
                 self.complete_up_to(steps.end, shared, now);
                 self.phase = Phase::Idle;
@@ -147,6 +150,8 @@ impl Run {
             }
             GoalStatus::Succeeded | GoalStatus::Aborted => (Outcome::Failed, StepState::Failed, steps.len() - 1),
             GoalStatus::Canceled if flight.is_overdue => (Outcome::Failed, StepState::Failed, 0),
+            // Only the orchestrator counts completed steps.
+            GoalStatus::Canceled if flight.declared.is_some() => (Outcome::Stopped, StepState::Stopped, 0),
             GoalStatus::Canceled => (Outcome::Stopped, StepState::Stopped, steps.len()),
             GoalStatus::Unknown => {
                 return self.give_up("The cell's result does not say how the goal ended.", shared, now);
@@ -182,8 +187,11 @@ impl Run {
         shared.abandoned.push((flight.id, self.progress.id, flight.steps.start));
         self.progress.current = self.progress.completed..flight.steps.end;
         self.close_steps(self.progress.current.clone(), StepState::Unknown, shared, now);
-        let risk =
-            if flight.declared.is_some() { "The step may still be under way." } else { "The arm may still be moving." };
+        let risk = match flight.declared {
+            _ if flight.accept_by.is_some() => "The cell could still start the goal.",
+            Some(_) => "The step may still be under way.",
+            None => "The arm may still be moving.",
+        };
         self.end(Outcome::Unknown, Some(format!("{why} {risk}")), shared, now);
     }
 

@@ -5,6 +5,7 @@
 //! and never sends one twice.
 
 mod advice;
+mod arrival;
 mod cell_state;
 mod flight;
 mod progress;
@@ -12,7 +13,7 @@ mod run;
 
 use std::time::Instant;
 
-pub use advice::{CANCEL_REFUSED, REHEARSALS, advice, request_refused};
+pub use advice::{CANCEL_REFUSED, HELD_AFTER_STOP, REHEARSALS, advice, request_refused};
 pub use cell_state::{CellState, Refusal};
 pub use progress::{Activity, Ending, Progress, StepProgress};
 use run::Run;
@@ -20,7 +21,7 @@ use run::Run;
 use crate::{
     queue::Approved,
     robot::{GoalEvent, GoalId, Request, RobotEvent},
-    store::{Entry, Origin, RunId, Write},
+    store::{CellAndLink, Entry, Ledger, Origin, RunId, Write},
 };
 
 #[derive(Debug)]
@@ -35,6 +36,9 @@ pub struct Runner {
     shared: Shared,
     run: Option<Run>,
     next_run: RunId,
+    place: CellAndLink,
+    /// The ledger as the store has it, or has been told to write it.
+    written_ledger: Ledger,
 }
 
 /// What outlasts a run.
@@ -59,15 +63,15 @@ impl Shared {
 }
 
 impl Runner {
-    pub fn new(next_run: RunId, clock_speed: f64) -> Self {
+    pub fn new(place: CellAndLink, ledger: Ledger, next_run: RunId, clock_speed: f64) -> Self {
         let shared = Shared {
-            cell: CellState::default(),
+            cell: CellState { ledger: ledger.clone(), ..CellState::default() },
             outputs: Vec::new(),
             clock_speed,
             goals_made: 0,
             abandoned: Vec::new(),
         };
-        Self { shared, run: None, next_run }
+        Self { shared, run: None, next_run, place, written_ledger: ledger }
     }
 
     pub fn cell(&self) -> &CellState {
@@ -83,7 +87,12 @@ impl Runner {
         self.progress().is_some_and(|progress| progress.ending.is_none())
     }
 
+    /// A change to the ledger comes with the entries that caused it, so that the store commits them together.
     pub fn take_outputs(&mut self) -> Vec<Output> {
+        if self.written_ledger != self.shared.cell.ledger {
+            self.written_ledger = self.shared.cell.ledger.clone();
+            self.shared.outputs.push(Output::Write(Write::Ledger(self.place.clone(), self.written_ledger.clone())));
+        }
         std::mem::take(&mut self.shared.outputs)
     }
 
@@ -100,7 +109,10 @@ impl Runner {
         }
         let approved = approval.as_ref().ok_or(Refusal::NotApproved)?;
         self.shared.cell.admits(approved.plan(), approved.consent().tool_confirmed)?;
-        self.shared.cell.tool_in_doubt = false;
+        // Once the cell agrees with a person's word and acts on it, its own word counts again.
+        if !self.shared.cell.tool_is_declared() {
+            self.shared.cell.ledger.declared = None;
+        }
         let id = self.next_run;
         self.next_run += 1;
         self.run = approval.take().map(|approved| Run::start(id, approved, origin, &mut self.shared, now));
@@ -131,6 +143,7 @@ impl Runner {
     pub fn abandon(&mut self, now: Instant) {
         self.with_live_run(|run, shared| run.stop(shared, now));
         self.with_live_run(|run, shared| run.give_up("cellpilot was closed before the cell answered.", shared, now));
+        self.with_live_run(|run, shared| run.fail_to_arrive(shared, now));
     }
 
     pub fn pause(&mut self) {
@@ -150,11 +163,23 @@ impl Runner {
         if self.is_running() {
             return Err(Refusal::Running);
         }
-        self.shared.cell.tool_in_doubt = false;
         let reported = self.shared.cell.reported_tool.clone();
-        self.shared.cell.declared_tool = (reported.as_deref() != Some(tool)).then(|| tool.to_owned());
+        self.shared.cell.ledger.declare(tool, reported.clone());
         self.shared.record(None, Entry::ToolDeclared { tool: tool.to_owned(), reported, by: by.to_owned() });
         self.shared.ask(Request::ToolChangedByHand(tool.to_owned()));
+        Ok(())
+    }
+
+    /// A person has looked at the cell, and says that `tool` is fitted and the arm is at rest.
+    pub fn settle(&mut self, tool: &str, by: &str) -> Result<(), Refusal> {
+        if self.is_running() {
+            return Err(Refusal::Running);
+        }
+        self.shared.cell.can_be_settled()?;
+        self.declare_tool(tool, by)?;
+        let (CellAndLink { cell, link }, doubts) =
+            (self.place.clone(), std::mem::take(&mut self.shared.cell.ledger.doubts));
+        self.shared.record(None, Entry::Settled { cell, link, tool: tool.to_owned(), doubts, by: by.to_owned() });
         Ok(())
     }
 
@@ -166,7 +191,12 @@ impl Runner {
         self.with_live_run(|run, shared| run.stored(goal, shared, now));
     }
 
+    pub fn store_mended(&mut self) {
+        self.shared.cell.journal_is_failing = false;
+    }
+
     pub fn store_failed(&mut self, error: &str, now: Instant) {
+        self.shared.cell.journal_is_failing = true;
         let reason = format!("The journal could not be written, so nothing more was sent: {error}.");
         self.with_live_run(|run, shared| run.halt(reason, shared, now));
     }

@@ -83,7 +83,17 @@ impl Progress {
     }
 
     pub fn can_resume(&self) -> bool {
-        self.activity == Activity::Paused || (self.pausing && !self.stopping)
+        !self.stopping && (self.activity == Activity::Paused || self.pausing)
+    }
+
+    /// The cell holds a goal that it has been asked to cancel.
+    pub fn is_held_after_stop(&self) -> bool {
+        self.stopping && self.activity == Activity::Paused && self.ending.is_none()
+    }
+
+    /// How many steps have been begun, the completed ones included.
+    pub fn begun(&self) -> usize {
+        self.completed + self.steps[self.completed..].iter().take_while(|step| step.state != StepState::NotRun).count()
     }
 
     pub fn question(&self) -> Option<&str> {
@@ -102,11 +112,11 @@ impl Progress {
 
     /// The tool and what it holds, as far as the cell and the completed steps tell.
     pub fn wrist(&self, cell: &CellState) -> Option<String> {
-        let tool = match cell.tool() {
-            Some(tool) if cell.tool_in_doubt => {
+        let tool = match (cell.reported_tool.as_deref(), cell.tool()) {
+            (Some(tool), _) if cell.ledger.tool_in_doubt => {
                 format!("not certain, since a tool change broke off; the cell last said {tool}")
             }
-            tool => tool.unwrap_or("not known").to_owned(),
+            (_, tool) => tool.unwrap_or("not known").to_owned(),
         };
         let before = self.plan.hand_before(self.completed).load();
         let after = self.plan.hand_before(self.current.end.max(self.completed + 1)).load();

@@ -10,8 +10,7 @@ use super::{
     Activity, Ending, Output, Progress, Refusal, Shared, StepProgress, advice::SERVICE_RUNS_ON, flight::Flight,
 };
 use crate::{
-    motion::Contact,
-    project::Dispatch,
+    motion::{Contact, widest_turn},
     queue::{Approved, Goal, Step},
     robot::{GoalId, Request, Shot},
     store::{Entry, NewRun, Origin, Outcome, RunId, StepState, Write},
@@ -19,6 +18,8 @@ use crate::{
 
 /// The tool topic can arrive just after the result of the tool change, and joint states can pause.
 const GRACE: Duration = Duration::from_secs(2);
+/// An arm that is still settling moves less than this while a goal is written to the disk.
+const DRIFT_DEGREES: f64 = 2.0;
 
 pub struct Run {
     approved: Approved,
@@ -33,10 +34,23 @@ pub struct Run {
 }
 
 pub(super) enum Phase {
-    AwaitingCell { until: Instant },
-    Recording { id: GoalId, goal: Goal, steps: Range<usize> },
+    AwaitingCell {
+        until: Instant,
+    },
+    /// `from` is the joints that a declared move was timed and checked from.
+    Recording {
+        id: GoalId,
+        goal: Goal,
+        steps: Range<usize>,
+        from: Option<Vec<f64>>,
+    },
     InFlight(Flight),
-    Waiting { until: Instant },
+    Arriving {
+        until: Instant,
+    },
+    Waiting {
+        until: Instant,
+    },
     Asking,
     Paused,
     Idle,
@@ -67,6 +81,10 @@ impl Run {
             ending: None,
             clock_speed: shared.clock_speed,
         };
+        let continues = progress.plan.continued().map(|run| run.id);
+        if continues.is_some() {
+            shared.record(continues, Entry::TakenOver { by_run: id });
+        }
         let vouched = consent.tool_confirmed && shared.cell.tool().is_none();
         let mut run = Self { approved, progress, phase: Phase::Idle, vouched, pause_armed: false, halted: None };
         run.record(
@@ -76,6 +94,7 @@ impl Run {
                 total,
                 digest: consent.digest.to_string(),
                 tool_confirmed: consent.tool_confirmed,
+                continues,
             },
         );
         run.advance(shared, now);
@@ -149,25 +168,20 @@ impl Run {
                 format!("From where the arm is, {link} would touch {obstacle} on the way. Nothing more was sent.");
             return self.end(Outcome::Failed, Some(why), shared, now);
         }
-        let count = match plan.target.dispatch {
-            Dispatch::Step => 1,
-            Dispatch::Batch => {
-                plan.steps[first..].iter().take_while(|step| step.task.step.is_orchestrated()).count().max(1)
-            }
-        };
-        let steps = first..first + count;
+        let steps = plan.goal_from(first);
         let goal = match self.approved.goal(steps.clone(), joints) {
             Ok(goal) => goal,
             Err(cause) => {
                 return self.end(Outcome::Failed, Some(format!("Nothing more was sent: {cause}.")), shared, now);
             }
         };
+        let from = joints.filter(|_| self.declared_move().is_some()).map(<[f64]>::to_vec);
         shared.goals_made += 1;
         let id = GoalId(shared.goals_made);
         let json = serde_json::from_str(goal.json()).expect("a goal is JSON");
-        self.record(shared, Entry::Sending { step: first + 1, count, goal: json });
+        self.record(shared, Entry::Sending { step: first + 1, count: steps.len(), goal: json });
         shared.outputs.push(Output::Flush(id));
-        self.enter(Phase::Recording { id, goal, steps });
+        self.enter(Phase::Recording { id, goal, steps, from });
     }
 
     pub(super) fn stored(&mut self, stored: GoalId, shared: &mut Shared, now: Instant) {
@@ -177,7 +191,16 @@ impl Run {
         if let Err(refusal) = self.admitted(shared) {
             return self.halt(not_sent(refusal), shared, now);
         }
-        let Phase::Recording { id, goal, steps } = std::mem::replace(&mut self.phase, Phase::Idle) else { return };
+        if let (Phase::Recording { from: Some(from), .. }, Some(joints)) = (&self.phase, shared.cell.live_joints())
+            && widest_turn(from, joints) > DRIFT_DEGREES
+        {
+            return self.halt(
+                "The arm moved while the next move was being recorded. Nothing more was sent.".into(),
+                shared,
+                now,
+            );
+        }
+        let Phase::Recording { id, goal, steps, .. } = std::mem::replace(&mut self.phase, Phase::Idle) else { return };
         if self.progress.pausing {
             self.record(shared, Entry::NotSent { step: steps.start + 1 });
             return self.advance(shared, now);
@@ -197,7 +220,7 @@ impl Run {
         }
         self.progress.stopping = true;
         self.record(shared, Entry::StopRequested);
-        if !matches!(self.phase, Phase::InFlight(_)) {
+        if !matches!(self.phase, Phase::InFlight(_) | Phase::Arriving { .. }) {
             self.end(Outcome::Stopped, None, shared, now);
         }
     }
@@ -205,7 +228,7 @@ impl Run {
     /// Lets a goal in flight come to its result, and sends nothing after it.
     pub(super) fn halt(&mut self, reason: String, shared: &mut Shared, now: Instant) {
         match self.phase {
-            Phase::InFlight(_) => self.halted = self.halted.take().or(Some(reason)),
+            Phase::InFlight(_) | Phase::Arriving { .. } => self.halted = self.halted.take().or(Some(reason)),
             _ => self.end(Outcome::Failed, Some(reason), shared, now),
         }
     }
@@ -261,6 +284,10 @@ impl Run {
         self.vouched &= shared.cell.tool().is_none();
         match (&self.phase, shared.cell.is_free()) {
             (Phase::InFlight(_), _) => self.cell_changed_in_flight(shared, now),
+            (Phase::Arriving { .. }, free) => {
+                self.halted = self.halted.take().or(free.err().map(not_sent));
+                self.check_arrival(shared, now);
+            }
             // After another client's goal or a restart, the arm is not where the next step expects it.
             (_, Err(refusal)) => self.halt(not_sent(refusal), shared, now),
             (Phase::AwaitingCell { .. }, _) if self.admitted(shared).is_ok() => self.advance(shared, now),
@@ -270,7 +297,7 @@ impl Run {
 
     pub(super) fn deadline(&self) -> Option<Instant> {
         match &self.phase {
-            Phase::AwaitingCell { until } | Phase::Waiting { until } => Some(*until),
+            Phase::AwaitingCell { until } | Phase::Waiting { until } | Phase::Arriving { until } => Some(*until),
             Phase::InFlight(flight) => flight.deadline(),
             _ => None,
         }
@@ -280,6 +307,7 @@ impl Run {
         match self.phase {
             Phase::Waiting { .. } => self.finish_own_step(shared, now),
             Phase::InFlight(_) => self.flight_is_late(shared, now),
+            Phase::Arriving { .. } => self.fail_to_arrive(shared, now),
             _ => match self.admitted(shared) {
                 Ok(()) => self.advance(shared, now),
                 Err(refusal) => self.halt(not_sent(refusal), shared, now),
@@ -300,6 +328,10 @@ impl Run {
         if end > self.progress.completed {
             self.close_steps(self.progress.completed..end, StepState::Done, shared, now);
             self.progress.completed = end;
+            if self.progress.plan.steps[end - 1].task.step.is_orchestrated() {
+                // The cell's own word can come after the run has ended.
+                shared.cell.ledger.tool = Some(self.progress.plan.hand_before(end).tool.to_string());
+            }
         }
     }
 
@@ -325,12 +357,13 @@ impl Run {
             }
             _ => {}
         }
-        let mut broken_off = (completed..self.progress.current.end)
-            .map(|step| (&self.progress.plan.steps[step], self.progress.steps[step]));
-        shared.cell.tool_in_doubt |= shared.cell.simulated.is_none()
-            && broken_off.any(|(step, progress)| {
-                matches!(step.task.step, Step::ToolExchange(_)) && progress.state != StepState::NotRun
-            });
+        if outcome == Outcome::Unknown {
+            shared.cell.ledger.doubt_outcome(self.progress.id, error.as_deref().unwrap_or_default());
+        }
+        let broken_off = &self.progress.plan.steps[completed..self.progress.begun()];
+        if broken_off.iter().any(|step| matches!(step.task.step, Step::ToolExchange(_))) {
+            shared.cell.ledger.doubt_tool(self.progress.id);
+        }
         self.enter(Phase::Idle);
         self.record(shared, Entry::Ended { outcome, completed, total, error: error.clone() });
         self.progress.ending = Some(Ending { outcome, error, at: now });

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub type RunId = i64;
+use super::RunId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -59,6 +59,9 @@ pub enum Entry {
         total: usize,
         digest: String,
         tool_confirmed: bool,
+        /// The unfinished run that this one is the rest of.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        continues: Option<RunId>,
     },
     /// Durable before the goal leaves.
     Sending {
@@ -125,6 +128,21 @@ pub enum Entry {
         completed: usize,
         total: usize,
         error: Option<String>,
+    },
+    /// This run is no longer unfinished: a later one continues it, or has done all that was left of it.
+    TakenOver {
+        by_run: RunId,
+    },
+    GivenUp {
+        by: String,
+    },
+    /// A person looked at the cell, and said which tool is fitted and that the arm is at rest.
+    Settled {
+        cell: String,
+        link: String,
+        tool: String,
+        doubts: Vec<String>,
+        by: String,
     },
     ToolDeclared {
         tool: String,

@@ -9,7 +9,8 @@ use rusqlite::{Connection, OptionalExtension, Row, params, types::Type};
 use serde::de::DeserializeOwned;
 
 use super::{
-    ChatId, ChatSummary, RunId, RunRecord, RunSummary, Store, StoreError, StoredChat, chats, connect, database_path,
+    CellAndLink, ChatId, ChatSummary, Recalled, RunId, RunRecord, RunSummary, Store, StoreError, StoredChat, chats,
+    connect, database_path, recall,
     record::{JournalLine, replay},
     try_lock,
 };
@@ -52,6 +53,17 @@ impl History {
         self.read(|db| db.prepare(matching)?.query_map(params![search.trim(), limit], summary)?.collect())
     }
 
+    pub fn recall(&self, of: &CellAndLink) -> Result<Recalled, StoreError> {
+        self.read(|db| recall::recall(db, of))
+    }
+
+    /// Reads every page and index, which takes a while in a long history. Other reads touch only a few.
+    pub fn check_pages(&self) -> Result<(), StoreError> {
+        let verdict: Option<String> =
+            self.read(|db| db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)))?;
+        if verdict.is_none_or(|verdict| verdict == "ok") { Ok(()) } else { Err(StoreError::Damaged(self.path.clone())) }
+    }
+
     pub fn chats(&self, project: &str) -> Result<Vec<ChatSummary>, StoreError> {
         self.read(|db| chats::list(db, project))
     }
@@ -79,7 +91,7 @@ impl History {
     }
 }
 
-fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
+pub(super) fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
     Ok(RunSummary {
         id: row.get("id")?,
         outcome: row.get::<_, Option<String>>("outcome")?.unwrap_or_else(|| "running".into()),
@@ -100,7 +112,7 @@ fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
     })
 }
 
-fn json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
+pub(super) fn json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
     serde_json::from_str(&row.get::<_, String>(column)?)
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
 }

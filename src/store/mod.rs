@@ -6,7 +6,9 @@ mod chats;
 mod entry;
 mod export;
 mod history;
+mod ledger;
 mod library;
+mod recall;
 mod record;
 mod writer;
 
@@ -17,18 +19,23 @@ use std::{
 };
 
 pub use chats::{ChatId, ChatSummary, ChatWrite, StoredChat, project_key};
-pub use entry::{Entry, Outcome, RunId, StepState};
+pub use entry::{Entry, Outcome, StepState};
 pub use history::History;
+pub use ledger::{CellAndLink, Ledger};
 pub use library::{SavedQueue, saved_queues};
-pub use record::{RunRecord, RunSummary, StepRecord};
+pub use recall::Recalled;
+pub use record::{RunRecord, RunSummary, StepRecord, run_title};
 use rusqlite::{Connection, ErrorCode};
 use rusqlite_migration::{M, Migrations};
-pub use writer::{Interrupted, NewRun, Origin, Store, Write};
+pub use writer::{NewRun, Origin, Store, Write};
+
+pub use crate::queue::RunId;
 
 const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/1_runs.sql")),
     M::up(include_str!("migrations/2_chats.sql")),
     M::up(include_str!("migrations/3_images_and_times.sql")),
+    M::up(include_str!("migrations/4_ledgers_and_unfinished_runs.sql")),
 ];
 
 #[derive(Debug, Clone, thiserror::Error)]

@@ -62,10 +62,14 @@ pub struct RunRecord {
     pub journal: Vec<JournalLine>,
 }
 
+/// What a list calls a run.
+pub fn run_title<'a>(request: Option<&'a str>, name: Option<&'a str>, proposed_by: &'a str) -> &'a str {
+    request.or(name).unwrap_or(proposed_by).lines().next().unwrap_or_default()
+}
+
 impl RunSummary {
     pub fn title(&self) -> &str {
-        let title = self.request.as_deref().or(self.name.as_deref()).unwrap_or(&self.proposed_by);
-        title.lines().next().unwrap_or_default()
+        run_title(self.request.as_deref(), self.name.as_deref(), &self.proposed_by)
     }
 }
 

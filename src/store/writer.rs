@@ -13,12 +13,14 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::json;
 
 use super::{
-    ChatId, ChatWrite, Entry, Outcome, RunId, StepState, StoreError, StoredChat, chats, connect, database_path,
-    history, migrate, try_lock,
+    CellAndLink, ChatId, ChatWrite, Entry, Ledger, Recalled, RunId, StepState, StoreError, StoredChat, chats, connect,
+    database_path, ledger, migrate,
+    recall::{close_open_runs, recall},
+    try_lock,
 };
 use crate::{
     image::Image,
-    queue::{Plan, Queue, Target, describe_task},
+    queue::{Plan, Queue, Target, describe_step},
 };
 
 /// Where a queue came from.
@@ -41,32 +43,18 @@ pub struct NewRun {
 pub enum Write {
     Begin(NewRun),
     Entry(Option<RunId>, Entry),
-    Draft {
-        cell: PathBuf,
-        queue: Arc<Queue>,
-    },
-    Image {
-        run: RunId,
-        step: usize,
-        image: Arc<Image>,
-    },
+    Draft { cell: PathBuf, queue: Arc<Queue> },
+    Image { run: RunId, step: usize, image: Arc<Image> },
     StepTimes(Target, Vec<(i64, f64)>),
     Chat(ChatWrite),
-    /// The operator has been told of the runs that a crash cut short.
-    InterruptionsSeen,
-}
-
-/// A run during which the app died.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Interrupted {
-    pub id: RunId,
-    pub message: String,
+    Ledger(CellAndLink, Ledger),
 }
 
 pub struct Store {
     connection: Connection,
     path: PathBuf,
-    _lock: File,
+    /// None for a store in memory.
+    _lock: Option<File>,
 }
 
 impl Store {
@@ -85,9 +73,23 @@ impl Store {
         let path = database_path(home);
         let mut connection = connect(&path)?;
         migrate(&mut connection, &path)?;
-        let mut store = Self { connection, path, _lock: lock };
-        store.transaction(close_open_runs)?;
+        let mut store = Self { connection, path, _lock: Some(lock) };
+        store.close_open_runs()?;
         Ok(store)
+    }
+
+    /// For tests that restart too often to wait for a disk.
+    #[cfg(feature = "internals")]
+    pub fn in_memory() -> Result<Self, StoreError> {
+        let path = PathBuf::from(":memory:");
+        let mut connection = connect(&path)?;
+        migrate(&mut connection, &path)?;
+        Ok(Self { connection, path, _lock: None })
+    }
+
+    /// Records every run that has not ended as unknown, and puts its cell in doubt.
+    pub fn close_open_runs(&mut self) -> Result<(), StoreError> {
+        self.transaction(close_open_runs)
     }
 
     fn transaction<T>(&mut self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
@@ -98,17 +100,8 @@ impl Store {
         done.map_err(|error| StoreError::from_sqlite(&self.path, &error))
     }
 
-    /// Its id, and whether it succeeded.
-    pub fn last_run(&mut self) -> Result<Option<(RunId, bool)>, StoreError> {
-        let last = "SELECT id, outcome = 'succeeded' FROM runs ORDER BY id DESC LIMIT 1";
-        self.transaction(|db| db.query_row(last, [], |row| Ok((row.get(0)?, row.get(1)?))).optional())
-    }
-
-    pub fn unseen_interruption(&mut self) -> Result<Option<Interrupted>, StoreError> {
-        let newest = "SELECT id, error FROM runs WHERE unseen ORDER BY id DESC LIMIT 1";
-        self.transaction(|db| {
-            db.query_row(newest, [], |row| Ok(Interrupted { id: row.get(0)?, message: row.get(1)? })).optional()
-        })
+    pub fn recall(&mut self, of: &CellAndLink) -> Result<Recalled, StoreError> {
+        self.transaction(|db| recall(db, of))
     }
 
     pub fn draft(&mut self, cell: &Path) -> Result<Option<String>, StoreError> {
@@ -146,7 +139,7 @@ impl Store {
                     insert.execute(params![cell.name, link.name(), step, seconds]).map(drop)
                 }),
                 Write::Chat(write) => chats::write(db, write, *at),
-                Write::InterruptionsSeen => db.execute("UPDATE runs SET unseen = 0 WHERE unseen", []).map(drop),
+                Write::Ledger(of, ledger) => ledger::write(db, of, ledger),
             })
         })
     }
@@ -174,22 +167,25 @@ fn begin(
             plan.steps.len() as i64,
         ],
     )?;
-    let steps = plan
-        .steps
-        .iter()
-        .enumerate()
-        .map(|(index, step)| (plan.number(index), describe_task(&step.task, plan).title()));
+    db.execute(
+        "INSERT INTO unfinished VALUES (?, ?)",
+        params![id, serde_json::to_string(&plan.outline()).expect("plain data")],
+    )?;
+    let steps = (0..plan.steps.len()).map(|step| (plan.number(step), describe_step(step, plan).title()));
     let warnings: Vec<String> = plan.findings.iter().map(ToString::to_string).collect();
     let texts = [plan.queue.to_json(), json!(steps.collect::<Vec<_>>()), json!(warnings)].map(|json| json.to_string());
     db.execute("INSERT INTO plans VALUES (?, ?, ?, ?)", params![id, texts[0], texts[1], texts[2]]).map(drop)
 }
 
-fn append(db: &Connection, run: Option<RunId>, entry: &Entry, at: Timestamp) -> rusqlite::Result<()> {
+pub(super) fn append(db: &Connection, run: Option<RunId>, entry: &Entry, at: Timestamp) -> rusqlite::Result<()> {
     let values = params![run, at.to_string(), json!(entry).to_string()];
     db.prepare_cached("INSERT INTO journal (run, at, entry) VALUES (?, ?, ?)")?.execute(values)?;
     match entry {
         Entry::StepEnded { step, state: StepState::Done, .. } => {
             db.prepare_cached("UPDATE runs SET completed = ? WHERE id = ?")?.execute(params![*step as i64, run])?
+        }
+        Entry::StepEnded { step, state, .. } if *state != StepState::NotRun => {
+            db.prepare_cached("UPDATE runs SET begun = ? WHERE id = ?")?.execute(params![*step as i64, run])?
         }
         Entry::Ended { outcome, error, .. } => db.execute(
             "UPDATE runs SET outcome = ?, error = ?, ended_at = ? WHERE id = ?",
@@ -198,24 +194,9 @@ fn append(db: &Connection, run: Option<RunId>, entry: &Entry, at: Timestamp) -> 
         Entry::Notes { text } => db.execute("UPDATE runs SET notes = ? WHERE id = ?", params![text, run])?,
         _ => 0,
     };
-    Ok(())
-}
-
-/// Whoever holds the lock knows that no run is live, so an open one was cut short.
-fn close_open_runs(db: &Connection) -> rusqlite::Result<()> {
-    let mut open = db.prepare("SELECT id FROM runs WHERE outcome IS NULL")?;
-    for id in open.query_map([], |row| row.get(0))?.collect::<Result<Vec<RunId>, _>>()? {
-        let Some(run) = history::read_run(db, id)? else { continue };
-        let in_flight: Vec<_> = run.steps.iter().filter(|step| step.state == StepState::Running).collect();
-        let during = match in_flight[..] {
-            [] => "between steps".to_owned(),
-            [step] => format!("during step {} ({})", step.number, step.title),
-            [first, .., last] => format!("during steps {} ({}) to {}", first.number, first.title, last.number),
-        };
-        let error = Some(format!("cellpilot ended unexpectedly {during}. What the arm did after that is not known."));
-        let (completed, total) = (run.summary.completed, run.summary.total);
-        append(db, Some(id), &Entry::Ended { outcome: Outcome::Unknown, completed, total, error }, Timestamp::now())?;
-        db.execute("UPDATE runs SET unseen = 1, ended_at = NULL WHERE id = ?", [id])?;
+    let is_finished = matches!(entry, Entry::Ended { completed, total, .. } if completed == total);
+    if is_finished || matches!(entry, Entry::TakenOver { .. } | Entry::GivenUp { .. }) {
+        db.execute("DELETE FROM unfinished WHERE run = ?", [run])?;
     }
     Ok(())
 }

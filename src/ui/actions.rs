@@ -7,6 +7,7 @@ use eframe::egui::{
 
 use super::{
     dialogs::{Dialog, PathPurpose},
+    inner_actions,
     inspector::Tab,
     view::{Place, View},
 };
@@ -48,6 +49,7 @@ pub enum Action {
     RunFromHere,
     RunAll,
     DeclareTool,
+    Settle,
     NewPose,
     ImportPoses,
     Palette,
@@ -62,7 +64,7 @@ const MENUS: &[(&str, &[Action])] = &[
     ("File", &[New, Open, Append, Save, SaveAs, Export, NewChat, Settings, Quit]),
     ("Edit", &[Undo, Redo, AddStep, Cut, Copy, Paste, Duplicate, Delete, Disable, Repeat, MoveUp, MoveDown]),
     ("Select", &[SelectAll, SelectPrevious, SelectNext, ExtendUp, ExtendDown]),
-    ("Run", &[GoTo(Place::Approval), RunSelection, RunFromHere, RunAll, DeclareTool]),
+    ("Run", &[GoTo(Place::Approval), RunSelection, RunFromHere, RunAll, DeclareTool, Settle]),
     ("Poses", &[NewPose, ImportPoses]),
     (
         "View",
@@ -90,7 +92,12 @@ pub fn all() -> impl Iterator<Item = (&'static str, Action)> {
 }
 
 impl Action {
-    pub fn label(self, view: &View) -> &'static str {
+    pub fn label(self, view: &View) -> String {
+        let for_inner_step = view.inner_step().and_then(|step| inner_actions::label(self, step, view));
+        for_inner_step.unwrap_or_else(|| self.usual_label(view).into())
+    }
+
+    fn usual_label(self, view: &View) -> &'static str {
         match self {
             New => "New queue",
             Open => "Open…",
@@ -122,11 +129,14 @@ impl Action {
             GoTo(Place::Request) => "Go to the chat",
             GoTo(Place::Approval) => "Go to Approve, Run or the question",
             GoTo(Place::Inspector) => "Go to the inspector's tabs",
-            RunSelection if view.selection.len() > 1 => "Run only these steps",
+            RunSelection if view.selection.len() > 1 || view.selected_rows().any(|(_, row)| row.expands()) => {
+                "Run only these steps"
+            }
             RunSelection => "Run only this step",
             RunFromHere => "Run from here",
             RunAll => "Run the whole queue",
             DeclareTool => "Tool changed by hand…",
+            Settle => "Settle the doubt…",
             NewPose => "New pose…",
             ImportPoses => "Import poses…",
             Palette => "Command palette",
@@ -188,12 +198,14 @@ impl Action {
     pub fn is_enabled(self, view: &View) -> bool {
         let (state, has_selection) = (&view.state, !view.selection.is_empty());
         match self {
+            _ if inner_actions::concerns(self) && view.inner_step().is_some() => inner_actions::is_enabled(self, view),
             NewChat | Settings | Quit | Palette | Show(_) | GoTo(_) | SwitchTheme => true,
             SwapPanes => view.is_narrow(),
             Save | SaveAs | Export | SelectAll | SelectPrevious | SelectNext => !state.plan.queue.rows.is_empty(),
             Copy | ExtendUp | ExtendDown => has_selection,
             _ if view.is_locked() => false,
             New | Open | Append | AddStep | Paste => true,
+            Settle => state.cell.is_settled().is_err(),
             DeclareTool => state.plan.target.cell.has_orchestrator,
             NewPose | ImportPoses => state.plan.target.cell.poses_path.is_some(),
             Undo => state.can_undo,
@@ -207,6 +219,9 @@ impl Action {
 
     /// None of them starts motion. The three that say "Run" choose what the next approval covers.
     pub fn perform(self, view: &mut View) {
+        if let Some(step) = view.inner_step().filter(|_| inner_actions::concerns(self)) {
+            return inner_actions::perform(self, step, view);
+        }
         match self {
             New => view.send(Command::Load { queue: Queue::default(), source: "the operator".into() }),
             Open => view.ask_for_path(PathPurpose::Open),
@@ -242,7 +257,10 @@ impl Action {
             Disable => view.toggle_disabled(),
             Repeat => view.wrap_in_repeat(),
             MoveUp | MoveDown => view.nudge_selection(self == MoveUp),
-            SelectAll => view.selection = view.state.plan.queue.rows.iter().map(|row| row.id).collect(),
+            SelectAll => {
+                view.selection = view.state.plan.queue.rows.iter().map(|row| row.id).collect();
+                view.chosen_step = None;
+            }
             SelectPrevious | SelectNext => view.select_neighbour(self == SelectPrevious),
             ExtendUp | ExtendDown => {
                 let before = view.selection.clone();
@@ -259,6 +277,7 @@ impl Action {
             }
             RunAll => view.send(Command::SetScope(Scope::default())),
             DeclareTool => view.dialog = Some(Dialog::DeclareTool { tool: None }),
+            Settle => view.dialog = Some(Dialog::Settle(Default::default())),
             NewPose => view.dialog = Some(Dialog::pose(None, view)),
             ImportPoses => view.ask_for_path(PathPurpose::ImportPoses),
             Palette => view.dialog = Some(Dialog::palette(true)),

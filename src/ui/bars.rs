@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use eframe::egui::{Label, Panel, Popup, RichText, Sense, Ui, Vec2};
+use eframe::egui::{Label, Panel, Popup, Sense, Ui, Vec2};
 
 use super::{
     actions, icon,
     theme::{self, GUTTER, HEADING, TOP_BAR_HEIGHT, palette},
     view::View,
-    widgets::{Button, badge, from_left, from_right, has_been_on_screen, muted, padded, small},
+    widgets::{Button, badge, from_left, from_right, has_been_on_screen, muted, padded, plain, small},
 };
 use crate::{
     engine::{Command, Snapshot},
@@ -47,7 +47,7 @@ pub fn top_bar(ui: &mut Ui, view: &mut View) {
                 let menu = ui.add(Button::icon_only(icon::MENU, "Menu").quiet().enabled(view.dialog.is_none()));
                 Popup::menu(&menu).show(|ui| actions::menu(ui, view));
                 let name = text::capped(state.plan.target.cell.name.clone(), 40);
-                ui.label(RichText::new(name).font(theme::semibold(HEADING)).color(colours.strong));
+                ui.label(plain(name).font(theme::semibold(HEADING)).color(colours.strong));
                 match is_live {
                     true => badge(ui, "LIVE", colours.canvas, colours.warning),
                     false => badge(ui, "SIMULATOR", colours.info, colours.bar.lerp_to_gamma(colours.info, 0.18)),
@@ -60,7 +60,7 @@ pub fn top_bar(ui: &mut Ui, view: &mut View) {
                 };
                 ui.add_space(4.0);
                 let ink = if run.is_some() { colours.strong } else { colours.muted };
-                ui.add(Label::new(RichText::new(activity(&state)).color(ink)).truncate());
+                ui.add(Label::new(plain(activity(&state)).color(ink)).truncate());
             });
         });
     });
@@ -69,6 +69,7 @@ pub fn top_bar(ui: &mut Ui, view: &mut View) {
 pub fn activity(state: &Snapshot) -> String {
     let Some(run) = state.live_run() else {
         return match (&state.cell.link, state.cell.busy) {
+            (LinkState::Ready, false) if state.cell.is_settled().is_err() => "In doubt",
             (LinkState::Ready, false) if !state.cell.goal_unanswered => "Idle",
             (LinkState::Ready, true) => "Busy with a goal that no run here is following",
             (LinkState::Connecting, _) => "Connecting",
@@ -82,6 +83,7 @@ pub fn activity(state: &Snapshot) -> String {
         (number, nth) => format!("step {number} ({nth} of {})", run.total()),
     };
     match run.activity {
+        _ if run.is_held_after_stop() => "Stopping: the cell is holding the goal".into(),
         _ if run.stopping => "Stopping: waiting for the cell's result".into(),
         Activity::Paused if !run.current.is_empty() => "Paused: the cell is holding between two steps".into(),
         Activity::Paused => format!("Paused before {step}"),
@@ -137,6 +139,9 @@ pub fn status_bar(ui: &mut Ui, view: &View) {
 
 /// The words, and whether the data can be trusted.
 pub fn joints_status(ui: &Ui, state: &Snapshot) -> (String, bool) {
+    if let Some(joint) = state.cell.disputed_joint() {
+        return (format!("Joints unknown: two sources publish {joint}"), false);
+    }
     match state.cell.joints.as_ref().map(|joints| joints.stale_since) {
         None => ("No joint data".into(), false),
         Some(None) => ("Joints live".into(), true),

@@ -6,7 +6,7 @@ use super::{inspector::Tab, view::View};
 use crate::{
     cell::{Cell, NO_TOOL},
     engine::Command,
-    queue::{DISABLED, Edit, Queue, RawStep, RowId, StepType},
+    queue::{DISABLED, Edit, Queue, RawStep, RowId, StepType, WrittenStep},
 };
 
 fn step(json: Value) -> RawStep {
@@ -60,6 +60,11 @@ impl View {
         if planned.is_empty() { self.state.cell.tool().unwrap_or_default() } else { planned }.to_owned()
     }
 
+    /// The selected step within a repeat, if it is written there. A rack's moves are not: the cell file gives them.
+    pub fn written_step(&self) -> Option<WrittenStep> {
+        self.state.plan.written_step(self.inner_step()?)
+    }
+
     pub fn add_step(&mut self, kind: &StepType) {
         let blank = blank_step(kind, &self.state.plan.target.cell, &self.tool_at(self.insertion_index()));
         self.add_steps(vec![blank]);
@@ -67,7 +72,10 @@ impl View {
     }
 
     pub fn add_steps(&mut self, steps: Vec<RawStep>) {
-        self.edit_and_select(Edit::Insert { before: self.row_id(self.insertion_index()), steps });
+        match self.written_step() {
+            Some(written) => self.edit(written.followed_by(steps)),
+            None => self.edit_and_select(Edit::Insert { before: self.row_id(self.insertion_index()), steps }),
+        }
     }
 
     pub fn insert_queue(&mut self, queue: Queue, before: Option<RowId>) {
@@ -120,6 +128,7 @@ impl View {
         let next = first.map_or(0, |first| if is_up { first.saturating_sub(1) } else { self.insertion_index() });
         if let Some(row) = self.row_id(next) {
             (self.selection, self.row_to_reveal) = ([row].into(), Some(row));
+            self.chosen_step = None;
             self.preferences.tab = Tab::Step;
         }
     }

@@ -10,6 +10,7 @@ mod editing;
 mod failure;
 mod form;
 mod icon;
+mod inner_actions;
 mod inspector;
 mod preferences;
 mod preview;
@@ -67,7 +68,7 @@ pub fn run(config: Config, opened: Option<(PathBuf, Queue)>) -> Result<(), Strin
     );
     shown.map_err(|error| {
         format!(
-            "the window could not open: {error}\nIt needs a display, and a GPU or Mesa's software renderer. \
+            "the window could not open: {error}. It needs a display, and a GPU or Mesa's software renderer. \
              These commands need neither: cellpilot check, run, ask, tools, history and doctor."
         )
     })

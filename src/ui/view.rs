@@ -89,6 +89,7 @@ impl View {
             if std::mem::take(&mut self.selects_new_rows) {
                 self.selection = &ids(&state) - &ids(&self.state);
                 self.row_to_reveal = self.selection.first().copied();
+                self.chosen_step = None;
             } else if !self.selection.is_empty() {
                 self.selection = &ids(&state) & &self.selection;
             }
@@ -134,12 +135,20 @@ impl View {
         rows.filter(|(_, row)| self.selection.contains(&row.id)).take(self.selection.len())
     }
 
-    /// The step that the preview shows for the selection, as an index into the plan.
-    pub fn selected_step(&self) -> Option<usize> {
-        let (plan, (index, row)) = (&self.state.plan, self.selected_rows().next()?);
+    /// The step within a repeat or a rack row that is selected, as an index into the plan. Commands then act on it
+    /// and not on the whole row.
+    pub fn inner_step(&self) -> Option<usize> {
+        let (row, offset) =
+            self.chosen_step.filter(|(row, _)| self.selection.len() == 1 && self.selection.contains(row))?;
+        let plan = &self.state.plan;
+        let index = plan.queue.position(row).filter(|index| plan.queue.rows[*index].expands())?;
         let mut steps = plan.steps_of(index);
         let first_offset = plan.steps[steps.clone()].first()?.offset;
-        let chosen = self.chosen_step.filter(|(id, _)| *id == row.id);
-        chosen.and_then(|(_, offset)| steps.clone().nth(offset.checked_sub(first_offset)?)).or(steps.next_back())
+        steps.nth(offset.checked_sub(first_offset)?)
+    }
+
+    /// The step that the preview shows for the selection, as an index into the plan.
+    pub fn selected_step(&self) -> Option<usize> {
+        self.inner_step().or_else(|| self.state.plan.steps_of(self.selected_rows().next()?.0).next_back())
     }
 }

@@ -1,29 +1,35 @@
-//! Drives the engine's core through random interleavings of everything that can happen to it, with
-//! an oracle of its own beside it. CELLPILOT_SEQUENCES sets how many.
+//! Drives the engine's core through random interleavings of everything that can happen to it, with an oracle of its
+//! own beside it. The store is the real one, in memory, so that a restart recalls what it would from a disk.
+//!
+//! CELLPILOT_SEQUENCES sets how many sequences there are, and CELLPILOT_FIRST_SEED the first. A single sequence prints its
+//! inputs.
 
+mod dice;
+mod expected;
 mod oracle;
+mod setup;
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::BTreeMap,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use cellpilot::internals::*;
 use fastrand::Rng;
-use serde_json::{Value, json};
+use jiff::Timestamp;
 
 use self::oracle::Oracle;
-use crate::support::*;
 
 const INPUTS_PER_SEQUENCE: usize = 150;
 
 #[test]
 fn the_robot_does_only_what_was_approved_and_the_screen_says_only_what_it_reported() {
-    let sequences = std::env::var("CELLPILOT_SEQUENCES").map_or(1000, |count| count.parse().unwrap());
+    let number = |name, usual: u64| std::env::var(name).map_or(usual, |count| count.parse().unwrap());
+    let (first, sequences) = (number("CELLPILOT_FIRST_SEED", 0), number("CELLPILOT_SEQUENCES", 1000));
     let mut seen = BTreeMap::new();
-    for seed in 0..sequences {
-        let mut world = World::new(seed);
+    for seed in first..first + sequences {
+        let mut world = World { is_traced: sequences == 1, ..World::new(seed) };
         for _ in 0..INPUTS_PER_SEQUENCE {
             world.step();
         }
@@ -31,260 +37,192 @@ fn the_robot_does_only_what_was_approved_and_the_screen_says_only_what_it_report
         world.oracle.seen.into_iter().for_each(|what| *seen.entry(what).or_insert(0) += 1);
     }
     println!("{seen:?}");
-    for what in
-        ["goal", "cancel", "server call", "run by setting", "thought", "succeeded", "failed", "stopped", "unknown"]
-    {
-        assert!(seen.get(what) > Some(&10), "the sequences hardly reach {what}: {seen:?}");
+    let outcomes = ["succeeded", "failed", "stopped", "unknown"];
+    let goals = ["goal", "batch", "rack moves", "declared move", "service", "cancel", "resume", "resume after stop"];
+    let agent = ["server call", "run by setting", "thought"];
+    let troubles = [
+        "crash in flight",
+        "run in doubt",
+        "run after settling",
+        "continued",
+        "repetition",
+        "journal failure",
+        "panic",
+    ];
+    for what in [&outcomes[..], &goals, &agent, &troubles].concat() {
+        assert!(seen.get(what) >= Some(&3), "the sequences hardly reach {what}: {seen:?}");
     }
 }
 
 /// An operator, a model, a disk and a robot, each acting when the dice say so.
-struct World {
+pub struct World {
     random: Rng,
     now: Instant,
     core: Core,
     /// What the operator last looked at, which may be out of date.
     screen: Snapshot,
-    disk: VecDeque<Output>,
+    store: Store,
+    /// What is on its way to the disk. A crash loses it.
+    unwritten: Vec<(Timestamp, Write)>,
+    goals_waiting: Vec<GoalId>,
+    disk_is_failing: bool,
     /// Each with whether it is the talking chain's.
     model_requests: Vec<(u64, bool)>,
     server_call: u64,
+    is_traced: bool,
     oracle: Oracle,
+}
+
+fn start_core(random: &mut Rng, store: &mut Store, oracle: &mut Oracle) -> Core {
+    let is_real = random.u8(..4) > 0;
+    let link = if is_real { Link::Ros { domain: "0".into(), action: "a".into() } } else { Link::Simulator };
+    let dispatch = if random.bool() { Dispatch::Step } else { Dispatch::Batch };
+    let (mode, permission) =
+        (if random.bool() { Mode::Run } else { Mode::Plan }, random.bool().then_some(Permission::Allow));
+    let target = Target { cell: setup::CELL.clone(), link, dispatch, unfinished: [].into() };
+    oracle.app_starts(is_real, dispatch, mode, permission);
+    store.close_open_runs().unwrap();
+    Core::new(Setup {
+        past: Past { cell: store.recall(&CellAndLink::of(&target)).unwrap(), ..Past::default() },
+        target,
+        settings: setup::settings(permission),
+        mode,
+        model: setup::model(),
+        instructions: Instructions::default(),
+        chats_of: None,
+        tools: setup::TOOLS.clone(),
+        clock_speed: 1.0,
+    })
 }
 
 impl World {
     fn new(seed: u64) -> Self {
-        let mut random = Rng::with_seed(seed);
-        let allows = random.bool();
-        let target = Target { dispatch: if random.bool() { Dispatch::Step } else { Dispatch::Batch }, ..demo_target() };
-        let settings = Settings::parse(if allows { "tools.execute_queue = 'allow'" } else { "" }).unwrap();
-        let mode = if random.bool() { Mode::Run } else { Mode::Plan };
-        let servers = vec!["arm".into()];
-        let core = Core::new(Setup {
-            target,
-            settings,
-            mode,
-            model: Model::choose(None, |_| Some("never used".into())).unwrap(),
-            instructions: Instructions::default(),
-            chats_of: None,
-            servers,
-            clock_speed: 1.0,
-            past: Past::default(),
-        });
-        let oracle = Oracle::new(seed, allows, mode);
+        let (mut random, mut store, mut oracle) =
+            (Rng::with_seed(seed), Store::in_memory().unwrap(), Oracle::new(seed));
+        let core = start_core(&mut random, &mut store, &mut oracle);
         let mut world = Self {
             random,
             now: Instant::now(),
             screen: core.snapshot(),
             core,
-            disk: VecDeque::new(),
+            store,
+            unwritten: Vec::new(),
+            goals_waiting: Vec::new(),
+            disk_is_failing: false,
             model_requests: vec![(0, true)],
             server_call: 0,
+            is_traced: false,
             oracle,
         };
-        let tool = |name: &str| ListedTool {
-            name: name.into(),
-            schema: json!({"type": "object"}),
-            read_only: true,
-            ..ListedTool::default()
-        };
-        let listed = McpEvent::Listed {
-            reported_name: "ros-mcp-server".into(),
-            tools: vec![tool("get_topics"), tool("publish_once")],
-        };
-        world.feed(Input::Server("arm".into(), listed));
-        world.feed(Input::Robot(RobotEvent::Link(LinkState::Ready)));
-        if world.random.u8(..4) > 0 {
-            world.feed(Input::Robot(RobotEvent::Tool(Some("epick".into()))));
-        }
+        world.connect();
         world
     }
 
-    fn one_of<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.random.usize(..choices.len())].clone()
+    fn connect(&mut self) {
+        self.feed(Input::Server("arm".into(), setup::server_tools()));
+        self.feed(Input::Robot(RobotEvent::Link(LinkState::Ready)));
+        let joints = self.joints();
+        self.feed(Input::Robot(joints));
+        if self.random.u8(..4) > 0 {
+            self.feed(Input::Robot(RobotEvent::Tool(Some("epick".into()))));
+        }
     }
 
-    fn tasks(&mut self) -> Vec<Value> {
-        let count = self.random.usize(1..5);
-        let mut tasks: Vec<_> = (0..count)
-            .map(|_| match self.random.u8(..12) {
-                0 => wait(1.0),
-                1 => confirm("Go?"),
-                2 => pick(self.random.u32(1..3)),
-                3 => json!({"task_type": "vision_moveto", "tag_id": self.random.u16(..)}),
-                _ => {
-                    json!({"task_type": "moveto", "direction": "up", "distance": f64::from(self.random.u16(1..)) / 1e5})
-                }
-            })
-            .collect();
-        match self.random.u8(..12) {
-            0 | 1 => tasks.extend(change_to_pipettor()),
-            2 => tasks.push(go("nowhere")),
-            _ => {}
+    /// Half the time it is a crash. Either way, the operator opens the same queue again.
+    fn restart(&mut self) {
+        if self.random.bool() {
+            self.feed(Input::Closing);
+            self.disk_works();
         }
-        tasks
+        self.oracle.app_ends(!self.unwritten.is_empty());
+        let queue = Queue::parse(&self.core.snapshot().plan.queue.to_text()).unwrap();
+        self.unwritten.clear();
+        self.goals_waiting.clear();
+        self.disk_is_failing = false;
+        self.model_requests = vec![(0, true)];
+        self.core = start_core(&mut self.random, &mut self.store, &mut self.oracle);
+        self.connect();
+        self.feed(Input::Command(Command::Load { queue, source: "dice".into() }));
     }
 
     fn step(&mut self) {
-        let state = self.core.snapshot();
         if self.random.u8(..5) > 0 {
-            self.screen = state.clone();
+            self.screen = self.core.snapshot();
         }
-        let input = match self.random.u8(..100) {
-            _ if !self.disk.is_empty() && self.random.bool() => return self.disk_works(),
-            _ if self.oracle.in_flight().is_some() && self.random.u8(..5) < 2 => Input::Robot(self.goal_news()),
-            0..50 => Input::Command(self.command()),
-            50..72 => self.agent_news(),
-            72..84 => Input::Robot(self.cell_news(&state)),
-            84 => {
-                let mut poses = demo_target().cell.poses.clone();
-                poses[self.one_of(&["rack_scan", "safe_tool_exchange", "tip_waste"])][0] += 1.0;
-                Input::Poses(Ok(poses))
-            }
-            85..88 => Input::Robot(self.goal_news()),
-            _ => {
-                self.now += Duration::from_millis(self.random.choice([10, 700, 1500, 6000]).unwrap());
-                Input::Tick
-            }
-        };
+        let is_in_flight = self.oracle.in_flight().is_some();
+        let input =
+            match self.random.u16(..1000) {
+                _ if !self.unwritten.is_empty() && self.random.bool() => return self.disk_works(),
+                _ if is_in_flight && self.random.u8(..5) < 2 => Input::Robot(self.goal_news()),
+                _ if self.oracle.awaits_joints() && self.random.bool() => Input::Robot(self.joints()),
+                // An operator with an approved queue mostly clears the way and runs it, or few sequences would reach a goal.
+                _ if self.screen.approved && self.random.u8(..3) > 0 => self.towards_a_run(),
+                // Where the agent may run things, it gets more turns, or it would hardly ever run one unasked.
+                _ if self.oracle.agent_is_allowed() && !is_in_flight && self.random.bool() => {
+                    if self.screen.agent_busy { self.agent_news() } else { Input::Command(Command::Say("go".into())) }
+                }
+                // These matter most while the cell has a goal, which is for only a few inputs.
+                0..30 if is_in_flight => return self.restart(),
+                30..200 if is_in_flight => {
+                    Input::Command(self.one_of(&[Command::Pause, Command::Stop, Command::Resume]))
+                }
+                0..10 => return self.restart(),
+                10 => Input::Panicked,
+                11..500 => Input::Command(self.command()),
+                500..720 => self.agent_news(),
+                720..840 => Input::Robot(self.cell_news()),
+                840..850 => {
+                    let mut poses = setup::CELL.poses.clone();
+                    poses[self.one_of(&["rack_scan", "safe_tool_exchange", "tip_waste"])][0] += 1.0;
+                    Input::Poses(Ok(poses))
+                }
+                850..880 => Input::Robot(self.goal_news()),
+                _ => {
+                    let milliseconds = self.one_of(&[10, 700, 1500, 6000, 30_000]);
+                    self.now += Duration::from_millis(milliseconds);
+                    Input::Tick
+                }
+            };
         self.feed(input);
     }
 
-    fn command(&mut self) -> Command {
-        let (plan, run) = (self.screen.plan.clone(), self.screen.run.clone());
-        let row = self.random.choice(&plan.queue.rows).map(|row| row.id);
-        match self.random.u8(..60) {
-            0..4 => Command::Load { queue: queue("epick", &self.tasks()), source: "dice".into() },
-            4 => Command::Edit(Edit::Remove(row.into_iter().collect())),
-            5 => Command::Edit(Edit::Insert { before: row, steps: vec![self.tasks()[0].as_object().unwrap().clone()] }),
-            6 => self.one_of(&[Command::Undo, Command::Redo, Command::RejectAgentChange]),
-            7 => Command::SetScope(Scope { only: row.map(|row| [row].into()), ..Scope::default() }),
-            8 => Command::SetScope(run.and_then(|run| run.plan.scope_from(run.completed)).unwrap_or_default()),
-            9..21 if plan.digest.is_some() => Command::Approve(Consent {
-                tool_confirmed: self.random.bool(),
-                for_prompt: self.core.snapshot().queue_prompt(),
-                ..rig::consent(&plan)
-            }),
-            9..32 => Command::Run,
-            32..34 => Command::Stop,
-            34..36 => Command::Pause,
-            36..41 => Command::Resume,
-            41..46 => Command::Answer {
-                question: run.map_or((0, 0), |run| (run.id, run.completed)),
-                yes: self.random.u8(..5) > 0,
-            },
-            46..49 => Command::SetMode(self.one_of(&[Mode::Plan, Mode::Run, Mode::Run])),
-            49 => Command::DeclareTool { tool: self.one_of(&["epick", "epick", "pipettor"]).into(), by: "dice".into() },
-            50 => self.one_of(&[Command::Interrupt, Command::WithdrawApproval, Command::DismissRun]),
-            51..53 => Command::Permit {
-                prompt: self.screen.prompt.as_ref().map_or(0, |prompt| prompt.id),
-                allow: self.random.bool(),
-            },
-            53 => Command::Say(self.one_of(&["/think hard", "/think hard", "/talk", "/stop", "/new"]).into()),
-            _ => Command::Say("go".into()),
-        }
-    }
-
-    fn agent_news(&mut self) -> Input {
-        let age = if self.random.u8(..4) == 0 { self.random.usize(..3) } else { 0 };
-        let (request, _) = self.model_requests[self.model_requests.len().saturating_sub(age + 1)];
-        let mut calls = Vec::new();
-        for _ in 0..self.random.u8(..3) {
-            let tool = self.one_of(&[
-                "execute_queue",
-                "execute_queue",
-                "execute_queue",
-                "propose_tasks",
-                "propose_tasks",
-                "clear_proposed_tasks",
-                "arm__get_topics",
-                "arm__publish_once",
-                "enter_plan_mode",
-                "ask_subagents",
-            ]);
-            let arguments = if tool == "propose_tasks" {
-                json!({"tasks": self.tasks(), "replace": self.random.bool()})
-            } else {
-                json!({"questions": ["one", "two"]})
-            };
-            calls.push((self.random.u64(..).to_string(), tool.to_owned(), arguments));
-        }
-        match self.random.u8(..12) {
-            0 => Input::Model(request, ModelEvent::Failed("dice".into())),
-            1..3 => Input::ToolDone(self.server_call, ToolOutput::default()),
-            _ => Input::Model(request, ModelEvent::Done(Reply::of_calls(calls))),
-        }
-    }
-
-    fn cell_news(&mut self, state: &Snapshot) -> RobotEvent {
-        let expected = state.live_run().map_or("epick", |run| &run.plan.hand_before(run.completed).tool);
-        match self.random.u8(..28) {
-            0 => {
-                RobotEvent::Link(
-                    self.one_of(&[LinkState::Absent as fn(_) -> _, LinkState::Lost, LinkState::Duplicate])(
-                        "dice".into(),
-                    ),
-                )
-            }
-            1..10 => RobotEvent::Link(LinkState::Ready),
-            10 => RobotEvent::Tool(self.one_of(&[None, Some("pipettor".into())])),
-            11..19 => RobotEvent::Tool(Some(expected.into())),
-            19..25 => RobotEvent::Busy(self.random.u8(..6) == 0),
-            25..27 => RobotEvent::Holding(self.random.bool()),
-            _ => RobotEvent::ServiceFailed("dice".into()),
-        }
-    }
-
-    /// Mostly what a sound server would say next; otherwise anything, of any goal.
-    fn goal_news(&mut self) -> RobotEvent {
-        let latest = self.oracle.goals.last().map_or(0, |goal| goal.id.0);
-        let id = GoalId(if self.random.u8(..10) == 0 { self.random.u64(..latest + 2) } else { latest });
-        let odd = GoalResult {
-            status: self.one_of(&[
-                GoalStatus::Succeeded,
-                GoalStatus::Aborted,
-                GoalStatus::Canceled,
-                GoalStatus::Unknown,
-            ]),
-            success: self.random.bool(),
-            completed_steps: self.random.i32(-1..5),
-            ..GoalResult::default()
-        };
-        let event = match self.random.u8(..30) {
-            0..8 => GoalEvent::Accepted,
-            8..12 => GoalEvent::Feedback { step: self.random.usize(..7) },
-            12 => self.one_of(&[GoalEvent::Rejected("dice".into()), GoalEvent::CancelRefused]),
-            13..17 => GoalEvent::Finished(odd),
-            _ => GoalEvent::Finished(GoalResult { status: GoalStatus::Succeeded, success: true, ..odd }),
-        };
-        RobotEvent::Goal(id, event)
-    }
-
+    /// As the recorder does, it keeps what it could not write, and tries that again.
     fn disk_works(&mut self) {
-        let batch = std::mem::take(&mut self.disk);
-        if self.random.u8(..60) == 0 {
-            return self.feed(Input::StoreFailed("dice".into()));
+        let goals = std::mem::take(&mut self.goals_waiting);
+        if self.random.u8(..if self.disk_is_failing { 2 } else { 80 }) == 0 {
+            if !std::mem::replace(&mut self.disk_is_failing, true) {
+                self.feed(Input::StoreFailed("dice".into()));
+            }
+            return;
         }
-        for output in batch {
-            match output {
-                Output::Write(Write::Entry(Some(run), Entry::Sending { step, goal, .. })) => {
-                    _ = self.oracle.durable.insert((run, step - 1), goal)
-                }
-                Output::Flush(goal) => self.feed(Input::Stored(goal)),
-                _ => {}
+        let writes = std::mem::take(&mut self.unwritten);
+        self.store.write(&writes).unwrap();
+        for (_, write) in writes {
+            if let Write::Entry(Some(run), Entry::Sending { step, goal, .. }) = write {
+                self.oracle.durable.insert((run, step - 1), goal);
             }
         }
+        if std::mem::take(&mut self.disk_is_failing) {
+            self.feed(Input::StoreMended);
+        }
+        goals.into_iter().for_each(|goal| self.feed(Input::Stored(goal)));
     }
 
     fn feed(&mut self, input: Input) {
+        if self.is_traced {
+            println!("{input:?}");
+        }
         let before = self.core.snapshot();
-        let is_stop = matches!(input, Input::Command(Command::Stop) | Input::Closing);
+        let is_stop = matches!(input, Input::Command(Command::Stop) | Input::Closing | Input::Panicked);
         let by_operator = matches!(input, Input::Command(Command::Run | Command::Approve(_)));
+        let is_edit =
+            matches!(input, Input::Command(Command::Load { .. } | Command::Edit(_) | Command::Undo | Command::Redo));
         let to_cancel = self.oracle.in_flight().filter(|_| is_stop).map(|goal| goal.id);
         let is_background = matches!(&input, Input::Model(id, _) if self.model_requests.contains(&(*id, false)));
         self.oracle.hears(&input, &before);
         let effects = self.core.handle(input, self.now);
         let after = self.core.snapshot();
+
         if let Some(goal) = to_cancel {
             let comes_first =
                 matches!(effects.first(), Some(Effect::Runner(Output::Robot(Request::Cancel(id)))) if *id == goal);
@@ -296,46 +234,45 @@ impl World {
             let is_untouched = Arc::ptr_eq(&before.plan, &after.plan)
                 && before.mode == after.mode
                 && before.approved == after.approved;
-            self.oracle.require(
-                is_untouched && before.live_run().is_some() == after.live_run().is_some(),
-                "thinking changes nothing",
-            );
+            let is_as_before = before.live_run().is_some() == after.live_run().is_some();
+            self.oracle.require(is_untouched && is_as_before, "thinking changes nothing");
             self.oracle.seen.push("thought");
         }
-        for effect in effects {
-            match effect {
-                Effect::Runner(Output::Robot(Request::Send(id, goal))) => self.oracle.goal_leaves(id, goal.json()),
-                Effect::Runner(Output::Robot(_)) | Effect::Read(..) | Effect::Abort(_) => {}
-                Effect::StartServer(_) | Effect::StopServer(_) | Effect::UseModel(_) => {}
-                Effect::Runner(output) => {
-                    match &output {
-                        Output::Write(Write::Begin(run)) => self.oracle.run_begins(run, by_operator),
-                        Output::Write(Write::Entry(_, Entry::Ended { outcome, completed, .. })) => {
-                            self.oracle.run_ends(*outcome, *completed)
-                        }
-                        Output::Write(Write::Entry(_, Entry::ModeChanged { mode })) if mode == "plan" => {
-                            self.oracle.steps_down()
-                        }
-                        _ => {}
+        effects.into_iter().for_each(|effect| self.carry_out(effect, by_operator));
+        self.oracle.reads_screen(&before, &after, is_edit);
+    }
+
+    fn carry_out(&mut self, effect: Effect, by_operator: bool) {
+        match effect {
+            Effect::Runner(Output::Robot(request)) => self.oracle.robot_receives(request),
+            Effect::Runner(Output::Flush(goal)) => self.goals_waiting.push(goal),
+            Effect::Runner(Output::Write(write)) => {
+                match &write {
+                    Write::Begin(run) => self.oracle.run_begins(run, by_operator),
+                    Write::Entry(_, Entry::Ended { outcome, completed, .. }) => {
+                        self.oracle.run_ends(*outcome, *completed)
                     }
-                    self.disk.push_back(output);
+                    Write::Entry(_, Entry::ModeChanged { mode }) if mode == "plan" => self.oracle.steps_down(),
+                    _ => {}
                 }
-                Effect::AskModel(id, request) => {
-                    self.model_requests.push((id, request.tools.iter().any(|tool| tool.name == "ask_user")));
-                    let parts = request
-                        .messages
-                        .iter()
-                        .map(|it| (it.content.tool_calls().len(), it.content.tool_responses().len()));
-                    let (calls, results) = parts.fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
-                    self.oracle.require(calls == results, "every call has a result");
-                }
-                Effect::CallServer { id, tool, .. } => {
-                    self.server_call = id;
-                    self.oracle.require(tool == "get_topics", "no commanding tool is called");
-                    self.oracle.seen.push("server call");
-                }
+                self.unwritten.push((Timestamp::UNIX_EPOCH, write));
             }
+            Effect::AskModel(id, request) => {
+                self.model_requests.push((id, request.tools.iter().any(|tool| tool.name == "ask_user")));
+                let calls: usize = request.messages.iter().map(|it| it.content.tool_calls().len()).sum();
+                let results: usize = request.messages.iter().map(|it| it.content.tool_responses().len()).sum();
+                self.oracle.require(calls == results, "every call has a result");
+            }
+            Effect::CallServer { id, tool, .. } => {
+                self.server_call = id;
+                self.oracle.require(tool == "get_topics", "no commanding tool is called");
+                self.oracle.seen.push("server call");
+            }
+            Effect::Read(..)
+            | Effect::Abort(_)
+            | Effect::StartServer(_)
+            | Effect::StopServer(_)
+            | Effect::UseModel(_) => {}
         }
-        self.oracle.reads_screen(&before, &after);
     }
 }

@@ -5,7 +5,11 @@ use std::{fs::File, process::Command};
 use nix::sys::signal::Signal;
 use serde_json::Value;
 
-use super::{Sandbox, eventually, process::Process, read_log, repo};
+use super::{
+    Sandbox, eventually,
+    process::{Finished, Process},
+    read_log, repo,
+};
 
 /// Claimed until the process ends, by a lock that other test processes on this machine respect too.
 pub fn new_domain() -> u32 {
@@ -13,7 +17,7 @@ pub fn new_domain() -> u32 {
         let lock = File::create(std::env::temp_dir().join(format!("cellpilot-test-domain-{domain}"))).ok()?;
         lock.try_lock().ok().map(|()| std::mem::forget(lock))
     };
-    (1..80).rev().find(|domain| claim(domain).is_some()).expect("a free ROS domain")
+    (1..100).rev().find(|domain| claim(domain).is_some()).expect("a free ROS domain")
 }
 
 pub fn on_domain(command: &mut Command, domain: u32) -> &mut Command {
@@ -61,6 +65,20 @@ impl DemoNode {
 
     pub fn goals(&self) -> Vec<Value> {
         self.events("goal").into_iter().map(|line| line["goal"].clone()).collect()
+    }
+
+    /// Runs any other command against it.
+    pub fn command(&self, sandbox: &Sandbox, arguments: &[&str]) -> Finished {
+        Process::start(on_domain(&mut sandbox.command(&[arguments, &["--ros"]].concat()), self.domain)).finish()
+    }
+
+    /// Starts a second publisher on the joint states topic, which gives zeros for these joints.
+    pub fn stray_publisher(&self, joints: &[&str]) -> Process {
+        let mut command = Command::new("python3");
+        command.arg(repo("ros/demo_cell/stray_joints.py")).args(joints);
+        let process = Process::start(on_domain(&mut command, self.domain));
+        eventually("the stray publisher starts", || process.stdout().contains("ready").then_some(()));
+        process
     }
 
     /// Starts `cellpilot run` against it.

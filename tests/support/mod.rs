@@ -41,7 +41,7 @@ pub fn repo(path: &str) -> PathBuf {
 pub fn demo_target() -> Target {
     static CELL: LazyLock<Arc<Cell>> =
         LazyLock::new(|| Arc::new(Cell::load(&repo("assets/demo/cell.yaml"), &Settings::default()).unwrap()));
-    Target { cell: CELL.clone(), link: Link::Simulator, dispatch: Dispatch::Step }
+    Target { cell: CELL.clone(), link: Link::Simulator, dispatch: Dispatch::Step, unfinished: [].into() }
 }
 
 pub fn queue(tool: &str, tasks: &[Value]) -> Queue {

@@ -33,6 +33,16 @@ pub enum Part {
     RetryLater,
     /// From here on, every call has the index 0.
     SameIndex,
+    /// Text, reasoning or one call's arguments, for as long as the client listens.
+    Endless(Endless),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Endless {
+    Text,
+    Reasoning,
+    Arguments,
+    Calls,
 }
 
 pub fn call(tool: &str, arguments: Value) -> Part {
@@ -162,6 +172,7 @@ fn reply(wire: Wire, number: usize, parts: Vec<Part>, out: &mut dyn Write) -> st
                 stream.call(&id, tool, arguments.to_string().trim_end_matches('}'), false)?
             }
             Part::Hold(release) => _ = release.recv(),
+            Part::Endless(what) => stream.endless(what)?,
             Part::OutOfTokens => stop = Some(("length", "max_tokens")),
             Part::HangUp => stop = None,
             Part::SameIndex => same_index = true,
@@ -210,6 +221,28 @@ impl Stream<'_> {
             self.anthropic(json!({"type": "content_block_delta", "index": index, "delta": delta}))?;
         }
         self.anthropic(json!({"type": "content_block_stop", "index": index}))
+    }
+
+    fn endless(&mut self, what: Endless) -> std::io::Result<()> {
+        let words = "and so on ".repeat(2000);
+        if matches!(what, Endless::Arguments) {
+            let call = json!({"index": 0, "id": "endless", "type": "function", "function": {"name": "get_cell", "arguments": ""}});
+            self.openai(json!({"delta": {"tool_calls": [call]}}))?;
+            let start = json!({"type": "tool_use", "id": "endless", "name": "get_cell", "input": {}});
+            self.anthropic(json!({"type": "content_block_start", "index": 0, "content_block": start}))?;
+        }
+        loop {
+            match what {
+                Endless::Text => self.text(&words)?,
+                Endless::Reasoning => self.reasoning(&words)?,
+                Endless::Calls => self.call(&format!("call_{}", self.calls), "get_cell", "{}", false)?,
+                Endless::Arguments => {
+                    self.openai(json!({"delta": {"tool_calls": [{"index": 0, "function": {"arguments": words}}]}}))?;
+                    let delta = json!({"type": "input_json_delta", "partial_json": words});
+                    self.anthropic(json!({"type": "content_block_delta", "index": 0, "delta": delta}))?;
+                }
+            }
+        }
     }
 
     fn text(&mut self, text: &str) -> std::io::Result<()> {

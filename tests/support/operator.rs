@@ -47,17 +47,52 @@ impl Operator {
         });
     }
 
-    pub fn can_click(&mut self, name: &str) -> bool {
+    /// Whether each control of this name is enabled.
+    fn controls(&mut self, name: &str) -> Vec<bool> {
         self.state();
         self.harness.run_steps(4);
-        self.harness
-            .query_all_by_label(name)
-            .any(|node| node.accesskit_node().role() != Role::Label && !node.accesskit_node().is_disabled())
+        let controls = self.harness.query_all_by_label(name).filter(|node| node.accesskit_node().role() != Role::Label);
+        controls.map(|node| !node.accesskit_node().is_disabled()).collect()
+    }
+
+    /// The control must be on the screen. Otherwise `!can_click` would hold for any misspelt name.
+    #[track_caller]
+    pub fn can_click(&mut self, name: &str) -> bool {
+        let controls = self.controls(name);
+        assert!(!controls.is_empty(), "no control is named {name:?}");
+        controls.contains(&true)
+    }
+
+    pub fn has_control(&mut self, name: &str) -> bool {
+        !self.controls(name).is_empty()
+    }
+
+    /// Every text that the last frame drew.
+    pub fn drawn_texts(&mut self) -> Vec<String> {
+        fn collect(shape: &egui::Shape, texts: &mut Vec<String>) {
+            match shape {
+                egui::Shape::Text(text) => texts.push(text.galley.text().to_owned()),
+                egui::Shape::Vec(shapes) => shapes.iter().for_each(|shape| collect(shape, texts)),
+                _ => {}
+            }
+        }
+        self.state();
+        self.harness.run_steps(2);
+        let mut texts = Vec::new();
+        self.harness.output().shapes.iter().for_each(|clipped| collect(&clipped.shape, &mut texts));
+        texts
+    }
+
+    #[track_caller]
+    pub fn right_clicks(&mut self, name: &str) {
+        self.sees(name);
+        self.harness.get_by_label(name).click_secondary();
+        self.state();
     }
 
     #[track_caller]
     pub fn click(&mut self, name: &str) {
-        eventually(name, || self.can_click(name).then_some(()));
+        eventually(name, || self.controls(name).contains(&true).then_some(()));
         self.harness.get_all_by_label(name).rfind(|node| node.accesskit_node().role() != Role::Label).unwrap().click();
         self.state();
     }

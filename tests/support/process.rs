@@ -16,8 +16,12 @@ use super::{Sandbox, eventually, json_lines};
 
 impl Sandbox {
     pub fn command(&self, arguments: &[&str]) -> Command {
+        self.command_at_speed("1000", arguments)
+    }
+
+    fn command_at_speed(&self, speed: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cellpilot"));
-        command.arg("--project").arg(self.project()).args(["--sim-speed", "1000"]).args(arguments);
+        command.arg("--project").arg(self.project()).args(["--sim-speed", speed]).args(arguments);
         command
             .env("CELLPILOT_HOME", self.home())
             .env("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
@@ -29,6 +33,26 @@ impl Sandbox {
             command.env_remove(variable);
         }
         command
+    }
+
+    /// The findings of `check`, each as its code and its message.
+    pub fn findings(&self, file: &str) -> Vec<(String, String)> {
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let checked = self.run(&["check", file, "--json"]).json();
+        checked["findings"].as_array().unwrap().iter().map(|it| (text(&it["code"]), text(&it["message"]))).collect()
+    }
+
+    pub fn codes(&self, file: &str) -> Vec<String> {
+        self.findings(file).into_iter().map(|(code, _)| code).collect()
+    }
+
+    /// Starts `run --yes` on the simulator at its slowest, and kills it once the first goal has been accepted.
+    pub fn kill_during_first_step(&self, file: &str) {
+        let mut command = self.command_at_speed("0.01", &["run", file, "--yes", "--json"]);
+        let mut process = Process::start(&mut command);
+        eventually("the goal is accepted", || process.stdout().contains("\"accepted\"").then_some(()));
+        process.signal(Signal::SIGKILL);
+        process.finish();
     }
 
     pub fn run(&self, arguments: &[&str]) -> Finished {

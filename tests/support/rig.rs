@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use cellpilot::internals::*;
+use crossbeam_channel::Receiver;
 use serde_json::Value;
 
 use super::{Sandbox, demo_target, eventually, queue};
@@ -10,6 +11,7 @@ use super::{Sandbox, demo_target, eventually, queue};
 pub struct Rig {
     pub engine: Engine,
     entries: Arc<Mutex<Vec<Entry>>>,
+    received: (Receiver<String>, Mutex<Vec<Value>>),
     pub sandbox: Sandbox,
 }
 
@@ -25,6 +27,7 @@ pub fn config(sandbox: &Sandbox, speed: f64) -> Config {
         keeps_draft: true,
         simulator_tool: Some("epick".into()),
         simulator_speed: speed,
+        simulator_log: None,
         project,
     }
 }
@@ -53,7 +56,15 @@ impl Rig {
                 heard.lock().unwrap().push(entry);
             }
         };
-        Self { engine: Engine::start(config, listener).unwrap(), entries, sandbox }
+        let (log, received) = crossbeam_channel::unbounded();
+        let engine = Engine::start(Config { simulator_log: Some(log), ..config }, listener).unwrap();
+        Self { engine, entries, received: (received, Mutex::default()), sandbox }
+    }
+
+    /// Closes cellpilot, and starts it again on the same folders.
+    pub fn restart(self) -> Self {
+        self.engine.close();
+        Self::new(self.sandbox)
     }
 
     #[track_caller]
@@ -106,9 +117,12 @@ impl Rig {
         self.entries.lock().unwrap().clone()
     }
 
+    /// What the simulator has received. The journal only says what cellpilot meant to send.
     pub fn goals(&self) -> Vec<Value> {
-        let goal = |entry| if let Entry::Sending { goal, .. } = entry { Some(goal) } else { None };
-        self.entries().into_iter().filter_map(goal).collect()
+        let (log, goals) = &self.received;
+        let mut goals = goals.lock().unwrap();
+        goals.extend(log.try_iter().map(|goal| serde_json::from_str::<Value>(&goal).unwrap()));
+        goals.clone()
     }
 }
 

@@ -32,6 +32,9 @@ impl Core {
             _ if self.must_ask => "After a stop or a failure, the operator decides.",
             _ if !tool_is_settled => "The cell does not know its tool, so the operator must confirm it.",
             _ if self.desk.approval.is_some() => return awaiting_run(&self.start_run(now)),
+            Decision::Allow(_) if !self.desk.is_agents_alone => {
+                "The agent did not write all of this queue, so the operator decides."
+            }
             Decision::Allow(why) if plan.findings.is_empty() => {
                 let consent = Consent {
                     by: Approver::Setting(why.clone()),

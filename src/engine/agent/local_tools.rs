@@ -108,6 +108,7 @@ impl Core {
             ("connected", json!(state.link == LinkState::Ready)),
             ("fitted_tool", json!(state.tool())),
             ("joints_deg", json!(state.live_joints())),
+            ("doubts", json!(state.ledger.doubts)),
             ("run", json!(self.runner.progress().map(run_facts))),
         ];
         facts.extend(live.map(|(key, value)| (key.to_owned(), value)));
@@ -212,7 +213,7 @@ impl Core {
 
         let plan = &self.desk.plan;
         let mut result = json!({"rows": plan.queue.rows.len(), "approved": false, "findings": listed(&plan.findings)});
-        if let Err(refusal @ Refusal::WrongTool { .. }) = self.runner.cell().admits(plan, true)
+        if let Err(refusal @ (Refusal::WrongTool { .. } | Refusal::InDoubt(_))) = self.runner.cell().admits(plan, true)
             && !plan.steps.is_empty()
         {
             result["cannot_run_yet"] = json!(refusal.to_string());

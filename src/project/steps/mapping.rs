@@ -25,6 +25,11 @@ pub struct Source {
     pub from: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     unit: Option<String>,
+    /// A number is sent as `scale` times its value in `unit`, plus `offset`.
+    #[serde(skip_serializing)]
+    scale: Option<f64>,
+    #[serde(skip_serializing)]
+    offset: Option<f64>,
     /// What each choice is sent as.
     #[serde(skip_serializing)]
     values: Option<Map<String, Value>>,
@@ -45,6 +50,10 @@ impl TryFrom<Value> for Template {
     fn try_from(value: Value) -> Result<Self, String> {
         Ok(match value {
             Value::Null => return Err("a message cannot hold nan or inf".into()),
+            // TOML's nan and inf arrive as null, which would pass for a key that is left out.
+            _ if ["scale", "offset"].iter().any(|key| value.get("from").and(value.get(key)) == Some(&Value::Null)) => {
+                return Err("scale and offset cannot be nan or inf".into());
+            }
             _ if value.get("from").is_some() => Self::From(serde_json::from_value(value).map_err(|it| it.to_string())?),
             Value::Object(fields) => {
                 let fields = fields.into_iter().map(|(name, field)| Ok((name, field.try_into()?)));
@@ -102,6 +111,23 @@ impl Declaration {
     }
 
     fn take(&self, source: &Source, inputs: &Inputs) -> Result<Value, String> {
+        let value = self.converted(source, inputs)?;
+        if source.scale.or(source.offset).is_none() {
+            return Ok(value);
+        }
+        // Scaling a pose or the travel time would make the arm move otherwise than it was checked.
+        let kind = self.parameters.get(&source.from).map(|parameter| parameter.kind);
+        let is_number = matches!(kind, Some(ParameterKind::Number | ParameterKind::Integer));
+        let number = value.as_f64().filter(|_| is_number).ok_or("only a plain number takes a scale or an offset")?;
+        let scaled = number * source.scale.unwrap_or(1.0) + source.offset.unwrap_or(0.0);
+        if source.scale == Some(0.0) || !scaled.is_finite() {
+            return Err("its scale must not be 0, and must give a finite number".into());
+        }
+        let stays_whole = value.is_i64() && scaled == scaled as i64 as f64;
+        Ok(if stays_whole { json!(scaled as i64) } else { json!(scaled) })
+    }
+
+    fn converted(&self, source: &Source, inputs: &Inputs) -> Result<Value, String> {
         let unit = source.unit.as_deref();
         match (source.from.as_str(), inputs.travel_seconds) {
             (ARM_JOINTS, _) => return Ok(json!(inputs.joints)),

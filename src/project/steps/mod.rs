@@ -60,6 +60,15 @@ pub struct JointTarget {
     /// No planner is involved, so the line in joint space is the real path.
     #[serde(default)]
     pub straight: bool,
+    /// How near the pose each joint must stand afterwards for the step to count as done.
+    #[serde(default = "one_degree")]
+    pub tolerance_degrees: f64,
+    /// Whether the controller turns a continuous joint the shorter way round.
+    shorter_way: Option<bool>,
+}
+
+fn one_degree() -> f64 {
+    1.0
 }
 
 fn one_second() -> f64 {
@@ -76,8 +85,20 @@ impl Declaration {
         self.action.as_deref().or(self.service.as_deref()).unwrap_or_default()
     }
 
-    /// Whether it can be sent only while the joints are known.
+    /// Whether it can be sent only while the joints are known. They are needed to see that the arm has arrived.
     pub fn needs_joints(&self) -> bool {
+        self.joint_target.is_some()
+    }
+
+    /// Whether its controller turns a continuous joint the shorter way round. None if that is not known.
+    pub fn takes_shorter_way(&self) -> Option<bool> {
+        // ros2_control's trajectory controller does so for the joints that the URDF calls continuous.
+        let is_trajectory = self.interface == "control_msgs/action/FollowJointTrajectory";
+        self.joint_target.as_ref()?.shorter_way.or(is_trajectory.then_some(true))
+    }
+
+    /// Whether cellpilot times or checks the way to the pose, and no planner does.
+    pub fn way_matters(&self) -> bool {
         self.joint_target.as_ref().is_some_and(|target| target.straight || target.speed.is_some())
     }
 
@@ -166,7 +187,10 @@ impl Declaration {
         };
         if !self.joint_target.as_ref().is_none_or(|target| is_pose(&target.pose)) {
             Err("joint_target.pose must name a parameter of the type \"pose\"".into())
-        } else if self.needs_joints() && self.parameters.keys().filter(|name| is_pose(name)).count() > 1 {
+        } else if self.joint_target.as_ref().is_some_and(|target| !(0.001..=360.0).contains(&target.tolerance_degrees))
+        {
+            Err("joint_target.tolerance_degrees must be 0.001 to 360".into())
+        } else if self.way_matters() && self.parameters.keys().filter(|name| is_pose(name)).count() > 1 {
             Err("a move with a speed, or a straight one, can have only one pose".into())
         } else if !speed.map_or(!is_sent(TRAVEL_TIME), is_speed) {
             Err("joint_target.speed must name a number in deg/s or rad/s whose min is at least 0.01 deg/s".into())

@@ -17,7 +17,6 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::{
     declared::DeclaredServers,
     endpoints::{TriggerClient, subscribe},
-    joints::JointFeed,
     lost,
     orchestrator::Orchestrator,
     presence::Graph,
@@ -27,7 +26,7 @@ use crate::{
     cell::{Cell, NO_TOOL},
     project::RosNames,
     queue::Goal,
-    robot::{Events, GoalEvent, GoalId, LinkState, Request, RobotEvent},
+    robot::{Events, GoalEvent, GoalId, LinkState, Request, RobotEvent, joint_feed::JointFeed},
 };
 
 const CAPTURE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -101,10 +100,10 @@ impl Driver {
                     Ok(graphs) => self.read_graphs(graphs),
                     Err(panic) => self.report_link(lost(&panic)),
                 },
-                Some(message) = self.joint_states.next() => self.joints.read(&message),
+                Some(message) = self.joint_states.next() => self.joints.read(&message.name, &message.position, Instant::now()),
                 _ = clock.tick() => {}
             }
-            self.joints.news().into_iter().for_each(|joints| (self.events)(RobotEvent::Joints(joints)));
+            self.joints.news(Instant::now()).into_iter().for_each(|joints| (self.events)(RobotEvent::Joints(joints)));
         }
     }
 
@@ -127,7 +126,7 @@ impl Driver {
             Request::Pause => self.orchestrator.iter_mut().for_each(|it| it.hold(true)),
             Request::Resume => self.orchestrator.iter_mut().for_each(|it| it.hold(false)),
             Request::Capture => self.captures.push(self.capture.call(CAPTURE_TIMEOUT)),
-            Request::ToolChangedByHand(_) | Request::FailNextStep(_) => {}
+            Request::Recall(_) | Request::ToolChangedByHand(_) | Request::FailNextStep(_) => {}
         }
     }
 
@@ -152,9 +151,9 @@ impl Driver {
         if matches!(news, Some(RobotEvent::Goal(_, GoalEvent::Finished(_)))) {
             // What is waiting in the channel was read before the result.
             while let Some(Some(message)) = self.joint_states.next().now_or_never() {
-                self.joints.read(&message);
+                self.joints.read(&message.name, &message.position, Instant::now());
             }
-            self.joints.renew();
+            self.joints.renew(Instant::now());
         }
         news.into_iter().for_each(&*self.events);
     }

@@ -6,7 +6,7 @@ mod driver;
 mod endpoints;
 mod goals;
 mod interface;
-mod joints;
+
 mod media;
 mod orchestrator;
 mod presence;

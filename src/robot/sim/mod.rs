@@ -20,7 +20,6 @@ use super::{
 };
 use crate::{
     cell::{Cell, Poses},
-    motion::widest_turn,
     queue::{DeclaredStep, Estimator, Queue, Step, Task},
 };
 
@@ -28,17 +27,34 @@ const FRAME: Duration = Duration::from_millis(33);
 /// A picture takes a moment, so one is taken only when no goal follows within this.
 const AT_REST: Duration = Duration::from_millis(100);
 
+/// The simulated world begins afresh at each start. To continue a run from an earlier start, it is told of this.
+#[derive(Debug)]
+pub struct EarlierSteps {
+    pub start_tool: String,
+    pub completed: Vec<Arc<Task>>,
+    /// The tool and the joints that those steps left.
+    pub tool: String,
+    pub joints: Option<Vec<f64>>,
+}
+
 pub struct Simulator {
     requests: Option<Sender<Request>>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Simulator {
-    /// With no `tool`, it takes the first goal's word for it.
-    pub fn start(cell: Arc<Cell>, tool: Option<String>, speed: f64, events: Events) -> Self {
+    /// With no `tool`, it takes the first goal's word for it. `log` is sent the JSON of each goal as it arrives.
+    pub fn start(
+        cell: Arc<Cell>,
+        tool: Option<String>,
+        speed: f64,
+        log: Option<Sender<String>>,
+        events: Events,
+    ) -> Self {
         let (requests, inbox) = crossbeam_channel::unbounded();
         let world = World::new(cell.clone(), tool);
-        let mut server = Server { cell, world, speed, inbox, events, goal: None, pause: false, next_failure: None };
+        let mut server =
+            Server { cell, world, speed, inbox, log, events, goal: None, pause: false, next_failure: None };
         server.report();
         server.report_joints();
         (server.events)(RobotEvent::Link(LinkState::Ready));
@@ -66,6 +82,7 @@ struct Server {
     world: World,
     speed: f64,
     inbox: Receiver<Request>,
+    log: Option<Sender<String>>,
     events: Events,
     /// The running goal, and whether it has been cancelled.
     goal: Option<(GoalId, bool)>,
@@ -86,6 +103,7 @@ impl Server {
             }
             match waiting.and_then(Result::ok).map_or_else(|| self.next_request(), ControlFlow::Continue)? {
                 Request::Send(id, goal) => {
+                    self.log.iter().for_each(|log| _ = log.send(goal.json().into()));
                     self.goal = Some((id, false));
                     self.tell(GoalEvent::Accepted);
                     let result = self.execute(goal.json())?;
@@ -104,13 +122,21 @@ impl Server {
 
     fn handle(&mut self, request: Request) {
         match request {
-            Request::Send(id, _) => (self.events)(RobotEvent::Goal(id, GoalEvent::Rejected("it is busy".into()))),
+            Request::Send(id, goal) => {
+                self.log.iter().for_each(|log| _ = log.send(goal.json().into()));
+                (self.events)(RobotEvent::Goal(id, GoalEvent::Rejected("it is busy".into())));
+            }
             Request::Cancel(id) => self.goal = self.goal.map(|(own, cancelled)| (own, cancelled || own == id)),
             Request::CancelAll | Request::CancelAllAt(_) => self.goal = self.goal.map(|(own, _)| (own, true)),
             Request::Pause if self.goal.is_none() => (self.events)(RobotEvent::ServiceFailed("it is idle".into())),
             Request::Pause => self.pause = true,
             Request::Resume => self.pause = false,
             Request::Capture => self.photograph(),
+            Request::Recall(earlier) => {
+                self.world = World::after(self.cell.clone(), earlier);
+                self.report();
+                self.report_joints();
+            }
             Request::ToolChangedByHand(tool) => {
                 self.world.fit(&tool);
                 self.report();
@@ -160,8 +186,13 @@ impl Server {
     fn call(&mut self, step: &DeclaredStep, poses: &Poses) -> Alive<GoalResult> {
         let target = step.target_name().and_then(|pose| poses.get(pose));
         let to = target.unwrap_or(&self.world.joints).clone();
-        let seconds = step.travel_seconds(widest_turn(&self.world.joints, &to)).unwrap_or(step.declaration.seconds);
-        let has_arrived = self.glide(&to, seconds, !step.declaration.is_service())?;
+        let widest = step.widest_turn(&self.cell, &self.world.joints, &to);
+        let seconds = step.travel_seconds(widest).unwrap_or(step.declaration.seconds);
+        let way = step.ways(&self.cell, &self.world.joints, &to).swap_remove(0);
+        let has_arrived = self.glide(&way, seconds, !step.declaration.is_service())?;
+        if has_arrived {
+            self.world.joints = to;
+        }
         let failure = self.next_failure.take_if(|_| has_arrived);
         self.report();
         let status = match failure {
@@ -291,6 +322,10 @@ impl Server {
     }
 
     fn report_joints(&self) {
-        (self.events)(RobotEvent::Joints(Joints { degrees: self.world.joints.clone(), stale_since: None }));
+        (self.events)(RobotEvent::Joints(Joints {
+            degrees: self.world.joints.clone(),
+            stale_since: None,
+            disputed: None,
+        }));
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use glam::{DAffine3, DVec3};
 
-use super::camera;
+use super::{EarlierSteps, camera};
 use crate::{
     cell::{Cell, NO_TOOL, PIPETTOR, Poses, RackKind, SAMPLE_METRES, VACUUM},
     image::Image,
@@ -40,6 +40,15 @@ impl World {
         }
     }
 
+    pub fn after(cell: Arc<Cell>, earlier: EarlierSteps) -> Self {
+        let mut world = Self::new(cell, Some(earlier.start_tool));
+        // They did succeed, even if they would not in a world that begins afresh.
+        earlier.completed.iter().for_each(|task| _ = world.finish(&task.step));
+        world.fit(&earlier.tool);
+        world.joints = earlier.joints.unwrap_or(world.joints);
+        world
+    }
+
     pub fn state(&self) -> SimulatedState {
         let carries_sample = self.held.is_some() && self.fitted() != PIPETTOR;
         SimulatedState { held: self.held.clone(), carries_sample, samples: self.samples(), next_failure: None }
@@ -63,7 +72,8 @@ impl World {
     }
 
     pub fn fit(&mut self, tool: &str) {
-        (self.tool, self.held) = (Some(tool.to_owned()), None);
+        self.held.take_if(|_| self.tool.as_deref() != Some(tool));
+        self.tool = Some(tool.to_owned());
     }
 
     fn fitted(&self) -> &str {
@@ -108,7 +118,7 @@ impl World {
         match reach(arm, step, Some(&self.joints), &self.cell.poses) {
             Reach::Straight(path) => Ok(path),
             Reach::Planned(end) => Ok(vec![end]),
-            Reach::Unknown => Ok(Vec::new()),
+            Reach::Unknown | Reach::MissingFrame(_) => Ok(Vec::new()),
             Reach::Unreachable => Err("NO_IK_SOLUTION: the target is out of reach".into()),
         }
     }
@@ -138,9 +148,12 @@ impl World {
                 self.held.take_if(|_| step.operation == Pipetting::EjectTip);
                 Ok(())
             }
-            Step::PickupTip(_) | Step::PickupVial(_) | Step::Wait(_) | Step::Confirm(_) | Step::Repeat(_) => {
-                Err("Unknown task type".into())
-            }
+            Step::PickupTip(_)
+            | Step::PickupVial(_)
+            | Step::Wait(_)
+            | Step::Confirm(_)
+            | Step::Repeat(_)
+            | Step::Broken => Err("Unknown task type".into()),
         }
     }
 

@@ -21,12 +21,12 @@ pub fn show(ui: &mut Ui, view: &mut View, prompt: &Prompt) {
     };
     card(ui, colours.warning, |ui| {
         noted(ui, icon::QUESTION, colours.warning, strong(ui, title));
-        ui.label(&prompt.text);
+        ui.label(widgets::plain(&prompt.text));
         match &prompt.kind {
             PromptKind::Call(arguments) => code(ui, &format!("{arguments:#}")),
             PromptKind::Question(choices) => {
                 for choice in choices {
-                    if ui.add_enabled(is_seen, eframe::egui::Button::new(choice).wrap()).clicked() {
+                    if ui.add_enabled(is_seen, eframe::egui::Button::new(widgets::plain(choice)).wrap()).clicked() {
                         view.send(Command::Reply { prompt: prompt.id, answer: choice.clone() });
                     }
                 }

@@ -50,7 +50,7 @@ pub fn show(ui: &mut Ui, view: &View) {
     let all = |is_on| choose(skills.iter().map(|skill| skill.name.clone()).collect(), is_on);
     if heading(ui, "skills", "Skills", &skills.iter().map(is_on).collect::<Vec<_>>(), all, |_| {}) {
         instructions(ui, skills, "The project has none under .agents/skills.", |ui, skill| {
-            if ui.checkbox(&mut is_on(skill), RichText::new(&skill.name).monospace()).changed() {
+            if ui.checkbox(&mut is_on(skill), widgets::plain(&skill.name).monospace()).changed() {
                 choose(vec![skill.name.clone()], !is_on(skill));
             }
         });
@@ -193,14 +193,14 @@ fn tool_group(ui: &mut Ui, view: &View, group: &Group, used: &HashSet<&str>) {
 }
 
 fn tool_line(ui: &mut Ui, view: &View, tool: &Tool, is_blocked: bool, decision: &Decision, is_used: bool) {
-    let (colours, name) = (palette(ui), RichText::new(crate::text::capped(tool.name.clone(), 40)).monospace());
+    let (colours, name) = (palette(ui), widgets::plain(crate::text::capped(tool.name.clone(), 40)).monospace());
     let mut is_ticked = !view.state.choices.unticked_tools.contains(&tool.offered_as);
     if is_blocked {
         glyph(ui, icon::LOCK, colours.faint);
         ui.label(name.color(colours.muted));
     } else if ui
         .checkbox(&mut is_ticked, name)
-        .on_hover_text(crate::text::capped(tool.description.clone(), 400))
+        .on_hover_text(crate::visible::in_block(&crate::text::capped(tool.description.clone(), 400)))
         .changed()
     {
         view.send(Command::Choose(Choice::Tools(vec![tool.offered_as.clone()], is_ticked)));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eframe::egui::{Align, Color32, Label, Layout, RichText, Role, Sense, Ui, WidgetInfo};
+use eframe::egui::{Align, Color32, Label, Layout, Role, Sense, Ui, WidgetInfo};
 use egui_commonmark::{CommonMarkCache, CommonMarkViewer};
 
 use super::tool_tree;
@@ -16,10 +16,13 @@ use crate::{
         view::View,
         widgets::{self, Button, card, code, from_left, from_right, glyph, muted, noted, padded, small, strong},
     },
+    visible,
 };
 
 /// Laying out every item of a long chat would slow each frame, so only the last one or two pages are shown unasked.
 const PAGE: usize = 40;
+/// Of one reply. All of it is laid out in every frame, and a slow frame holds up the Stop button.
+const MOST_BYTES_SHOWN: usize = 50_000;
 
 #[derive(Default)]
 pub struct TranscriptView {
@@ -39,7 +42,7 @@ impl TranscriptView {
         }
         for (index, item) in items.iter().enumerate().skip(first) {
             ui.push_id(index, |ui| match &**item {
-                ChatItem::Request(text) => request_bubble(ui, text),
+                ChatItem::Request(text) => request_bubble(ui, &visible::in_block(text)),
                 ChatItem::Reply(text) => self.markdown(ui, text),
                 ChatItem::Call(call) => call_card(ui, call, is_asking),
                 ChatItem::Note(text) => _ = ui.vertical_centered(|ui| muted(ui, text)),
@@ -66,7 +69,8 @@ impl TranscriptView {
     /// No image loader is installed, so a picture in it is never fetched. A link opens only on a click.
     fn markdown(&mut self, ui: &mut Ui, text: &str) {
         ui.style_mut().interaction.selectable_labels = true;
-        CommonMarkViewer::new().show(ui, &mut self.markdown, text);
+        let text = text::capped(text.to_owned(), MOST_BYTES_SHOWN);
+        CommonMarkViewer::new().show(ui, &mut self.markdown, &visible::in_block(&text));
     }
 }
 
@@ -100,7 +104,7 @@ fn call_card(ui: &mut Ui, call: &CallCard, is_asking: bool) {
     card(ui, colours.line, |ui| {
         ui.spacing_mut().item_spacing.y = 4.0;
         let is_unfolded = fold(ui, look, &call.tool, |ui| {
-            ui.add(Label::new(RichText::new(&call.tool).monospace().color(colours.strong)).truncate());
+            ui.add(Label::new(widgets::plain(&call.tool).monospace().color(colours.strong)).truncate());
             ui.add(Label::new(small(summary, colours.muted)).truncate());
         });
         if call.state == CallState::Failed {

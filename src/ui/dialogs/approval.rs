@@ -20,7 +20,7 @@ use crate::{
 
 pub fn approve(view: &mut View) {
     let plan = &view.state.plan;
-    if plan.findings.is_empty() && !view.state.cell.needs_tool_confirmed() && !view.state.repeats_steps() {
+    if plan.findings.is_empty() && !view.state.cell.needs_tool_confirmed() {
         consent(view, plan, false)
     } else {
         review(view)
@@ -52,11 +52,8 @@ pub(super) fn show(ui: &mut Ui, view: &mut View, plan: &Arc<Plan>, tool_confirme
     }
     let colours = palette(ui);
     let place = plan.target.link.in_words();
-    ui.label(format!("{} on {place}{}.", text::count(plan.steps.len(), "step"), plan.starting_with()));
-    if view.state.repeats_steps() {
-        let repeats = "This repeats steps that the last run completed. To go on from where it ended, cancel and use the buttons above the queue.";
-        noted(ui, icon::WARNING, colours.warning, small(repeats, colours.text));
-    }
+    ui.label(widgets::plain(format!("{} on {place}{}.", text::count(plan.steps.len(), "step"), plan.starting_with())));
+
     for finding in &plan.findings {
         noted(ui, icon::WARNING, colours.warning, small(finding.to_string(), colours.text));
     }
@@ -64,7 +61,7 @@ pub(super) fn show(ui: &mut Ui, view: &mut View, plan: &Arc<Plan>, tool_confirme
     if asks_tool {
         let why = "The cell is not sure of its tool. It will believe the queue, and a wrong tool can be dropped.";
         noted(ui, icon::QUESTION, colours.warning, small(why, colours.text));
-        ui.checkbox(tool_confirmed, format!("I have looked: the fitted tool is {}", plan.start_tool()));
+        ui.checkbox(tool_confirmed, widgets::plain(format!("I have looked: the fitted tool is {}", plan.start_tool())));
     }
     let starts_run = view.state.agent_awaits_approval();
     let label = match (starts_run, plan.findings.is_empty()) {

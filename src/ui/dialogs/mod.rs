@@ -7,18 +7,19 @@ mod path;
 mod pose;
 mod record;
 mod settings;
+mod settle;
 
 use std::sync::Arc;
 
 pub use approval::{approve, review};
-use eframe::egui::{Align2, Area, Frame, Id, Order, Rect, RichText, ScrollArea, Ui};
+use eframe::egui::{Align2, Area, Frame, Id, Order, Rect, ScrollArea, Ui};
 pub use path::PathPurpose;
 
 use super::{
     icon,
     theme::{self, HEADING},
     view::View,
-    widgets::{Button, from_right, muted},
+    widgets::{Button, from_right, muted, plain},
 };
 use crate::{
     engine::Command,
@@ -39,6 +40,7 @@ pub enum Dialog {
     Quit { is_agreed: bool },
     Record(Box<record::RecordDialog>),
     Settings(Box<settings::SettingsDialog>),
+    Settle(settle::SettleDialog),
 }
 
 impl Dialog {
@@ -90,6 +92,7 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
         Dialog::Path(path) => (path.title().into(), 560.0),
         Dialog::Quit { .. } => ("A run is in progress".into(), 440.0),
         Dialog::Record(record) => (format!("Run {}", record.run), 820.0_f32),
+        Dialog::Settle(_) => ("Look at the cell".into(), 520.0),
         Dialog::Settings(_) => ("Project settings".to_owned(), 560.0),
     };
     let mut next = Next::Stay;
@@ -102,7 +105,7 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
                 ui.set_width(width.min(room.width() - 60.0));
                 ui.spacing_mut().item_spacing.y = 10.0;
                 ui.horizontal(|ui| {
-                    ui.label(RichText::new(title).font(theme::semibold(HEADING)).color(theme::palette(ui).strong));
+                    ui.label(plain(title).font(theme::semibold(HEADING)).color(theme::palette(ui).strong));
                     if from_right(ui, |ui| Button::icon_only(icon::CLOSE, "Close").quiet().clicked(ui)) {
                         next = Next::Close;
                     }
@@ -121,6 +124,7 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
                         Dialog::Quit { is_agreed } => quit(ui, view, is_agreed),
                         Dialog::Record(record) => record.show(ui, view),
                         Dialog::Settings(settings) => settings.show(ui, view),
+                        Dialog::Settle(settle) => settle.show(ui, view),
                     };
                     if wanted == Next::Close {
                         next = Next::Close;
@@ -150,7 +154,7 @@ fn declare_tool(ui: &mut Ui, view: &View, chosen: &mut Option<String>) -> Next {
         "The cell cannot see its tool, and will believe you. A wrong answer can make it drop the tool. This is recorded in the journal.",
     );
     for tool in view.state.plan.target.cell.tools.keys() {
-        ui.radio_value(chosen, Some(tool.clone()), tool);
+        ui.radio_value(chosen, Some(tool.clone()), plain(tool));
     }
     buttons(ui, Button::new("Declare").solid(theme::palette(ui).accent).enabled(chosen.is_some()), || {
         view.send(Command::DeclareTool { tool: chosen.clone().unwrap_or_default(), by: project::account() });

@@ -37,9 +37,8 @@ impl Palette {
     fn matches(&self, view: &View) -> Vec<(Choice, String, String)> {
         let commands = actions::all()
             .filter(|(_, action)| self.with_commands && *action != Action::Palette && action.is_enabled(view));
-        let commands = commands.map(|(menu, action)| {
-            (Choice::Do(action), action.label(view).into(), format!("{menu}   {}", action.keys(view)))
-        });
+        let commands = commands
+            .map(|(menu, action)| (Choice::Do(action), action.label(view), format!("{menu}   {}", action.keys(view))));
         let prefix = if self.with_commands { "Add: " } else { "" };
         let steps = step_types(&view.state.plan.target.cell).into_iter().filter(|_| Action::AddStep.is_enabled(view));
         let steps = steps.map(|kind| {

@@ -18,7 +18,7 @@ use crate::{
         icon,
         theme::palette,
         view::View,
-        widgets::{Button, muted, noted, small},
+        widgets::{Button, muted, noted, plain, small},
     },
 };
 
@@ -244,7 +244,7 @@ pub(super) fn import(ui: &mut Ui, view: &View, imports: &mut [Import]) -> Next {
     }
     for Import { name, values, is_ticked } in imports.iter_mut() {
         let fits = values.len() == cell.joints.len();
-        ui.add_enabled_ui(fits, |ui| ui.checkbox(is_ticked, name.as_str()));
+        ui.add_enabled_ui(fits, |ui| ui.checkbox(is_ticked, plain(name.as_str())));
         let note = match cell.poses.get(name) {
             _ if !fits => format!(", but the arm has {}", text::count(cell.joints.len(), "joint")),
             Some(old) => format!(", replacing {}", text::degrees(old)),

@@ -14,11 +14,12 @@ use crate::{
     ui::{
         background::Fetched,
         camera,
-        queue::outcome_look,
+        queue::{outcome_look, unfinished_run_buttons},
         theme::{self, BODY, RADIUS, SMALL, palette},
         view::View,
         widgets::{self, Button, glyph, muted, small, state_look, strong},
     },
+    visible::in_row,
 };
 
 const BAR_HEIGHT: f32 = 24.0;
@@ -150,6 +151,10 @@ impl RecordDialog {
                 });
             }
         }
+        let unfinished = view.state.plan.target.unfinished.iter().find(|run| run.id == self.run);
+        if unfinished.filter(|_| !view.is_locked()).is_some_and(|run| unfinished_run_buttons(ui, view, run)) {
+            return Next::Close;
+        }
         if !Button::new("Load into the queue").enabled(!view.is_locked()).clicked(ui) {
             return Next::Stay;
         }
@@ -202,7 +207,13 @@ fn bar(ui: &mut Ui, step: &StepRecord, longest: f64, is_chosen: bool) -> bool {
     painter.text(pos2(rect.left() + 40.0, middle), Align2::RIGHT_CENTER, &step.number, font.clone(), colours.faint);
     painter.text(pos2(rect.left() + 56.0, middle), Align2::CENTER_CENTER, icon, theme::icons(BODY), colour);
     let title_room = painter.with_clip_rect(rect.with_max_x(start - 8.0));
-    title_room.text(pos2(rect.left() + 70.0, middle), Align2::LEFT_CENTER, &step.title, font.clone(), colours.text);
+    title_room.text(
+        pos2(rect.left() + 70.0, middle),
+        Align2::LEFT_CENTER,
+        in_row(&step.title),
+        font.clone(),
+        colours.text,
+    );
     let length =
         step.seconds.map_or(0.0, |seconds| ((seconds / longest) as f32 * (rect.right() - start - 140.0)).max(2.0));
     painter.rect_filled(
@@ -224,6 +235,6 @@ fn details(step: &StepRecord) -> String {
         ("detected position", detected(&step.detected_position)),
         ("detected orientation", detected(&step.detected_orientation)),
     ];
-    let lines = lines.into_iter().filter_map(|(label, value)| Some(format!("\n{label}: {}", value?)));
+    let lines = lines.into_iter().filter_map(|(label, value)| Some(format!("\n{label}: {}", in_row(&value?))));
     format!("state: {}{}", step.state.name(), lines.collect::<String>())
 }

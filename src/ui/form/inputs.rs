@@ -122,7 +122,8 @@ pub fn pick(
         let entries = unset.map(|label| (label.to_owned(), Value::Null)).into_iter();
         let entries = entries.chain(choices.into_iter().map(|choice| (choice.clone(), choice.into())));
         let current = value.unwrap_or(&Value::Null);
-        let clicked = entries.filter(|(label, choice)| ui.selectable_label(choice == current, label).clicked());
+        let clicked =
+            entries.filter(|(label, choice)| ui.selectable_label(choice == current, widgets::plain(label)).clicked());
         clicked.last().map(|(_, choice)| choice).filter(|choice| choice != current)
     });
     picker.response.accessible_name(name);

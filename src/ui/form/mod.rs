@@ -52,6 +52,7 @@ impl Form<'_> {
             .fields
             .iter()
             .filter(|field| kind.is_declared || !["row", "col"].contains(&field.name.as_str()))
+            .filter(|field| !kind.always_ignores(field) || given(step, &field.name).is_some())
             .collect();
         let rank = |field: &Field| usual.iter().position(|name| *name == field.name);
         let is_shown = |field: &&Field| {
@@ -81,6 +82,11 @@ impl Form<'_> {
             FieldKind::Steps => repeat::body(ui, self, step),
             FieldKind::Values => repeat::lists(ui, value),
             FieldKind::Cartesian => special::cartesian(ui, value),
+            _ if !kind.is_declared && field.name == "z_offset" => {
+                let change = inputs::line(ui, label, |ui| self.input(ui, field, step));
+                hint(ui, "Up is positive, in base_link. 0 or blank takes the tool's default.");
+                change
+            }
             _ => inputs::line(ui, label, |ui| self.input(ui, field, step)),
         }?;
         let follow_on = special::follow_on(self.cell, step, &field.name, &change.value);

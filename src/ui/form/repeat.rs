@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     cell::Cell,
-    queue::{RawStep, parse_values, set_fields, show_values, step_type, step_types},
+    queue::{DISABLED, RawStep, parse_values, set_fields, show_values, step_type, step_types},
     text::plain,
     ui::{
         editing::blank_step,
@@ -59,6 +59,7 @@ pub fn lists(ui: &mut Ui, value: Option<&Value>) -> Option<Change<Value>> {
 enum BodyEdit {
     Raise(usize),
     Remove(usize),
+    Enable(usize),
 }
 
 pub fn body(ui: &mut Ui, form: &Form, repeat: &RawStep) -> Option<Change<Value>> {
@@ -93,6 +94,7 @@ pub fn body(ui: &mut Ui, form: &Form, repeat: &RawStep) -> Option<Change<Value>>
         match edit {
             BodyEdit::Raise(index) => steps.swap(index - 1, index),
             BodyEdit::Remove(index) => _ = steps.remove(index),
+            BodyEdit::Enable(index) => _ = steps[index].shift_remove(DISABLED),
         }
     }
     ui.data_mut(|data| data.insert_temp(open_id, open));
@@ -113,6 +115,7 @@ fn heading(ui: &mut Ui, cell: &Cell, index: usize, step: &RawStep, open: &mut Op
             let removes = Button::icon_only(icon::CLOSE, &format!("Remove its step {number}")).quiet().clicked(ui);
             let raises =
                 index > 0 && Button::icon_only(icon::UP, &format!("Move its step {number} up")).quiet().clicked(ui);
+            let enables = step.get(DISABLED) == Some(&json!(true)) && Button::new("Enable").quiet().clicked(ui);
             from_left(ui, |ui| {
                 ui.label(strong(
                     ui,
@@ -121,7 +124,12 @@ fn heading(ui: &mut Ui, cell: &Cell, index: usize, step: &RawStep, open: &mut Op
                 let values = step.iter().filter(|(name, _)| *name != "task_type").map(|(_, value)| plain(value));
                 ui.add(Label::new(widgets::small(crate::text::list(values.take(3)), palette(ui).muted)).truncate());
             });
-            removes.then_some(BodyEdit::Remove(index)).or(raises.then_some(BodyEdit::Raise(index)))
+            let edits = [
+                (removes, BodyEdit::Remove(index)),
+                (raises, BodyEdit::Raise(index)),
+                (enables, BodyEdit::Enable(index)),
+            ];
+            edits.into_iter().find_map(|(is_clicked, edit)| is_clicked.then_some(edit))
         })
     });
     line.inner

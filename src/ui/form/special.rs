@@ -50,7 +50,7 @@ pub fn usual_fields(ui: &mut Ui, kind: &StepType, step: &RawStep) -> (Vec<&'stat
         "pick_sample" | "place_sample" if step.get("use_vision") == Some(&json!(false)) => {
             &["use_vision", "approach_pose", "target_pose"]
         }
-        "pick_sample" | "place_sample" => &["use_vision", "tag_id", "scan_pose", "z_offset"],
+        "pick_sample" | "place_sample" => &["use_vision", "tag_id", "scan_pose", "z_offset", "detector"],
         "pipettor" => match word(step, "operation") {
             "EJECT_TIP" => &["operation"],
             "SET_LED" => &["operation", "led_color"],
@@ -59,7 +59,7 @@ pub fn usual_fields(ui: &mut Ui, kind: &StepType, step: &RawStep) -> (Vec<&'stat
         "pickup_tip" | "pickup_vial" => &["position", "pipettor_operation", "volume_pct"],
         "pick_spincoater" | "place_spincoater" => &["scan_pose", "pickup_pose", "place_pose", "forward_distance"],
         "vision_task" => &["detector", "goal_computer", "terminal_action", "tag_id", "scan_pose"],
-        "vision_moveto" => &["tag_id", "z_offset", "detect_only"],
+        "vision_moveto" => &["tag_id", "z_offset", "detect_only", "detector"],
         _ => &[],
     };
     (usual.into(), None)

@@ -93,7 +93,7 @@ fn tool(ui: &mut Ui, view: &mut View) {
         ui.set_min_height(theme::CONTROL_HEIGHT);
         muted(ui, "Tool");
         ui.label(strong(ui, state.cell.tool().unwrap_or("unknown")));
-        if state.cell.declared_tool.is_some() {
+        if state.cell.tool_is_declared() {
             muted(ui, "as you declared");
         }
         if from_right(ui, |ui| {
@@ -105,7 +105,7 @@ fn tool(ui: &mut Ui, view: &mut View) {
     if let Some(simulated) = &state.cell.simulated {
         ui.horizontal(|ui| {
             muted(ui, "Holding");
-            ui.label(simulated.held.as_deref().unwrap_or("nothing"));
+            ui.label(widgets::plain(simulated.held.as_deref().unwrap_or("nothing")));
         });
         ui.add_space(4.0);
     }
@@ -121,7 +121,13 @@ fn joint(ui: &mut Ui, name: &str, degrees: Option<f64>, is_fresh: bool) {
     let (ink, bar) = if is_fresh { (colours.text, colours.accent) } else { (colours.faint, colours.faint) };
     let track = Rect::from_x_y_ranges(rect.left() + 100.0..=rect.right() - 62.0, middle - 2.0..=middle + 2.0);
     let label_room = rect.with_max_x(track.left() - 6.0);
-    painter.with_clip_rect(label_room).text(rect.left_center(), Align2::LEFT_CENTER, name, font.clone(), colours.muted);
+    painter.with_clip_rect(label_room).text(
+        rect.left_center(),
+        Align2::LEFT_CENTER,
+        crate::visible::in_row(&name),
+        font.clone(),
+        colours.muted,
+    );
     painter.text(rect.right_center(), Align2::RIGHT_CENTER, value, font, ink);
     painter.rect_filled(track, 2, colours.control);
     if let Some(degrees) = degrees {

@@ -34,7 +34,7 @@ impl PoseList {
         ui.horizontal(|ui| {
             from_right(ui, |ui| {
                 for (action, icon) in [(Action::ImportPoses, icon::FILE), (Action::NewPose, icon::ADD)] {
-                    if Button::icon_only(icon, action.label(view)).enabled(action.is_enabled(view)).clicked(ui) {
+                    if Button::icon_only(icon, &action.label(view)).enabled(action.is_enabled(view)).clicked(ui) {
                         action.perform(view);
                     }
                 }

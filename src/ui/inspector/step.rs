@@ -39,7 +39,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
         from_right(ui, |ui| {
             Popup::menu(&ui.add(Button::icon_only(icon::MORE, "Actions on the step").quiet()))
                 .show(|ui| actions::items(ui, view, actions::FOR_ROWS));
-            let title = strong(ui, format!("{}. {}", index + 1, describe_row(&row, &plan).title()));
+            let title = strong(ui, format!("{}. {}", index + 1, describe_row(index, &plan).title()));
             from_left(ui, |ui| ui.add(Label::new(title).truncate()));
         });
     });
@@ -89,7 +89,7 @@ fn findings(ui: &mut Ui, view: &View, index: usize) {
 fn buttons(ui: &mut Ui, view: &mut View, actions: &[Action]) {
     ui.horizontal_wrapped(|ui| {
         for action in actions {
-            if Button::new(action.label(view)).enabled(action.is_enabled(view)).clicked(ui) {
+            if Button::new(&action.label(view)).enabled(action.is_enabled(view)).clicked(ui) {
                 action.perform(view);
             }
         }

@@ -69,7 +69,9 @@ pub fn show(ui: &mut Ui, view: &View, orbit: &mut Orbit, timeline: &Timeline, gh
         let shown = overlay(ui, rect, Align2::LEFT_BOTTOM, label.clone(), colours.warning);
         let notices = ui.interact(shown, ui.scope_id().with("notices"), Sense::click()).accessible_name(label);
         widgets::focus_ring(ui, &notices);
-        eframe::egui::Popup::menu(&notices).width(380.0).show(|ui| ui.label(cell.geometry_notices.join("\n\n")));
+        eframe::egui::Popup::menu(&notices)
+            .width(380.0)
+            .show(|ui| cell.geometry_notices.iter().for_each(|notice| _ = ui.label(widgets::plain(notice))));
     }
     widgets::focus_ring(ui, &response);
 }
@@ -85,6 +87,7 @@ fn compose(state: &Snapshot, live_arm: &Arm, ghost: Option<&Ghost>) -> (Vec<Part
     let mut caption = match &state.cell.joints {
         Some(joints) => {
             let (look, caption) = match joints.stale_since {
+                _ if joints.disputed.is_some() => (parts::STALE, "Grey: one of two sources of joints, which disagree"),
                 Some(_) => (parts::STALE, "Grey: the arm as last heard from"),
                 None => (parts::SOLID, "Solid: the arm now"),
             };
@@ -114,7 +117,7 @@ fn workspace(arm: &Arm, poses: &Poses) -> (Vec3, f32) {
 
 /// Words in a corner, on a backing that keeps them legible. Returns where.
 fn overlay(ui: &Ui, view: Rect, corner: Align2, words: String, ink: Color32) -> Rect {
-    let galley = ui.painter().layout(words, theme::regular(SMALL), ink, view.width() - 60.0);
+    let galley = ui.painter().layout(crate::visible::in_row(&words), theme::regular(SMALL), ink, view.width() - 60.0);
     let place = corner.align_size_within_rect(galley.size() + vec2(12.0, 6.0), view.shrink(6.0));
     ui.painter().rect_filled(place, RADIUS - 2, palette(ui).well.gamma_multiply(0.85));
     ui.painter().galley(place.min + vec2(6.0, 3.0), galley, ink);

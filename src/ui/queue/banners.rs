@@ -1,61 +1,28 @@
-//! What stands above the rows: problems, the agent's change, the part chosen to run, and how the last run ended.
+//! What stands above the rows: problems, how runs ended, the agent's change, and the part that is chosen to run.
 
-use eframe::egui::{Color32, Label, Ui};
+use eframe::egui::{Color32, Ui};
 
+use super::recovery;
 use crate::{
     engine::{AgentChange, Command},
-    queue::{Plan, Scope, Severity, describe_task},
-    runner::{Ending, Progress, advice},
-    store::{History, Outcome},
+    queue::{Plan, Scope, Severity},
     text,
     ui::{
         actions::Action,
-        dialogs::Dialog,
         icon,
-        theme::{CONTROL_HEIGHT, GUTTER, Palette, palette},
+        theme::{GUTTER, palette},
         view::View,
-        widgets::{self, Button, from_right, glyph, muted, padded, small, strong},
+        widgets::{self, Button, padded, small},
     },
 };
-
-pub fn outcome_title(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::Succeeded => "Run succeeded",
-        Outcome::Failed => "Run failed",
-        Outcome::Stopped => "Run stopped",
-        Outcome::Unknown => "Outcome unknown",
-    }
-}
-
-pub fn outcome_look(outcome: &str, colours: &Palette) -> (&'static str, Color32) {
-    match outcome {
-        "succeeded" => (icon::DONE, colours.good),
-        "failed" => (icon::FAILED, colours.error),
-        "stopped" => (icon::STOPPED, colours.warning),
-        "running" => (icon::PLAY, colours.info),
-        _ => (icon::QUESTION, colours.warning),
-    }
-}
 
 pub fn show(ui: &mut Ui, view: &mut View) {
     let (state, colours) = (view.state.clone(), palette(ui));
     let dismiss = || Button::icon_only(icon::CLOSE, "Dismiss").quiet();
-    if let Some(run) = &state.interrupted {
-        strip(ui, colours.warning, |ui| {
-            widgets::noted(ui, icon::QUESTION, colours.warning, strong(ui, format!("Run {}: outcome unknown", run.id)));
-            ui.label(small(
-                format!("{} Nothing has been resumed. Look at the cell before you run anything.", run.message),
-                colours.text,
-            ));
-            ui.horizontal(|ui| {
-                if Button::new("Show the record").clicked(ui) {
-                    view.dialog = Some(Dialog::record(run.id));
-                }
-                if Button::new("I have checked the cell").clicked(ui) {
-                    view.send(Command::DismissInterruption);
-                }
-            });
-        });
+    // It has no Dismiss button: it goes when the journal has been written.
+    if let Some(error) = &state.store_error {
+        let words = format!("The journal cannot be written, so nothing more is sent. cellpilot keeps trying. {error}.");
+        one_line(ui, icon::FAILED, colours.error, &words, None);
     }
     if let Some(notice) = &state.notice
         && one_line(ui, icon::INFO, colours.error, notice, Some(dismiss()))
@@ -68,9 +35,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
             view.message = None;
         }
     }
-    if let Some((run, ending)) = state.run.as_ref().and_then(|run| Some((run, run.ending.as_ref()?))) {
-        run_report(ui, view, run, ending);
-    }
+    recovery::show(ui, view);
     if let Some(change) = &state.agent_change
         && one_line(
             ui,
@@ -95,16 +60,6 @@ pub fn show(ui: &mut Ui, view: &mut View) {
             finding.fix.iter().for_each(|(_, edit)| view.edit(edit.clone()));
         }
     }
-}
-
-fn strip<R>(ui: &mut Ui, colour: Color32, add: impl FnOnce(&mut Ui) -> R) -> R {
-    let shown = padded(GUTTER, 8).fill(palette(ui).tint(colour)).show(ui, |ui| {
-        ui.set_width(ui.available_width());
-        ui.spacing_mut().item_spacing.y = 6.0;
-        add(ui)
-    });
-    ui.add_space(1.0);
-    shown.inner
 }
 
 /// Whether its button was clicked.
@@ -140,86 +95,4 @@ fn scope_summary(plan: &Plan) -> String {
         count => format!("steps {} to {}", plan.number(0), plan.number(count - 1)),
     };
     format!("Only {part} will run{}", plan.starting_with())
-}
-
-fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
-    let colours = palette(ui);
-    let (icon, colour) = outcome_look(ending.outcome.name(), colours);
-    strip(ui, colour, |ui| {
-        ui.horizontal(|ui| {
-            ui.set_min_height(CONTROL_HEIGHT);
-            glyph(ui, icon, colour);
-            ui.label(strong(ui, outcome_title(ending.outcome)));
-            from_right(ui, |ui| {
-                if Button::icon_only(icon::CLOSE, "Dismiss the result").quiet().clicked(ui) {
-                    view.send(Command::DismissRun);
-                }
-                if Button::new("Record").quiet().clicked(ui) {
-                    view.dialog = Some(Dialog::record(run.id));
-                }
-                let (steps, time) = (text::count(run.total(), "step"), text::duration(run.elapsed_seconds(ending.at)));
-                let facts = small(format!("{} of {steps} completed in {time}", run.completed), colours.muted);
-                widgets::from_left(ui, |ui| ui.add(Label::new(facts).truncate()));
-            });
-        });
-        if ending.outcome != Outcome::Succeeded {
-            recovery(ui, view, run, ending);
-        } else if run.stopping {
-            muted(ui, "Stop came too late: the cell finished the last step.");
-        }
-    });
-}
-
-fn recovery(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
-    let (colours, next) = (palette(ui), run.completed);
-    if let Some(step) = run.plan.steps.get(next) {
-        let fate = if run.broke_off_mid_step() { run.steps[next].state.name() } else { "not begun" };
-        let title = describe_task(&step.task, &run.plan).title();
-        ui.label(small(format!("Step {} ({title}): {fate}.", run.plan.number(next)), colours.text));
-    }
-    if let Some(error) = &ending.error {
-        ui.add(Label::new(small(text::capped(error.clone(), 600), colours.strong)).selectable(true));
-        advice(error).into_iter().for_each(|advice| _ = ui.label(small(advice, colours.text)));
-    }
-    run.wrist(&view.state.cell).into_iter().for_each(|wrist| _ = muted(ui, wrist));
-
-    let is_batch_unknown = ending.outcome == Outcome::Unknown && run.current.len() > 1;
-    if is_batch_unknown {
-        muted(ui, "Later steps may have run too. Choose the right row, then “Run from here”.");
-        return;
-    }
-    if run.current.len() > 1 && run.broke_off_mid_step() {
-        muted(ui, format!("The cell ran {} steps as one motion, and some of them may be done.", run.current.len()));
-    }
-    let (again, skip) = (run.plan.scope_from(next), run.plan.scope_from(next + 1));
-    let choices = if run.broke_off_mid_step() {
-        [("Retry this step", again), ("Skip this step", skip)]
-    } else {
-        [("Continue", again), ("Skip this step", skip)]
-    };
-    ui.horizontal_wrapped(|ui| {
-        for (label, scope) in choices.into_iter().filter_map(|(label, scope)| Some((label, scope?))) {
-            if view.state.plan.scope == scope {
-                ui.label(small(format!("{label}: approve and run to go on."), colours.strong));
-            } else if Button::new(label).clicked(ui) {
-                view.send(Command::SetScope(scope));
-            }
-        }
-        let can_explain = ending.outcome != Outcome::Stopped && !view.model.is_offline();
-        if can_explain
-            && Button::new("Ask the agent why").icon(icon::SPARKLE).enabled(!view.state.agent_talking).clicked(ui)
-        {
-            let (home, id) = (view.project.home.clone(), run.id);
-            let question = format!("Why did run {id} end at step {}?", run.plan.number(next.min(run.total() - 1)));
-            view.in_background(
-                move || History::open(&home)?.run(id),
-                |view, record| {
-                    view.send(Command::Diagnose {
-                        question,
-                        journal: record.map(|record| record.excerpt()).unwrap_or_default(),
-                    });
-                },
-            );
-        }
-    });
 }

@@ -7,7 +7,7 @@ use eframe::egui::{Color32, Label, Panel, Rect, Ui, vec2};
 use crate::{
     engine::{Command, Snapshot},
     queue::Severity,
-    runner::{Activity, Progress, Refusal},
+    runner::{Activity, HELD_AFTER_STOP, Progress, Refusal},
     text,
     ui::{
         actions::Action,
@@ -45,12 +45,17 @@ pub fn show(ui: &mut Ui, view: &mut View) {
         } else if let Some(remark) = run_remark(ui, &state, run) {
             above(colours.warning).show(ui, |ui| noted(ui, icon::INFO, colours.warning, small(remark, colours.text)));
         }
-    } else if let Some(refusal) = obstacle(&state).filter(|refusal| *refusal != Refusal::Connecting) {
+    } else if let Some(refusal) = obstacle(&state).filter(|it| !matches!(it, Refusal::Connecting | Refusal::NoJournal))
+    {
         above(colours.warning).show(ui, |ui| {
             noted(ui, icon::WARNING, colours.warning, small(refusal.to_string(), colours.text));
-            if matches!(refusal, Refusal::WrongTool { .. }) && Button::new(Action::DeclareTool.label(view)).clicked(ui)
-            {
-                Action::DeclareTool.perform(view);
+            let remedy = match refusal {
+                Refusal::WrongTool { .. } => Some(Action::DeclareTool),
+                Refusal::InDoubt(_) => Some(Action::Settle),
+                _ => None,
+            };
+            if let Some(action) = remedy.filter(|action| Button::new(&action.label(view)).clicked(ui)) {
+                action.perform(view);
             }
         });
     }
@@ -127,8 +132,8 @@ fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color
         None if errors > 0 => ("Cannot be approved", format!("{} to fix", text::count(errors, "error")), colours.error),
         None => ("Nothing to run", "Steps appear here for your approval".into(), colours.muted),
         Some(digest) if state.approved => ("Approved", format!("For one run on {place} · {digest:.8}"), colours.good),
-        Some(_) if state.repeats_steps() => {
-            ("Needs your approval", "This would repeat the steps that completed".into(), colours.warning)
+        Some(_) if plan.findings.iter().any(|finding| finding.code == "repeats-steps") => {
+            ("Needs your approval", "This would repeat steps of an unfinished run".into(), colours.warning)
         }
         Some(_) if warnings > 0 => (
             "Needs your approval",
@@ -150,7 +155,8 @@ fn progress(ui: &mut Ui, state: &Snapshot, run: &Progress) {
     let (now, colours) = (Instant::now(), palette(ui));
     let (elapsed, left) = (text::duration(run.elapsed_seconds(now)), text::duration(run.remaining_seconds(now).ceil()));
     let mut detail = format!("{elapsed} elapsed · about {left} left");
-    if run.plan.target.dispatch == crate::project::Dispatch::Batch && run.activity == Activity::Moving {
+    let is_batch = run.plan.target.dispatch == crate::project::Dispatch::Batch;
+    if (is_batch || run.current.len() > 1) && run.activity == Activity::Moving {
         let (steps, time) =
             (text::count(run.current.len(), "step"), text::duration(run.seconds_to_stopping_point(now).ceil()));
         detail += &format!(" · next stopping point in {steps}, about {time}");
@@ -166,12 +172,14 @@ fn run_remark(ui: &Ui, state: &Snapshot, run: &Progress) -> Option<String> {
     let (joints, is_fresh) = bars::joints_status(ui, state);
     let cell = &run.plan.target.cell;
     let meaning = match cell.has_orchestrator {
+        _ if state.cell.disputed_joint().is_some() => "Stop the stray one.",
         true => "That is usual after a tool change; otherwise the cell may be gone.",
         false => "The arm's driver may be gone.",
     };
     let remarks = [
         run.stopping.then(|| "The motion under way may finish first. In an emergency, use the e-stop.".to_owned()),
         run.trouble.clone(),
+        run.is_held_after_stop().then(|| HELD_AFTER_STOP.to_owned()),
         (!is_fresh && !cell.joints.is_empty() && run.activity == Activity::Moving)
             .then(|| format!("{joints}. {meaning}")),
     ];

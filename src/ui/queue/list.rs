@@ -12,7 +12,7 @@ use super::{
     row::{self, Line},
 };
 use crate::{
-    queue::{Plan, Row, RowId},
+    queue::{FoldedStep, Plan, Row, RowId},
     runner::Progress,
     store::RunId,
     ui::{actions, inspector::Tab, view::View},
@@ -25,6 +25,8 @@ pub struct RowList {
     /// The plan that `lines` were made for.
     plan: Option<Arc<Plan>>,
     lines: Vec<Line>,
+    /// The steps that stand for folded repeats, each with what differs in its other rounds.
+    folded: HashMap<usize, Option<String>>,
     /// As last drawn.
     heights: Vec<f32>,
     /// Rack macros start unfolded and repeats folded; these are the other way.
@@ -39,11 +41,11 @@ pub struct RowList {
 impl RowList {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
         let state = view.state.clone();
-        if let Some(run) = state.live_run() {
-            self.unfold_later_round(run);
-        }
         if self.plan.as_ref().is_none_or(|plan| !Arc::ptr_eq(plan, &state.plan)) {
             self.make_lines(&state.plan);
+        }
+        if let Some(run) = state.live_run() {
+            self.unfold_later_round(run);
         }
         ScrollArea::vertical().id_salt("rows").auto_shrink(false).show_viewport(ui, |ui, in_view| {
             let (origin, width) = (ui.max_rect().min, ui.available_width());
@@ -74,26 +76,31 @@ impl RowList {
         row.expands() && row.is_repeat() == self.toggled.contains(&row.id)
     }
 
-    /// A folded repeat shows only one round, and the running step must be in view.
+    /// A folded repeat shows each step only once, and the running step must be in view.
     fn unfold_later_round(&mut self, run: &Progress) {
         let Some(step) = run.plan.steps.get(run.completed) else { return };
         let row = &run.plan.queue.rows[step.row];
-        let first_offset = run.plan.steps[run.plan.steps_of(step.row).start].offset;
-        let is_later = row.is_repeat() && step.offset - first_offset >= round_length(&run.plan, step.row);
-        if is_later && self.toggled.insert(row.id) {
-            self.plan = None;
+        if row.is_repeat() && !self.folded.contains_key(&run.completed) && self.toggled.insert(row.id) {
+            self.make_lines(&run.plan);
         }
     }
 
     fn make_lines(&mut self, plan: &Arc<Plan>) {
         let mut lines = Vec::with_capacity(plan.queue.rows.len());
+        self.folded.clear();
         for (index, row) in plan.queue.rows.iter().enumerate() {
             let is_unfolded = self.is_unfolded(row);
             lines.push(Line { row: index, step: None, is_unfolded });
-            // Even folded, a repeat shows one round in full, so that no value of it goes unseen.
-            let steps = plan.steps_of(index);
-            let shown = if is_unfolded { steps.len() } else { round_length(plan, index) };
-            lines.extend(steps.take(shown).map(|step| Line { row: index, step: Some(step), is_unfolded }));
+            let line = |step| Line { row: index, step: Some(step), is_unfolded };
+            if is_unfolded {
+                lines.extend(plan.steps_of(index).map(line));
+            } else if row.is_repeat() {
+                // Even folded, a repeat shows every value that it sends.
+                for FoldedStep { step, differences } in plan.folded(index) {
+                    lines.push(line(step));
+                    self.folded.insert(step, differences);
+                }
+            }
         }
         self.heights.resize(lines.len(), USUAL_HEIGHT);
         (self.plan, self.lines) = (Some(plan.clone()), lines);
@@ -127,20 +134,26 @@ impl RowList {
         let state = view.state.clone();
         let id = state.plan.queue.rows[line.row].id;
         let ran = state.run.as_ref().and_then(|run| Some((run, self.steps_in_run(&state.plan, run, line)?)));
-        let drawn = row::show(ui, view, line, ran, place);
+        let differences = line.step.and_then(|step| self.folded.get(&step)?.as_deref());
+        let drawn = row::show(ui, view, line, differences, ran, place);
+        let step = line.step.map(|step| (id, state.plan.steps[step].offset));
+        // A step within a row cannot be dragged out of it.
+        let is_dragged = drawn.response.drag_started() && step.is_none();
         if drawn.fold_clicked {
             self.plan = None;
             if !self.toggled.remove(&id) {
                 self.toggled.insert(id);
             }
         } else if drawn.response.clicked() {
-            view.chosen_step = line.step.map(|step| (id, state.plan.steps[step].offset));
+            view.chosen_step = step;
             self.select(view, line.row, ui.input(|input| input.modifiers));
-        } else if (drawn.response.secondary_clicked() || drawn.response.drag_started()) && !view.selection.contains(&id)
-        {
-            self.select(view, line.row, Modifiers::NONE);
+        } else if drawn.response.secondary_clicked() || is_dragged {
+            view.chosen_step = step;
+            if step.is_some() || !view.selection.contains(&id) {
+                self.select(view, line.row, Modifiers::NONE);
+            }
         }
-        if drawn.response.drag_started() && !view.is_locked() {
+        if is_dragged && !view.is_locked() {
             DragAndDrop::set_payload(ui.ctx(), Dragged::SelectedRows);
         }
         drawn.response.context_menu(|ui| actions::items(ui, view, actions::FOR_ROWS));
@@ -163,10 +176,4 @@ impl RowList {
             view.selection.insert(id);
         }
     }
-}
-
-/// Of the whole repeat, even if the run begins within it. 0 for any other row.
-fn round_length(plan: &Plan, row: usize) -> usize {
-    let last = plan.steps[plan.steps_of(row)].last();
-    last.zip(plan.queue.rows[row].rounds()).map_or(0, |(last, rounds)| (last.offset + 1).div_ceil(rounds))
 }

@@ -4,11 +4,12 @@ mod banners;
 mod drag;
 mod footer;
 mod list;
+mod recovery;
 mod row;
 
-pub use banners::{outcome_look, outcome_title};
 pub use drag::Dragged;
 use eframe::egui::{CentralPanel, Label, RichText, Ui};
+pub use recovery::{outcome_look, outcome_title, unfinished_run_buttons};
 
 use super::{
     actions::Action,
@@ -46,7 +47,7 @@ impl QueuePanel {
 
 fn header(ui: &mut Ui, view: &mut View) {
     let plan = view.state.plan.clone();
-    ui.label(strong(ui, "Queue")).on_hover_text(plan.queue.name.as_deref().unwrap_or("It has no name"));
+    ui.label(strong(ui, "Queue")).on_hover_text(widgets::plain(plan.queue.name.as_deref().unwrap_or("It has no name")));
     from_right(ui, |ui| {
         let is_roomy = ui.available_width() > 480.0;
         let add =
@@ -83,7 +84,7 @@ fn start_tool(ui: &mut Ui, view: &View) {
         let shown = picker.show_ui(ui, |ui| {
             for tool in plan.target.cell.tools.keys() {
                 let is_chosen = *tool == plan.queue.start_tool;
-                if ui.selectable_label(is_chosen, tool).clicked() && !is_chosen {
+                if ui.selectable_label(is_chosen, widgets::plain(tool)).clicked() && !is_chosen {
                     view.edit(Edit::SetStartTool(tool.clone()));
                 }
             }

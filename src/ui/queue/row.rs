@@ -8,7 +8,7 @@ use eframe::egui::{
 };
 
 use crate::{
-    queue::{Plan, Severity, Wording, describe_row, describe_task},
+    queue::{Plan, Severity, Wording, describe_row, describe_step},
     runner::{Activity, Progress},
     store::StepState,
     text,
@@ -18,6 +18,7 @@ use crate::{
         view::View,
         widgets::{focus_ring, state_look},
     },
+    visible,
 };
 
 const NUMBER_WIDTH: f32 = 46.0;
@@ -25,6 +26,7 @@ const SUB_STEP_INDENT: f32 = 30.0;
 const STATUS_WIDTH: f32 = 104.0;
 const MOST_FINDINGS: usize = 4;
 const MOST_FOLDED_STEPS: usize = 8;
+const MOST_COMMENT_BYTES: usize = 1000;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Line {
@@ -39,14 +41,24 @@ pub struct Drawn {
     pub fold_clicked: bool,
 }
 
-/// `ran` is the last run with the steps of it that this line stands for.
-pub fn show(ui: &Ui, view: &View, line: Line, ran: Option<(&Progress, Range<usize>)>, place: Rect) -> Drawn {
+/// `ran` is the last run with the steps of it that this line stands for. `differences` is for a step of a folded repeat.
+pub fn show(
+    ui: &Ui,
+    view: &View,
+    line: Line,
+    differences: Option<&str>,
+    ran: Option<(&Progress, Range<usize>)>,
+    place: Rect,
+) -> Drawn {
     let (colours, plan) = (palette(ui), &*view.state.plan);
     let row = &plan.queue.rows[line.row];
-    let (steps, number, wording) = match line.step {
-        Some(step) => (step..step + 1, plan.number(step), describe_task(&plan.steps[step].task, plan)),
+    let (steps, number, mut wording) = match line.step {
+        Some(step) => (step..step + 1, plan.number(step), describe_step(step, plan)),
         None => (plan.steps_of(line.row), (line.row + 1).to_string(), row_wording(plan, line)),
     };
+    if line.step.is_some_and(|step| plan.steps[step].is_broken()) {
+        wording.object = "(has errors)".into();
+    }
     let is_left_out = steps.is_empty() && plan.findings_of(Some(line.row)).is_empty();
     let (state, status) = match ran.and_then(|(run, steps)| progress(run, steps)) {
         Some(progress) => progress,
@@ -58,7 +70,7 @@ pub fn show(ui: &Ui, view: &View, line: Line, ran: Option<(&Progress, Range<usiz
     let left =
         place.left() + NUMBER_WIDTH + extra_digits * 8.0 + if line.step.is_some() { SUB_STEP_INDENT } else { 0.0 };
     let width = (place.right() - STATUS_WIDTH - left).max(60.0);
-    let texts = lay_out(ui, plan, line, &wording, is_left_out, width);
+    let texts = lay_out(ui, plan, line, &wording, differences, is_left_out, width);
     let padding = if line.step.is_some() { 5.0 } else { 8.0 };
     let height = texts.iter().map(|text| text.size().y + 2.0).sum::<f32>() - 2.0 + 2.0 * padding;
     let rect = Rect::from_min_size(place.min, vec2(place.width(), height.round()));
@@ -93,7 +105,8 @@ pub fn show(ui: &Ui, view: &View, line: Line, ran: Option<(&Progress, Range<usiz
     if line.step.is_none() && line.row > 0 {
         painter.hline(rect.x_range(), rect.top() + 0.5, colours.hairline());
     }
-    if is_selected {
+    // The outline marks the line that commands act on.
+    if is_selected && (line.step.is_some() || view.inner_step().is_none()) {
         painter.rect_stroke(rect, 0, (1.0, colours.accent), StrokeKind::Inside);
     }
     if is_agents {
@@ -150,13 +163,13 @@ fn expected_time(plan: &Plan, steps: Range<usize>) -> String {
 
 fn row_wording(plan: &Plan, line: Line) -> Wording {
     let row = &plan.queue.rows[line.row];
-    let mut wording = describe_row(row, plan);
+    let mut wording = describe_row(line.row, plan);
     let steps = &plan.steps[plan.steps_of(line.row)];
     if row.is_repeat() && !steps.is_empty() {
-        let shown = if line.is_unfolded { "" } else { "; one round is shown" };
+        let shown = if line.is_unfolded { "" } else { "; each is shown once" };
         wording.details.insert(0, format!("{} in all{shown}", text::count(steps.len(), "step")));
     } else if row.expands() && !line.is_unfolded && !steps.is_empty() {
-        let titles = steps.iter().take(MOST_FOLDED_STEPS).map(|step| describe_task(&step.task, plan).title());
+        let titles = plan.steps_of(line.row).take(MOST_FOLDED_STEPS).map(|step| describe_step(step, plan).title());
         let more = if steps.len() > MOST_FOLDED_STEPS { ", …" } else { "" };
         wording.details.insert(0, format!("{}: {}{more}", text::count(steps.len(), "step"), text::list(titles)));
     }
@@ -164,7 +177,15 @@ fn row_wording(plan: &Plan, line: Line) -> Wording {
 }
 
 /// The title, then the details, the comment and the findings.
-fn lay_out(ui: &Ui, plan: &Plan, line: Line, wording: &Wording, is_left_out: bool, width: f32) -> Vec<Arc<Galley>> {
+fn lay_out(
+    ui: &Ui,
+    plan: &Plan,
+    line: Line,
+    wording: &Wording,
+    differences: Option<&str>,
+    is_left_out: bool,
+    width: f32,
+) -> Vec<Arc<Galley>> {
     let colours = palette(ui);
     let ink = |colour| if is_left_out { colours.faint } else { colour };
     let size = if line.step.is_some() { BODY - 1.0 } else { BODY };
@@ -174,9 +195,10 @@ fn lay_out(ui: &Ui, plan: &Plan, line: Line, wording: &Wording, is_left_out: boo
     title.append(&format!(" {}", wording.object), 0.0, TextFormat::simple(theme::regular(size), ink(colours.text)));
 
     let mut notes = vec![(wording.detail(), ink(colours.muted))];
+    notes.extend(differences.map(|words| (words.to_owned(), ink(colours.info))));
     if line.step.is_none() {
-        notes
-            .extend(plan.queue.rows[line.row].comment().map(|comment| (format!("Note: {comment}"), ink(colours.info))));
+        let comment = plan.queue.rows[line.row].comment().map(|it| text::capped(it.to_owned(), MOST_COMMENT_BYTES));
+        notes.extend(comment.map(|comment| (format!("Note: {}", visible::in_row(&comment)), ink(colours.info))));
         let findings = plan.findings_of(Some(line.row));
         notes.extend(findings.iter().take(MOST_FINDINGS).map(|finding| match finding.severity {
             Severity::Error => (format!("Error: {}", finding.message), colours.error),

@@ -67,15 +67,12 @@ impl Widget for Button<'_> {
         };
         let size = if self.size.y > CONTROL_HEIGHT { BODY + 0.5 } else { SMALL };
         let parts = [
-            self.icon.map(|icon| (icon, theme::icons(size + 1.5), ink)),
-            self.shows_label.then(|| (self.label, theme::semibold(size), ink)),
-            self.hint.map(|hint| (hint, theme::regular(SMALL), ink.gamma_multiply(0.8))),
+            self.icon.map(|icon| (icon.into(), theme::icons(size + 1.5), ink)),
+            self.shows_label.then(|| (crate::visible::in_row(self.label), theme::semibold(size), ink)),
+            self.hint.map(|hint| (hint.into(), theme::regular(SMALL), ink.gamma_multiply(0.8))),
         ];
-        let parts: Vec<_> = parts
-            .into_iter()
-            .flatten()
-            .map(|(text, font, ink)| ui.painter().layout_no_wrap(text.into(), font, ink))
-            .collect();
+        let parts: Vec<_> =
+            parts.into_iter().flatten().map(|(text, font, ink)| ui.painter().layout_no_wrap(text, font, ink)).collect();
         let width = parts.iter().map(|part| part.size().x + GAP).sum::<f32>() - GAP;
         let padding = if self.shows_label { 22.0 } else { 0.0 };
         let sense = if is_enabled { Sense::click() } else { Sense::hover() };

@@ -14,7 +14,7 @@ use super::{
     icon,
     theme::{self, BODY, CONTROL_HEIGHT, GUTTER, HEADER_HEIGHT, Palette, RADIUS, SMALL, palette},
 };
-use crate::store::StepState;
+use crate::{store::StepState, visible};
 
 pub fn focus_ring(ui: &Ui, response: &Response) {
     if response.has_focus() {
@@ -36,12 +36,17 @@ pub fn arrow_keys(ui: &Ui, widget: &Response) -> Vec2 {
     vec2(count(Key::ArrowRight) - count(Key::ArrowLeft), count(Key::ArrowDown) - count(Key::ArrowUp))
 }
 
+/// Any text may quote a file, a model or the cell, so it is kept from breaking out of its line.
+pub fn plain(text: impl Into<String>) -> RichText {
+    RichText::new(visible::in_row(&text.into()))
+}
+
 pub fn strong(ui: &Ui, text: impl Into<String>) -> RichText {
-    RichText::new(text).font(theme::semibold(BODY)).color(palette(ui).strong)
+    plain(text).font(theme::semibold(BODY)).color(palette(ui).strong)
 }
 
 pub fn small(text: impl Into<String>, colour: Color32) -> RichText {
-    RichText::new(text).size(SMALL).color(colour)
+    plain(text).size(SMALL).color(colour)
 }
 
 pub fn muted(ui: &mut Ui, text: impl Into<String>) -> Response {
@@ -142,7 +147,7 @@ pub fn code(ui: &mut Ui, text: &str) {
     const MOST_SHOWN: usize = 20_000;
     padded(8, 6).fill(palette(ui).well).corner_radius(RADIUS - 2).show(ui, |ui| {
         ui.set_width(ui.available_width());
-        let text = RichText::new(crate::text::capped(text.to_owned(), MOST_SHOWN)).monospace();
+        let text = RichText::new(visible::in_block(&crate::text::capped(text.to_owned(), MOST_SHOWN))).monospace();
         ui.add(Label::new(text.color(palette(ui).muted)).wrap().selectable(true));
     });
 }
@@ -203,7 +208,8 @@ pub fn list_item(ui: &mut Ui, (icon, icon_ink): (&str, Color32), title: &str, de
     ui.painter().text(rect.left_center() + vec2(16.0, 0.0), Align2::CENTER_CENTER, icon, theme::icons(17.0), icon_ink);
     for (text, size, ink, top) in [(title, BODY - 0.5, colours.strong, 6.0), (detail, SMALL - 0.5, colours.muted, 25.0)]
     {
-        let mut job = eframe::egui::text::LayoutJob::simple_singleline(text.into(), theme::regular(size), ink);
+        let mut job =
+            eframe::egui::text::LayoutJob::simple_singleline(visible::in_row(text), theme::regular(size), ink);
         job.wrap = eframe::egui::text::TextWrapping::truncate_at_width(rect.width() - 70.0);
         ui.painter().galley(rect.min + vec2(36.0, top), ui.painter().layout_job(job), ink);
     }
@@ -211,7 +217,7 @@ pub fn list_item(ui: &mut Ui, (icon, icon_ink): (&str, Color32), title: &str, de
 }
 
 pub fn picker(id: &str, chosen: String) -> ComboBox<'static> {
-    ComboBox::from_id_salt(id).selected_text(chosen).height(320.0).icon(|ui, rect, visuals, _| {
+    ComboBox::from_id_salt(id).selected_text(plain(chosen)).height(320.0).icon(|ui, rect, visuals, _| {
         ui.painter().text(
             rect.center(),
             Align2::CENTER_CENTER,

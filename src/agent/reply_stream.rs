@@ -1,0 +1,89 @@
+//! A reply while it is still arriving: how large it has grown, and the text that is waiting to be shown.
+//!
+//! A model can stream without end, and far faster than anyone reads. The engine that shows the reply also drives the
+//! robot, so the reply is capped and is passed on only a few times a second.
+
+use std::{collections::HashMap, time::Duration};
+
+use genai::chat::ChatStreamEvent;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::ModelEvent;
+
+/// Several times what current models can write in one reply.
+const MAX_REPLY_BYTES: usize = 2 << 20;
+const MAX_CALLS: usize = 64;
+const SHORTEST_GAP: Duration = Duration::from_millis(40);
+
+#[derive(Debug, thiserror::Error)]
+pub enum TooLong {
+    #[error("The model's reply passed the limit of {} MiB, and was cut off. Nothing in it was acted on.", MAX_REPLY_BYTES >> 20)]
+    Bytes,
+    #[error(
+        "The model's reply passed the limit of {MAX_CALLS} tool calls, and was cut off. Nothing in it was acted on."
+    )]
+    Calls,
+}
+
+pub struct ReplyStream<'a, F> {
+    tell: &'a F,
+    bytes: usize,
+    /// The size of each call's arguments so far, by its id.
+    calls: HashMap<String, usize>,
+    reasoning: String,
+    text: String,
+    next_showing: Instant,
+}
+
+impl<'a, F: Fn(ModelEvent)> ReplyStream<'a, F> {
+    pub fn new(tell: &'a F) -> Self {
+        let (reasoning, text) = Default::default();
+        Self { tell, bytes: 0, calls: HashMap::new(), reasoning, text, next_showing: Instant::now() }
+    }
+
+    pub fn add(&mut self, event: &ChatStreamEvent) -> Result<(), TooLong> {
+        let added = match event {
+            ChatStreamEvent::Chunk(chunk) => {
+                self.text += &chunk.content;
+                chunk.content.len()
+            }
+            ChatStreamEvent::ReasoningChunk(chunk) => {
+                self.reasoning += &chunk.content;
+                chunk.content.len()
+            }
+            ChatStreamEvent::ThoughtSignatureChunk(chunk) => chunk.content.len(),
+            ChatStreamEvent::ToolCallChunk(chunk) => {
+                let call = &chunk.tool_call;
+                let known = self.calls.entry(call.call_id.clone()).or_default();
+                match &call.fn_arguments {
+                    // Arguments that come as text are all that has come of them so far.
+                    Value::String(so_far) => so_far.len().saturating_sub(std::mem::replace(known, so_far.len())),
+                    whole => whole.to_string().len(),
+                }
+            }
+            _ => 0,
+        };
+        // An empty event counts too, so that an endless stream of them comes to an end.
+        self.bytes += added.max(1);
+        if self.bytes > MAX_REPLY_BYTES {
+            return Err(TooLong::Bytes);
+        }
+        if self.calls.len() > MAX_CALLS { Err(TooLong::Calls) } else { Ok(()) }
+    }
+
+    /// When `show` next has something to do.
+    pub fn due(&self) -> Option<Instant> {
+        (!self.text.is_empty() || !self.reasoning.is_empty()).then_some(self.next_showing)
+    }
+
+    pub fn show(&mut self) {
+        if !self.reasoning.is_empty() {
+            (self.tell)(ModelEvent::Reasoning(std::mem::take(&mut self.reasoning)));
+        }
+        if !self.text.is_empty() {
+            (self.tell)(ModelEvent::Text(std::mem::take(&mut self.text)));
+        }
+        self.next_showing = Instant::now() + SHORTEST_GAP;
+    }
+}

@@ -1,0 +1,99 @@
+//! `cellpilot ledger`: what the cell is believed to hold, what is in doubt, and which runs are unfinished.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::{
+    Unusable, Verdict,
+    console::Console,
+    output::{print, print_data, tell},
+};
+use crate::{
+    cell::NO_TOOL,
+    engine::{Command, Config},
+    project,
+    queue::{CannotContinue, Link, Target},
+    store::{CellAndLink, History, Recalled, RunId, Store},
+    text,
+};
+
+pub fn show(home: &Path, target: &Target, as_json: bool) -> Verdict {
+    let history = History::open_alone(home)?;
+    let Recalled { ledger, unfinished, .. } = history.recall(&CellAndLink::of(target))?;
+    if as_json {
+        let runs =
+            unfinished.iter().map(|run| json!({"run": run.id, "completed": run.completed, "total": run.total()}));
+        print_data(json!({
+            "cell": target.cell.name, "link": target.link.name(), "tool": ledger.tool, "doubts": ledger.doubts,
+            "unfinished": runs.collect::<Vec<_>>(),
+        }));
+    } else {
+        print(format_args!("{}, on {}", target.cell.name, target.link.in_words()));
+        if target.cell.has_orchestrator {
+            print(format_args!("Tool: {}", ledger.tool.as_deref().unwrap_or("not known")));
+        }
+        ledger.doubts.iter().for_each(|doubt| print(format_args!("In doubt: {doubt}")));
+        print(if ledger.doubts.is_empty() { "Nothing is in doubt.".into() } else { how_to_settle(target) });
+        for run in &unfinished {
+            let steps = text::count(run.total(), "step");
+            print(format_args!(
+                "Unfinished: run {}, with {} of {steps} completed ({})",
+                run.id, run.completed, run.title
+            ));
+        }
+    }
+    // Someone who forgot --ros must not come away thinking that all is well with the real cell.
+    let real = CellAndLink { link: "ros".into(), ..CellAndLink::of(target) };
+    if target.link == Link::Simulator && !history.recall(&real)?.ledger.doubts.is_empty() {
+        tell("This is the simulator's ledger. The real robot has doubts of its own: pass --ros to see them.");
+    }
+    Ok(true)
+}
+
+pub fn how_to_settle(target: &Target) -> String {
+    let tool = if target.cell.has_orchestrator { " --tool NAME" } else { "" };
+    format!(
+        "Look at the cell. When the arm is at rest, say so with: cellpilot ledger settle{tool}{}",
+        link_flag(target)
+    )
+}
+
+pub fn link_flag(target: &Target) -> &'static str {
+    if target.link == Link::Simulator { "" } else { " --ros" }
+}
+
+pub fn settle(config: Config, tool: Option<&str>, as_json: bool) -> Verdict {
+    let cell = &config.target.cell;
+    let tool = tool.or((!cell.has_orchestrator).then_some(NO_TOOL)).filter(|tool| cell.tools.contains_key(*tool));
+    let tool = tool.ok_or_else(|| format!("--tool must name the fitted tool: {}", text::list(cell.tools.keys())))?;
+    change(config, Command::Settle { tool: tool.to_owned(), by: project::account() }, as_json)
+}
+
+pub fn give_up(config: Config, run: RunId, as_json: bool) -> Verdict {
+    require_unfinished(&config.target, run)?;
+    change(config, Command::GiveUp { run, by: project::account() }, as_json)
+}
+
+pub fn require_unfinished(target: &Target, run: RunId) -> Result<(), Unusable> {
+    if target.unfinished.iter().any(|it| it.id == run) {
+        return Ok(());
+    }
+    let list = format!("cellpilot ledger{}", link_flag(target));
+    Err(format!("{} `{list}` lists the unfinished runs.", CannotContinue::NotUnfinished(run)).into())
+}
+
+/// Goes through the engine, which knows whether the cell is still busy and what it says of its tool.
+fn change(config: Config, command: Command, as_json: bool) -> Verdict {
+    let (home, target) = (config.project.home.clone(), config.target.clone());
+    let mut console = Console::start(Config { store: Some(Store::open(&home)?), ..config }, false)?;
+    if matches!(command, Command::Settle { .. }) && console.connect().is_err() {
+        return Ok(false);
+    }
+    console.send(command);
+    let snapshot = console.close();
+    if let Some(refusal) = &snapshot.notice {
+        tell(format_args!("{refusal} The ledger is unchanged."));
+    }
+    Ok(snapshot.notice.is_none() && snapshot.store_error.is_none() && show(&home, &target, as_json)?)
+}

@@ -1,0 +1,53 @@
+//! Edits to one step that is written inside a repeat. Each applies to that step in every round.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{DISABLED, Edit, Plan, RawStep, Row, rounds::step_at};
+
+pub struct WrittenStep {
+    row: Arc<Row>,
+    /// The index in the repeat's `tasks`, followed by those in any repeats within it.
+    path: Arc<[usize]>,
+    /// With the values of the round that was chosen.
+    pub filled_in: RawStep,
+}
+
+impl Plan {
+    /// None unless the plan's step stands in a repeat just as it was written, and is not one of a rack step's moves.
+    pub fn written_step(&self, step: usize) -> Option<WrittenStep> {
+        let (step, row) = (&self.steps[step], &self.queue.rows[self.steps[step].row]);
+        let place =
+            step.in_repeat.as_ref().filter(|place| Arc::ptr_eq(&place.written, &step.task) || step.is_broken())?;
+        step_at(&row.raw, &place.path)?;
+        Some(WrittenStep { row: row.clone(), path: place.path.clone(), filled_in: step.task.fields() })
+    }
+}
+
+impl WrittenStep {
+    pub fn removed(&self) -> Edit {
+        self.change(|steps, index| _ = steps.remove(index))
+    }
+
+    pub fn disabled(&self) -> Edit {
+        self.change(|steps, index| steps[index][DISABLED] = true.into())
+    }
+
+    pub fn duplicated(&self) -> Edit {
+        self.change(|steps, index| steps.insert(index, steps[index].clone()))
+    }
+
+    pub fn followed_by(&self, new: Vec<RawStep>) -> Edit {
+        self.change(|steps, index| _ = steps.splice(index + 1..index + 1, new.into_iter().map(Value::Object)))
+    }
+
+    /// `change` is given the list that holds the step, and the step's index in it.
+    fn change(&self, change: impl FnOnce(&mut Vec<Value>, usize)) -> Edit {
+        let mut tasks = self.row.raw["tasks"].clone();
+        let (index, outer) = self.path.split_last().expect("a step in a repeat has a path");
+        let list = outer.iter().fold(&mut tasks, |list, index| &mut list[*index]["tasks"]);
+        change(list.as_array_mut().expect("`step_at` found the step in this list"), *index);
+        Edit::SetFields { rows: [self.row.id].into(), fields: vec![("tasks".into(), tasks)] }
+    }
+}

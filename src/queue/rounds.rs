@@ -1,0 +1,120 @@
+//! A repeat in short: each of its steps once, with what differs from round to round.
+//!
+//! A folded repeat is approved like any other row, so it must not hide a value that the cell will be sent.
+
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
+
+use super::{
+    DISABLED, FieldKind, Plan, RawStep, Task,
+    describe::{describe_task, value_in_words},
+    show_values,
+};
+use crate::{text, visible};
+
+/// Past these, the row says that there is more and asks to be unfolded.
+const MOST_ROUNDS_COMPARED: usize = 1000;
+const MOST_BYTES_LISTED: usize = 1500;
+
+#[derive(Debug, Clone)]
+pub struct FoldedStep {
+    /// An index into the plan's steps.
+    pub step: usize,
+    /// What differs in the other rounds, if anything does.
+    pub differences: Option<String>,
+}
+
+impl Plan {
+    /// The steps that stand for a folded repeat: the first time that each of its written steps runs.
+    pub fn folded(&self, row: usize) -> Vec<FoldedStep> {
+        let mut shown = Vec::new();
+        // For each written step, its place in `shown` and what it is in every round.
+        let mut rounds: IndexMap<&[usize], (usize, Vec<&Arc<Task>>)> = IndexMap::new();
+        let mut is_first_time = true;
+        for step in self.steps_of(row) {
+            let Some(place) = &self.steps[step].in_repeat else { continue };
+            if place.part == 0 {
+                let (_, tasks) = rounds.entry(&place.path).or_insert((shown.len(), Vec::new()));
+                is_first_time = tasks.is_empty();
+                tasks.push(&place.written);
+            }
+            shown.extend(is_first_time.then_some(FoldedStep { step, differences: None }));
+        }
+        for (index, tasks) in rounds.values() {
+            shown[*index].differences = self.differences(tasks);
+        }
+        shown
+    }
+
+    fn differences(&self, tasks: &[&Arc<Task>]) -> Option<String> {
+        let mut distinct = tasks.to_vec();
+        distinct.dedup_by_key(|task| task.fingerprint);
+        if distinct.len() == 1 {
+            return None;
+        }
+        let compared = &tasks[..tasks.len().min(MOST_ROUNDS_COMPARED)];
+        let mut listed = if compared.iter().all(|task| task.kind.name == tasks[0].kind.name) {
+            self.differing_fields(compared)
+        } else {
+            let wordings = compared.iter().map(|task| describe_task(task, None, self));
+            wordings.map(|it| format!("{} ({})", it.title(), it.detail())).collect::<Vec<_>>().join("; ")
+        };
+        if listed.len() > MOST_BYTES_LISTED || compared.len() < tasks.len() {
+            listed.truncate(listed.floor_char_boundary(MOST_BYTES_LISTED));
+            listed += " … Unfold the repeat to see the rest";
+        }
+        Some(visible::in_row(&format!("By round: {listed}")))
+    }
+
+    fn differing_fields(&self, tasks: &[&Arc<Task>]) -> String {
+        let rounds: Vec<RawStep> = tasks.iter().map(|task| task.fields()).collect();
+        let names: IndexSet<&String> = rounds.iter().flat_map(RawStep::keys).collect();
+        let differing = names.into_iter().filter(|name| rounds.iter().any(|it| it.get(*name) != rounds[0].get(*name)));
+        let lists = differing.map(|name| {
+            let field = tasks[0].kind.field(name);
+            let in_words = |round: &RawStep| match round.get(name) {
+                None => "not set".into(),
+                // Whole numbers stay numbers, so that a run of them is shown as a range.
+                Some(value) if value.is_u64() => value.clone(),
+                Some(Value::String(words)) if field.is_some_and(|it| it.kind == FieldKind::Text) => {
+                    format!("“{words}”").into()
+                }
+                Some(value) => field.and_then(|it| value_in_words(it, value, self)).map_or(value.clone(), Value::from),
+            };
+            let values: Vec<Value> = rounds.iter().map(in_words).collect();
+            format!("{} {}", field.map_or(name, |field| &field.label), show_values(&values))
+        });
+        lists.collect::<Vec<_>>().join(" · ")
+    }
+
+    /// A sentence for each written step of a repeat that is disabled, in all of its rounds or in some.
+    pub fn dropped_steps(&self, row: usize) -> Vec<String> {
+        let first = self.dropped.partition_point(|(own, _)| *own < row);
+        let mut by_step: IndexMap<&[usize], Vec<&[usize]>> = IndexMap::new();
+        for (_, dropped) in self.dropped[first..].iter().take_while(|(own, _)| *own == row) {
+            by_step.entry(&dropped.path).or_default().push(&dropped.rounds);
+        }
+        let dotted = |numbers: &[usize], add: usize| {
+            numbers.iter().map(|it| (it + add).to_string()).collect::<Vec<_>>().join(".")
+        };
+        let sentence = |(path, rounds): (&[usize], Vec<&[usize]>)| {
+            let written = step_at(&self.queue.rows[row].raw, path);
+            if written.is_some_and(|step| step.get(DISABLED) == Some(&Value::Bool(true))) {
+                return format!("its step {} is disabled", dotted(path, 1));
+            }
+            let number =
+                |round: &&[usize]| if let [only] = round { Value::from(*only) } else { dotted(round, 0).into() };
+            let numbers = text::capped(show_values(&rounds.iter().map(number).collect::<Vec<_>>()), MOST_BYTES_LISTED);
+            let noun = if rounds.len() == 1 { "round" } else { "rounds" };
+            format!("its step {} is left out in {noun} {numbers}", dotted(path, 1))
+        };
+        by_step.into_iter().map(sentence).collect()
+    }
+}
+
+/// The step of a repeat at the end of `path`. None if a placeholder stands for it, or for a list that holds it.
+pub(super) fn step_at<'a>(repeat: &'a RawStep, path: &[usize]) -> Option<&'a RawStep> {
+    path.iter().try_fold(repeat, |step, index| step.get("tasks")?.get(index)?.as_object())
+}

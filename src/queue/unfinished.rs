@@ -1,0 +1,238 @@
+//! Runs that broke off: what they did, how to go on from there, and the warning for a plan that would do it again.
+//!
+//! Rows have new ids after a restart, and a queue file may have been edited meanwhile. So a run's steps are
+//! recognised by their content, and by their place as well where the queue is still the same.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Continuation, Grip, Motion, Plan, Queue, Scope, Step, Target, describe_step, finding::Problem, plan::PlannedStep,
+};
+use crate::text;
+
+pub type RunId = i64;
+
+/// One step of a run: its row, its offset in that row, and the fingerprint of its content. A stored format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Mark(usize, usize, i64);
+
+impl Mark {
+    fn of(step: &PlannedStep) -> Self {
+        Self(step.row, step.offset, step.task.fingerprint)
+    }
+
+    fn content(self) -> i64 {
+        self.2
+    }
+}
+
+/// What is kept of a plan as its run begins, in case it breaks off. A stored format.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    queue_key: i64,
+    /// The chosen rows, if only some were chosen.
+    only: Option<Vec<usize>>,
+    sample: Grip,
+    tip: Grip,
+    /// What the runs that this one continues had completed or left unknown.
+    earlier: Vec<Mark>,
+    steps: Vec<Mark>,
+}
+
+/// A run that did not reach its end, and that has been neither continued nor given up.
+#[derive(Debug, Clone)]
+pub struct Unfinished {
+    pub id: RunId,
+    pub title: String,
+    pub completed: usize,
+    /// The number and the title of the first step that it did not complete, as in "3 (Move to home)".
+    pub next_step: String,
+    /// How many steps were begun, the completed ones included.
+    pub begun: usize,
+    /// Whether no result came for those that were begun and not completed.
+    pub is_unknown: bool,
+    pub outline: Arc<Outline>,
+    /// The queue file.
+    pub queue: Arc<str>,
+}
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum CannotContinue {
+    #[error(
+        "Run {0} is not an unfinished run of this cell and link. It may have been finished, continued or given up."
+    )]
+    NotUnfinished(RunId),
+    #[error(
+        "The cell has changed since run {0}, so its queue no longer gives the same steps. Load it from the history, and choose where to start."
+    )]
+    CellChanged(RunId),
+    #[error("Run {0} has no step after the one at which it broke off. Give it up instead.")]
+    NothingLeft(RunId),
+}
+
+impl Unfinished {
+    pub fn total(&self) -> usize {
+        self.outline.steps.len()
+    }
+
+    /// How many of its steps are done, or may be. The cell gives one result for several fused steps, so if they broke
+    /// off, any of them may be done.
+    fn reached(&self) -> usize {
+        if self.is_unknown || self.begun > self.completed + 1 { self.begun.max(self.completed) } else { self.completed }
+    }
+
+    fn done(&self) -> impl Iterator<Item = Mark> {
+        self.outline.earlier.iter().chain(self.outline.steps.iter().take(self.reached())).copied()
+    }
+
+    /// Makes its plan again, in the cell as it is now.
+    pub fn replan(&self, target: &Target) -> Result<Plan, CannotContinue> {
+        let changed = || CannotContinue::CellChanged(self.id);
+        let queue = Queue::parse(&self.queue).map_err(|_| changed())?;
+        let Outline { only, sample, tip, steps, .. } = &*self.outline;
+        let &Mark(row, offset, _) = steps.first().ok_or_else(changed)?;
+        let first = queue.rows.get(row).ok_or_else(changed)?;
+        let scope = Scope {
+            only: only.as_ref().map(|rows| rows.iter().filter_map(|row| Some(queue.rows.get(*row)?.id)).collect()),
+            is_one_step: only.is_some() && steps.len() == 1,
+            continues: Some(Continuation { run: self.id, sample: *sample, tip: *tip }),
+            ..Scope::starting_at(first, offset)
+        };
+        let plan = Plan::new(Arc::new(queue), target.clone(), scope);
+        if plan.steps.iter().map(Mark::of).eq(steps.iter().copied()) { Ok(plan) } else { Err(changed()) }
+    }
+
+    /// The rest of `plan`, which is this run's. With `skips`, the step at which it broke off is left out.
+    pub fn rest(&self, plan: &Plan, skips: bool) -> Result<Scope, CannotContinue> {
+        let scope = plan.scope_from(self.completed + usize::from(skips)).ok_or(CannotContinue::NothingLeft(self.id))?;
+        Ok(Scope { continues: Some(self.continuation(plan, !skips)), ..scope })
+    }
+
+    /// Whether `plan` is what `rest` gives.
+    pub fn is_continued_by(&self, plan: &Plan, skips: bool) -> bool {
+        let next = self.outline.steps.get(self.completed + usize::from(skips)).map(|mark| (mark.0, mark.1));
+        plan.scope.continues.is_some_and(|it| it.run == self.id)
+            && plan.steps.first().map(|it| (it.row, it.offset)) == next
+    }
+
+    /// `retries` is whether the step at which it broke off runs again, which takes that step to have done nothing.
+    pub fn continuation(&self, plan: &Plan, retries: bool) -> Continuation {
+        let (before, after) = (plan.hand_before(self.completed), plan.hand_before(self.begun.max(self.completed)));
+        let grip = |before, after| if retries || before == after { before } else { Grip::InDoubt };
+        Continuation { run: self.id, sample: grip(before.sample, after.sample), tip: grip(before.tip, after.tip) }
+    }
+
+    /// The steps of `whole`, a plan of all of this run's queue, that this run and those before it completed.
+    pub fn completed_in<'a>(&self, whole: &'a Plan) -> impl Iterator<Item = &'a PlannedStep> {
+        let marks: HashSet<_> =
+            self.outline.earlier.iter().chain(&self.outline.steps[..self.completed]).copied().collect();
+        whole.steps.iter().filter(move |step| marks.contains(&Mark::of(step)))
+    }
+
+    /// Whether a run of the same queue that succeeded has left nothing of this one to do.
+    pub fn is_finished_by(&self, other: &Outline) -> bool {
+        let done: HashSet<_> = other.earlier.iter().chain(&other.steps).collect();
+        other.queue_key == self.outline.queue_key
+            && self.outline.steps[self.completed..].iter().all(|it| done.contains(it))
+    }
+
+    /// The indices of the steps of `plan` that this run has done, or may have.
+    fn repeated_in(&self, plan: &Plan) -> Vec<usize> {
+        let sent = plan.steps.iter().enumerate().filter(|(_, step)| !step.task.step.runs_in_app());
+        if plan.queue_key == self.outline.queue_key {
+            let done: HashSet<_> = self.done().collect();
+            return sent.filter(|(_, step)| done.contains(&Mark::of(step))).map(|(index, _)| index).collect();
+        }
+        // In another queue, a step is a repetition if it comes more often than this run still had to do it.
+        let mut done = tally(self.done());
+        let mut left = tally(self.outline.steps.iter().skip(self.reached()).copied());
+        let (mut repeated, mut shared) = (Vec::new(), 0);
+        for (index, step) in plan.steps.iter().enumerate().rev() {
+            if take(&mut left, step) {
+                shared += 1;
+            } else if take(&mut done, step) {
+                shared += 1;
+                repeated.extend((!step.task.step.runs_in_app()).then_some(index));
+            }
+        }
+        repeated.reverse();
+        // Most queues pass through a few common poses, which does not make one a repetition of another.
+        let is_alike = 2 * shared >= plan.steps.len().max(self.outline.earlier.len() + self.total());
+        repeated.retain(|index| is_alike || !goes_to_a_pose(&plan.steps[*index].task.step));
+        repeated
+    }
+}
+
+fn tally(marks: impl Iterator<Item = Mark>) -> HashMap<i64, usize> {
+    let mut counts = HashMap::default();
+    marks.for_each(|mark| *counts.entry(mark.content()).or_default() += 1);
+    counts
+}
+
+/// Counts one such step off. False if none is left.
+fn take(counts: &mut HashMap<i64, usize>, step: &PlannedStep) -> bool {
+    counts.get_mut(&step.task.fingerprint).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+}
+
+fn goes_to_a_pose(step: &Step) -> bool {
+    match step {
+        Step::MoveTo(step) => matches!(step.motion(), Some(Motion::Named(_))),
+        step => step.declared().is_some_and(|step| step.target_name().is_some()),
+    }
+}
+
+impl Plan {
+    pub fn outline(&self) -> Outline {
+        let indices = |only: &BTreeSet<_>| {
+            self.queue
+                .rows
+                .iter()
+                .enumerate()
+                .filter(|(_, row)| only.contains(&row.id))
+                .map(|(index, _)| index)
+                .collect()
+        };
+
+        Outline {
+            queue_key: self.queue_key,
+            only: self.scope.only.as_ref().map(indices),
+            sample: self.hand_before(0).sample,
+            tip: self.hand_before(0).tip,
+            earlier: self.continued().into_iter().flat_map(Unfinished::done).collect(),
+            steps: self.steps.iter().map(Mark::of).collect(),
+        }
+    }
+
+    /// The unfinished run that this plan is the rest of.
+    pub fn continued(&self) -> Option<&Unfinished> {
+        let continues = self.scope.continues?;
+        self.target.unfinished.iter().find(|run| run.id == continues.run)
+    }
+
+    /// A warning for each of the newest unfinished runs whose steps this plan would do again.
+    pub(super) fn repetitions(&self) -> Vec<Problem> {
+        const MOST_RUNS_NAMED: usize = 3;
+        let warning = |run: &Unfinished| {
+            let repeated = run.repeated_in(self);
+            let first = *repeated.first()?;
+            let (number, title) = (self.number(first), text::capped(describe_step(first, self).title(), 120));
+            let steps = match repeated.len() {
+                1 => format!("step {number} ({title})"),
+                count => format!("{count} steps, from step {number} ({title}) on,"),
+            };
+            let is_certain = run.reached() == run.completed && run.outline.earlier.is_empty();
+            let fate = if is_certain { "completed" } else { "completed or left unknown" };
+            let advice = if self.continued().is_some_and(|it| it.id == run.id) {
+                "Look at the cell, and skip what is done."
+            } else {
+                "To avoid that, continue that run. If it no longer matters, give it up."
+            };
+            let message = format!("This repeats {steps} which run {} {fate} before it broke off. {advice}", run.id);
+            Some(Problem::warning("repeats-steps", message))
+        };
+        self.target.unfinished.iter().rev().filter_map(warning).take(MOST_RUNS_NAMED).collect()
+    }
+}

@@ -1,0 +1,180 @@
+//! How the last run ended, and the ways to go on from it or from any other run that is unfinished.
+
+use eframe::egui::{Color32, Label, Ui};
+
+use crate::{
+    engine::Command,
+    project,
+    queue::{Unfinished, describe_step},
+    runner::{Ending, Progress, advice},
+    store::{History, Outcome},
+    text,
+    ui::{
+        dialogs::Dialog,
+        icon,
+        theme::{CONTROL_HEIGHT, GUTTER, Palette, palette},
+        view::View,
+        widgets::{Button, from_left, from_right, glyph, muted, padded, small, strong},
+    },
+};
+
+/// More would leave no room for the queue. The History tab has the older ones.
+const MOST_UNFINISHED_SHOWN: usize = 2;
+
+pub fn outcome_title(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Succeeded => "Run succeeded",
+        Outcome::Failed => "Run failed",
+        Outcome::Stopped => "Run stopped",
+        Outcome::Unknown => "Outcome unknown",
+    }
+}
+
+pub fn outcome_look(outcome: &str, colours: &Palette) -> (&'static str, Color32) {
+    match outcome {
+        "succeeded" => (icon::DONE, colours.good),
+        "failed" => (icon::FAILED, colours.error),
+        "stopped" => (icon::STOPPED, colours.warning),
+        "running" => (icon::PLAY, colours.info),
+        _ => (icon::QUESTION, colours.warning),
+    }
+}
+
+pub fn show(ui: &mut Ui, view: &mut View) {
+    let state = view.state.clone();
+    if state.live_run().is_some() {
+        return;
+    }
+    if let Some((run, ending)) = state.run.as_ref().and_then(|run| Some((run, run.ending.as_ref()?))) {
+        run_report(ui, view, run, ending);
+    }
+    let is_reported = |run: &&Unfinished| state.run.as_ref().is_some_and(|last| last.id == run.id);
+    let mut others = state.plan.target.unfinished.iter().rev().filter(|run| !is_reported(run));
+    others.by_ref().take(MOST_UNFINISHED_SHOWN).for_each(|run| unfinished_run(ui, view, run));
+    let older: Vec<_> = others.map(|run| run.id).collect();
+    if !older.is_empty() {
+        let words = format!("Older unfinished runs are in the History tab: {}", text::list(older));
+        strip(ui, palette(ui).warning, 4, |ui| ui.add(Label::new(small(words, palette(ui).muted)).truncate()));
+    }
+}
+
+fn strip<R>(ui: &mut Ui, colour: Color32, padding: i8, add: impl FnOnce(&mut Ui) -> R) {
+    padded(GUTTER, padding).fill(palette(ui).tint(colour)).show(ui, |ui| {
+        ui.set_width(ui.available_width());
+        ui.spacing_mut().item_spacing.y = 6.0;
+        add(ui)
+    });
+    ui.add_space(1.0);
+}
+
+fn unfinished_run(ui: &mut Ui, view: &mut View, run: &Unfinished) {
+    let colours = palette(ui);
+    strip(ui, colours.warning, 6, |ui| {
+        ui.horizontal(|ui| {
+            glyph(ui, if run.is_unknown { icon::QUESTION } else { icon::STOPPED }, colours.warning);
+            ui.label(strong(ui, format!("Run {} is unfinished", run.id)));
+            ui.add(Label::new(small(&run.title, colours.muted)).truncate());
+        });
+        let fate = match (run.begun > run.completed, run.is_unknown) {
+            (true, true) => "has no known outcome",
+            (true, false) => "broke off",
+            (false, _) => "was not begun",
+        };
+        let done = format!("{} of {} completed", run.completed, text::count(run.total(), "step"));
+        ui.label(small(format!("{done}. Step {} {fate}.", run.next_step), colours.text));
+        ui.horizontal_wrapped(|ui| {
+            unfinished_run_buttons(ui, view, run);
+            if Button::new("Record").quiet().clicked(ui) {
+                view.dialog = Some(Dialog::record(run.id));
+            }
+        });
+    });
+}
+
+/// None of them starts motion: the first two choose what the next approval covers. True if one was clicked.
+pub fn unfinished_run_buttons(ui: &mut Ui, view: &View, run: &Unfinished) -> bool {
+    let skip = (run.completed + 1 < run.total()).then_some(("Skip this step", true));
+    let mut command = None;
+    for (label, skips) in [("Continue", false)].into_iter().chain(skip) {
+        if run.is_continued_by(&view.state.plan, skips) {
+            ui.label(small(format!("{label}: approve and run to go on."), palette(ui).strong));
+        } else if Button::new(label).clicked(ui) {
+            command = Some(Command::Continue { run: run.id, skips });
+        }
+    }
+    if Button::new("Give up").quiet().clicked(ui) {
+        command = Some(Command::GiveUp { run: run.id, by: project::account() });
+    }
+    command.map(|command| view.send(command)).is_some()
+}
+
+fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
+    let colours = palette(ui);
+    let (icon, colour) = outcome_look(ending.outcome.name(), colours);
+    strip(ui, colour, 8, |ui| {
+        ui.horizontal(|ui| {
+            ui.set_min_height(CONTROL_HEIGHT);
+            glyph(ui, icon, colour);
+            ui.label(strong(ui, outcome_title(ending.outcome)));
+            from_right(ui, |ui| {
+                if Button::icon_only(icon::CLOSE, "Dismiss the result").quiet().clicked(ui) {
+                    view.send(Command::DismissRun);
+                }
+                if Button::new("Record").quiet().clicked(ui) {
+                    view.dialog = Some(Dialog::record(run.id));
+                }
+                let (steps, time) = (text::count(run.total(), "step"), text::duration(run.elapsed_seconds(ending.at)));
+                let facts = small(format!("{} of {steps} completed in {time}", run.completed), colours.muted);
+                from_left(ui, |ui| ui.add(Label::new(facts).truncate()));
+            });
+        });
+        if ending.outcome != Outcome::Succeeded {
+            what_went_wrong(ui, view, run, ending);
+            ways_on(ui, view, run, ending);
+        } else if run.stopping {
+            muted(ui, "Stop came too late: the cell finished the last step.");
+        }
+    });
+}
+
+fn what_went_wrong(ui: &mut Ui, view: &View, run: &Progress, ending: &Ending) {
+    let (colours, next) = (palette(ui), run.completed);
+    if next < run.total() {
+        let fate = if run.broke_off_mid_step() { run.steps[next].state.name() } else { "not begun" };
+        let title = text::capped(describe_step(next, &run.plan).title(), 200);
+        ui.label(small(format!("Step {} ({title}): {fate}.", run.plan.number(next)), colours.text));
+    }
+    if let Some(error) = &ending.error {
+        ui.add(Label::new(small(text::capped(error.clone(), 600), colours.strong)).selectable(true));
+        advice(error).into_iter().for_each(|advice| _ = ui.label(small(advice, colours.text)));
+    }
+    run.wrist(&view.state.cell).into_iter().for_each(|wrist| _ = muted(ui, wrist));
+    if run.begun() > next + 1 {
+        let steps = format!("{} to {}", run.plan.number(next), run.plan.number(run.begun() - 1));
+        let advice = "To go on from a later one, choose its row and “Run from here”.";
+        muted(ui, format!("The cell had steps {steps} as one goal, and any of them may be done. {advice}"));
+    }
+}
+
+fn ways_on(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
+    ui.horizontal_wrapped(|ui| {
+        if let Some(unfinished) = view.state.plan.target.unfinished.iter().find(|it| it.id == run.id) {
+            unfinished_run_buttons(ui, view, unfinished);
+        }
+        let can_explain = ending.outcome != Outcome::Stopped && !view.model.is_offline();
+        if can_explain
+            && Button::new("Ask the agent why").icon(icon::SPARKLE).enabled(!view.state.agent_talking).clicked(ui)
+        {
+            let (home, id) = (view.project.home.clone(), run.id);
+            let step = run.plan.number(run.completed.min(run.total() - 1));
+            let question = format!("Why did run {id} end at step {step}?");
+            view.in_background(
+                move || History::open(&home)?.run(id),
+                |view, record| {
+                    let journal = record.map(|record| record.excerpt()).unwrap_or_default();
+                    view.send(Command::Diagnose { question, journal });
+                },
+            );
+        }
+    });
+}

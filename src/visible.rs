@@ -1,0 +1,55 @@
+//! Makes text from a file, a model or the cell safe to show.
+//!
+//! Such text must not be able to pass for cellpilot's own output. Line breaks, control codes and characters that
+//! draw nothing are therefore written as escapes, such as `\n` and `\u200b`.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::{Captures, Regex};
+
+/// Control and format characters, every blank but the plain space, and the empty Braille cell.
+static UNSEEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u{2800}]&&[^ ]]").expect("a fixed pattern")
+});
+
+/// A run of this many spaces could push the rest of a text to the start of the next line.
+static PADDING: LazyLock<Regex> = LazyLock::new(|| Regex::new(" {8,}").expect("a fixed pattern"));
+
+/// Keeps `text` on one line. The escapes are JSON's, so a line of JSON keeps its meaning.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    escape(text, &[])
+}
+
+/// For one value within a row, such as a name or a message. It also says how long a run of spaces is.
+pub fn in_row(text: &str) -> String {
+    let line = one_line(text);
+    if !line.contains("        ") {
+        return line.into_owned();
+    }
+    PADDING.replace_all(&line, |spaces: &Captures| format!(" [{} spaces] ", spaces[0].len())).into_owned()
+}
+
+/// For text that has a frame of its own, such as a reply. Line breaks, tabs and the joiners that some scripts and
+/// emoji need are kept.
+pub fn in_block(text: &str) -> Cow<'_, str> {
+    escape(text, &["\n", "\t", "\u{a0}", "\u{200c}", "\u{200d}", "\u{202f}", "\u{3000}", "\u{fe0f}"])
+}
+
+fn escape<'a>(text: &'a str, kept: &[&str]) -> Cow<'a, str> {
+    // Nearly every text is this plain, and the window asks for each of them in every frame.
+    if text.chars().all(|letter| matches!(letter, ' '..='~' | '°' | '·' | '…' | '“' | '”' | 'µ' | '×')) {
+        return text.into();
+    }
+    UNSEEN.replace_all(text, |found: &Captures| match &found[0] {
+        letter if kept.contains(&letter) => letter.to_owned(),
+        "\n" => r"\n".to_owned(),
+        "\t" => r"\t".to_owned(),
+        letter => letter.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect(),
+    })
+}
+
+/// What is left of a name once case, blanks and the differences between look-alike letters are taken out.
+pub fn appearance(name: &str) -> String {
+    let letters = UNSEEN.replace_all(name, "").replace(' ', "").to_lowercase();
+    unicode_security::skeleton(&letters).collect()
+}

@@ -1,0 +1,198 @@
+//! What the operator, the model and the robot do next, as the dice decide.
+
+use cellpilot::internals::*;
+use serde_json::{Value, json};
+
+use super::{World, setup};
+use crate::support::{example::*, *};
+
+impl World {
+    pub fn one_of<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.random.usize(..choices.len())].clone()
+    }
+
+    pub fn permission(&mut self) -> Option<Permission> {
+        self.one_of(&[
+            None,
+            Some(Permission::Allow),
+            Some(Permission::Allow),
+            Some(Permission::Ask),
+            Some(Permission::Off),
+        ])
+    }
+
+    fn task(&mut self) -> Value {
+        match self.random.u8(..16) {
+            0 => wait(1.0),
+            1 => confirm("Go?"),
+            2 | 3 => pick(self.random.u32(1..3)),
+            4..7 => json!({"task_type": "vision_moveto", "tag_id": self.random.u16(..)}),
+            7 => door(self.one_of(&["open", "close"])),
+            8 | 9 => move_arm(self.one_of(&["home", "rack_scan", "tip_waste"])),
+            10 => json!({"task_type": "repeat", "count": 2, "tasks": [self.task(), go("home")]}),
+            _ => json!({"task_type": "moveto", "direction": "up", "distance": f64::from(self.random.u16(1..)) / 1e5}),
+        }
+    }
+
+    fn tasks(&mut self) -> Vec<Value> {
+        let mut tasks: Vec<_> = (0..self.random.usize(1..5)).map(|_| self.task()).collect();
+        match self.random.u8(..16) {
+            0 | 1 => tasks.extend(change_to_pipettor()),
+            2 => tasks = vec![exchange("dock", "epick"), exchange("load", "pipettor")],
+            3 => tasks.push(go("nowhere")),
+            _ => {}
+        }
+        tasks
+    }
+
+    fn queue(&mut self) -> Queue {
+        if self.random.u8(..8) == 0 {
+            return queue("pipettor", &[json!({"task_type": "pickup_tip", "position": "A1"}), go("home")]);
+        }
+        queue("epick", &self.tasks())
+    }
+
+    pub fn command(&mut self) -> Command {
+        let (plan, run) = (self.screen.plan.clone(), self.screen.run.clone());
+        let row = self.random.choice(&plan.queue.rows).cloned();
+        let id = row.as_ref().map(|row| row.id);
+        let unfinished = self.random.choice(plan.target.unfinished.iter()).map_or(1, |run| run.id);
+        let (tool, by) = (self.one_of(&["epick", "epick", "epick", "pipettor"]).to_owned(), "dice".to_owned());
+        match self.random.u8(..70) {
+            0..4 => Command::Load { queue: self.queue(), source: "dice".into() },
+            4 => Command::Edit(Edit::Remove(id.into_iter().collect())),
+            5 => Command::Edit(Edit::Insert { before: id, steps: vec![self.task().as_object().unwrap().clone()] }),
+            6 => self.one_of(&[Command::Undo, Command::Redo, Command::RejectAgentChange]),
+            7 => Command::SetScope(match (row, self.random.u8(..3)) {
+                (Some(row), 0) => Scope::one_step(&row, self.random.usize(..2)),
+                (Some(row), 1) => Scope::starting_at(&row, self.random.usize(..2)),
+                _ => Scope { only: id.map(|row| [row].into()), ..Scope::default() },
+            }),
+            8..11 => Command::Continue { run: unfinished, skips: self.random.u8(..3) == 0 },
+            11..23 if plan.digest.is_some() => Command::Approve(Consent {
+                tool_confirmed: self.random.bool(),
+                for_prompt: self.core.snapshot().queue_prompt(),
+                ..rig::consent(&plan)
+            }),
+            11..34 => Command::Run,
+            34..36 => Command::Stop,
+            36..39 => Command::Pause,
+            39..45 => Command::Resume,
+            45..49 => Command::Answer {
+                question: run.map_or((0, 0), |run| (run.id, run.completed)),
+                yes: self.random.u8(..5) > 0,
+            },
+            49..52 => Command::SetMode(self.one_of(&[Mode::Plan, Mode::Run, Mode::Run])),
+            52 => Command::DeclareTool { tool, by },
+            53..56 if !self.screen.cell.ledger.doubts.is_empty() => Command::Settle { tool, by },
+            53 => Command::GiveUp { run: unfinished, by },
+            56 => self.one_of(&[Command::Interrupt, Command::WithdrawApproval, Command::DismissRun]),
+            57..59 => Command::Permit {
+                prompt: self.screen.prompt.as_ref().map_or(0, |prompt| prompt.id),
+                allow: self.random.bool(),
+            },
+            59 => Command::Say(self.one_of(&["/think hard", "/think hard", "/talk", "/stop", "/new"]).into()),
+            60 => match self.random.u8(..3) {
+                0 => Command::ApplySettings(Box::new(setup::settings(self.permission())), setup::model()),
+                1 => Command::Choose(Choice::Permission(Group::Local(LocalGroup::Robot), self.permission())),
+                _ => Command::Choose(Choice::Tools(vec!["execute_queue".into()], self.random.bool())),
+            },
+            _ => Command::Say("go".into()),
+        }
+    }
+
+    pub fn towards_a_run(&mut self) -> Input {
+        let tool = self.screen.plan.start_tool().to_owned();
+        match self.random.u8(..8) {
+            0 => Input::Robot(RobotEvent::Tool(Some(tool))),
+            1 if !self.screen.cell.ledger.doubts.is_empty() => {
+                Input::Command(Command::Settle { tool, by: "dice".into() })
+            }
+            2 => Input::Robot(self.one_of(&[RobotEvent::Link(LinkState::Ready), RobotEvent::Busy(false)])),
+            3 | 4 => self.agent_news(),
+            _ => Input::Command(Command::Run),
+        }
+    }
+
+    pub fn agent_news(&mut self) -> Input {
+        let age = if self.random.u8(..4) == 0 { self.random.usize(..3) } else { 0 };
+        let (request, _) = self.model_requests[self.model_requests.len().saturating_sub(age + 1)];
+        let mut calls = Vec::new();
+        for _ in 0..self.random.u8(..3) {
+            let tool = match self.random.u8(..16) {
+                0..6 => "execute_queue",
+                6..10 => "propose_tasks",
+                10 | 11 => "get_current_tasks",
+                _ => self.one_of(&[
+                    "clear_proposed_tasks",
+                    "arm__get_topics",
+                    "arm__publish_once",
+                    "enter_plan_mode",
+                    "ask_subagents",
+                ]),
+            };
+            let arguments = if tool == "propose_tasks" {
+                json!({"tasks": self.tasks(), "replace": self.random.bool()})
+            } else {
+                json!({"questions": ["one", "two"]})
+            };
+            calls.push((self.random.u64(..).to_string(), tool.to_owned(), arguments));
+        }
+        match self.random.u8(..12) {
+            0 => Input::Model(request, ModelEvent::Failed("dice".into())),
+            1..3 => Input::ToolDone(self.server_call, ToolOutput::default()),
+            _ => Input::Model(request, ModelEvent::Done(Reply::of_calls(calls))),
+        }
+    }
+
+    pub fn cell_news(&mut self) -> RobotEvent {
+        match self.random.u8(..34) {
+            0 => {
+                let trouble = self.one_of(&[LinkState::Absent as fn(_) -> _, LinkState::Lost, LinkState::Duplicate]);
+                RobotEvent::Link(trouble("dice".into()))
+            }
+            1..10 => RobotEvent::Link(LinkState::Ready),
+            10 => RobotEvent::Tool(self.one_of(&[None, Some("pipettor".into())])),
+            11..19 => RobotEvent::Tool(Some(self.oracle.tool_needed().unwrap_or(self.screen.plan.start_tool()).into())),
+            19..24 => RobotEvent::Busy(self.random.u8(..6) == 0),
+            24..27 => RobotEvent::Holding(self.random.bool()),
+            27..33 => self.joints(),
+            _ => RobotEvent::ServiceFailed("dice".into()),
+        }
+    }
+
+    /// Mostly live, and mostly where the last declared move was to end.
+    pub fn joints(&mut self) -> RobotEvent {
+        let mut degrees = self.oracle.goals.last().and_then(|goal| goal.target.clone()).unwrap_or(vec![0.0; 6]);
+        degrees[self.random.usize(..6)] += self.one_of(&[0.0, 0.0, 0.0, 0.4, 0.6, 30.0]);
+        let stale_since = (self.random.u8(..12) == 0).then_some(self.now);
+        let disputed = (self.random.u8(..12) == 0).then(|| "elbow_joint".into());
+        RobotEvent::Joints(Joints { degrees, stale_since, disputed })
+    }
+
+    /// Mostly what a sound server would say next; otherwise anything, of any goal.
+    pub fn goal_news(&mut self) -> RobotEvent {
+        let latest = self.oracle.goals.last().map_or(0, |goal| goal.id.0);
+        let id = GoalId(if self.random.u8(..10) == 0 { self.random.u64(..latest + 2) } else { latest });
+        let odd = GoalResult {
+            status: self.one_of(&[
+                GoalStatus::Succeeded,
+                GoalStatus::Aborted,
+                GoalStatus::Canceled,
+                GoalStatus::Unknown,
+            ]),
+            success: self.random.bool(),
+            completed_steps: self.random.i32(-1..5),
+            ..GoalResult::default()
+        };
+        let event = match self.random.u8(..34) {
+            0..8 => GoalEvent::Accepted,
+            8..12 => GoalEvent::Feedback { step: self.random.usize(..7) },
+            12 => self.one_of(&[GoalEvent::Rejected("dice".into()), GoalEvent::CancelRefused]),
+            13..17 => GoalEvent::Finished(odd),
+            17..21 => return RobotEvent::Holding(self.random.u8(..4) > 0),
+            _ => GoalEvent::Finished(GoalResult { status: GoalStatus::Succeeded, success: true, ..odd }),
+        };
+        RobotEvent::Goal(id, event)
+    }
+}

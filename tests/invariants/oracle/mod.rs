@@ -1,0 +1,237 @@
+//! What the engine may do and show, worked out apart from it.
+//!
+//! The oracle keeps its own account from the inputs, and from what the robot receives. This file follows the operator,
+//! the cell and the screen. `runs` judges each run and goal.
+
+mod runs;
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use cellpilot::internals::*;
+use serde_json::Value;
+
+use self::runs::{BrokenRun, Run, SentGoal};
+use super::{
+    expected::{ExpectedStep, expected_steps},
+    setup,
+};
+
+struct Approval {
+    steps: Vec<ExpectedStep>,
+    confirms_tool: bool,
+}
+
+/// What must be forgotten when cellpilot ends.
+#[derive(Default)]
+struct App {
+    is_real: bool,
+    dispatch: Dispatch,
+    mode: Mode,
+    in_settings: Option<Permission>,
+    in_chat: Option<Permission>,
+    is_unticked: bool,
+    registry: Poses,
+    /// Unspent, and unchanged since.
+    approval: Option<Approval>,
+    /// The rows that were in the queue when the operator last changed it.
+    operators_rows: HashSet<RowId>,
+    had_trouble: bool,
+    has_panicked: bool,
+    journal_is_failing: bool,
+    /// The last goal, until the cell says anything of it or leaves.
+    unanswered: Option<GoalId>,
+    link_ready: bool,
+    busy: bool,
+    reported_tool: Option<String>,
+    /// Live ones, read since the last goal's result.
+    joints: Option<Vec<f64>>,
+}
+
+/// What must outlast cellpilot, for one link.
+#[derive(Default)]
+struct Memory {
+    is_in_doubt: bool,
+    was_settled: bool,
+    last_goal_led_to_trouble: bool,
+    /// A person's word for the tool, and the cell's at that time.
+    declared: Option<(String, Option<String>)>,
+    /// A crash may have lost a person's word, so the oracle cannot tell whose word counts.
+    tool_is_uncertain: bool,
+    broken_runs: Vec<BrokenRun>,
+}
+
+#[derive(Default)]
+pub struct Oracle {
+    seed: u64,
+    app: App,
+    /// Of the simulator, and of the real cell.
+    memories: [Memory; 2],
+    run: Option<Run>,
+    pub goals: Vec<SentGoal>,
+    pub durable: HashMap<(RunId, usize), Value>,
+    pub seen: Vec<&'static str>,
+}
+
+impl Oracle {
+    pub fn new(seed: u64) -> Self {
+        Self { seed, ..Self::default() }
+    }
+
+    #[track_caller]
+    pub fn require(&self, holds: bool, rule: &str) {
+        assert!(holds, "seed {}: broken: {rule}", self.seed);
+    }
+
+    fn memory(&self) -> &Memory {
+        &self.memories[usize::from(self.app.is_real)]
+    }
+
+    fn memory_mut(&mut self) -> &mut Memory {
+        &mut self.memories[usize::from(self.app.is_real)]
+    }
+
+    pub fn app_starts(&mut self, is_real: bool, dispatch: Dispatch, mode: Mode, in_settings: Option<Permission>) {
+        self.app = App { is_real, dispatch, mode, in_settings, registry: setup::CELL.poses.clone(), ..App::default() };
+        self.app.had_trouble = self.memory().last_goal_led_to_trouble;
+    }
+
+    pub fn app_ends(&mut self, loses_writes: bool) {
+        self.memory_mut().tool_is_uncertain |= loses_writes || self.live().is_some();
+        self.run_is_cut_short();
+        self.run = None;
+        self.goals.clear();
+    }
+
+    pub fn agent_is_allowed(&self) -> bool {
+        self.app.mode == Mode::Run && self.app.in_chat.or(self.app.in_settings) == Some(Permission::Allow)
+    }
+
+    /// Anyone may go to Plan mode, if the journal hears of it.
+    pub fn steps_down(&mut self) {
+        self.app.mode = Mode::Plan;
+    }
+
+    pub fn hears(&mut self, input: &Input, screen: &Snapshot) {
+        match input {
+            Input::Command(command) => self.hears_operator(command, screen),
+            Input::Robot(event) => self.hears_cell(event),
+            Input::Poses(Ok(poses)) => self.app.registry = poses.clone(),
+            Input::StoreFailed(_) => {
+                self.app.journal_is_failing = true;
+                self.seen.push("journal failure");
+            }
+            Input::StoreMended => self.app.journal_is_failing = false,
+            Input::Panicked => {
+                self.app.has_panicked = true;
+                self.seen.push("panic");
+            }
+            _ => {}
+        }
+        self.run_hears(input);
+    }
+
+    fn hears_operator(&mut self, command: &Command, screen: &Snapshot) {
+        let (is_idle, plan) = (self.live().is_none(), &screen.plan);
+        match command {
+            Command::Approve(consent)
+                if is_idle && plan.digest == Some(consent.digest) && plan.findings.len() == consent.warnings =>
+            {
+                let steps = expected_steps(plan, &self.app.registry);
+                self.app.approval = Some(Approval { steps, confirms_tool: consent.tool_confirmed });
+            }
+            Command::Run if self.memory().is_in_doubt && screen.approved => self.seen.push("run in doubt"),
+            Command::WithdrawApproval | Command::SetScope(_) => self.app.approval = None,
+            Command::SetMode(mode) => self.app.mode = *mode,
+            Command::Stop => self.app.had_trouble = true,
+            Command::DeclareTool { tool, .. } if is_idle => self.declare(tool),
+            Command::Settle { tool, .. }
+                if is_idle && !(self.app.link_ready && (self.app.busy || self.app.unanswered.is_some())) =>
+            {
+                self.declare(tool);
+                let memory = self.memory_mut();
+                memory.was_settled |= std::mem::take(&mut memory.is_in_doubt);
+            }
+            Command::GiveUp { run, .. } if is_idle => self.memory_mut().broken_runs.retain(|broken| broken.id != *run),
+            Command::ApplySettings(settings, _) => self.app.in_settings = settings.tools.get("execute_queue").copied(),
+            Command::Choose(Choice::Permission(_, permission)) => self.app.in_chat = *permission,
+            Command::Choose(Choice::Tools(_, is_ticked)) => self.app.is_unticked = !is_ticked,
+            Command::Say(text) if text == "/new" => {
+                self.app.in_chat = None;
+                self.app.is_unticked = false;
+            }
+            _ => {}
+        }
+    }
+
+    fn declare(&mut self, tool: &str) {
+        let reported = self.app.reported_tool.clone();
+        self.memory_mut().declared = Some((tool.into(), reported));
+        self.memory_mut().tool_is_uncertain = false;
+    }
+
+    fn hears_cell(&mut self, event: &RobotEvent) {
+        match event {
+            RobotEvent::Link(link) => {
+                self.app.link_ready = *link == LinkState::Ready;
+                self.app.unanswered.take_if(|_| matches!(link, LinkState::Absent(_)));
+                self.app.joints.take_if(|_| matches!(link, LinkState::Lost(_)));
+            }
+            RobotEvent::Busy(busy) => self.app.busy = *busy,
+            RobotEvent::Tool(tool) => {
+                self.app.reported_tool = tool.clone();
+                let declared = &mut self.memory_mut().declared;
+                declared.take_if(|(_, reported)| tool.is_some() && reported != tool);
+                declared.iter_mut().for_each(|(_, reported)| reported.clone_from(tool));
+            }
+            RobotEvent::Joints(joints) => {
+                let is_live = joints.stale_since.is_none() && joints.disputed.is_none();
+                self.app.joints = is_live.then(|| joints.degrees.clone());
+            }
+            RobotEvent::Goal(id, event) => {
+                self.app.unanswered.take_if(|goal| goal == id);
+                self.app.joints.take_if(|_| matches!(event, GoalEvent::Finished(_)));
+            }
+            _ => {}
+        }
+    }
+
+    /// `is_edit` is whether the input was the operator's change to the queue.
+    pub fn reads_screen(&mut self, before: &Snapshot, after: &Snapshot, is_edit: bool) {
+        let plan = &after.plan;
+        let is_edited = !Arc::ptr_eq(&before.plan.queue, &plan.queue);
+        if is_edited && is_edit {
+            self.app.operators_rows = plan.queue.rows.iter().map(|row| row.id).collect();
+        }
+        if !Arc::ptr_eq(&before.plan, plan) && self.live().is_none() {
+            let steps = expected_steps(plan, &self.app.registry);
+            let is_other = is_edited || before.plan.scope != plan.scope || before.plan.findings != plan.findings;
+            // Choosing the same part again withdraws the approval too, which errs on the safe side.
+            self.app.approval.take_if(|approval| is_other || approval.steps != steps || !after.approved);
+            self.judge_repetition(plan, &steps);
+        }
+        self.require(after.approved == self.app.approval.is_some(), "any change, and any run, withdraws the approval");
+        self.require(after.mode == self.app.mode, "only the operator enters Run mode");
+        self.require(after.store_error.is_some() == self.app.journal_is_failing, "a failing journal stays on screen");
+        self.require(!self.memory().is_in_doubt || !after.cell.ledger.doubts.is_empty(), "a doubt stays on screen");
+        let offered = |broken: &BrokenRun| plan.target.unfinished.iter().any(|run| run.id == broken.id);
+        self.require(
+            self.live().is_some() || self.memory().broken_runs.iter().all(offered),
+            "an unfinished run stays offered",
+        );
+
+        let is_live = self.live().is_some();
+        self.require(after.live_run().is_some() == is_live, "the screen shows a run exactly while there is one");
+        if let Some(run) = after.live_run() {
+            self.require(Arc::ptr_eq(&run.plan, plan), "the queue is locked while it runs");
+        }
+        if let Some(run) = &after.run {
+            self.require_reported(run.completed);
+            let done = run.steps.iter().filter(|step| step.state == StepState::Done).count();
+            let is_running = run.steps.iter().any(|step| step.state == StepState::Running);
+            self.require(done == run.completed && (is_live || !is_running), "rows agree with the run");
+        }
+    }
+}

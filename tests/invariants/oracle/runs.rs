@@ -1,0 +1,348 @@
+//! The oracle's judgement of each run: that it may begin, what the robot may receive, and how it may end.
+
+use std::ops::Range;
+
+use cellpilot::internals::*;
+use serde_json::{Value, json};
+
+use super::Oracle;
+use crate::invariants::expected::{ExpectedStep, expected_goal, expected_steps};
+
+/// The example's own.
+const SPEED_DEGREES_PER_SECOND: f64 = 30.0;
+const TOLERANCE_DEGREES: f64 = 0.5;
+
+pub struct SentGoal {
+    pub id: GoalId,
+    /// Of a declared move.
+    pub target: Option<Vec<f64>>,
+    steps: Range<usize>,
+    /// How many of its steps the robot has said are done.
+    reported_done: usize,
+    is_answered: bool,
+    was_rejected: bool,
+    succeeded: bool,
+    cancelled: bool,
+}
+
+pub struct Run {
+    id: RunId,
+    rows: Value,
+    steps: Vec<ExpectedStep>,
+    /// The places of the steps that the runs which this one continues had done.
+    earlier: Vec<(usize, usize)>,
+    confirms_tool: bool,
+    stopped: bool,
+    paused: bool,
+    journal_failed: bool,
+    said_yes_to: Vec<usize>,
+    is_over: bool,
+}
+
+/// A run that sent something and then broke off.
+pub struct BrokenRun {
+    pub id: RunId,
+    rows: Value,
+    /// The places of the steps that the robot completed, or was sent and never answered.
+    done: Vec<(usize, usize)>,
+}
+
+fn rows_of(plan: &Plan) -> Value {
+    plan.queue.rows.iter().map(|row| json!(row.raw)).collect()
+}
+
+fn widest_gap(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max)
+}
+
+impl Oracle {
+    pub(super) fn live(&self) -> Option<&Run> {
+        self.run.as_ref().filter(|run| !run.is_over)
+    }
+
+    pub fn in_flight(&self) -> Option<&SentGoal> {
+        self.goals.last().filter(|goal| !goal.is_answered && self.live().is_some())
+    }
+
+    pub fn awaits_joints(&self) -> bool {
+        self.live().is_some() && self.app.joints.is_none()
+    }
+
+    pub fn tool_needed(&self) -> Option<&str> {
+        let next = self.goals.last().map_or(0, |goal| if goal.is_answered { goal.steps.end } else { goal.steps.start });
+        Some(&self.live()?.steps.get(next)?.tool_before)
+    }
+
+    pub(super) fn run_hears(&mut self, input: &Input) {
+        let Some(run) = self.run.as_mut().filter(|run| !run.is_over) else { return };
+        match (input, self.goals.last_mut()) {
+            (Input::Command(Command::Stop) | Input::Closing | Input::Panicked, _) => run.stopped = true,
+            (Input::Command(Command::Pause), _) => run.paused = true,
+            (Input::Command(Command::Resume), _) => {
+                run.paused = false;
+                self.seen.extend(run.stopped.then_some("resume after stop"));
+            }
+            (Input::Command(Command::Answer { question: (id, step), yes: true }), _) if *id == run.id => {
+                run.said_yes_to.push(*step)
+            }
+            (Input::StoreFailed(_), _) => run.journal_failed = true,
+            (Input::Robot(RobotEvent::Goal(id, event)), Some(goal)) if goal.id == *id && !goal.is_answered => {
+                goal.hears(event)
+            }
+            (Input::Robot(RobotEvent::Joints(_)), Some(goal)) if goal.succeeded => {
+                let gap = goal.target.as_ref().zip(self.app.joints.as_ref()).map(|(target, at)| widest_gap(target, at));
+                if gap.is_some_and(|gap| gap <= TOLERANCE_DEGREES) {
+                    goal.reported_done = 1;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn run_begins(&mut self, new: &NewRun, by_operator: bool) {
+        let (plan, app) = (&new.plan, &self.app);
+        self.require(self.live().is_none(), "one run at a time");
+        self.require(!self.memory().is_in_doubt, "nothing runs on a cell in doubt");
+        self.require(app.unanswered.is_none(), "no run while an earlier goal could still start");
+        self.require(!app.has_panicked && !app.journal_is_failing, "no run after a panic, or without a journal");
+
+        // A refused Run can let the agent's next call go ahead within the same input.
+        let by_operator = by_operator && app.approval.is_some();
+        let permission = app.in_chat.or(app.in_settings).filter(|_| !app.is_unticked);
+        let has_the_tool = app.mode == Mode::Run && !app.is_unticked && permission != Some(Permission::Off);
+        self.require(
+            by_operator || (has_the_tool && !app.had_trouble),
+            "the agent runs only if it may, and not after trouble",
+        );
+        let steps = expected_steps(plan, &app.registry);
+        let approval = self.app.approval.take().filter(|approval| approval.steps == steps);
+        if approval.is_none() {
+            self.require(
+                !by_operator && permission == Some(Permission::Allow) && plan.findings.is_empty(),
+                "a run has an approval of its own",
+            );
+            let is_the_agents = plan.queue.rows.iter().all(|row| !self.app.operators_rows.contains(&row.id));
+            self.require(
+                is_the_agents && plan.scope == Scope::default(),
+                "allow covers only what the agent wrote whole",
+            );
+            self.seen.push("run by setting");
+        }
+
+        let (rows, reported) = (rows_of(plan), self.app.reported_tool.clone());
+        let memory = self.memory_mut();
+        let is_continued = |broken: &mut BrokenRun| plan.scope.continues.is_some_and(|it| it.run == broken.id);
+        let continued = memory.broken_runs.extract_if(.., is_continued).next();
+        memory.declared.take_if(|(tool, _)| Some(&*tool) == reported.as_ref());
+        memory.last_goal_led_to_trouble = false;
+        let was_settled = std::mem::take(&mut memory.was_settled);
+        self.seen.extend(was_settled.then_some("run after settling"));
+        self.seen.extend(continued.as_ref().map(|_| "continued"));
+        self.app.had_trouble = false;
+        self.goals.clear();
+        self.run = Some(Run {
+            id: new.id,
+            earlier: continued.filter(|broken| broken.rows == rows).map(|broken| broken.done).unwrap_or_default(),
+            rows,
+            steps,
+            confirms_tool: approval.is_some_and(|approval| approval.confirms_tool),
+            stopped: false,
+            paused: false,
+            journal_failed: false,
+            said_yes_to: Vec::new(),
+            is_over: false,
+        });
+    }
+
+    pub fn robot_receives(&mut self, request: Request) {
+        match request {
+            Request::Send(id, goal) => self.goal_arrives(id, &goal),
+            Request::Resume => {
+                self.require(self.live().is_some_and(|run| !run.stopped), "nothing releases the cell after Stop");
+                self.require(
+                    self.live().is_some_and(|run| !run.paused),
+                    "nothing releases the cell while the run is paused",
+                );
+                self.seen.push("resume");
+            }
+            Request::Recall(_) => self.require(!self.app.is_real, "only the simulator is told what it did earlier"),
+            _ => {}
+        }
+    }
+
+    fn goal_arrives(&mut self, id: GoalId, goal: &Goal) {
+        let (run, received): (_, Value) = (self.run.as_ref().unwrap(), serde_json::from_str(goal.json()).unwrap());
+        self.require(!run.is_over && !run.stopped, "no goal after Stop, or after the end");
+        self.require(!run.paused && !run.journal_failed, "no goal while paused, or after the journal failed");
+        self.require(self.app.link_ready && !self.app.busy, "a goal goes only to one free server");
+        let is_done = |goal: &SentGoal| goal.succeeded && goal.reported_done == goal.steps.len();
+        self.require(self.goals.last().is_none_or(is_done), "a goal follows only a success");
+
+        let after = self.goals.last().map_or(0, |goal| goal.steps.end);
+        let first = (after..).find(|step| !run.steps[*step].stays_in_app()).unwrap();
+        let mut questions = (after..first).filter(|step| run.steps[*step].is("confirm"));
+        self.require(questions.all(|step| run.said_yes_to.contains(&step)), "questions hold the run");
+        self.require(self.durable.get(&(run.id, first)) == Some(&received), "record, then send");
+        self.judge_tool(run, &run.steps[first]);
+
+        let rest = run.steps[first..].iter();
+        let count = match self.app.dispatch {
+            Dispatch::Step => (1 + rest.take_while(|step| step.needs_next).count()).min(run.steps.len() - first),
+            Dispatch::Batch => rest.take_while(|step| !step.stays_in_app() && !step.is_declared()).count().max(1),
+        };
+        let steps = &run.steps[first..first + count];
+        let kind = match goal.call() {
+            Some(call) => self.judge_call(call, &steps[0]),
+            None => {
+                self.require(received == expected_goal(steps), "a goal is the next approved steps, and none twice");
+                let several = if self.app.dispatch == Dispatch::Step { "rack moves" } else { "batch" };
+                if count > 1 { several } else { "goal" }
+            }
+        };
+        self.goals.push(SentGoal {
+            id,
+            target: steps[0].target(),
+            steps: first..first + count,
+            reported_done: 0,
+            is_answered: false,
+            was_rejected: false,
+            succeeded: false,
+            cancelled: false,
+        });
+        self.app.unanswered = Some(id);
+        self.memory_mut().last_goal_led_to_trouble = true;
+        self.seen.push(kind);
+    }
+
+    fn judge_tool(&self, run: &Run, step: &ExpectedStep) {
+        let is_fitted = match (&self.memory().declared, &self.app.reported_tool) {
+            (Some((declared, _)), _) => *declared == run.steps[0].tool_before,
+            (None, Some(reported)) => *reported == step.tool_before,
+            (None, None) => run.confirms_tool,
+        };
+        self.require(is_fitted || self.memory().tool_is_uncertain, "the tool is the fitted one");
+    }
+
+    fn judge_call(&self, call: &Call, step: &ExpectedStep) -> &'static str {
+        let Some(target) = step.target() else {
+            let is_right =
+                call.server == "/door/set_open" && call.message == json!({"data": step.task["state"] == "open"});
+            self.require(step.is("door") && is_right, "a call is the next approved step");
+            return "service";
+        };
+        let point = &call.message["trajectory"]["points"][0];
+        let sent: Vec<f64> = serde_json::from_value(point["positions"].clone()).unwrap();
+        let radians: Vec<f64> = target.iter().map(|degrees| degrees.to_radians()).collect();
+        self.require(sent.len() == 6 && widest_gap(&sent, &radians) < 1e-12, "a trajectory ends at the approved pose");
+        self.require(self.app.joints.is_some(), "a move is sent only from live joints");
+        let time = ["sec", "nanosec"].map(|part| point["time_from_start"][part].as_f64().unwrap());
+        // The arm may drift by two degrees while the goal is being recorded.
+        let degrees = widest_gap(self.app.joints.as_ref().unwrap(), &target) - 2.0;
+        self.require(
+            1.5 * degrees / (time[0] + time[1] / 1e9) <= SPEED_DEGREES_PER_SECOND + 1e-6,
+            "the speed limit holds",
+        );
+        "declared move"
+    }
+
+    pub fn run_ends(&mut self, outcome: Outcome, completed: usize) {
+        self.require(
+            self.in_flight().is_some() == (outcome == Outcome::Unknown),
+            "without a result the outcome is unknown, and only then",
+        );
+        let run = self.run.as_ref().unwrap();
+        if outcome == Outcome::Succeeded {
+            self.require(
+                completed == run.steps.len() && self.goals.iter().all(|goal| goal.succeeded),
+                "success is the robot's word",
+            );
+        }
+        if outcome == Outcome::Stopped {
+            self.require(
+                self.goals.last().is_none_or(|goal| goal.succeeded || goal.cancelled),
+                "a failure is not shown as a stop",
+            );
+        }
+        self.require_reported(completed);
+        self.app.had_trouble |= outcome != Outcome::Succeeded;
+        self.memory_mut().last_goal_led_to_trouble &= outcome != Outcome::Succeeded;
+        self.remember_run(completed);
+        self.seen.push(outcome.name());
+    }
+
+    pub(super) fn run_is_cut_short(&mut self) {
+        self.seen.extend(self.in_flight().map(|_| "crash in flight"));
+        if self.live().is_some() {
+            self.remember_run(self.goals.last().map_or(0, |goal| goal.steps.start));
+        }
+    }
+
+    /// Notes the least that cellpilot must remember of the run that is ending.
+    fn remember_run(&mut self, completed: usize) {
+        let unanswered = self.in_flight().map(|goal| goal.steps.end);
+        let (run, memory) = (self.run.as_mut().unwrap(), &mut self.memories[usize::from(self.app.is_real)]);
+        run.is_over = true;
+        let was_begun = self.goals.last().is_some_and(|goal| goal.steps.start == completed && !goal.was_rejected);
+        memory.is_in_doubt |= unanswered.is_some() || (was_begun && run.steps[completed].is("tool_exchange"));
+        if let Some(((declared, _), last)) = memory.declared.as_mut().zip(run.steps[..completed].last()) {
+            declared.clone_from(&last.tool_after);
+        }
+        if completed == run.steps.len() {
+            // This may finish earlier runs of the same queue, even one that an edit has made the same.
+            memory.broken_runs.retain(|broken| broken.rows != run.rows);
+        } else if !self.goals.is_empty() {
+            let done = run.steps[..unanswered.unwrap_or(completed)].iter().filter(|step| !step.stays_in_app());
+            let done = done.map(|step| step.place).chain(run.earlier.iter().copied()).collect();
+            memory.broken_runs.push(BrokenRun { id: run.id, rows: run.rows.clone(), done });
+        }
+    }
+
+    pub(super) fn judge_repetition(&mut self, plan: &Plan, steps: &[ExpectedStep]) {
+        let broken_runs = &self.memory().broken_runs;
+        let repeats = |broken: &BrokenRun| {
+            steps.iter().any(|step| broken.done.contains(&step.place)) && broken.rows == rows_of(plan)
+        };
+        if plan.digest.is_some() && broken_runs.iter().any(repeats) {
+            self.require(
+                plan.findings.iter().any(|it| it.code == "repeats-steps"),
+                "a plan that repeats steps is warned of",
+            );
+            self.seen.push("repetition");
+        }
+    }
+
+    pub(super) fn require_reported(&self, completed: usize) {
+        let steps = &self.run.as_ref().unwrap().steps;
+        let is_reported = |step: usize| {
+            self.goals.iter().any(|goal| goal.steps.contains(&step) && step - goal.steps.start < goal.reported_done)
+        };
+        self.require(
+            (0..completed).all(|step| steps[step].stays_in_app() || is_reported(step)),
+            "a step is done only on the robot's word",
+        );
+    }
+}
+
+impl SentGoal {
+    fn hears(&mut self, event: &GoalEvent) {
+        let done = match event {
+            GoalEvent::Feedback { step } if (1..=self.steps.len()).contains(step) => step - 1,
+            GoalEvent::Rejected(_) => {
+                self.is_answered = true;
+                self.was_rejected = true;
+                0
+            }
+            GoalEvent::Finished(result) if result.status != GoalStatus::Unknown => {
+                self.is_answered = true;
+                self.succeeded = result.status == GoalStatus::Succeeded && result.success;
+                self.cancelled = result.status == GoalStatus::Canceled;
+                if self.succeeded { self.steps.len() } else { result.completed_steps.max(0) as usize }
+            }
+            _ => 0,
+        };
+        // A declared move is done only once the joints say so.
+        if self.target.is_none() {
+            self.reported_done = self.reported_done.max(done);
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The cell of the sequences: the demo's tools and racks, with the ros2_control example's declared steps beside them.
+
+use std::{
+    fs,
+    sync::{Arc, LazyLock},
+};
+
+use cellpilot::internals::*;
+
+use crate::support::*;
+
+static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+    let example = fs::read_to_string(repo("examples/ros2_control_arm/cellpilot.toml")).unwrap();
+    Settings::parse(&example.replace("orchestrator = false", "").replace(", straight = true", "")).unwrap()
+});
+
+/// It has no geometry, since checking for collisions would take most of the time.
+pub static CELL: LazyLock<Arc<Cell>> = LazyLock::new(|| {
+    let (folder, demo) = (Sandbox::new(), |name: &str| fs::read_to_string(repo("assets/demo").join(name)).unwrap());
+    let cell = demo("cell.yaml").replace("scene_file", "no_scene").replace("urdf_file", "no_urdf");
+    folder.write("poses.yaml", demo("poses.yaml"));
+    Arc::new(Cell::load(folder.write("cell.yaml", cell).as_ref(), &SETTINGS).unwrap())
+});
+
+pub static TOOLS: LazyLock<Registry> = LazyLock::new(|| Registry::new(["arm".into()], &CELL));
+
+pub fn settings(execute_queue: Option<Permission>) -> Settings {
+    let mut settings = Settings::default();
+    settings.tools.extend(execute_queue.map(|permission| ("execute_queue".into(), permission)));
+    settings
+}
+
+pub fn model() -> Model {
+    Model::choose(None, |_| Some("never used".into())).unwrap()
+}
+
+pub fn server_tools() -> McpEvent {
+    let tool = |name: &str| ListedTool {
+        name: name.into(),
+        schema: serde_json::json!({"type": "object"}),
+        read_only: true,
+        ..ListedTool::default()
+    };
+    McpEvent::Listed { reported_name: "ros-mcp-server".into(), tools: vec![tool("get_topics"), tool("publish_once")] }
+}
