@@ -45,7 +45,9 @@ pub fn percent(fraction: f64) -> String {
 }
 
 pub fn degrees(values: &[f64]) -> String {
-    list(values.iter().map(|value| format!("{value}°")))
+    // Written out in full, 1e300 would take 300 digits.
+    let is_usual = |value: f64| value == 0.0 || (1e-9..1e9).contains(&value.abs());
+    list(values.iter().map(|value| if is_usual(*value) { format!("{value}°") } else { format!("{value:e}°") }))
 }
 
 /// The candidate that `word` is most likely a typo of.

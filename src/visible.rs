@@ -49,7 +49,21 @@ fn escape<'a>(text: &'a str, kept: &[&str]) -> Cow<'a, str> {
 }
 
 /// What is left of a name once case, blanks and the differences between look-alike letters are taken out.
-pub fn appearance(name: &str) -> String {
-    let letters = UNSEEN.replace_all(name, "").replace(' ', "").to_lowercase();
-    unicode_security::skeleton(&letters).collect()
+pub struct Appearance {
+    /// Case is taken out first, so that "TIP" is like "tip".
+    by_letter: String,
+    /// Case is taken out last, so that "Ioad" is like "load" and "h0me" like "home".
+    by_shape: String,
+}
+
+impl Appearance {
+    pub fn of(name: &str) -> Self {
+        let shapes = |letters: &str| unicode_security::skeleton(letters).collect::<String>();
+        let letters = UNSEEN.replace_all(name, "").replace(' ', "");
+        Self { by_letter: shapes(&letters.to_lowercase()), by_shape: shapes(&shapes(&letters).to_lowercase()) }
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.by_letter == other.by_letter || self.by_shape == other.by_shape
+    }
 }

@@ -45,6 +45,7 @@ fn a_plan_that_repeats_completed_steps_is_warned_of_however_its_file_has_changed
         ([&[wait(1.0)], &steps[..]].concat(), &REPEATS[..]),
         (steps[2..].to_vec(), &REPEATS),
         (vec![with(pick(1), json!({"comment": "again"}))], &REPEATS),
+        (vec![with(pick(1), json!({"use_vision": true, "z_offset": 0.002}))], &REPEATS),
         (steps[3..].to_vec(), &CLEAN),
         (vec![go("home"), pick(5), go("home"), place(31), go("home")], &CLEAN),
     ] {
@@ -199,4 +200,14 @@ fn the_window_offers_a_run_across_dismiss_and_a_restart_until_it_is_given_up() {
     operator.runs();
     operator.clicks(&["No, end the run", "Give up"]);
     assert!(!operator.has_control("Continue") && operator.state().plan.findings.is_empty());
+}
+
+#[test]
+fn after_a_tool_change_broke_off_the_simulator_has_the_tool_that_was_settled() {
+    let sandbox = Sandbox::new();
+    sandbox.kill_during_first_step(&sandbox.queue_file("epick", &[exchange("dock", "epick")]));
+    sandbox.run(&["ledger", "settle", "--tool", "pipettor"]).expect(0);
+    let refused = sandbox.run(&["run", "--continue", "1", "--yes", "--json"]);
+    refused.assert_outcome("failed", 0, 1);
+    assert_has(&refused.stderr, &["pipettor"]);
 }

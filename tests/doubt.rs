@@ -167,6 +167,28 @@ fn allow_runs_only_a_queue_that_the_agent_wrote_whole() {
 }
 
 #[test]
+fn allow_never_covers_a_pose_that_the_operator_left_in_the_queue() {
+    let propose = |pose: &str| call("propose_tasks", json!({"tasks": [go(pose)]}));
+    let calls = vec![propose("rack_scan"), propose("mine"), call("execute_queue", json!({}))];
+    let server = ModelServer::start(Wire::OpenAi, vec![calls]);
+    let rig = Rig::new(Sandbox::with_settings(&format!("tools.execute_queue = 'allow'\n{}", server.settings())));
+    let mut queue = queue("epick", &[go("home")]);
+    queue.poses.insert("mine".into(), vec![5.0, -90.0, 90.0, -90.0, -90.0, 0.0]);
+    rig.send(Command::SetMode(Mode::Run));
+    rig.send(Command::Load { queue, source: "a file".into() });
+    assert!(rig.ask("run it").agent_awaits_approval() && rig.goals().is_empty());
+}
+
+#[test]
+fn a_stop_that_came_too_late_still_makes_allow_ask_after_a_restart() {
+    let sandbox = Sandbox::with_settings("tools.execute_queue = 'allow'");
+    sandbox.run(&["run", &sandbox.queue_file("epick", &[go("home")]), "--yes"]).expect(0);
+    let stop = json!(Entry::StopRequested).to_string();
+    database(&sandbox).execute("INSERT INTO journal (run, at, entry) VALUES (1, '', ?)", [stop]).unwrap();
+    assert_has(&sandbox.run(&["ask", "go home, run", "--run"]).stdout, &["did not allow"]);
+}
+
+#[test]
 fn a_failing_journal_stays_on_screen_until_it_is_mended_and_loses_nothing() {
     let mut operator = Operator::new(&[go("home")]);
     let database = database(&operator.sandbox);

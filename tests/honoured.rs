@@ -1,5 +1,6 @@
 //! A row says what the cell's server really does with each field, and a value that it ignores is a finding.
 
+use cellpilot::internals::{describe_step, step_schema};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -79,11 +80,22 @@ fn the_detector_is_offered_in_place_of_the_detection_type() {
     queue.apply(plan(queue.clone()).findings[0].fix.clone().unwrap().1);
     assert_eq!(queue.to_json()["tasks"], json!([with(pick(1), json!({"detector": "sample_roi"}))]));
 
-    let schema = cellpilot::internals::step_schema(&demo_target().cell);
+    let schema = step_schema(&demo_target().cell);
     let is_pick = |kind: &&Value| kind["properties"]["task_type"]["enum"][0] == "pick_sample";
     let fields = &schema["anyOf"].as_array().unwrap().iter().find(is_pick).unwrap()["properties"];
     assert!(fields["detector"].is_object() && fields["detection_type"].is_null() && fields["sample_index"].is_null());
     assert_has(fields["z_offset"]["description"].as_str().unwrap(), &["height in base_link", "0 or left out"]);
+}
+
+#[test]
+fn a_title_names_no_tag_that_the_detector_does_not_go_by() {
+    for kind in ["pick_sample", "place_sample", "vision_moveto", "vision_task"] {
+        let title = |detector: &str| {
+            let task = json!({"task_type": kind, "tag_id": 1, "detector": detector});
+            describe_step(0, &plan(queue("epick", &[task]))).title()
+        };
+        assert!(title("marker").contains("tag 1") && !title("spincoater_sample").contains("tag"), "{kind}");
+    }
 }
 
 #[test]

@@ -24,6 +24,15 @@ fn a_queue_is_limited_by_its_expanded_size_and_not_only_by_its_steps() {
 }
 
 #[test]
+fn a_poses_values_cannot_make_every_row_long() {
+    for values in [vec![1e300; 1000], vec![1e300; 6], vec![1e-300; 6]] {
+        let mut queue = queue("epick", &[go("far")]);
+        queue.poses.insert("far".into(), values);
+        assert!(describe_step(0, &plan(queue)).detail().len() < 200);
+    }
+}
+
+#[test]
 fn a_proposal_that_is_too_large_is_refused() {
     let proposal = json!({"tasks": [repeat(100_000, confirm(&"x".repeat(100_000)))]});
     let server = ModelServer::start(Wire::OpenAi, vec![vec![call("propose_tasks", proposal)]]);

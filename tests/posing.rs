@@ -103,6 +103,10 @@ fn a_pose_that_only_looks_like_one_of_the_registrys_is_warned_of() {
         ("ho\u{200b}me", &["lookalike-pose"]),
         ("Home", &["lookalike-pose"]),
         ("rnoveit_home", &["lookalike-pose"]),
+        ("h0me", &["lookalike-pose"]),
+        ("Ioad_approach", &["lookalike-pose"]),
+        ("TIP_WASTE", &["lookalike-pose"]),
+        ("Нome", &["lookalike-pose"]),
         ("home_2", &[]),
         ("位置", &[]),
     ] {

@@ -51,7 +51,12 @@ fn a_link_whose_shape_cannot_be_read_is_a_finding_of_the_move() {
 
 #[test]
 fn a_scene_or_description_that_cannot_be_read_is_a_finding_fails_doctor_and_makes_allow_ask() {
-    for (broken, from, to) in [("scene.yaml", "}", ""), ("arm_with_epick.urdf", "</robot>", "")] {
+    for (broken, from, to) in [
+        ("scene.yaml", "}", ""),
+        ("scene.yaml", " z: ", " Z: "),
+        ("scene.yaml", "pose:", "position:"),
+        ("arm_with_epick.urdf", "</robot>", ""),
+    ] {
         let sandbox = Sandbox::with_settings("cell = 'cell.yaml'\ntools.execute_queue = 'allow'");
         for name in
             ["cell.yaml", "poses.yaml", "scene.yaml", "arm.urdf", "arm_with_epick.urdf", "arm_with_pipettor.urdf"]

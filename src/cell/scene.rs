@@ -1,13 +1,16 @@
 //! The scene file: the fixed obstacles that the cell's planner avoids.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use glam::{DAffine3, DVec3};
 use parry3d::shape::SharedShape;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::shape::{Colour, Geometry, Vertex, placement};
-use crate::files::{self, FileError};
+use crate::{
+    files::{self, FileError},
+    text,
+};
 
 const MOST_STUDS_IN_LINE: u8 = 24;
 
@@ -33,13 +36,22 @@ struct Entry {
     #[serde(rename = "type")]
     kind: String,
     frame: Option<String>,
-    #[serde(default)]
-    pose: Pose,
+    pose: Option<Pose>,
     size: Option<[f64; 3]>,
     height: Option<f64>,
     radius: Option<f64>,
     colour: Option<Colour>,
     studs: Option<Studs>,
+    /// The file is the planner's too, so it may have keys that mean nothing here.
+    #[serde(flatten)]
+    others: BTreeMap<String, IgnoredAny>,
+}
+
+impl Entry {
+    /// A key that may have been meant to place the obstacle. Without it, the obstacle would be checked somewhere else.
+    fn misspelt_key(&self) -> Option<&String> {
+        self.others.keys().find(|key| self.pose.is_none() || text::closest(key, ["frame", "pose"]).is_some())
+    }
 }
 
 /// A grid of upright cylinders on an obstacle's top, such as a rack's vials. They are drawn, and not checked.
@@ -67,7 +79,7 @@ impl Studs {
 
 /// Metres and radians.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 struct Pose {
     x: f64,
     y: f64,
@@ -84,7 +96,15 @@ pub fn read_scene(path: &Path) -> Result<Vec<Obstacle>, FileError> {
     })
 }
 
-fn obstacle(Entry { name, kind, frame, pose, size, height, radius, colour, studs }: Entry) -> Result<Obstacle, String> {
+fn obstacle(entry: Entry) -> Result<Obstacle, String> {
+    if let Some(key) = entry.misspelt_key() {
+        return Err(format!(
+            "the obstacle {} has the unknown key {key}. Its place is given by pose and frame",
+            entry.name
+        ));
+    }
+    let Entry { name, kind, frame, pose, size, height, radius, colour, studs, .. } = entry;
+    let pose = pose.unwrap_or_default();
     let is_length = |metres: &f64| metres.is_finite() && *metres > 0.0;
     let geometry = match (
         kind.as_str(),

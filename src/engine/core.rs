@@ -47,6 +47,8 @@ pub struct Core {
     pub(super) must_ask: bool,
     /// Whether any run has begun since cellpilot started.
     pub(super) has_run: bool,
+    /// The ledger's tool from before this start, or a person's word since. A new simulator knows of neither.
+    pub(super) tool_left_fitted: Option<String>,
     pub(super) effects: Vec<Effect>,
     pub(super) notice: Option<String>,
     store_error: Option<String>,
@@ -59,7 +61,7 @@ pub struct Core {
 impl Core {
     pub fn new(setup: Setup) -> Self {
         let Past { cell: recalled, draft, chat, next_chat } = setup.past;
-        let tools = setup.tools;
+        let (tools, tool_left_fitted) = (setup.tools, recalled.ledger.tool.clone());
         let runner =
             Runner::new(CellAndLink::of(&setup.target), recalled.ledger, recalled.newest_run + 1, setup.clock_speed);
         let mut desk = Desk::new(Target { unfinished: recalled.unfinished.into(), ..setup.target });
@@ -75,6 +77,7 @@ impl Core {
             agent: Agent::new(tools, setup.instructions, &setup.model, chat, next_chat),
             must_ask: recalled.last_run_broke_off,
             has_run: false,
+            tool_left_fitted,
             effects: Vec::new(),
             notice: None,
             store_error: None,
@@ -278,7 +281,10 @@ impl Core {
             Command::DeclareTool { tool, by } => {
                 self.runner.declare_tool(&tool, &by).map_err(|refusal| refusal.to_string())?
             }
-            Command::Settle { tool, by } => self.runner.settle(&tool, &by).map_err(|refusal| refusal.to_string())?,
+            Command::Settle { tool, by } => {
+                self.runner.settle(&tool, &by).map_err(|refusal| refusal.to_string())?;
+                self.tool_left_fitted = Some(tool);
+            }
             Command::Capture => self.effects.push(Effect::Runner(Output::Robot(Request::Capture))),
             Command::FailNextStep(error) => {
                 self.effects.push(Effect::Runner(Output::Robot(Request::FailNextStep(error))))

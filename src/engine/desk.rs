@@ -38,6 +38,8 @@ pub struct Desk {
     pub agent_rewrites: u64,
     /// Every row, pose and choice of the plan is the agent's, and the operator has changed none of it since.
     pub is_agents_alone: bool,
+    /// The poses that the agent has written while that has been so. The queue's others may be the operator's.
+    agents_poses: HashSet<String>,
     /// The cell as it is now. The plan's own lags behind while it runs.
     target: Target,
     /// Whether the last change was the operator's edit, which another may amend.
@@ -60,6 +62,7 @@ impl Desk {
             agent_change: None,
             agent_rewrites: 0,
             is_agents_alone: false,
+            agents_poses: HashSet::new(),
             target,
             can_amend: false,
             undo: Vec::new(),
@@ -242,9 +245,13 @@ impl Desk {
         // A row that comes back unchanged may be an edit that the operator has only half typed.
         let old_rows = row_ids(old);
         let keeps_rows = plan.queue.rows.iter().any(|row| old_rows.contains(&row.id));
-        let keeps_poses =
-            plan.poses.keys().any(|name| plan.queue.poses.contains_key(name) && !written_poses.contains_key(name));
-        let is_agents_alone = self.is_agents_alone || !(keeps_rows || keeps_poses);
+        if !self.is_agents_alone {
+            self.agents_poses.clear();
+        }
+        self.agents_poses.extend(written_poses.into_keys());
+        let uses_others_poses =
+            plan.poses.keys().any(|name| plan.queue.poses.contains_key(name) && !self.agents_poses.contains(name));
+        let is_agents_alone = (self.is_agents_alone || !keeps_rows) && !uses_others_poses;
         self.commit_for_agent(plan, turn, origin);
         self.is_agents_alone = is_agents_alone;
         Ok(())

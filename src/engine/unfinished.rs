@@ -65,7 +65,14 @@ impl Core {
         let plan = run.replan(&self.desk.plan.target)?;
         let scope = run.rest(&plan, skips)?;
         if plan.target.link == Link::Simulator && !self.has_run {
-            self.effects.push(Effect::Runner(Output::Robot(Request::Recall(earlier_steps(&run, &plan)))));
+            let mut earlier = earlier_steps(&run, &plan);
+            // After a tool change that broke off, the plan cannot tell which tool is fitted.
+            if plan.hand_before(run.completed).tool != plan.hand_before(run.begun).tool
+                && let Some(tool) = &self.tool_left_fitted
+            {
+                earlier.tool.clone_from(tool);
+            }
+            self.effects.push(Effect::Runner(Output::Robot(Request::Recall(earlier))));
         }
         let draft = &self.desk.plan.queue;
         let replaces_other = !draft.rows.is_empty() && draft.to_json() != plan.queue.to_json();

@@ -6,7 +6,8 @@ use super::{
 };
 use crate::{
     cell::{Cell, Poses, look_like_radians},
-    text, visible,
+    text,
+    visible::Appearance,
 };
 
 pub struct PoseChecker<'a> {
@@ -79,9 +80,9 @@ impl<'a> PoseChecker<'a> {
         if is_the_cells && name.chars().all(|letter| letter.is_ascii_graphic()) {
             return None;
         }
-        let appearance = visible::appearance(name);
+        let appearance = Appearance::of(name);
         let mut others = poses.keys().chain(planner_states.keys()).filter(|other| *other != name);
-        let meant = others.find(|other| visible::appearance(other) == appearance)?;
+        let meant = others.find(|other| Appearance::of(other).is_like(&appearance))?;
         let message = format!("The pose \"{}\" only looks like {meant}. It is another pose.", name.escape_default());
         let problem = Problem::warning("lookalike-pose", message);
         Some(if field == "scan_positions" {

@@ -173,12 +173,21 @@ fn continuous_joints(step: &DeclaredStep, planned: Option<&PlannedStep>, plan: &
 
 type Title = (&'static str, String, &'static [&'static str]);
 
+/// The fields that say what a built-in step does. The others say how.
+pub(super) fn fields_in_title(step: &Step) -> &'static [&'static str] {
+    title(step).2
+}
+
 fn title(step: &Step) -> Title {
     const WELL: &[&str] = &["position", "row", "col", "pipettor_operation", "volume_pct"];
     let well =
         || step.rack_macro().and_then(|(_, choice)| choice.well()).map(|well| well.to_string()).unwrap_or_default();
     match step {
         Step::MoveTo(step) => move_title(step),
+        Step::PickSample(_) if looks_at_coater(step) => ("Pick sample", "where the detector finds it".into(), &[]),
+        Step::PlaceSample(_) if looks_at_coater(step) => {
+            ("Place sample", "where the detector finds its place".into(), &[])
+        }
         Step::PickSample(step) => transfer_title("Pick sample", step),
         Step::PlaceSample(step) => transfer_title("Place sample", step),
         Step::EndEffector(step) => ("Set tool", format!("to {}", step.end_effector_action), &["end_effector_action"]),
@@ -206,9 +215,14 @@ fn title(step: &Step) -> Title {
             (Some(VialPipetting::Expel), volume) => ("Dispense", format!("{volume} into vial {}", well()), WELL),
             (None, _) => ("Dip into", format!("vial {}", well()), WELL),
         },
-        Step::VisionMoveTo(step) => {
-            let verb = if step.detect_only == Some(true) { "Look for" } else { "Find and move to" };
-            (verb, format!("tag {}", step.vision.tag()), &["tag_id", "detect_only"])
+        Step::VisionMoveTo(own) => {
+            let verb = if own.detect_only == Some(true) { "Look for" } else { "Find and move to" };
+            let object = if looks_at_coater(step) {
+                "what the detector finds".into()
+            } else {
+                format!("tag {}", own.vision.tag())
+            };
+            (verb, object, &["tag_id", "detect_only"])
         }
         Step::VisionScan(_) => ("Scan", "for tags".into(), &[]),
         Step::PickSpincoater(_) => ("Pick sample", "from the spin coater".into(), &[]),
@@ -220,6 +234,12 @@ fn title(step: &Step) -> Title {
         Step::Confirm(_) => ("Ask the operator", String::new(), &["message"]),
         Step::Repeat(repeat) => ("Repeat", repeat_title(repeat), &["count", "for_each", "tasks"]),
     }
+}
+
+/// The spin coater's detectors go by no tag.
+fn looks_at_coater(step: &Step) -> bool {
+    let uses_vision = !matches!(step, Step::PickSample(step) | Step::PlaceSample(step) if step.tag().is_none());
+    uses_vision && !is_read(step, "tag_id")
 }
 
 fn move_title(step: &MoveTo) -> Title {
@@ -280,6 +300,9 @@ fn lead(step: &Step) -> Option<String> {
         Step::PickSample(step) | Step::PlaceSample(step) if step.tag().is_some() && step.scan_pose.is_none() => {
             Some("looks from where the arm is, and does not retreat".into())
         }
+        Step::VisionMoveTo(step) if step.detect_only == Some(true) => {
+            Some("reports the place, and does not go there".into())
+        }
         Step::Confirm(confirm) => Some(format!("“{}”", text::capped(confirm.message.clone(), MOST_BYTES_QUOTED))),
         _ => None,
     }
@@ -316,6 +339,10 @@ pub(super) fn value_in_words(field: &Field, value: &Value, plan: &Plan) -> Optio
 fn pose_values(name: &str, plan: &Plan) -> String {
     let cell = &plan.target.cell;
     match (plan.queue.poses.get(name), cell.poses.get(name)) {
+        // Such a pose is an error, and its values could be thousands.
+        (Some(own), _) if own.len() != cell.joints.len() => {
+            format!("the queue's own, of {}", text::count(own.len(), "value"))
+        }
         (Some(own), registry) if registry != Some(own) => format!("the queue's own {}", text::degrees(own)),
         (_, Some(registry)) => text::degrees(registry),
         _ if cell.planner_states.contains_key(name) => "a state that the cell's planner knows".into(),

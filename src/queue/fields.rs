@@ -84,6 +84,15 @@ impl Unit {
     }
 }
 
+impl Field {
+    /// Whether `value` is the default, written out. `1` and `1.0` are the same.
+    pub(super) fn is_default(&self, value: &Value) -> bool {
+        self.default.as_ref().is_some_and(|default| {
+            default == value || default.as_f64().is_some_and(|number| value.as_f64() == Some(number))
+        })
+    }
+}
+
 impl StepType {
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.iter().find(|field| field.name == name)

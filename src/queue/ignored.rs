@@ -174,9 +174,6 @@ fn reads_tags(step: &Step) -> bool {
 /// Whether an ignored value asks for what happens anyway, is one that the site's old GUI writes into every such step,
 /// or has a finding of its own.
 fn is_harmless(step: &Step, field: &Field, value: &Value, sent: &RawStep) -> bool {
-    let is_default = field.default.as_ref().is_some_and(|default| {
-        default == value || default.as_f64().is_some_and(|number| value.as_f64() == Some(number))
-    });
     match (field.name.as_str(), step) {
         ("release", _) => *value == matches!(step, Step::PlaceSpincoater(_)),
         ("sample_index", _) => false,
@@ -187,6 +184,6 @@ fn is_harmless(step: &Step, field: &Field, value: &Value, sent: &RawStep) -> boo
         ("target", Step::MoveTo(step)) => matches!(step.motion(), Some(Motion::Relative(..))),
         ("volume_pct", _) => *value == 0.5 || *value == 0.0,
         ("led_color", _) => *value == json!({"r": 0.0, "g": 1.0, "b": 0.0}),
-        _ => is_default || value.as_f64() == Some(0.0) || *value == false || *value == json!([]),
+        _ => field.is_default(value) || value.as_f64() == Some(0.0) || *value == false || *value == json!([]),
     }
 }

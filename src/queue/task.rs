@@ -1,6 +1,6 @@
 //! One well-formed step, together with the exact JSON that stands for it in a goal.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::{
     DeclaredStep, Field, FieldKind, RawStep, Severity, Step, StepType,
+    describe::fields_in_title,
     fields::built_in_type,
     finding::Problem,
     ignored::{self, is_read},
@@ -27,6 +28,8 @@ pub struct Task {
     pub json: Box<RawValue>,
     /// Of `json`. It is stored, so it must stay the same from release to release.
     pub(super) fingerprint: i64,
+    /// See `purpose`. It is worked out only when a run begins or has broken off.
+    purpose: OnceLock<i64>,
     /// The poses that the cell will look up, each with its field. Defaults count; leftovers do not.
     pub poses: Vec<(String, String)>,
     pub(super) warnings: Vec<Problem>,
@@ -115,8 +118,30 @@ impl Task {
 
     fn new(step: Step, kind: Arc<StepType>, sent: &RawStep, warnings: Vec<Problem>) -> Arc<Self> {
         let json = serde_json::value::to_raw_value(sent).expect("plain data");
-        let fingerprint = i64::from_le_bytes(*Sha256::digest(json.get()).first_chunk().expect("32 bytes"));
-        Arc::new(Self { poses: poses_used(&kind, &step, sent), step, kind, json, fingerprint, warnings })
+        let (poses, fingerprint) = (poses_used(&kind, &step, sent), short_hash(json.get()));
+        Arc::new(Self { poses, step, kind, json, fingerprint, purpose: OnceLock::new(), warnings })
+    }
+
+    /// A fingerprint of what the step does, and not of how: a pick of the same tag has the same purpose whatever its
+    /// offsets, and whether or not a default is written out. It is stored, so it must stay the same from release to
+    /// release.
+    pub(super) fn purpose(&self) -> i64 {
+        *self.purpose.get_or_init(|| {
+            let sent = self.fields();
+            let tells = |field: &&Field| match &self.step {
+                Step::Declared(_) => field.required,
+                Step::Broken => false,
+                step => {
+                    fields_in_title(step).contains(&field.name.as_str())
+                        && field.name != "planning_type"
+                        && is_read(step, &field.name)
+                }
+            };
+            let values = self.kind.fields.iter().filter(tells).filter_map(|field| {
+                Some((&field.name, sent.get(&field.name).filter(|value| !is_blank(value) && !field.is_default(value))?))
+            });
+            short_hash(&serde_json::json!([self.kind.name, values.collect::<Vec<_>>()]).to_string())
+        })
     }
 
     /// Whether the arm may stand elsewhere afterwards, or have been elsewhere meanwhile.
@@ -131,6 +156,10 @@ impl Task {
     pub fn fields(&self) -> RawStep {
         serde_json::from_str(self.json.get()).expect("written from an object")
     }
+}
+
+fn short_hash(text: &str) -> i64 {
+    i64::from_le_bytes(*Sha256::digest(text).first_chunk().expect("32 bytes"))
 }
 
 fn kind_of(raw: &RawStep, cell: &Cell) -> Result<Arc<StepType>, Problem> {

@@ -1,7 +1,7 @@
 //! Runs that broke off: what they did, how to go on from there, and the warning for a plan that would do it again.
 //!
 //! Rows have new ids after a restart, and a queue file may have been edited meanwhile. So a run's steps are
-//! recognised by their content, and by their place as well where the queue is still the same.
+//! recognised by what they do, and by their place as well where the queue is still the same.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -15,16 +15,16 @@ use crate::text;
 
 pub type RunId = i64;
 
-/// One step of a run: its row, its offset in that row, and the fingerprint of its content. A stored format.
+/// One step of a run: its row, its offset in that row, and the fingerprint of its purpose. A stored format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Mark(usize, usize, i64);
 
 impl Mark {
     fn of(step: &PlannedStep) -> Self {
-        Self(step.row, step.offset, step.task.fingerprint)
+        Self(step.row, step.offset, step.task.purpose())
     }
 
-    fn content(self) -> i64 {
+    fn purpose(self) -> i64 {
         self.2
     }
 }
@@ -168,13 +168,13 @@ impl Unfinished {
 
 fn tally(marks: impl Iterator<Item = Mark>) -> HashMap<i64, usize> {
     let mut counts = HashMap::default();
-    marks.for_each(|mark| *counts.entry(mark.content()).or_default() += 1);
+    marks.for_each(|mark| *counts.entry(mark.purpose()).or_default() += 1);
     counts
 }
 
 /// Counts one such step off. False if none is left.
 fn take(counts: &mut HashMap<i64, usize>, step: &PlannedStep) -> bool {
-    counts.get_mut(&step.task.fingerprint).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+    counts.get_mut(&step.task.purpose()).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
 }
 
 fn goes_to_a_pose(step: &Step) -> bool {

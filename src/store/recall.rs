@@ -24,7 +24,10 @@ pub struct Recalled {
 
 pub(super) fn recall(db: &Connection, of: &CellAndLink) -> rusqlite::Result<Recalled> {
     let place = [&of.cell, &of.link];
-    let last = "SELECT outcome IS NOT 'succeeded' FROM runs WHERE cell = ? AND link = ? ORDER BY id DESC LIMIT 1";
+    // A run succeeds if Stop comes during its last step, but the operator still wanted it stopped.
+    let last = "SELECT outcome IS NOT 'succeeded'
+            OR EXISTS (SELECT 1 FROM journal WHERE run = runs.id AND entry ->> 'event' = 'stop_requested')
+        FROM runs WHERE cell = ? AND link = ? ORDER BY id DESC LIMIT 1";
     // CROSS makes SQLite begin with the few unfinished runs, and not with all the runs of the cell.
     let unfinished =
         "SELECT outline, queue, concat(steps ->> completed ->> 0, ' (', steps ->> completed ->> 1, ')'), runs.*

@@ -97,6 +97,7 @@ pub fn unfinished_run_buttons(ui: &mut Ui, view: &View, run: &Unfinished) -> boo
     let mut command = None;
     for (label, skips) in [("Continue", false)].into_iter().chain(skip) {
         if run.is_continued_by(&view.state.plan, skips) {
+            ui.set_row_height(CONTROL_HEIGHT);
             ui.label(small(format!("{label}: approve and run to go on."), palette(ui).strong));
         } else if Button::new(label).clicked(ui) {
             command = Some(Command::Continue { run: run.id, skips });
