@@ -197,3 +197,27 @@ fn every_error_text_of_the_cell_has_advice() {
     assert!(REHEARSALS.iter().chain(&texts).all(|text| advice(&format!("Step 2: {text} (code 9)")).is_some()));
     assert_has(advice("EXECUTION_FAILED: TIMED_OUT").unwrap(), &["may still be moving"]);
 }
+
+/// The listener holds up the engine's loop, while first the store's news and then Stop line up for it.
+#[test]
+fn stop_is_taken_before_any_other_input_that_is_waiting() {
+    let sandbox = Sandbox::new();
+    let ((release, released), (log, received)) = (crossbeam_channel::bounded::<()>(0), crossbeam_channel::unbounded());
+    let listener = move |event| {
+        if matches!(event, Event::Recorded(Entry::Sending { .. })) {
+            _ = released.recv();
+        }
+    };
+    let engine = Engine::start(Config { simulator_log: Some(log), ..config(&sandbox, 1000.0) }, listener).unwrap();
+    engine.send(Command::Load { queue: queue("epick", &[go("home")]), source: "a test".into() });
+    engine.send(Command::Approve(consent(&eventually("the queue is checked", || engine.settled()).plan)));
+    engine.send(Command::Run);
+    let record = || History::open(&sandbox.home()).unwrap().run(1).unwrap();
+    eventually("the goal is on disk", || record().filter(|run| run.steps[0].goal.is_some()));
+    engine.send(Command::Stop);
+    drop(release);
+
+    eventually("the run is stopped", || record().filter(|run| run.summary.outcome != "running"));
+    engine.close();
+    assert_eq!(received.try_iter().collect::<Vec<_>>(), [""; 0]);
+}

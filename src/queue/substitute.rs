@@ -58,7 +58,9 @@ impl Round<'_> {
                 return found[0].to_owned();
             };
             spent = self.spend(size(self.values[index].1));
-            crate::text::plain(self.values[index].1)
+            let value = self.values[index].1;
+            // Some programs save the tag 1 as 1.0, which must read the same.
+            value.as_f64().filter(|_| value.is_f64()).map_or_else(|| crate::text::plain(value), |it| it.to_string())
         });
         spent.map(|()| text.into_owned())
     }
