@@ -48,6 +48,6 @@ pub use rounds::FoldedStep;
 pub use scope::{Continuation, Scope};
 pub use step::*;
 pub use task::{COMMENT, DISABLED, Task};
-pub use unfinished::{CannotContinue, Outline, RunId, Unfinished};
+pub use unfinished::{CannotContinue, RunId, Unfinished};
 pub use validate::is_blank;
 pub use value_list::{parse_values, show_values};
