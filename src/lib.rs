@@ -17,6 +17,8 @@ mod cell;
 
 mod motion;
 
+mod steps;
+
 mod queue;
 
 mod store;
@@ -53,6 +55,7 @@ pub mod internals {
         queue::*,
         robot::*,
         runner::*,
+        steps::*,
         store::*,
         text::*,
         tools::{

@@ -268,7 +268,7 @@ fn the_schema_sent_to_the_model_covers_every_step_type() {
     let variants = schema["properties"]["tasks"]["items"]["anyOf"].as_array().unwrap();
     let names: Vec<_> =
         variants.iter().map(|variant| variant["properties"]["task_type"]["enum"][0].as_str().unwrap()).collect();
-    assert_eq!(names, step_types(&demo_target().cell).iter().map(|kind| kind.name.as_str()).collect::<Vec<_>>());
+    assert_eq!(names, step_kinds(&demo_target().cell).iter().map(|kind| kind.name.as_str()).collect::<Vec<_>>());
     assert_eq!(
         variants[0]["properties"]["distance"],
         json!({"description": "Metres.", "type": "number", "minimum": -1, "maximum": 1})

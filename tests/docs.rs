@@ -42,7 +42,7 @@ fn every_step_type_and_finding_is_listed() {
     let raised = regex::Regex::new(r#"(?:error|warning|warn)\(\s*"([a-z-]+)""#).unwrap();
     let codes: Vec<_> = raised.captures_iter(&sources).map(|found| found[1].to_owned()).collect();
     assert!(codes.len() > 30);
-    for name in codes.iter().chain(step_types(&demo_target().cell).iter().map(|kind| &kind.name)) {
+    for name in codes.iter().chain(step_kinds(&demo_target().cell).iter().map(|kind| &kind.name)) {
         assert!(page("queues.md").contains(&format!("`{name}`")), "{name}");
     }
 }

@@ -62,14 +62,14 @@ fn a_move_is_built_in_millimetres_and_stored_in_metres() {
 
 #[test]
 fn every_step_type_has_a_form_and_looking_at_it_changes_nothing() {
-    let tasks: Vec<_> = step_types(&demo_target().cell)
+    let tasks: Vec<_> = step_kinds(&demo_target().cell)
         .iter()
         .map(|kind| json!({"task_type": kind.name, "z_offset": 0.012_345_678_901_234_568, "tag_id": "7"}))
         .collect();
     let mut operator = Operator::new(&tasks);
     operator.click("Step 1: Move");
     let before = operator.state().plan.clone();
-    for kind in step_types(&demo_target().cell) {
+    for kind in step_kinds(&demo_target().cell) {
         if operator.has_control("More fields") {
             operator.click("More fields");
             operator.sees("Fewer fields");
@@ -77,7 +77,7 @@ fn every_step_type_has_a_form_and_looking_at_it_changes_nothing() {
         let plain = |field: &&Field| {
             matches!(field.kind, FieldKind::Text | FieldKind::Number { .. } | FieldKind::Pose | FieldKind::Choice(_))
         };
-        for field in kind.fields.iter().filter(plain).filter(|field| !kind.always_ignores(field)) {
+        for field in kind.fields.iter().filter(plain).filter(|field| !field.is_always_ignored) {
             assert!(operator.harness.query_all_by_label(&field.label).next().is_some(), "{}.{}", kind.name, field.name);
         }
         operator.presses(Key::ArrowDown);

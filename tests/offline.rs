@@ -68,7 +68,7 @@ fn it_runs_only_in_run_mode_and_with_approval() {
 
 #[test]
 fn every_example_is_understood_and_runs_without_a_finding() {
-    let examples = examples(&demo_target().cell);
+    let examples = example_requests(&demo_target().cell);
     assert_eq!(examples.len(), 4);
     for example in examples {
         let rig = Rig::new(Sandbox::new());
@@ -94,7 +94,7 @@ fn a_routine_for_several_samples_is_one_repeat_unless_its_rounds_differ() {
     let state = rig.ask("For samples 1 to 12: pick it up, place it at tag 30, wait 5 s, pick it up, put it back");
     let tags: Vec<_> = state.plan.steps[55..]
         .iter()
-        .map(|step| step.task.fields().get("tag_id").and_then(|tag| tag.as_u64()))
+        .map(|step| step.task.values().get("tag_id").and_then(|tag| tag.as_u64()))
         .collect();
     assert_eq!((rows(&state).len(), state.plan.findings.len()), (1, 0));
     assert_eq!(tags, [Some(12), Some(30), None, Some(30), Some(12)]);

@@ -61,6 +61,6 @@ fn a_start_within_a_repeat_does_not_outlive_a_change_to_it() {
 fn a_whole_number_reads_the_same_in_a_message_when_it_is_saved_with_a_point() {
     let repeat = json!({"task_type": "repeat", "for_each": {"tag": [1, 1.0, 1.5]}, "tasks": [confirm("Tag $tag?")]});
     let plan = plan(queue("epick", &[repeat]));
-    let messages: Vec<_> = plan.steps.iter().map(|step| step.task.fields()["message"].clone()).collect();
+    let messages: Vec<_> = plan.steps.iter().map(|step| step.task.values()["message"].clone()).collect();
     assert_eq!(messages, ["Tag 1?", "Tag 1?", "Tag 1.5?"]);
 }

@@ -19,7 +19,7 @@ pub use conversation::Conversation;
 use genai::chat::ChatMessage;
 pub use genai::chat::ToolCall;
 pub use model::Model;
-pub use offline::examples;
+
 pub use prompt::{cell_facts, system_prompt};
 
 use crate::{cell::Cell, tools::Tool};

@@ -3,9 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    cell::{Cell, RackKind},
+    cell::Cell,
     project::{Chain, Instructions},
     queue::{Link, Target},
+    steps,
     tools::{Caller, Mode, Situation},
 };
 
@@ -18,7 +19,7 @@ pub fn system_prompt(situation: &Situation, target: &Target, instructions: &Inst
     };
     let robot = if target.link == Link::Simulator { "a simulator" } else { "real hardware" };
     let (common, facts) = (include_str!("../../assets/prompts/common.md"), Value::Object(cell_facts(&target.cell)));
-    let built_in = if target.cell.has_orchestrator { include_str!("../../assets/prompts/built_in.md") } else { "" };
+    let built_in = steps::prompt_section(&target.cell);
     let mut prompt = format!("{common}\n{built_in}\n{of_role}\n## This cell\n\nThe robot is {robot}.\n\n{facts}\n");
 
     let choices = situation.choices;
@@ -37,17 +38,6 @@ pub fn system_prompt(situation: &Situation, target: &Target, instructions: &Inst
 
 /// What does not change while the robot works.
 pub fn cell_facts(cell: &Cell) -> Map<String, Value> {
-    let tools = cell.tools.iter().map(|(name, tool)| {
-        (name.clone(), json!({"dock_number": tool.dock_number, "grasp": tool.grasp(), "release": tool.release()}))
-    });
-    let racks = RackKind::ALL
-        .into_iter()
-        .filter_map(|kind| Some((kind.key().to_owned(), json!(format!("A1 to {}", cell.rack(kind)?.last_well())))));
-    let tool_change = json!({
-        "move_before_and_after_to": cell.tool_change_pose(),
-        "dock_from": cell.in_registry(&cell.procedure.dock_approach),
-        "load_from": cell.in_registry(&cell.procedure.load_approach),
-    });
     let own_steps = cell.declared.iter().map(|(name, step)| {
         (name.clone(), json!({"description": step.description, "can_be_stopped": !step.is_service()}))
     });
@@ -57,13 +47,5 @@ pub fn cell_facts(cell: &Cell) -> Map<String, Value> {
         ("poses", json!(cell.poses)),
         ("own_steps", Value::Object(own_steps.collect())),
     ];
-    let of_orchestrator = [
-        ("tools", Value::Object(tools.collect())),
-        ("planner_states", json!(cell.planner_states.keys().collect::<Vec<_>>())),
-        ("racks", Value::Object(racks.collect())),
-        ("stations", json!(cell.stations)),
-        ("tool_change", tool_change),
-    ];
-    let facts = of_any_cell.into_iter().chain(of_orchestrator.into_iter().filter(|_| cell.has_orchestrator));
-    facts.map(|(key, value)| (key.to_owned(), value)).collect()
+    of_any_cell.into_iter().chain(steps::prompt_facts(cell)).map(|(key, value)| (key.to_owned(), value)).collect()
 }

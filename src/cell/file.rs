@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Cell, NO_TOOL, Poses, Rack, Station, Tool, geometry::GeometrySources, read_poses};
+use super::{Cell, NO_TOOL, Rack, Station, Tool, geometry::GeometrySources, read_poses};
 use crate::{
     files::{self, FileError},
     project::Settings,
@@ -99,9 +99,7 @@ impl Cell {
         let path = std::path::absolute(path).map_err(|error| FileError::new(path, error))?;
         let poses_path = file.poses_file.map(|name| locate(&path, "poses_file", &name)).transpose()?;
         let targets = file.vision_targets.unwrap_or_default();
-        let mut planner_states = Poses::from_iter([("moveit_home".into(), vec![0.0, -90.0, 0.0, 0.0, 0.0, -180.0])]);
-        planner_states.extend(settings.planner_states.clone());
-        planner_states.retain(|_, _| has_orchestrator);
+        let racks = [("tip_rack", targets.tip_rack), ("vial_rack", targets.vial_rack)];
         let mut cell = Self {
             arms: IndexMap::new(),
             scene: [].into(),
@@ -120,13 +118,12 @@ impl Cell {
             declared: settings.steps.iter().map(|(name, step)| (name.clone(), step.clone().into())).collect(),
             poses: poses_path.as_deref().map(read_poses).transpose()?.unwrap_or_default(),
             poses_path,
-            planner_states,
+            planner_states: settings.all_planner_states().collect(),
             procedure: settings.procedure.clone(),
             stations: own.stations,
             simulator_tool: own.simulator_tool,
             sample_scan_pose: targets.sample.and_then(|sample| sample.scan_pose),
-            tip_rack: targets.tip_rack,
-            vial_rack: targets.vial_rack,
+            racks: racks.into_iter().filter_map(|(key, rack)| Some((key.to_owned(), rack?))).collect(),
             path,
         };
         cell.load_geometry(None);

@@ -95,7 +95,7 @@ impl Cell {
     }
 
     fn moves_with(&self, tool: &str) -> String {
-        if self.has_orchestrator { format!("Steps with {tool} fitted are") } else { "The arm's moves are".into() }
+        if self.has_tools() { format!("Steps with {tool} fitted are") } else { "The arm's moves are".into() }
     }
 
     /// The links and obstacles that a check for collisions has to leave out.

@@ -15,7 +15,7 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc};
 pub use description::Arm;
 pub use direction::Direction;
 use indexmap::IndexMap;
-pub use rack::{Rack, RackKind, Well};
+pub use rack::{Rack, Well};
 pub use registry::{PoseEdit, edit_poses, look_like_radians, parse_poses, read_poses};
 pub use scene::Obstacle;
 use serde::{Deserialize, Serialize};
@@ -25,9 +25,6 @@ use crate::project::{Declaration, Procedure};
 
 /// The tool name of a bare wrist.
 pub const NO_TOOL: &str = "none";
-/// The cell's server ties some steps to tools of exactly these names.
-pub const PIPETTOR: &str = "pipettor";
-pub const VACUUM: &str = "epick";
 
 /// Joint degrees by pose name.
 pub type Poses = IndexMap<String, Vec<f64>, foldhash::fast::RandomState>;
@@ -67,8 +64,8 @@ pub struct Cell {
     /// The only dictionary of tags that the cell's camera uses.
     pub marker_dictionary: Option<String>,
     sample_scan_pose: Option<String>,
-    tip_rack: Option<Rack>,
-    vial_rack: Option<Rack>,
+    /// The racks, by their keys in the cell file.
+    pub racks: IndexMap<String, Rack>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, Serialize)]
@@ -121,6 +118,11 @@ impl Cell {
         poses.get(name).or_else(|| self.planner_states.get(name)).map(Vec::as_slice)
     }
 
+    /// Whether there are tools to choose from. Only an orchestrator can change them.
+    pub fn has_tools(&self) -> bool {
+        self.has_orchestrator
+    }
+
     pub fn arm(&self, tool: &str) -> Option<&Arm> {
         self.arms.get(tool).map(|arm| &**arm)
     }
@@ -140,13 +142,6 @@ impl Cell {
         self.any_arm()?.continuous.get(joint).copied()
     }
 
-    pub fn rack(&self, kind: RackKind) -> Option<&Rack> {
-        match kind {
-            RackKind::Tips => self.tip_rack.as_ref(),
-            RackKind::Vials => self.vial_rack.as_ref(),
-        }
-    }
-
     pub fn station_at(&self, tag: u32) -> Option<&Station> {
         self.stations.iter().find(|station| station.tags.contains(&tag))
     }
@@ -163,7 +158,7 @@ impl Cell {
     /// Whether a rack, a station or the tool change procedure goes to this pose.
     pub fn relies_on(&self, pose: &str) -> bool {
         let Procedure { tool_change_pose, dock_approach, load_approach } = &self.procedure;
-        let racks = RackKind::ALL.into_iter().filter_map(|kind| Some(&self.rack(kind)?.scan_pose));
+        let racks = self.racks.values().map(|rack| &rack.scan_pose);
         let stations = self.stations.iter().map(|station| &station.scan_pose).chain(&self.sample_scan_pose);
         racks.chain(stations).chain([tool_change_pose, dock_approach, load_approach]).any(|name| name == pose)
     }

@@ -9,24 +9,6 @@ use serde::{
 
 use super::Direction;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum RackKind {
-    Tips,
-    Vials,
-}
-
-impl RackKind {
-    pub const ALL: [Self; 2] = [Self::Tips, Self::Vials];
-
-    /// Its key under `vision_targets` in the cell file.
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Tips => "tip_rack",
-            Self::Vials => "vial_rack",
-        }
-    }
-}
-
 /// Zero-based; written as a label such as `A4`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Well {
@@ -59,7 +41,7 @@ pub struct Rack {
     #[serde(default)]
     marker_offset: MarkerOffset,
     grid: Grid,
-    pub moves: Vec<RackMove>,
+    moves: Vec<RackMove>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -85,7 +67,7 @@ struct Grid {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum RackMove {
+enum RackMove {
     Fixed(Direction, f64),
     ToColumn,
     ToRow,
@@ -104,11 +86,17 @@ impl Rack {
         Well { row: self.rows().saturating_sub(1), col: self.cols().saturating_sub(1) }
     }
 
-    /// The relative move that an entry of `moves` stands for; none when the well needs no offset.
-    pub fn resolve(&self, entry: RackMove, well: Well) -> Result<Option<(Direction, f64)>, String> {
+    /// The relative moves from the rack's tag into a well and back out. It is None if the grid has no pitch.
+    pub fn moves_to(&self, well: Well) -> Option<Vec<(Direction, f64)>> {
+        let moves: Option<Vec<_>> = self.moves.iter().map(|entry| self.resolve(*entry, well)).collect();
+        Some(moves?.into_iter().flatten().collect())
+    }
+
+    /// The inner option is None where the well needs no offset.
+    fn resolve(&self, entry: RackMove, well: Well) -> Option<Option<(Direction, f64)>> {
         let Self { grid, marker_offset: marker, .. } = self;
         let (index, start, pitch, direction, increasing) = match entry {
-            RackMove::Fixed(direction, distance) => return Ok(Some((direction, distance))),
+            RackMove::Fixed(direction, distance) => return Some(Some((direction, distance))),
             RackMove::ToColumn => {
                 let start = grid.col_offset.unwrap_or(marker.x.abs());
                 (well.col, start, grid.col_pitch, grid.col_direction, grid.col_increasing)
@@ -118,10 +106,10 @@ impl Rack {
                 (well.row, start, grid.row_pitch, grid.row_direction, grid.row_increasing)
             }
         };
-        let travel = f64::from(index) * pitch.or(grid.pitch).ok_or("its grid has no pitch")?;
+        let travel = f64::from(index) * pitch.or(grid.pitch)?;
         let offset = if increasing == Some(direction) { start + travel } else { start - travel };
         let distance = (offset.abs() * 1e6).round() / 1e6;
-        Ok((distance != 0.0).then_some((if offset < 0.0 { direction.opposite() } else { direction }, distance)))
+        Some((distance != 0.0).then_some((if offset < 0.0 { direction.opposite() } else { direction }, distance)))
     }
 }
 

@@ -9,7 +9,8 @@ use super::{
     output::{print, print_data, tell},
 };
 use crate::{
-    queue::{Link, Plan, Queue, Scope, Severity, Target, describe_step},
+    queue::{Link, Plan, Queue, Scope, Target, describe_step},
+    steps::Severity,
     text, visible,
 };
 

@@ -21,7 +21,8 @@ use crate::{
     project,
     queue::{Approver, Consent, describe_step},
     robot::{LinkState, ros_whereabouts},
-    runner::{CANCEL_REFUSED, HELD_AFTER_STOP, Progress, Refusal, advice, request_refused},
+    runner::{CANCEL_REFUSED, HELD_AFTER_STOP, Progress, Refusal, request_refused},
+    steps::advice,
     store::{Entry, Outcome, StepState},
     text, visible,
 };
@@ -93,7 +94,7 @@ impl Console {
         let state = self.engine.snapshot();
         let is_stale = state.cell.joints.as_ref().is_some_and(|joints| joints.stale_since.is_some());
         if !std::mem::replace(&mut self.joints_are_stale, is_stale) && is_stale {
-            let usual = if state.plan.target.cell.has_orchestrator { ", as it does after a tool change" } else { "" };
+            let usual = if state.plan.target.cell.has_tools() { ", as it does after a tool change" } else { "" };
             tell(format_args!("Joint data has stopped{usual} ({}).", ros_whereabouts()));
         }
     }

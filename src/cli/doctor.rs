@@ -100,7 +100,7 @@ fn examine(config: Config, checks: &mut Vec<Check>) {
     };
     let fine = match state.cell.tool().unwrap_or("unknown") {
         _ if is_simulator => "the simulator; pass --ros to check the real cell".into(),
-        tool if state.plan.target.cell.has_orchestrator => format!("the cell is there, and its tool is {tool}"),
+        tool if state.plan.target.cell.has_tools() => format!("the cell is there, and its tool is {tool}"),
         _ => "the cell is there".into(),
     };
     add("link", found(&state.cell.link, fine));

@@ -30,7 +30,7 @@ pub fn show(home: &Path, target: &Target, as_json: bool) -> Verdict {
         }));
     } else {
         print(format_args!("{}, on {}", target.cell.name, target.link.in_words()));
-        if target.cell.has_orchestrator {
+        if target.cell.has_tools() {
             print(format_args!("Tool: {}", ledger.tool.as_deref().unwrap_or("not known")));
         }
         ledger.doubts.iter().for_each(|doubt| print(format_args!("In doubt: {doubt}")));
@@ -52,7 +52,7 @@ pub fn show(home: &Path, target: &Target, as_json: bool) -> Verdict {
 }
 
 pub fn how_to_settle(target: &Target) -> String {
-    let tool = if target.cell.has_orchestrator { " --tool NAME" } else { "" };
+    let tool = if target.cell.has_tools() { " --tool NAME" } else { "" };
     format!(
         "Look at the cell. When the arm is at rest, say so with: cellpilot ledger settle{tool}{}",
         link_flag(target)
@@ -65,7 +65,7 @@ pub fn link_flag(target: &Target) -> &'static str {
 
 pub fn settle(config: Config, tool: Option<&str>, as_json: bool) -> Verdict {
     let cell = &config.target.cell;
-    let tool = tool.or((!cell.has_orchestrator).then_some(NO_TOOL)).filter(|tool| cell.tools.contains_key(*tool));
+    let tool = tool.or((!cell.has_tools()).then_some(NO_TOOL)).filter(|tool| cell.tools.contains_key(*tool));
     let tool = tool.ok_or_else(|| format!("--tool must name the fitted tool: {}", text::list(cell.tools.keys())))?;
     change(config, Command::Settle { tool: tool.to_owned(), by: project::account() }, as_json)
 }

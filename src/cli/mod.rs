@@ -31,7 +31,7 @@ use crate::{
     engine::Config,
     files::{self, FileError},
     project::{self, Project},
-    queue::{Link, Queue, Target, check_declared_names},
+    queue::{Link, Queue, Target},
     robot,
     store::{CellAndLink, History, Store},
     tools::{Mode, check_tool_names},
@@ -151,6 +151,11 @@ fn base_config(args: &Args, home: &Path) -> Result<Config, FileError> {
         keeps_draft: false,
         project,
     })
+}
+
+fn check_declared_names(cell: &Cell) -> Result<(), String> {
+    let taken = cell.declared.keys().find(|name| crate::steps::is_built_in(name));
+    taken.map_or(Ok(()), |name| Err(format!("[steps.{name}]: a built-in step has this name")))
 }
 
 fn with_agent(config: Config) -> Result<Config, FileError> {

@@ -9,7 +9,8 @@ use super::{
     output::{print, print_data, tell},
 };
 use crate::{
-    queue::{Plan, Queue, Scope, Severity, Step, Target, describe_step},
+    queue::{Plan, Queue, Scope, Target, describe_step},
+    steps::{Runs, Severity},
     text,
 };
 
@@ -18,7 +19,7 @@ pub fn preview(target: Target, queue: Queue, as_json: bool) -> Verdict {
     let plan = Plan::new(Arc::new(queue), target, Scope::default());
     let seconds = |index: usize| {
         Some(plan.steps[index].seconds)
-            .filter(|_| !matches!(plan.steps[index].task.step, Step::Confirm(_) | Step::Broken))
+            .filter(|_| !matches!(plan.steps[index].task.step.runs(), Runs::AsQuestion(_) | Runs::Never))
     };
     let steps = plan.steps.iter().enumerate();
     if as_json {

@@ -15,8 +15,9 @@ use super::{
 use crate::{
     engine::{Command, Config, Snapshot},
     project,
-    queue::{Link, Severity},
+    queue::Link,
     runner::Refusal,
+    steps::Severity,
     store::{Entry, Outcome, RunId, Store},
 };
 

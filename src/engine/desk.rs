@@ -5,7 +5,8 @@ use std::{collections::HashSet, sync::Arc};
 
 use crate::{
     cell::{Cell, Poses},
-    queue::{Approved, Consent, Edit, Finding, Plan, Queue, Row, RowId, Scope, Severity, Target, Unfinished},
+    queue::{Approved, Consent, Edit, Finding, Plan, Queue, Row, RowId, Scope, Target, Unfinished},
+    steps::Severity,
     store::Origin,
     tools::Proposal,
 };

@@ -67,7 +67,7 @@ impl Core {
         if plan.target.link == Link::Simulator && !self.has_run {
             let mut earlier = earlier_steps(&run, &plan);
             // After a tool change that broke off, the plan cannot tell which tool is fitted.
-            if plan.hand_before(run.completed).tool != plan.hand_before(run.begun).tool
+            if plan.held_before(run.completed).tool != plan.held_before(run.begun).tool
                 && let Some(tool) = &self.tool_left_fitted
             {
                 earlier.tool.clone_from(tool);
@@ -113,7 +113,7 @@ fn earlier_steps(run: &Unfinished, plan: &Plan) -> EarlierSteps {
     EarlierSteps {
         start_tool: whole.start_tool().to_owned(),
         completed: completed.iter().map(|step| step.task.clone()).collect(),
-        tool: plan.hand_before(run.completed).tool.to_string(),
+        tool: plan.held_before(run.completed).tool.to_string(),
         joints: completed.iter().rev().find_map(last_known).map(|joints| joints.to_vec()),
     }
 }

@@ -42,6 +42,12 @@ impl Settings {
         self.orchestrator.unwrap_or(true)
     }
 
+    /// The move targets that the orchestrator's planner resolves by itself: its own, and then those in the settings.
+    pub fn all_planner_states(&self) -> impl Iterator<Item = (String, Vec<f64>)> {
+        let own = ("moveit_home".to_owned(), vec![0.0, -90.0, 0.0, 0.0, 0.0, -180.0]);
+        [own].into_iter().chain(self.planner_states.clone()).filter(|_| self.has_orchestrator())
+    }
+
     fn complete_steps(&mut self) -> Result<(), String> {
         if self.steps.is_empty() && !self.has_orchestrator() {
             return Err("with orchestrator = false, [steps] must declare at least one step".into());

@@ -1,10 +1,10 @@
 //! The one door to motion. Only this module makes an [`Approved`], and only that makes a [`Goal`].
 
+use super::{Digest, Plan};
+use crate::steps::{Call, Severity};
 use std::{ops::Range, sync::Arc};
 
 use jiff::Timestamp;
-
-use super::{Call, Digest, Plan, Severity};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Approver {
@@ -80,7 +80,7 @@ impl Approved {
     pub fn goal(&self, steps: Range<usize>, joints: Option<&[f64]>) -> Result<Goal, String> {
         let Plan { target, poses, steps: planned, .. } = &*self.plan;
         let call = match &planned[steps.clone()] {
-            [only] if let Some(step) = only.task.step.declared() => {
+            [only] if let Some(step) = only.task.step.as_call() => {
                 assert!(joints.is_some() || !step.declaration.needs_joints());
                 Some(step.call(&target.cell, poses, joints)?)
             }

@@ -1,10 +1,10 @@
 //! Edits to one step that is written inside a repeat. Each applies to that step in every round.
 
+use super::{Edit, Plan, Row};
+use crate::steps::{DISABLED, RawStep, Repeat};
 use std::sync::Arc;
 
 use serde_json::Value;
-
-use super::{DISABLED, Edit, Plan, RawStep, Row, rounds::step_at};
 
 pub struct WrittenStep {
     row: Arc<Row>,
@@ -20,8 +20,8 @@ impl Plan {
         let (step, row) = (&self.steps[step], &self.queue.rows[self.steps[step].row]);
         let place =
             step.in_repeat.as_ref().filter(|place| Arc::ptr_eq(&place.written, &step.task) || step.is_broken())?;
-        step_at(&row.raw, &place.path)?;
-        Some(WrittenStep { row: row.clone(), path: place.path.clone(), filled_in: step.task.fields() })
+        Repeat::step_at(&row.raw, &place.path)?;
+        Some(WrittenStep { row: row.clone(), path: place.path.clone(), filled_in: step.task.values() })
     }
 }
 
@@ -44,10 +44,10 @@ impl WrittenStep {
 
     /// `change` is given the list that holds the step, and the step's index in it.
     fn change(&self, change: impl FnOnce(&mut Vec<Value>, usize)) -> Edit {
-        let mut tasks = self.row.raw["tasks"].clone();
+        let mut tasks = self.row.raw[Repeat::BODY].clone();
         let (index, outer) = self.path.split_last().expect("a step in a repeat has a path");
-        let list = outer.iter().fold(&mut tasks, |list, index| &mut list[*index]["tasks"]);
+        let list = outer.iter().fold(&mut tasks, |list, index| &mut list[*index][Repeat::BODY]);
         change(list.as_array_mut().expect("`step_at` found the step in this list"), *index);
-        Edit::SetFields { rows: [self.row.id].into(), fields: vec![("tasks".into(), tasks)] }
+        Edit::SetFields { rows: [self.row.id].into(), fields: vec![(Repeat::BODY.into(), tasks)] }
     }
 }

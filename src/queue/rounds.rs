@@ -2,17 +2,15 @@
 //!
 //! A folded repeat is approved like any other row, so it must not hide a value that the cell will be sent.
 
+use super::Plan;
+use crate::{
+    steps::{DISABLED, FieldKind, RawStep, Repeat, Task, show_values},
+    text, visible,
+};
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
-
-use super::{
-    DISABLED, FieldKind, Plan, RawStep, Task,
-    describe::{describe_task, value_in_words},
-    show_values,
-};
-use crate::{text, visible};
 
 /// Past these, the row says that there is more and asks to be unfolded.
 const MOST_ROUNDS_COMPARED: usize = 1000;
@@ -55,10 +53,10 @@ impl Plan {
             return None;
         }
         let compared = &tasks[..tasks.len().min(MOST_ROUNDS_COMPARED)];
-        let mut listed = if compared.iter().all(|task| task.kind.name == tasks[0].kind.name) {
+        let mut listed = if compared.iter().all(|task| task.kind_name() == tasks[0].kind_name()) {
             self.differing_fields(compared)
         } else {
-            let wordings = compared.iter().map(|task| describe_task(task, None, self));
+            let wordings = compared.iter().map(|task| task.wording(&self.surroundings(None)));
             wordings.map(|it| format!("{} ({})", it.title(), it.detail())).collect::<Vec<_>>().join("; ")
         };
         if listed.len() > MOST_BYTES_LISTED || compared.len() < tasks.len() {
@@ -69,11 +67,11 @@ impl Plan {
     }
 
     fn differing_fields(&self, tasks: &[&Arc<Task>]) -> String {
-        let rounds: Vec<RawStep> = tasks.iter().map(|task| task.fields()).collect();
+        let rounds: Vec<RawStep> = tasks.iter().map(|task| task.values()).collect();
         let names: IndexSet<&String> = rounds.iter().flat_map(RawStep::keys).collect();
         let differing = names.into_iter().filter(|name| rounds.iter().any(|it| it.get(*name) != rounds[0].get(*name)));
         let lists = differing.map(|name| {
-            let field = tasks[0].kind.field(name);
+            let field = tasks[0].field(name);
             let in_words = |round: &RawStep| match round.get(name) {
                 None => "not set".into(),
                 // Whole numbers stay numbers, so that a run of them is shown as a range.
@@ -81,7 +79,9 @@ impl Plan {
                 Some(Value::String(words)) if field.is_some_and(|it| it.kind == FieldKind::Text) => {
                     format!("“{words}”").into()
                 }
-                Some(value) => field.and_then(|it| value_in_words(it, value, self)).map_or(value.clone(), Value::from),
+                Some(value) => field
+                    .and_then(|it| it.value_in_words(value, &self.surroundings(None)))
+                    .map_or(value.clone(), Value::from),
             };
             let values: Vec<Value> = rounds.iter().map(in_words).collect();
             format!("{} {}", field.map_or(name, |field| &field.label), show_values(&values))
@@ -100,7 +100,7 @@ impl Plan {
             numbers.iter().map(|it| (it + add).to_string()).collect::<Vec<_>>().join(".")
         };
         let sentence = |(path, rounds): (&[usize], Vec<&[usize]>)| {
-            let written = step_at(&self.queue.rows[row].raw, path);
+            let written = Repeat::step_at(&self.queue.rows[row].raw, path);
             if written.is_some_and(|step| step.get(DISABLED) == Some(&Value::Bool(true))) {
                 return format!("its step {} is disabled", dotted(path, 1));
             }
@@ -112,9 +112,4 @@ impl Plan {
         };
         by_step.into_iter().map(sentence).collect()
     }
-}
-
-/// The step of a repeat at the end of `path`. None if a placeholder stands for it, or for a list that holds it.
-pub(super) fn step_at<'a>(repeat: &'a RawStep, path: &[usize]) -> Option<&'a RawStep> {
-    path.iter().try_fold(repeat, |step, index| step.get("tasks")?.get(index)?.as_object())
 }

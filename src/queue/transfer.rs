@@ -1,11 +1,10 @@
 //! Steps on their way between queues: the clipboard, appending a file, and the site's plain format.
 
+use super::{Edit, Plan, Queue, Row, RowId, Scope, plan::Expander};
+use crate::{cell::Poses, files, steps::RawStep};
 use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::{Value, json};
-
-use super::{Edit, Plan, Queue, RawStep, Row, RowId, Scope, expand::Expander};
-use crate::{cell::Poses, files};
 
 impl Queue {
     /// One step, a list of steps, or a whole queue.
@@ -103,7 +102,7 @@ impl Plan {
             return Err("A queue with errors or without steps cannot be exported.".into());
         }
         if let Some(step) = whole.steps.iter().position(|step| !step.task.step.is_orchestrated()) {
-            let (number, kind) = (whole.number(step), &whole.steps[step].task.kind.name);
+            let (number, kind) = (whole.number(step), whole.steps[step].task.kind_name());
             return Err(format!(
                 "The site's format has no {kind}. Remove or disable step {number} to export the queue."
             ));

@@ -3,15 +3,15 @@
 //! Rows have new ids after a restart, and a queue file may have been edited meanwhile. So a run's steps are
 //! recognised by what they do, and by their place as well where the queue is still the same.
 
+use super::{Continuation, Plan, PlannedStep, Queue, Scope, Target, describe_step};
+use crate::{
+    steps::{Grip, Problem},
+    text,
+};
 use std::{collections::BTreeSet, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
-
-use super::{
-    Continuation, Grip, Motion, Plan, Queue, Scope, Step, Target, describe_step, finding::Problem, plan::PlannedStep,
-};
-use crate::text;
 
 pub type RunId = i64;
 
@@ -120,7 +120,7 @@ impl Unfinished {
 
     /// `retries` is whether the step at which it broke off runs again, which takes that step to have done nothing.
     pub fn continuation(&self, plan: &Plan, retries: bool) -> Continuation {
-        let (before, after) = (plan.hand_before(self.completed), plan.hand_before(self.begun.max(self.completed)));
+        let (before, after) = (plan.held_before(self.completed), plan.held_before(self.begun.max(self.completed)));
         let grip = |before, after| if retries || before == after { before } else { Grip::InDoubt };
         Continuation { run: self.id, sample: grip(before.sample, after.sample), tip: grip(before.tip, after.tip) }
     }
@@ -161,7 +161,7 @@ impl Unfinished {
         repeated.reverse();
         // Most queues pass through a few common poses, which does not make one a repetition of another.
         let is_alike = 2 * shared >= plan.steps.len().max(self.outline.earlier.len() + self.total());
-        repeated.retain(|index| is_alike || !goes_to_a_pose(&plan.steps[*index].task.step));
+        repeated.retain(|index| is_alike || plan.steps[*index].task.step.end_pose().is_none());
         repeated
     }
 }
@@ -175,13 +175,6 @@ fn tally(marks: impl Iterator<Item = Mark>) -> HashMap<i64, usize> {
 /// Counts one such step off. False if none is left.
 fn take(counts: &mut HashMap<i64, usize>, step: &PlannedStep) -> bool {
     counts.get_mut(&step.task.purpose()).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
-}
-
-fn goes_to_a_pose(step: &Step) -> bool {
-    match step {
-        Step::MoveTo(step) => matches!(step.motion(), Some(Motion::Named(_))),
-        step => step.declared().is_some_and(|step| step.target_name().is_some()),
-    }
 }
 
 impl Plan {
@@ -199,8 +192,8 @@ impl Plan {
         Outline {
             queue_key: self.queue_key,
             only: self.scope.only.as_ref().map(indices),
-            sample: self.hand_before(0).sample,
-            tip: self.hand_before(0).tip,
+            sample: self.held_before(0).sample,
+            tip: self.held_before(0).tip,
             earlier: self.continued().into_iter().flat_map(Unfinished::done).collect(),
             steps: self.steps.iter().map(Mark::of).collect(),
         }

@@ -10,7 +10,7 @@ use super::{
     run::{Phase, Run},
 };
 use crate::{
-    queue::DeclaredStep,
+    steps::DeclaredStep,
     store::{Outcome, StepState},
 };
 
@@ -20,7 +20,7 @@ const SETTLING_TIME: Duration = Duration::from_secs(2);
 impl Run {
     /// The step under way, if it is a declared move to a pose.
     pub(super) fn declared_move(&self) -> Option<&DeclaredStep> {
-        let step = self.progress.plan.steps.get(self.progress.completed)?.task.step.declared();
+        let step = self.progress.plan.steps.get(self.progress.completed)?.task.step.as_call();
         step.filter(|step| step.target_name().is_some())
     }
 

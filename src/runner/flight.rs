@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     project::Declaration,
-    queue::Call,
     robot::{GoalEvent, GoalId, GoalResult, GoalStatus, LinkState, Request},
+    steps::Call,
     store::{Entry, Outcome, StepState},
 };
 

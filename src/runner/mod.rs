@@ -4,17 +4,17 @@
 //! It never reports an outcome that the cell did not, never sends a goal before the store has it,
 //! and never sends one twice.
 
-mod advice;
 mod arrival;
 mod cell_state;
 mod flight;
+mod notices;
 mod progress;
 mod run;
 
 use std::time::Instant;
 
-pub use advice::{CANCEL_REFUSED, HELD_AFTER_STOP, REHEARSALS, advice, request_refused};
 pub use cell_state::{CellState, Refusal};
+pub use notices::{CANCEL_REFUSED, HELD_AFTER_STOP, request_refused};
 pub use progress::{Activity, Ending, Progress, StepProgress};
 use run::Run;
 

@@ -5,7 +5,8 @@ use std::{ops::Range, sync::Arc, time::Instant};
 use super::CellState;
 use crate::{
     project::Dispatch,
-    queue::{Plan, Step},
+    queue::Plan,
+    steps::{Runs, loses_sample},
     store::{Outcome, RunId, StepState},
 };
 
@@ -97,10 +98,8 @@ impl Progress {
     }
 
     pub fn question(&self) -> Option<&str> {
-        match &self.plan.steps.get(self.completed)?.task.step {
-            Step::Confirm(confirm) if self.activity == Activity::Asking && self.ending.is_none() => {
-                Some(&confirm.message)
-            }
+        match self.plan.steps.get(self.completed)?.task.step.runs() {
+            Runs::AsQuestion(message) if self.activity == Activity::Asking && self.ending.is_none() => Some(message),
             _ => None,
         }
     }
@@ -118,15 +117,15 @@ impl Progress {
             }
             (_, tool) => tool.unwrap_or("not known").to_owned(),
         };
-        let before = self.plan.hand_before(self.completed).load();
-        let after = self.plan.hand_before(self.current.end.max(self.completed + 1)).load();
+        let before = self.plan.held_before(self.completed).in_words();
+        let after = self.plan.held_before(self.current.end.max(self.completed + 1)).in_words();
         let error = self.ending.as_ref().and_then(|ending| ending.error.as_deref()).unwrap_or_default();
         let held = match &cell.simulated {
-            _ if error.contains("VACUUM_LOST") => "probably nothing".into(),
+            _ if loses_sample(error) => "probably nothing".into(),
             Some(simulated) => simulated.held.clone().unwrap_or("nothing".into()),
             None if self.broke_off_mid_step() && before != after => format!("either {before} or {after}"),
             None => before.into(),
         };
-        self.plan.target.cell.has_orchestrator.then(|| format!("Fitted tool: {tool}. Holding: {held}."))
+        self.plan.target.cell.has_tools().then(|| format!("Fitted tool: {tool}. Holding: {held}."))
     }
 }

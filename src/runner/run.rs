@@ -7,12 +7,13 @@ use std::{
 };
 
 use super::{
-    Activity, Ending, Output, Progress, Refusal, Shared, StepProgress, advice::SERVICE_RUNS_ON, flight::Flight,
+    Activity, Ending, Output, Progress, Refusal, Shared, StepProgress, flight::Flight, notices::SERVICE_RUNS_ON,
 };
 use crate::{
     motion::{Contact, widest_turn},
-    queue::{Approved, Goal, Step},
+    queue::{Approved, Goal},
     robot::{GoalId, Request, Shot},
+    steps::Runs,
     store::{Entry, NewRun, Origin, Outcome, RunId, StepState, Write},
 };
 
@@ -133,14 +134,12 @@ impl Run {
             self.record(shared, Entry::Paused);
             return self.enter(Phase::Paused);
         }
-        match &task.step {
-            Step::Wait(wait) => {
+        match task.step.runs() {
+            Runs::AsWait { seconds } => {
                 self.begin_steps(next..next + 1, shared, now);
-                self.enter(Phase::Waiting {
-                    until: now + Duration::from_secs_f64(wait.seconds.0 / shared.clock_speed),
-                });
+                self.enter(Phase::Waiting { until: now + Duration::from_secs_f64(seconds / shared.clock_speed) });
             }
-            Step::Confirm(_) => {
+            Runs::AsQuestion(_) => {
                 self.begin_steps(next..next + 1, shared, now);
                 self.enter(Phase::Asking);
             }
@@ -151,8 +150,8 @@ impl Run {
 
     fn admitted(&self, shared: &Shared) -> Result<(), Refusal> {
         let step = &self.progress.plan.steps[self.progress.completed];
-        shared.cell.admits_tool(&step.hand.tool, self.vouched)?;
-        match step.task.step.declared() {
+        shared.cell.admits_tool(&step.held.tool, self.vouched)?;
+        match step.task.step.as_call() {
             Some(step) if step.declaration.needs_joints() && shared.cell.joints_predate_result => {
                 Err(Refusal::NoJoints)
             }
@@ -330,7 +329,7 @@ impl Run {
             self.progress.completed = end;
             if self.progress.plan.steps[end - 1].task.step.is_orchestrated() {
                 // The cell's own word can come after the run has ended.
-                shared.cell.ledger.tool = Some(self.progress.plan.hand_before(end).tool.to_string());
+                shared.cell.ledger.tool = Some(self.progress.plan.held_before(end).tool.to_string());
             }
         }
     }
@@ -361,7 +360,7 @@ impl Run {
             shared.cell.ledger.doubt_outcome(self.progress.id, error.as_deref().unwrap_or_default());
         }
         let broken_off = &self.progress.plan.steps[completed..self.progress.begun()];
-        if broken_off.iter().any(|step| matches!(step.task.step, Step::ToolExchange(_))) {
+        if broken_off.iter().any(|step| step.task.step.changes_tool()) {
             shared.cell.ledger.doubt_tool(self.progress.id);
         }
         self.enter(Phase::Idle);

@@ -86,7 +86,7 @@ fn put_in_doubt(db: &Connection, run: &RunRecord, why: &str) -> rusqlite::Result
     if let Some((first, goal)) = last_goal {
         let tasks = goal["tasks"].as_array().into_iter().flatten().zip(&run.steps[first..]);
         let mut in_flight = tasks.filter(|(_, step)| step.state == StepState::Running);
-        if in_flight.any(|(task, _)| task["task_type"] == "tool_exchange") {
+        if in_flight.any(|(task, _)| super::record::sent_step_is(task, |step| step.changes_tool())) {
             ledger.doubt_tool(run.summary.id);
         }
     }

@@ -4,7 +4,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Entry, RunId, StepState};
-use crate::text;
+use crate::{
+    steps::{Reading, Step},
+    text,
+};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct RunSummary {
@@ -130,8 +133,10 @@ pub(super) fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> 
                     .unwrap_or_default();
                 // A batch has one result: its error is of the step it reached, its pose of the last step that looked.
                 let reached = usize::try_from(*completed_steps).unwrap_or(0).min(tasks.len().saturating_sub(1));
-                let looked =
-                    tasks.iter().take(if error.is_empty() { tasks.len() } else { reached }).rposition(uses_camera);
+                let looked = tasks
+                    .iter()
+                    .take(if error.is_empty() { tasks.len() } else { reached })
+                    .rposition(|task| sent_step_is(task, |step| step.uses_camera()));
                 if let Some(step) = steps.get_mut(first + reached) {
                     step.reply.clone_from(reply);
                     step.error = Some(error.clone()).filter(|error| !error.is_empty());
@@ -149,7 +154,7 @@ pub(super) fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> 
     steps
 }
 
-fn uses_camera(task: &Value) -> bool {
-    let kind = task["task_type"].as_str().unwrap_or_default();
-    ["vision_", "pick_", "place_"].iter().any(|start| kind.starts_with(start)) && task["use_vision"] != false
+/// Asks something of a step as the journal has it in a goal.
+pub(super) fn sent_step_is(task: &Value, question: impl Fn(&dyn Step) -> bool) -> bool {
+    task.as_object().is_some_and(|task| Reading::of(task).built_in().is_some_and(question))
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     cell::{Cell, Poses},
     files,
-    queue::{MAX_STEPS, RawStep, step_schema},
+    steps::{MAX_STEPS, RawStep, step_schema},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

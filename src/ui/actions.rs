@@ -206,7 +206,7 @@ impl Action {
             _ if view.is_locked() => false,
             New | Open | Append | AddStep | Paste => true,
             Settle => state.cell.is_settled().is_err(),
-            DeclareTool => state.plan.target.cell.has_orchestrator,
+            DeclareTool => state.plan.target.cell.has_tools(),
             NewPose | ImportPoses => state.plan.target.cell.poses_path.is_some(),
             Undo => state.can_undo,
             Redo => state.can_redo,

@@ -127,7 +127,7 @@ pub fn status_bar(ui: &mut Ui, view: &View) {
                     joints.on_hover_text(ros_whereabouts());
                 }
             }
-            if view.state.plan.target.cell.has_orchestrator {
+            if view.state.plan.target.cell.has_tools() {
                 muted(ui, format!("· Tool: {}", cell.tool().unwrap_or("unknown")));
             }
             from_right(ui, |ui| {

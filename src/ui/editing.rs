@@ -1,37 +1,12 @@
 //! Edits that act on the selected rows.
 
-use serde_json::{Value, json};
-
 use super::{inspector::Tab, view::View};
 use crate::{
-    cell::{Cell, NO_TOOL},
     engine::Command,
-    queue::{DISABLED, Edit, Queue, RawStep, RowId, StepType, WrittenStep},
+    queue::{Edit, Queue, RowId, WrittenStep},
+    steps::{DISABLED, RawStep, Repeat, StepKind},
 };
-
-fn step(json: Value) -> RawStep {
-    serde_json::from_value(json).expect("an object")
-}
-
-/// A new step of this type. It guesses no place or distance, so it may have errors until it is filled in.
-pub fn blank_step(kind: &StepType, cell: &Cell, fitted: &str) -> RawStep {
-    let tool = cell.tools.get(fitted);
-    let mut blank = step(json!({"task_type": kind.name}));
-    blank.extend(step(match kind.name.as_str() {
-        "end_effector" => json!({"end_effector_action": tool.and_then(|tool| tool.grasp())}),
-        "tool_exchange" if fitted == NO_TOOL => {
-            json!({"operation": "load", "approach_pose": cell.in_registry(&cell.procedure.load_approach)})
-        }
-        "tool_exchange" => json!({
-            "operation": "dock", "gripper": fitted, "dock_number": tool.and_then(|tool| tool.dock_number),
-            "approach_pose": cell.in_registry(&cell.procedure.dock_approach),
-        }),
-        "repeat" => json!({"count": 2, "tasks": []}),
-        _ => json!({}),
-    }));
-    blank.retain(|_, value| !value.is_null());
-    blank
-}
+use serde_json::Value;
 
 impl View {
     pub fn edit(&self, edit: Edit) {
@@ -56,7 +31,7 @@ impl View {
     /// The tool that is fitted as a row begins.
     pub fn tool_at(&self, row: usize) -> String {
         let plan = &self.state.plan;
-        let planned = &*plan.hand_before(plan.steps_of(row).start).tool;
+        let planned = &*plan.held_before(plan.steps_of(row).start).tool;
         if planned.is_empty() { self.state.cell.tool().unwrap_or_default() } else { planned }.to_owned()
     }
 
@@ -65,8 +40,8 @@ impl View {
         self.state.plan.written_step(self.inner_step()?)
     }
 
-    pub fn add_step(&mut self, kind: &StepType) {
-        let blank = blank_step(kind, &self.state.plan.target.cell, &self.tool_at(self.insertion_index()));
+    pub fn add_step(&mut self, kind: &StepKind) {
+        let blank = kind.new_step(&self.state.plan.target.cell, &self.tool_at(self.insertion_index()));
         self.add_steps(vec![blank]);
         self.preferences.tab = Tab::Step;
     }
@@ -106,7 +81,7 @@ impl View {
     }
 
     pub fn wrap_in_repeat(&mut self) {
-        let repeat = step(json!({"task_type": "repeat", "count": 2, "tasks": self.selected_steps()}));
+        let repeat = Repeat::around(self.selected_steps());
         let before = self.selected_rows().next().map(|(_, row)| row.id);
         self.edit_and_select(Edit::All(vec![
             Edit::Insert { before, steps: vec![repeat] },

@@ -35,7 +35,7 @@ impl View {
             |view, queue| {
                 let plan = view.state.plan.of(view.state.plan.queue.clone());
                 let (fitted, expected) =
-                    (&*plan.hand_before(plan.steps.len()).tool, queue.start_tool_in(&plan.target.cell));
+                    (&*plan.held_before(plan.steps.len()).tool, queue.start_tool_in(&plan.target.cell));
                 let differs = !plan.steps.is_empty() && fitted != expected;
                 view.message = differs.then(|| {
                     Err(format!("The appended steps were written for {expected}, but {fitted} is fitted there."))

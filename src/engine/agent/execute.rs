@@ -11,7 +11,8 @@ use super::{
 use crate::{
     engine::{Core, PromptKind},
     queue::{Approver, Consent},
-    runner::{Progress, Refusal, advice},
+    runner::{Progress, Refusal},
+    steps::advice,
     store::{Outcome, RunId},
     tools::{Decision, LocalTool, ToolOutput},
 };

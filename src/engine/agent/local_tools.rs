@@ -12,9 +12,10 @@ use super::{
 use crate::{
     agent::cell_facts,
     engine::{Core, Effect, PromptKind},
-    queue::{Finding, Queue, Row, Scope, Severity},
+    queue::{Finding, Queue, Row, Scope},
     robot::LinkState,
     runner::{Progress, Refusal},
+    steps::Severity,
     text,
     tools::{LocalTool, MAX_RESULT_BYTES, Mode, Proposal, Reading, ToolOutput},
 };
@@ -113,7 +114,7 @@ impl Core {
         ];
         facts.extend(live.map(|(key, value)| (key.to_owned(), value)));
         let tool = match state.tool() {
-            _ if !target.cell.has_orchestrator => text::count(target.cell.declared.len(), "step type"),
+            _ if !target.cell.has_tools() => text::count(target.cell.declared.len(), "step type"),
             tool => tool.map_or("tool unknown".into(), |tool| format!("{tool} fitted")),
         };
         ToolOutput::new(
@@ -131,7 +132,7 @@ impl Core {
             "approved": self.desk.approval.is_some(),
             "running": self.runner.is_running(),
             "start_gripper": has_rows.then_some(&plan.queue.start_tool),
-            "end_gripper": has_rows.then(|| &plan.hand_before(plan.steps.len()).tool),
+            "end_gripper": has_rows.then(|| &plan.held_before(plan.steps.len()).tool),
             "findings": listed(&plan.findings),
             "poses": plan.poses,
         });

@@ -14,8 +14,8 @@ use super::{
 use crate::{
     cell::Cell,
     project::Declaration,
-    queue::Call,
     robot::{GoalId, GoalResult, LinkState, RobotEvent},
+    steps::Call,
 };
 
 /// Each by its name, since several steps may share one.

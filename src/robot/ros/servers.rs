@@ -16,8 +16,8 @@ use super::{
     presence::{Graph, PATIENCE, Presence},
 };
 use crate::{
-    queue::Call,
     robot::{GoalEvent, GoalId, GoalResult, GoalStatus, LinkState, RobotEvent, ros_whereabouts},
+    steps::Call,
 };
 
 /// A service that is there says so within one spin of the node.

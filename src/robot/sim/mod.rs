@@ -2,7 +2,6 @@
 //! one goal at a time, and cancel or pause looked at only between fused groups of steps.
 
 mod camera;
-mod world;
 
 use std::{
     ops::ControlFlow,
@@ -12,7 +11,6 @@ use std::{
 };
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-use world::World;
 
 use super::{
     Events, GoalEvent, GoalId, GoalResult, GoalStatus, Joints, LinkState, Request, Robot, RobotEvent, Shot,
@@ -20,7 +18,8 @@ use super::{
 };
 use crate::{
     cell::{Cell, Poses},
-    queue::{DeclaredStep, Estimator, Queue, Step, Task},
+    queue::Queue,
+    steps::{DeclaredStep, Estimator, SimulatedFailure, Task, World},
 };
 
 const FRAME: Duration = Duration::from_millis(33);
@@ -133,7 +132,7 @@ impl Server {
             Request::Resume => self.pause = false,
             Request::Capture => self.photograph(),
             Request::Recall(earlier) => {
-                self.world = World::after(self.cell.clone(), earlier);
+                self.recall(earlier);
                 self.report();
                 self.report_joints();
             }
@@ -148,16 +147,27 @@ impl Server {
         }
     }
 
+    fn recall(&mut self, earlier: EarlierSteps) {
+        self.world = World::new(self.cell.clone(), Some(earlier.start_tool));
+        // They did succeed, even if they would not in a world that begins afresh.
+        earlier.completed.iter().for_each(|task| _ = task.step.simulate(&mut self.world));
+        self.world.fit(&earlier.tool);
+        if let Some(joints) = earlier.joints {
+            self.world.joints = joints;
+        }
+    }
+
     fn execute(&mut self, json: &str) -> Alive<GoalResult> {
         let mut result = GoalResult { status: GoalStatus::Aborted, ..GoalResult::default() };
-        let queue = match Queue::parse(json).and_then(|queue| self.world.begin(&queue.start_tool).map(|()| queue)) {
+        let queue = Queue::parse(json).map_err(|error| SimulatedFailure { error: error.to_string() });
+        let queue = match queue.and_then(|queue| self.world.begin(&queue.start_tool).map(|()| queue)) {
             Ok(queue) => queue,
-            Err(error_message) => return ControlFlow::Continue(GoalResult { error_message, ..result }),
+            Err(failure) => return ControlFlow::Continue(GoalResult { error_message: failure.error, ..result }),
         };
         self.report();
         let tasks: Vec<_> = queue.rows.iter().map(|row| row.task_in(&self.cell)).collect();
         if let [Some(task)] = &tasks[..]
-            && let Step::Declared(step) = &task.step
+            && let Some(step) = task.step.as_call()
         {
             return self.call(step, &queue.poses);
         }
@@ -170,11 +180,11 @@ impl Server {
             for task in group {
                 let done = match task {
                     Some(task) => self.perform(task, &queue.poses)?,
-                    None => Err("Unknown task type".into()),
+                    None => Err(SimulatedFailure::unknown_step()),
                 };
                 self.report();
-                if let Err(error_message) = done {
-                    return ControlFlow::Continue(GoalResult { error_message, ..result });
+                if let Err(failure) = done {
+                    return ControlFlow::Continue(GoalResult { error_message: failure.error, ..result });
                 }
             }
             result.completed_steps += group.len() as i32;
@@ -231,7 +241,7 @@ impl Server {
         ControlFlow::Continue(self.is_cancelled())
     }
 
-    fn perform(&mut self, task: &Task, poses: &Poses) -> Alive<Result<(), String>> {
+    fn perform(&mut self, task: &Task, poses: &Poses) -> Alive<Result<(), SimulatedFailure>> {
         let cell = self.cell.clone();
         let estimator = Estimator::new(&cell, poses);
         if let Err(error) = self.world.can_plan(task, poses) {
@@ -240,11 +250,11 @@ impl Server {
         for pose in estimator.waypoints(task) {
             self.travel(pose, estimator.travel_seconds(Some(&self.world.joints), pose))?;
         }
-        let seconds = Estimator::work_seconds(&task.step);
-        if let Some(touchdown) = self.world.touchdown(&task.step) {
+        let seconds = task.step.work_seconds();
+        if let Some(touchdown) = self.world.touchdown(&*task.step) {
             return self.transfer(task, &touchdown, seconds);
         }
-        match self.world.way(&task.step) {
+        match self.world.way(&*task.step) {
             Ok(way) if way.is_empty() => self.wait_until(Instant::now() + self.real_time(seconds))?,
             Ok(way) => way.iter().try_for_each(|joints| self.travel(joints, seconds / way.len() as f64))?,
             Err(error) => return ControlFlow::Continue(Err(error)),
@@ -252,12 +262,15 @@ impl Server {
         ControlFlow::Continue(self.finish(task))
     }
 
-    fn finish(&mut self, task: &Task) -> Result<(), String> {
-        self.next_failure.take().map_or_else(|| self.world.finish(&task.step), Err)
+    fn finish(&mut self, task: &Task) -> Result<(), SimulatedFailure> {
+        match self.next_failure.take() {
+            Some(error) => Err(SimulatedFailure { error }),
+            None => task.step.simulate(&mut self.world),
+        }
     }
 
     /// Looks, goes down to the sample's place, and comes back up.
-    fn transfer(&mut self, task: &Task, touchdown: &[f64], seconds: f64) -> Alive<Result<(), String>> {
+    fn transfer(&mut self, task: &Task, touchdown: &[f64], seconds: f64) -> Alive<Result<(), SimulatedFailure>> {
         if self.real_time(seconds) > AT_REST {
             self.photograph();
         }
@@ -270,7 +283,8 @@ impl Server {
     }
 
     fn photograph(&self) {
-        (self.events)(RobotEvent::Shot(Shot::now(self.world.photograph())));
+        let image = camera::photograph(&self.cell, self.world.arm(), &self.world.joints, &self.world.samples());
+        (self.events)(RobotEvent::Shot(Shot::now(image)));
     }
 
     fn travel(&mut self, to: &[f64], seconds: f64) -> Alive {
@@ -317,7 +331,13 @@ impl Server {
 
     fn report(&self) {
         (self.events)(RobotEvent::Tool(self.world.tool.clone()));
-        let state = SimulatedState { next_failure: self.next_failure.clone(), ..self.world.state() };
+        let held = self.world.held.as_ref();
+        let state = SimulatedState {
+            held: held.map(|it| it.name.clone()),
+            carries_sample: held.is_some_and(|it| it.is_sample),
+            samples: self.world.samples(),
+            next_failure: self.next_failure.clone(),
+        };
         (self.events)(RobotEvent::Simulated(state));
     }
 

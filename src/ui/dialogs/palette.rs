@@ -6,7 +6,7 @@ use eframe::egui::{Key, Modifiers, ScrollArea, Ui};
 
 use super::Next;
 use crate::{
-    queue::{StepType, step_types},
+    steps::{StepKind, step_kinds},
     ui::{
         actions::{self, Action},
         icon,
@@ -24,7 +24,7 @@ pub struct Palette {
 
 #[derive(Clone)]
 enum Choice {
-    Add(Arc<StepType>),
+    Add(Arc<StepKind>),
     Do(Action),
 }
 
@@ -40,7 +40,7 @@ impl Palette {
         let commands = commands
             .map(|(menu, action)| (Choice::Do(action), action.label(view), format!("{menu}   {}", action.keys(view))));
         let prefix = if self.with_commands { "Add: " } else { "" };
-        let steps = step_types(&view.state.plan.target.cell).into_iter().filter(|_| Action::AddStep.is_enabled(view));
+        let steps = step_kinds(&view.state.plan.target.cell).into_iter().filter(|_| Action::AddStep.is_enabled(view));
         let steps = steps.map(|kind| {
             (
                 Choice::Add(kind.clone()),

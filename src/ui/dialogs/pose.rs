@@ -9,7 +9,8 @@ use super::{Dialog, Next, buttons};
 use crate::{
     cell::{PoseEdit, Poses, edit_poses, parse_poses},
     files::{self, FileError},
-    queue::{Link, Plan, Queue, joint_move_to},
+    queue::{Link, Plan, Queue},
+    steps::joint_move_to,
     store::saved_queues,
     text,
     ui::{

@@ -29,7 +29,7 @@ impl SettleDialog {
         for doubt in &state.cell.ledger.doubts {
             noted(ui, icon::QUESTION, colours.warning, small(doubt, colours.text));
         }
-        if cell.has_orchestrator {
+        if cell.has_tools() {
             ui.label(strong(ui, "Which tool is fitted?"));
             ui.horizontal_wrapped(|ui| {
                 for tool in cell.tools.keys() {

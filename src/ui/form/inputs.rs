@@ -5,7 +5,7 @@ use eframe::egui::{Align, Label, Layout, Margin, TextEdit, Ui, vec2};
 use serde_json::Value;
 
 use crate::{
-    queue::Unit,
+    steps::Unit,
     text::{self, plain},
     ui::{
         theme::{CONTROL_HEIGHT, palette},

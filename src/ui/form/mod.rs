@@ -5,16 +5,16 @@ pub mod inputs;
 mod repeat;
 mod special;
 
+use super::widgets::{Button, muted};
+use crate::{
+    cell::{Cell, NO_TOOL},
+    queue::Queue,
+    steps::{COMMENT, Field, FieldChanges, FieldKind, RawStep, StepKind, given, step_kind, step_kinds},
+    text::plain,
+};
 use eframe::egui::Ui;
 use inputs::Change;
 use serde_json::{Value, json};
-
-use super::widgets::{Button, muted};
-use crate::{
-    cell::{Cell, NO_TOOL, RackKind},
-    queue::{COMMENT, Field, FieldChanges, FieldKind, Queue, RawStep, StepType, is_blank, step_type, step_types},
-    text::plain,
-};
 
 #[derive(Clone)]
 pub struct Form<'a> {
@@ -31,34 +31,32 @@ fn one(name: &str, change: Change<Value>) -> Change<FieldChanges> {
     change.map(|value| vec![(name.to_owned(), value)])
 }
 
-fn given<'a>(step: &'a RawStep, name: &str) -> Option<&'a Value> {
-    step.get(name).filter(|value| !is_blank(value))
-}
-
 fn word<'a>(step: &'a RawStep, name: &str) -> &'a str {
     step.get(name).and_then(Value::as_str).unwrap_or_default()
 }
 
 impl Form<'_> {
     pub fn show(&self, ui: &mut Ui, step: &RawStep) -> Changes {
-        let Some(kind) = &step_type(word(step, "task_type"), self.cell) else {
-            let names = step_types(self.cell).iter().map(|kind| kind.name.clone()).collect();
+        let Some(kind) = &step_kind(word(step, "task_type"), self.cell) else {
+            let names = step_kinds(self.cell).iter().map(|kind| kind.name.clone()).collect();
             return inputs::line(ui, "type", |ui| inputs::pick(ui, "type", step.get("task_type"), names, None))
                 .map(|it| one("task_type", it));
         };
-        let (usual, mut changes) = special::usual_fields(ui, kind, step);
+        let layout = kind.layout(step);
+        let (of_way, mut changes) = layout.ways.as_ref().map(|ways| special::ways(ui, ways)).unwrap_or_default();
+        let usual = [of_way, layout.usual].concat();
         let shows_all = ui.data(|data| data.get_temp(ui.scope_id().with("more"))).unwrap_or(false);
         let mut fields: Vec<&Field> = kind
             .fields
             .iter()
-            .filter(|field| kind.is_declared || !["row", "col"].contains(&field.name.as_str()))
-            .filter(|field| !kind.always_ignores(field) || given(step, &field.name).is_some())
+            .filter(|field| !field.is_set_by_another)
+            .filter(|field| !field.is_always_ignored || given(step, &field.name).is_some())
             .collect();
         let rank = |field: &Field| usual.iter().position(|name| *name == field.name);
         let is_shown = |field: &&Field| {
-            kind.is_declared || field.required || rank(field).is_some() || given(step, &field.name).is_some()
+            layout.shows_all || field.required || rank(field).is_some() || given(step, &field.name).is_some()
         };
-        let has_more = kind.name != "repeat" && !fields.iter().all(is_shown);
+        let has_more = layout.offers_more && !fields.iter().all(is_shown);
         fields.retain(|field| (shows_all && has_more) || is_shown(field));
         fields.sort_by_key(|field| rank(field).unwrap_or(usize::MAX));
         for field in fields {
@@ -72,30 +70,24 @@ impl Form<'_> {
         comment.map(|change| one(COMMENT, change)).or(changes)
     }
 
-    fn field(&self, ui: &mut Ui, kind: &StepType, field: &Field, step: &RawStep) -> Changes {
+    fn field(&self, ui: &mut Ui, kind: &StepKind, field: &Field, step: &RawStep) -> Changes {
         let (label, value) = (field.label.as_str(), given(step, &field.name));
         let change = match &field.kind {
-            FieldKind::Well => {
-                let rack = if kind.name == "pickup_tip" { RackKind::Tips } else { RackKind::Vials };
-                return special::wells(ui, self, rack, step).map(Change::whole);
-            }
+            FieldKind::Well { rack } => return special::wells(ui, self, rack, value, step).map(Change::whole),
             FieldKind::Steps => repeat::body(ui, self, step),
             FieldKind::Values => repeat::lists(ui, value),
             FieldKind::Cartesian => special::cartesian(ui, value),
-            _ if !kind.is_declared && field.name == "z_offset" => {
-                let change = inputs::line(ui, label, |ui| self.input(ui, field, step));
-                hint(ui, "Up is positive, in base_link. 0 or blank takes the tool's default.");
-                change
-            }
-            _ => inputs::line(ui, label, |ui| self.input(ui, field, step)),
-        }?;
-        let follow_on = special::follow_on(self.cell, step, &field.name, &change.value);
+            _ => inputs::line(ui, label, |ui| self.input(ui, kind, field, step)),
+        };
+        field.hint.into_iter().for_each(|text| hint(ui, text));
+        let change = change?;
+        let implied = kind.implied(self.cell, step, &field.name, &change.value);
         let mut changes = one(&field.name, change);
-        changes.value.extend(follow_on);
+        changes.value.extend(implied);
         Some(changes)
     }
 
-    fn input(&self, ui: &mut Ui, field: &Field, step: &RawStep) -> Option<Change<Value>> {
+    fn input(&self, ui: &mut Ui, kind: &StepKind, field: &Field, step: &RawStep) -> Option<Change<Value>> {
         let (label, value, default) = (field.label.as_str(), given(step, &field.name), field.default.as_ref());
         let unset = (!field.required)
             .then(|| default.map_or("not set".into(), |default| format!("{} (default)", plain(default))));
@@ -107,10 +99,14 @@ impl Form<'_> {
             FieldKind::Number { unit, .. } => inputs::number(ui, label, value, Some(unit), default),
             FieldKind::Flag => inputs::flag(ui, label, value, default),
             FieldKind::Choice(choices) => pick(ui, choices.clone()),
-            FieldKind::Pose => pick(ui, self.pose_names(word(step, "task_type") == "moveto")),
+            FieldKind::Pose => pick(ui, self.pose_names(field.takes_planner_states)),
             FieldKind::Tool => pick(ui, self.cell.tools.keys().filter(|tool| *tool != NO_TOOL).cloned().collect()),
             FieldKind::ToolState => {
-                let named = Some(word(step, "end_effector_type")).filter(|tool| !tool.is_empty());
+                let named = kind
+                    .fields
+                    .iter()
+                    .find(|it| it.kind == FieldKind::Tool)
+                    .and_then(|it| given(step, &it.name)?.as_str());
                 let fitted = self
                     .cell
                     .tools

@@ -10,10 +10,10 @@ use super::{
 };
 use crate::{
     cell::Cell,
-    queue::{DISABLED, RawStep, parse_values, set_fields, show_values, step_type, step_types},
+    queue::set_fields,
+    steps::{DISABLED, RawStep, parse_values, show_values, step_kind, step_kinds},
     text::plain,
     ui::{
-        editing::blank_step,
         icon,
         theme::{CONTROL_HEIGHT, palette},
         widgets::{self, Button, card, from_left, from_right, strong},
@@ -82,12 +82,12 @@ pub fn body(ui: &mut Ui, form: &Form, repeat: &RawStep) -> Option<Change<Value>>
             });
         });
     }
-    let types = step_types(form.cell);
+    let types = step_kinds(form.cell);
     let titles = types.iter().map(|kind| kind.title.clone()).collect();
     let added = inputs::pick(ui, "Add a step to the repeat", None, titles, Some("Add a step to the repeat"));
     if let Some(kind) = added.and_then(|title| types.iter().find(|kind| title.value == kind.title)) {
         (open, changed) = (Some(steps.len()), Some(Change::whole(())));
-        steps.push(blank_step(kind, form.cell, form.fitted_tool));
+        steps.push(kind.new_step(form.cell, form.fitted_tool));
     }
     if let Some(edit) = edit {
         (open, changed) = (None, Some(Change::whole(())));
@@ -119,7 +119,7 @@ fn heading(ui: &mut Ui, cell: &Cell, index: usize, step: &RawStep, open: &mut Op
             from_left(ui, |ui| {
                 ui.label(strong(
                     ui,
-                    format!("{number}. {}", step_type(name, cell).as_ref().map_or(name, |kind| &kind.title)),
+                    format!("{number}. {}", step_kind(name, cell).as_ref().map_or(name, |kind| &kind.title)),
                 ));
                 let values = step.iter().filter(|(name, _)| *name != "task_type").map(|(_, value)| plain(value));
                 ui.add(Label::new(widgets::small(crate::text::list(values.take(3)), palette(ui).muted)).truncate());

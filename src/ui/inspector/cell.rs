@@ -7,7 +7,7 @@ use eframe::egui::{
 use crate::{
     engine::Command,
     robot::{SimulatedState, ros_whereabouts},
-    runner::REHEARSALS,
+    steps::REHEARSALS,
     ui::{
         actions::Action,
         bars, camera, icon,
@@ -70,7 +70,7 @@ pub fn show(ui: &mut Ui, view: &mut View, preview: &mut PreviewPane) {
     CentralPanel::no_frame().show(ui, |ui| {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             padded(GUTTER, 10).show(ui, |ui| {
-                if state.plan.target.cell.has_orchestrator {
+                if state.plan.target.cell.has_tools() {
                     tool(ui, view);
                 }
                 let (status, is_fresh) = bars::joints_status(ui, &state);

@@ -4,7 +4,8 @@ use eframe::egui::{CollapsingHeader, Label, Popup, Ui};
 
 use crate::{
     engine::Command,
-    queue::{Edit, Row, Severity, describe_row},
+    queue::{Edit, Row, describe_row},
+    steps::Severity,
     text,
     ui::{
         actions::{self, Action},

@@ -123,7 +123,7 @@ impl PreviewPane {
         };
         let number = timeline.plan.number(step);
         let caption = if joints.is_some() {
-            let tool = &timeline.plan.steps[step].hand.tool;
+            let tool = &timeline.plan.steps[step].held.tool;
             let with = if view.state.cell.tool() == Some(tool) { String::new() } else { format!(", with {tool}") };
             format!("Blue: {when} step {number}{with}")
         } else {

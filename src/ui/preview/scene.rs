@@ -14,7 +14,7 @@ use crate::{
     cell::{Arm, Poses},
     engine::Snapshot,
     motion::frames,
-    queue::Grip,
+    steps::Grip,
     text,
     ui::{
         icon,
@@ -98,8 +98,8 @@ fn compose(state: &Snapshot, live_arm: &Arm, ghost: Option<&Ghost>) -> (Vec<Part
         None => "No joint data",
     }
     .to_owned();
-    if let Some((ghost, arm)) = ghost.zip(step.map_or(Some(live_arm), |step| cell.arm(&step.hand.tool))) {
-        let carries = step.is_some_and(|step| step.hand.sample == Grip::Holding);
+    if let Some((ghost, arm)) = ghost.zip(step.map_or(Some(live_arm), |step| cell.arm(&step.held.tool))) {
+        let carries = step.is_some_and(|step| step.held.sample == Grip::Holding);
         parts.extend(ghost.joints.iter().flat_map(|at| parts::arm(arm, at, parts::GHOST, carries, contacts)));
         caption += &format!(" · {}", ghost.caption);
     }
@@ -130,7 +130,7 @@ fn tip_paths(timeline: &Timeline, shown: usize) -> impl Iterator<Item = (Vec<DVe
     let near = shown.saturating_sub(TRACED_STEPS)..timeline.plan.steps.len().min(shown + TRACED_STEPS);
     near.filter_map(move |index| {
         let step = &timeline.plan.steps[index];
-        let arm = timeline.plan.target.cell.arm(&step.hand.tool)?;
+        let arm = timeline.plan.target.cell.arm(&step.held.tool)?;
         let shares = (0..=POINTS).map(|point| (f64::from(point) / f64::from(POINTS)).clamp(1e-6, 1.0 - 1e-6));
         let moments = shares.filter_map(|share| timeline.at(timeline.start_of(index) + step.seconds * share));
         let tips = moments.filter_map(|moment| Some(frames(arm, &moment.joints?)[arm.tip?].translation));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::queue::{Plan, Step};
+use crate::queue::Plan;
 
 pub struct Timeline {
     pub plan: Arc<Plan>,
@@ -23,7 +23,7 @@ impl Timeline {
     pub fn new(plan: Arc<Plan>) -> Self {
         let ends = plan.steps.iter().scan(0.0, |time, step| Some(*time + step.seconds).inspect(|end| *time = *end));
         let ends: Vec<f64> = ends.collect();
-        let changes = plan.steps.iter().zip(&ends).filter(|(step, _)| matches!(step.task.step, Step::ToolExchange(_)));
+        let changes = plan.steps.iter().zip(&ends).filter(|(step, _)| step.task.step.changes_tool());
         Self { tool_changes: changes.map(|(_, end)| *end).collect(), ends, plan }
     }
 

@@ -5,7 +5,8 @@ use eframe::egui::{Color32, Ui};
 use super::recovery;
 use crate::{
     engine::{AgentChange, Command},
-    queue::{Plan, Scope, Severity},
+    queue::{Plan, Scope},
+    steps::Severity,
     text,
     ui::{
         actions::Action,

@@ -3,7 +3,8 @@
 use eframe::egui::{DragAndDrop, Rect, Ui, pos2, vec2};
 
 use crate::{
-    queue::{Edit, joint_move_to},
+    queue::Edit,
+    steps::joint_move_to,
     ui::{theme::palette, view::View},
 };
 

@@ -6,8 +6,8 @@ use eframe::egui::{Color32, Label, Panel, Rect, Ui, vec2};
 
 use crate::{
     engine::{Command, Snapshot},
-    queue::Severity,
     runner::{Activity, HELD_AFTER_STOP, Progress, Refusal},
+    steps::Severity,
     text,
     ui::{
         actions::Action,
@@ -171,7 +171,7 @@ fn progress(ui: &mut Ui, state: &Snapshot, run: &Progress) {
 fn run_remark(ui: &Ui, state: &Snapshot, run: &Progress) -> Option<String> {
     let (joints, is_fresh) = bars::joints_status(ui, state);
     let cell = &run.plan.target.cell;
-    let meaning = match cell.has_orchestrator {
+    let meaning = match cell.has_tools() {
         _ if state.cell.disputed_joint().is_some() => "Stop the stray one.",
         true => "That is usual after a tool change; otherwise the cell may be gone.",
         false => "The arm's driver may be gone.",

@@ -65,7 +65,7 @@ fn header(ui: &mut Ui, view: &mut View) {
         if plan.queue.rows.is_empty() {
             return;
         }
-        if plan.target.cell.has_orchestrator || plan.start_tool() != NO_TOOL {
+        if plan.target.cell.has_tools() || plan.start_tool() != NO_TOOL {
             start_tool(ui, view);
         }
         let mut facts =

@@ -6,7 +6,8 @@ use crate::{
     engine::Command,
     project,
     queue::{Unfinished, describe_step},
-    runner::{Ending, Progress, advice},
+    runner::{Ending, Progress},
+    steps::advice,
     store::{History, Outcome},
     text,
     ui::{

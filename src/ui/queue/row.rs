@@ -8,8 +8,9 @@ use eframe::egui::{
 };
 
 use crate::{
-    queue::{Plan, Severity, Wording, describe_row, describe_step},
+    queue::{Plan, describe_row, describe_step},
     runner::{Activity, Progress},
+    steps::{Severity, Wording},
     store::StepState,
     text,
     ui::{

@@ -1,0 +1,85 @@
+//! The joints that a relative or Cartesian move passes through. The preview and the simulator share this.
+
+use super::kinematics::{frames, solve, straight_line};
+use crate::cell::{Arm, Poses, placement};
+use glam::{DAffine3, DQuat, DVec3, EulerRot};
+
+/// A move that is given in space, and not as joint values.
+#[derive(Debug, Clone, Copy)]
+pub struct TipMove<'a> {
+    pub target: TipTarget<'a>,
+    /// Otherwise the cell's planner may take a curve.
+    pub must_be_straight: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum TipTarget<'a> {
+    /// The flange moves by this many metres, in its own frame.
+    Relative(DVec3),
+    /// The tip goes to x, y and z in metres, which roll, pitch and yaw in degrees may follow. The frame is `base_link`
+    /// unless another is named.
+    Cartesian { place: &'a [f64], frame: Option<&'a str> },
+}
+
+pub enum Reach {
+    /// Every point of the way, without the start.
+    Straight(Vec<Vec<f64>>),
+    /// One way to stand at the target. The cell's planner picks the path, and may pick another.
+    Planned(Vec<f64>),
+    Unreachable,
+    /// It depends on where the arm starts.
+    Unknown,
+    /// It depends on a frame that the description lacks.
+    MissingFrame(String),
+}
+
+/// `seeds` are poses to search from where the planner is free.
+pub fn reach(arm: &Arm, tip_move: TipMove, start: Option<&[f64]>, seeds: &Poses) -> Reach {
+    if let TipTarget::Cartesian { frame, .. } = tip_move.target {
+        if arm.tip.is_none() {
+            return Reach::MissingFrame("the tool's tip_frame".into());
+        }
+        if let Some(frame) = frame.filter(|frame| *frame != "base_link" && arm.link(frame).is_none()) {
+            return Reach::MissingFrame(format!("the frame {frame}"));
+        }
+    }
+    let Some((link, target)) = target(arm, tip_move, start) else { return Reach::Unknown };
+    let must_be_straight = tip_move.must_be_straight;
+    match start.and_then(|start| straight_line(arm, link, target, start)) {
+        Some(path) if must_be_straight => Reach::Straight(path),
+        Some(mut path) => path.pop().map_or(Reach::Unknown, Reach::Planned),
+        None if must_be_straight && start.is_some() => Reach::Unreachable,
+        None => {
+            let seeds = seeds.values().map(Vec::as_slice).filter(|seed| seed.len() == arm.limits.len()).take(16);
+            let mut seeds = start.into_iter().chain(seeds).peekable();
+            if seeds.peek().is_none() {
+                return Reach::Unknown;
+            }
+            seeds.find_map(|seed| solve(arm, link, target, seed)).map_or(Reach::Unreachable, Reach::Planned)
+        }
+    }
+}
+
+/// The link that the move places, and where.
+fn target(arm: &Arm, tip_move: TipMove, start: Option<&[f64]>) -> Option<(usize, DAffine3)> {
+    let (place, frame) = match tip_move.target {
+        TipTarget::Relative(shift) => {
+            return Some((arm.flange, frames(arm, start?)[arm.flange] * DAffine3::from_translation(shift)));
+        }
+        TipTarget::Cartesian { place, frame } => (place, frame),
+    };
+    let (tip, now) = (arm.tip?, frames(arm, start.unwrap_or_default()));
+    let frame = match frame {
+        None | Some("base_link") => DAffine3::IDENTITY,
+        Some(name) => now[arm.link(name).filter(|link| start.is_some() || !arm.links[*link].moves)?],
+    };
+    let angles = match *place {
+        [_, _, _, roll, pitch, yaw] => [roll, pitch, yaw].map(f64::to_radians),
+        _ => [
+            std::f64::consts::PI,
+            0.0,
+            start.map(|_| DQuat::from_mat3(&(frame.inverse() * now[tip]).matrix3).to_euler(EulerRot::ZYX).0)?,
+        ],
+    };
+    Some((tip, frame * placement(DVec3::from_slice(place), angles)))
+}

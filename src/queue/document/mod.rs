@@ -1,0 +1,139 @@
+//! A queue as its file holds it. Opening and saving loses nothing, unknown fields included.
+
+mod edit;
+
+use crate::{
+    cell::{Cell, NO_TOOL, Poses},
+    files,
+    steps::{COMMENT, MAX_STEPS, Parsed, Problem, RawStep, Reading, Runs, Task, is_disabled},
+    text,
+};
+pub use edit::{Edit, set_fields};
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+const KEYS: [&str; 4] = ["start_gripper", "tasks", "poses", "run_name"];
+
+/// Stays with a row through edits and moves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RowId(u64);
+
+#[derive(Debug)]
+pub struct Row {
+    pub id: RowId,
+    pub raw: RawStep,
+    reading: Reading,
+    pub disabled: bool,
+}
+
+impl Row {
+    pub fn new(raw: RawStep) -> Arc<Self> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self::with_id(RowId(NEXT.fetch_add(1, Ordering::Relaxed)), raw)
+    }
+
+    fn with_id(id: RowId, raw: RawStep) -> Arc<Self> {
+        Arc::new(Self { id, reading: Reading::of(&raw), disabled: is_disabled(&raw), raw })
+    }
+
+    pub fn task_in(&self, cell: &Cell) -> Option<Arc<Task>> {
+        self.parsed_in(cell).ok()
+    }
+
+    pub(super) fn parsed_in(&self, cell: &Cell) -> Parsed {
+        self.reading.in_cell(&self.raw, cell)
+    }
+
+    pub fn is_repeat(&self) -> bool {
+        self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_)))
+    }
+
+    /// Whether other steps run in its place.
+    pub fn expands(&self) -> bool {
+        self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_) | Runs::AsParts))
+    }
+
+    pub fn comment(&self) -> Option<&str> {
+        self.raw.get(COMMENT)?.as_str().filter(|comment| !comment.is_empty())
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Queue {
+    pub name: Option<String>,
+    pub start_tool: String,
+    pub rows: Vec<Arc<Row>>,
+    /// The queue's own poses, which win over the registry's.
+    pub poses: Poses,
+    /// The file's keys in their order, with the values of those that cellpilot does not know.
+    layout: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+struct QueueFile {
+    start_gripper: Option<String>,
+    tasks: Vec<RawStep>,
+    poses: Option<Poses>,
+    run_name: Option<String>,
+}
+
+impl Queue {
+    /// Fails only where the file is no queue. A faulty step becomes a row with findings.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut layout: Map<String, Value> = files::parse_json(text)?;
+        let file: QueueFile = files::parse_json(text)?;
+        if file.tasks.len() > MAX_STEPS {
+            return Err(format!("it has {} steps; the limit is {MAX_STEPS}", file.tasks.len()));
+        }
+        for key in KEYS {
+            layout.entry(key).and_modify(|value| *value = Value::Null);
+        }
+        Ok(Self {
+            name: file.run_name,
+            start_tool: file.start_gripper.unwrap_or_default(),
+            rows: file.tasks.into_iter().map(Row::new).collect(),
+            poses: file.poses.unwrap_or_default(),
+            layout,
+        })
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut file = self.layout.clone();
+        file.insert("start_gripper".into(), json!(self.start_tool));
+        if !self.poses.is_empty() || file.contains_key("poses") {
+            file.insert("poses".into(), json!(self.poses));
+        }
+        file.insert("tasks".into(), self.rows.iter().map(|row| Value::Object(row.raw.clone())).collect());
+        match &self.name {
+            Some(name) => file.insert("run_name".into(), json!(name)),
+            None => file.shift_remove("run_name"),
+        };
+        Value::Object(file)
+    }
+
+    pub fn to_text(&self) -> String {
+        format!("{:#}\n", self.to_json())
+    }
+
+    /// Unknown keys are kept and harmless, unless one was meant to be a known key.
+    pub(super) fn misspelt_keys(&self) -> impl Iterator<Item = Problem> {
+        self.layout.keys().filter(|key| !KEYS.contains(&key.as_str())).filter_map(|key| {
+            let meant = text::closest(key, KEYS)?;
+            Some(Problem::warning("unknown-field", format!("The queue's \"{key}\" is ignored. Did you mean {meant}?")))
+        })
+    }
+
+    /// A cell without an orchestrator has no tools, so its queues need name none.
+    pub fn start_tool_in(&self, cell: &Cell) -> &str {
+        if self.start_tool.is_empty() && !cell.has_tools() { NO_TOOL } else { &self.start_tool }
+    }
+
+    pub fn position(&self, row: RowId) -> Option<usize> {
+        self.rows.iter().position(|candidate| candidate.id == row)
+    }
+}

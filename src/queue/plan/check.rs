@@ -1,0 +1,63 @@
+//! Checks each step of a plan in its turn.
+//!
+//! What is particular to a kind of step is that step's own check. This adds those that apply to all of them.
+
+use std::collections::HashSet;
+
+use super::{check_poses::PoseChecker, expand::Expanded};
+use crate::{
+    cell::Cell,
+    queue::Queue,
+    steps::{Check, HeldItems, Problem, Remedy, Step},
+};
+
+pub struct Checker<'a> {
+    cell: &'a Cell,
+    queue: &'a Queue,
+    pub poses: PoseChecker<'a>,
+    pub problems: Vec<Problem>,
+    said_once: HashSet<&'static str>,
+    /// What cannot be checked is said once, at the first move that it concerns.
+    gaps_told: HashSet<&'a str>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(cell: &'a Cell, queue: &'a Queue) -> Self {
+        Self {
+            cell,
+            queue,
+            poses: PoseChecker::new(cell, queue),
+            problems: Vec::new(),
+            said_once: HashSet::new(),
+            gaps_told: HashSet::new(),
+        }
+    }
+
+    pub fn start_tool(&mut self) {
+        let tool = self.queue.start_tool_in(self.cell);
+        let problem = match tool {
+            _ if self.cell.tools.contains_key(tool) => return,
+            "" => {
+                Problem::error("missing-field", "The queue needs start_gripper, the tool that is fitted at its start.")
+            }
+            _ => Problem::error("unknown-tool", format!("The cell has no tool \"{tool}\" to start with.")),
+        };
+        let remedy = |meant: &str| Remedy::SetStartTool(meant.to_owned());
+        self.problems.push(problem.suggesting(tool, self.cell.tools.keys().map(String::as_str), remedy));
+    }
+
+    /// `before` and `after` are its neighbours among the steps that go to the cell.
+    pub fn step(&mut self, step: &Expanded, held: &HeldItems, before: Option<&dyn Step>, after: Option<&dyn Step>) {
+        self.poses.check(&step.task, &mut self.problems);
+        if step.task.moves_arm() {
+            let untold = self.cell.unchecked_with(&held.tool).iter().filter(|gap| self.gaps_told.insert(gap));
+            self.problems.extend(untold.map(|gap| Problem::warning("unchecked", gap)));
+        }
+        let Self { cell, poses, problems, said_once, .. } = self;
+        let mut check = Check { cell, held, poses: &poses.used, before, after, problems, said_once };
+        if let Some(role) = step.role {
+            (role.check)(&mut check);
+        }
+        step.task.step.check(&mut check);
+    }
+}

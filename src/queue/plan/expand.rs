@@ -1,0 +1,204 @@
+//! Turns a queue's rows into the plain steps that will run.
+//!
+//! A repeat is unrolled, and a step that has parts is replaced by them. Both are held to limits on steps and size.
+
+use crate::{
+    cell::Cell,
+    queue::{Queue, Row},
+    steps::{
+        HeldItems, MAX_STEPS, Parsed, PartRole, Problem, RawStep, Repeat, Round, Runs, Task, TooManySteps,
+        fewest_steps, is_disabled, stray_placeholders,
+    },
+};
+use std::{collections::HashMap, sync::Arc};
+
+/// Of all the expanded steps' JSON together. The digest, the journal and the goals each hold all of it.
+pub const MAX_EXPANDED_BYTES: usize = 32 << 20;
+const VALUES_PER_STEP: usize = 20;
+
+#[derive(Debug, Clone)]
+pub struct Expanded {
+    pub task: Arc<Task>,
+    /// This is set if the step is a part of the one that was written.
+    pub role: Option<&'static PartRole>,
+    /// It goes to the cell in one goal with the step after it.
+    pub joins_next: bool,
+    pub in_repeat: Option<InRepeat>,
+}
+
+/// Where in a repeat an expanded step comes from.
+#[derive(Debug, Clone)]
+pub struct InRepeat {
+    /// The index in the repeat's `tasks`, followed by those in any repeats within it.
+    pub path: Arc<[usize]>,
+    /// The step that is written there, with this round's values filled in.
+    pub written: Arc<Task>,
+    /// Its place among the steps that the written one expands to. Only a rack step has more than one.
+    pub part: usize,
+}
+
+/// A step of a repeat that is disabled in one round.
+#[derive(Debug, Clone)]
+pub struct Dropped {
+    pub path: Arc<[usize]>,
+    /// From 1, for each `for_each` around the step.
+    pub rounds: Vec<usize>,
+}
+
+impl Expanded {
+    fn written(task: Arc<Task>) -> Self {
+        Self { task, role: None, joins_next: false, in_repeat: None }
+    }
+
+    /// Changes what is on the wrist, as the step will.
+    pub fn apply(&self, held: &mut HeldItems, cell: &Cell) {
+        match self.role {
+            Some(role) => (role.apply)(held),
+            None => self.task.step.apply(held, cell),
+        }
+    }
+}
+
+pub struct Expander<'a> {
+    cell: &'a Cell,
+    /// Counts faulty and disabled steps too, so that no nesting of repeats takes long.
+    spent: usize,
+    bytes: usize,
+    /// Every goal carries the queue's name, so that counts toward the size of each step.
+    bytes_per_step: usize,
+    /// Where the expander is, as in `InRepeat` and `Dropped`.
+    path: Vec<usize>,
+    rounds: Vec<usize>,
+    values_left: usize,
+    /// Each step's parts are kept by its JSON, since a long queue has the same few again and again.
+    parts: HashMap<Box<str>, Result<Vec<Expanded>, Problem>>,
+    pub steps: Vec<Expanded>,
+    pub problems: Vec<Problem>,
+    pub dropped: Vec<Dropped>,
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(cell: &'a Cell, queue: &Queue) -> Self {
+        Self {
+            cell,
+            spent: 0,
+            bytes: 0,
+            bytes_per_step: queue.name.as_ref().map_or(0, String::len),
+            path: Vec::new(),
+            rounds: Vec::new(),
+            dropped: Vec::new(),
+            values_left: MAX_STEPS * VALUES_PER_STEP,
+            parts: HashMap::new(),
+            steps: Vec::new(),
+            problems: Vec::new(),
+        }
+    }
+
+    /// Adds the row's steps to `steps`, and what is wrong with it to `problems`.
+    pub fn row(&mut self, row: &Row) -> Result<(), TooManySteps> {
+        if row.disabled {
+            return Ok(());
+        }
+        if row.is_repeat() && fewest_steps(&row.raw) > MAX_STEPS {
+            return Err(TooManySteps);
+        }
+        self.parsed(&row.raw, &row.parsed_in(self.cell))
+    }
+
+    fn spend(&mut self, steps: usize, bytes: usize) -> Result<(), TooManySteps> {
+        self.spent = self.spent.saturating_add(steps);
+        self.bytes = self.bytes.saturating_add(bytes);
+        let bytes = self.bytes.saturating_add(self.spent.saturating_mul(self.bytes_per_step));
+        if self.spent > MAX_STEPS || bytes > MAX_EXPANDED_BYTES { Err(TooManySteps) } else { Ok(()) }
+    }
+
+    fn parsed(&mut self, raw: &RawStep, parsed: &Parsed) -> Result<(), TooManySteps> {
+        let task = match parsed {
+            Ok(task) => task.clone(),
+            Err(problems) => {
+                self.problems.extend_from_slice(problems);
+                Task::broken(raw, self.cell)
+            }
+        };
+        self.problems.extend_from_slice(&task.warnings);
+        let first = self.steps.len();
+        match task.step.runs() {
+            Runs::AsRounds(repeat) => {
+                self.spend(0, task.json.get().len())?;
+                return self.repeat(repeat);
+            }
+            Runs::AsParts => self.add_parts(raw, &task),
+            _ => self.steps.push(Expanded::written(task.clone())),
+        }
+        if !self.path.is_empty() {
+            let path: Arc<[usize]> = self.path.as_slice().into();
+            for (part, step) in self.steps[first..].iter_mut().enumerate() {
+                step.in_repeat = Some(InRepeat { path: path.clone(), written: task.clone(), part });
+            }
+        }
+        let bytes = self.steps[first..].iter().map(|step| step.task.json.get().len()).sum();
+        self.spend(self.steps.len() - first, bytes)
+    }
+
+    fn add_parts(&mut self, raw: &RawStep, task: &Task) {
+        let parts = self.parts.entry(task.json.get().into()).or_insert_with(|| {
+            let parts = task.step.parts(self.cell)?.into_iter();
+            Ok(parts
+                .map(|it| Expanded { role: Some(it.role), joins_next: it.joins_next, ..Expanded::written(it.task) })
+                .collect())
+        });
+        match parts {
+            Ok(parts) => self.steps.extend_from_slice(parts),
+            Err(problem) => {
+                self.problems.push(problem.clone());
+                self.steps.push(Expanded::written(Task::broken(raw, self.cell)));
+            }
+        }
+    }
+
+    fn repeat(&mut self, repeat: &Repeat) -> Result<(), TooManySteps> {
+        let Some(lists) = &repeat.for_each else {
+            let (first, spent, bytes) = (self.steps.len(), self.spent, self.bytes);
+            self.body(&repeat.tasks)?;
+            let round = first..self.steps.len();
+            let more = repeat.rounds() - 1;
+            self.spend((self.spent - spent).saturating_mul(more), (self.bytes - bytes).saturating_mul(more))?;
+            (1..repeat.rounds()).for_each(|_| self.steps.extend_from_within(round.clone()));
+            return Ok(());
+        };
+        let mut used = vec![false; lists.len()];
+        for round in 0..repeat.rounds() {
+            self.rounds.push(round + 1);
+            let values = lists.iter().map(|(name, values)| (name.as_str(), &values[round])).collect();
+            let mut round = Round { values, used, budget: &mut self.values_left };
+            let steps: Vec<RawStep> = repeat.tasks.iter().map(|step| round.step(step)).collect::<Result<_, _>>()?;
+            used = round.used;
+            self.body(&steps)?;
+            self.rounds.pop();
+        }
+        let unused = lists.keys().zip(used).filter(|(_, is_used)| !is_used);
+        self.problems.extend(unused.map(|(name, _)| {
+            Problem::warning("unused-list", format!("No step uses ${name}, so its values change nothing."))
+        }));
+        Ok(())
+    }
+
+    fn body(&mut self, steps: &[RawStep]) -> Result<(), TooManySteps> {
+        for (index, step) in steps.iter().enumerate() {
+            let first = self.problems.len();
+            self.path.push(index);
+            if is_disabled(step) {
+                self.dropped.push(Dropped { path: self.path.as_slice().into(), rounds: self.rounds.clone() });
+                self.spend(1, 0)?;
+            } else {
+                self.problems.extend(stray_placeholders(step));
+                self.parsed(step, &Task::parse(step, self.cell))?;
+            }
+            self.path.pop();
+            for problem in &mut self.problems[first..] {
+                problem.message = format!("In its step {}: {}", index + 1, problem.message);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,281 @@
+//! What a queue comes to in a cell: its expanded steps, pose values, findings and digest.
+
+mod check;
+mod check_poses;
+mod expand;
+mod finding;
+mod preview;
+mod scope;
+mod timing;
+
+use self::{
+    check::Checker,
+    expand::{Dropped, InRepeat},
+    finding::Findings,
+    preview::{Previewer, StepPreview},
+    scope::{Candidate, Selection, partial_run_risks, select},
+    timing::time,
+};
+use super::{Queue, Unfinished};
+use crate::{
+    cell::{Cell, Poses},
+    project::{Declaration, Dispatch},
+    steps::{Call, HeldItems, PartRole, Runs, Severity, Step, Task},
+};
+pub(super) use expand::Expander;
+pub use finding::Finding;
+pub use scope::{Continuation, Scope};
+use std::{fmt, ops::Range, sync::Arc};
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use sha2::{Digest as _, Sha256};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub enum Link {
+    Simulator,
+    Ros { domain: String, action: String },
+}
+
+impl Link {
+    pub fn in_words(&self) -> &'static str {
+        if *self == Self::Simulator { "the simulator" } else { "the real robot" }
+    }
+
+    pub fn name(&self) -> &'static str {
+        if *self == Self::Simulator { "simulator" } else { "ros" }
+    }
+}
+
+/// Where a plan will run.
+#[derive(Debug, Clone)]
+pub struct Target {
+    pub cell: Arc<Cell>,
+    pub link: Link,
+    pub dispatch: Dispatch,
+    /// The runs on this cell and link that broke off, oldest first.
+    pub unfinished: Arc<[Unfinished]>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Digest([u8; 32]);
+
+impl fmt::Display for Digest {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(&hex::encode(self.0))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct PlannedStep {
+    /// An index into the queue's rows.
+    pub row: usize,
+    /// Its place among the steps that the row expands to.
+    pub offset: usize,
+    pub task: Arc<Task>,
+    /// It goes to the cell in one goal with the step after it.
+    pub joins_next: bool,
+    /// This is set if the step is a part of the one that was written.
+    pub role: Option<&'static PartRole>,
+    pub in_repeat: Option<InRepeat>,
+    /// As the step begins.
+    pub held: HeldItems,
+    pub seconds: f64,
+    /// Whether `seconds` is what it took last time, and not an estimate.
+    pub is_measured: bool,
+    /// The same for the same step after the same step, between the same poses.
+    pub timing_key: Option<i64>,
+    pub preview: Arc<StepPreview>,
+}
+
+impl PlannedStep {
+    pub fn is_broken(&self) -> bool {
+        matches!(self.task.step.runs(), Runs::Never)
+    }
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub queue: Arc<Queue>,
+    pub target: Target,
+    pub scope: Scope,
+    pub steps: Vec<PlannedStep>,
+    pub poses: Poses,
+    /// In the order of the rows.
+    pub findings: Vec<Finding>,
+    /// Absent when there are errors, or no steps.
+    pub digest: Option<Digest>,
+    /// The declared types that it uses, each once.
+    pub declared: Vec<Arc<Declaration>>,
+    final_held: HeldItems,
+    /// Steps that are disabled in some round of a repeat, each with its row.
+    pub(super) dropped: Vec<(usize, Dropped)>,
+    /// Equal for queues whose rows expand to the same steps, whatever the scope.
+    pub(super) queue_key: i64,
+}
+
+/// The form of a goal's `full_json`, which is also the site's queue format.
+#[derive(Serialize)]
+pub struct GoalJson<'a> {
+    start_gripper: &'a str,
+    poses: indexmap::IndexMap<&'a str, &'a [f64]>,
+    tasks: Vec<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run_name: Option<&'a str>,
+    /// One for each declared step among the tasks. The orchestrator is sent none of those.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
+}
+
+impl Plan {
+    pub fn new(queue: Arc<Queue>, target: Target, scope: Scope) -> Self {
+        let cell = target.cell.clone();
+        let mut findings = Findings::new(&queue);
+        let mut checker = Checker::new(&cell, &queue);
+        if !queue.rows.is_empty() {
+            checker.start_tool();
+            checker.problems.extend(queue.misspelt_keys());
+            findings.add(None, &mut checker.problems);
+        }
+        let Selection { mut held, candidates, dropped, queue_key } = select(&queue, &cell, &scope, &mut findings);
+
+        // Waits and questions do not separate a tool change from its safe pose.
+        let moving: Vec<&dyn Step> =
+            candidates.iter().map(|it| &*it.step.task.step).filter(|it| !it.runs_in_app()).collect();
+        let (mut moved, mut previewer) = (0_usize, Previewer::new(&cell));
+        let mut steps = Vec::with_capacity(candidates.len());
+        let is_partial = scope != Scope::default();
+        for candidate @ Candidate { row, offset, step, .. } in &candidates {
+            let is_last = steps.len() + 1 == candidates.len();
+            let before = moved.checked_sub(1).map(|index| moving[index]);
+            checker.step(step, &held, before, moving.get(moved + 1).copied());
+            if is_partial {
+                checker.problems.extend(partial_run_risks(candidate, moved, is_last, &held));
+            }
+            let preview = previewer.step(&step.task, &held.tool, &checker.poses.used);
+            checker.problems.extend_from_slice(&preview.problems);
+            findings.add(Some(*row), &mut checker.problems);
+            steps.push(PlannedStep {
+                row: *row,
+                offset: *offset,
+                task: step.task.clone(),
+                joins_next: step.joins_next && !is_last,
+                role: step.role,
+                in_repeat: step.in_repeat.clone(),
+                held: held.clone(),
+                seconds: 0.0,
+                is_measured: false,
+                timing_key: None,
+                preview,
+            });
+            step.apply(&mut held, &cell);
+            moved += usize::from(!step.task.step.runs_in_app());
+        }
+
+        let poses = checker.poses.used;
+        time(&mut steps, &cell, &poses);
+        let is_used = |name: &String| steps.iter().any(|step| step.task.kind_name() == name);
+        let declared = cell.declared.values().filter(|it| is_used(&it.name)).cloned().collect();
+        let mut plan = Self {
+            queue: queue.clone(),
+            target,
+            scope,
+            steps,
+            poses,
+            findings: Vec::new(),
+            declared,
+            digest: None,
+            final_held: held,
+            dropped,
+            queue_key,
+        };
+        findings.add(None, &mut plan.repetitions());
+        plan.findings = findings.finish();
+        plan.digest = (plan.count(Severity::Error) == 0 && !plan.steps.is_empty()).then(|| plan.hash());
+        plan
+    }
+
+    fn hash(&self) -> Digest {
+        let Target { cell, link, dispatch, .. } = &self.target;
+        let content = (&cell.name, &cell.joints, &cell.tools, link, dispatch, self.goal_json(0..self.steps.len()));
+        Digest(Sha256::digest(serde_json::to_vec(&content).expect("plain data")).into())
+    }
+
+    /// Whether an approver would see no difference.
+    pub fn is_equivalent_to(&self, other: &Self) -> bool {
+        self.digest == other.digest && self.findings == other.findings
+    }
+
+    pub fn goal_json(&self, steps: Range<usize>) -> GoalJson<'_> {
+        let tasks = || self.steps[steps.clone()].iter().map(|step| &step.task);
+        let used = tasks().flat_map(|task| &task.poses).filter_map(|(_, name)| self.poses.get_key_value(name));
+        GoalJson {
+            start_gripper: &self.held_before(steps.start).tool,
+            poses: used.map(|(name, values)| (name.as_str(), values.as_slice())).collect(),
+            tasks: tasks().map(|task| &*task.json).collect(),
+            run_name: self.queue.name.as_deref(),
+            calls: steps.clone().filter_map(|step| self.call(step, None)).collect(),
+        }
+    }
+
+    /// The steps that go to the cell in the goal that begins with `first`.
+    pub fn goal_from(&self, first: usize) -> Range<usize> {
+        let rest = self.steps[first..].iter();
+        let count = match self.target.dispatch {
+            Dispatch::Step => 1 + rest.take_while(|step| step.joins_next).count(),
+            Dispatch::Batch => rest.take_while(|step| step.task.step.is_orchestrated()).count().max(1),
+        };
+        first..first + count
+    }
+
+    /// If it is a declared step. `start` is the live joints, once it is being sent.
+    pub fn call(&self, step: usize, start: Option<&[f64]>) -> Option<Call> {
+        self.steps[step].task.step.as_call()?.call(&self.target.cell, &self.poses, start).ok()
+    }
+
+    /// With `step` one past the last, the held at the end.
+    pub fn held_before(&self, step: usize) -> &HeldItems {
+        self.steps.get(step).map_or(&self.final_held, |step| &step.held)
+    }
+
+    pub fn start_tool(&self) -> &str {
+        &self.held_before(0).tool
+    }
+
+    /// To follow a description of the plan. Empty in a cell without tools.
+    pub fn starting_with(&self) -> String {
+        let has_tools = self.target.cell.has_tools();
+        if has_tools { format!(", starting with the tool {}", self.start_tool()) } else { String::new() }
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+
+    pub fn seconds(&self, steps: Range<usize>) -> f64 {
+        self.steps[steps].iter().map(|step| step.seconds).sum()
+    }
+
+    pub fn steps_of(&self, row: usize) -> Range<usize> {
+        self.steps.partition_point(|step| step.row < row)..self.steps.partition_point(|step| step.row <= row)
+    }
+
+    pub fn findings_of(&self, row: Option<usize>) -> &[Finding] {
+        let number = row.map(|row| row + 1);
+        let first = self.findings.partition_point(|finding| finding.row < number);
+        &self.findings[first..self.findings.partition_point(|finding| finding.row <= number)]
+    }
+
+    /// The number that the operator sees: "3", or "3.2" within a row that expands.
+    pub fn number(&self, step: usize) -> String {
+        let PlannedStep { row, offset, .. } = self.steps[step];
+        if self.queue.rows[row].expands() { format!("{}.{}", row + 1, offset + 1) } else { (row + 1).to_string() }
+    }
+
+    /// The same scope, begun at one of this plan's steps.
+    pub fn scope_from(&self, step: usize) -> Option<Scope> {
+        let step = self.steps.get(step)?;
+        let start = Scope::starting_at(&self.queue.rows[step.row], step.offset);
+        Some(Scope { only: self.scope.only.clone(), is_one_step: self.scope.is_one_step, ..start })
+    }
+}

@@ -1,0 +1,241 @@
+//! Follows the arm through a plan, as far as that can be known, and checks where it goes.
+
+use super::Plan;
+use crate::{
+    cell::{Arm, Cell, Poses},
+    motion::{Contact, Reach, TipMove, TipTarget, contacts, frames, joint_line, outside_limits, reach},
+    steps::{DeclaredStep, Problem, Task},
+};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt};
+
+/// Each takes up to a millisecond, and the plan is made again on every edit.
+const MAX_SOLVED_MOVES: usize = 2000;
+
+pub type Angles = Arc<[f64]>;
+type ToolStartAndStep<'a> = (&'a str, Option<Vec<u64>>, &'a str);
+
+#[derive(Debug, Clone, Default)]
+pub struct StepPreview {
+    /// Joints that the step is known to pass through, in order.
+    pub path: Vec<Angles>,
+    /// Whether `path` is the way itself. Otherwise the cell's planner picks the way between its points.
+    pub is_straight: bool,
+    pub end: Option<Angles>,
+    pub tip: Option<[f64; 3]>,
+    pub contacts: Vec<Contact>,
+    /// Of a declared move whose way is known: each continuous joint that turns, and by how many degrees.
+    pub turns: Option<Vec<(usize, f64)>>,
+    pub(super) problems: Vec<Problem>,
+}
+
+pub(super) struct Previewer<'a> {
+    cell: &'a Cell,
+    at: Option<Angles>,
+    /// By tool and pose, and whether the step ends there.
+    visits: HashMap<(&'a str, &'a str, bool), Arc<StepPreview>>,
+    /// A repeat makes the same moves from the same places.
+    moves: HashMap<ToolStartAndStep<'a>, Arc<StepPreview>>,
+    unknown: Arc<StepPreview>,
+}
+
+impl<'a> Previewer<'a> {
+    pub fn new(cell: &'a Cell) -> Self {
+        Self { cell, at: None, visits: HashMap::new(), moves: HashMap::new(), unknown: Arc::default() }
+    }
+
+    pub fn step(&mut self, task: &'a Task, tool: &str, poses: &Poses) -> Arc<StepPreview> {
+        let tool = self.cell.tools.get_key_value(tool).map_or("", |(name, _)| name.as_str());
+        let (arm, start) = (self.cell.arm(tool), self.at.take());
+        let stays = !task.moves_arm();
+        let preview = match &task.poses[..] {
+            _ if stays && start.is_none() => self.unknown.clone(),
+            _ if stays => Arc::new(ending_at(arm, start)),
+            [(_, pose)] if let Some(step) = task.step.as_call().filter(|step| step.declaration.way_matters()) => {
+                let end = self.visit(tool, pose, true, poses);
+                self.joint_move(tool, task, step, start, end)
+            }
+            [] => match arm.zip(task.step.tip_move()) {
+                Some((arm, tip_move)) => self.solved_move(arm, tool, task, tip_move, start),
+                None => self.unknown.clone(),
+            },
+            [(_, pose)] => self.visit(tool, pose, task.step.end_pose().is_some(), poses),
+            // The camera, or the dock's place, decides where the others end.
+            several => {
+                let mut joined = StepPreview::default();
+                let end = task.step.end_pose();
+                let on_the_way = several.iter().map(|(_, pose)| pose.as_str()).filter(|pose| Some(*pose) != end);
+                for visit in on_the_way.chain(end).map(|pose| self.visit(tool, pose, Some(pose) == end, poses)) {
+                    (joined.end, joined.tip) = (visit.end.clone(), visit.tip);
+                    joined.path.extend_from_slice(&visit.path);
+                    joined.contacts.extend_from_slice(&visit.contacts);
+                    joined.problems.extend_from_slice(&visit.problems);
+                }
+                Arc::new(joined)
+            }
+        };
+        self.at = preview.end.clone();
+        preview
+    }
+
+    fn visit(&mut self, tool: &'a str, pose: &'a str, ends_there: bool, poses: &Poses) -> Arc<StepPreview> {
+        let cell = self.cell;
+        let preview = self.visits.entry((tool, pose, ends_there)).or_insert_with(|| {
+            let known = cell.resolve_pose(pose, poses).filter(|joints| joints.len() == cell.joints.len());
+            let Some(joints) = known.map(Angles::from) else { return Arc::default() };
+            let mut preview = ending_at(cell.arm(tool), ends_there.then(|| joints.clone()));
+            if let Some(arm) = cell.arm(tool) {
+                preview.problems.extend(outside_limits(arm, &joints).map(|(joint, (low, high))| {
+                    let (name, angle) = (&cell.joints[joint], joints[joint]);
+                    Problem::error(
+                        "joint-limit",
+                        format!("In {pose}, {name} is at {angle}°, outside its limits of {low:.1}° to {high:.1}°."),
+                    )
+                }));
+                preview.check(cell, arm, &joints, &format!("At {pose}"));
+            }
+            preview.path = vec![joints];
+            Arc::new(preview)
+        });
+        preview.clone()
+    }
+
+    fn solved_move(
+        &mut self,
+        arm: &Arm,
+        tool: &'a str,
+        task: &'a Task,
+        tip_move: TipMove,
+        start: Option<Angles>,
+    ) -> Arc<StepPreview> {
+        if start.is_none() && matches!(tip_move.target, TipTarget::Relative(_)) {
+            return self.unknown.clone();
+        }
+        let cell = self.cell;
+        self.once(tool, task, start.as_deref(), &StepPreview::default(), || {
+            solved_preview(cell, arm, reach(arm, tip_move, start.as_deref(), &cell.poses))
+        })
+    }
+
+    /// `end` is the preview of the target alone, which is all that there is if the start is not known.
+    fn joint_move(
+        &mut self,
+        tool: &'a str,
+        task: &'a Task,
+        step: &DeclaredStep,
+        start: Option<Angles>,
+        end: Arc<StepPreview>,
+    ) -> Arc<StepPreview> {
+        let cell = self.cell;
+        let (Some(from), Some(to)) = (start, &end.end) else { return end };
+        self.once(tool, task, Some(&from), &end, || {
+            let (ways, mut preview) = (step.ways(cell, &from, to), StepPreview::clone(&end));
+            match &ways[..] {
+                [way] => {
+                    preview.is_straight = step.is_straight();
+                    preview.path = vec![way.as_slice().into()];
+                    let turns = from.iter().zip(way).map(|(from, to)| to - from).enumerate();
+                    let is_told =
+                        |(joint, turn): &(usize, f64)| cell.is_continuous(*joint) == Some(true) && *turn != 0.0;
+                    preview.turns = Some(turns.filter(is_told).collect());
+                }
+                _ => preview.problems.push(unknown_way(cell, &from, &ways)),
+            }
+            if let Some(arm) = cell.arm(tool).filter(|_| step.is_straight()) {
+                for joints in ways.iter().flat_map(|way| joint_line(&from, way)) {
+                    preview.check(cell, arm, &joints, "On the way");
+                }
+            }
+            preview
+        })
+    }
+
+    fn once(
+        &mut self,
+        tool: &'a str,
+        task: &'a Task,
+        start: Option<&[f64]>,
+        unsolved: &StepPreview,
+        solve: impl FnOnce() -> StepPreview,
+    ) -> Arc<StepPreview> {
+        let key = (tool, start.map(|joints| joints.iter().map(|angle| angle.to_bits()).collect()), task.json.get());
+        let solved = self.moves.len();
+        let solve = || match solved {
+            ..MAX_SOLVED_MOVES => solve(),
+            MAX_SOLVED_MOVES => {
+                let message = format!("Only the first {MAX_SOLVED_MOVES} different moves are checked along their way.");
+                StepPreview {
+                    problems: [&unsolved.problems[..], &[Problem::warning("unchecked", message)]].concat(),
+                    ..unsolved.clone()
+                }
+            }
+            _ => unsolved.clone(),
+        };
+        self.moves.entry(key).or_insert_with(|| Arc::new(solve())).clone()
+    }
+}
+
+impl Plan {
+    /// What a straight joint move from the live joints would touch, beyond what its approval was told of.
+    pub fn unapproved_contact(&self, step: usize, from: &[f64]) -> Option<Contact> {
+        let (cell, planned) = (&self.target.cell, &self.steps[step]);
+        let declared = planned.task.step.as_call().filter(|step| step.is_straight())?;
+        let (arm, to) = (cell.arm(&planned.held.tool)?, self.poses.get(declared.target_name()?)?);
+        let touched = |joints: &[f64]| contacts(arm, &frames(arm, joints), &cell.scene);
+        let ways = declared.ways(cell, from, to);
+        let mut on_the_way = ways.iter().flat_map(|way| joint_line(from, way)).flat_map(|joints| touched(&joints));
+        on_the_way.find(|contact| !planned.preview.contacts.contains(contact))
+    }
+}
+
+fn unknown_way(cell: &Cell, from: &[f64], ways: &[Vec<f64>]) -> Problem {
+    let joint = (0..from.len()).find(|joint| ways[0][*joint] != ways[1][*joint]).unwrap_or(0);
+    let (name, [one, other]) = (&cell.joints[joint], [0, 1].map(|way| ways[way][joint] - from[joint]));
+    let message = format!(
+        "It is not known which way the controller turns {name}: by {one:+.1}° or by {other:+.1}°. The move is timed for the longer way."
+    );
+    Problem::warning("unknown-way", message)
+}
+
+fn ending_at(arm: Option<&Arm>, end: Option<Angles>) -> StepPreview {
+    let tip = arm.zip(end.as_ref()).and_then(|(arm, joints)| Some(frames(arm, joints)[arm.tip?].translation.into()));
+    StepPreview { end, tip, ..StepPreview::default() }
+}
+
+fn solved_preview(cell: &Cell, arm: &Arm, reach: Reach) -> StepPreview {
+    let (path, is_straight): (Vec<Angles>, _) = match reach {
+        Reach::Straight(path) => (path.into_iter().map(Angles::from).collect(), true),
+        Reach::Planned(end) => (vec![end.into()], false),
+        Reach::Unknown => return StepPreview::default(),
+        Reach::MissingFrame(frame) => {
+            let message = format!("This move is not checked: the robot description lacks {frame}.");
+            return StepPreview { problems: vec![Problem::warning("unchecked", message)], ..StepPreview::default() };
+        }
+        Reach::Unreachable => {
+            let problem = Problem::warning("unreachable", "No way was found for the arm to make this move.");
+            return StepPreview { problems: vec![problem], ..StepPreview::default() };
+        }
+    };
+    let mut preview = ending_at(Some(arm), path.last().cloned());
+    path.iter()
+        .for_each(|joints| preview.check(cell, arm, joints, if is_straight { "On the way" } else { "At the target" }));
+    StepPreview { path, is_straight, ..preview }
+}
+
+impl StepPreview {
+    /// Names the first link to touch each obstacle.
+    fn check(&mut self, cell: &Cell, arm: &Arm, joints: &[f64], place: &str) {
+        for contact in contacts(arm, &frames(arm, joints), &cell.scene) {
+            if self.contacts.iter().all(|known| known.obstacle != contact.obstacle) {
+                self.problems.push(Problem::warning(
+                    "collision",
+                    format!("{place}, {} touches {}.", contact.link, contact.obstacle),
+                ));
+            }
+            if !self.contacts.contains(&contact) {
+                self.contacts.push(contact);
+            }
+        }
+    }
+}

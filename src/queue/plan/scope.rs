@@ -1,0 +1,137 @@
+//! The part of a queue that runs, and the risks of running only a part.
+
+use super::{
+    expand::{Dropped, Expanded, Expander, MAX_EXPANDED_BYTES},
+    finding::Findings,
+    timing::mix,
+};
+use crate::{
+    cell::Cell,
+    motion::TipTarget,
+    queue::{Queue, Row, RowId, RunId},
+    steps::{Grip, HeldItems, MAX_STEPS, Problem, RawStep},
+};
+use std::{collections::BTreeSet, sync::Arc};
+
+/// The part of a queue to run. The default is all of it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Scope {
+    pub only: Option<BTreeSet<RowId>>,
+    /// A row, and how many of its expanded steps to leave out.
+    pub from: Option<(RowId, usize)>,
+    /// That row as it was when its steps were counted.
+    pub counted_in: Option<RawStep>,
+    /// Only the step at `from` runs.
+    pub is_one_step: bool,
+    pub continues: Option<Continuation>,
+}
+
+/// The run that a plan is the rest of, and what was held when that run broke off.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Continuation {
+    pub run: RunId,
+    pub sample: Grip,
+    pub tip: Grip,
+}
+
+impl Scope {
+    /// From one of a row's expanded steps to the end of the queue.
+    pub fn starting_at(row: &Row, offset: usize) -> Self {
+        Self { from: Some((row.id, offset)), counted_in: (offset > 0).then(|| row.raw.clone()), ..Self::default() }
+    }
+
+    /// One of a row's expanded steps, and no other.
+    pub fn one_step(row: &Row, offset: usize) -> Self {
+        Self { only: Some([row.id].into()), is_one_step: true, ..Self::starting_at(row, offset) }
+    }
+
+    /// The index of the row to start in, and the offset. None if that step is gone.
+    pub fn start_in(&self, queue: &Queue) -> Option<(usize, usize)> {
+        let Some((row, offset)) = self.from else { return Some((0, 0)) };
+        let index = queue.position(row)?;
+        self.counted_in.as_ref().is_none_or(|raw| *raw == queue.rows[index].raw).then_some((index, offset))
+    }
+}
+
+pub(super) struct Candidate {
+    pub row: usize,
+    pub offset: usize,
+    pub step: Expanded,
+    /// The tool that would be fitted here if the whole queue ran.
+    pub usual_tool: Arc<str>,
+}
+
+pub(super) struct Selection {
+    /// As the first of the candidates begins.
+    pub held: HeldItems,
+    pub candidates: Vec<Candidate>,
+    /// Each with its row.
+    pub dropped: Vec<(usize, Dropped)>,
+    /// Equal for queues whose rows expand to the same steps, whatever the scope.
+    pub queue_key: i64,
+}
+
+/// Expands the queue and keeps the steps in scope.
+pub(super) fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut Findings) -> Selection {
+    let mut usual = HeldItems::with_tool(queue.start_tool_in(cell));
+    let nothing = Selection { held: usual.clone(), candidates: Vec::new(), dropped: Vec::new(), queue_key: 0 };
+    let Some(from) = scope.start_in(queue) else {
+        let message = "The step to start from is no longer in the queue, or its row has changed.";
+        findings.add(None, &mut vec![Problem::error("scope-gone", message)]);
+        return nothing;
+    };
+    let mut expander = Expander::new(cell, queue);
+    let mut start: Option<HeldItems> = None;
+    let (mut candidates, mut dropped, mut queue_key) = (Vec::with_capacity(queue.rows.len()), Vec::new(), 0);
+    for (index, row) in queue.rows.iter().enumerate() {
+        if expander.row(row).is_err() {
+            let mebibytes = MAX_EXPANDED_BYTES >> 20;
+            let message = format!("The queue expands to more than the limit of {MAX_STEPS} steps or {mebibytes} MiB.");
+            findings.add(Some(index), &mut vec![Problem::error("too-many-steps", message)]);
+            return nothing;
+        }
+        let is_chosen = scope.only.as_ref().is_none_or(|only| only.contains(&row.id));
+        if is_chosen && index >= from.0 {
+            findings.add(Some(index), &mut expander.problems);
+        }
+        expander.problems.clear();
+        dropped.extend(expander.dropped.drain(..).map(|step| (index, step)));
+        for (offset, step) in expander.steps.drain(..).enumerate() {
+            queue_key = mix(mix(queue_key, index as i64), step.task.fingerprint);
+            let usual_tool = usual.tool.clone();
+            let start = is_chosen.then(|| start.get_or_insert_with(|| usual.clone()));
+            step.apply(&mut usual, cell);
+            match start {
+                Some(start) if (index, offset) < from => step.apply(start, cell),
+                Some(_) if scope.is_one_step && (index, offset) > from => {}
+                Some(_) => candidates.push(Candidate { row: index, offset, step, usual_tool }),
+                None => {}
+            }
+        }
+    }
+    // Steps that are left out may not have happened, so only a run's own record tells what is held.
+    let mut held = HeldItems::with_tool(start.as_ref().map_or(queue.start_tool_in(cell), |held| &held.tool));
+    if let Some(Continuation { sample, tip, .. }) = scope.continues {
+        held = HeldItems { sample, tip, ..held };
+    }
+    Selection { held, candidates, dropped, queue_key }
+}
+
+/// `moved` counts the steps before this one that go to the cell.
+pub(super) fn partial_run_risks(candidate: &Candidate, moved: usize, is_last: bool, held: &HeldItems) -> Vec<Problem> {
+    let Candidate { step, usual_tool, .. } = candidate;
+    let mut risks = Vec::new();
+    let is_relative = step.task.step.tip_move().is_some_and(|it| matches!(it.target, TipTarget::Relative(_)));
+    if held.tool != *usual_tool && !step.task.step.runs_in_app() {
+        let message = format!("A tool change is left out: this step runs with {}, not {usual_tool}.", held.tool);
+        risks.push(Problem::warning("skips-tool-change", message));
+    } else if moved == 0 && is_relative {
+        let message = "The run begins with a relative move, made in full from wherever the arm is now.";
+        risks.push(Problem::warning("relative-start", message));
+    }
+    if is_last && step.joins_next {
+        let message = "The run ends within the rack, and no way back out of it is planned.";
+        risks.push(Problem::warning("no-retreat", message));
+    }
+    risks
+}

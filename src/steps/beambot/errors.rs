@@ -1,0 +1,42 @@
+//! What the orchestrator's error texts mean for the person beside the cell.
+
+const MAY_BE_MOVING: &str = "The arm may still be moving. Keep clear until it is at rest, and look at where it is.";
+const CONTROLLER: &str = "The controller broke off the motion, often for an emergency stop, a protective stop or the \
+    pendant. Clear that on the pendant and look at where the arm is.";
+
+/// A text may hold several of these, and the first counts.
+const ADVICE: &[(&str, &str)] = &[
+    ("TIMEOUT", MAY_BE_MOVING),
+    ("TIMED_OUT", MAY_BE_MOVING),
+    ("START_STATE_IN_COLLISION", "The planner thinks that the arm is touching something. Jog it clear on the pendant."),
+    ("GOAL_IN_COLLISION", "The target lies inside an obstacle of the scene. Check the pose and the fitted tool."),
+    ("NO_IK_SOLUTION", "The arm cannot reach the target in that orientation. Check the distance and the offsets."),
+    ("VACUUM_LOST", "The sample is not on the cup. Find it, and release the vacuum before gripping again."),
+    ("DETECTION_FAILED", "The camera did not find the tag. Check its number, the lighting and the scan pose."),
+    ("CACHE_KEY_MISMATCH", "The cell holds a dry run of another goal. Run or discard that where it was made."),
+    ("PLANNING_FAILED", "The planner found no path. A retry may find one; otherwise add a pose in between."),
+    ("EXECUTION_FAILED", CONTROLLER),
+    ("CONTROL_FAILED", CONTROLLER),
+    ("Unknown gripper", "The cell does not know this tool. Check that it and cellpilot read the same cell file."),
+    ("Unknown task type", "The cell's software does not have this step type. Remove the step, or update the cell."),
+];
+
+/// Errors that the simulator offers to inject.
+pub const REHEARSALS: &[&str] = &[
+    "PLANNING_FAILED",
+    "GOAL_IN_COLLISION",
+    "NO_IK_SOLUTION",
+    "EXECUTION_FAILED",
+    "TIMEOUT",
+    "DETECTION_FAILED",
+    "VACUUM_LOST",
+];
+
+pub fn advice(error: &str) -> Option<&'static str> {
+    ADVICE.iter().find(|(text, _)| error.contains(text)).map(|(_, advice)| *advice)
+}
+
+/// Whether the error means that the sample is no longer on the tool.
+pub fn loses_sample(error: &str) -> bool {
+    error.contains("VACUUM_LOST")
+}

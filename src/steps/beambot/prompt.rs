@@ -1,0 +1,34 @@
+//! What a language model is told of the orchestrator's steps, and of the tools, racks and stations that they use.
+
+use serde_json::{Value, json};
+
+use super::is_in;
+use crate::cell::Cell;
+
+/// A part of the system prompt, which is empty in a cell that has no orchestrator.
+pub fn prompt_section(cell: &Cell) -> &'static str {
+    if is_in(cell) { include_str!("prompt.md") } else { "" }
+}
+
+pub fn prompt_facts(cell: &Cell) -> Vec<(&'static str, Value)> {
+    if !is_in(cell) {
+        return Vec::new();
+    }
+    let tools = cell.tools.iter().map(|(name, tool)| {
+        (name, json!({"dock_number": tool.dock_number, "grasp": tool.grasp(), "release": tool.release()}))
+    });
+    let racks = cell.racks.iter().map(|(name, rack)| (name, format!("A1 to {}", rack.last_well())));
+    let stations = cell.stations.iter().map(|it| json!({"name": it.name, "tags": it.tags, "scan_pose": it.scan_pose}));
+    let tool_change = json!({
+        "move_before_and_after_to": cell.tool_change_pose(),
+        "dock_from": cell.in_registry(&cell.procedure.dock_approach),
+        "load_from": cell.in_registry(&cell.procedure.load_approach),
+    });
+    vec![
+        ("tools", Value::from_iter(tools)),
+        ("planner_states", Value::from_iter(cell.planner_states.keys().cloned())),
+        ("racks", Value::from_iter(racks)),
+        ("stations", Value::from_iter(stations)),
+        ("tool_change", tool_change),
+    ]
+}

@@ -1,0 +1,104 @@
+//! How the simulated server takes a goal, and what its steps have in common there.
+//!
+//! The error texts are the real server's.
+
+use super::rack::RACKS;
+use crate::{
+    cell::Poses,
+    motion::{Reach, outside_limits, reach},
+    steps::{SimulatedFailure, Step, Task, World, world::Carried},
+};
+
+/// This applies where no description gives a joint's own limits.
+const JOINT_LIMIT_DEGREES: f64 = 360.0;
+
+pub fn fail<T>(error: impl Into<String>) -> Result<T, SimulatedFailure> {
+    Err(SimulatedFailure { error: error.into() })
+}
+
+impl SimulatedFailure {
+    pub fn unknown_step() -> Self {
+        Self { error: "Unknown task type".into() }
+    }
+}
+
+impl World {
+    /// If no tool is known yet, the goal's word for it is taken.
+    pub fn begin(&mut self, start_tool: &str) -> Result<(), SimulatedFailure> {
+        if !self.cell.tools.contains_key(start_tool) {
+            return fail(format!("Unknown gripper: {start_tool}"));
+        }
+        self.tool.get_or_insert_with(|| start_tool.to_owned());
+        self.needs(start_tool)
+    }
+
+    pub fn can_plan(&self, task: &Task, poses: &Poses) -> Result<(), SimulatedFailure> {
+        if !task.step.is_orchestrated() {
+            return Err(SimulatedFailure::unknown_step());
+        }
+        for (_, name) in &task.poses {
+            let Some(pose) = self.cell.resolve_pose(name, poses) else {
+                return fail(format!("PLANNING_FAILED: no pose named {name}"));
+            };
+            let is_outside = match self.arm() {
+                Some(arm) => outside_limits(arm, pose).is_some(),
+                None => pose.iter().any(|angle| angle.abs() > JOINT_LIMIT_DEGREES),
+            };
+            if pose.len() != self.joints.len() || is_outside {
+                return fail(format!("PLANNING_FAILED: {name} is outside the joint limits"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The joints along a relative or Cartesian move. It is empty where there is no description to work them out from.
+    pub fn way(&self, step: &dyn Step) -> Result<Vec<Vec<f64>>, SimulatedFailure> {
+        let Some((tip_move, arm)) = step.tip_move().zip(self.arm()) else { return Ok(Vec::new()) };
+        match reach(arm, tip_move, Some(&self.joints), &self.cell.poses) {
+            Reach::Straight(path) => Ok(path),
+            Reach::Planned(end) => Ok(vec![end]),
+            Reach::Unknown | Reach::MissingFrame(_) => Ok(Vec::new()),
+            Reach::Unreachable => fail("NO_IK_SOLUTION: the target is out of reach"),
+        }
+    }
+
+    pub(super) fn needs(&self, tool: &str) -> Result<(), SimulatedFailure> {
+        let fitted = self.fitted();
+        if fitted == tool {
+            Ok(())
+        } else {
+            fail(format!("EXECUTION_FAILED: this needs {tool}, but {fitted} is fitted"))
+        }
+    }
+
+    /// A cell file that lists no stations has every tag in view.
+    pub(super) fn see(&self, tag: u32) -> Result<(), SimulatedFailure> {
+        let on_rack = RACKS.iter().filter_map(|key| self.cell.racks.get(*key)).any(|rack| rack.marker_id == tag);
+        let is_there = on_rack || self.cell.stations.is_empty() || self.cell.station_at(tag).is_some();
+        if is_there { Ok(()) } else { fail(format!("DETECTION_FAILED: tag {tag} was not seen")) }
+    }
+
+    pub(super) fn pick(&mut self, tag: Option<u32>) -> Result<(), SimulatedFailure> {
+        self.held = None;
+        if let Some(tag) = tag {
+            self.see(tag)?;
+            if self.cell.station_at(tag).is_some() && !self.vacant.insert(tag) {
+                return fail(format!("VACUUM_LOST: there is no sample at tag {tag}"));
+            }
+        }
+        let name = tag.map_or("a sample".into(), |tag| format!("the sample from tag {tag}"));
+        self.held = Some(Carried { name, is_sample: true });
+        Ok(())
+    }
+
+    pub(super) fn place(&mut self, tag: Option<u32>) -> Result<(), SimulatedFailure> {
+        tag.map_or(Ok(()), |tag| self.see(tag))?;
+        if let Some(tag) = tag.filter(|tag| self.held.is_some() && self.cell.station_at(*tag).is_some())
+            && !self.vacant.remove(&tag)
+        {
+            return fail(format!("EXECUTION_FAILED: another sample is already at tag {tag}"));
+        }
+        self.held = None;
+        Ok(())
+    }
+}

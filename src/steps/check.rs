@@ -1,0 +1,30 @@
+//! What a step is given when it checks itself against the cell.
+
+use std::collections::HashSet;
+
+use super::{HeldItems, Problem, Step};
+use crate::cell::{Cell, Poses};
+
+pub struct Check<'a> {
+    pub cell: &'a Cell,
+    /// What is on the wrist as the step begins.
+    pub held: &'a HeldItems,
+    /// The values of the poses that the plan has used so far, this step's included.
+    pub poses: &'a Poses,
+    /// The step's neighbours among those that go to the cell.
+    pub before: Option<&'a dyn Step>,
+    pub after: Option<&'a dyn Step>,
+    pub problems: &'a mut Vec<Problem>,
+    /// What has been said of earlier steps, and need not be said again.
+    pub said_once: &'a mut HashSet<&'static str>,
+}
+
+impl Check<'_> {
+    pub(super) fn warn(&mut self, code: &'static str, message: impl Into<String>) {
+        self.problems.push(Problem::warning(code, message));
+    }
+
+    pub(super) fn error(&mut self, code: &'static str, message: impl Into<String>) {
+        self.problems.push(Problem::error(code, message));
+    }
+}

@@ -1,0 +1,12 @@
+//! The steps that a project declares in its settings, each for one ROS 2 action or service.
+//!
+//! A declaration is checked when the settings are read. Here it becomes a kind of step like any other.
+
+mod call;
+mod kind;
+mod phrases;
+mod step;
+
+pub use call::{Call, DeclaredStep};
+pub(super) use kind::kind;
+pub(super) use phrases::{examples, understand};

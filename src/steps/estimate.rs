@@ -1,0 +1,49 @@
+//! Rough step times from the joint distances, and the joint poses that each step passes through.
+
+use super::Task;
+use crate::cell::{Cell, Poses};
+
+/// Where no description gives a joint's own.
+const FULL_SPEED_DEGREES_PER_SECOND: f64 = 180.0;
+/// For a move whose start is not known.
+const TYPICAL_TRAVEL_DEGREES: f64 = 60.0;
+
+pub struct Estimator<'a> {
+    cell: &'a Cell,
+    poses: &'a Poses,
+    /// Of each joint, in degrees a second, after the cell's scaling.
+    speeds: Vec<f64>,
+}
+
+impl<'a> Estimator<'a> {
+    pub fn new(cell: &'a Cell, poses: &'a Poses) -> Self {
+        let full = |joint: usize| cell.any_arm().and_then(|arm| arm.speeds[joint]);
+        let speed = |joint| full(joint).unwrap_or(FULL_SPEED_DEGREES_PER_SECOND) * cell.velocity_scaling;
+        Self { cell, poses, speeds: (0..cell.joints.len()).map(speed).collect() }
+    }
+
+    pub fn waypoints<'t>(&self, task: &'t Task) -> impl Iterator<Item = &'a [f64]> + use<'a, 't> {
+        let Self { cell, poses, .. } = *self;
+        task.poses.iter().filter_map(move |(_, name)| cell.resolve_pose(name, poses))
+    }
+
+    pub fn travel_seconds(&self, from: Option<&[f64]>, to: &[f64]) -> f64 {
+        let seconds = to.iter().zip(&self.speeds).enumerate().map(|(joint, (to, speed))| {
+            from.and_then(|from| from.get(joint)).map_or(TYPICAL_TRAVEL_DEGREES, |from| (to - from).abs()) / speed
+        });
+        seconds.fold(0.0, f64::max)
+    }
+
+    /// Moves `at` on to the last named pose of the step.
+    pub fn seconds(&self, task: &Task, at: &mut Option<&'a [f64]>) -> f64 {
+        if let Some(step) = task.step.as_call() {
+            let Some(to) = step.target_name().and_then(|pose| self.poses.get(pose)) else {
+                return step.declaration.seconds;
+            };
+            let widest = at.replace(to).map_or(TYPICAL_TRAVEL_DEGREES, |from| step.widest_turn(self.cell, from, to));
+            return step.travel_seconds(widest).unwrap_or(step.declaration.seconds);
+        }
+        let travel: f64 = self.waypoints(task).map(|pose| self.travel_seconds(at.replace(pose), pose)).sum();
+        travel + task.step.work_seconds()
+    }
+}

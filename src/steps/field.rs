@@ -1,0 +1,200 @@
+//! A step's fields: what kind of value each takes, and how it is shown.
+//!
+//! The table of a built-in kind is read off its JSON schema, in which `x-kind` marks the values that need more than
+//! their JSON type.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::Surroundings;
+use crate::text;
+
+/// A step as a queue file holds it.
+pub type RawStep = Map<String, Value>;
+
+/// New values by field name. Null removes a field.
+pub type FieldChanges = Vec<(String, Value)>;
+
+/// The old GUI saves an empty text for a field that was left out.
+pub fn is_blank(value: &Value) -> bool {
+    value.is_null() || value == ""
+}
+
+/// The value of a field, unless it is left out or blank.
+pub fn given<'a>(step: &'a RawStep, name: &str) -> Option<&'a Value> {
+    step.get(name).filter(|value| !is_blank(value))
+}
+
+#[derive(Debug, Default)]
+pub struct Field {
+    pub name: String,
+    pub label: String,
+    pub kind: FieldKind,
+    pub required: bool,
+    /// What the cell uses when the field is left out.
+    pub default: Option<Value>,
+    /// A line that the form shows under the field.
+    pub hint: Option<&'static str>,
+    /// Such a field is read from old files, but neither the form nor the model is offered it.
+    pub is_always_ignored: bool,
+    /// The input of another field sets this one too, so the form leaves it out.
+    pub is_set_by_another: bool,
+    /// The pose may also be one of the planner's own states.
+    pub takes_planner_states: bool,
+    /// Its default moves the arm, so the row shows it even if the field is left out.
+    pub(super) shows_default: bool,
+    /// A blank here is more likely a lost value than a wish for the default.
+    pub(super) warns_if_blank: bool,
+    /// The cell expects an empty text here. It would read any other blank as a value, so no other is sent.
+    pub(super) sends_blank: bool,
+    /// Gives the field's detail in a row, in place of its label and value.
+    pub(super) own_words: Option<OwnWords>,
+    /// Gives a choice in words, where its name would mislead.
+    pub(super) choice_words: Option<fn(&Value) -> Option<String>>,
+}
+
+type OwnWords = fn(Option<&Value>, &Surroundings) -> Option<String>;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum FieldKind {
+    #[default]
+    Text,
+    Flag,
+    Choice(Vec<String>),
+    Integer {
+        min: f64,
+        max: f64,
+    },
+    Number {
+        min: f64,
+        max: f64,
+        unit: Unit,
+    },
+    Pose,
+    Poses,
+    Tool,
+    ToolState,
+    Well {
+        rack: &'static str,
+    },
+    Cartesian,
+    Colour,
+    Object,
+    Values,
+    Steps,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Unit {
+    Metres,
+    Millimetres,
+    Fraction,
+    Seconds,
+    Degrees,
+    /// The same in the file and on the screen.
+    Declared(Arc<str>),
+}
+
+impl Unit {
+    /// How far the decimal point moves from the file to the screen, and the unit there.
+    pub fn on_screen(&self) -> (i32, &str) {
+        match self {
+            Self::Metres => (3, "mm"),
+            Self::Millimetres => (0, "mm"),
+            Self::Fraction => (2, "%"),
+            Self::Seconds => (0, "s"),
+            Self::Degrees => (0, "°"),
+            Self::Declared(unit) => (0, unit),
+        }
+    }
+
+    pub fn show(&self, value: f64) -> String {
+        let (places, suffix) = self.on_screen();
+        let gap = if ["", "%", "°"].contains(&suffix) { "" } else { " " };
+        format!("{}{gap}{suffix}", text::shift_decimal(value, places))
+    }
+}
+
+impl Field {
+    /// Whether `value` is the default, written out. `1` and `1.0` are the same.
+    pub(super) fn is_default(&self, value: &Value) -> bool {
+        self.default.as_ref().is_some_and(|default| {
+            default == value || default.as_f64().is_some_and(|number| value.as_f64() == Some(number))
+        })
+    }
+}
+
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kind" = "pose"))]
+pub struct PoseName(pub String);
+
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kind" = "tool"))]
+pub struct ToolName(pub String);
+
+// The range catches millimetres given as metres.
+#[derive(Debug, Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kind" = "metres", "minimum" = -1, "maximum" = 1))]
+pub struct Metres(pub f64);
+
+#[derive(Debug, Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kind" = "fraction", "minimum" = 0, "maximum" = 1))]
+pub struct Fraction(pub f64);
+
+#[derive(Debug, Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kind" = "seconds", "minimum" = 0, "maximum" = 604_800))]
+pub struct Seconds(pub f64);
+
+#[derive(Debug, Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Colour {
+    pub r: f64,
+    pub g: f64,
+    pub b: f64,
+}
+
+pub(super) fn fields_in(schema: &Value) -> Vec<Field> {
+    let is_required = |name: &str| schema["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
+    let field = |(name, schema): (&String, &Value)| Field {
+        name: name.clone(),
+        label: schema.get("title").map_or_else(|| name.replace('_', " "), text::plain),
+        kind: read_kind(schema),
+        required: is_required(name),
+        default: schema.get("default").cloned(),
+        ..Field::default()
+    };
+    schema["properties"].as_object().into_iter().flatten().map(field).collect()
+}
+
+fn read_kind(schema: &Value) -> FieldKind {
+    let min = schema["minimum"].as_f64().unwrap_or(0.0);
+    // The cell's messages hold 32-bit signed integers.
+    let max = schema["maximum"].as_f64().unwrap_or(i32::MAX.into());
+    let number = |unit| FieldKind::Number { min, max, unit };
+    if let Some(choices) = schema["enum"].as_array() {
+        return FieldKind::Choice(choices.iter().map(text::plain).collect());
+    }
+    match schema["x-kind"].as_str().or(schema["type"].as_str()).unwrap_or_default() {
+        "metres" => number(Unit::Metres),
+        "millimetres" => number(Unit::Millimetres),
+        "fraction" => number(Unit::Fraction),
+        "seconds" => number(Unit::Seconds),
+        "degrees" => number(Unit::Degrees),
+        "integer" => FieldKind::Integer { min, max },
+        "boolean" => FieldKind::Flag,
+        "string" => FieldKind::Text,
+        "object" => FieldKind::Object,
+        "pose" => FieldKind::Pose,
+        "array" if schema["items"]["x-kind"] == "pose" => FieldKind::Poses,
+        "tool" => FieldKind::Tool,
+        "state" => FieldKind::ToolState,
+        "cartesian" => FieldKind::Cartesian,
+        "colour" => FieldKind::Colour,
+        "values" => FieldKind::Values,
+        "steps" => FieldKind::Steps,
+        _ => unreachable!("a step field needs an x-kind: {schema}"),
+    }
+}

@@ -1,0 +1,96 @@
+//! Puts one round's values in place of a `for_each`'s placeholders.
+
+use crate::steps::{COMMENT, Problem, RawStep};
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+/// The queue expands to more than its limits allow.
+pub struct TooManySteps;
+
+pub struct Round<'a> {
+    pub values: Vec<(&'a str, &'a Value)>,
+    pub used: Vec<bool>,
+    /// How many more JSON values may be made. Few steps can hold very many.
+    pub budget: &'a mut usize,
+}
+
+impl Round<'_> {
+    pub fn step(&mut self, step: &RawStep) -> Result<RawStep, TooManySteps> {
+        self.object(step, &[])
+    }
+
+    /// `hidden` are the names that a repeat further in has taken for its own lists.
+    fn object(&mut self, step: &RawStep, hidden: &[&str]) -> Result<RawStep, TooManySteps> {
+        let own = step.get("for_each").and_then(Value::as_object).into_iter().flat_map(|lists| lists.keys());
+        let hidden_in_body: Vec<&str> = own.map(String::as_str).chain(hidden.iter().copied()).collect();
+        let mut copy = RawStep::new();
+        for (name, place) in step {
+            self.spend(name.len() / 64)?;
+            let value = match (name.as_str(), place) {
+                ("message", Value::String(text)) => self.interpolate(text, hidden)?.into(),
+                ("tasks", _) => self.value(place, &hidden_in_body)?,
+                _ => self.value(place, hidden)?,
+            };
+            copy.insert(name.clone(), value);
+        }
+        Ok(copy)
+    }
+
+    fn value(&mut self, place: &Value, hidden: &[&str]) -> Result<Value, TooManySteps> {
+        self.spend(1)?;
+        match place {
+            Value::Array(items) => items.iter().map(|item| self.value(item, hidden)).collect(),
+            Value::Object(step) => self.object(step, hidden).map(Value::Object),
+            _ => {
+                let name = place.as_str().and_then(|text| text.strip_prefix('$'));
+                let value = name.and_then(|name| self.find(name, hidden)).map_or(place, |index| self.values[index].1);
+                self.spend(size(value)).map(|()| value.clone())
+            }
+        }
+    }
+
+    /// Only in a question to the operator may a placeholder stand within text.
+    fn interpolate(&mut self, text: &str, hidden: &[&str]) -> Result<String, TooManySteps> {
+        static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$(\w+)").expect("a fixed pattern"));
+        let mut spent = self.spend(1 + text.len() / 64);
+        let text: Cow<str> = PLACEHOLDER.replace_all(text, |found: &Captures| {
+            let Some(index) = self.find(&found[1], hidden).filter(|_| spent.is_ok()) else {
+                return found[0].to_owned();
+            };
+            spent = self.spend(size(self.values[index].1));
+            let value = self.values[index].1;
+            // Some programs save the tag 1 as 1.0, which must read the same.
+            value.as_f64().filter(|_| value.is_f64()).map_or_else(|| crate::text::plain(value), |it| it.to_string())
+        });
+        spent.map(|()| text.into_owned())
+    }
+
+    fn find(&mut self, name: &str, hidden: &[&str]) -> Option<usize> {
+        let index = self.values.iter().position(|(own, _)| *own == name).filter(|_| !hidden.contains(&name))?;
+        self.used[index] = true;
+        Some(index)
+    }
+
+    fn spend(&mut self, values: usize) -> Result<(), TooManySteps> {
+        *self.budget = self.budget.checked_sub(values).ok_or(TooManySteps)?;
+        Ok(())
+    }
+}
+
+fn size(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len() / 64,
+        Value::Array(items) => items.iter().map(|item| 1 + size(item)).sum(),
+        Value::Object(fields) => fields.iter().map(|(name, field)| 1 + name.len() / 64 + size(field)).sum(),
+        _ => 0,
+    }
+}
+
+/// Finds the placeholders that are still in a step once every repeat around it has filled in its own.
+pub fn stray_placeholders(step: &RawStep) -> impl Iterator<Item = Problem> {
+    let fields = step.iter().filter(|(name, _)| !["message", COMMENT].contains(&name.as_str()));
+    let strays = fields.filter_map(|(_, value)| value.as_str()).filter(|text| text.starts_with('$'));
+    strays.map(|text| Problem::error("unknown-list", format!("No for_each has a list for {text}.")))
+}

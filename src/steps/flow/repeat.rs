@@ -1,0 +1,110 @@
+//! The step `repeat` holds other steps, which run a number of times or once for each value in a list.
+//!
+//! The queue's expander unrolls it, so the runner never sees one.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use serde_with::skip_serializing_none;
+
+use super::show_values;
+use crate::{
+    cell::Cell,
+    steps::{
+        Problem, RawStep, Runs, Step, Ways, built_in::BuiltIn, form::Layout, given, is_disabled,
+        problem::missing_field, words::Title,
+    },
+    text,
+};
+
+/// Run `tasks` several times: `count` times, or once for each value in `for_each`.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
+pub struct Repeat {
+    #[schemars(range(min = 1))]
+    pub count: Option<u32>,
+    /// Lists of equal length by name, such as {"tag": [1, 2, 3]}. In `tasks`, the value "$tag" stands for each in turn.
+    #[schemars(extend("x-kind" = "values"))]
+    pub for_each: Option<IndexMap<String, Vec<Value>>>,
+    /// Steps of any type.
+    #[schemars(extend("x-kind" = "steps"))]
+    pub tasks: Vec<RawStep>,
+}
+
+impl Repeat {
+    /// The field that holds the steps.
+    pub const BODY: &str = "tasks";
+
+    pub fn rounds(&self) -> usize {
+        match (&self.for_each, self.count) {
+            (Some(lists), _) => lists.values().next().map_or(0, Vec::len),
+            (None, count) => count.unwrap_or(0) as usize,
+        }
+    }
+
+    /// A new repeat of these steps, for the operator to adjust.
+    pub fn around(steps: Vec<RawStep>) -> RawStep {
+        serde_json::from_value(json!({"task_type": Self::NAME, "count": 2, "tasks": steps})).expect("an object")
+    }
+
+    /// The step of a repeat at the end of `path`. None if a placeholder stands for it, or for a list that holds it.
+    pub fn step_at<'a>(repeat: &'a RawStep, path: &[usize]) -> Option<&'a RawStep> {
+        path.iter().try_fold(repeat, |step, index| step.get(Self::BODY)?.get(index)?.as_object())
+    }
+}
+
+impl BuiltIn for Repeat {
+    const NAME: &str = "repeat";
+    const TITLE: &str = "Repeat";
+    const IS_SENT: bool = false;
+
+    fn layout(step: &RawStep) -> Layout {
+        let all: &[(&str, &[&str])] = &[("Count", &["count"]), ("For each", &["for_each"])];
+        let given = all.iter().rposition(|(_, fields)| given(step, fields[0]).is_some_and(|it| *it != json!([])));
+        Layout { ways: Some(Ways { label: "repeat", all, given }), offers_more: false, ..Layout::showing(&[]) }
+    }
+
+    fn first_values(_: &Cell, _: &str) -> Value {
+        json!({"count": 2, "tasks": []})
+    }
+}
+
+impl Step for Repeat {
+    fn runs(&self) -> Runs<'_> {
+        Runs::AsRounds(self)
+    }
+
+    fn title(&self) -> Title {
+        let list =
+            |(name, values): (&String, &Vec<Value>)| format!("{name} {}", text::capped(show_values(values), 2000));
+        let rounds = match &self.for_each {
+            Some(lists) => format!("for {}", lists.iter().map(list).collect::<Vec<_>>().join(" with ")),
+            None => text::count(self.rounds(), "time"),
+        };
+        let body = text::count(self.tasks.len(), "step");
+        Title::new("Repeat", format!("{body} {rounds}"), &["count", "for_each", "tasks"])
+    }
+
+    fn problems(&self) -> Vec<Problem> {
+        vec![match (&self.for_each, self.count) {
+            _ if self.tasks.is_empty() => missing_field("repeat", "a step in tasks"),
+            (None, None) => missing_field("repeat", "count or for_each"),
+            (Some(_), Some(_)) => Problem::error("repeat-conflict", "Give count or for_each, not both."),
+            (Some(_), None) if self.rounds() == 0 => missing_field("repeat", "a value in for_each"),
+            (Some(lists), None) if lists.values().any(|list| list.len() != self.rounds()) => {
+                Problem::error("wrong-length", "The lists in for_each must be equally long.")
+            }
+            _ => return Vec::new(),
+        }]
+    }
+}
+
+/// A quick lower bound on how many steps this one expands to, so that a huge repeat is refused without unrolling it.
+pub fn fewest_steps(raw: &RawStep) -> usize {
+    let Some(body) = raw.get("tasks").and_then(Value::as_array).filter(|_| !is_disabled(raw)) else { return 1 };
+    let values = raw.get("for_each").and_then(|lists| lists.as_object()?.values().next()?.as_array());
+    let rounds = values.map(Vec::len).or(raw.get("count").and_then(Value::as_f64).map(|count| count as usize));
+    let round = body.iter().filter_map(Value::as_object).map(fewest_steps).fold(0, usize::saturating_add);
+    round.saturating_mul(rounds.unwrap_or(1))
+}

@@ -1,0 +1,108 @@
+//! The kinds of step that a cell has, and the schema in which the model is offered them.
+
+use std::{
+    fmt,
+    sync::{Arc, LazyLock},
+};
+
+use schemars::{
+    Schema,
+    transform::{RecursiveTransform, Transform},
+};
+use serde_json::{Value, json};
+
+use super::{Field, Problem, RawStep, Step, beambot, declared, flow, form::Layout};
+use crate::cell::Cell;
+
+pub struct StepKind {
+    /// The `task_type` of such a step.
+    pub name: String,
+    pub title: String,
+    pub description: String,
+    pub fields: Vec<Field>,
+    pub(super) definition: Box<dyn Definition>,
+}
+
+/// What a kind does beyond listing its fields. The built-in kinds share one implementation, and so do the declared.
+pub(super) trait Definition: Send + Sync {
+    fn is_in(&self, cell: &Cell) -> bool;
+    fn read(&self, kind: &StepKind, raw: &RawStep) -> Result<Read, Vec<Problem>>;
+    /// The schema of the fields, for the model.
+    fn schema(&self) -> Value;
+    fn layout(&self, step: &RawStep) -> Layout;
+
+    fn first_values(&self, _: &Cell, _fitted_tool: &str) -> Value {
+        json!({})
+    }
+
+    fn implied(&self, _: &Cell, _step: &RawStep, _field: &str, _value: &Value) -> Option<(&'static str, Value)> {
+        None
+    }
+}
+
+/// A step that was read without errors.
+pub(super) struct Read {
+    pub step: Box<dyn Step>,
+    /// Its fields just as they go to the cell.
+    pub sent: RawStep,
+    pub warnings: Vec<Problem>,
+}
+
+impl StepKind {
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.name == name)
+    }
+
+    /// The schema of such a step, without the fields that the cell always ignores.
+    fn schema(&self) -> Value {
+        let mut schema = self.definition.schema();
+        let mut properties = json!({"task_type": {"type": "string", "enum": [self.name]}});
+        for field in self.fields.iter().filter(|field| !field.is_always_ignored) {
+            properties[&field.name] = schema["properties"][&field.name].take();
+        }
+        let required = self.fields.iter().filter(|field| field.required).map(|field| field.name.as_str());
+        let required: Vec<_> = ["task_type"].into_iter().chain(required).collect();
+        json!({"type": "object", "description": self.description, "properties": properties, "required": required})
+    }
+}
+
+impl fmt::Debug for StepKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.name)
+    }
+}
+
+static BUILT_IN: LazyLock<Vec<Arc<StepKind>>> =
+    LazyLock::new(|| beambot::kinds().into_iter().chain(flow::kinds()).map(Arc::new).collect());
+
+pub(super) fn built_in_kind(name: &str) -> Option<&'static Arc<StepKind>> {
+    BUILT_IN.iter().find(|kind| kind.name == name)
+}
+
+pub fn is_built_in(name: &str) -> bool {
+    built_in_kind(name).is_some()
+}
+
+/// The kinds that this cell has, with its declared ones first.
+pub fn step_kinds(cell: &Cell) -> Vec<Arc<StepKind>> {
+    let built_in = BUILT_IN.iter().filter(|kind| kind.definition.is_in(cell)).cloned();
+    cell.declared.values().map(declared::kind).chain(built_in).collect()
+}
+
+pub fn step_kind(name: &str, cell: &Cell) -> Option<Arc<StepKind>> {
+    let built_in = || built_in_kind(name).filter(|kind| kind.definition.is_in(cell)).cloned();
+    cell.declared.get(name).map(declared::kind).or_else(built_in)
+}
+
+/// The schema of one step, in the keywords that every model provider accepts.
+pub fn step_schema(cell: &Cell) -> Value {
+    let kinds: Vec<Value> = step_kinds(cell).iter().map(|kind| kind.schema()).collect();
+    let mut schema = schemars::json_schema!({ "anyOf": kinds });
+    RecursiveTransform(|schema: &mut Schema| {
+        for keyword in ["x-kind", "title", "format"] {
+            schema.remove(keyword);
+        }
+    })
+    .transform(&mut schema);
+    schema.to_value()
+}

@@ -1,0 +1,48 @@
+//! What a kind of step is, and the three families of them.
+//!
+//! A [`StepKind`] gives a step's fields and reads one from a queue. The [`Step`] that it reads answers every other
+//! question: its words, its checks, where the arm ends, and how the simulator acts it out. The families are private,
+//! so other code has to ask a step and cannot tell which kind it is.
+//!
+//! - `flow` steps are done by cellpilot itself.
+//! - `declared` steps call any action or service that the settings name.
+//! - `beambot` steps go to that orchestrator.
+
+mod beambot;
+mod built_in;
+mod check;
+mod declared;
+mod estimate;
+mod field;
+mod flow;
+mod form;
+mod held;
+mod kind;
+mod phrases;
+mod problem;
+mod step;
+mod task;
+mod validate;
+mod words;
+mod world;
+
+pub use beambot::{
+    REHEARSALS, advice, chosen_well, joint_move_to, loses_sample, prompt_facts, prompt_section, well_fields,
+};
+pub use check::Check;
+pub use declared::{Call, DeclaredStep};
+pub use estimate::Estimator;
+pub use field::{Field, FieldChanges, FieldKind, RawStep, Unit, given, is_blank};
+pub use flow::{Repeat, Round, TooManySteps, fewest_steps, parse_values, show_values, stray_placeholders};
+pub use form::Ways;
+pub use held::{Grip, HeldItems};
+pub use kind::{StepKind, is_built_in, step_kind, step_kinds, step_schema};
+pub use phrases::{Phrase, example_requests, phrase_help, steps_for};
+pub use problem::{Problem, Remedy, Severity};
+pub use step::{PartRole, Runs, Step};
+pub use task::{COMMENT, DISABLED, Parsed, Reading, Task, is_disabled};
+pub use words::{Surroundings, Wording};
+pub use world::{SimulatedFailure, World};
+
+/// The most steps that a queue may hold or expand to.
+pub const MAX_STEPS: usize = 100_000;

@@ -1,0 +1,84 @@
+//! What a check finds wrong with a step, and how it could be mended.
+//!
+//! A problem becomes a finding once the plan has given it a row. Codes are stable, since programs match on them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{FieldChanges, RawStep};
+use crate::text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Blocks approval.
+    Error,
+    /// Acknowledged by approval.
+    Warning,
+}
+
+/// A finding that does not know its row yet.
+#[derive(Debug, Clone)]
+pub struct Problem {
+    pub severity: Severity,
+    pub code: &'static str,
+    pub message: String,
+    pub fix: Option<Box<(String, Remedy)>>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Remedy {
+    Set(FieldChanges),
+    InsertBefore(RawStep),
+    InsertAfter(RawStep),
+    SetStartTool(String),
+    UseRegistryPose(String),
+}
+
+impl Problem {
+    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, code, message: message.into(), fix: None }
+    }
+
+    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(code, message) }
+    }
+
+    pub fn with_fix(self, label: impl Into<String>, remedy: Remedy) -> Self {
+        Self { fix: Some(Box::new((label.into(), remedy))), ..self }
+    }
+
+    pub fn with_value(self, label: impl Into<String>, field: &str, value: impl Into<Value>) -> Self {
+        self.with_fix(label, Remedy::Set(vec![(field.to_owned(), value.into())]))
+    }
+
+    /// Adds "Did you mean" with its fix, or else names what would do.
+    pub fn suggesting<'a>(
+        mut self,
+        word: &str,
+        known: impl Iterator<Item = &'a str> + Clone,
+        remedy: impl FnOnce(&str) -> Remedy,
+    ) -> Self {
+        const MOST_LISTED: usize = 20;
+        if let Some(meant) = text::closest(word, known.clone()) {
+            self.message += &format!(" Did you mean {meant}?");
+            return self.with_fix(format!("Use {meant}"), remedy(meant));
+        }
+        if (1..=MOST_LISTED).contains(&known.clone().count()) {
+            self.message += &format!(" Known: {}.", text::list(known));
+        }
+        self
+    }
+
+    pub fn suggesting_for<'a>(self, field: &str, word: &str, known: impl Iterator<Item = &'a str> + Clone) -> Self {
+        self.suggesting(word, known, |meant| Remedy::Set(vec![(field.to_owned(), meant.into())]))
+    }
+}
+
+pub(super) fn missing_field(what: &str, field: &str) -> Problem {
+    Problem::error("missing-field", format!("{what} needs {field}."))
+}
+
+pub(super) fn has_error(problems: &[Problem]) -> bool {
+    problems.iter().any(|problem| problem.severity == Severity::Error)
+}

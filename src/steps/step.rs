@@ -1,0 +1,164 @@
+//! The questions that every step answers.
+//!
+//! Most have a default, so a simple step needs only its title.
+
+use std::{fmt::Debug, sync::Arc};
+
+use super::{
+    Check, DeclaredStep, Field, HeldItems, Problem, Repeat, SimulatedFailure, Surroundings, Task, Wording, World,
+    words::{self, Title},
+};
+use crate::{cell::Cell, motion::TipMove};
+
+pub trait Step: Debug + Send + Sync {
+    /// Says who carries the step out.
+    fn runs(&self) -> Runs<'_> {
+        Runs::OnOrchestrator
+    }
+
+    /// Says in a few words what the step does.
+    fn title(&self) -> Title;
+
+    /// The first detail of its row, which says how the step goes about it.
+    fn lead(&self) -> Option<String> {
+        None
+    }
+
+    /// A detail of its row that follows those of the fields.
+    fn remark(&self, _: &Surroundings) -> Option<String> {
+        None
+    }
+
+    /// The whole row. The usual one lists every field that the title does not speak for.
+    fn wording(&self, task: &Task, surroundings: &Surroundings) -> Wording {
+        words::usual_wording(task, surroundings)
+    }
+
+    /// Whether the field says what the step does, and not only how. Two steps that agree in these fields count as
+    /// the same step when a plan would repeat one.
+    fn is_defined_by(&self, field: &Field) -> bool {
+        self.title().fields.contains(&field.name.as_str()) && self.reads(&field.name)
+    }
+
+    /// Why the cell will not look at this field, as a clause. It is None if the cell reads the field.
+    fn why_ignored(&self, _field: &str) -> Option<&'static str> {
+        None
+    }
+
+    fn reads(&self, field: &str) -> bool {
+        self.why_ignored(field).is_none()
+    }
+
+    /// What is wrong with how its fields combine, in any cell.
+    fn problems(&self) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    /// Checks it against the cell, and against what is on the wrist when its turn comes.
+    fn check(&self, _: &mut Check) {}
+
+    /// Changes what is on the wrist, as the step will.
+    fn apply(&self, _: &mut HeldItems, _: &Cell) {}
+
+    /// The steps that run in its place. Only a step that runs as `Runs::AsParts` is asked.
+    fn parts(&self, _: &Cell) -> Result<Vec<Part>, Problem> {
+        Ok(Vec::new())
+    }
+
+    /// Whether the arm may move even if the step names no pose.
+    fn moves_arm(&self) -> bool {
+        true
+    }
+
+    /// The pose at which the arm ends, if the step names one.
+    fn end_pose(&self) -> Option<&str> {
+        None
+    }
+
+    /// The move that it makes, if that has to be worked out from the robot's description.
+    fn tip_move(&self) -> Option<TipMove<'_>> {
+        None
+    }
+
+    /// Roughly how long it takes, apart from travel between named poses.
+    fn work_seconds(&self) -> f64 {
+        0.0
+    }
+
+    /// Whether the cell's planner joins it with such neighbours into one motion that it will not interrupt.
+    fn fuses(&self) -> bool {
+        false
+    }
+
+    /// If such a step breaks off, nobody knows which tool is fitted.
+    fn changes_tool(&self) -> bool {
+        false
+    }
+
+    /// Whether its result reports what the camera detected.
+    fn uses_camera(&self) -> bool {
+        false
+    }
+
+    /// The tag of the sample that it picks or places. The simulated arm goes down to that sample.
+    fn sample_tag(&self) -> Option<u32> {
+        None
+    }
+
+    /// Changes the simulated cell, once the arm has arrived.
+    fn simulate(&self, _: &mut World) -> Result<(), SimulatedFailure> {
+        Ok(())
+    }
+}
+
+/// The ways in which a step can be carried out.
+#[derive(Debug, Clone, Copy)]
+pub enum Runs<'a> {
+    /// It is sent to the orchestrator, in a goal that other steps may share.
+    OnOrchestrator,
+    /// It is sent alone, as one call to an action or a service.
+    AsCall(&'a DeclaredStep),
+    AsWait {
+        seconds: f64,
+    },
+    AsQuestion(&'a str),
+    AsRounds(&'a Repeat),
+    /// The steps that `Step::parts` gives run in its place.
+    AsParts,
+    /// It has errors, so no plan that holds it can be approved.
+    Never,
+}
+
+impl dyn Step + '_ {
+    pub fn runs_in_app(&self) -> bool {
+        matches!(self.runs(), Runs::AsWait { .. } | Runs::AsQuestion(_))
+    }
+
+    pub fn is_orchestrated(&self) -> bool {
+        matches!(self.runs(), Runs::OnOrchestrator)
+    }
+
+    pub fn as_call(&self) -> Option<&DeclaredStep> {
+        if let Runs::AsCall(step) = self.runs() { Some(step) } else { None }
+    }
+}
+
+/// One of the steps that another expands to.
+#[derive(Debug, Clone)]
+pub struct Part {
+    pub task: Arc<Task>,
+    pub role: &'static PartRole,
+    /// It goes to the cell in one goal with the part after it.
+    pub joins_next: bool,
+}
+
+/// What a part means for the whole. A plain move can be the one that presses a tip on, for example.
+#[derive(Debug)]
+pub struct PartRole {
+    /// This comes before the part's own checks.
+    pub check: fn(&mut Check),
+    /// This takes the place of the part's own `Step::apply`.
+    pub apply: fn(&mut HeldItems),
+    /// What a row calls the part that breaks the motion of a shared goal, as in "before or after the pipetting".
+    pub break_in_motion: &'static str,
+}

@@ -1,0 +1,192 @@
+//! A step that has been read from a queue, together with the exact JSON that stands for it in a goal.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::{Value, value::RawValue};
+use sha2::{Digest, Sha256};
+
+use super::{
+    Field, FieldKind, Problem, RawStep, Runs, Step, StepKind, Surroundings, Wording, given,
+    kind::{Read, built_in_kind},
+    step_kind, step_kinds,
+    words::{self, Title},
+};
+use crate::{cell::Cell, text};
+
+/// Any step may carry these two fields for the operator's sake. They are never sent.
+pub const COMMENT: &str = "comment";
+pub const DISABLED: &str = "disabled";
+
+pub fn is_disabled(raw: &RawStep) -> bool {
+    raw.get(DISABLED) == Some(&Value::Bool(true))
+}
+
+#[derive(Debug)]
+pub struct Task {
+    pub step: Box<dyn Step>,
+    /// It is None only for a step with errors.
+    kind: Option<Arc<StepKind>>,
+    pub json: Box<RawValue>,
+    /// A hash of `json`. It is stored, so it must stay the same from release to release.
+    pub fingerprint: i64,
+    /// This is worked out only when a run begins or has broken off.
+    purpose: OnceLock<i64>,
+    /// The poses that the cell will look up, each after its field's name. Defaults count, and ignored fields do not.
+    pub poses: Vec<(String, String)>,
+    pub warnings: Vec<Problem>,
+}
+
+pub type Parsed = Result<Arc<Task>, Vec<Problem>>;
+
+impl Task {
+    /// Reads a step of any kind that this cell has.
+    pub fn parse(raw: &RawStep, cell: &Cell) -> Parsed {
+        Self::of_kind(kind_of(raw, cell).map_err(|problem| vec![problem])?, raw)
+    }
+
+    fn of_kind(kind: Arc<StepKind>, raw: &RawStep) -> Parsed {
+        let read = kind.definition.read(&kind, raw)?;
+        Ok(Self::new(Some(kind), read))
+    }
+
+    /// Stands in a plan for a step with errors, so that the step keeps its place and number.
+    pub fn broken(raw: &RawStep, cell: &Cell) -> Arc<Self> {
+        let name = raw.get("task_type").and_then(Value::as_str).unwrap_or("Step");
+        let title = step_kind(name, cell).map_or(name.to_owned(), |kind| kind.title.clone());
+        Self::new(None, Read { step: Box::new(Broken { title }), sent: raw.clone(), warnings: Vec::new() })
+    }
+
+    fn new(kind: Option<Arc<StepKind>>, Read { step, sent, warnings }: Read) -> Arc<Self> {
+        let json = serde_json::value::to_raw_value(&sent).expect("plain data");
+        let poses = kind.as_ref().map(|kind| poses_used(kind, &*step, &sent)).unwrap_or_default();
+        let fingerprint = short_hash(json.get());
+        Arc::new(Self { poses, step, kind, json, fingerprint, purpose: OnceLock::new(), warnings })
+    }
+
+    /// Its `task_type`, which is empty for a step with errors.
+    pub fn kind_name(&self) -> &str {
+        self.kind.as_ref().map_or("", |kind| &kind.name)
+    }
+
+    pub(super) fn known_fields(&self) -> &[Field] {
+        self.kind.as_ref().map_or(&[], |kind| &kind.fields)
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.kind.as_ref()?.field(name)
+    }
+
+    /// A fingerprint of what the step does, and not of how: a pick of the same tag has the same purpose whatever its
+    /// offsets, and whether or not a default is written out. It is stored, so it must stay the same from release to
+    /// release.
+    pub fn purpose(&self) -> i64 {
+        *self.purpose.get_or_init(|| {
+            let sent = self.values();
+            let defining = self.known_fields().iter().filter(|field| self.step.is_defined_by(field));
+            let values = defining.filter_map(|field| {
+                Some((&field.name, given(&sent, &field.name).filter(|value| !field.is_default(value))?))
+            });
+            short_hash(&serde_json::json!([self.kind_name(), values.collect::<Vec<_>>()]).to_string())
+        })
+    }
+
+    /// Whether the arm may stand elsewhere afterwards, or have been elsewhere meanwhile.
+    pub fn moves_arm(&self) -> bool {
+        !self.poses.is_empty() || (self.step.moves_arm() && !self.step.runs_in_app())
+    }
+
+    /// Its fields as they are sent.
+    pub fn values(&self) -> RawStep {
+        serde_json::from_str(self.json.get()).expect("written from an object")
+    }
+
+    pub fn wording(&self, surroundings: &Surroundings) -> Wording {
+        self.step.wording(self, surroundings)
+    }
+}
+
+/// Keeps a row's task, so that a long queue is not read again at every edit.
+#[derive(Debug)]
+pub struct Reading {
+    built_in: Option<(&'static StepKind, Parsed)>,
+    /// A declared step can be read only once the cell is known.
+    declared: OnceLock<Arc<Task>>,
+}
+
+impl Reading {
+    pub fn of(raw: &RawStep) -> Self {
+        let kind = raw.get("task_type").and_then(Value::as_str).and_then(built_in_kind);
+        Self { built_in: kind.map(|kind| (&**kind, Task::of_kind(kind.clone(), raw))), declared: OnceLock::new() }
+    }
+
+    /// The step, if it is of a built-in kind and has no errors.
+    pub fn built_in(&self) -> Option<&dyn Step> {
+        Some(&*self.built_in.as_ref()?.1.as_ref().ok()?.step)
+    }
+
+    /// `raw` must be the step that this is a reading of.
+    pub fn in_cell(&self, raw: &RawStep, cell: &Cell) -> Parsed {
+        if let Some((_, parsed)) = self.built_in.as_ref().filter(|(kind, _)| kind.definition.is_in(cell)) {
+            return parsed.clone();
+        }
+        let is_of_cell = |task: &&Arc<Task>| {
+            let both = task.step.as_call().zip(cell.declared.get(task.kind_name()));
+            both.is_some_and(|(step, declaration)| Arc::ptr_eq(&step.declaration, declaration))
+        };
+        match self.declared.get().filter(is_of_cell) {
+            Some(task) => Ok(task.clone()),
+            None => Task::parse(raw, cell).inspect(|task| _ = self.declared.set(task.clone())),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Broken {
+    title: String,
+}
+
+impl Step for Broken {
+    fn runs(&self) -> Runs<'_> {
+        Runs::Never
+    }
+
+    fn title(&self) -> Title {
+        Title::new(text::capped(self.title.clone(), 120), "", &[])
+    }
+
+    fn wording(&self, task: &Task, _: &Surroundings) -> Wording {
+        let fields: Vec<_> = words::unknown_fields(task, &task.values()).map(|it| text::capped(it, 120)).collect();
+        Wording::new(&self.title(), &fields)
+    }
+}
+
+fn short_hash(text: &str) -> i64 {
+    i64::from_le_bytes(*Sha256::digest(text).first_chunk().expect("32 bytes"))
+}
+
+fn kind_of(raw: &RawStep, cell: &Cell) -> Result<Arc<StepKind>, Problem> {
+    match raw.get("task_type") {
+        Some(Value::String(name)) => step_kind(name, cell).ok_or_else(|| {
+            let kinds = step_kinds(cell);
+            let known = kinds.iter().map(|kind| kind.name.as_str());
+            Problem::error("unknown-type", format!("There is no step type \"{name}\".")).suggesting_for(
+                "task_type",
+                name,
+                known,
+            )
+        }),
+        Some(other) => Err(Problem::error("wrong-type", format!("task_type must be text, not {other}."))),
+        None => Err(Problem::error("missing-field", "The step has no task_type.")),
+    }
+}
+
+fn poses_used(kind: &StepKind, step: &dyn Step, sent: &RawStep) -> Vec<(String, String)> {
+    let mut poses = Vec::new();
+    for field in kind.fields.iter().filter(|field| matches!(field.kind, FieldKind::Pose | FieldKind::Poses)) {
+        let value = given(sent, &field.name).or(field.default.as_ref());
+        let Some(value) = value.filter(|_| step.reads(&field.name)) else { continue };
+        let names = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        poses.extend(names.iter().filter_map(Value::as_str).map(|name| (field.name.clone(), name.to_owned())));
+    }
+    poses
+}

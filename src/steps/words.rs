@@ -1,0 +1,131 @@
+//! Steps in plain words.
+//!
+//! A title speaks for some fields. Every other field that the cell reads is listed after it, so a value cannot be
+//! sent without being shown.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::{Field, FieldKind, RawStep, Task, given};
+use crate::{
+    cell::{Cell, Poses},
+    text, visible,
+};
+
+pub struct Title {
+    pub verb: Cow<'static, str>,
+    pub object: String,
+    /// The fields whose values the title or the lead gives.
+    pub fields: &'static [&'static str],
+}
+
+impl Title {
+    pub fn new(verb: impl Into<Cow<'static, str>>, object: impl Into<String>, fields: &'static [&'static str]) -> Self {
+        Self { verb: verb.into(), object: object.into(), fields }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Wording {
+    pub verb: String,
+    pub object: String,
+    pub details: Vec<String>,
+}
+
+impl Wording {
+    /// Names and messages come from files and models, so nothing in them may break out of the row.
+    pub(super) fn new(Title { verb, object, .. }: &Title, details: &[String]) -> Self {
+        let details = details.iter().map(|detail| visible::in_row(detail)).collect();
+        Self { verb: visible::in_row(verb), object: visible::in_row(object), details }
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} {}", self.verb, self.object).trim_end().to_owned()
+    }
+
+    pub fn detail(&self) -> String {
+        self.details.join(" · ")
+    }
+}
+
+/// What a step's words depend on, apart from the step.
+pub struct Surroundings<'a> {
+    pub cell: &'a Cell,
+    /// The queue's own poses, which win over the registry's.
+    pub own_poses: &'a Poses,
+    /// The values of every pose that the plan uses.
+    pub used_poses: &'a Poses,
+    pub is_simulator: bool,
+    /// The fitted tool, if the step has a place in the plan.
+    pub tool: Option<&'a str>,
+    /// Each continuous joint that the step turns, and by how many degrees, if its way is known.
+    pub turns: Option<&'a [(usize, f64)]>,
+}
+
+pub(super) fn usual_wording(task: &Task, surroundings: &Surroundings) -> Wording {
+    let (step, sent) = (&task.step, task.values());
+    let title = step.title();
+    let mut details = Vec::from_iter(step.lead());
+    for field in task.known_fields().iter().filter(|field| step.reads(&field.name)) {
+        let moves_by_default = field.kind == FieldKind::Pose || field.shows_default;
+        let value = given(&sent, &field.name).or(field.default.as_ref().filter(|_| moves_by_default));
+        if !title.fields.contains(&field.name.as_str()) {
+            details.extend(match field.own_words {
+                Some(own_words) => own_words(value, surroundings),
+                None => value.and_then(|value| field.detail(value, surroundings)),
+            });
+        } else if field.kind == FieldKind::Pose {
+            details.extend(value.and_then(Value::as_str).map(|name| surroundings.pose_values(name)));
+        }
+    }
+    details.extend(step.remark(surroundings));
+    details.extend(unknown_fields(task, &sent));
+    Wording::new(&title, &details)
+}
+
+pub(super) fn unknown_fields<'a>(task: &'a Task, sent: &'a RawStep) -> impl Iterator<Item = String> + 'a {
+    let unknown = sent.iter().filter(|(name, _)| *name != "task_type" && task.field(name).is_none());
+    unknown.map(|(name, value)| format!("{name} {value}"))
+}
+
+impl Field {
+    pub(super) fn detail(&self, value: &Value, surroundings: &Surroundings) -> Option<String> {
+        Some(format!("{} {}", self.label, self.value_in_words(value, surroundings)?))
+    }
+
+    /// With its unit, and a pose with its angles. None for a value that does not fit the field.
+    pub fn value_in_words(&self, value: &Value, surroundings: &Surroundings) -> Option<String> {
+        let pose = |name: &Value| name.as_str().map(|name| format!("{name} ({})", surroundings.pose_values(name)));
+        Some(match &self.kind {
+            FieldKind::Cartesian => {
+                let numbers = value.as_array()?.iter().filter_map(Value::as_f64).enumerate();
+                let numbers =
+                    numbers.map(|(index, it)| if index < 3 { text::millimetres(it) } else { format!("{it}°") });
+                format!("({})", text::list(numbers))
+            }
+            FieldKind::Number { unit, .. } => unit.show(value.as_f64()?),
+            FieldKind::Pose => pose(value)?,
+            FieldKind::Poses => text::list(value.as_array().filter(|names| !names.is_empty())?.iter().filter_map(pose)),
+            FieldKind::Flag => (if value == true { "yes" } else { "no" }).to_owned(),
+            FieldKind::Colour => format!("red {}, green {}, blue {}", value["r"], value["g"], value["b"]),
+            _ => self.choice_words.and_then(|words| words(value)).unwrap_or_else(|| text::plain(value)),
+        })
+    }
+}
+
+impl Surroundings<'_> {
+    pub(super) fn pose_values(&self, name: &str) -> String {
+        let cell = self.cell;
+        match (self.own_poses.get(name), cell.poses.get(name)) {
+            // Such a pose is an error, and its values could be thousands.
+            (Some(own), _) if own.len() != cell.joints.len() => {
+                format!("the queue's own, of {}", text::count(own.len(), "value"))
+            }
+            (Some(own), registry) if registry != Some(own) => format!("the queue's own {}", text::degrees(own)),
+            (_, Some(registry)) => text::degrees(registry),
+            _ if cell.planner_states.contains_key(name) => "a state that the cell's planner knows".into(),
+            _ => "unknown pose".into(),
+        }
+    }
+}
