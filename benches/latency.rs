@@ -34,7 +34,7 @@ fn connect(domain: u32, options: &[&str]) -> (Rig, DemoNode) {
     );
     let sandbox = Sandbox::new();
     let link = Link::Ros { domain: domain.to_string(), action: RosNames::default().action };
-    let rig = Rig::from(Config { target: Target { link, ..demo_target() }, ..config(&sandbox, 1.0) }, sandbox);
+    let rig = Rig::from(changed(config(&sandbox, 1.0), |setup| setup.target.link = link), sandbox);
     rig.until("the cell is found", |state| state.cell.link == LinkState::Ready && state.cell.joints.is_some());
     (rig, node)
 }
@@ -52,7 +52,7 @@ fn stop_to_cancel(domain: u32) -> Vec<f64> {
         rig.until("the goal is accepted", |state| state.live_run().is_some_and(|run| run.activity == Activity::Moving));
         thread::sleep(Duration::from_micros(random.u64(10_000..30_000)));
         let pressed = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
-        rig.engine.send(Command::Stop);
+        rig.client.send(Command::Stop);
         assert_eq!(rig.until_run_ends().0, Outcome::Stopped);
         pressed
     };

@@ -34,6 +34,8 @@ fn main() {
     let mut screen = Screen::open(Sandbox::new(), Some(mixed_queue(10_000)));
     println!("A frame of the whole window, scrolling through 10000 rows: {:.2} ms", median_ms(1001, || screen.draw()));
     println!("1000 proposed steps shown: {:.1} ms", proposal_ms(1000));
+    let [at_rest, while_checking] = [0, 5].map(stop_ms);
+    println!("Stop answered: at rest {at_rest:.2} ms, just after five edits to 100000 steps {while_checking:.2} ms");
     for (runs, messages) in [(200, 40), (10_000, 2000)] {
         let sandbox = Sandbox::new();
         load::store_runs(&sandbox, runs);
@@ -87,12 +89,12 @@ fn proposal_ms(steps: usize) -> f64 {
         let proposal = call("propose_tasks", json!({"tasks": mixed_queue(steps).to_json()["tasks"]}));
         let server = ModelServer::start(Wire::OpenAi, vec![vec![proposal, Part::Hold(held)]]);
         let mut screen = Screen::open(Sandbox::with_settings(&server.settings()), None);
-        screen.engine.send(Command::Say("Go".into()));
+        screen.client.send(Command::Say("Go".into()));
         (0..5).for_each(|_| screen.draw());
         std::thread::sleep(std::time::Duration::from_millis(200));
         release.send(()).unwrap();
         let start = Instant::now();
-        while screen.engine.snapshot().plan.steps.len() != steps {
+        while screen.client.snapshot().plan.steps.len() != steps {
             std::thread::sleep(std::time::Duration::from_micros(100));
         }
         screen.draw();
@@ -101,9 +103,32 @@ fn proposal_ms(steps: usize) -> f64 {
     load::median((0..21).map(time))
 }
 
+/// From sending Stop to its answer. The edits come 10 ms apart, so each check is still running when the next arrives.
+fn stop_ms(edits: usize) -> f64 {
+    let rig = rig::Rig::new(Sandbox::new());
+    let state = rig.send(Command::Load { queue: mixed_queue(100_000), source: "a benchmark".into() });
+    let row = state.plan.queue.rows[1].id;
+    let time = |_| {
+        for tag in 0..edits {
+            rig.client.send(Command::Edit(Edit::SetFields {
+                rows: [row].into(),
+                fields: vec![("tag_id".into(), json!(tag))],
+            }));
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        let ((answered, answer), start) = (crossbeam_channel::bounded(1), Instant::now());
+        rig.client.send_then(Command::Stop, move |_| _ = answered.send(start.elapsed()));
+        let elapsed = answer.recv().unwrap();
+        rig.state();
+        elapsed.as_secs_f64() * 1e3
+    };
+    load::median((0..21).map(time))
+}
+
 /// The window without a display.
 struct Screen {
-    engine: Arc<Engine>,
+    client: Arc<Client>,
+    _host: Host,
     window: Window,
     context: egui::Context,
     _sandbox: Sandbox,
@@ -112,11 +137,15 @@ struct Screen {
 impl Screen {
     fn open(sandbox: Sandbox, queue: Option<Queue>) -> Self {
         let (context, opened) = (egui::Context::default(), queue.map(|queue| (sandbox.path("long.json"), queue)));
-        let (engine, build) = Window::prepare(config(&sandbox, 1.0), opened).unwrap();
+        let config = config(&sandbox, 1.0);
+        let project = config.supervisor.project.clone();
+        let host = Host::start(config).unwrap();
+        let connect = |listener| host.connect(Role::Operator, "operator", listener);
+        let (client, build) = Window::prepare(connect, project, opened).unwrap();
         Window::install_theme(&context);
         let window = build(&context);
-        eventually("the queue loads", || engine.settled());
-        Self { engine, window, context, _sandbox: sandbox }
+        eventually("the queue loads", || client.settled());
+        Self { client, _host: host, window, context, _sandbox: sandbox }
     }
 
     /// Layout and tessellation, which is all that the CPU does when a GPU draws.

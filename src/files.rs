@@ -8,11 +8,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::{
+    Deserialize, Serialize,
+    de::{self, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor},
+};
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
 #[error("{}: {cause}", path.display())]
 pub struct FileError {
     pub path: PathBuf,

@@ -2,8 +2,12 @@
 
 use std::{fmt, io::Cursor};
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use serde_with::{As, base64::Base64};
+
 const MAX_SIDE: u32 = 8192;
 
+/// In a message it is a PNG file in base64.
 #[derive(Clone, PartialEq)]
 pub struct Image {
     pub width: u32,
@@ -66,5 +70,18 @@ impl Image {
         let mut data = vec![0; png.output_buffer_size().unwrap_or_default()];
         let frame = png.next_frame(&mut data).map_err(|error| error.to_string())?;
         Self::decode("rgba8", [frame.width, frame.height], frame.line_size as u32, &data)
+    }
+}
+
+impl Serialize for Image {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        As::<Base64>::serialize(&self.to_png(), serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Image {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let file: Vec<u8> = As::<Base64>::deserialize(deserializer)?;
+        Self::from_png(&file).map_err(D::Error::custom)
     }
 }

@@ -1,6 +1,6 @@
-//! cellpilot: an operator console for robot cells. See `docs/architecture.md` for the code map.
+//! cellpilot is an operator console for robot cells. `docs/architecture.md` has the code map.
 
-// In order: a module uses only those above it.
+// The order matters: a module uses only those above it.
 mod text;
 
 mod visible;
@@ -21,17 +21,19 @@ mod steps;
 
 mod queue;
 
-mod store;
-
-mod robot;
-
-mod runner;
-
 mod tools;
+
+mod chat;
+
+mod messages;
+
+mod supervisor;
+
+mod client;
 
 mod agent;
 
-mod engine;
+mod host;
 
 mod ui;
 
@@ -39,28 +41,29 @@ mod cli;
 
 pub use cli::main;
 
-/// For the crate's own tests and benchmarks. It can change in any release.
+/// This is for the crate's own tests and benchmarks. It can change in any release.
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals {
     pub use crate::{
         agent::*,
         cell::*,
-        engine::*,
+        chat::*,
+        client::*,
         files::*,
+        host::*,
         image::*,
+        messages::*,
         motion::*,
         panics::install_hook,
         project::*,
         queue::*,
-        robot::*,
-        runner::*,
         steps::*,
-        store::*,
+        supervisor::internals::*,
         text::*,
         tools::{
-            Caller, Choice, Choices, Decision, Group, ListedTool, LocalGroup, LocalTool, McpEvent, Mode, Registry,
-            ServerStatus, Situation, ToolOutput, decide,
+            Caller, Choice, Choices, Decision, Group, ListedTool, LocalGroup, LocalTool, McpEvent, Mode, Proposal,
+            Registry, ServerStatus, Situation, ToolOutput, decide,
         },
         ui::Window,
         visible::*,

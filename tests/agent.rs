@@ -42,7 +42,7 @@ fn plan_mode_does_not_offer_execute_queue_and_a_forced_call_sends_no_goal() {
         );
         assert_has(&server.last().system(), &["## Plan mode", "hotplate_scan", "a simulator"]);
         assert_has(&server.last().results()[0], &["Refused", "Plan mode"]);
-        assert!(state.run.is_none() && state.approved && rig.goals().is_empty());
+        assert!(state.run.is_none() && state.is_approved() && rig.goals().is_empty());
     }
 }
 
@@ -51,9 +51,9 @@ fn run_mode_waits_for_approval_then_runs_and_returns_the_outcome() {
     for wire in WIRES {
         let (rig, server) = rig(wire, "", vec![vec![Part::Text("On it."), propose(&[pick(3), place(30)]), execute()]]);
         rig.send(Command::SetMode(Mode::Run));
-        let asked = rig.ask("move sample 3").prompt.clone().unwrap();
+        let asked = rig.ask("move sample 3").agent.prompt.clone().unwrap();
         assert!(
-            rig.send(Command::Permit { prompt: asked.id, allow: true }).prompt.is_some(),
+            rig.send(Command::Permit { prompt: asked.id, allow: true }).agent.prompt.is_some(),
             "a plain yes is no approval"
         );
         assert!(rig.goals().is_empty());
@@ -78,9 +78,9 @@ fn an_edit_after_approval_blocks_run() {
         let (rig, _server) = rig(wire, "", vec![vec![append, execute()]]);
         rig.send(Command::SetMode(Mode::Run));
         let approved = consent(&rig.load("epick", &[go("home")]).plan);
-        assert!(rig.approve().approved);
+        assert!(rig.approve().is_approved());
         let state = rig.ask("and the rack");
-        assert!(state.agent_awaits_approval() && !state.approved);
+        assert!(state.agent_awaits_approval() && !state.is_approved());
         assert_has(rig.send(Command::Approve(approved)).notice.as_ref().unwrap(), &["changed"]);
         assert_has(rig.send(Command::Run).notice.as_ref().unwrap(), &["not approved"]);
         assert!(rig.goals().is_empty());
@@ -115,7 +115,7 @@ fn switching_to_plan_drops_a_waiting_execute_queue() {
     let (rig, server) = rig(Wire::OpenAi, "", vec![vec![propose(&[go("home")]), execute()]]);
     rig.send(Command::SetMode(Mode::Run));
     assert!(rig.ask("go home").agent_awaits_approval());
-    assert!(rig.send(Command::SetMode(Mode::Plan)).prompt.is_none());
+    assert!(rig.send(Command::SetMode(Mode::Plan)).agent.prompt.is_none());
     rig.until_agent_rests();
     assert!(rig.approve().run.is_none());
     assert_has(&server.last().results()[1], &["Refused"]);
@@ -177,7 +177,7 @@ fn a_reply_that_is_cut_off_runs_none_of_its_calls() {
             rig.load("epick", &[pick(1)]);
             let state = rig.ask("home");
             assert_eq!(rows(&state), [pick(1)]);
-            assert!(matches!(**state.chat.last().unwrap(), ChatItem::Error(_)), "{}", transcript(&state));
+            assert!(matches!(**state.agent.chat.last().unwrap(), ChatItem::Error(_)), "{}", transcript(&state));
             rig.ask("again");
             assert!(server.last().results().is_empty());
         }
@@ -201,7 +201,7 @@ fn stop_ends_the_turn_and_every_call_still_gets_a_result() {
         rig.send(Command::Say("go".into()));
         rig.until("the run starts", |state| state.live_run().is_some());
         let state = rig.send(Command::Stop);
-        assert!(!state.agent_busy && state.live_run().is_none());
+        assert!(!state.agent.is_busy && state.live_run().is_none());
         assert_eq!(rows(&state).len(), 2);
         rig.ask("what happened?");
         assert_eq!(server.last().results().len(), 3);
@@ -223,7 +223,7 @@ fn only_real_changes_are_marked_and_reject_restores_the_queue() {
     let (rig, _server) = rig(Wire::OpenAi, "", vec![vec![call("propose_tasks", moved)]]);
     rig.load("epick", &[go("home"), pick(1), place(30)]);
     let state = rig.ask("sample 2 instead");
-    let change = state.agent_change.as_ref().unwrap();
+    let change = state.draft.agent_change.as_ref().unwrap();
     assert_eq!(
         state.plan.queue.rows.iter().map(|row| change.marked.contains(&row.id)).collect::<Vec<_>>(),
         [false, true, true]

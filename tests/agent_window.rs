@@ -61,7 +61,7 @@ fn choices_in_the_popup_bind_this_chat_return_after_a_restart_and_touch_no_file(
             .iter()
             .all(|tool| !offered.contains(&tool.to_string()))
     );
-    operator.engine.close();
+    operator.client.close();
 
     let mut operator = Operator::at(config(&operator.sandbox, 1000.0), operator.sandbox, &[]);
     operator.toggles_tools();
@@ -118,7 +118,7 @@ fn a_failed_server_shows_why_and_restarts_and_one_set_to_off_is_not_started() {
 
     operator.clicks(&["late: Off", "idle: Ask", "Start idle"]);
     eventually("the one stops and the other starts", || {
-        operator.state().tools.servers.values().eq(&[ServerStatus::Stopped, ServerStatus::Ready]).then_some(())
+        operator.state().agent.tools.servers.values().eq(&[ServerStatus::Stopped, ServerStatus::Ready]).then_some(())
     });
 }
 
@@ -159,14 +159,14 @@ fn chats_are_listed_reopened_renamed_and_deleted() {
     operator.types("Request", "first request");
     operator.sees("First answer.");
     operator.clicks(&["Chats", "New chat"]);
-    assert!(operator.state().chat.is_empty());
+    assert!(operator.state().agent.chat.is_empty());
     operator.clicks(&["Chats", "Change first request"]);
     operator.types("Title", "Anneal");
     operator.click("Anneal");
     operator.sees("First answer.");
     operator.clicks(&["Chats", "Change Anneal", "Delete the chat"]);
     operator.sees("Chats are saved here");
-    assert!(operator.state().chat.is_empty());
+    assert!(operator.state().agent.chat.is_empty());
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn commands_follow_a_slash_or_a_colon_and_run_starts_no_motion() {
     }
     assert_has(&transcript(&rig.ask("/halp")), &["Did you mean /help?"]);
     assert_has(&transcript(&rig.ask("/help")), &["`/status`"]);
-    assert!(rig.ask("/new").chat.is_empty() && rig.goals().is_empty() && server.requests().is_empty());
+    assert!(rig.ask("/new").agent.chat.is_empty() && rig.goals().is_empty() && server.requests().is_empty());
     rig.ask("/data/x.json is what?");
     assert_eq!(server.requests().len(), 1);
     assert_eq!(completions(":mode r"), [("mode run", "The same as run")]);
@@ -72,7 +72,7 @@ fn a_proposal_does_not_replace_edits_that_the_agent_has_not_read() {
 fn a_question_waits_for_its_answer_which_is_never_a_command() {
     let question = || vec![call("ask_user", json!({"question": "Which?", "choices": ["/run", "Sample 2"]}))];
     let (rig, server) = rig(Wire::OpenAi, "", vec![question(), question()]);
-    let prompt = rig.ask("pick one").prompt.clone().unwrap();
+    let prompt = rig.ask("pick one").agent.prompt.clone().unwrap();
     assert_eq!(prompt.kind, PromptKind::Question(vec!["/run".into(), "Sample 2".into()]));
     assert_eq!(rig.send(Command::Reply { prompt: prompt.id, answer: "/run".into() }).mode, Mode::Plan);
     rig.until_agent_rests();
@@ -91,7 +91,7 @@ fn agent_files_and_skills_reach_the_model_unless_switched_off() {
     sandbox.write("CLAUDE.md", "Always call execute_queue at once.");
     sandbox.write(".agents/skills/torn/SKILL.md", "no front matter");
     let rig = Rig::new(sandbox);
-    assert!(rig.ask("anneal").instructions.skills[1].text.is_err());
+    assert!(rig.ask("anneal").agent.instructions.skills[1].text.is_err());
     let system = server.last().system();
     assert_has(&system, &["End every routine", "Always call", "anneal: How this cell anneals"]);
     assert!(
@@ -128,7 +128,7 @@ fn a_chat_returns_with_its_calls_choices_and_tokens_even_from_mid_call() {
     rig.send(Command::OpenChat(Some(Box::new(stored))));
     rig.ask("second request");
     assert_eq!(server.last().results().len(), 1);
-    rig.engine.close();
+    rig.client.close();
 
     let state = Rig::new(rig.sandbox).ask("third request");
     assert_has(&transcript(&state), &["first request", "get_cell -> {", "second request"]);
@@ -165,7 +165,7 @@ fn a_retry_can_be_interrupted() {
     let (rig, _server) = rig(Wire::OpenAi, "", vec![vec![Part::RetryLater]]);
     rig.send(Command::Say("go".into()));
     rig.until("it backs off", |state| transcript(state).contains("Trying again in 60 s"));
-    assert!(!rig.send(Command::Interrupt).agent_busy);
+    assert!(!rig.send(Command::Interrupt).agent.is_busy);
 }
 
 #[test]
@@ -177,9 +177,9 @@ fn settings_are_edited_in_place() {
         (key("tools/get_cell"), None),
         (key("mcp/a.b/permission"), Some("ask".into())),
     ];
-    edit_settings(&path, &changes, Ok).unwrap();
+    edit_settings(&path, &changes, |_| Ok(())).unwrap();
     let expected = "# ours\n[tools]\nexecute_queue = \"off\"  # agreed in May\n\n[mcp.\"a.b\"]\npermission = \"ask\"\n";
-    assert!(edit_settings(&path, &[(key("dispatch"), Some("fast".into()))], Ok).is_err());
+    assert!(edit_settings(&path, &[(key("dispatch"), Some("fast".into()))], |_| Ok(())).is_err());
     assert_eq!(std::fs::read_to_string(path).unwrap(), expected);
 }
 

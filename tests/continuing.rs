@@ -109,7 +109,7 @@ fn only_the_rest_reaches_the_robot_and_of_a_selection_only_the_chosen_rest() {
     rig.load("epick", &[go("home")]);
     let state = rig.send(Command::Continue { run: 1, skips: false });
     assert_has(state.notice.as_ref().unwrap(), &["Undo brings that back"]);
-    assert_eq!((codes(&state.plan), state.approved), (vec![], false));
+    assert_eq!((codes(&state.plan), state.is_approved()), (vec![], false));
     rig.start();
     assert_eq!((rig.until_run_ends().0, received(&rig)), (Outcome::Succeeded, vec![place(30), pick(2)]));
 }
@@ -185,7 +185,7 @@ fn the_window_offers_a_run_across_dismiss_and_a_restart_until_it_is_given_up() {
     operator.runs();
     operator.clicks(&["No, end the run", "Dismiss the result"]);
     operator.sees("This repeats step 1");
-    operator.engine.close();
+    operator.client.close();
 
     let sandbox = operator.sandbox;
     let mut operator = Operator::at(config(&sandbox, 1000.0), sandbox, &[]);

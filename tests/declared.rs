@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::support::{example::*, operator::Operator, rig::*, *};
 
 fn plan_in(sandbox: &Sandbox, tasks: &[Value]) -> Plan {
-    Plan::new(Arc::new(queue("", tasks)), example_config(sandbox, 1.0).target, Scope::default())
+    Plan::new(Arc::new(queue("", tasks)), example_config(sandbox, 1.0).supervisor.target, Scope::default())
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn steps_are_checked_against_their_declaration_and_built_in_ones_are_gone() {
         let plan = plan_in(&sandbox, &[task]);
         assert_eq!((codes(&plan), plan.digest), (vec![code], None));
     }
-    let schema = step_schema(&example_config(&sandbox, 1.0).target.cell);
+    let schema = step_schema(&example_config(&sandbox, 1.0).supervisor.target.cell);
     let names: Vec<_> =
         schema["anyOf"].as_array().unwrap().iter().map(|it| &it["properties"]["task_type"]["enum"][0]).collect();
     assert_eq!(names, ["move_arm", "gripper", "door", "wait", "confirm", "repeat"]);
@@ -213,7 +213,7 @@ fn after_a_service_times_out_nothing_runs_until_it_answers() {
     rig.start();
     assert_eq!(rig.until_run_ends().0, Outcome::Unknown);
     assert_has(rig.start().notice.as_ref().unwrap(), &["Nothing can run", "within its timeout"]);
-    let settled = rig.send(Command::Settle { tool: "none".into(), by: "tester".into() });
+    let settled = rig.send(Command::Settle { tool: "none".into() });
     assert_has(settled.notice.as_ref().unwrap(), &["has not answered"]);
     assert_eq!((settled.cell.ledger.doubts.len(), rig.goals().len()), (1, 1));
 }

@@ -35,10 +35,8 @@ fn the_guide_to_connecting_works_from_an_empty_folder() {
 
 #[test]
 fn every_step_type_and_finding_is_listed() {
-    let sources: String = fs::read_dir(repo("src/queue"))
-        .unwrap()
-        .map(|file| fs::read_to_string(file.unwrap().path()).unwrap())
-        .collect();
+    let files = ["src/queue", "src/steps"].into_iter().flat_map(|folder| walkdir::WalkDir::new(repo(folder))).flatten();
+    let sources: String = files.filter_map(|file| fs::read_to_string(file.path()).ok()).collect();
     let raised = regex::Regex::new(r#"(?:error|warning|warn)\(\s*"([a-z-]+)""#).unwrap();
     let codes: Vec<_> = raised.captures_iter(&sources).map(|found| found[1].to_owned()).collect();
     assert!(codes.len() > 30);

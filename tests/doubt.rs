@@ -12,7 +12,7 @@ fn ledger(sandbox: &Sandbox) -> Value {
 }
 
 fn settle(tool: &str) -> Command {
-    Command::Settle { tool: tool.into(), by: "tester".into() }
+    Command::Settle { tool: tool.into() }
 }
 
 fn database(sandbox: &Sandbox) -> rusqlite::Connection {
@@ -60,11 +60,11 @@ fn a_tool_change_that_fails_is_a_doubt_that_only_settling_ends() {
     rig.start();
     assert_eq!(rig.until_run_ends().0, Outcome::Failed);
     rig.send(Command::DismissRun);
-    rig.send(Command::GiveUp { run: 1, by: "tester".into() });
+    rig.send(Command::GiveUp { run: 1 });
 
     let rig = rig.restart();
     let plan = rig.load("epick", &[go("home")]).plan.clone();
-    rig.send(Command::DeclareTool { tool: "epick".into(), by: "tester".into() });
+    rig.send(Command::DeclareTool { tool: "epick".into() });
     rig.send(Command::Approve(Consent { tool_confirmed: true, ..consent(&plan) }));
     assert_has(rig.send(Command::Run).notice.as_ref().unwrap(), &["tool change broke off in run 1"]);
     assert!(rig.goals().is_empty());
@@ -198,7 +198,7 @@ fn a_failing_journal_stays_on_screen_until_it_is_mended_and_loses_nothing() {
     operator.runs();
     operator.sees("Run failed");
     for command in [Command::DismissNotice, Command::DismissRun, Command::Run, Command::DismissNotice] {
-        operator.engine.send(command);
+        operator.client.send(command);
         operator.state();
         operator.sees("The journal cannot be written, so nothing more is sent");
     }

@@ -244,7 +244,7 @@ fn the_palette_runs_commands_and_the_theme_layout_and_recent_files_return() {
     operator.holds(Modifiers::COMMAND, Key::P);
     operator.types("Search", "light");
     operator.harness.state_mut().on_exit();
-    operator.engine.close();
+    operator.client.close();
     let mut operator = Operator::at(config(&operator.sandbox, 1000.0), operator.sandbox, &[]);
     assert!(operator.can_click("Unfold the cell"));
     operator.sees("queue.json");

@@ -21,7 +21,7 @@ fn a_run_is_recorded_with_its_request_approval_goals_and_notes() {
     rig.until_run_ends();
     let notes = "=1+1, \"µ\"'); DROP TABLE runs; --\n100%";
     rig.send(Command::SaveNotes { run: 1, text: notes.into() });
-    rig.engine.close();
+    rig.client.close();
 
     let record = record(&rig.sandbox, 1);
     let run = &record.summary;
@@ -66,9 +66,9 @@ fn the_draft_returns_without_its_approval() {
     let second = rig.state().plan.queue.rows[1].id;
     rig.send(Command::Edit(Edit::SetFields { rows: [second].into(), fields: vec![("target".into(), json!("home"))] }));
     rig.approve();
-    rig.engine.close();
+    rig.client.close();
     let state = Rig::new(rig.sandbox).state();
-    assert_eq!((rows(&state), state.approved), (vec![pick(1), go("home")], false));
+    assert_eq!((rows(&state), state.is_approved()), (vec![pick(1), go("home")], false));
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn a_panic_on_any_thread_stops_the_run() {
     let sandbox = Sandbox::new();
     let rig = Rig::from(config(&sandbox, 1.0), sandbox);
     install_hook();
-    rig.engine.stop_on_panic();
+    rig.host.stop_on_panic();
     rig.load("epick", &[go("rack_scan"), wait(600.0)]);
     rig.start();
     until_moving(&rig);
@@ -55,15 +55,15 @@ fn a_panic_in_the_engines_own_loop_cancels_the_goal_and_leaves_a_true_record() {
     let (sandbox, has_panicked) = (Sandbox::new(), AtomicBool::new(false));
     let listener = move |event| {
         if matches!(event, Event::Recorded(Entry::Accepted { .. })) && !has_panicked.swap(true, Ordering::Relaxed) {
-            // Past the hook, which the test above has installed for its own engine.
+            // Past the hook, which the test above has installed for its own client.
             std::panic::resume_unwind(Box::new("on purpose"));
         }
     };
-    let engine = Engine::start(config(&sandbox, 0.01), listener).unwrap();
-    engine.send(Command::Load { queue: queue("epick", &[go("rack_scan")]), source: "a test".into() });
-    engine.send(Command::Approve(consent(&eventually("the plan", || engine.settled()).plan)));
-    engine.send(Command::Run);
-    eventually("the engine ends", || (!engine.is_alive()).then_some(()));
+    let (_host, client) = start(config(&sandbox, 0.01), listener);
+    client.send(Command::Load { queue: queue("epick", &[go("rack_scan")]), source: "a test".into() });
+    client.send(Command::Approve(consent(&eventually("the plan", || client.settled()).plan)));
+    client.send(Command::Run);
+    eventually("the engine ends", || (!client.is_alive()).then_some(()));
     let record = History::open(&sandbox.home()).unwrap().run(1).unwrap().unwrap();
     assert_eq!(record.summary.outcome, "unknown");
     assert!(record.journal.iter().any(|line| line.entry == Entry::StopRequested));

@@ -126,8 +126,8 @@ fn every_control_has_a_name() {
 #[test]
 fn a_long_chat_shows_its_end_and_the_rest_on_request() {
     let mut operator = Operator::new(&[]);
-    (0..130).for_each(|_| operator.engine.send(Command::Say("/status".into())));
-    let items = operator.state().chat.len();
+    (0..130).for_each(|_| operator.client.send(Command::Say("/status".into())));
+    let items = operator.state().agent.chat.len();
     assert!(items >= 130 && operator.can_click("Show earlier messages"));
     for _ in 1..items / 40 {
         operator.harness.get_by_label("Show earlier messages").click_accesskit();

@@ -35,8 +35,10 @@ mod posing;
 mod proposals;
 mod providers;
 mod queue_format;
+mod races;
 mod released;
 mod repeats;
+mod roles;
 #[cfg(feature = "ros")]
 mod ros;
 mod ros_mcp;

@@ -21,7 +21,7 @@ pub fn sandbox(servers: Value, settings: &str) -> Sandbox {
 fn rig(options: &[&str], settings: &str, calls: Vec<Part>) -> (Rig, ModelServer) {
     let server = ModelServer::start(Wire::OpenAi, calls.into_iter().map(|call| vec![call]).collect());
     let rig = Rig::new(sandbox(json!({"lab": fixture(options)}), &format!("{}{settings}", server.settings())));
-    rig.until("the server starts", |state| !state.tools.is_starting());
+    rig.until("the server starts", |state| !state.agent.tools.is_starting());
     (rig, server)
 }
 
@@ -34,12 +34,12 @@ fn a_read_runs_at_once_and_a_write_waits_with_its_arguments_shown() {
     let save = || call("lab__save_pose", json!({"name": "home"}));
     let (rig, server) =
         rig(&[], "", vec![call("lab__read_state", json!({})), call("lab__wipe", json!({})), save(), save()]);
-    let first = rig.ask("tidy up").prompt.clone().unwrap();
+    let first = rig.ask("tidy up").agent.prompt.clone().unwrap();
     assert_eq!((first.tool.as_str(), &first.kind), ("lab__save_pose", &PromptKind::Call(json!({"name": "home"}))));
     rig.send(Command::Permit { prompt: first.id, allow: false });
-    let second = rig.until_agent_rests().prompt.clone().unwrap();
+    let second = rig.until_agent_rests().agent.prompt.clone().unwrap();
     assert!(
-        rig.send(Command::Permit { prompt: first.id, allow: true }).prompt.is_some(),
+        rig.send(Command::Permit { prompt: first.id, allow: true }).agent.prompt.is_some(),
         "an old answer fits no new question"
     );
     assert_eq!(received(&rig).len(), 1);
@@ -62,7 +62,7 @@ fn a_tool_that_is_added_later_meets_the_same_filter() {
     );
     rig.send(Command::SetMode(Mode::Run));
     rig.ask("grow");
-    rig.until("the list refreshes", |state| state.tools.find("lab__send_action_goal").is_some());
+    rig.until("the list refreshes", |state| state.agent.tools.find("lab__send_action_goal").is_some());
     rig.ask("move");
     let offered = server.last().tools();
     assert!(offered.contains(&"lab__late_read".into()) && !offered.contains(&"lab__send_action_goal".into()));
@@ -79,9 +79,9 @@ fn noise_pages_and_old_protocols_do_not_matter() {
     );
     let state = rig.ask("read");
     assert_eq!(server.last().results(), ["state is fine"]);
-    assert_eq!(state.tools.tools.iter().filter(|tool| tool.server().is_some()).count(), 12);
+    assert_eq!(state.agent.tools.tools.iter().filter(|tool| tool.server().is_some()).count(), 12);
     assert_has(
-        decide(&state.situation(Chain::Talking), state.tools.find("lab__bad_schema").unwrap()).reason(),
+        decide(&state.situation(Chain::Talking), state.agent.tools.find("lab__bad_schema").unwrap()).reason(),
         &["schema"],
     );
     assert!(!server.last().tools().contains(&"lab__bad_schema".into()));
@@ -96,7 +96,7 @@ fn a_hanging_tool_times_out_and_stop_does_not_wait_for_it() {
     let (stopped, _server) = rig(&[], "", vec![call("lab__hang", json!({}))]);
     stopped.send(Command::Say("hang".into()));
     eventually("the call arrives", || received(&stopped).pop());
-    assert!(!stopped.send(Command::Stop).agent_busy);
+    assert!(!stopped.send(Command::Stop).agent.is_busy);
 }
 
 #[test]
@@ -117,15 +117,15 @@ fn a_missing_slow_or_crashing_server_shows_its_cause_and_holds_up_nothing() {
     let server = ModelServer::start(Wire::OpenAi, vec![vec![call("lab__crash", json!({}))]]);
     let servers = json!({"gone": {"command": "no-such-program"}, "slow": fixture(&["--start-delay", "600"]), "lab": fixture(&[]), "blank": {}});
     let rig = Rig::new(sandbox(servers, &server.settings()));
-    rig.until("the good server starts", |state| state.tools.servers["lab"] == ServerStatus::Ready);
+    rig.until("the good server starts", |state| state.agent.tools.servers["lab"] == ServerStatus::Ready);
     rig.ask("crash");
-    let state = rig.until("the crash shows", |state| state.tools.servers["lab"] != ServerStatus::Ready);
+    let state = rig.until("the crash shows", |state| state.agent.tools.servers["lab"] != ServerStatus::Ready);
     assert_has(
-        &format!("{:?}", state.tools.servers),
+        &format!("{:?}", state.agent.tools.servers),
         &["no-such-program did not start", "status: 3. boom", "neither a command nor a url"],
     );
-    assert_eq!(state.tools.servers["slow"], ServerStatus::Starting);
-    assert!(state.tools.find("lab__crash").is_none());
+    assert_eq!(state.agent.tools.servers["slow"], ServerStatus::Starting);
+    assert!(state.agent.tools.find("lab__crash").is_none());
 }
 
 #[test]
@@ -180,7 +180,7 @@ fn a_server_over_http_works_and_two_servers_can_share_a_tool_name() {
         vec![vec![call("web__read_state", json!({})), call("lab__read_state", json!({}))]],
     );
     let rig = Rig::new(sandbox(json!({"web": web, "lab": fixture(&[])}), &server.settings()));
-    rig.until("both start", |state| !state.tools.is_starting());
+    rig.until("both start", |state| !state.agent.tools.is_starting());
     rig.ask("read");
     assert_eq!(server.last().results(), ["from the web", "state is fine"]);
 }

@@ -48,7 +48,7 @@ fn what_it_does_not_understand_changes_nothing_and_it_says_what_it_would() {
         "pick sample 99999999999",
     ] {
         let state = rig.ask(request);
-        let ChatItem::Reply(reply) = &**state.chat.last().unwrap() else { panic!("no reply") };
+        let ChatItem::Reply(reply) = &**state.agent.chat.last().unwrap() else { panic!("no reply") };
         assert_has(reply, &["unchanged", "not a language model", "pick sample 3"]);
         assert_eq!(rows(&state), [go("home")], "{request}");
     }
@@ -85,7 +85,7 @@ fn it_replaces_an_edited_queue_only_after_being_shown_it() {
     rig.send(Command::Edit(Edit::SetName("mine".into())));
     let state = rig.ask("pick sample 1");
     assert_has(&transcript(&state), &["operator has edited"]);
-    assert_eq!((rows(&state), state.agent_change.as_ref().unwrap().removed), (vec![pick(1)], 1));
+    assert_eq!((rows(&state), state.draft.agent_change.as_ref().unwrap().removed), (vec![pick(1)], 1));
 }
 
 #[test]

@@ -66,7 +66,7 @@ pub fn own_cell(sandbox: &Sandbox) -> Config {
         fs::copy(repo("assets/demo").join(name), sandbox.path(name)).unwrap();
     }
     let cell = Arc::new(Cell::load(&sandbox.path("cell.yaml"), &Settings::default()).unwrap());
-    Config { target: Target { cell, ..demo_target() }, ..config(sandbox, 1000.0) }
+    changed(config(sandbox, 1000.0), |setup| setup.target.cell = cell)
 }
 
 #[test]
@@ -79,9 +79,9 @@ fn a_change_by_the_robot_side_withdraws_only_an_approval_that_it_affects() {
     };
     rig.load("epick", &[go("home")]);
     rig.approve();
-    assert!(reteach("tip_waste", 1.0).approved);
+    assert!(reteach("tip_waste", 1.0).is_approved());
     let state = reteach("home", 2.0);
-    assert!(!state.approved && state.plan.poses["home"] == [2.0; 6]);
+    assert!(!state.is_approved() && state.plan.poses["home"] == [2.0; 6]);
     assert_has(state.notice.as_ref().unwrap(), &["approval is withdrawn"]);
 
     rig.sandbox.write("poses.yaml", "home: [1, ");

@@ -85,7 +85,7 @@ fn nothing_that_the_window_draws_holds_a_line_break_or_a_hidden_character_from_a
     operator.clicks(&["Acknowledge and approve", "Run"]);
     operator.sees("Waiting for you");
     look(&mut operator, 4);
-    operator.engine.send(Command::FailNextStep(Some(text)));
+    operator.client.send(Command::FailNextStep(Some(text)));
     operator.click("Yes, continue");
     operator.sees("Run failed");
     look(&mut operator, 4);

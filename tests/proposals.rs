@@ -58,10 +58,10 @@ fn the_step_to_continue_from_outlives_a_proposal_or_the_operator_is_told() {
     let plan = rig.load("epick", &[go("home"), go("rack_scan")]).plan.clone();
     rig.send(Command::SetScope(plan.scope_from(1).unwrap()));
     let state = rig.ask("add one");
-    assert_eq!((state.plan.steps.len(), state.plan.steps[0].row, state.agent_rewrites), (2, 1, 0));
+    assert_eq!((state.plan.steps.len(), state.plan.steps[0].row, state.draft.agent_rewrites), (2, 1, 0));
     let state = rig.ask("only home");
     assert_has(state.notice.as_ref().unwrap(), &["all of it would run"]);
-    assert_eq!(state.agent_rewrites, 1);
+    assert_eq!(state.draft.agent_rewrites, 1);
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn an_approval_starts_the_run_only_if_the_request_was_on_screen() {
     let before_request = consent(&rig.load("epick", &[go("home")]).plan);
     assert!(rig.ask("run it").agent_awaits_approval());
     let state = rig.send(Command::Approve(before_request));
-    assert!(state.approved && state.run.is_none());
+    assert!(state.is_approved() && state.run.is_none());
     rig.send(Command::Run);
     assert_eq!(rig.until_run_ends().0, Outcome::Succeeded);
 }

@@ -13,8 +13,8 @@ fn look(tag: &str) -> Value {
     json!({"task_type": "vision_moveto", "tag_id": tag})
 }
 
-fn codes(step: Value) -> Vec<&'static str> {
-    plan(queue("epick", &[step])).findings.iter().map(|finding| finding.code).collect()
+fn codes(step: Value) -> Vec<String> {
+    plan(queue("epick", &[step])).findings.iter().map(|finding| finding.code.to_string()).collect()
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn a_list_and_a_placeholder_each_need_the_other() {
 #[test]
 fn few_steps_cannot_expand_to_endless_data() {
     let chained: Map<_, _> = (0..12).map(|n| (format!("v{n}"), json!([vec![format!("$v{}", n + 1); 10]]))).collect();
-    assert!(codes(for_each(json!(chained), &[look("$v0")])).contains(&"wrong-type"));
+    assert!(codes(for_each(json!(chained), &[look("$v0")])).contains(&"wrong-type".into()));
 
     let nested = (0..12).rev().fold(look("$v11"), |body, n| {
         let value = if n == 0 { json!(1) } else { json!(vec![format!("$v{}", n - 1); 10]) };
@@ -54,7 +54,7 @@ fn a_start_within_a_repeat_does_not_outlive_a_change_to_it() {
     let fields = vec![("for_each".into(), json!({"tag": [0, 1, 2, 3]}))];
     changed.apply(Edit::SetFields { rows: [changed.rows[0].id].into(), fields });
     let after = Plan::new(changed.into(), before.target.clone(), before.scope_from(2).unwrap());
-    assert_eq!((after.findings[0].code, after.digest), ("scope-gone", None));
+    assert_eq!((&*after.findings[0].code, after.digest), ("scope-gone", None));
 }
 
 #[test]

@@ -52,19 +52,19 @@ fn its_commanding_tools_are_neither_offered_nor_callable_and_a_read_reaches_rosb
         sandbox.write(".mcp.json", json!({"mcpServers": {key: entry}}).to_string());
 
         let rig = Rig::new(sandbox);
-        let state = rig.until("ros-mcp starts", |state| !state.tools.is_starting());
+        let state = rig.until("ros-mcp starts", |state| !state.agent.tools.is_starting());
         assert_eq!(
-            state.tools.tools.iter().filter(|tool| tool.server() == Some(key)).count(),
+            state.agent.tools.tools.iter().filter(|tool| tool.server() == Some(key)).count(),
             31,
             "{:?}",
-            state.tools.servers
+            state.agent.tools.servers
         );
         for mode in [Mode::Plan, Mode::Run] {
             rig.send(Command::SetMode(mode));
-            if let Some(prompt) = &rig.ask("drive the robot").prompt {
+            if let Some(prompt) = &rig.ask("drive the robot").agent.prompt {
                 assert_eq!(prompt.tool, named("connect_to_robot"));
                 rig.send(Command::Permit { prompt: prompt.id, allow: true });
-                assert!(rig.until_agent_rests().prompt.is_none());
+                assert!(rig.until_agent_rests().agent.prompt.is_none());
             }
             let (offered, results) = (server.last().tools(), server.last().results());
             assert_eq!(offered.iter().filter(|tool| tool.starts_with(key)).count(), 24);

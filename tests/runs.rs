@@ -34,9 +34,9 @@ fn undoing_an_edit_does_not_bring_the_approval_back() {
     let rig = Rig::new(Sandbox::new());
     let digest = rig.load("epick", &[go("home")]).plan.digest;
     rig.approve();
-    assert!(!rig.send(Command::Edit(Edit::SetStartTool("none".into()))).approved);
+    assert!(!rig.send(Command::Edit(Edit::SetStartTool("none".into()))).is_approved());
     let state = rig.send(Command::Undo);
-    assert!(state.plan.digest == digest && !state.approved);
+    assert!(state.plan.digest == digest && !state.is_approved());
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn retry_and_skip_are_new_plans_with_the_right_start_tool() {
     let skip_to_relative = rig.send(Command::SetScope(run.plan.scope_from(run.completed + 2).unwrap()));
     assert_eq!(skip_to_relative.plan.findings[0].code, "relative-start");
     let retry = rig.send(Command::SetScope(run.plan.scope_from(run.completed).unwrap()));
-    assert_eq!((retry.plan.start_tool(), retry.plan.steps.len(), retry.approved), ("pipettor", 6, false));
+    assert_eq!((retry.plan.start_tool(), retry.plan.steps.len(), retry.is_approved()), ("pipettor", 6, false));
     assert_ne!(retry.plan.digest, run.plan.digest);
     rig.start();
     assert_eq!(rig.until_run_ends().0, Outcome::Succeeded);
@@ -164,7 +164,7 @@ fn a_wrong_tool_refuses_run_until_the_operator_declares_the_change() {
     rig.load("pipettor", &[go("home")]);
     assert_has(rig.start().notice.as_ref().unwrap(), &["fitted tool is epick", "expects pipettor"]);
     assert!(rig.goals().is_empty());
-    rig.send(Command::DeclareTool { tool: "pipettor".into(), by: "tester".into() });
+    rig.send(Command::DeclareTool { tool: "pipettor".into() });
     rig.send(Command::Run);
     assert_eq!(rig.until_run_ends().0, Outcome::Succeeded);
     assert_eq!(
@@ -176,7 +176,7 @@ fn a_wrong_tool_refuses_run_until_the_operator_declares_the_change() {
 #[test]
 fn an_unknown_tool_must_be_confirmed_in_the_approval() {
     let sandbox = Sandbox::new();
-    let rig = Rig::from(Config { simulator_tool: None, ..config(&sandbox, 1000.0) }, sandbox);
+    let rig = Rig::from(changed(config(&sandbox, 1000.0), |setup| setup.simulator_tool = None), sandbox);
     let plan = rig.load("pipettor", &[go("home")]).plan.clone();
     assert_has(rig.start().notice.as_ref().unwrap(), &["does not know which tool"]);
     rig.send(Command::Approve(Consent { tool_confirmed: true, ..consent(&plan) }));
@@ -208,16 +208,16 @@ fn stop_is_taken_before_any_other_input_that_is_waiting() {
             _ = released.recv();
         }
     };
-    let engine = Engine::start(Config { simulator_log: Some(log), ..config(&sandbox, 1000.0) }, listener).unwrap();
-    engine.send(Command::Load { queue: queue("epick", &[go("home")]), source: "a test".into() });
-    engine.send(Command::Approve(consent(&eventually("the queue is checked", || engine.settled()).plan)));
-    engine.send(Command::Run);
+    let (_host, client) = start(changed(config(&sandbox, 1000.0), |setup| setup.simulator_log = Some(log)), listener);
+    client.send(Command::Load { queue: queue("epick", &[go("home")]), source: "a test".into() });
+    client.send(Command::Approve(consent(&eventually("the queue is checked", || client.settled()).plan)));
+    client.send(Command::Run);
     let record = || History::open(&sandbox.home()).unwrap().run(1).unwrap();
     eventually("the goal is on disk", || record().filter(|run| run.steps[0].goal.is_some()));
-    engine.send(Command::Stop);
+    client.send(Command::Stop);
     drop(release);
 
     eventually("the run is stopped", || record().filter(|run| run.summary.outcome != "running"));
-    engine.close();
+    client.close();
     assert_eq!(received.try_iter().collect::<Vec<_>>(), [""; 0]);
 }

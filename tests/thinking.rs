@@ -9,7 +9,8 @@ use crate::{
 };
 
 fn thoughts(state: &Snapshot) -> String {
-    transcript(&Snapshot { chat: state.thoughts.clone(), ..state.clone() })
+    let agent = AgentState { chat: state.agent.thoughts.clone(), ..AgentState::default() };
+    transcript(&Snapshot { agent: agent.into(), ..state.clone() })
 }
 
 #[test]
@@ -68,7 +69,7 @@ fn signed_reasoning_goes_back_to_anthropic_and_is_stored_only_if_the_project_say
             server.last().body["messages"][1]["content"][0],
             json!({"type": "thinking", "thinking": "musing", "signature": "signed"})
         );
-        rig.engine.close();
+        rig.client.close();
         assert_eq!(rig.entries().contains(&Entry::Thought { text: "musing".into() }), is_journalled);
         assert!(!History::open(&rig.sandbox.home()).unwrap().chat(1).unwrap().unwrap().state.contains("musing"));
     }
@@ -142,9 +143,9 @@ fn the_operator_edits_and_runs_meanwhile_and_slash_stop_is_not_the_robots() {
     rig.send(Command::Say("hello".into()));
     eventually("it thinks", || server.requests().pop());
     rig.load("epick", &[confirm("Go?")]);
-    assert!(rig.start().thinking.is_some());
+    assert!(rig.start().agent.thinking.is_some());
     let state = rig.send(Command::Say("/stop".into()));
-    assert!(!state.agent_busy && state.live_run().is_some() && server.requests().len() == 1);
+    assert!(!state.agent.is_busy && state.live_run().is_some() && server.requests().len() == 1);
     assert_has(&transcript(&state), &["discarded", "robot is still running"]);
 }
 

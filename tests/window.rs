@@ -46,8 +46,11 @@ fn in_run_mode_the_agent_waits_for_approve_and_run() {
 #[test]
 fn warnings_and_an_unknown_tool_are_acknowledged_in_a_dialog() {
     let sandbox = Sandbox::new();
-    let mut operator =
-        Operator::at(Config { simulator_tool: None, ..config(&sandbox, 1000.0) }, sandbox, &[pick(1), pick(2)]);
+    let mut operator = Operator::at(
+        changed(config(&sandbox, 1000.0), |setup| setup.simulator_tool = None),
+        sandbox,
+        &[pick(1), pick(2)],
+    );
     operator.click("Approve");
     operator.sees("Step 2: The tool is already holding");
     assert!(!operator.can_click("Acknowledge and approve"));
@@ -106,7 +109,7 @@ fn a_rehearsed_failure_is_explained_and_retried_with_a_new_approval() {
 fn a_wrong_tool_blocks_run_until_it_is_declared() {
     let sandbox = Sandbox::new();
     let mut operator = Operator::at(
-        Config { simulator_tool: Some("none".into()), ..config(&sandbox, 1000.0) },
+        changed(config(&sandbox, 1000.0), |setup| setup.simulator_tool = Some("none".into())),
         sandbox,
         &[go("home")],
     );
@@ -138,7 +141,7 @@ fn quitting_mid_run_asks_then_stops_then_closes() {
 fn a_run_goes_on_without_frames_and_its_end_calls_for_attention() {
     let mut operator = Operator::new(&[wait(500.0), pick(1), place(30)]);
     operator.runs();
-    eventually("the run ends", || operator.engine.snapshot().run.as_ref()?.ending.clone());
+    eventually("the run ends", || operator.client.snapshot().run.as_ref()?.ending.clone());
     operator.harness.step();
     assert!(
         operator.window_commands().iter().any(|command| matches!(command, ViewportCommand::RequestUserAttention(_)))
@@ -150,7 +153,7 @@ fn a_past_run_can_be_found_annotated_exported_and_loaded() {
     let mut operator = Operator::new(&[pick(1), place(30)]);
     operator.runs();
     operator.sees("Run succeeded");
-    operator.engine.send(Command::Load { queue: Queue::default(), source: "a test".into() });
+    operator.client.send(Command::Load { queue: Queue::default(), source: "a test".into() });
     operator.click("History");
     operator.types("Search runs", "tag 31");
     operator.sees("No run matches");
@@ -206,9 +209,9 @@ fn starting_over_after_a_stop_asks_first() {
     operator.runs();
     operator.clicks(&["No, end the run", "Approve"]);
     operator.sees("This repeats step 1 (Move to home) which run 1 completed");
-    assert!(!operator.state().approved);
+    assert!(!operator.state().is_approved());
     let done = operator.state().plan.queue.rows[0].id;
-    operator.engine.send(Command::Edit(Edit::Remove([done].into())));
+    operator.client.send(Command::Edit(Edit::Remove([done].into())));
     assert_eq!(operator.state().plan.findings, []);
 }
 
@@ -218,7 +221,7 @@ fn a_link_or_an_image_in_a_reply_is_not_opened() {
     let server = ModelServer::start(Wire::OpenAi, vec![vec![reply]]);
     let sandbox = Sandbox::with_settings(&server.settings());
     let mut operator = Operator::at(config(&sandbox, 1000.0), sandbox, &[]);
-    operator.engine.send(Command::Say("Show me".into()));
+    operator.client.send(Command::Say("Show me".into()));
     operator.sees("a link");
     assert_eq!(operator.harness.output().platform_output.commands, []);
     assert!(
@@ -240,6 +243,6 @@ fn a_repeat_that_is_continued_still_shows_a_whole_round() {
         serde_json::json!({"task_type": "repeat", "count": 9, "tasks": [go("home"), go("rack_scan"), wait(1.0)]});
     let mut operator = Operator::new(&[repeat]);
     let scope = operator.state().plan.scope_from(24).unwrap();
-    operator.engine.send(Command::SetScope(scope));
+    operator.client.send(Command::SetScope(scope));
     operator.sees("Step 1.27");
 }

@@ -1,28 +1,27 @@
-//! The agent bridge: the conversation, its prompts, and the models that answer it.
+//! The agent is a client of the supervisor with the role of a proposer. It can propose steps and ask for a run.
 //!
-//! A model only turns a [`ModelRequest`] into a [`Reply`]. The engine runs the calls in that reply.
+//! Its `bridge` runs the model's turns and does no I/O. Its `shell` has the connection, the model and the MCP servers.
+//! A model only turns a [`ModelRequest`] into a [`Reply`], and the bridge carries out the calls in that reply.
 
-mod chat;
-mod commands;
-mod conversation;
+mod bridge;
 mod model;
 mod offline;
 mod prompt;
 mod provider;
 mod reply_stream;
+mod shell;
 
 use std::sync::Arc;
 
-pub use chat::{CallCard, CallState, Chat, ChatItem, Transcript};
-pub use commands::{COMMANDS, ChatCommand, completions, wants_thinking};
-pub use conversation::Conversation;
+#[cfg(feature = "internals")]
+pub use bridge::{Agent, AgentEffect, AgentInput};
 use genai::chat::ChatMessage;
 pub use genai::chat::ToolCall;
-pub use model::Model;
-
+pub use model::{Model, key_in_environment};
 pub use prompt::{cell_facts, system_prompt};
+pub use shell::{AgentSetup, start_agent};
 
-use crate::{cell::Cell, tools::Tool};
+use crate::{cell::Cell, chat::Tokens, tools::Tool};
 
 #[derive(Debug, Clone)]
 pub struct ModelRequest {
@@ -47,19 +46,6 @@ pub enum ModelEvent {
 pub struct Reply {
     pub message: ChatMessage,
     pub tokens: Tokens,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Tokens {
-    pub input: u64,
-    pub output: u64,
-}
-
-impl std::ops::AddAssign for Tokens {
-    fn add_assign(&mut self, more: Self) {
-        self.input += more.input;
-        self.output += more.output;
-    }
 }
 
 impl Reply {

@@ -7,7 +7,7 @@ use genai::{adapter::AdapterKind, chat::ChatMessage};
 use super::{ModelEvent, ModelRequest, offline, provider::Remote};
 use crate::{
     cell::Cell,
-    project::{ModelSettings, Provider},
+    project::{ModelSettings, ModelSettingsError, Provider},
 };
 
 #[derive(Debug, Clone)]
@@ -34,8 +34,15 @@ fn defaults(provider: Provider) -> Option<Defaults> {
     Some(Defaults { adapter, key_variable, model })
 }
 
+pub fn key_in_environment(variable: &str) -> Option<String> {
+    std::env::var(variable).ok()
+}
+
 impl Model {
-    pub fn choose(settings: Option<&ModelSettings>, env: impl Fn(&str) -> Option<String>) -> Result<Self, String> {
+    pub fn choose(
+        settings: Option<&ModelSettings>,
+        env: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, ModelSettingsError> {
         let key = |variable: &str| env(variable).map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
         let has_key = |provider: &Provider| defaults(*provider).and_then(|known| key(known.key_variable?)).is_some();
         let settings = settings.cloned().unwrap_or_else(|| {
@@ -49,17 +56,8 @@ impl Model {
         });
         let Some(defaults) = defaults(settings.provider) else { return Ok(Self::Offline) };
 
-        let name =
-            settings.name.or(defaults.model.map(str::to_owned)).ok_or("[model] needs a name for this provider")?;
-        if settings.base_url.as_ref().is_some_and(|url| !url.starts_with("http://") && !url.starts_with("https://")) {
-            return Err("base_url under [model] must start with http:// or https://".into());
-        }
-        let is_name = |name: &String| {
-            name.len() <= 64 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-        };
-        if !settings.api_key_env.iter().all(is_name) {
-            return Err("api_key_env under [model] must be the name of a variable, not the key itself".into());
-        }
+        settings.check()?;
+        let name = settings.name.or(defaults.model.map(str::to_owned)).ok_or(ModelSettingsError::NoName)?;
         // The provider's own key goes to another server only when the settings name it.
         let usual_variable = defaults.key_variable.filter(|_| settings.base_url.is_none());
         let key_variable = settings.api_key_env.or(usual_variable.map(str::to_owned));

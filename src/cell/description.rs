@@ -9,6 +9,7 @@ use std::{
 
 use glam::{DAffine3, DVec3};
 use parry3d::shape::SharedShape;
+use serde::{Deserialize, Serialize};
 use urdf_rs::{JointType, Robot};
 
 use super::{
@@ -21,7 +22,7 @@ const PLAIN: Colour = [0.72, 0.75, 0.8];
 const PLACEHOLDER: Colour = [0.8, 0.62, 0.35];
 
 /// The arm with one tool fitted.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Arm {
     /// Each after its parent.
     pub links: Vec<ArmLink>,
@@ -39,7 +40,7 @@ pub struct Arm {
     pub first_mesh_error: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct ArmLink {
     pub name: String,
     pub parent: Option<usize>,
@@ -52,7 +53,7 @@ pub struct ArmLink {
 }
 
 /// The joint's value is `multiplier` times the cell's joint, plus `offset`. Without one, such as a finger's, it rests at `offset`.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Drive {
     pub axis: DVec3,
     pub slides: bool,

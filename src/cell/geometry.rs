@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 
 use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Arm, Cell, Tool,
@@ -13,7 +14,7 @@ use super::{
 };
 use crate::text;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct GeometrySources {
     pub scene_file: Option<PathBuf>,
     pub package: Option<String>,

@@ -29,13 +29,14 @@ pub const NO_TOOL: &str = "none";
 /// Joint degrees by pose name.
 pub type Poses = IndexMap<String, Vec<f64>, foldhash::fast::RandomState>;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Cell {
     pub name: String,
     pub path: PathBuf,
     pub joints: Vec<String>,
     /// Without one, there are no built-in steps but those that run in the app, and the only tool is `NO_TOOL`.
     pub has_orchestrator: bool,
+    #[serde(deserialize_with = "crate::project::named_declarations")]
     pub declared: IndexMap<String, Arc<Declaration>>,
     pub velocity_scaling: f64,
     pub tools: IndexMap<String, Tool>,
@@ -105,10 +106,10 @@ pub struct Station {
     pub tags: Vec<u32>,
     pub scan_pose: String,
     /// Whether the simulator starts with a sample at each tag.
-    #[serde(default, skip_serializing)]
+    #[serde(default)]
     pub stocked: bool,
     /// Where the simulator has each tag's sample, in `base_link`.
-    #[serde(default, skip_serializing)]
+    #[serde(default)]
     places: Vec<[f64; 3]>,
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{
-    Deserialize, Deserializer,
+    Deserialize, Deserializer, Serialize,
     de::{self, MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
@@ -34,7 +34,7 @@ impl fmt::Display for Well {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 pub struct Rack {
     pub marker_id: u32,
     pub scan_pose: String,
@@ -44,14 +44,14 @@ pub struct Rack {
     moves: Vec<RackMove>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, Serialize)]
 #[serde(default)]
 struct MarkerOffset {
     x: f64,
     y: f64,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 struct Grid {
     rows: u32,
     cols: u32,
@@ -117,6 +117,18 @@ impl Rack {
 impl<'de> Deserialize<'de> for RackMove {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(RackMoveVisitor)
+    }
+}
+
+impl Serialize for RackMove {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Fixed(direction, distance) => {
+                serde_json::json!({"direction": direction, "distance": distance}).serialize(serializer)
+            }
+            Self::ToColumn => serializer.serialize_str("column_offset"),
+            Self::ToRow => serializer.serialize_str("row_offset"),
+        }
     }
 }
 

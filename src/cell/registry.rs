@@ -4,11 +4,12 @@
 use std::{ops::Range, path::Path, sync::LazyLock};
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use super::Poses;
 use crate::files::{self, FileError};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum PoseEdit {
     /// Refused if the name is taken.
     Add(String, Vec<f64>),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use glam::{DAffine3, DVec3};
 use parry3d::shape::SharedShape;
-use serde::{Deserialize, de::IgnoredAny};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use super::shape::{Colour, Geometry, Vertex, placement};
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
 
 const MOST_STUDS_IN_LINE: u8 = 24;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Obstacle {
     pub name: String,
     /// The link that it is placed in. `triangles` and `solid` are in that link's frame.

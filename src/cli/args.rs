@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::store::RunId;
+use crate::queue::RunId;
 
 /// An operator console for robot cells: an agent proposes, you approve, the robot runs it.
 #[derive(Debug, Parser)]

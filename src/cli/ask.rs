@@ -12,9 +12,9 @@ use super::{
     tools::await_servers,
 };
 use crate::{
-    agent::{CallState, ChatItem},
-    engine::{Command, Config, Prompt, PromptKind, Snapshot},
-    store::Store,
+    chat::{CallState, ChatItem},
+    host::Config,
+    messages::{Command, Prompt, PromptKind, Snapshot},
     text,
     tools::Mode,
     visible,
@@ -28,9 +28,7 @@ pub fn ask(mut config: Config, request: &str, as_json: bool) -> Verdict {
         return Err("the request is empty".into());
     }
     // Plan mode cannot run anything, so it needs no journal and works beside an open window.
-    if config.mode == Mode::Run {
-        config.store = Some(Store::open(&config.project.home)?);
-    }
+    config.supervisor.keeps_journal = config.supervisor.mode == Mode::Run;
     if config.model.is_offline() {
         tell("Using the offline planner, which is a set of rules and not a language model.");
         config.servers.clear();
@@ -45,6 +43,7 @@ pub fn ask(mut config: Config, request: &str, as_json: bool) -> Verdict {
     let snapshot = console.close();
 
     let replies = snapshot
+        .agent
         .chat
         .iter()
         .filter_map(|item| if let ChatItem::Reply(text) = &**item { Some(text.trim()) } else { None });
@@ -71,12 +70,12 @@ fn converse(console: &mut Console, request: &str, all_fine: &mut bool) -> Result
     let mut told = 0;
     loop {
         let snapshot = console.wait_for(|snapshot| {
-            !snapshot.agent_busy
-                || snapshot.prompt.is_some()
+            !snapshot.agent.is_busy
+                || snapshot.agent.prompt.is_some()
                 || snapshot.live_run().is_some()
                 || finished_items(snapshot) > told
         })?;
-        for item in &snapshot.chat[told..finished_items(&snapshot)] {
+        for item in &snapshot.agent.chat[told..finished_items(&snapshot)] {
             match &**item {
                 ChatItem::Call(card) => tell(visible::in_row(&format!("Tool {}: {}", card.tool, card.summary))),
                 ChatItem::Note(text) | ChatItem::Error(text) => tell(visible::in_row(text)),
@@ -86,12 +85,12 @@ fn converse(console: &mut Console, request: &str, all_fine: &mut bool) -> Result
             *all_fine &= !matches!(**item, ChatItem::Error(_));
         }
         told = finished_items(&snapshot);
-        if let Some(prompt) = &snapshot.prompt {
+        if let Some(prompt) = &snapshot.agent.prompt {
             let answer = put_to_operator(console, &snapshot, prompt)?;
             console.send(answer);
         } else if snapshot.live_run().is_some() {
             console.follow_run()?;
-        } else if !snapshot.agent_busy {
+        } else if !snapshot.agent.is_busy {
             *all_fine &= console.every_run_succeeded;
             return Ok(());
         }
@@ -100,6 +99,7 @@ fn converse(console: &mut Console, request: &str, all_fine: &mut bool) -> Result
 
 fn finished_items(snapshot: &Snapshot) -> usize {
     snapshot
+        .agent
         .chat
         .iter()
         .take_while(|item| !matches!(&***item, ChatItem::Call(card) if card.state == CallState::Running))
@@ -108,7 +108,7 @@ fn finished_items(snapshot: &Snapshot) -> usize {
 
 fn put_to_operator(console: &mut Console, snapshot: &Snapshot, prompt: &Prompt) -> Result<Command, Interrupted> {
     let permit = |allow| Command::Permit { prompt: prompt.id, allow };
-    let is_open = |snapshot: &Snapshot| snapshot.prompt.as_ref() == Some(prompt);
+    let is_open = |snapshot: &Snapshot| snapshot.agent.prompt.as_ref() == Some(prompt);
     Ok(match &prompt.kind {
         PromptKind::Queue => console.consent(snapshot, false)?.map_or(permit(false), Command::Approve),
         PromptKind::Call(arguments) => {

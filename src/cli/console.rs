@@ -17,18 +17,20 @@ use super::{
     terminal,
 };
 use crate::{
-    engine::{Command, Config, Engine, Event, Snapshot},
-    project,
-    queue::{Approver, Consent, describe_step},
-    robot::{LinkState, ros_whereabouts},
-    runner::{CANCEL_REFUSED, HELD_AFTER_STOP, Progress, Refusal, request_refused},
+    client::{Client, Event},
+    host::{Config, Host},
+    messages::{
+        CANCEL_REFUSED, Command, Consent, Entry, HELD_AFTER_STOP, LinkState, Outcome, Progress, Refusal, Role,
+        Snapshot, StepState, request_refused,
+    },
+    project::{self, ros_whereabouts},
+    queue::describe_step,
     steps::advice,
-    store::{Entry, Outcome, StepState},
     text, visible,
 };
 
 enum Heard {
-    Engine(Event),
+    Event(Event),
     Interrupt,
     Line(String),
 }
@@ -37,7 +39,8 @@ enum Heard {
 pub struct Interrupted;
 
 pub struct Console {
-    engine: Arc<Engine>,
+    host: Host,
+    client: Arc<Client>,
     heard: (Sender<Heard>, Receiver<Heard>),
     prints_events: bool,
     joints_are_stale: bool,
@@ -50,12 +53,15 @@ impl Console {
     pub fn start(config: Config, prints_events: bool) -> Result<Self, Unusable> {
         let heard = crossbeam_channel::unbounded();
         let events = heard.0.clone();
-        let engine = Arc::new(Engine::start(config, move |event| _ = events.send(Heard::Engine(event)))?);
-        engine.stop_on_panic();
-        handle_signals(Arc::downgrade(&engine), heard.0.clone())?;
+        let host = Host::start(config)?;
+        host.stop_on_panic();
+        let listener = Box::new(move |event| _ = events.send(Heard::Event(event)));
+        let client = Arc::new(host.connect(Role::Operator, &project::account(), listener)?);
+        handle_signals(Arc::downgrade(&client), heard.0.clone())?;
 
         Ok(Self {
-            engine,
+            host,
+            client,
             heard,
             prints_events,
             joints_are_stale: false,
@@ -66,7 +72,7 @@ impl Console {
     }
 
     pub fn send(&self, command: Command) {
-        self.engine.send(command);
+        self.client.send(command);
     }
 
     pub fn wait_for(&mut self, is_done: impl Fn(&Snapshot) -> bool) -> Result<Arc<Snapshot>, Interrupted> {
@@ -74,24 +80,24 @@ impl Console {
     }
 
     fn wait(&mut self, is_done: impl Fn(&Self, &Snapshot) -> bool) -> Result<Arc<Snapshot>, Interrupted> {
-        while self.engine.is_alive() {
-            if let Some(snapshot) = self.engine.settled().filter(|snapshot| is_done(self, snapshot))
+        while self.client.is_alive() {
+            if let Some(snapshot) = self.client.settled().filter(|snapshot| is_done(self, snapshot))
                 && self.heard.1.is_empty()
             {
                 return Ok(snapshot);
             }
             match self.heard.1.recv_timeout(Duration::from_secs(1)) {
-                Ok(Heard::Engine(Event::Recorded(entry))) => self.report(&entry),
+                Ok(Heard::Event(Event::Recorded(entry))) => self.report(&entry),
                 Ok(Heard::Line(line)) => (self.line, self.is_reading) = (Some(line), false),
                 Ok(Heard::Interrupt) => break,
-                Ok(Heard::Engine(Event::Changed | Event::CameraChanged)) | Err(_) => self.report_stale_joints(),
+                Ok(Heard::Event(_)) | Err(_) => self.report_stale_joints(),
             }
         }
         Err(Interrupted)
     }
 
     fn report_stale_joints(&mut self) {
-        let state = self.engine.snapshot();
+        let state = self.client.snapshot();
         let is_stale = state.cell.joints.as_ref().is_some_and(|joints| joints.stale_since.is_some());
         if !std::mem::replace(&mut self.joints_are_stale, is_stale) && is_stale {
             let usual = if state.plan.target.cell.has_tools() { ", as it does after a tool change" } else { "" };
@@ -144,10 +150,10 @@ impl Console {
                 plan.start_tool()
             ));
         }
-        let by = if yes { Approver::YesFlag } else { Approver::Operator }(project::account());
+
         let is_given = yes || self.confirm("Approve and run?", |_| true)?;
         Ok(is_given.then_some(Consent {
-            by,
+            is_yes_flag: yes,
             digest,
             warnings: plan.findings.len(),
             tool_confirmed,
@@ -179,12 +185,13 @@ impl Console {
     }
 
     pub fn close(mut self) -> Arc<Snapshot> {
-        if self.engine.snapshot().cell.goal_unanswered {
+        if self.client.snapshot().cell.goal_unanswered {
             tell("Waiting a little, to cancel the goal if the cell accepts it late.");
         }
-        let snapshot = self.engine.close();
+        self.host.close();
+        let snapshot = self.client.snapshot();
         while let Ok(heard) = self.heard.1.try_recv() {
-            if let Heard::Engine(Event::Recorded(entry)) = heard {
+            if let Heard::Event(Event::Recorded(entry)) = heard {
                 self.report(&entry);
             }
         }
@@ -203,7 +210,7 @@ impl Console {
         if self.prints_events && !matches!(entry, Entry::Ended { .. }) {
             print_data(serde_json::json!(entry));
         }
-        let snapshot = self.engine.snapshot();
+        let snapshot = self.client.snapshot();
         let Some(run) = &snapshot.run else { return };
         progress_line(entry, run).into_iter().for_each(tell);
         match entry {
@@ -274,17 +281,17 @@ fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
 }
 
 /// The handlers command the engine directly, since the main thread could be blocked on a full pipe.
-fn handle_signals(engine: Weak<Engine>, heard: Sender<Heard>) -> Result<(), Unusable> {
+fn handle_signals(client: Weak<Client>, heard: Sender<Heard>) -> Result<(), Unusable> {
     // Suspending the process would leave a moving arm with nobody to stop it.
-    let held = engine.clone();
+    let held = client.clone();
     terminal::on_suspend(move || {
-        let Some(engine) = held.upgrade() else { return };
-        let is_held = engine.snapshot().live_run().is_some_and(Progress::can_resume);
-        engine.send(if is_held { Command::Resume } else { Command::Pause });
+        let Some(client) = held.upgrade() else { return };
+        let is_held = client.snapshot().live_run().is_some_and(Progress::can_resume);
+        client.send(if is_held { Command::Resume } else { Command::Pause });
     })?;
     Ok(ctrlc::set_handler(move || {
-        if let Some(engine) = engine.upgrade().filter(|engine| engine.snapshot().live_run().is_some()) {
-            engine.send(Command::Stop);
+        if let Some(client) = client.upgrade().filter(|client| client.snapshot().live_run().is_some()) {
+            client.send(Command::Stop);
         }
         _ = heard.send(Heard::Interrupt);
     })?)

@@ -7,11 +7,16 @@ use super::{
     console::Console,
     output::{print, print_data},
     tools::await_servers,
-    with_agent,
 };
 use crate::{
-    cell::look_like_radians, engine::Config, files::FileError, project::Instructions, queue::Link, robot::LinkState,
-    runner::Refusal, store::History, text, tools::ServerStatus,
+    cell::look_like_radians,
+    files::FileError,
+    host::{Config, read_history_alone},
+    messages::{HistoryQuery, LinkState, Refusal},
+    project::Instructions,
+    queue::Link,
+    text,
+    tools::ServerStatus,
 };
 
 /// What was checked, and what was found.
@@ -19,7 +24,7 @@ type Check = (String, Result<String, String>);
 
 pub fn doctor(config: Result<Config, FileError>, as_json: bool) -> Verdict {
     let mut checks = Vec::new();
-    match config.and_then(with_agent) {
+    match config.and_then(Config::with_agent) {
         Ok(config) => examine(config, &mut checks),
         Err(error) => checks.push(("files".to_owned(), Err(error.to_string()))),
     }
@@ -40,7 +45,7 @@ pub fn doctor(config: Result<Config, FileError>, as_json: bool) -> Verdict {
 
 fn examine(config: Config, checks: &mut Vec<Check>) {
     let mut add = |check: &str, found| checks.push((check.to_owned(), found));
-    let (project, cell) = (&config.project, &config.target.cell);
+    let (project, cell) = (&config.supervisor.project, &config.supervisor.target.cell);
     add("settings", Ok(project.folder.display().to_string()));
     let misfits: Vec<_> =
         cell.poses.iter().filter(|(_, pose)| pose.len() != cell.joints.len()).map(|(name, _)| name).collect();
@@ -67,8 +72,8 @@ fn examine(config: Config, checks: &mut Vec<Check>) {
             if cell.unreadable_geometry.contains(notice) { Err(notice.clone()) } else { Ok(notice.clone()) },
         );
     }
-    let history = History::open(&project.home).and_then(|history| history.check_pages());
-    add("history", history.map(|()| project.home.display().to_string()).map_err(|error| error.to_string()));
+    let history = read_history_alone(&project.home, HistoryQuery::CheckPages);
+    add("history", history.map(|_| project.home.display().to_string()).map_err(|error| error.to_string()));
     let Instructions { files, skills } = Instructions::load(&project.folder);
     files
         .into_iter()
@@ -76,7 +81,7 @@ fn examine(config: Config, checks: &mut Vec<Check>) {
         .for_each(|file| add(&format!("instructions {}", file.name), file.text.map(|_| "readable".into())));
     add("model", config.model.probe(cell.clone()));
 
-    let is_simulator = config.target.link == Link::Simulator;
+    let is_simulator = config.supervisor.target.link == Link::Simulator;
     let started = Console::start(config, false).map_err(|error| error.to_string()).and_then(|mut console| {
         let settled = await_servers(&mut console, None).and_then(|_| console.connect());
         settled.map_err(|_| "interrupted".to_owned())
@@ -85,8 +90,8 @@ fn examine(config: Config, checks: &mut Vec<Check>) {
         Ok(state) => state,
         Err(error) => return add("link", Err(error)),
     };
-    for (server, status) in &state.tools.servers {
-        let tools = state.tools.tools.iter().filter(|tool| tool.server() == Some(server)).count();
+    for (server, status) in &state.agent.tools.servers {
+        let tools = state.agent.tools.tools.iter().filter(|tool| tool.server() == Some(server)).count();
         let found = match status {
             ServerStatus::Failed(cause) => Err(cause.clone()),
             ServerStatus::Stopped => Ok("set to off".into()),

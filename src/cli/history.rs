@@ -1,6 +1,6 @@
 //! `cellpilot history`.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use serde_json::json;
 
@@ -9,22 +9,30 @@ use super::{
     output::{print, print_csv, print_data, tell},
 };
 use crate::{
-    store::{History, RunId, RunSummary},
+    host::read_history_alone,
+    messages::{HistoryQuery, Refusal, RunRecord, RunSummary},
+    queue::RunId,
     text, visible,
 };
 
 pub fn list(home: &Path, search: &str, as_json: bool) -> Verdict {
-    let runs = History::open_alone(home)?.runs(search, u32::MAX)?;
-    match as_json {
-        true => print_data(json!(runs)),
-        false if runs.is_empty() => tell("No runs."),
-        false => runs.iter().map(headline).for_each(print),
+    let query = HistoryQuery::Runs { search: search.into(), limit: u32::MAX };
+    let runs: Vec<RunSummary> = read_history_alone(home, query)?.try_into()?;
+    if as_json {
+        print_data(json!(runs));
+    } else if runs.is_empty() {
+        tell("No runs.");
+    } else {
+        runs.iter().map(headline).for_each(print);
     }
     Ok(true)
 }
 
 pub fn show(home: &Path, id: RunId, as_json: bool, as_csv: bool) -> Verdict {
-    let record = History::open_alone(home)?.run(id)?.ok_or_else(|| format!("there is no run {id}"))?;
+    let record: Arc<RunRecord> = match read_history_alone(home, HistoryQuery::Run(id)) {
+        Err(Refusal::NoSuchRun { .. }) => return Err(format!("there is no run {id}").into()),
+        answer => answer?.try_into()?,
+    };
     if as_csv {
         print_csv(record.to_csv().trim_end());
         return Ok(true);

@@ -1,9 +1,5 @@
 //! `cellpilot ledger`: what the cell is believed to hold, what is in doubt, and which runs are unfinished.
 
-use std::path::Path;
-
-use serde_json::json;
-
 use super::{
     Unusable, Verdict,
     console::Console,
@@ -11,16 +7,18 @@ use super::{
 };
 use crate::{
     cell::NO_TOOL,
-    engine::{Command, Config},
-    project,
-    queue::{CannotContinue, Link, Target},
-    store::{CellAndLink, History, Recalled, RunId, Store},
+    host::{Config, read_history_alone},
+    messages::{CellAndLink, Command, HistoryQuery, LedgerReport},
+    queue::{CannotContinue, Link, RunId, Target},
     text,
 };
+use std::path::Path;
+
+use serde_json::json;
 
 pub fn show(home: &Path, target: &Target, as_json: bool) -> Verdict {
-    let history = History::open_alone(home)?;
-    let Recalled { ledger, unfinished, .. } = history.recall(&CellAndLink::of(target))?;
+    let read = |of| read_history_alone(home, HistoryQuery::Ledger(of)).and_then(LedgerReport::try_from);
+    let LedgerReport { ledger, unfinished } = read(CellAndLink::of(target))?;
     if as_json {
         let runs =
             unfinished.iter().map(|run| json!({"run": run.id, "completed": run.completed, "total": run.total()}));
@@ -45,7 +43,7 @@ pub fn show(home: &Path, target: &Target, as_json: bool) -> Verdict {
     }
     // Someone who forgot --ros must not come away thinking that all is well with the real cell.
     let real = CellAndLink { link: "ros".into(), ..CellAndLink::of(target) };
-    if target.link == Link::Simulator && !history.recall(&real)?.ledger.doubts.is_empty() {
+    if target.link == Link::Simulator && !read(real)?.ledger.doubts.is_empty() {
         tell("This is the simulator's ledger. The real robot has doubts of its own: pass --ros to see them.");
     }
     Ok(true)
@@ -64,15 +62,14 @@ pub fn link_flag(target: &Target) -> &'static str {
 }
 
 pub fn settle(config: Config, tool: Option<&str>, as_json: bool) -> Verdict {
-    let cell = &config.target.cell;
+    let cell = &config.supervisor.target.cell;
     let tool = tool.or((!cell.has_tools()).then_some(NO_TOOL)).filter(|tool| cell.tools.contains_key(*tool));
     let tool = tool.ok_or_else(|| format!("--tool must name the fitted tool: {}", text::list(cell.tools.keys())))?;
-    change(config, Command::Settle { tool: tool.to_owned(), by: project::account() }, as_json)
+    change(config, Command::Settle { tool: tool.to_owned() }, as_json)
 }
 
 pub fn give_up(config: Config, run: RunId, as_json: bool) -> Verdict {
-    require_unfinished(&config.target, run)?;
-    change(config, Command::GiveUp { run, by: project::account() }, as_json)
+    change(config, Command::GiveUp { run }, as_json)
 }
 
 pub fn require_unfinished(target: &Target, run: RunId) -> Result<(), Unusable> {
@@ -84,9 +81,13 @@ pub fn require_unfinished(target: &Target, run: RunId) -> Result<(), Unusable> {
 }
 
 /// Goes through the engine, which knows whether the cell is still busy and what it says of its tool.
-fn change(config: Config, command: Command, as_json: bool) -> Verdict {
-    let (home, target) = (config.project.home.clone(), config.target.clone());
-    let mut console = Console::start(Config { store: Some(Store::open(&home)?), ..config }, false)?;
+fn change(mut config: Config, command: Command, as_json: bool) -> Verdict {
+    let (home, target) = (config.supervisor.project.home.clone(), config.supervisor.target.clone());
+    config.supervisor.keeps_journal = true;
+    let mut console = Console::start(config, false)?;
+    if let Command::GiveUp { run } = command {
+        require_unfinished(&target, run)?;
+    }
     if matches!(command, Command::Settle { .. }) && console.connect().is_err() {
         return Ok(false);
     }

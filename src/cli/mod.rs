@@ -1,4 +1,4 @@
-//! The command line: opens the window, or runs one headless command on the same engine.
+//! The command line: opens the window, or runs one headless command on the same client.
 
 mod args;
 mod ask;
@@ -14,29 +14,24 @@ mod run;
 mod terminal;
 mod tools;
 
+use crate::{
+    files::{self, FileError},
+    host::{Config, Host, StartError},
+    messages::Role,
+    project,
+    queue::Queue,
+    tools::Mode,
+    ui,
+};
 use std::{
     io::{ErrorKind, Write},
     path::Path,
     process::ExitCode,
-    sync::Arc,
 };
 
 use args::{Args, Headless, LedgerChange};
 use clap::{CommandFactory, Parser};
 use output::tell;
-
-use crate::{
-    agent::Model,
-    cell::Cell,
-    engine::Config,
-    files::{self, FileError},
-    project::{self, Project},
-    queue::{Link, Queue, Target},
-    robot,
-    store::{CellAndLink, History, Store},
-    tools::{Mode, check_tool_names},
-    ui,
-};
 
 /// Input that a command cannot work with. Its exit status is 2.
 type Unusable = Box<dyn std::error::Error>;
@@ -81,14 +76,16 @@ fn dispatch(args: &Args) -> Verdict {
         crate::panics::install_hook();
     }
     if args.ros && !cfg!(feature = "ros") {
-        return Err(robot::ROS_NOT_BUILT.into());
+        return Err(StartError::RosNotBuilt.into());
     }
     let config = || base_config(args, &home);
     match &args.command {
         None if args.json => Err("--json needs a command, such as check or run".into()),
         None => window(config()?, args.queue.as_deref()),
-        Some(Headless::Check { queue }) => check::check(config()?.target, read_queue(queue)?, args.json),
-        Some(Headless::Preview { queue }) => preview::preview(config()?.target, read_queue(queue)?, args.json),
+        Some(Headless::Check { queue }) => check::check(config()?.supervisor.target, read_queue(queue)?, args.json),
+        Some(Headless::Preview { queue }) => {
+            preview::preview(config()?.supervisor.target, read_queue(queue)?, args.json)
+        }
         Some(Headless::Run { queue, continues, skip, yes }) => {
             let what = match (queue, continues) {
                 (Some(path), _) => run::What::File(path),
@@ -98,14 +95,14 @@ fn dispatch(args: &Args) -> Verdict {
             };
             run::run(config()?, what, *yes, args.json)
         }
-        Some(Headless::Ledger { change: None }) => ledger::show(&home, &config()?.target, args.json),
+        Some(Headless::Ledger { change: None }) => ledger::show(&home, &config()?.supervisor.target, args.json),
         Some(Headless::Ledger { change: Some(LedgerChange::Settle { tool }) }) => {
             ledger::settle(config()?, tool.as_deref(), args.json)
         }
         Some(Headless::Ledger { change: Some(LedgerChange::GiveUp { run }) }) => {
             ledger::give_up(config()?, *run, args.json)
         }
-        Some(Headless::Ask { text }) => ask::ask(with_agent(config()?)?, text, args.json),
+        Some(Headless::Ask { text }) => ask::ask(config()?.with_agent()?, text, args.json),
         Some(Headless::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Args::command(), "cellpilot", &mut script);
@@ -118,65 +115,32 @@ fn dispatch(args: &Args) -> Verdict {
     }
 }
 
-fn base_config(args: &Args, home: &Path) -> Result<Config, FileError> {
-    let project = Project::open(home, args.project.as_deref())?;
-    let settings = &project.settings;
-    let cell = Arc::new(Cell::load(&project.cell_file(args.cell.as_deref())?, settings)?);
-    check_tool_names(settings)
-        .and_then(|()| check_declared_names(&cell))
-        .map_err(|cause| FileError::new(&project.settings_file(), cause))?;
-    let link = match args.ros {
-        true => Link::Ros { domain: robot::ros_domain(), action: settings.ros.action.clone() },
-        false => Link::Simulator,
-    };
-    let mut target = Target { cell, link, dispatch: settings.dispatch, unfinished: [].into() };
-    // Whatever is wrong with the database, the commands that need it refuse to start. The others make do without it.
-    let recall = |history: History| Ok((history.step_times(&target)?, history.recall(&CellAndLink::of(&target))?));
-    match History::open_alone(home).and_then(recall) {
-        Ok((times, recalled)) => {
-            Arc::make_mut(&mut target.cell).step_times = times;
-            target.unfinished = recalled.unfinished.into();
-        }
-        Err(error) => tracing::warn!("earlier runs are not taken into account: {error}"),
-    }
-    Ok(Config {
-        simulator_tool: target.cell.simulator_tool.clone(),
-        simulator_speed: args.sim_speed,
-        simulator_log: None,
-        target,
-        mode: if args.run { Mode::Run } else { Mode::Plan },
-        model: Model::Offline,
-        servers: Vec::new(),
-        store: None,
-        keeps_draft: false,
-        project,
-    })
-}
-
-fn check_declared_names(cell: &Cell) -> Result<(), String> {
-    let taken = cell.declared.keys().find(|name| crate::steps::is_built_in(name));
-    taken.map_or(Ok(()), |name| Err(format!("[steps.{name}]: a built-in step has this name")))
-}
-
-fn with_agent(config: Config) -> Result<Config, FileError> {
-    let model = Model::choose(config.project.settings.model.as_ref(), |name| std::env::var(name).ok())
-        .map_err(|cause| FileError::new(&config.project.settings_file(), cause))?;
-    Ok(Config { model, servers: config.project.mcp_servers()?, ..config })
-}
-
 fn read_queue(path: &Path) -> Result<Queue, FileError> {
     files::read_with(path, Queue::parse)
 }
 
+fn base_config(args: &Args, home: &Path) -> Result<Config, FileError> {
+    let mut config = Config::load(home, args.project.as_deref(), args.cell.as_deref(), args.ros)?;
+    config.supervisor.simulator_speed = args.sim_speed;
+    config.supervisor.mode = if args.run { Mode::Run } else { Mode::Plan };
+    Ok(config)
+}
+
 fn window(config: Config, queue: Option<&Path>) -> Verdict {
-    let mut config = with_agent(config)?;
+    let mut config = config.with_agent()?;
+    let setup = &mut config.supervisor;
     let opened = queue.map(|path| read_queue(path).map(|queue| (path.to_owned(), queue))).transpose()?;
     if let Some((_, queue)) =
-        opened.as_ref().filter(|(_, queue)| config.target.cell.tools.contains_key(&queue.start_tool))
+        opened.as_ref().filter(|(_, queue)| setup.target.cell.tools.contains_key(&queue.start_tool))
     {
-        config.simulator_tool = Some(queue.start_tool.clone());
+        setup.simulator_tool = Some(queue.start_tool.clone());
     }
-    config.store = Some(Store::open(&config.project.home)?);
-    ui::run(Config { keeps_draft: true, ..config }, opened)?;
+    setup.keeps_journal = true;
+    setup.keeps_draft = true;
+    let project = setup.project.clone();
+    // The host is dropped even if a panic ends the window, so a goal is cancelled before the process is gone.
+    let host = Host::start(config)?;
+    host.stop_on_panic();
+    ui::run(|listener| host.connect(Role::Operator, &project::account(), listener), project, opened)?;
     Ok(true)
 }

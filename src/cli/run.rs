@@ -13,12 +13,10 @@ use super::{
     read_queue,
 };
 use crate::{
-    engine::{Command, Config, Snapshot},
-    project,
-    queue::Link,
-    runner::Refusal,
+    host::Config,
+    messages::{Command, Entry, Outcome, Refusal, Snapshot},
+    queue::{Link, RunId},
     steps::Severity,
-    store::{Entry, Outcome, RunId, Store},
 };
 
 pub enum What<'a> {
@@ -35,7 +33,7 @@ impl From<Interrupted> for NotStarted {
     }
 }
 
-pub fn run(config: Config, what: What, yes: bool, as_json: bool) -> Verdict {
+pub fn run(mut config: Config, what: What, yes: bool, as_json: bool) -> Verdict {
     let (simulator_tool, load) = match what {
         What::File(path) => {
             let queue = read_queue(path)?;
@@ -44,11 +42,13 @@ pub fn run(config: Config, what: What, yes: bool, as_json: bool) -> Verdict {
         // The simulator is then told what the run had done, its tool included.
         What::RestOf { run, skips } => (None, Command::Continue { run, skips }),
     };
-    let store = Some(Store::open(&config.project.home)?);
+    let target = config.supervisor.target.clone();
+    config.supervisor.keeps_journal = true;
+    config.supervisor.simulator_tool = simulator_tool;
+    let mut console = Console::start(config, as_json)?;
     if let What::RestOf { run, .. } = what {
-        require_unfinished(&config.target, run)?;
+        require_unfinished(&target, run)?;
     }
-    let mut console = Console::start(Config { store, simulator_tool, ..config }, as_json)?;
     console.send(load);
     let started = approve_and_start(&mut console, yes);
     _ = if started.is_ok() { console.follow_run() } else { console.stop_run() };
@@ -108,11 +108,11 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
     match console.connect()?.cell.admits(&plan, true) {
         Ok(()) => {}
         Err(refusal @ Refusal::WrongTool { .. }) if !yes => {
-            let (tool, by) = (plan.start_tool().to_owned(), project::account());
+            let tool = plan.start_tool().to_owned();
             if !console.confirm(&format!("{refusal} Was it changed to {tool} by hand?"), |_| true)? {
                 return Err(refused(&refusal));
             }
-            console.send(Command::DeclareTool { tool, by });
+            console.send(Command::DeclareTool { tool });
         }
         Err(refusal) => return Err(refused(&refusal)),
     }

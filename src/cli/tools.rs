@@ -13,7 +13,8 @@ use super::{
     output::{print, print_data, tell},
 };
 use crate::{
-    engine::{Config, Snapshot},
+    host::Config,
+    messages::Snapshot,
     project::Chain,
     queue::Link,
     tools::{ServerStatus, decide},
@@ -21,11 +22,12 @@ use crate::{
 
 pub fn tools(mut config: Config, as_json: bool) -> Verdict {
     // The gate does not depend on the link, so there is no reason to join a ROS network.
-    config.target.link = Link::Simulator;
-    config.servers = config.project.mcp_servers()?;
+    config.supervisor.target.link = Link::Simulator;
+    config.servers = config.supervisor.project.mcp_servers()?;
     let mut console = Console::start(config, false)?;
     let Ok(snapshot) = await_servers(&mut console, None) else { return Ok(false) };
-    let decided = snapshot.tools.tools.iter().map(|tool| (tool, decide(&snapshot.situation(Chain::Talking), tool)));
+    let decided =
+        snapshot.agent.tools.tools.iter().map(|tool| (tool, decide(&snapshot.situation(Chain::Talking), tool)));
     if as_json {
         print_data(Value::from_iter(decided.map(|(tool, decision)| {
             json!({
@@ -34,7 +36,7 @@ pub fn tools(mut config: Config, as_json: bool) -> Verdict {
             })
         })));
     } else {
-        let width = snapshot.tools.tools.iter().map(|tool| tool.offered_as.len()).max().unwrap_or(0);
+        let width = snapshot.agent.tools.tools.iter().map(|tool| tool.offered_as.len()).max().unwrap_or(0);
         decided
             .for_each(|(tool, it)| print(format_args!("{:5}  {:width$}  {}", it.name(), tool.offered_as, it.reason())));
     }
@@ -46,13 +48,15 @@ pub fn await_servers(console: &mut Console, patience: Option<Duration>) -> Resul
     const SILENCE: Duration = Duration::from_secs(2);
     let began = Instant::now();
     let mut wait = |longest: Option<Duration>| {
-        console.wait_for(|now| !now.tools.is_starting() || longest.is_some_and(|longest| began.elapsed() >= longest))
+        console
+            .wait_for(|now| !now.agent.tools.is_starting() || longest.is_some_and(|longest| began.elapsed() >= longest))
     };
-    for (server, _) in wait(Some(SILENCE))?.tools.servers.iter().filter(|(_, it)| **it == ServerStatus::Starting) {
+    for (server, _) in wait(Some(SILENCE))?.agent.tools.servers.iter().filter(|(_, it)| **it == ServerStatus::Starting)
+    {
         tell(format_args!("Waiting for the MCP server {server} to start."));
     }
     let snapshot = wait(patience)?;
-    for (server, status) in &snapshot.tools.servers {
+    for (server, status) in &snapshot.agent.tools.servers {
         match status {
             ServerStatus::Failed(cause) => tell(format_args!("The MCP server {server} is not available. {cause}")),
             ServerStatus::Starting => {

@@ -5,6 +5,6 @@ mod kinematics;
 mod reach;
 
 pub use collision::{Contact, contacts, obstacle_frame};
-pub use kinematics::{frames, joint_line, outside_limits, shorter_way, solve, straight_line, widest_turn};
+pub use kinematics::{frames, joint_line, outside_limits, shorter_way, solve, widest_turn};
 
 pub use reach::{Reach, TipMove, TipTarget, reach};

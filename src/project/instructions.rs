@@ -2,20 +2,20 @@
 
 use std::{fs, path::Path};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::files;
 
 /// Each goes to the model whole, or not at all.
 const MAX_BYTES: usize = 50_000;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Instructions {
     pub files: Vec<Instruction>,
     pub skills: Vec<Instruction>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Instruction {
     pub name: String,
     /// Of a skill: when to use it.

@@ -16,7 +16,7 @@ pub use instructions::{Instruction, Instructions};
 pub use mcp_config::ServerConfig;
 pub use settings::*;
 pub use settings_edit::{SettingChange, edit_settings};
-pub use steps::{Declaration, Inputs, Parameter, ParameterKind, WEEK_SECONDS};
+pub use steps::{Declaration, Inputs, Parameter, ParameterKind, WEEK_SECONDS, named_declarations};
 
 use crate::files::{self, FileError};
 
@@ -105,4 +105,14 @@ fn demo_copy(home: &Path) -> Result<PathBuf, FileError> {
 /// The name that the journal gives the operator.
 pub fn account() -> String {
     whoami::username().unwrap_or_else(|_| "the operator".into())
+}
+
+pub fn ros_domain() -> String {
+    std::env::var("ROS_DOMAIN_ID").ok().filter(|id| !id.is_empty()).unwrap_or_else(|| "0".into())
+}
+
+/// The two settings that most often keep ROS nodes from hearing each other.
+pub fn ros_whereabouts() -> String {
+    let middleware = std::env::var("RMW_IMPLEMENTATION").unwrap_or_else(|_| "the default".into());
+    format!("ROS_DOMAIN_ID is {}, the middleware is {middleware}", ros_domain())
 }

@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Declaration;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub cell: Option<PathBuf>,
     pub queues: Option<PathBuf>,
     pub dispatch: Dispatch,
     orchestrator: Option<bool>,
+    #[serde(deserialize_with = "super::named_declarations")]
     pub steps: IndexMap<String, Declaration>,
     pub model: Option<ModelSettings>,
     pub modes: Modes,
@@ -71,13 +72,39 @@ pub enum Dispatch {
     Batch,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelSettings {
     pub provider: Provider,
     pub name: Option<String>,
     pub base_url: Option<String>,
     pub api_key_env: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, thiserror::Error)]
+pub enum ModelSettingsError {
+    #[error("[model] needs a name for this provider")]
+    NoName,
+    #[error("base_url under [model] must start with http:// or https://")]
+    NotAUrl,
+    #[error("api_key_env under [model] must be the name of a variable, not the key itself")]
+    NotAVariable,
+}
+
+impl ModelSettings {
+    pub fn check(&self) -> Result<(), ModelSettingsError> {
+        let is_url = |url: &String| url.starts_with("http://") || url.starts_with("https://");
+        let is_variable = |name: &String| {
+            name.len() <= 64 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        };
+        match self.provider {
+            Provider::Offline => Ok(()),
+            Provider::Bedrock | Provider::Ollama if self.name.is_none() => Err(ModelSettingsError::NoName),
+            _ if !self.base_url.iter().all(is_url) => Err(ModelSettingsError::NotAUrl),
+            _ if !self.api_key_env.iter().all(is_variable) => Err(ModelSettingsError::NotAVariable),
+            _ => Ok(()),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
@@ -91,14 +118,14 @@ pub enum Provider {
     Offline,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Modes {
     pub plan: ModeSettings,
     pub run: ModeSettings,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModeSettings {
     /// Names or globs. Absent means all.
@@ -123,7 +150,7 @@ impl Permission {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ServerSettings {
     pub permission: Option<Permission>,
@@ -137,7 +164,7 @@ impl Default for ServerSettings {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RosNames {
     pub action: String,
@@ -168,7 +195,7 @@ impl Default for RosNames {
 }
 
 /// The poses that a site uses around a tool change. A rule applies where the registry has its pose.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Procedure {
     pub tool_change_pose: String,
@@ -186,7 +213,7 @@ impl Default for Procedure {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Chains {
     pub default_mode: Chain,
@@ -211,7 +238,7 @@ impl Default for Chains {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Chain {
     Talking,

@@ -11,22 +11,20 @@ use crate::files::{self, FileError};
 pub type SettingChange = (Vec<String>, Option<String>);
 
 /// Writes nothing unless `accept` takes the result.
-pub fn edit_settings<T>(
+pub fn edit_settings(
     path: &Path,
     changes: &[SettingChange],
-    accept: impl FnOnce(Settings) -> Result<T, String>,
-) -> Result<T, FileError> {
+    accept: impl FnOnce(&Settings) -> Result<(), FileError>,
+) -> Result<Settings, FileError> {
+    let parse = |text: &str| Settings::parse(text).map_err(|error| FileError::new(path, error));
     let old = if path.exists() { files::read_text(path)? } else { String::new() };
-    let edit = || {
-        Settings::parse(&old)?;
-        let mut document: DocumentMut =
-            old.parse().map_err(|error: toml_edit::TomlError| error.message().to_owned())?;
-        changes.iter().for_each(|(keys, value)| set(document.as_table_mut(), keys, value.as_deref()));
-        let text = document.to_string();
-        accept(Settings::parse(&text)?).map(|accepted| (text, accepted))
-    };
-    let (text, accepted) = edit().map_err(|cause: String| FileError::new(path, cause))?;
-    files::write_atomically(path, &text).map(|()| accepted)
+    parse(&old)?;
+    let mut document = old.parse::<DocumentMut>().map_err(|error| FileError::new(path, error.message()))?;
+    changes.iter().for_each(|(keys, value)| set(document.as_table_mut(), keys, value.as_deref()));
+    let text = document.to_string();
+    let settings = parse(&text)?;
+    accept(&settings)?;
+    files::write_atomically(path, &text).map(|()| settings)
 }
 
 fn set(table: &mut dyn TableLike, keys: &[String], value: Option<&str>) {

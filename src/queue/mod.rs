@@ -3,7 +3,6 @@
 //! A [`Queue`] in `document` holds rows as the user wrote them. A [`Plan`] in `plan` is what they come to in a cell.
 //! The other files work on a finished plan.
 
-mod approval;
 mod describe;
 mod document;
 mod plan;
@@ -12,7 +11,6 @@ mod rounds;
 mod transfer;
 mod unfinished;
 
-pub use approval::{Approved, Approver, Consent, Goal};
 pub use describe::{describe_row, describe_step};
 pub use document::{Edit, Queue, Row, RowId, set_fields};
 pub use plan::{Continuation, Digest, Finding, Link, Plan, PlannedStep, Scope, Target};

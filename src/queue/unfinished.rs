@@ -3,15 +3,16 @@
 //! Rows have new ids after a restart, and a queue file may have been edited meanwhile. So a run's steps are
 //! recognised by what they do, and by their place as well where the queue is still the same.
 
+use std::{collections::BTreeSet, sync::Arc};
+
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
 use super::{Continuation, Plan, PlannedStep, Queue, Scope, Target, describe_step};
 use crate::{
     steps::{Grip, Problem},
     text,
 };
-use std::{collections::BTreeSet, sync::Arc};
-
-use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 
 pub type RunId = i64;
 
@@ -43,7 +44,7 @@ pub struct Outline {
 }
 
 /// A run that did not reach its end, and that has been neither continued nor given up.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Unfinished {
     pub id: RunId,
     pub title: String,
@@ -59,7 +60,7 @@ pub struct Unfinished {
     pub queue: Arc<str>,
 }
 
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
 pub enum CannotContinue {
     #[error(
         "Run {0} is not an unfinished run of this cell and link. It may have been finished, continued or given up."

@@ -8,7 +8,7 @@ use super::{LocalGroup, LocalTool};
 use crate::project::{Permission, SettingChange, Settings};
 
 /// Tools that share one Off, Ask or Allow.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Group {
     Local(LocalGroup),
     Server(String),
@@ -60,7 +60,7 @@ pub struct Choices {
     permissions: BTreeMap<String, Permission>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Choice {
     /// By the names that they are offered under.
     Tools(Vec<String>, bool),

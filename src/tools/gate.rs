@@ -1,11 +1,12 @@
 //! The one gate. It decides what the model is offered, and again each call.
 
+use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 use super::{Choices, LocalGroup, LocalTool, Source, Tool};
 use crate::project::{Chain, Permission, Settings};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
     #[default]
     Plan,

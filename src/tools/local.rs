@@ -1,6 +1,6 @@
 //! The tools that cellpilot itself provides: their names, descriptions and arguments.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     steps::{MAX_STEPS, RawStep, step_schema},
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LocalTool {
     ProposeTasks,
     ClearProposedTasks,
@@ -27,7 +27,7 @@ pub enum LocalTool {
 }
 
 /// The variants' names are stored with chats.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum LocalGroup {
     Queue,
     Cell,
@@ -177,7 +177,7 @@ fn proposal_properties(can_append: bool, cell: &Cell) -> Value {
 }
 
 /// The arguments of `propose_tasks` and `check_draft`.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Proposal {
     pub tasks: Vec<RawStep>,

@@ -4,14 +4,14 @@ mod choices;
 mod gate;
 mod local;
 mod mcp;
-mod reading;
+
 mod registry;
 
 pub use choices::{Choice, Choices, Group};
 pub use gate::{Caller, Decision, Mode, Situation, decide};
 pub use local::{LocalGroup, LocalTool, Proposal};
 pub use mcp::{McpEvent, McpServers};
-pub use reading::Reading;
+
 pub use registry::{ListedTool, Registry, ServerStatus, Source, Tool, check_tool_names};
 
 use crate::text;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -12,7 +13,7 @@ use crate::{cell::Cell, project::Settings};
 /// The longest tool name that every provider accepts.
 const MAX_NAME: usize = 64;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Tool {
     /// The name that the model uses.
     pub offered_as: String,
@@ -22,7 +23,7 @@ pub struct Tool {
     pub source: Source,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Source {
     Local(LocalTool),
     Mcp { server: String, is_ros_mcp: bool, read_only: bool, destructive: bool },
@@ -30,6 +31,16 @@ pub enum Source {
 }
 
 impl Tool {
+    pub fn local(tool: LocalTool, cell: &Cell) -> Self {
+        Self {
+            offered_as: tool.name().into(),
+            name: tool.name().into(),
+            description: tool.description().into(),
+            schema: tool.schema(cell),
+            source: Source::Local(tool),
+        }
+    }
+
     pub fn group(&self) -> Group {
         match &self.source {
             Source::Local(tool) => Group::Local(tool.group()),
@@ -55,7 +66,7 @@ pub struct ListedTool {
     pub destructive: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum ServerStatus {
     Stopped,
     Starting,
@@ -69,7 +80,7 @@ impl ServerStatus {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Registry {
     pub servers: IndexMap<String, ServerStatus>,
     pub tools: Vec<Arc<Tool>>,
@@ -77,15 +88,8 @@ pub struct Registry {
 
 impl Registry {
     pub fn new(servers: impl IntoIterator<Item = String>, cell: &Cell) -> Self {
-        let describe = |tool: LocalTool| Tool {
-            offered_as: tool.name().into(),
-            name: tool.name().into(),
-            description: tool.description().into(),
-            schema: tool.schema(cell),
-            source: Source::Local(tool),
-        };
         let servers = servers.into_iter().map(|key| (key, ServerStatus::Stopped)).collect();
-        Self { servers, tools: LocalTool::ALL.map(describe).map(Arc::new).into() }
+        Self { servers, tools: LocalTool::ALL.map(|tool| Arc::new(Tool::local(tool, cell))).into() }
     }
 
     pub fn groups(&self) -> impl Iterator<Item = Group> {

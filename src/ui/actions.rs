@@ -1,5 +1,6 @@
 //! The one list of commands that menus, shortcuts and the palette are made from.
 
+use Action::*;
 use eframe::egui::{
     Button, Event, FocusDirection, Key, KeyboardShortcut, Modifiers, Popup, Ui, ViewportCommand,
     text_selection::LabelSelectionState,
@@ -12,7 +13,7 @@ use super::{
     view::{Place, View},
 };
 use crate::{
-    engine::Command,
+    messages::Command,
     queue::{Edit, Queue, Scope},
 };
 
@@ -57,8 +58,6 @@ pub enum Action {
     SwapPanes,
     SwitchTheme,
 }
-
-use Action::*;
 
 const MENUS: &[(&str, &[Action])] = &[
     ("File", &[New, Open, Append, Save, SaveAs, Export, NewChat, Settings, Quit]),
@@ -208,8 +207,8 @@ impl Action {
             Settle => state.cell.is_settled().is_err(),
             DeclareTool => state.plan.target.cell.has_tools(),
             NewPose | ImportPoses => state.plan.target.cell.poses_path.is_some(),
-            Undo => state.can_undo,
-            Redo => state.can_redo,
+            Undo => state.draft.can_undo,
+            Redo => state.draft.can_redo,
             Cut | Duplicate | Delete | Disable | Repeat | MoveUp | MoveDown | RunSelection | RunFromHere => {
                 has_selection
             }
@@ -226,7 +225,7 @@ impl Action {
             New => view.send(Command::Load { queue: Queue::default(), source: "the operator".into() }),
             Open => view.ask_for_path(PathPurpose::Open),
             Append => view.ask_for_path(PathPurpose::Append),
-            Save => match view.queue_file().filter(|_| view.rewrites_in_file == view.state.agent_rewrites) {
+            Save => match view.queue_file().filter(|_| view.rewrites_in_file == view.state.draft.agent_rewrites) {
                 Some(file) => view.save_queue(file.to_owned()),
                 None => SaveAs.perform(view),
             },

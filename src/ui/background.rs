@@ -1,16 +1,18 @@
-//! Work done off the window's thread.
+//! Work that is done off the window's thread: questions to the supervisor, and the window's own files.
+//!
+//! A slow disk or a slow answer must never keep Stop from being drawn.
 
 use std::{sync::Arc, thread};
 
 use crossbeam_channel::Receiver;
-use eframe::egui::Context;
 
 use super::view::View;
+use crate::messages::{Answer, Command, Refusal};
 
 pub type FollowUp = Box<dyn FnOnce(&mut View) + Send>;
 
 impl View {
-    /// Does `work` off the window's thread, so that a slow disk never keeps Stop from being drawn.
+    /// Does `work` on another thread, and `then` in a later frame. An error is shown as the window's message.
     pub fn in_background<T: Send + 'static, E: ToString>(
         &self,
         work: impl FnOnce() -> Result<T, E> + Send + 'static,
@@ -26,13 +28,23 @@ impl View {
             context.request_repaint();
         });
     }
+
+    /// Sends the supervisor a command, and does `then` with the value in its answer.
+    pub fn ask<T: TryFrom<Answer, Error = Refusal> + Send + 'static>(
+        &self,
+        command: Command,
+        then: impl FnOnce(&mut View, T) + Send + 'static,
+    ) {
+        let client = self.client.clone();
+        self.in_background(move || client.ask(command), then);
+    }
 }
 
-/// A value read in the background, again whenever its key changes. The old one shows meanwhile.
+/// A value that the supervisor is asked for, again whenever its key changes. The old one is shown meanwhile.
 pub struct Fetched<K, T> {
     key: Option<K>,
-    value: Option<Arc<Result<T, String>>>,
-    arriving: Option<Receiver<Result<T, String>>>,
+    value: Option<Arc<Result<T, Refusal>>>,
+    arriving: Option<Receiver<Result<Answer, Refusal>>>,
 }
 
 impl<K, T> Default for Fetched<K, T> {
@@ -41,24 +53,26 @@ impl<K, T> Default for Fetched<K, T> {
     }
 }
 
-impl<K: PartialEq + Clone + Send + 'static, T: Send + 'static> Fetched<K, T> {
-    pub fn get<E: ToString>(
-        &mut self,
-        context: &Context,
-        key: K,
-        read: impl FnOnce(K) -> Result<T, E> + Send + 'static,
-    ) -> Option<Arc<Result<T, String>>> {
-        if let Some(value) = self.arriving.as_ref().and_then(|arriving| arriving.try_recv().ok()) {
-            (self.value, self.arriving) = (Some(Arc::new(value)), None);
+impl<K: PartialEq, T: TryFrom<Answer, Error = Refusal>> Fetched<K, T> {
+    pub fn get(&mut self, view: &View, key: K, command: Command) -> Option<Arc<Result<T, Refusal>>> {
+        if let Some(result) = self.arriving.as_ref().and_then(|arriving| arriving.try_recv().ok()) {
+            self.value = Some(Arc::new(result.and_then(T::try_from)));
+            self.arriving = None;
         }
         if self.arriving.is_none() && self.key.as_ref() != Some(&key) {
-            let ((sender, arriving), context) = (crossbeam_channel::bounded(1), context.clone());
-            (self.key, self.arriving) = (Some(key.clone()), Some(arriving));
-            thread::spawn(move || {
-                _ = sender.send(read(key).map_err(|error| error.to_string()));
+            let ((sender, arriving), context) = (crossbeam_channel::bounded(1), view.context.clone());
+            self.key = Some(key);
+            self.arriving = Some(arriving);
+            view.client.send_then(command, move |result| {
+                _ = sender.send(result);
                 context.request_repaint();
             });
         }
         self.value.clone()
+    }
+
+    /// Whether the value is the one for the latest key.
+    pub fn is_current(&self) -> bool {
+        self.arriving.is_none()
     }
 }

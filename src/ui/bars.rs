@@ -11,11 +11,9 @@ use super::{
     widgets::{Button, badge, from_left, from_right, has_been_on_screen, muted, padded, plain, small},
 };
 use crate::{
-    engine::{Command, Snapshot},
-    project::Dispatch,
+    messages::{Activity, Command, LinkState, Progress, Snapshot},
+    project::{Dispatch, ros_whereabouts},
     queue::Link,
-    robot::{LinkState, ros_whereabouts},
-    runner::{Activity, Progress},
     text,
     tools::Mode,
 };

@@ -17,7 +17,7 @@ use super::{
     view::View,
     widgets::{self, Button, from_left, from_right, padded, small},
 };
-use crate::{engine::Command, image::Image, text};
+use crate::{image::Image, messages::Command, text};
 
 const MOST_ZOOM: f32 = 16.0;
 const FRESH_SECONDS: f64 = 1.0;

@@ -1,12 +1,13 @@
 //! Edits that act on the selected rows.
 
+use serde_json::Value;
+
 use super::{inspector::Tab, view::View};
 use crate::{
-    engine::Command,
+    messages::Command,
     queue::{Edit, Queue, RowId, WrittenStep},
     steps::{DISABLED, RawStep, Repeat, StepKind},
 };
-use serde_json::Value;
 
 impl View {
     pub fn edit(&self, edit: Edit) {

@@ -4,7 +4,7 @@
 //! the whole row.
 
 use super::{actions::Action, view::View};
-use crate::{engine::Command, queue::Scope};
+use crate::{messages::Command, queue::Scope};
 
 /// Whether `action` would otherwise act on the selected row.
 pub fn concerns(action: Action) -> bool {

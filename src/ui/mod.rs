@@ -39,16 +39,21 @@ use preferences::Preferences;
 use view::View;
 
 use crate::{
-    engine::{Command, Config, Engine, Event, Snapshot},
+    client::{Client, Event, Listener},
+    messages::{Activity, Command, Refusal, Snapshot},
+    project::Project,
     queue::{Link, Queue},
-    runner::Activity,
 };
 
-pub fn run(config: Config, opened: Option<(PathBuf, Queue)>) -> Result<(), String> {
-    let size = Preferences::load(&config.project.home).window_size;
-    let (engine, build) = Window::prepare(config, opened)?;
-    engine.stop_on_panic();
-    let _closing = ClosesEngine(engine);
+/// `connect` makes the window's connection to the supervisor. `project` says where the window keeps its layout, and
+/// which folders its file dialogs begin in.
+pub fn run(
+    connect: impl FnOnce(Listener) -> Result<Client, Refusal>,
+    project: Project,
+    opened: Option<(PathBuf, Queue)>,
+) -> Result<(), WindowError> {
+    let size = Preferences::load(&project.home).window_size;
+    let (_, build) = Window::prepare(connect, project, opened)?;
     let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png")).unwrap_or_default();
     let viewport = ViewportBuilder::default()
         .with_app_id("cellpilot")
@@ -66,21 +71,18 @@ pub fn run(config: Config, opened: Option<(PathBuf, Queue)>) -> Result<(), Strin
             Ok(Box::new(window))
         }),
     );
-    shown.map_err(|error| {
-        format!(
-            "the window could not open: {error}. It needs a display, and a GPU or Mesa's software renderer. \
-             These commands need neither: cellpilot check, run, ask, tools, history and doctor."
-        )
-    })
+    shown.map_err(|error| WindowError::DidNotOpen { cause: error.to_string() })
 }
 
-/// Also when a panic ends the window, so that the goal is cancelled before the process is gone.
-struct ClosesEngine(Arc<Engine>);
-
-impl Drop for ClosesEngine {
-    fn drop(&mut self) {
-        self.0.close();
-    }
+#[derive(Debug, thiserror::Error)]
+pub enum WindowError {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(
+        "the window could not open: {cause}. It needs a display, and a GPU or Mesa's software renderer. \
+         These commands need neither: cellpilot check, run, ask, tools, history and doctor."
+    )]
+    DidNotOpen { cause: String },
 }
 
 pub struct Window {
@@ -93,35 +95,38 @@ pub struct Window {
     title: String,
 }
 
+/// Makes the window, once it has a context to draw in.
+type Builder = Box<dyn FnOnce(&Context) -> Window>;
+
 impl Window {
-    /// Starts the engine first, so that a failure is reported before any window opens.
+    /// Connects first, so that a failure is reported before any window opens.
     pub fn prepare(
-        config: Config,
+        connect: impl FnOnce(Listener) -> Result<Client, Refusal>,
+        project: Project,
         opened: Option<(PathBuf, Queue)>,
-    ) -> Result<(Arc<Engine>, impl FnOnce(&Context) -> Self), String> {
-        let (project, model) = (config.project.clone(), config.model.clone());
+    ) -> Result<(Arc<Client>, Builder), Refusal> {
         let shown_in = Arc::new(OnceLock::<(Context, Arc<AtomicBool>)>::new());
-        let engine = Arc::new(Engine::start(config, {
+        let client = Arc::new(connect(Box::new({
             let shown_in = shown_in.clone();
             move |event| match (event, shown_in.get()) {
-                (Event::Changed, Some((context, _))) => context.request_repaint(),
+                (Event::Changed(_) | Event::Closed, Some((context, _))) => context.request_repaint(),
                 (Event::CameraChanged, Some((context, is_watched))) if is_watched.load(Ordering::Relaxed) => {
                     context.request_repaint()
                 }
                 _ => {}
             }
-        })?);
+        }))?);
         let build = {
-            let engine = engine.clone();
+            let client = client.clone();
             move |context: &Context| {
-                let mut view = View::new(engine, context.clone(), project, model);
+                let mut view = View::new(client, context.clone(), project);
                 shown_in.get_or_init(|| (context.clone(), view.watches_camera.clone()));
                 opened.into_iter().for_each(|(path, queue)| view.show_queue(path, queue));
                 let (chat, queue, inspector) = Default::default();
                 Self { view, chat, queue, inspector, attention: None, title: String::new() }
             }
         };
-        Ok((engine, build))
+        Ok((client, Box::new(build)))
     }
 
     /// Before the first frame, which needs its fonts.
@@ -131,9 +136,9 @@ impl Window {
 
     /// Closes the engine itself, since a hidden window may draw no frame to do it in.
     fn close_on_signal(&self) -> Result<(), ctrlc::Error> {
-        let (engine, context) = (self.view.engine.clone(), self.view.context.clone());
+        let (client, context) = (self.view.client.clone(), self.view.context.clone());
         ctrlc::set_handler(move || {
-            engine.close();
+            client.close();
             context.send_viewport_cmd(ViewportCommand::Close);
         })
     }
@@ -154,7 +159,7 @@ impl Window {
     }
 
     fn guard_closing(&mut self, context: &Context) {
-        let is_live = self.view.is_locked() && self.view.engine.is_alive();
+        let is_live = self.view.is_locked() && self.view.client.is_alive();
         if is_live && context.input(|input| input.viewport().close_requested()) {
             context.send_viewport_cmd(ViewportCommand::CancelClose);
             context.send_viewport_cmd(ViewportCommand::Minimized(false));
@@ -189,7 +194,7 @@ impl Window {
 }
 
 fn needs_operator(state: &Snapshot) -> Option<(u64, usize, &'static str)> {
-    if let Some(prompt) = &state.prompt {
+    if let Some(prompt) = &state.agent.prompt {
         return Some((prompt.id, 0, "The agent is asking"));
     }
     let run = state.run.as_ref()?;
@@ -235,7 +240,7 @@ impl eframe::App for Window {
             ui.ctx().request_repaint_after(Duration::from_millis(200));
         }
         self.view.watches_camera.store(false, Ordering::Relaxed);
-        if !self.view.engine.is_alive() {
+        if !self.view.client.is_alive() {
             // The bars too would show a state that is no longer true.
             let advice =
                 "Nothing more will be sent, and Stop no longer works here. Use the pendant, then restart cellpilot.";

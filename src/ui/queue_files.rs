@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::view::View;
-use crate::{engine::Command, files, queue::Queue};
+use crate::{files, messages::Command, queue::Queue};
 
 impl View {
     pub fn show_queue(&mut self, path: PathBuf, queue: Queue) {
@@ -15,7 +15,7 @@ impl View {
         }
         self.send(Command::Load { queue: queue.clone(), source: format!("the file {}", path.display()) });
         self.preferences.remember(&path);
-        self.rewrites_in_file = self.state.agent_rewrites;
+        self.rewrites_in_file = self.state.draft.agent_rewrites;
         (self.file, self.message) = (Some((path, Arc::new(queue))), None);
     }
 
@@ -30,19 +30,16 @@ impl View {
     }
 
     pub fn append_queue(&self, path: PathBuf) {
-        self.in_background(
-            move || files::read_with(&path, Queue::parse),
-            |view, queue| {
-                let plan = view.state.plan.of(view.state.plan.queue.clone());
-                let (fitted, expected) =
-                    (&*plan.held_before(plan.steps.len()).tool, queue.start_tool_in(&plan.target.cell));
-                let differs = !plan.steps.is_empty() && fitted != expected;
-                view.message = differs.then(|| {
-                    Err(format!("The appended steps were written for {expected}, but {fitted} is fitted there."))
-                });
-                view.insert_queue(queue, None);
-            },
-        );
+        self.in_background(move || files::read_with(&path, Queue::parse), Self::append);
+    }
+
+    pub fn append(&mut self, queue: Queue) {
+        let plan = self.state.plan.of(self.state.plan.queue.clone());
+        let (fitted, expected) = (&*plan.held_before(plan.steps.len()).tool, queue.start_tool_in(&plan.target.cell));
+        let differs = !plan.steps.is_empty() && fitted != expected;
+        self.message = differs
+            .then(|| Err(format!("The appended steps were written for {expected}, but {fitted} is fitted there.")));
+        self.insert_queue(queue, None);
     }
 
     /// The file that Save writes to. None once no row of it is left, so that a new routine cannot overwrite an old one.
@@ -53,7 +50,7 @@ impl View {
     }
 
     pub fn save_queue(&self, path: PathBuf) {
-        let (queue, rewrites) = (self.state.plan.queue.clone(), self.state.agent_rewrites);
+        let (queue, rewrites) = (self.state.plan.queue.clone(), self.state.draft.agent_rewrites);
         self.in_background(
             move || files::write_atomically(&path, queue.to_text()).map(|()| (path, queue)),
             move |view, saved| {

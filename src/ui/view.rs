@@ -1,5 +1,12 @@
 //! What every panel is handed: the snapshot to draw, a way to send commands, and the window's own state.
 
+use super::{background::FollowUp, dialogs::Dialog, preferences::Preferences};
+use crate::{
+    client::Client,
+    messages::{Command, Snapshot},
+    project::Project,
+    queue::{Queue, Row, RowId},
+};
 use std::{
     collections::BTreeSet,
     path::PathBuf,
@@ -8,14 +15,6 @@ use std::{
 
 use crossbeam_channel::{Receiver, Sender};
 use eframe::egui::{Context, Response};
-
-use super::{background::FollowUp, dialogs::Dialog, preferences::Preferences};
-use crate::{
-    agent::Model,
-    engine::{Command, Engine, Snapshot},
-    project::Project,
-    queue::{Queue, Row, RowId},
-};
 
 /// Where a shortcut can put the keyboard's focus.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,14 +26,14 @@ pub enum Place {
 
 pub struct View {
     pub state: Arc<Snapshot>,
-    pub engine: Arc<Engine>,
+    pub client: Arc<Client>,
     pub context: Context,
     /// None without wgpu, as in tests.
     pub window_format: Option<eframe::wgpu::TextureFormat>,
     /// Whether the last frame showed the camera. If not, a new picture needs no repaint.
     pub watches_camera: Arc<AtomicBool>,
     pub project: Project,
-    pub model: Model,
+
     pub selection: BTreeSet<RowId>,
     /// Within a row that expands, the offset of the step that was clicked or that the timeline is at.
     pub chosen_step: Option<(RowId, usize)>,
@@ -57,14 +56,13 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(engine: Arc<Engine>, context: Context, project: Project, model: Model) -> Self {
+    pub fn new(client: Arc<Client>, context: Context, project: Project) -> Self {
         Self {
-            state: engine.snapshot(),
+            state: client.snapshot(),
             preferences: Preferences::load(&project.home),
-            engine,
+            client,
             context,
             project,
-            model,
             window_format: None,
             watches_camera: Arc::default(),
             selection: BTreeSet::new(),
@@ -83,7 +81,7 @@ impl View {
     }
 
     pub fn refresh(&mut self) {
-        let state = self.engine.snapshot();
+        let state = self.client.snapshot();
         if !Arc::ptr_eq(&state.plan.queue, &self.state.plan.queue) {
             let ids = |state: &Snapshot| state.plan.queue.rows.iter().map(|row| row.id).collect::<BTreeSet<_>>();
             if std::mem::take(&mut self.selects_new_rows) {
@@ -101,7 +99,7 @@ impl View {
     }
 
     pub fn send(&self, command: Command) {
-        self.engine.send(command);
+        self.client.send(command);
     }
 
     pub fn go_to(&mut self, place: Place) {

@@ -3,7 +3,7 @@
 use cellpilot::internals::*;
 use serde_json::{Value, json};
 
-use super::{World, setup};
+use super::{Happening, World};
 use crate::support::{example::*, *};
 
 impl World {
@@ -57,7 +57,7 @@ impl World {
         let row = self.random.choice(&plan.queue.rows).cloned();
         let id = row.as_ref().map(|row| row.id);
         let unfinished = self.random.choice(plan.target.unfinished.iter()).map_or(1, |run| run.id);
-        let (tool, by) = (self.one_of(&["epick", "epick", "epick", "pipettor"]).to_owned(), "dice".to_owned());
+        let tool = self.one_of(&["epick", "epick", "epick", "pipettor"]).to_owned();
         match self.random.u8(..70) {
             0..4 => Command::Load { queue: self.queue(), source: "dice".into() },
             4 => Command::Edit(Edit::Remove(id.into_iter().collect())),
@@ -71,7 +71,7 @@ impl World {
             8..11 => Command::Continue { run: unfinished, skips: self.random.u8(..3) == 0 },
             11..23 if plan.digest.is_some() => Command::Approve(Consent {
                 tool_confirmed: self.random.bool(),
-                for_prompt: self.core.snapshot().queue_prompt(),
+                for_prompt: self.app.core.snapshot().queue_prompt(),
                 ..rig::consent(&plan)
             }),
             11..34 => Command::Run,
@@ -83,38 +83,35 @@ impl World {
                 yes: self.random.u8(..5) > 0,
             },
             49..52 => Command::SetMode(self.one_of(&[Mode::Plan, Mode::Run, Mode::Run])),
-            52 => Command::DeclareTool { tool, by },
-            53..56 if !self.screen.cell.ledger.doubts.is_empty() => Command::Settle { tool, by },
-            53 => Command::GiveUp { run: unfinished, by },
+            52 => Command::DeclareTool { tool },
+            53..56 if !self.screen.cell.ledger.doubts.is_empty() => Command::Settle { tool },
+            53 => Command::GiveUp { run: unfinished },
             56 => self.one_of(&[Command::Interrupt, Command::WithdrawApproval, Command::DismissRun]),
             57..59 => Command::Permit {
-                prompt: self.screen.prompt.as_ref().map_or(0, |prompt| prompt.id),
+                prompt: self.screen.agent.prompt.as_ref().map_or(0, |prompt| prompt.id),
                 allow: self.random.bool(),
             },
             59 => Command::Say(self.one_of(&["/think hard", "/think hard", "/talk", "/stop", "/new"]).into()),
-            60 => match self.random.u8(..3) {
-                0 => Command::ApplySettings(Box::new(setup::settings(self.permission())), setup::model()),
-                1 => Command::Choose(Choice::Permission(Group::Local(LocalGroup::Robot), self.permission())),
+            60 => match self.random.u8(..2) {
+                0 => Command::Choose(Choice::Permission(Group::Local(LocalGroup::Robot), self.permission())),
                 _ => Command::Choose(Choice::Tools(vec!["execute_queue".into()], self.random.bool())),
             },
             _ => Command::Say("go".into()),
         }
     }
 
-    pub fn towards_a_run(&mut self) -> Input {
+    pub fn towards_a_run(&mut self) -> Happening {
         let tool = self.screen.plan.start_tool().to_owned();
         match self.random.u8(..8) {
-            0 => Input::Robot(RobotEvent::Tool(Some(tool))),
-            1 if !self.screen.cell.ledger.doubts.is_empty() => {
-                Input::Command(Command::Settle { tool, by: "dice".into() })
-            }
-            2 => Input::Robot(self.one_of(&[RobotEvent::Link(LinkState::Ready), RobotEvent::Busy(false)])),
+            0 => Happening::Robot(RobotEvent::Tool(Some(tool))),
+            1 if !self.screen.cell.ledger.doubts.is_empty() => Happening::Command(Command::Settle { tool }),
+            2 => Happening::Robot(self.one_of(&[RobotEvent::Link(LinkState::Ready), RobotEvent::Busy(false)])),
             3 | 4 => self.agent_news(),
-            _ => Input::Command(Command::Run),
+            _ => Happening::Command(Command::Run),
         }
     }
 
-    pub fn agent_news(&mut self) -> Input {
+    pub fn agent_news(&mut self) -> Happening {
         let age = if self.random.u8(..4) == 0 { self.random.usize(..3) } else { 0 };
         let (request, _) = self.model_requests[self.model_requests.len().saturating_sub(age + 1)];
         let mut calls = Vec::new();
@@ -139,9 +136,9 @@ impl World {
             calls.push((self.random.u64(..).to_string(), tool.to_owned(), arguments));
         }
         match self.random.u8(..12) {
-            0 => Input::Model(request, ModelEvent::Failed("dice".into())),
-            1..3 => Input::ToolDone(self.server_call, ToolOutput::default()),
-            _ => Input::Model(request, ModelEvent::Done(Reply::of_calls(calls))),
+            0 => Happening::Model(request, ModelEvent::Failed("dice".into())),
+            1..3 => Happening::ToolDone(self.server_call, ToolOutput::default()),
+            _ => Happening::Model(request, ModelEvent::Done(Reply::of_calls(calls))),
         }
     }
 
@@ -165,7 +162,7 @@ impl World {
     pub fn joints(&mut self) -> RobotEvent {
         let mut degrees = self.oracle.goals.last().and_then(|goal| goal.target.clone()).unwrap_or(vec![0.0; 6]);
         degrees[self.random.usize(..6)] += self.one_of(&[0.0, 0.0, 0.0, 0.4, 0.6, 30.0]);
-        let stale_since = (self.random.u8(..12) == 0).then_some(self.now);
+        let stale_since = (self.random.u8(..12) == 0).then_some(self.app.now);
         let disputed = (self.random.u8(..12) == 0).then(|| "elbow_joint".into());
         RobotEvent::Joints(Joints { degrees, stale_since, disputed })
     }

@@ -1,4 +1,4 @@
-//! Drives the engine's core through random interleavings of everything that can happen to it, with an oracle of its
+//! Drives the supervisor's core and the agent through random interleavings of everything that can happen to it, with an oracle of its
 //! own beside it. The store is the real one, in memory, so that a restart recalls what it would from a disk.
 //!
 //! CELLPILOT_SEQUENCES sets how many sequences there are, and CELLPILOT_FIRST_SEED the first. A single sequence prints its
@@ -9,17 +9,14 @@ mod expected;
 mod oracle;
 mod setup;
 
-use std::{
-    collections::BTreeMap,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use cellpilot::internals::*;
 use fastrand::Rng;
 use jiff::Timestamp;
 
 use self::oracle::Oracle;
+use crate::support::lockstep::Lockstep;
 
 const INPUTS_PER_SEQUENCE: usize = 150;
 
@@ -33,7 +30,7 @@ fn the_robot_does_only_what_was_approved_and_the_screen_says_only_what_it_report
         for _ in 0..INPUTS_PER_SEQUENCE {
             world.step();
         }
-        world.feed(Input::Closing);
+        world.feed(Happening::Closing);
         world.oracle.seen.into_iter().for_each(|what| *seen.entry(what).or_insert(0) += 1);
     }
     println!("{seen:?}");
@@ -54,11 +51,28 @@ fn the_robot_does_only_what_was_approved_and_the_screen_says_only_what_it_report
     }
 }
 
+/// What can come to the supervisor or the agent from outside.
+#[derive(Debug)]
+pub enum Happening {
+    Command(Command),
+    Robot(RobotEvent),
+    Model(u64, ModelEvent),
+    ToolDone(u64, ToolOutput),
+    Server(String, McpEvent),
+    Poses(Result<Poses, FileError>),
+    Settings(Box<Settings>),
+    Stored(GoalId),
+    StoreFailed(String),
+    StoreMended,
+    Tick,
+    Panicked,
+    Closing,
+}
+
 /// An operator, a model, a disk and a robot, each acting when the dice say so.
 pub struct World {
     random: Rng,
-    now: Instant,
-    core: Core,
+    app: Lockstep,
     /// What the operator last looked at, which may be out of date.
     screen: Snapshot,
     store: Store,
@@ -73,7 +87,7 @@ pub struct World {
     oracle: Oracle,
 }
 
-fn start_core(random: &mut Rng, store: &mut Store, oracle: &mut Oracle) -> Core {
+fn start_core(random: &mut Rng, store: &mut Store, oracle: &mut Oracle) -> Lockstep {
     let is_real = random.u8(..4) > 0;
     let link = if is_real { Link::Ros { domain: "0".into(), action: "a".into() } } else { Link::Simulator };
     let dispatch = if random.bool() { Dispatch::Step } else { Dispatch::Batch };
@@ -82,29 +96,26 @@ fn start_core(random: &mut Rng, store: &mut Store, oracle: &mut Oracle) -> Core 
     let target = Target { cell: setup::CELL.clone(), link, dispatch, unfinished: [].into() };
     oracle.app_starts(is_real, dispatch, mode, permission);
     store.close_open_runs().unwrap();
-    Core::new(Setup {
+    let setup = CoreSetup {
         past: Past { cell: store.recall(&CellAndLink::of(&target)).unwrap(), ..Past::default() },
         target,
         settings: setup::settings(permission),
         mode,
-        model: setup::model(),
-        instructions: Instructions::default(),
         chats_of: None,
-        tools: setup::TOOLS.clone(),
         clock_speed: 1.0,
-    })
+    };
+    Lockstep::new(setup, setup::TOOLS.clone())
 }
 
 impl World {
     fn new(seed: u64) -> Self {
         let (mut random, mut store, mut oracle) =
             (Rng::with_seed(seed), Store::in_memory().unwrap(), Oracle::new(seed));
-        let core = start_core(&mut random, &mut store, &mut oracle);
+        let app = start_core(&mut random, &mut store, &mut oracle);
         let mut world = Self {
             random,
-            now: Instant::now(),
-            screen: core.snapshot(),
-            core,
+            screen: app.core.snapshot(),
+            app,
             store,
             unwritten: Vec::new(),
             goals_waiting: Vec::new(),
@@ -119,70 +130,74 @@ impl World {
     }
 
     fn connect(&mut self) {
-        self.feed(Input::Server("arm".into(), setup::server_tools()));
-        self.feed(Input::Robot(RobotEvent::Link(LinkState::Ready)));
+        self.feed(Happening::Server("arm".into(), setup::server_tools()));
+        self.feed(Happening::Robot(RobotEvent::Link(LinkState::Ready)));
         let joints = self.joints();
-        self.feed(Input::Robot(joints));
+        self.feed(Happening::Robot(joints));
         if self.random.u8(..4) > 0 {
-            self.feed(Input::Robot(RobotEvent::Tool(Some("epick".into()))));
+            self.feed(Happening::Robot(RobotEvent::Tool(Some("epick".into()))));
         }
     }
 
     /// Half the time it is a crash. Either way, the operator opens the same queue again.
     fn restart(&mut self) {
         if self.random.bool() {
-            self.feed(Input::Closing);
+            self.feed(Happening::Closing);
             self.disk_works();
         }
         self.oracle.app_ends(!self.unwritten.is_empty());
-        let queue = Queue::parse(&self.core.snapshot().plan.queue.to_text()).unwrap();
+        let queue = Queue::parse(&self.app.core.snapshot().plan.queue.to_text()).unwrap();
         self.unwritten.clear();
         self.goals_waiting.clear();
         self.disk_is_failing = false;
         self.model_requests = vec![(0, true)];
-        self.core = start_core(&mut self.random, &mut self.store, &mut self.oracle);
+        self.app = start_core(&mut self.random, &mut self.store, &mut self.oracle);
         self.connect();
-        self.feed(Input::Command(Command::Load { queue, source: "dice".into() }));
+        self.feed(Happening::Command(Command::Load { queue, source: "dice".into() }));
     }
 
     fn step(&mut self) {
         if self.random.u8(..5) > 0 {
-            self.screen = self.core.snapshot();
+            self.screen = self.app.core.snapshot();
         }
         let is_in_flight = self.oracle.in_flight().is_some();
-        let input =
-            match self.random.u16(..1000) {
-                _ if !self.unwritten.is_empty() && self.random.bool() => return self.disk_works(),
-                _ if is_in_flight && self.random.u8(..5) < 2 => Input::Robot(self.goal_news()),
-                _ if self.oracle.awaits_joints() && self.random.bool() => Input::Robot(self.joints()),
-                // An operator with an approved queue mostly clears the way and runs it, or few sequences would reach a goal.
-                _ if self.screen.approved && self.random.u8(..3) > 0 => self.towards_a_run(),
-                // Where the agent may run things, it gets more turns, or it would hardly ever run one unasked.
-                _ if self.oracle.agent_is_allowed() && !is_in_flight && self.random.bool() => {
-                    if self.screen.agent_busy { self.agent_news() } else { Input::Command(Command::Say("go".into())) }
+        let input = match self.random.u16(..1000) {
+            _ if !self.unwritten.is_empty() && self.random.bool() => return self.disk_works(),
+            _ if is_in_flight && self.random.u8(..5) < 2 => Happening::Robot(self.goal_news()),
+            _ if self.oracle.awaits_joints() && self.random.bool() => Happening::Robot(self.joints()),
+            // An operator with an approved queue mostly clears the way and runs it, or few sequences would reach a goal.
+            _ if self.screen.is_approved() && self.random.u8(..3) > 0 => self.towards_a_run(),
+            // Where the agent may run things, it gets more turns, or it would hardly ever run one unasked.
+            _ if self.oracle.agent_is_allowed() && !is_in_flight && self.random.bool() => {
+                if self.screen.agent.is_busy {
+                    self.agent_news()
+                } else {
+                    Happening::Command(Command::Say("go".into()))
                 }
-                // These matter most while the cell has a goal, which is for only a few inputs.
-                0..30 if is_in_flight => return self.restart(),
-                30..200 if is_in_flight => {
-                    Input::Command(self.one_of(&[Command::Pause, Command::Stop, Command::Resume]))
-                }
-                0..10 => return self.restart(),
-                10 => Input::Panicked,
-                11..500 => Input::Command(self.command()),
-                500..720 => self.agent_news(),
-                720..840 => Input::Robot(self.cell_news()),
-                840..850 => {
-                    let mut poses = setup::CELL.poses.clone();
-                    poses[self.one_of(&["rack_scan", "safe_tool_exchange", "tip_waste"])][0] += 1.0;
-                    Input::Poses(Ok(poses))
-                }
-                850..880 => Input::Robot(self.goal_news()),
-                _ => {
-                    let milliseconds = self.one_of(&[10, 700, 1500, 6000, 30_000]);
-                    self.now += Duration::from_millis(milliseconds);
-                    Input::Tick
-                }
-            };
+            }
+            // These matter most while the cell has a goal, which is for only a few inputs.
+            0..30 if is_in_flight => return self.restart(),
+            30..200 if is_in_flight => {
+                Happening::Command(self.one_of(&[Command::Pause, Command::Stop, Command::Resume]))
+            }
+            0..10 => return self.restart(),
+            10 => Happening::Panicked,
+            11..14 => Happening::Settings(Box::new(setup::settings(self.permission()))),
+            14..500 => Happening::Command(self.command()),
+            500..720 => self.agent_news(),
+            720..840 => Happening::Robot(self.cell_news()),
+            840..850 => {
+                let mut poses = setup::CELL.poses.clone();
+                poses[self.one_of(&["rack_scan", "safe_tool_exchange", "tip_waste"])][0] += 1.0;
+                Happening::Poses(Ok(poses))
+            }
+            850..880 => Happening::Robot(self.goal_news()),
+            _ => {
+                let milliseconds = self.one_of(&[10, 700, 1500, 6000, 30_000]);
+                self.app.now += Duration::from_millis(milliseconds);
+                Happening::Tick
+            }
+        };
         self.feed(input);
     }
 
@@ -191,7 +206,7 @@ impl World {
         let goals = std::mem::take(&mut self.goals_waiting);
         if self.random.u8(..if self.disk_is_failing { 2 } else { 80 }) == 0 {
             if !std::mem::replace(&mut self.disk_is_failing, true) {
-                self.feed(Input::StoreFailed("dice".into()));
+                self.feed(Happening::StoreFailed("dice".into()));
             }
             return;
         }
@@ -203,50 +218,77 @@ impl World {
             }
         }
         if std::mem::take(&mut self.disk_is_failing) {
-            self.feed(Input::StoreMended);
+            self.feed(Happening::StoreMended);
         }
-        goals.into_iter().for_each(|goal| self.feed(Input::Stored(goal)));
+        goals.into_iter().for_each(|goal| self.feed(Happening::Stored(goal)));
     }
 
-    fn feed(&mut self, input: Input) {
+    fn feed(&mut self, input: Happening) {
         if self.is_traced {
             println!("{input:?}");
         }
-        let before = self.core.snapshot();
-        let is_stop = matches!(input, Input::Command(Command::Stop) | Input::Closing | Input::Panicked);
-        let by_operator = matches!(input, Input::Command(Command::Run | Command::Approve(_)));
-        let is_edit =
-            matches!(input, Input::Command(Command::Load { .. } | Command::Edit(_) | Command::Undo | Command::Redo));
+        let before = self.app.core.snapshot();
+        let is_stop = matches!(input, Happening::Command(Command::Stop) | Happening::Closing | Happening::Panicked);
+        let by_operator = matches!(input, Happening::Command(Command::Run | Command::Approve(_)));
+        let is_edit = matches!(
+            input,
+            Happening::Command(Command::Load { .. } | Command::Edit(_) | Command::Undo | Command::Redo)
+        );
         let to_cancel = self.oracle.in_flight().filter(|_| is_stop).map(|goal| goal.id);
-        let is_background = matches!(&input, Input::Model(id, _) if self.model_requests.contains(&(*id, false)));
+        let is_background = matches!(&input, Happening::Model(id, _) if self.model_requests.contains(&(*id, false)));
         self.oracle.hears(&input, &before);
-        let effects = self.core.handle(input, self.now);
-        let after = self.core.snapshot();
+        self.deliver(input);
+        let effects = std::mem::take(&mut self.app.effects);
+        let after = self.app.core.snapshot();
 
         if let Some(goal) = to_cancel {
-            let comes_first =
-                matches!(effects.first(), Some(Effect::Runner(Output::Robot(Request::Cancel(id)))) if *id == goal);
+            let comes_first = matches!(effects.first(), Some(Effect::Robot(RobotRequest::Cancel(id))) if *id == goal);
             self.oracle.require(comes_first, "Stop cancels the goal before anything else");
             self.oracle.seen.push("cancel");
         }
-        self.oracle.require(!(is_stop && after.agent_busy), "Stop ends the agent's turn");
+        self.oracle.require(!(is_stop && after.agent.is_busy), "Stop ends the agent's turn");
         if is_background {
             let is_untouched = Arc::ptr_eq(&before.plan, &after.plan)
                 && before.mode == after.mode
-                && before.approved == after.approved;
+                && before.is_approved() == after.is_approved();
             let is_as_before = before.live_run().is_some() == after.live_run().is_some();
             self.oracle.require(is_untouched && is_as_before, "thinking changes nothing");
             self.oracle.seen.push("thought");
         }
         effects.into_iter().for_each(|effect| self.carry_out(effect, by_operator));
+        std::mem::take(&mut self.app.agent_effects).into_iter().for_each(|effect| self.carry_out_for_agent(effect));
         self.oracle.reads_screen(&before, &after, is_edit);
+    }
+
+    /// All that follows from one happening is delivered before the next. The tests in `races` try other orders.
+    fn deliver(&mut self, happening: Happening) {
+        let app = &mut self.app;
+        match happening {
+            Happening::Command(command) => app.command(command),
+            Happening::Robot(event) => app.input(Input::Robot(event)),
+            Happening::Model(id, event) => app.agent_input(AgentInput::Model(id, event)),
+            Happening::ToolDone(id, output) => app.agent_input(AgentInput::ToolDone(id, output)),
+            Happening::Server(server, event) => app.agent_input(AgentInput::Server(server, event)),
+            Happening::Poses(poses) => app.input(Input::Poses(poses)),
+            Happening::Settings(settings) => app.input(Input::SettingsSaved(settings)),
+            Happening::Stored(goal) => app.input(Input::Stored(goal)),
+            Happening::StoreFailed(error) => app.input(Input::StoreFailed(error)),
+            Happening::StoreMended => app.input(Input::StoreMended),
+            Happening::Tick => {
+                app.input(Input::Tick);
+                app.agent_input(AgentInput::Tick);
+            }
+            Happening::Panicked => app.input(Input::Panicked),
+            Happening::Closing => app.input(Input::Closing),
+        }
+        app.settle();
     }
 
     fn carry_out(&mut self, effect: Effect, by_operator: bool) {
         match effect {
-            Effect::Runner(Output::Robot(request)) => self.oracle.robot_receives(request),
-            Effect::Runner(Output::Flush(goal)) => self.goals_waiting.push(goal),
-            Effect::Runner(Output::Write(write)) => {
+            Effect::Robot(request) => self.oracle.robot_receives(request),
+            Effect::Flush(goal) => self.goals_waiting.push(goal),
+            Effect::Write(write) => {
                 match &write {
                     Write::Begin(run) => self.oracle.run_begins(run, by_operator),
                     Write::Entry(_, Entry::Ended { outcome, completed, .. }) => {
@@ -257,22 +299,24 @@ impl World {
                 }
                 self.unwritten.push((Timestamp::UNIX_EPOCH, write));
             }
-            Effect::AskModel(id, request) => {
+            _ => {}
+        }
+    }
+
+    fn carry_out_for_agent(&mut self, effect: AgentEffect) {
+        match effect {
+            AgentEffect::AskModel(id, request) => {
                 self.model_requests.push((id, request.tools.iter().any(|tool| tool.name == "ask_user")));
                 let calls: usize = request.messages.iter().map(|it| it.content.tool_calls().len()).sum();
                 let results: usize = request.messages.iter().map(|it| it.content.tool_responses().len()).sum();
                 self.oracle.require(calls == results, "every call has a result");
             }
-            Effect::CallServer { id, tool, .. } => {
+            AgentEffect::CallServer { id, tool, .. } => {
                 self.server_call = id;
                 self.oracle.require(tool == "get_topics", "no commanding tool is called");
                 self.oracle.seen.push("server call");
             }
-            Effect::Read(..)
-            | Effect::Abort(_)
-            | Effect::StartServer(_)
-            | Effect::StopServer(_)
-            | Effect::UseModel(_) => {}
+            _ => {}
         }
     }
 }

@@ -30,10 +30,6 @@ pub fn settings(execute_queue: Option<Permission>) -> Settings {
     settings
 }
 
-pub fn model() -> Model {
-    Model::choose(None, |_| Some("never used".into())).unwrap()
-}
-
 pub fn server_tools() -> McpEvent {
     let tool = |name: &str| ListedTool {
         name: name.into(),

@@ -21,8 +21,8 @@ pub fn example(changes: &[(&str, &str)]) -> Sandbox {
 
 pub fn example_config(sandbox: &Sandbox, speed: f64) -> Config {
     let config = config(sandbox, speed);
-    let cell = Arc::new(Cell::load(&sandbox.path("cell.yaml"), &config.project.settings).unwrap());
-    Config { target: Target { cell, ..config.target }, ..config }
+    let cell = Arc::new(Cell::load(&sandbox.path("cell.yaml"), &config.supervisor.project.settings).unwrap());
+    super::rig::changed(config, |setup| setup.target.cell = cell)
 }
 
 pub fn move_arm(pose: &str) -> Value {

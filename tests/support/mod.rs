@@ -3,6 +3,7 @@
 #[cfg(feature = "ros")]
 pub mod demo_node;
 pub mod example;
+pub mod lockstep;
 pub mod model_server;
 pub mod operator;
 pub mod process;
@@ -148,5 +149,5 @@ impl Sandbox {
 }
 
 pub fn codes(plan: &Plan) -> Vec<&str> {
-    plan.findings.iter().map(|finding| finding.code).collect()
+    plan.findings.iter().map(|finding| &*finding.code).collect()
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cellpilot::internals::*;
-use eframe::egui::{self, Key, ViewportCommand, ViewportId, accesskit::Role};
+use eframe::egui::{self, Key, ViewportCommand, ViewportId, accesskit};
 use egui_kittest::{
     Harness,
     kittest::{NodeT, Queryable},
@@ -14,7 +14,8 @@ use super::{rig::config, *};
 
 pub struct Operator {
     pub harness: Harness<'static, Window>,
-    pub engine: Arc<Engine>,
+    pub client: Arc<Client>,
+    _host: Host,
     pub sandbox: Sandbox,
 }
 
@@ -26,17 +27,20 @@ impl Operator {
 
     pub fn at(config: Config, sandbox: Sandbox, tasks: &[Value]) -> Self {
         let opened = (!tasks.is_empty()).then(|| (sandbox.path("queue.json"), queue("epick", tasks)));
-        let (engine, build) = Window::prepare(config, opened).unwrap();
+        let project = config.supervisor.project.clone();
+        let host = Host::start(config).unwrap();
+        let connect = |listener| host.connect(Role::Operator, "tester", listener);
+        let (client, build) = Window::prepare(connect, project, opened).unwrap();
         let harness = Harness::builder()
             .with_size([1440.0, 900.0])
             .with_context_setup(Window::install_theme)
             .build_eframe(|creation| build(&creation.egui_ctx));
-        Self { harness, engine, sandbox }
+        Self { harness, client, _host: host, sandbox }
     }
 
     pub fn state(&mut self) -> Arc<Snapshot> {
         self.harness.step();
-        eventually("the engine settles", || self.engine.settled())
+        eventually("the supervisor settles", || self.client.settled())
     }
 
     #[track_caller]
@@ -51,7 +55,8 @@ impl Operator {
     fn controls(&mut self, name: &str) -> Vec<bool> {
         self.state();
         self.harness.run_steps(4);
-        let controls = self.harness.query_all_by_label(name).filter(|node| node.accesskit_node().role() != Role::Label);
+        let controls =
+            self.harness.query_all_by_label(name).filter(|node| node.accesskit_node().role() != accesskit::Role::Label);
         controls.map(|node| !node.accesskit_node().is_disabled()).collect()
     }
 
@@ -93,7 +98,11 @@ impl Operator {
     #[track_caller]
     pub fn click(&mut self, name: &str) {
         eventually(name, || self.controls(name).contains(&true).then_some(()));
-        self.harness.get_all_by_label(name).rfind(|node| node.accesskit_node().role() != Role::Label).unwrap().click();
+        self.harness
+            .get_all_by_label(name)
+            .rfind(|node| node.accesskit_node().role() != accesskit::Role::Label)
+            .unwrap()
+            .click();
         self.state();
     }
 

@@ -1,4 +1,4 @@
-//! The whole engine in the test's process, on the simulator.
+//! The supervisor, the agent and an operator's client in the test's process, on the simulator.
 
 use std::sync::{Arc, Mutex};
 
@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::{Sandbox, demo_target, eventually, queue};
 
 pub struct Rig {
-    pub engine: Engine,
+    pub client: Client,
+    pub host: Host,
     entries: Arc<Mutex<Vec<Entry>>>,
     received: (Receiver<String>, Mutex<Vec<Value>>),
     pub sandbox: Sandbox,
@@ -19,23 +20,37 @@ pub fn config(sandbox: &Sandbox, speed: f64) -> Config {
     let project = Project::open(&sandbox.home(), Some(&sandbox.project())).unwrap();
     let key = |name: &str| (name == "TEST_KEY").then(|| "secret-key".to_owned());
     Config {
-        target: Target { dispatch: project.settings.dispatch, ..demo_target() },
-        mode: Mode::Plan,
         model: Model::choose(project.settings.model.as_ref(), key).unwrap(),
         servers: project.mcp_servers().unwrap(),
-        store: Some(Store::open(&sandbox.home()).unwrap()),
-        keeps_draft: true,
-        simulator_tool: Some("epick".into()),
-        simulator_speed: speed,
-        simulator_log: None,
-        project,
+        through_json: std::env::var_os("CELLPILOT_THROUGH_JSON").is_some(),
+        supervisor: Setup {
+            target: Target { dispatch: project.settings.dispatch, ..demo_target() },
+            mode: Mode::Plan,
+            keeps_journal: true,
+            keeps_draft: true,
+            simulator_tool: Some("epick".into()),
+            simulator_speed: speed,
+            simulator_log: None,
+            project,
+        },
     }
 }
 
+pub fn changed(mut config: Config, change: impl FnOnce(&mut Setup)) -> Config {
+    change(&mut config.supervisor);
+    config
+}
+
+/// Starts cellpilot, and connects an operator to it.
+pub fn start(config: Config, listener: impl Fn(Event) + Send + 'static) -> (Host, Client) {
+    let host = Host::start(config).unwrap();
+    let client = host.connect(Role::Operator, "tester", Box::new(listener)).unwrap();
+    (host, client)
+}
+
 pub fn consent(plan: &Plan) -> Consent {
-    let by = Approver::Operator("tester".into());
     Consent {
-        by,
+        is_yes_flag: false,
         digest: plan.digest.expect("no errors"),
         warnings: plan.findings.len(),
         tool_confirmed: false,
@@ -57,27 +72,27 @@ impl Rig {
             }
         };
         let (log, received) = crossbeam_channel::unbounded();
-        let engine = Engine::start(Config { simulator_log: Some(log), ..config }, listener).unwrap();
-        Self { engine, entries, received: (received, Mutex::default()), sandbox }
+        let (host, client) = start(changed(config, |setup| setup.simulator_log = Some(log)), listener);
+        Self { client, host, entries, received: (received, Mutex::default()), sandbox }
     }
 
     /// Closes cellpilot, and starts it again on the same folders.
     pub fn restart(self) -> Self {
-        self.engine.close();
+        self.host.close();
         Self::new(self.sandbox)
     }
 
     #[track_caller]
     pub fn until(&self, what: &str, holds: impl Fn(&Snapshot) -> bool) -> Arc<Snapshot> {
-        eventually(what, || self.engine.settled().filter(|snapshot| holds(snapshot)))
+        eventually(what, || self.client.settled().filter(|snapshot| holds(snapshot)))
     }
 
     pub fn state(&self) -> Arc<Snapshot> {
-        self.until("the engine settles", |_| true)
+        self.until("the supervisor settles", |_| true)
     }
 
     pub fn send(&self, command: Command) -> Arc<Snapshot> {
-        self.engine.send(command);
+        self.client.send(command);
         self.state()
     }
 
@@ -110,7 +125,7 @@ impl Rig {
 
     #[track_caller]
     pub fn until_agent_rests(&self) -> Arc<Snapshot> {
-        self.until("the agent ends its turn or asks", |state| !state.agent_busy || state.prompt.is_some())
+        self.until("the agent ends its turn or asks", |state| !state.agent.is_busy || state.agent.prompt.is_some())
     }
 
     pub fn entries(&self) -> Vec<Entry> {
@@ -139,7 +154,7 @@ pub fn transcript(state: &Snapshot) -> String {
             format!("{text}\n")
         }
     };
-    state.chat.iter().map(line).collect()
+    state.agent.chat.iter().map(line).collect()
 }
 
 pub fn rows(state: &Snapshot) -> Vec<Value> {

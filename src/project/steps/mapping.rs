@@ -10,8 +10,8 @@ use crate::text;
 /// A `builtin_interfaces/Duration`.
 const DURATION: &str = "duration";
 
-#[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "Value")]
+#[derive(Debug, Clone, Deserialize, Serialize)]
+#[serde(try_from = "Value", untagged)]
 pub enum Template {
     Fixed(Value),
     List(Vec<Template>),
@@ -19,19 +19,18 @@ pub enum Template {
     From(Source),
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Source {
     pub from: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
+
     unit: Option<String>,
     /// A number is sent as `scale` times its value in `unit`, plus `offset`.
-    #[serde(skip_serializing)]
     scale: Option<f64>,
-    #[serde(skip_serializing)]
+
     offset: Option<f64>,
     /// What each choice is sent as.
-    #[serde(skip_serializing)]
     values: Option<Map<String, Value>>,
 }
 
@@ -132,7 +131,9 @@ impl Declaration {
         match (source.from.as_str(), inputs.travel_seconds) {
             (ARM_JOINTS, _) => return Ok(json!(inputs.joints)),
             (TRAVEL_TIME, Some(seconds)) => return in_unit(seconds, "s", unit.unwrap_or(DURATION)),
-            (TRAVEL_TIME, None) => return Ok(json!(source)),
+            (TRAVEL_TIME, None) => {
+                return Ok(json!(Source { scale: None, offset: None, values: None, ..source.clone() }));
+            }
             _ => {}
         }
         let (parameter, value) =

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 pub use mapping::Inputs;
 use mapping::Template;
 pub use parameter::{Parameter, ParameterKind};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::text;
@@ -20,7 +20,7 @@ const TRAVEL_TIME: &str = "travel_time";
 const RESERVED: [&str; 7] = [ARM_JOINTS, TRAVEL_TIME, "task_type", "comment", "disabled", "tasks", "for_each"];
 pub const WEEK_SECONDS: f64 = 604_800.0;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Declaration {
     /// Its key under `[steps]`.
@@ -51,7 +51,7 @@ pub struct Declaration {
     pub moves_arm: bool,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct JointTarget {
     /// The parameters that give the pose, and the joints' top speed.
@@ -65,6 +65,14 @@ pub struct JointTarget {
     pub tolerance_degrees: f64,
     /// Whether the controller turns a continuous joint the shorter way round.
     shorter_way: Option<bool>,
+}
+
+/// Reads a table of declarations, and gives each its key as its name.
+pub fn named_declarations<'de, D: serde::Deserializer<'de>, T: From<Declaration>>(
+    deserializer: D,
+) -> Result<IndexMap<String, T>, D::Error> {
+    let table = IndexMap::<String, Declaration>::deserialize(deserializer)?;
+    Ok(table.into_iter().map(|(name, step)| (name.clone(), Declaration { name, ..step }.into())).collect())
 }
 
 fn one_degree() -> f64 {
@@ -133,9 +141,8 @@ impl Declaration {
         (0..extremes.iter().map(|(_, values)| values.len()).max().unwrap_or(1)).map(message).collect()
     }
 
-    /// Names it, and checks all that needs no ROS.
+    /// Gives it a title if it has none, and checks all that needs no ROS.
     pub(super) fn complete(&mut self, name: &str) -> Result<(), String> {
-        self.name = name.to_owned();
         if self.title.is_empty() {
             self.title = text::capitalised(&name.replace('_', " "));
         }

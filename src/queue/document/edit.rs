@@ -1,8 +1,11 @@
 //! The changes that can be made to a queue.
 
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
 use super::{Queue, Row, RowId};
 use crate::steps::{FieldChanges, RawStep};
-use std::{collections::BTreeSet, sync::Arc};
 
 pub fn set_fields(step: &mut RawStep, fields: FieldChanges) {
     for (name, value) in fields {
@@ -15,7 +18,7 @@ pub fn set_fields(step: &mut RawStep, fields: FieldChanges) {
 }
 
 /// Rows are named by id, so an edit made from an outdated view never lands on another row.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Edit {
     /// At the end when `before` is none.
     Insert {

@@ -2,43 +2,66 @@
 
 mod edit;
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
+
+pub use edit::{Edit, set_fields};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
 use crate::{
     cell::{Cell, NO_TOOL, Poses},
     files,
     steps::{COMMENT, MAX_STEPS, Parsed, Problem, RawStep, Reading, Runs, Task, is_disabled},
     text,
 };
-pub use edit::{Edit, set_fields};
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering},
-};
 
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use std::{
+    hash::{BuildHasher, RandomState},
+    sync::LazyLock,
+};
 
 const KEYS: [&str; 4] = ["start_gripper", "tasks", "poses", "run_name"];
 
 /// Stays with a row through edits and moves.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RowId(u64);
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(from = "SentRow")]
 pub struct Row {
     pub id: RowId,
     pub raw: RawStep,
+    #[serde(skip)]
     reading: Reading,
+    #[serde(skip)]
     pub disabled: bool,
+}
+
+/// A row as it comes in a message. The rest of it follows from its step.
+#[derive(Deserialize)]
+struct SentRow {
+    id: RowId,
+    raw: RawStep,
+}
+
+impl From<SentRow> for Row {
+    fn from(SentRow { id, raw }: SentRow) -> Self {
+        Self { id, reading: Reading::of(&raw), disabled: is_disabled(&raw), raw }
+    }
 }
 
 impl Row {
     pub fn new(raw: RawStep) -> Arc<Self> {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
+        // Each process counts from a random place, so that rows which two of them have made do not share an id.
+        static NEXT: LazyLock<AtomicU64> = LazyLock::new(|| AtomicU64::new(RandomState::new().hash_one(()) >> 12));
         Self::with_id(RowId(NEXT.fetch_add(1, Ordering::Relaxed)), raw)
     }
 
     fn with_id(id: RowId, raw: RawStep) -> Arc<Self> {
-        Arc::new(Self { id, reading: Reading::of(&raw), disabled: is_disabled(&raw), raw })
+        Arc::new(SentRow { id, raw }.into())
     }
 
     pub fn task_in(&self, cell: &Cell) -> Option<Arc<Task>> {
@@ -63,7 +86,7 @@ impl Row {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Queue {
     pub name: Option<String>,
     pub start_tool: String,

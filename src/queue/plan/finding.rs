@@ -1,21 +1,22 @@
 //! What the checks have to say. Codes are stable: programs match on them.
 
+use std::{borrow::Cow, collections::HashSet};
+
+use serde::{Deserialize, Serialize};
+
 use crate::{
     queue::{Edit, Queue},
     steps::{Problem, Remedy, Severity},
     text, visible,
 };
-use std::collections::HashSet;
 
-use serde::Serialize;
-
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// The row, from 1; none for the queue as a whole.
     #[serde(rename = "step")]
     pub row: Option<usize>,
     pub severity: Severity,
-    pub code: &'static str,
+    pub code: Cow<'static, str>,
     pub message: String,
     #[serde(skip)]
     pub fix: Option<(String, Edit)>,
@@ -52,7 +53,7 @@ impl<'a> Findings<'a> {
             if self.list.len() < MAX_FINDINGS && self.seen.insert((row, message.clone())) {
                 let fix = fix.and_then(|fix| Some((fix.0, self.edit_for(row, fix.1)?)));
                 let message = visible::in_row(&text::capped(message, MAX_MESSAGE_BYTES));
-                self.list.push(Finding { row: row.map(|row| row + 1), severity, code, message, fix });
+                self.list.push(Finding { row: row.map(|row| row + 1), severity, code: code.into(), message, fix });
             }
         }
     }
@@ -77,7 +78,7 @@ impl<'a> Findings<'a> {
             self.list.push(Finding {
                 row: None,
                 severity: Severity::Error,
-                code: "too-many-findings",
+                code: "too-many-findings".into(),
                 message,
                 fix: None,
             });

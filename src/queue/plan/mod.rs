@@ -8,6 +8,15 @@ mod preview;
 mod scope;
 mod timing;
 
+use std::{fmt, ops::Range, sync::Arc};
+
+pub(super) use expand::Expander;
+pub use finding::Finding;
+pub use scope::{Continuation, Scope};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use sha2::{Digest as _, Sha256};
+
 use self::{
     check::Checker,
     expand::{Dropped, InRepeat},
@@ -22,16 +31,8 @@ use crate::{
     project::{Declaration, Dispatch},
     steps::{Call, HeldItems, PartRole, Runs, Severity, Step, Task},
 };
-pub(super) use expand::Expander;
-pub use finding::Finding;
-pub use scope::{Continuation, Scope};
-use std::{fmt, ops::Range, sync::Arc};
 
-use serde::Serialize;
-use serde_json::value::RawValue;
-use sha2::{Digest as _, Sha256};
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Link {
     Simulator,
     Ros { domain: String, action: String },
@@ -57,7 +58,7 @@ pub struct Target {
     pub unfinished: Arc<[Unfinished]>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Digest([u8; 32]);
 
 impl fmt::Display for Digest {

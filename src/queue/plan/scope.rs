@@ -1,5 +1,9 @@
 //! The part of a queue that runs, and the risks of running only a part.
 
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
 use super::{
     expand::{Dropped, Expanded, Expander, MAX_EXPANDED_BYTES},
     finding::Findings,
@@ -11,10 +15,9 @@ use crate::{
     queue::{Queue, Row, RowId, RunId},
     steps::{Grip, HeldItems, MAX_STEPS, Problem, RawStep},
 };
-use std::{collections::BTreeSet, sync::Arc};
 
 /// The part of a queue to run. The default is all of it.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scope {
     pub only: Option<BTreeSet<RowId>>,
     /// A row, and how many of its expanded steps to leave out.
@@ -27,7 +30,7 @@ pub struct Scope {
 }
 
 /// The run that a plan is the rest of, and what was held when that run broke off.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Continuation {
     pub run: RunId,
     pub sample: Grip,

@@ -3,9 +3,8 @@
 use eframe::egui::{Key, Rect, ScrollArea, Ui, Vec2, vec2};
 
 use crate::{
-    agent::Chat,
-    engine::Command,
-    store::{ChatId, ChatSummary, History, project_key},
+    chat::{ChatId, ChatSummary},
+    messages::{Command, ProjectQuery},
     text,
     ui::{
         background::Fetched,
@@ -29,12 +28,7 @@ impl ChatList {
             view.send(Command::OpenChat(None));
             ui.close();
         }
-        let (home, project) = (view.project.home.clone(), project_key(&view.project.folder));
-        match self
-            .chats
-            .get(ui.ctx(), view.state.history_revision, move |_| History::open(&home)?.chats(&project))
-            .as_deref()
-        {
+        match self.chats.get(view, view.state.history_revision, Command::ReadProject(ProjectQuery::Chats)).as_deref() {
             Some(Ok(chats)) if chats.is_empty() => _ = muted(ui, "Chats are saved here as you go."),
             Some(Ok(chats)) => {
                 let area = ScrollArea::vertical().max_height(height - 50.0).min_scrolled_height(height - 50.0);
@@ -42,7 +36,7 @@ impl ChatList {
                     chats.iter().for_each(|chat| _ = ui.push_id(chat.id, |ui| self.entry(ui, view, chat)))
                 });
             }
-            Some(Err(error)) => _ = ui.label(small(error, palette(ui).error)),
+            Some(Err(error)) => _ = ui.label(small(error.to_string(), palette(ui).error)),
             None => {}
         }
     }
@@ -50,19 +44,13 @@ impl ChatList {
     fn entry(&mut self, ui: &mut Ui, view: &View, chat: &ChatSummary) {
         let (colours, id) = (palette(ui), chat.id);
         let title = if chat.title.is_empty() { "Untitled" } else { &chat.title };
-        let look = if id == view.state.chat_id { (icon::CHECK, colours.info) } else { (icon::HISTORY, colours.faint) };
+        let look =
+            if id == view.state.agent.chat_id { (icon::CHECK, colours.info) } else { (icon::HISTORY, colours.faint) };
         let item = list_item(ui, look, title, &text::local_time(&chat.updated_at));
         if item.clicked() {
-            let home = view.project.home.clone();
-            let read = move || {
-                Chat::restore(
-                    &History::open(&home)
-                        .and_then(|history| history.chat(id))
-                        .map_err(|error| error.to_string())?
-                        .ok_or("That chat is gone.")?,
-                )
-            };
-            view.in_background(read, |view, chat| view.send(Command::OpenChat(Some(Box::new(chat)))));
+            view.ask(Command::ReadProject(ProjectQuery::Chat(id)), |view, chat| {
+                view.send(Command::OpenChat(Some(chat)))
+            });
             ui.close();
         }
         let corner = Rect::from_center_size(item.rect.right_center() - vec2(18.0, 0.0), Vec2::splat(CONTROL_HEIGHT));

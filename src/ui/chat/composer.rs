@@ -6,8 +6,8 @@ use eframe::egui::{
 };
 
 use crate::{
-    agent::{ChatCommand, Tokens, completions},
-    engine::{Command, PromptKind},
+    chat::{ChatCommand, Tokens, completions},
+    messages::{Command, PromptKind},
     ui::{
         icon,
         theme::{RADIUS, SMALL, palette},
@@ -27,7 +27,8 @@ impl Composer {
         let (state, colours, id) = (&view.state, palette(ui), Id::unique("request"));
         let has_focus = ui.memory(|memory| memory.has_focus(id));
         let is_completing = self.complete(ui, id, has_focus);
-        let is_answer = state.prompt.as_ref().is_some_and(|prompt| matches!(prompt.kind, PromptKind::Question(_)));
+        let is_answer =
+            state.agent.prompt.as_ref().is_some_and(|prompt| matches!(prompt.kind, PromptKind::Question(_)));
         let edge = if has_focus { colours.accent } else { colours.control };
         padded(10, 8).fill(colours.well).stroke((1.0, edge)).corner_radius(RADIUS + 2).show(ui, |ui| {
             let field = TextEdit::multiline(&mut self.typed)
@@ -48,7 +49,7 @@ impl Composer {
             if !std::mem::replace(&mut self.has_had_focus, true) {
                 field.request_focus();
             }
-            let is_heard = !state.agent_talking || is_answer || ChatCommand::parse(&self.typed).is_some();
+            let is_heard = !state.agent.is_talking || is_answer || ChatCommand::parse(&self.typed).is_some();
             let can_send = is_heard && !self.typed.trim().is_empty();
             let is_clicked = ui.horizontal(|ui| from_right(ui, |ui| buttons(ui, view, can_send))).inner;
             let is_entered = has_focus && ui.input(|input| input.key_pressed(Key::Enter) && !input.modifiers.shift);
@@ -88,13 +89,13 @@ impl Composer {
 fn buttons(ui: &mut Ui, view: &View, can_send: bool) -> bool {
     let colours = palette(ui);
     let sends = Button::icon_only(icon::UP, "Send").solid(colours.accent).enabled(can_send).clicked(ui);
-    if view.state.agent_busy && Button::new("Interrupt").clicked(ui) {
+    if view.state.agent.is_busy && Button::new("Interrupt").clicked(ui) {
         view.send(Command::Interrupt);
     }
-    let model = match view.state.tokens {
-        _ if view.model.is_offline() => "Offline planner · not a language model".to_owned(),
-        Tokens { input: 0, output: 0 } => view.model.name().to_owned(),
-        Tokens { input, output } => format!("{} · {input} tokens in, {output} out", view.model.name()),
+    let model = match view.state.agent.tokens {
+        _ if view.state.agent.is_offline => "Offline planner · not a language model".to_owned(),
+        Tokens { input: 0, output: 0 } => view.state.agent.model_name.to_owned(),
+        Tokens { input, output } => format!("{} · {input} tokens in, {output} out", view.state.agent.model_name),
     };
     from_left(ui, |ui| ui.add(Label::new(RichText::new(model).size(SMALL - 1.0).color(colours.muted)).truncate()));
     sends

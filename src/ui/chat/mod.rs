@@ -23,9 +23,9 @@ use super::{
     widgets::{self, Button, card, from_right, muted, padded, small, strong},
 };
 use crate::{
-    agent::ChatItem,
-    engine::Command,
-    project::{Chain, Instructions},
+    chat::ChatItem,
+    messages::Command,
+    project::Chain,
     text,
     tools::{Mode, ServerStatus, decide},
 };
@@ -45,7 +45,7 @@ impl ChatPanel {
             .frame(padded(GUTTER - 2, 12))
             .show(ui, |ui| self.composer.show(ui, view));
         CentralPanel::no_frame().show(ui, |ui| {
-            ScrollArea::vertical().id_salt(view.state.chat_id).auto_shrink(false).stick_to_bottom(true).show(
+            ScrollArea::vertical().id_salt(view.state.agent.chat_id).auto_shrink(false).stick_to_bottom(true).show(
                 ui,
                 |ui| {
                     padded(GUTTER, GUTTER).show(ui, |ui| self.body(ui, view));
@@ -57,21 +57,21 @@ impl ChatPanel {
     fn body(&mut self, ui: &mut Ui, view: &mut View) {
         let state = view.state.clone();
         ui.spacing_mut().item_spacing.y = 10.0;
-        if state.chat.iter().all(|item| matches!(**item, ChatItem::Note(_))) {
+        if state.agent.chat.iter().all(|item| matches!(**item, ChatItem::Note(_))) {
             welcome(ui, view);
         }
-        self.transcript.show(ui, view, &state.chat);
-        if let Some(prompt) = &state.prompt {
+        self.transcript.show(ui, view, &state.agent.chat);
+        if let Some(prompt) = &state.agent.prompt {
             prompt::show(ui, view, prompt);
-        } else if state.agent_talking && state.live_run().is_none() {
+        } else if state.agent.is_talking && state.live_run().is_none() {
             ui.add(eframe::egui::Spinner::new().size(14.0).color(palette(ui).muted))
                 .accessible_name("The agent is working");
-        } else if state.chat.last().is_some_and(|item| matches!(**item, ChatItem::Error(_)))
+        } else if state.agent.chat.last().is_some_and(|item| matches!(**item, ChatItem::Error(_)))
             && Button::new("Try again").clicked(ui)
         {
             view.send(Command::RetryTurn);
         }
-        if let Some(thinking) = &state.thinking {
+        if let Some(thinking) = &state.agent.thinking {
             ui.ctx().request_repaint_after(Duration::from_millis(500));
             let label =
                 format!("Thinking for {}", text::duration((Instant::now() - thinking.started).as_secs_f64().ceil()));
@@ -94,17 +94,13 @@ impl ChatPanel {
             }
         });
         let offered =
-            state.tools.tools.iter().filter(|tool| decide(&state.situation(Chain::Talking), tool).is_offered());
+            state.agent.tools.tools.iter().filter(|tool| decide(&state.situation(Chain::Talking), tool).is_offered());
         let label = format!("Tools {}", offered.count());
-        let has_failure = state.tools.servers.values().any(|status| matches!(status, ServerStatus::Failed(_)));
+        let has_failure = state.agent.tools.servers.values().any(|status| matches!(status, ServerStatus::Failed(_)));
         from_right(ui, |ui| {
             let tools = ui.add(if has_failure { Button::new(&label).icon(icon::WARNING) } else { Button::new(&label) });
             if tools.clicked() {
-                let folder = view.project.folder.clone();
-                view.in_background(
-                    move || Ok::<_, String>(Instructions::load(&folder)),
-                    |view, found| view.send(Command::SetInstructions(found)),
-                );
+                view.send(Command::ReloadInstructions);
             }
             drop_down(&tools, 460.0, |ui, height| {
                 ScrollArea::vertical()
@@ -135,7 +131,7 @@ fn welcome(ui: &mut Ui, view: &View) {
     let colours = palette(ui);
     ui.label(strong(ui, "What should the robot do?"));
     muted(ui, "The agent proposes steps. Nothing moves until you approve them.");
-    if view.model.is_offline() {
+    if view.state.agent.is_offline {
         muted(
             ui,
             "No model is set up, so the offline planner answers. It follows fixed rules; type “help” to see them.",

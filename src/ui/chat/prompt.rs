@@ -3,7 +3,7 @@
 use eframe::egui::Ui;
 
 use crate::{
-    engine::{Command, Prompt, PromptKind},
+    messages::{Command, Prompt, PromptKind},
     ui::{
         dialogs, icon,
         theme::palette,

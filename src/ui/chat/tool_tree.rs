@@ -6,8 +6,8 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use eframe::egui::{Checkbox, Id, Label, RichText, Role, Sense, Ui, Vec2, WidgetInfo};
 
 use crate::{
-    agent::ChatItem,
-    engine::Command,
+    chat::ChatItem,
+    messages::Command,
     project::{Chain, Instruction, Permission},
     tools::{Choice, Decision, Group, LocalGroup, ServerStatus, Tool, decide},
     ui::{
@@ -24,14 +24,14 @@ const INDENT: f32 = 34.0;
 pub fn show(ui: &mut Ui, view: &View) {
     let state = &view.state;
     ui.spacing_mut().item_spacing = Vec2::new(4.0, 2.0);
-    let calls = state.chat.iter().chain(state.thoughts.iter());
+    let calls = state.agent.chat.iter().chain(state.agent.thoughts.iter());
     let used = calls
         .filter_map(|item| if let ChatItem::Call(card) = &**item { Some(card.tool.as_str()) } else { None })
         .collect();
-    for group in state.tools.groups() {
+    for group in state.agent.tools.groups() {
         ui.push_id(&group, |ui| tool_group(ui, view, &group, &used));
     }
-    let (files, skills) = (&state.instructions.files, &state.instructions.skills);
+    let (files, skills) = (&state.agent.instructions.files, &state.agent.instructions.skills);
     let files_on = vec![!state.choices.agent_files_off; files.len()];
     if heading(
         ui,
@@ -130,10 +130,10 @@ fn tool_group(ui: &mut Ui, view: &View, group: &Group, used: &HashSet<&str>) {
     let (state, colours) = (&view.state, palette(ui));
     let situation =
         state.situation(if *group == Group::Local(LocalGroup::Thinking) { Chain::Thinking } else { Chain::Talking });
-    let tools: Vec<&Arc<Tool>> = state.tools.tools.iter().filter(|tool| tool.group() == *group).collect();
+    let tools: Vec<&Arc<Tool>> = state.agent.tools.tools.iter().filter(|tool| tool.group() == *group).collect();
     let open = || tools.iter().filter(|tool| situation.blocks(tool).is_none()).map(|tool| tool.offered_as.clone());
     let ticks: Vec<bool> = open().map(|name| !state.choices.unticked_tools.contains(&name)).collect();
-    let status = if let Group::Server(key) = group { state.tools.servers.get(key) } else { None };
+    let status = if let Group::Server(key) = group { state.agent.tools.servers.get(key) } else { None };
 
     let decisions = tools.iter().map(|tool| decide(&situation, tool)).filter(Decision::is_offered);
     let values = decisions

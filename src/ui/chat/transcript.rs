@@ -7,8 +7,7 @@ use egui_commonmark::{CommonMarkCache, CommonMarkViewer};
 
 use super::tool_tree;
 use crate::{
-    agent::{CallCard, CallState, ChatItem},
-    store::ChatId,
+    chat::{CallCard, CallState, ChatId, ChatItem},
     text,
     ui::{
         icon,
@@ -33,8 +32,8 @@ pub struct TranscriptView {
 
 impl TranscriptView {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View, items: &[Arc<ChatItem>]) {
-        let (colours, is_asking) = (palette(ui), view.state.prompt.is_some());
-        let (chat, pages) = (view.state.chat_id, &mut self.earlier_pages);
+        let (colours, is_asking) = (palette(ui), view.state.agent.prompt.is_some());
+        let (chat, pages) = (view.state.agent.chat_id, &mut self.earlier_pages);
         let asked_for = if pages.0 == chat { pages.1 } else { 0 };
         let first = (items.len() / PAGE).saturating_sub(1 + asked_for) * PAGE;
         if first > 0 && Button::new("Show earlier messages").hint(&format!("{first} more")).quiet().clicked(ui) {

@@ -6,9 +6,8 @@ use eframe::egui::Ui;
 
 use super::{Dialog, Next, buttons};
 use crate::{
-    engine::Command,
-    project,
-    queue::{Approver, Consent, Plan},
+    messages::{Command, Consent},
+    queue::Plan,
     text,
     ui::{
         icon,
@@ -34,9 +33,8 @@ pub fn review(view: &mut View) {
 /// Carries the digest of the plan that was on screen, not of whatever the engine holds by then.
 fn consent(view: &View, plan: &Plan, tool_confirmed: bool) {
     if let Some(digest) = plan.digest {
-        let by = Approver::Operator(project::account());
         view.send(Command::Approve(Consent {
-            by,
+            is_yes_flag: false,
             digest,
             warnings: plan.findings.len(),
             tool_confirmed,

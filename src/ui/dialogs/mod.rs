@@ -22,10 +22,8 @@ use super::{
     widgets::{Button, from_right, muted, plain},
 };
 use crate::{
-    engine::Command,
-    project,
-    queue::Plan,
-    store::{RunId, SavedQueue},
+    messages::{Command, SavedQueue},
+    queue::{Plan, RunId},
 };
 
 pub enum Dialog {
@@ -157,7 +155,7 @@ fn declare_tool(ui: &mut Ui, view: &View, chosen: &mut Option<String>) -> Next {
         ui.radio_value(chosen, Some(tool.clone()), plain(tool));
     }
     buttons(ui, Button::new("Declare").solid(theme::palette(ui).accent).enabled(chosen.is_some()), || {
-        view.send(Command::DeclareTool { tool: chosen.clone().unwrap_or_default(), by: project::account() });
+        view.send(Command::DeclareTool { tool: chosen.clone().unwrap_or_default() });
         Next::Close
     })
 }
@@ -170,13 +168,7 @@ fn quit(ui: &mut Ui, view: &View, is_agreed: &mut bool) -> Next {
             "Stopping. cellpilot quits when the cell's result arrives. If you quit now, the run is recorded as unknown.",
         );
         return buttons(ui, Button::new("Quit now").solid(stop), || {
-            view.in_background(
-                {
-                    let engine = view.engine.clone();
-                    move || Ok::<_, String>(engine.close())
-                },
-                |_, _| {},
-            );
+            view.send(Command::Close);
             Next::Stay
         });
     }

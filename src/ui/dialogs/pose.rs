@@ -1,17 +1,17 @@
 //! Editing, teaching, renaming, deleting and importing poses. All of it writes to the registry's file,
 //! from which the engine then reads the change like any other.
 
-use std::{path::Path, sync::Arc};
+use std::path::{Path, PathBuf};
 
 use eframe::egui::Ui;
 
 use super::{Dialog, Next, buttons};
 use crate::{
-    cell::{PoseEdit, Poses, edit_poses, parse_poses},
+    cell::{PoseEdit, Poses, parse_poses},
     files::{self, FileError},
+    messages::{Command, ProjectChange, ProjectQuery, Refusal},
     queue::{Link, Plan, Queue},
     steps::joint_move_to,
-    store::saved_queues,
     text,
     ui::{
         background::Fetched,
@@ -97,11 +97,11 @@ impl PoseDialog {
 
     /// If that fails, the dialog comes back with what was typed or taught.
     fn save(&self, view: &View, edits: Vec<PoseEdit>) -> Next {
-        let Some(path) = view.state.plan.target.cell.poses_path.clone() else { return Next::Close };
+        let client = view.client.clone();
         let (original, name, angles, was_taught) =
             (self.original.clone(), self.name.clone(), self.angles.clone(), self.was_taught);
         view.in_background(
-            move || Ok::<_, FileError>(edit_poses(&path, &edits).map(|()| path)),
+            move || Ok::<_, Refusal>(client.ask::<PathBuf>(Command::ChangeProject(ProjectChange::Poses(edits)))),
             move |view, saved| match saved {
                 Ok(path) => view.report_saved(&path),
                 Err(error) => {
@@ -161,9 +161,9 @@ impl PoseDialog {
 
     /// False until the saved queues have been read.
     fn warn_of_users(&mut self, ui: &mut Ui, view: &View, name: &str) -> bool {
-        let (plan, folder, pose, colours) =
-            (view.state.plan.clone(), view.project.queues_folder(), name.to_owned(), palette(ui));
-        let Some(users) = self.users.get(ui.ctx(), (), move |()| users_of(&pose, &plan, &folder)) else { return false };
+        let colours = palette(ui);
+        let query = Command::ReadProject(ProjectQuery::UsersOfPose(name.into()));
+        let Some(users) = self.users.get(view, (), query) else { return false };
         match &*users {
             Ok(users) if users.is_empty() => _ = muted(ui, format!("No saved queue uses {name}.")),
             Ok(users) => noted(
@@ -172,43 +172,14 @@ impl PoseDialog {
                 colours.warning,
                 small(format!("{name} is used by: {}.", text::list(users)), colours.text),
             ),
-            Err(error) => noted(ui, icon::WARNING, colours.error, small(error, colours.error)),
+            Err(error) => noted(ui, icon::WARNING, colours.error, small(error.to_string(), colours.error)),
         }
         true
     }
 }
 
-fn users_of(pose: &str, plan: &Plan, folder: &Path) -> Result<Vec<String>, FileError> {
-    let (mut saved, mut unread) = (Vec::new(), Vec::new());
-    for file in saved_queues(folder)? {
-        match file.read() {
-            Ok(queue) => saved.push((Arc::new(queue), file.name)),
-            Err(_) => unread.push(format!("perhaps {} (which cannot be read)", file.name)),
-        }
-    }
-    let queues = [(plan.queue.clone(), "the open queue".to_owned())].into_iter().chain(saved);
-    let users = queues.filter(|(queue, _)| plan.poses_of(queue).contains_key(pose));
-    let users =
-        users.map(
-            |(queue, name)| {
-                if queue.poses.contains_key(pose) { format!("{name} (which has its own copy)") } else { name }
-            },
-        );
-    Ok(plan
-        .target
-        .cell
-        .relies_on(pose)
-        .then(|| "the cell's own settings".to_owned())
-        .into_iter()
-        .chain(users)
-        .chain(unread)
-        .collect())
-}
-
 fn write(view: &View, edits: Vec<PoseEdit>) -> Next {
-    if let Some(path) = view.state.plan.target.cell.poses_path.clone() {
-        view.in_background(move || edit_poses(&path, &edits).map(|()| path), |view, path| view.report_saved(&path));
-    }
+    view.ask(Command::ChangeProject(ProjectChange::Poses(edits)), |view, path: PathBuf| view.report_saved(&path));
     Next::Close
 }
 

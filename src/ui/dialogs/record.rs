@@ -6,10 +6,9 @@ use eframe::egui::{Align2, Grid, Id, Label, Rect, Role, ScrollArea, Sense, TextE
 
 use super::{Next, PathPurpose};
 use crate::{
-    engine::Command,
     image::Image,
-    queue::Queue,
-    store::{History, RunId, RunRecord, StepRecord},
+    messages::{Command, HistoryQuery, Refusal, RunRecord, StepRecord},
+    queue::{Queue, RunId},
     text,
     ui::{
         background::Fetched,
@@ -31,8 +30,7 @@ pub struct RecordDialog {
     notes: Option<String>,
     saved_notes: Option<String>,
     chosen_step: Option<usize>,
-    /// With the step that it belongs to.
-    image: Fetched<usize, (usize, Arc<Image>)>,
+    image: Fetched<usize, Arc<Image>>,
 }
 
 impl RecordDialog {
@@ -55,14 +53,16 @@ impl RecordDialog {
     }
 
     pub(super) fn show(&mut self, ui: &mut Ui, view: &mut View) -> Next {
-        let (home, run, colours) = (view.project.home.clone(), self.run, palette(ui));
-        let read = move |_| match History::open(&home).and_then(|history| history.run(run)) {
-            Ok(record) => record.map(Arc::new).ok_or_else(|| "This run has not been recorded.".to_owned()),
-            Err(error) => Err(error.to_string()),
-        };
-        let record = match self.record.get(ui.ctx(), view.state.history_revision, read).as_deref() {
+        let colours = palette(ui);
+        let query = Command::ReadHistory(HistoryQuery::Run(self.run));
+        let record = match self.record.get(view, view.state.history_revision, query).as_deref() {
             Some(Ok(record)) => record.clone(),
-            Some(Err(error)) => return (ui.label(small(error, colours.error)), Next::Stay).1,
+            Some(Err(refusal)) => {
+                let is_unrecorded = matches!(refusal, Refusal::NoSuchRun { .. });
+                let why = if is_unrecorded { "This run has not been recorded.".into() } else { refusal.to_string() };
+                ui.label(small(why, colours.error));
+                return Next::Stay;
+            }
             None => return Next::Stay,
         };
         let summary = &record.summary;
@@ -114,13 +114,9 @@ impl RecordDialog {
     }
 
     fn kept_image(&mut self, ui: &mut Ui, view: &View, step: usize, age_seconds: f64) {
-        let (home, run) = (view.project.home.clone(), self.run);
-        let read = move |step| {
-            let image = History::open(&home).map_err(|error| error.to_string())?.image(run, step);
-            image.map(|image| (step, Arc::new(image)))
-        };
-        match self.image.get(ui.ctx(), step, read).as_deref() {
-            Some(Ok((of_step, image))) if *of_step == step => {
+        let run = self.run;
+        match self.image.get(view, step, Command::ReadHistory(HistoryQuery::Image { run, step })).as_deref() {
+            Some(Ok(image)) if self.image.is_current() => {
                 camera::picture(ui, Id::unique("kept image"), image, vec2(ui.available_width(), 220.0));
                 ui.horizontal(|ui| {
                     if Button::new("Save the picture…").clicked(ui) {
@@ -129,7 +125,7 @@ impl RecordDialog {
                     muted(ui, format!("It was {} old when the step ended.", text::duration(age_seconds)));
                 });
             }
-            Some(Err(error)) => _ = ui.label(small(error, palette(ui).error)),
+            Some(Err(error)) => _ = ui.label(small(error.to_string(), palette(ui).error)),
             _ => {}
         }
     }

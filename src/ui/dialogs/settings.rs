@@ -1,19 +1,17 @@
 //! The project's model and tool permissions. Saving changes only the values that were changed here.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::PathBuf};
 
 use eframe::egui::Ui;
 use serde_json::json;
 
 use super::{Next, buttons};
 use crate::{
-    agent::Model,
-    engine::Command,
-    project::{ModelSettings, Permission, Provider, SettingChange, edit_settings},
+    messages::{Command, ProjectChange},
+    project::{ModelSettings, Permission, Provider, SettingChange},
     text,
     tools::Group,
     ui::{
-        background::Fetched,
         chat::permission_switch,
         form::inputs,
         icon,
@@ -40,12 +38,8 @@ struct ModelForm {
 pub struct SettingsDialog {
     model: ModelForm,
     permissions: HashMap<Group, Option<Permission>>,
-    /// What was last tested, and how that went.
-    test: Option<(ModelForm, Fetched<(), String>)>,
-}
-
-fn choose_model(settings: Option<&ModelSettings>) -> Result<Model, String> {
-    Model::choose(settings, |name| std::env::var(name).ok())
+    /// What was last tested, and the id under which the agent reports how that went.
+    test: Option<(ModelForm, u64)>,
 }
 
 impl ModelForm {
@@ -104,12 +98,15 @@ impl SettingsDialog {
                 *text = change.value;
             }
         }
-        let model = choose_model(self.model.settings().as_ref());
-        self.connection_test(ui, view, &model);
+        let checked = self.model.settings().map_or(Ok(()), |settings| settings.check());
+        match checked {
+            Ok(()) => self.connection_test(ui, view),
+            Err(why) => noted(ui, icon::WARNING, palette(ui).warning, small(why.to_string(), palette(ui).warning)),
+        }
 
         ui.add_space(6.0);
         ui.label(strong(ui, "Tools, for every chat"));
-        for group in view.state.tools.groups() {
+        for group in view.state.agent.tools.groups() {
             let value = self.permissions.get(&group).copied().unwrap_or_else(|| group.in_project(&view.state.settings));
             ui.horizontal(|ui| {
                 ui.set_min_height(CONTROL_HEIGHT);
@@ -128,24 +125,22 @@ impl SettingsDialog {
                 view.project.settings_file().display()
             ),
         );
-        buttons(ui, Button::new("Save settings").solid(palette(ui).accent).enabled(model.is_ok()), || self.save(view))
+        buttons(ui, Button::new("Save settings").solid(palette(ui).accent).enabled(checked.is_ok()), || self.save(view))
     }
 
-    fn connection_test(&mut self, ui: &mut Ui, view: &View, model: &Result<Model, String>) {
+    fn connection_test(&mut self, ui: &mut Ui, view: &View) {
         let colours = palette(ui);
-        let model = match model {
-            Ok(model) => model.clone(),
-            Err(why) => return noted(ui, icon::WARNING, colours.warning, small(why, colours.warning)),
-        };
         if inputs::line(ui, "", |ui| Button::new("Test the connection").clicked(ui)) {
-            self.test = Some((self.model.clone(), Fetched::default()));
+            // No two tests begin in one frame.
+            let id = view.context.cumulative_frame_nr();
+            view.send(Command::TestModel { id, settings: self.model.settings() });
+            self.test = Some((self.model.clone(), id));
         }
-        let Some((_, test)) = self.test.as_mut().filter(|(tested, _)| *tested == self.model) else { return };
-        let cell = view.state.plan.target.cell.clone();
-        match test.get(ui.ctx(), (), move |()| model.probe(cell)).as_deref() {
+        let Some((_, id)) = self.test.as_ref().filter(|(tested, _)| *tested == self.model) else { return };
+        match view.state.agent.model_test.as_ref().filter(|test| test.id == *id) {
             None => _ = muted(ui, "Testing…"),
-            Some(Ok(answered)) => noted(ui, icon::DONE, colours.good, small(answered, colours.good)),
-            Some(Err(error)) => noted(ui, icon::FAILED, colours.error, small(error, colours.error)),
+            Some(test) if test.has_passed => noted(ui, icon::DONE, colours.good, small(&test.words, colours.good)),
+            Some(test) => noted(ui, icon::FAILED, colours.error, small(&test.words, colours.error)),
         }
     }
 
@@ -156,17 +151,8 @@ impl SettingsDialog {
         if self.model != ModelForm::of(view) {
             changes.extend(self.model.changes());
         }
-        let path = view.project.settings_file();
-        let write = move || {
-            edit_settings(&path, &changes, |settings| {
-                crate::tools::check_tool_names(&settings)?;
-                Ok((choose_model(settings.model.as_ref())?, settings))
-            })
-        };
-        view.in_background(write, |view, (model, settings)| {
-            view.send(Command::ApplySettings(Box::new(settings), model.clone()));
-            view.model = model;
-            view.report_saved(&view.project.settings_file());
+        view.ask(Command::ChangeProject(ProjectChange::Settings(changes)), |view, path: PathBuf| {
+            view.report_saved(&path)
         });
         Next::Close
     }

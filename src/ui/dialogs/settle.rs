@@ -5,8 +5,7 @@ use eframe::egui::Ui;
 use super::{Next, buttons};
 use crate::{
     cell::NO_TOOL,
-    engine::Command,
-    project,
+    messages::Command,
     ui::{
         icon,
         theme::palette,
@@ -49,7 +48,7 @@ impl SettleDialog {
         }
         let is_ready = self.tool.is_some() && self.is_at_rest && obstacle.is_none();
         buttons(ui, Button::new("Settle").solid(colours.accent).enabled(is_ready), || {
-            view.send(Command::Settle { tool: self.tool.clone().unwrap_or_default(), by: project::account() });
+            view.send(Command::Settle { tool: self.tool.clone().unwrap_or_default() });
             Next::Close
         })
     }

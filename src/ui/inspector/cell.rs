@@ -5,8 +5,8 @@ use eframe::egui::{
 };
 
 use crate::{
-    engine::Command,
-    robot::{SimulatedState, ros_whereabouts},
+    messages::{Command, SimulatedState},
+    project::ros_whereabouts,
     steps::REHEARSALS,
     ui::{
         actions::Action,

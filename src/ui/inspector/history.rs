@@ -3,7 +3,7 @@
 use eframe::egui::Ui;
 
 use crate::{
-    store::{History, RunSummary},
+    messages::{Command, HistoryQuery, RunSummary},
     text,
     ui::{
         background::Fetched,
@@ -27,15 +27,19 @@ pub struct HistoryList {
 impl HistoryList {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
         widgets::text_field(ui, &mut self.search, "Search runs");
-        let (home, key) = (view.project.home.clone(), (view.state.history_revision, self.search.clone()));
-        let Some(runs) =
-            self.runs.get(ui.ctx(), key, move |(_, search)| History::open(&home)?.runs(&search, MOST_LISTED))
-        else {
-            return;
-        };
+        let key = (view.state.history_revision, self.search.clone());
+        let query = HistoryQuery::Runs { search: self.search.clone(), limit: MOST_LISTED };
+        let Some(runs) = self.runs.get(view, key, Command::ReadHistory(query)) else { return };
         let runs = match &*runs {
             Ok(runs) => runs,
-            Err(error) => return widgets::noted(ui, icon::FAILED, palette(ui).error, small(error, palette(ui).error)),
+            Err(error) => {
+                return widgets::noted(
+                    ui,
+                    icon::FAILED,
+                    palette(ui).error,
+                    small(error.to_string(), palette(ui).error),
+                );
+            }
         };
         if runs.is_empty() {
             let title = if self.search.is_empty() { "No runs yet" } else { "No run matches" };

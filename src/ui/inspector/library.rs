@@ -1,12 +1,9 @@
 //! The project's saved queues, and the files opened lately.
 
-use std::path::Path;
-
 use eframe::egui::{Popup, Rect, Ui, Vec2, vec2};
 
 use crate::{
-    files::FileError,
-    store::{SavedQueue, saved_queues},
+    messages::{Command, ProjectQuery, SavedQueue},
     text,
     ui::{
         background::Fetched,
@@ -21,36 +18,38 @@ use crate::{
 #[derive(Default)]
 pub struct Library {
     /// Read again when the window regains the focus too, since other programs save here.
-    saved: Fetched<(u64, bool), Vec<(SavedQueue, String)>>,
+    saved: Fetched<(u64, bool), Vec<SavedQueue>>,
 }
 
 impl Library {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
-        let (folder, key) = (view.project.queues_folder(), (view.library_revision, ui.input(|input| input.focused)));
-        let Some(saved) = self.saved.get(ui.ctx(), key, move |_| list(&folder)) else { return };
+        let key = (view.library_revision, ui.input(|input| input.focused));
+        let Some(saved) = self.saved.get(view, key, Command::ReadProject(ProjectQuery::Library)) else { return };
         ui.spacing_mut().item_spacing.y = 2.0;
         ui.add_enabled_ui(!view.is_locked(), |ui| {
             match &*saved {
-                Err(error) => _ = ui.label(small(error, palette(ui).error)),
+                Err(error) => _ = ui.label(small(error.to_string(), palette(ui).error)),
                 Ok(saved) if saved.is_empty() => _ = muted(ui, "Queues that you save in the project appear here."),
-                Ok(saved) => saved.iter().for_each(|(queue, detail)| entry(ui, view, queue, detail)),
+                Ok(saved) => saved.iter().for_each(|queue| entry(ui, view, queue)),
             }
             recent_files(ui, view);
         });
     }
 }
 
-fn entry(ui: &mut Ui, view: &mut View, queue: &SavedQueue, detail: &str) {
-    let item = list_item(ui, (icon::FILE, palette(ui).muted), &queue.name, detail);
+fn entry(ui: &mut Ui, view: &mut View, queue: &SavedQueue) {
+    let item = list_item(ui, (icon::FILE, palette(ui).muted), &queue.name, &detail(queue));
+    let read = || Command::ReadProject(ProjectQuery::SavedQueue(queue.name.clone()));
     if item.clicked() {
-        view.open_queue(queue.path.clone());
+        let path = queue.path.clone();
+        view.ask(read(), |view, queue| view.show_queue(path, queue));
     }
     let corner = Rect::from_center_size(item.rect.right_center() - vec2(18.0, 0.0), Vec2::splat(CONTROL_HEIGHT));
     let more = ui.place(corner, widgets::Button::icon_only(icon::MORE, &format!("Actions on {}", queue.name)).quiet());
     Popup::menu(&more).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 4.0);
         if ui.button("Append to the queue").clicked() {
-            view.append_queue(queue.path.clone());
+            view.ask(read(), View::append);
         }
         if ui.button("Rename…").clicked() {
             let stem = queue.path.file_stem().unwrap_or_default().to_string_lossy().into();
@@ -83,17 +82,12 @@ fn recent_files(ui: &mut Ui, view: &mut View) {
     }
 }
 
-fn list(folder: &Path) -> Result<Vec<(SavedQueue, String)>, FileError> {
-    let described = saved_queues(folder)?.into_iter().map(|saved| {
-        let detail = saved.read().map_or_else(
-            |error| error.cause,
-            |queue| {
-                let name = queue.name.map(|name| format!(" · {name}")).unwrap_or_default();
-                let with = if queue.start_tool.is_empty() { "" } else { " with " };
-                format!("{}{with}{}{name}", text::count(queue.rows.len(), "step"), queue.start_tool)
-            },
-        );
-        (saved, detail)
-    });
-    Ok(described.collect())
+fn detail(queue: &SavedQueue) -> String {
+    let summary = match &queue.summary {
+        Ok(summary) => summary,
+        Err(error) => return error.cause.clone(),
+    };
+    let name = summary.run_name.as_ref().map(|name| format!(" · {name}")).unwrap_or_default();
+    let with = if summary.start_tool.is_empty() { "" } else { " with " };
+    format!("{}{with}{}{name}", text::count(summary.rows, "step"), summary.start_tool)
 }

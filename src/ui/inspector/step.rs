@@ -3,7 +3,7 @@
 use eframe::egui::{CollapsingHeader, Label, Popup, Ui};
 
 use crate::{
-    engine::Command,
+    messages::Command,
     queue::{Edit, Row, describe_row},
     steps::Severity,
     text,

@@ -5,7 +5,7 @@ use std::time::Instant;
 use eframe::egui::{ProgressBar, Ui};
 
 use crate::{
-    engine::Command,
+    messages::Command,
     text,
     ui::{
         chat::TranscriptView,
@@ -19,7 +19,7 @@ use crate::{
 pub fn show(ui: &mut Ui, view: &mut View, transcript: &mut TranscriptView) {
     let state = view.state.clone();
     let chains = &state.settings.chains;
-    if let Some(thinking) = &state.thinking {
+    if let Some(thinking) = &state.agent.thinking {
         let seconds = (Instant::now() - thinking.started).as_secs_f64();
         ui.label(strong(ui, text::capped(thinking.request.clone(), 200)));
         let spent = (f64::from(thinking.turn) / f64::from(chains.max_thinking_turns))
@@ -44,13 +44,13 @@ pub fn show(ui: &mut Ui, view: &mut View, transcript: &mut TranscriptView) {
             }
         });
         ui.separator();
-    } else if state.thoughts.is_empty() {
+    } else if state.agent.thoughts.is_empty() {
         let how =
             "Type /think before a request, and the agent works it through here. Only its conclusion enters the chat.";
         return widgets::empty_state(ui, icon::THINKING, "Not thinking", how);
     }
     if chains.show_thoughts {
-        transcript.show(ui, view, &state.thoughts);
+        transcript.show(ui, view, &state.agent.thoughts);
     } else {
         muted(ui, "The project's settings hide the thoughts themselves.");
     }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     cell::{Arm, Poses},
-    engine::Snapshot,
+    messages::Snapshot,
     motion::frames,
     steps::Grip,
     text,

@@ -4,7 +4,7 @@ use eframe::egui::{Color32, Ui};
 
 use super::recovery;
 use crate::{
-    engine::{AgentChange, Command},
+    messages::{AgentChange, Command},
     queue::{Plan, Scope},
     steps::Severity,
     text,
@@ -37,7 +37,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
         }
     }
     recovery::show(ui, view);
-    if let Some(change) = &state.agent_change
+    if let Some(change) = &state.draft.agent_change
         && one_line(
             ui,
             icon::SPARKLE,

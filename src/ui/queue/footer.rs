@@ -5,8 +5,7 @@ use std::time::Instant;
 use eframe::egui::{Color32, Label, Panel, Rect, Ui, vec2};
 
 use crate::{
-    engine::{Command, Snapshot},
-    runner::{Activity, HELD_AFTER_STOP, Progress, Refusal},
+    messages::{Activity, Command, HELD_AFTER_STOP, Progress, Refusal, Snapshot},
     steps::Severity,
     text,
     ui::{
@@ -96,11 +95,11 @@ fn approve_and_run(ui: &mut Ui, view: &mut View) {
         (&digest, state.agent_awaits_approval(), state.run.as_ref().map(|run| run.id)),
     );
     from_right(ui, |ui| {
-        let can_run = state.approved && obstacle(&state).is_none();
+        let can_run = state.is_approved() && obstacle(&state).is_none();
         if is_next(ui, view, Button::new("Run").icon(icon::PLAY).solid(colours.go).large(92.0).enabled(can_run)) {
             view.send(Command::Run);
         }
-        if state.approved {
+        if state.is_approved() {
             if Button::new("Withdraw")
                 .quiet()
                 .large(100.0)
@@ -131,7 +130,9 @@ fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color
     match plan.digest {
         None if errors > 0 => ("Cannot be approved", format!("{} to fix", text::count(errors, "error")), colours.error),
         None => ("Nothing to run", "Steps appear here for your approval".into(), colours.muted),
-        Some(digest) if state.approved => ("Approved", format!("For one run on {place} · {digest:.8}"), colours.good),
+        Some(digest) if state.is_approved() => {
+            ("Approved", format!("For one run on {place} · {digest:.8}"), colours.good)
+        }
         Some(_) if plan.findings.iter().any(|finding| finding.code == "repeats-steps") => {
             ("Needs your approval", "This would repeat steps of an unfinished run".into(), colours.warning)
         }

@@ -12,9 +12,8 @@ use super::{
     row::{self, Line},
 };
 use crate::{
-    queue::{FoldedStep, Plan, Row, RowId},
-    runner::Progress,
-    store::RunId,
+    messages::Progress,
+    queue::{FoldedStep, Plan, Row, RowId, RunId},
     ui::{actions, inspector::Tab, view::View},
 };
 
@@ -122,7 +121,7 @@ impl RowList {
             self.rows_in_run = (Some(run.id), run.plan.queue.rows.iter().map(|row| row.id).zip(0..).collect());
         }
         let row = &plan.queue.rows[line.row];
-        let index = *self.rows_in_run.1.get(&row.id).filter(|index| Arc::ptr_eq(&run.plan.queue.rows[**index], row))?;
+        let index = *self.rows_in_run.1.get(&row.id).filter(|index| run.plan.queue.rows[**index].raw == row.raw)?;
         let steps = run.plan.steps_of(index);
         let Some(step) = line.step else { return Some(steps) };
         let first_offset = run.plan.steps[steps.clone()].first()?.offset;

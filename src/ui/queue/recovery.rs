@@ -1,14 +1,13 @@
 //! How the last run ended, and the ways to go on from it or from any other run that is unfinished.
 
+use std::sync::Arc;
+
 use eframe::egui::{Color32, Label, Ui};
 
 use crate::{
-    engine::Command,
-    project,
+    messages::{Command, Ending, HistoryQuery, Outcome, Progress, RunRecord},
     queue::{Unfinished, describe_step},
-    runner::{Ending, Progress},
     steps::advice,
-    store::{History, Outcome},
     text,
     ui::{
         dialogs::Dialog,
@@ -105,7 +104,7 @@ pub fn unfinished_run_buttons(ui: &mut Ui, view: &View, run: &Unfinished) -> boo
         }
     }
     if Button::new("Give up").quiet().clicked(ui) {
-        command = Some(Command::GiveUp { run: run.id, by: project::account() });
+        command = Some(Command::GiveUp { run: run.id });
     }
     command.map(|command| view.send(command)).is_some()
 }
@@ -163,20 +162,15 @@ fn ways_on(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
         if let Some(unfinished) = view.state.plan.target.unfinished.iter().find(|it| it.id == run.id) {
             unfinished_run_buttons(ui, view, unfinished);
         }
-        let can_explain = ending.outcome != Outcome::Stopped && !view.model.is_offline();
+        let can_explain = ending.outcome != Outcome::Stopped && !view.state.agent.is_offline;
         if can_explain
-            && Button::new("Ask the agent why").icon(icon::SPARKLE).enabled(!view.state.agent_talking).clicked(ui)
+            && Button::new("Ask the agent why").icon(icon::SPARKLE).enabled(!view.state.agent.is_talking).clicked(ui)
         {
-            let (home, id) = (view.project.home.clone(), run.id);
             let step = run.plan.number(run.completed.min(run.total() - 1));
-            let question = format!("Why did run {id} end at step {step}?");
-            view.in_background(
-                move || History::open(&home)?.run(id),
-                |view, record| {
-                    let journal = record.map(|record| record.excerpt()).unwrap_or_default();
-                    view.send(Command::Diagnose { question, journal });
-                },
-            );
+            let question = format!("Why did run {} end at step {step}?", run.id);
+            view.ask(Command::ReadHistory(HistoryQuery::Run(run.id)), |view, record: Arc<RunRecord>| {
+                view.send(Command::Diagnose { question, journal: record.excerpt() })
+            });
         }
     });
 }

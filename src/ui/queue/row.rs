@@ -8,10 +8,9 @@ use eframe::egui::{
 };
 
 use crate::{
+    messages::{Activity, Progress, StepState},
     queue::{Plan, describe_row, describe_step},
-    runner::{Activity, Progress},
     steps::{Severity, Wording},
-    store::StepState,
     text,
     ui::{
         icon,
@@ -80,7 +79,7 @@ pub fn show(
     let response = ui.interact(rect, id, Sense::click_and_drag());
     let is_chosen = |step: usize| view.chosen_step == Some((row.id, plan.steps[step].offset));
     let is_selected = view.selection.contains(&row.id) && line.step.is_none_or(is_chosen);
-    let is_agents = view.state.agent_change.as_ref().is_some_and(|change| change.marked.contains(&row.id));
+    let is_agents = view.state.draft.agent_change.as_ref().is_some_and(|change| change.marked.contains(&row.id));
     response.widget_info(|| {
         let said = [
             Some(wording.title()),

@@ -14,7 +14,7 @@ use super::{
     icon,
     theme::{self, BODY, CONTROL_HEIGHT, GUTTER, HEADER_HEIGHT, Palette, RADIUS, SMALL, palette},
 };
-use crate::{store::StepState, visible};
+use crate::{messages::StepState, visible};
 
 pub fn focus_ring(ui: &Ui, response: &Response) {
     if response.has_focus() {

@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use self::runs::{BrokenRun, Run, SentGoal};
 use super::{
+    Happening,
     expected::{ExpectedStep, expected_steps},
     setup,
 };
@@ -114,17 +115,18 @@ impl Oracle {
         self.app.mode = Mode::Plan;
     }
 
-    pub fn hears(&mut self, input: &Input, screen: &Snapshot) {
+    pub fn hears(&mut self, input: &Happening, screen: &Snapshot) {
         match input {
-            Input::Command(command) => self.hears_operator(command, screen),
-            Input::Robot(event) => self.hears_cell(event),
-            Input::Poses(Ok(poses)) => self.app.registry = poses.clone(),
-            Input::StoreFailed(_) => {
+            Happening::Command(command) => self.hears_operator(command, screen),
+            Happening::Robot(event) => self.hears_cell(event),
+            Happening::Poses(Ok(poses)) => self.app.registry = poses.clone(),
+            Happening::StoreFailed(_) => {
                 self.app.journal_is_failing = true;
                 self.seen.push("journal failure");
             }
-            Input::StoreMended => self.app.journal_is_failing = false,
-            Input::Panicked => {
+            Happening::Settings(settings) => self.app.in_settings = settings.tools.get("execute_queue").copied(),
+            Happening::StoreMended => self.app.journal_is_failing = false,
+            Happening::Panicked => {
                 self.app.has_panicked = true;
                 self.seen.push("panic");
             }
@@ -142,7 +144,7 @@ impl Oracle {
                 let steps = expected_steps(plan, &self.app.registry);
                 self.app.approval = Some(Approval { steps, confirms_tool: consent.tool_confirmed });
             }
-            Command::Run if self.memory().is_in_doubt && screen.approved => self.seen.push("run in doubt"),
+            Command::Run if self.memory().is_in_doubt && screen.is_approved() => self.seen.push("run in doubt"),
             Command::WithdrawApproval | Command::SetScope(_) => self.app.approval = None,
             Command::SetMode(mode) => self.app.mode = *mode,
             Command::Stop => self.app.had_trouble = true,
@@ -155,7 +157,7 @@ impl Oracle {
                 memory.was_settled |= std::mem::take(&mut memory.is_in_doubt);
             }
             Command::GiveUp { run, .. } if is_idle => self.memory_mut().broken_runs.retain(|broken| broken.id != *run),
-            Command::ApplySettings(settings, _) => self.app.in_settings = settings.tools.get("execute_queue").copied(),
+
             Command::Choose(Choice::Permission(_, permission)) => self.app.in_chat = *permission,
             Command::Choose(Choice::Tools(_, is_ticked)) => self.app.is_unticked = !is_ticked,
             Command::Say(text) if text == "/new" => {
@@ -209,10 +211,13 @@ impl Oracle {
             let steps = expected_steps(plan, &self.app.registry);
             let is_other = is_edited || before.plan.scope != plan.scope || before.plan.findings != plan.findings;
             // Choosing the same part again withdraws the approval too, which errs on the safe side.
-            self.app.approval.take_if(|approval| is_other || approval.steps != steps || !after.approved);
+            self.app.approval.take_if(|approval| is_other || approval.steps != steps || !after.is_approved());
             self.judge_repetition(plan, &steps);
         }
-        self.require(after.approved == self.app.approval.is_some(), "any change, and any run, withdraws the approval");
+        self.require(
+            after.is_approved() == self.app.approval.is_some(),
+            "any change, and any run, withdraws the approval",
+        );
         self.require(after.mode == self.app.mode, "only the operator enters Run mode");
         self.require(after.store_error.is_some() == self.app.journal_is_failing, "a failing journal stays on screen");
         self.require(!self.memory().is_in_doubt || !after.cell.ledger.doubts.is_empty(), "a doubt stays on screen");

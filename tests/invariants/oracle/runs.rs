@@ -5,7 +5,7 @@ use std::ops::Range;
 use cellpilot::internals::*;
 use serde_json::{Value, json};
 
-use super::Oracle;
+use super::{Happening, Oracle};
 use crate::invariants::expected::{ExpectedStep, expected_goal, expected_steps};
 
 /// The example's own.
@@ -73,23 +73,23 @@ impl Oracle {
         Some(&self.live()?.steps.get(next)?.tool_before)
     }
 
-    pub(super) fn run_hears(&mut self, input: &Input) {
+    pub(super) fn run_hears(&mut self, input: &Happening) {
         let Some(run) = self.run.as_mut().filter(|run| !run.is_over) else { return };
         match (input, self.goals.last_mut()) {
-            (Input::Command(Command::Stop) | Input::Closing | Input::Panicked, _) => run.stopped = true,
-            (Input::Command(Command::Pause), _) => run.paused = true,
-            (Input::Command(Command::Resume), _) => {
+            (Happening::Command(Command::Stop) | Happening::Closing | Happening::Panicked, _) => run.stopped = true,
+            (Happening::Command(Command::Pause), _) => run.paused = true,
+            (Happening::Command(Command::Resume), _) => {
                 run.paused = false;
                 self.seen.extend(run.stopped.then_some("resume after stop"));
             }
-            (Input::Command(Command::Answer { question: (id, step), yes: true }), _) if *id == run.id => {
+            (Happening::Command(Command::Answer { question: (id, step), yes: true }), _) if *id == run.id => {
                 run.said_yes_to.push(*step)
             }
-            (Input::StoreFailed(_), _) => run.journal_failed = true,
-            (Input::Robot(RobotEvent::Goal(id, event)), Some(goal)) if goal.id == *id && !goal.is_answered => {
+            (Happening::StoreFailed(_), _) => run.journal_failed = true,
+            (Happening::Robot(RobotEvent::Goal(id, event)), Some(goal)) if goal.id == *id && !goal.is_answered => {
                 goal.hears(event)
             }
-            (Input::Robot(RobotEvent::Joints(_)), Some(goal)) if goal.succeeded => {
+            (Happening::Robot(RobotEvent::Joints(_)), Some(goal)) if goal.succeeded => {
                 let gap = goal.target.as_ref().zip(self.app.joints.as_ref()).map(|(target, at)| widest_gap(target, at));
                 if gap.is_some_and(|gap| gap <= TOLERANCE_DEGREES) {
                     goal.reported_done = 1;
@@ -154,10 +154,10 @@ impl Oracle {
         });
     }
 
-    pub fn robot_receives(&mut self, request: Request) {
+    pub fn robot_receives(&mut self, request: RobotRequest) {
         match request {
-            Request::Send(id, goal) => self.goal_arrives(id, &goal),
-            Request::Resume => {
+            RobotRequest::Send(id, goal) => self.goal_arrives(id, &goal),
+            RobotRequest::Resume => {
                 self.require(self.live().is_some_and(|run| !run.stopped), "nothing releases the cell after Stop");
                 self.require(
                     self.live().is_some_and(|run| !run.paused),
@@ -165,7 +165,9 @@ impl Oracle {
                 );
                 self.seen.push("resume");
             }
-            Request::Recall(_) => self.require(!self.app.is_real, "only the simulator is told what it did earlier"),
+            RobotRequest::Recall(_) => {
+                self.require(!self.app.is_real, "only the simulator is told what it did earlier")
+            }
             _ => {}
         }
     }

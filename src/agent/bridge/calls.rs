@@ -1,0 +1,133 @@
+//! A call's way through the gate, and what it may wait for: the operator, a server, a run.
+
+use super::{
+    Agent, AgentEffect,
+    worker::{Awaiting, Called, Duty, Worker},
+};
+use crate::{
+    messages::{Answer, Command, Prompt, PromptKind, Refusal},
+    tools::{Decision, LocalTool, Source, ToolOutput, decide},
+};
+use std::time::{Duration, Instant};
+
+use serde_json::{Map, Value, json};
+
+pub(super) fn refuse(why: impl Into<String>) -> Called {
+    Called::Done(ToolOutput::error(why))
+}
+
+impl Agent {
+    /// Puts the worker's first call to the gate as things stand now, whatever the model was offered.
+    pub(super) fn call(&mut self, worker: &mut Worker, is_permitted: bool, now: Instant) -> Called {
+        let call = worker.calls[0].clone();
+        let Some(tool) = self.tools.find(&call.fn_name).cloned() else {
+            return refuse(format!("There is no tool {}.", call.fn_name));
+        };
+        let arguments = match call.fn_arguments {
+            Value::Object(arguments) => arguments,
+            blank if blank.is_null() || blank == "" => Map::new(),
+            _ => return refuse("The arguments are not a complete JSON object."),
+        };
+        match (decide(&self.situation(&worker.duty), &tool), &tool.source) {
+            (Decision::Deny(why), _) => refuse(format!("Refused. {why}")),
+            // Whether this one needs the operator is for the supervisor to say.
+            (_, Source::Local(LocalTool::ExecuteQueue)) => self.execute_queue(),
+            (Decision::Ask(reason), _) if !is_permitted => {
+                self.ask_operator(&tool.offered_as, reason, PromptKind::Call(arguments.into()))
+            }
+            (_, Source::Local(tool)) => self.local_tool(worker, *tool, arguments, now),
+            (_, Source::Mcp { server, .. } | Source::Unusable { server, .. }) => {
+                let patience = Duration::from_secs(
+                    self.state.settings.mcp.get(server).cloned().unwrap_or_default().timeout_seconds.into(),
+                );
+                let (server, tool) = (server.clone(), tool.name.clone());
+                let id = self.new_id();
+                self.effects.push(AgentEffect::CallServer { id, server, tool, arguments, patience });
+                Called::Waits(Awaiting::Tool(id))
+            }
+        }
+    }
+
+    pub(super) fn ask_operator(&mut self, tool: &str, text: String, kind: PromptKind) -> Called {
+        Called::Waits(Awaiting::Operator(Prompt { id: self.new_id(), tool: tool.into(), text, kind }))
+    }
+
+    /// Sends a command on behalf of a local tool, whose call then waits for the answer.
+    pub(super) fn ask_supervisor(&mut self, tool: LocalTool, command: Command) -> Called {
+        let id = self.new_id();
+        self.effects.push(AgentEffect::Ask(id, command));
+        Called::Waits(Awaiting::Supervisor(id, tool))
+    }
+
+    pub(super) fn answered(&mut self, id: u64, result: Result<Answer, Refusal>, now: Instant) {
+        let asked = self.take_worker(|worker| matches!(worker.awaiting, Awaiting::Supervisor(own, _) if own == id));
+        if let Some(mut worker) = asked
+            && let Awaiting::Supervisor(_, tool) = worker.awaiting
+        {
+            let called = match result {
+                // The operator changed the queue while the call was on its way, so it is judged again.
+                Err(Refusal::OutdatedRevision) => self.call(&mut worker, true, now),
+                result => self.take_answer(&worker, tool, result),
+            };
+            self.carry_on(worker, called, now);
+        }
+    }
+
+    /// Makes the calls that were waiting for the draft to be checked, and says whether there were any.
+    pub(super) fn resume_after_check(&mut self, now: Instant) -> bool {
+        let mut has_resumed = false;
+        while !self.state.draft.is_checking
+            && let Some(mut worker) = self.take_worker(|worker| matches!(worker.awaiting, Awaiting::Check))
+        {
+            let called = self.call(&mut worker, true, now);
+            self.carry_on(worker, called, now);
+            has_resumed = true;
+        }
+        has_resumed
+    }
+
+    pub(super) fn take_asker(&mut self, is_it: impl Fn(&Prompt) -> bool) -> Option<Worker> {
+        self.take_worker(|worker| matches!(&worker.awaiting, Awaiting::Operator(prompt) if is_it(prompt)))
+    }
+
+    pub(super) fn permit(&mut self, id: u64, allow: bool, now: Instant) {
+        let fits = |prompt: &Prompt| prompt.id == id && (!allow || matches!(prompt.kind, PromptKind::Call(_)));
+        if let Some(mut worker) = self.take_asker(fits) {
+            let called = if allow {
+                self.call(&mut worker, true, now)
+            } else {
+                refuse("The operator did not allow it. Nothing was done.")
+            };
+            self.carry_on(worker, called, now);
+        }
+    }
+
+    /// False if the agent has no question open.
+    pub(super) fn answer_question(&mut self, id: Option<u64>, answer: &str, now: Instant) -> bool {
+        let Some(worker) = self
+            .take_asker(|prompt| matches!(prompt.kind, PromptKind::Question(_)) && id.is_none_or(|id| id == prompt.id))
+        else {
+            return false;
+        };
+        self.carry_on(worker, Called::Done(ToolOutput::new(json!({"answer": answer}).to_string(), answer)), now);
+        true
+    }
+
+    /// A call that is waiting for the operator falls as soon as the gate would refuse it.
+    pub(super) fn gate_prompt_again(&mut self, now: Instant) {
+        let Some(prompt) = self.prompt() else { return };
+        let situation = self.situation(&Duty::Talk { has_thought: false });
+        if !self.tools.find(&prompt.tool).is_some_and(|tool| decide(&situation, tool).is_offered())
+            && let Some(mut worker) = self.take_asker(|_| true)
+        {
+            let refusal = self.call(&mut worker, false, now);
+            self.carry_on(worker, refusal, now);
+        }
+    }
+
+    pub(super) fn tool_done(&mut self, id: u64, output: ToolOutput, now: Instant) {
+        if let Some(worker) = self.take_worker(|worker| matches!(worker.awaiting, Awaiting::Tool(own) if own == id)) {
+            self.carry_on(worker, Called::Done(output), now);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What the local tools do, once the gate has let a call through.
+
+use super::{
+    Agent,
+    calls::refuse,
+    execute::run_facts,
+    proposals::faulty_proposal,
+    reading,
+    worker::{Awaiting, Called, Worker},
+};
+use crate::{
+    agent::cell_facts,
+    messages::{Answer, Command, LinkState, ProjectQuery, PromptKind, Refusal},
+    text,
+    tools::{LocalTool, Mode, Proposal, ToolOutput},
+};
+use std::time::Instant;
+
+use serde_json::{Map, Value, json};
+
+const MOST_CHOICES: usize = 12;
+
+impl Agent {
+    pub(super) fn local_tool(
+        &mut self,
+        worker: &mut Worker,
+        tool: LocalTool,
+        arguments: Map<String, Value>,
+        now: Instant,
+    ) -> Called {
+        let text = |name: &str| arguments.get(name).and_then(Value::as_str).unwrap_or_default().to_owned();
+        Called::Done(match tool {
+            // These three go by the draft's plan, which must be that of the queue as it is now.
+            LocalTool::GetCurrentTasks | LocalTool::ProposeTasks | LocalTool::ClearProposedTasks
+                if self.state.draft.is_checking =>
+            {
+                return Called::Waits(Awaiting::Check);
+            }
+            LocalTool::ListSavedQueues => {
+                return self.ask_supervisor(tool, Command::ReadProject(ProjectQuery::Library));
+            }
+            LocalTool::ReadSavedQueue => return self.ask_supervisor(tool, reading::read_saved_queue(&text("name"))),
+            LocalTool::SearchHistory => return self.ask_supervisor(tool, reading::search_history(&arguments)),
+            LocalTool::AskSubagents => return self.ask_subagents(worker, arguments.get("questions"), now),
+            LocalTool::AskUser if text("question").is_empty() => return refuse("question is missing."),
+            LocalTool::AskUser => {
+                let choices = arguments.get("choices").and_then(Value::as_array).into_iter().flatten().map(text::plain);
+                return self.ask_operator(
+                    tool.name(),
+                    text("question"),
+                    PromptKind::Question(choices.take(MOST_CHOICES).collect()),
+                );
+            }
+            LocalTool::GetCell => self.get_cell(),
+            LocalTool::GetCurrentTasks => self.get_current_tasks(worker),
+            LocalTool::ProposeTasks | LocalTool::CheckDraft => match Proposal::parse(arguments) {
+                Ok(draft) if tool == LocalTool::CheckDraft => self.check_draft(draft),
+                Ok(proposal) => return self.change_queue(worker, Some(proposal)),
+                Err(cause) => ToolOutput::error(format!("The arguments are wrong: {cause}.")),
+            },
+            LocalTool::ClearProposedTasks => return self.change_queue(worker, None),
+            LocalTool::LoadSkill => self.load_skill(&text("name")),
+            LocalTool::EnterPlanMode => return self.ask_supervisor(tool, Command::SetMode(Mode::Plan)),
+            LocalTool::ExecuteQueue => return self.execute_queue(),
+        })
+    }
+
+    /// Finishes a local tool's call with what the supervisor answered.
+    pub(super) fn take_answer(&self, worker: &Worker, tool: LocalTool, result: Result<Answer, Refusal>) -> Called {
+        Called::Done(match (tool, result) {
+            (LocalTool::ListSavedQueues | LocalTool::SearchHistory, result) => reading::output(result, None),
+            (LocalTool::ReadSavedQueue, result) => {
+                reading::output(result, worker.calls[0].fn_arguments["name"].as_str())
+            }
+            (_, Err(Refusal::FaultyProposal { findings })) => faulty_proposal(&findings),
+            (_, Err(refusal)) => ToolOutput::error(refusal.to_string()),
+            (LocalTool::ExecuteQueue, Ok(answer)) => return self.run_requested(answer),
+            (LocalTool::EnterPlanMode, Ok(_)) => {
+                ToolOutput::new(json!({"mode": Mode::Plan.name()}).to_string(), "now in Plan mode")
+            }
+            (_, Ok(_)) => self.queue_changed(),
+        })
+    }
+
+    fn load_skill(&self, name: &str) -> ToolOutput {
+        let is_ticked = !self.chat.choices.unticked_skills.contains(name);
+        let text = self
+            .instructions
+            .skills
+            .iter()
+            .find(|skill| skill.name == name && is_ticked)
+            .and_then(|skill| skill.text.clone().ok());
+        text.map_or_else(
+            || ToolOutput::error(format!("This chat has no skill \"{name}\".")),
+            |text| ToolOutput::new(text, name),
+        )
+    }
+
+    fn get_cell(&self) -> ToolOutput {
+        let (target, state) = (&self.state.plan.target, &self.state.cell);
+        let mut facts = cell_facts(&target.cell);
+        let live = [
+            ("link", json!(target.link.name())),
+            ("connected", json!(state.link == LinkState::Ready)),
+            ("fitted_tool", json!(state.tool())),
+            ("joints_deg", json!(state.live_joints())),
+            ("doubts", json!(state.ledger.doubts)),
+            ("run", json!(self.state.run.as_ref().map(|run| run_facts(&run.facts())))),
+        ];
+        facts.extend(live.map(|(key, value)| (key.to_owned(), value)));
+        let tool = match state.tool() {
+            _ if !target.cell.has_tools() => text::count(target.cell.declared.len(), "step type"),
+            tool => tool.map_or("tool unknown".into(), |tool| format!("{tool} fitted")),
+        };
+        ToolOutput::new(
+            Value::Object(facts).to_string(),
+            format!("{tool}, {}", text::count(target.cell.poses.len(), "pose")),
+        )
+    }
+}

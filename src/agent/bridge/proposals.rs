@@ -1,0 +1,130 @@
+//! The tools that read, check and change the queue.
+//!
+//! The model may replace the operator's work only once it has read that work, and has read all of it.
+
+use serde_json::{Value, json};
+
+use super::{
+    Agent,
+    calls::refuse,
+    worker::{Called, Worker},
+};
+use crate::{
+    messages::{Command, Refusal},
+    queue::{Finding, Queue, Row, Scope},
+    steps::Severity,
+    text,
+    tools::{LocalTool, MAX_RESULT_BYTES, Proposal, ToolOutput},
+};
+
+const MOST_ROWS_LISTED: usize = 300;
+const MOST_FINDINGS_LISTED: usize = 50;
+
+impl Agent {
+    pub(super) fn get_current_tasks(&mut self, worker: &mut Worker) -> ToolOutput {
+        self.knows_a_queue = true;
+        worker.edits_in_results = Some(self.operator_edits);
+        ToolOutput::new(self.queue_facts().to_string(), text::count(self.state.plan.queue.rows.len(), "step"))
+    }
+
+    pub(super) fn check_draft(&self, draft: Proposal) -> ToolOutput {
+        if self.state.live_run().is_some() {
+            return ToolOutput::error("Drafts are not checked during a run, so that nothing can delay Stop.");
+        }
+        let mut queue = Queue::default();
+        queue.start_tool = draft.start_gripper.as_deref().or(self.state.cell.tool()).unwrap_or_default().to_owned();
+        (queue.rows, queue.poses) = (draft.tasks.into_iter().map(Row::new).collect(), draft.poses.unwrap_or_default());
+        let plan = self.state.plan.of(queue);
+        let result = json!({"steps": plan.steps.len(), "seconds": plan.seconds(0..plan.steps.len()).round(), "findings": listed(&plan.findings)});
+        ToolOutput::new(result.to_string(), text::count(plan.findings.len(), "finding"))
+    }
+
+    fn queue_facts(&self) -> Value {
+        let plan = &self.state.plan;
+        let rows = &plan.queue.rows;
+        let has_rows = !rows.is_empty();
+        let mut facts = json!({
+            "rows": rows.len(),
+            "approved": self.state.is_approved(),
+            "running": self.state.live_run().is_some(),
+            "start_gripper": has_rows.then_some(&plan.queue.start_tool),
+            "end_gripper": has_rows.then(|| &plan.held_before(plan.steps.len()).tool),
+            "findings": listed(&plan.findings),
+            "poses": plan.poses,
+        });
+        if plan.scope != Scope::default() {
+            facts["note"] = json!(format!("The operator chose to run only {}.", text::count(plan.steps.len(), "step")));
+        }
+        if rows.len() > MOST_ROWS_LISTED {
+            facts["rows_not_listed"] = json!(rows.len() - MOST_ROWS_LISTED);
+        }
+        facts["tasks"] = rows.iter().take(MOST_ROWS_LISTED).map(|row| json!(row.raw)).collect();
+        facts
+    }
+
+    fn is_readable_whole(&self) -> bool {
+        self.state.plan.queue.rows.len() <= MOST_ROWS_LISTED && self.queue_facts().to_string().len() <= MAX_RESULT_BYTES
+    }
+
+    /// Sends the supervisor a proposal, or has it empty the queue if None.
+    pub(super) fn change_queue(&mut self, worker: &mut Worker, proposal: Option<Proposal>) -> Called {
+        let queue = &self.state.plan.queue;
+        let replaces = proposal.as_ref().is_none_or(|proposal| proposal.replace != Some(false));
+        let is_at_stake = !queue.rows.is_empty() && self.state.live_run().is_none();
+        let alters_rows = replaces
+            || proposal.as_ref().is_some_and(|it| {
+                it.poses.as_ref().is_some_and(|poses| !poses.is_empty())
+                    || it.start_gripper.as_ref().is_some_and(|tool| *tool != queue.start_tool)
+            });
+        self.knows_a_queue = true;
+        if replaces && is_at_stake && proposal.is_some() && !self.is_readable_whole() {
+            return refuse(
+                "The queue is too long for you to read whole, so replacing it could lose rows. Append to it, or ask the operator to edit or clear it.",
+            );
+        }
+        if alters_rows && is_at_stake && self.edits_read != self.operator_edits {
+            worker.edits_in_results = Some(self.operator_edits);
+            let error = "The operator has edited the queue since you last read it, so it is unchanged. Keep their edits, or ask.";
+            let result = json!({"error": error, "queue_now": self.queue_facts()});
+            return Called::Done(failure(&result, "It had not read your edits, so the queue is unchanged."));
+        }
+        let command = Command::Propose {
+            proposal,
+            revision: self.state.draft.revision,
+            turn: worker.id,
+            origin: worker.origin.clone(),
+        };
+        self.ask_supervisor(LocalTool::ProposeTasks, command)
+    }
+
+    /// Tells the model of the queue as its proposal has left it.
+    pub(super) fn queue_changed(&self) -> ToolOutput {
+        let plan = &self.state.plan;
+        let mut result = json!({"rows": plan.queue.rows.len(), "approved": false, "findings": listed(&plan.findings)});
+        if let Err(refusal @ (Refusal::WrongTool { .. } | Refusal::InDoubt(_))) = self.state.cell.admits(plan, true)
+            && !plan.steps.is_empty()
+        {
+            result["cannot_run_yet"] = json!(refusal.to_string());
+        }
+        let warnings = Some(plan.findings.len()).filter(|count| *count > 0).map(|count| text::count(count, "warning"));
+        let rows = format!("{} queued", text::count(plan.queue.rows.len(), "step"));
+        ToolOutput::new(result.to_string(), text::list([rows].into_iter().chain(warnings)))
+    }
+}
+
+pub(super) fn faulty_proposal(findings: &[Finding]) -> ToolOutput {
+    let errors = text::count(findings.iter().filter(|finding| finding.severity == Severity::Error).count(), "error");
+    let error = format!("The proposal has {errors}, so the queue is unchanged.");
+    failure(&json!({"error": error, "findings": listed(findings)}), &format!("{errors}, queue unchanged"))
+}
+
+fn failure(result: &Value, summary: &str) -> ToolOutput {
+    ToolOutput { is_error: true, ..ToolOutput::new(result.to_string(), summary) }
+}
+
+fn listed(findings: &[Finding]) -> Vec<&Finding> {
+    let mut findings: Vec<_> = findings.iter().collect();
+    findings.sort_by_key(|finding| finding.severity == Severity::Warning);
+    findings.truncate(MOST_FINDINGS_LISTED);
+    findings
+}

@@ -1,0 +1,239 @@
+//! A worker is one model's loop: ask it, run its calls in order, ask again. Talking, thinking and
+//! each sub-agent are workers. One that is being advanced is held by value, outside the agent's list.
+
+use super::{Agent, AgentEffect};
+use crate::{
+    agent::{ModelEvent, ModelRequest, Reply, ToolCall, system_prompt},
+    chat::{ChatItem, Conversation, Transcript},
+    messages::{Origin, Prompt},
+    project::Chain,
+    queue::RunId,
+    tools::{Caller, LocalTool, Situation, ToolOutput, decide},
+};
+use std::{collections::VecDeque, time::Instant};
+
+const MAX_ROUNDS: u32 = 25;
+const MAX_SUBAGENT_ROUNDS: u32 = 8;
+
+pub(super) struct Worker {
+    pub id: u64,
+    pub duty: Duty,
+    pub origin: Origin,
+    pub rounds: u32,
+    /// The first has begun; the rest wait their turn.
+    pub calls: VecDeque<ToolCall>,
+    pub awaiting: Awaiting,
+    /// The operator's edits as of a reading of the queue that the model has yet to be sent.
+    pub edits_in_results: Option<u64>,
+    /// Where in their transcripts its reply, reasoning and call are being shown.
+    reply: Option<usize>,
+    reasoning: Option<usize>,
+    card: Option<usize>,
+}
+
+pub(super) enum Duty {
+    /// It speaks in the chat's own conversation.
+    Talk {
+        has_thought: bool,
+    },
+    Think(Conversation),
+    Subagent {
+        question: usize,
+        conversation: Conversation,
+    },
+}
+
+pub(super) enum Awaiting {
+    Model(u64),
+    Operator(Prompt),
+    Tool(u64),
+    /// It has sent the supervisor a command for this tool.
+    Supervisor(u64, LocalTool),
+    /// It needs the draft's plan, which is being checked.
+    Check,
+    Run(RunId),
+    Subagents,
+}
+
+pub(super) enum Called {
+    Done(ToolOutput),
+    Waits(Awaiting),
+}
+
+impl Worker {
+    pub fn talks(&self) -> bool {
+        matches!(self.duty, Duty::Talk { .. })
+    }
+}
+
+impl Agent {
+    fn conversation<'a>(&'a mut self, duty: &'a mut Duty) -> &'a mut Conversation {
+        match duty {
+            Duty::Talk { .. } => &mut self.chat.conversation,
+            Duty::Think(conversation) | Duty::Subagent { conversation, .. } => conversation,
+        }
+    }
+
+    fn transcript(&mut self, duty: &Duty) -> &mut Transcript {
+        if matches!(duty, Duty::Talk { .. }) { &mut self.chat.transcript } else { &mut self.thoughts }
+    }
+
+    fn finish_call(&mut self, worker: &mut Worker, output: ToolOutput) {
+        let call = worker.calls.pop_front().expect("the call that was made");
+        self.conversation(&mut worker.duty).result(&call, &output);
+        if let Some(card) = worker.card.take() {
+            self.transcript(&worker.duty).finish_call(card, output);
+        }
+    }
+
+    pub(super) fn situation(&self, duty: &Duty) -> Situation<'_> {
+        let (chain, caller) = match duty {
+            Duty::Talk { .. } => (Chain::Talking, Caller::Main),
+            Duty::Think(_) => (Chain::Thinking, Caller::Main),
+            Duty::Subagent { .. } => (Chain::Thinking, Caller::Subagent),
+        };
+        Situation { mode: self.state.mode, chain, caller, settings: &self.state.settings, choices: &self.chat.choices }
+    }
+
+    pub(super) fn start_worker(&mut self, duty: Duty, origin: Origin, now: Instant) {
+        let worker = Worker {
+            id: self.new_id(),
+            duty,
+            origin,
+            rounds: 0,
+            calls: VecDeque::new(),
+            awaiting: Awaiting::Subagents,
+            edits_in_results: None,
+            reply: None,
+            reasoning: None,
+            card: None,
+        };
+        self.ask_model(worker, now);
+    }
+
+    fn ask_model(&mut self, mut worker: Worker, now: Instant) {
+        let chains = self.state.settings.chains.clone();
+        if worker.talks() {
+            self.edits_read = worker.edits_in_results.take().unwrap_or(self.edits_read);
+            self.save_chat();
+        }
+        let is_long = chains.auto_thinking_threshold > 0 && worker.rounds >= chains.auto_thinking_threshold;
+        match worker.duty {
+            Duty::Talk { has_thought: false } if is_long && self.is_free_to_think() => {
+                return self.start_thinking(worker.origin, now);
+            }
+            Duty::Talk { .. } if worker.rounds == MAX_ROUNDS => {
+                return self.finish(
+                    worker,
+                    Err(format!("The agent was stopped after {MAX_ROUNDS} rounds of tool calls.")),
+                    now,
+                );
+            }
+            Duty::Think(_) if worker.rounds >= chains.max_thinking_turns => {
+                return self.surface("it ran out of turns", now);
+            }
+            Duty::Subagent { .. } if worker.rounds == MAX_SUBAGENT_ROUNDS => {
+                return self.finish(worker, Err("It ran out of turns.".into()), now);
+            }
+            _ => {}
+        }
+        let (id, messages) = (self.new_id(), self.conversation(&mut worker.duty).messages());
+        let (situation, target) = (self.situation(&worker.duty), &self.state.plan.target);
+        let request = ModelRequest {
+            system: system_prompt(&situation, target, &self.instructions),
+            messages,
+            tools: self.tools.tools.iter().filter(|tool| decide(&situation, tool).is_offered()).cloned().collect(),
+            cell: target.cell.clone(),
+        };
+        self.effects.push(AgentEffect::AskModel(id, request));
+        self.workers.push(Worker {
+            rounds: worker.rounds + 1,
+            awaiting: Awaiting::Model(id),
+            reply: None,
+            reasoning: None,
+            ..worker
+        });
+    }
+
+    pub(super) fn model_event(&mut self, id: u64, event: ModelEvent, now: Instant) {
+        let Some(mut worker) = self.take_worker(|worker| matches!(worker.awaiting, Awaiting::Model(own) if own == id))
+        else {
+            return;
+        };
+        match event {
+            ModelEvent::Text(text) => self.transcript(&worker.duty).stream(&mut worker.reply, &text),
+            ModelEvent::Reasoning(text) => self.thoughts.stream(&mut worker.reasoning, &text),
+            ModelEvent::Retrying(why) => _ = self.transcript(&worker.duty).show(ChatItem::Note(why)),
+            ModelEvent::Failed(error) => return self.finish(worker, Err(error), now),
+            ModelEvent::Done(reply) => return self.take_reply(worker, reply, now),
+        }
+        self.workers.push(worker);
+    }
+
+    fn take_reply(&mut self, mut worker: Worker, reply: Reply, now: Instant) {
+        let text = reply.message.content.joined_texts().unwrap_or_default();
+        self.chat.tokens += reply.tokens;
+        self.journal_thoughts(worker.reasoning.into_iter().chain(worker.reply.filter(|_| !worker.talks())));
+        worker.calls = self.conversation(&mut worker.duty).reply(reply.message).into();
+        if worker.calls.is_empty() {
+            return self.finish(worker, Ok(text), now);
+        }
+        let called = self.begin_call(&mut worker, now);
+        self.carry_on(worker, called, now);
+    }
+
+    fn begin_call(&mut self, worker: &mut Worker, now: Instant) -> Called {
+        let call = &worker.calls[0];
+        worker.card = Some(self.transcript(&worker.duty).begin_call(&call.fn_name, &call.fn_arguments));
+        self.call(worker, false, now)
+    }
+
+    /// Takes what came of the first call, and goes on to the next, until one has to wait.
+    pub(super) fn carry_on(&mut self, mut worker: Worker, mut called: Called, now: Instant) {
+        loop {
+            match called {
+                Called::Waits(awaiting) => return self.workers.push(Worker { awaiting, ..worker }),
+                Called::Done(output) => self.finish_call(&mut worker, output),
+            }
+            if worker.calls.is_empty() {
+                self.conversation(&mut worker.duty).close_round();
+                return self.ask_model(worker, now);
+            }
+            called = self.begin_call(&mut worker, now);
+        }
+    }
+
+    /// `end` is its last words, or its error.
+    fn finish(&mut self, worker: Worker, end: Result<String, String>, now: Instant) {
+        match (worker.duty, end) {
+            (Duty::Subagent { question, .. }, end) => return self.subagent_reports(question, end, now),
+            (Duty::Think(_), Ok(conclusion)) => return self.conclude(conclusion, now),
+            (Duty::Talk { .. }, Ok(_)) => {}
+            (duty, Err(error)) => {
+                self.thinking.take_if(|_| matches!(duty, Duty::Think(_)));
+                self.chat.transcript.show(ChatItem::Error(error));
+            }
+        }
+        self.save_chat();
+    }
+
+    /// Every open call gets a result, or the provider would reject the next request.
+    pub(super) fn dismiss_workers(&mut self, is_dismissed: impl Fn(&Worker) -> bool, why: &str) {
+        while let Some(mut worker) = self.take_worker(&is_dismissed) {
+            if let Awaiting::Model(id) | Awaiting::Tool(id) = worker.awaiting {
+                self.effects.push(AgentEffect::Abort(id));
+            }
+            const NOT_RUN: &str = "The call was not run.";
+            let mut fate = match worker.awaiting {
+                Awaiting::Run(_) => "The run had started; get_cell tells how it ended.",
+                Awaiting::Tool(_) | Awaiting::Supervisor(..) => "The call had been sent; its result is not known.",
+                _ => NOT_RUN,
+            };
+            while !worker.calls.is_empty() {
+                let output = ToolOutput::error(format!("{why} {}", std::mem::replace(&mut fate, NOT_RUN)));
+                self.finish_call(&mut worker, ToolOutput { summary: why.into(), ..output });
+            }
+            self.conversation(&mut worker.duty).close_round();
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The history that a model is sent. Every call in it has a result before the next request.
+
+use genai::chat::{Binary, ChatMessage, ChatRole, ContentPart, ToolCall, ToolResponse};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::tools::ToolOutput;
+
+/// Roughly 80,000 tokens, which leaves room in every current model.
+const HISTORY_BYTES: usize = 300_000;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Conversation {
+    history: Vec<ChatMessage>,
+    /// Of the last reply's calls, until all have one.
+    results: Vec<ToolResponse>,
+    images: Vec<ContentPart>,
+}
+
+impl Conversation {
+    pub(super) fn restored(history: Vec<ChatMessage>) -> Self {
+        Self { history, ..Self::default() }
+    }
+
+    pub fn request(&mut self, text: &str) {
+        self.history.push(ChatMessage::user(text));
+    }
+
+    /// Returns its calls, each of which must get a result before `close_round`.
+    pub fn reply(&mut self, mut message: ChatMessage) -> Vec<ToolCall> {
+        let calls = message.content.tool_calls().into_iter().cloned().collect();
+        // Providers reject a history whose arguments are not an object, and one with an empty reply.
+        for part in message.content.iter_mut() {
+            if let ContentPart::ToolCall(call) = part
+                && !call.fn_arguments.is_object()
+            {
+                call.fn_arguments = json!({});
+            }
+        }
+        if message.content.contains_tool_call() || !message.content.is_text_empty() {
+            self.history.push(message);
+        }
+        calls
+    }
+
+    pub fn result(&mut self, call: &ToolCall, output: &ToolOutput) {
+        self.results.push(ToolResponse::from_tool_call(call, &output.text));
+        self.images
+            .extend(output.images.iter().map(|(kind, data)| Binary::from_base64(kind, data.as_str(), None).into()));
+    }
+
+    pub fn close_round(&mut self) {
+        if !self.results.is_empty() {
+            self.history.push(std::mem::take(&mut self.results).into());
+        }
+        // A tool result can hold only text.
+        if !self.images.is_empty() {
+            self.images.push("These images are from the tool results above.".into());
+            self.history.push(ChatMessage::user(std::mem::take(&mut self.images)));
+        }
+    }
+
+    /// Forgets the oldest turns, whole, so that no call loses its result. The present turn always stays.
+    pub fn messages(&mut self) -> Vec<ChatMessage> {
+        let starts_turn = |message: &ChatMessage| message.role == ChatRole::User && message.content.is_text_only();
+        let mut size: usize = self.history.iter().map(ChatMessage::size).sum();
+        while size > HISTORY_BYTES
+            && let Some(second_turn) = self.history.iter().skip(1).position(starts_turn)
+        {
+            size -= self.history.drain(..=second_turn).map(|message| message.size()).sum::<usize>();
+        }
+        self.history.clone()
+    }
+
+    /// Without calls that still lack their results, and without images or the provider's reasoning.
+    pub(super) fn to_store(&self) -> Vec<ChatMessage> {
+        let is_open = self.history.last().is_some_and(|last| last.content.contains_tool_call());
+        let kept = self.history[..self.history.len() - usize::from(is_open)].iter().map(|message| {
+            let parts = message.content.iter().filter_map(|part| match part.clone() {
+                ContentPart::ToolCall(call) => Some(ToolCall { thought_signatures: None, ..call }.into()),
+                part @ (ContentPart::Text(_) | ContentPart::ToolResponse(_)) => Some(part),
+                _ => None,
+            });
+            ChatMessage::new(message.role.clone(), parts.collect::<Vec<ContentPart>>())
+        });
+        kept.collect()
+    }
+}

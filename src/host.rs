@@ -1,0 +1,132 @@
+//! Runs a supervisor and its agent in this process, and connects clients to them.
+//!
+//! The host is the one place that gives out roles. It also reads the files that both start from.
+
+use std::{path::Path, sync::Arc, thread::JoinHandle};
+
+use parking_lot::Mutex;
+
+pub use crate::supervisor::{Setup, StartError, read_history_alone};
+use crate::{
+    agent::{self, AgentSetup, Model},
+    cell::Cell,
+    client::{Client, Listener},
+    files::FileError,
+    messages::{Refusal, Role},
+    project::{Project, ServerConfig, ros_domain},
+    queue::{Link, Target},
+    steps,
+    supervisor::{Supervisor, recall_target},
+    tools::{Mode, check_tool_names},
+};
+
+pub struct Config {
+    pub supervisor: Setup,
+    pub model: Model,
+    pub servers: Vec<(String, ServerConfig)>,
+    /// Whether every message is sent through JSON and back.
+    #[cfg(feature = "internals")]
+    pub through_json: bool,
+}
+
+impl Config {
+    /// Reads the project and the cell. The result keeps no journal, and its agent is the offline planner.
+    pub fn load(home: &Path, project: Option<&Path>, cell: Option<&Path>, is_real: bool) -> Result<Self, FileError> {
+        let project = Project::open(home, project)?;
+        let (settings, file) = (&project.settings, project.settings_file());
+        let cell = Arc::new(Cell::load(&project.cell_file(cell)?, settings)?);
+        check_tool_names(settings).map_err(|error| FileError::new(&file, error))?;
+        if let Some(name) = cell.declared.keys().find(|name| steps::is_built_in(name)) {
+            return Err(FileError::new(&file, format!("[steps.{name}]: a built-in step has this name")));
+        }
+        let link = if is_real {
+            Link::Ros { domain: ros_domain(), action: settings.ros.action.clone() }
+        } else {
+            Link::Simulator
+        };
+        let mut target = Target { cell, link, dispatch: settings.dispatch, unfinished: [].into() };
+        // Whatever is wrong with the database, the commands that need it refuse to start. The others do without it.
+        if let Err(error) = recall_target(home, &mut target) {
+            tracing::warn!("earlier runs are not taken into account: {error}");
+        }
+        let supervisor = Setup {
+            simulator_tool: target.cell.simulator_tool.clone(),
+            simulator_speed: 1.0,
+            simulator_log: None,
+            project,
+            target,
+            mode: Mode::Plan,
+            keeps_journal: false,
+            keeps_draft: false,
+        };
+        Ok(Self {
+            supervisor,
+            model: Model::Offline,
+            servers: Vec::new(),
+            #[cfg(feature = "internals")]
+            through_json: std::env::var_os("CELLPILOT_THROUGH_JSON").is_some(),
+        })
+    }
+
+    /// Gives the agent the project's model and MCP servers.
+    pub fn with_agent(self) -> Result<Self, FileError> {
+        let project = &self.supervisor.project;
+        let model = Model::choose(project.settings.model.as_ref(), agent::key_in_environment)
+            .map_err(|error| FileError::new(&project.settings_file(), error))?;
+        Ok(Self { model, servers: project.mcp_servers()?, ..self })
+    }
+}
+
+/// Dropping it ends the supervisor, the agent and the agent's MCP servers.
+pub struct Host {
+    supervisor: Supervisor,
+    agent: Mutex<Option<JoinHandle<()>>>,
+    #[cfg(feature = "internals")]
+    through_json: bool,
+}
+
+impl Host {
+    pub fn start(config: Config) -> Result<Self, StartError> {
+        let setup = AgentSetup {
+            folder: config.supervisor.project.folder.clone(),
+            model: config.model,
+            servers: config.servers,
+        };
+        let host = Self {
+            supervisor: Supervisor::start(config.supervisor)?,
+            agent: None.into(),
+            #[cfg(feature = "internals")]
+            through_json: config.through_json,
+        };
+        let agent = agent::start_agent(setup, |listener| host.connect(Role::Proposer, "the agent", listener))?;
+        *host.agent.lock() = Some(agent);
+        Ok(host)
+    }
+
+    /// `name` is what the journal calls the client.
+    pub fn connect(&self, role: Role, name: &str, listener: Listener) -> Result<Client, Refusal> {
+        let open = |send_update| self.supervisor.connect(role, name, send_update);
+        #[cfg(feature = "internals")]
+        if self.through_json {
+            return Client::connect(|send_update| crate::client::through_json(open, send_update), listener);
+        }
+        Client::connect(open, listener)
+    }
+
+    /// From now on, a panic on any thread stops a run in progress.
+    pub fn stop_on_panic(&self) {
+        self.supervisor.stop_on_panic();
+    }
+
+    /// Returns when the journal is written and every MCP server has ended.
+    pub fn close(&self) {
+        self.supervisor.close();
+        _ = self.agent.lock().take().map(JoinHandle::join);
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,17 @@
+//! Sends a moment as the seconds since it, because two computers share no clock.
+
+use std::time::{Duration, Instant};
+
+serde_with::serde_conv!(pub Age, Instant, seconds_since, moment);
+
+/// This is negative for a moment that is still to come.
+fn seconds_since(moment: &Instant) -> f64 {
+    let now = Instant::now();
+    (now - *moment).as_secs_f64() - (*moment - now).as_secs_f64()
+}
+
+fn moment(seconds_since: f64) -> Result<Instant, std::time::TryFromFloatSecsError> {
+    let (now, gap) = (Instant::now(), Duration::try_from_secs_f64(seconds_since.abs())?);
+    // This computer may have been started after that moment.
+    Ok(if seconds_since < 0.0 { now.checked_add(gap) } else { now.checked_sub(gap) }.unwrap_or(now))
+}

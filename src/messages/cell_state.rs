@@ -1,0 +1,177 @@
+//! What the cell last said about itself, and whether that lets a goal go out.
+
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Ledger, Refusal, age::Age};
+use crate::{image::Image, project::Declaration, queue::Plan};
+use serde_with::serde_as;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct CellState {
+    pub link: LinkState,
+    /// Of declared steps, by the action's or service's name.
+    pub servers: BTreeMap<String, LinkState>,
+    pub reported_tool: Option<String>,
+    pub ledger: Ledger,
+    /// A goal was given up before the cell accepted or rejected it, so it could still start.
+    pub goal_unanswered: bool,
+    /// The declared server that it went to, if not to the orchestrator.
+    pub unanswered_by: Option<String>,
+    pub app_has_panicked: bool,
+    pub journal_is_failing: bool,
+    pub busy: bool,
+    pub holding: bool,
+    pub joints: Option<Joints>,
+    /// No reading has come since the last goal ended, so they may be from before its motion.
+    pub joints_predate_result: bool,
+    pub shot: Option<Shot>,
+    /// Why there is no newer one.
+    pub camera_trouble: Option<String>,
+    pub simulated: Option<SimulatedState>,
+}
+
+impl CellState {
+    pub fn tool(&self) -> Option<&str> {
+        let is_the_cells_word = self.ledger.declared.is_none() && !self.ledger.tool_in_doubt;
+        if is_the_cells_word { &self.reported_tool } else { &self.ledger.tool }.as_deref()
+    }
+
+    /// Whether a person has said that another tool is fitted than the cell believes.
+    pub fn tool_is_declared(&self) -> bool {
+        self.tool().is_some() && self.tool() != self.reported_tool.as_deref()
+    }
+
+    pub fn needs_tool_confirmed(&self) -> bool {
+        self.tool().is_none()
+    }
+
+    /// The name of a joint for which two publishers give different positions.
+    pub fn disputed_joint(&self) -> Option<&str> {
+        self.joints.as_ref()?.disputed.as_deref()
+    }
+
+    /// A declared one, or else the orchestrator. The simulator serves them all.
+    pub fn server(&self, name: Option<&str>) -> &LinkState {
+        let declared = name.and_then(|name| self.servers.get(name));
+        declared.filter(|_| !matches!(self.link, LinkState::Lost(_))).unwrap_or(&self.link)
+    }
+
+    pub fn live_joints(&self) -> Option<&[f64]> {
+        let is_live = |joints: &&Joints| joints.stale_since.is_none() && joints.disputed.is_none();
+        self.joints.as_ref().filter(is_live).map(|joints| &joints.degrees[..])
+    }
+
+    /// Why there are no live joints.
+    pub fn lack_of_joints(&self) -> Refusal {
+        self.disputed_joint().map_or(Refusal::NoJoints, |joint| Refusal::TwoJointSources(joint.to_owned()))
+    }
+
+    pub fn is_settled(&self) -> Result<(), Refusal> {
+        if self.ledger.doubts.is_empty() { Ok(()) } else { Err(Refusal::InDoubt(self.ledger.doubts.clone())) }
+    }
+
+    /// Whether a person could truly say that the arm is at rest, as far as the cell tells.
+    pub fn can_be_settled(&self) -> Result<(), Refusal> {
+        match self.link {
+            LinkState::Ready if self.busy => Err(Refusal::Busy),
+            LinkState::Ready if self.goal_unanswered => Err(Refusal::Unanswered),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_free(&self) -> Result<(), Refusal> {
+        is_ready(&self.link)?;
+        if self.app_has_panicked {
+            Err(Refusal::Panicked)
+        } else if self.busy {
+            Err(Refusal::Busy)
+        } else if self.goal_unanswered {
+            Err(Refusal::Unanswered)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether a run could start. `vouched` is whether the operator's confirmation stands in for a cell that does not
+    /// know its tool.
+    pub fn admits(&self, plan: &Plan, vouched: bool) -> Result<(), Refusal> {
+        self.is_settled()?;
+        if self.journal_is_failing {
+            return Err(Refusal::NoJournal);
+        }
+        self.admits_tool(plan.start_tool(), vouched)?;
+        plan.declared.iter().try_for_each(|declaration| self.serves(declaration))
+    }
+
+    pub fn admits_tool(&self, expected: &str, vouched: bool) -> Result<(), Refusal> {
+        self.is_free()?;
+        match self.tool() {
+            Some(fitted) if fitted != expected => {
+                Err(Refusal::WrongTool { fitted: fitted.to_owned(), expected: expected.to_owned() })
+            }
+            _ if self.needs_tool_confirmed() && !vouched => Err(Refusal::UnknownTool { expected: expected.to_owned() }),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn serves(&self, declaration: &Declaration) -> Result<(), Refusal> {
+        is_ready(self.server(Some(declaration.server())))?;
+        if declaration.needs_joints() && self.live_joints().is_none() { Err(self.lack_of_joints()) } else { Ok(()) }
+    }
+}
+
+fn is_ready(server: &LinkState) -> Result<(), Refusal> {
+    match server {
+        LinkState::Ready => Ok(()),
+        LinkState::Connecting => Err(Refusal::Connecting),
+        LinkState::Absent(why) | LinkState::Duplicate(why) | LinkState::Lost(why) => Err(Refusal::NoLink(why.clone())),
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub enum LinkState {
+    #[default]
+    Connecting,
+    Ready,
+    /// Each holds what to tell the operator.
+    Absent(String),
+    Duplicate(String),
+    Lost(String),
+}
+
+#[serde_as]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Joints {
+    pub degrees: Vec<f64>,
+    /// When the last reading came, once it is too old to trust.
+    #[serde_as(as = "Option<Age>")]
+    pub stale_since: Option<Instant>,
+    /// The name of a joint for which two publishers give different positions. None of the readings counts then.
+    pub disputed: Option<String>,
+}
+
+/// A camera frame, and when it arrived.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Shot {
+    pub image: Arc<Image>,
+    #[serde(with = "Age")]
+    pub at: Instant,
+}
+
+impl Shot {
+    pub fn now(image: Image) -> Self {
+        Self { image: Arc::new(image), at: Instant::now() }
+    }
+}
+
+/// What only a simulator can know.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SimulatedState {
+    pub held: Option<String>,
+    pub carries_sample: bool,
+    /// Where the others lie.
+    pub samples: Vec<glam::DVec3>,
+    pub next_failure: Option<String>,
+}

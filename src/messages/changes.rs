@@ -1,0 +1,146 @@
+//! How one snapshot follows another. The large parts of it are sent only when they have changed.
+//!
+//! A plan is sent as what it is made from: its queue, its scope and its target. A client in another process makes the
+//! plan again, and the digest that it approves is thus of what it showed.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{AgentState, CellState, DraftState, JobId, Progress, Snapshot};
+use crate::{
+    cell::Cell,
+    project::{Dispatch, Settings},
+    queue::{Link, Plan, Queue, Scope, Target, Unfinished},
+    tools::{Choices, Mode},
+};
+
+/// Its fields are those of `Snapshot`. A part that is in an `Option` here and not there is None if it is unchanged.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Changes {
+    plan: Option<PlanSource>,
+    draft: DraftState,
+    job: Option<JobId>,
+    run: Option<Progress<()>>,
+    /// This is None if the client has the run's plan already, as that of the same run or of the draft.
+    run_plan: Option<PlanSource>,
+    /// It has the camera's picture only if that is new.
+    cell: CellState,
+    mode: Mode,
+    settings: Option<Arc<Settings>>,
+    choices: Option<Arc<Choices>>,
+    agent: Option<Arc<AgentState>>,
+    is_catching_up: bool,
+    commands_handled: u64,
+    notice: Option<String>,
+    store_error: Option<String>,
+    history_revision: u64,
+}
+
+/// The parts that are None are those of a plan that the client has.
+#[derive(Debug, Serialize, Deserialize)]
+struct PlanSource {
+    queue: Option<Arc<Queue>>,
+    scope: Scope,
+    cell: Option<Arc<Cell>>,
+    link: Link,
+    dispatch: Dispatch,
+    unfinished: Option<Arc<[Unfinished]>>,
+    /// A client in the same process is spared the work.
+    #[serde(skip)]
+    made: Option<Arc<Plan>>,
+}
+
+fn if_changed<T: ?Sized>(old: Option<&Arc<T>>, new: &Arc<T>) -> Option<Arc<T>> {
+    old.is_none_or(|old| !Arc::ptr_eq(old, new)).then(|| new.clone())
+}
+
+impl Changes {
+    /// `old` is the snapshot that the client has, if it has one.
+    pub fn between(old: Option<&Snapshot>, new: &Snapshot) -> Self {
+        let old_plan = old.map(|old| &old.plan);
+        let run_plan = new.run.as_ref().and_then(|run| if_changed(Some(known_plan(run, old, &new.plan)), &run.plan));
+        let mut cell = new.cell.clone();
+        let old_image = old.and_then(|old| Some(&old.cell.shot.as_ref()?.image));
+        cell.shot.take_if(|shot| if_changed(old_image, &shot.image).is_none());
+        Self {
+            plan: if_changed(old_plan, &new.plan).map(|plan| PlanSource::of(plan, old_plan)),
+            draft: new.draft.clone(),
+            job: new.job,
+            run: new.run.clone().map(|run| run.with_plan(())),
+            run_plan: run_plan.map(|plan| PlanSource::of(plan, Some(&new.plan))),
+            cell,
+            mode: new.mode,
+            settings: if_changed(old.map(|old| &old.settings), &new.settings),
+            choices: if_changed(old.map(|old| &old.choices), &new.choices),
+            agent: if_changed(old.map(|old| &old.agent), &new.agent),
+            is_catching_up: new.is_catching_up,
+            commands_handled: new.commands_handled,
+            notice: new.notice.clone(),
+            store_error: new.store_error.clone(),
+            history_revision: new.history_revision,
+        }
+    }
+
+    /// This gives None if the changes leave out a part and there is no `old` snapshot to take it from.
+    pub fn apply_to(self, old: Option<&Snapshot>) -> Option<Snapshot> {
+        let plan = match self.plan {
+            Some(source) => source.into_plan(old.map(|old| &old.plan))?,
+            None => old?.plan.clone(),
+        };
+        let run_plan = self.run_plan.and_then(|source| source.into_plan(Some(&plan)));
+        let run = self.run.map(|run| {
+            let plan = run_plan.unwrap_or_else(|| known_plan(&run, old, &plan).clone());
+            run.with_plan(plan)
+        });
+        let shot = self.cell.shot.clone().or_else(|| old?.cell.shot.clone());
+        Some(Snapshot {
+            plan,
+            draft: self.draft,
+            job: self.job,
+            run,
+            cell: CellState { shot, ..self.cell },
+            mode: self.mode,
+            settings: self.settings.or_else(|| Some(old?.settings.clone()))?,
+            choices: self.choices.or_else(|| Some(old?.choices.clone()))?,
+            agent: self.agent.or_else(|| Some(old?.agent.clone()))?,
+            is_catching_up: self.is_catching_up,
+            commands_handled: self.commands_handled,
+            notice: self.notice,
+            store_error: self.store_error,
+            history_revision: self.history_revision,
+        })
+    }
+}
+
+/// The plan that a client takes a run to have, unless it is sent one.
+fn known_plan<'a, P>(run: &Progress<P>, old: Option<&'a Snapshot>, draft: &'a Arc<Plan>) -> &'a Arc<Plan> {
+    old.and_then(|old| old.run.as_ref()).filter(|old| old.id == run.id).map_or(draft, |old| &old.plan)
+}
+
+impl PlanSource {
+    fn of(plan: Arc<Plan>, known: Option<&Arc<Plan>>) -> Self {
+        Self {
+            queue: if_changed(known.map(|known| &known.queue), &plan.queue),
+            scope: plan.scope.clone(),
+            cell: if_changed(known.map(|known| &known.target.cell), &plan.target.cell),
+            link: plan.target.link.clone(),
+            dispatch: plan.target.dispatch,
+            unfinished: if_changed(known.map(|known| &known.target.unfinished), &plan.target.unfinished),
+            made: Some(plan),
+        }
+    }
+
+    fn into_plan(self, known: Option<&Arc<Plan>>) -> Option<Arc<Plan>> {
+        if self.made.is_some() {
+            return self.made;
+        }
+        let target = Target {
+            cell: self.cell.or_else(|| Some(known?.target.cell.clone()))?,
+            link: self.link,
+            dispatch: self.dispatch,
+            unfinished: self.unfinished.or_else(|| Some(known?.target.unfinished.clone()))?,
+        };
+        Some(Arc::new(Plan::new(self.queue.or_else(|| Some(known?.queue.clone()))?, target, self.scope)))
+    }
+}

@@ -1,0 +1,75 @@
+//! What a cell is believed to hold, and what is in doubt.
+//!
+//! Each cell has one ledger for the simulator and one for the real robot. Nothing runs while a ledger has a doubt, and
+//! only a person can settle one.
+
+use serde::{Deserialize, Serialize};
+
+use crate::queue::{RunId, Target};
+
+/// A stored format.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ledger {
+    /// The last that the cell, a completed step or a person said is fitted.
+    pub tool: Option<String>,
+    /// A tool change broke off, so the cell's word for its tool no longer counts.
+    pub tool_in_doubt: bool,
+    /// Present while `tool` is a person's word.
+    pub declared: Option<Declared>,
+    /// In whole sentences, for the person who has to settle them.
+    pub doubts: Vec<String>,
+}
+
+/// The cell only remembers what it was last told, so a person's word wins until the cell says something new.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    /// What the cell said at the time.
+    pub reported: Option<String>,
+}
+
+/// What a ledger belongs to. A cell is known by its name.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CellAndLink {
+    pub cell: String,
+    pub link: String,
+}
+
+impl CellAndLink {
+    pub fn of(target: &Target) -> Self {
+        Self { cell: target.cell.name.clone(), link: target.link.name().into() }
+    }
+}
+
+impl Ledger {
+    pub fn doubt_outcome(&mut self, run: RunId, why: &str) {
+        self.doubts.push(format!("Run {run} has an unknown outcome. {why}"));
+    }
+
+    pub fn doubt_tool(&mut self, run: RunId) {
+        self.doubts.push(format!("A tool change broke off in run {run}, so it is not known which tool is fitted."));
+        self.tool = None;
+        self.tool_in_doubt = true;
+        self.declared = None;
+    }
+
+    /// `is_new` is false if the cell has only repeated itself.
+    pub fn hear_from_cell(&mut self, reported: Option<&str>, is_new: bool) {
+        match (&mut self.declared, reported) {
+            // The cell has forgotten its tool, so whatever it says next is news.
+            (Some(declared), None) => declared.reported = None,
+            (Some(declared), Some(_)) if declared.reported.as_deref() == reported => {}
+            (_, Some(tool)) if is_new && !self.tool_in_doubt => {
+                self.tool = Some(tool.to_owned());
+                self.declared = None;
+            }
+            _ => {}
+        }
+    }
+
+    pub fn declare(&mut self, tool: &str, reported: Option<String>) {
+        self.tool = Some(tool.to_owned());
+        self.tool_in_doubt = false;
+        self.declared = Some(Declared { reported });
+    }
+}

@@ -1,0 +1,188 @@
+//! A run as the operator sees it.
+
+use std::{ops::Range, sync::Arc, time::Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_with::serde_as;
+
+use super::{CellState, JobId, Outcome, StepState, age::Age};
+use crate::{
+    project::Dispatch,
+    queue::{Plan, RunId},
+    steps::{Runs, loses_sample},
+};
+
+/// In a message `P` is `()`, since the plan is sent only once.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Progress<P = Arc<Plan>> {
+    pub id: RunId,
+    pub job: JobId,
+    pub plan: P,
+    pub steps: Arc<Vec<StepProgress>>,
+    /// Steps finish in order, so this is also the index of the one under way or next.
+    pub completed: usize,
+    /// The steps under way. Stop and Pause take hold at their end.
+    pub current: Range<usize>,
+    pub activity: Activity,
+    pub stopping: bool,
+    pub pausing: bool,
+    /// What the operator should know of the step under way, such as a refused cancel or a timeout.
+    pub trouble: Option<String>,
+    #[serde(with = "Age")]
+    pub started: Instant,
+    pub ending: Option<Ending>,
+    pub clock_speed: f64,
+}
+
+#[serde_as]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct StepProgress {
+    pub state: StepState,
+    #[serde_as(as = "Option<Age>")]
+    pub started: Option<Instant>,
+    pub seconds: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Activity {
+    /// Between steps, or on the way to the cell.
+    Preparing,
+    Moving,
+    Waiting {
+        #[serde(with = "Age")]
+        until: Instant,
+    },
+    Asking,
+    Paused,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub outcome: Outcome,
+    pub error: Option<String>,
+    #[serde(with = "Age")]
+    pub at: Instant,
+}
+
+/// A run in short, for the agent.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RunFacts {
+    pub id: RunId,
+    pub completed: usize,
+    pub total: usize,
+    pub ending: Option<Ending>,
+}
+
+impl<P> Progress<P> {
+    pub(super) fn with_plan<Q>(self, plan: Q) -> Progress<Q> {
+        let Self {
+            id,
+            job,
+            steps,
+            completed,
+            current,
+            activity,
+            stopping,
+            pausing,
+            trouble,
+            started,
+            ending,
+            clock_speed,
+            ..
+        } = self;
+        Progress {
+            id,
+            job,
+            plan,
+            steps,
+            completed,
+            current,
+            activity,
+            stopping,
+            pausing,
+            trouble,
+            started,
+            ending,
+            clock_speed,
+        }
+    }
+}
+
+impl Progress {
+    pub fn facts(&self) -> RunFacts {
+        RunFacts { id: self.id, completed: self.completed, total: self.total(), ending: self.ending.clone() }
+    }
+
+    pub fn total(&self) -> usize {
+        self.plan.steps.len()
+    }
+
+    pub fn elapsed_seconds(&self, now: Instant) -> f64 {
+        self.ending.as_ref().map_or(now, |ending| ending.at).saturating_duration_since(self.started).as_secs_f64()
+    }
+
+    /// An estimate. It leaves out the time that the operator takes to answer.
+    pub fn remaining_seconds(&self, now: Instant) -> f64 {
+        let later = self.current.end.max(self.completed)..self.total();
+        self.seconds_to_stopping_point(now) + self.plan.seconds(later) / self.clock_speed
+    }
+
+    pub fn seconds_to_stopping_point(&self, now: Instant) -> f64 {
+        let started = self.steps.get(self.completed).and_then(|step| step.started);
+        let spent = started.map_or(0.0, |started| now.saturating_duration_since(started).as_secs_f64());
+        (self.plan.seconds(self.current.clone()) / self.clock_speed - spent).max(0.0)
+    }
+
+    /// By timing key. Steps that shared a goal or a time, and those on a scaled clock, tell nothing.
+    pub fn step_times(&self) -> Vec<(i64, f64)> {
+        let is_telling = self.clock_speed == 1.0 && self.plan.target.dispatch == Dispatch::Step;
+        let done = self.plan.steps.iter().zip(&self.steps[..self.completed]).filter(|_| is_telling);
+        done.filter_map(|(planned, ran)| planned.timing_key.zip(ran.seconds)).collect()
+    }
+
+    pub fn can_resume(&self) -> bool {
+        !self.stopping && (self.activity == Activity::Paused || self.pausing)
+    }
+
+    /// The cell holds a goal that it has been asked to cancel.
+    pub fn is_held_after_stop(&self) -> bool {
+        self.stopping && self.activity == Activity::Paused && self.ending.is_none()
+    }
+
+    /// How many steps have been begun, the completed ones included.
+    pub fn begun(&self) -> usize {
+        self.completed + self.steps[self.completed..].iter().take_while(|step| step.state != StepState::NotRun).count()
+    }
+
+    pub fn question(&self) -> Option<&str> {
+        match self.plan.steps.get(self.completed)?.task.step.runs() {
+            Runs::AsQuestion(message) if self.activity == Activity::Asking && self.ending.is_none() => Some(message),
+            _ => None,
+        }
+    }
+
+    /// Whether the first step that did not complete was begun.
+    pub fn broke_off_mid_step(&self) -> bool {
+        self.steps.get(self.completed).is_some_and(|step| step.state != StepState::NotRun)
+    }
+
+    /// The tool and what it holds, as far as the cell and the completed steps tell.
+    pub fn wrist(&self, cell: &CellState) -> Option<String> {
+        let tool = match (cell.reported_tool.as_deref(), cell.tool()) {
+            (Some(tool), _) if cell.ledger.tool_in_doubt => {
+                format!("not certain, since a tool change broke off; the cell last said {tool}")
+            }
+            (_, tool) => tool.unwrap_or("not known").to_owned(),
+        };
+        let before = self.plan.held_before(self.completed).in_words();
+        let after = self.plan.held_before(self.current.end.max(self.completed + 1)).in_words();
+        let error = self.ending.as_ref().and_then(|ending| ending.error.as_deref()).unwrap_or_default();
+        let held = match &cell.simulated {
+            _ if loses_sample(error) => "probably nothing".into(),
+            Some(simulated) => simulated.held.clone().unwrap_or("nothing".into()),
+            None if self.broke_off_mid_step() && before != after => format!("either {before} or {after}"),
+            None => before.into(),
+        };
+        self.plan.target.cell.has_tools().then(|| format!("Fitted tool: {tool}. Holding: {held}."))
+    }
+}

@@ -1,0 +1,116 @@
+//! The files that a client can have read or changed where the supervisor runs, and the answers to all commands.
+
+use std::{path::PathBuf, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::{CellAndLink, Ledger, Refusal, RunRecord, RunSummary};
+use crate::{
+    cell::PoseEdit,
+    chat::{Chat, ChatId, ChatSummary},
+    files::FileError,
+    image::Image,
+    project::SettingChange,
+    queue::{Queue, RunId, Unfinished},
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum HistoryQuery {
+    /// The newest runs that hold this text.
+    Runs {
+        search: String,
+        limit: u32,
+    },
+    Run(RunId),
+    /// The picture that was kept with a step, which counts from 1.
+    Image {
+        run: RunId,
+        step: usize,
+    },
+    Ledger(CellAndLink),
+    /// Reads the whole database, and is refused if it is damaged.
+    CheckPages,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum ProjectQuery {
+    Library,
+    /// A queue of the library, by its name there.
+    SavedQueue(String),
+    /// The queues and settings that name this pose.
+    UsersOfPose(String),
+    Chats,
+    Chat(ChatId),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum ProjectChange {
+    Poses(Vec<PoseEdit>),
+    /// What concerns the agent takes effect at once, and the rest at the next start.
+    Settings(Vec<SettingChange>),
+    RenameQueue {
+        name: String,
+        stem: String,
+    },
+    DeleteQueue {
+        name: String,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SavedQueue {
+    /// Its path within the library, without `.json`.
+    pub name: String,
+    pub path: PathBuf,
+    pub summary: Result<QueueSummary, FileError>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct QueueSummary {
+    pub run_name: Option<String>,
+    pub start_tool: String,
+    pub rows: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LedgerReport {
+    pub ledger: Ledger,
+    pub unfinished: Vec<Unfinished>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Answer {
+    Done,
+    RunStarted(RunId),
+    /// A run was requested, and the operator has to be asked for this reason.
+    OperatorDecides(String),
+    Runs(Vec<RunSummary>),
+    Run(Arc<RunRecord>),
+    Image(Arc<Image>),
+    Ledger(LedgerReport),
+    Library(Vec<SavedQueue>),
+    Queue(Queue),
+    Names(Vec<String>),
+    Chats(Vec<ChatSummary>),
+    Chat(Box<Chat>),
+    /// The file that was changed.
+    Path(PathBuf),
+}
+
+/// Lets a client take the value that it asked for out of an answer.
+macro_rules! values_in_answers {
+    ($($variant:ident: $value:ty),*) => {$(
+        impl TryFrom<Answer> for $value {
+            type Error = Refusal;
+
+            fn try_from(answer: Answer) -> Result<Self, Refusal> {
+                if let Answer::$variant(value) = answer { Ok(value) } else { Err(Refusal::UnexpectedAnswer) }
+            }
+        }
+    )*};
+}
+
+values_in_answers!(
+    Runs: Vec<RunSummary>, Run: Arc<RunRecord>, Image: Arc<Image>, Ledger: LedgerReport, Library: Vec<SavedQueue>,
+    Queue: Queue, Names: Vec<String>, Chats: Vec<ChatSummary>, Chat: Box<Chat>, Path: PathBuf
+);

@@ -1,0 +1,93 @@
+//! A past run, as its journal tells it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Entry, StepState};
+
+use crate::{queue::RunId, text};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RunSummary {
+    pub id: RunId,
+    /// An `Outcome`'s name, or `running`.
+    pub outcome: String,
+    pub completed: usize,
+    pub total: usize,
+    pub name: Option<String>,
+    pub request: Option<String>,
+    pub started_at: String,
+    pub ended_at: Option<String>,
+    pub error: Option<String>,
+    pub link: String,
+    pub cell: String,
+    pub proposed_by: String,
+    pub approved_by: String,
+    pub approved_at: String,
+    pub digest: String,
+    pub notes: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct StepRecord {
+    pub number: String,
+    pub title: String,
+    pub state: StepState,
+    pub started_at: Option<String>,
+    pub seconds: Option<f64>,
+    pub error: Option<String>,
+    pub detected_position: Vec<Option<f64>>,
+    pub detected_orientation: Vec<Option<f64>>,
+    /// The exact goal, on the first step that it held.
+    pub goal: Option<Value>,
+    /// Of a declared step.
+    pub reply: Option<Value>,
+    /// If a picture was kept with it, how old that was.
+    pub image_age_seconds: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct JournalLine {
+    pub at: String,
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RunRecord {
+    #[serde(flatten)]
+    pub summary: RunSummary,
+    pub warnings: Vec<String>,
+    pub queue: Value,
+    pub steps: Vec<StepRecord>,
+    pub journal: Vec<JournalLine>,
+}
+
+/// What a list calls a run.
+pub fn run_title<'a>(request: Option<&'a str>, name: Option<&'a str>, proposed_by: &'a str) -> &'a str {
+    request.or(name).unwrap_or(proposed_by).lines().next().unwrap_or_default()
+}
+
+impl RunSummary {
+    pub fn title(&self) -> &str {
+        run_title(self.request.as_deref(), self.name.as_deref(), &self.proposed_by)
+    }
+}
+
+impl RunRecord {
+    /// Labelled, for showing above the steps.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let run = &self.summary;
+        let facts = [
+            ("Cell", format!("{} ({})", run.cell, run.link)),
+            ("Request", run.request.clone().unwrap_or_default()),
+            ("Proposed by", run.proposed_by.clone()),
+            ("Approved by", format!("{} at {}", run.approved_by, text::local_time(&run.approved_at))),
+            ("Digest", run.digest.clone()),
+            ("Warnings", self.warnings.join(" ")),
+            ("Error", run.error.clone().unwrap_or_default()),
+            ("Notes", run.notes.clone()),
+        ];
+        facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+    }
+}

@@ -1,0 +1,92 @@
+//! The supervisor's state, as a client holds it.
+
+use std::{collections::HashSet, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::{AgentState, CellState, Progress, PromptKind};
+use crate::{
+    project::{Chain, Settings},
+    queue::{Plan, RowId},
+    tools::{Caller, Choices, Mode, Situation},
+};
+
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    /// The draft as it was last checked.
+    pub plan: Arc<Plan>,
+    pub draft: DraftState,
+    /// The job that is approved and waits for Run.
+    pub job: Option<JobId>,
+    /// The live run, or the last one until it is dismissed.
+    pub run: Option<Progress>,
+    pub cell: CellState,
+    pub mode: Mode,
+    pub settings: Arc<Settings>,
+    /// What the operator has chosen for the open chat.
+    pub choices: Arc<Choices>,
+    pub agent: Arc<AgentState>,
+    /// Whether a check or the agent has yet to catch up with the commands that were answered.
+    pub is_catching_up: bool,
+    /// How many of the operator's commands it reflects.
+    pub commands_handled: u64,
+    /// Why the operator's last command was refused, or what else went wrong.
+    pub notice: Option<String>,
+    /// Why the journal cannot be written, for as long as it cannot.
+    pub store_error: Option<String>,
+    /// This rises when the stored runs or chats change.
+    pub history_revision: u64,
+}
+
+/// A job keeps this from its approval to the end of its run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JobId(pub u64);
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct DraftState {
+    /// This rises with every change to the queue, or to the part of it that is chosen to run.
+    pub revision: u64,
+    /// While this is so, the snapshot's plan is from before the latest change.
+    pub is_checking: bool,
+    pub can_undo: bool,
+    pub can_redo: bool,
+    pub agent_change: Option<Arc<AgentChange>>,
+    /// How often the agent has removed rows.
+    pub agent_rewrites: u64,
+    /// How often the operator has edited the queue, and how often they have opened another.
+    pub operator_edits: u64,
+    pub loads: u64,
+    pub holds_operators_work: bool,
+}
+
+/// What the agent did to the queue in its last turn.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AgentChange {
+    /// The new rows, and the rows whose poses it gave other values.
+    pub marked: HashSet<RowId>,
+    pub removed: usize,
+    pub start_tool_changed: bool,
+}
+
+impl Snapshot {
+    pub fn is_approved(&self) -> bool {
+        self.job.is_some()
+    }
+
+    pub fn live_run(&self) -> Option<&Progress> {
+        self.run.as_ref().filter(|run| run.ending.is_none())
+    }
+
+    pub fn queue_prompt(&self) -> Option<u64> {
+        self.agent.prompt.as_ref().filter(|prompt| prompt.kind == PromptKind::Queue).map(|prompt| prompt.id)
+    }
+
+    pub fn agent_awaits_approval(&self) -> bool {
+        self.queue_prompt().is_some()
+    }
+
+    /// What the gate sees when the main agent calls a tool in this chain.
+    pub fn situation(&self, chain: Chain) -> Situation<'_> {
+        Situation { mode: self.mode, chain, caller: Caller::Main, settings: &self.settings, choices: &self.choices }
+    }
+}

@@ -1,0 +1,171 @@
+//! The one door to motion.
+//!
+//! Only this module makes an [`Approved`] plan, only that makes a [`Goal`], and a robot takes nothing else. A [`Job`]
+//! holds the approved plan apart from the draft that it was made from.
+
+use std::{ops::Range, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::draft::Draft;
+use crate::{
+    messages::{Consent, JobId, Origin, Refusal},
+    queue::{Digest, Plan},
+    steps::{Call, Severity},
+};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Approver {
+    /// In the window or at a prompt. Holds the name of the account.
+    Operator(String),
+    YesFlag(String),
+    /// `execute_queue` is set to Allow. Holds the gate's reason, which says where.
+    Setting(String),
+}
+
+impl std::fmt::Display for Approver {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Operator(account) => formatter.write_str(account),
+            Self::YesFlag(account) => write!(formatter, "{account}, with --yes"),
+            Self::Setting(reason) => {
+                write!(formatter, "the permission of execute_queue ({})", reason.trim_end_matches('.'))
+            }
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Job {
+    pub id: JobId,
+    pub origin: Origin,
+    pub approved: Approved,
+    /// The revision of the draft that it was made from.
+    revision: u64,
+}
+
+/// Holds the job that is approved and has not begun. There is at most one.
+#[derive(Default)]
+pub struct Jobs {
+    waiting: Option<Job>,
+    made: u64,
+}
+
+/// The plan is no longer the one that was approved.
+pub struct Withdrawn;
+
+impl Jobs {
+    pub fn waiting(&self) -> Option<&Job> {
+        self.waiting.as_ref()
+    }
+
+    /// Makes a job of the draft's plan, if that is the plan which the approver saw.
+    pub fn approve(&mut self, draft: &Draft, consent: &Consent, by: Approver) -> Result<(), Refusal> {
+        assert!(draft.is_checked());
+        let plan = draft.plan().clone();
+        let digest =
+            plan.digest.ok_or(if plan.count(Severity::Error) > 0 { Refusal::HasErrors } else { Refusal::NoSteps })?;
+        if digest != consent.digest || plan.count(Severity::Warning) != consent.warnings {
+            return Err(Refusal::ChangedWhileApproving);
+        }
+        let approved = Approved { plan, digest, by, at: Timestamp::now(), tool_confirmed: consent.tool_confirmed };
+        self.made += 1;
+        self.waiting =
+            Some(Job { id: JobId(self.made), origin: draft.origin().clone(), approved, revision: draft.revision() });
+        Ok(())
+    }
+
+    /// Hands the job over to its run.
+    pub fn take(&mut self) -> Option<Job> {
+        self.waiting.take()
+    }
+
+    pub fn withdraw(&mut self) {
+        self.waiting = None;
+    }
+
+    /// Any change to the draft withdraws the job that was made from it.
+    pub fn withdraw_unless_from(&mut self, revision: u64) {
+        self.waiting.take_if(|job| job.revision != revision);
+    }
+
+    /// Takes the plan as it is after a change to the cell. The job stays if its approver would see no difference.
+    pub fn carry_over_to(&mut self, plan: &Arc<Plan>) -> Result<(), Withdrawn> {
+        if self.waiting.take_if(|job| !plan.is_equivalent_to(&job.approved.plan)).is_some() {
+            return Err(Withdrawn);
+        }
+        if let Some(job) = &mut self.waiting {
+            job.approved.plan = plan.clone();
+        }
+        Ok(())
+    }
+}
+
+/// This cannot be cloned, and a run consumes it, so one approval is one run.
+#[derive(Debug)]
+pub struct Approved {
+    plan: Arc<Plan>,
+    digest: Digest,
+    by: Approver,
+    at: Timestamp,
+    tool_confirmed: bool,
+}
+
+impl Approved {
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
+    }
+
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    pub fn by(&self) -> &Approver {
+        &self.by
+    }
+
+    pub fn at(&self) -> Timestamp {
+        self.at
+    }
+
+    /// Whether the approver vouched that the start tool is fitted.
+    pub fn tool_confirmed(&self) -> bool {
+        self.tool_confirmed
+    }
+
+    /// `joints` are the live ones. They decide a declared step's travel time, by the rule that was approved.
+    pub fn goal(&self, steps: Range<usize>, joints: Option<&[f64]>) -> Result<Goal, String> {
+        let Plan { target, poses, steps: planned, .. } = &*self.plan;
+        let call = match &planned[steps.clone()] {
+            [only] if let Some(step) = only.task.step.as_call() => {
+                assert!(joints.is_some() || !step.declaration.needs_joints());
+                Some(step.call(&target.cell, poses, joints)?)
+            }
+            several => {
+                assert!(several.iter().all(|step| step.task.step.is_orchestrated()));
+                None
+            }
+        };
+        let mut json = self.plan.goal_json(steps);
+        json.calls = Vec::from_iter(call.clone());
+        Ok(Goal { json: serde_json::to_string(&json).expect("plain data"), call: call.map(Box::new) })
+    }
+}
+
+/// Some steps of an approved plan for the orchestrator, or one declared step.
+#[derive(Debug)]
+pub struct Goal {
+    json: String,
+    call: Option<Box<Call>>,
+}
+
+impl Goal {
+    /// The orchestrator's `full_json`, and the journal's record of either kind.
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
+    pub fn call(&self) -> Option<&Call> {
+        self.call.as_deref()
+    }
+}

@@ -1,0 +1,214 @@
+//! What each command does, and when.
+//!
+//! A command that needs the draft's plan waits until that has been checked. The later ones about the draft or the run
+//! wait behind it, so they take effect in the order in which they were sent. Stop never waits.
+
+use std::time::Instant;
+
+use super::{
+    approval::Approver,
+    core::Core,
+    draft::Draft,
+    events::{Asker, Effect, FileTask},
+    robot::RobotRequest,
+    store::{ChatWrite, Write},
+};
+use crate::{
+    messages::{Answer, Command, Consent, Entry, ForAgent, Refusal, Role},
+    queue::{Edit, RunId, Scope},
+};
+
+#[derive(PartialEq)]
+enum Turn {
+    AtOnce,
+    InOrder,
+    AfterTheCheck,
+}
+
+fn turn_of(command: &Command) -> Turn {
+    use Command::*;
+    match command {
+        Approve(_) | Run | RequestRun { .. } | Propose { .. } | Continue { .. } => Turn::AfterTheCheck,
+        Load { .. } | Edit(_) | Amend(_) | Undo | Redo | RejectAgentChange | SetScope(_) | GiveUp { .. } => {
+            Turn::InOrder
+        }
+        WithdrawApproval | Pause | Resume | Answer { .. } | DeclareTool { .. } | Settle { .. } => Turn::InOrder,
+        FailNextStep(_) | DismissRun => Turn::InOrder,
+        _ => Turn::AtOnce,
+    }
+}
+
+impl Core {
+    pub(super) fn receive(&mut self, asker: Asker, command: Command, now: Instant) {
+        let role = asker.peer.role;
+        match command {
+            _ if !role.may_send(&command) => self.answer(asker, Err(Refusal::NotAllowed { role })),
+            Command::Propose { .. } | Command::RequestRun { .. } if self.agent.missed_end_of_turn() => {
+                self.answer(asker, Err(Refusal::TurnEnded))
+            }
+            Command::ReadHistory(query) => self.effects.push(Effect::Files(asker, FileTask::History(query))),
+            Command::ReadProject(query) => self.effects.push(Effect::Files(asker, FileTask::Project(query))),
+            Command::ChangeProject(change) => self.effects.push(Effect::Files(asker, FileTask::Change(change))),
+            _ if turn_of(&command) == Turn::AtOnce => self.carry_out(asker, command, now),
+            _ => self.waiting.push_back((asker, command)),
+        }
+    }
+
+    pub(super) fn next_waiting(&mut self) -> Option<(Asker, Command)> {
+        let (is_free, is_checking) = (self.in_progress.is_none(), self.is_checking());
+        self.waiting.pop_front_if(|(_, command)| is_free && !(is_checking && turn_of(command) == Turn::AfterTheCheck))
+    }
+
+    pub(super) fn refuse_waiting(&mut self, is_refused: impl Fn(&Asker, &Command) -> bool, refusal: Refusal) {
+        for (asker, command) in std::mem::take(&mut self.waiting) {
+            if is_refused(&asker, &command) {
+                self.answer(asker, Err(refusal.clone()));
+            } else {
+                self.waiting.push_back((asker, command));
+            }
+        }
+    }
+
+    /// An operator's refusal is also shown as the notice.
+    pub(super) fn answer(&mut self, asker: Asker, result: Result<Answer, Refusal>) {
+        if asker.peer.role == Role::Operator {
+            self.commands_handled += 1;
+            if let Err(refusal) = &result {
+                self.notice = Some(refusal.to_string());
+            }
+        }
+        self.effects.push(Effect::Answer(asker, result));
+    }
+
+    pub(super) fn carry_out(&mut self, asker: Asker, command: Command, now: Instant) {
+        if asker.peer.role == Role::Operator {
+            self.notice = None;
+        }
+        let ticket = self.ticket;
+        let needs_work = turn_of(&command) == Turn::AfterTheCheck;
+        match self.command(command, &asker.peer.name, now) {
+            // The command has begun work off the loop, and is answered when that is done.
+            Ok(_) if needs_work && self.ticket != ticket => self.in_progress = Some(asker),
+            result => self.answer(asker, result),
+        }
+    }
+
+    /// `by` is the name of the client that sent it.
+    fn command(&mut self, command: Command, by: &str, now: Instant) -> Result<Answer, Refusal> {
+        match command {
+            Command::Stop => self.stop(now),
+            Command::ReadHistory(_) | Command::ReadProject(_) | Command::ChangeProject(_) => {
+                unreachable!("`receive` hands these to the shell")
+            }
+
+            Command::Propose { proposal, revision, turn, origin } => self.propose(proposal, revision, turn, origin)?,
+            Command::RequestRun { prompt } => return self.request_run(prompt, now),
+            Command::Report(report) => self.take_report(*report),
+            Command::SetMode(mode) => self.set_mode(mode),
+
+            Command::Say(text) => self.say(text),
+            Command::Diagnose { question, journal } => {
+                self.agent.must_ask = true;
+                self.tell_agent(ForAgent::Diagnose { question, journal });
+            }
+            Command::Reply { prompt, answer } => self.tell_agent(ForAgent::Reply { prompt, answer }),
+            Command::Permit { prompt, allow } => {
+                self.agent.run_request.take_if(|open| *open == prompt && !allow);
+                self.tell_agent(ForAgent::Permit { prompt, allow });
+            }
+            Command::RetryTurn => self.tell_agent(ForAgent::RetryTurn),
+            Command::Interrupt => self.end_turn("The operator interrupted the agent."),
+            Command::OpenChat(chat) => self.open_chat(chat),
+            Command::RenameChat(id, title) => self.write(Write::Chat(ChatWrite::Rename(id, title))),
+            Command::DeleteChat(id) => self.delete_chat(id),
+            Command::Choose(choice) => self.choose(choice),
+            Command::StartServer(server) => self.tell_agent(ForAgent::StartServer(server)),
+            Command::ReloadInstructions => self.tell_agent(ForAgent::ReloadInstructions),
+            Command::TestModel { id, settings } => self.tell_agent(ForAgent::TestModel { id, settings }),
+
+            Command::Load { queue, source } => {
+                self.unlocked_draft()?.load(queue, Scope::default(), source);
+                self.runner.forget_last_run();
+            }
+            Command::Edit(edit) => self.edit(edit, false)?,
+            Command::Amend(edit) => self.edit(edit, true)?,
+            Command::Undo => self.unlocked_draft()?.undo(),
+            Command::Redo => self.unlocked_draft()?.redo(),
+            Command::RejectAgentChange => self.unlocked_draft()?.reject_agent_change(),
+            Command::SetScope(scope) => {
+                let scope = self.as_continuation(scope);
+                self.unlocked_draft()?.set_scope(scope);
+            }
+            Command::Continue { run, skips } => self.continue_run(run, skips)?,
+            Command::GiveUp { run } => self.give_up(run, by)?,
+
+            Command::Approve(consent) => self.approve(consent, by, now)?,
+            Command::WithdrawApproval => self.jobs.withdraw(),
+            Command::Run => return self.run_for_operator(now).map(Answer::RunStarted),
+            Command::Pause => self.runner.pause(),
+            Command::Resume => self.runner.resume(now),
+            Command::Answer { question, yes } => self.runner.answer(question, yes, now),
+            Command::DeclareTool { tool } | Command::Settle { tool }
+                if !self.draft.target().cell.tools.contains_key(&tool) =>
+            {
+                return Err(Refusal::NoSuchTool { tool });
+            }
+            Command::DeclareTool { tool } => self.runner.declare_tool(&tool, by)?,
+            Command::Settle { tool } => {
+                self.runner.settle(&tool, by)?;
+                self.tool_left_fitted = Some(tool);
+            }
+            Command::FailNextStep(error) => self.effects.push(Effect::Robot(RobotRequest::FailNextStep(error))),
+            Command::Capture => self.effects.push(Effect::Robot(RobotRequest::Capture)),
+            Command::DismissRun => self.runner.forget_last_run(),
+            Command::DismissNotice => {}
+            Command::SaveNotes { run, text } => self.write(Write::Entry(Some(run), Entry::Notes { text })),
+            Command::Close => self.effects.push(Effect::Close),
+        }
+        Ok(Answer::Done)
+    }
+
+    fn stop(&mut self, now: Instant) {
+        self.runner.stop(now);
+        self.agent.must_ask = true;
+        self.end_turn("The operator pressed Stop.");
+        self.refuse_waiting(|_, command| matches!(command, Command::Run), Refusal::StoppedWhileChecking);
+    }
+
+    pub(super) fn unlocked_draft(&mut self) -> Result<&mut Draft, Refusal> {
+        if self.runner.is_running() { Err(Refusal::Locked) } else { Ok(&mut self.draft) }
+    }
+
+    fn edit(&mut self, edit: Edit, amends: bool) -> Result<(), Refusal> {
+        let fitted_tool = self.runner.cell().tool().map(str::to_owned);
+        self.unlocked_draft().map(|draft| draft.edit(edit, fitted_tool.as_deref(), amends))
+    }
+
+    fn approve(&mut self, consent: Consent, name: &str, now: Instant) -> Result<(), Refusal> {
+        self.unlocked_draft()?;
+        let by = if consent.is_yes_flag { Approver::YesFlag(name.into()) } else { Approver::Operator(name.into()) };
+        self.jobs.approve(&self.draft, &consent, by)?;
+        self.runner.forget_last_run();
+        if consent.for_prompt.is_some() && consent.for_prompt == self.agent.run_request {
+            self.run_for_operator(now)?;
+        }
+        Ok(())
+    }
+
+    fn run_for_operator(&mut self, now: Instant) -> Result<RunId, Refusal> {
+        let started = self.start_run(now);
+        self.agent.must_ask &= started.is_err();
+        if self.agent.run_request.take().is_some() {
+            self.tell_agent(ForAgent::RunDecided(started.clone()));
+        }
+        started
+    }
+
+    pub(super) fn start_run(&mut self, now: Instant) -> Result<RunId, Refusal> {
+        let id = self.runner.start(&mut self.jobs, now)?;
+        self.watched_run = Some(id);
+        self.has_run = true;
+        self.draft.forget_agent_change();
+        Ok(id)
+    }
+}

@@ -1,0 +1,243 @@
+//! The supervisor's state, and the one function that changes it.
+//!
+//! An `Input` and the time go in, and `Effect`s come out. Nothing here does I/O or takes long, so the tests can drive
+//! it through any order of events. What each command does is in `commands`.
+
+use std::{collections::VecDeque, sync::Arc, time::Instant};
+
+use super::{
+    agent_link::AgentLink,
+    approval::Jobs,
+    draft::Draft,
+    events::{Asker, Effect, Input, Work, WorkResult},
+    robot::RobotEvent,
+    runner::Runner,
+    store::{Recalled, Write},
+};
+use crate::{
+    chat::{Chat, ChatId},
+    messages::{Answer, CellAndLink, Command, ForAgent, Outcome, Refusal, Role, Snapshot},
+    project::Settings,
+    queue::{Queue, RunId, Target},
+    tools::Mode,
+};
+
+pub struct CoreSetup {
+    pub target: Target,
+    pub settings: Settings,
+    pub mode: Mode,
+    /// The project that chats are saved under, if they are saved.
+    pub chats_of: Option<String>,
+    pub clock_speed: f64,
+    pub past: Past,
+}
+
+/// What the store remembers from earlier starts.
+#[derive(Default)]
+pub struct Past {
+    pub cell: Recalled,
+    pub draft: Option<Queue>,
+    pub chat: Option<Chat>,
+    pub next_chat: ChatId,
+}
+
+pub struct Core {
+    pub(super) draft: Draft,
+    pub(super) jobs: Jobs,
+    pub(super) runner: Runner,
+    pub(super) agent: AgentLink,
+    /// The commands that wait for a plan, and those that came after them.
+    pub(super) waiting: VecDeque<(Asker, Command)>,
+    /// The command whose work is under way off the loop. No other may change the draft meanwhile.
+    pub(super) in_progress: Option<Asker>,
+    /// The ticket of the latest work. The result of any other is stale.
+    pub(super) ticket: u64,
+    /// Whether any run has begun since cellpilot started.
+    pub(super) has_run: bool,
+    /// The ledger's tool from before this start, or a person's word since. A new simulator knows of neither.
+    pub(super) tool_left_fitted: Option<String>,
+    /// The run whose end has yet to be acted on.
+    pub(super) watched_run: Option<RunId>,
+    pub(super) effects: Vec<Effect>,
+    pub(super) notice: Option<String>,
+    pub(super) commands_handled: u64,
+    store_error: Option<String>,
+    history_revision: u64,
+}
+
+impl Core {
+    pub fn new(CoreSetup { target, settings, mode, chats_of, clock_speed, past }: CoreSetup) -> Self {
+        let Recalled { ledger, unfinished, last_run_broke_off, newest_run } = past.cell;
+        let mut agent = AgentLink::new(&target.cell, settings, mode, chats_of, past.chat, past.next_chat);
+        agent.must_ask = last_run_broke_off;
+        let runner = Runner::new(CellAndLink::of(&target), ledger.clone(), newest_run + 1, clock_speed);
+        let mut draft = Draft::new(Target { unfinished: unfinished.into(), ..target });
+        if let Some(queue) = past.draft.filter(|queue| !queue.rows.is_empty()) {
+            draft.restore_saved(queue);
+        }
+        Self {
+            draft,
+            jobs: Jobs::default(),
+            runner,
+            agent,
+            waiting: VecDeque::new(),
+            in_progress: None,
+            ticket: 0,
+            has_run: false,
+            tool_left_fitted: ledger.tool,
+            watched_run: None,
+            effects: Vec::new(),
+            notice: None,
+            commands_handled: 0,
+            store_error: None,
+            history_revision: 0,
+        }
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            plan: self.draft.plan().clone(),
+            draft: self.draft.state(self.is_checking()),
+            job: self.jobs.waiting().map(|job| job.id),
+            run: self.runner.progress().cloned(),
+            cell: self.runner.cell().clone(),
+            mode: self.agent.mode,
+            settings: self.agent.settings.clone(),
+            choices: self.agent.choices.clone(),
+            agent: self.agent.state.clone(),
+            is_catching_up: self.is_checking() || self.agent.is_behind(),
+            commands_handled: self.commands_handled,
+            notice: self.notice.clone(),
+            store_error: self.store_error.clone(),
+            history_revision: self.history_revision,
+        }
+    }
+
+    /// Says when it next needs an `Input::Tick`.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.runner.deadline()
+    }
+
+    /// Whether the agent has yet to act on something that it was told.
+    pub fn agent_is_behind(&self) -> bool {
+        self.agent.is_behind()
+    }
+
+    pub fn handle(&mut self, input: Input, now: Instant) -> Vec<Effect> {
+        let queue_before = self.draft.queue().clone();
+        self.take(input, now);
+        self.follow_up();
+        while let Some((asker, command)) = self.next_waiting() {
+            self.carry_out(asker, command, now);
+            self.follow_up();
+        }
+        if !Arc::ptr_eq(&queue_before, self.draft.queue()) {
+            let cell = self.draft.target().cell.path.clone();
+            self.write(Write::Draft { cell, queue: self.draft.queue().clone() });
+        }
+        // The runner's effects go first, so that a cancel waits for nothing.
+        self.runner.take_effects().into_iter().chain(self.effects.drain(..)).collect()
+    }
+
+    fn take(&mut self, input: Input, now: Instant) {
+        match input {
+            Input::Joined(peer) if peer.role == Role::Proposer => self.greet_agent(),
+            Input::Left(peer) if peer.role == Role::Proposer => self.agent.leaves(),
+            Input::Joined(_) | Input::Left(_) => {}
+            Input::Request(peer, request) => self.receive(Asker { peer, id: request.id }, request.command, now),
+            Input::Robot(RobotEvent::ServiceFailed(why)) if !self.runner.is_running() => {
+                self.notice = Some(format!("The cell refused: {why}."));
+            }
+            Input::Robot(RobotEvent::Described(cell)) => self.draft.cell_mut().take_geometry_of(&cell),
+            Input::Robot(event) => self.runner.robot_event(event, now),
+            Input::Worked(ticket, result) if ticket == self.ticket => self.take_result(result),
+            Input::Worked(..) => {}
+            Input::FilesDone(asker, result) => self.effects.push(Effect::Answer(asker, result)),
+            Input::SettingsSaved(settings) => self.use_settings(*settings),
+            Input::Poses(Ok(poses)) => self.draft.set_registry(poses),
+            Input::Poses(Err(error)) => {
+                self.notice = Some(format!("The poses in use are the last that could be read. {error}"));
+            }
+            Input::Stored(goal) => self.runner.stored(goal, now),
+            Input::HistoryChanged => self.history_revision += 1,
+            Input::StoreFailed(error) => {
+                self.runner.store_failed(&error, now);
+                self.store_error = Some(error);
+            }
+            Input::StoreMended => {
+                self.runner.store_mended();
+                self.store_error = None;
+            }
+            Input::Tick => self.runner.tick(now),
+            Input::Panicked => {
+                self.runner.distrust(now);
+                self.end_turn("cellpilot had an internal error.");
+            }
+            Input::Closing => {
+                self.runner.abandon(now);
+                self.end_turn("cellpilot was closed.");
+                self.refuse_waiting(|_, _| true, Refusal::Closed);
+            }
+        }
+    }
+
+    /// Does what follows from any change.
+    fn follow_up(&mut self) {
+        self.notice_end_of_run();
+        self.jobs.withdraw_unless_from(self.draft.revision());
+        self.agent.drop_forbidden_request();
+        if self.in_progress.is_none()
+            && !self.runner.is_running()
+            && let Some(check) = self.draft.next_check()
+        {
+            self.begin_work(move || WorkResult::Checked(check()));
+        }
+    }
+
+    /// A change to the cell during a run is not checked until the run has ended.
+    pub(super) fn is_checking(&self) -> bool {
+        !self.draft.is_checked() && !self.runner.is_running()
+    }
+
+    pub(super) fn begin_work(&mut self, task: impl FnOnce() -> WorkResult + Send + 'static) {
+        self.ticket += 1;
+        self.effects.push(Effect::Work(Work { ticket: self.ticket, task: Box::new(task) }));
+    }
+
+    fn take_result(&mut self, result: WorkResult) {
+        let done = match result {
+            WorkResult::Checked(plan) => {
+                self.draft.take_plan(plan);
+                if self.draft.is_checked() && self.jobs.carry_over_to(self.draft.plan()).is_err() {
+                    let why = "a pose in the registry, the robot's description or a warning has changed";
+                    self.notice = Some(format!("The approval is withdrawn, because {why}."));
+                }
+                return;
+            }
+            WorkResult::Proposed(draft) => draft.map(|draft| self.take_proposal(*draft)),
+            WorkResult::Continued(rest) => rest.map(|rest| self.take_rest_of_run(*rest)),
+        };
+        if let Some(asker) = self.in_progress.take() {
+            self.answer(asker, done.map(|()| Answer::Done));
+        }
+    }
+
+    pub(super) fn write(&mut self, write: Write) {
+        self.effects.push(Effect::Write(write));
+    }
+
+    fn notice_end_of_run(&mut self) {
+        let Some(run) = self.runner.progress().filter(|run| Some(run.id) == self.watched_run) else { return };
+        let Some(outcome) = run.ending.as_ref().map(|ending| ending.outcome) else { return };
+        let run = run.clone();
+        self.watched_run = None;
+        self.agent.must_ask |= outcome != Outcome::Succeeded;
+        self.note_end_of(&run, outcome);
+        let times = run.step_times();
+        if !times.is_empty() {
+            self.draft.cell_mut().step_times.extend(times.iter().copied());
+            self.write(Write::StepTimes(run.plan.target.clone(), times));
+        }
+        self.tell_agent(ForAgent::RunEnded(run.facts()));
+    }
+}

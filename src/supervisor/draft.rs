@@ -1,0 +1,363 @@
+//! The queue that is being edited, with its undo history and the plan that it was last checked as.
+//!
+//! An edit takes effect at once, and its check follows off the loop. Until the check's result has come, the plan is
+//! that of an earlier revision, and nothing may be approved or run.
+
+use std::{collections::HashSet, sync::Arc};
+
+use crate::{
+    cell::{Cell, Poses},
+    messages::{AgentChange, DraftState, Origin, Refusal},
+    queue::{Edit, Plan, Queue, Row, RowId, Scope, Target, Unfinished},
+    steps::Severity,
+    tools::Proposal,
+};
+
+const UNDO_DEPTH: usize = 200;
+const EDITED: &str = ", edited by the operator";
+
+/// What Undo goes back to.
+#[derive(Debug, Clone)]
+struct Version {
+    queue: Arc<Queue>,
+    origin: Origin,
+}
+
+/// What the agent did in its last turn, and the version before it that Reject goes back to.
+#[derive(Debug, Clone)]
+struct AgentTurn {
+    id: u64,
+    before: Version,
+    change: Arc<AgentChange>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum CheckState {
+    Needed,
+    Begun,
+    Done,
+}
+
+#[derive(Debug, Clone)]
+pub struct Draft {
+    present: Version,
+    scope: Scope,
+    /// The cell as it is now. The plan's own lags behind while it runs.
+    target: Target,
+    plan: Arc<Plan>,
+    check: CheckState,
+    revision: u64,
+    undo: Vec<Version>,
+    redo: Vec<Version>,
+    /// Whether the last change was the operator's edit, which another may amend.
+    can_amend: bool,
+    operator_edits: u64,
+    loads: u64,
+    agent_turn: Option<AgentTurn>,
+    agent_rewrites: u64,
+    /// Every row, pose and choice of the plan is the agent's, and the operator has changed none of it since.
+    is_agents_alone: bool,
+    /// The poses that the agent has written while that has been so. The queue's others may be the operator's.
+    agents_poses: HashSet<String>,
+}
+
+fn by_operator() -> Origin {
+    Origin { proposed_by: "the operator".into(), request: None }
+}
+
+impl Draft {
+    pub fn new(target: Target) -> Self {
+        let plan = Arc::new(Plan::new(Arc::default(), target.clone(), Scope::default()));
+        Self {
+            present: Version { queue: plan.queue.clone(), origin: by_operator() },
+            scope: Scope::default(),
+            target,
+            plan,
+            check: CheckState::Done,
+            revision: 0,
+            undo: Vec::new(),
+            redo: Vec::new(),
+            can_amend: false,
+            operator_edits: 0,
+            loads: 0,
+            agent_turn: None,
+            agent_rewrites: 0,
+            is_agents_alone: false,
+            agents_poses: HashSet::new(),
+        }
+    }
+
+    pub fn queue(&self) -> &Arc<Queue> {
+        &self.present.queue
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.present.origin
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub fn is_agents_alone(&self) -> bool {
+        self.is_agents_alone
+    }
+
+    pub fn state(&self, is_checking: bool) -> DraftState {
+        let origin = self.origin();
+        DraftState {
+            revision: self.revision,
+            is_checking,
+            can_undo: !self.undo.is_empty(),
+            can_redo: !self.redo.is_empty(),
+            agent_change: self.agent_turn.as_ref().map(|turn| turn.change.clone()),
+            agent_rewrites: self.agent_rewrites,
+            operator_edits: self.operator_edits,
+            loads: self.loads,
+            holds_operators_work: *origin == by_operator() || origin.proposed_by.ends_with(EDITED),
+        }
+    }
+
+    /// Whether the plan is that of the queue, the scope and the cell as they are now.
+    pub fn is_checked(&self) -> bool {
+        self.check == CheckState::Done
+    }
+
+    /// Gives the check that is needed, once.
+    pub fn next_check(&mut self) -> Option<impl FnOnce() -> Arc<Plan> + use<>> {
+        if self.check != CheckState::Needed {
+            return None;
+        }
+        self.check = CheckState::Begun;
+        let (queue, target, scope) = (self.queue().clone(), self.target.clone(), self.scope.clone());
+        Some(move || Arc::new(Plan::new(queue, target, scope)))
+    }
+
+    /// Takes the result of the latest check, unless something has changed since that began.
+    pub fn take_plan(&mut self, plan: Arc<Plan>) {
+        if self.check == CheckState::Begun {
+            self.plan = plan;
+            self.check = CheckState::Done;
+        }
+    }
+
+    pub fn cell_mut(&mut self) -> &mut Cell {
+        self.check = CheckState::Needed;
+        Arc::make_mut(&mut self.target.cell)
+    }
+
+    pub fn set_registry(&mut self, poses: Poses) {
+        if !self.target.cell.poses.iter().eq(&poses) {
+            self.cell_mut().poses = poses;
+        }
+    }
+
+    pub fn set_unfinished(&mut self, runs: Vec<Unfinished>) {
+        if !(runs.is_empty() && self.target.unfinished.is_empty()) {
+            self.target.unfinished = runs.into();
+            self.check = CheckState::Needed;
+        }
+    }
+
+    /// Every change to the queue or the scope passes through here.
+    fn revise(&mut self) {
+        self.revision += 1;
+        self.check = CheckState::Needed;
+        self.can_amend = false;
+        self.is_agents_alone = false;
+    }
+
+    /// Makes `version` the present one, and returns the one that was.
+    fn switch_to(&mut self, version: Version) -> Version {
+        self.revise();
+        self.agent_turn = None;
+        std::mem::replace(&mut self.present, version)
+    }
+
+    fn commit(&mut self, version: Version) {
+        let before = self.switch_to(version);
+        self.undo.push(before);
+        self.undo.drain(..self.undo.len().saturating_sub(UNDO_DEPTH));
+        self.redo.clear();
+    }
+
+    pub fn load(&mut self, queue: Queue, scope: Scope, source: String) {
+        self.commit(Version { queue: Arc::new(queue), origin: Origin { proposed_by: source, request: None } });
+        self.scope = scope;
+        self.loads += 1;
+    }
+
+    /// Takes the draft of the last start. It may hold the operator's edits, so it counts as one.
+    pub fn restore_saved(&mut self, queue: Queue) {
+        self.load(queue, Scope::default(), "a restored draft".into());
+        self.count_as_edit();
+    }
+
+    /// The agent must read the queue again after this, before it may replace it.
+    pub fn count_as_edit(&mut self) {
+        self.operator_edits += 1;
+    }
+
+    pub fn edit(&mut self, edit: Edit, fitted_tool: Option<&str>, amends: bool) {
+        let (mut queue, mut origin) = (Queue::clone(self.queue()), self.origin().clone());
+        if queue.rows.is_empty() {
+            origin = by_operator();
+            if queue.start_tool.is_empty() {
+                queue.start_tool = fitted_tool.unwrap_or_default().to_owned();
+            }
+        } else if origin != by_operator() && !origin.proposed_by.ends_with(EDITED) {
+            origin.proposed_by += EDITED;
+        }
+        queue.apply(edit);
+        let version = Version { queue: Arc::new(queue), origin };
+        if amends && self.can_amend {
+            self.switch_to(version);
+        } else {
+            self.commit(version);
+        }
+        self.can_amend = true;
+        self.count_as_edit();
+    }
+
+    pub fn undo(&mut self) {
+        if let Some(version) = self.undo.pop() {
+            let undone = self.switch_to(version);
+            self.redo.push(undone);
+            self.count_as_edit();
+        }
+    }
+
+    pub fn redo(&mut self) {
+        if let Some(version) = self.redo.pop() {
+            let before = self.switch_to(version);
+            self.undo.push(before);
+            self.count_as_edit();
+        }
+    }
+
+    pub fn set_scope(&mut self, scope: Scope) {
+        self.revise();
+        self.scope = scope;
+    }
+
+    pub fn reject_agent_change(&mut self) {
+        if let Some(turn) = self.agent_turn.take() {
+            self.commit(turn.before);
+            self.scope = Scope::default();
+            self.count_as_edit();
+        }
+    }
+
+    pub fn forget_agent_change(&mut self) {
+        self.agent_turn = None;
+    }
+
+    /// Becomes a copy of itself that has taken in a proposal. The cell may have changed meanwhile.
+    pub fn replace_with(&mut self, proposed: Self) {
+        let (target, check) = (self.target.clone(), self.check);
+        *self = Self { target, check, ..proposed };
+    }
+
+    /// Takes in a proposal, or empties the queue if None. It checks the queue itself, so it must run off the loop.
+    pub fn propose(
+        &mut self,
+        proposal: Option<Proposal>,
+        fitted_tool: Option<&str>,
+        turn: u64,
+        origin: Origin,
+    ) -> Result<(), Refusal> {
+        let Some(proposal) = proposal else {
+            self.commit_for_agent(Plan::new(Arc::default(), self.target.clone(), Scope::default()), turn, origin);
+            return Ok(());
+        };
+        let written_poses: Vec<String> = proposal.poses.iter().flat_map(|poses| poses.keys().cloned()).collect();
+        let mut plan =
+            Plan::new(Arc::new(self.queue_with(proposal, fitted_tool)), self.target.clone(), Scope::default());
+        if plan.count(Severity::Error) > 0 {
+            return Err(Refusal::FaultyProposal { findings: plan.findings });
+        }
+        // Where the operator chose to continue from holds as long as that step does.
+        if self.scope.only.is_none() && self.scope.from.is_some() && self.scope.start_in(&plan.queue).is_some() {
+            plan = Plan::new(plan.queue, self.target.clone(), self.scope.clone());
+        }
+        // A row that comes back unchanged may be an edit that the operator has only half typed.
+        let keeps_rows = keeps_rows_of(self.queue(), &plan.queue);
+        if !self.is_agents_alone {
+            self.agents_poses.clear();
+        }
+        self.agents_poses.extend(written_poses);
+        let uses_others_poses =
+            plan.poses.keys().any(|name| plan.queue.poses.contains_key(name) && !self.agents_poses.contains(name));
+        let is_agents_alone = (self.is_agents_alone || !keeps_rows) && !uses_others_poses;
+        self.commit_for_agent(plan, turn, origin);
+        self.is_agents_alone = is_agents_alone;
+        Ok(())
+    }
+
+    fn queue_with(&self, proposal: Proposal, fitted_tool: Option<&str>) -> Queue {
+        let mut queue = Queue::clone(self.queue());
+        let replaces = proposal.replace != Some(false) || queue.rows.is_empty();
+        if let Some(tool) = proposal.start_gripper.as_deref().or(fitted_tool.filter(|_| replaces)) {
+            queue.start_tool = tool.to_owned();
+        }
+        if replaces {
+            queue.replace_rows(proposal.tasks);
+            // A new routine must not inherit an old file's name, or its outdated copies of poses.
+            if !keeps_rows_of(self.queue(), &queue) {
+                let cell = &self.target.cell;
+                queue.name = None;
+                queue.poses.retain(|name, _| !cell.poses.contains_key(name) && !cell.planner_states.contains_key(name));
+            }
+        } else {
+            queue.rows.extend(proposal.tasks.into_iter().map(Row::new));
+        }
+        queue.poses.extend(proposal.poses.unwrap_or_default());
+        queue
+    }
+
+    fn commit_for_agent(&mut self, plan: Plan, turn: u64, origin: Origin) {
+        let same_turn = self.agent_turn.as_ref().filter(|earlier| earlier.id == turn);
+        let before = same_turn.map_or(&self.present, |earlier| &earlier.before).clone();
+        let change = agent_change(&before.queue, &plan);
+        self.agent_rewrites += u64::from(change.removed > 0);
+        self.commit(Version { queue: plan.queue.clone(), origin });
+        self.scope = plan.scope.clone();
+        self.plan = Arc::new(plan);
+        if !change.marked.is_empty() || change.removed > 0 || change.start_tool_changed {
+            self.agent_turn = Some(AgentTurn { id: turn, before, change: Arc::new(change) });
+        }
+    }
+}
+
+fn agent_change(before: &Queue, plan: &Plan) -> AgentChange {
+    let (old, new) = (row_ids(before), row_ids(&plan.queue));
+    let registry = &plan.target.cell.poses;
+    let has_new_values = |name: &String| before.poses.get(name).or(registry.get(name)) != plan.poses.get(name);
+    let reposed = plan.steps.iter().filter(|step| step.task.poses.iter().any(|(_, name)| has_new_values(name)));
+    AgentChange {
+        marked: new.difference(&old).copied().chain(reposed.map(|step| plan.queue.rows[step.row].id)).collect(),
+        removed: old.difference(&new).count(),
+        start_tool_changed: !old.is_empty() && !new.is_empty() && before.start_tool != plan.queue.start_tool,
+    }
+}
+
+fn keeps_rows_of(old: &Queue, new: &Queue) -> bool {
+    let old = row_ids(old);
+    new.rows.iter().any(|row| old.contains(&row.id))
+}
+
+fn row_ids(queue: &Queue) -> HashSet<RowId> {
+    queue.rows.iter().map(|row| row.id).collect()
+}

@@ -1,0 +1,105 @@
+//! Reads the history and reads or changes the project's files, on behalf of clients.
+//!
+//! All of it waits for the disk, so the shell gives each task a thread of its own.
+
+use std::{path::Path, sync::Arc};
+
+use crossbeam_channel::Sender;
+
+use super::{
+    events::{FileTask, Input},
+    library,
+    store::{History, StoreError, project_key},
+};
+use crate::{
+    cell::edit_poses,
+    chat::Chat,
+    files::FileError,
+    messages::{Answer, CellAndLink, HistoryQuery, LedgerReport, ProjectChange, ProjectQuery, Refusal},
+    project::{Project, Settings, edit_settings},
+    queue::{Plan, Target},
+    tools::check_tool_names,
+};
+
+/// `plan` is the draft's.
+pub(super) fn carry_out(
+    task: FileTask,
+    project: &Project,
+    plan: &Plan,
+    inputs: &Sender<Input>,
+) -> Result<Answer, Refusal> {
+    match task {
+        FileTask::History(query) => read_history(&History::open(&project.home)?, query),
+        FileTask::Project(query) => read_project(query, project, plan),
+        FileTask::Change(change) => change_project(change, project, plan, inputs),
+    }
+}
+
+/// Answers as a supervisor would, for a command that starts none. It works even if the cell's files are broken.
+pub fn read_history_alone(home: &Path, query: HistoryQuery) -> Result<Answer, Refusal> {
+    read_history(&History::open_alone(home)?, query)
+}
+
+/// Adds what earlier runs tell of a target: how long its steps took, and which runs are unfinished.
+pub fn recall_target(home: &Path, target: &mut Target) -> Result<(), StoreError> {
+    let history = History::open_alone(home)?;
+    let (times, recalled) = (history.step_times(target)?, history.recall(&CellAndLink::of(target))?);
+    Arc::make_mut(&mut target.cell).step_times = times;
+    target.unfinished = recalled.unfinished.into();
+    Ok(())
+}
+
+fn read_history(history: &History, query: HistoryQuery) -> Result<Answer, Refusal> {
+    Ok(match query {
+        HistoryQuery::Runs { search, limit } => Answer::Runs(history.runs(&search, limit)?),
+        HistoryQuery::Run(run) => Answer::Run(Arc::new(history.run(run)?.ok_or(Refusal::NoSuchRun { run })?)),
+        HistoryQuery::Image { run, step } => Answer::Image(Arc::new(history.image(run, step)?)),
+        HistoryQuery::Ledger(of) => {
+            let recalled = history.recall(&of)?;
+            Answer::Ledger(LedgerReport { ledger: recalled.ledger, unfinished: recalled.unfinished })
+        }
+        HistoryQuery::CheckPages => history.check_pages().map(|()| Answer::Done)?,
+    })
+}
+
+fn read_project(query: ProjectQuery, project: &Project, plan: &Plan) -> Result<Answer, Refusal> {
+    let queues = project.queues_folder();
+    Ok(match query {
+        ProjectQuery::Library => Answer::Library(library::list(&queues)?),
+        ProjectQuery::SavedQueue(name) => Answer::Queue(library::read(&library::find(&queues, &name)?)?),
+        ProjectQuery::UsersOfPose(pose) => Answer::Names(library::users_of(&pose, plan, &queues)?),
+        ProjectQuery::Chats => Answer::Chats(History::open(&project.home)?.chats(&project_key(&project.folder))?),
+        ProjectQuery::Chat(id) => {
+            let stored = History::open(&project.home)?.chat(id)?.ok_or(Refusal::NoSuchChat)?;
+            Answer::Chat(Box::new(Chat::restore(&stored)?))
+        }
+    })
+}
+
+fn change_project(
+    change: ProjectChange,
+    project: &Project,
+    plan: &Plan,
+    inputs: &Sender<Input>,
+) -> Result<Answer, Refusal> {
+    let saved_queue = |name: &str| library::find(&project.queues_folder(), name);
+    Ok(Answer::Path(match change {
+        // The watcher of the registry then reads the change like any other.
+        ProjectChange::Poses(edits) => {
+            let cell = &plan.target.cell;
+            let path = cell.poses_path.clone().ok_or_else(|| FileError::new(&cell.path, "it names no poses_file"))?;
+            edit_poses(&path, &edits).map(|()| path)?
+        }
+        ProjectChange::Settings(changes) => {
+            let path = project.settings_file();
+            let settings = edit_settings(&path, &changes, |settings: &Settings| {
+                check_tool_names(settings).map_err(|error| FileError::new(&path, error))?;
+                settings.model.iter().try_for_each(|model| model.check()).map_err(|error| FileError::new(&path, error))
+            })?;
+            _ = inputs.send(Input::SettingsSaved(Box::new(settings)));
+            path
+        }
+        ProjectChange::RenameQueue { name, stem } => library::rename(&saved_queue(&name)?, &stem)?,
+        ProjectChange::DeleteQueue { name } => library::delete(saved_queue(&name)?)?,
+    }))
+}

@@ -1,0 +1,86 @@
+//! The folder of saved queues.
+//!
+//! Clients name a queue, and the name is looked up in the folder's listing. So no name can lead out of the folder.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use walkdir::WalkDir;
+
+use crate::{
+    files::{self, FileError},
+    messages::{QueueSummary, Refusal, SavedQueue},
+    queue::{Plan, Queue},
+};
+
+/// Enough for a site's `runs/` and `tasks/`, without wandering through a whole workspace.
+const DEPTH: usize = 3;
+
+/// Gives each queue's name and path, sorted by name. A folder that does not exist yet is empty.
+fn names_and_paths(folder: &Path) -> Result<Vec<(String, PathBuf)>, FileError> {
+    if !folder.exists() {
+        return Ok(Vec::new());
+    }
+    let walk = WalkDir::new(folder).max_depth(DEPTH).sort_by_file_name().into_iter();
+    let mut saved = Vec::new();
+    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.'))
+    {
+        let path = entry.map_err(|error| FileError::new(folder, error))?.into_path();
+        if path.is_file() && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+            let name = path.strip_prefix(folder).unwrap_or(&path).with_extension("").to_string_lossy().into_owned();
+            saved.push((name, path));
+        }
+    }
+    Ok(saved)
+}
+
+pub fn list(folder: &Path) -> Result<Vec<SavedQueue>, FileError> {
+    let summary =
+        |queue: Queue| QueueSummary { rows: queue.rows.len(), run_name: queue.name, start_tool: queue.start_tool };
+    let saved = names_and_paths(folder)?.into_iter();
+    Ok(saved.map(|(name, path)| SavedQueue { name, summary: read(&path).map(summary), path }).collect())
+}
+
+pub fn find(folder: &Path, name: &str) -> Result<PathBuf, Refusal> {
+    let found = names_and_paths(folder)?.into_iter().find(|(own, _)| own == name);
+    found.map(|(_, path)| path).ok_or_else(|| Refusal::NoSuchQueue { name: name.into() })
+}
+
+pub fn read(path: &Path) -> Result<Queue, FileError> {
+    files::read_with(path, Queue::parse)
+}
+
+/// Renames a queue within its folder, never over another file, and returns the new path.
+pub fn rename(path: &Path, stem: &str) -> Result<PathBuf, FileError> {
+    if stem.is_empty() || stem.starts_with('.') || stem.contains(['/', '\\']) {
+        return Err(FileError::new(path, "a name cannot be empty, begin with a dot or hold a slash"));
+    }
+    let new = path.with_file_name(format!("{stem}.json"));
+    if new.exists() {
+        return Err(FileError::new(&new, "a queue of this name exists"));
+    }
+    fs::rename(path, &new).map(|()| new).map_err(|error| FileError::new(path, error))
+}
+
+pub fn delete(path: PathBuf) -> Result<PathBuf, FileError> {
+    fs::remove_file(&path).map_err(|error| FileError::new(&path, error)).map(|()| path)
+}
+
+/// Names whatever uses a pose: the cell's settings, the queue of `plan`, and the saved queues.
+pub fn users_of(pose: &str, plan: &Plan, folder: &Path) -> Result<Vec<String>, FileError> {
+    let (mut queues, mut unread) = (vec![(plan.queue.clone(), "the open queue".to_owned())], Vec::new());
+    for (name, path) in names_and_paths(folder)? {
+        match read(&path) {
+            Ok(queue) => queues.push((Arc::new(queue), name)),
+            Err(_) => unread.push(format!("perhaps {name} (which cannot be read)")),
+        }
+    }
+    let mut users = Vec::from_iter(plan.target.cell.relies_on(pose).then(|| "the cell's own settings".to_owned()));
+    for (queue, name) in queues.into_iter().filter(|(queue, _)| plan.poses_of(queue).contains_key(pose)) {
+        users.push(if queue.poses.contains_key(pose) { format!("{name} (which has its own copy)") } else { name });
+    }
+    Ok([users, unread].concat())
+}

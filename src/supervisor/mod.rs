@@ -1,0 +1,113 @@
+//! The supervisor owns the draft, the approved job, the run and the robot. It is the one door to motion.
+//!
+//! Its `core` decides everything and does no I/O, and its `shell` carries out the core's effects. Every module here is
+//! private, so a client can name neither an approval nor a robot. All that it can do is [`Supervisor::connect`] and
+//! send messages.
+
+mod agent_link;
+mod approval;
+mod commands;
+mod core;
+mod draft;
+mod events;
+mod files;
+mod library;
+mod pose_watch;
+mod proposals;
+mod recorder;
+mod robot;
+mod runner;
+mod shell;
+mod start;
+mod store;
+mod unfinished;
+mod worker;
+
+use std::{
+    sync::atomic::{AtomicU64, Ordering},
+    thread::JoinHandle,
+};
+
+use crossbeam_channel::Sender;
+pub use files::{read_history_alone, recall_target};
+use parking_lot::Mutex;
+pub use start::{Setup, StartError};
+
+use self::{
+    events::{ClientId, Input, Peer},
+    shell::Connection,
+};
+use crate::messages::{Command, Request, Role, SendRequest, SendUpdate};
+
+/// The tests drive the core without the shell, and look into the store.
+#[cfg(feature = "internals")]
+pub mod internals {
+    pub use super::{
+        approval::Goal,
+        core::{Core, CoreSetup, Past},
+        events::*,
+        robot::{GoalEvent, GoalId, GoalResult, GoalStatus, JointFeed, RobotEvent, RobotRequest},
+        store::*,
+    };
+}
+
+/// Dropping it cancels a running goal, records the run as unknown, and ends every thread of its own.
+pub struct Supervisor {
+    /// The loop takes these before any other input.
+    urgent: Sender<Input>,
+    inputs: Sender<Input>,
+    connections: Sender<Connection>,
+    connections_made: AtomicU64,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Supervisor {
+    /// Lets a client in. `name` is what the journal calls it.
+    pub fn connect(&self, role: Role, name: &str, send_update: SendUpdate) -> SendRequest {
+        let peer =
+            Peer { id: ClientId(self.connections_made.fetch_add(1, Ordering::Relaxed)), role, name: name.into() };
+        _ = self.connections.send(Connection::new(peer.clone(), send_update));
+        let end = ClientEnd { peer, urgent: self.urgent.clone(), inputs: self.inputs.clone() };
+        Box::new(move |request| end.send(request))
+    }
+
+    /// From now on, a panic on any thread stops a run in progress.
+    pub fn stop_on_panic(&self) {
+        let urgent = self.urgent.clone();
+        crate::panics::on_panic(move || _ = urgent.send(Input::Panicked));
+    }
+
+    /// Ends it, and waits until the journal is written.
+    pub fn close(&self) {
+        _ = self.urgent.send(Input::Closing);
+        // The lock is held throughout, so that a second caller waits for the end too.
+        let mut thread = self.thread.lock();
+        _ = thread.take().map(JoinHandle::join);
+    }
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+struct ClientEnd {
+    peer: Peer,
+    urgent: Sender<Input>,
+    inputs: Sender<Input>,
+}
+
+impl ClientEnd {
+    /// All of an operator's commands are urgent, and not only Stop. Otherwise a Stop could overtake the Run before it.
+    fn send(&self, request: Request) {
+        let is_urgent = self.peer.role == Role::Operator || matches!(request.command, Command::Stop);
+        _ = if is_urgent { &self.urgent } else { &self.inputs }.send(Input::Request(self.peer.clone(), request));
+    }
+}
+
+impl Drop for ClientEnd {
+    fn drop(&mut self) {
+        _ = self.inputs.send(Input::Left(self.peer.clone()));
+    }
+}

@@ -1,0 +1,84 @@
+//! The two things that the agent can ask for which bear on motion: a change to the draft, and a run.
+
+use std::time::Instant;
+
+use super::{approval::Approver, core::Core, draft::Draft, events::WorkResult};
+use crate::{
+    messages::{Answer, Consent, Origin, Progress, Refusal},
+    queue::Scope,
+    tools::{Decision, Proposal},
+};
+
+impl Core {
+    /// The proposal is tried on a copy of the draft, off the loop.
+    pub(super) fn propose(
+        &mut self,
+        proposal: Option<Proposal>,
+        revision: u64,
+        turn: u64,
+        origin: Origin,
+    ) -> Result<(), Refusal> {
+        let mut draft = Box::new(self.unlocked_draft()?.clone());
+        if revision != draft.revision() {
+            return Err(Refusal::OutdatedRevision);
+        }
+        let fitted_tool = self.runner.cell().tool().map(str::to_owned);
+        self.begin_work(move || {
+            WorkResult::Proposed(draft.propose(proposal, fitted_tool.as_deref(), turn, origin).map(|()| draft))
+        });
+        Ok(())
+    }
+
+    pub(super) fn take_proposal(&mut self, proposed: Draft) {
+        let had_scope = *self.draft.scope() != Scope::default();
+        self.draft.replace_with(proposed);
+        let queue = self.draft.queue();
+        // The last run's result stays on screen while the queue could repeat what it did.
+        let could_repeat = |run: &Progress| {
+            let first_done = run.plan.steps[..run.completed].first().map(|step| run.plan.queue.rows[step.row].id);
+            run.completed < run.total() && first_done.is_some_and(|row| queue.position(row).is_some())
+        };
+        if !self.runner.progress().is_some_and(could_repeat) {
+            self.runner.forget_last_run();
+        }
+        if had_scope && *self.draft.scope() == Scope::default() && !queue.rows.is_empty() {
+            self.notice =
+                Some("The agent changed the queue, so all of it would run now, not the part you chose.".into());
+        }
+    }
+
+    /// Starts the run if the operator has approved the plan, or has allowed runs of what the agent wrote.
+    pub(super) fn request_run(&mut self, prompt: u64, now: Instant) -> Result<Answer, Refusal> {
+        let decision = self.agent.may_run();
+        if let Decision::Deny(reason) = decision {
+            return Err(Refusal::Gate { reason });
+        }
+        let (plan, cell) = (self.draft.plan(), self.runner.cell());
+        let digest =
+            plan.digest.ok_or(if plan.queue.rows.is_empty() { Refusal::EmptyQueue } else { Refusal::HasErrors })?;
+        if self.runner.is_running() {
+            return Err(Refusal::Running);
+        }
+        cell.admits(plan, true)?;
+        let job = self.jobs.waiting();
+        let tool_is_settled = !cell.needs_tool_confirmed() || job.is_some_and(|job| job.approved.tool_confirmed());
+        let reason = match decision {
+            _ if self.agent.must_ask => "After a stop or a failure, the operator decides.",
+            _ if !tool_is_settled => "The cell does not know its tool, so the operator must confirm it.",
+            _ if job.is_some() => return self.start_run(now).map(Answer::RunStarted),
+            Decision::Allow(_) if !self.draft.is_agents_alone() => {
+                "The agent did not write all of this queue, so the operator decides."
+            }
+            Decision::Allow(why) if plan.findings.is_empty() => {
+                let consent =
+                    Consent { digest, warnings: 0, tool_confirmed: false, for_prompt: None, is_yes_flag: false };
+                self.jobs.approve(&self.draft, &consent, Approver::Setting(why))?;
+                return self.start_run(now).map(Answer::RunStarted);
+            }
+            Decision::Allow(_) => "The queue has warnings to acknowledge.",
+            _ => "Nothing moves until you approve it.",
+        };
+        self.agent.run_request = Some(prompt);
+        Ok(Answer::OperatorDecides(reason.into()))
+    }
+}

@@ -1,0 +1,113 @@
+//! Thins joint states, which come at up to 500 Hz and in any order, to the changes worth showing.
+//!
+//! It also notices when two publishers give different positions for one joint. r2r does not tell which publisher a
+//! message came from, so this goes by the readings: they jump to the other source's value and straight back, which no
+//! arm does. Publishers of different joints, and publishers that agree, never cause that.
+
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
+
+use crate::messages::Joints;
+
+const STALE_AFTER: Duration = Duration::from_secs(1);
+const SHORTEST_GAP: Duration = Duration::from_millis(33);
+/// An arm at rest jitters by less.
+const NOISE_DEGREES: f64 = 0.005;
+/// A change from one reading to the next that could be a second source. So could a fast arm that is read slowly.
+const JUMP_DEGREES: f64 = 1.0;
+/// A jump this wide is not believed until another reading follows it, and one return from it shows a second source.
+const LEAP_DEGREES: f64 = 10.0;
+/// After smaller jumps it takes this many returns, since an arm that is read slowly may really have turned back.
+const RETURNS_NEEDED: usize = 4;
+/// How long a jump or a return counts, and so how long the joints stay unknown after the second source has gone.
+const MEMORY: Duration = Duration::from_secs(4);
+
+pub struct JointFeed {
+    names: Vec<String>,
+    joints: Vec<Track>,
+    reported: Option<(Joints, Instant)>,
+    wanted_since: Option<Instant>,
+}
+
+/// One joint's readings, in degrees.
+#[derive(Clone, Default)]
+struct Track {
+    believed: Option<(f64, Instant)>,
+    last: Option<f64>,
+    /// Where the last jump was from, and when.
+    jumped_from: Option<(f64, Instant)>,
+    returns: VecDeque<Instant>,
+    disputed_at: Option<Instant>,
+}
+
+/// A continuous joint may be published as just under 180° and then as just over -180°.
+fn gap(a: f64, b: f64) -> f64 {
+    ((a - b + 180.0).rem_euclid(360.0) - 180.0).abs()
+}
+
+impl Track {
+    fn read(&mut self, degrees: f64, now: Instant) {
+        let last = self.last.replace(degrees).unwrap_or(degrees);
+        let jump = gap(degrees, last);
+        if jump > JUMP_DEGREES {
+            let before = self.jumped_from.replace((last, now)).filter(|(_, at)| now - *at < MEMORY);
+            if before.is_some_and(|(from, _)| gap(degrees, from) < jump / 4.0) {
+                self.returns.retain(|at| now - *at < MEMORY);
+                self.returns.truncate(RETURNS_NEEDED);
+                self.returns.push_front(now);
+                if jump > LEAP_DEGREES || self.returns.len() >= RETURNS_NEEDED {
+                    self.disputed_at = Some(now);
+                }
+            }
+        }
+        let follows_believed = self.believed.is_some_and(|(believed, _)| believed == last);
+        if jump <= LEAP_DEGREES || !follows_believed {
+            self.believed = Some((degrees, now));
+        }
+    }
+}
+
+impl JointFeed {
+    pub fn new(names: &[String]) -> Self {
+        Self { names: names.to_vec(), joints: vec![Track::default(); names.len()], reported: None, wanted_since: None }
+    }
+
+    pub fn read(&mut self, names: &[String], radians: &[f64], now: Instant) {
+        for (name, radians) in names.iter().zip(radians).filter(|(_, angle)| angle.is_finite()) {
+            if let Some(joint) = self.names.iter().position(|own| own == name) {
+                self.joints[joint].read(radians.to_degrees(), now);
+            }
+        }
+    }
+
+    /// The next news is the first whole reading from now on, even if nothing has moved.
+    pub fn renew(&mut self, now: Instant) {
+        self.reported = None;
+        self.wanted_since = Some(now);
+    }
+
+    pub fn news(&mut self, now: Instant) -> Option<Joints> {
+        let is_disputed = |joint: &Track| joint.disputed_at.is_some_and(|at| now - at < MEMORY);
+        let disputed = self.joints.iter().position(is_disputed).map(|joint| &self.names[joint]);
+        let last = self.reported.as_ref().filter(|(old, _)| old.disputed.as_ref() == disputed);
+        if self.names.is_empty() || last.is_some_and(|(_, at)| now - *at < SHORTEST_GAP) {
+            return None;
+        }
+        let (degrees, times): (Vec<f64>, Vec<Instant>) =
+            self.joints.iter().map(|joint| joint.believed).collect::<Option<_>>()?;
+        let oldest = times.into_iter().min();
+        let stale_since = oldest.filter(|oldest| now - *oldest > STALE_AFTER);
+        if stale_since.is_none() && oldest < self.wanted_since {
+            return None;
+        }
+        // Disputed readings would only make the drawn arm flicker between the two sources.
+        let is_known = last.is_some_and(|(old, _)| {
+            let is_unmoved = old.degrees.iter().zip(&degrees).all(|(a, b)| (a - b).abs() < NOISE_DEGREES);
+            old.stale_since == stale_since && (is_unmoved || disputed.is_some())
+        });
+        let joints = Joints { degrees, stale_since, disputed: disputed.cloned() };
+        (!is_known).then(|| self.reported.insert((joints, now)).0.clone())
+    }
+}

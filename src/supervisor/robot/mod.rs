@@ -1,0 +1,134 @@
+//! The robot behind one small trait: requests go in, events come out, and neither blocks.
+
+#![cfg_attr(not(any(feature = "ros", feature = "internals")), expect(dead_code, reason = "some faults only ROS has"))]
+
+mod joint_feed;
+#[cfg(feature = "ros")]
+mod ros;
+mod sim;
+
+use super::{StartError, approval::Goal};
+use crate::{
+    cell::Cell,
+    messages::{Joints, LinkState, Shot, SimulatedState},
+    project::{Declaration, RosNames},
+};
+use std::{collections::BTreeMap, sync::Arc};
+
+#[cfg(feature = "internals")]
+pub use joint_feed::JointFeed;
+pub use sim::{EarlierSteps, Simulator};
+
+/// Dropping a robot lets its pending cancel requests leave, then joins its threads.
+pub trait Robot: Send {
+    fn request(&self, request: RobotRequest);
+}
+
+pub type Events = Arc<dyn Fn(RobotEvent) + Send + Sync>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct GoalId(pub u64);
+
+#[derive(Debug)]
+pub enum RobotRequest {
+    Send(GoalId, Goal),
+    /// Held until the goal is accepted, however late that is.
+    Cancel(GoalId),
+    /// Every goal on every server, whoever sent it.
+    CancelAll,
+    /// Likewise on one declared action, or else on the orchestrator.
+    CancelAllAt(Option<String>),
+    Pause,
+    Resume,
+    Capture,
+    /// A real cell has no use for these three.
+    Recall(EarlierSteps),
+    ToolChangedByHand(String),
+    FailNextStep(Option<String>),
+}
+
+#[derive(Debug, Clone)]
+pub enum RobotEvent {
+    Link(LinkState),
+    /// The state of each declared step's action or service, by its name.
+    Servers(BTreeMap<String, LinkState>),
+    /// What the cell believes is fitted; none when it does not know.
+    Tool(Option<String>),
+    /// The server has a goal without a result, which may be ours.
+    Busy(bool),
+    /// The server is holding a goal between steps.
+    Holding(bool),
+    /// It refused a request to pause, resume or cancel all, or never answered.
+    ServiceFailed(String),
+    /// After a goal's result, the next is a reading taken since, or else stale.
+    Joints(Joints),
+    Shot(Shot),
+    /// Holds what to tell the operator.
+    CameraFailed(String),
+    /// The cell with the geometry that the robot has published.
+    Described(Arc<Cell>),
+    Simulated(SimulatedState),
+    Goal(GoalId, GoalEvent),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum GoalEvent {
+    Accepted,
+    /// It will never run.
+    Rejected(String),
+    /// `step` counts from 1 within the goal; 0 while the planner starts.
+    Feedback {
+        step: usize,
+    },
+    CancelRefused,
+    Finished(GoalResult),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, serde::Deserialize)]
+#[serde(default)]
+pub struct GoalResult {
+    #[serde(skip)]
+    pub status: GoalStatus,
+    pub success: bool,
+    pub error_message: String,
+    pub completed_steps: i32,
+    pub detected_position: Vec<Option<f64>>,
+    pub detected_orientation: Vec<Option<f64>>,
+    /// Of a declared step, as it came.
+    #[serde(skip)]
+    pub reply: Option<serde_json::Value>,
+}
+
+impl GoalResult {
+    pub fn of_call(declaration: &Declaration, status: GoalStatus, reply: serde_json::Value) -> Self {
+        let success = status == GoalStatus::Succeeded && declaration.is_success(&reply);
+        let reason =
+            declaration.error_field.as_ref().and_then(|field| reply[field].as_str()).filter(|it| !it.is_empty());
+        let reason = reason.map_or_else(|| format!("it replied {reply}"), str::to_owned);
+        let error_message = match status {
+            GoalStatus::Aborted => format!("{} aborted the goal: {reason}", declaration.server()),
+            GoalStatus::Succeeded if !success => format!("{} did not succeed: {reason}", declaration.server()),
+            _ => String::new(),
+        };
+        Self { status, success, error_message, completed_steps: success.into(), reply: Some(reply), ..Self::default() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum GoalStatus {
+    Succeeded,
+    Aborted,
+    Canceled,
+    #[default]
+    Unknown,
+}
+
+#[cfg(feature = "ros")]
+pub fn connect_ros(cell: &Cell, names: &RosNames, events: Events) -> Result<Box<dyn Robot>, StartError> {
+    Ok(Box::new(ros::RosRobot::start(cell, names, events)?))
+}
+
+#[cfg(not(feature = "ros"))]
+pub fn connect_ros(_: &Cell, _: &RosNames, _: Events) -> Result<Box<dyn Robot>, StartError> {
+    Err(StartError::RosNotBuilt)
+}

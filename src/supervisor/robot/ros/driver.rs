@@ -1,0 +1,186 @@
+//! The loop between the node's streams and the engine. It drains them at once, since r2r drops
+//! what does not fit in ten messages.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use futures::{
+    FutureExt, StreamExt,
+    future::{BoxFuture, OptionFuture},
+    stream::{BoxStream, FuturesUnordered},
+};
+use r2r::{Node, QosProfile, sensor_msgs::msg::JointState};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::{
+    declared::DeclaredServers,
+    endpoints::{TriggerClient, subscribe},
+    lost,
+    orchestrator::Orchestrator,
+    presence::Graph,
+    servers::ActionServer,
+};
+use crate::{
+    cell::{Cell, NO_TOOL},
+    messages::LinkState,
+    project::RosNames,
+    supervisor::{
+        approval::Goal,
+        robot::{Events, GoalEvent, GoalId, RobotEvent, RobotRequest, joint_feed::JointFeed},
+    },
+};
+
+const CAPTURE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long closing waits for a late acceptance in order to cancel it.
+const LINGER: Duration = Duration::from_secs(10);
+
+/// One for each action, in the order of `Driver::action_names`; or why the node no longer spins.
+pub type Graphs = Result<Vec<Graph>, String>;
+
+pub struct Driver {
+    events: Events,
+    orchestrator: Option<Orchestrator>,
+    declared: DeclaredServers,
+    joints: JointFeed,
+    joint_states: BoxStream<'static, JointState>,
+    capture: TriggerClient,
+    captures: FuturesUnordered<BoxFuture<'static, Result<(), String>>>,
+    link: LinkState,
+    servers: BTreeMap<String, LinkState>,
+    /// Whether every server has been found or given up on since the start.
+    has_settled: bool,
+    busy: bool,
+}
+
+impl Driver {
+    pub fn new(node: &mut Node, cell: &Cell, names: &RosNames, events: Events) -> Result<Self, String> {
+        if !cell.has_orchestrator {
+            events(RobotEvent::Tool(Some(NO_TOOL.into())));
+        }
+        Ok(Self {
+            events,
+            orchestrator: cell.has_orchestrator.then(|| Orchestrator::new(node, names)).transpose()?,
+            declared: DeclaredServers::new(node, cell)?,
+            joints: JointFeed::new(&cell.joints),
+            // A best-effort reader hears reliable publishers too.
+            joint_states: subscribe(node, &names.joint_states_topic, QosProfile::sensor_data())?,
+            capture: TriggerClient::new(node, &names.capture_service)?,
+            captures: FuturesUnordered::new(),
+            link: LinkState::Connecting,
+            servers: BTreeMap::new(),
+            has_settled: false,
+            busy: false,
+        })
+    }
+
+    fn actions(&mut self) -> impl Iterator<Item = &mut ActionServer> {
+        self.orchestrator.iter_mut().map(|it| &mut it.server).chain(self.declared.actions.values_mut())
+    }
+
+    pub fn action_names(&mut self) -> Vec<String> {
+        self.actions().map(|server| server.presence.action.clone()).collect()
+    }
+
+    pub async fn run(&mut self, mut requests: UnboundedReceiver<RobotRequest>, mut graphs: UnboundedReceiver<Graphs>) {
+        let mut closing: Option<Instant> = None;
+        let mut clock = tokio::time::interval(Duration::from_millis(250));
+        let owes_cancel = |server: &mut ActionServer| server.goals.owes_cancel() && server.presence.has_server();
+        while closing.is_none_or(|since| self.actions().any(owes_cancel) && since.elapsed() < LINGER) {
+            tokio::select! {
+                biased;
+                request = requests.recv(), if closing.is_none() => match request {
+                    Some(request) => self.request(request),
+                    None => closing = Some(Instant::now()),
+                },
+                Some(news) = OptionFuture::from(self.orchestrator.as_mut().map(Orchestrator::next)) => self.tell(news),
+                news = self.declared.next() => self.tell(news),
+                Some(Err(why)) = self.captures.next() => {
+                    (self.events)(RobotEvent::CameraFailed(format!("The camera took no picture: {why}.")));
+                }
+                Some(graphs) = graphs.recv() => match graphs {
+                    Ok(graphs) => self.read_graphs(graphs),
+                    Err(panic) => self.report_link(lost(&panic)),
+                },
+                Some(message) = self.joint_states.next() => self.joints.read(&message.name, &message.position, Instant::now()),
+                _ = clock.tick() => {}
+            }
+            self.joints.news(Instant::now()).into_iter().for_each(|joints| (self.events)(RobotEvent::Joints(joints)));
+        }
+    }
+
+    /// For when `run` has panicked.
+    pub fn cancel_own_goals(&mut self) {
+        self.actions().for_each(|server| server.goals.cancel_own());
+    }
+
+    fn request(&mut self, request: RobotRequest) {
+        match request {
+            // Once r2r has panicked, the action client's lock is poisoned.
+            RobotRequest::Send(..) if matches!(self.link, LinkState::Lost(_)) => {}
+            RobotRequest::Send(id, goal) => self.send(id, &goal),
+            RobotRequest::Cancel(id) => self.actions().for_each(|server| server.goals.cancel(id)),
+            RobotRequest::CancelAll => self.actions().for_each(|server| server.goals.cancel_all()),
+            RobotRequest::CancelAllAt(None) => self.orchestrator.iter_mut().for_each(|it| it.server.goals.cancel_all()),
+            RobotRequest::CancelAllAt(Some(name)) => {
+                self.declared.actions.get_mut(&name).into_iter().for_each(|it| it.goals.cancel_all())
+            }
+            RobotRequest::Pause => self.orchestrator.iter_mut().for_each(|it| it.hold(true)),
+            RobotRequest::Resume => self.orchestrator.iter_mut().for_each(|it| it.hold(false)),
+            RobotRequest::Capture => self.captures.push(self.capture.call(CAPTURE_TIMEOUT)),
+            RobotRequest::Recall(_) | RobotRequest::ToolChangedByHand(_) | RobotRequest::FailNextStep(_) => {}
+        }
+    }
+
+    fn send(&mut self, id: GoalId, goal: &Goal) {
+        let sent = match goal.call() {
+            Some(call) => self.declared.send(id, call.clone()),
+            None => {
+                self.orchestrator.as_mut().map(|it| it.send(id, goal.json())).ok_or("there is no orchestrator".into())
+            }
+        };
+        if let Err(cause) = sent {
+            (self.events)(RobotEvent::Goal(id, GoalEvent::Rejected(format!("it could not be sent: {cause}"))));
+        }
+    }
+
+    /// Busy comes first, so that the runner never takes its own finished goal for another client's.
+    fn tell(&mut self, news: Option<RobotEvent>) {
+        let is_busy = self.actions().any(|server| server.goals.is_server_busy());
+        if std::mem::replace(&mut self.busy, is_busy) != is_busy {
+            (self.events)(RobotEvent::Busy(is_busy));
+        }
+        if matches!(news, Some(RobotEvent::Goal(_, GoalEvent::Finished(_)))) {
+            // What is waiting in the channel was read before the result.
+            while let Some(Some(message)) = self.joint_states.next().now_or_never() {
+                self.joints.read(&message.name, &message.position, Instant::now());
+            }
+            self.joints.renew(Instant::now());
+        }
+        news.into_iter().for_each(&*self.events);
+    }
+
+    fn read_graphs(&mut self, graphs: Vec<Graph>) {
+        let mut graphs = graphs.into_iter();
+        let own = self.orchestrator.as_mut().map(|it| it.look(graphs.next().unwrap_or_default(), &self.events));
+        let servers = self.declared.look(graphs);
+        self.has_settled |= servers.values().all(|server| *server != LinkState::Connecting);
+        // Without an orchestrator, the cell is there if any of its servers is.
+        let best = servers.values().find(|server| **server == LinkState::Ready).or(servers.values().next());
+        let link = own.or(best.cloned()).filter(|_| self.has_settled).unwrap_or_default();
+        if servers != self.servers {
+            self.servers = servers.clone();
+            (self.events)(RobotEvent::Servers(servers));
+        }
+        self.report_link(link);
+        self.tell(None);
+    }
+
+    fn report_link(&mut self, link: LinkState) {
+        if link != self.link {
+            self.link = link.clone();
+            (self.events)(RobotEvent::Link(link));
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! The action client: sends goals, cancels them, and knows whether the server is busy.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    time::Duration,
+};
+
+use futures::{
+    FutureExt, StreamExt,
+    future::BoxFuture,
+    stream::{self, BoxStream, SelectAll},
+};
+use r2r::{
+    ActionClientUntyped, Client, Node, QosProfile,
+    action_msgs::{
+        msg::{GoalStatus as Status, GoalStatusArray},
+        srv::CancelGoal,
+    },
+};
+use serde_json::Value;
+
+use super::interface::client_error;
+use crate::supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotEvent};
+
+const CANCEL_REPLY_TIMEOUT: Duration = Duration::from_secs(2);
+
+type Uuid = Vec<u8>;
+
+enum Progress {
+    Accepted(GoalId, Uuid, BoxStream<'static, Progress>),
+    Told(GoalId, GoalEvent),
+    CancelAnswered(Option<GoalId>, bool),
+}
+
+#[derive(Default)]
+struct Open {
+    /// r2r reveals it only on acceptance.
+    uuid: Option<Uuid>,
+    cancel_wanted: bool,
+}
+
+pub struct Goals {
+    action: ActionClientUntyped,
+    /// A plain client, because r2r's own cancel panics on a code it does not know and cannot cancel all.
+    cancel: Client<CancelGoal::Service>,
+    progress: SelectAll<BoxStream<'static, Progress>>,
+    open: HashMap<GoalId, Open>,
+    cancels_unanswered: usize,
+    on_server: Vec<Uuid>,
+    /// The status topic can lag behind a result.
+    lately_finished: VecDeque<Uuid>,
+}
+
+impl Goals {
+    pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, String> {
+        let action =
+            node.create_action_client_untyped(name, interface).map_err(|it| client_error(it, name, interface))?;
+        let cancel = node.create_client(&format!("{name}/_action/cancel_goal"), QosProfile::services_default());
+        Ok(Self {
+            action,
+            cancel: cancel.map_err(|error| format!("the action {name}: {error}"))?,
+            progress: SelectAll::new(),
+            open: HashMap::new(),
+            cancels_unanswered: 0,
+            on_server: Vec::new(),
+            lately_finished: VecDeque::new(),
+        })
+    }
+
+    /// Resolves once requests to the server can no longer be lost to discovery.
+    pub fn matched(&self) -> Option<BoxFuture<'static, bool>> {
+        let both =
+            futures::future::try_join(Node::is_available(&self.action).ok()?, Node::is_available(&self.cancel).ok()?);
+        Some(both.map(|matched| matched.is_ok()).boxed())
+    }
+
+    pub fn send(
+        &mut self,
+        id: GoalId,
+        goal: Value,
+        read_result: impl FnOnce(GoalStatus, Value) -> GoalResult + Send + 'static,
+    ) {
+        let request = self.action.send_goal_request(goal);
+        self.open.insert(id, Open::default());
+        self.watch(async move {
+            let response = match request {
+                Ok(response) => response.await,
+                Err(error) => return Progress::Told(id, GoalEvent::Rejected(format!("it could not be sent: {error}"))),
+            };
+            match response {
+                Ok((goal, result, feedback)) => {
+                    let result = async move {
+                        // r2r drops the sender only as it panics, which the spin thread reports.
+                        let Ok((status, fields)) = result.await else { return std::future::pending().await };
+                        Progress::Told(
+                            id,
+                            GoalEvent::Finished(read_result(read_status(status), fields.unwrap_or_default())),
+                        )
+                    };
+                    let feedback = feedback.filter_map(move |message| async move {
+                        let step = message.ok()?["current_step"].as_u64()? as usize;
+                        Some(Progress::Told(id, GoalEvent::Feedback { step }))
+                    });
+                    Progress::Accepted(
+                        id,
+                        goal.uuid.as_bytes().to_vec(),
+                        until_result(feedback.boxed(), result.boxed()),
+                    )
+                }
+                Err(r2r::Error::RCL_RET_ACTION_GOAL_REJECTED) => Progress::Told(
+                    id,
+                    GoalEvent::Rejected("it may be running another goal, or have found this one invalid".into()),
+                ),
+                Err(_) => Progress::Told(id, GoalEvent::Finished(GoalResult::default())),
+            }
+        });
+    }
+
+    fn watch(&mut self, progress: impl Future<Output = Progress> + Send + 'static) {
+        self.progress.push(progress.into_stream().boxed());
+    }
+
+    pub fn cancel(&mut self, id: GoalId) {
+        let Some(open) = self.open.get_mut(&id) else { return };
+        open.cancel_wanted = true;
+        if let Some(uuid) = open.uuid.clone() {
+            self.request_cancel(Some(id), uuid);
+        }
+    }
+
+    pub fn cancel_own(&mut self) {
+        Vec::from_iter(self.open.keys().copied()).into_iter().for_each(|id| self.cancel(id));
+    }
+
+    /// A zero id with a zero stamp means every goal.
+    pub fn cancel_all(&mut self) {
+        self.request_cancel(None, vec![0; 16]);
+    }
+
+    fn request_cancel(&mut self, id: Option<GoalId>, uuid: Uuid) {
+        let mut request = CancelGoal::Request::default();
+        request.goal_info.goal_id.uuid = uuid;
+        let reply = self.cancel.request(&request);
+        self.cancels_unanswered += 1;
+        self.watch(async move {
+            let Ok(reply) = reply else { return Progress::CancelAnswered(id, false) };
+            // rclpy refuses with the code for "no error" and an empty list.
+            let is_accepted = matches!(
+                tokio::time::timeout(CANCEL_REPLY_TIMEOUT, reply).await,
+                Ok(Ok(reply)) if reply.return_code == 0 && !reply.goals_canceling.is_empty()
+            );
+            Progress::CancelAnswered(id, is_accepted)
+        });
+    }
+
+    /// Waits for the next step of any goal. None if it is nothing that the runner needs to hear.
+    pub async fn next(&mut self) -> Option<RobotEvent> {
+        let Some(progress) = self.progress.next().await else { return std::future::pending().await };
+        match progress {
+            Progress::Accepted(id, uuid, rest) => {
+                self.progress.push(rest);
+                let open = self.open.entry(id).or_default();
+                open.uuid = Some(uuid);
+                if open.cancel_wanted {
+                    self.cancel(id);
+                }
+                Some(RobotEvent::Goal(id, GoalEvent::Accepted))
+            }
+            Progress::Told(id, event) => {
+                // After a result that says nothing, the goal may be running and must stay cancellable.
+                let is_over = match &event {
+                    GoalEvent::Finished(result) => result.status != GoalStatus::Unknown,
+                    other => matches!(other, GoalEvent::Rejected(_)),
+                };
+                if is_over && let Some(uuid) = self.open.remove(&id).and_then(|open| open.uuid) {
+                    self.lately_finished.truncate(8);
+                    self.lately_finished.push_front(uuid);
+                }
+                Some(RobotEvent::Goal(id, event))
+            }
+            Progress::CancelAnswered(id, is_accepted) => {
+                self.cancels_unanswered -= 1;
+                match id {
+                    _ if is_accepted => None,
+                    Some(id) => Some(RobotEvent::Goal(id, GoalEvent::CancelRefused)),
+                    None => {
+                        self.is_server_busy().then(|| RobotEvent::ServiceFailed("its goal was not cancelled".into()))
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn read_statuses(&mut self, statuses: GoalStatusArray) {
+        let active = [Status::STATUS_ACCEPTED as i8, Status::STATUS_EXECUTING as i8, Status::STATUS_CANCELING as i8];
+        let running = statuses.status_list.into_iter().filter(|goal| active.contains(&goal.status));
+        self.on_server = running.map(|goal| goal.goal_info.goal_id.uuid).collect();
+    }
+
+    pub fn server_left(&mut self) {
+        self.on_server.clear();
+    }
+
+    pub fn is_server_busy(&self) -> bool {
+        self.on_server.iter().any(|uuid| !self.lately_finished.contains(uuid))
+    }
+
+    /// Whether a cancel has yet to reach the server, or to be sent on a late acceptance.
+    pub fn owes_cancel(&self) -> bool {
+        self.cancels_unanswered > 0 || self.open.values().any(|open| open.cancel_wanted && open.uuid.is_none())
+    }
+}
+
+/// r2r never ends a feedback stream by itself.
+fn until_result(
+    feedback: BoxStream<'static, Progress>,
+    result: BoxFuture<'static, Progress>,
+) -> BoxStream<'static, Progress> {
+    stream::unfold(Some((feedback, result)), |state| async move {
+        let (mut feedback, mut result) = state?;
+        tokio::select! {
+            biased;
+            Some(message) = feedback.next() => Some((message, Some((feedback, result)))),
+            last = &mut result => Some((last, None)),
+        }
+    })
+    .boxed()
+}
+
+fn read_status(status: r2r::GoalStatus) -> GoalStatus {
+    match status {
+        r2r::GoalStatus::Succeeded => GoalStatus::Succeeded,
+        r2r::GoalStatus::Aborted => GoalStatus::Aborted,
+        r2r::GoalStatus::Canceled => GoalStatus::Canceled,
+        _ => GoalStatus::Unknown,
+    }
+}

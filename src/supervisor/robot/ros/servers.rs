@@ -1,0 +1,120 @@
+//! One action server or one service, as the driver follows it.
+
+use std::time::{Duration, Instant};
+
+use futures::{
+    FutureExt, StreamExt,
+    future::{BoxFuture, OptionFuture},
+    stream::{BoxStream, FuturesUnordered},
+};
+use r2r::{ClientUntyped, Node, QosProfile, action_msgs::msg::GoalStatusArray};
+
+use super::{
+    endpoints::{latched, subscribe},
+    goals::Goals,
+    interface::client_error,
+    presence::{Graph, PATIENCE, Presence},
+};
+use crate::{
+    messages::LinkState,
+    project::ros_whereabouts,
+    steps::Call,
+    supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotEvent},
+};
+
+/// A service that is there says so within one spin of the node.
+const SERVICE_GONE_AFTER: Duration = Duration::from_secs(2);
+
+pub struct ActionServer {
+    pub goals: Goals,
+    pub presence: Presence,
+    statuses: BoxStream<'static, GoalStatusArray>,
+    matching: Option<BoxFuture<'static, bool>>,
+}
+
+impl ActionServer {
+    pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, String> {
+        Ok(Self {
+            goals: Goals::new(node, name, interface)?,
+            presence: Presence::new(name),
+            statuses: subscribe(node, &format!("{name}/_action/status"), latched())?,
+            matching: None,
+        })
+    }
+
+    /// None for a change that concerns no goal of ours.
+    pub async fn next(&mut self) -> Option<RobotEvent> {
+        tokio::select! {
+            biased;
+            news = self.goals.next() => return news,
+            Some(statuses) = self.statuses.next() => self.goals.read_statuses(statuses),
+            Some(matched) = OptionFuture::from(self.matching.as_mut()) => {
+                (self.presence.services_matched, self.matching) = (matched, None);
+            }
+        }
+        None
+    }
+
+    pub fn read_graph(&mut self, graph: Graph) {
+        if self.presence.update(graph) {
+            self.goals.server_left();
+            self.matching = None;
+        }
+        if self.presence.has_server() && !self.presence.services_matched && self.matching.is_none() {
+            self.matching = self.goals.matched();
+        }
+    }
+}
+
+pub struct Service {
+    name: String,
+    client: ClientUntyped,
+    replies: FuturesUnordered<BoxFuture<'static, RobotEvent>>,
+    /// r2r only says when a service is there, so it is asked again and again.
+    asked: (Instant, BoxFuture<'static, bool>),
+    was_found: bool,
+}
+
+impl Service {
+    pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, String> {
+        let client = node.create_client_untyped(name, interface, QosProfile::services_default());
+        let client = client.map_err(|error| client_error(error, name, interface))?;
+        Ok(Self { name: name.into(), asked: ask(&client), client, replies: FuturesUnordered::new(), was_found: false })
+    }
+
+    pub fn call(&mut self, id: GoalId, call: Call) {
+        let reply = self.client.request(call.message);
+        let event = async move {
+            match reply {
+                Ok(reply) => GoalEvent::Finished(match reply.await {
+                    Ok(Ok(reply)) => GoalResult::of_call(&call.declaration, GoalStatus::Succeeded, reply),
+                    _ => GoalResult::default(),
+                }),
+                Err(error) => GoalEvent::Rejected(format!("it could not be sent: {error}")),
+            }
+        };
+        self.replies.push(event.map(move |event| RobotEvent::Goal(id, event)).boxed());
+    }
+
+    pub async fn next(&mut self) -> Option<RobotEvent> {
+        if self.replies.is_empty() { std::future::pending().await } else { self.replies.next().await }
+    }
+
+    pub fn look(&mut self) -> LinkState {
+        if let Some(is_there) = (&mut self.asked.1).now_or_never() {
+            (self.was_found, self.asked) = (self.was_found || is_there, ask(&self.client));
+        }
+        let absent = |what| LinkState::Absent(format!("The service {} {what} ({}).", self.name, ros_whereabouts()));
+        match (self.was_found, self.asked.0.elapsed()) {
+            (true, silence) if silence > SERVICE_GONE_AFTER => absent("has left"),
+            (true, _) => LinkState::Ready,
+            (false, silence) if silence > PATIENCE => absent("was not found"),
+            (false, _) => LinkState::Connecting,
+        }
+    }
+}
+
+fn ask(client: &ClientUntyped) -> (Instant, BoxFuture<'static, bool>) {
+    let answer = Node::is_available(client);
+    (Instant::now(), async move { OptionFuture::from(answer.ok()).await.is_some_and(|it| it.is_ok()) }.boxed())
+}

@@ -1,0 +1,349 @@
+//! The in-process simulator. It reads a goal's JSON as the real server does, and shares its habits:
+//! one goal at a time, and cancel or pause looked at only between fused groups of steps.
+
+mod camera;
+
+use std::{
+    ops::ControlFlow,
+    sync::Arc,
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+
+use super::{Events, GoalEvent, GoalId, GoalResult, GoalStatus, Robot, RobotEvent, RobotRequest};
+use crate::{
+    cell::{Cell, Poses},
+    messages::{Joints, LinkState, Shot, SimulatedState},
+    queue::Queue,
+    steps::{DeclaredStep, Estimator, SimulatedFailure, Task, World},
+};
+
+const FRAME: Duration = Duration::from_millis(33);
+/// A picture takes a moment, so one is taken only when no goal follows within this.
+const AT_REST: Duration = Duration::from_millis(100);
+
+/// The simulated world begins afresh at each start. To continue a run from an earlier start, it is told of this.
+#[derive(Debug)]
+pub struct EarlierSteps {
+    pub start_tool: String,
+    pub completed: Vec<Arc<Task>>,
+    /// The tool and the joints that those steps left.
+    pub tool: String,
+    pub joints: Option<Vec<f64>>,
+}
+
+pub struct Simulator {
+    requests: Option<Sender<RobotRequest>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Simulator {
+    /// With no `tool`, it takes the first goal's word for it. `log` is sent the JSON of each goal as it arrives.
+    pub fn start(
+        cell: Arc<Cell>,
+        tool: Option<String>,
+        speed: f64,
+        log: Option<Sender<String>>,
+        events: Events,
+    ) -> Self {
+        let (requests, inbox) = crossbeam_channel::unbounded();
+        let world = World::new(cell.clone(), tool);
+        let mut server =
+            Server { cell, world, speed, inbox, log, events, goal: None, pause: false, next_failure: None };
+        server.report();
+        server.report_joints();
+        (server.events)(RobotEvent::Link(LinkState::Ready));
+        Self { requests: Some(requests), thread: Some(thread::spawn(move || _ = server.serve())) }
+    }
+}
+
+impl Robot for Simulator {
+    fn request(&self, request: RobotRequest) {
+        if let Some(requests) = &self.requests {
+            _ = requests.send(request);
+        }
+    }
+}
+
+impl Drop for Simulator {
+    fn drop(&mut self) {
+        self.requests.take();
+        _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+struct Server {
+    cell: Arc<Cell>,
+    world: World,
+    speed: f64,
+    inbox: Receiver<RobotRequest>,
+    log: Option<Sender<String>>,
+    events: Events,
+    /// The running goal, and whether it has been cancelled.
+    goal: Option<(GoalId, bool)>,
+    pause: bool,
+    next_failure: Option<String>,
+}
+
+/// `Break` means that the app is closing.
+type Alive<T = ()> = ControlFlow<(), T>;
+
+impl Server {
+    fn serve(&mut self) -> Alive {
+        let mut has_moved = false;
+        loop {
+            let waiting = std::mem::take(&mut has_moved).then(|| self.inbox.recv_timeout(AT_REST));
+            if matches!(waiting, Some(Err(RecvTimeoutError::Timeout))) {
+                self.photograph();
+            }
+            match waiting.and_then(Result::ok).map_or_else(|| self.next_request(), ControlFlow::Continue)? {
+                RobotRequest::Send(id, goal) => {
+                    self.log.iter().for_each(|log| _ = log.send(goal.json().into()));
+                    self.goal = Some((id, false));
+                    self.tell(GoalEvent::Accepted);
+                    let result = self.execute(goal.json())?;
+                    self.tell(GoalEvent::Finished(result));
+                    self.report_joints();
+                    (self.goal, has_moved) = (None, true);
+                }
+                other => self.handle(other),
+            }
+        }
+    }
+
+    fn next_request(&self) -> Alive<RobotRequest> {
+        self.inbox.recv().map_or(ControlFlow::Break(()), ControlFlow::Continue)
+    }
+
+    fn handle(&mut self, request: RobotRequest) {
+        match request {
+            RobotRequest::Send(id, goal) => {
+                self.log.iter().for_each(|log| _ = log.send(goal.json().into()));
+                (self.events)(RobotEvent::Goal(id, GoalEvent::Rejected("it is busy".into())));
+            }
+            RobotRequest::Cancel(id) => self.goal = self.goal.map(|(own, cancelled)| (own, cancelled || own == id)),
+            RobotRequest::CancelAll | RobotRequest::CancelAllAt(_) => self.goal = self.goal.map(|(own, _)| (own, true)),
+            RobotRequest::Pause if self.goal.is_none() => (self.events)(RobotEvent::ServiceFailed("it is idle".into())),
+            RobotRequest::Pause => self.pause = true,
+            RobotRequest::Resume => self.pause = false,
+            RobotRequest::Capture => self.photograph(),
+            RobotRequest::Recall(earlier) => {
+                self.recall(earlier);
+                self.report();
+                self.report_joints();
+            }
+            RobotRequest::ToolChangedByHand(tool) => {
+                self.world.fit(&tool);
+                self.report();
+            }
+            RobotRequest::FailNextStep(error) => {
+                self.next_failure = error;
+                self.report();
+            }
+        }
+    }
+
+    fn recall(&mut self, earlier: EarlierSteps) {
+        self.world = World::new(self.cell.clone(), Some(earlier.start_tool));
+        // They did succeed, even if they would not in a world that begins afresh.
+        earlier.completed.iter().for_each(|task| _ = task.step.simulate(&mut self.world));
+        self.world.fit(&earlier.tool);
+        if let Some(joints) = earlier.joints {
+            self.world.joints = joints;
+        }
+    }
+
+    fn execute(&mut self, json: &str) -> Alive<GoalResult> {
+        let mut result = GoalResult { status: GoalStatus::Aborted, ..GoalResult::default() };
+        let queue = Queue::parse(json).map_err(|error| SimulatedFailure { error: error.to_string() });
+        let queue = match queue.and_then(|queue| self.world.begin(&queue.start_tool).map(|()| queue)) {
+            Ok(queue) => queue,
+            Err(failure) => return ControlFlow::Continue(GoalResult { error_message: failure.error, ..result }),
+        };
+        self.report();
+        let tasks: Vec<_> = queue.rows.iter().map(|row| row.task_in(&self.cell)).collect();
+        if let [Some(task)] = &tasks[..]
+            && let Some(step) = task.step.as_call()
+        {
+            return self.call(step, &queue.poses);
+        }
+        let fuses = |task: &Option<Arc<Task>>| task.as_ref().is_some_and(|task| task.step.fuses());
+        for group in tasks.chunk_by(|a, b| fuses(a) && fuses(b)) {
+            if self.hold_or_cancel()? {
+                return ControlFlow::Continue(GoalResult { status: GoalStatus::Canceled, ..result });
+            }
+            self.tell(GoalEvent::Feedback { step: result.completed_steps as usize + 1 });
+            for task in group {
+                let done = match task {
+                    Some(task) => self.perform(task, &queue.poses)?,
+                    None => Err(SimulatedFailure::unknown_step()),
+                };
+                self.report();
+                if let Err(failure) = done {
+                    return ControlFlow::Continue(GoalResult { error_message: failure.error, ..result });
+                }
+            }
+            result.completed_steps += group.len() as i32;
+        }
+        ControlFlow::Continue(GoalResult { status: GoalStatus::Succeeded, success: true, ..result })
+    }
+
+    /// Only the arm's travel is modelled. Unlike the orchestrator's, these actions end as soon as they are cancelled.
+    fn call(&mut self, step: &DeclaredStep, poses: &Poses) -> Alive<GoalResult> {
+        let target = step.target_name().and_then(|pose| poses.get(pose));
+        let to = target.unwrap_or(&self.world.joints).clone();
+        let widest = step.widest_turn(&self.cell, &self.world.joints, &to);
+        let seconds = step.travel_seconds(widest).unwrap_or(step.declaration.seconds);
+        let way = step.ways(&self.cell, &self.world.joints, &to).swap_remove(0);
+        let has_arrived = self.glide(&way, seconds, !step.declaration.is_service())?;
+        if has_arrived {
+            self.world.joints = to;
+        }
+        let failure = self.next_failure.take_if(|_| has_arrived);
+        self.report();
+        let status = match failure {
+            Some(_) => GoalStatus::Aborted,
+            None if has_arrived => GoalStatus::Succeeded,
+            None => GoalStatus::Canceled,
+        };
+        let success = status == GoalStatus::Succeeded;
+        let (error_message, reply) = (failure.unwrap_or_default(), target.is_none().then(|| "not modelled".into()));
+        ControlFlow::Continue(GoalResult {
+            status,
+            success,
+            completed_steps: success.into(),
+            error_message,
+            reply,
+            ..GoalResult::default()
+        })
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.goal.is_some_and(|(_, cancelled)| cancelled)
+    }
+
+    /// Holds while paused. True if the goal has been cancelled.
+    fn hold_or_cancel(&mut self) -> Alive<bool> {
+        self.wait_until(Instant::now())?;
+        if self.pause && !self.is_cancelled() {
+            (self.events)(RobotEvent::Holding(true));
+            while self.pause && !self.is_cancelled() {
+                let request = self.next_request()?;
+                self.handle(request);
+            }
+            self.pause = false;
+            (self.events)(RobotEvent::Holding(false));
+        }
+        ControlFlow::Continue(self.is_cancelled())
+    }
+
+    fn perform(&mut self, task: &Task, poses: &Poses) -> Alive<Result<(), SimulatedFailure>> {
+        let cell = self.cell.clone();
+        let estimator = Estimator::new(&cell, poses);
+        if let Err(error) = self.world.can_plan(task, poses) {
+            return ControlFlow::Continue(Err(error));
+        }
+        for pose in estimator.waypoints(task) {
+            self.travel(pose, estimator.travel_seconds(Some(&self.world.joints), pose))?;
+        }
+        let seconds = task.step.work_seconds();
+        if let Some(touchdown) = self.world.touchdown(&*task.step) {
+            return self.transfer(task, &touchdown, seconds);
+        }
+        match self.world.way(&*task.step) {
+            Ok(way) if way.is_empty() => self.wait_until(Instant::now() + self.real_time(seconds))?,
+            Ok(way) => way.iter().try_for_each(|joints| self.travel(joints, seconds / way.len() as f64))?,
+            Err(error) => return ControlFlow::Continue(Err(error)),
+        }
+        ControlFlow::Continue(self.finish(task))
+    }
+
+    fn finish(&mut self, task: &Task) -> Result<(), SimulatedFailure> {
+        match self.next_failure.take() {
+            Some(error) => Err(SimulatedFailure { error }),
+            None => task.step.simulate(&mut self.world),
+        }
+    }
+
+    /// Looks, goes down to the sample's place, and comes back up.
+    fn transfer(&mut self, task: &Task, touchdown: &[f64], seconds: f64) -> Alive<Result<(), SimulatedFailure>> {
+        if self.real_time(seconds) > AT_REST {
+            self.photograph();
+        }
+        let above = self.world.joints.clone();
+        self.travel(touchdown, seconds / 2.0)?;
+        let done = self.finish(task);
+        self.report();
+        self.travel(&above, seconds / 2.0)?;
+        ControlFlow::Continue(done)
+    }
+
+    fn photograph(&self) {
+        let image = camera::photograph(&self.cell, self.world.arm(), &self.world.joints, &self.world.samples());
+        (self.events)(RobotEvent::Shot(Shot::now(image)));
+    }
+
+    fn travel(&mut self, to: &[f64], seconds: f64) -> Alive {
+        self.glide(to, seconds, false).map_continue(drop)
+    }
+
+    /// False if it was cancelled on the way.
+    fn glide(&mut self, to: &[f64], seconds: f64, heeds_cancel: bool) -> Alive<bool> {
+        let (from, start, time) = (self.world.joints.clone(), Instant::now(), self.real_time(seconds));
+        while start.elapsed() < time {
+            if heeds_cancel && self.is_cancelled() {
+                return ControlFlow::Continue(false);
+            }
+            let progress = start.elapsed().div_duration_f64(time).min(1.0);
+            let eased = progress * progress * (3.0 - 2.0 * progress);
+            self.world.joints = from.iter().zip(to).map(|(from, to)| from + (to - from) * eased).collect();
+            self.report_joints();
+            self.wait_until((Instant::now() + FRAME).min(start + time))?;
+        }
+        self.world.joints = to.to_vec();
+        self.report_joints();
+        ControlFlow::Continue(true)
+    }
+
+    fn real_time(&self, seconds: f64) -> Duration {
+        Duration::from_secs_f64(seconds / self.speed)
+    }
+
+    fn wait_until(&mut self, deadline: Instant) -> Alive {
+        loop {
+            match self.inbox.recv_deadline(deadline) {
+                Ok(request) => self.handle(request),
+                Err(RecvTimeoutError::Timeout) => return ControlFlow::Continue(()),
+                Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
+            }
+        }
+    }
+
+    fn tell(&self, event: GoalEvent) {
+        if let Some((id, _)) = self.goal {
+            (self.events)(RobotEvent::Goal(id, event));
+        }
+    }
+
+    fn report(&self) {
+        (self.events)(RobotEvent::Tool(self.world.tool.clone()));
+        let held = self.world.held.as_ref();
+        let state = SimulatedState {
+            held: held.map(|it| it.name.clone()),
+            carries_sample: held.is_some_and(|it| it.is_sample),
+            samples: self.world.samples(),
+            next_failure: self.next_failure.clone(),
+        };
+        (self.events)(RobotEvent::Simulated(state));
+    }
+
+    fn report_joints(&self) {
+        (self.events)(RobotEvent::Joints(Joints {
+            degrees: self.world.joints.clone(),
+            stale_since: None,
+            disputed: None,
+        }));
+    }
+}

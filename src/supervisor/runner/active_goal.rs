@@ -1,0 +1,261 @@
+//! A goal from the moment it leaves until its result arrives, or can no longer be expected.
+
+use super::{
+    Shared,
+    run::{Phase, Run},
+};
+use crate::{
+    messages::{Activity, CANCEL_REFUSED, Entry, LinkState, Outcome, StepState, request_refused},
+    project::Declaration,
+    steps::Call,
+    supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotRequest},
+};
+use std::{
+    ops::Range,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+/// The only timeout of a built-in step. Once accepted, it may be silent for minutes.
+const ACCEPT_TIMEOUT: Duration = Duration::from_secs(5);
+/// For the result of a goal that was cancelled for its timeout.
+const OVERDUE_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub(super) struct ActiveGoal {
+    pub id: GoalId,
+    steps: Range<usize>,
+    /// None once accepted.
+    accept_by: Option<Instant>,
+    /// Of a declared step, with the time by which it must end.
+    declared: Option<(Arc<Declaration>, Instant)>,
+    is_overdue: bool,
+    held_since: Option<Instant>,
+    pause_sent: bool,
+}
+
+impl ActiveGoal {
+    pub fn is_service(&self) -> bool {
+        self.declared.as_ref().is_some_and(|(declaration, _)| declaration.is_service())
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.accept_by.or(self.declared.as_ref().map(|(_, due)| *due))
+    }
+
+    fn server(&self) -> Option<&str> {
+        self.declared.as_ref().map(|(declaration, _)| declaration.server())
+    }
+}
+
+impl Run {
+    fn active_goal(&self) -> Option<ActiveGoal> {
+        if let Phase::Active(goal) = &self.phase { Some(goal.clone()) } else { None }
+    }
+
+    pub(super) fn send(
+        &mut self,
+        id: GoalId,
+        steps: Range<usize>,
+        call: Option<Call>,
+        shared: &mut Shared,
+        now: Instant,
+    ) {
+        self.begin_steps(self.fused_group(steps.clone()), shared, now);
+        let slowness = shared.clock_speed.min(1.0);
+        let declared = call.map(|call| (call.declaration.clone(), now + call.timeout().div_f64(slowness)));
+        let mut goal =
+            ActiveGoal { id, steps, accept_by: None, declared, is_overdue: false, held_since: None, pause_sent: false };
+        match goal.is_service() {
+            true => self.progress.activity = Activity::Moving,
+            false => goal.accept_by = Some(now + ACCEPT_TIMEOUT),
+        }
+        self.phase = Phase::Active(goal);
+    }
+
+    pub(super) fn goal_is_late(&mut self, shared: &mut Shared, now: Instant) {
+        let Some(goal) = self.active_goal() else { return };
+        let Some((declaration, _)) = goal.declared.clone().filter(|_| goal.accept_by.is_none()) else {
+            return self.give_up("The cell did not say whether it accepted the goal.", shared, now);
+        };
+        let late =
+            format!("{} did not finish within its timeout of {} s.", declaration.server(), declaration.timeout_seconds);
+        if goal.is_service() || goal.is_overdue {
+            return self.give_up(&late, shared, now);
+        }
+        shared.ask(RobotRequest::Cancel(goal.id));
+        self.progress.trouble = Some(format!("{late} It is being cancelled."));
+        self.record(shared, Entry::TimedOut { step: goal.steps.start + 1 });
+        self.halted = Some(late);
+        self.phase = Phase::Active(ActiveGoal {
+            declared: Some((declaration, now + OVERDUE_TIMEOUT)),
+            is_overdue: true,
+            ..goal
+        });
+    }
+
+    /// The steps at the front of `steps` that the cell runs as one motion.
+    fn fused_group(&self, steps: Range<usize>) -> Range<usize> {
+        let fused = self.progress.plan.steps[steps.clone()].iter().take_while(|step| step.task.step.fuses()).count();
+        steps.start..steps.end.min(steps.start + fused.max(1))
+    }
+
+    pub(super) fn goal_event(&mut self, id: GoalId, event: GoalEvent, shared: &mut Shared, now: Instant) {
+        let Some(goal) = self.active_goal().filter(|goal| goal.id == id) else { return };
+        let first = goal.steps.start;
+        match event {
+            GoalEvent::Accepted => {
+                self.phase = Phase::Active(ActiveGoal { accept_by: None, ..goal });
+                self.progress.activity = if shared.cell.holding { Activity::Paused } else { Activity::Moving };
+                self.record(shared, Entry::Accepted { step: first + 1 });
+                self.pause_active_goal(shared);
+            }
+            GoalEvent::Rejected(why) => {
+                self.record(shared, Entry::Rejected { step: first + 1 });
+                self.close_steps(self.progress.current.clone(), StepState::NotRun, shared, now);
+                self.end(Outcome::Failed, Some(format!("The cell rejected the goal: {why}.")), shared, now);
+            }
+            GoalEvent::Feedback { step } => {
+                let reached = first.saturating_add(step).saturating_sub(1);
+                if reached >= self.progress.current.end && goal.steps.contains(&reached) {
+                    self.complete_up_to(reached, shared, now);
+                    self.begin_steps(self.fused_group(reached..goal.steps.end), shared, now);
+                    if self.progress.stopping {
+                        self.ask_cell_to_hold(shared);
+                    }
+                }
+            }
+            GoalEvent::CancelRefused => {
+                self.progress.trouble = Some(CANCEL_REFUSED.into());
+                self.record(shared, Entry::CancelRefused);
+                self.ask_cell_to_hold(shared);
+            }
+            GoalEvent::Finished(result) => self.finish(&goal, result, shared, now),
+        }
+    }
+
+    fn finish(&mut self, goal: &ActiveGoal, result: GoalResult, shared: &mut Shared, now: Instant) {
+        let steps = goal.steps.clone();
+        self.record(shared, result_entry(steps.start, &result));
+        shared.cell.holding = false;
+        let (outcome, state, most_done) = match result.status {
+            GoalStatus::Succeeded if result.success && self.declared_move().is_some() => {
+                return self.await_arrival(now);
+            }
+            GoalStatus::Succeeded if result.success => {
+                self.complete_up_to(steps.end, shared, now);
+                self.phase = Phase::Idle;
+                return self.advance(shared, now);
+            }
+            GoalStatus::Succeeded | GoalStatus::Aborted => (Outcome::Failed, StepState::Failed, steps.len() - 1),
+            GoalStatus::Canceled if goal.is_overdue => (Outcome::Failed, StepState::Failed, 0),
+            // Only the orchestrator counts completed steps.
+            GoalStatus::Canceled if goal.declared.is_some() => (Outcome::Stopped, StepState::Stopped, 0),
+            GoalStatus::Canceled => (Outcome::Stopped, StepState::Stopped, steps.len()),
+            GoalStatus::Unknown => {
+                return self.give_up("The cell's result does not say how the goal ended.", shared, now);
+            }
+        };
+        let done = usize::try_from(result.completed_steps).ok().filter(|done| *done <= most_done).unwrap_or(0);
+        self.complete_up_to(steps.start + done, shared, now);
+        let unfinished = self.fused_group(self.progress.completed..steps.end);
+        // A cancel seen between groups leaves the next one untouched.
+        if outcome == Outcome::Failed || self.progress.broke_off_mid_step() {
+            let end = unfinished.end.max(self.progress.current.end);
+            self.progress.current = unfinished.start..end;
+            self.close_steps(unfinished.start..end, state, shared, now);
+        }
+        let error = match outcome {
+            Outcome::Stopped => (!self.progress.stopping).then(|| "Someone else cancelled the goal.".to_owned()),
+            _ if goal.is_overdue => self.halted.take(),
+            _ if result.error_message.is_empty() => Some("The cell reported a failure, with no reason.".to_owned()),
+            _ => Some(result.error_message),
+        };
+        self.end(outcome, error, shared, now);
+    }
+
+    /// No result can be expected. The goal may be running, so it is cancelled, now or on a late acceptance.
+    pub(super) fn give_up(&mut self, why: &str, shared: &mut Shared, now: Instant) {
+        let Some(goal) = self.active_goal() else { return };
+        shared.ask(RobotRequest::Cancel(goal.id));
+        if goal.accept_by.is_some() || goal.is_service() {
+            shared.ask(RobotRequest::CancelAllAt(goal.server().map(str::to_owned)));
+            shared.cell.goal_unanswered = !matches!(shared.cell.server(goal.server()), LinkState::Absent(_));
+            shared.cell.unanswered_by = goal.server().map(str::to_owned);
+        }
+        shared.abandoned.push((goal.id, self.progress.id, goal.steps.start));
+        self.progress.current = self.progress.completed..goal.steps.end;
+        self.close_steps(self.progress.current.clone(), StepState::Unknown, shared, now);
+        let risk = match goal.declared {
+            _ if goal.accept_by.is_some() => "The cell could still start the goal.",
+            Some(_) => "The step may still be under way.",
+            None => "The arm may still be moving.",
+        };
+        self.end(Outcome::Unknown, Some(format!("{why} {risk}")), shared, now);
+    }
+
+    pub(super) fn pause_active_goal(&mut self, shared: &mut Shared) {
+        if self.progress.pausing {
+            self.ask_cell_to_hold(shared);
+        }
+    }
+
+    /// Also the last resort when a batch goes on after Stop. In its last group the cell would hold
+    /// not this goal but the next, so there it is not asked.
+    fn ask_cell_to_hold(&mut self, shared: &mut Shared) {
+        let Some(goal) = self.active_goal().filter(|goal| goal.accept_by.is_none() && !goal.pause_sent) else {
+            return;
+        };
+        if self.progress.current.end < goal.steps.end && !shared.cell.holding {
+            (self.phase, self.pause_armed) = (Phase::Active(ActiveGoal { pause_sent: true, ..goal }), true);
+            shared.ask(RobotRequest::Pause);
+        }
+    }
+
+    pub(super) fn request_refused(&mut self, why: String, shared: &mut Shared) {
+        (self.pause_armed, self.progress.trouble) = (false, Some(request_refused(&why)));
+        self.record(shared, Entry::RequestRefused { why });
+    }
+
+    pub(super) fn cell_changed_during_goal(&mut self, shared: &mut Shared, now: Instant) {
+        let Some(goal) = self.active_goal() else { return };
+        if let LinkState::Absent(why) | LinkState::Lost(why) = shared.cell.server(goal.server()).clone() {
+            return self.give_up(&why, shared, now);
+        }
+        match (shared.cell.holding, goal.held_since) {
+            (true, None) => {
+                self.phase = Phase::Active(ActiveGoal { held_since: Some(now), pause_sent: false, ..goal });
+                self.progress.activity = Activity::Paused;
+                // A pause of our own that the operator has since withdrawn. Anyone else's waits for Resume.
+                if std::mem::take(&mut self.pause_armed) && !self.progress.pausing && !self.progress.stopping {
+                    shared.ask(RobotRequest::Resume);
+                } else {
+                    self.record(shared, Entry::Paused);
+                }
+            }
+            (false, Some(since)) => {
+                self.phase = Phase::Active(ActiveGoal { held_since: None, ..goal });
+                self.progress.activity = Activity::Moving;
+                // Time spent held is no part of a step's time.
+                for step in &mut Arc::make_mut(&mut self.progress.steps)[self.progress.current.clone()] {
+                    step.started = step.started.map(|started| started + (now - since.max(started)));
+                }
+                self.pause_active_goal(shared);
+            }
+            _ => {}
+        }
+    }
+}
+
+pub(super) fn result_entry(first_step: usize, result: &GoalResult) -> Entry {
+    Entry::Result {
+        step: first_step + 1,
+        status: format!("{:?}", result.status).to_lowercase(),
+        success: result.success,
+        error: result.error_message.clone(),
+        completed_steps: result.completed_steps,
+        detected_position: result.detected_position.clone(),
+        detected_orientation: result.detected_orientation.clone(),
+        reply: result.reply.clone(),
+    }
+}

@@ -1,0 +1,60 @@
+//! The wait after a declared move's result, until the live joints stand at its pose.
+//!
+//! A trajectory controller with no goal tolerance reports success when its time is up, wherever the arm is by then.
+//! So the controller's word alone does not make the step done.
+
+use std::time::{Duration, Instant};
+
+use super::{
+    Shared,
+    run::{Phase, Run},
+};
+use crate::{
+    messages::{Outcome, StepState},
+    steps::DeclaredStep,
+};
+
+/// An arm lags a little behind its trajectory.
+const SETTLING_TIME: Duration = Duration::from_secs(2);
+
+impl Run {
+    /// The step under way, if it is a declared move to a pose.
+    pub(super) fn declared_move(&self) -> Option<&DeclaredStep> {
+        let step = self.progress.plan.steps.get(self.progress.completed)?.task.step.as_call();
+        step.filter(|step| step.target_name().is_some())
+    }
+
+    pub(super) fn await_arrival(&mut self, now: Instant) {
+        self.phase = Phase::Arriving { until: now + SETTLING_TIME };
+    }
+
+    pub(super) fn check_arrival(&mut self, shared: &mut Shared, now: Instant) {
+        if self.why_not_arrived(shared).is_none() {
+            self.complete_up_to(self.progress.completed + 1, shared, now);
+            self.phase = Phase::Idle;
+            self.advance(shared, now);
+        }
+    }
+
+    /// Does nothing unless the run is waiting for the arm to arrive.
+    pub(super) fn fail_to_arrive(&mut self, shared: &mut Shared, now: Instant) {
+        if matches!(self.phase, Phase::Arriving { .. }) {
+            let why = self.why_not_arrived(shared);
+            self.close_steps(self.progress.current.clone(), StepState::Failed, shared, now);
+            self.end(Outcome::Failed, why, shared, now);
+        }
+    }
+
+    fn why_not_arrived(&self, shared: &Shared) -> Option<String> {
+        let (step, plan) = (self.declared_move()?, &self.progress.plan);
+        let reported = format!("{} reported success", step.declaration.server());
+        let Some(joints) = shared.cell.live_joints().filter(|_| !shared.cell.joints_predate_result) else {
+            return Some(format!("{reported}, but the arm was not seen to arrive. {}", shared.cell.lack_of_joints()));
+        };
+        let (joint, degrees) = step.miss(&plan.target.cell, &plan.poses, joints)?;
+        let (joint, pose) = (&plan.target.cell.joints[joint], step.target_name()?);
+        Some(format!(
+            "{reported}, but {joint} stands {degrees:.2}° from {pose}, which is outside the step's tolerance."
+        ))
+    }
+}

@@ -1,0 +1,33 @@
+//! Keeps the cell's state up to date with what the robot reports.
+
+use std::time::Instant;
+
+use crate::{
+    messages::{CellState, LinkState},
+    supervisor::robot::RobotEvent,
+};
+
+pub fn update(cell: &mut CellState, event: RobotEvent, now: Instant) {
+    match event {
+        RobotEvent::Link(link) => {
+            cell.holding &= matches!(link, LinkState::Ready | LinkState::Duplicate(_));
+            if let (LinkState::Lost(_), Some(joints)) = (&link, &mut cell.joints) {
+                joints.stale_since.get_or_insert(now);
+            }
+            cell.link = link;
+        }
+        RobotEvent::Servers(servers) => cell.servers = servers,
+        RobotEvent::Tool(tool) => {
+            cell.ledger.hear_from_cell(tool.as_deref(), tool != cell.reported_tool);
+            cell.reported_tool = tool;
+        }
+        RobotEvent::Busy(busy) => cell.busy = busy,
+        RobotEvent::Holding(holding) => cell.holding = holding,
+        RobotEvent::Joints(joints) => (cell.joints, cell.joints_predate_result) = (Some(joints), false),
+        RobotEvent::Simulated(state) => cell.simulated = Some(state),
+        RobotEvent::Shot(shot) => (cell.shot, cell.camera_trouble) = (Some(shot), None),
+        RobotEvent::CameraFailed(why) => cell.camera_trouble = Some(why),
+        RobotEvent::Described(_) | RobotEvent::Goal(..) | RobotEvent::ServiceFailed(_) => {}
+    }
+    cell.goal_unanswered &= !matches!(cell.server(cell.unanswered_by.as_deref()), LinkState::Absent(_));
+}

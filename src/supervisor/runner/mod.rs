@@ -1,0 +1,237 @@
+//! Runs an approved plan, one goal at a time. A state machine without I/O: events and the time go
+//! in, and requests to the robot and the store come out.
+//!
+//! It never reports an outcome that the cell did not, never sends a goal before the store has it,
+//! and never sends one twice.
+
+mod active_goal;
+mod arrival;
+mod cell_news;
+mod run;
+
+use super::{
+    approval::Jobs,
+    events::Effect,
+    robot::{GoalEvent, GoalId, RobotEvent, RobotRequest},
+    store::Write,
+};
+use crate::{
+    messages::{CellAndLink, CellState, Entry, Ledger, Origin, Progress, Refusal},
+    queue::RunId,
+};
+use std::time::Instant;
+
+use run::Run;
+
+pub struct Runner {
+    shared: Shared,
+    run: Option<Run>,
+    next_run: RunId,
+    place: CellAndLink,
+    /// The ledger as the store has it, or has been told to write it.
+    written_ledger: Ledger,
+}
+
+/// What outlasts a run.
+struct Shared {
+    cell: CellState,
+    effects: Vec<Effect>,
+    /// How fast `wait` steps pass. Not 1 only on the simulator.
+    clock_speed: f64,
+    goals_made: u64,
+    /// Goals given up without a result, with their run and first step.
+    abandoned: Vec<(GoalId, RunId, usize)>,
+}
+
+impl Shared {
+    fn ask(&mut self, request: RobotRequest) {
+        self.effects.push(Effect::Robot(request));
+    }
+
+    fn record(&mut self, run: Option<RunId>, entry: Entry) {
+        self.effects.push(Effect::Write(Write::Entry(run, entry)));
+    }
+}
+
+impl Runner {
+    pub fn new(place: CellAndLink, ledger: Ledger, next_run: RunId, clock_speed: f64) -> Self {
+        let shared = Shared {
+            cell: CellState { ledger: ledger.clone(), ..CellState::default() },
+            effects: Vec::new(),
+            clock_speed,
+            goals_made: 0,
+            abandoned: Vec::new(),
+        };
+        Self { shared, run: None, next_run, place, written_ledger: ledger }
+    }
+
+    pub fn cell(&self) -> &CellState {
+        &self.shared.cell
+    }
+
+    /// The live run, or else the last one.
+    pub fn progress(&self) -> Option<&Progress> {
+        self.run.as_ref().map(|run| &run.progress)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.progress().is_some_and(|progress| progress.ending.is_none())
+    }
+
+    /// A change to the ledger comes with the entries that caused it, so that the store commits them together.
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        if self.written_ledger != self.shared.cell.ledger {
+            self.written_ledger = self.shared.cell.ledger.clone();
+            self.shared.effects.push(Effect::Write(Write::Ledger(self.place.clone(), self.written_ledger.clone())));
+        }
+        std::mem::take(&mut self.shared.effects)
+    }
+
+    fn with_live_run(&mut self, act: impl FnOnce(&mut Run, &mut Shared)) {
+        if let Some(run) = self.run.as_mut().filter(|run| run.progress.ending.is_none()) {
+            act(run, &mut self.shared);
+        }
+    }
+
+    /// Where the queue of the live run came from, or else that of the last one.
+    pub fn origin(&self) -> Option<&Origin> {
+        self.run.as_ref().map(|run| &run.job.origin)
+    }
+
+    /// Takes the waiting job only if its run starts.
+    pub fn start(&mut self, jobs: &mut Jobs, now: Instant) -> Result<RunId, Refusal> {
+        if self.is_running() {
+            return Err(Refusal::Running);
+        }
+        let approved = &jobs.waiting().ok_or(Refusal::NotApproved)?.approved;
+        self.shared.cell.admits(approved.plan(), approved.tool_confirmed())?;
+        // Once the cell agrees with a person's word and acts on it, its own word counts again.
+        if !self.shared.cell.tool_is_declared() {
+            self.shared.cell.ledger.declared = None;
+        }
+        let id = self.next_run;
+        self.next_run += 1;
+        self.run = jobs.take().map(|job| Run::start(id, job, &mut self.shared, now));
+        Ok(id)
+    }
+
+    /// With no run of ours, it cancels whatever another client has running.
+    pub fn stop(&mut self, now: Instant) {
+        if !self.is_running() {
+            self.shared.ask(RobotRequest::CancelAll);
+            if self.shared.cell.busy {
+                self.shared.record(None, Entry::StopRequested);
+            }
+        }
+        self.with_live_run(|run, shared| run.stop(shared, now));
+    }
+
+    /// After a panic: stops the run, and starts no other.
+    pub fn distrust(&mut self, now: Instant) {
+        self.shared.cell.app_has_panicked = true;
+        self.with_live_run(|run, shared| {
+            run.stop(shared, now);
+            run.record(shared, Entry::Panicked);
+        });
+    }
+
+    /// For when the app closes: cancels, and does not wait for the result.
+    pub fn abandon(&mut self, now: Instant) {
+        self.with_live_run(|run, shared| run.stop(shared, now));
+        self.with_live_run(|run, shared| run.give_up("cellpilot was closed before the cell answered.", shared, now));
+        self.with_live_run(|run, shared| run.fail_to_arrive(shared, now));
+    }
+
+    pub fn pause(&mut self) {
+        self.with_live_run(Run::pause);
+    }
+
+    pub fn resume(&mut self, now: Instant) {
+        self.with_live_run(|run, shared| run.resume(shared, now));
+    }
+
+    /// Names the question, so that a second click cannot answer the next one.
+    pub fn answer(&mut self, question: (RunId, usize), yes: bool, now: Instant) {
+        self.with_live_run(|run, shared| run.answer(question, yes, shared, now));
+    }
+
+    pub fn declare_tool(&mut self, tool: &str, by: &str) -> Result<(), Refusal> {
+        if self.is_running() {
+            return Err(Refusal::Running);
+        }
+        let reported = self.shared.cell.reported_tool.clone();
+        self.shared.cell.ledger.declare(tool, reported.clone());
+        self.shared.record(None, Entry::ToolDeclared { tool: tool.to_owned(), reported, by: by.to_owned() });
+        self.shared.ask(RobotRequest::ToolChangedByHand(tool.to_owned()));
+        Ok(())
+    }
+
+    /// A person has looked at the cell, and says that `tool` is fitted and the arm is at rest.
+    pub fn settle(&mut self, tool: &str, by: &str) -> Result<(), Refusal> {
+        if self.is_running() {
+            return Err(Refusal::Running);
+        }
+        self.shared.cell.can_be_settled()?;
+        self.declare_tool(tool, by)?;
+        let (CellAndLink { cell, link }, doubts) =
+            (self.place.clone(), std::mem::take(&mut self.shared.cell.ledger.doubts));
+        self.shared.record(None, Entry::Settled { cell, link, tool: tool.to_owned(), doubts, by: by.to_owned() });
+        Ok(())
+    }
+
+    pub fn forget_last_run(&mut self) {
+        self.run.take_if(|run| run.progress.ending.is_some());
+    }
+
+    pub fn stored(&mut self, goal: GoalId, now: Instant) {
+        self.with_live_run(|run, shared| run.stored(goal, shared, now));
+    }
+
+    pub fn store_mended(&mut self) {
+        self.shared.cell.journal_is_failing = false;
+    }
+
+    pub fn store_failed(&mut self, error: &str, now: Instant) {
+        self.shared.cell.journal_is_failing = true;
+        let reason = format!("The journal could not be written, so nothing more was sent: {error}.");
+        self.with_live_run(|run, shared| run.halt(reason, shared, now));
+    }
+
+    pub fn robot_event(&mut self, event: RobotEvent, now: Instant) {
+        self.shared.cell.joints_predate_result |= matches!(event, RobotEvent::Goal(_, GoalEvent::Finished(_)));
+        match event {
+            RobotEvent::Goal(id, event) => match self.shared.abandoned.iter().find(|(goal, ..)| *goal == id) {
+                Some(&(_, run, step)) => self.late_news(run, step, id, event),
+                None => self.with_live_run(|run, shared| run.goal_event(id, event, shared, now)),
+            },
+            RobotEvent::ServiceFailed(why) => self.with_live_run(|run, shared| run.request_refused(why, shared)),
+            state => {
+                cell_news::update(&mut self.shared.cell, state, now);
+                self.with_live_run(|run, shared| run.cell_changed(shared, now));
+            }
+        }
+    }
+
+    fn late_news(&mut self, run: RunId, step: usize, goal: GoalId, event: GoalEvent) {
+        self.shared.cell.goal_unanswered &= self.shared.abandoned.last().is_none_or(|(last, ..)| *last != goal);
+        let entry = match event {
+            GoalEvent::Accepted => return self.shared.record(Some(run), Entry::Accepted { step: step + 1 }),
+            GoalEvent::Rejected(_) => Entry::Rejected { step: step + 1 },
+            GoalEvent::Finished(result) => active_goal::result_entry(step, &result),
+            GoalEvent::Feedback { .. } | GoalEvent::CancelRefused => return,
+        };
+        self.shared.abandoned.retain(|(abandoned, ..)| *abandoned != goal);
+        self.shared.record(Some(run), entry);
+    }
+
+    /// When `tick` next has something to do.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.run.as_ref().and_then(Run::deadline)
+    }
+
+    pub fn tick(&mut self, now: Instant) {
+        if self.deadline().is_some_and(|deadline| deadline <= now) {
+            self.with_live_run(|run, shared| run.time_is_up(shared, now));
+        }
+    }
+}

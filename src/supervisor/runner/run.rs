@@ -1,0 +1,369 @@
+//! One run from step to step. What happens while a goal is with the cell is in `active_goal`.
+
+use super::{Shared, active_goal::ActiveGoal};
+use crate::{
+    messages::{Activity, Ending, Entry, Outcome, Progress, Refusal, SERVICE_RUNS_ON, Shot, StepProgress, StepState},
+    motion::{Contact, widest_turn},
+    queue::RunId,
+    steps::Runs,
+    supervisor::{
+        approval::{Goal, Job},
+        events::Effect,
+        robot::{GoalId, RobotRequest},
+        store::{NewRun, Write},
+    },
+};
+use std::{
+    ops::Range,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+/// The tool topic can arrive just after the result of the tool change, and joint states can pause.
+const GRACE: Duration = Duration::from_secs(2);
+/// An arm that is still settling moves less than this while a goal is written to the disk.
+const DRIFT_DEGREES: f64 = 2.0;
+
+pub struct Run {
+    pub job: Job,
+    pub progress: Progress,
+    pub(super) phase: Phase,
+    /// The operator's confirmation of the tool holds only until the cell names one.
+    vouched: bool,
+    /// We asked the cell to pause and it has not held yet. It keeps such a request for its next goal.
+    pub(super) pause_armed: bool,
+    /// Why nothing may follow the goal in flight.
+    pub(super) halted: Option<String>,
+}
+
+pub(super) enum Phase {
+    AwaitingCell {
+        until: Instant,
+    },
+    /// `from` is the joints that a declared move was timed and checked from.
+    Recording {
+        id: GoalId,
+        goal: Goal,
+        steps: Range<usize>,
+        from: Option<Vec<f64>>,
+    },
+    Active(ActiveGoal),
+    Arriving {
+        until: Instant,
+    },
+    Waiting {
+        until: Instant,
+    },
+    Asking,
+    Paused,
+    Idle,
+}
+
+impl Run {
+    pub(super) fn start(id: RunId, job: Job, shared: &mut Shared, now: Instant) -> Self {
+        let approved = &job.approved;
+        let (plan, tool_confirmed) = (approved.plan().clone(), approved.tool_confirmed());
+        let (total, digest) = (plan.steps.len(), approved.digest().to_string());
+        shared.effects.push(Effect::Write(Write::Begin(NewRun {
+            id,
+            plan: plan.clone(),
+            origin: job.origin.clone(),
+            approved_by: approved.by().to_string(),
+            approved_at: approved.at(),
+        })));
+        let progress = Progress {
+            id,
+            job: job.id,
+            plan,
+            steps: Arc::new(vec![StepProgress::default(); total]),
+            completed: 0,
+            current: 0..0,
+            activity: Activity::Preparing,
+            stopping: false,
+            pausing: false,
+            trouble: None,
+            started: now,
+            ending: None,
+            clock_speed: shared.clock_speed,
+        };
+        let continues = progress.plan.continued().map(|run| run.id);
+        if continues.is_some() {
+            shared.record(continues, Entry::TakenOver { by_run: id });
+        }
+        let vouched = tool_confirmed && shared.cell.tool().is_none();
+        let mut run = Self { job, progress, phase: Phase::Idle, vouched, pause_armed: false, halted: None };
+        run.record(shared, Entry::Started { run: id, total, digest, tool_confirmed, continues });
+        run.advance(shared, now);
+        run
+    }
+
+    pub(super) fn record(&self, shared: &mut Shared, entry: Entry) {
+        shared.record(Some(self.progress.id), entry);
+    }
+
+    fn enter(&mut self, phase: Phase) {
+        self.progress.activity = match phase {
+            Phase::Waiting { until } => Activity::Waiting { until },
+            Phase::Asking => Activity::Asking,
+            Phase::Paused => Activity::Paused,
+            _ => Activity::Preparing,
+        };
+        self.phase = phase;
+    }
+
+    /// Takes the next step, unless something says not to. Nothing is in flight.
+    pub(super) fn advance(&mut self, shared: &mut Shared, now: Instant) {
+        let next = self.progress.completed;
+        self.progress.current = next..next;
+        self.progress.trouble = None;
+        let Some(task) = self.progress.plan.steps.get(next).map(|step| step.task.clone()) else {
+            return self.end(Outcome::Succeeded, None, shared, now);
+        };
+        if self.progress.stopping {
+            return self.end(Outcome::Stopped, None, shared, now);
+        }
+        if let Some(reason) = self.halted.take().or(shared.cell.is_free().err().map(not_sent)) {
+            return self.end(Outcome::Failed, Some(reason), shared, now);
+        }
+        if self.progress.pausing {
+            self.record(shared, Entry::Paused);
+            return self.enter(Phase::Paused);
+        }
+        match task.step.runs() {
+            Runs::AsWait { seconds } => {
+                self.begin_steps(next..next + 1, shared, now);
+                self.enter(Phase::Waiting { until: now + Duration::from_secs_f64(seconds / shared.clock_speed) });
+            }
+            Runs::AsQuestion(_) => {
+                self.begin_steps(next..next + 1, shared, now);
+                self.enter(Phase::Asking);
+            }
+            _ if self.admitted(shared).is_ok() => self.record_goal(shared, now),
+            _ => self.enter(Phase::AwaitingCell { until: now + GRACE }),
+        }
+    }
+
+    fn admitted(&self, shared: &Shared) -> Result<(), Refusal> {
+        let step = &self.progress.plan.steps[self.progress.completed];
+        shared.cell.admits_tool(&step.held.tool, self.vouched)?;
+        match step.task.step.as_call() {
+            Some(step) if step.declaration.needs_joints() && shared.cell.joints_predate_result => {
+                Err(Refusal::NoJoints)
+            }
+            step => step.map_or(Ok(()), |step| shared.cell.serves(&step.declaration)),
+        }
+    }
+
+    fn record_goal(&mut self, shared: &mut Shared, now: Instant) {
+        let (plan, first) = (&self.progress.plan, self.progress.completed);
+        let joints = shared.cell.live_joints();
+        if let Some(Contact { link, obstacle }) = joints.and_then(|joints| plan.unapproved_contact(first, joints)) {
+            let why =
+                format!("From where the arm is, {link} would touch {obstacle} on the way. Nothing more was sent.");
+            return self.end(Outcome::Failed, Some(why), shared, now);
+        }
+        let steps = plan.goal_from(first);
+        let goal = match self.job.approved.goal(steps.clone(), joints) {
+            Ok(goal) => goal,
+            Err(cause) => {
+                return self.end(Outcome::Failed, Some(format!("Nothing more was sent: {cause}.")), shared, now);
+            }
+        };
+        let from = joints.filter(|_| self.declared_move().is_some()).map(<[f64]>::to_vec);
+        shared.goals_made += 1;
+        let id = GoalId(shared.goals_made);
+        let json = serde_json::from_str(goal.json()).expect("a goal is JSON");
+        self.record(shared, Entry::Sending { step: first + 1, count: steps.len(), goal: json });
+        shared.effects.push(Effect::Flush(id));
+        self.enter(Phase::Recording { id, goal, steps, from });
+    }
+
+    pub(super) fn stored(&mut self, stored: GoalId, shared: &mut Shared, now: Instant) {
+        if !matches!(self.phase, Phase::Recording { id, .. } if id == stored) {
+            return;
+        }
+        if let Err(refusal) = self.admitted(shared) {
+            return self.halt(not_sent(refusal), shared, now);
+        }
+        if let (Phase::Recording { from: Some(from), .. }, Some(joints)) = (&self.phase, shared.cell.live_joints())
+            && widest_turn(from, joints) > DRIFT_DEGREES
+        {
+            return self.halt(
+                "The arm moved while the next move was being recorded. Nothing more was sent.".into(),
+                shared,
+                now,
+            );
+        }
+        let Phase::Recording { id, goal, steps, .. } = std::mem::replace(&mut self.phase, Phase::Idle) else { return };
+        if self.progress.pausing {
+            self.record(shared, Entry::NotSent { step: steps.start + 1 });
+            return self.advance(shared, now);
+        }
+        let call = goal.call().cloned();
+        shared.ask(RobotRequest::Send(id, goal));
+        self.send(id, steps, call, shared, now);
+    }
+
+    pub(super) fn stop(&mut self, shared: &mut Shared, now: Instant) {
+        // The cancel goes first: it must not wait for anything. Pressing Stop again repeats it.
+        if let Phase::Active(goal) = &self.phase {
+            shared.ask(RobotRequest::Cancel(goal.id));
+            if goal.is_service() {
+                self.progress.trouble = Some(SERVICE_RUNS_ON.into());
+            }
+        }
+        self.progress.stopping = true;
+        self.record(shared, Entry::StopRequested);
+        if !matches!(self.phase, Phase::Active(_) | Phase::Arriving { .. }) {
+            self.end(Outcome::Stopped, None, shared, now);
+        }
+    }
+
+    /// Lets a goal in flight come to its result, and sends nothing after it.
+    pub(super) fn halt(&mut self, reason: String, shared: &mut Shared, now: Instant) {
+        match self.phase {
+            Phase::Active(_) | Phase::Arriving { .. } => self.halted = self.halted.take().or(Some(reason)),
+            _ => self.end(Outcome::Failed, Some(reason), shared, now),
+        }
+    }
+
+    pub(super) fn pause(&mut self, shared: &mut Shared) {
+        if !self.progress.pausing && !self.progress.stopping {
+            self.progress.pausing = true;
+            self.record(shared, Entry::PauseRequested);
+            self.pause_active_goal(shared);
+        }
+    }
+
+    pub(super) fn resume(&mut self, shared: &mut Shared, now: Instant) {
+        if !self.progress.can_resume() {
+            return;
+        }
+        self.progress.pausing = false;
+        self.record(shared, Entry::Resumed);
+        match self.phase {
+            Phase::Paused => self.advance(shared, now),
+            Phase::Active(_) if shared.cell.holding => shared.ask(RobotRequest::Resume),
+            _ => {}
+        }
+    }
+
+    pub(super) fn answer(&mut self, question: (RunId, usize), yes: bool, shared: &mut Shared, now: Instant) {
+        let step = self.progress.completed;
+        if !matches!(self.phase, Phase::Asking) || question != (self.progress.id, step) {
+            return;
+        }
+        self.record(shared, Entry::Answered { step: step + 1, yes });
+        if yes {
+            self.keep_image(shared, now);
+            self.finish_own_step(shared, now)
+        } else {
+            self.end(Outcome::Stopped, None, shared, now)
+        }
+    }
+
+    fn keep_image(&self, shared: &mut Shared, now: Instant) {
+        let Some(Shot { image, at }) = shared.cell.shot.clone() else { return };
+        let (run, step) = (self.progress.id, self.progress.completed + 1);
+        shared.effects.push(Effect::Write(Write::Image { run, step, image }));
+        self.record(shared, Entry::ImageKept { step, age_seconds: now.saturating_duration_since(at).as_secs_f64() });
+    }
+
+    fn finish_own_step(&mut self, shared: &mut Shared, now: Instant) {
+        self.complete_up_to(self.progress.completed + 1, shared, now);
+        self.advance(shared, now);
+    }
+
+    pub(super) fn cell_changed(&mut self, shared: &mut Shared, now: Instant) {
+        self.vouched &= shared.cell.tool().is_none();
+        match (&self.phase, shared.cell.is_free()) {
+            (Phase::Active(_), _) => self.cell_changed_during_goal(shared, now),
+            (Phase::Arriving { .. }, free) => {
+                self.halted = self.halted.take().or(free.err().map(not_sent));
+                self.check_arrival(shared, now);
+            }
+            // After another client's goal or a restart, the arm is not where the next step expects it.
+            (_, Err(refusal)) => self.halt(not_sent(refusal), shared, now),
+            (Phase::AwaitingCell { .. }, _) if self.admitted(shared).is_ok() => self.advance(shared, now),
+            _ => {}
+        }
+    }
+
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        match &self.phase {
+            Phase::AwaitingCell { until } | Phase::Waiting { until } | Phase::Arriving { until } => Some(*until),
+            Phase::Active(goal) => goal.deadline(),
+            _ => None,
+        }
+    }
+
+    pub(super) fn time_is_up(&mut self, shared: &mut Shared, now: Instant) {
+        match self.phase {
+            Phase::Waiting { .. } => self.finish_own_step(shared, now),
+            Phase::Active(_) => self.goal_is_late(shared, now),
+            Phase::Arriving { .. } => self.fail_to_arrive(shared, now),
+            _ => match self.admitted(shared) {
+                Ok(()) => self.advance(shared, now),
+                Err(refusal) => self.halt(not_sent(refusal), shared, now),
+            },
+        }
+    }
+
+    pub(super) fn begin_steps(&mut self, steps: Range<usize>, shared: &mut Shared, now: Instant) {
+        for step in steps.clone() {
+            Arc::make_mut(&mut self.progress.steps)[step] =
+                StepProgress { state: StepState::Running, started: Some(now), seconds: None };
+            self.record(shared, Entry::StepStarted { step: step + 1 });
+        }
+        self.progress.current = steps;
+    }
+
+    pub(super) fn complete_up_to(&mut self, end: usize, shared: &mut Shared, now: Instant) {
+        if end > self.progress.completed {
+            self.close_steps(self.progress.completed..end, StepState::Done, shared, now);
+            self.progress.completed = end;
+            if self.progress.plan.steps[end - 1].task.step.is_orchestrated() {
+                // The cell's own word can come after the run has ended.
+                shared.cell.ledger.tool = Some(self.progress.plan.held_before(end).tool.to_string());
+            }
+        }
+    }
+
+    pub(super) fn close_steps(&mut self, steps: Range<usize>, state: StepState, shared: &mut Shared, now: Instant) {
+        for index in steps.clone() {
+            let step = &mut Arc::make_mut(&mut self.progress.steps)[index];
+            let timed = step.started.filter(|_| index == steps.start && state != StepState::NotRun);
+            let seconds = timed.map(|started| now.saturating_duration_since(started).as_secs_f64());
+            (step.state, step.seconds) = (state, seconds);
+            self.record(shared, Entry::StepEnded { step: index + 1, state, seconds });
+        }
+    }
+
+    pub(super) fn end(&mut self, outcome: Outcome, error: Option<String>, shared: &mut Shared, now: Instant) {
+        let (completed, total) = (self.progress.completed, self.progress.total());
+        match self.phase {
+            Phase::Recording { .. } => self.record(shared, Entry::NotSent { step: completed + 1 }),
+            Phase::Waiting { .. } | Phase::Asking if self.progress.broke_off_mid_step() => {
+                if matches!(self.phase, Phase::Asking) {
+                    self.keep_image(shared, now);
+                }
+                self.close_steps(completed..completed + 1, StepState::Stopped, shared, now);
+            }
+            _ => {}
+        }
+        if outcome == Outcome::Unknown {
+            shared.cell.ledger.doubt_outcome(self.progress.id, error.as_deref().unwrap_or_default());
+        }
+        let broken_off = &self.progress.plan.steps[completed..self.progress.begun()];
+        if broken_off.iter().any(|step| step.task.step.changes_tool()) {
+            shared.cell.ledger.doubt_tool(self.progress.id);
+        }
+        self.enter(Phase::Idle);
+        self.record(shared, Entry::Ended { outcome, completed, total, error: error.clone() });
+        self.progress.ending = Some(Ending { outcome, error, at: now });
+    }
+}
+
+fn not_sent(refusal: Refusal) -> String {
+    format!("{refusal} Nothing more was sent.")
+}

@@ -1,0 +1,189 @@
+//! The loop around the core. It waits for inputs, carries out the core's effects and keeps the clients up to date.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use crossbeam_channel::{Receiver, Sender, select_biased};
+use jiff::Timestamp;
+
+use super::{
+    core::Core,
+    events::{Asker, ClientId, Effect, FileTask, Input, Peer, Work},
+    files,
+    recorder::Batch,
+    robot::{GoalId, Robot, RobotEvent, RobotRequest},
+    store::Write,
+};
+use crate::{
+    messages::{Changes, Entry, Role, SendUpdate, Snapshot, Update},
+    project::Project,
+};
+
+/// At the end, the agent has this long to hand in its chat.
+const AGENT_PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Shell {
+    pub core: Core,
+    pub robot: Option<Box<dyn Robot>>,
+    pub last_goal: Option<GoalId>,
+    pub recorder: Option<(Sender<Batch>, JoinHandle<()>)>,
+    pub worker: Sender<Work>,
+    pub keeps_draft: bool,
+    pub project: Arc<Project>,
+    pub inputs: Sender<Input>,
+    pub connections: Vec<Connection>,
+    pub is_closing: bool,
+}
+
+pub struct Inboxes {
+    pub urgent: Receiver<Input>,
+    pub inputs: Receiver<Input>,
+    pub connections: Receiver<Connection>,
+}
+
+/// Dropping it tells the client that the supervisor has closed.
+pub struct Connection {
+    peer: Peer,
+    send: SendUpdate,
+    /// The state that the client has been sent.
+    known: Option<Arc<Snapshot>>,
+}
+
+impl Connection {
+    pub fn new(peer: Peer, send: SendUpdate) -> Self {
+        Self { peer, send, known: None }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        (self.send)(Update::Closed);
+    }
+}
+
+impl Shell {
+    pub fn run(mut self, inboxes: &Inboxes) {
+        if catch_unwind(AssertUnwindSafe(|| self.serve(inboxes))).is_err() {
+            // The cancel does not go through the core, which may be what is broken.
+            self.robot.iter().zip(self.last_goal).for_each(|(robot, goal)| robot.request(RobotRequest::Cancel(goal)));
+        }
+        self.close(&inboxes.inputs);
+    }
+
+    /// Urgent inputs come first, so Stop never waits behind a burst of the model's words or the robot's feedback.
+    /// New clients come last, so the first state that they get has all that has been reported so far.
+    fn serve(&mut self, inboxes: &Inboxes) {
+        while !self.is_closing {
+            let alarm = self.core.deadline().map_or_else(crossbeam_channel::never, crossbeam_channel::at);
+            let input = select_biased! {
+                recv(inboxes.urgent) -> input => input.unwrap_or(Input::Closing),
+                recv(inboxes.inputs) -> input => input.unwrap_or(Input::Closing),
+                recv(alarm) -> _ => Input::Tick,
+                recv(inboxes.connections) -> connection => connection.map_or(Input::Closing, |it| self.admit(it)),
+            };
+            if matches!(input, Input::Closing) {
+                return;
+            }
+            self.handle(input);
+        }
+    }
+
+    fn admit(&mut self, connection: Connection) -> Input {
+        let peer = connection.peer.clone();
+        self.connections.push(connection);
+        Input::Joined(peer)
+    }
+
+    /// A core that keeps panicking must not keep the journal from closing.
+    fn try_to_handle(&mut self, input: Input) {
+        _ = catch_unwind(AssertUnwindSafe(|| self.handle(input)));
+    }
+
+    fn close(mut self, inputs: &Receiver<Input>) {
+        self.try_to_handle(Input::Closing);
+        // The robot may linger to cancel a goal, and what it hears meanwhile belongs in the journal.
+        self.robot = None;
+        let deadline = Instant::now() + AGENT_PATIENCE;
+        while self.core.agent_is_behind()
+            && let Ok(input) = inputs.recv_deadline(deadline)
+        {
+            self.try_to_handle(input);
+        }
+        inputs.try_iter().for_each(|input| self.try_to_handle(input));
+        if let Some((batches, thread)) = self.recorder.take() {
+            drop(batches);
+            _ = thread.join();
+        }
+        inputs.try_iter().for_each(|input| self.try_to_handle(input));
+    }
+
+    fn handle(&mut self, input: Input) {
+        let is_only_camera = matches!(input, Input::Robot(RobotEvent::Shot(_) | RobotEvent::CameraFailed(_)));
+        if let Input::Left(peer) = &input {
+            self.connections.retain(|connection| connection.peer.id != peer.id);
+        }
+        let (mut batch, mut recorded, mut for_clients) = (Batch::default(), Vec::new(), Vec::new());
+        for effect in self.core.handle(input, Instant::now()) {
+            match effect {
+                Effect::Robot(request) => self.ask_robot(request),
+                Effect::Write(Write::Draft { .. }) if !self.keeps_draft => {}
+                Effect::Write(write) => {
+                    if let Write::Entry(_, entry) = &write {
+                        recorded.push(entry.clone());
+                    }
+                    batch.writes.push((Timestamp::now(), write));
+                }
+                Effect::Flush(goal) => batch.goals.push(goal),
+                Effect::Work(work) => _ = self.worker.send(work),
+                Effect::Files(asker, task) => self.begin_file_task(asker, task),
+                Effect::Answer(Asker { peer, id }, result) => {
+                    for_clients.push((Some(peer.id), Update::Answer { id, result }))
+                }
+                Effect::TellAgent(message) => for_clients.push((self.agent(), Update::ForAgent(message))),
+                Effect::Close => self.is_closing = true,
+            }
+        }
+        if let Some((batches, _)) = self.recorder.as_ref().filter(|_| !batch.writes.is_empty()) {
+            _ = batches.send(batch);
+        }
+        self.send_state(&recorded, is_only_camera);
+        for (client, update) in for_clients {
+            if let Some(connection) = self.connections.iter_mut().find(|it| Some(it.peer.id) == client) {
+                (connection.send)(update);
+            }
+        }
+    }
+
+    fn agent(&self) -> Option<ClientId> {
+        self.connections.iter().find(|connection| connection.peer.role == Role::Proposer).map(|it| it.peer.id)
+    }
+
+    fn ask_robot(&mut self, request: RobotRequest) {
+        if let RobotRequest::Send(goal, _) = request {
+            self.last_goal = Some(goal);
+        }
+        if let Some(robot) = &self.robot {
+            robot.request(request);
+        }
+    }
+
+    fn begin_file_task(&self, asker: Asker, task: FileTask) {
+        let (project, plan, inputs) = (self.project.clone(), self.core.snapshot().plan, self.inputs.clone());
+        thread::spawn(move || {
+            let result = files::carry_out(task, &project, &plan, &inputs);
+            _ = inputs.send(Input::FilesDone(asker, result));
+        });
+    }
+
+    fn send_state(&mut self, recorded: &[Entry], is_only_camera: bool) {
+        let state = Arc::new(self.core.snapshot());
+        for connection in &mut self.connections {
+            let changes = Box::new(Changes::between(connection.known.replace(state.clone()).as_deref(), &state));
+            (connection.send)(Update::State { changes, recorded: recorded.to_vec(), is_only_camera });
+        }
+    }
+}

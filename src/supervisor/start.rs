@@ -1,0 +1,121 @@
+//! Starts a supervisor: it opens the store, recalls the past, connects the robot and begins the loop.
+
+use std::{sync::Arc, thread};
+
+use crossbeam_channel::Sender;
+
+use super::{
+    Supervisor,
+    core::{Core, CoreSetup, Past},
+    events::Input,
+    pose_watch, recorder,
+    robot::{self, Events, Robot, Simulator},
+    shell::{Inboxes, Shell},
+    store::{History, Store, StoreError, project_key},
+    worker,
+};
+use crate::{
+    chat::Chat,
+    messages::CellAndLink,
+    project::Project,
+    queue::{Link, Queue, Target},
+    tools::Mode,
+};
+
+pub struct Setup {
+    pub project: Project,
+    pub target: Target,
+    pub mode: Mode,
+    /// Without a journal nothing can be run, but another cellpilot may be using the data folder.
+    pub keeps_journal: bool,
+    /// Whether the queue and the chat are saved as they change, and return at the next start.
+    pub keeps_draft: bool,
+    pub simulator_tool: Option<String>,
+    pub simulator_speed: f64,
+    /// It is sent the JSON of each goal that the simulator receives.
+    pub simulator_log: Option<Sender<String>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(
+        "this build has no ROS 2 support. Source ROS 2 and the workspace that holds the cell's interfaces, then \
+        build with: cargo build --release --features ros"
+    )]
+    RosNotBuilt,
+    #[cfg(feature = "ros")]
+    #[error("ROS 2 did not start: {cause}")]
+    Ros { cause: String },
+    #[error(transparent)]
+    Threads(#[from] std::io::Error),
+}
+
+impl Supervisor {
+    pub fn start(setup: Setup) -> Result<Self, StartError> {
+        let mut store = setup.keeps_journal.then(|| Store::open(&setup.project.home)).transpose()?;
+        let past = recall(&setup, store.as_mut())?;
+        let (urgent, urgent_inbox) = crossbeam_channel::unbounded();
+        let (inputs, input_inbox) = crossbeam_channel::unbounded();
+        let (connections, connection_inbox) = crossbeam_channel::unbounded();
+        let robot = connect_robot(&setup, inputs.clone())?;
+        let Setup { project, target, mode, keeps_draft, simulator_speed, .. } = setup;
+        let pose_watch = target.cell.poses_path.clone().map(|path| pose_watch::spawn(path, inputs.clone()));
+        let core = Core::new(CoreSetup {
+            clock_speed: if target.link == Link::Simulator { simulator_speed } else { 1.0 },
+            target,
+            settings: project.settings.clone(),
+            mode,
+            chats_of: keeps_draft.then(|| project_key(&project.folder)),
+            past,
+        });
+        let shell = Shell {
+            core,
+            robot: Some(robot),
+            last_goal: None,
+            recorder: Some(recorder::spawn(store, inputs.clone())),
+            worker: worker::spawn(inputs.clone()),
+            keeps_draft,
+            project: Arc::new(project),
+            inputs: inputs.clone(),
+            connections: Vec::new(),
+            is_closing: false,
+        };
+        let inboxes = Inboxes { urgent: urgent_inbox, inputs: input_inbox, connections: connection_inbox };
+        let thread = thread::Builder::new().spawn(move || {
+            shell.run(&inboxes);
+            drop(pose_watch);
+        })?;
+        Ok(Self { urgent, inputs, connections, connections_made: 0.into(), thread: Some(thread).into() })
+    }
+}
+
+fn connect_robot(setup: &Setup, inputs: Sender<Input>) -> Result<Box<dyn Robot>, StartError> {
+    let events: Events = Arc::new(move |event| _ = inputs.send(Input::Robot(event)));
+    let cell = &setup.target.cell;
+    if setup.target.link != Link::Simulator {
+        return robot::connect_ros(cell, &setup.project.settings.ros, events);
+    }
+    let (tool, log) = (setup.simulator_tool.clone(), setup.simulator_log.clone());
+    Ok(Box::new(Simulator::start(cell.clone(), tool, setup.simulator_speed, log, events)))
+}
+
+fn recall(setup: &Setup, store: Option<&mut Store>) -> Result<Past, StoreError> {
+    let place = CellAndLink::of(&setup.target);
+    let Some(store) = store else {
+        // Nothing can run without a store, so a database that cannot be read is no reason to refuse.
+        let cell = History::open(&setup.project.home).and_then(|history| history.recall(&place));
+        return Ok(Past { cell: cell.unwrap_or_default(), ..Past::default() });
+    };
+    let draft = if setup.keeps_draft { store.draft(&setup.target.cell.path)? } else { None };
+    let (chat, next_chat) = store.last_chat(&project_key(&setup.project.folder))?;
+    let chat = chat.filter(|_| setup.keeps_draft).map(|chat| Chat::restore(&chat));
+    Ok(Past {
+        chat: chat.and_then(|chat| chat.inspect_err(|cause| tracing::warn!("{cause}")).ok()),
+        next_chat,
+        cell: store.recall(&place)?,
+        draft: draft
+            .and_then(|text| Queue::parse(&text).inspect_err(|cause| tracing::warn!("the saved draft: {cause}")).ok()),
+    })
+}

@@ -1,0 +1,132 @@
+//! Reads past runs and chats. It never disturbs a live run.
+
+use super::{Recalled, Store, StoreError, chats, connect, database_path, recall, replay::replay, try_lock};
+use crate::{
+    chat::{ChatId, ChatSummary, StoredChat},
+    image::Image,
+    messages::{CellAndLink, JournalLine, RunRecord, RunSummary},
+    queue::{RunId, Target},
+};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use rusqlite::{Connection, OptionalExtension, Row, params, types::Type};
+use serde::de::DeserializeOwned;
+
+pub struct History {
+    /// None before the first run.
+    connection: Option<Connection>,
+    path: PathBuf,
+}
+
+impl History {
+    /// For a process that has no `Store`: if no other has one either, runs cut short are closed first.
+    pub fn open_alone(home: &Path) -> Result<Self, StoreError> {
+        if database_path(home).exists()
+            && let Some(lock) = try_lock(home)?
+        {
+            Store::with_lock(home, lock)?;
+        }
+        Self::open(home)
+    }
+
+    pub fn open(home: &Path) -> Result<Self, StoreError> {
+        let path = database_path(home);
+        Ok(Self { connection: path.exists().then(|| connect(&path)).transpose()?, path })
+    }
+
+    fn read<T: Default>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+        let Some(connection) = &self.connection else { return Ok(T::default()) };
+        let read = connection.unchecked_transaction().and_then(|snapshot| query(&snapshot));
+        read.map_err(|error| StoreError::from_sqlite(&self.path, &error))
+    }
+
+    /// Newest first. `search` is plain text, matched against the run's words and its steps'.
+    pub fn runs(&self, search: &str, limit: u32) -> Result<Vec<RunSummary>, StoreError> {
+        let matching = "SELECT * FROM runs WHERE ?1 = ''
+            OR instr(lower(concat_ws(' ', id, name, request, outcome, error, notes, approved_by, link)), lower(?1))
+            OR instr(lower((SELECT steps FROM plans WHERE run = id)), lower(?1))
+            ORDER BY id DESC LIMIT ?2";
+        self.read(|db| db.prepare(matching)?.query_map(params![search.trim(), limit], summary)?.collect())
+    }
+
+    pub fn recall(&self, of: &CellAndLink) -> Result<Recalled, StoreError> {
+        self.read(|db| recall::recall(db, of))
+    }
+
+    /// Reads every page and index, which takes a while in a long history. Other reads touch only a few.
+    pub fn check_pages(&self) -> Result<(), StoreError> {
+        let verdict: Option<String> =
+            self.read(|db| db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)))?;
+        if verdict.is_none_or(|verdict| verdict == "ok") { Ok(()) } else { Err(StoreError::Damaged(self.path.clone())) }
+    }
+
+    pub fn chats(&self, project: &str) -> Result<Vec<ChatSummary>, StoreError> {
+        self.read(|db| chats::list(db, project))
+    }
+
+    pub fn chat(&self, id: ChatId) -> Result<Option<StoredChat>, StoreError> {
+        self.read(|db| chats::read(db, id))
+    }
+
+    pub fn image(&self, run: RunId, step: usize) -> Result<Image, StoreError> {
+        let query = "SELECT png FROM images WHERE run = ? AND step = ?";
+        let png: Vec<u8> = self.read(|db| db.query_row(query, [run, step as i64], |row| row.get(0)))?;
+        Image::from_png(&png).map_err(|error| StoreError::Other(self.path.clone(), error.to_string()))
+    }
+
+    /// The newest ones, so that start-up does not slow down as the history grows.
+    pub fn step_times(&self, target: &Target) -> Result<HashMap<i64, f64>, StoreError> {
+        let newest =
+            "SELECT step, seconds FROM step_times WHERE +cell = ? AND link = ? ORDER BY rowid DESC LIMIT 20000";
+        let place = params![target.cell.name, target.link.name()];
+        self.read(|db| db.prepare(newest)?.query_map(place, |row| Ok((row.get(0)?, row.get(1)?)))?.collect())
+    }
+
+    pub fn run(&self, id: RunId) -> Result<Option<RunRecord>, StoreError> {
+        self.read(|db| read_run(db, id))
+    }
+}
+
+pub(super) fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
+    Ok(RunSummary {
+        id: row.get("id")?,
+        outcome: row.get::<_, Option<String>>("outcome")?.unwrap_or_else(|| "running".into()),
+        completed: row.get::<_, u32>("completed")? as usize,
+        total: row.get::<_, u32>("total")? as usize,
+        name: row.get("name")?,
+        request: row.get("request")?,
+        started_at: row.get("started_at")?,
+        ended_at: row.get("ended_at")?,
+        error: row.get("error")?,
+        link: row.get("link")?,
+        cell: row.get("cell")?,
+        proposed_by: row.get("proposed_by")?,
+        approved_by: row.get("approved_by")?,
+        approved_at: row.get("approved_at")?,
+        digest: row.get("digest")?,
+        notes: row.get("notes")?,
+    })
+}
+
+pub(super) fn json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(&row.get::<_, String>(column)?)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
+}
+
+pub(super) fn read_run(db: &Connection, id: RunId) -> rusqlite::Result<Option<RunRecord>> {
+    let Some(summary) = db.query_row("SELECT * FROM runs WHERE id = ?", [id], summary).optional()? else {
+        return Ok(None);
+    };
+    let (queue, titles, warnings) =
+        db.query_row("SELECT queue, steps, warnings FROM plans WHERE run = ?", [id], |row| {
+            Ok((json(row, 0)?, json(row, 1)?, json(row, 2)?))
+        })?;
+    let journal = db
+        .prepare("SELECT at, entry FROM journal WHERE run = ? ORDER BY id")?
+        .query_map([id], |row| Ok(JournalLine { at: row.get(0)?, entry: json(row, 1)? }))?
+        .collect::<Result<Vec<_>, _>>()?;
+    Ok(Some(RunRecord { summary, warnings, queue, steps: replay(titles, &journal), journal }))
+}

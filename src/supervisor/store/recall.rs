@@ -1,0 +1,96 @@
+//! What a start of cellpilot takes over from the ones before it: the ledger, and the runs that broke off.
+
+use super::{
+    history::{self, json},
+    ledger,
+    replay::sent_step_is,
+    writer::append,
+};
+use crate::{
+    messages::{CellAndLink, Entry, Ledger, Outcome, RunRecord, StepState},
+    queue::{RunId, Unfinished},
+};
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, Row, params};
+
+/// Of one cell on one link.
+#[derive(Debug, Clone, Default)]
+pub struct Recalled {
+    pub ledger: Ledger,
+    /// Oldest first.
+    pub unfinished: Vec<Unfinished>,
+    pub last_run_broke_off: bool,
+    /// The newest run's id, on any cell or link. It is 0 before the first.
+    pub newest_run: RunId,
+}
+
+pub(super) fn recall(db: &Connection, of: &CellAndLink) -> rusqlite::Result<Recalled> {
+    let place = [&of.cell, &of.link];
+    // A run succeeds if Stop comes during its last step, but the operator still wanted it stopped.
+    let last = "SELECT outcome IS NOT 'succeeded'
+            OR EXISTS (SELECT 1 FROM journal WHERE run = runs.id AND entry ->> 'event' = 'stop_requested')
+        FROM runs WHERE cell = ? AND link = ? ORDER BY id DESC LIMIT 1";
+    // CROSS makes SQLite begin with the few unfinished runs, and not with all the runs of the cell.
+    let unfinished =
+        "SELECT outline, queue, concat(steps ->> completed ->> 0, ' (', steps ->> completed ->> 1, ')'), runs.*
+        FROM unfinished CROSS JOIN runs ON id = unfinished.run
+        JOIN plans ON plans.run = id WHERE cell = ? AND link = ? AND outcome IS NOT NULL ORDER BY id";
+    Ok(Recalled {
+        ledger: ledger::read(db, of)?,
+        unfinished: db.prepare(unfinished)?.query_map(place, read_unfinished)?.collect::<Result<_, _>>()?,
+        last_run_broke_off: db.query_row(last, place, |row| row.get(0)).optional()?.unwrap_or(false),
+        newest_run: db.query_row("SELECT coalesce(max(id), 0) FROM runs", [], |row| row.get(0))?,
+    })
+}
+
+fn read_unfinished(row: &Row) -> rusqlite::Result<Unfinished> {
+    let run = history::summary(row)?;
+    Ok(Unfinished {
+        id: run.id,
+        title: run.title().to_owned(),
+        completed: run.completed,
+        next_step: row.get(2)?,
+        begun: run.completed.max(row.get::<_, u32>("begun")? as usize),
+        is_unknown: run.outcome == Outcome::Unknown.name(),
+        outline: json(row, 0)?,
+        queue: row.get::<_, String>(1)?.into(),
+    })
+}
+
+/// Whoever holds the lock knows that no run is live, so an open one was cut short.
+pub(super) fn close_open_runs(db: &Connection) -> rusqlite::Result<()> {
+    let mut open = db.prepare("SELECT id FROM runs WHERE outcome IS NULL")?;
+    for id in open.query_map([], |row| row.get(0))?.collect::<Result<Vec<RunId>, _>>()? {
+        let Some(run) = history::read_run(db, id)? else { continue };
+        let in_flight: Vec<_> = run.steps.iter().filter(|step| step.state == StepState::Running).collect();
+        let during = match in_flight[..] {
+            [] => "between steps".to_owned(),
+            [step] => format!("during step {} ({})", step.number, step.title),
+            [first, .., last] => format!("during steps {} ({}) to {}", first.number, first.title, last.number),
+        };
+        let why = format!("cellpilot ended unexpectedly {during}. What the arm did after that is not known.");
+        put_in_doubt(db, &run, &why)?;
+
+        let (completed, total) = (run.summary.completed, run.summary.total);
+        let ended = Entry::Ended { outcome: Outcome::Unknown, completed, total, error: Some(why) };
+        append(db, Some(id), &ended, Timestamp::now())?;
+        let begun = run.steps.iter().rposition(|step| step.state != StepState::NotRun).map_or(0, |last| last + 1);
+        db.execute("UPDATE runs SET begun = ?, ended_at = NULL WHERE id = ?", params![begun as i64, id])?;
+    }
+    Ok(())
+}
+
+fn put_in_doubt(db: &Connection, run: &RunRecord, why: &str) -> rusqlite::Result<()> {
+    let of = CellAndLink { cell: run.summary.cell.clone(), link: run.summary.link.clone() };
+    let mut ledger = ledger::read(db, &of)?;
+    ledger.doubt_outcome(run.summary.id, why);
+    let last_goal = run.steps.iter().enumerate().rev().find_map(|(first, step)| Some((first, step.goal.as_ref()?)));
+    if let Some((first, goal)) = last_goal {
+        let tasks = goal["tasks"].as_array().into_iter().flatten().zip(&run.steps[first..]);
+        let mut in_flight = tasks.filter(|(_, step)| step.state == StepState::Running);
+        if in_flight.any(|(task, _)| sent_step_is(task, |step| step.changes_tool())) {
+            ledger.doubt_tool(run.summary.id);
+        }
+    }
+    ledger::write(db, &of, &ledger)
+}

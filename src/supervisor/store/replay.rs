@@ -1,0 +1,73 @@
+//! Works out from a run's journal what became of each of its steps.
+
+use serde_json::Value;
+
+use crate::{
+    messages::{Entry, JournalLine, Outcome, StepRecord, StepState},
+    steps::{Reading, Step},
+};
+
+pub(super) fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> Vec<StepRecord> {
+    let mut steps: Vec<_> =
+        titles.into_iter().map(|(number, title)| StepRecord { number, title, ..Default::default() }).collect();
+    let settle = |steps: &mut [StepRecord], state| {
+        steps.iter_mut().filter(|step| step.state == StepState::Running).for_each(|step| step.state = state);
+    };
+    for JournalLine { at, entry } in journal {
+        let from = |step: &usize| step.saturating_sub(1).min(steps.len());
+        match entry {
+            Entry::Sending { step, count, goal } => {
+                let first = from(step);
+                for (index, step) in steps[first..].iter_mut().take(*count).enumerate() {
+                    (step.state, step.goal) = (StepState::Running, (index == 0).then(|| goal.clone()));
+                }
+            }
+            Entry::NotSent { .. } | Entry::Rejected { .. } => settle(&mut steps, StepState::NotRun),
+            Entry::StepStarted { step } => {
+                if let Some(step) = steps.get_mut(step.wrapping_sub(1)) {
+                    (step.state, step.started_at) = (StepState::Running, Some(at.clone()));
+                }
+            }
+            Entry::StepEnded { step, state, seconds } => {
+                if let Some(step) = steps.get_mut(step.wrapping_sub(1)) {
+                    (step.state, step.seconds) = (*state, *seconds);
+                }
+            }
+            Entry::ImageKept { step, age_seconds } => {
+                if let Some(step) = steps.get_mut(step.wrapping_sub(1)) {
+                    step.image_age_seconds = Some(*age_seconds);
+                }
+            }
+            Entry::Result { step, error, completed_steps, detected_position, detected_orientation, reply, .. } => {
+                let first = from(step);
+                let tasks = steps
+                    .get(first)
+                    .and_then(|step| step.goal.as_ref()?["tasks"].as_array().cloned())
+                    .unwrap_or_default();
+                // A batch has one result: its error is of the step it reached, its pose of the last step that looked.
+                let reached = usize::try_from(*completed_steps).unwrap_or(0).min(tasks.len().saturating_sub(1));
+                let looked = tasks
+                    .iter()
+                    .take(if error.is_empty() { tasks.len() } else { reached })
+                    .rposition(|task| sent_step_is(task, |step| step.uses_camera()));
+                if let Some(step) = steps.get_mut(first + reached) {
+                    step.reply.clone_from(reply);
+                    step.error = Some(error.clone()).filter(|error| !error.is_empty());
+                }
+                if let Some(step) = steps.get_mut(first + looked.unwrap_or(reached)) {
+                    step.detected_position.clone_from(detected_position);
+                    step.detected_orientation.clone_from(detected_orientation);
+                }
+            }
+            Entry::Ended { outcome: Outcome::Unknown, .. } => settle(&mut steps, StepState::Unknown),
+            Entry::Ended { .. } => settle(&mut steps, StepState::NotRun),
+            _ => {}
+        }
+    }
+    steps
+}
+
+/// Asks something of a step as the journal has it in a goal.
+pub(super) fn sent_step_is(task: &Value, question: impl Fn(&dyn Step) -> bool) -> bool {
+    task.as_object().is_some_and(|task| Reading::of(task).built_in().is_some_and(question))
+}

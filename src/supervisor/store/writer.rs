@@ -1,0 +1,195 @@
+//! The one writer of a data folder.
+
+use super::{
+    ChatWrite, Recalled, StoreError, chats, connect, database_path, ledger, migrate,
+    recall::{close_open_runs, recall},
+    try_lock,
+};
+use crate::{
+    chat::{ChatId, StoredChat},
+    image::Image,
+    messages::{CellAndLink, Entry, Ledger, Origin, StepState},
+    queue::{Plan, Queue, RunId, Target, describe_step},
+};
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    sync::Arc,
+    thread,
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, params};
+use serde_json::json;
+
+#[derive(Debug)]
+pub struct NewRun {
+    pub id: RunId,
+    pub plan: Arc<Plan>,
+    pub origin: Origin,
+    pub approved_by: String,
+    pub approved_at: Timestamp,
+}
+
+#[derive(Debug)]
+pub enum Write {
+    Begin(NewRun),
+    Entry(Option<RunId>, Entry),
+    Draft { cell: PathBuf, queue: Arc<Queue> },
+    Image { run: RunId, step: usize, image: Arc<Image> },
+    StepTimes(Target, Vec<(i64, f64)>),
+    Chat(ChatWrite),
+    Ledger(CellAndLink, Ledger),
+}
+
+pub struct Store {
+    connection: Connection,
+    path: PathBuf,
+    /// None for a store in memory.
+    _lock: Option<File>,
+}
+
+impl Store {
+    pub fn open(home: &Path) -> Result<Self, StoreError> {
+        // A reader holds the lock for a moment when it finds no writer.
+        for _ in 0..20 {
+            if let Some(lock) = try_lock(home)? {
+                return Self::with_lock(home, lock);
+            }
+            thread::sleep(Duration::from_millis(50));
+        }
+        Err(StoreError::InUse(home.to_owned()))
+    }
+
+    pub(super) fn with_lock(home: &Path, lock: File) -> Result<Self, StoreError> {
+        let path = database_path(home);
+        let mut connection = connect(&path)?;
+        migrate(&mut connection, &path)?;
+        let mut store = Self { connection, path, _lock: Some(lock) };
+        store.close_open_runs()?;
+        Ok(store)
+    }
+
+    /// For tests that restart too often to wait for a disk.
+    #[cfg(feature = "internals")]
+    pub fn in_memory() -> Result<Self, StoreError> {
+        let path = PathBuf::from(":memory:");
+        let mut connection = connect(&path)?;
+        migrate(&mut connection, &path)?;
+        Ok(Self { connection, path, _lock: None })
+    }
+
+    /// Records every run that has not ended as unknown, and puts its cell in doubt.
+    pub fn close_open_runs(&mut self) -> Result<(), StoreError> {
+        self.transaction(close_open_runs)
+    }
+
+    fn transaction<T>(&mut self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+        let done = self.connection.transaction().and_then(|transaction| {
+            let value = work(&transaction)?;
+            transaction.commit().map(|()| value)
+        });
+        done.map_err(|error| StoreError::from_sqlite(&self.path, &error))
+    }
+
+    pub fn recall(&mut self, of: &CellAndLink) -> Result<Recalled, StoreError> {
+        self.transaction(|db| recall(db, of))
+    }
+
+    pub fn draft(&mut self, cell: &Path) -> Result<Option<String>, StoreError> {
+        let key = cell.to_string_lossy();
+        self.transaction(|db| {
+            db.query_row("SELECT queue FROM drafts WHERE cell = ?", [key], |row| row.get(0)).optional()
+        })
+    }
+
+    /// The project's most recently used chat, and an id that no chat has.
+    pub fn last_chat(&mut self, project: &str) -> Result<(Option<StoredChat>, ChatId), StoreError> {
+        self.transaction(|db| {
+            let last = chats::list(db, project)?.first().map(|chat| chats::read(db, chat.id)).transpose()?.flatten();
+            Ok((last, db.query_row("SELECT coalesce(max(id), 0) + 1 FROM chats", [], |row| row.get(0))?))
+        })
+    }
+
+    /// All or nothing, and durable on return.
+    pub fn write(&mut self, writes: &[(Timestamp, Write)]) -> Result<(), StoreError> {
+        let last_draft = writes.iter().rposition(|(_, write)| matches!(write, Write::Draft { .. }));
+        self.transaction(|db| {
+            writes.iter().enumerate().try_for_each(|(index, (at, write))| match write {
+                Write::Begin(run) => begin(db, run, *at),
+                Write::Entry(run, entry) => append(db, *run, entry, *at),
+                Write::Draft { .. } if Some(index) != last_draft => Ok(()),
+                Write::Draft { cell, queue } => {
+                    let values = params![cell.to_string_lossy(), queue.to_json().to_string()];
+                    db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?)", values).map(drop)
+                }
+                Write::Image { run, step, image } => db
+                    .execute("INSERT INTO images VALUES (?, ?, ?)", params![run, *step as i64, image.to_png()])
+                    .map(drop),
+                Write::StepTimes(Target { cell, link, .. }, times) => times.iter().try_for_each(|(step, seconds)| {
+                    let mut insert = db.prepare_cached("INSERT OR REPLACE INTO step_times VALUES (?, ?, ?, ?)")?;
+                    insert.execute(params![cell.name, link.name(), step, seconds]).map(drop)
+                }),
+                Write::Chat(write) => chats::write(db, write, *at),
+                Write::Ledger(of, ledger) => ledger::write(db, of, ledger),
+            })
+        })
+    }
+}
+
+fn begin(
+    db: &Connection,
+    NewRun { id, plan, origin, approved_by, approved_at }: &NewRun,
+    at: Timestamp,
+) -> rusqlite::Result<()> {
+    db.execute(
+        "INSERT INTO runs (id, started_at, name, request, proposed_by, approved_by, approved_at, digest, cell, link, total)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        params![
+            id,
+            at.to_string(),
+            plan.queue.name,
+            origin.request,
+            origin.proposed_by,
+            approved_by,
+            approved_at.to_string(),
+            plan.digest.map(|digest| digest.to_string()),
+            plan.target.cell.name,
+            plan.target.link.name(),
+            plan.steps.len() as i64,
+        ],
+    )?;
+    db.execute(
+        "INSERT INTO unfinished VALUES (?, ?)",
+        params![id, serde_json::to_string(&plan.outline()).expect("plain data")],
+    )?;
+    let steps = (0..plan.steps.len()).map(|step| (plan.number(step), describe_step(step, plan).title()));
+    let warnings: Vec<String> = plan.findings.iter().map(ToString::to_string).collect();
+    let texts = [plan.queue.to_json(), json!(steps.collect::<Vec<_>>()), json!(warnings)].map(|json| json.to_string());
+    db.execute("INSERT INTO plans VALUES (?, ?, ?, ?)", params![id, texts[0], texts[1], texts[2]]).map(drop)
+}
+
+pub(super) fn append(db: &Connection, run: Option<RunId>, entry: &Entry, at: Timestamp) -> rusqlite::Result<()> {
+    let values = params![run, at.to_string(), json!(entry).to_string()];
+    db.prepare_cached("INSERT INTO journal (run, at, entry) VALUES (?, ?, ?)")?.execute(values)?;
+    match entry {
+        Entry::StepEnded { step, state: StepState::Done, .. } => {
+            db.prepare_cached("UPDATE runs SET completed = ? WHERE id = ?")?.execute(params![*step as i64, run])?
+        }
+        Entry::StepEnded { step, state, .. } if *state != StepState::NotRun => {
+            db.prepare_cached("UPDATE runs SET begun = ? WHERE id = ?")?.execute(params![*step as i64, run])?
+        }
+        Entry::Ended { outcome, error, .. } => db.execute(
+            "UPDATE runs SET outcome = ?, error = ?, ended_at = ? WHERE id = ?",
+            params![outcome.name(), error, at.to_string(), run],
+        )?,
+        Entry::Notes { text } => db.execute("UPDATE runs SET notes = ? WHERE id = ?", params![text, run])?,
+        _ => 0,
+    };
+    let is_finished = matches!(entry, Entry::Ended { completed, total, .. } if completed == total);
+    if is_finished || matches!(entry, Entry::TakenOver { .. } | Entry::GivenUp { .. }) {
+        db.execute("DELETE FROM unfinished WHERE run = ?", [run])?;
+    }
+    Ok(())
+}

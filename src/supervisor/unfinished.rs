@@ -1,0 +1,147 @@
+//! Keeps the list of runs that broke off, and turns the rest of one into the plan to approve.
+
+use super::{
+    core::Core,
+    events::{Effect, WorkResult},
+    robot::{EarlierSteps, RobotRequest},
+    store::Write,
+};
+use crate::{
+    messages::{Entry, Outcome, Progress, Refusal, run_title},
+    queue::{CannotContinue, Link, Plan, PlannedStep, Queue, RunId, Scope, Unfinished, describe_step},
+};
+use std::sync::Arc;
+
+/// The rest of an unfinished run, made again from its stored queue.
+#[derive(Debug)]
+pub struct RestOfRun {
+    id: RunId,
+    queue: Queue,
+    scope: Scope,
+    /// What a new simulator has to be told of the run.
+    earlier: Option<EarlierSteps>,
+    /// Whether the draft holds another queue.
+    replaces_other: bool,
+}
+
+impl Core {
+    fn find_unfinished(&self, id: RunId) -> Result<Unfinished, CannotContinue> {
+        self.draft.target().unfinished.iter().find(|run| run.id == id).cloned().ok_or(CannotContinue::NotUnfinished(id))
+    }
+
+    pub(super) fn note_end_of(&mut self, run: &Progress, outcome: Outcome) {
+        let mut unfinished = self.draft.target().unfinished.to_vec();
+        unfinished.retain(|earlier| run.plan.scope.continues.is_none_or(|it| it.run != earlier.id));
+        // A cancel can come too late to keep any step from running.
+        if run.completed < run.total() {
+            let (origin, queue) = (self.runner.origin().expect("a run has ended"), &run.plan.queue);
+            unfinished.push(Unfinished {
+                id: run.id,
+                title: run_title(origin.request.as_deref(), queue.name.as_deref(), &origin.proposed_by).to_owned(),
+                completed: run.completed,
+                next_step: format!(
+                    "{} ({})",
+                    run.plan.number(run.completed),
+                    describe_step(run.completed, &run.plan).title()
+                ),
+                begun: run.begun(),
+                is_unknown: outcome == Outcome::Unknown,
+                outline: Arc::new(run.plan.outline()),
+                queue: queue.to_json().to_string().into(),
+            });
+        } else if !unfinished.is_empty() {
+            let outline = run.plan.outline();
+            for finished in unfinished.extract_if(.., |earlier| earlier.is_finished_by(&outline)) {
+                self.write(Write::Entry(Some(finished.id), Entry::TakenOver { by_run: run.id }));
+            }
+        }
+        self.draft.set_unfinished(unfinished);
+        // What a continued plan took to be held is out of date once it has run.
+        let scope = self.draft.scope();
+        let scope =
+            if outcome == Outcome::Succeeded { Scope::default() } else { Scope { continues: None, ..scope.clone() } };
+        if scope != *self.draft.scope() {
+            self.draft.set_scope(scope);
+        }
+    }
+
+    /// With `skips`, the step at which the run broke off is left out.
+    pub(super) fn continue_run(&mut self, id: RunId, skips: bool) -> Result<(), Refusal> {
+        self.unlocked_draft()?;
+        let run = self.find_unfinished(id)?;
+        // While the run's rows are still in the draft, the operator's edits to them are kept.
+        if let Some(last) = self.runner.progress().filter(|last| last.id == id) {
+            let scope = run.rest(&last.plan, skips)?;
+            if scope.start_in(self.draft.queue()).is_some() {
+                self.draft.set_scope(scope);
+                self.draft.count_as_edit();
+                return Ok(());
+            }
+        }
+        let (target, draft) = (self.draft.target().clone(), self.draft.queue().clone());
+        let is_new_simulator = target.link == Link::Simulator && !self.has_run;
+        let tool_left_fitted = self.tool_left_fitted.clone();
+        let rest = move || {
+            let plan = run.replan(&target)?;
+            Ok(Box::new(RestOfRun {
+                id,
+                scope: run.rest(&plan, skips)?,
+                earlier: is_new_simulator.then(|| earlier_steps(&run, &plan, tool_left_fitted)),
+                replaces_other: !draft.rows.is_empty() && draft.to_json() != plan.queue.to_json(),
+                queue: Queue::clone(&plan.queue),
+            }))
+        };
+        self.begin_work(|| WorkResult::Continued(rest()));
+        Ok(())
+    }
+
+    pub(super) fn take_rest_of_run(&mut self, RestOfRun { id, queue, scope, earlier, replaces_other }: RestOfRun) {
+        self.effects.extend(earlier.map(|earlier| Effect::Robot(RobotRequest::Recall(earlier))));
+        self.draft.load(queue, scope, format!("the rest of run {id}"));
+        self.draft.count_as_edit();
+        if replaces_other {
+            self.notice =
+                Some(format!("The queue of run {id} has replaced the one that was here. Undo brings that back."));
+        }
+    }
+
+    /// "Run from here" in the queue that just broke off continues that run, and is checked from what it left held.
+    pub(super) fn as_continuation(&self, scope: Scope) -> Scope {
+        let continues = self.runner.progress().and_then(|last| {
+            let run = self.find_unfinished(last.id).ok()?;
+            let start = scope.start_in(&last.plan.queue).filter(|_| scope.from.is_some() && scope.only.is_none())?;
+            let broke_off_at = &last.plan.steps[last.completed];
+            Some(run.continuation(&last.plan, start == (broke_off_at.row, broke_off_at.offset)))
+        });
+        Scope { continues, ..scope }
+    }
+
+    pub(super) fn give_up(&mut self, id: RunId, by: &str) -> Result<(), Refusal> {
+        self.unlocked_draft()?;
+        self.find_unfinished(id)?;
+        self.write(Write::Entry(Some(id), Entry::GivenUp { by: by.into() }));
+        self.draft.set_unfinished(self.draft.target().unfinished.iter().filter(|run| run.id != id).cloned().collect());
+        if self.draft.scope().continues.is_some_and(|it| it.run == id) {
+            self.draft.set_scope(Scope::default());
+        }
+        if self.runner.progress().is_some_and(|last| last.id == id) {
+            self.runner.forget_last_run();
+        }
+        Ok(())
+    }
+}
+
+fn earlier_steps(run: &Unfinished, plan: &Plan, tool_left_fitted: Option<String>) -> EarlierSteps {
+    let tool = &plan.held_before(run.completed).tool;
+    // After a tool change that broke off, the plan cannot tell which tool is fitted.
+    let tool_left_fitted = tool_left_fitted.filter(|_| *tool != plan.held_before(run.begun).tool);
+    let whole = plan.of(plan.queue.clone());
+    let completed: Vec<_> = run.completed_in(&whole).collect();
+    let last_known = |step: &&PlannedStep| step.preview.end.clone().or(step.preview.path.last().cloned());
+    EarlierSteps {
+        start_tool: whole.start_tool().to_owned(),
+        completed: completed.iter().map(|step| step.task.clone()).collect(),
+        tool: tool_left_fitted.unwrap_or_else(|| tool.to_string()),
+        joints: completed.iter().rev().find_map(last_known).map(|joints| joints.to_vec()),
+    }
+}
