@@ -55,20 +55,32 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Fi
     write().map_err(|error| FileError::new(path, format!("cannot be written: {error}")))
 }
 
-pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    serde_json::from_str::<UniqueKeys>(text).map_err(|error| error.to_string())?;
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|error| error.to_string())
+/// Why a text is not the JSON or YAML that was expected. The cause says where.
+#[derive(Debug, thiserror::Error)]
+pub enum SyntaxError {
+    #[error("{cause}")]
+    Invalid { cause: String },
+    #[error("{cause}: {line}")]
+    InvalidLine { cause: String, line: String },
 }
 
-pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, SyntaxError> {
+    serde_json::from_str::<UniqueKeys>(text).map_err(|error| SyntaxError::Invalid { cause: error.to_string() })?;
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
+        .map_err(|error| SyntaxError::Invalid { cause: error.to_string() })
+}
+
+pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, SyntaxError> {
     serde_saphyr::from_str(text).map_err(|error| {
         let cause = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        let line = error.location().and_then(|place| text.lines().nth((place.line() as usize).checked_sub(1)?));
-        line.map_or(cause.clone(), |line| format!("{cause}: {}", crate::text::capped(line.trim().to_owned(), 100)))
+        match error.location().and_then(|place| text.lines().nth((place.line() as usize).checked_sub(1)?)) {
+            Some(line) => SyntaxError::InvalidLine { cause, line: crate::text::capped(line.trim().to_owned(), 100) },
+            None => SyntaxError::Invalid { cause },
+        }
     })
 }
 
-pub fn read_with<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, FileError> {
+pub fn read_with<T, E: fmt::Display>(path: &Path, parse: impl FnOnce(&str) -> Result<T, E>) -> Result<T, FileError> {
     parse(&read_text(path)?).map_err(|cause| FileError::new(path, cause))
 }
 

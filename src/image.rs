@@ -22,9 +22,21 @@ impl fmt::Debug for Image {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum ImageError {
+    #[error("its encoding is \"{encoding}\", not rgb8, bgr8, rgba8, bgra8 or mono8")]
+    UnknownEncoding { encoding: String },
+    #[error("it is {width} × {height}, and each side must be 1 to {MAX_SIDE}")]
+    WrongSize { width: u32, height: u32 },
+    #[error("{bytes} bytes in rows of {step} are too few for {width} × {height} {encoding}")]
+    TooFewBytes { bytes: usize, step: usize, width: u32, height: u32, encoding: String },
+    #[error(transparent)]
+    Png(#[from] png::DecodingError),
+}
+
 impl Image {
     /// `step` is the length of a row in bytes, padding included. Alpha is dropped: cameras often leave it zero.
-    pub fn decode(encoding: &str, [width, height]: [u32; 2], step: u32, data: &[u8]) -> Result<Self, String> {
+    pub fn decode(encoding: &str, [width, height]: [u32; 2], step: u32, data: &[u8]) -> Result<Self, ImageError> {
         let (channels, [red, green, blue]) = match encoding {
             "rgb8" => (3, [0, 1, 2]),
             "bgr8" => (3, [2, 1, 0]),
@@ -33,18 +45,15 @@ impl Image {
             "mono8" => (1, [0; 3]),
             _ => {
                 let encoding = crate::text::capped(encoding.to_owned(), 40);
-                return Err(format!("its encoding is \"{encoding}\", not rgb8, bgr8, rgba8, bgra8 or mono8"));
+                return Err(ImageError::UnknownEncoding { encoding });
             }
         };
         if ![width, height].iter().all(|side| (1..=MAX_SIDE).contains(side)) {
-            return Err(format!("it is {width} × {height}, and each side must be 1 to {MAX_SIDE}"));
+            return Err(ImageError::WrongSize { width, height });
         }
         let (row, step) = (width as usize * channels, step as usize);
         if step < row || data.len() < step * (height as usize - 1) + row {
-            return Err(format!(
-                "{} bytes in rows of {step} are too few for {width} × {height} {encoding}",
-                data.len()
-            ));
+            return Err(ImageError::TooFewBytes { bytes: data.len(), step, width, height, encoding: encoding.into() });
         }
         let mut pixels = Vec::with_capacity(width as usize * height as usize);
         for line in data.chunks(step).take(height as usize) {
@@ -65,10 +74,10 @@ impl Image {
     }
 
     /// Reads what `to_png` wrote.
-    pub fn from_png(file: &[u8]) -> Result<Self, String> {
-        let mut png = png::Decoder::new(Cursor::new(file)).read_info().map_err(|error| error.to_string())?;
+    pub fn from_png(file: &[u8]) -> Result<Self, ImageError> {
+        let mut png = png::Decoder::new(Cursor::new(file)).read_info()?;
         let mut data = vec![0; png.output_buffer_size().unwrap_or_default()];
-        let frame = png.next_frame(&mut data).map_err(|error| error.to_string())?;
+        let frame = png.next_frame(&mut data)?;
         Self::decode("rgba8", [frame.width, frame.height], frame.line_size as u32, &data)
     }
 }

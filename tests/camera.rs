@@ -20,7 +20,7 @@ fn every_encoding_gives_the_same_picture_with_or_without_padding() {
             let expected =
                 if encoding == "mono8" { [[7, 7, 7, 255], [8, 8, 8, 255]] } else { [[1, 2, 3, 255], [4, 5, 6, 255]] };
             assert_eq!(image.pixels, expected, "{encoding}");
-            assert_eq!(Image::from_png(&image.to_png()), Ok(image));
+            assert_eq!(Image::from_png(&image.to_png()).unwrap(), image);
         }
     }
 }
@@ -35,7 +35,7 @@ fn a_frame_that_cannot_be_shown_is_named() {
         ("mono8", [u32::MAX; 2], u32::MAX, "1 to 8192"),
     ];
     for (encoding, size, step, cause) in faults {
-        assert_has(&Image::decode(encoding, size, step, &[0; 12]).unwrap_err(), &[cause]);
+        assert_has(&Image::decode(encoding, size, step, &[0; 12]).unwrap_err().to_string(), &[cause]);
     }
 }
 

@@ -51,7 +51,10 @@ fn copied_steps_take_their_own_poses_along_and_never_change_anothers() {
     target.apply(plan(target.clone()).insertion(Queue::from_clipboard(&copy(0)).unwrap(), None).unwrap());
     assert_eq!(plan(target).poses["home"], [1.0; 6]);
     let uses_registrys_home = plan(queue("epick", &[go("home")]));
-    assert_has(&uses_registrys_home.insertion(Queue::from_clipboard(&copy(0)).unwrap(), None).unwrap_err(), &["home"]);
+    assert_has(
+        &uses_registrys_home.insertion(Queue::from_clipboard(&copy(0)).unwrap(), None).unwrap_err().to_string(),
+        &["home"],
+    );
     assert!(source.insertion(Queue::from_clipboard(&go("home").to_string()).unwrap(), None).is_err());
 }
 
@@ -60,7 +63,10 @@ fn the_sites_format_has_only_what_its_server_knows() {
     let repeat = json!({"task_type": "repeat", "count": 2, "comment": "twice", "tasks": [go("home"), with(wait(1.0), json!({"disabled": true}))]});
     let exported: Value = serde_json::from_str(&plan(queue("epick", &[repeat])).to_site_format().unwrap()).unwrap();
     assert_eq!(exported, goal(&plan(queue("epick", &[go("home"), go("home")]))));
-    assert_has(&plan(queue("epick", &[go("home"), wait(1.0)])).to_site_format().unwrap_err(), &["no wait", "step 2"]);
+    assert_has(
+        &plan(queue("epick", &[go("home"), wait(1.0)])).to_site_format().unwrap_err().to_string(),
+        &["no wait", "step 2"],
+    );
 }
 
 #[test]

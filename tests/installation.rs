@@ -51,7 +51,7 @@ fn a_panic_on_any_thread_stops_the_run() {
 }
 
 #[test]
-fn a_panic_in_the_engines_own_loop_cancels_the_goal_and_leaves_a_true_record() {
+fn a_panic_in_the_supervisors_own_loop_cancels_the_goal_and_leaves_a_true_record() {
     let (sandbox, has_panicked) = (Sandbox::new(), AtomicBool::new(false));
     let listener = move |event| {
         if matches!(event, Event::Recorded(Entry::Accepted { .. })) && !has_panicked.swap(true, Ordering::Relaxed) {
@@ -63,7 +63,7 @@ fn a_panic_in_the_engines_own_loop_cancels_the_goal_and_leaves_a_true_record() {
     client.send(Command::Load { queue: queue("epick", &[go("rack_scan")]), source: "a test".into() });
     client.send(Command::Approve(consent(&eventually("the plan", || client.settled()).plan)));
     client.send(Command::Run);
-    eventually("the engine ends", || (!client.is_alive()).then_some(()));
+    eventually("the supervisor ends", || (!client.is_alive()).then_some(()));
     let record = History::open(&sandbox.home()).unwrap().run(1).unwrap().unwrap();
     assert_eq!(record.summary.outcome, "unknown");
     assert!(record.journal.iter().any(|line| line.entry == Entry::StopRequested));

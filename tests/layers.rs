@@ -23,7 +23,10 @@ fn no_module_uses_a_later_one() {
         }
         let imported: Vec<_> = grouped.split(',').filter_map(|path| path.trim().split("::").next()).collect();
         for later in &modules[rank + 1..] {
-            assert!(!imported.contains(later) && !source.contains(&format!("crate::{later}::")), "{path:?} uses {later}");
+            assert!(
+                !imported.contains(later) && !source.contains(&format!("crate::{later}::")),
+                "{path:?} uses {later}"
+            );
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The offline planner, through the engine and its gate.
+//! The offline planner, through the supervisor and its gate.
 
 use cellpilot::internals::*;
 

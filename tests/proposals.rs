@@ -90,7 +90,7 @@ fn disabled_rows_keep_their_poses_through_append_and_copy() {
     let copied = plan(other.clone()).clipboard_text(&[other.rows[0].id].into());
     assert_eq!(Queue::from_clipboard(&copied).unwrap().poses, other.poses);
     let present = plan(queue("epick", &[with(go("dispense"), json!({"disabled": true}))]));
-    assert_has(&present.insertion(other, None).unwrap_err(), &["other values", "dispense"]);
+    assert_has(&present.insertion(other, None).unwrap_err().to_string(), &["other values", "dispense"]);
 }
 
 #[test]

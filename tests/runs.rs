@@ -198,7 +198,7 @@ fn every_error_text_of_the_cell_has_advice() {
     assert_has(advice("EXECUTION_FAILED: TIMED_OUT").unwrap(), &["may still be moving"]);
 }
 
-/// The listener holds up the engine's loop, while first the store's news and then Stop line up for it.
+/// The listener holds up the supervisor's loop, while first the store's news and then Stop line up for it.
 #[test]
 fn stop_is_taken_before_any_other_input_that_is_waiting() {
     let sandbox = Sandbox::new();

@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use genai::{adapter::AdapterKind, chat::ChatMessage};
 
-use super::{ModelEvent, ModelRequest, offline, provider::Remote};
+use super::{
+    ModelEvent, ModelRequest, offline,
+    provider::{ModelError, Remote},
+};
 use crate::{
     cell::Cell,
     project::{ModelSettings, ModelSettingsError, Provider},
@@ -83,15 +86,17 @@ impl Model {
     }
 
     /// Sends one short request, and blocks until it is answered.
-    pub fn probe(&self, cell: Arc<Cell>) -> Result<String, String> {
+    pub fn probe(&self, cell: Arc<Cell>) -> Result<String, ModelError> {
         const PATIENCE: Duration = Duration::from_secs(60);
         let Self::Remote(remote) = self else { return Ok("The offline planner needs no connection.".into()) };
         let messages = vec![ChatMessage::user("Reply with the word OK.")];
         let request = ModelRequest { system: "This is a connection test.".into(), messages, tools: Vec::new(), cell };
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string())?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(|error| ModelError::NoClient { cause: error.to_string() })?;
         let reply = runtime.block_on(async { tokio::time::timeout(PATIENCE, remote.answer(&request, &|_| {})).await });
-        reply.map_err(|_| format!("The model did not answer within {} s.", PATIENCE.as_secs()))??;
+        reply.map_err(|_| ModelError::Silent { seconds: PATIENCE.as_secs() })??;
         Ok(format!("{} answered.", remote.name))
     }
 
@@ -101,6 +106,6 @@ impl Model {
             Self::Offline => Ok(offline::answer(&request, &tell)),
             Self::Remote(remote) => remote.answer(&request, &tell).await,
         };
-        tell(reply.map_or_else(ModelEvent::Failed, ModelEvent::Done));
+        tell(reply.map_or_else(|error| ModelEvent::Failed(error.to_string()), ModelEvent::Done));
     }
 }

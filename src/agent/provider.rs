@@ -17,7 +17,10 @@ use genai::{
 };
 use serde_json::Value;
 
-use super::{ModelEvent, ModelRequest, Reply, Tokens, reply_stream::ReplyStream};
+use super::{
+    ModelEvent, ModelRequest, Reply, Tokens,
+    reply_stream::{ReplyStream, TooLong},
+};
 use crate::text;
 
 const RETRY_SECONDS: [u64; 3] = [1, 4, 15];
@@ -25,6 +28,28 @@ const LONGEST_RETRY_AFTER: u64 = 60;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A reasoning or local model can be silent for minutes.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ModelError {
+    #[error("The model needs a key. Set {variable} and start cellpilot again.")]
+    NoKey { variable: String },
+    #[error("The model's server refused the key ({status}). Check {variable}.")]
+    KeyRefused { status: String, variable: String },
+    #[error("The model's server wants a key ({status}). Name its variable as api_key_env under [model].")]
+    KeyWanted { status: String },
+    #[error("{cause}")]
+    NoClient { cause: String },
+    #[error("The model did not answer within {seconds} s.")]
+    Silent { seconds: u64 },
+    #[error("The model's reply broke off. Nothing in it was acted on.")]
+    BrokeOff,
+    #[error("The model's reply was cut off ({why}). Nothing in it was acted on.")]
+    CutOff { why: String },
+    #[error(transparent)]
+    TooLong(#[from] TooLong),
+    #[error("The model failed: {cause}")]
+    Failed { cause: String },
+}
 
 #[derive(Clone)]
 pub struct Remote {
@@ -45,9 +70,9 @@ impl std::fmt::Debug for Remote {
 }
 
 impl Remote {
-    pub(super) async fn answer(&self, request: &ModelRequest, tell: &impl Fn(ModelEvent)) -> Result<Reply, String> {
+    pub(super) async fn answer(&self, request: &ModelRequest, tell: &impl Fn(ModelEvent)) -> Result<Reply, ModelError> {
         if let (Some(variable), None, None) = (&self.key_variable, &self.key, &self.base_url) {
-            return Err(format!("The model needs a key. Set {variable} and start cellpilot again."));
+            return Err(ModelError::NoKey { variable: variable.clone() });
         }
         let client = self.client.get_or_init(|| {
             let web = WebConfig { read_timeout: Some(SILENCE_TIMEOUT), ..WebConfig::default() };
@@ -56,7 +81,7 @@ impl Remote {
                 .build()
                 .map_err(|error| error.to_string())
         });
-        let client = client.as_ref().map_err(Clone::clone)?;
+        let client = client.as_ref().map_err(|cause| ModelError::NoClient { cause: cause.clone() })?;
         let mut pauses = RETRY_SECONDS.into_iter();
         loop {
             let error = match self.stream(client, request, tell).await {
@@ -81,7 +106,7 @@ impl Remote {
         client: &Client,
         request: &ModelRequest,
         tell: &impl Fn(ModelEvent),
-    ) -> genai::Result<Result<Reply, String>> {
+    ) -> genai::Result<Result<Reply, ModelError>> {
         // Naming the adapter matters: genai takes a model name that it does not know for Ollama's.
         let model = ModelIden::new(self.adapter, self.name.as_str());
         let endpoint = match &self.base_url {
@@ -112,7 +137,7 @@ impl Remote {
         &self,
         mut stream: ChatStream,
         reply: &mut ReplyStream<'_, impl Fn(ModelEvent)>,
-    ) -> genai::Result<Result<Reply, String>> {
+    ) -> genai::Result<Result<Reply, ModelError>> {
         let mut fragments = Vec::new();
         loop {
             let next = tokio::select! {
@@ -127,7 +152,7 @@ impl Remote {
             let Ok(Some(event)) = next else { break };
             let event = event?;
             if let Err(too_long) = reply.add(&event) {
-                return Ok(Err(too_long.to_string()));
+                return Ok(Err(too_long.into()));
             }
             match event {
                 ChatStreamEvent::ToolCallChunk(chunk) if self.adapter == AdapterKind::OpenAI => {
@@ -143,18 +168,16 @@ impl Remote {
                 _ => {}
             }
         }
-        Ok(Err("The model's reply broke off. Nothing in it was acted on.".into()))
+        Ok(Err(ModelError::BrokeOff))
     }
 
-    fn explain(&self, error: &genai::Error) -> String {
+    fn explain(&self, error: &genai::Error) -> ModelError {
         let cause = match (error, &self.key_variable) {
             (genai::Error::HttpError { status, .. }, Some(variable)) if [401, 403].contains(&status.as_u16()) => {
-                return format!("The model's server refused the key ({status}). Check {variable}.");
+                return ModelError::KeyRefused { status: status.to_string(), variable: variable.clone() };
             }
             (genai::Error::HttpError { status, .. }, None) if [401, 403].contains(&status.as_u16()) => {
-                return format!(
-                    "The model's server wants a key ({status}). Name its variable as api_key_env under [model]."
-                );
+                return ModelError::KeyWanted { status: status.to_string() };
             }
             (genai::Error::HttpError { status, body, .. }, _) => format!("its server answered {status}: {body}"),
             (genai::Error::WebStream { error, .. }, _) => {
@@ -164,7 +187,7 @@ impl Remote {
             (other, _) => other.to_string(),
         };
         let cause = self.key.as_ref().map_or(cause.clone(), |key| cause.replace(key, "[key]"));
-        format!("The model failed: {}", text::capped(cause, 600))
+        ModelError::Failed { cause: text::capped(cause, 600) }
     }
 }
 
@@ -182,12 +205,12 @@ fn keep_latest(calls: &mut Vec<ToolCall>, call: ToolCall) {
     }
 }
 
-fn whole_reply(end: StreamEnd, fragments: Vec<ToolCall>) -> Result<Reply, String> {
+fn whole_reply(end: StreamEnd, fragments: Vec<ToolCall>) -> Result<Reply, ModelError> {
     // genai delivers a call that was cut off like any other.
     if let Some(StopReason::MaxTokens(why) | StopReason::ContentFilter(why) | StopReason::Other(why)) =
         &end.captured_stop_reason
     {
-        return Err(format!("The model's reply was cut off ({why}). Nothing in it was acted on."));
+        return Err(ModelError::CutOff { why: why.clone() });
     }
     let mut content = end.captured_content.unwrap_or_default();
     if fragments.len() > content.tool_calls().len() {

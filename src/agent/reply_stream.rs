@@ -1,6 +1,6 @@
 //! A reply while it is still arriving: how large it has grown, and the text that is waiting to be shown.
 //!
-//! A model can stream without end, and far faster than anyone reads. The engine that shows the reply also drives the
+//! A model can stream without end, and far faster than anyone reads. The supervisor that shows the reply also drives the
 //! robot, so the reply is capped and is passed on only a few times a second.
 
 use std::{collections::HashMap, time::Duration};

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     io,
+    panic::{AssertUnwindSafe, catch_unwind},
     path::PathBuf,
     sync::Arc,
     thread::{self, JoinHandle},
@@ -85,6 +86,13 @@ fn listener(news: Sender<News>) -> Listener {
 
 impl Shell {
     fn run(mut self, news: &Sender<News>, news_inbox: &Receiver<News>, inbox: &Receiver<AgentInput>) {
+        // The MCP servers have to be ended even after a panic.
+        _ = catch_unwind(AssertUnwindSafe(|| self.serve(news, news_inbox, inbox)));
+        self.runtime.block_on(self.servers.close());
+        self.runtime.shutdown_background();
+    }
+
+    fn serve(&mut self, news: &Sender<News>, news_inbox: &Receiver<News>, inbox: &Receiver<AgentInput>) {
         while self.client.is_alive() {
             let alarm = self.agent.deadline().map_or_else(crossbeam_channel::never, crossbeam_channel::at);
             let input = select_biased! {
@@ -96,8 +104,6 @@ impl Shell {
                 self.handle(input, news);
             }
         }
-        self.runtime.block_on(self.servers.close());
-        self.runtime.shutdown_background();
     }
 
     fn handle(&mut self, input: AgentInput, news: &Sender<News>) {

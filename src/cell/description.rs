@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use urdf_rs::{JointType, Robot};
 
 use super::{
-    mesh::{MeshPart, read_mesh},
+    mesh::{MeshError, MeshPart, read_mesh},
     shape::{Colour, Geometry, Vertex, placement},
 };
 use crate::files;
@@ -63,11 +63,39 @@ pub struct Drive {
     pub offset: f64,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum DescriptionError {
+    #[error("it was not found")]
+    NotFound,
+    #[error("{cause}")]
+    Unreadable { cause: String },
+    #[error("it needs the xacro program, which did not start: {0}")]
+    NoXacro(std::io::Error),
+    #[error("xacro failed: {output}")]
+    XacroFailed { output: String },
+    #[error("it has no joint {name}")]
+    NoJoint { name: String },
+    #[error("it has no link {name}")]
+    NoLink { name: String },
+    #[error("its links form a loop")]
+    Loop,
+    #[error("the link {link} has two parents")]
+    TwoParents { link: String },
+    #[error("its joints are not connected to its root")]
+    Disconnected,
+    #[error("the joint {joint} has no axis")]
+    NoAxis { joint: String },
+    #[error("the joint {joint} mimics {leader}, which does not exist")]
+    NoLeader { joint: String, leader: String },
+    #[error("the joint {joint} is in a cycle of mimic joints")]
+    MimicCycle { joint: String },
+}
+
 /// Finds and reads descriptions and meshes, each once.
 pub struct Descriptions {
     workspace: Option<PathBuf>,
     packages: HashMap<String, Option<PathBuf>>,
-    meshes: HashMap<PathBuf, Result<Arc<[MeshPart]>, String>>,
+    meshes: HashMap<PathBuf, Result<Arc<[MeshPart]>, MeshError>>,
 }
 
 impl Descriptions {
@@ -86,17 +114,37 @@ impl Descriptions {
         self.packages.entry(name.to_owned()).or_insert_with(find).clone()
     }
 
-    pub fn arm_in_file(&mut self, path: &Path, joints: &[String], tip_frame: Option<&str>) -> Result<Arm, String> {
+    pub fn arm_in_file(
+        &mut self,
+        path: &Path,
+        joints: &[String],
+        tip_frame: Option<&str>,
+    ) -> Result<Arm, DescriptionError> {
         let is_xacro = path.extension().is_some_and(|extension| extension == "xacro");
-        let text = if is_xacro { expand_xacro(path)? } else { files::read_text(path).map_err(|error| error.cause)? };
+        let text = if is_xacro {
+            expand_xacro(path)?
+        } else {
+            files::read_text(path).map_err(|error| DescriptionError::Unreadable { cause: error.cause })?
+        };
         self.arm(&text, path, joints, tip_frame)
     }
 
     /// Meshes are looked for from `path`.
-    pub fn arm(&mut self, urdf: &str, path: &Path, joints: &[String], tip_frame: Option<&str>) -> Result<Arm, String> {
-        let robot = urdf_rs::read_from_string(urdf).map_err(|error| error.to_string())?;
+    pub fn arm(
+        &mut self,
+        urdf: &str,
+        path: &Path,
+        joints: &[String],
+        tip_frame: Option<&str>,
+    ) -> Result<Arm, DescriptionError> {
+        let robot = urdf_rs::read_from_string(urdf)
+            .map_err(|error| DescriptionError::Unreadable { cause: error.to_string() })?;
         let named = |name: &String| {
-            robot.joints.iter().find(|joint| joint.name == *name).ok_or_else(|| format!("it has no joint {name}"))
+            robot
+                .joints
+                .iter()
+                .find(|joint| joint.name == *name)
+                .ok_or_else(|| DescriptionError::NoJoint { name: name.clone() })
         };
         let own: Vec<_> = joints.iter().map(named).collect::<Result<_, _>>()?;
         let range = |joint: &&urdf_rs::Joint| {
@@ -119,12 +167,15 @@ impl Descriptions {
         };
 
         let root = robot.links.iter().find(|link| robot.joints.iter().all(|joint| joint.child.link != link.name));
-        let mut pending = vec![(&root.ok_or("its links form a loop")?.name, None::<(usize, &urdf_rs::Joint)>)];
+        let mut pending = vec![(&root.ok_or(DescriptionError::Loop)?.name, None::<(usize, &urdf_rs::Joint)>)];
         while let Some((name, parent)) = pending.pop() {
-            let link =
-                robot.links.iter().find(|link| link.name == *name).ok_or_else(|| format!("it has no link {name}"))?;
+            let link = robot
+                .links
+                .iter()
+                .find(|link| link.name == *name)
+                .ok_or_else(|| DescriptionError::NoLink { name: name.clone() })?;
             if arm.link(name).is_some() {
-                return Err(format!("the link {name} has two parents"));
+                return Err(DescriptionError::TwoParents { link: name.clone() });
             }
             let children = robot.joints.iter().filter(|joint| joint.parent.link == *name);
             pending.extend(children.map(|joint| (&joint.child.link, Some((arm.links.len(), joint)))));
@@ -147,7 +198,7 @@ impl Descriptions {
         }
         let last = own.last().and_then(|joint| arm.link(&joint.child.link));
         arm.base = arm.link("base_link").unwrap_or(0);
-        arm.flange = arm.link("flange").or(last).ok_or("its joints are not connected to its root")?;
+        arm.flange = arm.link("flange").or(last).ok_or(DescriptionError::Disconnected)?;
         arm.tip = tip_frame.map_or(Some(arm.flange), |name| arm.link(name));
         Ok(arm)
     }
@@ -203,16 +254,13 @@ impl Arm {
     }
 }
 
-fn expand_xacro(path: &Path) -> Result<String, String> {
-    let output = Command::new("xacro")
-        .arg(path)
-        .output()
-        .map_err(|error| format!("it needs the xacro program, which did not start: {error}"))?;
+fn expand_xacro(path: &Path) -> Result<String, DescriptionError> {
+    let output = Command::new("xacro").arg(path).output().map_err(DescriptionError::NoXacro)?;
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     if output.status.success() {
         Ok(text(&output.stdout))
     } else {
-        Err(format!("xacro failed: {}", text(&output.stderr).trim()))
+        Err(DescriptionError::XacroFailed { output: text(&output.stderr).trim().into() })
     }
 }
 
@@ -239,7 +287,7 @@ fn placeholder(robot: &Robot, link: &urdf_rs::Link) -> Vec<Vertex> {
     rods.chain(Geometry::Sphere(0.028).triangles(DAffine3::IDENTITY, PLACEHOLDER)).collect()
 }
 
-fn drive(robot: &Robot, joint: &urdf_rs::Joint, arm_joints: &[String]) -> Result<Option<Drive>, String> {
+fn drive(robot: &Robot, joint: &urdf_rs::Joint, arm_joints: &[String]) -> Result<Option<Drive>, DescriptionError> {
     if !matches!(joint.joint_type, JointType::Revolute | JointType::Continuous | JointType::Prismatic) {
         return Ok(None);
     }
@@ -248,7 +296,7 @@ fn drive(robot: &Robot, joint: &urdf_rs::Joint, arm_joints: &[String]) -> Result
         let Some(mimic) = &leader.mimic else {
             let axis = DVec3::from(joint.axis.xyz.0)
                 .try_normalize()
-                .ok_or_else(|| format!("the joint {} has no axis", joint.name))?;
+                .ok_or_else(|| DescriptionError::NoAxis { joint: joint.name.clone() })?;
             let mimics = joint.mimic.is_some();
             let (slides, joint) =
                 (joint.joint_type == JointType::Prismatic, arm_joints.iter().position(|name| *name == leader.name));
@@ -257,8 +305,8 @@ fn drive(robot: &Robot, joint: &urdf_rs::Joint, arm_joints: &[String]) -> Result
         offset += multiplier * mimic.offset.unwrap_or(0.0);
         multiplier *= mimic.multiplier.unwrap_or(1.0);
         let found = robot.joints.iter().find(|other| other.name == mimic.joint);
-        leader =
-            found.ok_or_else(|| format!("the joint {} mimics {}, which does not exist", leader.name, mimic.joint))?;
+        leader = found
+            .ok_or_else(|| DescriptionError::NoLeader { joint: leader.name.clone(), leader: mimic.joint.clone() })?;
     }
-    Err(format!("the joint {} is in a cycle of mimic joints", joint.name))
+    Err(DescriptionError::MimicCycle { joint: joint.name.clone() })
 }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Arm, Cell, Tool,
-    description::Descriptions,
-    file::{locate, workspace},
+    description::{DescriptionError, Descriptions},
+    paths::{locate, workspace},
     scene::read_scene,
 };
 use crate::text;
@@ -91,7 +91,7 @@ impl Cell {
         let beside = Some(self.path.with_file_name("").join(file)).filter(|path| path.exists());
         let package = self.geometry_sources.package.as_ref();
         let path = beside.or_else(|| Some(files.package(package?)?.join("urdf").join(file)));
-        let arm = path.map_or(Err("it was not found".into()), |path| files.arm_in_file(&path, &self.joints, tip));
+        let arm = path.map_or(Err(DescriptionError::NotFound), |path| files.arm_in_file(&path, &self.joints, tip));
         Some(arm.map_err(|cause| format!("{}: {cause}", file.display())))
     }
 

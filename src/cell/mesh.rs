@@ -19,26 +19,42 @@ pub struct MeshPart {
     pub colour: Option<Colour>,
 }
 
-pub fn read_mesh(path: &Path) -> Result<Vec<MeshPart>, String> {
-    if path.metadata().map_err(|error| error.to_string())?.len() > MAX_FILE_BYTES {
-        return Err(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum MeshError {
+    #[error("{cause}")]
+    Unreadable { cause: String },
+    #[error("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("its faces refer to points that it lacks")]
+    MissingPoints,
+    #[error("it holds no usable triangles")]
+    NoTriangles,
+}
+
+fn unreadable(cause: impl ToString) -> MeshError {
+    MeshError::Unreadable { cause: cause.to_string() }
+}
+
+pub fn read_mesh(path: &Path) -> Result<Vec<MeshPart>, MeshError> {
+    if path.metadata().map_err(unreadable)?.len() > MAX_FILE_BYTES {
+        return Err(MeshError::TooLarge);
     }
     let is_collada = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("dae"));
     // mesh-loader panics on an index that is out of range.
     let parts = crate::panics::contain(|| {
         if is_collada {
-            return collada(&std::fs::read(path).map_err(|error| error.to_string())?);
+            return collada(&std::fs::read(path).map_err(unreadable)?);
         }
-        let scene = mesh_loader::Loader::default().load(path).map_err(|error| error.to_string())?;
+        let scene = mesh_loader::Loader::default().load(path).map_err(unreadable)?;
         Ok((0..scene.meshes.len()).map(|index| part(&scene, index, Mat4::IDENTITY)).collect())
     });
-    let parts: Vec<MeshPart> = parts.ok_or("its faces refer to points that it lacks")??;
+    let parts: Vec<MeshPart> = parts.ok_or(MeshError::MissingPoints)??;
     let is_sound = |part: &MeshPart| {
         part.faces.iter().flatten().all(|corner| (*corner as usize) < part.points.len())
             && part.points.iter().all(|point| point.is_finite())
     };
     let has_faces = parts.iter().any(|part| !part.faces.is_empty());
-    if has_faces && parts.iter().all(is_sound) { Ok(parts) } else { Err("it holds no usable triangles".into()) }
+    if has_faces && parts.iter().all(is_sound) { Ok(parts) } else { Err(MeshError::NoTriangles) }
 }
 
 fn part(scene: &mesh_loader::Scene, index: usize, place: Mat4) -> MeshPart {
@@ -54,9 +70,9 @@ fn part(scene: &mesh_loader::Scene, index: usize, place: Mat4) -> MeshPart {
 
 /// mesh-loader multiplies nested transforms in the wrong order and draws a reused geometry once, so it is given
 /// the file without them, and they are applied here. `up_axis` is ignored, as in RViz.
-fn collada(file: &[u8]) -> Result<Vec<MeshPart>, String> {
+fn collada(file: &[u8]) -> Result<Vec<MeshPart>, MeshError> {
     let text = encoding_rs::UTF_8.decode(file).0;
-    let document = Document::parse(&text).map_err(|error| error.to_string())?;
+    let document = Document::parse(&text).map_err(unreadable)?;
     let is_transform = |node: &Node| {
         TRANSFORMS.contains(&node.tag_name().name()) && node.parent().is_some_and(|parent| parent.has_tag_name("node"))
     };
@@ -64,7 +80,7 @@ fn collada(file: &[u8]) -> Result<Vec<MeshPart>, String> {
     for node in document.descendants().filter(|node| node.has_tag_name("unit") || is_transform(node)) {
         bare[node.range()].fill(b' ');
     }
-    let scene = mesh_loader::collada::from_slice(&bare).map_err(|error| error.to_string())?;
+    let scene = mesh_loader::collada::from_slice(&bare).map_err(unreadable)?;
 
     let first = |name: &str| document.descendants().find(|node| node.has_tag_name(name));
     let id_in = |node: Node| Some(node.attribute("url")?.trim_start_matches('#').to_owned());
@@ -81,7 +97,7 @@ fn collada(file: &[u8]) -> Result<Vec<MeshPart>, String> {
     for _ in 0..MOST_NODES {
         let Some((node, outer)) = pending.pop() else { return Ok(parts) };
         let place = node.children().filter(is_transform).try_fold(outer, |place, own| Some(place * transform(own)?));
-        let place = place.ok_or("a node's transform is malformed")?;
+        let place = place.ok_or_else(|| unreadable("a node's transform is malformed"))?;
         for child in node.children() {
             match child.tag_name().name() {
                 "node" => pending.push((child, place)),
@@ -95,7 +111,7 @@ fn collada(file: &[u8]) -> Result<Vec<MeshPart>, String> {
             }
         }
     }
-    Err(format!("it has more than {MOST_NODES} nodes, or a node that holds itself"))
+    Err(unreadable(format!("it has more than {MOST_NODES} nodes, or a node that holds itself")))
 }
 
 fn transform(element: Node) -> Option<Mat4> {

@@ -23,14 +23,30 @@ pub enum PoseEdit {
     Expect(String, Vec<f64>),
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum PosesError {
+    #[error(transparent)]
+    Syntax(#[from] files::SyntaxError),
+    #[error("the pose {name} holds a value that is not a number")]
+    NotANumber { name: String },
+    #[error("it has no pose {name}")]
+    Missing { name: String },
+    #[error("it already has a pose {name}")]
+    Taken { name: String },
+    #[error("the pose {name} has changed since it was shown")]
+    Changed { name: String },
+    #[error("its layout is not one pose after another, so it has to be edited by hand")]
+    UnusualLayout,
+}
+
 pub fn read_poses(path: &Path) -> Result<Poses, FileError> {
     files::read_with(path, parse_poses)
 }
 
-pub fn parse_poses(text: &str) -> Result<Poses, String> {
+pub fn parse_poses(text: &str) -> Result<Poses, PosesError> {
     let poses = files::parse_yaml::<Option<Poses>>(text)?.unwrap_or_default();
     match poses.iter().find(|(_, values)| !values.iter().all(|value| value.is_finite())) {
-        Some((name, _)) => Err(format!("the pose {name} holds a value that is not a number")),
+        Some((name, _)) => Err(PosesError::NotANumber { name: name.clone() }),
         None => Ok(poses),
     }
 }
@@ -49,22 +65,21 @@ pub fn edit_poses(path: &Path, edits: &[PoseEdit]) -> Result<(), FileError> {
     files::write_atomically(path, &text)
 }
 
-fn apply(text: &str, edit: &PoseEdit) -> Result<String, String> {
-    const UNUSUAL: &str = "its layout is not one pose after another, so it has to be edited by hand";
+fn apply(text: &str, edit: &PoseEdit) -> Result<String, PosesError> {
     let mut expected = parse_poses(text)?;
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     // An empty registry is written as `{}`, which nothing can follow.
     let mut text = if expected.is_empty() { text.replacen("{}", "", 1) } else { text.to_owned() };
     let entries = entries(&text);
     let find = |poses: &Poses, name: &str| {
-        let index = poses.get_index_of(name).ok_or_else(|| format!("it has no pose {name}"))?;
-        entries.get(index).map(|entry| (index, entry.clone())).ok_or_else(|| UNUSUAL.to_owned())
+        let index = poses.get_index_of(name).ok_or_else(|| PosesError::Missing { name: name.into() })?;
+        entries.get(index).map(|entry| (index, entry.clone())).ok_or(PosesError::UnusualLayout)
     };
     match edit {
         PoseEdit::Expect(name, values) if expected.get(name) == Some(values) => {}
-        PoseEdit::Expect(name, _) => return Err(format!("the pose {name} has changed since it was shown")),
+        PoseEdit::Expect(name, _) => return Err(PosesError::Changed { name: name.clone() }),
         PoseEdit::Add(name, _) | PoseEdit::Rename { to: name, .. } if expected.contains_key(name) => {
-            return Err(format!("it already has a pose {name}"));
+            return Err(PosesError::Taken { name: name.clone() });
         }
         PoseEdit::Set(name, values) if expected.contains_key(name) => {
             let (_, entry) = find(&expected, name)?;
@@ -88,7 +103,11 @@ fn apply(text: &str, edit: &PoseEdit) -> Result<String, String> {
         }
     }
     // Anchors and other YAML could make a line mean more than it seems to, so the result is read back.
-    if parse_poses(&text).is_ok_and(|written| written.iter().eq(&expected)) { Ok(text) } else { Err(UNUSUAL.into()) }
+    if parse_poses(&text).is_ok_and(|written| written.iter().eq(&expected)) {
+        Ok(text)
+    } else {
+        Err(PosesError::UnusualLayout)
+    }
 }
 
 /// The lines of each pose, without the comments and blank lines between poses.

@@ -90,10 +90,9 @@ struct Pose {
 }
 
 pub fn read_scene(path: &Path) -> Result<Vec<Obstacle>, FileError> {
-    files::read_with(path, |text| {
-        let obstacles = files::parse_yaml::<SceneFile>(text)?.obstacles.ok_or("it has no list of obstacles")?;
-        obstacles.into_iter().map(obstacle).collect()
-    })
+    let file: SceneFile = files::read_with(path, files::parse_yaml)?;
+    let obstacles = file.obstacles.ok_or_else(|| FileError::new(path, "it has no list of obstacles"))?;
+    obstacles.into_iter().map(|entry| obstacle(entry).map_err(|cause| FileError::new(path, cause))).collect()
 }
 
 fn obstacle(entry: Entry) -> Result<Obstacle, String> {

@@ -46,9 +46,17 @@ pub fn completions(typed: &str) -> Vec<(&'static str, &'static str)> {
     COMMANDS.iter().copied().filter(|(name, _)| fits(name)).collect()
 }
 
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum UnknownCommand {
+    #[error("There is no command “{typed}”. Did you mean /{meant}? /help lists them.")]
+    Misspelt { typed: String, meant: &'static str },
+    #[error("There is no command “{typed}”. /help lists them.")]
+    Other { typed: String },
+}
+
 impl ChatCommand {
     /// None for an ordinary request, such as one that begins with a path.
-    pub fn parse(typed: &str) -> Option<Result<Self, String>> {
+    pub fn parse(typed: &str) -> Option<Result<Self, UnknownCommand>> {
         let rest = after_prefix(typed)?;
         let (word, argument) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
         let (word, argument) = (word.to_lowercase(), argument.trim());
@@ -67,13 +75,11 @@ impl ChatCommand {
             ("status", "") => Self::Status,
             ("stop", "") => Self::Stop,
             _ => {
-                let meant = text::closest(&word, COMMANDS.iter().map(|(name, _)| *name))
-                    .map(|name| format!(" Did you mean /{name}?"));
-                return Some(Err(format!(
-                    "There is no command “{}”.{} /help lists them.",
-                    typed.trim(),
-                    meant.unwrap_or_default()
-                )));
+                let typed = typed.trim().to_owned();
+                return Some(Err(match text::closest(&word, COMMANDS.iter().map(|(name, _)| *name)) {
+                    Some(meant) => UnknownCommand::Misspelt { typed, meant },
+                    None => UnknownCommand::Other { typed },
+                }));
             }
         }))
     }

@@ -132,7 +132,8 @@ impl Transcript {
     pub fn finish_call(&mut self, index: usize, output: ToolOutput) {
         if let ChatItem::Call(card) = self.item_mut(index) {
             card.state = if output.is_error { CallState::Failed } else { CallState::Done };
-            (card.summary, card.result) = (output.summary, output.text);
+            card.summary = output.summary;
+            card.result = output.text;
         }
     }
 }

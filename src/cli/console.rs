@@ -1,4 +1,4 @@
-//! The engine as seen from a terminal: waiting, asking, Ctrl-C, and a run's progress.
+//! The supervisor as seen from a terminal: waiting, asking, Ctrl-C, and a run's progress.
 
 use std::{
     io::{self, IsTerminal},
@@ -12,7 +12,7 @@ use crossbeam_channel::{Receiver, Sender};
 use super::{
     Unusable,
     check::review,
-    ledger::{how_to_settle, link_flag},
+    hints::{how_to_settle, link_flag},
     output::{print_data, prompt, tell},
     terminal,
 };
@@ -88,7 +88,10 @@ impl Console {
             }
             match self.heard.1.recv_timeout(Duration::from_secs(1)) {
                 Ok(Heard::Event(Event::Recorded(entry))) => self.report(&entry),
-                Ok(Heard::Line(line)) => (self.line, self.is_reading) = (Some(line), false),
+                Ok(Heard::Line(line)) => {
+                    self.line = Some(line);
+                    self.is_reading = false;
+                }
                 Ok(Heard::Interrupt) => break,
                 Ok(Heard::Event(_)) | Err(_) => self.report_stale_joints(),
             }
@@ -129,7 +132,8 @@ impl Console {
         terminal::discard_typed_input();
         prompt(question);
         let heard = self.heard.0.clone();
-        (self.line, self.is_reading) = (None, true);
+        self.line = None;
+        self.is_reading = true;
         thread::spawn(move || {
             _ = heard.send(Heard::Line(io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()));
         });
@@ -280,7 +284,7 @@ fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
     }
 }
 
-/// The handlers command the engine directly, since the main thread could be blocked on a full pipe.
+/// The handlers command the supervisor directly, since the main thread could be blocked on a full pipe.
 fn handle_signals(client: Weak<Client>, heard: Sender<Heard>) -> Result<(), Unusable> {
     // Suspending the process would leave a moving arm with nobody to stop it.
     let held = client.clone();

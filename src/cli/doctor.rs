@@ -75,11 +75,13 @@ fn examine(config: Config, checks: &mut Vec<Check>) {
     let history = read_history_alone(&project.home, HistoryQuery::CheckPages);
     add("history", history.map(|_| project.home.display().to_string()).map_err(|error| error.to_string()));
     let Instructions { files, skills } = Instructions::load(&project.folder);
-    files
-        .into_iter()
-        .chain(skills)
-        .for_each(|file| add(&format!("instructions {}", file.name), file.text.map(|_| "readable".into())));
-    add("model", config.model.probe(cell.clone()));
+    files.into_iter().chain(skills).for_each(|file| {
+        add(
+            &format!("instructions {}", file.name),
+            file.text.map(|_| "readable".into()).map_err(|error| error.to_string()),
+        )
+    });
+    add("model", config.model.probe(cell.clone()).map_err(|error| error.to_string()));
 
     let is_simulator = config.supervisor.target.link == Link::Simulator;
     let started = Console::start(config, false).map_err(|error| error.to_string()).and_then(|mut console| {

@@ -3,6 +3,7 @@
 use super::{
     Unusable, Verdict,
     console::Console,
+    hints::{how_to_settle, link_flag},
     output::{print, print_data, tell},
 };
 use crate::{
@@ -49,18 +50,6 @@ pub fn show(home: &Path, target: &Target, as_json: bool) -> Verdict {
     Ok(true)
 }
 
-pub fn how_to_settle(target: &Target) -> String {
-    let tool = if target.cell.has_tools() { " --tool NAME" } else { "" };
-    format!(
-        "Look at the cell. When the arm is at rest, say so with: cellpilot ledger settle{tool}{}",
-        link_flag(target)
-    )
-}
-
-pub fn link_flag(target: &Target) -> &'static str {
-    if target.link == Link::Simulator { "" } else { " --ros" }
-}
-
 pub fn settle(config: Config, tool: Option<&str>, as_json: bool) -> Verdict {
     let cell = &config.supervisor.target.cell;
     let tool = tool.or((!cell.has_tools()).then_some(NO_TOOL)).filter(|tool| cell.tools.contains_key(*tool));
@@ -80,7 +69,7 @@ pub fn require_unfinished(target: &Target, run: RunId) -> Result<(), Unusable> {
     Err(format!("{} `{list}` lists the unfinished runs.", CannotContinue::NotUnfinished(run)).into())
 }
 
-/// Goes through the engine, which knows whether the cell is still busy and what it says of its tool.
+/// Goes through the supervisor, which knows whether the cell is still busy and what it says of its tool.
 fn change(mut config: Config, command: Command, as_json: bool) -> Verdict {
     let (home, target) = (config.supervisor.project.home.clone(), config.supervisor.target.clone());
     config.supervisor.keeps_journal = true;

@@ -5,6 +5,7 @@ mod ask;
 mod check;
 mod console;
 mod doctor;
+mod hints;
 mod history;
 mod ledger;
 mod logging;

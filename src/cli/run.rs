@@ -8,7 +8,8 @@ use super::{
     Verdict,
     check::review,
     console::{Console, Interrupted},
-    ledger::{how_to_settle, require_unfinished},
+    hints::how_to_settle,
+    ledger::require_unfinished,
     output::{print_data, tell},
     read_queue,
 };
@@ -57,7 +58,7 @@ pub fn run(mut config: Config, what: What, yes: bool, as_json: bool) -> Verdict 
         Some((run, ending)) => (ending.outcome, run.completed, ending.error),
         None => {
             let NotStarted(outcome, why) =
-                started.err().unwrap_or(NotStarted(Outcome::Unknown, "The engine failed.".into()));
+                started.err().unwrap_or(NotStarted(Outcome::Unknown, "The supervisor failed.".into()));
             tell(format_args!("{why} Nothing was sent."));
             if snapshot.cell.is_settled().is_err() {
                 tell(how_to_settle(&snapshot.plan.target));

@@ -26,12 +26,12 @@ pub use command::{Command, Consent, Origin, Role};
 pub use entry::{Entry, Outcome, StepState};
 pub use ledger::{CellAndLink, Ledger};
 pub use notices::{CANCEL_REFUSED, HELD_AFTER_STOP, SERVICE_RUNS_ON, request_refused};
-pub use progress::{Activity, Ending, Progress, RunFacts, StepProgress};
+pub use progress::{Activity, Ending, JobId, Progress, RunFacts, StepProgress};
 pub use query::{Answer, HistoryQuery, LedgerReport, ProjectChange, ProjectQuery, QueueSummary, SavedQueue};
 pub use record::{JournalLine, RunRecord, RunSummary, StepRecord, run_title};
 pub use refusal::Refusal;
 use serde::{Deserialize, Serialize};
-pub use snapshot::{AgentChange, DraftState, JobId, Snapshot};
+pub use snapshot::{AgentChange, DraftState, Snapshot};
 
 /// What a client sends. It says nothing of who sends it, since the connection gives the name and the role.
 #[derive(Debug, Serialize, Deserialize)]

@@ -5,12 +5,16 @@ use std::{ops::Range, sync::Arc, time::Instant};
 use serde::{Deserialize, Serialize};
 use serde_with::serde_as;
 
-use super::{CellState, JobId, Outcome, StepState, age::Age};
+use super::{CellState, Outcome, StepState, age::Age};
 use crate::{
     project::Dispatch,
     queue::{Plan, RunId},
     steps::{Runs, loses_sample},
 };
+
+/// A job keeps this from its approval to the end of its run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JobId(pub u64);
 
 /// In a message `P` is `()`, since the plan is sent only once.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentState, CellState, Progress, PromptKind};
+use super::{AgentState, CellState, JobId, Progress, PromptKind};
 use crate::{
     project::{Chain, Settings},
     queue::{Plan, RowId},
@@ -37,10 +37,6 @@ pub struct Snapshot {
     /// This rises when the stored runs or chats change.
     pub history_revision: u64,
 }
-
-/// A job keeps this from its approval to the end of its run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct JobId(pub u64);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct DraftState {

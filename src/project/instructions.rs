@@ -21,7 +21,17 @@ pub struct Instruction {
     /// Of a skill: when to use it.
     pub description: String,
     /// Or why it cannot be used.
-    pub text: Result<String, String>,
+    pub text: Result<String, InstructionError>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error)]
+pub enum InstructionError {
+    #[error("{cause}")]
+    Unreadable { cause: String },
+    #[error("is larger than the limit of {} kB", MAX_BYTES / 1000)]
+    TooLarge,
+    #[error("does not begin with a description between two lines of ---")]
+    NoDescription,
 }
 
 impl Instructions {
@@ -44,13 +54,9 @@ impl Instructions {
     }
 }
 
-fn read(path: &Path) -> Result<String, String> {
-    let text = files::read_text(path).map_err(|error| error.cause)?;
-    if text.len() > MAX_BYTES {
-        Err(format!("is larger than the limit of {} kB", MAX_BYTES / 1000))
-    } else {
-        Ok(text.replace("\r\n", "\n"))
-    }
+fn read(path: &Path) -> Result<String, InstructionError> {
+    let text = files::read_text(path).map_err(|error| InstructionError::Unreadable { cause: error.cause })?;
+    if text.len() > MAX_BYTES { Err(InstructionError::TooLarge) } else { Ok(text.replace("\r\n", "\n")) }
 }
 
 /// Named by its folder, which is unique.
@@ -61,8 +67,10 @@ fn skill(folder: &Path) -> Instruction {
     }
     let parsed = read(&folder.join("SKILL.md")).and_then(|text| {
         let parts = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
-        let (front, body) = parts.ok_or("does not begin with a description between two lines of ---")?;
-        Ok((files::parse_yaml::<FrontMatter>(front)?.description, body.trim().to_owned()))
+        let (front, body) = parts.ok_or(InstructionError::NoDescription)?;
+        let front: FrontMatter =
+            files::parse_yaml(front).map_err(|error| InstructionError::Unreadable { cause: error.to_string() })?;
+        Ok((front.description, body.trim().to_owned()))
     });
     Instruction {
         name: folder.file_name().unwrap_or_default().to_string_lossy().into(),

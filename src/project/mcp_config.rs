@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use regex::Regex;
 use serde::Deserialize;
 
-use crate::files;
+use crate::files::{self, SyntaxError};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
@@ -16,7 +16,7 @@ pub struct ServerConfig {
     pub headers: IndexMap<String, String>,
 }
 
-pub fn parse(text: &str) -> Result<Vec<(String, ServerConfig)>, String> {
+pub fn parse(text: &str) -> Result<Vec<(String, ServerConfig)>, SyntaxError> {
     #[derive(Deserialize)]
     #[serde(expecting = "an object with \"mcpServers\"")]
     struct File {
@@ -24,8 +24,9 @@ pub fn parse(text: &str) -> Result<Vec<(String, ServerConfig)>, String> {
         servers: IndexMap<String, ServerConfig>,
     }
     // serde quotes a misplaced text, which here could be a key.
-    let unquoted = |cause: String| {
-        Regex::new(r#"string ".*", expected"#).expect("a fixed pattern").replace(&cause, "text, expected").into_owned()
+    let unquoted = |error: SyntaxError| {
+        let quoted = Regex::new(r#"string ".*", expected"#).expect("a fixed pattern");
+        SyntaxError::Invalid { cause: quoted.replace(&error.to_string(), "text, expected").into_owned() }
     };
     Ok(files::parse_json::<File>(text).map_err(unquoted)?.servers.into_iter().collect())
 }

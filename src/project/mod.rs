@@ -1,22 +1,22 @@
 //! The data folder and the project folder: where settings, MCP servers and saved queues come from.
 
+mod declaration;
 mod instructions;
 mod mcp_config;
 mod settings;
 mod settings_edit;
-mod steps;
 
 use std::{
     env, fs,
     path::{Path, PathBuf},
 };
 
+pub use declaration::{Declaration, Inputs, MessageError, Parameter, ParameterKind, WEEK_SECONDS, named_declarations};
 use include_dir::{Dir, include_dir};
 pub use instructions::{Instruction, Instructions};
 pub use mcp_config::ServerConfig;
 pub use settings::*;
 pub use settings_edit::{SettingChange, edit_settings};
-pub use steps::{Declaration, Inputs, Parameter, ParameterKind, WEEK_SECONDS, named_declarations};
 
 use crate::files::{self, FileError};
 

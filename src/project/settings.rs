@@ -1,11 +1,10 @@
 //! `cellpilot.toml`. Unknown keys are errors: a misspelt restriction must not pass for no restriction.
 
+use super::{Declaration, declaration::DeclarationError};
 use std::{collections::BTreeMap, path::PathBuf};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-
-use super::Declaration;
 
 #[derive(Debug, Clone, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,13 +25,25 @@ pub struct Settings {
     pub chains: Chains,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error("{cause} at line {line} column {column}")]
+    Syntax { cause: String, line: usize, column: usize },
+    #[error("with orchestrator = false, [steps] must declare at least one step")]
+    NoSteps,
+    #[error("[steps.{name}]: {cause}")]
+    Step { name: String, cause: DeclarationError },
+    #[error("[tools] names \"{name}\", which is neither a local tool nor SERVER__TOOL")]
+    UnknownTool { name: String },
+}
+
 impl Settings {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, SettingsError> {
         let mut settings: Self = toml::from_str(text).map_err(|error| {
             // The parser's own rendering quotes the line, which could hold a key pasted in by mistake.
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let column = before.chars().rev().take_while(|&letter| letter != '\n').count() + 1;
-            format!("{} at line {} column {column}", error.message(), before.matches('\n').count() + 1)
+            SettingsError::Syntax { cause: error.message().into(), line: before.matches('\n').count() + 1, column }
         })?;
         settings.complete_steps()?;
         Ok(settings)
@@ -49,15 +60,16 @@ impl Settings {
         [own].into_iter().chain(self.planner_states.clone()).filter(|_| self.has_orchestrator())
     }
 
-    fn complete_steps(&mut self) -> Result<(), String> {
+    fn complete_steps(&mut self) -> Result<(), SettingsError> {
         if self.steps.is_empty() && !self.has_orchestrator() {
-            return Err("with orchestrator = false, [steps] must declare at least one step".into());
+            return Err(SettingsError::NoSteps);
         }
         let mut types = BTreeMap::new();
         for (name, step) in &mut self.steps {
-            step.complete(name).map_err(|cause| format!("[steps.{name}]: {cause}"))?;
+            let in_step = |cause| SettingsError::Step { name: name.clone(), cause };
+            step.complete(name).map_err(in_step)?;
             if types.insert(step.server().to_owned(), step.interface.clone()).is_some_and(|it| it != step.interface) {
-                return Err(format!("[steps.{name}]: another step gives {} another type", step.server()));
+                return Err(in_step(DeclarationError::TwoTypes { server: step.server().into() }));
             }
         }
         Ok(())

@@ -16,4 +16,6 @@ pub use document::{Edit, Queue, Row, RowId, set_fields};
 pub use plan::{Continuation, Digest, Finding, Link, Plan, PlannedStep, Scope, Target};
 pub use repeat_edits::WrittenStep;
 pub use rounds::FoldedStep;
-pub use unfinished::{CannotContinue, RunId, Unfinished};
+pub use unfinished::{CannotContinue, Unfinished};
+
+pub type RunId = i64;

@@ -1,16 +1,26 @@
 //! Steps on their way between queues: the clipboard, appending a file, and the site's plain format.
 
-use super::{Edit, Plan, Queue, Row, RowId, Scope, plan::Expander};
+use super::{Edit, Plan, Queue, Row, RowId, Scope, document::QueueError, plan::Expander};
 use crate::{cell::Poses, files, steps::RawStep};
 use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::{Value, json};
 
+#[derive(Debug, thiserror::Error)]
+pub enum TransferError {
+    #[error("The new steps have other values for the pose {pose} than this queue uses.")]
+    PoseConflict { pose: String },
+    #[error("A queue with errors or without steps cannot be exported.")]
+    Unsound,
+    #[error("The site's format has no {kind}. Remove or disable step {number} to export the queue.")]
+    NotInSiteFormat { kind: String, number: String },
+}
+
 impl Queue {
     /// One step, a list of steps, or a whole queue.
-    pub fn from_clipboard(text: &str) -> Result<Self, String> {
+    pub fn from_clipboard(text: &str) -> Result<Self, QueueError> {
         if text.len() as u64 > files::MAX_FILE_BYTES {
-            return Err(format!("it is larger than the limit of {} MiB", files::MAX_FILE_BYTES >> 20));
+            return Err(QueueError::TooLarge);
         }
         match files::parse_json(text)? {
             Value::Array(tasks) => Self::parse(&json!({"tasks": tasks}).to_string()),
@@ -76,7 +86,7 @@ impl Plan {
     }
 
     /// Adds `other`'s rows so that both they and the present ones go where they went before.
-    pub fn insertion(&self, other: Queue, before: Option<RowId>) -> Result<Edit, String> {
+    pub fn insertion(&self, other: Queue, before: Option<RowId>) -> Result<Edit, TransferError> {
         let own = self.poses_of(&self.queue);
         let mut edits = Vec::new();
         for (name, values) in self.poses_of(&other) {
@@ -84,7 +94,7 @@ impl Plan {
                 continue;
             }
             if own.contains_key(&name) {
-                return Err(format!("The new steps have other values for the pose {name} than this queue uses."));
+                return Err(TransferError::PoseConflict { pose: name });
             }
             edits.push(Edit::SetPose(name, values));
         }
@@ -96,16 +106,14 @@ impl Plan {
     }
 
     /// The whole queue as steps that the cell's server knows, with the poses they use.
-    pub fn to_site_format(&self) -> Result<String, String> {
+    pub fn to_site_format(&self) -> Result<String, TransferError> {
         let whole = self.of(self.queue.clone());
         if whole.digest.is_none() {
-            return Err("A queue with errors or without steps cannot be exported.".into());
+            return Err(TransferError::Unsound);
         }
         if let Some(step) = whole.steps.iter().position(|step| !step.task.step.is_orchestrated()) {
             let (number, kind) = (whole.number(step), whole.steps[step].task.kind_name());
-            return Err(format!(
-                "The site's format has no {kind}. Remove or disable step {number} to export the queue."
-            ));
+            return Err(TransferError::NotInSiteFormat { kind: kind.into(), number });
         }
         Ok(format!("{:#}\n", json!(whole.goal_json(0..whole.steps.len()))))
     }

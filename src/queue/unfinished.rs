@@ -8,13 +8,11 @@ use std::{collections::BTreeSet, sync::Arc};
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Continuation, Plan, PlannedStep, Queue, Scope, Target, describe_step};
+use super::{Continuation, Plan, PlannedStep, Queue, RunId, Scope, Target, describe_step};
 use crate::{
     steps::{Grip, Problem},
     text,
 };
-
-pub type RunId = i64;
 
 /// One step of a run: its row, its offset in that row, and the fingerprint of its purpose. A stored format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

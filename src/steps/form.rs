@@ -1,10 +1,5 @@
 //! What the window's form needs to know of a kind of step, beyond its fields.
 
-use serde_json::{Value, json};
-
-use super::{RawStep, StepKind};
-use crate::cell::Cell;
-
 /// Which of a step's fields the form shows before the operator asks for more.
 pub struct Layout {
     pub ways: Option<Ways>,
@@ -27,25 +22,5 @@ pub struct Ways {
 impl Layout {
     pub(super) fn showing(usual: &'static [&'static str]) -> Self {
         Self { ways: None, usual, shows_all: false, offers_more: true }
-    }
-}
-
-impl StepKind {
-    pub fn layout(&self, step: &RawStep) -> Layout {
-        self.definition.layout(step)
-    }
-
-    /// A new step of this kind. It guesses no place or distance, so it may have errors until it is filled in.
-    pub fn new_step(&self, cell: &Cell, fitted_tool: &str) -> RawStep {
-        let mut step = RawStep::from_iter([("task_type".to_owned(), json!(self.name))]);
-        if let Value::Object(values) = self.definition.first_values(cell, fitted_tool) {
-            step.extend(values.into_iter().filter(|(_, value)| !value.is_null()));
-        }
-        step
-    }
-
-    /// What else a change to a field implies, such as a tool's dock.
-    pub fn implied(&self, cell: &Cell, step: &RawStep, field: &str, value: &Value) -> Option<(String, Value)> {
-        self.definition.implied(cell, step, field, value).map(|(name, value)| (name.to_owned(), value))
     }
 }

@@ -53,6 +53,24 @@ impl StepKind {
         self.fields.iter().find(|field| field.name == name)
     }
 
+    pub fn layout(&self, step: &RawStep) -> Layout {
+        self.definition.layout(step)
+    }
+
+    /// A new step of this kind. It guesses no place or distance, so it may have errors until it is filled in.
+    pub fn new_step(&self, cell: &Cell, fitted_tool: &str) -> RawStep {
+        let mut step = RawStep::from_iter([("task_type".to_owned(), json!(self.name))]);
+        if let Value::Object(values) = self.definition.first_values(cell, fitted_tool) {
+            step.extend(values.into_iter().filter(|(_, value)| !value.is_null()));
+        }
+        step
+    }
+
+    /// What else a change to a field implies, such as a tool's dock.
+    pub fn implied(&self, cell: &Cell, step: &RawStep, field: &str, value: &Value) -> Option<(String, Value)> {
+        self.definition.implied(cell, step, field, value).map(|(name, value)| (name.to_owned(), value))
+    }
+
     /// The schema of such a step, without the fields that the cell always ignores.
     fn schema(&self) -> Value {
         let mut schema = self.definition.schema();

@@ -21,6 +21,7 @@ mod kind;
 mod phrases;
 mod problem;
 mod step;
+mod surroundings;
 mod task;
 mod validate;
 mod words;
@@ -30,7 +31,7 @@ pub use beambot::{
     REHEARSALS, advice, chosen_well, joint_move_to, loses_sample, prompt_facts, prompt_section, well_fields,
 };
 pub use check::Check;
-pub use declared::{Call, DeclaredStep};
+pub use declared::{Call, CallError, DeclaredStep};
 pub use estimate::Estimator;
 pub use field::{Field, FieldChanges, FieldKind, RawStep, Unit, given, is_blank};
 pub use flow::{Repeat, Round, TooManySteps, fewest_steps, parse_values, show_values, stray_placeholders};
@@ -40,8 +41,9 @@ pub use kind::{StepKind, is_built_in, step_kind, step_kinds, step_schema};
 pub use phrases::{Phrase, example_requests, phrase_help, steps_for};
 pub use problem::{Problem, Remedy, Severity};
 pub use step::{PartRole, Runs, Step};
+pub use surroundings::Surroundings;
 pub use task::{COMMENT, DISABLED, Parsed, Reading, Task, is_disabled};
-pub use words::{Surroundings, Wording};
+pub use words::Wording;
 pub use world::{SimulatedFailure, World};
 
 /// The most steps that a queue may hold or expand to.

@@ -3,15 +3,11 @@
 //! A title speaks for some fields. Every other field that the cell reads is listed after it, so a value cannot be
 //! sent without being shown.
 
+use super::{Field, FieldKind, RawStep, Surroundings, Task, given};
+use crate::{text, visible};
 use std::borrow::Cow;
 
 use serde_json::Value;
-
-use super::{Field, FieldKind, RawStep, Task, given};
-use crate::{
-    cell::{Cell, Poses},
-    text, visible,
-};
 
 pub struct Title {
     pub verb: Cow<'static, str>,
@@ -47,20 +43,6 @@ impl Wording {
     pub fn detail(&self) -> String {
         self.details.join(" · ")
     }
-}
-
-/// What a step's words depend on, apart from the step.
-pub struct Surroundings<'a> {
-    pub cell: &'a Cell,
-    /// The queue's own poses, which win over the registry's.
-    pub own_poses: &'a Poses,
-    /// The values of every pose that the plan uses.
-    pub used_poses: &'a Poses,
-    pub is_simulator: bool,
-    /// The fitted tool, if the step has a place in the plan.
-    pub tool: Option<&'a str>,
-    /// Each continuous joint that the step turns, and by how many degrees, if its way is known.
-    pub turns: Option<&'a [(usize, f64)]>,
 }
 
 pub(super) fn usual_wording(task: &Task, surroundings: &Surroundings) -> Wording {
@@ -111,21 +93,5 @@ impl Field {
             FieldKind::Colour => format!("red {}, green {}, blue {}", value["r"], value["g"], value["b"]),
             _ => self.choice_words.and_then(|words| words(value)).unwrap_or_else(|| text::plain(value)),
         })
-    }
-}
-
-impl Surroundings<'_> {
-    pub(super) fn pose_values(&self, name: &str) -> String {
-        let cell = self.cell;
-        match (self.own_poses.get(name), cell.poses.get(name)) {
-            // Such a pose is an error, and its values could be thousands.
-            (Some(own), _) if own.len() != cell.joints.len() => {
-                format!("the queue's own, of {}", text::count(own.len(), "value"))
-            }
-            (Some(own), registry) if registry != Some(own) => format!("the queue's own {}", text::degrees(own)),
-            (_, Some(registry)) => text::degrees(registry),
-            _ if cell.planner_states.contains_key(name) => "a state that the cell's planner knows".into(),
-            _ => "unknown pose".into(),
-        }
     }
 }

@@ -6,7 +6,6 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use glam::{DAffine3, DVec3};
 
-use super::Step;
 use crate::{
     cell::{Arm, Cell, NO_TOOL, SAMPLE_METRES},
     motion::{frames, solve},
@@ -56,9 +55,9 @@ impl World {
         self.cell.arm(self.fitted())
     }
 
-    /// The joints that put the tip on the sample of a pick or a place, where the cell file says where that lies.
-    pub fn touchdown(&self, step: &dyn Step) -> Option<Vec<f64>> {
-        let (arm, place) = (self.arm()?, self.cell.sample_place(step.sample_tag()?)?);
+    /// The joints that put the tip on the sample at this tag, where the cell file says where that lies.
+    pub fn touchdown(&self, tag: u32) -> Option<Vec<f64>> {
+        let (arm, place) = (self.arm()?, self.cell.sample_place(tag)?);
         let now = frames(arm, &self.joints)[arm.tip?];
         solve(arm, arm.tip?, DAffine3 { translation: place + DVec3::Z * SAMPLE_METRES, ..now }, &self.joints)
     }

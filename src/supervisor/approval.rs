@@ -11,7 +11,7 @@ use super::draft::Draft;
 use crate::{
     messages::{Consent, JobId, Origin, Refusal},
     queue::{Digest, Plan},
-    steps::{Call, Severity},
+    steps::{Call, CallError, Severity},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -134,7 +134,7 @@ impl Approved {
     }
 
     /// `joints` are the live ones. They decide a declared step's travel time, by the rule that was approved.
-    pub fn goal(&self, steps: Range<usize>, joints: Option<&[f64]>) -> Result<Goal, String> {
+    pub fn goal(&self, steps: Range<usize>, joints: Option<&[f64]>) -> Result<Goal, CallError> {
         let Plan { target, poses, steps: planned, .. } = &*self.plan;
         let call = match &planned[steps.clone()] {
             [only] if let Some(step) = only.task.step.as_call() => {

@@ -1,20 +1,18 @@
 //! Everything that can happen to the core, and everything that it can ask for.
 
-use std::{fmt, sync::Arc};
-
 use super::{
     draft::Draft,
-    robot::{GoalId, RobotEvent, RobotRequest},
+    robot::{EarlierSteps, GoalId, RobotEvent, RobotRequest},
     store::Write,
-    unfinished::RestOfRun,
 };
 use crate::{
     cell::Poses,
     files::FileError,
     messages::{Answer, ForAgent, HistoryQuery, ProjectChange, ProjectQuery, Refusal, Request, Role},
     project::Settings,
-    queue::Plan,
+    queue::{Plan, Queue, RunId, Scope},
 };
+use std::{fmt, sync::Arc};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ClientId(pub u64);
@@ -101,4 +99,16 @@ pub enum WorkResult {
     /// The draft as it is with a proposal taken in.
     Proposed(Result<Box<Draft>, Refusal>),
     Continued(Result<Box<RestOfRun>, Refusal>),
+}
+
+/// The rest of an unfinished run, made again from its stored queue.
+#[derive(Debug)]
+pub struct RestOfRun {
+    pub id: RunId,
+    pub queue: Queue,
+    pub scope: Scope,
+    /// What a new simulator has to be told of the run.
+    pub earlier: Option<EarlierSteps>,
+    /// Whether the draft holds another queue.
+    pub replaces_other: bool,
 }

@@ -6,6 +6,7 @@
 
 mod agent_link;
 mod approval;
+mod chats;
 mod commands;
 mod core;
 mod draft;

@@ -2,7 +2,7 @@
 
 use super::{
     core::Core,
-    events::{Effect, WorkResult},
+    events::{Effect, RestOfRun, WorkResult},
     robot::{EarlierSteps, RobotRequest},
     store::Write,
 };
@@ -11,18 +11,6 @@ use crate::{
     queue::{CannotContinue, Link, Plan, PlannedStep, Queue, RunId, Scope, Unfinished, describe_step},
 };
 use std::sync::Arc;
-
-/// The rest of an unfinished run, made again from its stored queue.
-#[derive(Debug)]
-pub struct RestOfRun {
-    id: RunId,
-    queue: Queue,
-    scope: Scope,
-    /// What a new simulator has to be told of the run.
-    earlier: Option<EarlierSteps>,
-    /// Whether the draft holds another queue.
-    replaces_other: bool,
-}
 
 impl Core {
     fn find_unfinished(&self, id: RunId) -> Result<Unfinished, CannotContinue> {

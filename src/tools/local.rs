@@ -186,12 +186,24 @@ pub struct Proposal {
     pub replace: Option<bool>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum ProposalError {
+    #[error("{key}: {cause}")]
+    NestedJson { key: &'static str, cause: files::SyntaxError },
+    #[error(transparent)]
+    WrongShape(#[from] serde_path_to_error::Error<serde_json::Error>),
+    #[error("tasks is empty. To empty the queue, call clear_proposed_tasks")]
+    Empty,
+    #[error("tasks holds more than {MAX_STEPS} steps")]
+    TooLong,
+}
+
 impl Proposal {
-    pub fn parse(mut arguments: Map<String, Value>) -> Result<Self, String> {
+    pub fn parse(mut arguments: Map<String, Value>) -> Result<Self, ProposalError> {
         // Some models send nested JSON as text.
         for key in ["tasks", "poses"] {
             if let Some(Value::String(text)) = arguments.get(key) {
-                arguments[key] = files::parse_json(text).map_err(|cause| format!("{key}: {cause}"))?;
+                arguments[key] = files::parse_json(text).map_err(|cause| ProposalError::NestedJson { key, cause })?;
             }
         }
         // Sound steps are moved, since serde would build each of them again.
@@ -202,12 +214,12 @@ impl Proposal {
             .flat_map(|steps| steps.drain(..))
             .filter_map(|mut step| step.as_object_mut().map(std::mem::take))
             .collect();
-        let mut proposal: Self = serde_path_to_error::deserialize(arguments).map_err(|error| error.to_string())?;
+        let mut proposal: Self = serde_path_to_error::deserialize(arguments)?;
         proposal.tasks.extend(steps);
         match proposal.tasks.len() {
-            0 => Err("tasks is empty. To empty the queue, call clear_proposed_tasks".into()),
+            0 => Err(ProposalError::Empty),
             1..=MAX_STEPS => Ok(proposal),
-            _ => Err(format!("tasks holds more than {MAX_STEPS} steps")),
+            _ => Err(ProposalError::TooLong),
         }
     }
 }

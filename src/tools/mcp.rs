@@ -24,18 +24,12 @@ use serde_json::{Map, Value};
 use tokio::{io::AsyncReadExt, process::ChildStderr, runtime::Handle, sync::Notify, task::JoinHandle, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{ListedTool, ToolOutput};
+use super::{ListedTool, McpEvent, ToolOutput};
 use crate::{project::ServerConfig, text};
 
 /// `uvx` and `npx` download the server on its first start.
 const START_TIMEOUT: Duration = Duration::from_secs(90);
 const EXIT_GRACE: Duration = Duration::from_millis(500);
-
-#[derive(Debug, Clone)]
-pub enum McpEvent {
-    Listed { reported_name: String, tools: Vec<ListedTool> },
-    Failed(String),
-}
 
 type Report = Arc<dyn Fn(&str, McpEvent) + Send + Sync>;
 type Peers = Arc<Mutex<HashMap<String, Peer<RoleClient>>>>;

@@ -10,9 +10,9 @@ mod registry;
 pub use choices::{Choice, Choices, Group};
 pub use gate::{Caller, Decision, Mode, Situation, decide};
 pub use local::{LocalGroup, LocalTool, Proposal};
-pub use mcp::{McpEvent, McpServers};
+pub use mcp::McpServers;
 
-pub use registry::{ListedTool, Registry, ServerStatus, Source, Tool, check_tool_names};
+pub use registry::{ListedTool, McpEvent, Registry, ServerStatus, Source, Tool, check_tool_names};
 
 use crate::text;
 

@@ -7,8 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Group, LocalGroup, LocalTool, McpEvent};
-use crate::{cell::Cell, project::Settings};
+use super::{Group, LocalGroup, LocalTool};
+use crate::{
+    cell::Cell,
+    project::{Settings, SettingsError},
+};
 
 /// The longest tool name that every provider accepts.
 const MAX_NAME: usize = 64;
@@ -71,6 +74,12 @@ pub enum ServerStatus {
     Stopped,
     Starting,
     Ready,
+    Failed(String),
+}
+
+#[derive(Debug, Clone)]
+pub enum McpEvent {
+    Listed { reported_name: String, tools: Vec<ListedTool> },
     Failed(String),
 }
 
@@ -154,11 +163,10 @@ fn offered_name(server: &str, tool: &str) -> String {
 }
 
 /// A misspelt name would leave the tool that was meant unrestricted.
-pub fn check_tool_names(settings: &Settings) -> Result<(), String> {
+pub fn check_tool_names(settings: &Settings) -> Result<(), SettingsError> {
     let is_tool = |name: &str| {
         LocalTool::ALL.iter().any(|tool| tool.name() == name) || (name.contains("__") && !name.contains(['*', '?']))
     };
     let unknown = settings.tools.keys().find(|name| !is_tool(name));
-    unknown
-        .map_or(Ok(()), |name| Err(format!("[tools] names \"{name}\", which is neither a local tool nor SERVER__TOOL")))
+    unknown.map_or(Ok(()), |name| Err(SettingsError::UnknownTool { name: name.clone() }))
 }

@@ -280,7 +280,10 @@ impl Action {
             NewPose => view.dialog = Some(Dialog::pose(None, view)),
             ImportPoses => view.ask_for_path(PathPurpose::ImportPoses),
             Palette => view.dialog = Some(Dialog::palette(true)),
-            Show(tab) => (view.preferences.tab, view.inspector_replaces_chat) = (tab, view.is_narrow()),
+            Show(tab) => {
+                view.preferences.tab = tab;
+                view.inspector_replaces_chat = view.is_narrow();
+            }
             SwapPanes => view.inspector_replaces_chat ^= true,
             SwitchTheme => view.preferences.is_light ^= true,
         }
@@ -321,7 +324,8 @@ pub fn run_shortcuts(view: &mut View) {
 
 pub fn menu(ui: &mut Ui, view: &mut View) {
     ui.set_min_width(130.0);
-    (ui.spacing_mut().button_padding, ui.spacing_mut().item_spacing.y) = ([8.0, 5.0].into(), 0.0);
+    ui.spacing_mut().button_padding = [8.0, 5.0].into();
+    ui.spacing_mut().item_spacing.y = 0.0;
     for (title, actions) in MENUS {
         ui.menu_button(*title, |ui| items(ui, view, actions));
     }
@@ -329,7 +333,8 @@ pub fn menu(ui: &mut Ui, view: &mut View) {
 
 pub fn items(ui: &mut Ui, view: &mut View, actions: &[Action]) {
     ui.set_min_width(220.0);
-    (ui.spacing_mut().button_padding, ui.spacing_mut().item_spacing.y) = ([8.0, 5.0].into(), 0.0);
+    ui.spacing_mut().button_padding = [8.0, 5.0].into();
+    ui.spacing_mut().item_spacing.y = 0.0;
     for action in actions {
         let item =
             ui.add_enabled(action.is_enabled(view), Button::new(action.label(view)).shortcut_text(action.keys(view)));

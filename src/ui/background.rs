@@ -9,8 +9,6 @@ use crossbeam_channel::Receiver;
 use super::view::View;
 use crate::messages::{Answer, Command, Refusal};
 
-pub type FollowUp = Box<dyn FnOnce(&mut View) + Send>;
-
 impl View {
     /// Does `work` on another thread, and `then` in a later frame. An error is shown as the window's message.
     pub fn in_background<T: Send + 'static, E: ToString>(

@@ -46,9 +46,10 @@ pub fn top_bar(ui: &mut Ui, view: &mut View) {
                 Popup::menu(&menu).show(|ui| actions::menu(ui, view));
                 let name = text::capped(state.plan.target.cell.name.clone(), 40);
                 ui.label(plain(name).font(theme::semibold(HEADING)).color(colours.strong));
-                match is_live {
-                    true => badge(ui, "LIVE", colours.canvas, colours.warning),
-                    false => badge(ui, "SIMULATOR", colours.info, colours.bar.lerp_to_gamma(colours.info, 0.18)),
+                if is_live {
+                    badge(ui, "LIVE", colours.canvas, colours.warning)
+                } else {
+                    badge(ui, "SIMULATOR", colours.info, colours.bar.lerp_to_gamma(colours.info, 0.18))
                 };
                 match state.mode {
                     Mode::Plan => badge(ui, "PLAN MODE", colours.muted, colours.control),

@@ -103,7 +103,8 @@ impl View {
         let first = self.selected_rows().next().map(|(index, _)| index);
         let next = first.map_or(0, |first| if is_up { first.saturating_sub(1) } else { self.insertion_index() });
         if let Some(row) = self.row_id(next) {
-            (self.selection, self.row_to_reveal) = ([row].into(), Some(row));
+            self.selection = [row].into();
+            self.row_to_reveal = Some(row);
             self.chosen_step = None;
             self.preferences.tab = Tab::Step;
         }

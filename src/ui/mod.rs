@@ -134,7 +134,7 @@ impl Window {
         theme::install(context);
     }
 
-    /// Closes the engine itself, since a hidden window may draw no frame to do it in.
+    /// Closes the supervisor itself, since a hidden window may draw no frame to do it in.
     fn close_on_signal(&self) -> Result<(), ctrlc::Error> {
         let (client, context) = (self.view.client.clone(), self.view.context.clone());
         ctrlc::set_handler(move || {
@@ -185,8 +185,8 @@ impl Window {
             let inspector =
                 Panel::right("inspector").frame(Frame::new()).default_size(view.preferences.inspector_width);
             let inspector = inspector.size_range(300.0..=width * 0.36).show(ui, |ui| self.inspector.show(ui, view));
-            (view.preferences.chat_width, view.preferences.inspector_width) =
-                (chat.response.rect.width(), inspector.response.rect.width());
+            view.preferences.chat_width = chat.response.rect.width();
+            view.preferences.inspector_width = inspector.response.rect.width();
         }
         view.preferences.window_size = (ui.ctx().content_rect().size() * ui.ctx().zoom_factor()).into();
         CentralPanel::no_frame().show(ui, |ui| self.queue.show(ui, view));
@@ -244,7 +244,7 @@ impl eframe::App for Window {
             // The bars too would show a state that is no longer true.
             let advice =
                 "Nothing more will be sent, and Stop no longer works here. Use the pendant, then restart cellpilot.";
-            return widgets::empty_state(ui, icon::WARNING, "cellpilot's engine has ended", advice);
+            return widgets::empty_state(ui, icon::WARNING, "cellpilot's supervisor has ended", advice);
         }
         bars::top_bar(ui, &mut self.view);
         bars::status_bar(ui, &self.view);

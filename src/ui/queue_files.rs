@@ -16,7 +16,8 @@ impl View {
         self.send(Command::Load { queue: queue.clone(), source: format!("the file {}", path.display()) });
         self.preferences.remember(&path);
         self.rewrites_in_file = self.state.draft.agent_rewrites;
-        (self.file, self.message) = (Some((path, Arc::new(queue))), None);
+        self.file = Some((path, Arc::new(queue)));
+        self.message = None;
     }
 
     /// If the file cannot be read, the present queue stays.

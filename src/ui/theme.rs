@@ -147,20 +147,24 @@ fn apply(colours: &Palette, style: &mut Style) {
     spacing.interact_size.y = 20.0;
     spacing.menu_margin = Margin::same(6);
     spacing.extra_text_line_spacing = 2.0;
-    (spacing.icon_width, spacing.icon_width_inner) = (17.0, 10.0);
+    spacing.icon_width = 17.0;
+    spacing.icon_width_inner = 10.0;
 
     let visuals = &mut style.visuals;
-    (visuals.panel_fill, visuals.window_fill) = (colours.canvas, colours.bar);
-    (visuals.extreme_bg_color, visuals.code_bg_color, visuals.faint_bg_color) =
-        (colours.well, colours.control, colours.bar);
-    (visuals.hyperlink_color, visuals.warn_fg_color, visuals.error_fg_color) =
-        (colours.info, colours.warning, colours.error);
+    visuals.panel_fill = colours.canvas;
+    visuals.window_fill = colours.bar;
+    visuals.extreme_bg_color = colours.well;
+    visuals.code_bg_color = colours.control;
+    visuals.faint_bg_color = colours.bar;
+    visuals.hyperlink_color = colours.info;
+    visuals.warn_fg_color = colours.warning;
+    visuals.error_fg_color = colours.error;
     visuals.weak_text_color = Some(colours.faint);
     visuals.selection.bg_fill = colours.canvas.lerp_to_gamma(colours.accent, 0.45);
     visuals.selection.stroke = Stroke::new(1.0, colours.info);
     visuals.window_stroke = Stroke::new(1.0, colours.control);
-    (visuals.window_corner_radius, visuals.menu_corner_radius) =
-        (CornerRadius::same(12), CornerRadius::same(RADIUS + 2));
+    visuals.window_corner_radius = CornerRadius::same(12);
+    visuals.menu_corner_radius = CornerRadius::same(RADIUS + 2);
     visuals.window_shadow = Shadow { offset: [0, 8], blur: 28, spread: 0, color: Color32::from_black_alpha(70) };
     visuals.popup_shadow = visuals.window_shadow;
     // Each blink would draw the whole window again.
@@ -176,8 +180,11 @@ fn apply(colours: &Palette, style: &mut Style) {
         (&mut widgets.active, hovered, colours.strong),
         (&mut widgets.open, hovered, colours.strong),
     ] {
-        (state.bg_fill, state.weak_bg_fill, state.fg_stroke) = (fill, fill, Stroke::new(1.5, text));
-        (state.bg_stroke, state.corner_radius, state.expansion) =
-            (colours.hairline(), CornerRadius::same(RADIUS - 1), 0.0);
+        state.bg_fill = fill;
+        state.weak_bg_fill = fill;
+        state.fg_stroke = Stroke::new(1.5, text);
+        state.bg_stroke = colours.hairline();
+        state.corner_radius = CornerRadius::same(RADIUS - 1);
+        state.expansion = 0.0;
     }
 }

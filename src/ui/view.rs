@@ -1,6 +1,6 @@
 //! What every panel is handed: the snapshot to draw, a way to send commands, and the window's own state.
 
-use super::{background::FollowUp, dialogs::Dialog, preferences::Preferences};
+use super::{dialogs::Dialog, preferences::Preferences};
 use crate::{
     client::Client,
     messages::{Command, Snapshot},
@@ -23,6 +23,9 @@ pub enum Place {
     Approval,
     Inspector,
 }
+
+/// What is left to do on the window's thread, once work in the background is done.
+pub type FollowUp = Box<dyn FnOnce(&mut View) + Send>;
 
 pub struct View {
     pub state: Arc<Snapshot>,

@@ -33,7 +33,8 @@ impl Agent {
         }
         let mut queue = Queue::default();
         queue.start_tool = draft.start_gripper.as_deref().or(self.state.cell.tool()).unwrap_or_default().to_owned();
-        (queue.rows, queue.poses) = (draft.tasks.into_iter().map(Row::new).collect(), draft.poses.unwrap_or_default());
+        queue.rows = draft.tasks.into_iter().map(Row::new).collect();
+        queue.poses = draft.poses.unwrap_or_default();
         let plan = self.state.plan.of(queue);
         let result = json!({"steps": plan.steps.len(), "seconds": plan.seconds(0..plan.steps.len()).round(), "findings": listed(&plan.findings)});
         ToolOutput::new(result.to_string(), text::count(plan.findings.len(), "finding"))

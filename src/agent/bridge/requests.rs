@@ -16,7 +16,7 @@ impl Agent {
     pub(super) fn say(&mut self, text: &str, now: Instant) -> Result<(), Refusal> {
         match ChatCommand::parse(text) {
             Some(Ok(command)) => self.chat_command(command, now)?,
-            Some(Err(unknown)) => self.note(unknown),
+            Some(Err(unknown)) => self.note(unknown.to_string()),
             None if text.trim().is_empty() => return Err(Refusal::EmptyRequest),
             None if self.answer_question(None, text.trim(), now) => {}
             None => self.request(text.trim(), "", now)?,

@@ -83,7 +83,8 @@ impl Agent {
 
     pub(super) fn discard_thinking(&mut self, why: &str) {
         self.dismiss_workers(|worker| !worker.talks(), why);
-        (self.thinking, self.conclusion) = (None, None);
+        self.thinking = None;
+        self.conclusion = None;
     }
 
     /// Ends it early, with its notes in place of a conclusion.

@@ -39,9 +39,23 @@ static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a fixed pattern")
 });
 
+#[derive(Debug, thiserror::Error)]
+pub enum Unclear {
+    #[error("I do not understand “{clause}”.")]
+    Clause { clause: String },
+    #[error("Name the lower sample first.")]
+    SamplesReversed,
+    #[error("I can only run at the end of a request.")]
+    RunNotLast,
+    #[error("I can only clear at the start of a request.")]
+    ClearNotFirst,
+    #[error("To do something for each sample, begin with “pick it up”.")]
+    NoOpenPick,
+}
+
 impl Order {
     /// All or nothing: half a request could be worse than none.
-    pub fn parse(words: &str, cell: &Cell) -> Result<Self, String> {
+    pub fn parse(words: &str, cell: &Cell) -> Result<Self, Unclear> {
         let words = words.trim();
         let rest = words.split_once(' ').filter(|(first, _)| ["also", "add"].contains(&first.to_lowercase().as_str()));
         let is_own_step = clauses(words).first().is_some_and(|clause| Phrase::is_declared(clause, cell));
@@ -51,22 +65,23 @@ impl Order {
         if let Some(found) = FOR_SAMPLES.captures(words) {
             let [first, last] = [1, 2].map(|bound| found[bound].parse().unwrap_or_default());
             if first > last {
-                return Err("Name the lower sample first.".into());
+                return Err(Unclear::SamplesReversed);
             }
-            (order.samples, words) = (Some(first..=last), &words[found.get_match().end()..]);
+            order.samples = Some(first..=last);
+            words = &words[found.get_match().end()..];
         }
         for clause in clauses(words) {
             let (phrase, about_queue) = (Phrase::understand(&clause, cell), ABOUT_THE_QUEUE.captures(&clause));
             let is =
                 |what: &str| phrase.is_none() && about_queue.as_ref().is_some_and(|found| found.name(what).is_some());
             if phrase.is_none() && about_queue.is_none() {
-                return Err(format!("I do not understand “{}”.", text::capped(clause.clone(), 200)));
+                return Err(Unclear::Clause { clause: text::capped(clause.clone(), 200) });
             }
             if order.runs {
-                return Err("I can only run at the end of a request.".into());
+                return Err(Unclear::RunNotLast);
             }
             if is("clear") && !order.phrases.is_empty() {
-                return Err("I can only clear at the start of a request.".into());
+                return Err(Unclear::ClearNotFirst);
             }
             order.clears |= is("clear");
             order.shows |= is("show");
@@ -74,7 +89,7 @@ impl Order {
             order.phrases.extend(phrase);
         }
         if order.samples.is_some() && !Phrase::suit_any_sample(&order.phrases) {
-            return Err("To do something for each sample, begin with “pick it up”.".into());
+            return Err(Unclear::NoOpenPick);
         }
         Ok(order)
     }

@@ -105,13 +105,24 @@ struct QueueFile {
     run_name: Option<String>,
 }
 
+/// Why a text is no queue.
+#[derive(Debug, thiserror::Error)]
+pub enum QueueError {
+    #[error(transparent)]
+    Syntax(#[from] files::SyntaxError),
+    #[error("it has {steps} steps; the limit is {MAX_STEPS}")]
+    TooManySteps { steps: usize },
+    #[error("it is larger than the limit of {} MiB", files::MAX_FILE_BYTES >> 20)]
+    TooLarge,
+}
+
 impl Queue {
     /// Fails only where the file is no queue. A faulty step becomes a row with findings.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, QueueError> {
         let mut layout: Map<String, Value> = files::parse_json(text)?;
         let file: QueueFile = files::parse_json(text)?;
         if file.tasks.len() > MAX_STEPS {
-            return Err(format!("it has {} steps; the limit is {MAX_STEPS}", file.tasks.len()));
+            return Err(QueueError::TooManySteps { steps: file.tasks.len() });
         }
         for key in KEYS {
             layout.entry(key).and_modify(|value| *value = Value::Null);

@@ -67,7 +67,8 @@ impl<'a> Previewer<'a> {
                 let end = task.step.end_pose();
                 let on_the_way = several.iter().map(|(_, pose)| pose.as_str()).filter(|pose| Some(*pose) != end);
                 for visit in on_the_way.chain(end).map(|pose| self.visit(tool, pose, Some(pose) == end, poses)) {
-                    (joined.end, joined.tip) = (visit.end.clone(), visit.tip);
+                    joined.end = visit.end.clone();
+                    joined.tip = visit.tip;
                     joined.path.extend_from_slice(&visit.path);
                     joined.contacts.extend_from_slice(&visit.contacts);
                     joined.problems.extend_from_slice(&visit.problems);

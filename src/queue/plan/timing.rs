@@ -25,6 +25,7 @@ pub fn time(steps: &mut [PlannedStep], cell: &Cell, poses: &Poses) {
         }
         joins_last = step.joins_next;
         let measured = step.timing_key.and_then(|key| cell.step_times.get(&key));
-        (step.seconds, step.is_measured) = (measured.copied().unwrap_or(estimate), measured.is_some());
+        step.seconds = measured.copied().unwrap_or(estimate);
+        step.is_measured = measured.is_some();
     }
 }

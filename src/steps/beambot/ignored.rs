@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::{spincoater::PlaceSpincoater, vision::MARKER};
+use super::{MARKER, spincoater::PlaceSpincoater};
 use crate::{
     motion::{TipMove, TipTarget},
     steps::{Field, Problem, RawStep, Remedy, Step, StepKind, built_in::BuiltIn, given},

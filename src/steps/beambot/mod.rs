@@ -32,6 +32,9 @@ use serde::Deserialize;
 use super::{Field, StepKind, built_in::Family};
 use crate::cell::{Cell, Direction};
 
+/// The detector that a step uses unless it names another.
+const MARKER: &str = "marker";
+
 static FAMILY: Family = Family { is_in, adjust, ignored_values: ignored::warnings };
 
 /// The kinds in the order in which the palette and the model's schema list them.

@@ -80,7 +80,8 @@ impl Builder<'_> {
     fn for_each(&mut self, samples: Vec<u32>, phrases: &[Phrase]) -> Result<Vec<Value>, PhraseError> {
         let mut rounds = Vec::new();
         for sample in &samples {
-            (self.first_picked, self.last_placed) = (None, Some(*sample));
+            self.first_picked = None;
+            self.last_placed = Some(*sample);
             self.add(phrases)?;
             rounds.push(std::mem::take(&mut self.tasks));
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
-use super::ignored::ignored;
+use super::{MARKER, ignored::ignored};
 use crate::{
     cell::Direction,
     steps::{
@@ -14,9 +14,6 @@ use crate::{
     },
     text,
 };
-
-/// The detector that a step uses unless it names another.
-pub const MARKER: &str = "marker";
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]

@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::vision::{MARKER, Vision, why_no_press};
+use super::{
+    MARKER,
+    vision::{Vision, why_no_press},
+};
 use crate::{
     cell::Cell,
     steps::{

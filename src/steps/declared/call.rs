@@ -3,7 +3,7 @@
 use crate::{
     cell::{Cell, Poses},
     motion::{shorter_way, widest_turn},
-    project::{Declaration, Inputs, ParameterKind, WEEK_SECONDS},
+    project::{Declaration, Inputs, MessageError, ParameterKind, WEEK_SECONDS},
     steps::RawStep,
 };
 use std::{sync::Arc, time::Duration};
@@ -38,6 +38,14 @@ pub struct Call {
     tolerance_degrees: Option<f64>,
     #[serde(skip)]
     pub declaration: Arc<Declaration>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CallError {
+    #[error(transparent)]
+    Message(#[from] MessageError),
+    #[error("the move would take more than a week, so its pose or the live joints must be wrong")]
+    TooSlow,
 }
 
 impl Call {
@@ -108,10 +116,10 @@ impl DeclaredStep {
     }
 
     /// Without the joints that the arm starts from, the message holds the rule for the travel time in its place.
-    pub fn call(&self, cell: &Cell, poses: &Poses, start: Option<&[f64]>) -> Result<Call, String> {
+    pub fn call(&self, cell: &Cell, poses: &Poses, start: Option<&[f64]>) -> Result<Call, CallError> {
         let (declaration, inputs) = (self.declaration.clone(), self.inputs(cell, poses, start));
         if inputs.travel_seconds.is_some_and(|seconds| seconds > WEEK_SECONDS) {
-            return Err("the move would take more than a week, so its pose or the live joints must be wrong".into());
+            return Err(CallError::TooSlow);
         }
         Ok(Call {
             server: declaration.server().to_owned(),

@@ -2,11 +2,11 @@
 
 use super::{
     Shared,
-    run::{Phase, Run},
+    phase::{ActiveGoal, Phase},
+    run::Run,
 };
 use crate::{
     messages::{Activity, CANCEL_REFUSED, Entry, LinkState, Outcome, StepState, request_refused},
-    project::Declaration,
     steps::Call,
     supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotRequest},
 };
@@ -20,33 +20,6 @@ use std::{
 const ACCEPT_TIMEOUT: Duration = Duration::from_secs(5);
 /// For the result of a goal that was cancelled for its timeout.
 const OVERDUE_TIMEOUT: Duration = Duration::from_secs(10);
-
-#[derive(Clone)]
-pub(super) struct ActiveGoal {
-    pub id: GoalId,
-    steps: Range<usize>,
-    /// None once accepted.
-    accept_by: Option<Instant>,
-    /// Of a declared step, with the time by which it must end.
-    declared: Option<(Arc<Declaration>, Instant)>,
-    is_overdue: bool,
-    held_since: Option<Instant>,
-    pause_sent: bool,
-}
-
-impl ActiveGoal {
-    pub fn is_service(&self) -> bool {
-        self.declared.as_ref().is_some_and(|(declaration, _)| declaration.is_service())
-    }
-
-    pub fn deadline(&self) -> Option<Instant> {
-        self.accept_by.or(self.declared.as_ref().map(|(_, due)| *due))
-    }
-
-    fn server(&self) -> Option<&str> {
-        self.declared.as_ref().map(|(declaration, _)| declaration.server())
-    }
-}
 
 impl Run {
     fn active_goal(&self) -> Option<ActiveGoal> {
@@ -66,9 +39,10 @@ impl Run {
         let declared = call.map(|call| (call.declaration.clone(), now + call.timeout().div_f64(slowness)));
         let mut goal =
             ActiveGoal { id, steps, accept_by: None, declared, is_overdue: false, held_since: None, pause_sent: false };
-        match goal.is_service() {
-            true => self.progress.activity = Activity::Moving,
-            false => goal.accept_by = Some(now + ACCEPT_TIMEOUT),
+        if goal.is_service() {
+            self.progress.activity = Activity::Moving
+        } else {
+            goal.accept_by = Some(now + ACCEPT_TIMEOUT)
         }
         self.phase = Phase::Active(goal);
     }
@@ -207,13 +181,15 @@ impl Run {
             return;
         };
         if self.progress.current.end < goal.steps.end && !shared.cell.holding {
-            (self.phase, self.pause_armed) = (Phase::Active(ActiveGoal { pause_sent: true, ..goal }), true);
+            self.phase = Phase::Active(ActiveGoal { pause_sent: true, ..goal });
+            self.pause_armed = true;
             shared.ask(RobotRequest::Pause);
         }
     }
 
     pub(super) fn request_refused(&mut self, why: String, shared: &mut Shared) {
-        (self.pause_armed, self.progress.trouble) = (false, Some(request_refused(&why)));
+        self.pause_armed = false;
+        self.progress.trouble = Some(request_refused(&why));
         self.record(shared, Entry::RequestRefused { why });
     }
 

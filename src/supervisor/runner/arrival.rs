@@ -5,10 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{
-    Shared,
-    run::{Phase, Run},
-};
+use super::{Shared, phase::Phase, run::Run};
 use crate::{
     messages::{Outcome, StepState},
     steps::DeclaredStep,

@@ -23,9 +23,15 @@ pub fn update(cell: &mut CellState, event: RobotEvent, now: Instant) {
         }
         RobotEvent::Busy(busy) => cell.busy = busy,
         RobotEvent::Holding(holding) => cell.holding = holding,
-        RobotEvent::Joints(joints) => (cell.joints, cell.joints_predate_result) = (Some(joints), false),
+        RobotEvent::Joints(joints) => {
+            cell.joints = Some(joints);
+            cell.joints_predate_result = false;
+        }
         RobotEvent::Simulated(state) => cell.simulated = Some(state),
-        RobotEvent::Shot(shot) => (cell.shot, cell.camera_trouble) = (Some(shot), None),
+        RobotEvent::Shot(shot) => {
+            cell.shot = Some(shot);
+            cell.camera_trouble = None;
+        }
         RobotEvent::CameraFailed(why) => cell.camera_trouble = Some(why),
         RobotEvent::Described(_) | RobotEvent::Goal(..) | RobotEvent::ServiceFailed(_) => {}
     }

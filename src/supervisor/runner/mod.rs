@@ -7,6 +7,7 @@
 mod active_goal;
 mod arrival;
 mod cell_news;
+mod phase;
 mod run;
 
 use super::{

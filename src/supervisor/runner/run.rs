@@ -1,13 +1,13 @@
 //! One run from step to step. What happens while a goal is with the cell is in `active_goal`.
 
-use super::{Shared, active_goal::ActiveGoal};
+use super::{Shared, phase::Phase};
 use crate::{
     messages::{Activity, Ending, Entry, Outcome, Progress, Refusal, SERVICE_RUNS_ON, Shot, StepProgress, StepState},
     motion::{Contact, widest_turn},
     queue::RunId,
     steps::Runs,
     supervisor::{
-        approval::{Goal, Job},
+        approval::Job,
         events::Effect,
         robot::{GoalId, RobotRequest},
         store::{NewRun, Write},
@@ -34,29 +34,6 @@ pub struct Run {
     pub(super) pause_armed: bool,
     /// Why nothing may follow the goal in flight.
     pub(super) halted: Option<String>,
-}
-
-pub(super) enum Phase {
-    AwaitingCell {
-        until: Instant,
-    },
-    /// `from` is the joints that a declared move was timed and checked from.
-    Recording {
-        id: GoalId,
-        goal: Goal,
-        steps: Range<usize>,
-        from: Option<Vec<f64>>,
-    },
-    Active(ActiveGoal),
-    Arriving {
-        until: Instant,
-    },
-    Waiting {
-        until: Instant,
-    },
-    Asking,
-    Paused,
-    Idle,
 }
 
 impl Run {
@@ -334,7 +311,8 @@ impl Run {
             let step = &mut Arc::make_mut(&mut self.progress.steps)[index];
             let timed = step.started.filter(|_| index == steps.start && state != StepState::NotRun);
             let seconds = timed.map(|started| now.saturating_duration_since(started).as_secs_f64());
-            (step.state, step.seconds) = (state, seconds);
+            step.state = state;
+            step.seconds = seconds;
             self.record(shared, Entry::StepEnded { step: index + 1, state, seconds });
         }
     }

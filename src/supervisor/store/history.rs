@@ -1,10 +1,14 @@
 //! Reads past runs and chats. It never disturbs a live run.
 
-use super::{Recalled, Store, StoreError, chats, connect, database_path, recall, replay::replay, try_lock};
+use super::{
+    Recalled, Store, StoreError, chats, connect, database_path, recall,
+    runs::{read_run, summary},
+    try_lock,
+};
 use crate::{
     chat::{ChatId, ChatSummary, StoredChat},
     image::Image,
-    messages::{CellAndLink, JournalLine, RunRecord, RunSummary},
+    messages::{CellAndLink, RunRecord, RunSummary},
     queue::{RunId, Target},
 };
 use std::{
@@ -12,8 +16,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rusqlite::{Connection, OptionalExtension, Row, params, types::Type};
-use serde::de::DeserializeOwned;
+use rusqlite::{Connection, params};
 
 pub struct History {
     /// None before the first run.
@@ -88,45 +91,4 @@ impl History {
     pub fn run(&self, id: RunId) -> Result<Option<RunRecord>, StoreError> {
         self.read(|db| read_run(db, id))
     }
-}
-
-pub(super) fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
-    Ok(RunSummary {
-        id: row.get("id")?,
-        outcome: row.get::<_, Option<String>>("outcome")?.unwrap_or_else(|| "running".into()),
-        completed: row.get::<_, u32>("completed")? as usize,
-        total: row.get::<_, u32>("total")? as usize,
-        name: row.get("name")?,
-        request: row.get("request")?,
-        started_at: row.get("started_at")?,
-        ended_at: row.get("ended_at")?,
-        error: row.get("error")?,
-        link: row.get("link")?,
-        cell: row.get("cell")?,
-        proposed_by: row.get("proposed_by")?,
-        approved_by: row.get("approved_by")?,
-        approved_at: row.get("approved_at")?,
-        digest: row.get("digest")?,
-        notes: row.get("notes")?,
-    })
-}
-
-pub(super) fn json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_str(&row.get::<_, String>(column)?)
-        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
-}
-
-pub(super) fn read_run(db: &Connection, id: RunId) -> rusqlite::Result<Option<RunRecord>> {
-    let Some(summary) = db.query_row("SELECT * FROM runs WHERE id = ?", [id], summary).optional()? else {
-        return Ok(None);
-    };
-    let (queue, titles, warnings) =
-        db.query_row("SELECT queue, steps, warnings FROM plans WHERE run = ?", [id], |row| {
-            Ok((json(row, 0)?, json(row, 1)?, json(row, 2)?))
-        })?;
-    let journal = db
-        .prepare("SELECT at, entry FROM journal WHERE run = ? ORDER BY id")?
-        .query_map([id], |row| Ok(JournalLine { at: row.get(0)?, entry: json(row, 1)? }))?
-        .collect::<Result<Vec<_>, _>>()?;
-    Ok(Some(RunRecord { summary, warnings, queue, steps: replay(titles, &journal), journal }))
 }

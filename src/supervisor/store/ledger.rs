@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::history::json;
+use super::runs::json;
 use crate::messages::{CellAndLink, Ledger};
 
 pub(super) fn read(db: &Connection, of: &CellAndLink) -> rusqlite::Result<Ledger> {

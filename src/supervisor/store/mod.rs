@@ -7,6 +7,7 @@ mod history;
 mod ledger;
 mod recall;
 mod replay;
+mod runs;
 mod writer;
 
 use std::{

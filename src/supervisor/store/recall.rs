@@ -1,10 +1,9 @@
 //! What a start of cellpilot takes over from the ones before it: the ledger, and the runs that broke off.
 
 use super::{
-    history::{self, json},
     ledger,
     replay::sent_step_is,
-    writer::append,
+    runs::{self, append, json},
 };
 use crate::{
     messages::{CellAndLink, Entry, Ledger, Outcome, RunRecord, StepState},
@@ -44,7 +43,7 @@ pub(super) fn recall(db: &Connection, of: &CellAndLink) -> rusqlite::Result<Reca
 }
 
 fn read_unfinished(row: &Row) -> rusqlite::Result<Unfinished> {
-    let run = history::summary(row)?;
+    let run = runs::summary(row)?;
     Ok(Unfinished {
         id: run.id,
         title: run.title().to_owned(),
@@ -61,7 +60,7 @@ fn read_unfinished(row: &Row) -> rusqlite::Result<Unfinished> {
 pub(super) fn close_open_runs(db: &Connection) -> rusqlite::Result<()> {
     let mut open = db.prepare("SELECT id FROM runs WHERE outcome IS NULL")?;
     for id in open.query_map([], |row| row.get(0))?.collect::<Result<Vec<RunId>, _>>()? {
-        let Some(run) = history::read_run(db, id)? else { continue };
+        let Some(run) = runs::read_run(db, id)? else { continue };
         let in_flight: Vec<_> = run.steps.iter().filter(|step| step.state == StepState::Running).collect();
         let during = match in_flight[..] {
             [] => "between steps".to_owned(),

@@ -19,18 +19,21 @@ pub(super) fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> 
             Entry::Sending { step, count, goal } => {
                 let first = from(step);
                 for (index, step) in steps[first..].iter_mut().take(*count).enumerate() {
-                    (step.state, step.goal) = (StepState::Running, (index == 0).then(|| goal.clone()));
+                    step.state = StepState::Running;
+                    step.goal = (index == 0).then(|| goal.clone());
                 }
             }
             Entry::NotSent { .. } | Entry::Rejected { .. } => settle(&mut steps, StepState::NotRun),
             Entry::StepStarted { step } => {
                 if let Some(step) = steps.get_mut(step.wrapping_sub(1)) {
-                    (step.state, step.started_at) = (StepState::Running, Some(at.clone()));
+                    step.state = StepState::Running;
+                    step.started_at = Some(at.clone());
                 }
             }
             Entry::StepEnded { step, state, seconds } => {
                 if let Some(step) = steps.get_mut(step.wrapping_sub(1)) {
-                    (step.state, step.seconds) = (*state, *seconds);
+                    step.state = *state;
+                    step.seconds = *seconds;
                 }
             }
             Entry::ImageKept { step, age_seconds } => {

@@ -3,12 +3,13 @@
 use super::{
     ChatWrite, Recalled, StoreError, chats, connect, database_path, ledger, migrate,
     recall::{close_open_runs, recall},
+    runs::append,
     try_lock,
 };
 use crate::{
     chat::{ChatId, StoredChat},
     image::Image,
-    messages::{CellAndLink, Entry, Ledger, Origin, StepState},
+    messages::{CellAndLink, Entry, Ledger, Origin},
     queue::{Plan, Queue, RunId, Target, describe_step},
 };
 use std::{
@@ -168,28 +169,4 @@ fn begin(
     let warnings: Vec<String> = plan.findings.iter().map(ToString::to_string).collect();
     let texts = [plan.queue.to_json(), json!(steps.collect::<Vec<_>>()), json!(warnings)].map(|json| json.to_string());
     db.execute("INSERT INTO plans VALUES (?, ?, ?, ?)", params![id, texts[0], texts[1], texts[2]]).map(drop)
-}
-
-pub(super) fn append(db: &Connection, run: Option<RunId>, entry: &Entry, at: Timestamp) -> rusqlite::Result<()> {
-    let values = params![run, at.to_string(), json!(entry).to_string()];
-    db.prepare_cached("INSERT INTO journal (run, at, entry) VALUES (?, ?, ?)")?.execute(values)?;
-    match entry {
-        Entry::StepEnded { step, state: StepState::Done, .. } => {
-            db.prepare_cached("UPDATE runs SET completed = ? WHERE id = ?")?.execute(params![*step as i64, run])?
-        }
-        Entry::StepEnded { step, state, .. } if *state != StepState::NotRun => {
-            db.prepare_cached("UPDATE runs SET begun = ? WHERE id = ?")?.execute(params![*step as i64, run])?
-        }
-        Entry::Ended { outcome, error, .. } => db.execute(
-            "UPDATE runs SET outcome = ?, error = ?, ended_at = ? WHERE id = ?",
-            params![outcome.name(), error, at.to_string(), run],
-        )?,
-        Entry::Notes { text } => db.execute("UPDATE runs SET notes = ? WHERE id = ?", params![text, run])?,
-        _ => 0,
-    };
-    let is_finished = matches!(entry, Entry::Ended { completed, total, .. } if completed == total);
-    if is_finished || matches!(entry, Entry::TakenOver { .. } | Entry::GivenUp { .. }) {
-        db.execute("DELETE FROM unfinished WHERE run = ?", [run])?;
-    }
-    Ok(())
 }

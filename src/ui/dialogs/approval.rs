@@ -30,7 +30,7 @@ pub fn review(view: &mut View) {
     view.dialog = Some(Dialog::Approve { plan: view.state.plan.clone(), tool_confirmed: false });
 }
 
-/// Carries the digest of the plan that was on screen, not of whatever the engine holds by then.
+/// Carries the digest of the plan that was on screen, not of whatever the supervisor holds by then.
 fn consent(view: &View, plan: &Plan, tool_confirmed: bool) {
     if let Some(digest) = plan.digest {
         view.send(Command::Approve(Consent {

@@ -1,5 +1,5 @@
 //! Editing, teaching, renaming, deleting and importing poses. All of it writes to the registry's file,
-//! from which the engine then reads the change like any other.
+//! from which the supervisor then reads the change like any other.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,7 @@ use eframe::egui::Ui;
 
 use super::{Dialog, Next, buttons};
 use crate::{
-    cell::{PoseEdit, Poses, parse_poses},
+    cell::{PoseEdit, Poses, read_poses},
     files::{self, FileError},
     messages::{Command, ProjectChange, ProjectQuery, Refusal},
     queue::{Link, Plan, Queue},
@@ -192,10 +192,7 @@ pub struct Import {
 /// From another registry, or from a queue's own poses.
 pub fn read_imports(path: &Path) -> Result<Poses, FileError> {
     let is_queue = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-    files::read_with(
-        path,
-        |text| if is_queue { Queue::parse(text).map(|queue| queue.poses) } else { parse_poses(text) },
-    )
+    if is_queue { files::read_with(path, Queue::parse).map(|queue| queue.poses) } else { read_poses(path) }
 }
 
 pub fn offer_imports(view: &mut View, poses: Poses) {

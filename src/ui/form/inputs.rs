@@ -57,11 +57,11 @@ pub fn typed(ui: &mut Ui, name: &str, stored: String, hint: &str, suffix: &str) 
     let field =
         TextEdit::singleline(&mut text).id(id).hint_text(hint.to_owned()).suffix(small(suffix, palette(ui).muted));
     let response = ui.add(field.margin(Margin::symmetric(8, 5)).desired_width(f32::INFINITY)).accessible_name(name);
-    ui.data_mut(|data| match response.changed() {
-        true => _ = data.insert_temp(id, text.clone()),
-        false if !continues => data.remove::<String>(id),
-        false => {}
-    });
+    if response.changed() {
+        ui.data_mut(|data| data.insert_temp(id, text.clone()));
+    } else if !continues {
+        ui.data_mut(|data| data.remove::<String>(id));
+    }
     response.changed().then_some(Change { value: text, continues })
 }
 

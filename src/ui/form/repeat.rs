@@ -86,11 +86,13 @@ pub fn body(ui: &mut Ui, form: &Form, repeat: &RawStep) -> Option<Change<Value>>
     let titles = types.iter().map(|kind| kind.title.clone()).collect();
     let added = inputs::pick(ui, "Add a step to the repeat", None, titles, Some("Add a step to the repeat"));
     if let Some(kind) = added.and_then(|title| types.iter().find(|kind| title.value == kind.title)) {
-        (open, changed) = (Some(steps.len()), Some(Change::whole(())));
+        open = Some(steps.len());
+        changed = Some(Change::whole(()));
         steps.push(kind.new_step(form.cell, form.fitted_tool));
     }
     if let Some(edit) = edit {
-        (open, changed) = (None, Some(Change::whole(())));
+        open = None;
+        changed = Some(Change::whole(()));
         match edit {
             BodyEdit::Raise(index) => steps.swap(index - 1, index),
             BodyEdit::Remove(index) => _ = steps.remove(index),

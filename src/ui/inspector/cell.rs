@@ -25,12 +25,18 @@ pub fn show(ui: &mut Ui, view: &mut View, preview: &mut PreviewPane) {
     let state = view.state.clone();
     widgets::header(ui, "cell header", |ui| {
         ui.spacing_mut().item_spacing.x = 2.0;
-        for (label, shown) in [("Preview", (false, false)), ("Camera", (true, false)), ("Cell", (false, true))] {
+        for (label, camera, joints) in [("Preview", false, false), ("Camera", true, false), ("Cell", false, true)] {
             let chosen = &mut view.preferences;
-            if widgets::tab(ui, label, chosen.shows_cell && (chosen.shows_camera, chosen.shows_joints) == shown)
-                .clicked()
+            if widgets::tab(
+                ui,
+                label,
+                chosen.shows_cell && chosen.shows_camera == camera && chosen.shows_joints == joints,
+            )
+            .clicked()
             {
-                (chosen.shows_cell, (chosen.shows_camera, chosen.shows_joints)) = (true, shown);
+                chosen.shows_cell = true;
+                chosen.shows_camera = camera;
+                chosen.shows_joints = joints;
             }
         }
         from_right(ui, |ui| {
@@ -59,9 +65,10 @@ pub fn show(ui: &mut Ui, view: &mut View, preview: &mut PreviewPane) {
     if !view.preferences.shows_joints {
         if view.preferences.camera_beside {
             let room = ui.available_size();
-            let half = match room.x > room.y * 1.2 {
-                true => Panel::right("camera beside").exact_size(room.x / 2.0),
-                false => Panel::bottom("camera below").exact_size(room.y * 0.45),
+            let half = if room.x > room.y * 1.2 {
+                Panel::right("camera beside").exact_size(room.x / 2.0)
+            } else {
+                Panel::bottom("camera below").exact_size(room.y * 0.45)
             };
             half.resizable(false).frame(Frame::new()).show(ui, |ui| camera::show(ui, view, "camera"));
         }

@@ -37,9 +37,10 @@ pub struct Inspector {
 impl Inspector {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
         let room = ui.available_height();
-        let top = match view.preferences.shows_cell {
-            true => Panel::top("cell").resizable(true).default_size(room * 0.47).size_range(room * 0.3..=room * 0.85),
-            false => Panel::top("folded cell").exact_size(HEADER_HEIGHT),
+        let top = if view.preferences.shows_cell {
+            Panel::top("cell").resizable(true).default_size(room * 0.47).size_range(room * 0.3..=room * 0.85)
+        } else {
+            Panel::top("folded cell").exact_size(HEADER_HEIGHT)
         };
         top.frame(Frame::new()).show(ui, |ui| cell::show(ui, view, &mut self.preview));
         widgets::header(ui, "tabs", |ui| {

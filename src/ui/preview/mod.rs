@@ -47,7 +47,8 @@ impl PreviewPane {
         let plan = view.state.plan.clone();
         let timeline = self.timeline.take().filter(|timeline| Arc::ptr_eq(&timeline.plan, &plan));
         if timeline.is_none() || (view.selection.first().copied(), view.chosen_step) != self.selection {
-            (self.time, self.is_playing) = (None, false);
+            self.time = None;
+            self.is_playing = false;
         }
         let timeline = timeline.unwrap_or_else(|| Timeline::new(plan));
         Panel::bottom("timeline")
@@ -56,7 +57,8 @@ impl PreviewPane {
             .show(ui, |ui| self.controls(ui, view, &timeline));
         let ghost = self.ghost(view, &timeline);
         CentralPanel::no_frame().show(ui, |ui| scene::show(ui, view, &mut self.orbit, &timeline, ghost));
-        (self.timeline, self.selection) = (Some(timeline), (view.selection.first().copied(), view.chosen_step));
+        self.timeline = Some(timeline);
+        self.selection = (view.selection.first().copied(), view.chosen_step);
     }
 
     fn controls(&mut self, ui: &mut Ui, view: &mut View, timeline: &Timeline) {
@@ -65,14 +67,16 @@ impl PreviewPane {
         let mut time = self.time.unwrap_or(timeline.start_of(first_selected));
         if self.is_playing {
             time = (time + f64::from(ui.input(|input| input.stable_dt)) * SPEEDS[self.speed]).min(length);
-            (self.time, self.is_playing) = (Some(time), time < length);
+            self.time = Some(time);
+            self.is_playing = time < length;
             ui.ctx().request_repaint();
         }
         ui.horizontal(|ui| {
             let (icon, label) =
                 if self.is_playing { (icon::PAUSE, "Pause the preview") } else { (icon::PLAY, "Play the preview") };
             if Button::icon_only(icon, label).quiet().enabled(length > 0.0).clicked(ui) {
-                (self.time, self.is_playing) = (Some(if time < length { time } else { 0.0 }), !self.is_playing);
+                self.time = Some(if time < length { time } else { 0.0 });
+                self.is_playing = !self.is_playing;
             }
             from_right(ui, |ui| {
                 if Button::new(&format!("{}×", SPEEDS[self.speed])).quiet().clicked(ui) {
@@ -83,8 +87,8 @@ impl PreviewPane {
                 if ui.available_width() > 200.0 {
                     muted(ui, format!("{} / {}", clock(time), clock(length)));
                 }
-                (ui.spacing_mut().slider_width, ui.spacing_mut().slider_rail_height) =
-                    (ui.available_width() - 4.0, 4.0);
+                ui.spacing_mut().slider_width = ui.available_width() - 4.0;
+                ui.spacing_mut().slider_rail_height = 4.0;
                 let slider = Slider::new(&mut time, 0.0..=length.max(1e-3)).show_value(false).trailing_fill(true);
                 let slider = ui.add_enabled(length > 0.0, slider).accessible_name("Preview time");
                 mark_tool_changes(ui, slider.rect, timeline);
@@ -98,7 +102,8 @@ impl PreviewPane {
             let row = timeline.plan.queue.rows[step.row].id;
             view.chosen_step = Some((row, step.offset));
             if !view.selection.contains(&row) {
-                (view.selection, view.row_to_reveal) = ([row].into(), Some(row));
+                view.selection = [row].into();
+                view.row_to_reveal = Some(row);
             }
         }
     }

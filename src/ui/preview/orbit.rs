@@ -37,7 +37,8 @@ impl Orbit {
             let right = Vec3::new(-self.yaw.sin(), self.yaw.cos(), 0.0);
             self.centre += (self.toward_eye().cross(right) * drag.y - right * drag.x) * self.distance * 0.64;
         } else {
-            (self.yaw, self.pitch) = (self.yaw - drag.x * 3.0, (self.pitch + drag.y * 3.0).clamp(-1.5, 1.5));
+            self.yaw -= drag.x * 3.0;
+            self.pitch = (self.pitch + drag.y * 3.0).clamp(-1.5, 1.5);
         }
         let has_focus = view.has_focus();
         let closer = ui.input(|input| {

@@ -54,9 +54,10 @@ pub fn show(ui: &mut Ui, view: &View, orbit: &mut Orbit, timeline: &Timeline, gh
     for (points, is_real) in paths {
         let points: Vec<Pos2> = points.into_iter().filter_map(|at| on_screen(clip_from_world, rect, at)).collect();
         let stroke = Stroke::new(1.5, colours.good);
-        match is_real {
-            true => _ = painter.add(Shape::line(points, stroke)),
-            false => painter.extend(Shape::dashed_line(&points, stroke, 4.0, 4.0)),
+        if is_real {
+            _ = painter.add(Shape::line(points, stroke))
+        } else {
+            painter.extend(Shape::dashed_line(&points, stroke, 4.0, 4.0))
         }
     }
     overlay(ui, rect, Align2::LEFT_TOP, caption, colours.text);

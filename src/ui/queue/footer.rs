@@ -172,10 +172,12 @@ fn progress(ui: &mut Ui, state: &Snapshot, run: &Progress) {
 fn run_remark(ui: &Ui, state: &Snapshot, run: &Progress) -> Option<String> {
     let (joints, is_fresh) = bars::joints_status(ui, state);
     let cell = &run.plan.target.cell;
-    let meaning = match cell.has_tools() {
-        _ if state.cell.disputed_joint().is_some() => "Stop the stray one.",
-        true => "That is usual after a tool change; otherwise the cell may be gone.",
-        false => "The arm's driver may be gone.",
+    let meaning = if state.cell.disputed_joint().is_some() {
+        "Stop the stray one."
+    } else if cell.has_tools() {
+        "That is usual after a tool change; otherwise the cell may be gone."
+    } else {
+        "The arm's driver may be gone."
     };
     let remarks = [
         run.stopping.then(|| "The motion under way may finish first. In an emergency, use the e-stop.".to_owned()),

@@ -102,7 +102,8 @@ impl RowList {
             }
         }
         self.heights.resize(lines.len(), USUAL_HEIGHT);
-        (self.plan, self.lines) = (Some(plan.clone()), lines);
+        self.plan = Some(plan.clone());
+        self.lines = lines;
     }
 
     /// The line of the running step, once for each step, so that the operator can still scroll away.

@@ -1,4 +1,4 @@
-//! What the engine may do and show, worked out apart from it.
+//! What the supervisor may do and show, worked out apart from it.
 //!
 //! The oracle keeps its own account from the inputs, and from what the robot receives. This file follows the operator,
 //! the cell and the screen. `runs` judges each run and goal.

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use r2r::Node;
 
 use super::{
+    error::RosError,
     interface::Interface,
     presence::Graph,
     servers::{ActionServer, Service},
@@ -28,31 +29,32 @@ pub struct DeclaredServers {
 }
 
 impl DeclaredServers {
-    pub fn new(node: &mut Node, cell: &Cell) -> Result<Self, String> {
+    pub fn new(node: &mut Node, cell: &Cell) -> Result<Self, RosError> {
         let mut servers = Self::default();
         for (name, declaration) in &cell.declared {
-            servers.add(node, declaration, &cell.joints).map_err(|cause| format!("[steps.{name}]: {cause}"))?;
+            servers
+                .add(node, declaration, &cell.joints)
+                .map_err(|cause| RosError::InStep { step: name.clone(), cause: cause.into() })?;
         }
         Ok(servers)
     }
 
-    fn add(&mut self, node: &mut Node, declaration: &Declaration, joints: &[String]) -> Result<(), String> {
+    fn add(&mut self, node: &mut Node, declaration: &Declaration, joints: &[String]) -> Result<(), RosError> {
         let (name, interface) = (declaration.server().to_owned(), &declaration.interface);
-        match declaration.is_service() {
-            _ if self.interfaces.contains_key(&name) => {}
-            true => _ = self.services.insert(name.clone(), Service::new(node, &name, interface)?),
-            false => {
-                let mut server = ActionServer::new(node, &name, interface)?;
-                // There is no tool to wait for.
-                server.presence.tool_heard = true;
-                self.actions.insert(name.clone(), server);
-            }
+        let is_new = !self.interfaces.contains_key(&name);
+        if is_new && declaration.is_service() {
+            self.services.insert(name.clone(), Service::new(node, &name, interface)?);
+        } else if is_new {
+            let mut server = ActionServer::new(node, &name, interface)?;
+            // There is no tool to wait for.
+            server.presence.tool_heard = true;
+            self.actions.insert(name.clone(), server);
         }
         self.interfaces.insert(name, Interface::checked(declaration, joints)?);
         Ok(())
     }
 
-    pub fn send(&mut self, id: GoalId, call: Call) -> Result<(), String> {
+    pub fn send(&mut self, id: GoalId, call: Call) -> Result<(), RosError> {
         self.interfaces[&call.server].check(&call.message)?;
         match self.actions.get_mut(&call.server) {
             Some(server) => server

@@ -1,4 +1,4 @@
-//! The loop between the node's streams and the engine. It drains them at once, since r2r drops
+//! The loop between the node's streams and the supervisor. It drains them at once, since r2r drops
 //! what does not fit in ten messages.
 
 use std::{
@@ -17,6 +17,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::{
     declared::DeclaredServers,
     endpoints::{TriggerClient, subscribe},
+    error::RosError,
     lost,
     orchestrator::Orchestrator,
     presence::Graph,
@@ -46,7 +47,7 @@ pub struct Driver {
     joints: JointFeed,
     joint_states: BoxStream<'static, JointState>,
     capture: TriggerClient,
-    captures: FuturesUnordered<BoxFuture<'static, Result<(), String>>>,
+    captures: FuturesUnordered<BoxFuture<'static, Result<(), RosError>>>,
     link: LinkState,
     servers: BTreeMap<String, LinkState>,
     /// Whether every server has been found or given up on since the start.
@@ -55,7 +56,7 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn new(node: &mut Node, cell: &Cell, names: &RosNames, events: Events) -> Result<Self, String> {
+    pub fn new(node: &mut Node, cell: &Cell, names: &RosNames, events: Events) -> Result<Self, RosError> {
         if !cell.has_orchestrator {
             events(RobotEvent::Tool(Some(NO_TOOL.into())));
         }
@@ -136,9 +137,7 @@ impl Driver {
     fn send(&mut self, id: GoalId, goal: &Goal) {
         let sent = match goal.call() {
             Some(call) => self.declared.send(id, call.clone()),
-            None => {
-                self.orchestrator.as_mut().map(|it| it.send(id, goal.json())).ok_or("there is no orchestrator".into())
-            }
+            None => self.orchestrator.as_mut().map(|it| it.send(id, goal.json())).ok_or(RosError::NoOrchestrator),
         };
         if let Err(cause) = sent {
             (self.events)(RobotEvent::Goal(id, GoalEvent::Rejected(format!("it could not be sent: {cause}"))));

@@ -19,7 +19,7 @@ use r2r::{
 };
 use serde_json::Value;
 
-use super::interface::client_error;
+use super::{error::RosError, interface::client_error};
 use crate::supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotEvent};
 
 const CANCEL_REPLY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -52,13 +52,13 @@ pub struct Goals {
 }
 
 impl Goals {
-    pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, String> {
+    pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, RosError> {
         let action =
             node.create_action_client_untyped(name, interface).map_err(|it| client_error(it, name, interface))?;
         let cancel = node.create_client(&format!("{name}/_action/cancel_goal"), QosProfile::services_default());
         Ok(Self {
             action,
-            cancel: cancel.map_err(|error| format!("the action {name}: {error}"))?,
+            cancel: cancel.map_err(|cause| RosError::Endpoint { kind: "action", name: name.into(), cause })?,
             progress: SelectAll::new(),
             open: HashMap::new(),
             cancels_unanswered: 0,

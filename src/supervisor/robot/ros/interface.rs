@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::error::RosError;
 use crate::{files, project::Declaration, text};
 
 /// In `type_description_interfaces/FieldType`, each run of this many ids is a single value, an array, or a bounded or
@@ -51,18 +52,23 @@ struct FieldType {
 }
 
 /// Why r2r made no client, and what to do about it.
-pub fn client_error(error: r2r::Error, server: &str, interface: &str) -> String {
-    let r2r::Error::InvalidMessageType { .. } = error else { return format!("{server}: {error}") };
-    let package = interface.split('/').next().unwrap_or_default();
-    format!(
-        "this build lacks {interface}. Check the name; source the workspace that holds it; add {package} and the \
-         packages that it uses to IDL_PACKAGE_FILTER, in .cargo/config.toml or the environment; then build again"
-    )
+pub fn client_error(error: r2r::Error, server: &str, interface: &str) -> RosError {
+    let r2r::Error::InvalidMessageType { .. } = error else {
+        return RosError::Client { server: server.into(), cause: error };
+    };
+    RosError::NotInBuild {
+        interface: interface.into(),
+        package: interface.split('/').next().unwrap_or_default().into(),
+    }
+}
+
+fn wrong_value(path: &str, expected: String, value: impl ToString) -> RosError {
+    RosError::WrongValue { path: path.into(), expected, value: value.to_string() }
 }
 
 impl Interface {
     /// Fails unless every message that the declaration can make fits, and its reply has the fields that it reads.
-    pub fn checked(declaration: &Declaration, joints: &[String]) -> Result<Self, String> {
+    pub fn checked(declaration: &Declaration, joints: &[String]) -> Result<Self, RosError> {
         let interface = Self::load(&declaration.interface, declaration.is_service())?;
         declaration.extreme_messages(joints)?.iter().try_for_each(|message| interface.check(message))?;
         for wanted in declaration.ways_to_succeed() {
@@ -74,35 +80,37 @@ impl Interface {
         Ok(interface)
     }
 
-    fn load(name: &str, is_service: bool) -> Result<Self, String> {
-        let missing =
-            || format!("share/{name}.json is not in AMENT_PREFIX_PATH. Source its workspace, in ROS 2 Iron or later");
+    fn load(name: &str, is_service: bool) -> Result<Self, RosError> {
+        let missing = || RosError::NoDescription { interface: name.into() };
         let file =
             files::in_ros_shares(&format!("{name}.json")).into_iter().find(|file| file.exists()).ok_or_else(missing)?;
-        let file: DescriptionFile = files::read_with(&file, files::parse_json).map_err(|error| error.to_string())?;
+        let file: DescriptionFile = files::read_with(&file, files::parse_json)?;
         let types =
             file.type_description_msg.referenced_type_descriptions.into_iter().map(|it| (it.type_name, it.fields));
         let [request, reply] = if is_service { ["Request", "Response"] } else { ["Goal", "Result"] };
         Ok(Self { types: types.collect(), request: format!("{name}_{request}"), reply: format!("{name}_{reply}") })
     }
 
-    pub fn check(&self, message: &Value) -> Result<(), String> {
+    pub fn check(&self, message: &Value) -> Result<(), RosError> {
         self.fields(&self.request, message, "message")
     }
 
-    fn fields(&self, type_name: &str, value: &Value, path: &str) -> Result<(), String> {
-        let known = self.types.get(type_name).ok_or_else(|| format!("{type_name} is not described"))?;
-        let given = value.as_object().ok_or_else(|| format!("{path} must be a table of {type_name}, not {value}"))?;
+    fn fields(&self, type_name: &str, value: &Value, path: &str) -> Result<(), RosError> {
+        let known = self.types.get(type_name).ok_or_else(|| RosError::UnknownType { type_name: type_name.into() })?;
+        let given = value.as_object().ok_or_else(|| wrong_value(path, format!("a table of {type_name}"), value))?;
         given.iter().try_for_each(|(name, value)| {
             let names = || text::list(known.iter().map(|field| &field.name));
             let field = known.iter().find(|field| field.name == *name);
-            let field =
-                field.ok_or_else(|| format!("{path}.{name} is no field of {type_name}, which has {}", names()))?;
+            let field = field.ok_or_else(|| RosError::UnknownField {
+                path: format!("{path}.{name}"),
+                type_name: type_name.into(),
+                fields: names(),
+            })?;
             self.field(&field.kind, value, &format!("{path}.{name}"))
         })
     }
 
-    fn field(&self, kind: &FieldType, value: &Value, path: &str) -> Result<(), String> {
+    fn field(&self, kind: &FieldType, value: &Value, path: &str) -> Result<(), RosError> {
         let (lengths, expected) = match kind.type_id / IDS_PER_SHAPE {
             0 => return self.single(kind, value, path),
             1 => (kind.capacity..=kind.capacity, format!("a list of {}", kind.capacity)),
@@ -110,11 +118,11 @@ impl Interface {
             _ => (0..=usize::MAX, "a list".into()),
         };
         let items = value.as_array().filter(|items| lengths.contains(&items.len()));
-        let items = items.ok_or_else(|| format!("{path} must be {expected}, not {value}"))?;
+        let items = items.ok_or_else(|| wrong_value(path, expected, value))?;
         items.iter().try_for_each(|item| self.single(kind, item, path))
     }
 
-    fn single(&self, kind: &FieldType, value: &Value, path: &str) -> Result<(), String> {
+    fn single(&self, kind: &FieldType, value: &Value, path: &str) -> Result<(), RosError> {
         let whole = |bits: u32, is_signed: bool| {
             let low = if is_signed { -(1_i128 << (bits - 1)) } else { 0 };
             let (high, number) = (low + (1 << bits) - 1, value.as_number().and_then(|number| number.as_i128()));
@@ -131,10 +139,6 @@ impl Interface {
             15 => (value.is_boolean(), "true or false".into()),
             _ => (value.as_str().is_some_and(|text| is_short(text) && !text.contains('\0')), "text that fits".into()),
         };
-        if fits {
-            Ok(())
-        } else {
-            Err(format!("{path} must be {expected}, not {}", text::capped(value.to_string(), 60)))
-        }
+        if fits { Ok(()) } else { Err(wrong_value(path, expected, text::capped(value.to_string(), 60))) }
     }
 }

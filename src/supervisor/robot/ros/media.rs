@@ -5,7 +5,10 @@ use std::{sync::Arc, time::Duration};
 use futures::{FutureExt, StreamExt, stream::BoxStream};
 use r2r::{Node, QosProfile, sensor_msgs::msg::Image as ImageMessage, std_msgs::msg::String as Text};
 
-use super::endpoints::{latched, subscribe};
+use super::{
+    endpoints::{latched, subscribe},
+    error::RosError,
+};
 use crate::{
     cell::Cell,
     image::Image,
@@ -23,13 +26,14 @@ pub struct Media {
 }
 
 impl Media {
-    pub fn new(node: &mut Node, cell: &Cell, names: &RosNames) -> Result<Self, String> {
+    pub fn new(node: &mut Node, cell: &Cell, names: &RosNames) -> Result<Self, RosError> {
         // Only a best-effort reader hears a best-effort camera, but it would lose a large frame that is sent once.
         let [reliable, best_effort] = [QosProfile::default().reliable(), QosProfile::default().best_effort()]
             .map(|qos| subscribe(node, &names.image_topic, qos.keep_last(1)));
-        let descriptions = match cell.needs_published_description() {
-            true => subscribe(node, &names.description_topic, latched())?,
-            false => futures::stream::pending().boxed(),
+        let descriptions = if cell.needs_published_description() {
+            subscribe(node, &names.description_topic, latched())?
+        } else {
+            futures::stream::pending().boxed()
         };
         Ok(Self { cell: cell.clone(), images: futures::stream::select(reliable?, best_effort?).boxed(), descriptions })
     }

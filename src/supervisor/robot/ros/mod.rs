@@ -4,6 +4,7 @@
 mod declared;
 mod driver;
 mod endpoints;
+mod error;
 mod goals;
 mod interface;
 
@@ -24,6 +25,7 @@ use std::{
 };
 
 use driver::{Driver, Graphs};
+use error::RosError;
 use media::Media;
 use presence::Graph;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
@@ -43,14 +45,14 @@ impl RosRobot {
     pub fn start(cell: &Cell, names: &RosNames, events: Events) -> Result<Self, StartError> {
         let create = || {
             let name = format!("cellpilot_{}", std::process::id());
-            let context = r2r::Context::create().map_err(|error| error.to_string())?;
-            let mut node = r2r::Node::create(context, &name, "").map_err(|error| error.to_string())?;
+            let context = r2r::Context::create()?;
+            let mut node = r2r::Node::create(context, &name, "")?;
             let media = Media::new(&mut node, cell, names)?;
             Driver::new(&mut node, cell, names, events.clone()).map(|driver| (node, driver, media))
         };
         let (node, mut driver, media) = catch_unwind(AssertUnwindSafe(create))
-            .unwrap_or_else(|panic| Err(panic_text(&panic)))
-            .map_err(|cause| StartError::Ros { cause })?;
+            .unwrap_or_else(|panic| Err(RosError::Panic { text: panic_text(&panic) }))
+            .map_err(|cause| StartError::Ros { cause: cause.to_string() })?;
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build()?;
         runtime.spawn(media.run(events.clone()));
 

@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::{
     endpoints::{TriggerClient, latched, subscribe},
+    error::RosError,
     presence::Graph,
     servers::ActionServer,
 };
@@ -31,11 +32,11 @@ pub struct Orchestrator {
     states: BoxStream<'static, Text>,
     pause: TriggerClient,
     resume: TriggerClient,
-    replies: FuturesUnordered<BoxFuture<'static, Result<(), String>>>,
+    replies: FuturesUnordered<BoxFuture<'static, Result<(), RosError>>>,
 }
 
 impl Orchestrator {
-    pub fn new(node: &mut Node, names: &RosNames) -> Result<Self, String> {
+    pub fn new(node: &mut Node, names: &RosNames) -> Result<Self, RosError> {
         Ok(Self {
             server: ActionServer::new(node, &names.action, ACTION_TYPE)?,
             tools: subscribe(node, &names.tool_topic, latched())?,
@@ -65,7 +66,7 @@ impl Orchestrator {
             }
             news = self.server.next() => news,
             Some(state) = self.states.next() => Some(RobotEvent::Holding(state.data == "PAUSED")),
-            Some(reply) = self.replies.next() => reply.err().map(RobotEvent::ServiceFailed),
+            Some(reply) = self.replies.next() => reply.err().map(|error| RobotEvent::ServiceFailed(error.to_string())),
         }
     }
 

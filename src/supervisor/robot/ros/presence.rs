@@ -72,10 +72,12 @@ impl Presence {
         }
         let tool_wait = if self.graph.tool_published { PATIENCE } else { DISCOVERY };
         let is_settled = self.started.elapsed() > DISCOVERY && (self.tool_heard || appeared.elapsed() > tool_wait);
-        match self.services_matched {
-            true if is_settled => LinkState::Ready,
-            false if appeared.elapsed() > PATIENCE => self.absent(),
-            _ => LinkState::Connecting,
+        if self.services_matched && is_settled {
+            LinkState::Ready
+        } else if !self.services_matched && appeared.elapsed() > PATIENCE {
+            self.absent()
+        } else {
+            LinkState::Connecting
         }
     }
 

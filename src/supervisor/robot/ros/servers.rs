@@ -11,6 +11,7 @@ use r2r::{ClientUntyped, Node, QosProfile, action_msgs::msg::GoalStatusArray};
 
 use super::{
     endpoints::{latched, subscribe},
+    error::RosError,
     goals::Goals,
     interface::client_error,
     presence::{Graph, PATIENCE, Presence},
@@ -33,7 +34,7 @@ pub struct ActionServer {
 }
 
 impl ActionServer {
-    pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, String> {
+    pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, RosError> {
         Ok(Self {
             goals: Goals::new(node, name, interface)?,
             presence: Presence::new(name),
@@ -49,7 +50,7 @@ impl ActionServer {
             news = self.goals.next() => return news,
             Some(statuses) = self.statuses.next() => self.goals.read_statuses(statuses),
             Some(matched) = OptionFuture::from(self.matching.as_mut()) => {
-                (self.presence.services_matched, self.matching) = (matched, None);
+                self.presence.services_matched = matched; self.matching = None;
             }
         }
         None
@@ -76,7 +77,7 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, String> {
+    pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, RosError> {
         let client = node.create_client_untyped(name, interface, QosProfile::services_default());
         let client = client.map_err(|error| client_error(error, name, interface))?;
         Ok(Self { name: name.into(), asked: ask(&client), client, replies: FuturesUnordered::new(), was_found: false })
@@ -102,7 +103,8 @@ impl Service {
 
     pub fn look(&mut self) -> LinkState {
         if let Some(is_there) = (&mut self.asked.1).now_or_never() {
-            (self.was_found, self.asked) = (self.was_found || is_there, ask(&self.client));
+            self.was_found = self.was_found || is_there;
+            self.asked = ask(&self.client);
         }
         let absent = |what| LinkState::Absent(format!("The service {} {what} ({}).", self.name, ros_whereabouts()));
         match (self.was_found, self.asked.0.elapsed()) {

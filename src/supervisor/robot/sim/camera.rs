@@ -64,7 +64,8 @@ impl Film {
                 let of_c = (down * (b.x - a.x) - across * (b.y - a.y)) / area;
                 let (nearness, pixel) = (a.z + of_b * (b.z - a.z) + of_c * (c.z - a.z), y * WIDTH + x);
                 if of_b >= -1e-4 && of_c >= -1e-4 && of_b + of_c <= 1.0001 && nearness > self.nearness[pixel] {
-                    (self.nearness[pixel], self.image.pixels[pixel]) = (nearness, colour);
+                    self.nearness[pixel] = nearness;
+                    self.image.pixels[pixel] = colour;
                 }
             }
         }

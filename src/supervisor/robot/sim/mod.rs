@@ -106,7 +106,8 @@ impl Server {
                     let result = self.execute(goal.json())?;
                     self.tell(GoalEvent::Finished(result));
                     self.report_joints();
-                    (self.goal, has_moved) = (None, true);
+                    self.goal = None;
+                    has_moved = true;
                 }
                 other => self.handle(other),
             }
@@ -249,7 +250,7 @@ impl Server {
             self.travel(pose, estimator.travel_seconds(Some(&self.world.joints), pose))?;
         }
         let seconds = task.step.work_seconds();
-        if let Some(touchdown) = self.world.touchdown(&*task.step) {
+        if let Some(touchdown) = task.step.sample_tag().and_then(|tag| self.world.touchdown(tag)) {
             return self.transfer(task, &touchdown, seconds);
         }
         match self.world.way(&*task.step) {

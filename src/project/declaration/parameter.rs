@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::error::ParameterFault;
+
 #[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Parameter {
@@ -36,7 +38,7 @@ impl Parameter {
         self.min.zip(self.max).unwrap_or_default()
     }
 
-    pub(super) fn check(&self) -> Result<(), &'static str> {
+    pub(super) fn check(&self) -> Result<(), ParameterFault> {
         use ParameterKind::*;
         // Up to here a float holds every whole number.
         const LARGEST: f64 = 1e15;
@@ -51,13 +53,13 @@ impl Parameter {
             Pose => value.as_str().is_some_and(|name| !name.is_empty()),
         };
         if is_numeric && !has_range {
-            Err("needs a min and a max, in that order and within ±1e15")
+            Err(ParameterFault::NoRange)
         } else if !is_numeric && (self.min.or(self.max).is_some() || !self.unit.is_empty()) {
-            Err("is no number, so it takes no min, max or unit")
+            Err(ParameterFault::NoNumber)
         } else if (self.kind == Choice) == self.choices.is_empty() || self.choices.contains(&String::new()) {
-            Err("must list choices, none of them empty, if and only if its type is \"choice\"")
+            Err(ParameterFault::WrongChoices)
         } else if !self.default.as_ref().is_none_or(fits) {
-            Err("has a default that it would refuse")
+            Err(ParameterFault::UnfitDefault)
         } else {
             Ok(())
         }

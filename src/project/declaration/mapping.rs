@@ -4,7 +4,11 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{ARM_JOINTS, Declaration, ParameterKind, TRAVEL_TIME, units::convert};
+use super::{
+    ARM_JOINTS, Declaration, ParameterKind, TRAVEL_TIME,
+    error::{MessageError, ValueFault},
+    units::convert,
+};
 use crate::text;
 
 /// A `builtin_interfaces/Duration`.
@@ -84,7 +88,7 @@ impl Template {
 }
 
 impl Declaration {
-    pub fn message(&self, inputs: &Inputs) -> Result<Value, String> {
+    pub fn message(&self, inputs: &Inputs) -> Result<Value, MessageError> {
         self.fill(&self.message, inputs)
     }
 
@@ -98,18 +102,20 @@ impl Declaration {
         }))
     }
 
-    fn fill(&self, template: &Template, inputs: &Inputs) -> Result<Value, String> {
+    fn fill(&self, template: &Template, inputs: &Inputs) -> Result<Value, MessageError> {
         match template {
             Template::Fixed(value) => Ok(value.clone()),
             Template::List(items) => items.iter().map(|item| self.fill(item, inputs)).collect(),
             Template::Fields(fields) => {
                 fields.iter().map(|(name, part)| Ok((name.clone(), self.fill(part, inputs)?))).collect()
             }
-            Template::From(source) => self.take(source, inputs).map_err(|cause| format!("{}: {cause}", source.from)),
+            Template::From(source) => {
+                self.take(source, inputs).map_err(|fault| MessageError { from: source.from.clone(), fault })
+            }
         }
     }
 
-    fn take(&self, source: &Source, inputs: &Inputs) -> Result<Value, String> {
+    fn take(&self, source: &Source, inputs: &Inputs) -> Result<Value, ValueFault> {
         let value = self.converted(source, inputs)?;
         if source.scale.or(source.offset).is_none() {
             return Ok(value);
@@ -117,16 +123,16 @@ impl Declaration {
         // Scaling a pose or the travel time would make the arm move otherwise than it was checked.
         let kind = self.parameters.get(&source.from).map(|parameter| parameter.kind);
         let is_number = matches!(kind, Some(ParameterKind::Number | ParameterKind::Integer));
-        let number = value.as_f64().filter(|_| is_number).ok_or("only a plain number takes a scale or an offset")?;
+        let number = value.as_f64().filter(|_| is_number).ok_or(ValueFault::NotScalable)?;
         let scaled = number * source.scale.unwrap_or(1.0) + source.offset.unwrap_or(0.0);
         if source.scale == Some(0.0) || !scaled.is_finite() {
-            return Err("its scale must not be 0, and must give a finite number".into());
+            return Err(ValueFault::UnusableScale);
         }
         let stays_whole = value.is_i64() && scaled == scaled as i64 as f64;
         Ok(if stays_whole { json!(scaled as i64) } else { json!(scaled) })
     }
 
-    fn converted(&self, source: &Source, inputs: &Inputs) -> Result<Value, String> {
+    fn converted(&self, source: &Source, inputs: &Inputs) -> Result<Value, ValueFault> {
         let unit = source.unit.as_deref();
         match (source.from.as_str(), inputs.travel_seconds) {
             (ARM_JOINTS, _) => return Ok(json!(inputs.joints)),
@@ -137,9 +143,9 @@ impl Declaration {
             _ => {}
         }
         let (parameter, value) =
-            self.parameters.get(&source.from).zip(inputs.values.get(&source.from)).ok_or("it is no parameter")?;
+            self.parameters.get(&source.from).zip(inputs.values.get(&source.from)).ok_or(ValueFault::NoParameter)?;
         match (parameter.kind, unit, &source.values) {
-            (ParameterKind::Pose, None, None) => Err("say its unit, \"rad\" or \"deg\"".into()),
+            (ParameterKind::Pose, None, None) => Err(ValueFault::PoseWithoutUnit),
             (_, None, None) => Ok(value.clone()),
             (ParameterKind::Pose, Some(unit), None) => {
                 let angles = value.as_array().into_iter().flatten().filter_map(Value::as_f64);
@@ -151,17 +157,17 @@ impl Declaration {
                 Ok(whole.map_or(converted, |whole| json!(whole as i64)))
             }
             (ParameterKind::Choice | ParameterKind::Flag, None, Some(values)) => {
-                values.get(&text::plain(value)).cloned().ok_or_else(|| format!("values has nothing for {value}"))
+                values.get(&text::plain(value)).cloned().ok_or_else(|| ValueFault::Unmapped { value: value.clone() })
             }
-            _ => Err("only a number or a pose takes a unit, and only a choice or a flag takes values".into()),
+            _ => Err(ValueFault::UnfitKey),
         }
     }
 }
 
-fn in_unit(value: f64, from: &str, to: &str) -> Result<Value, String> {
+fn in_unit(value: f64, from: &str, to: &str) -> Result<Value, ValueFault> {
     if to != DURATION {
         return convert(value, from, to).map(Value::from);
     }
-    let time = std::time::Duration::try_from_secs_f64(convert(value, from, "s")?).map_err(|it| it.to_string())?;
+    let time = std::time::Duration::try_from_secs_f64(convert(value, from, "s")?)?;
     Ok(json!({"sec": time.as_secs(), "nanosec": time.subsec_nanos()}))
 }

@@ -1,5 +1,6 @@
 //! Converts a parameter from its own unit to a message's.
 
+use super::error::ValueFault;
 use crate::text::shift_decimal;
 
 const RADIAN: f64 = 180.0 / std::f64::consts::PI;
@@ -24,14 +25,14 @@ const UNITS: &[(&str, &str, f64, i32)] = &[
     ("%", "share", 1.0, -2),
 ];
 
-pub fn convert(value: f64, from: &str, to: &str) -> Result<f64, String> {
+pub fn convert(value: f64, from: &str, to: &str) -> Result<f64, ValueFault> {
     let find = |name: &str| UNITS.iter().find(|(known, ..)| *known == name);
     match (from, to, find(from).zip(find(to))) {
         _ if from == to => Ok(value),
         ("°C", "K", _) => Ok(value + 273.15),
         ("K", "°C", _) => Ok(value - 273.15),
         (.., Some((from, to))) if from.1 == to.1 => Ok(shift_decimal(value * from.2 / to.2, from.3 - to.3)),
-        ("", ..) => Err(format!("it has no unit to convert to {to}")),
-        _ => Err(format!("{from} cannot be converted to {to}")),
+        ("", ..) => Err(ValueFault::NoUnit { to: to.into() }),
+        _ => Err(ValueFault::Inconvertible { from: from.into(), to: to.into() }),
     }
 }

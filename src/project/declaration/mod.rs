@@ -1,9 +1,12 @@
 //! Step types that a project declares for itself, under `[steps]`, each for one ROS 2 action or service.
 
+mod error;
 mod mapping;
 mod parameter;
 mod units;
 
+use error::ParameterFault;
+pub use error::{DeclarationError, MessageError};
 use indexmap::IndexMap;
 pub use mapping::Inputs;
 use mapping::Template;
@@ -132,7 +135,7 @@ impl Declaration {
     }
 
     /// Messages that between them hold every extreme value of every parameter.
-    pub fn extreme_messages(&self, joints: &[String]) -> Result<Vec<Value>, String> {
+    pub fn extreme_messages(&self, joints: &[String]) -> Result<Vec<Value>, MessageError> {
         let extremes: Vec<_> = self.parameters.iter().map(|(name, it)| (name, it.extremes(joints.len()))).collect();
         let message = |round: usize| {
             let values = extremes.iter().map(|(name, values)| (name.to_string(), values[round % values.len()].clone()));
@@ -142,50 +145,51 @@ impl Declaration {
     }
 
     /// Gives it a title if it has none, and checks all that needs no ROS.
-    pub(super) fn complete(&mut self, name: &str) -> Result<(), String> {
+    pub(super) fn complete(&mut self, name: &str) -> Result<(), DeclarationError> {
         if self.title.is_empty() {
             self.title = text::capitalised(&name.replace('_', " "));
         }
         if name.is_empty() || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
-            return Err("its name must be letters, digits and underscores".into());
+            return Err(DeclarationError::UnusableName);
         }
         self.check_call()?;
         for (name, parameter) in &self.parameters {
             let checked =
-                if RESERVED.contains(&name.as_str()) { Err("has a reserved name") } else { parameter.check() };
-            checked.map_err(|fault| format!("the parameter {name} {fault}"))?;
+                if RESERVED.contains(&name.as_str()) { Err(ParameterFault::ReservedName) } else { parameter.check() };
+            checked.map_err(|fault| DeclarationError::Parameter { name: name.clone(), fault })?;
         }
         self.check_sources()?;
-        self.extreme_messages(&["joint".into()]).map(drop).map_err(|cause| format!("in its message, {cause}"))
+        self.extreme_messages(&["joint".into()])?;
+        Ok(())
     }
 
-    fn check_call(&self) -> Result<(), String> {
+    fn check_call(&self) -> Result<(), DeclarationError> {
         let kind = if self.is_service() { "srv" } else { "action" };
         let is_time = |seconds: f64| (0.0..=WEEK_SECONDS).contains(&seconds);
         let ways = self.ways_to_succeed();
         if self.action.is_some() == self.is_service() {
-            Err("it needs either an action or a service".into())
+            Err(DeclarationError::NoSingleServer)
         } else if !matches!(self.interface.split('/').collect::<Vec<_>>()[..], [_, own, _] if own == kind) {
-            Err(format!("its type must be of the form package/{kind}/Name"))
+            Err(DeclarationError::MalformedType { kind })
         } else if !matches!(self.message, Template::Fields(_)) {
-            Err("message must be a table of fields".into())
+            Err(DeclarationError::MalformedMessage)
         } else if ways.is_empty() || !ways.iter().all(Value::is_object) {
-            Err("success must be a table of the reply's fields, or a list of such tables".into())
+            Err(DeclarationError::MalformedSuccess)
         } else if !is_time(self.timeout_seconds) || self.timeout_seconds == 0.0 || !is_time(self.seconds) {
-            Err("timeout_seconds and seconds must be positive, and at most a week".into())
+            Err(DeclarationError::UnusableTime)
         } else {
             Ok(())
         }
     }
 
     /// A value that is shown must count, and the pose that is previewed must be the one that is sent.
-    fn check_sources(&self) -> Result<(), String> {
+    fn check_sources(&self) -> Result<(), DeclarationError> {
         let leaves = self.message.leaves("");
         let is_sent = |name: &str| leaves.iter().any(|(_, leaf)| matches!(leaf, Template::From(it) if it.from == name));
         let speed = self.joint_target.as_ref().and_then(|target| target.speed.as_ref());
         let counts = |name: &String| is_sent(name) || (Some(name) == speed && is_sent(TRAVEL_TIME));
         if let Some(name) = self.parameters.keys().find(|name| !counts(name)) {
-            return Err(format!("its message does not use the parameter {name}"));
+            return Err(DeclarationError::UnusedParameter { name: name.clone() });
         }
         let is_pose = |name: &String| self.parameters.get(name).is_some_and(|it| it.kind == ParameterKind::Pose);
         let is_speed = |name: &String| {
@@ -193,14 +197,14 @@ impl Declaration {
             slowest.is_some_and(|slowest| slowest.is_ok_and(|slowest| slowest >= 0.01))
         };
         if !self.joint_target.as_ref().is_none_or(|target| is_pose(&target.pose)) {
-            Err("joint_target.pose must name a parameter of the type \"pose\"".into())
+            Err(DeclarationError::TargetIsNoPose)
         } else if self.joint_target.as_ref().is_some_and(|target| !(0.001..=360.0).contains(&target.tolerance_degrees))
         {
-            Err("joint_target.tolerance_degrees must be 0.001 to 360".into())
+            Err(DeclarationError::UnusableTolerance)
         } else if self.way_matters() && self.parameters.keys().filter(|name| is_pose(name)).count() > 1 {
-            Err("a move with a speed, or a straight one, can have only one pose".into())
+            Err(DeclarationError::SeveralPoses)
         } else if !speed.map_or(!is_sent(TRAVEL_TIME), is_speed) {
-            Err("joint_target.speed must name a number in deg/s or rad/s whose min is at least 0.01 deg/s".into())
+            Err(DeclarationError::UnusableSpeed)
         } else {
             Ok(())
         }

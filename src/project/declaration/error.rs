@@ -1,0 +1,77 @@
+//! What can be wrong with a declared step. Each text follows the step's name in a message about the settings file.
+
+#[derive(Debug, thiserror::Error)]
+pub enum DeclarationError {
+    #[error("its name must be letters, digits and underscores")]
+    UnusableName,
+    #[error("it needs either an action or a service")]
+    NoSingleServer,
+    #[error("its type must be of the form package/{kind}/Name")]
+    MalformedType { kind: &'static str },
+    #[error("another step gives {server} another type")]
+    TwoTypes { server: String },
+    #[error("message must be a table of fields")]
+    MalformedMessage,
+    #[error("success must be a table of the reply's fields, or a list of such tables")]
+    MalformedSuccess,
+    #[error("timeout_seconds and seconds must be positive, and at most a week")]
+    UnusableTime,
+    #[error("the parameter {name} {fault}")]
+    Parameter { name: String, fault: ParameterFault },
+    #[error("its message does not use the parameter {name}")]
+    UnusedParameter { name: String },
+    #[error("joint_target.pose must name a parameter of the type \"pose\"")]
+    TargetIsNoPose,
+    #[error("joint_target.tolerance_degrees must be 0.001 to 360")]
+    UnusableTolerance,
+    #[error("a move with a speed, or a straight one, can have only one pose")]
+    SeveralPoses,
+    #[error("joint_target.speed must name a number in deg/s or rad/s whose min is at least 0.01 deg/s")]
+    UnusableSpeed,
+    #[error("in its message, {0}")]
+    Message(#[from] MessageError),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ParameterFault {
+    #[error("has a reserved name")]
+    ReservedName,
+    #[error("needs a min and a max, in that order and within ±1e15")]
+    NoRange,
+    #[error("is no number, so it takes no min, max or unit")]
+    NoNumber,
+    #[error("must list choices, none of them empty, if and only if its type is \"choice\"")]
+    WrongChoices,
+    #[error("has a default that it would refuse")]
+    UnfitDefault,
+}
+
+/// Why a value cannot be put into the message.
+#[derive(Debug, thiserror::Error)]
+#[error("{from}: {fault}")]
+pub struct MessageError {
+    pub from: String,
+    pub fault: ValueFault,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ValueFault {
+    #[error("it is no parameter")]
+    NoParameter,
+    #[error("say its unit, \"rad\" or \"deg\"")]
+    PoseWithoutUnit,
+    #[error("it has no unit to convert to {to}")]
+    NoUnit { to: String },
+    #[error("{from} cannot be converted to {to}")]
+    Inconvertible { from: String, to: String },
+    #[error(transparent)]
+    NoDuration(#[from] std::time::TryFromFloatSecsError),
+    #[error("values has nothing for {value}")]
+    Unmapped { value: serde_json::Value },
+    #[error("only a number or a pose takes a unit, and only a choice or a flag takes values")]
+    UnfitKey,
+    #[error("only a plain number takes a scale or an offset")]
+    NotScalable,
+    #[error("its scale must not be 0, and must give a finite number")]
+    UnusableScale,
+}

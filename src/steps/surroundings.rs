@@ -1,0 +1,35 @@
+//! What a step's words depend on, apart from the step itself.
+
+use crate::{
+    cell::{Cell, Poses},
+    text,
+};
+
+pub struct Surroundings<'a> {
+    pub cell: &'a Cell,
+    /// The queue's own poses, which win over the registry's.
+    pub own_poses: &'a Poses,
+    /// The values of every pose that the plan uses.
+    pub used_poses: &'a Poses,
+    pub is_simulator: bool,
+    /// The fitted tool, if the step has a place in the plan.
+    pub tool: Option<&'a str>,
+    /// Each continuous joint that the step turns, and by how many degrees, if its way is known.
+    pub turns: Option<&'a [(usize, f64)]>,
+}
+
+impl Surroundings<'_> {
+    pub(super) fn pose_values(&self, name: &str) -> String {
+        let cell = self.cell;
+        match (self.own_poses.get(name), cell.poses.get(name)) {
+            // Such a pose is an error, and its values could be thousands.
+            (Some(own), _) if own.len() != cell.joints.len() => {
+                format!("the queue's own, of {}", text::count(own.len(), "value"))
+            }
+            (Some(own), registry) if registry != Some(own) => format!("the queue's own {}", text::degrees(own)),
+            (_, Some(registry)) => text::degrees(registry),
+            _ if cell.planner_states.contains_key(name) => "a state that the cell's planner knows".into(),
+            _ => "unknown pose".into(),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! How the draft takes in the agent's proposal, and keeps track of what in it is the agent's own work.
+
+use std::{collections::HashSet, sync::Arc};
+
+use super::{AgentTurn, Draft, Version};
+use crate::{
+    messages::{AgentChange, Origin, Refusal},
+    queue::{Plan, Queue, Row, RowId, Scope},
+    steps::Severity,
+    tools::Proposal,
+};
+
+impl Draft {
+    /// Becomes a copy of itself that has taken in a proposal. The cell may have changed meanwhile.
+    pub fn replace_with(&mut self, proposed: Self) {
+        let (target, check) = (self.target.clone(), self.check);
+        *self = Self { target, check, ..proposed };
+    }
+
+    /// Takes in a proposal, or empties the queue if None. It checks the queue itself, so it must run off the loop.
+    pub fn propose(
+        &mut self,
+        proposal: Option<Proposal>,
+        fitted_tool: Option<&str>,
+        turn: u64,
+        origin: Origin,
+    ) -> Result<(), Refusal> {
+        let Some(proposal) = proposal else {
+            self.commit_for_agent(Plan::new(Arc::default(), self.target.clone(), Scope::default()), turn, origin);
+            return Ok(());
+        };
+        let written_poses: Vec<String> = proposal.poses.iter().flat_map(|poses| poses.keys().cloned()).collect();
+        let mut plan =
+            Plan::new(Arc::new(self.queue_with(proposal, fitted_tool)), self.target.clone(), Scope::default());
+        if plan.count(Severity::Error) > 0 {
+            return Err(Refusal::FaultyProposal { findings: plan.findings });
+        }
+        // Where the operator chose to continue from holds as long as that step does.
+        if self.scope.only.is_none() && self.scope.from.is_some() && self.scope.start_in(&plan.queue).is_some() {
+            plan = Plan::new(plan.queue, self.target.clone(), self.scope.clone());
+        }
+        // A row that comes back unchanged may be an edit that the operator has only half typed.
+        let keeps_rows = keeps_rows_of(self.queue(), &plan.queue);
+        if !self.is_agents_alone {
+            self.agents_poses.clear();
+        }
+        self.agents_poses.extend(written_poses);
+        let uses_others_poses =
+            plan.poses.keys().any(|name| plan.queue.poses.contains_key(name) && !self.agents_poses.contains(name));
+        let is_agents_alone = (self.is_agents_alone || !keeps_rows) && !uses_others_poses;
+        self.commit_for_agent(plan, turn, origin);
+        self.is_agents_alone = is_agents_alone;
+        Ok(())
+    }
+
+    fn queue_with(&self, proposal: Proposal, fitted_tool: Option<&str>) -> Queue {
+        let mut queue = Queue::clone(self.queue());
+        let replaces = proposal.replace != Some(false) || queue.rows.is_empty();
+        if let Some(tool) = proposal.start_gripper.as_deref().or(fitted_tool.filter(|_| replaces)) {
+            queue.start_tool = tool.to_owned();
+        }
+        if replaces {
+            queue.replace_rows(proposal.tasks);
+            // A new routine must not inherit an old file's name, or its outdated copies of poses.
+            if !keeps_rows_of(self.queue(), &queue) {
+                let cell = &self.target.cell;
+                queue.name = None;
+                queue.poses.retain(|name, _| !cell.poses.contains_key(name) && !cell.planner_states.contains_key(name));
+            }
+        } else {
+            queue.rows.extend(proposal.tasks.into_iter().map(Row::new));
+        }
+        queue.poses.extend(proposal.poses.unwrap_or_default());
+        queue
+    }
+
+    fn commit_for_agent(&mut self, plan: Plan, turn: u64, origin: Origin) {
+        let same_turn = self.agent_turn.as_ref().filter(|earlier| earlier.id == turn);
+        let before = same_turn.map_or(&self.present, |earlier| &earlier.before).clone();
+        let change = agent_change(&before.queue, &plan);
+        self.agent_rewrites += u64::from(change.removed > 0);
+        self.commit(Version { queue: plan.queue.clone(), origin });
+        self.scope = plan.scope.clone();
+        self.plan = Arc::new(plan);
+        if !change.marked.is_empty() || change.removed > 0 || change.start_tool_changed {
+            self.agent_turn = Some(AgentTurn { id: turn, before, change: Arc::new(change) });
+        }
+    }
+}
+
+fn agent_change(before: &Queue, plan: &Plan) -> AgentChange {
+    let (old, new) = (row_ids(before), row_ids(&plan.queue));
+    let registry = &plan.target.cell.poses;
+    let has_new_values = |name: &String| before.poses.get(name).or(registry.get(name)) != plan.poses.get(name);
+    let reposed = plan.steps.iter().filter(|step| step.task.poses.iter().any(|(_, name)| has_new_values(name)));
+    AgentChange {
+        marked: new.difference(&old).copied().chain(reposed.map(|step| plan.queue.rows[step.row].id)).collect(),
+        removed: old.difference(&new).count(),
+        start_tool_changed: !old.is_empty() && !new.is_empty() && before.start_tool != plan.queue.start_tool,
+    }
+}
+
+fn keeps_rows_of(old: &Queue, new: &Queue) -> bool {
+    let old = row_ids(old);
+    new.rows.iter().any(|row| old.contains(&row.id))
+}
+
+fn row_ids(queue: &Queue) -> HashSet<RowId> {
+    queue.rows.iter().map(|row| row.id).collect()
+}

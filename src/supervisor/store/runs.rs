@@ -1,0 +1,77 @@
+//! Reads a run's rows, and adds an entry to its journal together with what follows from that entry.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, Row, params, types::Type};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::replay::replay;
+use crate::{
+    messages::{Entry, JournalLine, RunRecord, RunSummary, StepState},
+    queue::RunId,
+};
+
+pub(super) fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
+    Ok(RunSummary {
+        id: row.get("id")?,
+        outcome: row.get::<_, Option<String>>("outcome")?.unwrap_or_else(|| "running".into()),
+        completed: row.get::<_, u32>("completed")? as usize,
+        total: row.get::<_, u32>("total")? as usize,
+        name: row.get("name")?,
+        request: row.get("request")?,
+        started_at: row.get("started_at")?,
+        ended_at: row.get("ended_at")?,
+        error: row.get("error")?,
+        link: row.get("link")?,
+        cell: row.get("cell")?,
+        proposed_by: row.get("proposed_by")?,
+        approved_by: row.get("approved_by")?,
+        approved_at: row.get("approved_at")?,
+        digest: row.get("digest")?,
+        notes: row.get("notes")?,
+    })
+}
+
+pub(super) fn json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(&row.get::<_, String>(column)?)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
+}
+
+pub(super) fn read_run(db: &Connection, id: RunId) -> rusqlite::Result<Option<RunRecord>> {
+    let Some(summary) = db.query_row("SELECT * FROM runs WHERE id = ?", [id], summary).optional()? else {
+        return Ok(None);
+    };
+    let (queue, titles, warnings) =
+        db.query_row("SELECT queue, steps, warnings FROM plans WHERE run = ?", [id], |row| {
+            Ok((json(row, 0)?, json(row, 1)?, json(row, 2)?))
+        })?;
+    let journal = db
+        .prepare("SELECT at, entry FROM journal WHERE run = ? ORDER BY id")?
+        .query_map([id], |row| Ok(JournalLine { at: row.get(0)?, entry: json(row, 1)? }))?
+        .collect::<Result<Vec<_>, _>>()?;
+    Ok(Some(RunRecord { summary, warnings, queue, steps: replay(titles, &journal), journal }))
+}
+
+pub(super) fn append(db: &Connection, run: Option<RunId>, entry: &Entry, at: Timestamp) -> rusqlite::Result<()> {
+    let values = params![run, at.to_string(), json!(entry).to_string()];
+    db.prepare_cached("INSERT INTO journal (run, at, entry) VALUES (?, ?, ?)")?.execute(values)?;
+    match entry {
+        Entry::StepEnded { step, state: StepState::Done, .. } => {
+            db.prepare_cached("UPDATE runs SET completed = ? WHERE id = ?")?.execute(params![*step as i64, run])?
+        }
+        Entry::StepEnded { step, state, .. } if *state != StepState::NotRun => {
+            db.prepare_cached("UPDATE runs SET begun = ? WHERE id = ?")?.execute(params![*step as i64, run])?
+        }
+        Entry::Ended { outcome, error, .. } => db.execute(
+            "UPDATE runs SET outcome = ?, error = ?, ended_at = ? WHERE id = ?",
+            params![outcome.name(), error, at.to_string(), run],
+        )?,
+        Entry::Notes { text } => db.execute("UPDATE runs SET notes = ? WHERE id = ?", params![text, run])?,
+        _ => 0,
+    };
+    let is_finished = matches!(entry, Entry::Ended { completed, total, .. } if completed == total);
+    if is_finished || matches!(entry, Entry::TakenOver { .. } | Entry::GivenUp { .. }) {
+        db.execute("DELETE FROM unfinished WHERE run = ?", [run])?;
+    }
+    Ok(())
+}
