@@ -1,4 +1,4 @@
-//! The arguments. Their doc comments are the help text.
+//! This file defines the command line's arguments. Their doc comments are the help text.
 
 use std::path::PathBuf;
 

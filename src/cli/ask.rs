@@ -1,4 +1,4 @@
-//! `cellpilot ask`: one turn of the agent.
+//! `cellpilot ask` gives the agent one request, puts its questions to the operator, and prints the reply and the queue.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ use crate::{
     visible,
 };
 
-/// Twice what ros-mcp takes to list its tools on a cold start.
+/// How long to wait for the MCP servers: twice what ros-mcp takes to list its tools on a cold start.
 const SERVER_PATIENCE: Duration = Duration::from_secs(20);
 
 pub fn ask(mut config: Config, request: &str, as_json: bool) -> Verdict {
@@ -53,7 +53,7 @@ pub fn ask(mut config: Config, request: &str, as_json: bool) -> Verdict {
         queue["poses"] = json!(plan.poses);
         print_data(json!({"reply": reply, "queue": queue, "findings": plan.findings}));
     } else {
-        // The mark keeps the model's words apart from the listing that follows them.
+        // The `>` keeps the model's words apart from the listing that follows them.
         reply.lines().for_each(|line| print(format_args!("> {line}")));
         if !plan.queue.rows.is_empty() {
             print("");

@@ -1,4 +1,5 @@
-//! `cellpilot check`, and a plan as text.
+//! `cellpilot check` prints a queue's steps, its findings and its exact goal, and runs nothing. `run` and `ask` show a
+//! plan with the same listing.
 
 use std::sync::Arc;
 
@@ -31,7 +32,8 @@ pub fn check(target: Target, queue: Queue, as_json: bool) -> Verdict {
     Ok(is_sound)
 }
 
-/// All that an approver needs to see, line by line. The last line quotes nothing, so no queue can change it.
+/// Lists all that an approver needs to see, line by line. The last line quotes no text from the queue, so a queue
+/// cannot forge it.
 pub fn review(plan: &Plan) -> Vec<String> {
     let link = if plan.target.link == Link::Simulator { "SIMULATOR" } else { "LIVE" };
     let mut lines = vec![format!("{} ({link}){}", plan.target.cell.name, plan.starting_with())];

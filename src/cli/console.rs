@@ -1,4 +1,5 @@
-//! The supervisor as seen from a terminal: waiting, asking, Ctrl-C, and a run's progress.
+//! `Console` starts the supervisor and is its client in a terminal. It waits for changes of state, asks the operator
+//! questions, prints a run's progress, and turns Ctrl-C into Stop and Ctrl-Z into Pause or Resume.
 
 use std::{
     io::{self, IsTerminal},
@@ -35,7 +36,7 @@ enum Heard {
     Line(String),
 }
 
-/// Ctrl-C, or a signal to end.
+/// A wait was cut short by Ctrl-C, by a signal to terminate, or because the supervisor has ended.
 pub struct Interrupted;
 
 pub struct Console {
@@ -112,7 +113,7 @@ impl Console {
         self.wait_for(|snapshot| snapshot.cell.link != LinkState::Connecting)
     }
 
-    /// No, without a terminal, and also once the question is no longer open.
+    /// Asks a yes-or-no question. The answer is no if there is no terminal, or if the question stops being open.
     pub fn confirm(&mut self, question: &str, is_open: impl Fn(&Snapshot) -> bool) -> Result<bool, Interrupted> {
         let answer = self.ask(&format!("{question} [y/N]"), is_open)?;
         Ok(answer.is_some_and(|line| ["y", "yes"].contains(&line.trim().to_lowercase().as_str())))
@@ -128,7 +129,7 @@ impl Console {
             tell("\nThat question no longer applies. Press Enter.");
             self.wait(|console, _| !console.is_reading)?;
         }
-        // What was typed before the question was asked is no answer to it.
+        // Text that was typed before the question appeared must not count as its answer.
         terminal::discard_typed_input();
         prompt(question);
         let heard = self.heard.0.clone();
@@ -141,7 +142,7 @@ impl Console {
         Ok(self.line.take())
     }
 
-    /// Shows the plan, and asks for approval unless `yes` has given it.
+    /// Shows the plan and asks for approval, unless `yes` (the `--yes` flag) has already given it.
     pub fn consent(&mut self, snapshot: &Snapshot, yes: bool) -> Result<Option<Consent>, Interrupted> {
         let plan = &snapshot.plan;
         plan.target.cell.geometry_notices.iter().for_each(tell);
@@ -165,7 +166,7 @@ impl Console {
         }))
     }
 
-    /// Until no run is live. The first interrupt stops the run; a second gives up waiting for the cell.
+    /// Follows the run until it ends. The first interrupt stops the run; a second gives up waiting for the cell.
     pub fn follow_run(&mut self) -> Result<(), Interrupted> {
         self.answer_questions().or_else(|Interrupted| self.stop_run().and(Err(Interrupted)))
     }
@@ -265,7 +266,7 @@ fn progress_line(entry: &Entry, run: &Progress) -> Option<String> {
     })
 }
 
-/// What went wrong, and what can be done next.
+/// Says what went wrong in a run, and what the operator can do next.
 fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
     const MOST_BYTES_SHOWN: usize = 2000;
     if let Some(error) = error {
@@ -284,7 +285,8 @@ fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
     }
 }
 
-/// The handlers command the supervisor directly, since the main thread could be blocked on a full pipe.
+/// Installs the handlers for Ctrl-C and Ctrl-Z. They send their commands to the supervisor themselves, since the main
+/// thread could be blocked on a full pipe.
 fn handle_signals(client: Weak<Client>, heard: Sender<Heard>) -> Result<(), Unusable> {
     // Suspending the process would leave a moving arm with nobody to stop it.
     let held = client.clone();

@@ -1,4 +1,4 @@
-//! `cellpilot doctor`: tries each thing that cellpilot depends on, and says what is wrong with it.
+//! `cellpilot doctor` tries each thing that cellpilot depends on, and says what is wrong with it.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! The commands that a message tells the operator to type next.
+//! These helpers word the commands that a message tells the operator to type next.
 
 use crate::queue::{Link, Target};
 

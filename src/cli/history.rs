@@ -1,4 +1,5 @@
-//! `cellpilot history`.
+//! `cellpilot history` lists past runs, or shows one as text, JSON or CSV. It reads the history without starting a
+//! supervisor.
 
 use std::{path::Path, sync::Arc};
 

@@ -1,4 +1,5 @@
-//! `cellpilot ledger`: what the cell is believed to hold, what is in doubt, and which runs are unfinished.
+//! `cellpilot ledger` shows what the cell is believed to hold, what is in doubt, and which runs are unfinished. Its
+//! subcommands settle the doubts or give up a run.
 
 use super::{
     Unusable, Verdict,
@@ -69,7 +70,7 @@ pub fn require_unfinished(target: &Target, run: RunId) -> Result<(), Unusable> {
     Err(format!("{} `{list}` lists the unfinished runs.", CannotContinue::NotUnfinished(run)).into())
 }
 
-/// Goes through the supervisor, which knows whether the cell is still busy and what it says of its tool.
+/// Changes the ledger through the supervisor, which knows whether the cell is still busy and which tool it reports.
 fn change(mut config: Config, command: Command, as_json: bool) -> Verdict {
     let (home, target) = (config.supervisor.project.home.clone(), config.supervisor.target.clone());
     config.supervisor.keeps_journal = true;

@@ -1,4 +1,4 @@
-//! Warnings go to standard error, and those and the main events to a file for each day.
+//! This file sets up logging. Warnings go to standard error; warnings and the main events also go to a daily file.
 
 use std::{io::IsTerminal, path::Path};
 
@@ -16,7 +16,7 @@ pub fn start(home: &Path) {
     });
     let trouble = file.as_ref().err().cloned();
     let chosen = EnvFilter::try_from_env("CELLPILOT_LOG").unwrap_or_else(|_| EnvFilter::new("cellpilot=warn"));
-    // Never the libraries' own messages, which could hold a key.
+    // The file never gets the libraries' own messages, which could contain an API key.
     let own = EnvFilter::new("cellpilot=info,panic=error,exit=error");
     tracing_subscriber::registry()
         .with(fmt::layer().with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).with_filter(chosen))

@@ -1,4 +1,8 @@
-//! The command line: opens the window, or runs one headless command on the same client.
+//! The command line opens the window, or runs one command without a window. Each such command has its own file here.
+//!
+//! A command that needs the supervisor starts it and talks to it as a client, through `console`. `output` keeps quoted
+//! text from passing for cellpilot's own. The exit status is 0 if all was fine, 1 for errors found or a run that did
+//! not succeed, and 2 for unusable input.
 
 mod args;
 mod ask;
@@ -36,7 +40,7 @@ use output::tell;
 
 /// Input that a command cannot work with. Its exit status is 2.
 type Unusable = Box<dyn std::error::Error>;
-/// Whether all was fine.
+/// A command's result: true (exit status 0) if all was fine, and false (exit status 1) if not.
 type Verdict = Result<bool, Unusable>;
 
 /// Runs cellpilot with the process's arguments.
@@ -58,7 +62,8 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// Output that is cut off is a failure. A reader that went away knows that, and the status of a run is its outcome.
+/// Returns false if standard output was cut off. A broken pipe gets no message, since the reader chose to leave, and it
+/// does not fail `run`, whose exit status must be the run's outcome.
 fn output_is_whole(args: &Args) -> bool {
     match output::failure() {
         None => true,

@@ -1,8 +1,8 @@
-//! All that the commands write to the terminal.
+//! The commands write their results and messages to the terminal through these functions.
 //!
-//! A line may quote a file, a model or the cell. Such text must never pass for cellpilot's own, so each call writes
-//! exactly one line: line breaks and invisible characters are escaped, and a line that is too long for the terminal is
-//! wrapped here, with a mark in front of each further part.
+//! A line may quote a file, a model or the cell. Such text must never pass for cellpilot's own, so `print` and `tell`
+//! write exactly one line: line breaks and invisible characters are escaped, and a line that is too long for the
+//! terminal is wrapped here, with a mark in front of each further part.
 
 use std::{
     fmt::Display,
@@ -17,34 +17,34 @@ use crate::visible;
 const WRAPPED: &str = "        ┆ ";
 const NARROWEST_WRAPPED: u16 = 30;
 
-/// The first failure to write to standard output. It must not end a run, so it is looked at when the command is over.
+/// The first failure to write to standard output. It must not end a run, so it is checked only after the command.
 static FAILURE: OnceLock<io::Error> = OnceLock::new();
 
 pub fn failure() -> Option<&'static io::Error> {
     FAILURE.get()
 }
 
-/// To standard output.
+/// Writes one line to standard output.
 pub fn print(line: impl Display) {
     write_out(&wrapped(&line.to_string(), terminal_size_of(io::stdout()).map(|(width, _)| width)));
 }
 
-/// JSON, to standard output. It is for a program, so it is never wrapped, and its escapes change no value.
+/// Writes JSON to standard output. A program reads it, so it is never wrapped, and the escapes change no value.
 pub fn print_data(json: impl Display) {
     write_out(&visible::in_block(&json.to_string()));
 }
 
-/// CSV has no escapes, so its text stays as it is unless it goes to a terminal.
+/// Writes CSV to standard output. CSV has no escapes, so the text is left as it is unless it goes to a terminal.
 pub fn print_csv(table: &str) {
     if io::stdout().is_terminal() { print_data(table.trim_start_matches('\u{feff}')) } else { write_out(table) }
 }
 
-/// Progress and messages, to standard error.
+/// Writes one line of progress, or a message, to standard error.
 pub fn tell(line: impl Display) {
     _ = writeln!(io::stderr(), "{}", for_stderr(line));
 }
 
-/// Like `tell`, but it leaves the cursor on the line for the answer.
+/// Writes a question to standard error, and leaves the cursor on that line for the answer.
 pub fn prompt(question: impl Display) {
     _ = write!(io::stderr(), "{} ", for_stderr(question));
 }

@@ -1,4 +1,4 @@
-//! `cellpilot preview`.
+//! `cellpilot preview` prints where the arm's tip is after each step and how long the step takes. It runs nothing.
 
 use std::sync::Arc;
 

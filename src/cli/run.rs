@@ -1,4 +1,5 @@
-//! `cellpilot run`.
+//! `cellpilot run` loads a queue, or the rest of an unfinished run, gets the operator's approval, and follows the run
+//! to its end.
 
 use std::{path::Path, sync::Arc};
 
@@ -40,7 +41,7 @@ pub fn run(mut config: Config, what: What, yes: bool, as_json: bool) -> Verdict 
             let queue = read_queue(path)?;
             (Some(queue.start_tool.clone()), Command::Load { queue, source: format!("the file {}", path.display()) })
         }
-        // The simulator is then told what the run had done, its tool included.
+        // No tool is set here: the simulator is told later what the run had done, including which tool it had fitted.
         What::RestOf { run, skips } => (None, Command::Continue { run, skips }),
     };
     let target = config.supervisor.target.clone();
@@ -95,7 +96,7 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
         return Err(refused(why));
     }
     sound_plan(loaded)?;
-    // Again, since the robot may have published its description meanwhile.
+    // The plan is checked again, since the robot may have published its description while connecting.
     let plan = sound_plan(console.connect()?)?;
     if console.connect()?.cell.busy
         && !yes
@@ -122,7 +123,7 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
         NotStarted(Outcome::Stopped, "The queue was not approved. Answer at a terminal, or pass --yes.".into());
     let consent = console.consent(&snapshot, yes)?.ok_or(not_approved)?;
     console.send(Command::Approve(consent));
-    // Lets a Ctrl-C that came while the plan was printed be heard first.
+    // If Ctrl-C was pressed while the plan was being printed, this wait notices it before Run is sent.
     console.wait_for(|_| true)?;
     console.send(Command::Run);
     let snapshot = console.wait_for(|_| true)?;

@@ -1,4 +1,4 @@
-//! What a terminal offers on Linux and macOS, and Windows lacks.
+//! These functions use terminal features that Linux and macOS have. On Windows they do nothing.
 
 #[cfg(unix)]
 pub fn discard_typed_input() {

@@ -1,4 +1,4 @@
-//! `cellpilot tools`.
+//! `cellpilot tools` lists each of the agent's tools, with the gate's decision (allow, ask or deny) and its reason.
 
 use std::{
     sync::Arc,

@@ -1,4 +1,5 @@
-//! The one list of commands that menus, shortcuts and the palette are made from.
+//! `Action` lists all that the operator can do from a menu, a shortcut or the command palette. All three are made from
+//! this one list, so they agree.
 
 use Action::*;
 use eframe::egui::{
@@ -85,7 +86,7 @@ const MENUS: &[(&str, &[Action])] = &[
 pub const FOR_ROWS: &[Action] =
     &[RunSelection, RunFromHere, AddStep, Cut, Copy, Paste, Duplicate, Disable, Repeat, Delete];
 
-/// Each with the title of its menu.
+/// Returns every action, each with the title of its menu.
 pub fn all() -> impl Iterator<Item = (&'static str, Action)> {
     MENUS.iter().flat_map(|(menu, actions)| actions.iter().map(move |action| (*menu, *action)))
 }
@@ -189,7 +190,7 @@ impl Action {
         self.shortcut().map(|shortcut| view.context.format_shortcut(&shortcut)).unwrap_or_default()
     }
 
-    /// The others' keys mean something else in a text field or an open menu.
+    /// Whether the shortcut works in a text field or an open menu. The other actions' keys mean something else there.
     fn works_while_typing(self) -> bool {
         matches!(self, New | Open | Save | SaveAs | Quit | AddStep | Palette | Show(_) | GoTo(_))
     }
@@ -216,7 +217,7 @@ impl Action {
         }
     }
 
-    /// None of them starts motion. The three that say "Run" choose what the next approval covers.
+    /// Carries out the action. No action starts motion: the three named "Run" choose what the next approval covers.
     pub fn perform(self, view: &mut View) {
         if let Some(step) = view.inner_step().filter(|_| inner_actions::concerns(self)) {
             return inner_actions::perform(self, step, view);
@@ -294,14 +295,14 @@ pub fn run_shortcuts(view: &mut View) {
     let context = view.context.clone();
     let is_typing = context.text_edit_focused() || Popup::is_any_open(&context);
     let mut bound: Vec<_> = all().filter_map(|(_, action)| Some((action, action.shortcut()?))).collect();
-    // egui lets Ctrl+S match Ctrl+Shift+S too, so those with more modifiers go first.
+    // egui lets Ctrl+S match Ctrl+Shift+S too, so the shortcuts with more modifiers are tried first.
     bound.sort_by_key(|(_, keys)| !(keys.modifiers.shift || keys.modifiers.alt));
     bound.retain(|(action, keys)| {
         (!is_typing || action.works_while_typing()) && context.input_mut(|input| input.consume_shortcut(keys))
     });
     let mut pressed: Vec<_> = bound.into_iter().map(|(action, _)| action).collect();
 
-    // The clipboard's keys arrive as events of their own.
+    // egui reports the keys for cut, copy and paste as events of their own, not as key presses.
     let has_text_selected = context.plugin::<LabelSelectionState>().lock().has_selection();
     for event in context.input(|input| input.events.clone()).into_iter().filter(|_| !is_typing) {
         match event {

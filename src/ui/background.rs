@@ -1,6 +1,5 @@
-//! Work that is done off the window's thread: questions to the supervisor, and the window's own files.
-//!
-//! A slow disk or a slow answer must never keep Stop from being drawn.
+//! These helpers keep slow work off the window's thread: requests to the supervisor, and the window's own files. A slow
+//! disk or a slow answer must never keep Stop from being drawn.
 
 use std::{sync::Arc, thread};
 
@@ -38,7 +37,7 @@ impl View {
     }
 }
 
-/// A value that the supervisor is asked for, again whenever its key changes. The old one is shown meanwhile.
+/// A value fetched from the supervisor, and fetched again when its key changes. The old value is shown meanwhile.
 pub struct Fetched<K, T> {
     key: Option<K>,
     value: Option<Arc<Result<T, Refusal>>>,

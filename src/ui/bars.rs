@@ -1,4 +1,4 @@
-//! The top bar, with Stop, and the status bar. No dialog covers either.
+//! This file draws the top bar, which holds Stop and Pause, and the status bar. No dialog covers either.
 
 use std::time::{Duration, Instant};
 
@@ -136,7 +136,7 @@ pub fn status_bar(ui: &mut Ui, view: &View) {
     });
 }
 
-/// The words, and whether the data can be trusted.
+/// Describes the state of the joint data, and says whether that data can be trusted.
 pub fn joints_status(ui: &Ui, state: &Snapshot) -> (String, bool) {
     if let Some(joint) = state.cell.disputed_joint() {
         return (format!("Joints unknown: two sources publish {joint}"), false);

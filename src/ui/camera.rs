@@ -1,4 +1,4 @@
-//! The camera's newest picture, with its age.
+//! This file shows the camera's newest picture and its age, with controls to capture, zoom and save.
 
 use std::{
     sync::{Arc, atomic::Ordering},
@@ -25,7 +25,7 @@ const FRESH_SECONDS: f64 = 1.0;
 /// The part of a picture that is shown.
 #[derive(Clone, Copy)]
 struct Crop {
-    /// From 0 to 1 across the picture.
+    /// The middle of the part shown, from 0 to 1 along each side of the picture.
     centre: Pos2,
     zoom: f32,
 }
@@ -36,7 +36,7 @@ impl Default for Crop {
     }
 }
 
-/// Fills `ui`. `place` tells one showing of the camera from another.
+/// Fills `ui` with the picture and its controls. `place` names this camera view, so that each keeps its own zoom.
 pub fn show(ui: &mut Ui, view: &mut View, place: &str) {
     let (state, id) = (view.state.clone(), Id::unique(place));
     let bar = Panel::bottom(format!("{place} controls")).show_separator_line(false).frame(padded(10, 6));
@@ -88,7 +88,7 @@ pub fn save(view: &View, image: Arc<Image>, name: String) {
     );
 }
 
-/// Scroll to zoom, drag to pan, double-click to reset.
+/// Draws a picture. Scrolling zooms it, dragging pans it, and a double click resets it.
 pub fn picture(ui: &mut Ui, id: Id, image: &Arc<Image>, room: Vec2) {
     let size = [image.width as usize, image.height as usize];
     if size.iter().any(|side| *side > ui.input(|input| input.max_texture_side)) {
@@ -123,7 +123,7 @@ pub fn picture(ui: &mut Ui, id: Id, image: &Arc<Image>, room: Vec2) {
     widgets::focus_ring(ui, &response);
 }
 
-/// Uploaded once for each picture.
+/// Returns the picture's texture, which is uploaded to the GPU only once for each picture.
 fn texture(ui: &Ui, id: Id, image: &Arc<Image>) -> TextureHandle {
     let known: Option<(Arc<Image>, TextureHandle)> = ui.data(|data| data.get_temp(id));
     if let Some((_, texture)) = known.filter(|(shown, _)| Arc::ptr_eq(shown, image)) {

@@ -1,4 +1,5 @@
-//! Edits that act on the selected rows.
+//! These methods turn what the operator does with the selected rows into edits of the draft, and send them to the
+//! supervisor.
 
 use serde_json::Value;
 
@@ -14,7 +15,7 @@ impl View {
         self.send(Command::Edit(edit));
     }
 
-    /// Selects the rows that it adds, once they arrive.
+    /// Sends an edit, and selects the rows that it adds once they arrive in a snapshot.
     pub fn edit_and_select(&mut self, edit: Edit) {
         self.selects_new_rows = true;
         self.edit(edit);
@@ -36,7 +37,8 @@ impl View {
         if planned.is_empty() { self.state.cell.tool().unwrap_or_default() } else { planned }.to_owned()
     }
 
-    /// The selected step within a repeat, if it is written there. A rack's moves are not: the cell file gives them.
+    /// The selected step within a repeat, as it is written in the queue. None for a rack row's moves, which come from
+    /// the cell file.
     pub fn written_step(&self) -> Option<WrittenStep> {
         self.state.plan.written_step(self.inner_step()?)
     }

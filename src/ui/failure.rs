@@ -1,4 +1,4 @@
-//! A small window that says why cellpilot did not start, for whoever has no terminal to read it in.
+//! This small window says why cellpilot did not start, for someone who launched it without a terminal.
 
 use eframe::egui::{CentralPanel, Label, ScrollArea, Ui, ViewportBuilder, ViewportCommand};
 

@@ -1,4 +1,4 @@
-//! Code points in the Phosphor icon font.
+//! These constants name the icons that the window uses, as code points in the Phosphor icon font.
 
 pub const ADD: &str = "\u{E3D4}";
 pub const BESIDE: &str = "\u{E870}";

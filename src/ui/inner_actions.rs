@@ -1,7 +1,6 @@
-//! What the commands for rows do while one step within a repeat or a rack row is selected.
-//!
-//! They act on that step, and say so in their labels. Those that cannot are disabled, so that none falls through to
-//! the whole row.
+//! This file decides what the actions for rows do while one step within a repeat or a rack row is selected. They act on
+//! that step, and say so in their labels. An action that cannot is disabled, so that it never acts on the whole row by
+//! surprise.
 
 use super::{actions::Action, view::View};
 use crate::{messages::Command, queue::Scope};
@@ -49,7 +48,8 @@ pub fn perform(action: Action, step: usize, view: &mut View) {
         (Action::Duplicate, Some(written)) => view.edit(written.duplicated()),
         (Action::Delete | Action::Disable, Some(written)) => {
             view.edit(if action == Action::Delete { written.removed() } else { written.disabled() });
-            // The selection would pass to another step, or to the whole row, which a second press would then take.
+            // Otherwise the selection would pass to another step or the whole row, and a second press would act on
+            // that.
             view.selection.clear();
         }
         _ => {}

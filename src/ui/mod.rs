@@ -1,4 +1,8 @@
-//! The window. Panels draw a snapshot and send commands; nothing here waits for anything.
+//! The window is a client of the supervisor, built with egui. In each frame its three panes (chat, queue and inspector)
+//! draw the latest snapshot of the supervisor's state, and send commands for what the operator does.
+//!
+//! Drawing never waits for the supervisor or the disk, so Stop stays responsive; slow work goes through `background`.
+//! Start with `View`, which every pane is handed.
 
 mod actions;
 mod background;
@@ -45,8 +49,8 @@ use crate::{
     queue::{Link, Queue},
 };
 
-/// `connect` makes the window's connection to the supervisor. `project` says where the window keeps its layout, and
-/// which folders its file dialogs begin in.
+/// Opens the window, and returns when it closes. `connect` makes the window's connection to the supervisor. `project`
+/// says where the window keeps its layout, and which folders its file dialogs begin in.
 pub fn run(
     connect: impl FnOnce(Listener) -> Result<Client, Refusal>,
     project: Project,
@@ -90,7 +94,7 @@ pub struct Window {
     chat: chat::ChatPanel,
     queue: queue::QueuePanel,
     inspector: inspector::Inspector,
-    /// What last called for the operator, and the title that said so.
+    /// What last needed the operator's attention (see `needs_operator`), with the words for the window's title.
     attention: Option<(u64, usize, &'static str)>,
     title: String,
 }
@@ -99,7 +103,7 @@ pub struct Window {
 type Builder = Box<dyn FnOnce(&Context) -> Window>;
 
 impl Window {
-    /// Connects first, so that a failure is reported before any window opens.
+    /// Connects to the supervisor and returns the window's builder. A failure is thus reported before any window opens.
     pub fn prepare(
         connect: impl FnOnce(Listener) -> Result<Client, Refusal>,
         project: Project,
@@ -129,12 +133,13 @@ impl Window {
         Ok((client, Box::new(build)))
     }
 
-    /// Before the first frame, which needs its fonts.
+    /// Installs the fonts and styles. Call it before the first frame, which needs the fonts.
     pub fn install_theme(context: &Context) {
         theme::install(context);
     }
 
-    /// Closes the supervisor itself, since a hidden window may draw no frame to do it in.
+    /// Quits on Ctrl-C or a signal to terminate. The handler closes the supervisor itself, since a hidden window may
+    /// never draw another frame.
     fn close_on_signal(&self) -> Result<(), ctrlc::Error> {
         let (client, context) = (self.view.client.clone(), self.view.context.clone());
         ctrlc::set_handler(move || {
@@ -209,7 +214,8 @@ fn needs_operator(state: &Snapshot) -> Option<(u64, usize, &'static str)> {
 
 impl eframe::App for Window {
     fn logic(&mut self, context: &Context, _: &mut eframe::Frame) {
-        // A frame begins once the one before it is on the screen. The second is the first with the 3D view.
+        // This logs the start-up. A frame begins once the one before is on screen; the second is the first with the 3D
+        // view.
         if let drawn @ ..=2 = context.cumulative_frame_nr() {
             tracing::debug!("frames drawn: {drawn}");
             context.request_repaint();
@@ -230,7 +236,7 @@ impl eframe::App for Window {
     }
 
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
-        // First, and whatever has the focus.
+        // Esc is Stop. It is handled before anything else, whichever widget has the focus.
         if ui.input(|input| input.key_pressed(Key::Escape)) {
             self.view.send(Command::Stop);
             Popup::close_all(ui.ctx());
@@ -241,7 +247,7 @@ impl eframe::App for Window {
         }
         self.view.watches_camera.store(false, Ordering::Relaxed);
         if !self.view.client.is_alive() {
-            // The bars too would show a state that is no longer true.
+            // Not even the bars are drawn, since they would show a state that is no longer true.
             let advice =
                 "Nothing more will be sent, and Stop no longer works here. Use the pendant, then restart cellpilot.";
             return widgets::empty_state(ui, icon::WARNING, "cellpilot's supervisor has ended", advice);

@@ -1,4 +1,4 @@
-//! What the window remembers between starts: its layout, its theme and the recent files.
+//! The window remembers its layout, its theme and the recent files between starts, in `window.json`.
 
 use std::path::{Path, PathBuf};
 
@@ -46,7 +46,7 @@ fn path(home: &Path) -> PathBuf {
 }
 
 impl Preferences {
-    /// Nothing here is worth refusing to start for.
+    /// Loads the preferences, or the defaults if the file cannot be read: they are not worth refusing to start for.
     pub fn load(home: &Path) -> Self {
         files::read_with(&path(home), files::parse_json).unwrap_or_default()
     }

@@ -1,4 +1,4 @@
-//! Opening, appending and saving queue files from the window.
+//! These methods open, append and save queue files for the window. They read and write in the background.
 
 use std::{
     path::{Path, PathBuf},
@@ -20,7 +20,7 @@ impl View {
         self.message = None;
     }
 
-    /// If the file cannot be read, the present queue stays.
+    /// Reads a queue file and makes it the draft. If the file cannot be read, the draft stays as it is.
     pub fn open_queue(&self, path: PathBuf) {
         self.in_background(
             move || files::read_with(&path, Queue::parse).map(|queue| (path, queue)),
@@ -43,7 +43,8 @@ impl View {
         self.insert_queue(queue, None);
     }
 
-    /// The file that Save writes to. None once no row of it is left, so that a new routine cannot overwrite an old one.
+    /// The file that Save writes to. None once the draft has none of that file's rows left, so that a new queue cannot
+    /// overwrite an old one.
     pub fn queue_file(&self) -> Option<&Path> {
         let (path, saved) = self.file.as_ref()?;
         let ids: std::collections::HashSet<_> = saved.rows.iter().map(|row| row.id).collect();

@@ -1,4 +1,4 @@
-//! The design tokens: every colour, font and size that the panels use.
+//! This file defines the window's colours, fonts and common sizes, for the dark and the light theme.
 
 use std::sync::Arc;
 
@@ -86,7 +86,7 @@ const LIGHT: Palette = Palette {
 };
 
 impl Palette {
-    /// A background in the hue of `colour` that text of that colour is legible on.
+    /// Returns a faint background in the hue of `colour`, on which text of that colour is legible.
     pub fn tint(&self, colour: Color32) -> Color32 {
         self.canvas.lerp_to_gamma(colour, 0.12)
     }
@@ -108,7 +108,7 @@ pub fn semibold(size: f32) -> FontId {
     FontId::new(size, FontFamily::Name("semibold".into()))
 }
 
-/// A family of its own, because Inter has glyphs at the icons' code points.
+/// The icon font. It is a family of its own, because Inter has glyphs at the icons' code points.
 pub fn icons(size: f32) -> FontId {
     FontId::new(size, FontFamily::Name("icons".into()))
 }

@@ -1,4 +1,5 @@
-//! What every panel is handed: the snapshot to draw, a way to send commands, and the window's own state.
+//! Every pane is handed a `View`. It holds the snapshot to draw, the client that sends commands to the supervisor, and
+//! the window's own state, such as the selection and the open dialog.
 
 use super::{dialogs::Dialog, preferences::Preferences};
 use crate::{
@@ -31,7 +32,7 @@ pub struct View {
     pub state: Arc<Snapshot>,
     pub client: Arc<Client>,
     pub context: Context,
-    /// None without wgpu, as in tests.
+    /// The window's texture format, for the 3D view. None without wgpu, as in tests.
     pub window_format: Option<eframe::wgpu::TextureFormat>,
     /// Whether the last frame showed the camera. If not, a new picture needs no repaint.
     pub watches_camera: Arc<AtomicBool>,
@@ -47,13 +48,14 @@ pub struct View {
     pub inspector_replaces_chat: bool,
     /// Where a queue was last opened from or saved to, and that queue.
     pub file: Option<(PathBuf, Arc<Queue>)>,
-    /// `agent_rewrites` when that file was opened or saved. After another, Save asks for a name.
+    /// The draft's `agent_rewrites` count when `file` was opened or saved. If the agent has rewritten the draft since,
+    /// Save asks for a name.
     pub rewrites_in_file: u64,
     /// The outcome of the window's own work, such as saving a file.
     pub message: Option<Result<String, String>>,
-    /// Rises when the window changes the folder of saved queues.
+    /// A counter that rises when the window saves, renames or deletes a file, so that the library is read again.
     pub library_revision: u64,
-    /// And in which frame it was asked for.
+    /// The place that a shortcut asked to focus, and the number of the frame in which it asked.
     wanted_focus: Option<(Place, u64)>,
     pub follow_ups: (Sender<FollowUp>, Receiver<FollowUp>),
 }
@@ -113,15 +115,16 @@ impl View {
         self.context.request_repaint();
     }
 
-    /// Gives `widget` the focus if its place has just been asked for. The wish lapses, so that focus never lands later
-    /// on a button that starts motion.
+    /// Gives `widget` the focus if its place was asked for in the previous frame. The request then lapses, so that the
+    /// focus never lands later on a button that starts motion.
     pub fn offer_focus(&self, place: Place, widget: &Response) {
         if self.wanted_focus == Some((place, self.context.cumulative_frame_nr().saturating_sub(1))) {
             widget.request_focus();
         }
     }
 
-    /// Too narrow for three panes. The queue, with Approve and Run, keeps its room.
+    /// Whether the window is too narrow for three panes. The chat and the inspector then share one, so that the queue,
+    /// with Approve and Run, keeps its room.
     pub fn is_narrow(&self) -> bool {
         self.context.content_rect().width() <= 900.0
     }
@@ -130,7 +133,7 @@ impl View {
         self.state.live_run().is_some()
     }
 
-    /// In the queue's order, each with its index.
+    /// Returns the selected rows in the queue's order, each with its index.
     pub fn selected_rows(&self) -> impl Iterator<Item = (usize, &Arc<Row>)> {
         let rows = self.state.plan.queue.rows.iter().enumerate();
         rows.filter(|(_, row)| self.selection.contains(&row.id)).take(self.selection.len())

@@ -1,4 +1,4 @@
-//! The project's saved chats: open, rename, delete.
+//! This list shows the project's saved chats, and lets the operator open, rename or delete one.
 
 use eframe::egui::{Key, Rect, ScrollArea, Ui, Vec2, vec2};
 

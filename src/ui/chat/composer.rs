@@ -1,4 +1,4 @@
-//! The box to type in, with completion for the chat's commands.
+//! The composer is the box in which the operator types to the agent. It completes the chat's `/` commands.
 
 use eframe::egui::{
     Frame, Id, Key, KeyboardShortcut, Label, Modifiers, RichText, ScrollArea, TextEdit, Ui,
@@ -59,7 +59,7 @@ impl Composer {
         });
     }
 
-    /// Lists the commands that fit what is typed. Tab takes the first. False if there are none.
+    /// Lists the commands that fit what is typed; Tab takes the first. Returns false if no command fits.
     fn complete(&mut self, ui: &mut Ui, id: Id, has_focus: bool) -> bool {
         let fitting = completions(&self.typed);
         let is_tabbed =
@@ -85,7 +85,7 @@ impl Composer {
     }
 }
 
-/// Whether Send was clicked.
+/// Draws Send, Interrupt and the model's name. Returns whether Send was clicked.
 fn buttons(ui: &mut Ui, view: &View, can_send: bool) -> bool {
     let colours = palette(ui);
     let sends = Button::icon_only(icon::UP, "Send").solid(colours.accent).enabled(can_send).clicked(ui);

@@ -1,4 +1,6 @@
-//! The agent's pane: the mode switch, the tools, the transcript, and the box to type in.
+//! The chat pane is where the operator talks to the agent. Its header holds the switch between Plan and Run mode, and
+//! the lists of tools and saved chats. Below that come the transcript, any prompt that awaits the operator, and the box
+//! to type in.
 
 mod chat_list;
 mod composer;
@@ -115,7 +117,7 @@ impl ChatPanel {
     }
 }
 
-/// Below the button and inside the window. `add` is told how tall it may be.
+/// Shows a popup below the button and inside the window. `add` is told how tall it may be.
 fn drop_down(button: &eframe::egui::Response, width: f32, add: impl FnOnce(&mut Ui, f32)) {
     let window = button.ctx.content_rect();
     let (width, height) = (width.min(window.width() - 40.0), window.bottom() - button.rect.bottom() - 60.0);

@@ -1,4 +1,4 @@
-//! The card in which the agent waits for the operator.
+//! This card appears while the agent waits for the operator to approve the queue, allow a call or answer a question.
 
 use eframe::egui::Ui;
 

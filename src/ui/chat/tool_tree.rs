@@ -1,5 +1,5 @@
-//! The tree of tools, agent files and skills. The popup and the transcript's card both draw this
-//! from the same snapshot, so they cannot differ.
+//! This tree lets the operator choose which tools, agent files and skills the agent may use in this chat. The Tools
+//! popup and the transcript's Tools card both draw it from the same snapshot, so they cannot differ.
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
@@ -70,7 +70,7 @@ pub fn footer(ui: &mut Ui, view: &mut View) {
     });
 }
 
-/// A group's line, with a box for all of `ticks`. Returns whether it is unfolded.
+/// Draws a group's heading, with one checkbox for all of `ticks`. Returns whether the group is unfolded.
 fn heading(
     ui: &mut Ui,
     key: impl std::hash::Hash + std::fmt::Debug,
@@ -233,7 +233,8 @@ fn start_control(ui: &mut Ui, view: &View, server: &str, is_starting: bool) {
     });
 }
 
-/// Off, Ask and Allow, laid out from the right. `inherited` shows dimly while nothing is `chosen`, and `fallback` names it.
+/// Draws the Off, Ask and Allow switch, from the right. While nothing is `chosen`, `inherited` shows dimly; `fallback`
+/// is its name on the reset button. Returns the new choice if one was made, which is `Some(None)` for a reset.
 pub fn permission_switch(
     ui: &mut Ui,
     title: &str,

@@ -1,4 +1,5 @@
-//! A list of chat items: requests, replies in Markdown, and cards that fold.
+//! The transcript draws a list of chat items: requests, replies in Markdown, and cards that fold. The chat pane and the
+//! Thinking tab both use it.
 
 use std::sync::Arc;
 
@@ -18,9 +19,10 @@ use crate::{
     visible,
 };
 
-/// Laying out every item of a long chat would slow each frame, so only the last one or two pages are shown unasked.
+/// Items in a page. Laying out all of a long chat would slow each frame, so only the last one or two pages are shown
+/// until the operator asks for more.
 const PAGE: usize = 40;
-/// Of one reply. All of it is laid out in every frame, and a slow frame holds up the Stop button.
+/// The most that is shown of one reply. All of that is laid out in every frame, and a slow frame holds up Stop.
 const MOST_BYTES_SHOWN: usize = 50_000;
 
 #[derive(Default)]
@@ -65,7 +67,7 @@ impl TranscriptView {
         }
     }
 
-    /// No image loader is installed, so a picture in it is never fetched. A link opens only on a click.
+    /// Draws Markdown. No image loader is installed, so its pictures are never fetched. A link opens only on a click.
     fn markdown(&mut self, ui: &mut Ui, text: &str) {
         ui.style_mut().interaction.selectable_labels = true;
         let text = text::capped(text.to_owned(), MOST_BYTES_SHOWN);
@@ -73,7 +75,7 @@ impl TranscriptView {
     }
 }
 
-/// A card's first line, which folds it. Returns whether it is unfolded.
+/// Draws a card's first line, which folds or unfolds the card when clicked. Returns whether the card is unfolded.
 fn fold(ui: &mut Ui, (icon, ink): (&str, Color32), name: &str, title: impl FnOnce(&mut Ui)) -> bool {
     let id = ui.scope_id().with("fold");
     let is_unfolded = ui.data(|data| data.get_temp(id)).unwrap_or(false);

@@ -1,4 +1,5 @@
-//! Approving: at once where there is nothing to acknowledge, otherwise through a dialog that lists it.
+//! This file sends the operator's approval. It goes at once if there is nothing to acknowledge; otherwise a dialog
+//! first lists the warnings, and asks about the fitted tool if the cell is not sure of it.
 
 use std::sync::Arc;
 
@@ -30,7 +31,7 @@ pub fn review(view: &mut View) {
     view.dialog = Some(Dialog::Approve { plan: view.state.plan.clone(), tool_confirmed: false });
 }
 
-/// Carries the digest of the plan that was on screen, not of whatever the supervisor holds by then.
+/// Sends the approval with the digest of the plan that was on screen, not of whatever the supervisor holds by then.
 fn consent(view: &View, plan: &Plan, tool_confirmed: bool) {
     if let Some(digest) = plan.digest {
         view.send(Command::Approve(Consent {

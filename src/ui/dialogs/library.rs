@@ -1,4 +1,4 @@
-//! The dialogs that rename and delete a saved queue.
+//! These dialogs rename and delete a saved queue.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,6 @@
-//! Dialogs. They disable the panes but never the top bar, so Stop can always be clicked.
+//! This folder holds the dialogs, of which at most one is open. This file draws the frame that they share, and the two
+//! small ones that declare a tool and confirm quitting. A dialog disables the panes but never the top bar, so Stop can
+//! always be clicked.
 
 mod approval;
 mod library;
@@ -134,7 +136,7 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
     if next == Next::Stay && view.dialog.is_none() { view.dialog = Some(dialog) } else { finish(dialog, view) }
 }
 
-/// The dialog's main button and Cancel. Runs `act` if the main one is clicked.
+/// Draws the dialog's main button and Cancel. Runs `act` if the main button is clicked.
 fn buttons(ui: &mut Ui, main: Button, act: impl FnOnce() -> Next) -> Next {
     let row = ui.horizontal(|ui| {
         from_right(ui, |ui| (main.large(96.0).clicked(ui), Button::new("Cancel").large(84.0).clicked(ui)))

@@ -1,4 +1,4 @@
-//! Finds a step type, or any command, by a few typed letters.
+//! The palette finds a kind of step to add, or any command, from a few typed letters.
 
 use std::sync::Arc;
 
@@ -33,7 +33,7 @@ impl Palette {
         Self { with_commands, typed: String::new(), highlighted: 0 }
     }
 
-    /// Each with its title and its second line. Those that match by title come first.
+    /// Returns the choices that match, each with its title and its second line. Matches by title come first.
     fn matches(&self, view: &View) -> Vec<(Choice, String, String)> {
         let commands = actions::all()
             .filter(|(_, action)| self.with_commands && *action != Action::Palette && action.is_enabled(view));

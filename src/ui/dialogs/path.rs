@@ -1,4 +1,5 @@
-//! Asks for a file. A path can be typed, since a robot's computer often has no desktop file chooser.
+//! This dialog asks which file to open or write. The path can be typed, since a robot's computer often has no desktop
+//! file chooser.
 
 use std::path::PathBuf;
 
@@ -27,7 +28,7 @@ pub enum PathPurpose {
 pub struct PathDialog {
     purpose: PathPurpose,
     typed: String,
-    /// The operator has been told that this path exists.
+    /// A path that the operator has been warned exists. Accepting it again replaces the file.
     taken: Option<String>,
     has_had_focus: bool,
 }
@@ -83,7 +84,7 @@ impl PathDialog {
         let colours = palette(ui);
         let row = ui.horizontal(|ui| {
             from_right(ui, |ui| {
-                // On macOS the chooser holds the window's thread, and with it Stop.
+                // Browsing is off during a run: on macOS the chooser blocks the window's thread, and so blocks Stop.
                 if Button::new("Browse…").enabled(!view.is_locked()).clicked(ui) {
                     self.browse(view);
                 }

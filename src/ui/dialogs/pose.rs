@@ -1,5 +1,5 @@
-//! Editing, teaching, renaming, deleting and importing poses. All of it writes to the registry's file,
-//! from which the supervisor then reads the change like any other.
+//! These dialogs edit, teach, rename, delete and import poses. Each asks the supervisor to change the pose registry's
+//! file, and the new poses are then read from that file as after any other change.
 
 use std::path::{Path, PathBuf};
 
@@ -24,11 +24,11 @@ use crate::{
 };
 
 pub struct PoseDialog {
-    /// None for a new pose.
+    /// The pose's name when the dialog opened, or None for a new pose.
     pub original: Option<String>,
     name: String,
     angles: Vec<String>,
-    /// The registry's values as the dialog opened.
+    /// The pose's angles in the registry when the dialog opened.
     shown: Vec<f64>,
     was_taught: bool,
     is_deleting: bool,
@@ -95,7 +95,7 @@ impl PoseDialog {
         })
     }
 
-    /// If that fails, the dialog comes back with what was typed or taught.
+    /// Saves the pose and closes the dialog. If saving fails, the dialog reopens with what was typed or taught.
     fn save(&self, view: &View, edits: Vec<PoseEdit>) -> Next {
         let client = view.client.clone();
         let (original, name, angles, was_taught) =
@@ -159,7 +159,7 @@ impl PoseDialog {
         }
     }
 
-    /// False until the saved queues have been read.
+    /// Says which saved queues use the pose. Returns false until they have been read.
     fn warn_of_users(&mut self, ui: &mut Ui, view: &View, name: &str) -> bool {
         let colours = palette(ui);
         let query = Command::ReadProject(ProjectQuery::UsersOfPose(name.into()));
@@ -189,7 +189,7 @@ pub struct Import {
     is_ticked: bool,
 }
 
-/// From another registry, or from a queue's own poses.
+/// Reads the poses to import, from another registry or from a queue file's own poses.
 pub fn read_imports(path: &Path) -> Result<Poses, FileError> {
     let is_queue = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
     if is_queue { files::read_with(path, Queue::parse).map(|queue| queue.poses) } else { read_poses(path) }

@@ -1,4 +1,5 @@
-//! One run from the history: who asked and approved, how long each step took, notes and export.
+//! This dialog shows one run from the history: who asked for it, who approved it, and how long each step took. The
+//! operator can add notes, export the run, or load it into the queue.
 
 use std::sync::Arc;
 
@@ -26,7 +27,7 @@ const BAR_HEIGHT: f32 = 24.0;
 pub struct RecordDialog {
     pub run: RunId,
     record: Fetched<u64, Arc<RunRecord>>,
-    /// As typed, while they differ from what is stored.
+    /// The notes as typed, until they are sent to be saved.
     notes: Option<String>,
     saved_notes: Option<String>,
     chosen_step: Option<usize>,
@@ -181,7 +182,7 @@ impl RecordDialog {
     }
 }
 
-/// Whether it was clicked.
+/// Draws one step's bar in the chart of timings. Returns whether it was clicked.
 fn bar(ui: &mut Ui, step: &StepRecord, longest: f64, is_chosen: bool) -> bool {
     let colours = palette(ui);
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), BAR_HEIGHT), Sense::click());

@@ -1,4 +1,4 @@
-//! The project's model and tool permissions. Saving changes only the values that were changed here.
+//! This dialog edits the project's model and tool permissions. Saving writes only the settings that were changed here.
 
 use std::{collections::HashMap, path::PathBuf};
 
@@ -131,7 +131,7 @@ impl SettingsDialog {
     fn connection_test(&mut self, ui: &mut Ui, view: &View) {
         let colours = palette(ui);
         if inputs::line(ui, "", |ui| Button::new("Test the connection").clicked(ui)) {
-            // No two tests begin in one frame.
+            // The frame number is a unique id, since no two tests begin in one frame.
             let id = view.context.cumulative_frame_nr();
             view.send(Command::TestModel { id, settings: self.model.settings() });
             self.test = Some((self.model.clone(), id));

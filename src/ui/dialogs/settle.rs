@@ -1,4 +1,4 @@
-//! Settling a cell's doubts: a person looks at it, and says which tool is fitted and that the arm is at rest.
+//! This dialog settles a cell's doubts: a person looks, and says which tool is fitted and that the arm is at rest.
 
 use eframe::egui::Ui;
 
@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-/// Nothing is chosen beforehand, so that no answer can be given without looking.
+/// The operator's answers. They start empty, so that a doubt cannot be settled by just accepting a default.
 #[derive(Default)]
 pub struct SettleDialog {
     tool: Option<String>,

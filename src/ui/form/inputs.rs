@@ -1,5 +1,5 @@
-//! Inputs for one JSON value. Each returns a change only when the operator makes one, so a value that
-//! is merely shown is never rewritten.
+//! Each of these inputs edits one JSON value. An input returns a change only when the operator makes one, so a value
+//! that is merely shown is never rewritten.
 
 use eframe::egui::{Align, Label, Layout, Margin, TextEdit, Ui, vec2};
 use serde_json::Value;
@@ -17,7 +17,7 @@ const LABEL_WIDTH: f32 = 104.0;
 
 pub struct Change<T> {
     pub value: T,
-    /// A further keystroke in the same field, to be undone with the first.
+    /// True for a further keystroke in the same field, which is undone together with the first.
     pub continues: bool,
 }
 
@@ -35,7 +35,7 @@ pub fn text_or_null(text: String) -> Value {
     if text.trim().is_empty() { Value::Null } else { text.into() }
 }
 
-/// A label, and beside it an input.
+/// Draws a label with an input beside it.
 pub fn line<R>(ui: &mut Ui, label: &str, add: impl FnOnce(&mut Ui) -> R) -> R {
     let label = text::capitalised(label);
     let line = ui.horizontal_top(|ui| {
@@ -49,7 +49,7 @@ pub fn line<R>(ui: &mut Ui, label: &str, add: impl FnOnce(&mut Ui) -> R) -> R {
     line.inner
 }
 
-/// Shows `stored`, except that what is being typed stays as typed.
+/// Draws a text field that shows `stored`. While the operator is typing in it, the text stays exactly as typed.
 pub fn typed(ui: &mut Ui, name: &str, stored: String, hint: &str, suffix: &str) -> Option<Change<String>> {
     let id = ui.scope_id().with(name);
     let draft: Option<String> = ui.data(|data| data.get_temp(id)).filter(|_| ui.memory(|memory| memory.has_focus(id)));
@@ -69,7 +69,8 @@ pub fn text(ui: &mut Ui, name: &str, value: Option<&Value>, hint: &str) -> Optio
     typed(ui, name, value.map(plain).unwrap_or_default(), hint, "").map(|change| change.map(text_or_null))
 }
 
-/// In the screen's unit. What is not a number is stored as typed, for the checks to refuse or a repeat to fill in.
+/// Draws a number field in the unit used on screen, such as mm for metres. Text that is not a number is stored as
+/// typed, for the checks to refuse or a repeat to fill in.
 pub fn number(
     ui: &mut Ui,
     name: &str,
@@ -79,7 +80,7 @@ pub fn number(
 ) -> Option<Change<Value>> {
     let (places, suffix) = unit.map_or((0, ""), Unit::on_screen);
     let show = |value: Option<&Value>| match value.filter(|value| !value.is_null()) {
-        // In quotes, since the text "0.03" must not pass for 0.03 mm.
+        // A string that looks like a number is shown in quotes, since the text "0.03" must not pass for 0.03 mm.
         Some(quoted @ Value::String(text)) if text.trim().parse::<f64>().is_ok() => quoted.to_string(),
         Some(value) => {
             value.as_f64().map_or_else(|| plain(value), |number| text::shift_decimal(number, places).to_string())
@@ -109,7 +110,7 @@ pub fn flag(ui: &mut Ui, name: &str, value: Option<&Value>, default: Option<&Val
     chosen
 }
 
-/// `unset` names the entry that leaves the field out, if it may be.
+/// Draws a drop-down list of `choices`. If the field is optional, `unset` labels the entry that leaves it out.
 pub fn pick(
     ui: &mut Ui,
     name: &str,

@@ -1,5 +1,6 @@
-//! The form of a step, made from its type's fields. It works on the step as written, so a faulty one
-//! can be mended in it, and what is typed goes into the queue at once, so the two never differ.
+//! The form edits one step, and is built from the fields that its kind of step declares. It works on the step as
+//! written, so a faulty step can be mended in it. What is typed goes into the draft at once, so the form and the draft
+//! never differ.
 
 pub mod inputs;
 mod repeat;

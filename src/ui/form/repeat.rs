@@ -1,4 +1,4 @@
-//! The form of a repeat: the values that it goes through, and the steps inside it.
+//! This part of the form edits a repeat: the lists of values that it goes through, and the steps inside it.
 
 use eframe::egui::{Label, Ui};
 use serde_json::{Value, json};

@@ -1,4 +1,5 @@
-//! The parts of a form that belong to one kind of field, and the switch between a step's ways.
+//! These inputs each serve one kind of field: a Cartesian target, a colour, or a well in a rack. This file also draws
+//! the switch between a step's ways, which are alternative sets of fields.
 
 use super::{
     Changes, Form,
@@ -15,7 +16,8 @@ use crate::{
 use eframe::egui::{Align2, Rect, Role, Sense, Ui, Vec2, WidgetInfo, vec2};
 use serde_json::{Value, json};
 
-/// While no field tells the way, the last one chosen stands. Choosing another clears the fields of the rest.
+/// Draws the switch between a step's ways, and returns the current way's fields and any change. If the step's fields do
+/// not show which way it uses, the last one chosen stands. Choosing a way clears the fields of the others.
 pub fn ways(ui: &mut Ui, &Ways { label, all: ways, given: known }: &Ways) -> (&'static [&'static str], Changes) {
     let (id, accent) = (ui.scope_id().with("way"), palette(ui).accent);
     let (current, mut chosen) = (known.or(ui.data(|data| data.get_temp(id))).unwrap_or(0).min(ways.len() - 1), None);

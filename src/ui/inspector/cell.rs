@@ -1,4 +1,5 @@
-//! The top of the inspector: the 3D view, the camera, or the cell as it is now with its tool and joints.
+//! The top of the inspector shows the 3D view, the camera, or the cell's present tool and joints. On the simulator it
+//! also offers a menu that makes the next step fail, for rehearsal.
 
 use eframe::egui::{
     Align2, CentralPanel, Frame, Panel, Popup, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, lerp, pos2, vec2,

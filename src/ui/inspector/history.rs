@@ -1,4 +1,4 @@
-//! The list of past runs, with search.
+//! The History tab lists and searches past runs. Clicking a run opens its record.
 
 use eframe::egui::Ui;
 

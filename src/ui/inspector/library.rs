@@ -1,4 +1,4 @@
-//! The project's saved queues, and the files opened lately.
+//! The Library tab lists the project's saved queues and the recently used files.
 
 use eframe::egui::{Popup, Rect, Ui, Vec2, vec2};
 
@@ -17,7 +17,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Library {
-    /// Read again when the window regains the focus too, since other programs save here.
+    /// The saved queues. They are also read again when the window regains the focus, since other programs save there.
     saved: Fetched<(u64, bool), Vec<SavedQueue>>,
 }
 

@@ -1,4 +1,5 @@
-//! The pane on the right: the cell's live state, and tabs for the selected step, the poses, the library, the history and the thinking.
+//! The inspector is the pane on the right. Its top shows the cell: the 3D view, the camera, or the tool and joints.
+//! Below that are tabs for the selected step, the poses, the library, the history and the agent's thinking.
 
 mod cell;
 mod history;

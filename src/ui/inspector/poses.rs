@@ -1,4 +1,4 @@
-//! The pose registry: a list to filter, edit and drag into the queue from.
+//! The Poses tab lists the pose registry. The operator can filter it, edit a pose, or drag a pose into the queue.
 
 use eframe::egui::{DragAndDrop, Sense, Ui};
 

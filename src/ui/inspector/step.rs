@@ -1,4 +1,5 @@
-//! The selected step: its findings with their fixes, its form, and exactly what it sends.
+//! The Step tab shows the selected step: its form, its findings with their fixes, and exactly what it sends. With
+//! nothing selected, it shows the queue's name.
 
 use eframe::egui::{CollapsingHeader, Label, Popup, Ui};
 

@@ -1,4 +1,5 @@
-//! The thinking chain: its progress, and its reasoning, notes and calls.
+//! The Thinking tab shows the agent working through a request apart from the chat, as after `/think`: its progress,
+//! reasoning, notes and tool calls.
 
 use std::time::Instant;
 

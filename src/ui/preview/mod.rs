@@ -1,4 +1,5 @@
-//! The 3D view and its timeline. The live arm is solid; a preview is always a ghost.
+//! The preview pane shows the cell in 3D, with a timeline that plays the plan. The live arm is drawn solid. A predicted
+//! position is always drawn as a translucent blue "ghost", so that it cannot be taken for the real arm.
 
 mod orbit;
 mod parts;
@@ -27,16 +28,16 @@ const SPEEDS: [f64; 4] = [1.0, 4.0, 16.0, 64.0];
 pub struct PreviewPane {
     orbit: Orbit,
     timeline: Option<Timeline>,
-    /// Set while the timeline, and not the selection, places the ghost.
+    /// The time on the timeline, while that places the ghost. None while the selection places it.
     time: Option<f64>,
     is_playing: bool,
     speed: usize,
-    /// The selection as the timeline left it, so that the operator's own can be told from it.
+    /// The selection as this pane last left it. If it differs in the next frame, the operator has changed it.
     selection: (Option<RowId>, Option<(RowId, usize)>),
 }
 
 struct Ghost {
-    /// None where the place is not known.
+    /// The ghost's joint angles, or None where the arm's position is not known.
     joints: Option<Vec<f64>>,
     step: Option<usize>,
     caption: String,

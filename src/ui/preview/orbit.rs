@@ -1,11 +1,12 @@
-//! The viewpoint: drag or arrow keys to orbit, right-drag or Shift to pan, scroll or + and − to zoom.
+//! `Orbit` is the 3D view's viewpoint. Dragging or the arrow keys turn it, right-dragging or Shift pans it, and
+//! scrolling or the + and − keys zoom it.
 
 use eframe::egui::{Key, PointerButton, Response, Ui};
 use glam::{Mat4, Vec3, camera::rh};
 
 use crate::ui::widgets;
 
-/// Relative to the arm's workspace, so that any arm fills the view.
+/// The viewpoint. Its centre and distance are relative to the arm's workspace, so that any arm fills the view.
 pub struct Orbit {
     centre: Vec3,
     yaw: f32,
@@ -24,7 +25,7 @@ impl Orbit {
         Vec3::new(self.yaw.cos() * self.pitch.cos(), self.yaw.sin() * self.pitch.cos(), self.pitch.sin())
     }
 
-    /// The eye, and the matrix from the world to clip space.
+    /// Returns the eye's position, and the matrix from the world to clip space.
     pub fn camera(&self, (middle, radius): (Vec3, f32), aspect: f32) -> (Vec3, Mat4) {
         let centre = middle + self.centre * radius;
         let eye = centre + self.toward_eye() * self.distance * radius * (1.0 / aspect).max(1.0);

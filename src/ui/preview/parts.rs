@@ -1,4 +1,4 @@
-//! What the 3D view is made of: arms, samples, obstacles and the floor.
+//! These functions build the parts that the 3D view draws: arms, samples, obstacles and the floor.
 
 use std::sync::{Arc, LazyLock};
 
@@ -10,14 +10,14 @@ use crate::{
     motion::{Contact, frames, obstacle_frame},
 };
 
-/// A colour with how much of a part's own it replaces, and an opacity.
+/// A tint and an opacity. The tint's fourth number says how much of a part's own colour it replaces.
 #[derive(Clone, Copy)]
 pub struct Look([f32; 4], f32);
 
 pub const SOLID: Look = Look([0.0; 4], 1.0);
 pub const GHOST: Look = Look([0.25, 0.55, 1.0, 1.0], 0.5);
 pub const STALE: Look = Look([0.36, 0.37, 0.39, 0.9], 1.0);
-/// For walls, which would hide the arm.
+/// The look of tall obstacles such as walls, which would hide the arm if they were solid.
 const GLASS: Look = Look([0.0; 4], 0.16);
 const TOUCHING: [f32; 4] = [1.0, 0.25, 0.2, 0.85];
 const TALLEST_SOLID_METRES: f64 = 0.45;

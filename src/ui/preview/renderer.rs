@@ -1,4 +1,5 @@
-//! Draws a `Picture` with wgpu: off screen, with depth and multisampling, and only when it has changed.
+//! The renderer draws a `Picture` with wgpu and copies it into the window. It draws off screen, with depth and
+//! multisampling, and only when the picture has changed.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -19,7 +20,7 @@ const DEPTH: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
 pub struct Part {
     pub triangles: Arc<[Vertex]>,
     pub frame: Mat4,
-    /// A colour, and how much of the part's own it replaces.
+    /// Red, green and blue, then how much of the part's own colour they replace.
     pub tint: [f32; 4],
     pub opacity: f32,
 }
@@ -50,7 +51,8 @@ struct Renderer {
     /// Writes only depth, so that a ghost shows its outer surface and not its insides.
     depth_only: wgpu::RenderPipeline,
     copy: wgpu::RenderPipeline,
-    /// Each holds its triangles, so that their address stays theirs.
+    /// Vertex buffers by the address of their triangles. Each entry keeps its triangles alive, so that the address
+    /// cannot be reused for others.
     buffers: HashMap<usize, (Arc<[Vertex]>, wgpu::Buffer)>,
     last: Option<(Picture, wgpu::BindGroup)>,
 }
@@ -209,7 +211,7 @@ impl Renderer {
             }),
             ..Default::default()
         });
-        // Solids, then ghosts, then what is fainter still and so must not hide a ghost.
+        // Solids are drawn first, then ghosts, then fainter parts, which must not hide a ghost.
         let (solid, ghost, faint) = (1.0..2.0, 0.3..1.0, 0.0..0.3);
         for (pipeline, opacities) in [
             (&self.lit, solid),
@@ -237,7 +239,7 @@ impl Renderer {
                 pass.draw(0..part.triangles.len() as u32, 0..1);
             }
         }
-        // The robot may publish a new description at every tool change.
+        // Unused buffers are freed, since the robot may publish a new description at every tool change.
         self.buffers.retain(|_, (triangles, _)| Arc::strong_count(triangles) > 1);
         bind(device, &self.copy, 1, wgpu::BindingResource::TextureView(&resolved))
     }

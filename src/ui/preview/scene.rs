@@ -1,4 +1,4 @@
-//! The 3D picture with what is drawn over it: the tip's path, the caption and the notices.
+//! This file composes the 3D picture, and draws the tip's path, the caption and the notices over it.
 
 use eframe::egui::{Align2, Color32, Pos2, Rect, Role, Sense, Shape, Stroke, Ui, Vec2, WidgetInfo, vec2};
 use glam::{DVec3, Mat4, Vec3};
@@ -43,7 +43,7 @@ pub fn show(ui: &mut Ui, view: &View, orbit: &mut Orbit, timeline: &Timeline, gh
     let (eye, clip_from_world) = orbit.camera(workspace(live_arm, &cell.poses), rect.aspect_ratio());
     let painter = ui.painter_at(rect);
     painter.rect_filled(rect, 0, colours.well);
-    // Its shaders take a moment to compile, and the window opens sooner without them.
+    // The first frame skips the 3D picture: its shaders take a moment to compile, which would delay the window.
     if let Some(window_format) = view.window_format.filter(|_| rect.is_positive() && ui.ctx().cumulative_frame_nr() > 0)
     {
         let pixels = <[f32; 2]>::from(rect.size() * ui.pixels_per_point()).map(|side| side.round() as u32);
@@ -77,7 +77,7 @@ pub fn show(ui: &mut Ui, view: &View, orbit: &mut Orbit, timeline: &Timeline, gh
     widgets::focus_ring(ui, &response);
 }
 
-/// The parts to draw, and what they stand for.
+/// Returns the parts to draw, and a caption that says what they stand for.
 fn compose(state: &Snapshot, live_arm: &Arm, ghost: Option<&Ghost>) -> (Vec<Part>, String) {
     let (plan, cell, simulated) = (&state.plan, &state.plan.target.cell, state.cell.simulated.as_ref());
     let step = ghost.and_then(|ghost| ghost.step).map(|step| &plan.steps[step]);
@@ -116,7 +116,7 @@ fn workspace(arm: &Arm, poses: &Poses) -> (Vec3, f32) {
     (low.midpoint(high), (low.distance(high) / 2.0).max(0.15) + 0.1)
 }
 
-/// Words in a corner, on a backing that keeps them legible. Returns where.
+/// Draws words in a corner, on a backing that keeps them legible. Returns the area that they cover.
 fn overlay(ui: &Ui, view: Rect, corner: Align2, words: String, ink: Color32) -> Rect {
     let galley = ui.painter().layout(crate::visible::in_row(&words), theme::regular(SMALL), ink, view.width() - 60.0);
     let place = corner.align_size_within_rect(galley.size() + vec2(12.0, 6.0), view.shrink(6.0));
@@ -125,7 +125,7 @@ fn overlay(ui: &Ui, view: Rect, corner: Align2, words: String, ink: Color32) -> 
     place
 }
 
-/// For each step near `shown` whose way can be drawn: the tip's points, and whether that is the real way.
+/// Returns the tip's path for each step near `shown`, and whether that is the real path rather than a guess.
 fn tip_paths(timeline: &Timeline, shown: usize) -> impl Iterator<Item = (Vec<DVec3>, bool)> {
     const POINTS: u32 = 16;
     let near = shown.saturating_sub(TRACED_STEPS)..timeline.plan.steps.len().min(shown + TRACED_STEPS);

@@ -1,4 +1,4 @@
-// Lit, flat-coloured triangles, and the copy of the finished picture into the window.
+// These shaders draw lit, flat-coloured triangles, and copy the finished picture into the window.
 
 struct Camera { clip_from_world: mat4x4<f32>, eye: vec4<f32> }
 @group(0) @binding(0) var<uniform> camera: Camera;

@@ -1,4 +1,5 @@
-//! The queue along its estimated time: where the arm is at any moment, as far as that is known.
+//! `Timeline` lays a plan's steps along their estimated times, and says where the arm is at any moment, if that is
+//! known.
 
 use std::sync::Arc;
 
@@ -13,9 +14,9 @@ pub struct Timeline {
 
 pub struct Moment {
     pub step: usize,
-    /// None once the camera or the dock has decided where the arm is.
+    /// The arm's joint angles. None where they cannot be predicted, because the camera or the dock decides them.
     pub joints: Option<Vec<f64>>,
-    /// The cell's planner may take another way than the one shown.
+    /// True if the cell's planner may take another path than the one shown.
     pub is_guess: bool,
 }
 
@@ -40,7 +41,7 @@ impl Timeline {
         let (preview, seconds) = (&self.plan.steps[step].preview, self.plan.steps[step].seconds);
         let start = step.checked_sub(1).and_then(|before| self.plan.steps[before].preview.end.as_ref());
         let points: Vec<_> = start.into_iter().chain(&preview.path).collect();
-        // A step that ends somewhere unknown spends its last part there.
+        // If a step ends at an unknown position, its known path takes only the first part of its time.
         let known_share = if preview.end.is_some() { 1.0 } else { 0.7 };
         let share = ((time - self.start_of(step)) / seconds.max(1e-9)).clamp(0.0, 1.0) / known_share;
         let joints = points.len().checked_sub(1).filter(|_| share <= 1.0).map(|last| {

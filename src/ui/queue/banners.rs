@@ -1,4 +1,5 @@
-//! What stands above the rows: problems, how runs ended, the agent's change, and the part that is chosen to run.
+//! The banners above the rows report problems, how runs ended, what the agent changed, and which part of the queue is
+//! chosen to run.
 
 use eframe::egui::{Color32, Ui};
 
@@ -20,7 +21,7 @@ use crate::{
 pub fn show(ui: &mut Ui, view: &mut View) {
     let (state, colours) = (view.state.clone(), palette(ui));
     let dismiss = || Button::icon_only(icon::CLOSE, "Dismiss").quiet();
-    // It has no Dismiss button: it goes when the journal has been written.
+    // This banner has no Dismiss button: it goes when the journal has been written.
     if let Some(error) = &state.store_error {
         let words = format!("The journal cannot be written, so nothing more is sent. cellpilot keeps trying. {error}.");
         one_line(ui, icon::FAILED, colours.error, &words, None);
@@ -63,7 +64,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
     }
 }
 
-/// Whether its button was clicked.
+/// Draws one banner. Returns whether its button was clicked.
 fn one_line(ui: &mut Ui, icon: &str, colour: Color32, text: &str, button: Option<Button>) -> bool {
     let shown = padded(GUTTER, 3).fill(palette(ui).tint(colour)).show(ui, |ui| {
         let line = ui.horizontal_top(|ui| {

@@ -1,4 +1,4 @@
-//! Dropping rows or a pose into the list.
+//! This file handles dragging rows or a pose into the list: it marks the place, scrolls, and makes the edit on release.
 
 use eframe::egui::{DragAndDrop, Rect, Ui, pos2, vec2};
 
@@ -8,7 +8,7 @@ use crate::{
     ui::{theme::palette, view::View},
 };
 
-/// How near an edge the pointer makes the list scroll, and by how much a frame.
+/// The list scrolls while the pointer is within `EDGE` of its top or bottom, by `SCROLL` in each frame.
 const EDGE: f32 = 30.0;
 const SCROLL: f32 = 14.0;
 
@@ -17,7 +17,8 @@ pub enum Dragged {
     Pose(String),
 }
 
-/// `gaps` gives, for each place that a row could go, its height on screen and the index of the row after it.
+/// Follows a drag over the list, and takes the drop. `gaps` gives, for each place that a row could go, its height on
+/// screen and the index of the row after it.
 pub fn take_drop(ui: &Ui, view: &mut View, in_view: Rect, gaps: &[(f32, usize)]) {
     let Some(dragged) = DragAndDrop::payload::<Dragged>(ui.ctx()).filter(|_| !view.is_locked()) else { return };
     let Some(pointer) = ui.input(|input| input.pointer.latest_pos()).filter(|pointer| in_view.contains(*pointer))

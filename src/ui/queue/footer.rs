@@ -1,4 +1,5 @@
-//! The bar under the queue: what is needed before it can run, Approve and Run, and a run's progress.
+//! The bar under the queue holds Approve and Run, and says what is needed before the queue can run. During a run it
+//! shows the progress, with any question for the operator above it.
 
 use std::time::Instant;
 
@@ -25,7 +26,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
         Some(run) => progress(ui, &state, run),
         None => approve_and_run(ui, view),
     });
-    // Above the bar, so that a second click on Run can never land on an answer.
+    // Questions go above the bar, so that a second click on Run can never land on an answer.
     let above = |colour| Panel::bottom("above footer").frame(padded(GUTTER, 10).fill(colours.tint(colour)));
     if let Some(run) = state.live_run() {
         let whole = bar.response.rect;
@@ -37,7 +38,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
             let shows_picture = state.cell.shot.is_some() && height >= 110.0;
             above(colours.warning).show(ui, |ui| question(ui, view, run, message, shows_picture));
             if shows_picture {
-                // A panel of its own, so that the answers stay where they are when a picture arrives.
+                // The picture has its own panel, so that the answers stay where they are when it arrives.
                 let picture = Panel::bottom("question picture").exact_size(height).frame(padded(4, 4));
                 picture.show(ui, |ui| camera::show(ui, view, "question camera"));
             }
@@ -60,10 +61,10 @@ pub fn show(ui: &mut Ui, view: &mut View) {
     }
 }
 
-/// What on the cell's side would make Run be refused.
+/// Returns the reason why the cell's state would make the supervisor refuse Run, if there is one.
 fn obstacle(state: &Snapshot) -> Option<Refusal> {
     let refusal = state.cell.admits(&state.plan, true).err()?;
-    // After a run that changed tools, the mismatch is expected and the result says more.
+    // After a run that changed tools, a tool mismatch is expected, and the run's result is more useful to show.
     let is_worth_saying =
         state.plan.digest.is_some() && (state.run.is_none() || state.plan.scope != Default::default());
     (is_worth_saying || !matches!(refusal, Refusal::WrongTool { .. })).then_some(refusal)

@@ -1,4 +1,5 @@
-//! The scrolling list of rows. Only the lines in view are laid out, so its length costs nothing.
+//! This file draws the scrolling list of rows, and handles selecting and folding them. Only the lines in view are laid
+//! out, so a long queue stays fast.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -24,11 +25,11 @@ pub struct RowList {
     /// The plan that `lines` were made for.
     plan: Option<Arc<Plan>>,
     lines: Vec<Line>,
-    /// The steps that stand for folded repeats, each with what differs in its other rounds.
+    /// The steps shown under folded repeats, each with words for what differs in its other rounds.
     folded: HashMap<usize, Option<String>>,
-    /// As last drawn.
+    /// The height of each line when it was last drawn.
     heights: Vec<f32>,
-    /// Rack macros start unfolded and repeats folded; these are the other way.
+    /// The rows that are not folded as they began. Rack rows begin unfolded, and repeats begin folded.
     toggled: HashSet<RowId>,
     /// Where each row was in the last run's queue.
     rows_in_run: (Option<RunId>, HashMap<RowId, usize>),
@@ -75,7 +76,7 @@ impl RowList {
         row.expands() && row.is_repeat() == self.toggled.contains(&row.id)
     }
 
-    /// A folded repeat shows each step only once, and the running step must be in view.
+    /// Unfolds a repeat when the running step has no line in it, since a folded repeat shows each step only once.
     fn unfold_later_round(&mut self, run: &Progress) {
         let Some(step) = run.plan.steps.get(run.completed) else { return };
         let row = &run.plan.queue.rows[step.row];
@@ -106,7 +107,7 @@ impl RowList {
         self.lines = lines;
     }
 
-    /// The line of the running step, once for each step, so that the operator can still scroll away.
+    /// Returns the running step's line to scroll to, only once for each step, so that the operator can scroll away.
     fn line_to_follow(&mut self, run: Option<&Progress>) -> Option<usize> {
         let run = run?;
         let row = run.plan.steps.get(run.completed)?.row;
@@ -116,7 +117,7 @@ impl RowList {
         })
     }
 
-    /// The steps of the last run that a line stands for. An edited row has none.
+    /// Returns the steps of the last run that a line stands for, or None if its row has been edited since.
     fn steps_in_run(&mut self, plan: &Plan, run: &Progress, line: Line) -> Option<std::ops::Range<usize>> {
         if self.rows_in_run.0 != Some(run.id) {
             self.rows_in_run = (Some(run.id), run.plan.queue.rows.iter().map(|row| row.id).zip(0..).collect());

@@ -1,4 +1,6 @@
-//! The queue's pane: banners, rows, and the bar with Approve and Run.
+//! The queue pane, in the middle of the window, shows the draft that the operator edits and approves. From the top it
+//! has a header, banners, the list of rows, and the bar with Approve and Run. During a run the draft is locked, and the
+//! rows show the run's progress.
 
 mod banners;
 mod drag;

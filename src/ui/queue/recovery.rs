@@ -1,4 +1,4 @@
-//! How the last run ended, and the ways to go on from it or from any other run that is unfinished.
+//! These banners say how the last run ended, and offer ways to go on from it or from any other unfinished run.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ use crate::{
     },
 };
 
-/// More would leave no room for the queue. The History tab has the older ones.
+/// More banners than this would leave no room for the queue. The History tab has the older runs.
 const MOST_UNFINISHED_SHOWN: usize = 2;
 
 pub fn outcome_title(outcome: Outcome) -> &'static str {
@@ -91,7 +91,8 @@ fn unfinished_run(ui: &mut Ui, view: &mut View, run: &Unfinished) {
     });
 }
 
-/// None of them starts motion: the first two choose what the next approval covers. True if one was clicked.
+/// Draws Continue, Skip this step and Give up, and returns whether one was clicked. None of these buttons starts
+/// motion: the first two choose what the next approval covers.
 pub fn unfinished_run_buttons(ui: &mut Ui, view: &View, run: &Unfinished) -> bool {
     let skip = (run.completed + 1 < run.total()).then_some(("Skip this step", true));
     let mut command = None;

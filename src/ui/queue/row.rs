@@ -1,4 +1,4 @@
-//! One line of the queue: a row, or one of the steps that it expands to.
+//! This file draws one line of the queue: a row, or one of the steps that a row expands to.
 
 use std::{ops::Range, sync::Arc, time::Instant};
 
@@ -31,7 +31,7 @@ const MOST_COMMENT_BYTES: usize = 1000;
 #[derive(Debug, Clone, Copy)]
 pub struct Line {
     pub row: usize,
-    /// An index into the plan's steps; none for the row's own line.
+    /// An index into the plan's steps, or None for the row's own line.
     pub step: Option<usize>,
     pub is_unfolded: bool,
 }
@@ -41,7 +41,8 @@ pub struct Drawn {
     pub fold_clicked: bool,
 }
 
-/// `ran` is the last run with the steps of it that this line stands for. `differences` is for a step of a folded repeat.
+/// Draws a line at `place`. `ran` gives the last run, and those of its steps that this line stands for. For a step of a
+/// folded repeat, `differences` says what differs in the other rounds.
 pub fn show(
     ui: &Ui,
     view: &View,
@@ -154,7 +155,7 @@ pub fn show(
     Drawn { response, fold_clicked }
 }
 
-/// An estimate begins with a tilde.
+/// Says how long the steps should take. A time that is only an estimate begins with a tilde.
 fn expected_time(plan: &Plan, steps: Range<usize>) -> String {
     let is_known = plan.steps[steps.clone()].iter().all(|step| step.is_measured || step.task.step.runs_in_app());
     let time = Some(plan.seconds(steps)).filter(|time| *time > 0.0).map(text::duration);
@@ -176,7 +177,7 @@ fn row_wording(plan: &Plan, line: Line) -> Wording {
     wording
 }
 
-/// The title, then the details, the comment and the findings.
+/// Lays out a line's texts: the title, then the details, the comment and the findings.
 fn lay_out(
     ui: &Ui,
     plan: &Plan,

@@ -1,4 +1,4 @@
-//! The button, with an icon, a label or both.
+//! `Button` is the window's own button. It shows an icon, a label or both.
 
 use eframe::egui::{Color32, Response, Role, Sense, Ui, Vec2, Widget, WidgetInfo, pos2, vec2};
 
@@ -22,7 +22,7 @@ impl<'a> Button<'a> {
         Self { label, icon: None, hint: None, fill: None, size, shows_label: true, is_quiet: false, is_enabled: true }
     }
 
-    /// The label becomes its tooltip and accessible name.
+    /// Makes a button that shows only an icon. The label becomes its tooltip and accessible name.
     pub fn icon_only(icon: &'a str, label: &'a str) -> Self {
         Self { shows_label: false, ..Self::new(label).icon(icon) }
     }

@@ -1,4 +1,5 @@
-//! The controls that the panels are built from.
+//! The panes and dialogs are built from these small controls and text styles, so that they look alike. The text helpers
+//! also escape line breaks and invisible characters, since any text may quote a file, a model or the cell.
 
 mod button;
 
@@ -25,7 +26,7 @@ pub fn focus_ring(ui: &Ui, response: &Response) {
     }
 }
 
-/// The arrow keys pressed while `widget` has the focus, as a direction on the screen. Nothing else gets them.
+/// Returns the arrow keys pressed while `widget` has the focus, as a direction on screen. No other widget gets them.
 pub fn arrow_keys(ui: &Ui, widget: &Response) -> Vec2 {
     if !widget.has_focus() {
         return Vec2::ZERO;
@@ -36,7 +37,7 @@ pub fn arrow_keys(ui: &Ui, widget: &Response) -> Vec2 {
     vec2(count(Key::ArrowRight) - count(Key::ArrowLeft), count(Key::ArrowDown) - count(Key::ArrowUp))
 }
 
-/// Any text may quote a file, a model or the cell, so it is kept from breaking out of its line.
+/// Makes text that cannot break out of its line, since it may quote a file, a model or the cell.
 pub fn plain(text: impl Into<String>) -> RichText {
     RichText::new(visible::in_row(&text.into()))
 }
@@ -58,7 +59,7 @@ pub fn glyph(ui: &mut Ui, icon: &str, colour: Color32) {
     ui.painter().text(rect.center(), Align2::CENTER_CENTER, icon, theme::icons(BODY + 1.0), colour);
 }
 
-/// An icon, and beside it text that wraps.
+/// Draws an icon, and beside it text that wraps.
 pub fn noted(ui: &mut Ui, icon: &str, colour: Color32, text: RichText) {
     ui.horizontal_top(|ui| {
         glyph(ui, icon, colour);
@@ -75,7 +76,7 @@ pub fn badge(ui: &mut Ui, text: &str, ink: Color32, fill: Color32) -> Response {
     response
 }
 
-/// One of several side by side. `name` is what a screen reader says.
+/// Draws one option of a `segments` switch, and returns whether it was clicked. `name` is what a screen reader says.
 pub fn segment(ui: &mut Ui, label: &str, name: &str, chosen: Option<Color32>) -> bool {
     let colours = palette(ui);
     let galley = ui.painter().layout_no_wrap(label.into(), theme::semibold(SMALL + 0.5), Color32::PLACEHOLDER);
@@ -131,7 +132,7 @@ pub fn from_right<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     ui.with_layout(Layout::right_to_left(Align::Center), add).inner
 }
 
-/// What is left of a row that was begun from the right.
+/// Lays out from the left in the space that remains of a row begun with `from_right`.
 pub fn from_left<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     ui.with_layout(Layout::left_to_right(Align::Center), add).inner
 }
@@ -174,8 +175,8 @@ pub fn state_look(state: StepState, colours: &Palette) -> (&'static str, Color32
     }
 }
 
-/// False for a moment after `subject` changes. A button that starts motion uses it, so that a click
-/// meant for what was there before cannot land on something the operator has not seen.
+/// Returns false for a moment after `subject` changes. A button that starts motion uses it, so that a click meant for
+/// what was there before cannot land on something the operator has not seen.
 pub fn has_been_on_screen(ui: &Ui, place: &str, subject: impl Hash + std::fmt::Debug) -> bool {
     const SECONDS: f64 = 0.4;
     let (subject, now) = (Id::unique(subject), ui.input(|input| input.time));
