@@ -1,6 +1,6 @@
-//! Runs a supervisor and its agent in this process, and connects clients to them.
+//! The host runs a supervisor and its agent in this process, and connects clients to them.
 //!
-//! The host is the one place that gives out roles. It also reads the files that both start from.
+//! It is the one place that gives out roles. It also reads the files that the supervisor and the agent start from.
 
 use std::{path::Path, sync::Arc, thread::JoinHandle};
 
@@ -45,7 +45,7 @@ impl Config {
             Link::Simulator
         };
         let mut target = Target { cell, link, dispatch: settings.dispatch, unfinished: [].into() };
-        // Whatever is wrong with the database, the commands that need it refuse to start. The others do without it.
+        // A faulty database is not fatal here: the commands that need it refuse to start, and the rest do without it.
         if let Err(error) = recall_target(home, &mut target) {
             tracing::warn!("earlier runs are not taken into account: {error}");
         }
@@ -77,7 +77,7 @@ impl Config {
     }
 }
 
-/// Dropping it ends the supervisor, the agent and the agent's MCP servers.
+/// A running supervisor and its agent. Dropping the host ends both, and the agent's MCP servers too.
 pub struct Host {
     supervisor: Supervisor,
     agent: Mutex<Option<JoinHandle<()>>>,
@@ -103,7 +103,7 @@ impl Host {
         Ok(host)
     }
 
-    /// `name` is what the journal calls the client.
+    /// Connects a client with this role. `name` is what the journal calls the client.
     pub fn connect(&self, role: Role, name: &str, listener: Listener) -> Result<Client, Refusal> {
         let open = |send_update| self.supervisor.connect(role, name, send_update);
         #[cfg(feature = "internals")]
@@ -118,7 +118,7 @@ impl Host {
         self.supervisor.stop_on_panic();
     }
 
-    /// Returns when the journal is written and every MCP server has ended.
+    /// Ends the supervisor and the agent. Returns when the journal is written and every MCP server has ended.
     pub fn close(&self) {
         self.supervisor.close();
         _ = self.agent.lock().take().map(JoinHandle::join);

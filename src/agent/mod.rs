@@ -1,7 +1,8 @@
 //! The agent is a client of the supervisor with the role of a proposer. It can propose steps and ask for a run.
 //!
-//! Its `bridge` runs the model's turns and does no I/O. Its `shell` has the connection, the model and the MCP servers.
-//! A model only turns a [`ModelRequest`] into a [`Reply`], and the bridge carries out the calls in that reply.
+//! Its `bridge` runs the model's turns and does no I/O. Its `shell` runs on its own thread, and holds the connection,
+//! the model and the MCP servers. A model only turns a [`ModelRequest`] into a [`Reply`], and the bridge carries out
+//! the calls in that reply.
 
 mod bridge;
 mod model;
@@ -27,7 +28,7 @@ use crate::{cell::Cell, chat::Tokens, tools::Tool};
 pub struct ModelRequest {
     pub system: String,
     pub messages: Vec<ChatMessage>,
-    /// Only those that the gate offers.
+    /// The tools that the gate offers to the model.
     pub tools: Vec<Arc<Tool>>,
     pub cell: Arc<Cell>,
 }

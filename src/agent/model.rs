@@ -1,4 +1,5 @@
-//! Chooses who answers: the model in the settings, one whose key is in the environment, or the offline planner.
+//! This module chooses what answers the agent's requests: the model in the settings, a model whose key is in the
+//! environment, or the offline planner.
 
 use std::{sync::Arc, time::Duration};
 
@@ -100,7 +101,7 @@ impl Model {
         Ok(format!("{} answered.", remote.name))
     }
 
-    /// Ends with `Done` or `Failed`.
+    /// Answers a request through `tell`. The last event is always `Done` or `Failed`.
     pub async fn answer(&self, request: ModelRequest, tell: impl Fn(ModelEvent)) {
         let reply = match self {
             Self::Offline => Ok(offline::answer(&request, &tell)),

@@ -1,4 +1,4 @@
-//! The system prompt of each mode and chain, built from the loaded cell.
+//! This module builds the system prompt for each mode and chain from the loaded cell.
 
 use serde_json::{Map, Value, json};
 
@@ -36,7 +36,7 @@ pub fn system_prompt(situation: &Situation, target: &Target, instructions: &Inst
     prompt
 }
 
-/// What does not change while the robot works.
+/// Returns the facts about a cell that do not change while the robot works.
 pub fn cell_facts(cell: &Cell) -> Map<String, Value> {
     let own_steps = cell.declared.iter().map(|(name, step)| {
         (name.clone(), json!({"description": step.description, "can_be_stopped": !step.is_service()}))

@@ -1,4 +1,5 @@
-//! A language model behind genai: streaming, timeouts, retries, and refusing replies that were cut off.
+//! This module talks to a language model through genai. It streams the reply, applies timeouts, retries when the server
+//! is busy, and refuses a reply that was cut off.
 
 use std::{
     sync::{Arc, OnceLock},
@@ -58,11 +59,11 @@ pub struct Remote {
     pub(super) base_url: Option<String>,
     pub(super) key_variable: Option<String>,
     pub(super) key: Option<String>,
-    /// Built at the first request, since loading certificates would slow the start.
+    /// The client is built at the first request, since loading certificates would slow the start.
     pub(super) client: Arc<OnceLock<Result<Client, String>>>,
 }
 
-// By hand, so that the key cannot reach a log.
+// `Debug` is written by hand, so that the key cannot reach a log.
 impl std::fmt::Debug for Remote {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.write_str(&self.name)
@@ -158,7 +159,7 @@ impl Remote {
                 ChatStreamEvent::ToolCallChunk(chunk) if self.adapter == AdapterKind::OpenAI => {
                     keep_latest(&mut fragments, chunk.tool_call);
                 }
-                // Only OpenAI's format has a mark for the end apart from its reason.
+                // Only OpenAI's format can mark the end of a whole reply without giving a stop reason.
                 ChatStreamEvent::End(end)
                     if end.captured_stop_reason.is_none() && self.adapter != AdapterKind::OpenAI =>
                 {

@@ -1,7 +1,7 @@
-//! A reply while it is still arriving: how large it has grown, and the text that is waiting to be shown.
+//! This module follows a reply as it arrives. It counts the reply's size and holds the text that waits to be shown.
 //!
-//! A model can stream without end, and far faster than anyone reads. The supervisor that shows the reply also drives the
-//! robot, so the reply is capped and is passed on only a few times a second.
+//! A model can stream without end, and far faster than anyone reads. Each piece that is shown becomes a report to the
+//! supervisor and a new state for every client, so the reply is capped and is passed on in batches.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::ModelEvent;
 
-/// Several times what current models can write in one reply.
+/// This limit is several times what current models can write in one reply.
 const MAX_REPLY_BYTES: usize = 2 << 20;
 const MAX_CALLS: usize = 64;
 const SHORTEST_GAP: Duration = Duration::from_millis(40);
@@ -57,7 +57,7 @@ impl<'a, F: Fn(ModelEvent)> ReplyStream<'a, F> {
                 let call = &chunk.tool_call;
                 let known = self.calls.entry(call.call_id.clone()).or_default();
                 match &call.fn_arguments {
-                    // Arguments that come as text are all that has come of them so far.
+                    // When arguments come as text, each chunk holds all the text so far, not only the new part.
                     Value::String(so_far) => so_far.len().saturating_sub(std::mem::replace(known, so_far.len())),
                     whole => whole.to_string().len(),
                 }
@@ -72,7 +72,7 @@ impl<'a, F: Fn(ModelEvent)> ReplyStream<'a, F> {
         if self.calls.len() > MAX_CALLS { Err(TooLong::Calls) } else { Ok(()) }
     }
 
-    /// When `show` next has something to do.
+    /// Says when `show` next has something to do.
     pub fn due(&self) -> Option<Instant> {
         (!self.text.is_empty() || !self.reasoning.is_empty()).then_some(self.next_showing)
     }

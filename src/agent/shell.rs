@@ -1,4 +1,5 @@
-//! The loop around the agent's bridge. It has its own thread, so that nothing a model does can hold up the supervisor.
+//! The shell is the loop that feeds the agent's bridge and carries out its effects. It has its own thread, so that
+//! nothing a model does can hold up the supervisor.
 
 use std::{
     collections::HashMap,
@@ -42,7 +43,7 @@ struct Shell {
     tasks: HashMap<u64, AbortHandle>,
 }
 
-/// Returns once the agent has made its first report. Its thread ends when the supervisor does.
+/// Starts the agent, and returns once it has made its first report. Its thread ends when the supervisor does.
 pub fn start_agent(
     AgentSetup { folder, model, servers }: AgentSetup,
     connect: impl FnOnce(Listener) -> Result<Client, Refusal>,
@@ -72,7 +73,7 @@ pub fn start_agent(
     thread::Builder::new().spawn(move || shell.run(&news, &news_inbox, &inbox))
 }
 
-/// None stands for the end of the connection.
+/// An input from the supervisor, or None when the connection has ended.
 type News = Option<AgentInput>;
 
 fn listener(news: Sender<News>) -> Listener {

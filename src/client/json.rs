@@ -1,4 +1,4 @@
-//! A connection on which every message is written as JSON and read back.
+//! This module wraps a connection so that every message is written as JSON and read back.
 //!
 //! The tests use it to show that clients share nothing with the supervisor but messages.
 

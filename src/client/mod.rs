@@ -1,4 +1,4 @@
-//! A client's end of a connection to the supervisor: it sends commands, and keeps a copy of the state.
+//! A client is one end of a connection to the supervisor. It sends commands, and keeps a copy of the state.
 //!
 //! The window, the command line and the agent each hold a [`Client`], and have no other way to the supervisor.
 
@@ -19,7 +19,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::messages::{Answer, Command, Entry, ForAgent, Refusal, Request, SendRequest, SendUpdate, Snapshot, Update};
 
-/// What a client hears of. Its listener is called on the connection's thread, so it must not wait.
+/// What a client tells its listener. The listener is called on the connection's thread, so it must not block.
 #[derive(Debug, Clone)]
 pub enum Event {
     Changed(Arc<Snapshot>),
@@ -44,7 +44,7 @@ pub struct Client {
 #[derive(Default)]
 struct Shared {
     state: Mutex<State>,
-    /// This is notified at the first snapshot, and at the end.
+    /// This is notified at each snapshot, and when the connection closes.
     state_changed: Condvar,
     /// This has a lock of its own, so that sending Stop never waits for a snapshot.
     requests: Mutex<Requests>,
@@ -58,13 +58,13 @@ struct State {
 
 #[derive(Default)]
 struct Requests {
-    /// Those that have no answer yet. One that was sent with `send` has nobody waiting for it.
+    /// The requests that have no answer yet. A request that was sent with `send` has no callback.
     open: HashMap<u64, Option<OnAnswer>>,
     is_closed: bool,
 }
 
 impl Client {
-    /// `open` makes the connection. This returns once the first snapshot has come over it.
+    /// Connects through `open`, and returns once the first snapshot has arrived.
     pub fn connect(open: impl FnOnce(SendUpdate) -> SendRequest, listener: Listener) -> Result<Self, Refusal> {
         let shared = Arc::new(Shared::default());
         let receiver = shared.clone();
@@ -109,7 +109,7 @@ impl Client {
         self.shared.state.lock().snapshot.clone().expect("`connect` waited for one")
     }
 
-    /// The snapshot, if it shows all that follows at once from the commands that were sent with `send`.
+    /// Returns the snapshot if it shows the immediate effects of every command sent with `send`, and None until then.
     pub fn settled(&self) -> Option<Arc<Snapshot>> {
         let is_answered = self.shared.requests.lock().open.values().all(Option::is_some);
         Some(self.snapshot()).filter(|snapshot| is_answered && !snapshot.is_catching_up)
@@ -134,7 +134,8 @@ impl Shared {
             Update::State { changes, recorded, is_only_camera } => {
                 let old = self.state.lock().snapshot.clone();
                 let Some(new) = changes.apply_to(old.as_deref()).map(Arc::new) else { return };
-                // This is under the lock, so that whoever sees the snapshot has been sent its entries, and the reverse.
+                // The lock is held here,
+                // so that a reader sees the snapshot and its journal entries together or not at all.
                 let mut state = self.state.lock();
                 state.snapshot = Some(new.clone());
                 recorded.into_iter().map(Event::Recorded).for_each(listener);

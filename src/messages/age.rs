@@ -1,4 +1,4 @@
-//! Sends a moment as the seconds since it, because two computers share no clock.
+//! This module sends a moment as its age in seconds, because two computers do not share a clock.
 
 use std::time::{Duration, Instant};
 

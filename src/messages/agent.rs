@@ -1,4 +1,4 @@
-//! What passes between the supervisor and the agent.
+//! These are the messages that pass between the supervisor and the agent.
 //!
 //! The operator's clients never reach the agent themselves. The supervisor passes on what they say, and hands the
 //! agent's reports to them as part of its own state.
@@ -62,7 +62,7 @@ pub struct AgentReport {
     pub heard: u64,
     pub chats_to_save: Vec<StoredChat>,
     pub thoughts_to_journal: Vec<String>,
-    /// Why it did not do what the operator last asked of it.
+    /// Why the agent did not do what the operator last asked of it.
     pub refusal: Option<Refusal>,
 }
 
@@ -73,7 +73,7 @@ pub struct AgentState {
     pub tokens: Tokens,
     pub thoughts: Arc<Vec<Arc<ChatItem>>>,
     pub thinking: Option<ThinkingStatus>,
-    /// Whether it is talking or thinking.
+    /// Whether the agent is talking or thinking.
     pub is_busy: bool,
     pub is_talking: bool,
     pub prompt: Option<Prompt>,
@@ -107,17 +107,17 @@ pub struct ThinkingStatus {
 pub struct Prompt {
     pub id: u64,
     pub tool: String,
-    /// Why it asks, or the agent's own question.
+    /// The reason why the operator is asked, or the agent's own question.
     pub text: String,
     pub kind: PromptKind,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum PromptKind {
-    /// It waits for the queue's approval, not for a plain yes.
+    /// The call waits for the queue's approval, not for a plain yes.
     Queue,
-    /// With its arguments.
+    /// The call waits for a yes or a no. The value holds the call's arguments.
     Call(Value),
-    /// With the answers that it offers.
+    /// The agent asks a question, and offers these answers.
     Question(Vec<String>),
 }

@@ -1,4 +1,4 @@
-//! What the cell last said about itself, and whether that lets a goal go out.
+//! This module holds what the cell last said about itself, and works out whether that allows a goal to be sent.
 
 use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
@@ -11,23 +11,23 @@ use serde_with::serde_as;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct CellState {
     pub link: LinkState,
-    /// Of declared steps, by the action's or service's name.
+    /// The state of each declared step's server, by the name of its action or service.
     pub servers: BTreeMap<String, LinkState>,
     pub reported_tool: Option<String>,
     pub ledger: Ledger,
     /// A goal was given up before the cell accepted or rejected it, so it could still start.
     pub goal_unanswered: bool,
-    /// The declared server that it went to, if not to the orchestrator.
+    /// The declared server that the unanswered goal went to, or None for the orchestrator.
     pub unanswered_by: Option<String>,
     pub app_has_panicked: bool,
     pub journal_is_failing: bool,
     pub busy: bool,
     pub holding: bool,
     pub joints: Option<Joints>,
-    /// No reading has come since the last goal ended, so they may be from before its motion.
+    /// No joint reading has come since the last goal ended, so `joints` may be from before that goal's motion.
     pub joints_predate_result: bool,
     pub shot: Option<Shot>,
-    /// Why there is no newer one.
+    /// Why the camera has given no newer frame.
     pub camera_trouble: Option<String>,
     pub simulated: Option<SimulatedState>,
 }
@@ -52,7 +52,7 @@ impl CellState {
         self.joints.as_ref()?.disputed.as_deref()
     }
 
-    /// A declared one, or else the orchestrator. The simulator serves them all.
+    /// Returns the state of the named declared server, or else of the orchestrator. The simulator serves them all.
     pub fn server(&self, name: Option<&str>) -> &LinkState {
         let declared = name.and_then(|name| self.servers.get(name));
         declared.filter(|_| !matches!(self.link, LinkState::Lost(_))).unwrap_or(&self.link)
@@ -63,7 +63,7 @@ impl CellState {
         self.joints.as_ref().filter(is_live).map(|joints| &joints.degrees[..])
     }
 
-    /// Why there are no live joints.
+    /// Says why there are no live joints.
     pub fn lack_of_joints(&self) -> Refusal {
         self.disputed_joint().map_or(Refusal::NoJoints, |joint| Refusal::TwoJointSources(joint.to_owned()))
     }
@@ -135,7 +135,7 @@ pub enum LinkState {
     #[default]
     Connecting,
     Ready,
-    /// Each holds what to tell the operator.
+    /// This state and the next two hold what to tell the operator.
     Absent(String),
     Duplicate(String),
     Lost(String),
@@ -171,7 +171,7 @@ impl Shot {
 pub struct SimulatedState {
     pub held: Option<String>,
     pub carries_sample: bool,
-    /// Where the others lie.
+    /// The positions of the samples that the arm is not carrying.
     pub samples: Vec<glam::DVec3>,
     pub next_failure: Option<String>,
 }

@@ -1,7 +1,7 @@
-//! How one snapshot follows another. The large parts of it are sent only when they have changed.
+//! This module describes how one snapshot differs from the last, so that large parts are sent only when they change.
 //!
 //! A plan is sent as what it is made from: its queue, its scope and its target. A client in another process makes the
-//! plan again, and the digest that it approves is thus of what it showed.
+//! plan again, so the digest that it approves belongs to the plan that it showed.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::{
     tools::{Choices, Mode},
 };
 
-/// Its fields are those of `Snapshot`. A part that is in an `Option` here and not there is None if it is unchanged.
+/// The fields of `Snapshot`, as they are sent. A field that is optional only here is None when it is unchanged.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Changes {
     plan: Option<PlanSource>,
@@ -24,7 +24,7 @@ pub struct Changes {
     run: Option<Progress<()>>,
     /// This is None if the client has the run's plan already, as that of the same run or of the draft.
     run_plan: Option<PlanSource>,
-    /// It has the camera's picture only if that is new.
+    /// The cell's state, which includes the camera frame only if that frame is new.
     cell: CellState,
     mode: Mode,
     settings: Option<Arc<Settings>>,
@@ -37,7 +37,7 @@ pub struct Changes {
     history_revision: u64,
 }
 
-/// The parts that are None are those of a plan that the client has.
+/// What a plan is made from. A part that is None is taken from a plan that the client already has.
 #[derive(Debug, Serialize, Deserialize)]
 struct PlanSource {
     queue: Option<Arc<Queue>>,
@@ -46,7 +46,7 @@ struct PlanSource {
     link: Link,
     dispatch: Dispatch,
     unfinished: Option<Arc<[Unfinished]>>,
-    /// A client in the same process is spared the work.
+    /// The finished plan, which spares a client in the same process from making it again.
     #[serde(skip)]
     made: Option<Arc<Plan>>,
 }
@@ -56,7 +56,7 @@ fn if_changed<T: ?Sized>(old: Option<&Arc<T>>, new: &Arc<T>) -> Option<Arc<T>> {
 }
 
 impl Changes {
-    /// `old` is the snapshot that the client has, if it has one.
+    /// Works out what to send to a client. `old` is the snapshot that the client has, if it has one.
     pub fn between(old: Option<&Snapshot>, new: &Snapshot) -> Self {
         let old_plan = old.map(|old| &old.plan);
         let run_plan = new.run.as_ref().and_then(|run| if_changed(Some(known_plan(run, old, &new.plan)), &run.plan));
@@ -82,7 +82,7 @@ impl Changes {
         }
     }
 
-    /// This gives None if the changes leave out a part and there is no `old` snapshot to take it from.
+    /// Builds the new snapshot. Returns None if a part was left out and there is no `old` snapshot to take it from.
     pub fn apply_to(self, old: Option<&Snapshot>) -> Option<Snapshot> {
         let plan = match self.plan {
             Some(source) => source.into_plan(old.map(|old| &old.plan))?,
@@ -113,7 +113,7 @@ impl Changes {
     }
 }
 
-/// The plan that a client takes a run to have, unless it is sent one.
+/// Returns the plan that a client assumes for a run when it is not sent one.
 fn known_plan<'a, P>(run: &Progress<P>, old: Option<&'a Snapshot>, draft: &'a Arc<Plan>) -> &'a Arc<Plan> {
     old.and_then(|old| old.run.as_ref()).filter(|old| old.id == run.id).map_or(draft, |old| &old.plan)
 }

@@ -1,4 +1,4 @@
-//! What a client can ask of the supervisor, and which role may ask it.
+//! This module lists what a client can ask of the supervisor, and which role may ask it.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,14 +10,14 @@ use crate::{
     tools::{Choice, Mode, Proposal},
 };
 
-/// What a connection may do. The host gives it when it connects a client, and no message can change it.
+/// What a connection may do. The host assigns the role when it connects a client, and no message can change it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
-    /// It may read, and Stop.
+    /// A viewer may read, and may send Stop.
     Viewer,
-    /// It may also propose steps and ask for a run. The agent has this role.
+    /// A proposer may also propose steps and ask for a run. The agent has this role.
     Proposer,
-    /// It may approve, run, and change modes and settings.
+    /// An operator may approve, run, and change modes and settings.
     Operator,
 }
 
@@ -39,7 +39,7 @@ pub enum Command {
         turn: u64,
         origin: Origin,
     },
-    /// Starts a run if the operator has approved or allowed that. Otherwise the agent must ask, under this prompt.
+    /// Starts a run if the operator has approved or allowed it. Otherwise the agent asks, in a prompt with this id.
     RequestRun {
         prompt: u64,
     },
@@ -55,7 +55,7 @@ pub enum Command {
         question: String,
         journal: String,
     },
-    /// Gives one of the answers that the agent offered. Through `Say`, its text could be read as a command.
+    /// Gives one of the answers that the agent offered. If sent with `Say`, its text could be read as a chat command.
     Reply {
         prompt: u64,
         answer: String,
@@ -92,7 +92,7 @@ pub enum Command {
     Redo,
     RejectAgentChange,
     SetScope(Scope),
-    /// Makes the rest of an unfinished run the plan to approve, perhaps without the step at which it broke off.
+    /// Makes the rest of an unfinished run the plan to approve. `skips` leaves out the step at which it broke off.
     Continue {
         run: RunId,
         skips: bool,
@@ -128,7 +128,7 @@ pub enum Command {
         text: String,
     },
     ChangeProject(ProjectChange),
-    /// Ends the supervisor. A running goal is cancelled, and its run is recorded as unknown.
+    /// Ends the supervisor. An active goal is cancelled, and its run is recorded as unknown.
     Close,
 }
 
@@ -148,11 +148,11 @@ impl Role {
 pub struct Consent {
     pub digest: Digest,
     pub warnings: usize,
-    /// They vouch that the start tool is fitted, where the cell does not know.
+    /// The operator vouches that the start tool is fitted. This counts only if the cell does not know its tool.
     pub tool_confirmed: bool,
-    /// The agent's request to run that they saw. Only a yes to it starts the run.
+    /// The id of the agent's request to run, if the operator saw one. Only a yes to that request starts the run.
     pub for_prompt: Option<u64>,
-    /// They passed `--yes`, and were not asked.
+    /// The operator passed `--yes`, and was not asked.
     pub is_yes_flag: bool,
 }
 

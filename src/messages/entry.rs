@@ -1,4 +1,4 @@
-//! What the journal records. This is a stored format, and also what `cellpilot run --json` prints.
+//! These are the entries that the journal records. They are a stored format, and `cellpilot run --json` prints them.
 
 use crate::queue::RunId;
 use serde::{Deserialize, Serialize};
@@ -49,7 +49,7 @@ impl StepState {
     }
 }
 
-/// Steps count from 1 among the run's expanded steps.
+/// One event in the journal. A `step` counts from 1 among the run's expanded steps.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Entry {
@@ -62,7 +62,7 @@ pub enum Entry {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         continues: Option<RunId>,
     },
-    /// Durable before the goal leaves.
+    /// A goal is about to be sent. This entry is on the disk before the goal leaves.
     Sending {
         step: usize,
         count: usize,
@@ -77,7 +77,7 @@ pub enum Entry {
     Rejected {
         step: usize,
     },
-    /// As it came, even after the run was given up.
+    /// The goal's result as the cell sent it. It is recorded even after the run was given up.
     Result {
         step: usize,
         status: String,
@@ -86,14 +86,14 @@ pub enum Entry {
         completed_steps: i32,
         detected_position: Vec<Option<f64>>,
         detected_orientation: Vec<Option<f64>>,
-        /// Of a declared step.
+        /// The server's reply, if the goal was a declared step.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reply: Option<Value>,
     },
     StepStarted {
         step: usize,
     },
-    /// Steps that the cell fused share one time, which the first of them carries.
+    /// A step has ended. Steps that the cell fused into one motion share one time, which the first of them carries.
     StepEnded {
         step: usize,
         state: StepState,
@@ -113,7 +113,7 @@ pub enum Entry {
         step: usize,
     },
     StopRequested,
-    /// The Stop before it was cellpilot's own, after an internal error.
+    /// The preceding Stop came from cellpilot itself, after an internal error.
     Panicked,
     CancelRefused,
     RequestRefused {

@@ -1,4 +1,4 @@
-//! A run as a file for other programs.
+//! This module writes a run as JSON or CSV for other programs, and as a short excerpt for a model.
 
 use std::borrow::Cow;
 
@@ -9,7 +9,7 @@ impl RunRecord {
         format!("{:#}\n", serde_json::json!(self))
     }
 
-    /// For a model: the run's facts and the end of its journal, which is where a failure is.
+    /// Returns what a model needs of a run: its facts and the end of its journal, which is where a failure shows.
     pub fn excerpt(&self) -> String {
         const ENTRIES: usize = 40;
         let end = &self.journal[self.journal.len().saturating_sub(ENTRIES)..];
@@ -19,7 +19,7 @@ impl RunRecord {
         )
     }
 
-    /// One line for each step, with the run's own facts repeated so that files can be stacked.
+    /// Writes one line for each step. Each line repeats the run's own facts, so that files can be concatenated.
     pub fn to_csv(&self) -> String {
         const HEADER: [&str; 20] = [
             "run",
@@ -43,7 +43,7 @@ impl RunRecord {
             "notes",
             "goal",
         ];
-        // Without the mark, spreadsheets read µ and ° in a local code page.
+        // Without the byte order mark, spreadsheets read µ and ° in a local code page.
         let mut table = csv::Writer::from_writer(Vec::from("\u{feff}"));
         let run = &self.summary;
         let number = |value: Option<f64>| Cow::from(value.map(|value| value.to_string()).unwrap_or_default());
@@ -57,7 +57,7 @@ impl RunRecord {
                 (&run.outcome).into(),
                 (&run.link).into(),
                 u32::to_string(&index).into(),
-                // The row alone: a spreadsheet would read "2.10" as 2.1.
+                // Only the row's number is written, because a spreadsheet would read "2.10" as 2.1.
                 step.number.split('.').next().unwrap_or_default().into(),
                 as_text(Some(&step.title)),
                 step.state.name().into(),

@@ -1,4 +1,4 @@
-//! What a cell is believed to hold, and what is in doubt.
+//! The ledger records what a cell is believed to hold, and what is in doubt.
 //!
 //! Each cell has one ledger for the simulator and one for the real robot. Nothing runs while a ledger has a doubt, and
 //! only a person can settle one.
@@ -7,24 +7,25 @@ use serde::{Deserialize, Serialize};
 
 use crate::queue::{RunId, Target};
 
-/// A stored format.
+/// The ledger of one cell on one link. This is a stored format.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ledger {
-    /// The last that the cell, a completed step or a person said is fitted.
+    /// The fitted tool, as last given by the cell, a completed step or a person.
     pub tool: Option<String>,
     /// A tool change broke off, so the cell's word for its tool no longer counts.
     pub tool_in_doubt: bool,
-    /// Present while `tool` is a person's word.
+    /// This is set while `tool` is what a person declared.
     pub declared: Option<Declared>,
-    /// In whole sentences, for the person who has to settle them.
+    /// What is in doubt, in whole sentences for the person who has to settle it.
     pub doubts: Vec<String>,
 }
 
-/// The cell only remembers what it was last told, so a person's word wins until the cell says something new.
+/// Marks a tool that a person declared. The cell only remembers what it was last told, so the person's word wins until
+/// the cell says something new.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
-    /// What the cell said at the time.
+    /// The tool that the cell reported when the person made the declaration.
     pub reported: Option<String>,
 }
 
@@ -53,7 +54,7 @@ impl Ledger {
         self.declared = None;
     }
 
-    /// `is_new` is false if the cell has only repeated itself.
+    /// Takes in the tool that the cell reports. `is_new` is false if the cell has only repeated itself.
     pub fn hear_from_cell(&mut self, reported: Option<&str>, is_new: bool) {
         match (&mut self.declared, reported) {
             // The cell has forgotten its tool, so whatever it says next is news.

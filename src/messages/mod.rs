@@ -1,4 +1,5 @@
-//! All that passes between the supervisor and its clients: the window, the command line and the agent.
+//! These messages are all that passes between the supervisor and its clients: the window,
+//! the command line and the agent.
 //!
 //! A client sends a [`Command`] and gets an [`Answer`] or a [`Refusal`]. It follows the supervisor's state as a
 //! [`Snapshot`], which arrives whole at first and then as [`Changes`]. Every message can be serialised. The methods
@@ -48,7 +49,7 @@ pub enum Update {
         changes: Box<Changes>,
         /// What has been added to the journal along with these changes.
         recorded: Vec<Entry>,
-        /// Whether only the camera has news, which a window that does not show it need not draw.
+        /// Whether only the camera has news. A window that does not show the camera need not redraw then.
         is_only_camera: bool,
     },
     Answer {

@@ -1,4 +1,4 @@
-//! What the operator is told when the cell does not do as it was asked during a run.
+//! These notices tell the operator when the cell does not do as it was asked during a run.
 
 pub const CANCEL_REFUSED: &str =
     "The cell did not accept the cancel, and may finish all that it has been sent. To stop it sooner, use the pendant.";

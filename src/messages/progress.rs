@@ -1,4 +1,4 @@
-//! A run as the operator sees it.
+//! This module describes a run's progress as the operator sees it.
 
 use std::{ops::Range, sync::Arc, time::Instant};
 
@@ -12,11 +12,11 @@ use crate::{
     steps::{Runs, loses_sample},
 };
 
-/// A job keeps this from its approval to the end of its run.
+/// Identifies a job from its approval to the end of its run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JobId(pub u64);
 
-/// In a message `P` is `()`, since the plan is sent only once.
+/// The progress of one run. `P` is the plan, or `()` in a message, since the plan is sent only once.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Progress<P = Arc<Plan>> {
     pub id: RunId,
@@ -49,7 +49,7 @@ pub struct StepProgress {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Activity {
-    /// Between steps, or on the way to the cell.
+    /// The run is between steps, or its goal is on the way to the cell.
     Preparing,
     Moving,
     Waiting {
@@ -125,7 +125,7 @@ impl Progress {
         self.ending.as_ref().map_or(now, |ending| ending.at).saturating_duration_since(self.started).as_secs_f64()
     }
 
-    /// An estimate. It leaves out the time that the operator takes to answer.
+    /// Estimates the time left. The estimate leaves out the time that the operator takes to answer.
     pub fn remaining_seconds(&self, now: Instant) -> f64 {
         let later = self.current.end.max(self.completed)..self.total();
         self.seconds_to_stopping_point(now) + self.plan.seconds(later) / self.clock_speed
@@ -137,7 +137,8 @@ impl Progress {
         (self.plan.seconds(self.current.clone()) / self.clock_speed - spent).max(0.0)
     }
 
-    /// By timing key. Steps that shared a goal or a time, and those on a scaled clock, tell nothing.
+    /// Returns how long each completed step took, by timing key. It is empty if steps could share a goal or the clock
+    /// was scaled, since such times predict nothing.
     pub fn step_times(&self) -> Vec<(i64, f64)> {
         let is_telling = self.clock_speed == 1.0 && self.plan.target.dispatch == Dispatch::Step;
         let done = self.plan.steps.iter().zip(&self.steps[..self.completed]).filter(|_| is_telling);
@@ -148,7 +149,7 @@ impl Progress {
         !self.stopping && (self.activity == Activity::Paused || self.pausing)
     }
 
-    /// The cell holds a goal that it has been asked to cancel.
+    /// Whether the cell is holding a goal that it has been asked to cancel.
     pub fn is_held_after_stop(&self) -> bool {
         self.stopping && self.activity == Activity::Paused && self.ending.is_none()
     }
@@ -170,7 +171,7 @@ impl Progress {
         self.steps.get(self.completed).is_some_and(|step| step.state != StepState::NotRun)
     }
 
-    /// The tool and what it holds, as far as the cell and the completed steps tell.
+    /// Describes the fitted tool and what it holds, as far as the cell and the completed steps tell.
     pub fn wrist(&self, cell: &CellState) -> Option<String> {
         let tool = match (cell.reported_tool.as_deref(), cell.tool()) {
             (Some(tool), _) if cell.ledger.tool_in_doubt => {

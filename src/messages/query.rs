@@ -1,4 +1,5 @@
-//! The files that a client can have read or changed where the supervisor runs, and the answers to all commands.
+//! These messages ask the supervisor to read the history, or to read or change the project's files. The answers to all
+//! commands are here too.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -46,7 +47,7 @@ pub enum ProjectQuery {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum ProjectChange {
     Poses(Vec<PoseEdit>),
-    /// What concerns the agent takes effect at once, and the rest at the next start.
+    /// Changes the settings. Those for the agent take effect at once, and the rest at the next start.
     Settings(Vec<SettingChange>),
     RenameQueue {
         name: String,
@@ -59,7 +60,7 @@ pub enum ProjectChange {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SavedQueue {
-    /// Its path within the library, without `.json`.
+    /// The queue's path within the library, without `.json`.
     pub name: String,
     pub path: PathBuf,
     pub summary: Result<QueueSummary, FileError>,

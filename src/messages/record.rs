@@ -1,4 +1,4 @@
-//! A past run, as its journal tells it.
+//! These types describe a past run, as its journal tells it.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -38,11 +38,11 @@ pub struct StepRecord {
     pub error: Option<String>,
     pub detected_position: Vec<Option<f64>>,
     pub detected_orientation: Vec<Option<f64>>,
-    /// The exact goal, on the first step that it held.
+    /// The exact goal that was sent. Only the first of the goal's steps has it.
     pub goal: Option<Value>,
-    /// Of a declared step.
+    /// The server's reply, if this is a declared step.
     pub reply: Option<Value>,
-    /// If a picture was kept with it, how old that was.
+    /// The age of the camera picture that was kept with this step, if one was kept.
     pub image_age_seconds: Option<f64>,
 }
 
@@ -63,7 +63,7 @@ pub struct RunRecord {
     pub journal: Vec<JournalLine>,
 }
 
-/// What a list calls a run.
+/// Returns the title under which a list shows a run.
 pub fn run_title<'a>(request: Option<&'a str>, name: Option<&'a str>, proposed_by: &'a str) -> &'a str {
     request.or(name).unwrap_or(proposed_by).lines().next().unwrap_or_default()
 }
@@ -75,7 +75,7 @@ impl RunSummary {
 }
 
 impl RunRecord {
-    /// Labelled, for showing above the steps.
+    /// Returns the run's facts with their labels, for showing above the steps.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let run = &self.summary;
         let facts = [

@@ -1,4 +1,4 @@
-//! Why a command was not carried out. Each reason's text is what the operator or the model reads.
+//! A refusal says why a command was not carried out. Its text is what the operator or the model reads.
 
 use serde::{Deserialize, Serialize};
 

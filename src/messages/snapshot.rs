@@ -1,4 +1,4 @@
-//! The supervisor's state, as a client holds it.
+//! A snapshot is the supervisor's state, as a client holds it.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -28,7 +28,7 @@ pub struct Snapshot {
     pub agent: Arc<AgentState>,
     /// Whether a check or the agent has yet to catch up with the commands that were answered.
     pub is_catching_up: bool,
-    /// How many of the operator's commands it reflects.
+    /// How many of the operator's commands this snapshot reflects.
     pub commands_handled: u64,
     /// Why the operator's last command was refused, or what else went wrong.
     pub notice: Option<String>,
@@ -42,14 +42,14 @@ pub struct Snapshot {
 pub struct DraftState {
     /// This rises with every change to the queue, or to the part of it that is chosen to run.
     pub revision: u64,
-    /// While this is so, the snapshot's plan is from before the latest change.
+    /// While this is true, the snapshot's plan is from before the latest change.
     pub is_checking: bool,
     pub can_undo: bool,
     pub can_redo: bool,
     pub agent_change: Option<Arc<AgentChange>>,
     /// How often the agent has removed rows.
     pub agent_rewrites: u64,
-    /// How often the operator has edited the queue, and how often they have opened another.
+    /// How often the operator has edited the queue, and how often they have opened another queue.
     pub operator_edits: u64,
     pub loads: u64,
     pub holds_operators_work: bool,

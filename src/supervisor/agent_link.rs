@@ -1,8 +1,9 @@
-//! The supervisor's side of the agent: what it may do, what it has been told, and what it last reported.
+//! This module holds what the supervisor knows of the agent: what it may do, what it has been told,
+//! and what it last reported.
 //!
 //! The mode, the settings and the chat's choices are kept here, so that the supervisor need not take the agent's word
-//! for them. The agent runs beside the supervisor, so it may send something that the operator has overruled meanwhile.
-//! Both sides therefore count the messages for the agent.
+//! for them. The agent runs on its own thread, so it may send something that the operator has overruled meanwhile. To
+//! detect that, both sides count the messages that the agent is sent.
 
 use crate::{
     cell::Cell,
@@ -26,7 +27,7 @@ pub struct AgentLink {
     pub is_connected: bool,
     pub told: u64,
     pub heard: u64,
-    /// How many messages it had been told when its turn was last ended.
+    /// How many messages the agent had been sent when its turn was last ended.
     pub turn_ended_at: u64,
     /// The project that chats are saved under, if they are saved.
     pub chats_of: Option<String>,
@@ -34,7 +35,7 @@ pub struct AgentLink {
     pub saved_chat: Option<Box<Chat>>,
     pub chat_id: Option<ChatId>,
     pub next_chat: ChatId,
-    /// The agent saves a chat as it leaves it, which must not bring a deleted one back.
+    /// The chats that were deleted. The agent saves a chat as it leaves it, and that must not bring one of these back.
     pub deleted_chats: HashSet<ChatId>,
 }
 
@@ -91,7 +92,7 @@ impl AgentLink {
         }
     }
 
-    /// The screen must not show an agent at work that is gone.
+    /// Notes that the agent has disconnected, and clears its state so that no client shows it still at work.
     pub fn leaves(&mut self) {
         self.is_connected = false;
         self.run_request = None;

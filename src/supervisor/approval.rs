@@ -1,7 +1,7 @@
-//! The one door to motion.
+//! This module turns a plan into an approved job, which is the only way to make the robot move.
 //!
-//! Only this module makes an [`Approved`] plan, only that makes a [`Goal`], and a robot takes nothing else. A [`Job`]
-//! holds the approved plan apart from the draft that it was made from.
+//! Only this module makes an [`Approved`] plan, only an approved plan makes a [`Goal`], and a robot runs nothing but
+//! goals. A [`Job`] holds the approved plan apart from the draft that it was made from.
 
 use std::{ops::Range, sync::Arc};
 
@@ -16,10 +16,10 @@ use crate::{
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Approver {
-    /// In the window or at a prompt. Holds the name of the account.
+    /// A person approved, in the window or at a prompt. The string is the name of their account.
     Operator(String),
     YesFlag(String),
-    /// `execute_queue` is set to Allow. Holds the gate's reason, which says where.
+    /// `execute_queue` is set to Allow. The string is the gate's reason, which says where that is set.
     Setting(String),
 }
 
@@ -40,7 +40,7 @@ pub struct Job {
     pub id: JobId,
     pub origin: Origin,
     pub approved: Approved,
-    /// The revision of the draft that it was made from.
+    /// The revision of the draft that the job was made from.
     revision: u64,
 }
 
@@ -101,7 +101,7 @@ impl Jobs {
     }
 }
 
-/// This cannot be cloned, and a run consumes it, so one approval is one run.
+/// An approved plan. It cannot be cloned, and a run consumes it, so one approval allows one run.
 #[derive(Debug)]
 pub struct Approved {
     plan: Arc<Plan>,
@@ -133,7 +133,8 @@ impl Approved {
         self.tool_confirmed
     }
 
-    /// `joints` are the live ones. They decide a declared step's travel time, by the rule that was approved.
+    /// Makes the goal for these steps. `joints` are the arm's live joints, which decide a declared step's travel time
+    /// by the rule that was approved.
     pub fn goal(&self, steps: Range<usize>, joints: Option<&[f64]>) -> Result<Goal, CallError> {
         let Plan { target, poses, steps: planned, .. } = &*self.plan;
         let call = match &planned[steps.clone()] {
@@ -160,7 +161,7 @@ pub struct Goal {
 }
 
 impl Goal {
-    /// The orchestrator's `full_json`, and the journal's record of either kind.
+    /// Returns the goal as JSON. The orchestrator gets this as `full_json`, and the journal records it for every goal.
     pub fn json(&self) -> &str {
         &self.json
     }

@@ -1,4 +1,4 @@
-//! Passes the operator's words and choices on to the agent, and takes in the agent's reports.
+//! This module passes the operator's words and choices on to the agent, and takes in the agent's reports.
 
 use std::sync::Arc;
 
@@ -57,7 +57,8 @@ impl Core {
         }
     }
 
-    /// The chat commands that change what the agent may do are the operator's, so they are carried out here.
+    /// Passes the operator's text on to the agent. A chat command that changes what the agent may do is carried out
+    /// here instead, because that is the operator's decision.
     pub(super) fn say(&mut self, text: String) {
         match ChatCommand::parse(&text) {
             Some(Ok(ChatCommand::Mode(Some(mode)))) if mode != self.agent.mode => self.set_mode(mode),
@@ -84,7 +85,7 @@ impl Core {
         self.tell_agent(ForAgent::SettingsChanged);
     }
 
-    /// Opens this chat, or starts a new one if None. The mode is no part of a chat, and stays.
+    /// Opens this chat, or starts a new one if None. The mode does not belong to a chat, so it stays as it is.
     pub(super) fn open_chat(&mut self, chat: Option<Box<Chat>>) {
         if chat.as_ref().is_none_or(|chat| Some(chat.id) != self.agent.chat_id) {
             self.end_turn("The operator left this chat.");

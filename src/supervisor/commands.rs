@@ -1,7 +1,7 @@
-//! What each command does, and when.
+//! This module decides what each command does, and when it is carried out.
 //!
-//! A command that needs the draft's plan waits until that has been checked. The later ones about the draft or the run
-//! wait behind it, so they take effect in the order in which they were sent. Stop never waits.
+//! A command that needs the draft's plan waits until the draft has been checked. Later commands about the draft or the
+//! run wait behind it, so they take effect in the order in which they were sent. Stop never waits.
 
 use std::time::Instant;
 
@@ -69,7 +69,7 @@ impl Core {
         }
     }
 
-    /// An operator's refusal is also shown as the notice.
+    /// Answers a command. If an operator's command is refused, the reason is also shown as the notice.
     pub(super) fn answer(&mut self, asker: Asker, result: Result<Answer, Refusal>) {
         if asker.peer.role == Role::Operator {
             self.commands_handled += 1;
@@ -93,7 +93,7 @@ impl Core {
         }
     }
 
-    /// `by` is the name of the client that sent it.
+    /// Carries out one command. `by` is the name of the client that sent it.
     fn command(&mut self, command: Command, by: &str, now: Instant) -> Result<Answer, Refusal> {
         match command {
             Command::Stop => self.stop(now),

@@ -1,4 +1,4 @@
-//! The supervisor's state, and the one function that changes it.
+//! The core holds the supervisor's state, and has the one function that changes it.
 //!
 //! An `Input` and the time go in, and `Effect`s come out. Nothing here does I/O or takes long, so the tests can drive
 //! it through any order of events. What each command does is in `commands`.
@@ -50,11 +50,12 @@ pub struct Core {
     pub(super) waiting: VecDeque<(Asker, Command)>,
     /// The command whose work is under way off the loop. No other may change the draft meanwhile.
     pub(super) in_progress: Option<Asker>,
-    /// The ticket of the latest work. The result of any other is stale.
+    /// The ticket of the latest work. A result with any other ticket is stale.
     pub(super) ticket: u64,
     /// Whether any run has begun since cellpilot started.
     pub(super) has_run: bool,
-    /// The ledger's tool from before this start, or a person's word since. A new simulator knows of neither.
+    /// The ledger's tool from before this start, or the tool that a person has settled on since.
+    /// A new simulator knows of neither.
     pub(super) tool_left_fitted: Option<String>,
     /// The run whose end has yet to be acted on.
     pub(super) watched_run: Option<RunId>,
@@ -113,7 +114,7 @@ impl Core {
         }
     }
 
-    /// Says when it next needs an `Input::Tick`.
+    /// Says when the core next needs an `Input::Tick`.
     pub fn deadline(&self) -> Option<Instant> {
         self.runner.deadline()
     }
@@ -181,7 +182,7 @@ impl Core {
         }
     }
 
-    /// Does what follows from any change.
+    /// Does what must follow any change: it acts on a run's end, drops what is outdated and begins the next check.
     fn follow_up(&mut self) {
         self.notice_end_of_run();
         self.jobs.withdraw_unless_from(self.draft.revision());
@@ -194,7 +195,7 @@ impl Core {
         }
     }
 
-    /// A change to the cell during a run is not checked until the run has ended.
+    /// Whether the draft is being checked. A change to the cell during a run is not checked until the run has ended.
     pub(super) fn is_checking(&self) -> bool {
         !self.draft.is_checked() && !self.runner.is_running()
     }

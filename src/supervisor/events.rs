@@ -1,4 +1,4 @@
-//! Everything that can happen to the core, and everything that it can ask for.
+//! These types list everything that can happen to the core, and everything that the core can ask for.
 
 use super::{
     draft::Draft,
@@ -25,7 +25,7 @@ pub struct Peer {
     pub name: Arc<str>,
 }
 
-/// Says where an answer goes: to which client, and under which of its numbers.
+/// Says where an answer goes: to which client, and under which request id.
 #[derive(Debug, Clone)]
 pub struct Asker {
     pub peer: Peer,
@@ -38,7 +38,7 @@ pub enum Input {
     Left(Peer),
     Request(Peer, Request),
     Robot(RobotEvent),
-    /// The number is the ticket of the `Work`, by which a stale result is recognised.
+    /// A `Work` has finished. The number is its ticket, by which a stale result is recognised.
     Worked(u64, WorkResult),
     FilesDone(Asker, Result<Answer, Refusal>),
     SettingsSaved(Box<Settings>),
@@ -46,21 +46,21 @@ pub enum Input {
     Stored(GoalId),
     HistoryChanged,
     StoreFailed(String),
-    /// All that had failed to be written has now been.
+    /// Everything that could not be written earlier has been written.
     StoreMended,
     Tick,
     Panicked,
     Closing,
 }
 
-/// None of these blocks the loop.
+/// What the core asks the shell to do. No effect blocks the loop.
 #[derive(Debug)]
 pub enum Effect {
     Robot(RobotRequest),
     Write(Write),
     /// Asks for `Input::Stored` once every earlier write is durable.
     Flush(GoalId),
-    /// This replaces any earlier work that has not begun.
+    /// Hands work to the worker thread. It replaces any earlier work that has not begun.
     Work(Work),
     Files(Asker, FileTask),
     Answer(Asker, Result<Answer, Refusal>),
@@ -109,6 +109,6 @@ pub struct RestOfRun {
     pub scope: Scope,
     /// What a new simulator has to be told of the run.
     pub earlier: Option<EarlierSteps>,
-    /// Whether the draft holds another queue.
+    /// Whether the draft holds a different queue, which this one will replace.
     pub replaces_other: bool,
 }

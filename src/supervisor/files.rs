@@ -1,4 +1,4 @@
-//! Reads the history and reads or changes the project's files, on behalf of clients.
+//! This module reads the history, and reads or changes the project's files, on behalf of clients.
 //!
 //! All of it waits for the disk, so the shell gives each task a thread of its own.
 
@@ -21,7 +21,7 @@ use crate::{
     tools::check_tool_names,
 };
 
-/// `plan` is the draft's.
+/// Carries out one task. `plan` is the draft's plan.
 pub(super) fn carry_out(
     task: FileTask,
     project: &Project,
@@ -35,7 +35,7 @@ pub(super) fn carry_out(
     }
 }
 
-/// Answers as a supervisor would, for a command that starts none. It works even if the cell's files are broken.
+/// Answers a history query without starting a supervisor. It works even if the cell's files are broken.
 pub fn read_history_alone(home: &Path, query: HistoryQuery) -> Result<Answer, Refusal> {
     read_history(&History::open_alone(home)?, query)
 }

@@ -1,4 +1,4 @@
-//! The folder of saved queues.
+//! This module lists, reads, renames and deletes the saved queues in the project's library folder.
 //!
 //! Clients name a queue, and the name is looked up in the folder's listing. So no name can lead out of the folder.
 
@@ -16,7 +16,7 @@ use crate::{
     queue::{Plan, Queue},
 };
 
-/// Enough for a site's `runs/` and `tasks/`, without wandering through a whole workspace.
+/// How deep to look for queues: enough for a site's `runs/` and `tasks/`, but not for a whole workspace.
 const DEPTH: usize = 3;
 
 /// Gives each queue's name and path, sorted by name. A folder that does not exist yet is empty.

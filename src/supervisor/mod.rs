@@ -1,4 +1,4 @@
-//! The supervisor owns the draft, the approved job, the run and the robot. It is the one door to motion.
+//! The supervisor owns the draft, the approved job, the run and the robot. Nothing else can make the robot move.
 //!
 //! Its `core` decides everything and does no I/O, and its `shell` carries out the core's effects. Every module here is
 //! private, so a client can name neither an approval nor a robot. All that it can do is [`Supervisor::connect`] and
@@ -52,9 +52,9 @@ pub mod internals {
     };
 }
 
-/// Dropping it cancels a running goal, records the run as unknown, and ends every thread of its own.
+/// A running supervisor. Dropping it cancels an active goal, records the run as unknown, and ends its threads.
 pub struct Supervisor {
-    /// The loop takes these before any other input.
+    /// The loop takes the inputs on this channel before any others.
     urgent: Sender<Input>,
     inputs: Sender<Input>,
     connections: Sender<Connection>,
@@ -63,7 +63,7 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    /// Lets a client in. `name` is what the journal calls it.
+    /// Connects a client. `name` is what the journal calls that client.
     pub fn connect(&self, role: Role, name: &str, send_update: SendUpdate) -> SendRequest {
         let peer =
             Peer { id: ClientId(self.connections_made.fetch_add(1, Ordering::Relaxed)), role, name: name.into() };
@@ -78,7 +78,7 @@ impl Supervisor {
         crate::panics::on_panic(move || _ = urgent.send(Input::Panicked));
     }
 
-    /// Ends it, and waits until the journal is written.
+    /// Ends the supervisor, and waits until the journal is written.
     pub fn close(&self) {
         _ = self.urgent.send(Input::Closing);
         // The lock is held throughout, so that a second caller waits for the end too.

@@ -1,4 +1,4 @@
-//! The two things that the agent can ask for which bear on motion: a change to the draft, and a run.
+//! This module handles the agent's two requests that bear on motion: a change to the draft, and a run.
 
 use std::time::Instant;
 
@@ -10,7 +10,7 @@ use crate::{
 };
 
 impl Core {
-    /// The proposal is tried on a copy of the draft, off the loop.
+    /// Tries the proposal on a copy of the draft, on the worker thread.
     pub(super) fn propose(
         &mut self,
         proposal: Option<Proposal>,

@@ -1,4 +1,4 @@
-//! The store's own thread, so that neither Stop nor anything else waits for the disk.
+//! The recorder writes to the store on its own thread, so that neither Stop nor anything else waits for the disk.
 //!
 //! What cannot be written is kept and tried again, so the record is whole once the disk is mended.
 
@@ -25,7 +25,7 @@ pub struct Batch {
     pub goals: Vec<GoalId>,
 }
 
-/// Runs until every sender of batches is gone. Without a store, a goal is never cleared to leave.
+/// Starts the recorder, which runs until every sender of batches is gone. Without a store, no goal is ever sent.
 pub fn spawn(store: Option<Store>, inputs: Sender<Input>) -> (Sender<Batch>, JoinHandle<()>) {
     let (batches, inbox) = crossbeam_channel::unbounded::<Batch>();
     let thread = thread::spawn(move || match store {
@@ -55,7 +55,7 @@ impl Recorder {
                 None => inbox.recv().map_err(RecvTimeoutError::from),
             };
             let is_closing = matches!(first, Err(RecvTimeoutError::Disconnected));
-            // One commit for all that has piled up, since each commit waits for the disk.
+            // All that has piled up goes into one commit, since each commit waits for the disk.
             let mut goals = Vec::new();
             for batch in first.into_iter().chain(inbox.try_iter()) {
                 self.unwritten.extend(batch.writes);
@@ -70,7 +70,8 @@ impl Recorder {
         }
     }
 
-    /// If it fails, the goals are never cleared to leave. The run has halted by the time that a retry succeeds.
+    /// Writes all that is unwritten, and then lets these goals be sent. If the write fails they are never sent, because
+    /// the run has halted by the time that a retry succeeds.
     fn commit(&mut self, goals: Vec<GoalId>) {
         if let Err(error) = self.store.write(&self.unwritten) {
             let error = error.to_string();
@@ -93,7 +94,7 @@ impl Recorder {
     }
 }
 
-/// Only the outline of a run. The journal has the rest.
+/// Logs only the outline of a run. The journal has the rest.
 fn log(write: &Write) {
     match write {
         Write::Begin(run) => tracing::info!("run {} began, on the {} link", run.id, run.plan.target.link.name()),

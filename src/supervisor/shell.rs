@@ -1,4 +1,5 @@
-//! The loop around the core. It waits for inputs, carries out the core's effects and keeps the clients up to date.
+//! The shell is the loop around the core. It waits for inputs,
+//! carries out the core's effects and keeps the clients up to date.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
@@ -23,7 +24,7 @@ use crate::{
     project::Project,
 };
 
-/// At the end, the agent has this long to hand in its chat.
+/// When the supervisor closes, the agent has this long to hand in its chat.
 const AGENT_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Shell {
@@ -45,7 +46,7 @@ pub struct Inboxes {
     pub connections: Receiver<Connection>,
 }
 
-/// Dropping it tells the client that the supervisor has closed.
+/// The connection to one client. Dropping it tells the client that the supervisor has closed.
 pub struct Connection {
     peer: Peer,
     send: SendUpdate,
@@ -74,8 +75,8 @@ impl Shell {
         self.close(&inboxes.inputs);
     }
 
-    /// Urgent inputs come first, so Stop never waits behind a burst of the model's words or the robot's feedback.
-    /// New clients come last, so the first state that they get has all that has been reported so far.
+    /// Urgent inputs come first, so Stop never waits behind a burst of the agent's reports or the robot's feedback. New
+    /// clients come last, so the first state that they get has all that has been reported so far.
     fn serve(&mut self, inboxes: &Inboxes) {
         while !self.is_closing {
             let alarm = self.core.deadline().map_or_else(crossbeam_channel::never, crossbeam_channel::at);
@@ -98,7 +99,7 @@ impl Shell {
         Input::Joined(peer)
     }
 
-    /// A core that keeps panicking must not keep the journal from closing.
+    /// Handles an input and ignores a panic, so that a broken core cannot keep the journal from closing.
     fn try_to_handle(&mut self, input: Input) {
         _ = catch_unwind(AssertUnwindSafe(|| self.handle(input)));
     }

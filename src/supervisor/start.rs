@@ -1,4 +1,4 @@
-//! Starts a supervisor: it opens the store, recalls the past, connects the robot and begins the loop.
+//! This module starts a supervisor. It opens the store, recalls the past, connects the robot and begins the loop.
 
 use std::{sync::Arc, thread};
 
@@ -26,13 +26,13 @@ pub struct Setup {
     pub project: Project,
     pub target: Target,
     pub mode: Mode,
-    /// Without a journal nothing can be run, but another cellpilot may be using the data folder.
+    /// Whether to write the journal. Without it nothing can be run, but another cellpilot may use the data folder.
     pub keeps_journal: bool,
     /// Whether the queue and the chat are saved as they change, and return at the next start.
     pub keeps_draft: bool,
     pub simulator_tool: Option<String>,
     pub simulator_speed: f64,
-    /// It is sent the JSON of each goal that the simulator receives.
+    /// A channel that is sent the JSON of each goal that the simulator receives.
     pub simulator_log: Option<Sender<String>>,
 }
 

@@ -1,4 +1,4 @@
-//! Keeps the list of runs that broke off, and turns the rest of one into the plan to approve.
+//! This module keeps the list of runs that broke off, and turns the rest of such a run into the plan to approve.
 
 use super::{
     core::Core,
@@ -44,7 +44,7 @@ impl Core {
             }
         }
         self.draft.set_unfinished(unfinished);
-        // What a continued plan took to be held is out of date once it has run.
+        // A continued plan assumes what the arm holds, and that assumption is out of date once the plan has run.
         let scope = self.draft.scope();
         let scope =
             if outcome == Outcome::Succeeded { Scope::default() } else { Scope { continues: None, ..scope.clone() } };
@@ -53,7 +53,7 @@ impl Core {
         }
     }
 
-    /// With `skips`, the step at which the run broke off is left out.
+    /// Makes the rest of an unfinished run the draft. With `skips`, the step at which it broke off is left out.
     pub(super) fn continue_run(&mut self, id: RunId, skips: bool) -> Result<(), Refusal> {
         self.unlocked_draft()?;
         let run = self.find_unfinished(id)?;

@@ -1,4 +1,4 @@
-//! The thread that checks and previews plans, so that the loop is always free for Stop.
+//! The worker thread checks and previews plans, so that the supervisor's loop is always free for Stop.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
@@ -14,7 +14,7 @@ use crate::queue::Plan;
 
 const TIDY_PERIOD: Duration = Duration::from_secs(1);
 
-/// It runs until the returned sender is dropped.
+/// Starts the worker thread, which runs until the returned sender is dropped.
 pub fn spawn(inputs: Sender<Input>) -> Sender<Work> {
     let (sender, inbox) = crossbeam_channel::unbounded::<Work>();
     thread::spawn(move || {

@@ -1,4 +1,5 @@
-//! A call's way through the gate, and what it may wait for: the operator, a server, a run.
+//! This module passes each tool call through the gate, which allows it, refuses it or asks the operator. It also
+//! resumes a call once the operator, the supervisor or an MCP server has answered.
 
 use super::{
     Agent, AgentEffect,
@@ -30,7 +31,7 @@ impl Agent {
         };
         match (decide(&self.situation(&worker.duty), &tool), &tool.source) {
             (Decision::Deny(why), _) => refuse(format!("Refused. {why}")),
-            // Whether this one needs the operator is for the supervisor to say.
+            // The supervisor decides whether a run needs the operator.
             (_, Source::Local(LocalTool::ExecuteQueue)) => self.execute_queue(),
             (Decision::Ask(reason), _) if !is_permitted => {
                 self.ask_operator(&tool.offered_as, reason, PromptKind::Call(arguments.into()))
@@ -102,7 +103,7 @@ impl Agent {
         }
     }
 
-    /// False if the agent has no question open.
+    /// Answers the agent's open question. Returns false if there is no such question.
     pub(super) fn answer_question(&mut self, id: Option<u64>, answer: &str, now: Instant) -> bool {
         let Some(worker) = self
             .take_asker(|prompt| matches!(prompt.kind, PromptKind::Question(_)) && id.is_none_or(|id| id == prompt.id))
@@ -113,7 +114,7 @@ impl Agent {
         true
     }
 
-    /// A call that is waiting for the operator falls as soon as the gate would refuse it.
+    /// Refuses the call that is waiting for the operator, if the gate would no longer offer its tool.
     pub(super) fn gate_prompt_again(&mut self, now: Instant) {
         let Some(prompt) = self.prompt() else { return };
         let situation = self.situation(&Duty::Talk { has_thought: false });

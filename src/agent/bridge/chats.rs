@@ -1,4 +1,4 @@
-//! Switching and saving chats, and keeping the MCP servers in step with a chat's choices.
+//! This module opens and saves chats, and starts or stops the MCP servers to match the open chat's choices.
 
 use super::{Agent, AgentEffect};
 use crate::{
@@ -13,7 +13,7 @@ impl Agent {
     }
 
     pub(super) fn open_chat(&mut self, chat: Chat, is_new: bool) {
-        // What another chat's model read, this one has not.
+        // The model of this chat has not read the queue, even if the model of the previous chat had.
         let is_first = self.report.heard == 1;
         self.operator_edits += u64::from(!is_first && (!is_new || self.state.draft.holds_operators_work));
         self.knows_a_queue = !is_new;
@@ -34,7 +34,7 @@ impl Agent {
         self.chat.choices.is_off(&Group::Server(server.to_owned()), &self.state.settings)
     }
 
-    /// Stops the servers that are Off, and perhaps starts the stopped ones that are not.
+    /// Stops the servers that are set to Off. With `starts_others`, it also starts the other stopped servers.
     pub(super) fn settle_servers(&mut self, starts_others: bool) {
         for (server, status) in self.tools.servers.clone() {
             if self.is_off(&server) && status != ServerStatus::Stopped {

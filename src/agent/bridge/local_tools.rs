@@ -1,4 +1,4 @@
-//! What the local tools do, once the gate has let a call through.
+//! This module carries out a call to one of cellpilot's own tools, once the gate has allowed it.
 
 use super::{
     Agent,
@@ -30,7 +30,7 @@ impl Agent {
     ) -> Called {
         let text = |name: &str| arguments.get(name).and_then(Value::as_str).unwrap_or_default().to_owned();
         Called::Done(match tool {
-            // These three go by the draft's plan, which must be that of the queue as it is now.
+            // These three tools use the draft's plan, so they wait until the latest change has been checked.
             LocalTool::GetCurrentTasks | LocalTool::ProposeTasks | LocalTool::ClearProposedTasks
                 if self.state.draft.is_checking =>
             {

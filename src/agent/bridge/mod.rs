@@ -1,4 +1,5 @@
-//! The bridge between the models and the supervisor: the chat, and the workers that talk, think and answer in it.
+//! The bridge stands between the model and the supervisor. It holds the chat, and the workers that talk, think and
+//! answer in that chat.
 //!
 //! An [`AgentInput`] and the time go in, and [`AgentEffect`]s come out. Nothing here does I/O.
 
@@ -31,7 +32,8 @@ use crate::{
     tools::{McpEvent, Registry, ToolOutput},
 };
 
-/// A number here is that of the effect which asked, so that a late answer is ignored.
+/// Something that has happened to the agent. Each `u64` is the id of the effect that asked for this input, so that a
+/// late answer can be ignored.
 #[derive(Debug)]
 pub enum AgentInput {
     State(Arc<Snapshot>),
@@ -82,10 +84,10 @@ pub struct Agent {
     thoughts: Transcript,
     workers: Vec<Worker>,
     thinking: Option<Thinking>,
-    /// This waits for the talking chain to be free.
+    /// A conclusion of the thinking chain, which waits here until the talking chain is free.
     conclusion: Option<Conclusion>,
     thinks_next: bool,
-    /// The operator's edits to the queue so far, and how many of them the model has read.
+    /// How many edits the operator has made to the queue, and how many of them the model has read.
     operator_edits: u64,
     edits_read: u64,
     /// Whether the model has read or proposed a queue in this chat.

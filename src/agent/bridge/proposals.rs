@@ -1,4 +1,4 @@
-//! The tools that read, check and change the queue.
+//! This module holds the tools with which the model reads, checks and changes the queue.
 //!
 //! The model may replace the operator's work only once it has read that work, and has read all of it.
 
@@ -67,7 +67,7 @@ impl Agent {
         self.state.plan.queue.rows.len() <= MOST_ROWS_LISTED && self.queue_facts().to_string().len() <= MAX_RESULT_BYTES
     }
 
-    /// Sends the supervisor a proposal, or has it empty the queue if None.
+    /// Sends the supervisor a proposal, or asks it to empty the queue if `proposal` is None.
     pub(super) fn change_queue(&mut self, worker: &mut Worker, proposal: Option<Proposal>) -> Called {
         let queue = &self.state.plan.queue;
         let replaces = proposal.as_ref().is_none_or(|proposal| proposal.replace != Some(false));
@@ -98,7 +98,7 @@ impl Agent {
         self.ask_supervisor(LocalTool::ProposeTasks, command)
     }
 
-    /// Tells the model of the queue as its proposal has left it.
+    /// Tells the model how the queue stands after its proposal.
     pub(super) fn queue_changed(&self) -> ToolOutput {
         let plan = &self.state.plan;
         let mut result = json!({"rows": plan.queue.rows.len(), "approved": false, "findings": listed(&plan.findings)});

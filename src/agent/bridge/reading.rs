@@ -1,4 +1,5 @@
-//! The tools that read the saved queues and the history. The supervisor reads them, and this words its answers.
+//! This module holds the tools that read the saved queues and the history. The supervisor does the reading, and this
+//! module words its answers for the model.
 
 use serde_json::{Map, Value, json};
 
@@ -20,7 +21,7 @@ pub fn read_saved_queue(name: &str) -> Command {
     Command::ReadProject(ProjectQuery::SavedQueue(name.trim_end_matches(".json").into()))
 }
 
-/// `name` is that of the saved queue, if one was asked for.
+/// Turns the supervisor's answer into a tool's output. `name` is the saved queue that was asked for, if any.
 pub fn output(result: Result<Answer, Refusal>, name: Option<&str>) -> ToolOutput {
     match (result, name) {
         (Ok(Answer::Runs(runs)), _) => ToolOutput::new(json!(runs).to_string(), text::count(runs.len(), "run")),

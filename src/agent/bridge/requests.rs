@@ -1,4 +1,4 @@
-//! What the operator types: a request that begins a turn, or one of the chat's commands.
+//! This module handles what the operator types: a request that begins a turn, an answer, or a chat command.
 
 use std::time::Instant;
 
@@ -24,7 +24,7 @@ impl Agent {
         Ok(())
     }
 
-    /// `attachment` goes to the model with the request, and is not shown.
+    /// Begins a turn. `attachment` goes to the model with the request, but is not shown in the chat.
     pub(super) fn request(&mut self, text: &str, attachment: &str, now: Instant) -> Result<(), Refusal> {
         if self.is_talking() {
             return Err(Refusal::AgentBusy);
@@ -63,7 +63,7 @@ impl Agent {
         }
     }
 
-    /// Ends the talking and the thinking alike.
+    /// Ends the agent's turn, in both the talking chain and the thinking chain.
     pub(super) fn end_turn(&mut self, why: &str) {
         if self.is_busy() {
             self.discard_thinking(why);
@@ -76,7 +76,8 @@ impl Agent {
     fn chat_command(&mut self, command: ChatCommand, now: Instant) -> Result<(), Refusal> {
         let (transcript, is_thinking) = (&mut self.chat.transcript, self.thinking.is_some());
         match command {
-            // The supervisor carries out these two itself, and passes on only a mode that changes nothing.
+            // The supervisor carries out these two commands itself.
+            // It passes on `Mode` only if the mode does not change.
             ChatCommand::New => {}
             ChatCommand::Mode(_) => self.note(self.state.mode.explained()),
 

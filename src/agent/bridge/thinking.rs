@@ -1,4 +1,5 @@
-//! The thinking chain. It works on a copy of the conversation, and only its conclusion goes back.
+//! The thinking chain lets the model work a request through before it answers. It works on a copy of the conversation,
+//! and only its conclusion goes back into the chat.
 
 use super::{
     Agent,
@@ -73,7 +74,7 @@ impl Agent {
         self.start_worker(Duty::Think(self.chat.conversation.clone()), origin, now);
     }
 
-    /// Says when it next needs an `AgentInput::Tick`.
+    /// Says when the agent next needs an `AgentInput::Tick`.
     pub fn deadline(&self) -> Option<Instant> {
         Some(
             self.thinking.as_ref()?.started
@@ -87,7 +88,7 @@ impl Agent {
         self.conclusion = None;
     }
 
-    /// Ends it early, with its notes in place of a conclusion.
+    /// Ends the thinking early, and uses its notes so far in place of a conclusion.
     pub(super) fn surface(&mut self, why: &str, now: Instant) {
         let notes = notes(&self.thoughts);
         self.dismiss_workers(|worker| !worker.talks(), "The thinking was cut short.");
@@ -113,7 +114,7 @@ impl Agent {
         self.start_worker(Duty::Talk { has_thought: true }, origin, now);
     }
 
-    /// `items` are indices into the Thinking pane's transcript.
+    /// Sends thoughts to the journal, if the settings ask for that. `items` index the Thinking pane's transcript.
     pub(super) fn journal_thoughts(&mut self, items: impl Iterator<Item = usize>) {
         let (thoughts, is_wanted) = (self.thoughts.items.clone(), self.state.settings.chains.journal_thoughts);
         for index in items.filter(|_| is_wanted) {
@@ -154,7 +155,7 @@ impl Agent {
     }
 }
 
-/// The latest of what it has written and found.
+/// Returns the latest part of what the thinking chain has written and found.
 fn notes(thoughts: &Transcript) -> String {
     let notes = thoughts.items.iter().filter_map(|item| match &**item {
         ChatItem::Reply(note) => Some(note.clone()),

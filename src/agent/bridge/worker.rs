@@ -1,5 +1,6 @@
-//! A worker is one model's loop: ask it, run its calls in order, ask again. Talking, thinking and
-//! each sub-agent are workers. One that is being advanced is held by value, outside the agent's list.
+//! A worker is one loop with the model: it asks the model, runs the model's calls in order, and asks again. The talking
+//! chain, the thinking chain and each sub-agent are workers. While a worker is being advanced, it is taken out of the
+//! agent's list and held by value.
 
 use super::{Agent, AgentEffect};
 use crate::{
@@ -20,19 +21,19 @@ pub(super) struct Worker {
     pub duty: Duty,
     pub origin: Origin,
     pub rounds: u32,
-    /// The first has begun; the rest wait their turn.
+    /// The calls in the model's last reply. The first has begun, and the rest wait their turn.
     pub calls: VecDeque<ToolCall>,
     pub awaiting: Awaiting,
-    /// The operator's edits as of a reading of the queue that the model has yet to be sent.
+    /// The count of the operator's edits when a call last read the queue, until that result is sent to the model.
     pub edits_in_results: Option<u64>,
-    /// Where in their transcripts its reply, reasoning and call are being shown.
+    /// The positions in the transcripts at which the worker's reply, reasoning and call are being shown.
     reply: Option<usize>,
     reasoning: Option<usize>,
     card: Option<usize>,
 }
 
 pub(super) enum Duty {
-    /// It speaks in the chat's own conversation.
+    /// The worker speaks in the chat's own conversation.
     Talk {
         has_thought: bool,
     },
@@ -47,9 +48,9 @@ pub(super) enum Awaiting {
     Model(u64),
     Operator(Prompt),
     Tool(u64),
-    /// It has sent the supervisor a command for this tool.
+    /// The worker has sent the supervisor a command for this tool.
     Supervisor(u64, LocalTool),
-    /// It needs the draft's plan, which is being checked.
+    /// The worker needs the draft's plan, which is being checked.
     Check,
     Run(RunId),
     Subagents,
@@ -188,7 +189,7 @@ impl Agent {
         self.call(worker, false, now)
     }
 
-    /// Takes what came of the first call, and goes on to the next, until one has to wait.
+    /// Takes the outcome of the first call, and makes the next calls until one has to wait.
     pub(super) fn carry_on(&mut self, mut worker: Worker, mut called: Called, now: Instant) {
         loop {
             match called {
@@ -203,7 +204,7 @@ impl Agent {
         }
     }
 
-    /// `end` is its last words, or its error.
+    /// Ends a worker. `end` is its last reply, or its error.
     fn finish(&mut self, worker: Worker, end: Result<String, String>, now: Instant) {
         match (worker.duty, end) {
             (Duty::Subagent { question, .. }, end) => return self.subagent_reports(question, end, now),
@@ -217,7 +218,7 @@ impl Agent {
         self.save_chat();
     }
 
-    /// Every open call gets a result, or the provider would reject the next request.
+    /// Ends the chosen workers. Every open call gets a result, or the provider would reject the next request.
     pub(super) fn dismiss_workers(&mut self, is_dismissed: impl Fn(&Worker) -> bool, why: &str) {
         while let Some(mut worker) = self.take_worker(&is_dismissed) {
             if let Awaiting::Model(id) | Awaiting::Tool(id) = worker.awaiting {

@@ -1,6 +1,6 @@
-//! Splits a request to the offline planner into clauses, and understands those that concern the whole queue.
+//! This module splits a request to the offline planner into clauses, and parses those about the whole queue.
 //!
-//! The clauses that stand for steps are understood by the kinds of step themselves.
+//! Each kind of step parses the clauses that stand for it.
 
 use crate::{cell::Cell, steps::Phrase, text};
 use std::{ops::RangeInclusive, sync::LazyLock};
@@ -10,7 +10,7 @@ use regex::Regex;
 #[derive(Debug, Default)]
 pub struct Order {
     pub phrases: Vec<Phrase>,
-    /// The tags to do all the actions for, one after another.
+    /// The tags of the samples to repeat all the actions for, one after another.
     pub samples: Option<RangeInclusive<u32>>,
     pub appends: bool,
     pub clears: bool,
@@ -33,7 +33,7 @@ static FOR_SAMPLES: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a fixed pattern")
 });
 
-/// Matches quotations too, so that what separates clauses does not split one.
+/// Finds the separators between clauses. It matches quotations too, so that a separator inside one is skipped.
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?i)(?<quoted>["“][^"”]*["”]|[0-9],[0-9])|[,;\n]|[.!?](?:\s|$)|(?:^|\s)(?:and then|and|then)\b"#)
         .expect("a fixed pattern")
@@ -54,7 +54,7 @@ pub enum Unclear {
 }
 
 impl Order {
-    /// All or nothing: half a request could be worse than none.
+    /// Parses the whole request or fails, because doing half of a request could be worse than doing none of it.
     pub fn parse(words: &str, cell: &Cell) -> Result<Self, Unclear> {
         let words = words.trim();
         let rest = words.split_once(' ').filter(|(first, _)| ["also", "add"].contains(&first.to_lowercase().as_str()));

@@ -1,5 +1,5 @@
-//! The offline planner: fixed rules, not a language model. It answers in a model's place, so its
-//! calls pass the same gate. Each answer depends only on the request and the results since.
+//! The offline planner is a set of fixed rules, not a language model. It answers in a model's place, so its calls pass
+//! the same gate. Each answer depends only on the request and on the tool results that followed it.
 
 mod grammar;
 
@@ -49,7 +49,8 @@ pub fn answer(request: &ModelRequest, tell: &impl Fn(ModelEvent)) -> Reply {
 /// Replays the turn from its start. The first call that has no result yet is the next move.
 fn converse(words: &str, request: &ModelRequest, mut results: impl Iterator<Item = Value>) -> Result<String, Move> {
     let mut call = |tool: LocalTool, arguments: Value| {
-        // Refused for edits that it had not read, it has now been sent them. The request stands, and Reject undoes it.
+        // A call that was refused over unread edits is made again, because the refusal included those edits. The
+        // operator's request still stands, and Reject can undo it.
         let result = results.find(|result| result["queue_now"].is_null()).ok_or(Move::Call(tool, arguments))?;
         match result["error"].as_str().filter(|_| result["outcome"].is_null()) {
             Some(error) => Err(Move::Say(format!("{error}{}", findings(&result)))),
@@ -59,7 +60,8 @@ fn converse(words: &str, request: &ModelRequest, mut results: impl Iterator<Item
     let order = Order::parse(words, &request.cell)
         .map_err(|unclear| Move::Say(format!("{unclear} The queue is unchanged.\n\n{}", help(&request.cell))))?;
     let mut said = Vec::new();
-    // With steps to add, the proposal replaces the queue, or leaves it if they are faulty.
+    // If there are steps to add, the queue is not cleared first: a good proposal replaces it,
+    // and a faulty one keeps it.
     let appends = order.appends && !order.clears;
     if order.clears && order.phrases.is_empty() {
         call(LocalTool::ClearProposedTasks, json!({}))?;

@@ -1,7 +1,7 @@
-//! The queue that is being edited, with its undo history and the plan that it was last checked as.
+//! The draft is the queue that is being edited, with its undo history and the plan from its last check.
 //!
-//! An edit takes effect at once, and its check follows off the loop. Until the check's result has come, the plan is
-//! that of an earlier revision, and nothing may be approved or run.
+//! An edit takes effect at once, and is then checked on the worker thread. Until the check's result has come, the plan
+//! is that of an earlier revision, and nothing may be approved or run.
 
 mod proposal;
 
@@ -41,14 +41,14 @@ enum CheckState {
 pub struct Draft {
     present: Version,
     scope: Scope,
-    /// The cell as it is now. The plan's own lags behind while it runs.
+    /// The cell as it is now. The plan's own copy lags behind during a run.
     target: Target,
     plan: Arc<Plan>,
     check: CheckState,
     revision: u64,
     undo: Vec<Version>,
     redo: Vec<Version>,
-    /// Whether the last change was the operator's edit, which another may amend.
+    /// Whether the last change was an edit by the operator, which the next edit may amend.
     can_amend: bool,
     operator_edits: u64,
     loads: u64,
@@ -56,7 +56,7 @@ pub struct Draft {
     agent_rewrites: u64,
     /// Every row, pose and choice of the plan is the agent's, and the operator has changed none of it since.
     is_agents_alone: bool,
-    /// The poses that the agent has written while that has been so. The queue's others may be the operator's.
+    /// The poses that the agent has written while `is_agents_alone` held. Other poses may be the operator's.
     agents_poses: HashSet<String>,
 }
 
@@ -134,7 +134,7 @@ impl Draft {
         self.check == CheckState::Done
     }
 
-    /// Gives the check that is needed, once.
+    /// Returns the check to run, if one is needed and has not begun.
     pub fn next_check(&mut self) -> Option<impl FnOnce() -> Arc<Plan> + use<>> {
         if self.check != CheckState::Needed {
             return None;
@@ -198,13 +198,13 @@ impl Draft {
         self.loads += 1;
     }
 
-    /// Takes the draft of the last start. It may hold the operator's edits, so it counts as one.
+    /// Restores the draft from the last start. That may hold the operator's edits, so this counts as an edit.
     pub fn restore_saved(&mut self, queue: Queue) {
         self.load(queue, Scope::default(), "a restored draft".into());
         self.count_as_edit();
     }
 
-    /// The agent must read the queue again after this, before it may replace it.
+    /// Counts an edit by the operator. The agent must then read the queue again before it may replace it.
     pub fn count_as_edit(&mut self) {
         self.operator_edits += 1;
     }

@@ -1,4 +1,4 @@
-//! How the draft takes in the agent's proposal, and keeps track of what in it is the agent's own work.
+//! This module applies the agent's proposal to the draft, and keeps track of which parts are the agent's own work.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -11,13 +11,13 @@ use crate::{
 };
 
 impl Draft {
-    /// Becomes a copy of itself that has taken in a proposal. The cell may have changed meanwhile.
+    /// Replaces the draft with the copy that took in a proposal. The cell is kept, since it may have changed meanwhile.
     pub fn replace_with(&mut self, proposed: Self) {
         let (target, check) = (self.target.clone(), self.check);
         *self = Self { target, check, ..proposed };
     }
 
-    /// Takes in a proposal, or empties the queue if None. It checks the queue itself, so it must run off the loop.
+    /// Takes in a proposal, or empties the queue if None. This checks the queue, so it must run on the worker thread.
     pub fn propose(
         &mut self,
         proposal: Option<Proposal>,
@@ -35,7 +35,7 @@ impl Draft {
         if plan.count(Severity::Error) > 0 {
             return Err(Refusal::FaultyProposal { findings: plan.findings });
         }
-        // Where the operator chose to continue from holds as long as that step does.
+        // The step that the operator chose to start from stays chosen for as long as it is in the queue.
         if self.scope.only.is_none() && self.scope.from.is_some() && self.scope.start_in(&plan.queue).is_some() {
             plan = Plan::new(plan.queue, self.target.clone(), self.scope.clone());
         }

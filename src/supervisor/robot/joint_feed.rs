@@ -1,4 +1,4 @@
-//! Thins joint states, which come at up to 500 Hz and in any order, to the changes worth showing.
+//! This module thins joint states, which come at up to 500 Hz and in any order, to the changes worth showing.
 //!
 //! It also notices when two publishers give different positions for one joint. r2r does not tell which publisher a
 //! message came from, so this goes by the readings: they jump to the other source's value and straight back, which no
@@ -13,9 +13,9 @@ use crate::messages::Joints;
 
 const STALE_AFTER: Duration = Duration::from_secs(1);
 const SHORTEST_GAP: Duration = Duration::from_millis(33);
-/// An arm at rest jitters by less.
+/// An arm at rest jitters by less than this.
 const NOISE_DEGREES: f64 = 0.005;
-/// A change from one reading to the next that could be a second source. So could a fast arm that is read slowly.
+/// A larger change between two readings is a jump. It may be a second source, or a fast arm that is read slowly.
 const JUMP_DEGREES: f64 = 1.0;
 /// A jump this wide is not believed until another reading follows it, and one return from it shows a second source.
 const LEAP_DEGREES: f64 = 10.0;
@@ -82,7 +82,7 @@ impl JointFeed {
         }
     }
 
-    /// The next news is the first whole reading from now on, even if nothing has moved.
+    /// Makes `news` report the first whole reading from now on, even if nothing has moved.
     pub fn renew(&mut self, now: Instant) {
         self.reported = None;
         self.wanted_since = Some(now);

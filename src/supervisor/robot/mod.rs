@@ -1,4 +1,5 @@
-//! The robot behind one small trait: requests go in, events come out, and neither blocks.
+//! This module puts the simulator and the real robot behind one small trait. Requests go in and events come out,
+//! and neither blocks.
 
 #![cfg_attr(not(any(feature = "ros", feature = "internals")), expect(dead_code, reason = "some faults only ROS has"))]
 
@@ -32,16 +33,16 @@ pub struct GoalId(pub u64);
 #[derive(Debug)]
 pub enum RobotRequest {
     Send(GoalId, Goal),
-    /// Held until the goal is accepted, however late that is.
+    /// Cancels a goal. The request is held until the goal is accepted, however late that is.
     Cancel(GoalId),
-    /// Every goal on every server, whoever sent it.
+    /// Cancels every goal on every server, whoever sent it.
     CancelAll,
-    /// Likewise on one declared action, or else on the orchestrator.
+    /// Cancels every goal on the named declared action, or on the orchestrator if None.
     CancelAllAt(Option<String>),
     Pause,
     Resume,
     Capture,
-    /// A real cell has no use for these three.
+    /// This request and the next two are for the simulator. A real cell ignores them.
     Recall(EarlierSteps),
     ToolChangedByHand(String),
     FailNextStep(Option<String>),
@@ -52,18 +53,18 @@ pub enum RobotEvent {
     Link(LinkState),
     /// The state of each declared step's action or service, by its name.
     Servers(BTreeMap<String, LinkState>),
-    /// What the cell believes is fitted; none when it does not know.
+    /// The tool that the cell believes is fitted, or None if it does not know.
     Tool(Option<String>),
     /// The server has a goal without a result, which may be ours.
     Busy(bool),
     /// The server is holding a goal between steps.
     Holding(bool),
-    /// It refused a request to pause, resume or cancel all, or never answered.
+    /// The server refused a request to pause, resume or cancel all goals, or never answered it.
     ServiceFailed(String),
-    /// After a goal's result, the next is a reading taken since, or else stale.
+    /// A reading of the joints. The first one after a goal's result was taken since that result, or is marked stale.
     Joints(Joints),
     Shot(Shot),
-    /// Holds what to tell the operator.
+    /// The camera gave no usable frame. The string is what to tell the operator.
     CameraFailed(String),
     /// The cell with the geometry that the robot has published.
     Described(Arc<Cell>),
@@ -74,9 +75,9 @@ pub enum RobotEvent {
 #[derive(Debug, Clone, PartialEq)]
 pub enum GoalEvent {
     Accepted,
-    /// It will never run.
+    /// The goal will never run, for this reason.
     Rejected(String),
-    /// `step` counts from 1 within the goal; 0 while the planner starts.
+    /// The goal has reached a step. `step` counts from 1 within the goal, and is 0 while the planner starts.
     Feedback {
         step: usize,
     },
@@ -94,7 +95,7 @@ pub struct GoalResult {
     pub completed_steps: i32,
     pub detected_position: Vec<Option<f64>>,
     pub detected_orientation: Vec<Option<f64>>,
-    /// Of a declared step, as it came.
+    /// The server's reply as it came, if the goal was a declared step.
     #[serde(skip)]
     pub reply: Option<serde_json::Value>,
 }

@@ -1,4 +1,4 @@
-//! A goal from the moment it leaves until its result arrives, or can no longer be expected.
+//! This module follows the active goal from when it is sent until its result arrives, or can no longer be expected.
 
 use super::{
     Shared,
@@ -16,9 +16,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// The only timeout of a built-in step. Once accepted, it may be silent for minutes.
+/// How long the cell has to accept a goal. A built-in step has no other timeout, as it may be silent for minutes.
 const ACCEPT_TIMEOUT: Duration = Duration::from_secs(5);
-/// For the result of a goal that was cancelled for its timeout.
+/// How long to wait for the result of a goal that was cancelled because it overran its timeout.
 const OVERDUE_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Run {
@@ -148,7 +148,8 @@ impl Run {
         self.end(outcome, error, shared, now);
     }
 
-    /// No result can be expected. The goal may be running, so it is cancelled, now or on a late acceptance.
+    /// Ends the run as unknown when no result can be expected. The goal may be running, so it is cancelled, at once or
+    /// on a late acceptance.
     pub(super) fn give_up(&mut self, why: &str, shared: &mut Shared, now: Instant) {
         let Some(goal) = self.active_goal() else { return };
         shared.ask(RobotRequest::Cancel(goal.id));
@@ -174,8 +175,8 @@ impl Run {
         }
     }
 
-    /// Also the last resort when a batch goes on after Stop. In its last group the cell would hold
-    /// not this goal but the next, so there it is not asked.
+    /// Asks the cell to pause the active goal. This is also the last resort when a batch goes on after Stop. The cell
+    /// is not asked during the goal's last group, because it would then hold the next goal instead.
     fn ask_cell_to_hold(&mut self, shared: &mut Shared) {
         let Some(goal) = self.active_goal().filter(|goal| goal.accept_by.is_none() && !goal.pause_sent) else {
             return;
@@ -202,7 +203,7 @@ impl Run {
             (true, None) => {
                 self.phase = Phase::Active(ActiveGoal { held_since: Some(now), pause_sent: false, ..goal });
                 self.progress.activity = Activity::Paused;
-                // A pause of our own that the operator has since withdrawn. Anyone else's waits for Resume.
+                // cellpilot releases its own pause if the operator has since withdrawn it. Any other waits for Resume.
                 if std::mem::take(&mut self.pause_armed) && !self.progress.pausing && !self.progress.stopping {
                     shared.ask(RobotRequest::Resume);
                 } else {

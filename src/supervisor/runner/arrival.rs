@@ -1,4 +1,4 @@
-//! The wait after a declared move's result, until the live joints stand at its pose.
+//! After a declared move reports success, the run waits here until the live joints stand at the move's pose.
 //!
 //! A trajectory controller with no goal tolerance reports success when its time is up, wherever the arm is by then.
 //! So the controller's word alone does not make the step done.
@@ -11,7 +11,7 @@ use crate::{
     steps::DeclaredStep,
 };
 
-/// An arm lags a little behind its trajectory.
+/// How long the arm has to arrive, since an arm lags a little behind its trajectory.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
 
 impl Run {
@@ -33,7 +33,7 @@ impl Run {
         }
     }
 
-    /// Does nothing unless the run is waiting for the arm to arrive.
+    /// Fails the run if it is still waiting for the arm to arrive, and otherwise does nothing.
     pub(super) fn fail_to_arrive(&mut self, shared: &mut Shared, now: Instant) {
         if matches!(self.phase, Phase::Arriving { .. }) {
             let why = self.why_not_arrived(shared);

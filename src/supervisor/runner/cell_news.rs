@@ -1,4 +1,4 @@
-//! Keeps the cell's state up to date with what the robot reports.
+//! This module keeps the cell's state up to date with what the robot reports.
 
 use std::time::Instant;
 

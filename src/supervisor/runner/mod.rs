@@ -1,8 +1,8 @@
-//! Runs an approved plan, one goal at a time. A state machine without I/O: events and the time go
-//! in, and requests to the robot and the store come out.
+//! The runner runs an approved plan, one goal at a time. It is a state machine without I/O: events and the time go in,
+//! and requests to the robot and the store come out.
 //!
-//! It never reports an outcome that the cell did not, never sends a goal before the store has it,
-//! and never sends one twice.
+//! It never reports an outcome that the cell did not report, never sends a goal before the store has recorded it, and
+//! never sends a goal twice.
 
 mod active_goal;
 mod arrival;
@@ -33,11 +33,11 @@ pub struct Runner {
     written_ledger: Ledger,
 }
 
-/// What outlasts a run.
+/// The part of the runner's state that outlasts a run.
 struct Shared {
     cell: CellState,
     effects: Vec<Effect>,
-    /// How fast `wait` steps pass. Not 1 only on the simulator.
+    /// How fast `wait` steps pass. This is always 1 on a real cell.
     clock_speed: f64,
     goals_made: u64,
     /// Goals given up without a result, with their run and first step.
@@ -79,7 +79,8 @@ impl Runner {
         self.progress().is_some_and(|progress| progress.ending.is_none())
     }
 
-    /// A change to the ledger comes with the entries that caused it, so that the store commits them together.
+    /// Takes the pending effects. A change to the ledger comes with the entries that caused it, so that the store
+    /// commits them together.
     pub fn take_effects(&mut self) -> Vec<Effect> {
         if self.written_ledger != self.shared.cell.ledger {
             self.written_ledger = self.shared.cell.ledger.clone();
@@ -99,7 +100,7 @@ impl Runner {
         self.run.as_ref().map(|run| &run.job.origin)
     }
 
-    /// Takes the waiting job only if its run starts.
+    /// Starts a run of the waiting job. If the run is refused, the job keeps waiting.
     pub fn start(&mut self, jobs: &mut Jobs, now: Instant) -> Result<RunId, Refusal> {
         if self.is_running() {
             return Err(Refusal::Running);
@@ -116,7 +117,7 @@ impl Runner {
         Ok(id)
     }
 
-    /// With no run of ours, it cancels whatever another client has running.
+    /// Stops the live run. If there is none, it cancels whatever another client has running on the cell.
     pub fn stop(&mut self, now: Instant) {
         if !self.is_running() {
             self.shared.ask(RobotRequest::CancelAll);
@@ -127,7 +128,7 @@ impl Runner {
         self.with_live_run(|run, shared| run.stop(shared, now));
     }
 
-    /// After a panic: stops the run, and starts no other.
+    /// Stops the run after a panic, and keeps any other run from starting.
     pub fn distrust(&mut self, now: Instant) {
         self.shared.cell.app_has_panicked = true;
         self.with_live_run(|run, shared| {
@@ -136,7 +137,7 @@ impl Runner {
         });
     }
 
-    /// For when the app closes: cancels, and does not wait for the result.
+    /// Ends the run when cellpilot closes. It cancels the active goal, and does not wait for the result.
     pub fn abandon(&mut self, now: Instant) {
         self.with_live_run(|run, shared| run.stop(shared, now));
         self.with_live_run(|run, shared| run.give_up("cellpilot was closed before the cell answered.", shared, now));
@@ -151,7 +152,7 @@ impl Runner {
         self.with_live_run(|run, shared| run.resume(shared, now));
     }
 
-    /// Names the question, so that a second click cannot answer the next one.
+    /// Answers a `confirm` step. The caller names the question, so that a second click cannot answer the next one.
     pub fn answer(&mut self, question: (RunId, usize), yes: bool, now: Instant) {
         self.with_live_run(|run, shared| run.answer(question, yes, shared, now));
     }
@@ -225,7 +226,7 @@ impl Runner {
         self.shared.record(Some(run), entry);
     }
 
-    /// When `tick` next has something to do.
+    /// Says when `tick` next has something to do.
     pub fn deadline(&self) -> Option<Instant> {
         self.run.as_ref().and_then(Run::deadline)
     }

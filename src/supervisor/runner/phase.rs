@@ -1,4 +1,4 @@
-//! The phases that a run passes through with each step, and the goal that it has with the cell in one of them.
+//! These types describe the phases that a run passes through with each step, and the run's active goal.
 
 use std::{ops::Range, sync::Arc, time::Instant};
 
@@ -11,7 +11,7 @@ pub(super) enum Phase {
     AwaitingCell {
         until: Instant,
     },
-    /// `from` is the joints that a declared move was timed and checked from.
+    /// The goal is being written to the journal. `from` is the joints that a declared move was timed and checked from.
     Recording {
         id: GoalId,
         goal: Goal,
@@ -34,9 +34,9 @@ pub(super) enum Phase {
 pub(super) struct ActiveGoal {
     pub id: GoalId,
     pub steps: Range<usize>,
-    /// None once accepted.
+    /// The time by which the cell must accept the goal. It is None once the goal is accepted, and for a service.
     pub accept_by: Option<Instant>,
-    /// Of a declared step, with the time by which it must end.
+    /// The declaration, if the goal is a declared step, with the time by which the step must end.
     pub declared: Option<(Arc<Declaration>, Instant)>,
     pub is_overdue: bool,
     pub held_since: Option<Instant>,

@@ -1,4 +1,4 @@
-//! One run from step to step. What happens while a goal is with the cell is in `active_goal`.
+//! This module takes one run from step to step. What happens while a goal is active is in `active_goal`.
 
 use super::{Shared, phase::Phase};
 use crate::{
@@ -19,7 +19,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// The tool topic can arrive just after the result of the tool change, and joint states can pause.
+/// How long a step waits for the cell to be ready for it. The tool topic can arrive just after the result of a tool
+/// change, and joint states can pause.
 const GRACE: Duration = Duration::from_secs(2);
 /// An arm that is still settling moves less than this while a goal is written to the disk.
 const DRIFT_DEGREES: f64 = 2.0;
@@ -28,11 +29,11 @@ pub struct Run {
     pub job: Job,
     pub progress: Progress,
     pub(super) phase: Phase,
-    /// The operator's confirmation of the tool holds only until the cell names one.
+    /// Whether the operator's confirmation of the tool still counts. It does until the cell names a tool.
     vouched: bool,
-    /// We asked the cell to pause and it has not held yet. It keeps such a request for its next goal.
+    /// The cell was asked to pause and has not held yet. The cell keeps such a request for its next goal.
     pub(super) pause_armed: bool,
-    /// Why nothing may follow the goal in flight.
+    /// Why nothing may follow the active goal.
     pub(super) halted: Option<String>,
 }
 
@@ -88,7 +89,7 @@ impl Run {
         self.phase = phase;
     }
 
-    /// Takes the next step, unless something says not to. Nothing is in flight.
+    /// Begins the next step, unless the run has to end or pause. No goal is active when this is called.
     pub(super) fn advance(&mut self, shared: &mut Shared, now: Instant) {
         let next = self.progress.completed;
         self.progress.current = next..next;
@@ -196,7 +197,7 @@ impl Run {
         }
     }
 
-    /// Lets a goal in flight come to its result, and sends nothing after it.
+    /// Lets an active goal come to its result, and sends nothing after it.
     pub(super) fn halt(&mut self, reason: String, shared: &mut Shared, now: Instant) {
         match self.phase {
             Phase::Active(_) | Phase::Arriving { .. } => self.halted = self.halted.take().or(Some(reason)),
@@ -300,7 +301,7 @@ impl Run {
             self.close_steps(self.progress.completed..end, StepState::Done, shared, now);
             self.progress.completed = end;
             if self.progress.plan.steps[end - 1].task.step.is_orchestrated() {
-                // The cell's own word can come after the run has ended.
+                // The tool is noted here, because the cell's own report of it can come after the run has ended.
                 shared.cell.ledger.tool = Some(self.progress.plan.held_before(end).tool.to_string());
             }
         }

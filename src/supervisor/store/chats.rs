@@ -1,4 +1,4 @@
-//! Saved chats. Their content is the chat module's business; here it is JSON text.
+//! This module stores chats. It treats their content as JSON text, which only the `chat` module interprets.
 
 use crate::chat::{ChatId, ChatSummary, StoredChat};
 use std::path::Path;
@@ -36,7 +36,7 @@ pub(super) fn write(db: &Connection, write: &ChatWrite, at: Timestamp) -> rusqli
     }
 }
 
-/// The most recently used first.
+/// Lists a project's chats, with the most recently used first.
 pub(super) fn list(db: &Connection, project: &str) -> rusqlite::Result<Vec<ChatSummary>> {
     db.prepare("SELECT id, title, updated_at FROM chats WHERE project = ? ORDER BY updated_at DESC, id DESC")?
         .query_map([project], |row| Ok(ChatSummary { id: row.get(0)?, title: row.get(1)?, updated_at: row.get(2)? }))?

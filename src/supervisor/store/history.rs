@@ -1,4 +1,4 @@
-//! Reads past runs and chats. It never disturbs a live run.
+//! This module reads past runs and chats. It never disturbs a live run.
 
 use super::{
     Recalled, Store, StoreError, chats, connect, database_path, recall,
@@ -19,13 +19,14 @@ use std::{
 use rusqlite::{Connection, params};
 
 pub struct History {
-    /// None before the first run.
+    /// This is None if the database does not exist yet.
     connection: Option<Connection>,
     path: PathBuf,
 }
 
 impl History {
-    /// For a process that has no `Store`: if no other has one either, runs cut short are closed first.
+    /// Opens the history in a process that has no `Store`. If no other process has one either, it first closes the runs
+    /// that were cut short.
     pub fn open_alone(home: &Path) -> Result<Self, StoreError> {
         if database_path(home).exists()
             && let Some(lock) = try_lock(home)?
@@ -46,7 +47,7 @@ impl History {
         read.map_err(|error| StoreError::from_sqlite(&self.path, &error))
     }
 
-    /// Newest first. `search` is plain text, matched against the run's words and its steps'.
+    /// Lists runs, newest first. `search` is plain text, matched against the words of each run and its steps.
     pub fn runs(&self, search: &str, limit: u32) -> Result<Vec<RunSummary>, StoreError> {
         let matching = "SELECT * FROM runs WHERE ?1 = ''
             OR instr(lower(concat_ws(' ', id, name, request, outcome, error, notes, approved_by, link)), lower(?1))
@@ -80,7 +81,7 @@ impl History {
         Image::from_png(&png).map_err(|error| StoreError::Other(self.path.clone(), error.to_string()))
     }
 
-    /// The newest ones, so that start-up does not slow down as the history grows.
+    /// Reads the step times. Only the newest are read, so that start-up does not slow down as the history grows.
     pub fn step_times(&self, target: &Target) -> Result<HashMap<i64, f64>, StoreError> {
         let newest =
             "SELECT step, seconds FROM step_times WHERE +cell = ? AND link = ? ORDER BY rowid DESC LIMIT 20000";

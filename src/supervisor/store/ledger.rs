@@ -1,4 +1,4 @@
-//! Reads and writes the ledger of a cell and link.
+//! This module reads and writes the ledger of a cell and link.
 
 use rusqlite::{Connection, OptionalExtension, params};
 

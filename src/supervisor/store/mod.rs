@@ -1,4 +1,4 @@
-//! The SQLite database of runs, their journal, the ledgers, the chats and the draft.
+//! The store is the SQLite database that keeps the runs, their journal, the ledgers, the chats and the draft.
 //!
 //! One [`Store`] at a time may write to a data folder. Any number of [`History`] readers may look on.
 
@@ -93,7 +93,8 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<(), StoreError> {
     })
 }
 
-/// Held for as long as the file is open. The system frees it however the process ends.
+/// Locks the data folder, or returns None if it is already locked. The lock lasts for as long as the file is open, and
+/// the system frees it however the process ends.
 fn try_lock(home: &Path) -> Result<Option<File>, StoreError> {
     let path = home.join("cellpilot.lock");
     let failed = |error: std::io::Error| StoreError::Other(path.clone(), error.to_string());

@@ -1,4 +1,4 @@
-//! What a start of cellpilot takes over from the ones before it: the ledger, and the runs that broke off.
+//! This module recalls what cellpilot takes over from its earlier starts: the ledger, and the runs that broke off.
 
 use super::{
     ledger,
@@ -12,11 +12,11 @@ use crate::{
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-/// Of one cell on one link.
+/// What the store remembers of one cell on one link.
 #[derive(Debug, Clone, Default)]
 pub struct Recalled {
     pub ledger: Ledger,
-    /// Oldest first.
+    /// The runs that broke off, oldest first.
     pub unfinished: Vec<Unfinished>,
     pub last_run_broke_off: bool,
     /// The newest run's id, on any cell or link. It is 0 before the first.
@@ -56,7 +56,7 @@ fn read_unfinished(row: &Row) -> rusqlite::Result<Unfinished> {
     })
 }
 
-/// Whoever holds the lock knows that no run is live, so an open one was cut short.
+/// Ends every open run as unknown. The caller holds the lock, so no run is live and an open one was cut short.
 pub(super) fn close_open_runs(db: &Connection) -> rusqlite::Result<()> {
     let mut open = db.prepare("SELECT id FROM runs WHERE outcome IS NULL")?;
     for id in open.query_map([], |row| row.get(0))?.collect::<Result<Vec<RunId>, _>>()? {

@@ -1,4 +1,4 @@
-//! Works out from a run's journal what became of each of its steps.
+//! This module works out from a run's journal what became of each of its steps.
 
 use serde_json::Value;
 
@@ -47,7 +47,8 @@ pub(super) fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> 
                     .get(first)
                     .and_then(|step| step.goal.as_ref()?["tasks"].as_array().cloned())
                     .unwrap_or_default();
-                // A batch has one result: its error is of the step it reached, its pose of the last step that looked.
+                // A batch has one result. Its error belongs to the step that it reached, and its pose to the last step
+                // that used the camera.
                 let reached = usize::try_from(*completed_steps).unwrap_or(0).min(tasks.len().saturating_sub(1));
                 let looked = tasks
                     .iter()
@@ -70,7 +71,7 @@ pub(super) fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> 
     steps
 }
 
-/// Asks something of a step as the journal has it in a goal.
+/// Parses a step from a goal in the journal, and puts `question` to it. Returns false unless the step is built in.
 pub(super) fn sent_step_is(task: &Value, question: impl Fn(&dyn Step) -> bool) -> bool {
     task.as_object().is_some_and(|task| Reading::of(task).built_in().is_some_and(question))
 }

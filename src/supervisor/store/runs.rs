@@ -1,4 +1,4 @@
-//! Reads a run's rows, and adds an entry to its journal together with what follows from that entry.
+//! This module reads a run from the database. It also adds entries to the journal, and updates the run's row to match.
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params, types::Type};

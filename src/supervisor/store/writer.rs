@@ -1,4 +1,4 @@
-//! The one writer of a data folder.
+//! A [`Store`] is the one writer of a data folder. It holds a lock on the folder to keep other writers out.
 
 use super::{
     ChatWrite, Recalled, StoreError, chats, connect, database_path, ledger, migrate,
@@ -47,13 +47,13 @@ pub enum Write {
 pub struct Store {
     connection: Connection,
     path: PathBuf,
-    /// None for a store in memory.
+    /// The data folder's lock, or None for a store in memory.
     _lock: Option<File>,
 }
 
 impl Store {
     pub fn open(home: &Path) -> Result<Self, StoreError> {
-        // A reader holds the lock for a moment when it finds no writer.
+        // The lock is tried several times, because a reader holds it for a moment when it finds no writer.
         for _ in 0..20 {
             if let Some(lock) = try_lock(home)? {
                 return Self::with_lock(home, lock);
@@ -72,7 +72,7 @@ impl Store {
         Ok(store)
     }
 
-    /// For tests that restart too often to wait for a disk.
+    /// Opens a store in memory, for tests that restart too often to wait for a disk.
     #[cfg(feature = "internals")]
     pub fn in_memory() -> Result<Self, StoreError> {
         let path = PathBuf::from(":memory:");
@@ -113,7 +113,7 @@ impl Store {
         })
     }
 
-    /// All or nothing, and durable on return.
+    /// Makes all the writes or none of them. They are on the disk when this returns.
     pub fn write(&mut self, writes: &[(Timestamp, Write)]) -> Result<(), StoreError> {
         let last_draft = writes.iter().rposition(|(_, write)| matches!(write, Write::Draft { .. }));
         self.transaction(|db| {

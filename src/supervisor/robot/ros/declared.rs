@@ -1,4 +1,4 @@
-//! The servers of the steps that the cell declares.
+//! This module talks to the actions and services behind the steps that the cell declares.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -20,7 +20,7 @@ use crate::{
     supervisor::robot::{GoalId, GoalResult, RobotEvent},
 };
 
-/// Each by its name, since several steps may share one.
+/// The declared servers, keyed by the server's name, since several steps may share one.
 #[derive(Default)]
 pub struct DeclaredServers {
     pub actions: IndexMap<String, ActionServer>,
@@ -46,7 +46,7 @@ impl DeclaredServers {
             self.services.insert(name.clone(), Service::new(node, &name, interface)?);
         } else if is_new {
             let mut server = ActionServer::new(node, &name, interface)?;
-            // There is no tool to wait for.
+            // A declared server reports no tool, so there is none to wait for.
             server.presence.tool_heard = true;
             self.actions.insert(name.clone(), server);
         }

@@ -1,4 +1,4 @@
-//! The loop between the node's streams and the supervisor. It drains them at once, since r2r drops
+//! The driver is the loop between the node's streams and the supervisor. It drains the streams at once, since r2r drops
 //! what does not fit in ten messages.
 
 use std::{
@@ -37,7 +37,7 @@ const CAPTURE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long closing waits for a late acceptance in order to cancel it.
 const LINGER: Duration = Duration::from_secs(10);
 
-/// One for each action, in the order of `Driver::action_names`; or why the node no longer spins.
+/// A graph for each action, in the order of `Driver::action_names`, or the reason why the node no longer spins.
 pub type Graphs = Result<Vec<Graph>, String>;
 
 pub struct Driver {
@@ -111,7 +111,7 @@ impl Driver {
         }
     }
 
-    /// For when `run` has panicked.
+    /// Cancels the goals that cellpilot sent. This is called after `run` has panicked.
     pub fn cancel_own_goals(&mut self) {
         self.actions().for_each(|server| server.goals.cancel_own());
     }
@@ -144,7 +144,7 @@ impl Driver {
         }
     }
 
-    /// Busy comes first, so that the runner never takes its own finished goal for another client's.
+    /// Passes on an event. `Busy` goes first, so that the runner never takes its finished goal for another client's.
     fn tell(&mut self, news: Option<RobotEvent>) {
         let is_busy = self.actions().any(|server| server.goals.is_server_busy());
         if std::mem::replace(&mut self.busy, is_busy) != is_busy {

@@ -1,4 +1,4 @@
-//! Subscriptions and `Trigger` services, with errors that name them.
+//! This module makes subscriptions and `Trigger` clients, with errors that name the topic or service.
 
 use std::time::Duration;
 

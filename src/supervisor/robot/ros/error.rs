@@ -1,4 +1,4 @@
-//! What can go wrong in setting up the ROS node, or in sending through it.
+//! This module lists what can go wrong in setting up the ROS node, or in sending through it.
 
 use crate::{files::FileError, project::MessageError};
 

@@ -1,4 +1,4 @@
-//! The action client: sends goals, cancels them, and knows whether the server is busy.
+//! This is the client of one action. It sends goals, cancels them, and knows whether the server is busy.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -34,20 +34,20 @@ enum Progress {
 
 #[derive(Default)]
 struct Open {
-    /// r2r reveals it only on acceptance.
+    /// The goal's ROS id, which r2r reveals only once the goal is accepted.
     uuid: Option<Uuid>,
     cancel_wanted: bool,
 }
 
 pub struct Goals {
     action: ActionClientUntyped,
-    /// A plain client, because r2r's own cancel panics on a code it does not know and cannot cancel all.
+    /// A plain service client, because r2r's own cancel panics on an unknown code and cannot cancel all goals.
     cancel: Client<CancelGoal::Service>,
     progress: SelectAll<BoxStream<'static, Progress>>,
     open: HashMap<GoalId, Open>,
     cancels_unanswered: usize,
     on_server: Vec<Uuid>,
-    /// The status topic can lag behind a result.
+    /// The goals that finished most recently. They are kept because the status topic can lag behind a result.
     lately_finished: VecDeque<Uuid>,
 }
 
@@ -132,7 +132,7 @@ impl Goals {
         Vec::from_iter(self.open.keys().copied()).into_iter().for_each(|id| self.cancel(id));
     }
 
-    /// A zero id with a zero stamp means every goal.
+    /// Cancels every goal on the server. In ROS, a zero id with a zero stamp means every goal.
     pub fn cancel_all(&mut self) {
         self.request_cancel(None, vec![0; 16]);
     }
@@ -153,7 +153,7 @@ impl Goals {
         });
     }
 
-    /// Waits for the next step of any goal. None if it is nothing that the runner needs to hear.
+    /// Waits for news of any goal. Returns None if the runner does not need to hear that news.
     pub async fn next(&mut self) -> Option<RobotEvent> {
         let Some(progress) = self.progress.next().await else { return std::future::pending().await };
         match progress {
@@ -211,7 +211,7 @@ impl Goals {
     }
 }
 
-/// r2r never ends a feedback stream by itself.
+/// Yields the feedback and then the result, and ends there. r2r never ends a feedback stream by itself.
 fn until_result(
     feedback: BoxStream<'static, Progress>,
     result: BoxFuture<'static, Progress>,

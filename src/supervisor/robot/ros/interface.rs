@@ -1,4 +1,5 @@
-//! Checks messages against the real ROS types, since r2r panics on a wrong type and ignores a misspelt field.
+//! This module checks messages against the real ROS types,
+//! since r2r panics on a wrong type and ignores a misspelt field.
 //!
 //! The types are read from the description that ROS 2 installs beside each interface.
 
@@ -51,7 +52,7 @@ struct FieldType {
     nested_type_name: String,
 }
 
-/// Why r2r made no client, and what to do about it.
+/// Explains why r2r made no client, and what to do about it.
 pub fn client_error(error: r2r::Error, server: &str, interface: &str) -> RosError {
     let r2r::Error::InvalidMessageType { .. } = error else {
         return RosError::Client { server: server.into(), cause: error };
@@ -67,7 +68,8 @@ fn wrong_value(path: &str, expected: String, value: impl ToString) -> RosError {
 }
 
 impl Interface {
-    /// Fails unless every message that the declaration can make fits, and its reply has the fields that it reads.
+    /// Loads a declaration's interface. Fails unless every message that the declaration can make fits the interface,
+    /// and the reply has every field that the declaration reads.
     pub fn checked(declaration: &Declaration, joints: &[String]) -> Result<Self, RosError> {
         let interface = Self::load(&declaration.interface, declaration.is_service())?;
         declaration.extreme_messages(joints)?.iter().try_for_each(|message| interface.check(message))?;

@@ -1,4 +1,5 @@
-//! Camera frames and the robot's description. Both are slow to read, so they have a thread of their own.
+//! This module receives camera frames and the robot's description. Both are slow to read,
+//! so they have a thread of their own.
 
 use std::{sync::Arc, time::Duration};
 
@@ -27,7 +28,8 @@ pub struct Media {
 
 impl Media {
     pub fn new(node: &mut Node, cell: &Cell, names: &RosNames) -> Result<Self, RosError> {
-        // Only a best-effort reader hears a best-effort camera, but it would lose a large frame that is sent once.
+        // There are two readers. Only a best-effort reader hears a best-effort camera,
+        // but it would lose a large frame that is sent once.
         let [reliable, best_effort] = [QosProfile::default().reliable(), QosProfile::default().best_effort()]
             .map(|qos| subscribe(node, &names.image_topic, qos.keep_last(1)));
         let descriptions = if cell.needs_published_description() {
@@ -38,7 +40,7 @@ impl Media {
         Ok(Self { cell: cell.clone(), images: futures::stream::select(reliable?, best_effort?).boxed(), descriptions })
     }
 
-    /// Until it is dropped.
+    /// Passes on frames and descriptions until the future is dropped.
     pub async fn run(mut self, events: Events) {
         loop {
             tokio::select! {

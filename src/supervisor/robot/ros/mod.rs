@@ -1,5 +1,5 @@
-//! ROS 2 through r2r. One thread spins the node and watches the graph; another runs the `driver`,
-//! so that a request never waits for a spin to time out.
+//! This module reaches a real cell over ROS 2, through r2r. One thread spins the node and watches the graph. Another
+//! runs the `driver`, so that a request never waits for a spin to time out.
 
 mod declared;
 mod driver;
@@ -94,8 +94,8 @@ impl Drop for RosRobot {
     }
 }
 
-/// Returns the node if it can be dropped. r2r panics on replies that it does not know, and that
-/// poisons locks which the node's drop would take. The node then stays alive, so cancels still leave.
+/// Spins the node until `closing` is set, and returns it if it can be dropped. r2r panics on replies that it does not
+/// know, which poisons locks that the node's drop would take. The node then stays alive, so cancels still leave.
 fn spin(
     mut node: r2r::Node,
     actions: &[String],

@@ -1,4 +1,5 @@
-//! The server of the built-in steps: its action, its pause and resume services, and its topics.
+//! This module talks to the orchestrator, which is the server of the built-in steps. It uses the orchestrator's action,
+//! its pause and resume services, and its topics.
 
 use std::time::Duration;
 
@@ -22,7 +23,7 @@ use crate::{
     supervisor::robot::{Events, GoalId, GoalResult, RobotEvent},
 };
 
-/// Looked up by name, so that the crate also builds against a ROS 2 that lacks it.
+/// The type is looked up by name, so that the crate also builds against a ROS 2 that lacks it.
 const ACTION_TYPE: &str = "beambot_interfaces/action/MTCExecution";
 const SERVICE_TIMEOUT: Duration = Duration::from_secs(3);
 

@@ -1,10 +1,11 @@
-//! Decides from the ROS graph whether exactly one action server is there and fully discovered.
+//! This module decides from the ROS graph whether exactly one action server is there and fully discovered.
 
 use std::time::{Duration, Instant};
 
 use crate::{messages::LinkState, project::ros_whereabouts};
 
-/// Longer than Fast DDS's 3 s between announcements, so that a second server is found even if the first were missed.
+/// How long discovery is given. It exceeds Fast DDS's 3 s between announcements, so that a second server is found even
+/// if its first announcement was missed.
 const DISCOVERY: Duration = Duration::from_millis(3500);
 pub const PATIENCE: Duration = Duration::from_secs(6);
 
@@ -43,7 +44,7 @@ impl Presence {
         self.server.is_some()
     }
 
-    /// True when the server has left, even if a restarted one has taken its place.
+    /// Takes a new graph. Returns true if the server has left, even if a restarted one has taken its place.
     pub fn update(&mut self, graph: Graph) -> bool {
         let left = self.server.take_if(|(id, _)| !graph.servers.contains(id)).is_some();
         self.has_left |= left;

@@ -1,4 +1,4 @@
-//! One action server or one service, as the driver follows it.
+//! Each of these types follows one action server or one service for the driver.
 
 use std::time::{Duration, Instant};
 
@@ -23,7 +23,7 @@ use crate::{
     supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotEvent},
 };
 
-/// A service that is there says so within one spin of the node.
+/// A service that is silent for this long has gone, since one that is there says so within one spin of the node.
 const SERVICE_GONE_AFTER: Duration = Duration::from_secs(2);
 
 pub struct ActionServer {
@@ -43,7 +43,7 @@ impl ActionServer {
         })
     }
 
-    /// None for a change that concerns no goal of ours.
+    /// Waits for news from the server. Returns None for a change that concerns none of cellpilot's goals.
     pub async fn next(&mut self) -> Option<RobotEvent> {
         tokio::select! {
             biased;
@@ -71,7 +71,7 @@ pub struct Service {
     name: String,
     client: ClientUntyped,
     replies: FuturesUnordered<BoxFuture<'static, RobotEvent>>,
-    /// r2r only says when a service is there, so it is asked again and again.
+    /// The latest check for the service, and when it began. r2r never says that a service has gone, so it is repeated.
     asked: (Instant, BoxFuture<'static, bool>),
     was_found: bool,
 }

@@ -1,4 +1,4 @@
-//! The simulator's wrist camera: the obstacles and samples as seen from the flange, drawn without a GPU.
+//! The simulator's wrist camera draws the obstacles and samples as seen from the flange, without a GPU.
 
 use glam::{DAffine3, DVec3, Vec2, Vec3, Vec3Swizzles};
 
@@ -19,7 +19,7 @@ struct Film {
     nearness: Vec<f32>,
 }
 
-/// Without a description, it sees nothing.
+/// Draws what the camera sees. The picture is blank if there is no description of the arm.
 pub fn photograph(cell: &Cell, arm: Option<&Arm>, joints: &[f64], samples: &[DVec3]) -> Image {
     let pixels = vec![[14, 16, 20, u8::MAX]; WIDTH * HEIGHT];
     let image = Image { width: WIDTH as u32, height: HEIGHT as u32, pixels };
@@ -37,7 +37,7 @@ pub fn photograph(cell: &Cell, arm: Option<&Arm>, joints: &[f64], samples: &[DVe
 }
 
 impl Film {
-    /// The camera looks along the flange's x.
+    /// Draws triangles onto the film. The camera looks along the flange's x axis.
     fn expose(&mut self, triangles: &[Vertex], into_flange: DAffine3) {
         let (into_flange, centre) = (into_flange.as_affine3(), Vec2::new(WIDTH as f32, HEIGHT as f32) / 2.0);
         for triangle in triangles.as_chunks::<3>().0 {

@@ -1,5 +1,6 @@
-//! The in-process simulator. It reads a goal's JSON as the real server does, and shares its habits:
-//! one goal at a time, and cancel or pause looked at only between fused groups of steps.
+//! The simulator stands in for a real cell, inside this process. It reads a goal's JSON as the real server does, and
+//! behaves like that server: it runs one goal at a time, and heeds a cancel or a pause only between fused groups of
+//! steps.
 
 mod camera;
 
@@ -21,10 +22,11 @@ use crate::{
 };
 
 const FRAME: Duration = Duration::from_millis(33);
-/// A picture takes a moment, so one is taken only when no goal follows within this.
+/// A picture takes a moment to draw, so one is taken only when no goal follows within this time.
 const AT_REST: Duration = Duration::from_millis(100);
 
-/// The simulated world begins afresh at each start. To continue a run from an earlier start, it is told of this.
+/// What a run from an earlier start had done. The simulated world begins afresh at each start,
+/// so it needs this to continue that run.
 #[derive(Debug)]
 pub struct EarlierSteps {
     pub start_tool: String,
@@ -40,7 +42,8 @@ pub struct Simulator {
 }
 
 impl Simulator {
-    /// With no `tool`, it takes the first goal's word for it. `log` is sent the JSON of each goal as it arrives.
+    /// Starts the simulator. If `tool` is None, it assumes the first goal's start tool.
+    /// `log` is sent the JSON of each goal as it arrives.
     pub fn start(
         cell: Arc<Cell>,
         tool: Option<String>,
@@ -81,7 +84,7 @@ struct Server {
     inbox: Receiver<RobotRequest>,
     log: Option<Sender<String>>,
     events: Events,
-    /// The running goal, and whether it has been cancelled.
+    /// The active goal, and whether it has been cancelled.
     goal: Option<(GoalId, bool)>,
     pause: bool,
     next_failure: Option<String>,
@@ -148,7 +151,7 @@ impl Server {
 
     fn recall(&mut self, earlier: EarlierSteps) {
         self.world = World::new(self.cell.clone(), Some(earlier.start_tool));
-        // They did succeed, even if they would not in a world that begins afresh.
+        // Failures are ignored: these steps did succeed, even if they would not in a world that begins afresh.
         earlier.completed.iter().for_each(|task| _ = task.step.simulate(&mut self.world));
         self.world.fit(&earlier.tool);
         if let Some(joints) = earlier.joints {
@@ -191,7 +194,8 @@ impl Server {
         ControlFlow::Continue(GoalResult { status: GoalStatus::Succeeded, success: true, ..result })
     }
 
-    /// Only the arm's travel is modelled. Unlike the orchestrator's, these actions end as soon as they are cancelled.
+    /// Simulates a declared step, of which only the arm's travel is modelled. Unlike the orchestrator's action, a
+    /// declared action ends as soon as it is cancelled.
     fn call(&mut self, step: &DeclaredStep, poses: &Poses) -> Alive<GoalResult> {
         let target = step.target_name().and_then(|pose| poses.get(pose));
         let to = target.unwrap_or(&self.world.joints).clone();
@@ -225,7 +229,7 @@ impl Server {
         self.goal.is_some_and(|(_, cancelled)| cancelled)
     }
 
-    /// Holds while paused. True if the goal has been cancelled.
+    /// Waits while the goal is paused. Returns true if the goal has been cancelled.
     fn hold_or_cancel(&mut self) -> Alive<bool> {
         self.wait_until(Instant::now())?;
         if self.pause && !self.is_cancelled() {
@@ -268,7 +272,7 @@ impl Server {
         }
     }
 
-    /// Looks, goes down to the sample's place, and comes back up.
+    /// Takes a picture, moves down to the sample's place, and comes back up.
     fn transfer(&mut self, task: &Task, touchdown: &[f64], seconds: f64) -> Alive<Result<(), SimulatedFailure>> {
         if self.real_time(seconds) > AT_REST {
             self.photograph();
@@ -290,7 +294,7 @@ impl Server {
         self.glide(to, seconds, false).map_continue(drop)
     }
 
-    /// False if it was cancelled on the way.
+    /// Moves the arm smoothly to `to`. Returns false if the goal was cancelled on the way.
     fn glide(&mut self, to: &[f64], seconds: f64, heeds_cancel: bool) -> Alive<bool> {
         let (from, start, time) = (self.world.joints.clone(), Instant::now(), self.real_time(seconds));
         while start.elapsed() < time {
