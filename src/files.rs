@@ -1,4 +1,4 @@
-//! Reading and writing users' files. Every failure names the file, the place and the cause.
+//! These functions read and write users' files. Every failure names the file, the place and the cause.
 
 use std::{
     collections::HashSet,

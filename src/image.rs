@@ -1,4 +1,4 @@
-//! Camera pictures: from a ROS message's bytes, and to and from PNG.
+//! A camera picture is decoded here from a ROS message's bytes, and converted to and from PNG.
 
 use std::{fmt, io::Cursor};
 
@@ -7,7 +7,7 @@ use serde_with::{As, base64::Base64};
 
 const MAX_SIDE: u32 = 8192;
 
-/// In a message it is a PNG file in base64.
+/// A picture. It is serialised as a PNG file in base64.
 #[derive(Clone, PartialEq)]
 pub struct Image {
     pub width: u32,
@@ -35,7 +35,8 @@ pub enum ImageError {
 }
 
 impl Image {
-    /// `step` is the length of a row in bytes, padding included. Alpha is dropped: cameras often leave it zero.
+    /// Decodes the pixels of a ROS image. `step` is the length of a row in bytes, padding included. Alpha is dropped:
+    /// cameras often leave it zero.
     pub fn decode(encoding: &str, [width, height]: [u32; 2], step: u32, data: &[u8]) -> Result<Self, ImageError> {
         let (channels, [red, green, blue]) = match encoding {
             "rgb8" => (3, [0, 1, 2]),
@@ -66,7 +67,7 @@ impl Image {
         let mut file = Vec::new();
         let mut encoder = png::Encoder::new(&mut file, self.width, self.height);
         encoder.set_color(png::ColorType::Rgba);
-        // The next step of a run waits for this.
+        // Speed matters more than size, since the next step of a run waits for the encoding.
         encoder.set_compression(png::Compression::Fast);
         let written = encoder.write_header().and_then(|mut png| png.write_image_data(self.pixels.as_flattened()));
         written.expect("writing to memory");

@@ -1,4 +1,4 @@
-//! What happens when a thread panics: it is logged, and a run in progress is stopped.
+//! When a thread panics, this hook stops any run in progress and logs the panic.
 
 use std::{
     backtrace::Backtrace,
@@ -22,19 +22,20 @@ pub fn install_hook() {
         if IS_EXPECTED.get() {
             return;
         }
-        // First, since the log waits for the disk.
+        // The reaction comes first, since logging waits for the disk.
         REACTION.read().iter().for_each(|react| react());
         tracing::error!(target: "panic", "{info}\n{}", Backtrace::force_capture());
         usual(info);
     }));
 }
 
-/// It runs on the thread that panics, so it must not wait.
+/// Sets what to do on a panic. `react` runs on the thread that panics, so it must not wait.
 pub fn on_panic(react: impl Fn() + Send + Sync + 'static) {
     *REACTION.write() = Some(Box::new(react));
 }
 
-/// For a library that is known to panic on a bad file, which is no reason to stop a run.
+/// Runs `work`, and returns None if it panics. This is for a library that is known to panic on a bad file, which is no
+/// reason to stop a run.
 pub fn contain<T>(work: impl FnOnce() -> T + UnwindSafe) -> Option<T> {
     IS_EXPECTED.set(true);
     let done = panic::catch_unwind(work);

@@ -1,8 +1,9 @@
-//! Wording shared by findings, rows, tool results and the command line.
+//! These helpers put numbers, lists and times into words, so that findings, rows, tool results and the
+//! command line all read alike.
 
 use std::fmt::Display;
 
-/// "1 step", "3 steps".
+/// Writes a number with its noun: "1 step", "3 steps".
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
@@ -20,7 +21,7 @@ pub fn joint_label(name: &str) -> String {
     name.trim_end_matches("_joint").replace('_', " ")
 }
 
-/// "0.4 s", "14 s", "2 min 40 s", "1 h 5 min".
+/// Writes a time as "0.4 s", "14 s", "2 min 40 s" or "1 h 5 min".
 pub fn duration(seconds: f64) -> String {
     match seconds.round() as u64 {
         _ if seconds < 0.95 => format!("{:.1} s", seconds.max(0.0)),
@@ -62,7 +63,7 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
-/// At most `limit` bytes of `text`, saying how much was left out.
+/// Cuts `text` to at most `limit` bytes, and adds how much was left out.
 pub fn capped(mut text: String, limit: usize) -> String {
     if text.len() > limit {
         let kept = text.floor_char_boundary(limit);
@@ -73,7 +74,7 @@ pub fn capped(mut text: String, limit: usize) -> String {
     text
 }
 
-/// A stored time, as the clock on the wall showed it.
+/// Writes a stored time in the local time zone.
 pub fn local_time(rfc3339: &str) -> String {
     let local = |at: jiff::Timestamp| {
         at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
@@ -81,7 +82,7 @@ pub fn local_time(rfc3339: &str) -> String {
     rfc3339.parse().map_or_else(|_| rfc3339.to_owned(), local)
 }
 
-/// JSON, but text without its quotes.
+/// Writes a value as JSON, except that a string loses its quotes.
 pub fn plain(value: &serde_json::Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

@@ -1,4 +1,4 @@
-//! Makes text from a file, a model or the cell safe to show.
+//! These functions make text from a file, a model or the cell safe to show.
 //!
 //! Such text must not be able to pass for cellpilot's own output. Line breaks, control codes and characters that
 //! draw nothing are therefore written as escapes, such as `\n` and `\u200b`.
@@ -20,7 +20,7 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
     escape(text, &[])
 }
 
-/// For one value within a row, such as a name or a message. It also says how long a run of spaces is.
+/// Escapes one value within a row, such as a name or a message. A long run of spaces is replaced by its length.
 pub fn in_row(text: &str) -> String {
     let line = one_line(text);
     if !line.contains("        ") {
@@ -29,14 +29,14 @@ pub fn in_row(text: &str) -> String {
     PADDING.replace_all(&line, |spaces: &Captures| format!(" [{} spaces] ", spaces[0].len())).into_owned()
 }
 
-/// For text that has a frame of its own, such as a reply. Line breaks, tabs and the joiners that some scripts and
+/// Escapes text that has a frame of its own, such as a reply. Line breaks, tabs and the joiners that some scripts and
 /// emoji need are kept.
 pub fn in_block(text: &str) -> Cow<'_, str> {
     escape(text, &["\n", "\t", "\u{a0}", "\u{200c}", "\u{200d}", "\u{202f}", "\u{3000}", "\u{fe0f}"])
 }
 
 fn escape<'a>(text: &'a str, kept: &[&str]) -> Cow<'a, str> {
-    // Nearly every text is this plain, and the window asks for each of them in every frame.
+    // Nearly every text is this plain. Skipping the regex matters, since the window escapes each text in every frame.
     if text.chars().all(|letter| matches!(letter, ' '..='~' | '°' | '·' | '…' | '“' | '”' | 'µ' | '×')) {
         return text.into();
     }

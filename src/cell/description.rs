@@ -1,4 +1,4 @@
-//! A URDF as a tree of links, each with what moves it and what it looks like.
+//! A robot description (URDF) is read here into a tree of links, each with the joint that moves it and its shapes.
 
 use std::{
     collections::HashMap,
@@ -24,13 +24,13 @@ const PLACEHOLDER: Colour = [0.8, 0.62, 0.35];
 /// The arm with one tool fitted.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Arm {
-    /// Each after its parent.
+    /// The links, each listed after its parent.
     pub links: Vec<ArmLink>,
     pub base: usize,
     pub flange: usize,
-    /// None if the description lacks the tool's tip frame.
+    /// The index of the tool's tip frame, or None if the description lacks it.
     pub tip: Option<usize>,
-    /// In the order of the cell's joints, in degrees and degrees a second.
+    /// The joints' limits in degrees and their speeds in degrees a second, both in the order of the cell's joints.
     pub limits: Vec<Option<(f64, f64)>>,
     pub speeds: Vec<Option<f64>>,
     /// Whether each of the cell's joints can turn without end.
@@ -46,13 +46,14 @@ pub struct ArmLink {
     pub parent: Option<usize>,
     pub origin: DAffine3,
     pub drive: Option<Drive>,
-    /// Whether any of the cell's joints moves it.
+    /// Whether any of the cell's joints moves this link.
     pub moves: bool,
     pub triangles: Arc<[Vertex]>,
     pub solids: Vec<(DAffine3, SharedShape)>,
 }
 
-/// The joint's value is `multiplier` times the cell's joint, plus `offset`. Without one, such as a finger's, it rests at `offset`.
+/// The joint that moves a link. Its value is `multiplier` times the cell's joint `joint`, plus `offset`. If it follows
+/// none of the cell's joints, as with a finger, it rests at `offset`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Drive {
     pub axis: DVec3,
@@ -103,7 +104,7 @@ impl Descriptions {
         Self { workspace, packages: HashMap::new(), meshes: HashMap::new() }
     }
 
-    /// A folder of that name under the workspace's `src`, or in a sourced ROS prefix.
+    /// Finds a ROS package: a folder of that name under the workspace's `src`, or in a sourced ROS prefix.
     pub fn package(&mut self, name: &str) -> Option<PathBuf> {
         let find = || {
             let walk =
@@ -129,7 +130,7 @@ impl Descriptions {
         self.arm(&text, path, joints, tip_frame)
     }
 
-    /// Meshes are looked for from `path`.
+    /// Builds the arm from a URDF's text. `path` is where the search for its meshes starts.
     pub fn arm(
         &mut self,
         urdf: &str,
@@ -275,7 +276,7 @@ fn colour(robot: &Robot, visual: &urdf_rs::Visual) -> Option<Colour> {
     Some([red as f32, green as f32, blue as f32])
 }
 
-/// A ball at the link's joint, and a rod to each joint that it carries.
+/// Stands in for a mesh that cannot be read: a ball at the link's joint, and a rod to each joint that it carries.
 fn placeholder(robot: &Robot, link: &urdf_rs::Link) -> Vec<Vertex> {
     let ends =
         robot.joints.iter().filter(|joint| joint.parent.link == link.name).map(|joint| DVec3::from(joint.origin.xyz.0));

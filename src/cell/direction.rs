@@ -1,4 +1,4 @@
-//! Directions in the flange frame, in each spelling that the cell accepts.
+//! A relative move goes in one of these directions, in the flange frame. Every spelling that the cell accepts is here.
 
 use std::fmt;
 
@@ -56,7 +56,7 @@ impl Direction {
 }
 
 impl fmt::Display for Direction {
-    /// Always the plain word, since the cell's `y` is really -Y.
+    /// Writes the plain word, never the axis, since the cell's `y` is really -Y.
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         use Direction::*;
         formatter.write_str(match self {

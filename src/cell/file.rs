@@ -1,4 +1,4 @@
-//! Reads the cell file and its pose registry. Keys meant for the robot side, `robot.ip` among
+//! `Cell::load` reads the cell file and its pose registry. Keys meant for the robot side, `robot.ip` among
 //! them, are never read.
 
 use std::path::{Path, PathBuf};

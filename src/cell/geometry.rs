@@ -1,5 +1,5 @@
-//! Loads a cell's arms and obstacles. A cell works without them, so nothing here is an error. What cannot be read is
-//! kept as a notice, and a queue that moves the arm gets a finding for what that leaves unchecked.
+//! This file loads a cell's arms and obstacles. A cell works without them, so nothing here is an error. What cannot be
+//! read is kept as a notice, and a queue that moves the arm gets a finding for what that leaves unchecked.
 
 use std::path::PathBuf;
 
@@ -27,7 +27,7 @@ impl Cell {
         !self.joints.is_empty() && self.tools.values().any(|tool| tool.urdf_file.is_none())
     }
 
-    /// `published` is the robot's own URDF, for tools that name no file.
+    /// Loads the scene and each tool's arm. `published` is the robot's own URDF, for tools that name no file.
     pub fn load_geometry(&mut self, published: Option<&str>) {
         let scene_fault = self.load_scene();
         let mut unreadable = IndexSet::<String>::from_iter(scene_fault.clone());
@@ -72,7 +72,7 @@ impl Cell {
         self.unchecked.clone_from(&other.unchecked);
     }
 
-    /// Returns why the scene file could not be read, if one is named and it could not.
+    /// Loads the scene file, if one is named. Returns a notice if it cannot be read.
     fn load_scene(&mut self) -> Option<String> {
         let name = self.geometry_sources.scene_file.as_ref()?;
         let scene = locate(&self.path, "scene_file", name).and_then(|path| read_scene(&path));
@@ -81,7 +81,7 @@ impl Cell {
         scene.err().map(|error| format!("Collisions are not checked. {error}"))
     }
 
-    /// None if the tool has no description at all.
+    /// Reads the arm with this tool fitted. Returns None if the tool has no description at all.
     fn read_arm(&self, tool: &Tool, published: Option<&str>, files: &mut Descriptions) -> Option<Result<Arm, String>> {
         let tip = tool.tip_frame.as_deref();
         let Some(file) = &tool.urdf_file else {

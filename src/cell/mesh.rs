@@ -1,4 +1,4 @@
-//! Reads STL, OBJ and COLLADA files, at the size and in the orientation that RViz gives them.
+//! This file reads STL, OBJ and COLLADA meshes, at the size and in the orientation that RViz gives them.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ const MAX_FILE_BYTES: u64 = 256 << 20;
 const MOST_NODES: usize = 10_000;
 const TRANSFORMS: [&str; 4] = ["matrix", "translate", "rotate", "scale"];
 
-/// A part of one colour.
+/// A part of a mesh that has one colour.
 #[derive(Debug)]
 pub struct MeshPart {
     pub points: Vec<Vec3>,
@@ -68,8 +68,8 @@ fn part(scene: &mesh_loader::Scene, index: usize, place: Mat4) -> MeshPart {
     }
 }
 
-/// mesh-loader multiplies nested transforms in the wrong order and draws a reused geometry once, so it is given
-/// the file without them, and they are applied here. `up_axis` is ignored, as in RViz.
+/// Reads a COLLADA file. mesh-loader multiplies nested transforms in the wrong order and draws a reused geometry once,
+/// so it is given the file without transforms, and they are applied here. `up_axis` is ignored, as in RViz.
 fn collada(file: &[u8]) -> Result<Vec<MeshPart>, MeshError> {
     let text = encoding_rs::UTF_8.decode(file).0;
     let document = Document::parse(&text).map_err(unreadable)?;

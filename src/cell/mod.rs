@@ -1,4 +1,6 @@
-//! What the cell is: its joints, tools, racks, poses and geometry, read from the site's own files.
+//! A [`Cell`] describes the robot cell: its joints, tools, racks, poses and geometry. It is read from the site's own
+//! files, which are the cell file and the pose registry, scene and robot descriptions that it names. Of these,
+//! cellpilot edits only the pose registry.
 
 mod description;
 mod direction;
@@ -35,28 +37,29 @@ pub struct Cell {
     pub name: String,
     pub path: PathBuf,
     pub joints: Vec<String>,
-    /// Without one, there are no built-in steps but those that run in the app, and the only tool is `NO_TOOL`.
+    /// Whether the cell has the orchestrator. If not, the only built-in steps are those that cellpilot does itself, and
+    /// the only tool is `NO_TOOL`.
     pub has_orchestrator: bool,
     #[serde(deserialize_with = "crate::project::named_declarations")]
     pub declared: IndexMap<String, Arc<Declaration>>,
     pub velocity_scaling: f64,
     pub tools: IndexMap<String, Tool>,
-    /// The registry, which the robot side reads and writes too.
+    /// The pose registry, which the robot side reads and writes too.
     pub poses: Poses,
     pub poses_path: Option<PathBuf>,
     /// Move targets that the cell's planner resolves by itself.
     pub planner_states: Poses,
     pub procedure: Procedure,
-    /// By tool, where it has a usable description.
+    /// The arm with each tool fitted, for the tools that have a usable description.
     arms: IndexMap<String, Arc<Arm>>,
     pub scene: Arc<[Obstacle]>,
     /// Whether a scene file was read, even one without obstacles.
     pub has_scene: bool,
-    /// All that cannot be drawn or checked, with any tool.
+    /// A notice for each thing that cannot be drawn or checked, whichever tool it concerns.
     pub geometry_notices: Vec<String>,
     /// Those of the notices that are about a scene or a description which is named but cannot be read.
     pub unreadable_geometry: Vec<String>,
-    /// By tool, what the checks of a move have to leave out.
+    /// For each tool, what the checks of a move have to leave out.
     unchecked: HashMap<String, Vec<String>>,
     geometry_sources: geometry::GeometrySources,
     /// Seconds that steps took when they last ran here, by `PlannedStep::timing_key`.
@@ -74,7 +77,7 @@ pub struct Cell {
 #[serde(default)]
 pub struct Tool {
     pub dock_number: Option<u32>,
-    /// From a role, `grasp` or `release`, to the state name that steps use.
+    /// Maps a role, `grasp` or `release`, to the state name that steps use.
     states: Option<IndexMap<String, String>>,
     pub z_offset: Option<f64>,
     tip_frame: Option<String>,
@@ -129,7 +132,7 @@ impl Cell {
         self.arms.get(tool).map(|arm| &**arm)
     }
 
-    /// The bare arm, or else any.
+    /// The arm with no tool fitted, or else with any tool.
     pub fn any_arm(&self) -> Option<&Arm> {
         self.arm(NO_TOOL).or(self.arms.values().next().map(|arm| &**arm))
     }
@@ -139,7 +142,7 @@ impl Cell {
         self.unchecked.get(tool).map_or(&[], Vec::as_slice)
     }
 
-    /// None if there is no description to tell.
+    /// Whether the joint can turn without end. None if there is no description to tell.
     pub fn is_continuous(&self, joint: usize) -> Option<bool> {
         self.any_arm()?.continuous.get(joint).copied()
     }

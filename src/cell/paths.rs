@@ -1,15 +1,15 @@
-//! Finds the files that a cell file names.
+//! These functions find the files that a cell file names.
 
 use std::path::{Path, PathBuf};
 
 use crate::files::FileError;
 
-/// The nearest folder above that holds `src`.
+/// The ROS workspace: the nearest folder above the cell file that holds `src`.
 pub(super) fn workspace(cell_file: &Path) -> Option<PathBuf> {
     cell_file.canonicalize().ok()?.ancestors().skip(1).find(|folder| folder.join("src").is_dir()).map(Path::to_owned)
 }
 
-/// Looks beside the cell file, then at the workspace root.
+/// Looks for the file `name` beside the cell file, then at the workspace root.
 pub(super) fn locate(cell_file: &Path, key: &str, name: &Path) -> Result<PathBuf, FileError> {
     let mut candidates: Vec<PathBuf> = [cell_file.parent(), workspace(cell_file).as_deref()]
         .into_iter()

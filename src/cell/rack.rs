@@ -1,4 +1,4 @@
-//! Racks of tips and vials: a grid of wells reached by relative moves from a tag.
+//! A rack holds tips or vials in a grid of wells. The arm reaches a well by relative moves from the rack's tag.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ use serde::{
 
 use super::Direction;
 
-/// Zero-based; written as a label such as `A4`.
+/// A place in a rack. Its row and column count from 0, and it is written as a label such as `A4`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Well {
     pub row: u32,
@@ -92,7 +92,8 @@ impl Rack {
         Some(moves?.into_iter().flatten().collect())
     }
 
-    /// The inner option is None where the well needs no offset.
+    /// Works out one move for this well. The outer option is None if the grid has no pitch, and the inner one if the
+    /// well needs no offset.
     fn resolve(&self, entry: RackMove, well: Well) -> Option<Option<(Direction, f64)>> {
         let Self { grid, marker_offset: marker, .. } = self;
         let (index, start, pitch, direction, increasing) = match entry {
@@ -113,7 +114,8 @@ impl Rack {
     }
 }
 
-// Not `untagged`: that loses the place of an error, and reads the direction `y` as a YAML boolean.
+// This is written by hand because `untagged` loses the place of an error, and reads the direction `y` as a
+// YAML boolean.
 impl<'de> Deserialize<'de> for RackMove {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(RackMoveVisitor)

@@ -1,5 +1,5 @@
-//! The pose registry's file. Operators keep notes in it and the robot side writes to it too, so a
-//! change touches only its own lines of the file as it is at that moment.
+//! The pose registry is a YAML file of named poses, which is read and edited here. Operators keep notes in it and the
+//! robot side writes to it too, so a change touches only its own lines of the file as it is at that moment.
 
 use std::{ops::Range, path::Path, sync::LazyLock};
 
@@ -11,7 +11,7 @@ use crate::files::{self, FileError};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum PoseEdit {
-    /// Refused if the name is taken.
+    /// Adds a pose, and is refused if the name is taken.
     Add(String, Vec<f64>),
     Set(String, Vec<f64>),
     Rename {
@@ -59,7 +59,7 @@ pub fn look_like_radians(poses: &Poses) -> bool {
         && angles().any(|angle| *angle != 0.0)
 }
 
-/// All or nothing.
+/// Applies the edits to the file. If any of them is refused, nothing is written.
 pub fn edit_poses(path: &Path, edits: &[PoseEdit]) -> Result<(), FileError> {
     let text = files::read_with(path, |text| edits.iter().try_fold(text.to_owned(), |text, edit| apply(&text, edit)))?;
     files::write_atomically(path, &text)
@@ -149,7 +149,7 @@ fn with_values(entry: &str, values: &[f64], newline: &str) -> String {
     format!("{key}{rest}")
 }
 
-/// Always with a point and never with an exponent, which is what PyYAML reads as a float.
+/// Writes a number with a point and without an exponent, so that PyYAML reads it as a float.
 fn number(value: f64) -> String {
     if value.fract() == 0.0 { format!("{value:.1}") } else { value.to_string() }
 }

@@ -1,4 +1,5 @@
-//! The scene file: the fixed obstacles that the cell's planner avoids.
+//! The scene file lists the fixed obstacles that the cell's planner avoids. They are read here as shapes to draw and to
+//! check moves against.
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
@@ -17,11 +18,11 @@ const MOST_STUDS_IN_LINE: u8 = 24;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Obstacle {
     pub name: String,
-    /// The link that it is placed in. `triangles` and `solid` are in that link's frame.
+    /// The link that the obstacle is placed in. `triangles` and `solid` are in that link's frame.
     pub frame: String,
     pub triangles: Arc<[Vertex]>,
     pub solid: (DAffine3, SharedShape),
-    /// The corners of a box around it.
+    /// The corners of a box around the obstacle.
     pub bounds: [DVec3; 8],
 }
 
@@ -48,7 +49,8 @@ struct Entry {
 }
 
 impl Entry {
-    /// A key that may have been meant to place the obstacle. Without it, the obstacle would be checked somewhere else.
+    /// Finds an unknown key that may have been meant to place the obstacle. If that key were ignored, the obstacle
+    /// would be checked in the wrong place.
     fn misspelt_key(&self) -> Option<&String> {
         self.others.keys().find(|key| self.pose.is_none() || text::closest(key, ["frame", "pose"]).is_some())
     }
@@ -77,7 +79,7 @@ impl Studs {
     }
 }
 
-/// Metres and radians.
+/// An obstacle's place, in metres and radians.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Pose {

@@ -1,4 +1,5 @@
-//! Geometry from a robot description or a scene, as triangles to draw and as a solid to collide with.
+//! This file turns the shapes of a robot description or a scene into triangles to draw and solids to check
+//! for collisions.
 
 use std::{
     collections::HashMap,
@@ -12,7 +13,7 @@ use super::mesh::MeshPart;
 
 pub type Colour = [f32; 3];
 
-/// Position, normal and colour, three to a triangle.
+/// A position, a normal and a colour. Three vertices make a triangle.
 pub type Vertex = [[f32; 3]; 3];
 
 pub const SAMPLE_METRES: f64 = 0.008;
@@ -26,7 +27,7 @@ pub static SAMPLE: LazyLock<Arc<[Vertex]>> = LazyLock::new(|| {
 #[derive(Debug, Clone)]
 pub enum Geometry {
     Box(DVec3),
-    /// Along z, as in URDF.
+    /// Its axis lies along z, as in URDF.
     Cylinder {
         radius: f64,
         length: f64,
@@ -39,18 +40,19 @@ pub enum Geometry {
     Mesh(Arc<[MeshPart]>, DVec3),
 }
 
-/// Rotations about the fixed x, y and z axes, in radians.
+/// Makes a frame from a position and rotations about the fixed x, y and z axes, in radians.
 pub fn placement(position: DVec3, [roll, pitch, yaw]: [f64; 3]) -> DAffine3 {
     DAffine3::from_rotation_translation(DQuat::from_euler(EulerRot::ZYX, yaw, pitch, roll), position)
 }
 
-/// parry's cylinders lie along y.
+/// Turns one of parry's cylinders, which lie along y, to lie along z.
 fn upright() -> DAffine3 {
     DAffine3::from_rotation_x(std::f64::consts::FRAC_PI_2)
 }
 
 impl Geometry {
-    /// A mesh counts as its convex hull, which can only report too many contacts. None if it is flat.
+    /// The solid to check for collisions. A mesh counts as its convex hull, which may report too many contacts but
+    /// never too few. A flat mesh gives None.
     pub fn solid(&self, origin: DAffine3) -> Option<(DAffine3, SharedShape)> {
         Some(match *self {
             Self::Box(size) => (origin, SharedShape::new(Cuboid::new(size.as_vec3() / 2.0))),
@@ -66,7 +68,7 @@ impl Geometry {
         })
     }
 
-    /// A mesh's own colours win over `colour`, as they do in RViz.
+    /// The triangles to draw. A mesh's own colours win over `colour`, as they do in RViz.
     pub fn triangles(&self, origin: DAffine3, colour: Colour) -> Vec<Vertex> {
         const FACETS: u32 = 32;
         let (origin, (points, faces)) = match *self {
@@ -89,7 +91,7 @@ impl Geometry {
     }
 }
 
-/// Smooth across gentle edges and sharp across others.
+/// Makes vertices whose shading is smooth across gentle edges and sharp across others.
 fn shaded(origin: DAffine3, points: &[Vec3], faces: &[[u32; 3]], colour: Colour) -> Vec<Vertex> {
     const SMOOTH_COSINE: f32 = 0.8;
     const MOST_NEIGHBOURS: usize = 16;

@@ -1,4 +1,5 @@
-//! The chat's commands, and the requests that go to the thinking chain by themselves.
+//! This file reads the chat's commands, such as `/help`. It also recognises the requests that go to the thinking chain
+//! without a command.
 
 use std::sync::LazyLock;
 
@@ -8,19 +9,19 @@ use crate::{text, tools::Mode};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum ChatCommand {
-    /// With none, says which mode it is.
+    /// Switches to this mode, or says which mode the agent is in if None.
     Mode(Option<Mode>),
     Tools,
     New,
     Help,
-    /// With no request, the next one.
+    /// Thinks this request through, or the next request if None.
     Think(Option<String>),
     Talk,
     Status,
     Stop,
 }
 
-/// Each as it is completed, with its help.
+/// Each command as completion offers it, with its help text.
 pub const COMMANDS: &[(&str, &str)] = &[
     ("help", "List these commands"),
     ("mode", "Say which mode the agent is in"),
@@ -55,7 +56,7 @@ pub enum UnknownCommand {
 }
 
 impl ChatCommand {
-    /// None for an ordinary request, such as one that begins with a path.
+    /// Reads a command. Returns None for an ordinary request, such as one that begins with a path.
     pub fn parse(typed: &str) -> Option<Result<Self, UnknownCommand>> {
         let rest = after_prefix(typed)?;
         let (word, argument) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));

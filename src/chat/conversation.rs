@@ -1,4 +1,4 @@
-//! The history that a model is sent. Every call in it has a result before the next request.
+//! A conversation is the history that a model is sent. Every tool call in it has a result before the next request.
 
 use genai::chat::{Binary, ChatMessage, ChatRole, ContentPart, ToolCall, ToolResponse};
 use serde::{Deserialize, Serialize};
@@ -6,13 +6,13 @@ use serde_json::json;
 
 use crate::tools::ToolOutput;
 
-/// Roughly 80,000 tokens, which leaves room in every current model.
+/// The limit on the history. It is roughly 80,000 tokens, which leaves room in every current model.
 const HISTORY_BYTES: usize = 300_000;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Conversation {
     history: Vec<ChatMessage>,
-    /// Of the last reply's calls, until all have one.
+    /// The results of the last reply's calls, kept here until every call has one.
     results: Vec<ToolResponse>,
     images: Vec<ContentPart>,
 }
@@ -26,7 +26,7 @@ impl Conversation {
         self.history.push(ChatMessage::user(text));
     }
 
-    /// Returns its calls, each of which must get a result before `close_round`.
+    /// Adds the model's reply and returns its calls, each of which must get a result before `close_round`.
     pub fn reply(&mut self, mut message: ChatMessage) -> Vec<ToolCall> {
         let calls = message.content.tool_calls().into_iter().cloned().collect();
         // Providers reject a history whose arguments are not an object, and one with an empty reply.
@@ -53,14 +53,15 @@ impl Conversation {
         if !self.results.is_empty() {
             self.history.push(std::mem::take(&mut self.results).into());
         }
-        // A tool result can hold only text.
+        // A tool result can hold only text, so images follow in a message of their own.
         if !self.images.is_empty() {
             self.images.push("These images are from the tool results above.".into());
             self.history.push(ChatMessage::user(std::mem::take(&mut self.images)));
         }
     }
 
-    /// Forgets the oldest turns, whole, so that no call loses its result. The present turn always stays.
+    /// The messages to send. If the history is too long, the oldest turns are forgotten whole, so that no call loses
+    /// its result. The present turn always stays.
     pub fn messages(&mut self) -> Vec<ChatMessage> {
         let starts_turn = |message: &ChatMessage| message.role == ChatRole::User && message.content.is_text_only();
         let mut size: usize = self.history.iter().map(ChatMessage::size).sum();
@@ -72,7 +73,7 @@ impl Conversation {
         self.history.clone()
     }
 
-    /// Without calls that still lack their results, and without images or the provider's reasoning.
+    /// The history to store. It leaves out calls that still lack their results, images and the provider's reasoning.
     pub(super) fn to_store(&self) -> Vec<ChatMessage> {
         let is_open = self.history.last().is_some_and(|last| last.content.contains_tool_call());
         let kept = self.history[..self.history.len() - usize::from(is_open)].iter().map(|message| {

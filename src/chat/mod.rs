@@ -1,4 +1,4 @@
-//! One chat: what the operator reads, what the model is sent, and the tools chosen for it.
+//! A [`Chat`] holds what the operator reads, what the model is sent, and the tools chosen for it.
 //!
 //! The agent changes a chat, the supervisor stores it, and the window draws it.
 
@@ -21,7 +21,7 @@ pub type ChatId = i64;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StoredChat {
     pub id: ChatId,
-    /// Written only when the chat is first stored, so that a rename stands.
+    /// The title is written only when the chat is first stored, so that a later rename stands.
     pub title: String,
     pub state: String,
     /// The position of the first of `items`. Those before it are stored already.
@@ -56,7 +56,7 @@ impl std::ops::AddAssign for Tokens {
     }
 }
 
-/// A stored format.
+/// One entry in a transcript. This is a stored format.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ChatItem {
@@ -69,7 +69,7 @@ pub enum ChatItem {
         seconds: f64,
         conclusion: String,
     },
-    /// The tree of tools, as it is whenever it is drawn.
+    /// The tree of tools. It holds no data, and is drawn from the tools as they are at that moment.
     Tools,
 }
 
@@ -90,7 +90,7 @@ pub enum CallState {
     Failed,
 }
 
-/// Cheap to clone into a snapshot.
+/// What the operator reads of a chat. It is cheap to clone into a snapshot.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Transcript {
     pub items: Arc<Vec<Arc<ChatItem>>>,
@@ -99,7 +99,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    /// Returns its index.
+    /// Adds an item, and returns its index.
     pub fn show(&mut self, item: ChatItem) -> usize {
         Arc::make_mut(&mut self.items).push(Arc::new(item));
         self.items.len() - 1
@@ -110,7 +110,7 @@ impl Transcript {
         Arc::make_mut(&mut Arc::make_mut(&mut self.items)[index])
     }
 
-    /// Adds to the reply at `open`, which is begun if there is none.
+    /// Adds text to the reply at the index `open`, or starts a new reply if `open` is None.
     pub fn stream(&mut self, open: &mut Option<usize>, text: &str) {
         let index = *open.get_or_insert_with(|| self.show(ChatItem::Reply(String::new())));
         if let ChatItem::Reply(reply) = self.item_mut(index) {
@@ -181,7 +181,7 @@ impl Chat {
         })
     }
 
-    /// What has changed since the last time. None for a chat in which nothing has been asked or chosen.
+    /// Returns what has changed since the last call, or None for a chat in which nothing has been asked or chosen.
     pub fn take_changes(&mut self) -> Option<StoredChat> {
         let items = &self.transcript.items;
         let request = items

@@ -1,4 +1,4 @@
-//! Which links touch which obstacles.
+//! This file finds which of the arm's links touch which obstacles.
 
 use glam::DAffine3;
 use parry3d::{bounding_volume::BoundingVolume, math::Pose, query::intersection_test};
@@ -11,7 +11,7 @@ pub struct Contact {
     pub obstacle: String,
 }
 
-/// None if the description has no fixed link of the name that the obstacle is placed in.
+/// The frame that the obstacle is placed in. None if the description has no fixed link of that name.
 pub fn obstacle_frame(arm: &Arm, frames: &[DAffine3], obstacle: &Obstacle) -> Option<DAffine3> {
     let link = arm.link(&obstacle.frame).filter(|link| !arm.links[*link].moves);
     link.map(|link| frames[link]).or((obstacle.frame == "base_link").then_some(DAffine3::IDENTITY))
@@ -22,7 +22,7 @@ fn pose(frame: DAffine3) -> Pose {
     Pose::from_parts(translation.as_vec3(), rotation.as_quat().normalize())
 }
 
-/// Links that no joint moves are left out: the base stands on the table.
+/// Lists each link and obstacle that touch. Links that no joint moves are left out, since the base stands on the table.
 pub fn contacts(arm: &Arm, frames: &[DAffine3], scene: &[Obstacle]) -> Vec<Contact> {
     let placed = scene.iter().filter_map(|obstacle| {
         let at = pose(obstacle_frame(arm, frames, obstacle)? * obstacle.solid.0);

@@ -1,4 +1,5 @@
-//! From joints to frames, and back by damped least squares.
+//! Forward kinematics gives the links' frames for some joint angles. Inverse kinematics finds the angles for a frame,
+//! by damped least squares.
 
 use glam::{DAffine3, DQuat, DVec3};
 
@@ -14,7 +15,7 @@ const SAMPLE_RADIANS: f64 = 0.05;
 /// Between two samples, a larger jump means that the arm flipped through a singularity.
 const MAX_JUMP_DEGREES: f64 = 30.0;
 
-/// Of every link.
+/// The frame of every link at these joint angles, in the order of `arm.links`.
 pub fn frames(arm: &Arm, joints: &[f64]) -> Vec<DAffine3> {
     let mut frames: Vec<DAffine3> = Vec::with_capacity(arm.links.len());
     for link in &arm.links {
@@ -35,7 +36,7 @@ pub fn frames(arm: &Arm, joints: &[f64]) -> Vec<DAffine3> {
     frames
 }
 
-/// The first joint that is, with its limits.
+/// The first joint that is outside its limits, together with those limits.
 pub fn outside_limits(arm: &Arm, joints: &[f64]) -> Option<(usize, (f64, f64))> {
     // Limits are usually written as a rounded pi.
     const SLACK_DEGREES: f64 = 1e-3;
@@ -101,7 +102,7 @@ pub fn straight_line(arm: &Arm, link: usize, target: DAffine3, start: &[f64]) ->
     Some(path)
 }
 
-/// In degrees, of the joint that turns furthest.
+/// The angle, in degrees, of the joint that turns furthest.
 pub fn widest_turn(from: &[f64], to: &[f64]) -> f64 {
     from.iter().zip(to).map(|(from, to)| (to - from).abs()).fold(0.0, f64::max)
 }

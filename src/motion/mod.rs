@@ -1,4 +1,5 @@
-//! Kinematics and collision. Pure. Joints are in degrees, and frames are in `base_link`.
+//! This module works out where the arm's links are, how it reaches a target, and what it touches. It does no I/O and
+//! keeps no state. Joints are in degrees, and frames are in `base_link`.
 
 mod collision;
 mod kinematics;

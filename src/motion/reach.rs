@@ -1,4 +1,5 @@
-//! The joints that a relative or Cartesian move passes through. The preview and the simulator share this.
+//! This file works out the joints that a relative or Cartesian move passes through. The preview and the
+//! simulator both use it.
 
 use super::kinematics::{frames, solve, straight_line};
 use crate::cell::{Arm, Poses, placement};
@@ -8,7 +9,7 @@ use glam::{DAffine3, DQuat, DVec3, EulerRot};
 #[derive(Debug, Clone, Copy)]
 pub struct TipMove<'a> {
     pub target: TipTarget<'a>,
-    /// Otherwise the cell's planner may take a curve.
+    /// Whether the move must follow a straight line. If not, the cell's planner may take a curve.
     pub must_be_straight: bool,
 }
 
@@ -27,13 +28,14 @@ pub enum Reach {
     /// One way to stand at the target. The cell's planner picks the path, and may pick another.
     Planned(Vec<f64>),
     Unreachable,
-    /// It depends on where the arm starts.
+    /// The answer depends on where the arm starts, which is not known.
     Unknown,
-    /// It depends on a frame that the description lacks.
+    /// The answer depends on a frame that the description lacks.
     MissingFrame(String),
 }
 
-/// `seeds` are poses to search from where the planner is free.
+/// Works out how the arm makes this move from `start`. `seeds` are further poses to search from, if no straight line is
+/// found and the planner may pick its own path.
 pub fn reach(arm: &Arm, tip_move: TipMove, start: Option<&[f64]>, seeds: &Poses) -> Reach {
     if let TipTarget::Cartesian { frame, .. } = tip_move.target {
         if arm.tip.is_none() {

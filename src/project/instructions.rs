@@ -1,4 +1,4 @@
-//! What a project tells its agent: `AGENTS.md`, `CLAUDE.md` and skills.
+//! A project instructs its agent through `AGENTS.md`, `CLAUDE.md` and skills. This file reads them.
 
 use std::{fs, path::Path};
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::files;
 
-/// Each goes to the model whole, or not at all.
+/// A larger file is refused rather than cut short, so the model gets each file whole or not at all.
 const MAX_BYTES: usize = 50_000;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -18,9 +18,9 @@ pub struct Instructions {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Instruction {
     pub name: String,
-    /// Of a skill: when to use it.
+    /// When to use the skill. It is empty for a file that is no skill.
     pub description: String,
-    /// Or why it cannot be used.
+    /// The instruction's text, or why it cannot be used.
     pub text: Result<String, InstructionError>,
 }
 
@@ -59,7 +59,7 @@ fn read(path: &Path) -> Result<String, InstructionError> {
     if text.len() > MAX_BYTES { Err(InstructionError::TooLarge) } else { Ok(text.replace("\r\n", "\n")) }
 }
 
-/// Named by its folder, which is unique.
+/// Reads a skill. It takes the name of its folder, which is unique.
 fn skill(folder: &Path) -> Instruction {
     #[derive(Deserialize)]
     struct FrontMatter {

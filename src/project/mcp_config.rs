@@ -1,4 +1,4 @@
-//! `.mcp.json`, as other MCP clients write it too. Keys that only they use are ignored.
+//! This file reads `.mcp.json`, whose format other MCP clients share. Keys that only they use are ignored.
 
 use indexmap::IndexMap;
 use regex::Regex;
@@ -23,7 +23,7 @@ pub fn parse(text: &str) -> Result<Vec<(String, ServerConfig)>, SyntaxError> {
         #[serde(rename = "mcpServers", default)]
         servers: IndexMap<String, ServerConfig>,
     }
-    // serde quotes a misplaced text, which here could be a key.
+    // serde's error quotes a misplaced string, which here could be an API key.
     let unquoted = |error: SyntaxError| {
         let quoted = Regex::new(r#"string ".*", expected"#).expect("a fixed pattern");
         SyntaxError::Invalid { cause: quoted.replace(&error.to_string(), "text, expected").into_owned() }

@@ -1,4 +1,5 @@
-//! The data folder and the project folder: where settings, MCP servers and saved queues come from.
+//! A project is a folder that holds a site's settings, MCP servers, agent instructions and saved queues. This module
+//! reads it. If no project folder is named, a copy of the demo project in the data folder is used.
 
 mod declaration;
 mod instructions;
@@ -41,7 +42,8 @@ fn path_from_env(name: &str) -> Option<PathBuf> {
 }
 
 impl Project {
-    /// The working directory is never a default, because a project's `.mcp.json` starts programs.
+    /// Opens the project in `folder`, or the demo project if None. The working directory is never a default, because a
+    /// project's `.mcp.json` starts programs.
     pub fn open(home: &Path, folder: Option<&Path>) -> Result<Self, FileError> {
         let folder = match folder {
             Some(folder) if folder.is_dir() => folder.to_owned(),
@@ -88,7 +90,7 @@ fn demo_copy(home: &Path) -> Result<PathBuf, FileError> {
     let folder = home.join("project");
     let create = || {
         fs::create_dir_all(home)?;
-        // Moved into place whole, so that another instance never reads half a project.
+        // The copy is moved into place whole, so that another instance never reads half a project.
         let staging = tempfile::tempdir_in(home)?;
         DEMO.extract(staging.path())?;
         fs::rename(staging.path(), &folder)

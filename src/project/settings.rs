@@ -1,4 +1,5 @@
-//! `cellpilot.toml`. Unknown keys are errors: a misspelt restriction must not pass for no restriction.
+//! These types mirror `cellpilot.toml`. Unknown keys are errors: a misspelt restriction must not pass for
+//! no restriction.
 
 use super::{Declaration, declaration::DeclarationError};
 use std::{collections::BTreeMap, path::PathBuf};
@@ -40,7 +41,7 @@ pub enum SettingsError {
 impl Settings {
     pub fn parse(text: &str) -> Result<Self, SettingsError> {
         let mut settings: Self = toml::from_str(text).map_err(|error| {
-            // The parser's own rendering quotes the line, which could hold a key pasted in by mistake.
+            // The parser's own rendering quotes the line, which could hold an API key pasted in by mistake.
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let column = before.chars().rev().take_while(|&letter| letter != '\n').count() + 1;
             SettingsError::Syntax { cause: error.message().into(), line: before.matches('\n').count() + 1, column }
@@ -49,7 +50,7 @@ impl Settings {
         Ok(settings)
     }
 
-    /// Whether the cell has the server of the built-in steps.
+    /// Whether the cell has the orchestrator, the server that runs the beambot steps.
     pub fn has_orchestrator(&self) -> bool {
         self.orchestrator.unwrap_or(true)
     }
@@ -140,7 +141,7 @@ pub struct Modes {
 #[derive(Debug, Clone, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModeSettings {
-    /// Names or globs. Absent means all.
+    /// Tool names or globs. If it is left out, every tool is allowed.
     pub allowed_tools: Option<Vec<String>>,
 }
 
@@ -231,7 +232,7 @@ pub struct Chains {
     pub default_mode: Chain,
     pub max_thinking_turns: u32,
     pub thinking_timeout_seconds: u32,
-    /// Tool rounds after which a turn moves to thinking. 0 is never.
+    /// How many rounds of tool calls a turn may take before it moves to thinking. 0 means never.
     pub auto_thinking_threshold: u32,
     pub journal_thoughts: bool,
     pub show_thoughts: bool,

@@ -1,4 +1,4 @@
-//! Changes values in `cellpilot.toml`, and leaves its comments and layout as they are.
+//! This file changes values in `cellpilot.toml`, and leaves its comments and layout as they are.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use crate::files::{self, FileError};
 /// A key's path, and its new text. None removes the key.
 pub type SettingChange = (Vec<String>, Option<String>);
 
-/// Writes nothing unless `accept` takes the result.
+/// Applies the changes to the file. Nothing is written unless `accept` approves the new settings.
 pub fn edit_settings(
     path: &Path,
     changes: &[SettingChange],

@@ -1,11 +1,11 @@
-//! A plan's rows and steps in words.
+//! This file puts a plan's rows and steps into words.
 //!
-//! Each step words itself. This gives it its surroundings, and adds what only the plan knows.
+//! Each step gives its own wording. This file supplies its surroundings, and adds what only the plan knows.
 
 use super::{Link, Plan, PlannedStep};
 use crate::steps::{Surroundings, Task, Wording};
 
-/// `row` is an index into the queue's rows.
+/// Puts a row into words. `row` is an index into the queue's rows.
 pub fn describe_row(row: usize, plan: &Plan) -> Wording {
     let (cell, steps, written) = (&plan.target.cell, plan.steps_of(row), &plan.queue.rows[row]);
     let task = written.task_in(cell).unwrap_or_else(|| Task::broken(&written.raw, cell));
@@ -19,14 +19,15 @@ pub fn describe_row(row: usize, plan: &Plan) -> Wording {
     wording
 }
 
-/// `step` is an index into the plan's steps.
+/// Puts a step into words. `step` is an index into the plan's steps.
 pub fn describe_step(step: usize, plan: &Plan) -> Wording {
     let mut wording = plan.steps[step].task.wording(&plan.surroundings(Some(&plan.steps[step])));
     wording.details.extend(shared_goal(step, plan));
     wording
 }
 
-/// If this is the first of several steps that go to the cell together, says which they are and what that means for Stop.
+/// If this is the first of several steps that go to the cell together, says which they are and what that
+/// means for Stop.
 fn shared_goal(step: usize, plan: &Plan) -> Option<String> {
     let joins_next = |step: usize| plan.steps[step].joins_next;
     if !joins_next(step) || step.checked_sub(1).is_some_and(joins_next) {
@@ -40,7 +41,8 @@ fn shared_goal(step: usize, plan: &Plan) -> Option<String> {
 }
 
 impl Plan {
-    /// `step` is the place in the plan, for a task that has one. It tells the fitted tool and where the arm starts.
+    /// The surroundings in which to word a task. `step` is the task's place in the plan, if it has one, and tells the
+    /// fitted tool and how the joints turn.
     pub(super) fn surroundings<'a>(&'a self, step: Option<&'a PlannedStep>) -> Surroundings<'a> {
         Surroundings {
             cell: &self.target.cell,

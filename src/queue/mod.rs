@@ -1,4 +1,4 @@
-//! Queues of steps: reading, editing, expanding and checking them. Nothing here does any I/O or names a kind of step.
+//! This module reads, edits, expands and checks queues of steps. Nothing here does any I/O or names a kind of step.
 //!
 //! A [`Queue`] in `document` holds rows as the user wrote them. A [`Plan`] in `plan` is what they come to in a cell.
 //! The other files work on a finished plan.

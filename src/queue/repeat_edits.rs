@@ -1,4 +1,4 @@
-//! Edits to one step that is written inside a repeat. Each applies to that step in every round.
+//! These edits change one step that is written inside a repeat. Each applies to that step in every round.
 
 use super::{Edit, Plan, Row};
 use crate::steps::{DISABLED, RawStep, Repeat};
@@ -10,12 +10,13 @@ pub struct WrittenStep {
     row: Arc<Row>,
     /// The index in the repeat's `tasks`, followed by those in any repeats within it.
     path: Arc<[usize]>,
-    /// With the values of the round that was chosen.
+    /// The step with the values of the chosen round filled in.
     pub filled_in: RawStep,
 }
 
 impl Plan {
-    /// None unless the plan's step stands in a repeat just as it was written, and is not one of a rack step's moves.
+    /// Finds where this step of the plan is written in a repeat. Returns None if it is in no repeat, if a placeholder
+    /// stands for it, or if it is one of a rack step's moves.
     pub fn written_step(&self, step: usize) -> Option<WrittenStep> {
         let (step, row) = (&self.steps[step], &self.queue.rows[self.steps[step].row]);
         let place =
@@ -42,7 +43,8 @@ impl WrittenStep {
         self.change(|steps, index| _ = steps.splice(index + 1..index + 1, new.into_iter().map(Value::Object)))
     }
 
-    /// `change` is given the list that holds the step, and the step's index in it.
+    /// Makes the edit that `change` describes. `change` is given the list that holds the step, and the
+    /// step's index in it.
     fn change(&self, change: impl FnOnce(&mut Vec<Value>, usize)) -> Edit {
         let mut tasks = self.row.raw[Repeat::BODY].clone();
         let (index, outer) = self.path.split_last().expect("a step in a repeat has a path");

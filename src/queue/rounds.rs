@@ -1,4 +1,4 @@
-//! A repeat in short: each of its steps once, with what differs from round to round.
+//! A folded repeat shows each of its steps once, with what differs from round to round. This file works that out.
 //!
 //! A folded repeat is approved like any other row, so it must not hide a value that the cell will be sent.
 
@@ -12,7 +12,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-/// Past these, the row says that there is more and asks to be unfolded.
+/// Past these limits, the row says that there is more and asks to be unfolded.
 const MOST_ROUNDS_COMPARED: usize = 1000;
 const MOST_BYTES_LISTED: usize = 1500;
 

@@ -1,4 +1,5 @@
-//! Steps on their way between queues: the clipboard, appending a file, and the site's plain format.
+//! This file moves steps between queues: through the clipboard, by appending a file, or by export to the
+//! site's plain format.
 
 use super::{Edit, Plan, Queue, Row, RowId, Scope, document::QueueError, plan::Expander};
 use crate::{cell::Poses, files, steps::RawStep};
@@ -17,7 +18,7 @@ pub enum TransferError {
 }
 
 impl Queue {
-    /// One step, a list of steps, or a whole queue.
+    /// Reads pasted text, which may be one step, a list of steps, or a whole queue.
     pub fn from_clipboard(text: &str) -> Result<Self, QueueError> {
         if text.len() as u64 > files::MAX_FILE_BYTES {
             return Err(QueueError::TooLarge);
@@ -52,7 +53,7 @@ impl Plan {
         Self::new(queue.into(), self.target.clone(), Scope::default())
     }
 
-    /// Those that its rows name, and those that its rack steps use.
+    /// The poses that the rows of `queue` name, and those that its rack steps use.
     pub fn poses_of(&self, queue: &Queue) -> Poses {
         let (cell, mut expander) = (&self.target.cell, Expander::new(&self.target.cell, queue));
         _ = queue.rows.iter().try_for_each(|row| expander.row(row));
@@ -65,14 +66,15 @@ impl Plan {
         poses
     }
 
-    /// A list of the rows; or a queue, if they use poses that the registry would not give them.
+    /// The text to copy for these rows. It is a list of steps, or a queue if they use poses that the
+    /// registry would not give them.
     pub fn clipboard_text(&self, rows: &BTreeSet<RowId>) -> String {
         let mut part = Queue::clone(&self.queue);
         part.rows.retain(|row| rows.contains(&row.id));
         self.text_of(&part)
     }
 
-    /// The same for one step that is no row of its own.
+    /// The text to copy for one step that is not a row of its own, such as a step in a repeat.
     pub fn clipboard_text_of(&self, step: RawStep) -> String {
         let mut part = Queue::clone(&self.queue);
         part.rows = vec![Row::new(step)];
@@ -85,7 +87,7 @@ impl Plan {
         format!("{:#}", if poses.is_empty() { tasks } else { json!({"poses": poses, "tasks": tasks}) })
     }
 
-    /// Adds `other`'s rows so that both they and the present ones go where they went before.
+    /// The edit that adds `other`'s rows. It fails unless both they and the present rows can keep their pose values.
     pub fn insertion(&self, other: Queue, before: Option<RowId>) -> Result<Edit, TransferError> {
         let own = self.poses_of(&self.queue);
         let mut edits = Vec::new();

@@ -1,4 +1,5 @@
-//! Runs that broke off: what they did, how to go on from there, and the warning for a plan that would do it again.
+//! This file deals with runs that broke off: what they did, how to go on from there, and the warning for a plan that
+//! would do the same steps again.
 //!
 //! Rows have new ids after a restart, and a queue file may have been edited meanwhile. So a run's steps are
 //! recognised by what they do, and by their place as well where the queue is still the same.
@@ -87,7 +88,7 @@ impl Unfinished {
         self.outline.earlier.iter().chain(self.outline.steps.iter().take(self.reached())).copied()
     }
 
-    /// Makes its plan again, in the cell as it is now.
+    /// Makes the run's plan again, in the cell as it is at present.
     pub fn replan(&self, target: &Target) -> Result<Plan, CannotContinue> {
         let changed = || CannotContinue::CellChanged(self.id);
         let queue = Queue::parse(&self.queue).map_err(|_| changed())?;
@@ -104,7 +105,8 @@ impl Unfinished {
         if plan.steps.iter().map(Mark::of).eq(steps.iter().copied()) { Ok(plan) } else { Err(changed()) }
     }
 
-    /// The rest of `plan`, which is this run's. With `skips`, the step at which it broke off is left out.
+    /// The scope that covers the rest of `plan`, which must be this run's plan. With `skips`, the step at which the run
+    /// broke off is left out.
     pub fn rest(&self, plan: &Plan, skips: bool) -> Result<Scope, CannotContinue> {
         let scope = plan.scope_from(self.completed + usize::from(skips)).ok_or(CannotContinue::NothingLeft(self.id))?;
         Ok(Scope { continues: Some(self.continuation(plan, !skips)), ..scope })
@@ -117,7 +119,8 @@ impl Unfinished {
             && plan.steps.first().map(|it| (it.row, it.offset)) == next
     }
 
-    /// `retries` is whether the step at which it broke off runs again, which takes that step to have done nothing.
+    /// What is held when this run is continued. `retries` says that the step at which it broke off runs again, in which
+    /// case that step is taken to have done nothing.
     pub fn continuation(&self, plan: &Plan, retries: bool) -> Continuation {
         let (before, after) = (plan.held_before(self.completed), plan.held_before(self.begun.max(self.completed)));
         let grip = |before, after| if retries || before == after { before } else { Grip::InDoubt };
@@ -171,7 +174,7 @@ fn tally(marks: impl Iterator<Item = Mark>) -> HashMap<i64, usize> {
     counts
 }
 
-/// Counts one such step off. False if none is left.
+/// Takes one step of the same purpose off `counts`. Returns false if none is left.
 fn take(counts: &mut HashMap<i64, usize>, step: &PlannedStep) -> bool {
     counts.get_mut(&step.task.purpose()).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
 }

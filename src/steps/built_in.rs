@@ -1,4 +1,4 @@
-//! How a Rust type becomes a built-in kind of step.
+//! This file makes a built-in kind of step out of a Rust type.
 //!
 //! The kind's fields are read off the type's JSON schema. The type's doc comments and attributes are thus the one
 //! source of the form, the field checks, the row and the model's schema.
@@ -52,7 +52,7 @@ pub trait BuiltIn: Step + DeserializeOwned + Serialize + JsonSchema + 'static {
 /// What the built-in kinds of one family have in common.
 pub struct Family {
     pub is_in: fn(&Cell) -> bool,
-    /// This comes before each kind's own `BuiltIn::adjust`.
+    /// Adjusts each field of every kind, before the kind's own `BuiltIn::adjust` does.
     pub adjust: fn(&mut Field),
     /// Warns of the values that the cell will ignore, given the fields as they are sent.
     pub ignored_values: fn(&StepKind, &dyn Step, &RawStep) -> Vec<Problem>,
@@ -118,7 +118,7 @@ impl<T: BuiltIn> Definition for Typed<T> {
     }
 }
 
-/// Puts the step's type before its typed fields, and after them those of `raw` that pass through as they are.
+/// Builds the fields to send: `task_type`, then the typed fields, then those of `raw` that pass through as they are.
 fn fields_to_send(kind: &StepKind, typed: Value, raw: &RawStep) -> RawStep {
     let Value::Object(mut sent) = typed else { unreachable!("a step is an object") };
     sent.shift_insert(0, "task_type".into(), kind.name.as_str().into());
@@ -132,7 +132,7 @@ fn fields_to_send(kind: &StepKind, typed: Value, raw: &RawStep) -> RawStep {
     sent
 }
 
-/// An optional field is left out, not null.
+/// Takes null out of a schema: an optional field is to be left out, not set to null.
 fn drop_null(schema: &mut Schema) {
     if let Some(Value::Array(types)) = schema.get("type") {
         schema.insert("type".into(), types.iter().find(|name| *name != "null").cloned().unwrap_or_default());

@@ -1,4 +1,4 @@
-//! What a step is given when it checks itself against the cell.
+//! A step is given a `Check` when it checks itself against the cell.
 
 use std::collections::HashSet;
 

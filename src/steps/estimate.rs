@@ -1,17 +1,17 @@
-//! Rough step times from the joint distances, and the joint poses that each step passes through.
+//! The estimator gives each step a rough time, from how far the joints turn between the poses that it passes through.
 
 use super::Task;
 use crate::cell::{Cell, Poses};
 
-/// Where no description gives a joint's own.
+/// The speed to assume where no description gives a joint's own.
 const FULL_SPEED_DEGREES_PER_SECOND: f64 = 180.0;
-/// For a move whose start is not known.
+/// The turn to assume for a move whose start is not known.
 const TYPICAL_TRAVEL_DEGREES: f64 = 60.0;
 
 pub struct Estimator<'a> {
     cell: &'a Cell,
     poses: &'a Poses,
-    /// Of each joint, in degrees a second, after the cell's scaling.
+    /// The speed of each joint in degrees a second, after the cell's scaling.
     speeds: Vec<f64>,
 }
 
@@ -34,7 +34,7 @@ impl<'a> Estimator<'a> {
         seconds.fold(0.0, f64::max)
     }
 
-    /// Moves `at` on to the last named pose of the step.
+    /// Estimates the step's time if the arm starts from `at`, and moves `at` on to the step's last named pose.
     pub fn seconds(&self, task: &Task, at: &mut Option<&'a [f64]>) -> f64 {
         if let Some(step) = task.step.as_call() {
             let Some(to) = step.target_name().and_then(|pose| self.poses.get(pose)) else {

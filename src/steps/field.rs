@@ -1,6 +1,6 @@
-//! A step's fields: what kind of value each takes, and how it is shown.
+//! A `Field` says what kind of value one of a step's fields takes, and how it is shown.
 //!
-//! The table of a built-in kind is read off its JSON schema, in which `x-kind` marks the values that need more than
+//! The fields of a built-in kind are read off its JSON schema, in which `x-kind` marks the values that need more than
 //! their JSON type.
 
 use std::sync::Arc;
@@ -18,7 +18,7 @@ pub type RawStep = Map<String, Value>;
 /// New values by field name. Null removes a field.
 pub type FieldChanges = Vec<(String, Value)>;
 
-/// The old GUI saves an empty text for a field that was left out.
+/// Whether a value counts as left out. The site's old GUI saves an empty text for such a field.
 pub fn is_blank(value: &Value) -> bool {
     value.is_null() || value == ""
 }
@@ -38,7 +38,8 @@ pub struct Field {
     pub default: Option<Value>,
     /// A line that the form shows under the field.
     pub hint: Option<&'static str>,
-    /// Such a field is read from old files, but neither the form nor the model is offered it.
+    /// The cell never reads this field. It is accepted from old files, but neither the form nor the model
+    /// is offered it.
     pub is_always_ignored: bool,
     /// The input of another field sets this one too, so the form leaves it out.
     pub is_set_by_another: bool,
@@ -94,7 +95,7 @@ pub enum Unit {
     Fraction,
     Seconds,
     Degrees,
-    /// The same in the file and on the screen.
+    /// A declared parameter's unit, which is the same in the file and on the screen.
     Declared(Arc<str>),
 }
 

@@ -1,9 +1,9 @@
-//! What the window's form needs to know of a kind of step, beyond its fields.
+//! A `Layout` tells the window's form what it needs to know of a kind of step, beyond its fields.
 
 /// Which of a step's fields the form shows before the operator asks for more.
 pub struct Layout {
     pub ways: Option<Ways>,
-    /// These follow the fields of the chosen way, in this order. Required and given fields are shown too.
+    /// The fields to show after those of the chosen way, in this order. Required and given fields are shown too.
     pub usual: &'static [&'static str],
     pub shows_all: bool,
     /// Whether the form has a button that shows the other fields.

@@ -1,4 +1,4 @@
-//! What is on the wrist: the tool, and the sample or tip on it.
+//! `HeldItems` says what is on the wrist: the tool, and the sample or tip on it.
 //!
 //! A plan follows this from step to step, and each step says how it changes it.
 
@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Grip {
-    /// Sites split their work over several queues, so one may start with something held.
+    /// No step has shown what is held. Sites split their work over several queues, so a queue may start
+    /// with something held.
     Unknown,
     Empty,
     Holding,

@@ -1,4 +1,4 @@
-//! The kinds of step that a cell has, and the schema in which the model is offered them.
+//! This file lists the kinds of step that a cell has, and builds the schema in which the model is offered them.
 
 use std::{
     fmt,

@@ -1,4 +1,4 @@
-//! What a kind of step is, and the three families of them.
+//! This module defines what a kind of step is, and holds the three families of them.
 //!
 //! A [`StepKind`] gives a step's fields and reads one from a queue. The [`Step`] that it reads answers every other
 //! question: its words, its checks, where the arm ends, and how the simulator acts it out. The families are private,

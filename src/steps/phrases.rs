@@ -1,7 +1,7 @@
-//! The clauses that stand for steps, as the offline planner understands them.
+//! The offline planner turns clauses such as "wait 5 s" into steps. This file matches them.
 //!
-//! Each family brings its own. A clause must match whole, so "don't pick sample 3" is not understood, rather than
-//! misunderstood.
+//! Each family of steps brings its own clauses. A clause must match whole, so "don't pick sample 3" is not understood,
+//! rather than misunderstood.
 
 use std::{ops::RangeInclusive, sync::OnceLock};
 
@@ -54,14 +54,14 @@ impl Phrase {
         declared::understand(clause, cell).is_some()
     }
 
-    /// Whether these can be done for each of several samples, which needs the first pick to leave its tag open.
+    /// Whether the phrases can be done for each of several samples. That needs their first pick to name no tag.
     pub fn suit_any_sample(phrases: &[Self]) -> bool {
         beambot::suit_any_sample(phrases)
     }
 }
 
-/// `samples` are the tags to do all of it for, one after another. If the `fitted` tool is not known, the first one that
-/// a step needs is taken to be fitted.
+/// Turns the phrases into steps. `samples` are the tags to do all of them for, one after another. If the `fitted` tool
+/// is not known, the first one that a step needs is taken to be fitted.
 pub fn steps_for(
     phrases: &[Phrase],
     samples: Option<RangeInclusive<u32>>,
@@ -82,7 +82,7 @@ pub fn example_requests(cell: &Cell) -> Vec<String> {
     beambot::examples(cell).into_iter().chain(declared::examples(cell).take(4)).collect()
 }
 
-/// A pattern for a clause, and what makes sense of a match. It can use NUMBER, WAY and WELL.
+/// A pattern for a clause, and the function that reads a match. The pattern can use NUMBER, WAY and WELL.
 pub(super) type Rule<T> = (&'static str, fn(&Captures) -> Option<T>);
 
 pub(super) struct Rules<T: 'static> {

@@ -1,4 +1,4 @@
-//! What a check finds wrong with a step, and how it could be mended.
+//! A `Problem` says what a check found wrong with a step, and how it could be mended.
 //!
 //! A problem becomes a finding once the plan has given it a row. Codes are stable, since programs match on them.
 
@@ -11,9 +11,9 @@ use crate::text;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
-    /// Blocks approval.
+    /// An error blocks approval.
     Error,
-    /// Acknowledged by approval.
+    /// Approving a plan acknowledges its warnings.
     Warning,
 }
 
@@ -52,7 +52,7 @@ impl Problem {
         self.with_fix(label, Remedy::Set(vec![(field.to_owned(), value.into())]))
     }
 
-    /// Adds "Did you mean" with its fix, or else names what would do.
+    /// Adds "Did you mean" with its fix, or else lists the known names if they are few.
     pub fn suggesting<'a>(
         mut self,
         word: &str,

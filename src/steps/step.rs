@@ -1,4 +1,4 @@
-//! The questions that every step answers.
+//! The `Step` trait lists the questions that every step answers.
 //!
 //! Most have a default, so a simple step needs only its title.
 
@@ -19,12 +19,12 @@ pub trait Step: Debug + Send + Sync {
     /// Says in a few words what the step does.
     fn title(&self) -> Title;
 
-    /// The first detail of its row, which says how the step goes about it.
+    /// The first detail of the step's row, which says how the step is done.
     fn lead(&self) -> Option<String> {
         None
     }
 
-    /// A detail of its row that follows those of the fields.
+    /// A detail of the step's row that follows those of the fields.
     fn remark(&self, _: &Surroundings) -> Option<String> {
         None
     }
@@ -49,12 +49,12 @@ pub trait Step: Debug + Send + Sync {
         self.why_ignored(field).is_none()
     }
 
-    /// What is wrong with how its fields combine, in any cell.
+    /// What is wrong with how the step's fields combine, in any cell.
     fn problems(&self) -> Vec<Problem> {
         Vec::new()
     }
 
-    /// Checks it against the cell, and against what is on the wrist when its turn comes.
+    /// Checks the step against the cell, and against what is on the wrist when its turn comes.
     fn check(&self, _: &mut Check) {}
 
     /// Changes what is on the wrist, as the step will.
@@ -85,12 +85,13 @@ pub trait Step: Debug + Send + Sync {
         0.0
     }
 
-    /// Whether the cell's planner joins it with such neighbours into one motion that it will not interrupt.
+    /// Whether the cell's planner joins this step and any neighbours that also fuse into one motion, which
+    /// it will not interrupt.
     fn fuses(&self) -> bool {
         false
     }
 
-    /// If such a step breaks off, nobody knows which tool is fitted.
+    /// Whether the step changes the tool. If such a step breaks off, nobody knows which tool is fitted.
     fn changes_tool(&self) -> bool {
         false
     }
@@ -155,9 +156,9 @@ pub struct Part {
 /// What a part means for the whole. A plain move can be the one that presses a tip on, for example.
 #[derive(Debug)]
 pub struct PartRole {
-    /// This comes before the part's own checks.
+    /// A check that runs before the part's own checks.
     pub check: fn(&mut Check),
-    /// This takes the place of the part's own `Step::apply`.
+    /// Changes what is on the wrist, in place of the part's own `Step::apply`.
     pub apply: fn(&mut HeldItems),
     /// What a row calls the part that breaks the motion of a shared goal, as in "before or after the pipetting".
     pub break_in_motion: &'static str,

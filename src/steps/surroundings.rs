@@ -1,4 +1,5 @@
-//! What a step's words depend on, apart from the step itself.
+//! A step's wording depends on more than the step, such as on pose values and the fitted tool.
+//! `Surroundings` carries those.
 
 use crate::{
     cell::{Cell, Poses},
@@ -22,7 +23,7 @@ impl Surroundings<'_> {
     pub(super) fn pose_values(&self, name: &str) -> String {
         let cell = self.cell;
         match (self.own_poses.get(name), cell.poses.get(name)) {
-            // Such a pose is an error, and its values could be thousands.
+            // A pose of the wrong length is an error, and could have thousands of values, so they are only counted.
             (Some(own), _) if own.len() != cell.joints.len() => {
                 format!("the queue's own, of {}", text::count(own.len(), "value"))
             }

@@ -1,4 +1,4 @@
-//! A step that has been read from a queue, together with the exact JSON that stands for it in a goal.
+//! A `Task` is a step that has been read from a queue, together with the exact JSON that stands for it in a goal.
 
 use std::sync::{Arc, OnceLock};
 
@@ -24,14 +24,15 @@ pub fn is_disabled(raw: &RawStep) -> bool {
 #[derive(Debug)]
 pub struct Task {
     pub step: Box<dyn Step>,
-    /// It is None only for a step with errors.
+    /// The step's kind, which is None only for a step with errors.
     kind: Option<Arc<StepKind>>,
     pub json: Box<RawValue>,
     /// A hash of `json`. It is stored, so it must stay the same from release to release.
     pub fingerprint: i64,
-    /// This is worked out only when a run begins or has broken off.
+    /// Caches `purpose()`, which is needed only when a run begins or has broken off.
     purpose: OnceLock<i64>,
-    /// The poses that the cell will look up, each after its field's name. Defaults count, and ignored fields do not.
+    /// The poses that the cell will look up, as pairs of field name and pose name. Defaults count, and
+    /// ignored fields do not.
     pub poses: Vec<(String, String)>,
     pub warnings: Vec<Problem>,
 }
@@ -124,7 +125,7 @@ impl Reading {
         Some(&*self.built_in.as_ref()?.1.as_ref().ok()?.step)
     }
 
-    /// `raw` must be the step that this is a reading of.
+    /// The row's task in this cell. `raw` must be the step that this reading was made from.
     pub fn in_cell(&self, raw: &RawStep, cell: &Cell) -> Parsed {
         if let Some((_, parsed)) = self.built_in.as_ref().filter(|(kind, _)| kind.definition.is_in(cell)) {
             return parsed.clone();

@@ -1,4 +1,4 @@
-//! Checks of a step's fields that are the same for every kind: their names, types and ranges.
+//! These checks of a step's fields are the same for every kind. They cover the fields' names, types and ranges.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,11 +14,11 @@ use crate::text;
 pub enum UnknownField {
     IsSent,
     HasNoEffect,
-    /// It would be dropped, and a default sent in its place.
+    /// The field is refused, since it would otherwise be dropped and a default sent in its place.
     IsAnError,
 }
 
-/// Returns the known, given fields in a form that the step's type can read, and what is wrong.
+/// Returns the known, given fields in a form that the step's Rust type can read, and the problems found.
 pub fn fields(kind: &StepKind, raw: &RawStep, unknown: UnknownField) -> (Value, Vec<Problem>) {
     let mut known = RawStep::new();
     let mut problems = Vec::new();

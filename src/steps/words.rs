@@ -1,4 +1,4 @@
-//! Steps in plain words.
+//! This file puts steps into plain words.
 //!
 //! A title speaks for some fields. Every other field that the cell reads is listed after it, so a value cannot be
 //! sent without being shown.
@@ -30,7 +30,7 @@ pub struct Wording {
 }
 
 impl Wording {
-    /// Names and messages come from files and models, so nothing in them may break out of the row.
+    /// Escapes every part. Names and messages come from files and models, so nothing in them may break out of the row.
     pub(super) fn new(Title { verb, object, .. }: &Title, details: &[String]) -> Self {
         let details = details.iter().map(|detail| visible::in_row(detail)).collect();
         Self { verb: visible::in_row(verb), object: visible::in_row(object), details }
@@ -76,7 +76,7 @@ impl Field {
         Some(format!("{} {}", self.label, self.value_in_words(value, surroundings)?))
     }
 
-    /// With its unit, and a pose with its angles. None for a value that does not fit the field.
+    /// Writes a value with its unit, or a pose with its angles. Returns None for a value that does not fit the field.
     pub fn value_in_words(&self, value: &Value, surroundings: &Surroundings) -> Option<String> {
         let pose = |name: &Value| name.as_str().map(|name| format!("{name} ({})", surroundings.pose_values(name)));
         Some(match &self.kind {

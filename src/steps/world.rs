@@ -1,4 +1,4 @@
-//! What is where in the simulated cell.
+//! A `World` records what is where in the simulated cell.
 //!
 //! The simulator moves the arm, and each step then makes its own changes here.
 
@@ -55,7 +55,7 @@ impl World {
         self.cell.arm(self.fitted())
     }
 
-    /// The joints that put the tip on the sample at this tag, where the cell file says where that lies.
+    /// The joints that put the tip on the sample at this tag, if the cell file says where that sample lies.
     pub fn touchdown(&self, tag: u32) -> Option<Vec<f64>> {
         let (arm, place) = (self.arm()?, self.cell.sample_place(tag)?);
         let now = frames(arm, &self.joints)[arm.tip?];

@@ -1,4 +1,5 @@
-//! What the operator has chosen for one chat. It lies over the project's settings and never changes them.
+//! The operator can choose tools, skills and permissions for one chat. These choices override the project's settings
+//! and never change them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,7 +23,7 @@ impl Group {
         }
     }
 
-    /// Stored with chats.
+    /// The group's key in `Choices`, which is stored with chats.
     fn key(&self) -> String {
         match self {
             Self::Local(group) => format!("local:{group:?}"),
@@ -30,7 +31,8 @@ impl Group {
         }
     }
 
-    /// A local group has a project value where the settings give all its tools the same.
+    /// The group's permission in the project's settings. A local group has one only if all its tools are
+    /// given the same.
     pub fn in_project(&self, settings: &Settings) -> Option<Permission> {
         match self {
             Self::Server(key) => settings.mcp.get(key)?.permission,
@@ -62,11 +64,11 @@ pub struct Choices {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Choice {
-    /// By the names that they are offered under.
+    /// Ticks or unticks tools, by the names that they are offered under.
     Tools(Vec<String>, bool),
     Skills(Vec<String>, bool),
     AgentFiles(bool),
-    /// None goes back to the project's value.
+    /// Sets a group's permission. None goes back to the project's value.
     Permission(Group, Option<Permission>),
 }
 

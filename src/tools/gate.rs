@@ -1,4 +1,5 @@
-//! The one gate. It decides what the model is offered, and again each call.
+//! The gate decides whether a tool is allowed, needs the operator's yes, or is denied. It is asked when tools are
+//! offered to the model, and again for each call.
 
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
@@ -69,7 +70,7 @@ impl Situation<'_> {
     }
 }
 
-/// Each holds the reason, for the model and the operator alike.
+/// The gate's answer. Each variant holds the reason, for the model and the operator alike.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Decision {
     Allow(String),
@@ -106,7 +107,7 @@ const ROS_MCP_COMMANDS: [&str; 7] = [
     "delete_parameter",
 ];
 
-/// They redirect later calls, contact any host and read any path.
+/// These ros-mcp tools can redirect later calls, contact any host or read any path.
 const ROS_MCP_REACHING_OUT: [&str; 3] = ["connect_to_robot", "ping_robots", "view_saved_image"];
 
 pub fn decide(situation: &Situation, tool: &Tool) -> Decision {

@@ -1,4 +1,4 @@
-//! The tools that cellpilot itself provides: their names, descriptions and arguments.
+//! cellpilot itself provides these tools to the agent. This file gives their names, descriptions and arguments.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -26,7 +26,7 @@ pub enum LocalTool {
     AskSubagents,
 }
 
-/// The variants' names are stored with chats.
+/// Local tools that share one permission. The variants' names are stored with chats.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum LocalGroup {
     Queue,
@@ -206,7 +206,7 @@ impl Proposal {
                 arguments[key] = files::parse_json(text).map_err(|cause| ProposalError::NestedJson { key, cause })?;
             }
         }
-        // Sound steps are moved, since serde would build each of them again.
+        // Steps that are objects already are moved out first, since serde would build each of them again.
         let steps =
             arguments.get_mut("tasks").and_then(Value::as_array_mut).filter(|steps| steps.iter().all(Value::is_object));
         let steps: Vec<RawStep> = steps

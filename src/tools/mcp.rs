@@ -1,4 +1,5 @@
-//! MCP clients. Each server has a task of its own, so a slow or broken one holds up nothing else.
+//! This file starts, connects to and calls MCP servers. Each server has a task of its own, so a slow or broken one
+//! holds up nothing else.
 
 use std::{
     collections::HashMap,
@@ -27,7 +28,7 @@ use tokio_util::sync::CancellationToken;
 use super::{ListedTool, McpEvent, ToolOutput};
 use crate::{project::ServerConfig, text};
 
-/// `uvx` and `npx` download the server on its first start.
+/// This is long because `uvx` and `npx` download the server on its first start.
 const START_TIMEOUT: Duration = Duration::from_secs(90);
 const EXIT_GRACE: Duration = Duration::from_millis(500);
 
@@ -87,7 +88,7 @@ impl McpServers {
         }
     }
 
-    /// Returns when every server, and whatever it started, has ended.
+    /// Stops the servers, and returns when each of them, and whatever it started, has ended.
     pub async fn close(self) {
         self.running.values().for_each(CancellationToken::cancel);
         futures::future::join_all(self.tasks).await;
@@ -131,7 +132,7 @@ impl Session {
         let last_words = tokio::spawn(last_line(child.stderr().take()));
         let served = self.serve(pipes).await;
         let exit = timeout(EXIT_GRACE, child.wait()).await;
-        // Reaches the whole group, so also what a wrapper such as `bash -lc` or `npx` left behind.
+        // This kills the whole process group, including what a wrapper such as `bash -lc` or `npx` left behind.
         _ = Box::into_pin(child.kill()).await;
         let Err(cause) = served else { return Ok(()) };
         let cause = if let Ok(Ok(status)) = exit { format!("It ended with {status}.") } else { cause };
@@ -187,7 +188,7 @@ fn spawn(command: &str, config: &ServerConfig, folder: &Path) -> std::io::Result
     command.spawn()
 }
 
-/// Reads all of it, since a server blocks when its pipe is full.
+/// Returns the last line of a server's stderr. All of it is read, since a server blocks when its pipe is full.
 async fn last_line(stderr: Option<ChildStderr>) -> String {
     const KEPT: usize = 400;
     let (Some(mut stderr), mut tail) = (stderr, Vec::with_capacity(8192)) else { return String::new() };

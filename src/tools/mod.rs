@@ -1,4 +1,5 @@
-//! The agent's tools, local and from MCP servers, and the one gate that every offer and call passes.
+//! This module holds the tools that the agent can call: cellpilot's own, and those of MCP servers. The registry lists
+//! them all. Every offer and every call passes one gate, which goes by the mode, the settings and the chat's choices.
 
 mod choices;
 mod gate;
@@ -16,17 +17,17 @@ pub use registry::{ListedTool, McpEvent, Registry, ServerStatus, Source, Tool, c
 
 use crate::text;
 
-/// More would crowd the rest of the chat out of the model's context.
+/// A longer result would crowd the rest of the chat out of the model's context.
 pub const MAX_RESULT_BYTES: usize = 60_000;
 
 #[derive(Debug, Clone, Default)]
 pub struct ToolOutput {
-    /// For the model.
+    /// The result that the model gets.
     pub text: String,
-    /// For the operator, on the call's card.
+    /// The summary that the operator sees on the call's card.
     pub summary: String,
     pub is_error: bool,
-    /// Each a media type and base64 data.
+    /// Images, each as a media type and base64 data.
     pub images: Vec<(String, String)>,
 }
 

@@ -1,4 +1,4 @@
-//! Every tool that exists right now, whether or not the gate lets it through.
+//! The registry lists every tool that exists at the moment, whether or not the gate lets it through.
 
 use std::sync::Arc;
 
@@ -113,7 +113,7 @@ impl Registry {
         self.servers.values().any(|status| *status == ServerStatus::Starting)
     }
 
-    /// Forgets the server's tools.
+    /// Sets the server's status, and forgets its tools.
     pub fn set_status(&mut self, server: &str, status: ServerStatus) {
         self.tools.retain(|tool| tool.server() != Some(server));
         self.servers.insert(server.to_owned(), status);
@@ -150,7 +150,8 @@ fn from_server(server: &str, is_ros_mcp: bool, tool: &ListedTool, siblings: &[Li
     Tool { offered_as: offered_name(server, &name), name, description, schema, source }
 }
 
-/// `SERVER__TOOL`. Where that is unsafe or could be another tool's name too, a hash keeps it apart.
+/// The name that the model is offered: `SERVER__TOOL`. If a provider could refuse that name, or another tool could have
+/// it too, it is made safe and given a hash.
 fn offered_name(server: &str, tool: &str) -> String {
     let plain = format!("{server}__{tool}");
     let mut safe = plain.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
@@ -162,7 +163,7 @@ fn offered_name(server: &str, tool: &str) -> String {
     format!("{safe}_{hash}")
 }
 
-/// A misspelt name would leave the tool that was meant unrestricted.
+/// Checks the names under `[tools]`, since a misspelt one would leave the tool that was meant unrestricted.
 pub fn check_tool_names(settings: &Settings) -> Result<(), SettingsError> {
     let is_tool = |name: &str| {
         LocalTool::ALL.iter().any(|tool| tool.name() == name) || (name.contains("__") && !name.contains(['*', '?']))

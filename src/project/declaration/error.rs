@@ -1,4 +1,5 @@
-//! What can be wrong with a declared step. Each text follows the step's name in a message about the settings file.
+//! These errors say what is wrong with a declared step. Each text follows the step's name in a message about the
+//! settings file.
 
 #[derive(Debug, thiserror::Error)]
 pub enum DeclarationError {

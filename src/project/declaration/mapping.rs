@@ -1,4 +1,4 @@
-//! How a step's values become a ROS message. Values go into fields whole; no text is pasted.
+//! A template turns a declared step's values into a ROS message. Values go into fields whole; no text is pasted.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::text;
 
-/// A `builtin_interfaces/Duration`.
+/// The unit that stands for a `builtin_interfaces/Duration`.
 const DURATION: &str = "duration";
 
 #[derive(Debug, Clone, Deserialize, Serialize)]
@@ -40,10 +40,11 @@ pub struct Source {
 
 /// What fills a template.
 pub struct Inputs<'a> {
-    /// Every parameter's value. A pose's is its joints, in degrees.
+    /// Every parameter's value. A pose is given as its joint angles, in degrees.
     pub values: Map<String, Value>,
     pub joints: &'a [String],
-    /// Known only as the step is sent. Until then its place in the message holds the rule.
+    /// The travel time, which is known only as the step is sent. Until then, its field in the message holds
+    /// the `Source`.
     pub travel_seconds: Option<f64>,
 }
 

@@ -1,4 +1,5 @@
-//! Step types that a project declares for itself, under `[steps]`, each for one ROS 2 action or service.
+//! A project can declare its own kinds of step under `[steps]`, each for one ROS 2 action or service. This module reads
+//! and checks those declarations, and builds their messages. `steps::declared` turns them into kinds of step.
 
 mod error;
 mod mapping;
@@ -19,14 +20,14 @@ use crate::text;
 /// Sources that every mapping has, besides the parameters.
 const ARM_JOINTS: &str = "arm_joints";
 const TRAVEL_TIME: &str = "travel_time";
-/// A queue gives the others a meaning of its own.
+/// Names that no parameter may have: the two sources above, and the fields that mean something to a queue.
 const RESERVED: [&str; 7] = [ARM_JOINTS, TRAVEL_TIME, "task_type", "comment", "disabled", "tasks", "for_each"];
 pub const WEEK_SECONDS: f64 = 604_800.0;
 
 #[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Declaration {
-    /// Its key under `[steps]`.
+    /// The declaration's key under `[steps]`.
     #[serde(skip)]
     pub name: String,
     #[serde(default)]
@@ -45,11 +46,11 @@ pub struct Declaration {
     /// The field of the reply that says why it failed.
     pub error_field: Option<String>,
     pub timeout_seconds: f64,
-    /// What it takes in the simulator and in estimates.
+    /// How long the step takes in the simulator and in estimates.
     #[serde(default = "one_second")]
     pub seconds: f64,
     pub joint_target: Option<JointTarget>,
-    /// It leaves the arm somewhere that cellpilot cannot tell.
+    /// Whether the step leaves the arm somewhere that cellpilot cannot tell.
     #[serde(default)]
     pub moves_arm: bool,
 }
@@ -60,7 +61,7 @@ pub struct JointTarget {
     /// The parameters that give the pose, and the joints' top speed.
     pub pose: String,
     speed: Option<String>,
-    /// No planner is involved, so the line in joint space is the real path.
+    /// Whether the move bypasses any planner, so that the line in joint space is the real path.
     #[serde(default)]
     pub straight: bool,
     /// How near the pose each joint must stand afterwards for the step to count as done.
@@ -96,7 +97,7 @@ impl Declaration {
         self.action.as_deref().or(self.service.as_deref()).unwrap_or_default()
     }
 
-    /// Whether it can be sent only while the joints are known. They are needed to see that the arm has arrived.
+    /// Whether the step can be sent only while the joints are known. They are needed to see that the arm has arrived.
     pub fn needs_joints(&self) -> bool {
         self.joint_target.is_some()
     }
@@ -113,7 +114,7 @@ impl Declaration {
         self.joint_target.as_ref().is_some_and(|target| target.straight || target.speed.is_some())
     }
 
-    /// In degrees a second, given the step's values.
+    /// The joints' top speed in degrees a second, given the step's values.
     pub fn top_speed(&self, values: &Map<String, Value>) -> Option<f64> {
         let name = self.joint_target.as_ref()?.speed.as_ref()?;
         units::convert(values.get(name)?.as_f64()?, &self.parameters.get(name)?.unit, "deg/s").ok()
@@ -144,7 +145,7 @@ impl Declaration {
         (0..extremes.iter().map(|(_, values)| values.len()).max().unwrap_or(1)).map(message).collect()
     }
 
-    /// Gives it a title if it has none, and checks all that needs no ROS.
+    /// Gives the declaration a title if it has none, and makes every check that needs no ROS.
     pub(super) fn complete(&mut self, name: &str) -> Result<(), DeclarationError> {
         if self.title.is_empty() {
             self.title = text::capitalised(&name.replace('_', " "));
@@ -182,7 +183,8 @@ impl Declaration {
         }
     }
 
-    /// A value that is shown must count, and the pose that is previewed must be the one that is sent.
+    /// Checks that every parameter affects the message, since the operator is shown them all, and that the pose which
+    /// is previewed is the one that is sent.
     fn check_sources(&self) -> Result<(), DeclarationError> {
         let leaves = self.message.leaves("");
         let is_sent = |name: &str| leaves.iter().any(|(_, leaf)| matches!(leaf, Template::From(it) if it.from == name));

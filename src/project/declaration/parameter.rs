@@ -1,4 +1,4 @@
-//! A value that a declared step takes.
+//! A parameter is a value that a declared step takes. This file holds its type and limits, and checks that they agree.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,7 +18,7 @@ pub struct Parameter {
     pub max: Option<f64>,
     #[serde(default)]
     pub choices: Vec<String>,
-    /// Without one, the parameter is required.
+    /// A parameter with no default is required.
     pub default: Option<Value>,
 }
 
@@ -65,7 +65,7 @@ impl Parameter {
         }
     }
 
-    /// Values that between them reach all that it can put into a message.
+    /// The values to test a message with: both ends of a range, every choice, or a stand-in for a text or a pose.
     pub(super) fn extremes(&self, joints: usize) -> Vec<Value> {
         let (min, max) = self.range();
         match self.kind {

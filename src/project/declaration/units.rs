@@ -1,4 +1,4 @@
-//! Converts a parameter from its own unit to a message's.
+//! A parameter has its own unit, and a ROS message may want another. This file converts between them.
 
 use super::error::ValueFault;
 use crate::text::shift_decimal;

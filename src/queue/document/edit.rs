@@ -1,4 +1,4 @@
-//! The changes that can be made to a queue.
+//! An `Edit` is a change to a queue. This file lists the edits and applies them.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -20,7 +20,7 @@ pub fn set_fields(step: &mut RawStep, fields: FieldChanges) {
 /// Rows are named by id, so an edit made from an outdated view never lands on another row.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Edit {
-    /// At the end when `before` is none.
+    /// Inserts steps before a row, or at the end if `before` is None.
     Insert {
         before: Option<RowId>,
         steps: Vec<RawStep>,
@@ -39,7 +39,7 @@ pub enum Edit {
     SetPose(String, Vec<f64>),
     /// Forgets the queue's own copy of a pose.
     UseRegistryPose(String),
-    /// Undone as one.
+    /// Several edits that are undone as one.
     All(Vec<Edit>),
 }
 

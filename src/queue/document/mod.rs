@@ -1,4 +1,4 @@
-//! A queue as its file holds it. Opening and saving loses nothing, unknown fields included.
+//! A `Queue` holds steps as its file has them. Opening and saving loses nothing, unknown fields included.
 
 mod edit;
 
@@ -25,7 +25,7 @@ use std::{
 
 const KEYS: [&str; 4] = ["start_gripper", "tasks", "poses", "run_name"];
 
-/// Stays with a row through edits and moves.
+/// Identifies a row, and stays with it through edits and moves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RowId(u64);
 
@@ -55,7 +55,7 @@ impl From<SentRow> for Row {
 
 impl Row {
     pub fn new(raw: RawStep) -> Arc<Self> {
-        // Each process counts from a random place, so that rows which two of them have made do not share an id.
+        // Each process counts from a random number, so that rows made by different processes do not share an id.
         static NEXT: LazyLock<AtomicU64> = LazyLock::new(|| AtomicU64::new(RandomState::new().hash_one(()) >> 12));
         Self::with_id(RowId(NEXT.fetch_add(1, Ordering::Relaxed)), raw)
     }
@@ -117,7 +117,7 @@ pub enum QueueError {
 }
 
 impl Queue {
-    /// Fails only where the file is no queue. A faulty step becomes a row with findings.
+    /// Reads a queue file, and fails only if the text is no queue. A faulty step becomes a row with findings.
     pub fn parse(text: &str) -> Result<Self, QueueError> {
         let mut layout: Map<String, Value> = files::parse_json(text)?;
         let file: QueueFile = files::parse_json(text)?;
@@ -154,7 +154,7 @@ impl Queue {
         format!("{:#}\n", self.to_json())
     }
 
-    /// Unknown keys are kept and harmless, unless one was meant to be a known key.
+    /// Warns of each unknown key that looks like a misspelling of a known one. Other unknown keys are harmless.
     pub(super) fn misspelt_keys(&self) -> impl Iterator<Item = Problem> {
         self.layout.keys().filter(|key| !KEYS.contains(&key.as_str())).filter_map(|key| {
             let meant = text::closest(key, KEYS)?;
@@ -162,7 +162,8 @@ impl Queue {
         })
     }
 
-    /// A cell without an orchestrator has no tools, so its queues need name none.
+    /// The tool that the queue starts with. A cell without an orchestrator has no tools, so its queues need
+    /// not name one.
     pub fn start_tool_in(&self, cell: &Cell) -> &str {
         if self.start_tool.is_empty() && !cell.has_tools() { NO_TOOL } else { &self.start_tool }
     }

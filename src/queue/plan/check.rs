@@ -1,6 +1,6 @@
-//! Checks each step of a plan in its turn.
+//! The checker goes through the steps of a plan in turn.
 //!
-//! What is particular to a kind of step is that step's own check. This adds those that apply to all of them.
+//! Each step makes the checks that are particular to its kind. This file adds those that apply to every kind.
 
 use std::collections::HashSet;
 
@@ -46,7 +46,7 @@ impl<'a> Checker<'a> {
         self.problems.push(problem.suggesting(tool, self.cell.tools.keys().map(String::as_str), remedy));
     }
 
-    /// `before` and `after` are its neighbours among the steps that go to the cell.
+    /// Checks one step. `before` and `after` are its neighbours among the steps that go to the cell.
     pub fn step(&mut self, step: &Expanded, held: &HeldItems, before: Option<&dyn Step>, after: Option<&dyn Step>) {
         self.poses.check(&step.task, &mut self.problems);
         if step.task.moves_arm() {

@@ -1,4 +1,4 @@
-//! Checks of the poses that a plan's steps name. It also collects their values, which go out with the goals.
+//! This file checks the poses that a plan's steps name. It also collects their values, which go out with the goals.
 
 use crate::{
     cell::{Cell, Poses, look_like_radians},
@@ -69,7 +69,7 @@ impl<'a> PoseChecker<'a> {
         Some(if is_a_copy { problem.with_fix(fix, Remedy::UseRegistryPose(name.into())) } else { problem })
     }
 
-    /// A name that a reader would take for one of the cell's own poses, though it is another pose.
+    /// Warns of a name that a reader would take for one of the cell's own poses, though it is another pose.
     fn lookalike(&self, field: &Field, name: &str) -> Option<Problem> {
         let Cell { poses, planner_states, .. } = self.cell;
         let is_the_cells = poses.contains_key(name) || planner_states.contains_key(name);

@@ -1,4 +1,4 @@
-//! Turns a queue's rows into the plain steps that will run.
+//! The expander turns a queue's rows into the plain steps that will run.
 //!
 //! A repeat is unrolled, and a step that has parts is replaced by them. Both are held to limits on steps and size.
 
@@ -12,14 +12,14 @@ use crate::{
 };
 use std::{collections::HashMap, sync::Arc};
 
-/// Of all the expanded steps' JSON together. The digest, the journal and the goals each hold all of it.
+/// The limit on all the expanded steps' JSON together. The digest, the journal and the goals each hold all of it.
 pub const MAX_EXPANDED_BYTES: usize = 32 << 20;
 const VALUES_PER_STEP: usize = 20;
 
 #[derive(Debug, Clone)]
 pub struct Expanded {
     pub task: Arc<Task>,
-    /// This is set if the step is a part of the one that was written.
+    /// The step's role, if it is a part of the step that was written.
     pub role: Option<&'static PartRole>,
     /// It goes to the cell in one goal with the step after it.
     pub joins_next: bool,
@@ -41,7 +41,7 @@ pub struct InRepeat {
 #[derive(Debug, Clone)]
 pub struct Dropped {
     pub path: Arc<[usize]>,
-    /// From 1, for each `for_each` around the step.
+    /// The number of the round, from 1, in each `for_each` around the step.
     pub rounds: Vec<usize>,
 }
 
@@ -61,7 +61,7 @@ impl Expanded {
 
 pub struct Expander<'a> {
     cell: &'a Cell,
-    /// Counts faulty and disabled steps too, so that no nesting of repeats takes long.
+    /// The number of steps so far. Faulty and disabled steps count too, so that no nesting of repeats takes long.
     spent: usize,
     bytes: usize,
     /// Every goal carries the queue's name, so that counts toward the size of each step.

@@ -1,4 +1,4 @@
-//! What the checks have to say. Codes are stable: programs match on them.
+//! A finding is an error or a warning about a row or the whole queue. Its code is stable, since programs match on it.
 
 use std::{borrow::Cow, collections::HashSet};
 
@@ -12,7 +12,7 @@ use crate::{
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
-    /// The row, from 1; none for the queue as a whole.
+    /// The row, from 1, or None for the queue as a whole.
     #[serde(rename = "step")]
     pub row: Option<usize>,
     pub severity: Severity,
@@ -31,12 +31,12 @@ impl std::fmt::Display for Finding {
     }
 }
 
-/// Nobody reads more, and a repeat can raise the same few a hundred thousand times.
+/// Nobody reads more findings than this, and a repeat can raise the same few a hundred thousand times.
 const MAX_FINDINGS: usize = 1000;
 /// A message can quote a name of any length.
 const MAX_MESSAGE_BYTES: usize = 2000;
 
-/// Problems as they are given their rows, each once.
+/// Collects problems as findings: it gives each its row, and drops duplicates.
 pub struct Findings<'a> {
     queue: &'a Queue,
     list: Vec<Finding>,
@@ -72,7 +72,7 @@ impl<'a> Findings<'a> {
     }
 
     pub fn finish(mut self) -> Vec<Finding> {
-        // An error, since what goes unlisted could be one.
+        // Reaching the limit is an error, since a finding that goes unlisted could be one.
         if self.list.len() >= MAX_FINDINGS {
             let message = format!("There are {MAX_FINDINGS} findings or more. Mend these to see the rest.");
             self.list.push(Finding {

@@ -1,4 +1,6 @@
-//! What a queue comes to in a cell: its expanded steps, pose values, findings and digest.
+//! A [`Plan`] is what a queue comes to in a cell. Making one expands the rows in scope into steps, then checks,
+//! previews and times each step. A plan without errors gets a digest of all that would be sent, which is what an
+//! approval covers.
 
 mod check;
 mod check_poses;
@@ -76,15 +78,16 @@ pub struct PlannedStep {
     pub task: Arc<Task>,
     /// It goes to the cell in one goal with the step after it.
     pub joins_next: bool,
-    /// This is set if the step is a part of the one that was written.
+    /// The step's role, if it is a part of the step that was written.
     pub role: Option<&'static PartRole>,
     pub in_repeat: Option<InRepeat>,
-    /// As the step begins.
+    /// What is on the wrist as the step begins.
     pub held: HeldItems,
     pub seconds: f64,
     /// Whether `seconds` is what it took last time, and not an estimate.
     pub is_measured: bool,
-    /// The same for the same step after the same step, between the same poses.
+    /// The key under which the step's measured time is kept. It depends on this step, the one before it, and the poses
+    /// that it goes between.
     pub timing_key: Option<i64>,
     pub preview: Arc<StepPreview>,
 }
@@ -102,16 +105,16 @@ pub struct Plan {
     pub scope: Scope,
     pub steps: Vec<PlannedStep>,
     pub poses: Poses,
-    /// In the order of the rows.
+    /// The findings, in the order of the rows.
     pub findings: Vec<Finding>,
-    /// Absent when there are errors, or no steps.
+    /// The digest, which is None if the plan has errors or no steps.
     pub digest: Option<Digest>,
-    /// The declared types that it uses, each once.
+    /// The declared kinds of step that the plan uses, each once.
     pub declared: Vec<Arc<Declaration>>,
     final_held: HeldItems,
     /// Steps that are disabled in some round of a repeat, each with its row.
     pub(super) dropped: Vec<(usize, Dropped)>,
-    /// Equal for queues whose rows expand to the same steps, whatever the scope.
+    /// A hash that is equal for queues whose rows expand to the same steps, whatever the scope.
     pub(super) queue_key: i64,
 }
 
@@ -123,7 +126,7 @@ pub struct GoalJson<'a> {
     tasks: Vec<&'a RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     run_name: Option<&'a str>,
-    /// One for each declared step among the tasks. The orchestrator is sent none of those.
+    /// A call for each declared step among the tasks. The orchestrator is never sent a declared step.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
 }
@@ -202,7 +205,7 @@ impl Plan {
         Digest(Sha256::digest(serde_json::to_vec(&content).expect("plain data")).into())
     }
 
-    /// Whether an approver would see no difference.
+    /// Whether an approver would see no difference between the two plans.
     pub fn is_equivalent_to(&self, other: &Self) -> bool {
         self.digest == other.digest && self.findings == other.findings
     }
@@ -229,12 +232,13 @@ impl Plan {
         first..first + count
     }
 
-    /// If it is a declared step. `start` is the live joints, once it is being sent.
+    /// The call that this step makes, if it is a declared step. `start` is the live joints, once the step
+    /// is being sent.
     pub fn call(&self, step: usize, start: Option<&[f64]>) -> Option<Call> {
         self.steps[step].task.step.as_call()?.call(&self.target.cell, &self.poses, start).ok()
     }
 
-    /// With `step` one past the last, the held at the end.
+    /// What is on the wrist as this step begins. If `step` is one past the last, it is what is held at the end.
     pub fn held_before(&self, step: usize) -> &HeldItems {
         self.steps.get(step).map_or(&self.final_held, |step| &step.held)
     }
@@ -243,7 +247,7 @@ impl Plan {
         &self.held_before(0).tool
     }
 
-    /// To follow a description of the plan. Empty in a cell without tools.
+    /// A clause that names the start tool, to follow a description of the plan. It is empty in a cell without tools.
     pub fn starting_with(&self) -> String {
         let has_tools = self.target.cell.has_tools();
         if has_tools { format!(", starting with the tool {}", self.start_tool()) } else { String::new() }

@@ -1,4 +1,4 @@
-//! Follows the arm through a plan, as far as that can be known, and checks where it goes.
+//! The preview follows the arm through a plan, as far as that can be known, and checks where it goes.
 
 use super::Plan;
 use crate::{
@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
 
-/// Each takes up to a millisecond, and the plan is made again on every edit.
+/// Solving a move takes up to a millisecond, and the plan is made again on every edit.
 const MAX_SOLVED_MOVES: usize = 2000;
 
 pub type Angles = Arc<[f64]>;
@@ -25,7 +25,8 @@ pub struct StepPreview {
     pub end: Option<Angles>,
     pub tip: Option<[f64; 3]>,
     pub contacts: Vec<Contact>,
-    /// Of a declared move whose way is known: each continuous joint that turns, and by how many degrees.
+    /// Each continuous joint that turns, and by how many degrees. It is set only for a declared move whose
+    /// way is known.
     pub turns: Option<Vec<(usize, f64)>>,
     pub(super) problems: Vec<Problem>,
 }
@@ -33,9 +34,9 @@ pub struct StepPreview {
 pub(super) struct Previewer<'a> {
     cell: &'a Cell,
     at: Option<Angles>,
-    /// By tool and pose, and whether the step ends there.
+    /// Previews of named poses, kept by tool, pose and whether the step ends there.
     visits: HashMap<(&'a str, &'a str, bool), Arc<StepPreview>>,
-    /// A repeat makes the same moves from the same places.
+    /// Previews of solved moves, kept because a repeat makes the same moves from the same places.
     moves: HashMap<ToolStartAndStep<'a>, Arc<StepPreview>>,
     unknown: Arc<StepPreview>,
 }
@@ -61,7 +62,7 @@ impl<'a> Previewer<'a> {
                 None => self.unknown.clone(),
             },
             [(_, pose)] => self.visit(tool, pose, task.step.end_pose().is_some(), poses),
-            // The camera, or the dock's place, decides where the others end.
+            // If such a step has no end pose, the camera or the dock's place decides where it ends.
             several => {
                 let mut joined = StepPreview::default();
                 let end = task.step.end_pose();
@@ -119,7 +120,8 @@ impl<'a> Previewer<'a> {
         })
     }
 
-    /// `end` is the preview of the target alone, which is all that there is if the start is not known.
+    /// Previews a declared joint move. `end` is the preview of the target alone, which is returned as it is if the
+    /// start is not known.
     fn joint_move(
         &mut self,
         tool: &'a str,
@@ -225,7 +227,7 @@ fn solved_preview(cell: &Cell, arm: &Arm, reach: Reach) -> StepPreview {
 }
 
 impl StepPreview {
-    /// Names the first link to touch each obstacle.
+    /// Records what the arm touches at these joints, and warns of the first link to touch each obstacle.
     fn check(&mut self, cell: &Cell, arm: &Arm, joints: &[f64], place: &str) {
         for contact in contacts(arm, &frames(arm, joints), &cell.scene) {
             if self.contacts.iter().all(|known| known.obstacle != contact.obstacle) {

@@ -1,4 +1,5 @@
-//! The part of a queue that runs, and the risks of running only a part.
+//! A `Scope` says which part of a queue runs. This file selects those steps, and warns of the risks of
+//! running only a part.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -20,9 +21,9 @@ use crate::{
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scope {
     pub only: Option<BTreeSet<RowId>>,
-    /// A row, and how many of its expanded steps to leave out.
+    /// The row to start in, and how many of its expanded steps to leave out.
     pub from: Option<(RowId, usize)>,
-    /// That row as it was when its steps were counted.
+    /// The row in `from` as it was when its steps were counted, so that a later change to it is noticed.
     pub counted_in: Option<RawStep>,
     /// Only the step at `from` runs.
     pub is_one_step: bool,
@@ -65,12 +66,12 @@ pub(super) struct Candidate {
 }
 
 pub(super) struct Selection {
-    /// As the first of the candidates begins.
+    /// What is on the wrist as the first of the candidates begins.
     pub held: HeldItems,
     pub candidates: Vec<Candidate>,
-    /// Each with its row.
+    /// Steps that are disabled in some round of a repeat, each with its row.
     pub dropped: Vec<(usize, Dropped)>,
-    /// Equal for queues whose rows expand to the same steps, whatever the scope.
+    /// A hash that is equal for queues whose rows expand to the same steps, whatever the scope.
     pub queue_key: i64,
 }
 
@@ -120,7 +121,8 @@ pub(super) fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut F
     Selection { held, candidates, dropped, queue_key }
 }
 
-/// `moved` counts the steps before this one that go to the cell.
+/// Warns of what can go wrong at this step because only a part of the queue runs. `moved` counts the steps before this
+/// one that go to the cell.
 pub(super) fn partial_run_risks(candidate: &Candidate, moved: usize, is_last: bool, held: &HeldItems) -> Vec<Problem> {
     let Candidate { step, usual_tool, .. } = candidate;
     let mut risks = Vec::new();

@@ -1,4 +1,4 @@
-//! Gives each step of a plan its time: as it was last measured, or else an estimate.
+//! This file gives each step of a plan its time: the one last measured, or else an estimate.
 
 use super::PlannedStep;
 use crate::{
@@ -6,7 +6,8 @@ use crate::{
     steps::Estimator,
 };
 
-/// The result is stored, which rules out the standard hasher: it may change with the compiler.
+/// Mixes `part` into a hash. The result is stored, which rules out the standard hasher: it may change with
+/// the compiler.
 pub(super) fn mix(hash: i64, part: i64) -> i64 {
     (hash.rotate_left(27) ^ part).wrapping_mul(0x2545_F491_4F6C_DD1D)
 }

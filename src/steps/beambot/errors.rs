@@ -1,10 +1,10 @@
-//! What the orchestrator's error texts mean for the person beside the cell.
+//! This file says what the orchestrator's error texts mean for the person beside the cell.
 
 const MAY_BE_MOVING: &str = "The arm may still be moving. Keep clear until it is at rest, and look at where it is.";
 const CONTROLLER: &str = "The controller broke off the motion, often for an emergency stop, a protective stop or the \
     pendant. Clear that on the pendant and look at where the arm is.";
 
-/// A text may hold several of these, and the first counts.
+/// Parts of error texts, each with its advice. If an error holds several, the first in this list counts.
 const ADVICE: &[(&str, &str)] = &[
     ("TIMEOUT", MAY_BE_MOVING),
     ("TIMED_OUT", MAY_BE_MOVING),

@@ -1,4 +1,4 @@
-//! Warns of the values that the server takes without complaint and then ignores.
+//! The orchestrator takes some values without complaint and then ignores them. This file warns of those.
 //!
 //! Each step says in `why_ignored` which of its fields the server will not read. A row leaves those out, and any
 //! that asks for something gets the finding `not-honoured`.
@@ -14,7 +14,7 @@ use crate::{
 
 pub const CODE: &str = "not-honoured";
 
-/// `sent` holds the step's fields as they go to the cell.
+/// Warns of each ignored value that matters. `sent` holds the step's fields as they go to the cell.
 pub fn warnings(kind: &StepKind, step: &dyn Step, sent: &RawStep) -> Vec<Problem> {
     let warning = |field: &Field| {
         let reason = step.why_ignored(&field.name)?;

@@ -1,4 +1,5 @@
-//! All that knows the beambot orchestrator: its steps, its racks and tool changes, and its error texts.
+//! This folder holds what cellpilot knows of the beambot orchestrator: its steps, its racks and tool changes, and its
+//! error texts. Comments here also call the orchestrator "the server".
 //!
 //! The rules here follow the server's own code. Its link over ROS 2 is `supervisor/robot/ros/orchestrator.rs`.
 
@@ -60,7 +61,7 @@ fn is_in(cell: &Cell) -> bool {
     cell.has_orchestrator
 }
 
-/// These fields mean the same in every step that has them.
+/// Adjusts the fields that mean the same in every step that has them.
 fn adjust(field: &mut Field) {
     match field.name.as_str() {
         "detection_type" | "marker_dictionary" | "sample_index" | "release" => field.is_always_ignored = true,

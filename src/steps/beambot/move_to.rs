@@ -71,7 +71,8 @@ enum Motion<'a> {
 }
 
 impl MoveTo {
-    /// With any other planner, even a relative move may be a curve.
+    /// Whether the step's planner keeps to a straight line. With any other planner, even a relative move
+    /// may be a curve.
     fn must_be_straight(&self) -> bool {
         matches!(self.planning_type, Some(Planner::Cartesian | Planner::Pilz))
     }
@@ -88,7 +89,7 @@ impl MoveTo {
         }
     }
 
-    /// Warns of half a relative move, for which the server goes to the place called `instead`.
+    /// Warns of a direction without a distance, or the reverse. The server then goes to the place called `instead`.
     fn falls_through(&self, instead: &str) -> Option<Problem> {
         let half_given = match (self.direction, self.distance) {
             (Some(direction), _) => format!("\"{direction}\" has no distance"),

@@ -1,4 +1,4 @@
-//! Turns the offline planner's actions into steps, with tool changes where one needs another tool.
+//! This file turns the offline planner's actions into steps, and adds a tool change where an action needs another tool.
 
 use super::{
     Action, joint_move_to,
@@ -76,7 +76,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// One repeat, unless the rounds differ in more than their sample, as when the first changes the tool.
+    /// Builds the steps for all the samples. They become one repeat, unless the rounds differ in more than their
+    /// sample, as when the first changes the tool.
     fn for_each(&mut self, samples: Vec<u32>, phrases: &[Phrase]) -> Result<Vec<Value>, PhraseError> {
         let mut rounds = Vec::new();
         for sample in &samples {

@@ -1,4 +1,4 @@
-//! The clauses that the offline planner understands for the orchestrator's steps.
+//! The offline planner understands these clauses for the orchestrator's steps.
 
 use regex::Captures;
 
@@ -15,9 +15,9 @@ pub enum Action {
         direction: String,
         metres: f64,
     },
-    /// With no tag, from where the last sample was placed.
+    /// Picks the sample at this tag or, if None, from where the last sample was placed.
     Pick(Option<u32>),
-    /// With no tag, back to where the first sample came from.
+    /// Places the sample at this tag or, if None, back where the first sample came from.
     Place(Option<u32>),
     Grip(bool),
     LookFor(u32),

@@ -1,4 +1,4 @@
-//! What a language model is told of the orchestrator's steps, and of the tools, racks and stations that they use.
+//! This file tells a language model about the orchestrator's steps, and the tools, racks and stations that they use.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! How the simulated server takes a goal, and what its steps have in common there.
+//! This file simulates how the orchestrator takes a goal, and the actions that several of its steps share.
 //!
 //! The error texts are the real server's.
 
@@ -23,7 +23,7 @@ impl SimulatedFailure {
 }
 
 impl World {
-    /// If no tool is known yet, the goal's word for it is taken.
+    /// Checks that the goal's start tool is fitted. If no tool is known yet, the start tool is taken to be fitted.
     pub fn begin(&mut self, start_tool: &str) -> Result<(), SimulatedFailure> {
         if !self.cell.tools.contains_key(start_tool) {
             return fail(format!("Unknown gripper: {start_tool}"));
@@ -71,7 +71,7 @@ impl World {
         }
     }
 
-    /// A cell file that lists no stations has every tag in view.
+    /// Fails unless the tag is on a rack or at a station. If the cell file lists no stations, every tag is in view.
     pub(super) fn see(&self, tag: u32) -> Result<(), SimulatedFailure> {
         let on_rack = RACKS.iter().filter_map(|key| self.cell.racks.get(*key)).any(|rack| rack.marker_id == tag);
         let is_there = on_rack || self.cell.stations.is_empty() || self.cell.station_at(tag).is_some();

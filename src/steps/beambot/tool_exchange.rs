@@ -37,7 +37,7 @@ pub enum Exchange {
 }
 
 impl Exchange {
-    /// The pose from which the site does this, if the registry has it.
+    /// The pose from which the site docks or loads a tool, if the registry has it.
     fn usual_approach(self, cell: &Cell) -> Option<&str> {
         cell.in_registry(if self == Self::Dock { &cell.procedure.dock_approach } else { &cell.procedure.load_approach })
     }

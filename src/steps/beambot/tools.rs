@@ -1,4 +1,5 @@
-//! The tools that the server ties steps to, and the checks that the right one is fitted and holds the right thing.
+//! The orchestrator ties some steps to certain tools. These checks see that the right tool is fitted and
+//! holds the right thing.
 
 use crate::{
     cell::NO_TOOL,
@@ -68,7 +69,7 @@ pub fn check_place(check: &mut Check) {
     }
 }
 
-/// The server reports success for a pick with the vacuum tool even if the cup holds nothing.
+/// A remark for the row of a pick with the vacuum tool: the server reports success even if the cup holds nothing.
 pub fn pick_remark(surroundings: &Surroundings) -> Option<String> {
     (surroundings.tool == Some(VACUUM)).then(|| "the cell does not check the grip".into())
 }

@@ -1,4 +1,4 @@
-//! The fields that every step which uses the camera has, and which of them the server's detectors read.
+//! Steps that go by the camera share these fields. This file also says which of them the server's detectors read.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -61,7 +61,8 @@ impl Vision {
         self.tag_id.unwrap_or(0)
     }
 
-    /// The server gives most steps a detector before it looks at `detection_type`, so there that field never counts.
+    /// Why the field is ignored in a step with a preset detector. The server applies the preset before it looks at
+    /// `detection_type`, so that field never counts there.
     pub fn why_ignored_with_preset(&self, detector: Option<&str>, field: &str) -> Option<&'static str> {
         if field == "detection_type" {
             return Some("this step reads detector instead");
@@ -88,7 +89,7 @@ impl Vision {
         }
     }
 
-    /// This is a check against the cell, since only the cell file tells whether the step asks for another dictionary.
+    /// Warns if the step asks for another dictionary of tags than the camera's, which only the cell file tells.
     pub fn check_dictionary(&self, step: &dyn Step, check: &mut Check) {
         const FIELD: &str = "marker_dictionary";
         if let Some((asked, reason)) = self.marker_dictionary.as_ref().zip(step.why_ignored(FIELD))
@@ -103,13 +104,14 @@ fn is_positive(length: Option<Metres>) -> bool {
     length.is_some_and(|Metres(metres)| metres > 0.0)
 }
 
-/// The server presses forward only by a distance that is above 0.
+/// Why a negative `forward_distance` is ignored: the server presses forward only by a distance that is above 0.
 pub fn why_no_press(field: &str, forward_distance: Option<Metres>) -> Option<&'static str> {
     let is_ignored = field == "forward_distance" && forward_distance.is_some_and(|Metres(metres)| metres < 0.0);
     is_ignored.then_some("it counts only if it is above 0, so the arm does not press at all")
 }
 
-/// The cell adds `z_offset` to the target's height in `base_link`, and takes 0 to mean the tool's own offset.
+/// Puts `z_offset` into words. The cell adds it to the target's height in `base_link`, and takes 0 to mean
+/// the tool's own offset.
 pub fn height(z_offset: Option<&Value>, Surroundings { tool, cell, .. }: &Surroundings) -> Option<String> {
     let in_words =
         |metres: f64| format!("{} {}", text::millimetres(metres.abs()), if metres < 0.0 { "lower" } else { "higher" });

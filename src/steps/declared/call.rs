@@ -1,4 +1,4 @@
-//! The exact call that a declared step stands for, and the way and the time that its move takes.
+//! This file works out the exact call that a declared step stands for, and the way and the time that its move takes.
 
 use crate::{
     cell::{Cell, Poses},
@@ -14,13 +14,13 @@ use serde_json::{Value, json};
 /// A controller eases in and out along a cubic, whose top speed is this much above its mean.
 const EASING: f64 = 1.5;
 const SHORTEST_TRAVEL_SECONDS: f64 = 0.5;
-/// This near to half a turn, the joint's jitter decides which way is the shorter.
+/// Within this many degrees of half a turn, the joint's jitter decides which way is the shorter.
 const TIE_DEGREES: f64 = 1.0;
 
 #[derive(Debug, Clone)]
 pub struct DeclaredStep {
     pub declaration: Arc<Declaration>,
-    /// Of every parameter, defaults included.
+    /// The value of every parameter, defaults included.
     pub values: RawStep,
 }
 
@@ -32,7 +32,7 @@ pub struct Call {
     interface: String,
     pub message: Value,
     success: Value,
-    /// The declared timeout, after any travel time.
+    /// The declared timeout plus any travel time.
     timeout_seconds: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     tolerance_degrees: Option<f64>,
@@ -85,7 +85,8 @@ impl DeclaredStep {
         ways
     }
 
-    /// In degrees. Where the way is not known it takes the longer, so that the speed limit holds for both.
+    /// The angle, in degrees, of the joint that turns furthest. Where the way is not known, the longer counts, so that
+    /// the speed limit holds for both.
     pub fn widest_turn(&self, cell: &Cell, from: &[f64], to: &[f64]) -> f64 {
         self.ways(cell, from, to).iter().map(|end| widest_turn(from, end)).fold(0.0, f64::max)
     }
@@ -99,7 +100,7 @@ impl DeclaredStep {
         gaps.filter(|(_, gap)| *gap > tolerance).max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
-    /// For the joint that turns furthest to stay within the step's speed, if it has one.
+    /// The time that the move needs for its widest turn to stay within the step's speed. None if the step has no speed.
     pub fn travel_seconds(&self, widest_degrees: f64) -> Option<f64> {
         let seconds = EASING * widest_degrees / self.declaration.top_speed(&self.values)?;
         Some(((seconds * 1e3).ceil() / 1e3).max(SHORTEST_TRAVEL_SECONDS))
@@ -115,7 +116,8 @@ impl DeclaredStep {
         Inputs { values: self.values.iter().map(value).collect(), joints: &cell.joints, travel_seconds }
     }
 
-    /// Without the joints that the arm starts from, the message holds the rule for the travel time in its place.
+    /// Builds the call. `start` is the joints that the arm starts from. If it is None, the message holds the rule for
+    /// the travel time in place of a value.
     pub fn call(&self, cell: &Cell, poses: &Poses, start: Option<&[f64]>) -> Result<Call, CallError> {
         let (declaration, inputs) = (self.declaration.clone(), self.inputs(cell, poses, start));
         if inputs.travel_seconds.is_some_and(|seconds| seconds > WEEK_SECONDS) {

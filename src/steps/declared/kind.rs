@@ -1,4 +1,4 @@
-//! Turns a declaration into a kind of step: its fields, its schema, and how such a step is read.
+//! This file turns a declaration into a kind of step: its fields, its schema, and how such a step is read.
 
 use std::sync::Arc;
 

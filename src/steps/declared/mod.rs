@@ -1,4 +1,4 @@
-//! The steps that a project declares in its settings, each for one ROS 2 action or service.
+//! A project declares these steps in its settings, each for one ROS 2 action or service.
 //!
 //! A declaration is checked when the settings are read. Here it becomes a kind of step like any other.
 

@@ -1,4 +1,4 @@
-//! Clauses for the steps that a cell declares: a step's title and its values, in any order.
+//! The offline planner understands a clause for each declared step: the step's title and its values, in any order.
 
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ fn words(text: &str) -> Vec<&str> {
     text.split_whitespace().filter(|word| !FILLERS.contains(&word.to_lowercase().as_str())).collect()
 }
 
-/// The step that the clause stands for, if every word has its place in exactly one.
+/// The step that the clause stands for, if exactly one declared step accounts for all of its words.
 pub fn understand(clause: &str, cell: &Cell) -> Option<Value> {
     let mut steps = cell.declared.values().filter_map(|declaration| read(clause, declaration, cell));
     steps.next().filter(|_| steps.next().is_none())
@@ -55,7 +55,7 @@ fn value(words: &[&str], parameter: &Parameter, cell: &Cell) -> Option<(usize, V
     }
 }
 
-/// For each declared step, a clause that is understood as one.
+/// An example clause for each declared step.
 pub fn examples(cell: &Cell) -> impl Iterator<Item = String> {
     cell.declared.values().filter_map(|declaration| {
         let required = declaration.parameters.values().filter(|parameter| parameter.default.is_none());

@@ -1,4 +1,4 @@
-//! A declared step's words and checks.
+//! This file gives a declared step its wording and its checks.
 
 use super::DeclaredStep;
 use crate::{
@@ -16,7 +16,7 @@ impl Step for DeclaredStep {
         Title::new(self.declaration.title.clone(), "", &[])
     }
 
-    /// The title has the required values, and the details the rest and the message that they make.
+    /// The title holds the required values. The details hold the other values, and the message that is sent.
     fn wording(&self, task: &Task, surroundings: &Surroundings) -> Wording {
         let (declaration, mut object, mut details) = (&self.declaration, Vec::new(), Vec::new());
         for (field, value) in task.known_fields().iter().zip(self.values.values()) {
@@ -95,7 +95,7 @@ impl Step for DeclaredStep {
 }
 
 impl DeclaredStep {
-    /// A pose alone does not tell which way a continuous joint turns to reach it.
+    /// Says which way each continuous joint turns, which a pose alone does not tell.
     fn continuous_joints(&self, surroundings: &Surroundings) -> Vec<String> {
         let cell = surroundings.cell;
         let way = match self.declaration.takes_shorter_way() {

@@ -1,4 +1,4 @@
-//! The steps that cellpilot does itself: waiting, asking the operator, and repeating other steps.
+//! cellpilot does these steps itself: waiting, asking the operator, and repeating other steps.
 //!
 //! The cell is sent nothing for them, so every cell has them.
 

@@ -1,4 +1,4 @@
-//! Puts one round's values in place of a `for_each`'s placeholders.
+//! A step in a `for_each` can hold placeholders such as `$tag`. This file puts one round's values in their place.
 
 use crate::steps::{COMMENT, Problem, RawStep};
 use std::{borrow::Cow, sync::LazyLock};
@@ -12,7 +12,7 @@ pub struct TooManySteps;
 pub struct Round<'a> {
     pub values: Vec<(&'a str, &'a Value)>,
     pub used: Vec<bool>,
-    /// How many more JSON values may be made. Few steps can hold very many.
+    /// How many more JSON values may be made. Limiting the steps is not enough, since a few can hold very many values.
     pub budget: &'a mut usize,
 }
 
@@ -21,7 +21,8 @@ impl Round<'_> {
         self.object(step, &[])
     }
 
-    /// `hidden` are the names that a repeat further in has taken for its own lists.
+    /// Copies a step with its placeholders filled in. `hidden` are the names that an inner repeat uses for
+    /// its own lists.
     fn object(&mut self, step: &RawStep, hidden: &[&str]) -> Result<RawStep, TooManySteps> {
         let own = step.get("for_each").and_then(Value::as_object).into_iter().flat_map(|lists| lists.keys());
         let hidden_in_body: Vec<&str> = own.map(String::as_str).chain(hidden.iter().copied()).collect();
@@ -51,7 +52,7 @@ impl Round<'_> {
         }
     }
 
-    /// Only in a question to the operator may a placeholder stand within text.
+    /// Fills in the placeholders within a text. Only a question to the operator may have them there.
     fn interpolate(&mut self, text: &str, hidden: &[&str]) -> Result<String, TooManySteps> {
         static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$(\w+)").expect("a fixed pattern"));
         let mut spent = self.spend(1 + text.len() / 64);

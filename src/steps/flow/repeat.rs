@@ -100,7 +100,7 @@ impl Step for Repeat {
     }
 }
 
-/// A quick lower bound on how many steps this one expands to, so that a huge repeat is refused without unrolling it.
+/// A quick lower bound on how many steps `raw` expands to, so that a huge repeat is refused without unrolling it.
 pub fn fewest_steps(raw: &RawStep) -> usize {
     let Some(body) = raw.get("tasks").and_then(Value::as_array).filter(|_| !is_disabled(raw)) else { return 1 };
     let values = raw.get("for_each").and_then(|lists| lists.as_object()?.values().next()?.as_array());

@@ -1,13 +1,13 @@
-//! The values of a `for_each` as an operator types them: "1-12", "A1-B3", "home, park".
+//! This file reads and writes the values of a `for_each` as an operator types them: "1-12", "A1-B3", "home, park".
 
 use crate::{cell::Well, steps::MAX_STEPS, text};
 use serde_json::{Value, json};
 
-/// What is neither a number nor a range stays text, for the checks to judge.
+/// Reads a typed list. An item that is neither a number nor a range stays text, for the checks to judge.
 pub fn parse_values(typed: &str) -> Vec<Value> {
     let items = typed.split(',').map(str::trim).filter(|item| !item.is_empty());
     let single = |item: &str| item.parse::<serde_json::Number>().map_or_else(|_| json!(item), Value::Number);
-    // One past the limit, so that the checks refuse it.
+    // Keep one value more than the limit, so that the checks refuse the list.
     items.flat_map(|item| range(item).unwrap_or_else(|| vec![single(item)])).take(MAX_STEPS + 1).collect()
 }
 
