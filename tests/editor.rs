@@ -250,3 +250,21 @@ fn the_palette_runs_commands_and_the_theme_layout_and_recent_files_return() {
     operator.sees("queue.json");
     assert_eq!(operator.harness.ctx.theme(), egui::Theme::Light);
 }
+
+#[test]
+fn save_waits_for_an_edit_that_is_still_being_checked() {
+    let mut operator = Operator::new(&[json!({"task_type": "repeat", "count": 90_000, "tasks": [go("home")]})]);
+    operator.sees("90000 steps");
+    operator.client.send(Command::Edit(Edit::SetName("the latest".into())));
+    operator.harness.key_press_modifiers(eframe::egui::Modifiers::COMMAND, eframe::egui::Key::S);
+    operator.sees("Saved ");
+    assert_has(&std::fs::read_to_string(operator.sandbox.path("queue.json")).unwrap(), &["the latest"]);
+}
+
+#[test]
+fn a_repeat_that_holds_something_other_than_a_step_offers_no_edit_that_would_drop_the_rest() {
+    let mut operator = Operator::new(&[json!({"task_type": "repeat", "count": 2, "tasks": [go("home"), 5]})]);
+    operator.click("Step 1: Repeat");
+    assert!(!operator.has_control("Add a step to the repeat"));
+    operator.sees("not all of them are steps");
+}

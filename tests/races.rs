@@ -4,7 +4,7 @@ use cellpilot::internals::*;
 use serde_json::{Value, json};
 
 use crate::support::{
-    lockstep::Lockstep,
+    lockstep::{Lockstep, peer},
     rig::{consent, rows, transcript},
     *,
 };
@@ -49,6 +49,10 @@ fn model_calls(app: &mut Lockstep, tool: &str, arguments: Value) {
     let Some(&AgentEffect::AskModel(id, _)) = app.agent_effects.last() else { panic!("the model was not asked") };
     let reply = Reply::of_calls([(id.to_string(), tool.to_owned(), arguments)]);
     app.agent_input(AgentInput::Model(id, ModelEvent::Done(reply)));
+}
+
+fn append(pose: &str) -> Command {
+    Command::Edit(Edit::Insert { before: None, steps: vec![go(pose).as_object().unwrap().clone()] })
 }
 
 fn has_begun_a_run(app: &Lockstep) -> bool {
@@ -141,10 +145,7 @@ fn a_proposal_is_dropped_if_its_turn_ends_while_it_is_on_its_way_or_being_checke
 fn a_proposal_does_not_replace_an_edit_that_it_crossed() {
     let mut app = app();
     model_calls(&mut app, "propose_tasks", json!({"tasks": [go("home")]}));
-    app.command(Command::Edit(Edit::Insert {
-        before: None,
-        steps: vec![go("tip_waste").as_object().unwrap().clone()],
-    }));
+    app.command(append("tip_waste"));
     app.settle();
     let state = app.core.snapshot();
     assert_eq!(rows(&state), [go("tip_waste")]);
@@ -156,10 +157,82 @@ fn an_edit_that_comes_while_a_proposal_is_checked_is_made_after_it() {
     let mut app = app();
     model_calls(&mut app, "propose_tasks", json!({"tasks": [go("home")]}));
     app.deliver_from_agent();
-    app.command(Command::Edit(Edit::Insert {
-        before: None,
-        steps: vec![go("tip_waste").as_object().unwrap().clone()],
-    }));
+    app.command(append("tip_waste"));
     app.settle();
     assert_eq!(rows(&app.core.snapshot()), [go("home"), go("tip_waste")]);
+}
+
+#[test]
+fn the_operators_commands_go_ahead_of_an_agents_request_that_is_waiting() {
+    for change in [Command::WithdrawApproval, append("tip_waste")] {
+        let mut app = approved(&[go("home")]);
+        model_calls(&mut app, "execute_queue", json!({}));
+        move_pose(&mut app, "rack_scan");
+        app.deliver_from_agent();
+        app.command(change);
+        app.settle();
+        assert!(!has_begun_a_run(&app) && app.core.snapshot().agent_awaits_approval());
+    }
+}
+
+#[test]
+fn an_edit_that_is_waiting_at_the_end_is_saved() {
+    let mut app = approved(&[go("home")]);
+    move_pose(&mut app, "rack_scan");
+    app.command(Command::Run);
+    app.command(append("tip_waste"));
+    app.input(Input::Closing);
+    let saved = app.effects.iter().rev().find_map(|effect| match effect {
+        Effect::Write(Write::Draft { queue, .. }) => Some(queue.rows.len()),
+        _ => None,
+    });
+    assert!(saved == Some(2) && !has_begun_a_run(&app));
+}
+
+#[test]
+fn a_proposal_on_its_way_meets_the_permission_as_it_is_by_then() {
+    for (permission, waits_for_check) in [(Permission::Off, false), (Permission::Ask, true)] {
+        let mut app = app();
+        app.command(Command::Say("go".into()));
+        app.settle();
+        let AgentEffect::AskModel(id, _) = app.agent_effects[0] else { panic!("the model was not asked") };
+        if waits_for_check {
+            move_pose(&mut app, "rack_scan");
+            let news = app.to_agent.pop_front().unwrap();
+            app.agent_input(news);
+        }
+        let call = ("1".to_owned(), "propose_tasks".to_owned(), json!({"tasks": [go("home")]}));
+        app.agent_input(AgentInput::Model(id, ModelEvent::Done(Reply::of_calls([call]))));
+        app.command(Command::Choose(Choice::Permission(Group::Local(LocalGroup::Queue), Some(permission))));
+        app.settle();
+        let state = app.core.snapshot();
+        assert!(rows(&state).is_empty(), "{permission:?}");
+        assert_eq!(state.agent.prompt.is_some(), permission == Permission::Ask);
+    }
+}
+
+#[test]
+fn an_agent_that_has_gone_is_shown_as_a_failure_and_takes_no_request() {
+    let mut app = app();
+    app.command(Command::Say("go".into()));
+    app.settle();
+    app.input(Input::Left(peer(Role::Proposer)));
+    app.command(Command::Say("again".into()));
+    let state = app.core.snapshot();
+    assert!(!state.agent.is_busy && matches!(**state.agent.chat.last().unwrap(), ChatItem::Error(_)));
+    assert_has(state.notice.as_ref().unwrap(), &["The agent has ended"]);
+}
+
+#[test]
+fn another_proposer_cannot_pass_for_the_agent() {
+    let mut app = app();
+    let (other, chat) = (Peer { id: ClientId(99), ..peer(Role::Proposer) }, app.core.snapshot().agent.chat_id);
+    app.input(Input::Joined(other.clone()));
+    app.input(Input::Request(other.clone(), Request { id: 0, command: Command::Report(Box::default()) }));
+    assert!(matches!(app.effects.last(), Some(Effect::Answer(_, Err(Refusal::NotAllowed { .. })))));
+    app.input(Input::Left(other));
+    app.command(Command::Say("go".into()));
+    app.settle();
+    let agent = app.core.snapshot().agent;
+    assert!(agent.is_busy && agent.chat_id == chat);
 }

@@ -3,7 +3,10 @@
 
 use std::{
     io::{self, IsTerminal},
-    sync::{Arc, Weak},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::Duration,
 };
@@ -41,6 +44,8 @@ pub struct Interrupted;
 
 pub struct Console {
     host: Host,
+    /// Whether Run has been sent and not yet answered, so that Ctrl-C can stop it before the run is live.
+    is_starting_run: Arc<AtomicBool>,
     client: Arc<Client>,
     heard: (Sender<Heard>, Receiver<Heard>),
     prints_events: bool,
@@ -58,10 +63,12 @@ impl Console {
         host.stop_on_panic();
         let listener = Box::new(move |event| _ = events.send(Heard::Event(event)));
         let client = Arc::new(host.connect(Role::Operator, &project::account(), listener)?);
-        handle_signals(Arc::downgrade(&client), heard.0.clone())?;
+        let is_starting_run = Arc::<AtomicBool>::default();
+        handle_signals(Arc::downgrade(&client), is_starting_run.clone(), heard.0.clone())?;
 
         Ok(Self {
             host,
+            is_starting_run,
             client,
             heard,
             prints_events,
@@ -74,6 +81,15 @@ impl Console {
 
     pub fn send(&self, command: Command) {
         self.client.send(command);
+    }
+
+    /// Sends Run, and waits until it has been carried out or refused.
+    pub fn start_run(&mut self) -> Result<Arc<Snapshot>, Interrupted> {
+        self.is_starting_run.store(true, Ordering::SeqCst);
+        self.send(Command::Run);
+        let snapshot = self.wait_for(|_| true);
+        self.is_starting_run.store(false, Ordering::SeqCst);
+        snapshot
     }
 
     pub fn wait_for(&mut self, is_done: impl Fn(&Snapshot) -> bool) -> Result<Arc<Snapshot>, Interrupted> {
@@ -287,7 +303,11 @@ fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
 
 /// Installs the handlers for Ctrl-C and Ctrl-Z. They send their commands to the supervisor themselves, since the main
 /// thread could be blocked on a full pipe.
-fn handle_signals(client: Weak<Client>, heard: Sender<Heard>) -> Result<(), Unusable> {
+fn handle_signals(
+    client: Weak<Client>,
+    is_starting_run: Arc<AtomicBool>,
+    heard: Sender<Heard>,
+) -> Result<(), Unusable> {
     // Suspending the process would leave a moving arm with nobody to stop it.
     let held = client.clone();
     terminal::on_suspend(move || {
@@ -296,7 +316,10 @@ fn handle_signals(client: Weak<Client>, heard: Sender<Heard>) -> Result<(), Unus
         client.send(if is_held { Command::Resume } else { Command::Pause });
     })?;
     Ok(ctrlc::set_handler(move || {
-        if let Some(client) = client.upgrade().filter(|client| client.snapshot().live_run().is_some()) {
+        // With no run of ours, Stop would cancel another client's goal.
+        let has_run =
+            |client: &Arc<Client>| is_starting_run.load(Ordering::SeqCst) || client.snapshot().live_run().is_some();
+        if let Some(client) = client.upgrade().filter(has_run) {
             client.send(Command::Stop);
         }
         _ = heard.send(Heard::Interrupt);

@@ -125,7 +125,6 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
     console.send(Command::Approve(consent));
     // If Ctrl-C was pressed while the plan was being printed, this wait notices it before Run is sent.
     console.wait_for(|_| true)?;
-    console.send(Command::Run);
-    let snapshot = console.wait_for(|_| true)?;
+    let snapshot = console.start_run()?;
     snapshot.notice.as_ref().filter(|_| snapshot.run.is_none()).map_or(Ok(()), |why| Err(refused(why)))
 }

@@ -115,6 +115,14 @@ impl Client {
         Some(self.snapshot()).filter(|snapshot| is_answered && !snapshot.is_catching_up)
     }
 
+    /// Waits for `settled`. If the supervisor ends first, it returns the last snapshot.
+    pub fn wait_until_settled(&self) -> Arc<Snapshot> {
+        while self.settled().is_none() && self.is_alive() {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        self.snapshot()
+    }
+
     /// This is false once the supervisor has ended, after which the snapshot is no longer true.
     pub fn is_alive(&self) -> bool {
         !self.shared.state.lock().is_closed

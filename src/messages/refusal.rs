@@ -69,6 +69,8 @@ pub enum Refusal {
     EmptyRequest,
     #[error("The agent is still working on the last request.")]
     AgentBusy,
+    #[error("The agent has ended after an internal error, which is in the log. Restart cellpilot to use it again.")]
+    NoAgent,
 
     #[error(transparent)]
     File(#[from] FileError),

@@ -5,10 +5,10 @@
 //! for them. The agent runs on its own thread, so it may send something that the operator has overruled meanwhile. To
 //! detect that, both sides count the messages that the agent is sent.
 
+use super::events::ClientId;
 use crate::{
-    cell::Cell,
-    chat::{Chat, ChatId},
-    messages::AgentState,
+    chat::{Chat, ChatId, ChatItem},
+    messages::{AgentState, Refusal},
     project::{Chain, Settings},
     tools::{Caller, Choices, Decision, LocalTool, Mode, Situation, Tool, decide},
 };
@@ -23,8 +23,8 @@ pub struct AgentLink {
     pub must_ask: bool,
     /// The prompt under which the agent is asking the operator to run the queue.
     pub run_request: Option<u64>,
-    execute_queue: Tool,
-    pub is_connected: bool,
+    /// The agent's connection, while it has one.
+    pub client: Option<ClientId>,
     pub told: u64,
     pub heard: u64,
     /// How many messages the agent had been sent when its turn was last ended.
@@ -41,7 +41,6 @@ pub struct AgentLink {
 
 impl AgentLink {
     pub fn new(
-        cell: &Cell,
         settings: Settings,
         mode: Mode,
         chats_of: Option<String>,
@@ -55,8 +54,7 @@ impl AgentLink {
             state: Arc::default(),
             must_ask: false,
             run_request: None,
-            execute_queue: Tool::local(LocalTool::ExecuteQueue, cell),
-            is_connected: false,
+            client: None,
             told: 0,
             heard: 0,
             turn_ended_at: 0,
@@ -69,7 +67,7 @@ impl AgentLink {
     }
 
     pub fn is_behind(&self) -> bool {
-        self.is_connected && self.heard < self.told
+        self.client.is_some() && self.heard < self.told
     }
 
     /// Whether what the agent sends now was sent before it heard that its turn had been ended.
@@ -77,26 +75,27 @@ impl AgentLink {
         self.heard < self.turn_ended_at
     }
 
-    /// Asks the gate about `execute_queue`, as things stand now.
-    pub fn may_run(&self) -> Decision {
+    /// Asks the gate about a tool, as things stand now. The gate does not look at a tool's schema.
+    pub fn gate(&self, tool: LocalTool) -> Decision {
         let Self { mode, settings, choices, .. } = self;
         decide(
             &Situation { mode: *mode, chain: Chain::Talking, caller: Caller::Main, settings, choices },
-            &self.execute_queue,
+            &Tool::local(tool, serde_json::Value::Null),
         )
     }
 
-    pub fn drop_forbidden_request(&mut self) {
-        if self.run_request.is_some() && !self.may_run().is_offered() {
-            self.run_request = None;
-        }
+    /// The screen must not show an agent at work that is gone, or its broken turn as finished.
+    pub fn leaves(&mut self) {
+        self.client = None;
+        self.run_request = None;
+        let mut state = AgentState::clone(&self.state);
+        Arc::make_mut(&mut state.chat).push(Arc::new(ChatItem::Error(Refusal::NoAgent.to_string())));
+        self.state = Arc::new(AgentState { is_busy: false, is_talking: false, prompt: None, thinking: None, ..state });
     }
 
-    /// Notes that the agent has disconnected, and clears its state so that no client shows it still at work.
-    pub fn leaves(&mut self) {
-        self.is_connected = false;
-        self.run_request = None;
-        let state = AgentState::clone(&self.state);
-        self.state = Arc::new(AgentState { is_busy: false, is_talking: false, prompt: None, thinking: None, ..state });
+    pub fn drop_forbidden_request(&mut self) {
+        if self.run_request.is_some() && !self.gate(LocalTool::ExecuteQueue).is_offered() {
+            self.run_request = None;
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     core::Core,
-    events::Effect,
+    events::{ClientId, Effect},
     store::{ChatWrite, Write},
 };
 use crate::{
@@ -15,16 +15,16 @@ use crate::{
 };
 
 impl Core {
-    pub(super) fn greet_agent(&mut self) {
-        self.agent.is_connected = true;
+    pub(super) fn greet_agent(&mut self, client: ClientId) {
+        self.agent.client = Some(client);
         let chat = self.agent.saved_chat.take();
         self.switch_to(chat);
     }
 
     pub(super) fn tell_agent(&mut self, message: ForAgent) {
-        if self.agent.is_connected {
+        if let Some(client) = self.agent.client {
             self.agent.told += 1;
-            self.effects.push(Effect::TellAgent(message));
+            self.effects.push(Effect::TellAgent(client, message));
         }
     }
 
@@ -34,10 +34,7 @@ impl Core {
         self.agent.turn_ended_at = self.agent.told;
         self.agent.run_request = None;
         self.refuse_waiting(|asker, _| asker.peer.role == Role::Proposer, Refusal::TurnEnded);
-        if let Some(asker) = self.in_progress.take_if(|asker| asker.peer.role == Role::Proposer) {
-            self.ticket += 1;
-            self.answer(asker, Err(Refusal::TurnEnded));
-        }
+        self.drop_work(|asker| asker.peer.role == Role::Proposer, Refusal::TurnEnded);
     }
 
     pub(super) fn take_report(&mut self, report: AgentReport) {

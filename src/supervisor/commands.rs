@@ -41,8 +41,11 @@ fn turn_of(command: &Command) -> Turn {
 impl Core {
     pub(super) fn receive(&mut self, asker: Asker, command: Command, now: Instant) {
         let role = asker.peer.role;
+        // A proposer that is not the agent can do no more than a viewer, since the draft would take it for the agent.
+        let is_stranger = role == Role::Proposer && Some(asker.peer.id) != self.agent.client;
+        let rights = if is_stranger { Role::Viewer } else { role };
         match command {
-            _ if !role.may_send(&command) => self.answer(asker, Err(Refusal::NotAllowed { role })),
+            _ if !rights.may_send(&command) => self.answer(asker, Err(Refusal::NotAllowed { role })),
             Command::Propose { .. } | Command::RequestRun { .. } if self.agent.missed_end_of_turn() => {
                 self.answer(asker, Err(Refusal::TurnEnded))
             }
@@ -50,8 +53,19 @@ impl Core {
             Command::ReadProject(query) => self.effects.push(Effect::Files(asker, FileTask::Project(query))),
             Command::ChangeProject(change) => self.effects.push(Effect::Files(asker, FileTask::Change(change))),
             _ if turn_of(&command) == Turn::AtOnce => self.carry_out(asker, command, now),
+            // The operator may be withdrawing or editing just what the agent is waiting to run, so they go first.
+            _ if role == Role::Operator => {
+                let place = self.waiting.iter().take_while(|(earlier, _)| earlier.peer.role == Role::Operator).count();
+                self.waiting.insert(place, (asker, command));
+            }
             _ => self.waiting.push_back((asker, command)),
         }
+    }
+
+    /// At the end no check is waited for, so that the edits which stand behind one are still made and saved.
+    pub(super) fn give_up_waiting_for_checks(&mut self) {
+        self.refuse_waiting(|_, command| turn_of(command) == Turn::AfterTheCheck, Refusal::Closed);
+        self.drop_work(|_| true, Refusal::Closed);
     }
 
     pub(super) fn next_waiting(&mut self) -> Option<(Asker, Command)> {
@@ -106,6 +120,9 @@ impl Core {
             Command::Report(report) => self.take_report(*report),
             Command::SetMode(mode) => self.set_mode(mode),
 
+            Command::Say(_) | Command::Diagnose { .. } | Command::RetryTurn if self.agent.client.is_none() => {
+                return Err(Refusal::NoAgent);
+            }
             Command::Say(text) => self.say(text),
             Command::Diagnose { question, journal } => {
                 self.agent.must_ask = true;

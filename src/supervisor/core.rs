@@ -69,7 +69,7 @@ pub struct Core {
 impl Core {
     pub fn new(CoreSetup { target, settings, mode, chats_of, clock_speed, past }: CoreSetup) -> Self {
         let Recalled { ledger, unfinished, last_run_broke_off, newest_run } = past.cell;
-        let mut agent = AgentLink::new(&target.cell, settings, mode, chats_of, past.chat, past.next_chat);
+        let mut agent = AgentLink::new(settings, mode, chats_of, past.chat, past.next_chat);
         agent.must_ask = last_run_broke_off;
         let runner = Runner::new(CellAndLink::of(&target), ledger.clone(), newest_run + 1, clock_speed);
         let mut draft = Draft::new(Target { unfinished: unfinished.into(), ..target });
@@ -142,8 +142,10 @@ impl Core {
 
     fn take(&mut self, input: Input, now: Instant) {
         match input {
-            Input::Joined(peer) if peer.role == Role::Proposer => self.greet_agent(),
-            Input::Left(peer) if peer.role == Role::Proposer => self.agent.leaves(),
+            Input::Joined(peer) if peer.role == Role::Proposer && self.agent.client.is_none() => {
+                self.greet_agent(peer.id)
+            }
+            Input::Left(peer) if Some(peer.id) == self.agent.client => self.agent.leaves(),
             Input::Joined(_) | Input::Left(_) => {}
             Input::Request(peer, request) => self.receive(Asker { peer, id: request.id }, request.command, now),
             Input::Robot(RobotEvent::ServiceFailed(why)) if !self.runner.is_running() => {
@@ -177,7 +179,7 @@ impl Core {
             Input::Closing => {
                 self.runner.abandon(now);
                 self.end_turn("cellpilot was closed.");
-                self.refuse_waiting(|_, _| true, Refusal::Closed);
+                self.give_up_waiting_for_checks();
             }
         }
     }
@@ -220,6 +222,14 @@ impl Core {
         };
         if let Some(asker) = self.in_progress.take() {
             self.answer(asker, done.map(|()| Answer::Done));
+        }
+    }
+
+    /// Drops the work of the command that is under way, if `is_dropped` holds for its sender.
+    pub(super) fn drop_work(&mut self, is_dropped: impl FnOnce(&mut Asker) -> bool, refusal: Refusal) {
+        if let Some(asker) = self.in_progress.take_if(is_dropped) {
+            self.ticket += 1;
+            self.answer(asker, Err(refusal));
         }
     }
 

@@ -64,7 +64,7 @@ pub enum Effect {
     Work(Work),
     Files(Asker, FileTask),
     Answer(Asker, Result<Answer, Refusal>),
-    TellAgent(ForAgent),
+    TellAgent(ClientId, ForAgent),
     Close,
 }
 

@@ -6,7 +6,7 @@ use super::{approval::Approver, core::Core, draft::Draft, events::WorkResult};
 use crate::{
     messages::{Answer, Consent, Origin, Progress, Refusal},
     queue::Scope,
-    tools::{Decision, Proposal},
+    tools::{Decision, LocalTool, Proposal},
 };
 
 impl Core {
@@ -18,6 +18,10 @@ impl Core {
         turn: u64,
         origin: Origin,
     ) -> Result<(), Refusal> {
+        let tool = if proposal.is_some() { LocalTool::ProposeTasks } else { LocalTool::ClearProposedTasks };
+        if let Decision::Deny(reason) = self.agent.gate(tool) {
+            return Err(Refusal::Gate { reason });
+        }
         let mut draft = Box::new(self.unlocked_draft()?.clone());
         if revision != draft.revision() {
             return Err(Refusal::OutdatedRevision);
@@ -49,7 +53,7 @@ impl Core {
 
     /// Starts the run if the operator has approved the plan, or has allowed runs of what the agent wrote.
     pub(super) fn request_run(&mut self, prompt: u64, now: Instant) -> Result<Answer, Refusal> {
-        let decision = self.agent.may_run();
+        let decision = self.agent.gate(LocalTool::ExecuteQueue);
         if let Decision::Deny(reason) = decision {
             return Err(Refusal::Gate { reason });
         }

@@ -13,14 +13,14 @@ use jiff::Timestamp;
 
 use super::{
     core::Core,
-    events::{Asker, ClientId, Effect, FileTask, Input, Peer, Work},
+    events::{Asker, Effect, FileTask, Input, Peer, Work},
     files,
     recorder::Batch,
     robot::{GoalId, Robot, RobotEvent, RobotRequest},
     store::Write,
 };
 use crate::{
-    messages::{Changes, Entry, Role, SendUpdate, Snapshot, Update},
+    messages::{Changes, Entry, SendUpdate, Snapshot, Update},
     project::Project,
 };
 
@@ -142,9 +142,9 @@ impl Shell {
                 Effect::Work(work) => _ = self.worker.send(work),
                 Effect::Files(asker, task) => self.begin_file_task(asker, task),
                 Effect::Answer(Asker { peer, id }, result) => {
-                    for_clients.push((Some(peer.id), Update::Answer { id, result }))
+                    for_clients.push((peer.id, Update::Answer { id, result }))
                 }
-                Effect::TellAgent(message) => for_clients.push((self.agent(), Update::ForAgent(message))),
+                Effect::TellAgent(client, message) => for_clients.push((client, Update::ForAgent(message))),
                 Effect::Close => self.is_closing = true,
             }
         }
@@ -153,14 +153,10 @@ impl Shell {
         }
         self.send_state(&recorded, is_only_camera);
         for (client, update) in for_clients {
-            if let Some(connection) = self.connections.iter_mut().find(|it| Some(it.peer.id) == client) {
+            if let Some(connection) = self.connections.iter_mut().find(|it| it.peer.id == client) {
                 (connection.send)(update);
             }
         }
-    }
-
-    fn agent(&self) -> Option<ClientId> {
-        self.connections.iter().find(|connection| connection.peer.role == Role::Proposer).map(|it| it.peer.id)
     }
 
     fn ask_robot(&mut self, request: RobotRequest) {

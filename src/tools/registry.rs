@@ -34,12 +34,12 @@ pub enum Source {
 }
 
 impl Tool {
-    pub fn local(tool: LocalTool, cell: &Cell) -> Self {
+    pub fn local(tool: LocalTool, schema: Value) -> Self {
         Self {
             offered_as: tool.name().into(),
             name: tool.name().into(),
             description: tool.description().into(),
-            schema: tool.schema(cell),
+            schema,
             source: Source::Local(tool),
         }
     }
@@ -98,7 +98,7 @@ pub struct Registry {
 impl Registry {
     pub fn new(servers: impl IntoIterator<Item = String>, cell: &Cell) -> Self {
         let servers = servers.into_iter().map(|key| (key, ServerStatus::Stopped)).collect();
-        Self { servers, tools: LocalTool::ALL.map(|tool| Arc::new(Tool::local(tool, cell))).into() }
+        Self { servers, tools: LocalTool::ALL.map(|tool| Arc::new(Tool::local(tool, tool.schema(cell)))).into() }
     }
 
     pub fn groups(&self) -> impl Iterator<Item = Group> {

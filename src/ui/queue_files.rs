@@ -52,10 +52,15 @@ impl View {
     }
 
     pub fn save_queue(&self, path: PathBuf) {
-        let (queue, rewrites) = (self.state.plan.queue.clone(), self.state.draft.agent_rewrites);
+        let client = self.client.clone();
         self.in_background(
-            move || files::write_atomically(&path, queue.to_text()).map(|()| (path, queue)),
-            move |view, saved| {
+            move || {
+                // The queue on screen lacks any edit that is still being checked.
+                let state = client.wait_until_settled();
+                let queue = state.plan.queue.clone();
+                files::write_atomically(&path, queue.to_text()).map(|()| ((path, queue), state.draft.agent_rewrites))
+            },
+            move |view, (saved, rewrites)| {
                 view.rewrites_in_file = rewrites;
                 view.report_saved(&saved.0);
                 view.preferences.remember(&saved.0);

@@ -19,7 +19,7 @@ pub struct Lockstep {
     pub agent_effects: Vec<AgentEffect>,
 }
 
-fn peer(role: Role) -> Peer {
+pub fn peer(role: Role) -> Peer {
     Peer { id: ClientId(role as u64), role, name: "tester".into() }
 }
 
@@ -49,7 +49,7 @@ impl Lockstep {
         for effect in effects {
             match effect {
                 Effect::Work(work) => self.work.push_back(work),
-                Effect::TellAgent(message) => self.to_agent.push_back(AgentInput::Told(message)),
+                Effect::TellAgent(_, message) => self.to_agent.push_back(AgentInput::Told(message)),
                 Effect::Answer(Asker { peer, id }, result) if peer.role == Role::Proposer && id > 0 => {
                     self.to_agent.push_back(AgentInput::Answer(id, result))
                 }

@@ -19,7 +19,7 @@ pub(super) fn refuse(why: impl Into<String>) -> Called {
 
 impl Agent {
     /// Puts the worker's first call to the gate as things stand now, whatever the model was offered.
-    pub(super) fn call(&mut self, worker: &mut Worker, is_permitted: bool, now: Instant) -> Called {
+    pub(super) fn call(&mut self, worker: &mut Worker, now: Instant) -> Called {
         let call = worker.calls[0].clone();
         let Some(tool) = self.tools.find(&call.fn_name).cloned() else {
             return refuse(format!("There is no tool {}.", call.fn_name));
@@ -33,7 +33,7 @@ impl Agent {
             (Decision::Deny(why), _) => refuse(format!("Refused. {why}")),
             // The supervisor decides whether a run needs the operator.
             (_, Source::Local(LocalTool::ExecuteQueue)) => self.execute_queue(),
-            (Decision::Ask(reason), _) if !is_permitted => {
+            (Decision::Ask(reason), _) if !worker.is_permitted => {
                 self.ask_operator(&tool.offered_as, reason, PromptKind::Call(arguments.into()))
             }
             (_, Source::Local(tool)) => self.local_tool(worker, *tool, arguments, now),
@@ -67,7 +67,7 @@ impl Agent {
         {
             let called = match result {
                 // The operator changed the queue while the call was on its way, so it is judged again.
-                Err(Refusal::OutdatedRevision) => self.call(&mut worker, true, now),
+                Err(Refusal::OutdatedRevision) => self.call(&mut worker, now),
                 result => self.take_answer(&worker, tool, result),
             };
             self.carry_on(worker, called, now);
@@ -80,7 +80,7 @@ impl Agent {
         while !self.state.draft.is_checking
             && let Some(mut worker) = self.take_worker(|worker| matches!(worker.awaiting, Awaiting::Check))
         {
-            let called = self.call(&mut worker, true, now);
+            let called = self.call(&mut worker, now);
             self.carry_on(worker, called, now);
             has_resumed = true;
         }
@@ -94,8 +94,9 @@ impl Agent {
     pub(super) fn permit(&mut self, id: u64, allow: bool, now: Instant) {
         let fits = |prompt: &Prompt| prompt.id == id && (!allow || matches!(prompt.kind, PromptKind::Call(_)));
         if let Some(mut worker) = self.take_asker(fits) {
+            worker.is_permitted = allow;
             let called = if allow {
-                self.call(&mut worker, true, now)
+                self.call(&mut worker, now)
             } else {
                 refuse("The operator did not allow it. Nothing was done.")
             };
@@ -121,7 +122,7 @@ impl Agent {
         if !self.tools.find(&prompt.tool).is_some_and(|tool| decide(&situation, tool).is_offered())
             && let Some(mut worker) = self.take_asker(|_| true)
         {
-            let refusal = self.call(&mut worker, false, now);
+            let refusal = self.call(&mut worker, now);
             self.carry_on(worker, refusal, now);
         }
     }

@@ -24,6 +24,8 @@ pub(super) struct Worker {
     /// The calls in the model's last reply. The first has begun, and the rest wait their turn.
     pub calls: VecDeque<ToolCall>,
     pub awaiting: Awaiting,
+    /// Whether the operator has allowed the call that has begun.
+    pub is_permitted: bool,
     /// The count of the operator's edits when a call last read the queue, until that result is sent to the model.
     pub edits_in_results: Option<u64>,
     /// The positions in the transcripts at which the worker's reply, reasoning and call are being shown.
@@ -104,6 +106,7 @@ impl Agent {
             rounds: 0,
             calls: VecDeque::new(),
             awaiting: Awaiting::Subagents,
+            is_permitted: false,
             edits_in_results: None,
             reply: None,
             reasoning: None,
@@ -186,7 +189,8 @@ impl Agent {
     fn begin_call(&mut self, worker: &mut Worker, now: Instant) -> Called {
         let call = &worker.calls[0];
         worker.card = Some(self.transcript(&worker.duty).begin_call(&call.fn_name, &call.fn_arguments));
-        self.call(worker, false, now)
+        worker.is_permitted = false;
+        self.call(worker, now)
     }
 
     /// Takes the outcome of the first call, and makes the next calls until one has to wait.

@@ -61,8 +61,8 @@ pub(super) fn close_open_runs(db: &Connection) -> rusqlite::Result<()> {
     let mut open = db.prepare("SELECT id FROM runs WHERE outcome IS NULL")?;
     for id in open.query_map([], |row| row.get(0))?.collect::<Result<Vec<RunId>, _>>()? {
         let Some(run) = runs::read_run(db, id)? else { continue };
-        let in_flight: Vec<_> = run.steps.iter().filter(|step| step.state == StepState::Running).collect();
-        let during = match in_flight[..] {
+        let running: Vec<_> = run.steps.iter().filter(|step| step.state == StepState::Running).collect();
+        let during = match running[..] {
             [] => "between steps".to_owned(),
             [step] => format!("during step {} ({})", step.number, step.title),
             [first, .., last] => format!("during steps {} ({}) to {}", first.number, first.title, last.number),
@@ -86,8 +86,8 @@ fn put_in_doubt(db: &Connection, run: &RunRecord, why: &str) -> rusqlite::Result
     let last_goal = run.steps.iter().enumerate().rev().find_map(|(first, step)| Some((first, step.goal.as_ref()?)));
     if let Some((first, goal)) = last_goal {
         let tasks = goal["tasks"].as_array().into_iter().flatten().zip(&run.steps[first..]);
-        let mut in_flight = tasks.filter(|(_, step)| step.state == StepState::Running);
-        if in_flight.any(|(task, _)| sent_step_is(task, |step| step.changes_tool())) {
+        let mut running = tasks.filter(|(_, step)| step.state == StepState::Running);
+        if running.any(|(task, _)| sent_step_is(task, |step| step.changes_tool())) {
             ledger.doubt_tool(run.summary.id);
         }
     }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     cell::Cell,
     queue::set_fields,
-    steps::{DISABLED, RawStep, parse_values, show_values, step_kind, step_kinds},
+    steps::{DISABLED, RawStep, Repeat, given, parse_values, show_values, step_kind, step_kinds},
     text::plain,
     ui::{
         icon,
@@ -63,8 +63,12 @@ enum BodyEdit {
 }
 
 pub fn body(ui: &mut Ui, form: &Form, repeat: &RawStep) -> Option<Change<Value>> {
-    let mut steps: Vec<RawStep> =
-        repeat.get("tasks").and_then(|tasks| serde_json::from_value(tasks.clone()).ok()).unwrap_or_default();
+    let tasks = given(repeat, Repeat::BODY).cloned().unwrap_or_else(|| json!([]));
+    // Any edit here writes the whole list back, which would drop what could not be read.
+    let Ok(mut steps) = serde_json::from_value::<Vec<RawStep>>(tasks) else {
+        hint(ui, "Its tasks cannot be edited here, since not all of them are steps. Mend them in the file.");
+        return None;
+    };
     let mut inner = form.clone();
     let names = repeat.get("for_each").and_then(Value::as_object).into_iter().flat_map(|lists| lists.keys());
     inner.placeholders.extend(names.map(|name| format!("${name}")));
