@@ -16,7 +16,7 @@ use crate::{
     project::{Project, ServerConfig, ros_domain},
     queue::{Link, Target},
     steps,
-    supervisor::{Supervisor, recall_target},
+    supervisor::{Supervisor, read_library, recall_target},
     tools::{Mode, check_tool_names},
 };
 
@@ -36,7 +36,7 @@ impl Config {
         let (settings, file) = (&project.settings, project.settings_file());
         let cell = Arc::new(Cell::load(&project.cell_file(cell)?, settings)?);
         check_tool_names(settings).map_err(|error| FileError::new(&file, error))?;
-        if let Some(name) = cell.declared.keys().find(|name| steps::is_built_in(name)) {
+        if let Some(name) = cell.declared.keys().find(|name| steps::is_reserved(name)) {
             return Err(FileError::new(&file, format!("[steps.{name}]: a built-in step has this name")));
         }
         let link = if is_real {
@@ -44,7 +44,8 @@ impl Config {
         } else {
             Link::Simulator
         };
-        let mut target = Target { cell, link, dispatch: settings.dispatch, unfinished: [].into() };
+        let library = Arc::new(read_library(&project.queues_folder()));
+        let mut target = Target { cell, link, dispatch: settings.dispatch, unfinished: [].into(), library };
         // A faulty database is not fatal here: the commands that need it refuse to start, and the rest do without it.
         if let Err(error) = recall_target(home, &mut target) {
             tracing::warn!("earlier runs are not taken into account: {error}");

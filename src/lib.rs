@@ -21,6 +21,8 @@ mod steps;
 
 mod queue;
 
+mod sheet;
+
 mod tools;
 
 mod chat;
@@ -58,12 +60,13 @@ pub mod internals {
         panics::install_hook,
         project::*,
         queue::*,
+        sheet::*,
         steps::*,
         supervisor::internals::*,
         text::*,
         tools::{
             Caller, Choice, Choices, Decision, Group, ListedTool, LocalGroup, LocalTool, McpEvent, Mode, Proposal,
-            Registry, ServerStatus, Situation, ToolOutput, decide,
+            Registry, RowEdit, ServerStatus, Situation, ToolOutput, decide,
         },
         ui::Window,
         visible::*,

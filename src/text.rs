@@ -41,6 +41,12 @@ pub fn millimetres(metres: f64) -> String {
     format!("{} mm", shift_decimal(metres, 3))
 }
 
+/// Writes a number with its unit: "90 s", "50%", "45°", "7".
+pub fn quantity(number: f64, unit: &str) -> String {
+    let gap = if ["", "%", "°"].contains(&unit) { "" } else { " " };
+    format!("{number}{gap}{unit}")
+}
+
 pub fn percent(fraction: f64) -> String {
     format!("{}%", shift_decimal(fraction, 2))
 }
@@ -80,6 +86,19 @@ pub fn local_time(rfc3339: &str) -> String {
         at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
     };
     rfc3339.parse().map_or_else(|_| rfc3339.to_owned(), local)
+}
+
+/// Writes the time of day that is this many seconds from now: "23:10", or "Mon 03:10" if that is not today.
+pub fn clock_in(seconds: f64) -> String {
+    let now = jiff::Timestamp::now();
+    let then = now.saturating_add(std::time::Duration::from_secs(seconds as u64)).unwrap_or(now);
+    let [now, then] = [now, then].map(|at| at.to_zoned_datetime(jiff::tz::TimeZone::system()));
+    let format = match seconds {
+        _ if now.date() == then.date() => "%H:%M",
+        ..500_000.0 => "%a %H:%M",
+        _ => "%Y-%m-%d",
+    };
+    then.strftime(format).to_string()
 }
 
 /// Writes a value as JSON, except that a string loses its quotes.

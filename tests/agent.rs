@@ -33,9 +33,14 @@ fn plan_mode_does_not_offer_execute_queue_and_a_forced_call_sends_no_goal() {
                 "propose_tasks",
                 "clear_proposed_tasks",
                 "get_current_tasks",
+                "edit_tasks",
+                "propose_jobs",
+                "get_jobs",
                 "get_cell",
                 "list_saved_queues",
                 "read_saved_queue",
+                "list_protocols",
+                "read_sheet",
                 "ask_user",
                 "load_skill"
             ]
@@ -209,12 +214,15 @@ fn stop_ends_the_turn_and_every_call_still_gets_a_result() {
 }
 
 #[test]
-fn the_agent_cannot_change_a_running_queue() {
-    let (rig, server) = rig(Wire::OpenAi, "", vec![vec![propose(&[pick(1)]), call("clear_proposed_tasks", json!({}))]]);
-    rig.load("epick", &[confirm("Go?")]);
-    rig.start();
-    assert_eq!(rows(&rig.ask("change it")), [confirm("Go?")]);
-    server.last().results().iter().for_each(|result| assert_has(result, &["locked"]));
+fn the_agent_can_change_the_draft_during_a_run_but_not_the_run() {
+    let script = vec![vec![call("get_current_tasks", json!({}))], vec![propose(&[pick(1)])]];
+    let (rig, _server) = rig(Wire::OpenAi, "", script);
+    rig.load("epick", &[confirm("Go?"), go("home")]);
+    let run = rig.start().run.as_ref().unwrap().id;
+    assert_eq!(rows(&rig.ask("change it")), [pick(1)]);
+    rig.send(Command::Answer { question: (run, 0), yes: true });
+    assert_eq!(rig.until_run_ends().0, Outcome::Succeeded);
+    assert_eq!(rig.steps_sent(), [go("home")]);
 }
 
 #[test]

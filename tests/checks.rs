@@ -210,10 +210,13 @@ fn nested_repeats_past_the_limit_are_refused_without_being_expanded() {
 
 #[test]
 fn the_demo_queues_have_no_findings() {
-    let files: Vec<_> = std::fs::read_dir(repo("assets/demo/queues")).unwrap().collect();
-    assert!(files.len() >= 3);
-    for file in files {
-        assert_eq!(findings(&plan(read_with(&file.unwrap().path(), Queue::parse).unwrap())), "");
+    let library = std::sync::Arc::new(read_library(&repo("assets/demo/queues")));
+    assert!(library.names().count() >= 5);
+    for name in library.names() {
+        let mut queue = Queue::clone(library.get(name).unwrap());
+        queue.values.extend((name == "anneal").then(|| ("tag".into(), json!(1))));
+        let target = Target { library: library.clone(), ..demo_target() };
+        assert_eq!(findings(&Plan::new(queue.into(), target, Scope::default())), "", "{name}");
     }
 }
 

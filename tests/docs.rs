@@ -25,6 +25,14 @@ fn the_examples_parse() {
 }
 
 #[test]
+fn the_example_protocol_works_with_the_demos_library() {
+    let (sandbox, _) = crate::jobs_cli::demo_project("");
+    let file = sandbox.write("example.json", example("protocols.md", "json"));
+    let checked = sandbox.run(&["check", &file, "--set", "tag=3", "--json"]).expect(0).json();
+    assert_eq!(checked["goal"]["tasks"][2]["seconds"], 90.0);
+}
+
+#[test]
 fn the_guide_to_connecting_works_from_an_empty_folder() {
     let sandbox = Sandbox::with_settings(&example("connecting.md", "toml"));
     sandbox.write("cell.yaml", example("connecting.md", "yaml"));

@@ -71,6 +71,7 @@ fn every_step_type_has_a_form_and_looking_at_it_changes_nothing() {
     let before = operator.state().plan.clone();
     for kind in step_kinds(&demo_target().cell) {
         if operator.has_control("More fields") {
+            operator.scrolls_to("More fields");
             operator.click("More fields");
             operator.sees("Fewer fields");
         }

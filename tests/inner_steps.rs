@@ -74,6 +74,7 @@ fn a_racks_move_cannot_be_deleted_and_running_it_alone_is_warned_of() {
     operator.click("Step 5.5: Move 60 mm forward");
     operator.presses(Key::Delete);
     assert_eq!(rows(&operator.state()), tasks);
+    operator.scrolls_to("Run only step 5.5");
     operator.click("Run only step 5.5");
     assert_eq!(codes(&operator.state().plan), ["relative-start", "no-retreat"]);
 }

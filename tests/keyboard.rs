@@ -95,7 +95,7 @@ fn every_control_has_a_name() {
         "Cell",
         "Preview",
         "Chats",
-        "Tools 8",
+        "Tools 13",
     ] {
         operator.click(control);
         operator.assert_all_named();

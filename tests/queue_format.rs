@@ -113,7 +113,8 @@ fn two_values(field: &Field) -> Option<[Value; 2]> {
         FieldKind::Cartesian => [json!([0, 0, 1, 0, 0, 5]), json!([0, 0, 1, 0, 0, 6])],
         FieldKind::Colour => [json!({"r": 0, "g": 0, "b": 0}), json!({"r": 0, "g": 0, "b": 1})],
         FieldKind::Object => [json!({"a": 1}), json!({"a": 2})],
-        FieldKind::Well { .. } | FieldKind::Values | FieldKind::Steps => return None,
+        FieldKind::Protocol | FieldKind::Signal | FieldKind::EarlierStep => [json!("one"), json!("two")],
+        FieldKind::Arguments | FieldKind::Well { .. } | FieldKind::Values | FieldKind::Steps => return None,
     })
 }
 
@@ -122,7 +123,7 @@ fn changing_any_field_that_is_sent_changes_the_row_or_is_a_finding() {
     let mut compared = 0;
     for kind in step_kinds(&demo_target().cell)
         .iter()
-        .filter(|kind| !["repeat", "pickup_tip", "pickup_vial"].contains(&kind.name.as_str()))
+        .filter(|kind| !["repeat", "call", "pickup_tip", "pickup_vial"].contains(&kind.name.as_str()))
     {
         let required = kind
             .fields

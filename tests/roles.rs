@@ -58,6 +58,7 @@ fn the_window_works_with_every_message_sent_through_json() {
     operator.runs();
     operator.sees("Run failed");
     operator.click("Continue");
+    assert!(operator.state().plan.scope.continues.is_some());
     operator.runs();
     operator.sees("Run succeeded");
     operator.clicks(&["Record", "Close", "Library", "saved"]);
@@ -97,8 +98,15 @@ fn the_command_line_works_with_every_message_sent_through_json() {
 #[test]
 fn no_client_can_name_an_approval_or_a_robot() {
     const CLIENTS: [&str; 5] = ["agent/mod.rs", "ui/mod.rs", "cli/mod.rs", "client/mod.rs", "host.rs"];
-    const FORBIDDEN: [&str; 6] =
-        ["approval::Approved", "approval::Jobs", "approval::Goal", "robot::Robot", "robot::Simulator", "core::Core"];
+    const FORBIDDEN: [&str; 7] = [
+        "approval::Approved",
+        "approval::DraftApproval",
+        "approval::JobApproval",
+        "approval::Goal",
+        "robot::Robot",
+        "robot::Simulator",
+        "core::Core",
+    ];
     let copy = Sandbox::new();
     for file in walkdir::WalkDir::new(repo("src")).into_iter().flatten().filter(|it| it.file_type().is_file()) {
         copy.write(file.path().strip_prefix(repo("")).unwrap().to_str().unwrap(), fs::read(file.path()).unwrap());

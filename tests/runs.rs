@@ -70,7 +70,7 @@ fn the_simulator_fails_where_a_real_cell_would() {
 }
 
 #[test]
-fn waits_and_questions_run_in_the_app_and_the_queue_is_locked_meanwhile() {
+fn waits_and_questions_run_in_the_app_and_an_edit_of_the_draft_leaves_the_run_alone() {
     for (dispatch, first_goals) in
         [("step", vec![json!([pick(1)]), json!([place(30)])]), ("batch", vec![json!([pick(1), place(30)])])]
     {
@@ -82,7 +82,7 @@ fn waits_and_questions_run_in_the_app_and_the_queue_is_locked_meanwhile() {
         for command in
             [Command::Undo, Command::Edit(Edit::SetStartTool("none".into())), Command::SetScope(Scope::default())]
         {
-            assert_has(rig.send(command).notice.as_ref().unwrap(), &["locked"]);
+            assert!(rig.send(command).run_of_draft().is_none());
         }
         answer(&rig, true);
         rig.until("it asks again", |state| state.run.as_ref().unwrap().question() == Some("Again?"));

@@ -34,9 +34,12 @@ fn only_the_conclusion_enters_the_conversation_and_thinking_changes_nothing() {
         let requests = server.requests();
         let inspection = [
             "get_current_tasks",
+            "get_jobs",
             "get_cell",
             "list_saved_queues",
             "read_saved_queue",
+            "list_protocols",
+            "read_sheet",
             "load_skill",
             "check_draft",
             "search_history",

@@ -12,14 +12,20 @@ pub fn store_runs(sandbox: &Sandbox, runs: i64) {
     let plan = Arc::new(plan(queue("epick", &[go("home"), pick(1), place(30), wait(5.0), go("home")])));
     let run = |id| {
         let origin = Origin { proposed_by: "the agent".into(), request: Some(format!("Anneal sample {id}")) };
-        let begin =
-            NewRun { id, plan: plan.clone(), origin, approved_by: "operator".into(), approved_at: Timestamp::now() };
+        let begin = NewRun {
+            id,
+            plan: plan.clone(),
+            origin,
+            approved_by: "operator".into(),
+            approved_at: Timestamp::now(),
+            in_list: None,
+        };
         let steps = (1..=5).flat_map(|step| {
             let sending = Entry::Sending { step, count: 1, goal: json!(plan.goal_json(step - 1..step)) };
             [
                 sending,
                 Entry::StepStarted { step },
-                Entry::StepEnded { step, state: StepState::Done, seconds: Some(2.0) },
+                Entry::StepEnded { step, state: StepState::Done, seconds: Some(2.0), signals: Default::default() },
             ]
         });
         let ended = Entry::Ended { outcome: Outcome::Succeeded, completed: 5, total: 5, error: None };

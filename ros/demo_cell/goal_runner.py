@@ -84,6 +84,8 @@ class GoalRunner:
         effect = plan_step(task, run.tool, self.cell)
         waypoints = [resolve_pose(name, run.poses, self.cell) for name in effect.poses]
         self._travel([] if run.dry else waypoints)
+        if effect.detects and (tag := task.get("tag_id")) in self.options.missing_tag:
+            raise StepError(f"DETECTION_FAILED: detector 'marker' found nothing (tag {tag}, timeout 10.0s)")
         if effect.detects:
             run.result.detected_position = DETECTED_POSITION
             run.result.detected_orientation = DETECTED_ORIENTATION

@@ -23,6 +23,8 @@ class Options:
     tool_delay: float | None
     camera_encoding: str
     camera_rate: float | None
+    hotplate_rate: float
+    hotplate_stops_after: float | None
     description: Path | None
     log: Path | None
     accept_delay: float
@@ -30,6 +32,7 @@ class Options:
     cancel: CancelMode
     fail_at: int | None
     fail_with: str
+    missing_tag: list[int]
     feedback_flood: int
     joints_stop_after: float | None
     foreign_joints: bool
@@ -66,6 +69,7 @@ def parse_options() -> Options:
     add("--tool-delay", type=seconds, metavar="S", help="publish a changed tool this long after the goal's result")
     add("--camera-encoding", default="rgb8", metavar="NAME", help="of its frames (default: rgb8)")
     add("--camera-rate", type=rate, metavar="HZ", help="stream frames, besides those asked for")
+    add("--hotplate-rate", type=rate, default=5.0, metavar="K", help="degrees that it warms a second (default: 5)")
     add("--description", type=Path, metavar="FILE", help="publish this URDF as the robot's description")
     add("--log", type=Path, metavar="FILE", help="append what happens, one JSON object a line")
 
@@ -81,6 +85,8 @@ def parse_options() -> Options:
     )
     add("--fail-at", type=int, metavar="N", help="fail the Nth step since start-up, counting from 1")
     add("--fail-with", default="EXECUTION_FAILED", metavar="TEXT", help="its error text (default: EXECUTION_FAILED)")
+    add("--missing-tag", type=int, action="append", default=[], metavar="N", help="never detect this tag")
+    add("--hotplate-stops-after", type=seconds, metavar="S", help="publish no temperature after this long")
     add("--feedback-flood", type=int, default=0, metavar="N", help="send N extra feedback messages a step")
     add("--joints-stop-after", type=seconds, metavar="S", help="go silent this long after joint states begin")
     add("--foreign-joints", action="store_true", help="interleave messages that hold only other joints")

@@ -21,6 +21,7 @@ from event_log import EventLog
 from fitted_tool import FittedTool
 from goal_runner import GoalRunner
 from graph import CAPTURE_SERVICE, DESCRIPTION_TOPIC, PAUSE_SERVICE, RESUME_SERVICE, STATE_TOPIC
+from hotplate import Hotplate
 from options import Options
 from run_control import RunControl
 
@@ -41,6 +42,7 @@ class Orchestrator:
         self._goal_thread = ThreadPoolExecutor(max_workers=1)
         self._serve_trigger(PAUSE_SERVICE, "pause", self._control.pause)
         self._serve_trigger(RESUME_SERVICE, "resume", self._control.resume)
+        self._hotplate = Hotplate(node, options)
         self._camera = Camera(node, options)
         self._serve_trigger(CAPTURE_SERVICE, "capture", self._camera.capture)
         if options.description:

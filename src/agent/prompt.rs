@@ -46,6 +46,7 @@ pub fn cell_facts(cell: &Cell) -> Map<String, Value> {
         ("joints", json!(cell.joints)),
         ("poses", json!(cell.poses)),
         ("own_steps", Value::Object(own_steps.collect())),
+        ("signals", cell.signals.iter().map(|(name, signal)| (name, json!({"unit": signal.unit}))).collect()),
     ];
     of_any_cell.into_iter().chain(steps::prompt_facts(cell)).map(|(key, value)| (key.to_owned(), value)).collect()
 }

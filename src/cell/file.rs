@@ -116,6 +116,7 @@ impl Cell {
             tools,
             has_orchestrator,
             declared: settings.steps.iter().map(|(name, step)| (name.clone(), step.clone().into())).collect(),
+            signals: settings.signals.clone(),
             poses: poses_path.as_deref().map(read_poses).transpose()?.unwrap_or_default(),
             poses_path,
             planner_states: settings.all_planner_states().collect(),

@@ -24,7 +24,7 @@ pub use scene::Obstacle;
 use serde::{Deserialize, Serialize};
 pub use shape::{Geometry, SAMPLE, SAMPLE_METRES, Vertex, placement};
 
-use crate::project::{Declaration, Procedure};
+use crate::project::{Declaration, Procedure, Signal};
 
 /// The tool name of a bare wrist.
 pub const NO_TOOL: &str = "none";
@@ -42,6 +42,7 @@ pub struct Cell {
     pub has_orchestrator: bool,
     #[serde(deserialize_with = "crate::project::named_declarations")]
     pub declared: IndexMap<String, Arc<Declaration>>,
+    pub signals: IndexMap<String, Signal>,
     pub velocity_scaling: f64,
     pub tools: IndexMap<String, Tool>,
     /// The pose registry, which the robot side reads and writes too.

@@ -43,15 +43,25 @@ pub struct Args {
 #[derive(Debug, Subcommand)]
 pub enum Headless {
     /// Print a queue's findings and its exact goal
-    Check { queue: PathBuf },
+    Check {
+        queue: PathBuf,
+        #[command(flatten)]
+        filling: Filling,
+    },
     /// Print where each step ends and how long it takes
-    Preview { queue: PathBuf },
+    Preview {
+        queue: PathBuf,
+        #[command(flatten)]
+        filling: Filling,
+    },
     /// Approve a queue and run it. Ctrl-C is Stop; Ctrl-Z pauses and resumes
     Run {
         #[arg(required_unless_present = "continues")]
         queue: Option<PathBuf>,
+        #[command(flatten)]
+        filling: Filling,
         /// Run the rest of an unfinished run, as a new plan to approve
-        #[arg(long = "continue", value_name = "RUN", conflicts_with = "queue")]
+        #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["queue", "set", "sheet"])]
         continues: Option<RunId>,
         /// With --continue, leave out the step at which that run broke off
         #[arg(long, conflicts_with = "queue")]
@@ -66,7 +76,12 @@ pub enum Headless {
         change: Option<LedgerChange>,
     },
     /// Give the agent one request, on an empty queue
-    Ask { text: String },
+    Ask {
+        text: String,
+        /// Attach a sheet for the agent to read
+        #[arg(long, value_name = "FILE")]
+        sheet: Option<PathBuf>,
+    },
     /// List each tool and whether the agent may use it
     Tools,
     /// Check the settings, the cell, the model, the MCP servers and the link. Sends the model one short request
@@ -84,6 +99,17 @@ pub enum Headless {
         #[arg(long, requires = "run_id")]
         csv: bool,
     },
+}
+
+/// The values for a protocol's parameters.
+#[derive(Debug, clap::Args)]
+pub struct Filling {
+    /// Give a parameter its value. Repeat it for each parameter
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub set: Vec<String>,
+    /// Make a job of each row of a CSV, TSV or .xlsx file
+    #[arg(long, value_name = "FILE")]
+    pub sheet: Option<PathBuf>,
 }
 
 #[derive(Debug, Subcommand)]

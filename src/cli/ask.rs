@@ -1,12 +1,12 @@
 //! `cellpilot ask` gives the agent one request, puts its questions to the operator, and prints the reply and the queue.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde_json::json;
 
 use super::{
     Verdict,
-    check::review,
+    check::{review, with_details},
     console::{Console, Interrupted},
     output::{print, print_data, tell},
     tools::await_servers,
@@ -15,6 +15,8 @@ use crate::{
     chat::{CallState, ChatItem},
     host::Config,
     messages::{Command, Prompt, PromptKind, Snapshot},
+    queue::describe_values,
+    sheet::Sheet,
     text,
     tools::Mode,
     visible,
@@ -23,7 +25,7 @@ use crate::{
 /// How long to wait for the MCP servers: twice what ros-mcp takes to list its tools on a cold start.
 const SERVER_PATIENCE: Duration = Duration::from_secs(20);
 
-pub fn ask(mut config: Config, request: &str, as_json: bool) -> Verdict {
+pub fn ask(mut config: Config, request: &str, sheet: Option<Sheet>, as_json: bool) -> Verdict {
     if request.trim().is_empty() {
         return Err("the request is empty".into());
     }
@@ -34,6 +36,7 @@ pub fn ask(mut config: Config, request: &str, as_json: bool) -> Verdict {
         config.servers.clear();
     }
     let mut console = Console::start(config, false)?;
+    console.send(Command::AttachSheet(sheet.map(Arc::new)));
     let mut all_fine = true;
     if converse(&mut console, request, &mut all_fine).is_err() {
         console.send(Command::Interrupt);
@@ -51,13 +54,27 @@ pub fn ask(mut config: Config, request: &str, as_json: bool) -> Verdict {
     if as_json {
         let mut queue = plan.queue.to_json();
         queue["poses"] = json!(plan.poses);
-        print_data(json!({"reply": reply, "queue": queue, "findings": plan.findings}));
+        let jobs = snapshot.jobs.jobs.iter().map(|job| {
+            with_details(json!({"findings": job.check.as_ref().map(|check| &check.findings)}), &job.details)
+        });
+        print_data(
+            json!({"reply": reply, "queue": queue, "findings": plan.findings, "jobs": jobs.collect::<Vec<_>>()}),
+        );
     } else {
         // The `>` keeps the model's words apart from the listing that follows them.
         reply.lines().for_each(|line| print(format_args!("> {line}")));
         if !plan.queue.rows.is_empty() {
             print("");
             review(plan).into_iter().for_each(print);
+        }
+        for (job, number) in snapshot.jobs.jobs.iter().zip(1..) {
+            let values = describe_values(&snapshot.jobs.protocol_of(job).queue, &job.details.values, &plan.target.cell);
+            print(format_args!("{number:>6}  {} · {}", snapshot.jobs.name_of(job), values.join(" · ")));
+        }
+        if !snapshot.jobs.jobs.is_empty() {
+            tell(
+                "These jobs are not kept. Ask in the window to keep them, or use: cellpilot run PROTOCOL --sheet FILE",
+            );
         }
     }
     Ok(all_fine && snapshot.store_error.is_none())

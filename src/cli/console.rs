@@ -50,6 +50,8 @@ pub struct Console {
     heard: (Sender<Heard>, Receiver<Heard>),
     prints_events: bool,
     joints_are_stale: bool,
+    /// Journal entries that wait for the snapshot which came with them. A later one may be of the next job.
+    unreported: Vec<Entry>,
     is_reading: bool,
     line: Option<String>,
     pub every_run_succeeded: bool,
@@ -73,6 +75,7 @@ impl Console {
             heard,
             prints_events,
             joints_are_stale: false,
+            unreported: Vec::new(),
             is_reading: false,
             line: None,
             every_run_succeeded: true,
@@ -83,10 +86,10 @@ impl Console {
         self.client.send(command);
     }
 
-    /// Sends Run, and waits until it has been carried out or refused.
-    pub fn start_run(&mut self) -> Result<Arc<Snapshot>, Interrupted> {
+    /// Sends Run or RunJobs, and waits until it has been carried out or refused.
+    pub fn begin(&mut self, command: Command) -> Result<Arc<Snapshot>, Interrupted> {
         self.is_starting_run.store(true, Ordering::SeqCst);
-        self.send(Command::Run);
+        self.send(command);
         let snapshot = self.wait_for(|_| true);
         self.is_starting_run.store(false, Ordering::SeqCst);
         snapshot
@@ -100,20 +103,31 @@ impl Console {
         while self.client.is_alive() {
             if let Some(snapshot) = self.client.settled().filter(|snapshot| is_done(self, snapshot))
                 && self.heard.1.is_empty()
+                && self.unreported.is_empty()
             {
                 return Ok(snapshot);
             }
             match self.heard.1.recv_timeout(Duration::from_secs(1)) {
-                Ok(Heard::Event(Event::Recorded(entry))) => self.report(&entry),
+                Ok(Heard::Event(event)) => self.hear(event),
                 Ok(Heard::Line(line)) => {
                     self.line = Some(line);
                     self.is_reading = false;
                 }
                 Ok(Heard::Interrupt) => break,
-                Ok(Heard::Event(_)) | Err(_) => self.report_stale_joints(),
+                Err(_) => self.report_stale_joints(),
             }
         }
         Err(Interrupted)
+    }
+
+    fn hear(&mut self, event: Event) {
+        let snapshot = match event {
+            Event::Recorded(entry) => return self.unreported.push(entry),
+            Event::Changed(snapshot) => snapshot,
+            _ => self.client.snapshot(),
+        };
+        std::mem::take(&mut self.unreported).iter().for_each(|entry| self.report(entry, &snapshot));
+        self.report_stale_joints();
     }
 
     fn report_stale_joints(&mut self) {
@@ -182,21 +196,23 @@ impl Console {
         }))
     }
 
-    /// Follows the run until it ends. The first interrupt stops the run; a second gives up waiting for the cell.
+    /// Follows the run, or the list of jobs, until it ends. The first interrupt stops the run; a second gives up waiting for the cell.
     pub fn follow_run(&mut self) -> Result<(), Interrupted> {
         self.answer_questions().or_else(|Interrupted| self.stop_run().and(Err(Interrupted)))
     }
 
     pub fn stop_run(&mut self) -> Result<(), Interrupted> {
-        if self.wait_for(|_| true)?.live_run().is_some_and(|run| !run.stopping) {
+        let snapshot = self.wait_for(|_| true)?;
+        if snapshot.jobs.runs_on || snapshot.live_run().is_some_and(|run| !run.stopping) {
             self.send(Command::Stop);
         }
-        self.wait_for(|snapshot| snapshot.live_run().is_none()).map(drop)
+        self.wait_for(|snapshot| !snapshot.is_at_work()).map(drop)
     }
 
     fn answer_questions(&mut self) -> Result<(), Interrupted> {
         loop {
-            let snapshot = self.wait_for(|snapshot| snapshot.live_run().is_none_or(|run| run.question().is_some()))?;
+            let snapshot =
+                self.wait_for(|now| !now.is_at_work() || now.live_run().and_then(Progress::question).is_some())?;
             let Some((run, question)) = snapshot.live_run().and_then(|run| Some((run, run.question()?))) else {
                 return Ok(());
             };
@@ -212,8 +228,8 @@ impl Console {
         self.host.close();
         let snapshot = self.client.snapshot();
         while let Ok(heard) = self.heard.1.try_recv() {
-            if let Heard::Event(Event::Recorded(entry)) = heard {
-                self.report(&entry);
+            if let Heard::Event(event) = heard {
+                self.hear(event);
             }
         }
         if snapshot.cell.goal_unanswered {
@@ -225,19 +241,25 @@ impl Console {
         snapshot
     }
 
-    fn report(&mut self, entry: &Entry) {
+    fn report(&mut self, entry: &Entry, snapshot: &Snapshot) {
         self.every_run_succeeded &= !matches!(entry, Entry::Ended { outcome, .. } if *outcome != Outcome::Succeeded);
         // The caller prints the outcome, so that it is the last line even if the cell has more to say.
         if self.prints_events && !matches!(entry, Entry::Ended { .. }) {
             print_data(serde_json::json!(entry));
         }
-        let snapshot = self.client.snapshot();
         let Some(run) = &snapshot.run else { return };
+        if matches!(entry, Entry::Started { .. })
+            && let Some(place) = snapshot.jobs.jobs.iter().position(|job| run.is_of_list && job.id == run.job)
+        {
+            let (list, number) = (&snapshot.jobs, place + 1);
+            let sample = visible::in_row(&text::capped(list.jobs[place].details.sample.clone(), 120));
+            tell(format!("Job {number} of {}, as run {}. {sample}", list.jobs.len(), run.id).trim_end());
+        }
         progress_line(entry, run).into_iter().for_each(tell);
         match entry {
             Entry::Paused | Entry::CancelRefused if run.is_held_after_stop() => tell(HELD_AFTER_STOP),
             Entry::Ended { outcome, error, .. } if *outcome != Outcome::Succeeded => {
-                explain_end(run, error.as_deref(), &snapshot)
+                explain_end(run, error.as_deref(), snapshot)
             }
             _ => {}
         }
@@ -269,6 +291,9 @@ fn progress_line(entry: &Entry, run: &Progress) -> Option<String> {
         }
         Entry::StopRequested => "Stopping. This is not an emergency stop: the motion under way may finish.".into(),
         Entry::TimedOut { .. } => "The step has overrun its timeout, and is being cancelled.".into(),
+        Entry::Retrying { retry, error, .. } => {
+            format!("Retry {retry}, as approved, after: {}", visible::in_row(&text::capped(error.clone(), 600)))
+        }
         Entry::Panicked => Refusal::Panicked.to_string(),
         Entry::CancelRefused => CANCEL_REFUSED.into(),
         Entry::RequestRefused { why } => visible::in_row(&request_refused(why)),
@@ -293,7 +318,7 @@ fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
     if snapshot.cell.is_settled().is_err() {
         tell(how_to_settle(&run.plan.target));
     }
-    if run.completed < run.total() {
+    if snapshot.run_is_unfinished() {
         let (id, link) = (run.id, link_flag(&run.plan.target));
         tell(format_args!(
             "To go on: cellpilot run --continue {id}{link}. To give it up: cellpilot ledger give-up {id}{link}"
@@ -317,8 +342,7 @@ fn handle_signals(
     })?;
     Ok(ctrlc::set_handler(move || {
         // With no run of ours, Stop would cancel another client's goal.
-        let has_run =
-            |client: &Arc<Client>| is_starting_run.load(Ordering::SeqCst) || client.snapshot().live_run().is_some();
+        let has_run = |client: &Arc<Client>| is_starting_run.load(Ordering::SeqCst) || client.snapshot().is_at_work();
         if let Some(client) = client.upgrade().filter(has_run) {
             client.send(Command::Stop);
         }

@@ -9,13 +9,16 @@ mod ask;
 mod check;
 mod console;
 mod doctor;
+mod filling;
 mod hints;
 mod history;
+mod job_listing;
 mod ledger;
 mod logging;
 mod output;
 mod preview;
 mod run;
+mod run_jobs;
 mod terminal;
 mod tools;
 
@@ -25,6 +28,7 @@ use crate::{
     messages::Role,
     project,
     queue::Queue,
+    sheet::Sheet,
     tools::Mode,
     ui,
 };
@@ -36,6 +40,7 @@ use std::{
 
 use args::{Args, Headless, LedgerChange};
 use clap::{CommandFactory, Parser};
+use filling::{Input, read_input};
 use output::tell;
 
 /// Input that a command cannot work with. Its exit status is 2.
@@ -88,18 +93,29 @@ fn dispatch(args: &Args) -> Verdict {
     match &args.command {
         None if args.json => Err("--json needs a command, such as check or run".into()),
         None => window(config()?, args.queue.as_deref()),
-        Some(Headless::Check { queue }) => check::check(config()?.supervisor.target, read_queue(queue)?, args.json),
-        Some(Headless::Preview { queue }) => {
-            preview::preview(config()?.supervisor.target, read_queue(queue)?, args.json)
+        Some(Headless::Check { queue, filling }) => {
+            let target = config()?.supervisor.target;
+            check::check(target.clone(), read_input(queue, filling, &target.cell)?, args.json)
         }
-        Some(Headless::Run { queue, continues, skip, yes }) => {
-            let what = match (queue, continues) {
-                (Some(path), _) => run::What::File(path),
-                (None, run) => {
-                    run::What::RestOf { run: run.ok_or("name a queue, or a run to continue")?, skips: *skip }
+        Some(Headless::Preview { queue, filling }) => {
+            let target = config()?.supervisor.target;
+            preview::preview(target.clone(), read_input(queue, filling, &target.cell)?, args.json)
+        }
+        Some(Headless::Run { queue: Some(path), filling, yes, .. }) => {
+            let (config, source) = (config()?, format!("the file {}", path.display()));
+            match (read_input(path, filling, &config.supervisor.target.cell)?, &filling.sheet) {
+                (Input { queue, jobs: Some(jobs) }, Some(sheet)) => {
+                    let source = format!("{source}, with the sheet {}", sheet.display());
+                    run_jobs::run_jobs(config, queue, jobs, source, *yes, args.json)
                 }
-            };
-            run::run(config()?, what, *yes, args.json)
+                (Input { queue, .. }, _) => {
+                    run::run(config, run::What::Queue { queue: queue.into(), source }, *yes, args.json)
+                }
+            }
+        }
+        Some(Headless::Run { queue: None, continues, skip, yes, .. }) => {
+            let run = continues.ok_or("name a queue, or a run to continue")?;
+            run::run(config()?, run::What::RestOf { run, skips: *skip }, *yes, args.json)
         }
         Some(Headless::Ledger { change: None }) => ledger::show(&home, &config()?.supervisor.target, args.json),
         Some(Headless::Ledger { change: Some(LedgerChange::Settle { tool }) }) => {
@@ -108,7 +124,9 @@ fn dispatch(args: &Args) -> Verdict {
         Some(Headless::Ledger { change: Some(LedgerChange::GiveUp { run }) }) => {
             ledger::give_up(config()?, *run, args.json)
         }
-        Some(Headless::Ask { text }) => ask::ask(config()?.with_agent()?, text, args.json),
+        Some(Headless::Ask { text, sheet }) => {
+            ask::ask(config()?.with_agent()?, text, sheet.as_deref().map(Sheet::read).transpose()?, args.json)
+        }
         Some(Headless::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Args::command(), "cellpilot", &mut script);

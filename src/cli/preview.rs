@@ -6,41 +6,69 @@ use serde_json::{Value, json};
 
 use super::{
     Verdict,
+    check::{distinct, with_details},
+    filling::Input,
     output::{print, print_data, tell},
 };
 use crate::{
-    queue::{Plan, Queue, Scope, Target, describe_step},
+    queue::{Finding, Plan, Scope, Target, describe_step},
     steps::{Runs, Severity},
     text,
 };
 
-pub fn preview(target: Target, queue: Queue, as_json: bool) -> Verdict {
+pub fn preview(target: Target, Input { queue, jobs }: Input, as_json: bool) -> Verdict {
     target.cell.geometry_notices.iter().for_each(tell);
-    let plan = Plan::new(Arc::new(queue), target, Scope::default());
-    let seconds = |index: usize| {
-        Some(plan.steps[index].seconds)
-            .filter(|_| !matches!(plan.steps[index].task.step.runs(), Runs::AsQuestion(_) | Runs::Never))
-    };
-    let steps = plan.steps.iter().enumerate();
-    if as_json {
-        let steps = steps.map(|(index, step)| {
-            let (joints, tip) = (step.preview.end.as_deref(), step.preview.tip);
-            json!({"joints_deg": joints, "tip": tip, "seconds": seconds(index), "measured": step.is_measured})
-        });
-        print_data(json!({"findings": plan.findings, "steps": Value::from_iter(steps)}));
-    } else {
-        for (index, step) in steps {
-            let tip = step.preview.tip.map_or("not known".into(), |tip| {
-                format!("{} mm", text::list(tip.map(|metres| format!("{:.1}", metres * 1e3))))
-            });
-            let time = seconds(index).map(text::duration).unwrap_or_default();
-            print(format_args!(
-                "{:>6}  {time:>10}  tip {tip:28}  {}",
-                plan.number(index),
-                describe_step(index, &plan).title()
-            ));
+    let Some(jobs) = jobs else {
+        let plan = Plan::new(Arc::new(queue), target, Scope::default());
+        if as_json {
+            print_data(as_data(&plan))
+        } else {
+            print_steps(&plan)
         }
-        plan.findings.iter().for_each(print);
+        return Ok(plan.count(Severity::Error) == 0);
+    };
+    let (mut results, mut findings) = (Vec::new(), Vec::<Finding>::new());
+    for ((plan, job), number) in target.job_plans(&queue, &jobs).zip(&jobs).zip(1..) {
+        if as_json {
+            results.push(with_details(as_data(&plan), job));
+        } else {
+            print(format!("Job {number} {}", job.sample).trim_end());
+            print_steps(&plan);
+        }
+        findings.extend(plan.findings);
     }
-    Ok(plan.count(Severity::Error) == 0)
+    if as_json {
+        print_data(json!({"findings": distinct(&findings.iter().collect::<Vec<_>>()), "steps": [], "jobs": results}));
+    }
+    Ok(findings.iter().all(|finding| finding.severity != Severity::Error))
+}
+
+/// The step's time, which is None if it depends on a person or a signal, or if the step has errors.
+fn seconds(plan: &Plan, index: usize) -> Option<f64> {
+    let step = &plan.steps[index];
+    let is_open = matches!(step.task.step.runs(), Runs::AsQuestion(_) | Runs::AsWaitUntil(_) | Runs::Never);
+    (!is_open).then_some(step.seconds)
+}
+
+fn as_data(plan: &Plan) -> Value {
+    let steps = plan.steps.iter().enumerate().map(|(index, step)| {
+        let (joints, tip) = (step.preview.end.as_deref(), step.preview.tip);
+        json!({"joints_deg": joints, "tip": tip, "seconds": seconds(plan, index), "measured": step.is_measured})
+    });
+    json!({"findings": plan.findings, "steps": Value::from_iter(steps)})
+}
+
+fn print_steps(plan: &Plan) {
+    for (index, step) in plan.steps.iter().enumerate() {
+        let in_millimetres =
+            |tip: [f64; 3]| format!("{} mm", text::list(tip.map(|metres| format!("{:.1}", metres * 1e3))));
+        let tip = step.preview.tip.map_or("not known".into(), in_millimetres);
+        let time = seconds(plan, index).map(text::duration).unwrap_or_default();
+        print(format_args!(
+            "{:>6}  {time:>10}  tip {tip:28}  {}",
+            plan.number(index),
+            describe_step(index, plan).title()
+        ));
+    }
+    plan.findings.iter().for_each(print);
 }

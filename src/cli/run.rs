@@ -1,7 +1,7 @@
 //! `cellpilot run` loads a queue, or the rest of an unfinished run, gets the operator's approval, and follows the run
 //! to its end.
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 use serde_json::json;
 
@@ -12,22 +12,28 @@ use super::{
     hints::how_to_settle,
     ledger::require_unfinished,
     output::{print_data, tell},
-    read_queue,
 };
 use crate::{
     host::Config,
     messages::{Command, Entry, Outcome, Refusal, Snapshot},
-    queue::{Link, RunId},
+    queue::{Link, Plan, Queue, RunId},
     steps::Severity,
 };
 
-pub enum What<'a> {
-    File(&'a Path),
-    RestOf { run: RunId, skips: bool },
+pub enum What {
+    /// `source` says where the queue came from, for the history.
+    Queue {
+        queue: Box<Queue>,
+        source: String,
+    },
+    RestOf {
+        run: RunId,
+        skips: bool,
+    },
 }
 
 /// Why no run began.
-struct NotStarted(Outcome, String);
+pub struct NotStarted(pub Outcome, pub String);
 
 impl From<Interrupted> for NotStarted {
     fn from(_: Interrupted) -> Self {
@@ -37,10 +43,7 @@ impl From<Interrupted> for NotStarted {
 
 pub fn run(mut config: Config, what: What, yes: bool, as_json: bool) -> Verdict {
     let (simulator_tool, load) = match what {
-        What::File(path) => {
-            let queue = read_queue(path)?;
-            (Some(queue.start_tool.clone()), Command::Load { queue, source: format!("the file {}", path.display()) })
-        }
+        What::Queue { queue, source } => (Some(queue.start_tool.clone()), Command::Load { queue: *queue, source }),
         // No tool is set here: the simulator is told later what the run had done, including which tool it had fitted.
         What::RestOf { run, skips } => (None, Command::Continue { run, skips }),
     };
@@ -48,7 +51,7 @@ pub fn run(mut config: Config, what: What, yes: bool, as_json: bool) -> Verdict 
     config.supervisor.keeps_journal = true;
     config.supervisor.simulator_tool = simulator_tool;
     let mut console = Console::start(config, as_json)?;
-    if let What::RestOf { run, .. } = what {
+    if let Command::Continue { run, .. } = load {
         require_unfinished(&target, run)?;
     }
     console.send(load);
@@ -58,13 +61,9 @@ pub fn run(mut config: Config, what: What, yes: bool, as_json: bool) -> Verdict 
     let (outcome, completed, error) = match snapshot.run.as_ref().and_then(|run| Some((run, run.ending.clone()?))) {
         Some((run, ending)) => (ending.outcome, run.completed, ending.error),
         None => {
-            let NotStarted(outcome, why) =
-                started.err().unwrap_or(NotStarted(Outcome::Unknown, "The supervisor failed.".into()));
-            tell(format_args!("{why} Nothing was sent."));
-            if snapshot.cell.is_settled().is_err() {
-                tell(how_to_settle(&snapshot.plan.target));
-            }
-            (outcome, 0, Some(why))
+            let why = started.err().unwrap_or(NotStarted(Outcome::Unknown, "The supervisor failed.".into()));
+            let (outcome, why) = say_why_not_started(why, &snapshot);
+            (outcome, 0, why)
         }
     };
     if as_json {
@@ -72,6 +71,14 @@ pub fn run(mut config: Config, what: What, yes: bool, as_json: bool) -> Verdict 
         print_data(json!(Entry::Ended { outcome, completed, total, error }));
     }
     Ok(outcome == Outcome::Succeeded && snapshot.store_error.is_none())
+}
+
+pub fn say_why_not_started(NotStarted(outcome, why): NotStarted, snapshot: &Snapshot) -> (Outcome, Option<String>) {
+    tell(format_args!("{why} Nothing was sent."));
+    if snapshot.cell.is_settled().is_err() {
+        tell(how_to_settle(&snapshot.plan.target));
+    }
+    (outcome, Some(why))
 }
 
 fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted> {
@@ -98,6 +105,21 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
     sound_plan(loaded)?;
     // The plan is checked again, since the robot may have published its description while connecting.
     let plan = sound_plan(console.connect()?)?;
+    make_ready(console, &plan, yes)?;
+    let snapshot = console.wait_for(|_| true)?;
+    let not_approved =
+        NotStarted(Outcome::Stopped, "The queue was not approved. Answer at a terminal, or pass --yes.".into());
+    let consent = console.consent(&snapshot, yes)?.ok_or(not_approved)?;
+    console.send(Command::Approve(consent));
+    // If Ctrl-C was pressed while the plan was being printed, this wait notices it before Run is sent.
+    console.wait_for(|_| true)?;
+    let snapshot = console.begin(Command::Run)?;
+    snapshot.notice.as_ref().filter(|_| snapshot.run.is_none()).map_or(Ok(()), |why| Err(refused(why)))
+}
+
+/// Sees that the cell would admit the plan. Unless `yes` is set, it asks about another client's goal or a wrong tool.
+pub fn make_ready(console: &mut Console, plan: &Plan, yes: bool) -> Result<(), NotStarted> {
+    let refused = |why: &dyn ToString| NotStarted(Outcome::Failed, why.to_string());
     if console.connect()?.cell.busy
         && !yes
         && console.confirm("The cell is busy with another client's goal. Cancel that goal?", |now| now.cell.busy)?
@@ -107,7 +129,7 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
         let snapshot = console.wait_for(|snapshot| !snapshot.cell.busy || snapshot.notice.is_some())?;
         snapshot.notice.iter().for_each(tell);
     }
-    match console.connect()?.cell.admits(&plan, true) {
+    match console.connect()?.cell.admits(plan, true) {
         Ok(()) => {}
         Err(refusal @ Refusal::WrongTool { .. }) if !yes => {
             let tool = plan.start_tool().to_owned();
@@ -118,13 +140,5 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
         }
         Err(refusal) => return Err(refused(&refusal)),
     }
-    let snapshot = console.wait_for(|_| true)?;
-    let not_approved =
-        NotStarted(Outcome::Stopped, "The queue was not approved. Answer at a terminal, or pass --yes.".into());
-    let consent = console.consent(&snapshot, yes)?.ok_or(not_approved)?;
-    console.send(Command::Approve(consent));
-    // If Ctrl-C was pressed while the plan was being printed, this wait notices it before Run is sent.
-    console.wait_for(|_| true)?;
-    let snapshot = console.start_run()?;
-    snapshot.notice.as_ref().filter(|_| snapshot.run.is_none()).map_or(Ok(()), |why| Err(refused(why)))
+    Ok(())
 }

@@ -26,6 +26,8 @@ pub struct CellState {
     pub joints: Option<Joints>,
     /// No joint reading has come since the last goal ended, so `joints` may be from before that goal's motion.
     pub joints_predate_result: bool,
+    /// The last reading of each signal that has had one, by the signal's name.
+    pub signals: BTreeMap<String, SignalReading>,
     pub shot: Option<Shot>,
     /// Why the camera has given no newer frame.
     pub camera_trouble: Option<String>,
@@ -61,6 +63,10 @@ impl CellState {
     pub fn live_joints(&self) -> Option<&[f64]> {
         let is_live = |joints: &&Joints| joints.stale_since.is_none() && joints.disputed.is_none();
         self.joints.as_ref().filter(is_live).map(|joints| &joints.degrees[..])
+    }
+
+    pub fn live_signal(&self, name: &str) -> Option<f64> {
+        self.signals.get(name).filter(|reading| reading.stale_since.is_none()).map(|reading| reading.value)
     }
 
     /// Says why there are no live joints.
@@ -150,6 +156,15 @@ pub struct Joints {
     pub stale_since: Option<Instant>,
     /// The name of a joint for which two publishers give different positions. None of the readings counts then.
     pub disputed: Option<String>,
+}
+
+#[serde_as]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct SignalReading {
+    pub value: f64,
+    /// When the reading came, once it is too old to trust.
+    #[serde_as(as = "Option<Age>")]
+    pub stale_since: Option<Instant>,
 }
 
 /// A camera frame, and when it arrived.

@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentState, CellState, DraftState, JobId, Progress, Snapshot};
+use super::{AgentState, CellState, DraftState, JobId, JobList, Progress, Snapshot};
 use crate::{
     cell::Cell,
     project::{Dispatch, Settings},
-    queue::{Link, Plan, Queue, Scope, Target, Unfinished},
+    queue::{Library, Link, Plan, Queue, Scope, Target, Unfinished},
+    sheet::Sheet,
     tools::{Choices, Mode},
 };
 
@@ -21,6 +22,9 @@ pub struct Changes {
     plan: Option<PlanSource>,
     draft: DraftState,
     job: Option<JobId>,
+    jobs: Option<Arc<JobList>>,
+    has_sheet: bool,
+    sheet: Option<Arc<Sheet>>,
     run: Option<Progress<()>>,
     /// This is None if the client has the run's plan already, as that of the same run or of the draft.
     run_plan: Option<PlanSource>,
@@ -46,6 +50,7 @@ struct PlanSource {
     link: Link,
     dispatch: Dispatch,
     unfinished: Option<Arc<[Unfinished]>>,
+    library: Option<Arc<Library>>,
     /// The finished plan, which spares a client in the same process from making it again.
     #[serde(skip)]
     made: Option<Arc<Plan>>,
@@ -67,6 +72,9 @@ impl Changes {
             plan: if_changed(old_plan, &new.plan).map(|plan| PlanSource::of(plan, old_plan)),
             draft: new.draft.clone(),
             job: new.job,
+            jobs: if_changed(old.map(|old| &old.jobs), &new.jobs),
+            has_sheet: new.sheet.is_some(),
+            sheet: new.sheet.as_ref().and_then(|sheet| if_changed(old.and_then(|old| old.sheet.as_ref()), sheet)),
             run: new.run.clone().map(|run| run.with_plan(())),
             run_plan: run_plan.map(|plan| PlanSource::of(plan, Some(&new.plan))),
             cell,
@@ -98,6 +106,8 @@ impl Changes {
             plan,
             draft: self.draft,
             job: self.job,
+            jobs: self.jobs.or_else(|| Some(old?.jobs.clone()))?,
+            sheet: self.sheet.or_else(|| old?.sheet.clone()).filter(|_| self.has_sheet),
             run,
             cell: CellState { shot, ..self.cell },
             mode: self.mode,
@@ -127,6 +137,7 @@ impl PlanSource {
             link: plan.target.link.clone(),
             dispatch: plan.target.dispatch,
             unfinished: if_changed(known.map(|known| &known.target.unfinished), &plan.target.unfinished),
+            library: if_changed(known.map(|known| &known.target.library), &plan.target.library),
             made: Some(plan),
         }
     }
@@ -140,6 +151,7 @@ impl PlanSource {
             link: self.link,
             dispatch: self.dispatch,
             unfinished: self.unfinished.or_else(|| Some(known?.target.unfinished.clone()))?,
+            library: self.library.or_else(|| Some(known?.target.library.clone()))?,
         };
         Some(Arc::new(Plan::new(self.queue.or_else(|| Some(known?.queue.clone()))?, target, self.scope)))
     }

@@ -2,11 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentReport, HistoryQuery, ProjectChange, ProjectQuery};
+use std::sync::Arc;
+
+use super::{AgentReport, HistoryQuery, JobEdit, JobsConsent, NewJobs, ProjectChange, ProjectQuery};
 use crate::{
     chat::{Chat, ChatId},
     project::ModelSettings,
     queue::{Digest, Edit, Queue, RunId, Scope},
+    sheet::Sheet,
     tools::{Choice, Mode, Proposal},
 };
 
@@ -43,6 +46,8 @@ pub enum Command {
     RequestRun {
         prompt: u64,
     },
+    /// Adds jobs to the list, where they wait for an operator's approval.
+    ProposeJobs(Box<NewJobs>),
     Report(Box<AgentReport>),
 
     // The operator sends all the rest, though a proposer may step down to Plan mode.
@@ -65,6 +70,8 @@ pub enum Command {
         prompt: u64,
         allow: bool,
     },
+    /// Lets the agent read this sheet, or takes the sheet away if None.
+    AttachSheet(Option<Arc<Sheet>>),
     RetryTurn,
     /// Ends the agent's turn, and leaves the robot alone.
     Interrupt,
@@ -101,6 +108,14 @@ pub enum Command {
         run: RunId,
     },
 
+    AddJobs(Box<NewJobs>),
+    EditJobs(JobEdit),
+    ApproveJobs(JobsConsent),
+    /// Starts the list, or has it start when the live run has succeeded. It runs on through the approved jobs.
+    RunJobs,
+    /// Lets the live run go to its end, and starts no job after it.
+    StopAfterJob,
+
     /// Makes a job of the draft's plan. If this answers the agent's request to run, the run starts.
     Approve(Consent),
     WithdrawApproval,
@@ -136,7 +151,9 @@ impl Role {
     pub fn may_send(self, command: &Command) -> bool {
         match command {
             Command::Stop | Command::ReadHistory(_) | Command::ReadProject(_) => true,
-            Command::Propose { .. } | Command::RequestRun { .. } | Command::Report(_) => self == Self::Proposer,
+            Command::Propose { .. } | Command::ProposeJobs(_) | Command::RequestRun { .. } | Command::Report(_) => {
+                self == Self::Proposer
+            }
             Command::SetMode(Mode::Plan) => self != Self::Viewer,
             _ => self == Self::Operator,
         }
@@ -157,7 +174,7 @@ pub struct Consent {
 }
 
 /// Where a queue came from.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
     pub proposed_by: String,
     pub request: Option<String>,

@@ -1,5 +1,7 @@
 //! These are the entries that the journal records. They are a stored format, and `cellpilot run --json` prints them.
 
+use std::collections::BTreeMap;
+
 use crate::queue::RunId;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,6 +12,8 @@ pub enum Outcome {
     Succeeded,
     Failed,
     Stopped,
+    /// A step failed, and its `on_failure` left out the rest of the job, as was approved.
+    Skipped,
     Unknown,
 }
 
@@ -17,6 +21,7 @@ impl Outcome {
     pub fn name(self) -> &'static str {
         match self {
             Self::Succeeded => "succeeded",
+            Self::Skipped => "skipped",
             Self::Failed => "failed",
             Self::Stopped => "stopped",
             Self::Unknown => "unknown",
@@ -98,6 +103,25 @@ pub enum Entry {
         step: usize,
         state: StepState,
         seconds: Option<f64>,
+        /// What each of the cell's signals read. It is null for one that had no live reading.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        signals: BTreeMap<String, Option<f64>>,
+    },
+    /// The step failed, and is tried again as its `on_failure` allows. `retry` counts from 1.
+    Retrying {
+        step: usize,
+        retry: u32,
+        error: String,
+    },
+    /// The time of a `wait` step counts from this moment, given in milliseconds since 1970.
+    WaitCounts {
+        step: usize,
+        since: i64,
+    },
+    /// The time that really passed, from when a wait began to count until the cell began its next step or the run ended.
+    Waited {
+        step: usize,
+        seconds: f64,
     },
     Answered {
         step: usize,
@@ -147,6 +171,10 @@ pub enum Entry {
         tool: String,
         reported: Option<String>,
         by: String,
+    },
+    /// The list of jobs came to a halt before its end.
+    ListHalted {
+        why: String,
     },
     ModeChanged {
         mode: String,

@@ -5,22 +5,20 @@ use std::{ops::Range, sync::Arc, time::Instant};
 use serde::{Deserialize, Serialize};
 use serde_with::serde_as;
 
-use super::{CellState, Outcome, StepState, age::Age};
+use super::{CellState, JobId, Outcome, StepState, age::Age};
 use crate::{
     project::Dispatch,
     queue::{Plan, RunId},
     steps::{Runs, loses_sample},
 };
 
-/// Identifies a job from its approval to the end of its run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct JobId(pub u64);
-
 /// The progress of one run. `P` is the plan, or `()` in a message, since the plan is sent only once.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Progress<P = Arc<Plan>> {
     pub id: RunId,
     pub job: JobId,
+    /// Whether the job is one of the list's. Otherwise the run is of the draft as it was approved.
+    pub is_of_list: bool,
     pub plan: P,
     pub steps: Arc<Vec<StepProgress>>,
     /// Steps finish in order, so this is also the index of the one under way or next.
@@ -56,6 +54,11 @@ pub enum Activity {
         #[serde(with = "Age")]
         until: Instant,
     },
+    /// A `wait_until` step gives up at this time.
+    AwaitingSignal {
+        #[serde(with = "Age")]
+        until: Instant,
+    },
     Asking,
     Paused,
 }
@@ -82,6 +85,7 @@ impl<P> Progress<P> {
         let Self {
             id,
             job,
+            is_of_list,
             steps,
             completed,
             current,
@@ -97,6 +101,7 @@ impl<P> Progress<P> {
         Progress {
             id,
             job,
+            is_of_list,
             plan,
             steps,
             completed,
@@ -132,6 +137,9 @@ impl Progress {
     }
 
     pub fn seconds_to_stopping_point(&self, now: Instant) -> f64 {
+        if let Activity::Waiting { until } = self.activity {
+            return until.saturating_duration_since(now).as_secs_f64();
+        }
         let started = self.steps.get(self.completed).and_then(|step| step.started);
         let spent = started.map_or(0.0, |started| now.saturating_duration_since(started).as_secs_f64());
         (self.plan.seconds(self.current.clone()) / self.clock_speed - spent).max(0.0)
@@ -166,6 +174,14 @@ impl Progress {
         }
     }
 
+    /// Whether the run failed in a way after which the failed step has changed nothing.
+    pub fn failed_harmlessly(&self) -> bool {
+        let error = self.ending.as_ref().and_then(|ending| ending.error.as_deref()).unwrap_or_default();
+        self.begun() == self.completed + 1
+            && self.steps[self.completed].state == StepState::Failed
+            && self.plan.steps[self.completed].task.step.is_harmless(error)
+    }
+
     /// Whether the first step that did not complete was begun.
     pub fn broke_off_mid_step(&self) -> bool {
         self.steps.get(self.completed).is_some_and(|step| step.state != StepState::NotRun)
@@ -185,7 +201,9 @@ impl Progress {
         let held = match &cell.simulated {
             _ if loses_sample(error) => "probably nothing".into(),
             Some(simulated) => simulated.held.clone().unwrap_or("nothing".into()),
-            None if self.broke_off_mid_step() && before != after => format!("either {before} or {after}"),
+            None if self.broke_off_mid_step() && before != after && !self.failed_harmlessly() => {
+                format!("either {before} or {after}")
+            }
             None => before.into(),
         };
         self.plan.target.cell.has_tools().then(|| format!("Fitted tool: {tool}. Holding: {held}."))

@@ -71,6 +71,9 @@ pub struct QueueSummary {
     pub run_name: Option<String>,
     pub start_tool: String,
     pub rows: usize,
+    pub parameters: Vec<String>,
+    /// A sheet of the same name beside the file.
+    pub sheet: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -83,6 +86,7 @@ pub struct LedgerReport {
 pub enum Answer {
     Done,
     RunStarted(RunId),
+    JobsAdded(usize),
     /// A run was requested, and the operator has to be asked for this reason.
     OperatorDecides(String),
     Runs(Vec<RunSummary>),
@@ -90,7 +94,7 @@ pub enum Answer {
     Image(Arc<Image>),
     Ledger(LedgerReport),
     Library(Vec<SavedQueue>),
-    Queue(Queue),
+    Queue(Box<Queue>),
     Names(Vec<String>),
     Chats(Vec<ChatSummary>),
     Chat(Box<Chat>),
@@ -113,5 +117,5 @@ macro_rules! values_in_answers {
 
 values_in_answers!(
     Runs: Vec<RunSummary>, Run: Arc<RunRecord>, Image: Arc<Image>, Ledger: LedgerReport, Library: Vec<SavedQueue>,
-    Queue: Queue, Names: Vec<String>, Chats: Vec<ChatSummary>, Chat: Box<Chat>, Path: PathBuf
+    Queue: Box<Queue>, Names: Vec<String>, Chats: Vec<ChatSummary>, Chat: Box<Chat>, Path: PathBuf
 );

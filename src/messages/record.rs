@@ -44,6 +44,14 @@ pub struct StepRecord {
     pub reply: Option<Value>,
     /// The age of the camera picture that was kept with this step, if one was kept.
     pub image_age_seconds: Option<f64>,
+    /// How often the step was tried again.
+    #[serde(default)]
+    pub retries: u32,
+    /// For a wait, the time that really passed, pauses included.
+    pub waited_seconds: Option<f64>,
+    /// What the cell's signals read as the step ended.
+    #[serde(default)]
+    pub signals: std::collections::BTreeMap<String, Option<f64>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -75,12 +83,22 @@ impl RunSummary {
 }
 
 impl RunRecord {
+    fn values_in_words(&self) -> String {
+        let values = self.queue["parameter_values"].as_object().into_iter().flatten();
+        let unit = |name: &str| self.queue["parameters"][name]["unit"].as_str().unwrap_or_default();
+        text::list(values.map(|(name, value)| match value.as_f64() {
+            Some(number) => format!("{name} {}", text::quantity(number, unit(name))),
+            None => format!("{name} {}", text::plain(value)),
+        }))
+    }
+
     /// Returns the run's facts with their labels, for showing above the steps.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let run = &self.summary;
         let facts = [
             ("Cell", format!("{} ({})", run.cell, run.link)),
             ("Request", run.request.clone().unwrap_or_default()),
+            ("Values", self.values_in_words()),
             ("Proposed by", run.proposed_by.clone()),
             ("Approved by", format!("{} at {}", run.approved_by, text::local_time(&run.approved_at))),
             ("Digest", run.digest.clone()),

@@ -6,7 +6,7 @@ use super::Role;
 use crate::{
     chat::UnreadableChat,
     files::FileError,
-    queue::{CannotContinue, Finding, RunId},
+    queue::{CannotContinue, Finding, MAX_JOBS, RowId, RunId},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -42,8 +42,19 @@ pub enum Refusal {
     #[error("The cell has no tool \"{tool}\".")]
     NoSuchTool { tool: String },
 
-    #[error("The queue is locked while it runs.")]
-    Locked,
+    #[error("That job is no longer waiting.")]
+    JobNotWaiting,
+    #[error("No job is waiting for its turn.")]
+    NoJobs,
+    #[error("The next job, {name}, is not approved.")]
+    JobNotApproved { name: String },
+    #[error("A job changed while you were approving it, so none is approved. Look at them again.")]
+    JobsChangedWhileApproving,
+    #[error("At most {MAX_JOBS} jobs can wait, so none was added.")]
+    TooManyJobs,
+    #[error("The run is stopping, so no job can follow it. Run the jobs once it has ended.")]
+    Stopping,
+
     #[error("The queue is empty.")]
     EmptyQueue,
     #[error("The queue has errors.")]
@@ -61,6 +72,8 @@ pub enum Refusal {
     FaultyProposal { findings: Vec<Finding> },
     #[error("The queue has changed since it was read.")]
     OutdatedRevision,
+    #[error("The queue has no row with the id {row}, so it is unchanged.")]
+    NoSuchRow { row: RowId },
     #[error("The agent's turn has ended.")]
     TurnEnded,
     #[error("Refused. {reason}")]

@@ -4,10 +4,11 @@ use std::{collections::HashSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentState, CellState, JobId, Progress, PromptKind};
+use super::{AgentState, CellState, JobId, JobList, Origin, Outcome, Progress, PromptKind};
 use crate::{
     project::{Chain, Settings},
     queue::{Plan, RowId},
+    sheet::Sheet,
     tools::{Caller, Choices, Mode, Situation},
 };
 
@@ -16,8 +17,11 @@ pub struct Snapshot {
     /// The draft as it was last checked.
     pub plan: Arc<Plan>,
     pub draft: DraftState,
-    /// The job that is approved and waits for Run.
+    /// The draft's job, while the draft is approved and waits for Run.
     pub job: Option<JobId>,
+    pub jobs: Arc<JobList>,
+    /// The sheet that the operator has attached for the agent to read.
+    pub sheet: Option<Arc<Sheet>>,
     /// The live run, or the last one until it is dismissed.
     pub run: Option<Progress>,
     pub cell: CellState,
@@ -42,6 +46,8 @@ pub struct Snapshot {
 pub struct DraftState {
     /// This rises with every change to the queue, or to the part of it that is chosen to run.
     pub revision: u64,
+    pub origin: Origin,
+
     /// While this is true, the snapshot's plan is from before the latest change.
     pub is_checking: bool,
     pub can_undo: bool,
@@ -71,6 +77,28 @@ impl Snapshot {
 
     pub fn live_run(&self) -> Option<&Progress> {
         self.run.as_ref().filter(|run| run.ending.is_none())
+    }
+
+    /// Whether a run is live, or the list is between two jobs.
+    pub fn is_at_work(&self) -> bool {
+        self.live_run().is_some() || self.jobs.runs_on
+    }
+
+    /// Whether the last run has ended with steps that can still be continued.
+    pub fn run_is_unfinished(&self) -> bool {
+        let is_left = |run: &Progress| run.ending.as_ref().is_some_and(|it| it.outcome != Outcome::Skipped);
+        self.run.as_ref().is_some_and(|run| is_left(run) && run.completed < run.total())
+    }
+
+    /// The live or last run, if it is one of the draft. While it is live, the draft must be just what was approved.
+    pub fn run_of_draft(&self) -> Option<&Progress> {
+        // A pose or a called protocol can change while the run lasts, and the rows then show other values than it sends.
+        let is_unedited = |run: &Progress| {
+            Arc::ptr_eq(&run.plan.queue, &self.plan.queue)
+                && run.plan.digest == self.plan.digest
+                && run.plan.scope == self.plan.scope
+        };
+        self.run.as_ref().filter(|run| !run.is_of_list && (run.ending.is_some() || is_unedited(run)))
     }
 
     pub fn queue_prompt(&self) -> Option<u64> {

@@ -4,20 +4,26 @@
 mod declaration;
 mod instructions;
 mod mcp_config;
+mod parameter;
 mod settings;
 mod settings_edit;
+mod signal;
+mod units;
 
 use std::{
     env, fs,
     path::{Path, PathBuf},
 };
 
-pub use declaration::{Declaration, Inputs, MessageError, Parameter, ParameterKind, WEEK_SECONDS, named_declarations};
+pub use declaration::{Declaration, Inputs, MessageError, WEEK_SECONDS, named_declarations};
 use include_dir::{Dir, include_dir};
 pub use instructions::{Instruction, Instructions};
 pub use mcp_config::ServerConfig;
+pub use parameter::{Parameter, ParameterFault, ParameterKind};
 pub use settings::*;
 pub use settings_edit::{SettingChange, edit_settings};
+pub use signal::Signal;
+pub use units::{UnitError, convert as convert_unit};
 
 use crate::files::{self, FileError};
 

@@ -1,7 +1,7 @@
 //! These types mirror `cellpilot.toml`. Unknown keys are errors: a misspelt restriction must not pass for
 //! no restriction.
 
-use super::{Declaration, declaration::DeclarationError};
+use super::{Declaration, Signal, declaration::DeclarationError, signal::SignalError};
 use std::{collections::BTreeMap, path::PathBuf};
 
 use indexmap::IndexMap;
@@ -16,6 +16,7 @@ pub struct Settings {
     orchestrator: Option<bool>,
     #[serde(deserialize_with = "super::named_declarations")]
     pub steps: IndexMap<String, Declaration>,
+    pub signals: IndexMap<String, Signal>,
     pub model: Option<ModelSettings>,
     pub modes: Modes,
     pub tools: BTreeMap<String, Permission>,
@@ -34,6 +35,8 @@ pub enum SettingsError {
     NoSteps,
     #[error("[steps.{name}]: {cause}")]
     Step { name: String, cause: DeclarationError },
+    #[error("[signals.{name}]: {cause}")]
+    Signal { name: String, cause: SignalError },
     #[error("[tools] names \"{name}\", which is neither a local tool nor SERVER__TOOL")]
     UnknownTool { name: String },
 }
@@ -47,6 +50,9 @@ impl Settings {
             SettingsError::Syntax { cause: error.message().into(), line: before.matches('\n').count() + 1, column }
         })?;
         settings.complete_steps()?;
+        for (name, signal) in &settings.signals {
+            signal.check().map_err(|cause| SettingsError::Signal { name: name.clone(), cause })?;
+        }
         Ok(settings)
     }
 

@@ -1,21 +1,28 @@
 //! This module reads, edits, expands and checks queues of steps. Nothing here does any I/O or names a kind of step.
 //!
 //! A [`Queue`] in `document` holds rows as the user wrote them. A [`Plan`] in `plan` is what they come to in a cell.
-//! The other files work on a finished plan.
+//! `protocol` fills in a queue's parameters, and `library` holds the queues that a step can call. The other files work
+//! on a finished plan.
 
 mod describe;
 mod document;
+mod job;
+mod library;
 mod plan;
+mod protocol;
 mod repeat_edits;
 mod rounds;
 mod transfer;
 mod unfinished;
 
-pub use describe::{describe_row, describe_step};
+pub use describe::{describe_row, describe_step, describe_values};
 pub use document::{Edit, Queue, Row, RowId, set_fields};
-pub use plan::{Continuation, Digest, Finding, Link, Plan, PlannedStep, Scope, Target};
+pub use job::{Follows, JobCheck, JobDetails, MAX_JOBS};
+pub use library::Library;
+pub use plan::{Continuation, CountsFrom, Digest, Finding, Link, Plan, PlannedStep, Scope, Target};
+pub use protocol::{Parameters, ProtocolError, ValueError, Values, accept_value, parameter_for, show_value};
 pub use repeat_edits::WrittenStep;
 pub use rounds::FoldedStep;
-pub use unfinished::{CannotContinue, Unfinished};
+pub use unfinished::{CannotContinue, Unfinished, WaitClock};
 
 pub type RunId = i64;

@@ -48,17 +48,19 @@ impl Plan {
 
     fn differences(&self, tasks: &[&Arc<Task>]) -> Option<String> {
         let mut distinct = tasks.to_vec();
-        distinct.dedup_by_key(|task| task.fingerprint);
+        let same_rules = |a: &Task, b: &Task| a.on_failure == b.on_failure && a.mark == b.mark;
+        distinct.dedup_by(|a, b| a.fingerprint == b.fingerprint && same_rules(a, b));
         if distinct.len() == 1 {
             return None;
         }
         let compared = &tasks[..tasks.len().min(MOST_ROUNDS_COMPARED)];
-        let mut listed = if compared.iter().all(|task| task.kind_name() == tasks[0].kind_name()) {
-            self.differing_fields(compared)
-        } else {
-            let wordings = compared.iter().map(|task| task.wording(&self.surroundings(None)));
-            wordings.map(|it| format!("{} ({})", it.title(), it.detail())).collect::<Vec<_>>().join("; ")
-        };
+        let mut listed =
+            if compared.iter().all(|task| task.kind_name() == tasks[0].kind_name() && same_rules(task, tasks[0])) {
+                self.differing_fields(compared)
+            } else {
+                let wordings = compared.iter().map(|task| task.wording(&self.surroundings(None)));
+                wordings.map(|it| format!("{} ({})", it.title(), it.detail())).collect::<Vec<_>>().join("; ")
+            };
         if listed.len() > MOST_BYTES_LISTED || compared.len() < tasks.len() {
             listed.truncate(listed.floor_char_boundary(MOST_BYTES_LISTED));
             listed += " … Unfold the repeat to see the rest";

@@ -1,7 +1,7 @@
 //! This file moves steps between queues: through the clipboard, by appending a file, or by export to the
 //! site's plain format.
 
-use super::{Edit, Plan, Queue, Row, RowId, Scope, document::QueueError, plan::Expander};
+use super::{Edit, Plan, Queue, Row, RowId, Scope, document::QueueError, plan::Expander, protocol::fill};
 use crate::{cell::Poses, files, steps::RawStep};
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 pub enum TransferError {
     #[error("The new steps have other values for the pose {pose} than this queue uses.")]
     PoseConflict { pose: String },
+    #[error("The new steps have another parameter named {name} than this queue has.")]
+    ParameterConflict { name: String },
     #[error("A queue with errors or without steps cannot be exported.")]
     Unsound,
     #[error("The site's format has no {kind}. Remove or disable step {number} to export the queue.")]
@@ -55,8 +57,8 @@ impl Plan {
 
     /// The poses that the rows of `queue` name, and those that its rack steps use.
     pub fn poses_of(&self, queue: &Queue) -> Poses {
-        let (cell, mut expander) = (&self.target.cell, Expander::new(&self.target.cell, queue));
-        _ = queue.rows.iter().try_for_each(|row| expander.row(row));
+        let (cell, mut expander) = (&self.target.cell, Expander::new(&self.target, queue));
+        _ = fill(queue, &queue.values, cell, &self.target.library).rows.iter().try_for_each(|row| expander.row(row));
         let mut poses = queue.named_poses(&cell.poses);
         for (_, name) in expander.steps.iter().flat_map(|step| &step.task.poses) {
             if let Some(values) = queue.poses.get(name).or(cell.poses.get(name)).filter(|_| !poses.contains_key(name)) {
@@ -66,8 +68,8 @@ impl Plan {
         poses
     }
 
-    /// The text to copy for these rows. It is a list of steps, or a queue if they use poses that the
-    /// registry would not give them.
+    /// The text to copy for these rows. It is a list of steps, or a queue if they use parameters, or poses
+    /// that the registry would not give them.
     pub fn clipboard_text(&self, rows: &BTreeSet<RowId>) -> String {
         let mut part = Queue::clone(&self.queue);
         part.rows.retain(|row| rows.contains(&row.id));
@@ -84,7 +86,15 @@ impl Plan {
     fn text_of(&self, part: &Queue) -> String {
         let (tasks, mut poses) = (part.to_json()["tasks"].take(), self.poses_of(part));
         poses.retain(|name, values| self.target.cell.poses.get(name) != Some(values));
-        format!("{:#}", if poses.is_empty() { tasks } else { json!({"poses": poses, "tasks": tasks}) })
+        let mut parameters = part.written_parameters.as_object().cloned().unwrap_or_default();
+        let text = tasks.to_string();
+        parameters.retain(|name, _| text.contains(&format!("${name}")));
+        let copy = match (parameters.is_empty(), poses.is_empty()) {
+            (true, true) => tasks,
+            (true, false) => json!({"poses": poses, "tasks": tasks}),
+            (false, _) => json!({"parameters": parameters, "poses": poses, "tasks": tasks}),
+        };
+        format!("{copy:#}")
     }
 
     /// The edit that adds `other`'s rows. It fails unless both they and the present rows can keep their pose values.
@@ -99,6 +109,13 @@ impl Plan {
                 return Err(TransferError::PoseConflict { pose: name });
             }
             edits.push(Edit::SetPose(name, values));
+        }
+        for (name, parameter) in other.written_parameters.as_object().into_iter().flatten() {
+            match self.queue.written_parameters.get(name) {
+                None => edits.push(Edit::SetParameter(name.clone(), parameter.clone())),
+                Some(own) if own == parameter => {}
+                Some(_) => return Err(TransferError::ParameterConflict { name: name.clone() }),
+            }
         }
         if self.queue.rows.is_empty() && !other.start_tool.is_empty() {
             edits.push(Edit::SetStartTool(other.start_tool.clone()));
@@ -116,6 +133,9 @@ impl Plan {
         if let Some(step) = whole.steps.iter().position(|step| !step.task.step.is_orchestrated()) {
             let (number, kind) = (whole.number(step), whole.steps[step].task.kind_name());
             return Err(TransferError::NotInSiteFormat { kind: kind.into(), number });
+        }
+        if let Some(step) = whole.steps.iter().position(|step| step.on_failure.is_some()) {
+            return Err(TransferError::NotInSiteFormat { kind: "on_failure".into(), number: whole.number(step) });
         }
         Ok(format!("{:#}\n", json!(whole.goal_json(0..whole.steps.len()))))
     }

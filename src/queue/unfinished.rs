@@ -57,6 +57,17 @@ pub struct Unfinished {
     pub outline: Arc<Outline>,
     /// The queue file.
     pub queue: Arc<str>,
+    /// The waits whose time had begun to count.
+    pub clocks: Vec<WaitClock>,
+}
+
+/// The moment from which one of a run's waits counts.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct WaitClock {
+    /// An index into the run's steps.
+    pub step: usize,
+    /// Milliseconds since 1970.
+    pub since: i64,
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
@@ -86,6 +97,12 @@ impl Unfinished {
 
     fn done(&self) -> impl Iterator<Item = Mark> {
         self.outline.earlier.iter().chain(self.outline.steps.iter().take(self.reached())).copied()
+    }
+
+    /// The moment from which this wait has been counting, if the run had it too and did not complete it.
+    pub(super) fn clock_of(&self, wait: &PlannedStep) -> Option<i64> {
+        let is_of_wait = |clock: &&WaitClock| self.outline.steps.get(clock.step) == Some(&Mark::of(wait));
+        self.clocks.iter().filter(|clock| clock.step >= self.completed).find(is_of_wait).map(|clock| clock.since)
     }
 
     /// Makes the run's plan again, in the cell as it is at present.
@@ -164,7 +181,18 @@ impl Unfinished {
         // Most queues pass through a few common poses, which does not make one a repetition of another.
         let is_alike = 2 * shared >= plan.steps.len().max(self.outline.earlier.len() + self.total());
         repeated.retain(|index| is_alike || plan.steps[*index].task.step.end_pose().is_none());
+        // Nor is a protocol a repetition when it runs for another sample, though most of its steps are the same.
+        if !repeated.is_empty() && self.is_for_other_values(plan) {
+            repeated.clear();
+        }
         repeated
+    }
+
+    /// Whether the plan's parameters give the cell a step that this run never had.
+    fn is_for_other_values(&self, plan: &Plan) -> bool {
+        let own: HashSet<_> = self.outline.earlier.iter().chain(&self.outline.steps).map(|it| it.purpose()).collect();
+        let mut sent = plan.steps.iter().enumerate().filter(|(_, step)| !step.task.step.runs_in_app());
+        sent.any(|(index, step)| plan.has_parameter(index) && !own.contains(&step.task.purpose()))
     }
 }
 
@@ -199,6 +227,12 @@ impl Plan {
             earlier: self.continued().into_iter().flat_map(Unfinished::done).collect(),
             steps: self.steps.iter().map(Mark::of).collect(),
         }
+    }
+
+    /// Whether a parameter was filled into this step's row.
+    fn has_parameter(&self, step: usize) -> bool {
+        let row = self.steps[step].row;
+        !Arc::ptr_eq(&self.rows[row], &self.queue.rows[row])
     }
 
     /// The unfinished run that this plan is the rest of.

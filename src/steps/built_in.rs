@@ -14,7 +14,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{
-    COMMENT, DISABLED, Field, Problem, RawStep, Step, StepKind, field,
+    COMMENT, DISABLED, Field, MARK, ON_FAILURE, Problem, RawStep, Step, StepKind, field,
     form::Layout,
     is_blank,
     kind::{Definition, Read},
@@ -41,6 +41,11 @@ pub trait BuiltIn: Step + DeserializeOwned + Serialize + JsonSchema + 'static {
     /// The values of a new step. They must guess no place or distance.
     fn first_values(_: &Cell, _fitted_tool: &str) -> Value {
         json!({})
+    }
+
+    /// The unit of a field whose unit depends on the cell or on another field.
+    fn unit_of(_: &Cell, _step: &RawStep, _field: &str) -> Option<String> {
+        None
     }
 
     /// Another field that should change when the operator sets this one, with its new value.
@@ -76,7 +81,7 @@ struct Typed<T>(&'static Family, PhantomData<T>);
 
 impl<T: BuiltIn> Definition for Typed<T> {
     fn is_in(&self, cell: &Cell) -> bool {
-        (self.0.is_in)(cell)
+        (self.0.is_in)(cell) && !cell.declared.contains_key(T::NAME)
     }
 
     fn read(&self, kind: &StepKind, raw: &RawStep) -> Result<Read, Vec<Problem>> {
@@ -105,6 +110,10 @@ impl<T: BuiltIn> Definition for Typed<T> {
         schema.to_value()
     }
 
+    fn unit_of(&self, cell: &Cell, step: &RawStep, field: &str) -> Option<String> {
+        T::unit_of(cell, step, field)
+    }
+
     fn layout(&self, step: &RawStep) -> Layout {
         T::layout(step)
     }
@@ -124,7 +133,7 @@ fn fields_to_send(kind: &StepKind, typed: Value, raw: &RawStep) -> RawStep {
     sent.shift_insert(0, "task_type".into(), kind.name.as_str().into());
     let passes_through = |name: &str, value: &Value| match kind.field(name) {
         Some(field) => field.sends_blank && *value == "",
-        None => !is_blank(value) && !["task_type", COMMENT, DISABLED].contains(&name),
+        None => !is_blank(value) && !["task_type", COMMENT, DISABLED, MARK, ON_FAILURE].contains(&name),
     };
     let mut others: Vec<_> = raw.iter().filter(|(name, value)| passes_through(name, value)).collect();
     others.sort_by_key(|(name, _)| *name);

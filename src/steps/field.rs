@@ -86,6 +86,13 @@ pub enum FieldKind {
     Object,
     Values,
     Steps,
+    /// The name of a protocol in the library.
+    Protocol,
+    /// Values for the parameters of the protocol that another field names.
+    Arguments,
+    Signal,
+    /// The mark or the `task_type` of an earlier step.
+    EarlierStep,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -114,8 +121,16 @@ impl Unit {
 
     pub fn show(&self, value: f64) -> String {
         let (places, suffix) = self.on_screen();
-        let gap = if ["", "%", "°"].contains(&suffix) { "" } else { " " };
-        format!("{}{gap}{suffix}", text::shift_decimal(value, places))
+        text::quantity(text::shift_decimal(value, places), suffix)
+    }
+
+    /// The unit that a value has in a file.
+    pub fn in_file(&self) -> &str {
+        match self {
+            Self::Metres => "m",
+            Self::Fraction => "fraction",
+            _ => self.on_screen().1,
+        }
     }
 }
 
@@ -196,6 +211,11 @@ fn read_kind(schema: &Value) -> FieldKind {
         "colour" => FieldKind::Colour,
         "values" => FieldKind::Values,
         "steps" => FieldKind::Steps,
+        "protocol" => FieldKind::Protocol,
+        "arguments" => FieldKind::Arguments,
+        "signal" => FieldKind::Signal,
+        "reading" => number(Unit::Declared("".into())),
+        "earlier step" => FieldKind::EarlierStep,
         _ => unreachable!("a step field needs an x-kind: {schema}"),
     }
 }

@@ -11,7 +11,7 @@ use schemars::{
 };
 use serde_json::{Value, json};
 
-use super::{Field, Problem, RawStep, Step, beambot, declared, flow, form::Layout};
+use super::{Field, FieldKind, Problem, RawStep, Step, beambot, declared, flow, form::Layout};
 use crate::cell::Cell;
 
 pub struct StepKind {
@@ -30,6 +30,7 @@ pub(super) trait Definition: Send + Sync {
     /// The schema of the fields, for the model.
     fn schema(&self) -> Value;
     fn layout(&self, step: &RawStep) -> Layout;
+    fn unit_of(&self, cell: &Cell, step: &RawStep, field: &str) -> Option<String>;
 
     fn first_values(&self, _: &Cell, _fitted_tool: &str) -> Value {
         json!({})
@@ -55,6 +56,17 @@ impl StepKind {
 
     pub fn layout(&self, step: &RawStep) -> Layout {
         self.definition.layout(step)
+    }
+
+    /// The unit that a number has in this field of `step`, as a file holds it. `part` is the number's place in a list.
+    pub fn unit_of(&self, cell: &Cell, step: &RawStep, field: &str, part: usize) -> Option<String> {
+        let unit = self.definition.unit_of(cell, step, field).or_else(|| match &self.field(field)?.kind {
+            FieldKind::Number { unit, .. } => Some(unit.in_file().into()),
+            FieldKind::Cartesian => Some(if part < 3 { "m" } else { "deg" }.into()),
+            FieldKind::Colour => Some("fraction".into()),
+            _ => None,
+        });
+        unit.filter(|unit| !unit.is_empty())
     }
 
     /// A new step of this kind. It guesses no place or distance, so it may have errors until it is filled in.
@@ -97,8 +109,10 @@ pub(super) fn built_in_kind(name: &str) -> Option<&'static Arc<StepKind>> {
     BUILT_IN.iter().find(|kind| kind.name == name)
 }
 
-pub fn is_built_in(name: &str) -> bool {
-    built_in_kind(name).is_some()
+/// Whether no declared step may have this name. Projects could declare `call` and `wait_until` before those were built
+/// in, so a declared step of such a name takes the built-in one's place.
+pub fn is_reserved(name: &str) -> bool {
+    built_in_kind(name).is_some() && !["call", "wait_until"].contains(&name)
 }
 
 /// The kinds that this cell has, with its declared ones first.

@@ -18,6 +18,7 @@ mod flow;
 mod form;
 mod held;
 mod kind;
+mod on_failure;
 mod phrases;
 mod problem;
 mod step;
@@ -34,15 +35,19 @@ pub use check::Check;
 pub use declared::{Call, CallError, DeclaredStep};
 pub use estimate::Estimator;
 pub use field::{Field, FieldChanges, FieldKind, RawStep, Unit, given, is_blank};
-pub use flow::{Repeat, Round, TooManySteps, fewest_steps, parse_values, show_values, stray_placeholders};
+pub use flow::{
+    CallProtocol, NOT_REACHED, Repeat, Round, TooManySteps, WaitUntil, fewest_steps, parse_values, placeholder_name,
+    show_values, stray_placeholders, with_placeholders_in_text,
+};
 pub use form::Ways;
 pub use held::{Grip, HeldItems};
-pub use kind::{StepKind, is_built_in, step_kind, step_kinds, step_schema};
+pub use kind::{StepKind, is_reserved, step_kind, step_kinds, step_schema};
+pub use on_failure::{OnFailure, Then};
 pub use phrases::{Phrase, example_requests, phrase_help, steps_for};
 pub use problem::{Problem, Remedy, Severity};
 pub use step::{PartRole, Runs, Step};
 pub use surroundings::Surroundings;
-pub use task::{COMMENT, DISABLED, Parsed, Reading, Task, is_disabled};
+pub use task::{COMMENT, DISABLED, MARK, ON_FAILURE, Parsed, Reading, Task, is_disabled};
 pub use words::Wording;
 pub use world::{SimulatedFailure, World};
 

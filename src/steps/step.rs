@@ -5,7 +5,8 @@
 use std::{fmt::Debug, sync::Arc};
 
 use super::{
-    Check, DeclaredStep, Field, HeldItems, Problem, Repeat, SimulatedFailure, Surroundings, Task, Wording, World,
+    CallProtocol, Check, DeclaredStep, Field, HeldItems, Problem, Repeat, SimulatedFailure, Surroundings, Task,
+    WaitUntil, Wording, World,
     words::{self, Title},
 };
 use crate::{cell::Cell, motion::TipMove};
@@ -96,6 +97,12 @@ pub trait Step: Debug + Send + Sync {
         false
     }
 
+    /// The errors after which nothing is in doubt: the step has taken nothing, left nothing and stopped in a known way.
+    /// Only these can be named in `on_failure`.
+    fn harmless_errors(&self) -> &'static [&'static str] {
+        if self.uses_camera() { super::beambot::NOT_DETECTED } else { &[] }
+    }
+
     /// Whether its result reports what the camera detected.
     fn uses_camera(&self) -> bool {
         false
@@ -121,7 +128,12 @@ pub enum Runs<'a> {
     AsCall(&'a DeclaredStep),
     AsWait {
         seconds: f64,
+        /// The mark or the kind of the earlier step from whose end the time counts.
+        since: Option<&'a str>,
     },
+    AsWaitUntil(&'a WaitUntil),
+    /// The steps of another protocol run in its place.
+    AsProtocol(&'a CallProtocol),
     AsQuestion(&'a str),
     AsRounds(&'a Repeat),
     /// The steps that `Step::parts` gives run in its place.
@@ -132,7 +144,7 @@ pub enum Runs<'a> {
 
 impl dyn Step + '_ {
     pub fn runs_in_app(&self) -> bool {
-        matches!(self.runs(), Runs::AsWait { .. } | Runs::AsQuestion(_))
+        matches!(self.runs(), Runs::AsWait { .. } | Runs::AsWaitUntil(_) | Runs::AsQuestion(_))
     }
 
     pub fn is_orchestrated(&self) -> bool {

@@ -6,16 +6,19 @@ use serde_json::{Value, value::RawValue};
 use sha2::{Digest, Sha256};
 
 use super::{
-    Field, FieldKind, Problem, RawStep, Runs, Step, StepKind, Surroundings, Wording, given,
+    Field, FieldKind, OnFailure, Problem, RawStep, Runs, Step, StepKind, Surroundings, Wording, given,
     kind::{Read, built_in_kind},
     step_kind, step_kinds,
     words::{self, Title},
 };
-use crate::{cell::Cell, text};
+use crate::{cell::Cell, text, visible};
 
-/// Any step may carry these two fields for the operator's sake. They are never sent.
+/// Any step may carry these four fields, which are for the operator and cellpilot. They are never sent.
 pub const COMMENT: &str = "comment";
 pub const DISABLED: &str = "disabled";
+/// A name by which a later wait can count from the end of this step.
+pub const MARK: &str = "mark";
+pub const ON_FAILURE: &str = "on_failure";
 
 pub fn is_disabled(raw: &RawStep) -> bool {
     raw.get(DISABLED) == Some(&Value::Bool(true))
@@ -35,6 +38,8 @@ pub struct Task {
     /// ignored fields do not.
     pub poses: Vec<(String, String)>,
     pub warnings: Vec<Problem>,
+    pub on_failure: Option<Arc<OnFailure>>,
+    pub mark: Option<Arc<str>>,
 }
 
 pub type Parsed = Result<Arc<Task>, Vec<Problem>>;
@@ -47,21 +52,26 @@ impl Task {
 
     fn of_kind(kind: Arc<StepKind>, raw: &RawStep) -> Parsed {
         let read = kind.definition.read(&kind, raw)?;
-        Ok(Self::new(Some(kind), read))
+        // A declared step may have a parameter of either name.
+        let common = |name: &str| given(raw, name).filter(|_| kind.field(name).is_none());
+        let on_failure = common(ON_FAILURE).map(|rule| OnFailure::read(rule, &*read.step).map(Arc::new));
+        let on_failure = on_failure.transpose().map_err(|problem| vec![problem])?;
+        let mark = common(MARK).and_then(Value::as_str).map(Arc::from);
+        Ok(Arc::new(Self { on_failure, mark, ..Self::new(Some(kind), read) }))
     }
 
     /// Stands in a plan for a step with errors, so that the step keeps its place and number.
     pub fn broken(raw: &RawStep, cell: &Cell) -> Arc<Self> {
         let name = raw.get("task_type").and_then(Value::as_str).unwrap_or("Step");
         let title = step_kind(name, cell).map_or(name.to_owned(), |kind| kind.title.clone());
-        Self::new(None, Read { step: Box::new(Broken { title }), sent: raw.clone(), warnings: Vec::new() })
+        Arc::new(Self::new(None, Read { step: Box::new(Broken { title }), sent: raw.clone(), warnings: Vec::new() }))
     }
 
-    fn new(kind: Option<Arc<StepKind>>, Read { step, sent, warnings }: Read) -> Arc<Self> {
+    fn new(kind: Option<Arc<StepKind>>, Read { step, sent, warnings }: Read) -> Self {
         let json = serde_json::value::to_raw_value(&sent).expect("plain data");
         let poses = kind.as_ref().map(|kind| poses_used(kind, &*step, &sent)).unwrap_or_default();
         let fingerprint = short_hash(json.get());
-        Arc::new(Self { poses, step, kind, json, fingerprint, purpose: OnceLock::new(), warnings })
+        Self { poses, step, kind, json, fingerprint, purpose: OnceLock::new(), warnings, on_failure: None, mark: None }
     }
 
     /// Its `task_type`, which is empty for a step with errors.
@@ -102,7 +112,10 @@ impl Task {
     }
 
     pub fn wording(&self, surroundings: &Surroundings) -> Wording {
-        self.step.wording(self, surroundings)
+        let mut wording = self.step.wording(self, surroundings);
+        wording.details.extend(self.mark.as_ref().map(|mark| visible::in_row(&format!("marked “{mark}”"))));
+        wording.details.extend(self.on_failure.as_ref().map(|rule| rule.in_words()));
+        wording
     }
 }
 

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    COMMENT, DISABLED, Field, FieldKind, Problem, RawStep, Remedy, Severity, Step, StepKind, Unit, field::Colour,
-    is_blank, problem::missing_field,
+    COMMENT, DISABLED, Field, FieldKind, MARK, ON_FAILURE, Problem, RawStep, Remedy, Severity, Step, StepKind, Unit,
+    field::Colour, is_blank, problem::missing_field,
 };
 use crate::text;
 
@@ -27,7 +27,8 @@ pub fn fields(kind: &StepKind, raw: &RawStep, unknown: UnknownField) -> (Value, 
             (_, Some(field)) => read(field, value),
             ("task_type", _) => Ok(value.clone()),
             (DISABLED, _) if !value.is_boolean() => Err(wrong_type(name, "true or false", value)),
-            (COMMENT | DISABLED, _) => continue,
+            (MARK, _) if !value.is_string() => Err(wrong_type(name, "a name", value)),
+            (COMMENT | DISABLED | MARK | ON_FAILURE, _) => continue,
             _ => Err(unknown_field(kind, raw, name, unknown)),
         };
         match checked {
@@ -55,7 +56,7 @@ fn unknown_field(kind: &StepKind, raw: &RawStep, name: &str, fate: UnknownField)
     if fate == UnknownField::IsAnError {
         problem.severity = Severity::Error;
     }
-    let known = kind.fields.iter().map(|field| field.name.as_str()).chain([COMMENT, DISABLED]);
+    let known = kind.fields.iter().map(|field| field.name.as_str()).chain([COMMENT, DISABLED, ON_FAILURE]);
     let Some(meant) = text::closest(name, known.filter(|known| !raw.contains_key(*known))) else {
         problem.message += if fate == UnknownField::IsSent { " It is sent as it is." } else { " It has no effect." };
         return problem.with_value("Remove it", name, Value::Null);
@@ -78,11 +79,12 @@ fn read(field: &Field, value: &Value) -> Result<Value, Problem> {
         FieldKind::Choice(choices) => return choice(name, value, choices).map(|()| value.clone()),
         FieldKind::Text | FieldKind::Well { .. } => (value.is_string(), "text"),
         FieldKind::Pose | FieldKind::Tool | FieldKind::ToolState => (value.is_string(), "a name"),
+        FieldKind::Protocol | FieldKind::Signal | FieldKind::EarlierStep => (value.is_string(), "a name"),
         FieldKind::Flag => (value.is_boolean(), "true or false"),
         FieldKind::Poses => (all(Value::is_string), "a list of pose names"),
         FieldKind::Cartesian => (all(Value::is_number), "a list of 3 or 6 numbers"),
         FieldKind::Colour => (value.is_object() && Colour::deserialize(value).is_ok(), "an object of r, g and b"),
-        FieldKind::Object => (value.is_object(), "an object"),
+        FieldKind::Object | FieldKind::Arguments => (value.is_object(), "an object"),
         FieldKind::Steps => (all(Value::is_object), "a list of steps"),
         FieldKind::Values => {
             (value.as_object().is_some_and(|lists| lists.values().all(Value::is_array)), "lists of values by name")

@@ -1,7 +1,8 @@
 //! This module turns a plan into an approved job, which is the only way to make the robot move.
 //!
 //! Only this module makes an [`Approved`] plan, only an approved plan makes a [`Goal`], and a robot runs nothing but
-//! goals. A [`Job`] holds the approved plan apart from the draft that it was made from.
+//! goals. The draft's approval holds its plan. A waiting job's [`JobApproval`] holds only the digest and the warnings
+//! that were seen, and becomes an approved plan when the job's turn comes, if the plan still has just those.
 
 use std::{ops::Range, sync::Arc};
 
@@ -9,8 +10,8 @@ use jiff::Timestamp;
 
 use super::draft::Draft;
 use crate::{
-    messages::{Consent, JobId, Origin, Refusal},
-    queue::{Digest, Plan},
+    messages::{Consent, Job, JobId, Origin, Refusal, SeenJob},
+    queue::{Digest, Finding, Plan},
     steps::{Call, CallError, Severity},
 };
 
@@ -35,32 +36,78 @@ impl std::fmt::Display for Approver {
     }
 }
 
+impl Approver {
+    pub fn person(name: &str, is_yes_flag: bool) -> Self {
+        if is_yes_flag { Self::YesFlag(name.into()) } else { Self::Operator(name.into()) }
+    }
+}
+
+/// A job that is about to run.
 #[derive(Debug)]
-pub struct Job {
+pub struct ApprovedJob {
     pub id: JobId,
     pub origin: Origin,
     pub approved: Approved,
-    /// The revision of the draft that the job was made from.
-    revision: u64,
+    /// This is None for the draft's job.
+    pub in_list: Option<ListedJob>,
 }
 
-/// Holds the job that is approved and has not begun. There is at most one.
+/// What the history keeps of a job of the list, beyond its plan.
+#[derive(Debug, Clone)]
+pub struct ListedJob {
+    pub id: JobId,
+    pub title: String,
+    pub notes: String,
+}
+
+/// The approval of one job that waits in the list. It cannot be cloned, so it allows one run.
+#[derive(Debug)]
+pub struct JobApproval {
+    seen: SeenJob,
+    by: Approver,
+    at: Timestamp,
+}
+
+impl JobApproval {
+    /// Approves the job, if its last check is what the approver saw.
+    pub fn give(job: &Job, seen: SeenJob, by: Approver) -> Result<Self, Refusal> {
+        let approval = Self { seen, by, at: Timestamp::now() };
+        let is_as_seen = job.check.as_ref().is_some_and(|check| approval.covers(check.digest, &check.findings));
+        if is_as_seen && job.is_waiting() { Ok(approval) } else { Err(Refusal::JobsChangedWhileApproving) }
+    }
+
+    /// Whether a plan sends just what was approved, and has no finding that the approver did not see.
+    pub fn covers(&self, digest: Option<Digest>, findings: &[Finding]) -> bool {
+        let was_seen =
+            |new: &Finding| self.seen.findings.iter().any(|it| (it.row, &it.message) == (new.row, &new.message));
+        digest == Some(self.seen.digest) && findings.iter().all(was_seen)
+    }
+
+    /// Uses the approval up. Returns None if it does not cover the plan.
+    pub fn apply_to(self, plan: Arc<Plan>, tool_confirmed: bool) -> Option<Approved> {
+        let is_covered = self.covers(plan.digest, &plan.findings);
+        is_covered.then(|| Approved { plan, digest: self.seen.digest, by: self.by, at: self.at, tool_confirmed })
+    }
+}
+
+/// Holds the draft's job from its approval until its run begins.
 #[derive(Default)]
-pub struct Jobs {
-    waiting: Option<Job>,
-    made: u64,
+pub struct DraftApproval {
+    waiting: Option<ApprovedJob>,
+    /// The revision of the draft that the job was made from.
+    revision: u64,
 }
 
 /// The plan is no longer the one that was approved.
 pub struct Withdrawn;
 
-impl Jobs {
-    pub fn waiting(&self) -> Option<&Job> {
+impl DraftApproval {
+    pub fn waiting(&self) -> Option<&ApprovedJob> {
         self.waiting.as_ref()
     }
 
     /// Makes a job of the draft's plan, if that is the plan which the approver saw.
-    pub fn approve(&mut self, draft: &Draft, consent: &Consent, by: Approver) -> Result<(), Refusal> {
+    pub fn approve(&mut self, draft: &Draft, consent: &Consent, by: Approver, id: JobId) -> Result<(), Refusal> {
         assert!(draft.is_checked());
         let plan = draft.plan().clone();
         let digest =
@@ -69,14 +116,13 @@ impl Jobs {
             return Err(Refusal::ChangedWhileApproving);
         }
         let approved = Approved { plan, digest, by, at: Timestamp::now(), tool_confirmed: consent.tool_confirmed };
-        self.made += 1;
-        self.waiting =
-            Some(Job { id: JobId(self.made), origin: draft.origin().clone(), approved, revision: draft.revision() });
+        self.waiting = Some(ApprovedJob { id, origin: draft.origin().clone(), approved, in_list: None });
+        self.revision = draft.revision();
         Ok(())
     }
 
     /// Hands the job over to its run.
-    pub fn take(&mut self) -> Option<Job> {
+    pub fn take(&mut self) -> Option<ApprovedJob> {
         self.waiting.take()
     }
 
@@ -86,7 +132,7 @@ impl Jobs {
 
     /// Any change to the draft withdraws the job that was made from it.
     pub fn withdraw_unless_from(&mut self, revision: u64) {
-        self.waiting.take_if(|job| job.revision != revision);
+        self.waiting.take_if(|_| self.revision != revision);
     }
 
     /// Takes the plan as it is after a change to the cell. The job stays if its approver would see no difference.

@@ -6,9 +6,8 @@
 use std::time::Instant;
 
 use super::{
-    approval::Approver,
+    approval::{ApprovedJob, Approver},
     core::Core,
-    draft::Draft,
     events::{Asker, Effect, FileTask},
     robot::RobotRequest,
     store::{ChatWrite, Write},
@@ -32,8 +31,9 @@ fn turn_of(command: &Command) -> Turn {
         Load { .. } | Edit(_) | Amend(_) | Undo | Redo | RejectAgentChange | SetScope(_) | GiveUp { .. } => {
             Turn::InOrder
         }
-        WithdrawApproval | Pause | Resume | Answer { .. } | DeclareTool { .. } | Settle { .. } => Turn::InOrder,
-        FailNextStep(_) | DismissRun => Turn::InOrder,
+        WithdrawApproval | Resume | Answer { .. } | DeclareTool { .. } | Settle { .. } => Turn::InOrder,
+        Pause | StopAfterJob => Turn::InOrder,
+        FailNextStep(_) | DismissRun | RunJobs => Turn::InOrder,
         _ => Turn::AtOnce,
     }
 }
@@ -46,15 +46,29 @@ impl Core {
         let rights = if is_stranger { Role::Viewer } else { role };
         match command {
             _ if !rights.may_send(&command) => self.answer(asker, Err(Refusal::NotAllowed { role })),
-            Command::Propose { .. } | Command::RequestRun { .. } if self.agent.missed_end_of_turn() => {
+            Command::Propose { .. } | Command::ProposeJobs(_) | Command::RequestRun { .. }
+                if self.agent.missed_end_of_turn() =>
+            {
                 self.answer(asker, Err(Refusal::TurnEnded))
             }
             Command::ReadHistory(query) => self.effects.push(Effect::Files(asker, FileTask::History(query))),
             Command::ReadProject(query) => self.effects.push(Effect::Files(asker, FileTask::Project(query))),
             Command::ChangeProject(change) => self.effects.push(Effect::Files(asker, FileTask::Change(change))),
             _ if turn_of(&command) == Turn::AtOnce => self.carry_out(asker, command, now),
+            // These two must not wait while the list goes on to its next job. They also keep their turn, in case the
+            // command that they are meant to hold back is itself still waiting.
+            Command::Pause | Command::StopAfterJob if !self.waiting.is_empty() || self.in_progress.is_some() => {
+                _ = self.command(command.clone(), &asker.peer.name, now);
+                self.wait_in_line(asker, command);
+            }
+            _ => self.wait_in_line(asker, command),
+        }
+    }
+
+    fn wait_in_line(&mut self, asker: Asker, command: Command) {
+        match asker.peer.role {
             // The operator may be withdrawing or editing just what the agent is waiting to run, so they go first.
-            _ if role == Role::Operator => {
+            Role::Operator => {
                 let place = self.waiting.iter().take_while(|(earlier, _)| earlier.peer.role == Role::Operator).count();
                 self.waiting.insert(place, (asker, command));
             }
@@ -64,7 +78,9 @@ impl Core {
 
     /// At the end no check is waited for, so that the edits which stand behind one are still made and saved.
     pub(super) fn give_up_waiting_for_checks(&mut self) {
-        self.refuse_waiting(|_, command| turn_of(command) == Turn::AfterTheCheck, Refusal::Closed);
+        let is_pointless =
+            |command: &Command| turn_of(command) == Turn::AfterTheCheck || matches!(command, Command::RunJobs);
+        self.refuse_waiting(|_, command| is_pointless(command), Refusal::Closed);
         self.drop_work(|_| true, Refusal::Closed);
     }
 
@@ -117,6 +133,7 @@ impl Core {
 
             Command::Propose { proposal, revision, turn, origin } => self.propose(proposal, revision, turn, origin)?,
             Command::RequestRun { prompt } => return self.request_run(prompt, now),
+            Command::ProposeJobs(jobs) => return self.propose_jobs(*jobs).map(Answer::JobsAdded),
             Command::Report(report) => self.take_report(*report),
             Command::SetMode(mode) => self.set_mode(mode),
 
@@ -133,6 +150,7 @@ impl Core {
                 self.agent.run_request.take_if(|open| *open == prompt && !allow);
                 self.tell_agent(ForAgent::Permit { prompt, allow });
             }
+            Command::AttachSheet(sheet) => self.sheet = sheet,
             Command::RetryTurn => self.tell_agent(ForAgent::RetryTurn),
             Command::Interrupt => self.end_turn("The operator interrupted the agent."),
             Command::OpenChat(chat) => self.open_chat(chat),
@@ -144,24 +162,31 @@ impl Core {
             Command::TestModel { id, settings } => self.tell_agent(ForAgent::TestModel { id, settings }),
 
             Command::Load { queue, source } => {
-                self.unlocked_draft()?.load(queue, Scope::default(), source);
+                self.draft.load(queue, Scope::default(), source);
                 self.runner.forget_last_run();
             }
-            Command::Edit(edit) => self.edit(edit, false)?,
-            Command::Amend(edit) => self.edit(edit, true)?,
-            Command::Undo => self.unlocked_draft()?.undo(),
-            Command::Redo => self.unlocked_draft()?.redo(),
-            Command::RejectAgentChange => self.unlocked_draft()?.reject_agent_change(),
+            Command::Edit(edit) => self.edit(edit, false),
+            Command::Amend(edit) => self.edit(edit, true),
+            Command::Undo => self.draft.undo(),
+            Command::Redo => self.draft.redo(),
+            Command::RejectAgentChange => self.draft.reject_agent_change(),
             Command::SetScope(scope) => {
                 let scope = self.as_continuation(scope);
-                self.unlocked_draft()?.set_scope(scope);
+                self.draft.set_scope(scope);
             }
             Command::Continue { run, skips } => self.continue_run(run, skips)?,
             Command::GiveUp { run } => self.give_up(run, by)?,
 
+            Command::AddJobs(jobs) => return self.jobs.add(*jobs).map(Answer::JobsAdded),
+            Command::EditJobs(edit) => self.jobs.edit(edit)?,
+            Command::ApproveJobs(consent) => self.jobs.approve(consent, by)?,
+            Command::RunJobs => self.run_jobs()?,
+            Command::StopAfterJob => self.halt_list(format!("{by} chose to stop after the job that was running.")),
+
             Command::Approve(consent) => self.approve(consent, by, now)?,
-            Command::WithdrawApproval => self.jobs.withdraw(),
+            Command::WithdrawApproval => self.approval.withdraw(),
             Command::Run => return self.run_for_operator(now).map(Answer::RunStarted),
+            Command::Pause if !self.runner.is_running() => self.halt_list("Pause was pressed between two jobs."),
             Command::Pause => self.runner.pause(),
             Command::Resume => self.runner.resume(now),
             Command::Answer { question, yes } => self.runner.answer(question, yes, now),
@@ -170,10 +195,15 @@ impl Core {
             {
                 return Err(Refusal::NoSuchTool { tool });
             }
-            Command::DeclareTool { tool } => self.runner.declare_tool(&tool, by)?,
+            Command::DeclareTool { .. } | Command::Settle { .. } if self.is_at_work() => return Err(Refusal::Running),
+            Command::DeclareTool { tool } => {
+                self.runner.declare_tool(&tool, by)?;
+                self.jobs.forget_what_is_held();
+            }
             Command::Settle { tool } => {
                 self.runner.settle(&tool, by)?;
                 self.tool_left_fitted = Some(tool);
+                self.jobs.forget_what_is_held();
             }
             Command::FailNextStep(error) => self.effects.push(Effect::Robot(RobotRequest::FailNextStep(error))),
             Command::Capture => self.effects.push(Effect::Robot(RobotRequest::Capture)),
@@ -187,24 +217,30 @@ impl Core {
 
     fn stop(&mut self, now: Instant) {
         self.runner.stop(now);
+        self.halt_list("Stop was pressed.");
         self.agent.must_ask = true;
         self.end_turn("The operator pressed Stop.");
-        self.refuse_waiting(|_, command| matches!(command, Command::Run), Refusal::StoppedWhileChecking);
+        let starts_motion = |command: &Command| matches!(command, Command::Run | Command::RunJobs);
+        self.refuse_waiting(|_, command| starts_motion(command), Refusal::StoppedWhileChecking);
     }
 
-    pub(super) fn unlocked_draft(&mut self) -> Result<&mut Draft, Refusal> {
-        if self.runner.is_running() { Err(Refusal::Locked) } else { Ok(&mut self.draft) }
+    /// Whether a run is live, or the list is between two jobs.
+    pub(super) fn is_at_work(&self) -> bool {
+        self.runner.is_running() || self.jobs.list().runs_on
     }
 
-    fn edit(&mut self, edit: Edit, amends: bool) -> Result<(), Refusal> {
-        let fitted_tool = self.runner.cell().tool().map(str::to_owned);
-        self.unlocked_draft().map(|draft| draft.edit(edit, fitted_tool.as_deref(), amends))
+    pub(super) fn require_rest(&self) -> Result<(), Refusal> {
+        if self.is_at_work() { Err(Refusal::Running) } else { Ok(()) }
+    }
+
+    fn edit(&mut self, edit: Edit, amends: bool) {
+        self.draft.edit(edit, self.runner.cell().tool(), amends);
     }
 
     fn approve(&mut self, consent: Consent, name: &str, now: Instant) -> Result<(), Refusal> {
-        self.unlocked_draft()?;
-        let by = if consent.is_yes_flag { Approver::YesFlag(name.into()) } else { Approver::Operator(name.into()) };
-        self.jobs.approve(&self.draft, &consent, by)?;
+        self.require_rest()?;
+        let by = Approver::person(name, consent.is_yes_flag);
+        self.approval.approve(&self.draft, &consent, by, self.jobs.new_id())?;
         self.runner.forget_last_run();
         if consent.for_prompt.is_some() && consent.for_prompt == self.agent.run_request {
             self.run_for_operator(now)?;
@@ -221,11 +257,23 @@ impl Core {
         started
     }
 
+    /// Starts a run of the approved draft. If the run is refused, the draft stays approved.
     pub(super) fn start_run(&mut self, now: Instant) -> Result<RunId, Refusal> {
-        let id = self.runner.start(&mut self.jobs, now)?;
-        self.watched_run = Some(id);
-        self.has_run = true;
+        self.require_rest()?;
+        let approved = &self.approval.waiting().ok_or(Refusal::NotApproved)?.approved;
+        self.runner.cell().admits(approved.plan(), approved.tool_confirmed())?;
+        let job = self.approval.take().ok_or(Refusal::NotApproved)?;
         self.draft.forget_agent_change();
-        Ok(id)
+        Ok(self.begin_run(job, now))
+    }
+
+    pub(super) fn begin_run(&mut self, job: ApprovedJob, now: Instant) -> RunId {
+        // The draft was approved for the cell as it stood before this run.
+        self.approval.withdraw();
+        let run = self.runner.start(job, now);
+        self.jobs.run_begins(run);
+        self.watched_run = Some(run.id);
+        self.has_run = true;
+        run.id
     }
 }

@@ -7,18 +7,20 @@ use std::{collections::VecDeque, sync::Arc, time::Instant};
 
 use super::{
     agent_link::AgentLink,
-    approval::Jobs,
+    approval::DraftApproval,
     draft::Draft,
-    events::{Asker, Effect, Input, Work, WorkResult},
+    events::{Asker, Effect, Input, Lane, Work, WorkResult},
+    jobs::Jobs,
     robot::RobotEvent,
     runner::Runner,
     store::{Recalled, Write},
 };
 use crate::{
     chat::{Chat, ChatId},
-    messages::{Answer, CellAndLink, Command, ForAgent, Outcome, Refusal, Role, Snapshot},
+    messages::{Answer, CellAndLink, Command, ForAgent, JobList, Outcome, Refusal, Role, Snapshot},
     project::Settings,
     queue::{Queue, RunId, Target},
+    sheet::Sheet,
     tools::Mode,
 };
 
@@ -37,13 +39,16 @@ pub struct CoreSetup {
 pub struct Past {
     pub cell: Recalled,
     pub draft: Option<Queue>,
+    pub jobs: JobList,
     pub chat: Option<Chat>,
     pub next_chat: ChatId,
 }
 
 pub struct Core {
     pub(super) draft: Draft,
+    pub(super) approval: DraftApproval,
     pub(super) jobs: Jobs,
+    pub(super) sheet: Option<Arc<Sheet>>,
     pub(super) runner: Runner,
     pub(super) agent: AgentLink,
     /// The commands that wait for a plan, and those that came after them.
@@ -68,7 +73,7 @@ pub struct Core {
 
 impl Core {
     pub fn new(CoreSetup { target, settings, mode, chats_of, clock_speed, past }: CoreSetup) -> Self {
-        let Recalled { ledger, unfinished, last_run_broke_off, newest_run } = past.cell;
+        let Recalled { ledger, unfinished, last_run_broke_off, newest_run, newest_job } = past.cell;
         let mut agent = AgentLink::new(settings, mode, chats_of, past.chat, past.next_chat);
         agent.must_ask = last_run_broke_off;
         let runner = Runner::new(CellAndLink::of(&target), ledger.clone(), newest_run + 1, clock_speed);
@@ -78,7 +83,9 @@ impl Core {
         }
         Self {
             draft,
-            jobs: Jobs::default(),
+            approval: DraftApproval::default(),
+            jobs: Jobs::new(past.jobs, newest_job),
+            sheet: None,
             runner,
             agent,
             waiting: VecDeque::new(),
@@ -99,14 +106,16 @@ impl Core {
         Snapshot {
             plan: self.draft.plan().clone(),
             draft: self.draft.state(self.is_checking()),
-            job: self.jobs.waiting().map(|job| job.id),
+            job: self.approval.waiting().map(|job| job.id),
+            jobs: self.jobs.list().clone(),
+            sheet: self.sheet.clone(),
             run: self.runner.progress().cloned(),
             cell: self.runner.cell().clone(),
             mode: self.agent.mode,
             settings: self.agent.settings.clone(),
             choices: self.agent.choices.clone(),
             agent: self.agent.state.clone(),
-            is_catching_up: self.is_checking() || self.agent.is_behind(),
+            is_catching_up: self.is_checking() || self.jobs.is_being_checked() || self.agent.is_behind(),
             commands_handled: self.commands_handled,
             notice: self.notice.clone(),
             store_error: self.store_error.clone(),
@@ -136,6 +145,9 @@ impl Core {
             let cell = self.draft.target().cell.path.clone();
             self.write(Write::Draft { cell, queue: self.draft.queue().clone() });
         }
+        if let Some((list, last_id)) = self.jobs.take_unsaved() {
+            self.write(Write::Jobs { of: CellAndLink::of(self.draft.target()), list, last_id });
+        }
         // The runner's effects go first, so that a cancel waits for nothing.
         self.runner.take_effects().into_iter().chain(self.effects.drain(..)).collect()
     }
@@ -153,6 +165,7 @@ impl Core {
             }
             Input::Robot(RobotEvent::Described(cell)) => self.draft.cell_mut().take_geometry_of(&cell),
             Input::Robot(event) => self.runner.robot_event(event, now),
+            Input::Worked(ticket, WorkResult::Jobs(work)) => self.take_job_work(ticket, work, now),
             Input::Worked(ticket, result) if ticket == self.ticket => self.take_result(result),
             Input::Worked(..) => {}
             Input::FilesDone(asker, result) => self.effects.push(Effect::Answer(asker, result)),
@@ -161,10 +174,12 @@ impl Core {
             Input::Poses(Err(error)) => {
                 self.notice = Some(format!("The poses in use are the last that could be read. {error}"));
             }
+            Input::Library(library) => self.draft.set_library(library),
             Input::Stored(goal) => self.runner.stored(goal, now),
             Input::HistoryChanged => self.history_revision += 1,
             Input::StoreFailed(error) => {
                 self.runner.store_failed(&error, now);
+                self.halt_list("The journal could not be written.");
                 self.store_error = Some(error);
             }
             Input::StoreMended => {
@@ -174,10 +189,12 @@ impl Core {
             Input::Tick => self.runner.tick(now),
             Input::Panicked => {
                 self.runner.distrust(now);
+                self.halt_list(Refusal::Panicked);
                 self.end_turn("cellpilot had an internal error.");
             }
             Input::Closing => {
                 self.runner.abandon(now);
+                self.halt_list("cellpilot was closed.");
                 self.end_turn("cellpilot was closed.");
                 self.give_up_waiting_for_checks();
             }
@@ -187,36 +204,37 @@ impl Core {
     /// Does what must follow any change: it acts on a run's end, drops what is outdated and begins the next check.
     fn follow_up(&mut self) {
         self.notice_end_of_run();
-        self.jobs.withdraw_unless_from(self.draft.revision());
+        self.approval.withdraw_unless_from(self.draft.revision());
+        self.work_on_jobs();
         self.agent.drop_forbidden_request();
         if self.in_progress.is_none()
-            && !self.runner.is_running()
             && let Some(check) = self.draft.next_check()
         {
             self.begin_work(move || WorkResult::Checked(check()));
         }
     }
 
-    /// Whether the draft is being checked. A change to the cell during a run is not checked until the run has ended.
     pub(super) fn is_checking(&self) -> bool {
-        !self.draft.is_checked() && !self.runner.is_running()
+        !self.draft.is_checked()
     }
 
     pub(super) fn begin_work(&mut self, task: impl FnOnce() -> WorkResult + Send + 'static) {
         self.ticket += 1;
-        self.effects.push(Effect::Work(Work { ticket: self.ticket, task: Box::new(task) }));
+        self.effects.push(Effect::Work(Work { lane: Lane::Draft, ticket: self.ticket, task: Box::new(task) }));
     }
 
     fn take_result(&mut self, result: WorkResult) {
         let done = match result {
             WorkResult::Checked(plan) => {
                 self.draft.take_plan(plan);
-                if self.draft.is_checked() && self.jobs.carry_over_to(self.draft.plan()).is_err() {
-                    let why = "a pose in the registry, the robot's description or a warning has changed";
+                if self.draft.is_checked() && self.approval.carry_over_to(self.draft.plan()).is_err() {
+                    let why =
+                        "a pose in the registry, a called protocol, the robot's description or a warning has changed";
                     self.notice = Some(format!("The approval is withdrawn, because {why}."));
                 }
                 return;
             }
+            WorkResult::Jobs(_) => unreachable!("`take` hands these to the list"),
             WorkResult::Proposed(draft) => draft.map(|draft| self.take_proposal(*draft)),
             WorkResult::Continued(rest) => rest.map(|rest| self.take_rest_of_run(*rest)),
         };
@@ -244,6 +262,7 @@ impl Core {
         self.watched_run = None;
         self.agent.must_ask |= outcome != Outcome::Succeeded;
         self.note_end_of(&run, outcome);
+        self.job_ends(&run, outcome);
         let times = run.step_times();
         if !times.is_empty() {
             self.draft.cell_mut().step_times.extend(times.iter().copied());

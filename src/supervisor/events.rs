@@ -2,6 +2,7 @@
 
 use super::{
     draft::Draft,
+    jobs::JobWork,
     robot::{EarlierSteps, GoalId, RobotEvent, RobotRequest},
     store::Write,
 };
@@ -10,7 +11,7 @@ use crate::{
     files::FileError,
     messages::{Answer, ForAgent, HistoryQuery, ProjectChange, ProjectQuery, Refusal, Request, Role},
     project::Settings,
-    queue::{Plan, Queue, RunId, Scope},
+    queue::{Library, Plan, Queue, RunId, Scope},
 };
 use std::{fmt, sync::Arc};
 
@@ -43,6 +44,7 @@ pub enum Input {
     FilesDone(Asker, Result<Answer, Refusal>),
     SettingsSaved(Box<Settings>),
     Poses(Result<Poses, FileError>),
+    Library(Library),
     Stored(GoalId),
     HistoryChanged,
     StoreFailed(String),
@@ -60,7 +62,7 @@ pub enum Effect {
     Write(Write),
     /// Asks for `Input::Stored` once every earlier write is durable.
     Flush(GoalId),
-    /// Hands work to the worker thread. It replaces any earlier work that has not begun.
+    /// Hands work to its lane's worker thread. It replaces any earlier work of that lane that has not begun.
     Work(Work),
     Files(Asker, FileTask),
     Answer(Asker, Result<Answer, Refusal>),
@@ -77,8 +79,16 @@ pub enum FileTask {
 
 /// Planning that is done off the loop, because a long queue takes long and Stop must not wait for it.
 pub struct Work {
+    pub(super) lane: Lane,
     pub(super) ticket: u64,
     pub(super) task: Box<dyn FnOnce() -> WorkResult + Send>,
+}
+
+/// The draft and the list of jobs each have a worker, so that checking a long one never holds up the other.
+#[derive(Debug, Clone, Copy)]
+pub enum Lane {
+    Draft,
+    Jobs,
 }
 
 impl Work {
@@ -99,6 +109,7 @@ pub enum WorkResult {
     /// The draft as it is with a proposal taken in.
     Proposed(Result<Box<Draft>, Refusal>),
     Continued(Result<Box<RestOfRun>, Refusal>),
+    Jobs(JobWork),
 }
 
 /// The rest of an unfinished run, made again from its stored queue.

@@ -66,7 +66,7 @@ fn read_project(query: ProjectQuery, project: &Project, plan: &Plan) -> Result<A
     let queues = project.queues_folder();
     Ok(match query {
         ProjectQuery::Library => Answer::Library(library::list(&queues)?),
-        ProjectQuery::SavedQueue(name) => Answer::Queue(library::read(&library::find(&queues, &name)?)?),
+        ProjectQuery::SavedQueue(name) => Answer::Queue(library::read(&library::find(&queues, &name)?)?.into()),
         ProjectQuery::UsersOfPose(pose) => Answer::Names(library::users_of(&pose, plan, &queues)?),
         ProjectQuery::Chats => Answer::Chats(History::open(&project.home)?.chats(&project_key(&project.folder))?),
         ProjectQuery::Chat(id) => {

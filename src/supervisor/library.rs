@@ -13,14 +13,14 @@ use walkdir::WalkDir;
 use crate::{
     files::{self, FileError},
     messages::{QueueSummary, Refusal, SavedQueue},
-    queue::{Plan, Queue},
+    queue::{Library, Plan, Queue},
 };
 
 /// How deep to look for queues: enough for a site's `runs/` and `tasks/`, but not for a whole workspace.
 const DEPTH: usize = 3;
 
 /// Gives each queue's name and path, sorted by name. A folder that does not exist yet is empty.
-fn names_and_paths(folder: &Path) -> Result<Vec<(String, PathBuf)>, FileError> {
+pub(super) fn names_and_paths(folder: &Path) -> Result<Vec<(String, PathBuf)>, FileError> {
     if !folder.exists() {
         return Ok(Vec::new());
     }
@@ -30,18 +30,35 @@ fn names_and_paths(folder: &Path) -> Result<Vec<(String, PathBuf)>, FileError> {
     {
         let path = entry.map_err(|error| FileError::new(folder, error))?.into_path();
         if path.is_file() && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
-            let name = path.strip_prefix(folder).unwrap_or(&path).with_extension("").to_string_lossy().into_owned();
+            // A name has slashes on every system, since a protocol that calls another may be used on any.
+            let name = path.strip_prefix(folder).unwrap_or(&path).with_extension("");
+            let name = name.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
             saved.push((name, path));
         }
     }
     Ok(saved)
 }
 
+/// Reads the text of every saved queue, for steps to call. A folder that cannot be listed has none.
+pub fn read_library(folder: &Path) -> Library {
+    let saved = names_and_paths(folder).inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
+    saved.into_iter().map(|(name, path)| (name, files::read_text(&path).map_err(|error| error.cause))).collect()
+}
+
 pub fn list(folder: &Path) -> Result<Vec<SavedQueue>, FileError> {
-    let summary =
-        |queue: Queue| QueueSummary { rows: queue.rows.len(), run_name: queue.name, start_tool: queue.start_tool };
+    let summary = |path: &Path| {
+        let queue = read(path)?;
+        let mut sheets = ["xlsx", "csv", "tsv"].into_iter().map(|extension| path.with_extension(extension));
+        Ok(QueueSummary {
+            rows: queue.rows.len(),
+            parameters: queue.parameters().unwrap_or_default().into_keys().collect(),
+            sheet: sheets.find(|sheet| queue.is_protocol() && sheet.is_file()),
+            run_name: queue.name,
+            start_tool: queue.start_tool,
+        })
+    };
     let saved = names_and_paths(folder)?.into_iter();
-    Ok(saved.map(|(name, path)| SavedQueue { name, summary: read(&path).map(summary), path }).collect())
+    Ok(saved.map(|(name, path)| SavedQueue { name, summary: summary(&path), path }).collect())
 }
 
 pub fn find(folder: &Path, name: &str) -> Result<PathBuf, Refusal> {

@@ -1,4 +1,4 @@
-//! The supervisor owns the draft, the approved job, the run and the robot. Nothing else can make the robot move.
+//! The supervisor owns the draft, the jobs, the run and the robot. Nothing else can make the robot move.
 //!
 //! Its `core` decides everything and does no I/O, and its `shell` carries out the core's effects. Every module here is
 //! private, so a client can name neither an approval nor a robot. All that it can do is [`Supervisor::connect`] and
@@ -12,8 +12,8 @@ mod core;
 mod draft;
 mod events;
 mod files;
+mod jobs;
 mod library;
-mod pose_watch;
 mod proposals;
 mod recorder;
 mod robot;
@@ -22,6 +22,7 @@ mod shell;
 mod start;
 mod store;
 mod unfinished;
+mod watch;
 mod worker;
 
 use std::{
@@ -31,6 +32,7 @@ use std::{
 
 use crossbeam_channel::Sender;
 pub use files::{read_history_alone, recall_target};
+pub use library::read_library;
 use parking_lot::Mutex;
 pub use start::{Setup, StartError};
 
@@ -47,6 +49,7 @@ pub mod internals {
         approval::Goal,
         core::{Core, CoreSetup, Past},
         events::*,
+        library::read_library,
         robot::{GoalEvent, GoalId, GoalResult, GoalStatus, JointFeed, RobotEvent, RobotRequest},
         store::*,
     };

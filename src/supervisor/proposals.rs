@@ -1,10 +1,10 @@
-//! This module handles the agent's two requests that bear on motion: a change to the draft, and a run.
+//! This module handles the agent's requests that bear on motion: a change to the draft, new jobs, and a run.
 
 use std::time::Instant;
 
 use super::{approval::Approver, core::Core, draft::Draft, events::WorkResult};
 use crate::{
-    messages::{Answer, Consent, Origin, Progress, Refusal},
+    messages::{Answer, Consent, NewJobs, Origin, Progress, Refusal},
     queue::Scope,
     tools::{Decision, LocalTool, Proposal},
 };
@@ -18,11 +18,11 @@ impl Core {
         turn: u64,
         origin: Origin,
     ) -> Result<(), Refusal> {
-        let tool = if proposal.is_some() { LocalTool::ProposeTasks } else { LocalTool::ClearProposedTasks };
+        let tool = proposal.as_ref().map_or(LocalTool::ClearProposedTasks, Proposal::tool);
         if let Decision::Deny(reason) = self.agent.gate(tool) {
             return Err(Refusal::Gate { reason });
         }
-        let mut draft = Box::new(self.unlocked_draft()?.clone());
+        let mut draft = Box::new(self.draft.clone());
         if revision != draft.revision() {
             return Err(Refusal::OutdatedRevision);
         }
@@ -31,6 +31,13 @@ impl Core {
             WorkResult::Proposed(draft.propose(proposal, fitted_tool.as_deref(), turn, origin).map(|()| draft))
         });
         Ok(())
+    }
+
+    pub(super) fn propose_jobs(&mut self, jobs: NewJobs) -> Result<usize, Refusal> {
+        match self.agent.gate(LocalTool::ProposeJobs) {
+            Decision::Deny(reason) => Err(Refusal::Gate { reason }),
+            _ => self.jobs.add(jobs),
+        }
     }
 
     pub(super) fn take_proposal(&mut self, proposed: Draft) {
@@ -42,7 +49,7 @@ impl Core {
             let first_done = run.plan.steps[..run.completed].first().map(|step| run.plan.queue.rows[step.row].id);
             run.completed < run.total() && first_done.is_some_and(|row| queue.position(row).is_some())
         };
-        if !self.runner.progress().is_some_and(could_repeat) {
+        if !self.runner.progress().is_some_and(|run| run.is_of_list || could_repeat(run)) {
             self.runner.forget_last_run();
         }
         if had_scope && *self.draft.scope() == Scope::default() && !queue.rows.is_empty() {
@@ -60,11 +67,9 @@ impl Core {
         let (plan, cell) = (self.draft.plan(), self.runner.cell());
         let digest =
             plan.digest.ok_or(if plan.queue.rows.is_empty() { Refusal::EmptyQueue } else { Refusal::HasErrors })?;
-        if self.runner.is_running() {
-            return Err(Refusal::Running);
-        }
+        self.require_rest()?;
         cell.admits(plan, true)?;
-        let job = self.jobs.waiting();
+        let job = self.approval.waiting();
         let tool_is_settled = !cell.needs_tool_confirmed() || job.is_some_and(|job| job.approved.tool_confirmed());
         let reason = match decision {
             _ if self.agent.must_ask => "After a stop or a failure, the operator decides.",
@@ -73,10 +78,14 @@ impl Core {
             Decision::Allow(_) if !self.draft.is_agents_alone() => {
                 "The agent did not write all of this queue, so the operator decides."
             }
+            // The arm would move between two jobs that were approved to follow one another.
+            Decision::Allow(_) if self.jobs.list().jobs.iter().any(|job| job.is_approved) => {
+                "Approved jobs are waiting, so the operator decides."
+            }
             Decision::Allow(why) if plan.findings.is_empty() => {
                 let consent =
                     Consent { digest, warnings: 0, tool_confirmed: false, for_prompt: None, is_yes_flag: false };
-                self.jobs.approve(&self.draft, &consent, Approver::Setting(why))?;
+                self.approval.approve(&self.draft, &consent, Approver::Setting(why), self.jobs.new_id())?;
                 return self.start_run(now).map(Answer::RunStarted);
             }
             Decision::Allow(_) => "The queue has warnings to acknowledge.",

@@ -32,7 +32,8 @@ pub struct Shell {
     pub robot: Option<Box<dyn Robot>>,
     pub last_goal: Option<GoalId>,
     pub recorder: Option<(Sender<Batch>, JoinHandle<()>)>,
-    pub worker: Sender<Work>,
+    /// A worker for each `Lane`.
+    pub workers: [Sender<Work>; 2],
     pub keeps_draft: bool,
     pub project: Arc<Project>,
     pub inputs: Sender<Input>,
@@ -131,7 +132,7 @@ impl Shell {
         for effect in self.core.handle(input, Instant::now()) {
             match effect {
                 Effect::Robot(request) => self.ask_robot(request),
-                Effect::Write(Write::Draft { .. }) if !self.keeps_draft => {}
+                Effect::Write(Write::Draft { .. } | Write::Jobs { .. }) if !self.keeps_draft => {}
                 Effect::Write(write) => {
                     if let Write::Entry(_, entry) = &write {
                         recorded.push(entry.clone());
@@ -139,7 +140,7 @@ impl Shell {
                     batch.writes.push((Timestamp::now(), write));
                 }
                 Effect::Flush(goal) => batch.goals.push(goal),
-                Effect::Work(work) => _ = self.worker.send(work),
+                Effect::Work(work) => _ = self.workers[work.lane as usize].send(work),
                 Effect::Files(asker, task) => self.begin_file_task(asker, task),
                 Effect::Answer(Asker { peer, id }, result) => {
                     for_clients.push((peer.id, Update::Answer { id, result }))

@@ -8,15 +8,15 @@ use super::{
     Supervisor,
     core::{Core, CoreSetup, Past},
     events::Input,
-    pose_watch, recorder,
+    recorder,
     robot::{self, Events, Robot, Simulator},
     shell::{Inboxes, Shell},
     store::{History, Store, StoreError, project_key},
-    worker,
+    watch, worker,
 };
 use crate::{
     chat::Chat,
-    messages::CellAndLink,
+    messages::{CellAndLink, JobList},
     project::Project,
     queue::{Link, Queue, Target},
     tools::Mode,
@@ -28,7 +28,7 @@ pub struct Setup {
     pub mode: Mode,
     /// Whether to write the journal. Without it nothing can be run, but another cellpilot may use the data folder.
     pub keeps_journal: bool,
-    /// Whether the queue and the chat are saved as they change, and return at the next start.
+    /// Whether the draft, the list of jobs and the chat are saved as they change, and return at the next start.
     pub keeps_draft: bool,
     pub simulator_tool: Option<String>,
     pub simulator_speed: f64,
@@ -61,7 +61,10 @@ impl Supervisor {
         let (connections, connection_inbox) = crossbeam_channel::unbounded();
         let robot = connect_robot(&setup, inputs.clone())?;
         let Setup { project, target, mode, keeps_draft, simulator_speed, .. } = setup;
-        let pose_watch = target.cell.poses_path.clone().map(|path| pose_watch::spawn(path, inputs.clone()));
+        let watches = (
+            target.cell.poses_path.clone().map(|path| watch::poses(path, inputs.clone())),
+            watch::library(project.queues_folder(), inputs.clone()),
+        );
         let core = Core::new(CoreSetup {
             clock_speed: if target.link == Link::Simulator { simulator_speed } else { 1.0 },
             target,
@@ -75,7 +78,7 @@ impl Supervisor {
             robot: Some(robot),
             last_goal: None,
             recorder: Some(recorder::spawn(store, inputs.clone())),
-            worker: worker::spawn(inputs.clone()),
+            workers: std::array::from_fn(|_| worker::spawn(inputs.clone())),
             keeps_draft,
             project: Arc::new(project),
             inputs: inputs.clone(),
@@ -85,7 +88,7 @@ impl Supervisor {
         let inboxes = Inboxes { urgent: urgent_inbox, inputs: input_inbox, connections: connection_inbox };
         let thread = thread::Builder::new().spawn(move || {
             shell.run(&inboxes);
-            drop(pose_watch);
+            drop(watches);
         })?;
         Ok(Self { urgent, inputs, connections, connections_made: 0.into(), thread: Some(thread).into() })
     }
@@ -115,6 +118,7 @@ fn recall(setup: &Setup, store: Option<&mut Store>) -> Result<Past, StoreError> 
         chat: chat.and_then(|chat| chat.inspect_err(|cause| tracing::warn!("{cause}")).ok()),
         next_chat,
         cell: store.recall(&place)?,
+        jobs: if setup.keeps_draft { store.jobs(&place)? } else { JobList::default() },
         draft: draft
             .and_then(|text| Queue::parse(&text).inspect_err(|cause| tracing::warn!("the saved draft: {cause}")).ok()),
     })

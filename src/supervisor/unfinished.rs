@@ -7,7 +7,7 @@ use super::{
     store::Write,
 };
 use crate::{
-    messages::{Entry, Outcome, Progress, Refusal, run_title},
+    messages::{Entry, Outcome, Progress, Refusal},
     queue::{CannotContinue, Link, Plan, PlannedStep, Queue, RunId, Scope, Unfinished, describe_step},
 };
 use std::sync::Arc;
@@ -17,15 +17,21 @@ impl Core {
         self.draft.target().unfinished.iter().find(|run| run.id == id).cloned().ok_or(CannotContinue::NotUnfinished(id))
     }
 
+    /// The last run, unless it was for other values than the draft has. The jobs of a protocol all share its rows.
+    fn last_run_of_draft(&self) -> Option<&Progress> {
+        self.runner.progress().filter(|last| !last.is_of_list && last.plan.queue.values == self.draft.queue().values)
+    }
+
     pub(super) fn note_end_of(&mut self, run: &Progress, outcome: Outcome) {
         let mut unfinished = self.draft.target().unfinished.to_vec();
         unfinished.retain(|earlier| run.plan.scope.continues.is_none_or(|it| it.run != earlier.id));
-        // A cancel can come too late to keep any step from running.
-        if run.completed < run.total() {
-            let (origin, queue) = (self.runner.origin().expect("a run has ended"), &run.plan.queue);
+        if outcome == Outcome::Skipped {
+            // The operator approved leaving out the rest of this job, so nothing of it is left to continue.
+        } else if run.completed < run.total() {
             unfinished.push(Unfinished {
                 id: run.id,
-                title: run_title(origin.request.as_deref(), queue.name.as_deref(), &origin.proposed_by).to_owned(),
+                title: self.runner.title().unwrap_or_default().to_owned(),
+                clocks: self.runner.wait_clocks(),
                 completed: run.completed,
                 next_step: format!(
                     "{} ({})",
@@ -35,7 +41,7 @@ impl Core {
                 begun: run.begun(),
                 is_unknown: outcome == Outcome::Unknown,
                 outline: Arc::new(run.plan.outline()),
-                queue: queue.to_json().to_string().into(),
+                queue: run.plan.queue.to_json().to_string().into(),
             });
         } else if !unfinished.is_empty() {
             let outline = run.plan.outline();
@@ -46,8 +52,8 @@ impl Core {
         self.draft.set_unfinished(unfinished);
         // A continued plan assumes what the arm holds, and that assumption is out of date once the plan has run.
         let scope = self.draft.scope();
-        let scope =
-            if outcome == Outcome::Succeeded { Scope::default() } else { Scope { continues: None, ..scope.clone() } };
+        let has_run = outcome == Outcome::Succeeded && *scope == run.plan.scope;
+        let scope = if has_run { Scope::default() } else { Scope { continues: None, ..scope.clone() } };
         if scope != *self.draft.scope() {
             self.draft.set_scope(scope);
         }
@@ -55,10 +61,10 @@ impl Core {
 
     /// Makes the rest of an unfinished run the draft. With `skips`, the step at which it broke off is left out.
     pub(super) fn continue_run(&mut self, id: RunId, skips: bool) -> Result<(), Refusal> {
-        self.unlocked_draft()?;
+        self.require_rest()?;
         let run = self.find_unfinished(id)?;
         // While the run's rows are still in the draft, the operator's edits to them are kept.
-        if let Some(last) = self.runner.progress().filter(|last| last.id == id) {
+        if let Some(last) = self.last_run_of_draft().filter(|last| last.id == id) {
             let scope = run.rest(&last.plan, skips)?;
             if scope.start_in(self.draft.queue()).is_some() {
                 self.draft.set_scope(scope);
@@ -95,17 +101,17 @@ impl Core {
 
     /// "Run from here" in the queue that just broke off continues that run, and is checked from what it left held.
     pub(super) fn as_continuation(&self, scope: Scope) -> Scope {
-        let continues = self.runner.progress().and_then(|last| {
+        let continues = self.last_run_of_draft().and_then(|last| {
             let run = self.find_unfinished(last.id).ok()?;
             let start = scope.start_in(&last.plan.queue).filter(|_| scope.from.is_some() && scope.only.is_none())?;
             let broke_off_at = &last.plan.steps[last.completed];
             Some(run.continuation(&last.plan, start == (broke_off_at.row, broke_off_at.offset)))
         });
-        Scope { continues, ..scope }
+        Scope { continues, follows: None, ..scope }
     }
 
     pub(super) fn give_up(&mut self, id: RunId, by: &str) -> Result<(), Refusal> {
-        self.unlocked_draft()?;
+        self.require_rest()?;
         self.find_unfinished(id)?;
         self.write(Write::Entry(Some(id), Entry::GivenUp { by: by.into() }));
         self.draft.set_unfinished(self.draft.target().unfinished.iter().filter(|run| run.id != id).cloned().collect());

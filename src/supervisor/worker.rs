@@ -1,4 +1,4 @@
-//! The worker thread checks and previews plans, so that the supervisor's loop is always free for Stop.
+//! A worker thread checks and previews plans, so that the supervisor's loop is always free for Stop.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},

@@ -1,19 +1,20 @@
 //! cellpilot itself provides these tools to the agent. This file gives their names, descriptions and arguments.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::{
-    cell::{Cell, Poses},
-    files,
-    steps::{MAX_STEPS, RawStep, step_schema},
-};
+use crate::{cell::Cell, steps::step_schema};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LocalTool {
     ProposeTasks,
     ClearProposedTasks,
     GetCurrentTasks,
+    EditTasks,
+    ProposeJobs,
+    GetJobs,
+    ListProtocols,
+    ReadSheet,
     GetCell,
     ListSavedQueues,
     ReadSavedQueue,
@@ -55,13 +56,18 @@ impl LocalGroup {
 }
 
 impl LocalTool {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 18] = [
         Self::ProposeTasks,
         Self::ClearProposedTasks,
         Self::GetCurrentTasks,
+        Self::EditTasks,
+        Self::ProposeJobs,
+        Self::GetJobs,
         Self::GetCell,
         Self::ListSavedQueues,
         Self::ReadSavedQueue,
+        Self::ListProtocols,
+        Self::ReadSheet,
         Self::ExecuteQueue,
         Self::EnterPlanMode,
         Self::AskUser,
@@ -75,6 +81,8 @@ impl LocalTool {
         match self {
             Self::ProposeTasks | Self::ClearProposedTasks | Self::GetCurrentTasks => LocalGroup::Queue,
             Self::GetCell | Self::ListSavedQueues | Self::ReadSavedQueue => LocalGroup::Cell,
+            Self::EditTasks | Self::ProposeJobs | Self::GetJobs => LocalGroup::Queue,
+            Self::ListProtocols | Self::ReadSheet => LocalGroup::Cell,
             Self::ExecuteQueue => LocalGroup::Robot,
             Self::EnterPlanMode | Self::AskUser | Self::LoadSkill => LocalGroup::Chat,
             Self::CheckDraft | Self::SearchHistory | Self::AskSubagents => LocalGroup::Thinking,
@@ -84,7 +92,13 @@ impl LocalTool {
     pub(super) fn only_reads(self) -> bool {
         !matches!(
             self,
-            Self::ProposeTasks | Self::ClearProposedTasks | Self::ExecuteQueue | Self::EnterPlanMode | Self::AskUser
+            Self::ProposeTasks
+                | Self::ClearProposedTasks
+                | Self::EditTasks
+                | Self::ProposeJobs
+                | Self::ExecuteQueue
+                | Self::EnterPlanMode
+                | Self::AskUser
         )
     }
 
@@ -93,6 +107,11 @@ impl LocalTool {
             Self::ProposeTasks => "propose_tasks",
             Self::ClearProposedTasks => "clear_proposed_tasks",
             Self::GetCurrentTasks => "get_current_tasks",
+            Self::EditTasks => "edit_tasks",
+            Self::ProposeJobs => "propose_jobs",
+            Self::GetJobs => "get_jobs",
+            Self::ListProtocols => "list_protocols",
+            Self::ReadSheet => "read_sheet",
             Self::GetCell => "get_cell",
             Self::ListSavedQueues => "list_saved_queues",
             Self::ReadSavedQueue => "read_saved_queue",
@@ -113,7 +132,23 @@ impl LocalTool {
                  the queue stays as it was and you get the findings to repair."
             }
             Self::ClearProposedTasks => "Empty the queue.",
-            Self::GetCurrentTasks => "Read the queue: its steps, poses and findings, and whether it is approved.",
+            Self::GetCurrentTasks => {
+                "Read the queue: its steps with their ids, its poses and findings, and whether it is approved. A long \
+                 queue comes in pages."
+            }
+            Self::EditTasks => {
+                "Change, remove or insert rows of the queue by their ids, and leave the rest as it is. Nothing moves. \
+                 All or nothing."
+            }
+            Self::ProposeJobs => {
+                "Add jobs to the list: one protocol, with values for each job. They wait for the operator's approval. \
+                 All or nothing."
+            }
+            Self::GetJobs => {
+                "Read the list of jobs: the values, state and findings of each. A long list comes in pages."
+            }
+            Self::ListProtocols => "List the saved protocols, which are queues with parameters, and their parameters.",
+            Self::ReadSheet => "Read the sheet that the operator has attached. A long sheet comes in pages.",
             Self::GetCell => "Read the cell: its poses, tools, racks and stations, the fitted tool and the live state.",
             Self::ListSavedQueues => "List the queues that the operators have saved.",
             Self::ReadSavedQueue => {
@@ -147,6 +182,11 @@ impl LocalTool {
                 (proposal_properties(self == Self::ProposeTasks, cell), &["tasks"])
             }
             Self::ReadSavedQueue | Self::LoadSkill => (json!({"name": text}), &["name"]),
+            Self::GetCurrentTasks | Self::GetJobs | Self::ReadSheet => {
+                (json!({"from": {"type": "integer", "description": "Where the page begins, counting from 1."}}), &[])
+            }
+            Self::EditTasks => (edit_properties(), &["edits"]),
+            Self::ProposeJobs => (job_properties(), &["protocol"]),
             Self::AskUser => (json!({"question": text, "choices": texts}), &["question"]),
             Self::SearchHistory => (json!({"text": text, "run": {"type": "integer"}}), &[]),
             Self::AskSubagents => (json!({"questions": texts}), &["questions"]),
@@ -154,6 +194,29 @@ impl LocalTool {
         };
         json!({"type": "object", "properties": properties, "required": required})
     }
+}
+
+fn edit_properties() -> Value {
+    let properties = json!({
+        "action": {"type": "string", "enum": ["set", "remove", "insert"]},
+        "id": {"type": "string", "description": "The row. insert goes before it, or at the end if it is left out."},
+        "fields": {"type": "object", "description": "For set: new values by field name. Null removes a field."},
+        "tasks": {"type": "array", "items": {"type": "object"}, "description": "For insert: steps, as in propose_tasks."},
+    });
+    json!({"edits": {"type": "array", "items": {"type": "object", "properties": properties, "required": ["action"]}}})
+}
+
+fn job_properties() -> Value {
+    let job = json!({
+        "sample": {"type": "string", "description": "The sample's name, if it has one."},
+        "values": {"type": "object", "description": "Values by parameter name, each in its parameter's unit."},
+    });
+    json!({
+        "protocol": {"type": "string", "description": "Its name in list_protocols."},
+        "jobs": {"type": "array", "items": {"type": "object", "properties": job}},
+        "from_sheet": {"type": "boolean", "description": "True makes a job of each row of the attached sheet, in place of jobs."},
+        "values": {"type": "object", "description": "Values that all the jobs share."},
+    })
 }
 
 fn proposal_properties(can_append: bool, cell: &Cell) -> Value {
@@ -174,52 +237,4 @@ fn proposal_properties(can_append: bool, cell: &Cell) -> Value {
             json!({"type": "boolean", "default": true, "description": "False adds to the end of the queue."});
     }
     properties
-}
-
-/// The arguments of `propose_tasks` and `check_draft`.
-#[derive(Debug, Clone, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct Proposal {
-    pub tasks: Vec<RawStep>,
-    pub start_gripper: Option<String>,
-    pub poses: Option<Poses>,
-    pub replace: Option<bool>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ProposalError {
-    #[error("{key}: {cause}")]
-    NestedJson { key: &'static str, cause: files::SyntaxError },
-    #[error(transparent)]
-    WrongShape(#[from] serde_path_to_error::Error<serde_json::Error>),
-    #[error("tasks is empty. To empty the queue, call clear_proposed_tasks")]
-    Empty,
-    #[error("tasks holds more than {MAX_STEPS} steps")]
-    TooLong,
-}
-
-impl Proposal {
-    pub fn parse(mut arguments: Map<String, Value>) -> Result<Self, ProposalError> {
-        // Some models send nested JSON as text.
-        for key in ["tasks", "poses"] {
-            if let Some(Value::String(text)) = arguments.get(key) {
-                arguments[key] = files::parse_json(text).map_err(|cause| ProposalError::NestedJson { key, cause })?;
-            }
-        }
-        // Steps that are objects already are moved out first, since serde would build each of them again.
-        let steps =
-            arguments.get_mut("tasks").and_then(Value::as_array_mut).filter(|steps| steps.iter().all(Value::is_object));
-        let steps: Vec<RawStep> = steps
-            .into_iter()
-            .flat_map(|steps| steps.drain(..))
-            .filter_map(|mut step| step.as_object_mut().map(std::mem::take))
-            .collect();
-        let mut proposal: Self = serde_path_to_error::deserialize(arguments)?;
-        proposal.tasks.extend(steps);
-        match proposal.tasks.len() {
-            0 => Err(ProposalError::Empty),
-            1..=MAX_STEPS => Ok(proposal),
-            _ => Err(ProposalError::TooLong),
-        }
-    }
 }

@@ -6,12 +6,14 @@ mod gate;
 mod local;
 mod mcp;
 
+mod proposal;
 mod registry;
 
 pub use choices::{Choice, Choices, Group};
 pub use gate::{Caller, Decision, Mode, Situation, decide};
-pub use local::{LocalGroup, LocalTool, Proposal};
+pub use local::{LocalGroup, LocalTool};
 pub use mcp::McpServers;
+pub use proposal::{JobsProposal, Proposal, RowEdit};
 
 pub use registry::{ListedTool, McpEvent, Registry, ServerStatus, Source, Tool, check_tool_names};
 

@@ -50,6 +50,9 @@ pub enum Action {
     RunSelection,
     RunFromHere,
     RunAll,
+    AddAsJob,
+    OpenSheet,
+    SwitchToJobs,
     DeclareTool,
     Settle,
     NewPose,
@@ -65,6 +68,7 @@ const MENUS: &[(&str, &[Action])] = &[
     ("Edit", &[Undo, Redo, AddStep, Cut, Copy, Paste, Duplicate, Delete, Disable, Repeat, MoveUp, MoveDown]),
     ("Select", &[SelectAll, SelectPrevious, SelectNext, ExtendUp, ExtendDown]),
     ("Run", &[GoTo(Place::Approval), RunSelection, RunFromHere, RunAll, DeclareTool, Settle]),
+    ("Jobs", &[AddAsJob, OpenSheet, SwitchToJobs]),
     ("Poses", &[NewPose, ImportPoses]),
     (
         "View",
@@ -129,12 +133,19 @@ impl Action {
             GoTo(Place::Request) => "Go to the chat",
             GoTo(Place::Approval) => "Go to Approve, Run or the question",
             GoTo(Place::Inspector) => "Go to the inspector's tabs",
-            RunSelection if view.selection.len() > 1 || view.selected_rows().any(|(_, row)| row.expands()) => {
+            RunSelection
+                if view.selection.len() > 1
+                    || view.selected_rows().any(|(row, _)| view.state.plan.rows[row].expands()) =>
+            {
                 "Run only these steps"
             }
             RunSelection => "Run only this step",
             RunFromHere => "Run from here",
             RunAll => "Run the whole queue",
+            AddAsJob => "Add as a job",
+            OpenSheet => "Jobs from a sheet…",
+            SwitchToJobs if view.jobs_are_shown() => "Show the queue",
+            SwitchToJobs => "Show the jobs",
             DeclareTool => "Tool changed by hand…",
             Settle => "Settle the doubt…",
             NewPose => "New pose…",
@@ -179,6 +190,7 @@ impl Action {
             GoTo(Place::Request) => (plain, Key::L),
             GoTo(Place::Approval) => (plain, Key::R),
             GoTo(Place::Inspector) => (plain, Key::T),
+            SwitchToJobs => (plain, Key::J),
             Palette => (plain, Key::P),
             Show(tab) => (plain, [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5][tab as usize]),
             _ => return None,
@@ -192,19 +204,28 @@ impl Action {
 
     /// Whether the shortcut works in a text field or an open menu. The other actions' keys mean something else there.
     fn works_while_typing(self) -> bool {
-        matches!(self, New | Open | Save | SaveAs | Quit | AddStep | Palette | Show(_) | GoTo(_))
+        matches!(self, New | Open | Save | SaveAs | Quit | AddStep | Palette | Show(_) | GoTo(_) | SwitchToJobs)
+    }
+
+    fn acts_on_rows(self) -> bool {
+        let selects = matches!(self, SelectAll | SelectPrevious | SelectNext | ExtendUp | ExtendDown);
+        selects || inner_actions::concerns(self) || matches!(self, Undo | Redo | RunAll)
     }
 
     pub fn is_enabled(self, view: &View) -> bool {
         let (state, has_selection) = (&view.state, !view.selection.is_empty());
         match self {
+            // A key must not edit rows that are hidden behind the jobs.
+            _ if view.jobs_are_shown() && self.acts_on_rows() => false,
             _ if inner_actions::concerns(self) && view.inner_step().is_some() => inner_actions::is_enabled(self, view),
             NewChat | Settings | Quit | Palette | Show(_) | GoTo(_) | SwitchTheme => true,
             SwapPanes => view.is_narrow(),
             Save | SaveAs | Export | SelectAll | SelectPrevious | SelectNext => !state.plan.queue.rows.is_empty(),
             Copy | ExtendUp | ExtendDown => has_selection,
-            _ if view.is_locked() => false,
-            New | Open | Append | AddStep | Paste => true,
+            Settle | DeclareTool if state.is_at_work() => false,
+            New | Open | Append | AddStep | Paste | OpenSheet => true,
+            SwitchToJobs => view.has_jobs(),
+            AddAsJob => state.plan.digest.is_some() && state.plan.scope == Scope::default() && !state.draft.is_checking,
             Settle => state.cell.is_settled().is_err(),
             DeclareTool => state.plan.target.cell.has_tools(),
             NewPose | ImportPoses => state.plan.target.cell.poses_path.is_some(),
@@ -276,6 +297,9 @@ impl Action {
                 view.send(Command::SetScope(Scope { from, ..Scope::default() }));
             }
             RunAll => view.send(Command::SetScope(Scope::default())),
+            AddAsJob => view.add_draft_as_job(),
+            OpenSheet => view.ask_for_path(PathPurpose::OpenSheet),
+            SwitchToJobs => view.shows_jobs = !view.jobs_are_shown(),
             DeclareTool => view.dialog = Some(Dialog::DeclareTool { tool: None }),
             Settle => view.dialog = Some(Dialog::Settle(Default::default())),
             NewPose => view.dialog = Some(Dialog::pose(None, view)),

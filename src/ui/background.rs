@@ -1,7 +1,10 @@
 //! These helpers keep slow work off the window's thread: requests to the supervisor, and the window's own files. A slow
 //! disk or a slow answer must never keep Stop from being drawn.
 
-use std::{sync::Arc, thread};
+use std::{
+    sync::{Arc, OnceLock},
+    thread,
+};
 
 use crossbeam_channel::Receiver;
 
@@ -71,5 +74,37 @@ impl<K: PartialEq, T: TryFrom<Answer, Error = Refusal>> Fetched<K, T> {
     /// Whether the value is the one for the latest key.
     pub fn is_current(&self) -> bool {
         self.arriving.is_none()
+    }
+}
+
+/// A value that is worked out on another thread, and again when its key changes.
+pub struct Computed<K, T> {
+    key: Option<K>,
+    value: Arc<OnceLock<T>>,
+}
+
+impl<K, T> Default for Computed<K, T> {
+    fn default() -> Self {
+        Self { key: None, value: Arc::default() }
+    }
+}
+
+impl<K: PartialEq, T: Send + Sync + 'static> Computed<K, T> {
+    /// Returns None until the value for this key is there, so an outdated one is never shown.
+    pub fn get<W: FnOnce() -> T + Send + 'static>(
+        &mut self,
+        view: &View,
+        key: K,
+        work: impl FnOnce() -> W,
+    ) -> Option<&T> {
+        if self.key.as_ref() != Some(&key) {
+            *self = Self { key: Some(key), value: Arc::default() };
+            let (value, context, work) = (self.value.clone(), view.context.clone(), work());
+            thread::spawn(move || {
+                _ = value.set(work());
+                context.request_repaint();
+            });
+        }
+        self.value.get()
     }
 }

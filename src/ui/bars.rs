@@ -68,6 +68,7 @@ pub fn top_bar(ui: &mut Ui, view: &mut View) {
 pub fn activity(state: &Snapshot) -> String {
     let Some(run) = state.live_run() else {
         return match (&state.cell.link, state.cell.busy) {
+            _ if state.jobs.runs_on => "Starting the next job",
             (LinkState::Ready, false) if state.cell.is_settled().is_err() => "In doubt",
             (LinkState::Ready, false) if !state.cell.goal_unanswered => "Idle",
             (LinkState::Ready, true) => "Busy with a goal that no run here is following",
@@ -81,6 +82,8 @@ pub fn activity(state: &Snapshot) -> String {
         (number, nth) if number == nth.to_string() => format!("step {nth} of {}", run.total()),
         (number, nth) => format!("step {number} ({nth} of {})", run.total()),
     };
+    let job = state.jobs.get(run.job).filter(|_| run.is_of_list);
+    let step = job.map_or(step.clone(), |job| format!("{}, {step}", text::capped(state.jobs.name_of(job), 40)));
     match run.activity {
         _ if run.is_held_after_stop() => "Stopping: the cell is holding the goal".into(),
         _ if run.stopping => "Stopping: waiting for the cell's result".into(),

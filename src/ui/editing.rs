@@ -66,6 +66,9 @@ impl View {
     pub fn paste(&mut self, text: &str) {
         match Queue::from_clipboard(text) {
             Ok(queue) => self.insert_queue(queue, self.row_id(self.insertion_index())),
+            Err(_) if !text.trim_start().starts_with(['{', '[']) && text.trim().contains('\n') => {
+                self.paste_sheet(text)
+            }
             Err(cause) => self.message = Some(Err(format!("The clipboard does not hold steps: {cause}"))),
         }
     }

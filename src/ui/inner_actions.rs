@@ -31,7 +31,7 @@ pub fn label(action: Action, step: usize, view: &View) -> Option<String> {
 pub fn is_enabled(action: Action, view: &View) -> bool {
     match action {
         Action::Copy => view.written_step().is_some(),
-        _ if view.is_locked() => false,
+
         Action::RunSelection | Action::RunFromHere => true,
         Action::Delete | Action::Disable | Action::Duplicate => view.written_step().is_some(),
         _ => false,

@@ -16,6 +16,7 @@ mod form;
 mod icon;
 mod inner_actions;
 mod inspector;
+mod jobs;
 mod preferences;
 mod preview;
 mod queue;
@@ -47,6 +48,7 @@ use crate::{
     messages::{Activity, Command, Refusal, Snapshot},
     project::Project,
     queue::{Link, Queue},
+    sheet::Sheet,
 };
 
 /// Opens the window, and returns when it closes. `connect` makes the window's connection to the supervisor. `project`
@@ -164,7 +166,7 @@ impl Window {
     }
 
     fn guard_closing(&mut self, context: &Context) {
-        let is_live = self.view.is_locked() && self.view.client.is_alive();
+        let is_live = self.view.state.is_at_work() && self.view.client.is_alive();
         if is_live && context.input(|input| input.viewport().close_requested()) {
             context.send_viewport_cmd(ViewportCommand::CancelClose);
             context.send_viewport_cmd(ViewportCommand::Minimized(false));
@@ -204,6 +206,9 @@ fn needs_operator(state: &Snapshot) -> Option<(u64, usize, &'static str)> {
     }
     let run = state.run.as_ref()?;
     let news = match (&run.ending, run.activity) {
+        // The list goes on by itself, so the end of one job needs nobody.
+        (Some(_), _) if state.jobs.runs_on => return None,
+        (Some(_), _) if run.is_of_list && state.jobs.halt.is_some() => "The jobs have halted",
         (Some(ending), _) => queue::outcome_title(ending.outcome),
         (None, Activity::Asking) => "Waiting for you",
         (None, Activity::Paused) => "Paused",
@@ -242,7 +247,7 @@ impl eframe::App for Window {
             Popup::close_all(ui.ctx());
             dialogs::close(&mut self.view);
         }
-        if self.view.is_locked() {
+        if self.view.state.is_at_work() {
             ui.ctx().request_repaint_after(Duration::from_millis(200));
         }
         self.view.watches_camera.store(false, Ordering::Relaxed);
@@ -260,8 +265,9 @@ impl eframe::App for Window {
             actions::run_shortcuts(&mut self.view);
             match &ui.input(|input| input.raw.dropped_files.clone())[..] {
                 [] => {}
+                [file] if Sheet::is_one(file.path()) => self.view.open_sheet(file.path().to_owned(), None),
                 [file] => self.view.open_queue(file.path().to_owned()),
-                _ => self.view.message = Some(Err("Drop one queue file at a time.".into())),
+                _ => self.view.message = Some(Err("Drop one queue or sheet at a time.".into())),
             }
         }
         dialogs::show(ui, below_stop, &mut self.view);

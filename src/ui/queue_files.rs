@@ -10,9 +10,6 @@ use crate::{files, messages::Command, queue::Queue};
 
 impl View {
     pub fn show_queue(&mut self, path: PathBuf, queue: Queue) {
-        if self.is_locked() {
-            return self.message = Some(Err("The queue is locked while it runs.".into()));
-        }
         self.send(Command::Load { queue: queue.clone(), source: format!("the file {}", path.display()) });
         self.preferences.remember(&path);
         self.rewrites_in_file = self.state.draft.agent_rewrites;
@@ -58,7 +55,9 @@ impl View {
                 // The queue on screen lacks any edit that is still being checked.
                 let state = client.wait_until_settled();
                 let queue = state.plan.queue.clone();
-                files::write_atomically(&path, queue.to_text()).map(|()| ((path, queue), state.draft.agent_rewrites))
+                // A protocol is saved without the values in its form, so that nobody runs the last sample by mistake.
+                files::write_atomically(&path, queue.with_values(Default::default()).to_text())
+                    .map(|()| ((path, queue), state.draft.agent_rewrites))
             },
             move |view, (saved, rewrites)| {
                 view.rewrites_in_file = rewrites;

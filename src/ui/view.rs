@@ -42,6 +42,8 @@ pub struct View {
     /// Within a row that expands, the offset of the step that was clicked or that the timeline is at.
     pub chosen_step: Option<(RowId, usize)>,
     pub dialog: Option<Dialog>,
+    /// Whether the middle pane shows the jobs in place of the draft.
+    pub shows_jobs: bool,
     pub selects_new_rows: bool,
     pub row_to_reveal: Option<RowId>,
     pub preferences: Preferences,
@@ -62,6 +64,7 @@ pub struct View {
 
 impl View {
     pub fn new(client: Arc<Client>, context: Context, project: Project) -> Self {
+        let shows_jobs = client.snapshot().jobs.in_line().next().is_some();
         Self {
             state: client.snapshot(),
             preferences: Preferences::load(&project.home),
@@ -73,6 +76,7 @@ impl View {
             selection: BTreeSet::new(),
             dialog: None,
             chosen_step: None,
+            shows_jobs,
             selects_new_rows: false,
             row_to_reveal: None,
             inspector_replaces_chat: false,
@@ -97,6 +101,12 @@ impl View {
                 self.selection = &ids(&state) & &self.selection;
             }
         }
+        // What has just changed comes into view, so that no change goes unseen behind the other tab.
+        let is_continued = state.plan.scope.continues.is_some() && state.plan.scope != self.state.plan.scope;
+        if is_continued || !Arc::ptr_eq(&state.plan.queue, &self.state.plan.queue) {
+            self.shows_jobs = false;
+        }
+        self.shows_jobs |= state.jobs.protocols.keys().next_back() > self.state.jobs.protocols.keys().next_back();
         self.state = state;
         while let Ok(follow_up) = self.follow_ups.1.try_recv() {
             follow_up(self);
@@ -129,8 +139,13 @@ impl View {
         self.context.content_rect().width() <= 900.0
     }
 
-    pub fn is_locked(&self) -> bool {
-        self.state.live_run().is_some()
+    /// Whether there is anything for the Jobs tab to show. Without that the window has no such tab.
+    pub fn has_jobs(&self) -> bool {
+        !self.state.jobs.jobs.is_empty() || (self.state.live_run().is_some() && self.state.run_of_draft().is_none())
+    }
+
+    pub fn jobs_are_shown(&self) -> bool {
+        self.shows_jobs && self.has_jobs()
     }
 
     /// Returns the selected rows in the queue's order, each with its index.
@@ -145,7 +160,7 @@ impl View {
         let (row, offset) =
             self.chosen_step.filter(|(row, _)| self.selection.len() == 1 && self.selection.contains(row))?;
         let plan = &self.state.plan;
-        let index = plan.queue.position(row).filter(|index| plan.queue.rows[*index].expands())?;
+        let index = plan.queue.position(row).filter(|index| plan.rows[*index].expands())?;
         let mut steps = plan.steps_of(index);
         let first_offset = plan.steps[steps.clone()].first()?.offset;
         steps.nth(offset.checked_sub(first_offset)?)

@@ -21,8 +21,11 @@ impl World {
         ])
     }
 
-    fn task(&mut self) -> Value {
-        match self.random.u8(..16) {
+    pub fn task(&mut self) -> Value {
+        match self.random.u8(..19) {
+            16 => json!({"task_type": "call", "protocol": "visit"}),
+            17 => wait_until(80.0, 20.0),
+            18 => on_failure(json!({"task_type": "vision_moveto", "tag_id": 1}), self.random.u32(..3), "halt"),
             0 => wait(1.0),
             1 => confirm("Go?"),
             2 | 3 => pick(self.random.u32(1..3)),
@@ -125,11 +128,18 @@ impl World {
                     "arm__get_topics",
                     "arm__publish_once",
                     "enter_plan_mode",
+                    "propose_jobs",
+                    "edit_tasks",
                     "ask_subagents",
                 ]),
             };
             let arguments = if tool == "propose_tasks" {
                 json!({"tasks": self.tasks(), "replace": self.random.bool()})
+            } else if tool == "propose_jobs" {
+                json!({"protocol": "look", "jobs": [{"values": {"tag": self.random.u8(..5)}}]})
+            } else if tool == "edit_tasks" {
+                let row = self.random.choice(&self.screen.plan.queue.rows).map(|row| row.id.to_string());
+                json!({"edits": [{"action": "insert", "id": row, "tasks": [self.task()]}]})
             } else {
                 json!({"questions": ["one", "two"]})
             };
@@ -143,7 +153,14 @@ impl World {
     }
 
     pub fn cell_news(&mut self) -> RobotEvent {
-        match self.random.u8(..34) {
+        match self.random.u8(..40) {
+            34.. => {
+                let stale_since = (self.random.u8(..4) == 0).then_some(self.app.now);
+                RobotEvent::Signal(
+                    "hotplate".into(),
+                    SignalReading { value: self.one_of(&[79.9, 80.0, 85.0]), stale_since },
+                )
+            }
             0 => {
                 let trouble = self.one_of(&[LinkState::Absent as fn(_) -> _, LinkState::Lost, LinkState::Duplicate]);
                 RobotEvent::Link(trouble("dice".into()))
@@ -153,8 +170,8 @@ impl World {
             11..19 => RobotEvent::Tool(Some(self.oracle.tool_needed().unwrap_or(self.screen.plan.start_tool()).into())),
             19..24 => RobotEvent::Busy(self.random.u8(..6) == 0),
             24..27 => RobotEvent::Holding(self.random.bool()),
-            27..33 => self.joints(),
-            _ => RobotEvent::ServiceFailed("dice".into()),
+            27..=32 => self.joints(),
+            33 => RobotEvent::ServiceFailed("dice".into()),
         }
     }
 
@@ -180,8 +197,18 @@ impl World {
             ]),
             success: self.random.bool(),
             completed_steps: self.random.i32(-1..5),
+            error_message: self
+                .one_of(&["", "DETECTION_FAILED", "DETECTION_FAILED, then TIMEOUT", "EXECUTION_FAILED"])
+                .into(),
             ..GoalResult::default()
         };
+        if self.oracle.goal_has_rule() && self.random.u8(..5) < 2 {
+            let error_message = "DETECTION_FAILED".into();
+            return RobotEvent::Goal(
+                id,
+                GoalEvent::Finished(GoalResult { status: GoalStatus::Aborted, error_message, ..odd }),
+            );
+        }
         let event = match self.random.u8(..34) {
             0..8 => GoalEvent::Accepted,
             8..12 => GoalEvent::Feedback { step: self.random.usize(..7) },

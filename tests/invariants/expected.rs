@@ -2,7 +2,7 @@
 //!
 //! It uses none of the product's expansion, planning or goal building, so that a fault there cannot hide itself.
 
-use cellpilot::internals::{Plan, Poses};
+use cellpilot::internals::{Poses, Queue, Scope};
 use serde_json::{Map, Value, json};
 
 use crate::support::go;
@@ -17,6 +17,16 @@ pub struct ExpectedStep {
     pub poses: Map<String, Value>,
     /// A rack move that must not be the last step of a goal.
     pub needs_next: bool,
+    /// Its `on_failure`, or null.
+    pub rule: Value,
+}
+
+/// What a queue's steps depend on, besides the queue.
+#[derive(Default)]
+pub struct Files {
+    pub registry: Poses,
+    /// Where the library's protocol `visit` goes.
+    pub visited: &'static str,
 }
 
 impl ExpectedStep {
@@ -25,7 +35,7 @@ impl ExpectedStep {
     }
 
     pub fn stays_in_app(&self) -> bool {
-        self.is("wait") || self.is("confirm")
+        self.is("wait") || self.is("wait_until") || self.is("confirm")
     }
 
     pub fn is_declared(&self) -> bool {
@@ -39,13 +49,14 @@ impl ExpectedStep {
 }
 
 /// Each with whether it needs the next. The tip is always A1 of the demo's rack.
-fn expand(task: &Value) -> Vec<(Value, bool)> {
+fn expand(task: &Value, files: &Files) -> Vec<(Value, bool)> {
     let shift = |direction: &str, distance: f64| json!({"task_type": "moveto", "target": "", "planning_type": "cartesian", "direction": direction, "distance": distance});
     match task["task_type"].as_str().unwrap() {
         "repeat" => {
-            let round: Vec<_> = task["tasks"].as_array().unwrap().iter().flat_map(expand).collect();
+            let round: Vec<_> = task["tasks"].as_array().unwrap().iter().flat_map(|task| expand(task, files)).collect();
             (0..task["count"].as_u64().unwrap()).flat_map(|_| round.clone()).collect()
         }
+        "call" => vec![(go(files.visited), false)],
         "pickup_tip" => vec![
             (go("tip_rack_scan"), false),
             (json!({"task_type": "vision_moveto", "tag_id": 40}), false),
@@ -58,16 +69,18 @@ fn expand(task: &Value) -> Vec<(Value, bool)> {
     }
 }
 
-/// Of `plan` it reads only the queue as written, and the part that was chosen.
-pub fn expected_steps(plan: &Plan, registry: &Poses) -> Vec<ExpectedStep> {
-    let (queue, scope) = (&plan.queue, &plan.scope);
+/// It reads only the queue as written, with its value for `tag`, and the part that was chosen.
+pub fn expected_steps(queue: &Queue, scope: &Scope, files: &Files) -> Vec<ExpectedStep> {
+    let (registry, tag) = (&files.registry, queue.values.get("tag").map(Value::to_string).unwrap_or("0".into()));
     let position = |id| queue.rows.iter().position(|row| row.id == id);
     let start = scope.from.map_or((0, 0), |(row, offset)| (position(row).unwrap_or(usize::MAX), offset));
     let (mut steps, mut tool, mut has_begun) = (Vec::new(), queue.start_tool.clone(), false);
     for (row, written) in queue.rows.iter().enumerate() {
         let is_chosen = scope.only.as_ref().is_none_or(|only| only.contains(&written.id));
         has_begun |= is_chosen;
-        for (offset, (task, needs_next)) in expand(&json!(written.raw)).into_iter().enumerate() {
+        let filled = serde_json::from_str(&json!(written.raw).to_string().replace("\"$tag\"", &tag)).unwrap();
+        for (offset, (mut task, needs_next)) in expand(&filled, files).into_iter().enumerate() {
+            let rule = task.as_object_mut().unwrap().remove("on_failure").unwrap_or_default();
             let tool_before = tool.clone();
             // A tool change that is left out from among the chosen rows does not happen.
             if task["task_type"] == "tool_exchange" && (is_chosen || !has_begun) {
@@ -79,7 +92,7 @@ pub fn expected_steps(plan: &Plan, registry: &Poses) -> Vec<ExpectedStep> {
                 let poses =
                     names.into_iter().flatten().filter_map(|name| Some((name.into(), json!(registry.get(name)?))));
                 let (poses, tool_after) = (poses.collect(), tool.clone());
-                steps.push(ExpectedStep { place, task, tool_before, tool_after, poses, needs_next });
+                steps.push(ExpectedStep { place, task, tool_before, tool_after, poses, needs_next, rule });
             }
         }
     }

@@ -6,6 +6,7 @@
 
 mod dice;
 mod expected;
+mod night;
 mod oracle;
 mod setup;
 
@@ -46,7 +47,8 @@ fn the_robot_does_only_what_was_approved_and_the_screen_says_only_what_it_report
         "journal failure",
         "panic",
     ];
-    for what in [&outcomes[..], &goals, &agent, &troubles].concat() {
+    let night = ["job", "next job", "retry", "skipped", "signal", "edit during a run", "list kept"];
+    for what in [&outcomes[..], &goals, &agent, &troubles, &night].concat() {
         assert!(seen.get(what) >= Some(&3), "the sequences hardly reach {what}: {seen:?}");
     }
 }
@@ -60,6 +62,8 @@ pub enum Happening {
     ToolDone(u64, ToolOutput),
     Server(String, McpEvent),
     Poses(Result<Poses, FileError>),
+    /// The library's protocol `visit` now goes to this pose.
+    Library(&'static str),
     Settings(Box<Settings>),
     Stored(GoalId),
     StoreFailed(String),
@@ -84,6 +88,8 @@ pub struct World {
     model_requests: Vec<(u64, bool)>,
     server_call: u64,
     is_traced: bool,
+    /// Whether the operator mostly works with the list of jobs.
+    is_night: bool,
     oracle: Oracle,
 }
 
@@ -93,11 +99,18 @@ fn start_core(random: &mut Rng, store: &mut Store, oracle: &mut Oracle) -> Locks
     let dispatch = if random.bool() { Dispatch::Step } else { Dispatch::Batch };
     let (mode, permission) =
         (if random.bool() { Mode::Run } else { Mode::Plan }, random.bool().then_some(Permission::Allow));
-    let target = Target { cell: setup::CELL.clone(), link, dispatch, unfinished: [].into() };
+    let target = Target {
+        cell: setup::CELL.clone(),
+        link,
+        dispatch,
+        unfinished: [].into(),
+        library: Arc::new(setup::library("home")),
+    };
     oracle.app_starts(is_real, dispatch, mode, permission);
     store.close_open_runs().unwrap();
+    let place = CellAndLink::of(&target);
     let setup = CoreSetup {
-        past: Past { cell: store.recall(&CellAndLink::of(&target)).unwrap(), ..Past::default() },
+        past: Past { cell: store.recall(&place).unwrap(), jobs: store.jobs(&place).unwrap(), ..Past::default() },
         target,
         settings: setup::settings(permission),
         mode,
@@ -123,6 +136,7 @@ impl World {
             model_requests: vec![(0, true)],
             server_call: 0,
             is_traced: false,
+            is_night: seed % 2 == 1,
             oracle,
         };
         world.connect();
@@ -146,12 +160,23 @@ impl World {
             self.disk_works();
         }
         self.oracle.app_ends(!self.unwritten.is_empty());
-        let queue = Queue::parse(&self.app.core.snapshot().plan.queue.to_text()).unwrap();
+        let (before, is_all_written) = (self.app.core.snapshot(), self.unwritten.is_empty());
+        let queue = Queue::parse(&before.plan.queue.to_text()).unwrap();
         self.unwritten.clear();
         self.goals_waiting.clear();
         self.disk_is_failing = false;
         self.model_requests = vec![(0, true)];
         self.app = start_core(&mut self.random, &mut self.store, &mut self.oracle);
+        let after = self.app.core.snapshot();
+        if is_all_written && before.plan.target.link == after.plan.target.link && !before.jobs.jobs.is_empty() {
+            let kept = |state: &Snapshot| {
+                Vec::from_iter(
+                    state.jobs.jobs.iter().map(|it| (it.id, it.details.clone(), it.is_held, it.is_waiting())),
+                )
+            };
+            self.oracle.require(kept(&before) == kept(&after), "a restart keeps the list");
+            self.oracle.seen.push("list kept");
+        }
         self.connect();
         self.feed(Happening::Command(Command::Load { queue, source: "dice".into() }));
     }
@@ -165,6 +190,7 @@ impl World {
             _ if !self.unwritten.is_empty() && self.random.bool() => return self.disk_works(),
             _ if is_in_flight && self.random.u8(..5) < 2 => Happening::Robot(self.goal_news()),
             _ if self.oracle.awaits_joints() && self.random.bool() => Happening::Robot(self.joints()),
+            _ if self.is_night && self.random.u8(..5) < 3 => self.at_night(),
             // An operator with an approved queue mostly clears the way and runs it, or few sequences would reach a goal.
             _ if self.screen.is_approved() && self.random.u8(..3) > 0 => self.towards_a_run(),
             // Where the agent may run things, it gets more turns, or it would hardly ever run one unasked.
@@ -191,6 +217,7 @@ impl World {
                 poses[self.one_of(&["rack_scan", "safe_tool_exchange", "tip_waste"])][0] += 1.0;
                 Happening::Poses(Ok(poses))
             }
+            880..886 => Happening::Library(self.one_of(&["home", "tip_waste"])),
             850..880 => Happening::Robot(self.goal_news()),
             _ => {
                 let milliseconds = self.one_of(&[10, 700, 1500, 6000, 30_000]);
@@ -249,6 +276,7 @@ impl World {
         self.oracle.require(!(is_stop && after.agent.is_busy), "Stop ends the agent's turn");
         if is_background {
             let is_untouched = Arc::ptr_eq(&before.plan, &after.plan)
+                && Arc::ptr_eq(&before.jobs, &after.jobs)
                 && before.mode == after.mode
                 && before.is_approved() == after.is_approved();
             let is_as_before = before.live_run().is_some() == after.live_run().is_some();
@@ -270,6 +298,7 @@ impl World {
             Happening::ToolDone(id, output) => app.agent_input(AgentInput::ToolDone(id, output)),
             Happening::Server(server, event) => app.agent_input(AgentInput::Server(server, event)),
             Happening::Poses(poses) => app.input(Input::Poses(poses)),
+            Happening::Library(pose) => app.input(Input::Library(setup::library(pose))),
             Happening::Settings(settings) => app.input(Input::SettingsSaved(settings)),
             Happening::Stored(goal) => app.input(Input::Stored(goal)),
             Happening::StoreFailed(error) => app.input(Input::StoreFailed(error)),

@@ -11,7 +11,7 @@ use crate::support::*;
 
 static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let example = fs::read_to_string(repo("examples/ros2_control_arm/cellpilot.toml")).unwrap();
-    Settings::parse(&example.replace("orchestrator = false", "").replace(", straight = true", "")).unwrap()
+    Settings::parse(&(example.replace("orchestrator = false", "").replace(", straight = true", "") + HOTPLATE)).unwrap()
 });
 
 /// It has no geometry, since checking for collisions would take most of the time.
@@ -38,4 +38,13 @@ pub fn server_tools() -> McpEvent {
         ..ListedTool::default()
     };
     McpEvent::Listed { reported_name: "ros-mcp-server".into(), tools: vec![tool("get_topics"), tool("publish_once")] }
+}
+
+/// A library of two protocols: `visit`, which goes to `pose`, and `look`, which looks at a tag.
+pub fn library(pose: &str) -> Library {
+    let look = tag_protocol(&[serde_json::json!({"task_type": "vision_moveto", "tag_id": "$tag"})]);
+    [("visit", queue("", &[go(pose)])), ("look", look)]
+        .into_iter()
+        .map(|(name, queue)| (name.into(), Ok(queue.to_text())))
+        .collect()
 }

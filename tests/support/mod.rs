@@ -42,11 +42,45 @@ pub fn repo(path: &str) -> PathBuf {
 pub fn demo_target() -> Target {
     static CELL: LazyLock<Arc<Cell>> =
         LazyLock::new(|| Arc::new(Cell::load(&repo("assets/demo/cell.yaml"), &Settings::default()).unwrap()));
-    Target { cell: CELL.clone(), link: Link::Simulator, dispatch: Dispatch::Step, unfinished: [].into() }
+    Target {
+        cell: CELL.clone(),
+        link: Link::Simulator,
+        dispatch: Dispatch::Step,
+        unfinished: [].into(),
+        library: Arc::default(),
+    }
 }
 
 pub fn queue(tool: &str, tasks: &[Value]) -> Queue {
     Queue::parse(&json!({"start_gripper": tool, "tasks": tasks}).to_string()).unwrap()
+}
+
+/// The file of a protocol that starts with the vacuum tool.
+pub fn protocol_file(parameters: Value, tasks: &[Value]) -> String {
+    json!({"start_gripper": "epick", "parameters": parameters, "tasks": tasks}).to_string()
+}
+
+/// A protocol whose one parameter is `tag`.
+pub fn tag_protocol(tasks: &[Value]) -> Queue {
+    Queue::parse(&protocol_file(json!({"tag": {"type": "integer", "min": 0, "max": 29}}), tasks)).unwrap()
+}
+
+pub fn pick_tag() -> Value {
+    with(pick(0), json!({"tag_id": "$tag"}))
+}
+
+pub fn put_back(tag: impl Into<Value>) -> Value {
+    json!({"task_type": "place_sample", "tag_id": tag.into(), "scan_pose": "rack_scan"})
+}
+
+pub fn on_failure(step: Value, retries: u32, then: &str) -> Value {
+    with(step, json!({"on_failure": {"retries": retries, "then": then}}))
+}
+
+pub const HOTPLATE: &str = "[signals.hotplate]\ntopic = '/hotplate/temperature'\ntype = 'std_msgs/msg/Float64'\nunit = '°C'\nstale_seconds = 2\n";
+
+pub fn wait_until(at_least: f64, timeout: f64) -> Value {
+    json!({"task_type": "wait_until", "signal": "hotplate", "at_least": at_least, "timeout": timeout})
 }
 
 pub fn plan(queue: Queue) -> Plan {

@@ -114,6 +114,13 @@ impl Operator {
         self.presses(Key::Enter);
     }
 
+    /// Scrolls a control into view, as in a form that is longer than its pane.
+    pub fn scrolls_to(&mut self, name: &str) {
+        self.sees(name);
+        self.harness.get_by_label(name).scroll_to_me();
+        self.harness.run_steps(8);
+    }
+
     pub fn clicks(&mut self, names: &[&str]) {
         names.iter().for_each(|name| self.click(name));
     }

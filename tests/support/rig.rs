@@ -24,7 +24,7 @@ pub fn config(sandbox: &Sandbox, speed: f64) -> Config {
         servers: project.mcp_servers().unwrap(),
         through_json: std::env::var_os("CELLPILOT_THROUGH_JSON").is_some(),
         supervisor: Setup {
-            target: Target { dispatch: project.settings.dispatch, ..demo_target() },
+            target: target_of(&project),
             mode: Mode::Plan,
             keeps_journal: true,
             keeps_draft: true,
@@ -34,6 +34,16 @@ pub fn config(sandbox: &Sandbox, speed: f64) -> Config {
             project,
         },
     }
+}
+
+/// The demo cell, with the project's signals and library.
+pub fn target_of(project: &Project) -> Target {
+    let library = Arc::new(read_library(&project.queues_folder()));
+    let mut target = Target { dispatch: project.settings.dispatch, library, ..demo_target() };
+    if !project.settings.signals.is_empty() {
+        Arc::make_mut(&mut target.cell).signals = project.settings.signals.clone();
+    }
+    target
 }
 
 pub fn changed(mut config: Config, change: impl FnOnce(&mut Setup)) -> Config {
@@ -132,6 +142,37 @@ impl Rig {
         self.entries.lock().unwrap().clone()
     }
 
+    /// The steps of all the goals that the simulator has received.
+    pub fn steps_sent(&self) -> Vec<Value> {
+        self.goals().iter().flat_map(|goal| goal["tasks"].as_array().unwrap().clone()).collect()
+    }
+
+    /// Adds a job of `protocol` for each of these tags, and returns the ids of all the jobs in the list.
+    pub fn add_jobs(&self, protocol: &Queue, tags: &[u32]) -> Vec<JobId> {
+        self.send(add_jobs(protocol, tags)).jobs.jobs.iter().map(|job| job.id).collect()
+    }
+
+    pub fn approve_jobs(&self) -> Arc<Snapshot> {
+        self.send(approve_jobs(&self.state()))
+    }
+
+    /// Approves the jobs, runs them, and waits until the list has ended or halted.
+    pub fn run_jobs(&self) -> Arc<Snapshot> {
+        self.approve_jobs();
+        self.send(Command::RunJobs);
+        self.until_at_rest()
+    }
+
+    pub fn until_at_rest(&self) -> Arc<Snapshot> {
+        self.until("the list comes to rest", |state| !state.is_at_work())
+    }
+
+    /// Waits for the live run's question, and returns the command that answers yes.
+    pub fn until_asked(&self) -> Command {
+        let state = self.until("it asks", |state| state.live_run().and_then(Progress::question).is_some());
+        state.live_run().map(|run| Command::Answer { question: (run.id, run.completed), yes: true }).unwrap()
+    }
+
     /// What the simulator has received. The journal only says what cellpilot meant to send.
     pub fn goals(&self) -> Vec<Value> {
         let (log, goals) = &self.received;
@@ -159,4 +200,28 @@ pub fn transcript(state: &Snapshot) -> String {
 
 pub fn rows(state: &Snapshot) -> Vec<Value> {
     state.plan.queue.rows.iter().map(|row| Value::Object(row.raw.clone())).collect()
+}
+
+pub fn job_for(tag: u32) -> JobDetails {
+    let values = [("tag".to_owned(), tag.into())].into_iter().collect();
+    JobDetails { sample: format!("S{tag}"), values, notes: Vec::new() }
+}
+
+pub fn add_jobs(protocol: &Queue, tags: &[u32]) -> Command {
+    let origin = Origin { proposed_by: "a test".into(), request: None };
+    Command::AddJobs(Box::new(NewJobs {
+        protocol: protocol.clone(),
+        origin,
+        jobs: tags.iter().copied().map(job_for).collect(),
+    }))
+}
+
+/// Approves every waiting job that has no errors, as it is in `state`.
+pub fn approve_jobs(state: &Snapshot) -> Command {
+    let jobs = state.jobs.jobs.iter().filter_map(Job::as_seen).collect();
+    Command::ApproveJobs(JobsConsent { jobs, confirmed_tool: None, is_yes_flag: false })
+}
+
+pub fn job_states(state: &Snapshot) -> Vec<&'static str> {
+    state.jobs.jobs.iter().map(Job::state).collect()
 }

@@ -4,6 +4,8 @@ use super::{
     Agent,
     calls::refuse,
     execute::run_facts,
+    jobs::jobs_added,
+    paging::first_wanted,
     proposals::faulty_proposal,
     reading,
     worker::{Awaiting, Called, Worker},
@@ -12,7 +14,7 @@ use crate::{
     agent::cell_facts,
     messages::{Answer, Command, LinkState, ProjectQuery, PromptKind, Refusal},
     text,
-    tools::{LocalTool, Mode, Proposal, ToolOutput},
+    tools::{JobsProposal, LocalTool, Mode, Proposal, ToolOutput},
 };
 use std::time::Instant;
 
@@ -30,8 +32,11 @@ impl Agent {
     ) -> Called {
         let text = |name: &str| arguments.get(name).and_then(Value::as_str).unwrap_or_default().to_owned();
         Called::Done(match tool {
-            // These three tools use the draft's plan, so they wait until the latest change has been checked.
-            LocalTool::GetCurrentTasks | LocalTool::ProposeTasks | LocalTool::ClearProposedTasks
+            // These tools use the draft's plan, so they wait until the latest change has been checked.
+            LocalTool::GetCurrentTasks
+            | LocalTool::ProposeTasks
+            | LocalTool::EditTasks
+            | LocalTool::ClearProposedTasks
                 if self.state.draft.is_checking =>
             {
                 return Called::Waits(Awaiting::Check);
@@ -52,11 +57,22 @@ impl Agent {
                 );
             }
             LocalTool::GetCell => self.get_cell(),
-            LocalTool::GetCurrentTasks => self.get_current_tasks(worker),
+            LocalTool::GetCurrentTasks => self.get_current_tasks(worker, first_wanted(&arguments)),
+            LocalTool::GetJobs => self.get_jobs(first_wanted(&arguments)),
+            LocalTool::ReadSheet => self.read_sheet(first_wanted(&arguments)),
+            LocalTool::ListProtocols => self.list_protocols(),
+            LocalTool::EditTasks => match Proposal::parse_edits(arguments) {
+                Ok(proposal) => return self.change_queue(worker, Some(proposal)),
+                Err(cause) => wrong_arguments(cause),
+            },
+            LocalTool::ProposeJobs => match JobsProposal::parse(arguments) {
+                Ok(proposal) => return self.propose_jobs(worker, proposal),
+                Err(cause) => wrong_arguments(cause),
+            },
             LocalTool::ProposeTasks | LocalTool::CheckDraft => match Proposal::parse(arguments) {
                 Ok(draft) if tool == LocalTool::CheckDraft => self.check_draft(draft),
                 Ok(proposal) => return self.change_queue(worker, Some(proposal)),
-                Err(cause) => ToolOutput::error(format!("The arguments are wrong: {cause}.")),
+                Err(cause) => wrong_arguments(cause),
             },
             LocalTool::ClearProposedTasks => return self.change_queue(worker, None),
             LocalTool::LoadSkill => self.load_skill(&text("name")),
@@ -78,6 +94,7 @@ impl Agent {
             (LocalTool::EnterPlanMode, Ok(_)) => {
                 ToolOutput::new(json!({"mode": Mode::Plan.name()}).to_string(), "now in Plan mode")
             }
+            (_, Ok(Answer::JobsAdded(count))) => jobs_added(count),
             (_, Ok(_)) => self.queue_changed(),
         })
     }
@@ -105,6 +122,8 @@ impl Agent {
             ("fitted_tool", json!(state.tool())),
             ("joints_deg", json!(state.live_joints())),
             ("doubts", json!(state.ledger.doubts)),
+            ("signal_values", target.cell.signals.keys().map(|name| (name, state.live_signal(name))).collect()),
+            ("attached_sheet", json!(self.state.sheet.as_ref().map(|sheet| &sheet.name))),
             ("run", json!(self.state.run.as_ref().map(|run| run_facts(&run.facts())))),
         ];
         facts.extend(live.map(|(key, value)| (key.to_owned(), value)));
@@ -117,4 +136,8 @@ impl Agent {
             format!("{tool}, {}", text::count(target.cell.poses.len(), "pose")),
         )
     }
+}
+
+fn wrong_arguments(cause: impl std::fmt::Display) -> ToolOutput {
+    ToolOutput::error(format!("The arguments are wrong: {cause}."))
 }

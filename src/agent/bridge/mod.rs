@@ -6,7 +6,9 @@
 mod calls;
 mod chats;
 mod execute;
+mod jobs;
 mod local_tools;
+mod paging;
 mod proposals;
 mod reading;
 mod requests;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{
     Agent,
     calls::refuse,
+    paging::page,
     worker::{Called, Worker},
 };
 use crate::{
@@ -17,20 +18,16 @@ use crate::{
     tools::{LocalTool, MAX_RESULT_BYTES, Proposal, ToolOutput},
 };
 
-const MOST_ROWS_LISTED: usize = 300;
 const MOST_FINDINGS_LISTED: usize = 50;
 
 impl Agent {
-    pub(super) fn get_current_tasks(&mut self, worker: &mut Worker) -> ToolOutput {
+    pub(super) fn get_current_tasks(&mut self, worker: &mut Worker, from: usize) -> ToolOutput {
         self.knows_a_queue = true;
         worker.edits_in_results = Some(self.operator_edits);
-        ToolOutput::new(self.queue_facts().to_string(), text::count(self.state.plan.queue.rows.len(), "step"))
+        ToolOutput::new(self.queue_facts(from).to_string(), text::count(self.state.plan.queue.rows.len(), "step"))
     }
 
     pub(super) fn check_draft(&self, draft: Proposal) -> ToolOutput {
-        if self.state.live_run().is_some() {
-            return ToolOutput::error("Drafts are not checked during a run, so that nothing can delay Stop.");
-        }
         let mut queue = Queue::default();
         queue.start_tool = draft.start_gripper.as_deref().or(self.state.cell.tool()).unwrap_or_default().to_owned();
         queue.rows = draft.tasks.into_iter().map(Row::new).collect();
@@ -40,7 +37,8 @@ impl Agent {
         ToolOutput::new(result.to_string(), text::count(plan.findings.len(), "finding"))
     }
 
-    fn queue_facts(&self) -> Value {
+    /// `from` is the first row to list, counting from 1.
+    fn queue_facts(&self, from: usize) -> Value {
         let plan = &self.state.plan;
         let rows = &plan.queue.rows;
         let has_rows = !rows.is_empty();
@@ -56,37 +54,46 @@ impl Agent {
         if plan.scope != Scope::default() {
             facts["note"] = json!(format!("The operator chose to run only {}.", text::count(plan.steps.len(), "step")));
         }
-        if rows.len() > MOST_ROWS_LISTED {
-            facts["rows_not_listed"] = json!(rows.len() - MOST_ROWS_LISTED);
+        if plan.queue.is_protocol() {
+            facts["parameters"] = json!(plan.queue.written_parameters);
+            facts["parameter_values"] = json!(plan.queue.values);
         }
-        facts["tasks"] = rows.iter().take(MOST_ROWS_LISTED).map(|row| json!(row.raw)).collect();
+        let (tasks, next) = page(rows, from, |row| json!(row.raw));
+        if tasks.len() < rows.len() {
+            facts["rows_not_listed"] = json!(rows.len() - tasks.len());
+            facts["next_page_from"] = json!(next);
+        }
+        facts["ids"] = rows.iter().skip(from - 1).take(tasks.len()).map(|row| row.id.to_string()).collect();
+        facts["tasks"] = tasks.into();
         facts
     }
 
     fn is_readable_whole(&self) -> bool {
-        self.state.plan.queue.rows.len() <= MOST_ROWS_LISTED && self.queue_facts().to_string().len() <= MAX_RESULT_BYTES
+        let facts = self.queue_facts(1);
+        facts["rows_not_listed"].is_null() && facts.to_string().len() <= MAX_RESULT_BYTES
     }
 
     /// Sends the supervisor a proposal, or asks it to empty the queue if `proposal` is None.
     pub(super) fn change_queue(&mut self, worker: &mut Worker, proposal: Option<Proposal>) -> Called {
         let queue = &self.state.plan.queue;
         let replaces = proposal.as_ref().is_none_or(|proposal| proposal.replace != Some(false));
-        let is_at_stake = !queue.rows.is_empty() && self.state.live_run().is_none();
+        let is_at_stake = !queue.rows.is_empty();
         let alters_rows = replaces
             || proposal.as_ref().is_some_and(|it| {
-                it.poses.as_ref().is_some_and(|poses| !poses.is_empty())
+                !it.edits.is_empty()
+                    || it.poses.as_ref().is_some_and(|poses| !poses.is_empty())
                     || it.start_gripper.as_ref().is_some_and(|tool| *tool != queue.start_tool)
             });
         self.knows_a_queue = true;
         if replaces && is_at_stake && proposal.is_some() && !self.is_readable_whole() {
             return refuse(
-                "The queue is too long for you to read whole, so replacing it could lose rows. Append to it, or ask the operator to edit or clear it.",
+                "The queue is too long for you to read whole, so replacing it could lose rows. Change its rows with edit_tasks, or append to it.",
             );
         }
         if alters_rows && is_at_stake && self.edits_read != self.operator_edits {
             worker.edits_in_results = Some(self.operator_edits);
             let error = "The operator has edited the queue since you last read it, so it is unchanged. Keep their edits, or ask.";
-            let result = json!({"error": error, "queue_now": self.queue_facts()});
+            let result = json!({"error": error, "queue_now": self.queue_facts(1)});
             return Called::Done(failure(&result, "It had not read your edits, so the queue is unchanged."));
         }
         let command = Command::Propose {
@@ -119,7 +126,7 @@ pub(super) fn faulty_proposal(findings: &[Finding]) -> ToolOutput {
     failure(&json!({"error": error, "findings": listed(findings)}), &format!("{errors}, queue unchanged"))
 }
 
-fn failure(result: &Value, summary: &str) -> ToolOutput {
+pub(super) fn failure(result: &Value, summary: &str) -> ToolOutput {
     ToolOutput { is_error: true, ..ToolOutput::new(result.to_string(), summary) }
 }
 

@@ -2,6 +2,7 @@
 //! the same gate. Each answer depends only on the request and on the tool results that followed it.
 
 mod grammar;
+mod protocols;
 
 use super::{ModelEvent, ModelRequest, Reply};
 use crate::{
@@ -12,13 +13,15 @@ use crate::{
 };
 use genai::chat::{ChatMessage, ChatRole};
 use grammar::Order;
+use protocols::JobsOrder;
 use serde_json::{Value, json};
 
 fn help(cell: &Cell) -> String {
     format!(
         "I am a set of rules, not a language model. I understand these, joined by commas or \"then\":\n\n{}\
-         - `clear the queue`, `show the queue`, `run`\n\nBegin with `also` to add to the queue.",
-        phrase_help(cell)
+         - `clear the queue`, `show the queue`, `run`\n{}\nBegin with `also` to add to the queue.",
+        phrase_help(cell),
+        protocols::HELP
     )
 }
 
@@ -57,6 +60,13 @@ fn converse(words: &str, request: &ModelRequest, mut results: impl Iterator<Item
             None => Ok(result),
         }
     };
+    if let Some(order) = JobsOrder::parse(words) {
+        let arguments = order.arguments(&call(LocalTool::ListProtocols, json!({}))?);
+        let arguments = arguments.map_err(|unclear| Move::Say(format!("{unclear} No job was added.")))?;
+        let added = call(LocalTool::ProposeJobs, arguments)?["added"].as_u64().unwrap_or(0);
+        let jobs = text::count(added as usize, "job");
+        return Ok(format!("I added **{jobs}**.\n\nNothing moves until you approve and run them in the Jobs tab."));
+    }
     let order = Order::parse(words, &request.cell)
         .map_err(|unclear| Move::Say(format!("{unclear} The queue is unchanged.\n\n{}", help(&request.cell))))?;
     let mut said = Vec::new();

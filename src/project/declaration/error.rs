@@ -1,6 +1,8 @@
 //! These errors say what is wrong with a declared step. Each text follows the step's name in a message about the
 //! settings file.
 
+use crate::project::{ParameterFault, UnitError};
+
 #[derive(Debug, thiserror::Error)]
 pub enum DeclarationError {
     #[error("its name must be letters, digits and underscores")]
@@ -33,20 +35,6 @@ pub enum DeclarationError {
     Message(#[from] MessageError),
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum ParameterFault {
-    #[error("has a reserved name")]
-    ReservedName,
-    #[error("needs a min and a max, in that order and within ±1e15")]
-    NoRange,
-    #[error("is no number, so it takes no min, max or unit")]
-    NoNumber,
-    #[error("must list choices, none of them empty, if and only if its type is \"choice\"")]
-    WrongChoices,
-    #[error("has a default that it would refuse")]
-    UnfitDefault,
-}
-
 /// Why a value cannot be put into the message.
 #[derive(Debug, thiserror::Error)]
 #[error("{from}: {fault}")]
@@ -61,10 +49,8 @@ pub enum ValueFault {
     NoParameter,
     #[error("say its unit, \"rad\" or \"deg\"")]
     PoseWithoutUnit,
-    #[error("it has no unit to convert to {to}")]
-    NoUnit { to: String },
-    #[error("{from} cannot be converted to {to}")]
-    Inconvertible { from: String, to: String },
+    #[error(transparent)]
+    Unit(#[from] UnitError),
     #[error(transparent)]
     NoDuration(#[from] std::time::TryFromFloatSecsError),
     #[error("values has nothing for {value}")]

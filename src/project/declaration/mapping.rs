@@ -167,7 +167,7 @@ impl Declaration {
 
 fn in_unit(value: f64, from: &str, to: &str) -> Result<Value, ValueFault> {
     if to != DURATION {
-        return convert(value, from, to).map(Value::from);
+        return Ok(convert(value, from, to)?.into());
     }
     let time = std::time::Duration::try_from_secs_f64(convert(value, from, "s")?)?;
     Ok(json!({"sec": time.as_secs(), "nanosec": time.subsec_nanos()}))

@@ -3,18 +3,16 @@
 
 mod error;
 mod mapping;
-mod parameter;
-mod units;
 
-use error::ParameterFault;
 pub use error::{DeclarationError, MessageError};
 use indexmap::IndexMap;
 pub use mapping::Inputs;
 use mapping::Template;
-pub use parameter::{Parameter, ParameterKind};
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::{Parameter, ParameterFault, ParameterKind, units};
 use crate::text;
 
 /// Sources that every mapping has, besides the parameters.
@@ -155,8 +153,11 @@ impl Declaration {
         }
         self.check_call()?;
         for (name, parameter) in &self.parameters {
-            let checked =
-                if RESERVED.contains(&name.as_str()) { Err(ParameterFault::ReservedName) } else { parameter.check() };
+            let checked = match parameter.kind {
+                _ if RESERVED.contains(&name.as_str()) => Err(ParameterFault::ReservedName),
+                ParameterKind::Tool | ParameterKind::Well => Err(ParameterFault::OnlyForProtocols),
+                _ => parameter.check(),
+            };
             checked.map_err(|fault| DeclarationError::Parameter { name: name.clone(), fault })?;
         }
         self.check_sources()?;

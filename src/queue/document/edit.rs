@@ -4,8 +4,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
+use serde_json::{Value, json};
+
 use super::{Queue, Row, RowId};
-use crate::steps::{FieldChanges, RawStep};
+use crate::steps::{FieldChanges, RawStep, with_placeholders_in_text};
 
 pub fn set_fields(step: &mut RawStep, fields: FieldChanges) {
     for (name, value) in fields {
@@ -39,6 +41,15 @@ pub enum Edit {
     SetPose(String, Vec<f64>),
     /// Forgets the queue's own copy of a pose.
     UseRegistryPose(String),
+    /// Declares or changes a parameter, given as a file holds it. Null removes the parameter and its value.
+    SetParameter(String, Value),
+    /// Renames a parameter, and every placeholder that stands for it.
+    RenameParameter {
+        from: String,
+        to: String,
+    },
+    /// Gives a parameter its value. Null takes the value away.
+    SetValue(String, Value),
     /// Several edits that are undone as one.
     All(Vec<Edit>),
 }
@@ -66,6 +77,52 @@ impl Queue {
             Edit::All(edits) => edits.into_iter().for_each(|edit| self.apply(edit)),
             Edit::SetStartTool(tool) => self.start_tool = tool,
             Edit::UseRegistryPose(name) => _ = self.poses.shift_remove(&name),
+            Edit::SetValue(name, value) => set_fields(&mut self.values, vec![(name, value)]),
+            Edit::SetParameter(name, parameter) => {
+                if parameter.is_null() {
+                    self.values.shift_remove(&name);
+                }
+                let mut all = self.written_parameters.as_object().cloned().unwrap_or_default();
+                set_fields(&mut all, vec![(name, parameter)]);
+                self.written_parameters = Arc::new(if all.is_empty() { Value::Null } else { all.into() });
+            }
+            Edit::RenameParameter { from, to } => self.rename_parameter(&from, &to),
+        }
+    }
+
+    /// A repeat's list of the same name is renamed too, so its placeholders keep their meaning.
+    fn rename_parameter(&mut self, from: &str, to: &str) {
+        fn rename_key(fields: &mut RawStep, from: &str, to: &str) {
+            let renamed = |(name, value): (String, Value)| (if name == from { to.to_owned() } else { name }, value);
+            *fields = std::mem::take(fields).into_iter().map(renamed).collect();
+        }
+        fn rename_within(value: &mut Value, from: &str, to: &str) {
+            match value {
+                Value::String(text) => {
+                    let placeholder = json!(format!("${to}"));
+                    *text = with_placeholders_in_text(text, |name| (name == from).then_some(&placeholder));
+                }
+                Value::Array(items) => items.iter_mut().for_each(|item| rename_within(item, from, to)),
+                Value::Object(fields) => {
+                    let lists = fields.get_mut("for_each").and_then(Value::as_object_mut);
+                    lists.into_iter().for_each(|lists| rename_key(lists, from, to));
+                    fields.values_mut().for_each(|field| rename_within(field, from, to));
+                }
+                _ => {}
+            }
+        }
+        let all = Arc::make_mut(&mut self.written_parameters).as_object_mut();
+        let Some(all) = all.filter(|all| !all.contains_key(to)) else { return };
+        rename_key(all, from, to);
+        rename_key(&mut self.values, from, to);
+        for row in &mut self.rows {
+            let mut step = Value::Object(row.raw.clone());
+            rename_within(&mut step, from, to);
+            if let Value::Object(step) = step
+                && step != row.raw
+            {
+                *row = Row::with_id(row.id, step);
+            }
         }
     }
 

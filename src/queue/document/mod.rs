@@ -11,6 +11,7 @@ pub use edit::{Edit, set_fields};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::Values;
 use crate::{
     cell::{Cell, NO_TOOL, Poses},
     files,
@@ -23,11 +24,25 @@ use std::{
     sync::LazyLock,
 };
 
-const KEYS: [&str; 4] = ["start_gripper", "tasks", "poses", "run_name"];
+const KEYS: [&str; 6] = ["start_gripper", "tasks", "poses", "run_name", "parameters", "parameter_values"];
 
 /// Identifies a row, and stays with it through edits and moves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RowId(u64);
+
+impl std::fmt::Display for RowId {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl std::str::FromStr for RowId {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().map(Self)
+    }
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(from = "SentRow")]
@@ -60,7 +75,7 @@ impl Row {
         Self::with_id(RowId(NEXT.fetch_add(1, Ordering::Relaxed)), raw)
     }
 
-    fn with_id(id: RowId, raw: RawStep) -> Arc<Self> {
+    pub(super) fn with_id(id: RowId, raw: RawStep) -> Arc<Self> {
         Arc::new(SentRow { id, raw }.into())
     }
 
@@ -78,7 +93,14 @@ impl Row {
 
     /// Whether other steps run in its place.
     pub fn expands(&self) -> bool {
-        self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_) | Runs::AsParts))
+        self.reading
+            .built_in()
+            .is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_) | Runs::AsParts | Runs::AsProtocol(_)))
+    }
+
+    /// Whether its steps are written elsewhere than in the row's own fields: in a repeat's body, or in another protocol.
+    pub(super) fn holds_steps(&self) -> bool {
+        self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_) | Runs::AsProtocol(_)))
     }
 
     pub fn comment(&self) -> Option<&str> {
@@ -93,8 +115,12 @@ pub struct Queue {
     pub rows: Vec<Arc<Row>>,
     /// The queue's own poses, which win over the registry's.
     pub poses: Poses,
+    /// The parameters as the file has them, so that a faulty one is not lost. `parameters` reads them.
+    pub written_parameters: Arc<Value>,
+    /// The values that have been given for the parameters.
+    pub values: Values,
     /// The file's keys in their order, with the values of those that cellpilot does not know.
-    layout: Map<String, Value>,
+    layout: Arc<Map<String, Value>>,
 }
 
 #[derive(Deserialize)]
@@ -103,6 +129,9 @@ struct QueueFile {
     tasks: Vec<RawStep>,
     poses: Option<Poses>,
     run_name: Option<String>,
+    #[serde(default)]
+    parameters: Value,
+    parameter_values: Option<Values>,
 }
 
 /// Why a text is no queue.
@@ -132,13 +161,25 @@ impl Queue {
             start_tool: file.start_gripper.unwrap_or_default(),
             rows: file.tasks.into_iter().map(Row::new).collect(),
             poses: file.poses.unwrap_or_default(),
-            layout,
+            written_parameters: file.parameters.into(),
+            values: file.parameter_values.unwrap_or_default(),
+            layout: layout.into(),
         })
     }
 
     pub fn to_json(&self) -> Value {
-        let mut file = self.layout.clone();
+        let mut file = Map::clone(&self.layout);
         file.insert("start_gripper".into(), json!(self.start_tool));
+        if self.written_parameters.is_null() {
+            file.shift_remove("parameters");
+        } else {
+            file.insert("parameters".into(), json!(self.written_parameters));
+        }
+        if self.values.is_empty() {
+            file.shift_remove("parameter_values");
+        } else {
+            file.insert("parameter_values".into(), json!(self.values));
+        }
         if !self.poses.is_empty() || file.contains_key("poses") {
             file.insert("poses".into(), json!(self.poses));
         }

@@ -48,6 +48,12 @@ impl<'a> Checker<'a> {
 
     /// Checks one step. `before` and `after` are its neighbours among the steps that go to the cell.
     pub fn step(&mut self, step: &Expanded, held: &HeldItems, before: Option<&dyn Step>, after: Option<&dyn Step>) {
+        for called in step.begins.iter().filter(|called| *called.start_tool != *held.tool) {
+            let (name, expected, fitted) = (&called.name, &called.start_tool, &held.tool);
+            let message =
+                format!("The protocol {name} is written to start with {expected}, but {fitted} is fitted here.");
+            self.problems.push(Problem::error("wrong-tool", message));
+        }
         self.poses.check(&step.task, &mut self.problems);
         if step.task.moves_arm() {
             let untold = self.cell.unchecked_with(&held.tool).iter().filter(|gap| self.gaps_told.insert(gap));

@@ -1,12 +1,12 @@
 //! A finding is an error or a warning about a row or the whole queue. Its code is stable, since programs match on it.
 
-use std::{borrow::Cow, collections::HashSet};
+use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    queue::{Edit, Queue},
-    steps::{Problem, Remedy, Severity},
+    queue::{Edit, Queue, Row},
+    steps::{Problem, Remedy, Severity, placeholder_name},
     text, visible,
 };
 
@@ -39,18 +39,23 @@ const MAX_MESSAGE_BYTES: usize = 2000;
 /// Collects problems as findings: it gives each its row, and drops duplicates.
 pub struct Findings<'a> {
     queue: &'a Queue,
+    /// The queue's rows with the parameters filled in.
+    rows: &'a [Arc<Row>],
+    /// Rows that lack a parameter's value. Their findings would only repeat the error that says so.
+    pub unfilled: HashSet<usize>,
     list: Vec<Finding>,
     seen: HashSet<(Option<usize>, String)>,
 }
 
 impl<'a> Findings<'a> {
-    pub fn new(queue: &'a Queue) -> Self {
-        Self { queue, list: Vec::new(), seen: HashSet::new() }
+    pub fn new(queue: &'a Queue, rows: &'a [Arc<Row>]) -> Self {
+        Self { queue, rows, unfilled: HashSet::new(), list: Vec::new(), seen: HashSet::new() }
     }
 
     pub fn add(&mut self, row: Option<usize>, problems: &mut Vec<Problem>) {
         for Problem { severity, code, message, fix } in problems.drain(..) {
-            if self.list.len() < MAX_FINDINGS && self.seen.insert((row, message.clone())) {
+            let is_wanted = self.list.len() < MAX_FINDINGS && row.is_none_or(|row| !self.unfilled.contains(&row));
+            if is_wanted && self.seen.insert((row, message.clone())) {
                 let fix = fix.and_then(|fix| Some((fix.0, self.edit_for(row, fix.1)?)));
                 let message = visible::in_row(&text::capped(message, MAX_MESSAGE_BYTES));
                 self.list.push(Finding { row: row.map(|row| row + 1), severity, code: code.into(), message, fix });
@@ -59,12 +64,18 @@ impl<'a> Findings<'a> {
     }
 
     fn edit_for(&self, row: Option<usize>, remedy: Remedy) -> Option<Edit> {
-        // Within a repeat the faulty step is not the row, so a change to the row would miss it.
-        let own = row.filter(|row| !self.queue.rows[*row].is_repeat());
+        // Within a repeat or a call the faulty step is not the row, so a change to the row would miss it.
+        let own = row.filter(|row| !self.rows[*row].holds_steps());
+        let is_parameter = |field: &String| {
+            own.is_some_and(|row| self.queue.rows[row].raw.get(field).and_then(placeholder_name).is_some())
+        };
         let id = |row: usize| self.queue.rows.get(row).map(|row| row.id);
         Some(match remedy {
             Remedy::SetStartTool(tool) => Edit::SetStartTool(tool),
             Remedy::UseRegistryPose(name) => Edit::UseRegistryPose(name),
+            Remedy::Set(fields) if self.queue.is_protocol() && fields.iter().any(|(name, _)| is_parameter(name)) => {
+                return None;
+            }
             Remedy::Set(fields) => Edit::SetFields { rows: [id(own?)?].into(), fields },
             Remedy::InsertBefore(step) => Edit::Insert { before: id(own?), steps: vec![step] },
             Remedy::InsertAfter(step) => Edit::Insert { before: id(own? + 1), steps: vec![step] },

@@ -4,11 +4,13 @@
 
 mod check;
 mod check_poses;
+mod check_skips;
 mod expand;
 mod finding;
 mod preview;
 mod scope;
 mod timing;
+mod waits;
 
 use std::{fmt, ops::Range, sync::Arc};
 
@@ -18,6 +20,7 @@ pub use scope::{Continuation, Scope};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sha2::{Digest as _, Sha256};
+pub use waits::CountsFrom;
 
 use self::{
     check::Checker,
@@ -27,11 +30,15 @@ use self::{
     scope::{Candidate, Selection, partial_run_risks, select},
     timing::time,
 };
-use super::{Queue, Unfinished};
+use super::{
+    Library, Queue, Row, Unfinished,
+    protocol::{Filled, fill},
+};
 use crate::{
     cell::{Cell, Poses},
+    motion::TipTarget,
     project::{Declaration, Dispatch},
-    steps::{Call, HeldItems, PartRole, Runs, Severity, Step, Task},
+    steps::{Call, HeldItems, OnFailure, PartRole, Problem, Runs, Severity, Step, Task},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +65,8 @@ pub struct Target {
     pub dispatch: Dispatch,
     /// The runs on this cell and link that broke off, oldest first.
     pub unfinished: Arc<[Unfinished]>,
+    /// The saved queues that a step can call.
+    pub library: Arc<Library>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,6 +90,9 @@ pub struct PlannedStep {
     /// The step's role, if it is a part of the step that was written.
     pub role: Option<&'static PartRole>,
     pub in_repeat: Option<InRepeat>,
+    pub on_failure: Option<Arc<OnFailure>>,
+    /// What a wait counts from, if that is not its own start.
+    pub counts_from: Option<CountsFrom>,
     /// What is on the wrist as the step begins.
     pub held: HeldItems,
     pub seconds: f64,
@@ -101,6 +113,8 @@ impl PlannedStep {
 #[derive(Debug)]
 pub struct Plan {
     pub queue: Arc<Queue>,
+    /// The queue's rows with its parameters filled in. They are the queue's own rows wherever nothing was filled in.
+    pub rows: Vec<Arc<Row>>,
     pub target: Target,
     pub scope: Scope,
     pub steps: Vec<PlannedStep>,
@@ -134,27 +148,40 @@ pub struct GoalJson<'a> {
 impl Plan {
     pub fn new(queue: Arc<Queue>, target: Target, scope: Scope) -> Self {
         let cell = target.cell.clone();
-        let mut findings = Findings::new(&queue);
+        let Filled { rows, problems, unfilled } = fill(&queue, &queue.values, &cell, &target.library);
+        let mut findings = Findings::new(&queue, &rows);
+        problems.into_iter().for_each(|(row, problem)| findings.add(row, &mut vec![problem]));
+        findings.unfilled = unfilled;
         let mut checker = Checker::new(&cell, &queue);
         if !queue.rows.is_empty() {
             checker.start_tool();
             checker.problems.extend(queue.misspelt_keys());
             findings.add(None, &mut checker.problems);
         }
-        let Selection { mut held, candidates, dropped, queue_key } = select(&queue, &cell, &scope, &mut findings);
+        let Selection { mut held, candidates, dropped, queue_key } =
+            select(&queue, &rows, &target, &scope, &mut findings);
 
         // Waits and questions do not separate a tool change from its safe pose.
         let moving: Vec<&dyn Step> =
             candidates.iter().map(|it| &*it.step.task.step).filter(|it| !it.runs_in_app()).collect();
-        let (mut moved, mut previewer) = (0_usize, Previewer::new(&cell));
+        let follows = scope.follows.clone().unwrap_or_default();
+        let (mut moved, mut previewer) = (0_usize, Previewer::new(&cell, follows.joints.map(Into::into)));
+        let mut is_where_a_run_broke_off = follows.is_after_break;
         let mut steps = Vec::with_capacity(candidates.len());
-        let is_partial = scope != Scope::default();
+        let is_partial = scope != Scope::default() && scope.follows.is_none();
         for candidate @ Candidate { row, offset, step, .. } in &candidates {
             let is_last = steps.len() + 1 == candidates.len();
             let before = moved.checked_sub(1).map(|index| moving[index]);
             checker.step(step, &held, before, moving.get(moved + 1).copied());
             if is_partial {
                 checker.problems.extend(partial_run_risks(candidate, moved, is_last, &held));
+            }
+            if is_where_a_run_broke_off && step.task.moves_arm() {
+                is_where_a_run_broke_off = false;
+                if step.task.step.tip_move().is_some_and(|it| matches!(it.target, TipTarget::Relative(_))) {
+                    let message = "The run before this job broke off, and this relative move starts from wherever it left the arm.";
+                    checker.problems.push(Problem::warning("relative-start", message));
+                }
             }
             let preview = previewer.step(&step.task, &held.tool, &checker.poses.used);
             checker.problems.extend_from_slice(&preview.problems);
@@ -166,6 +193,8 @@ impl Plan {
                 joins_next: step.joins_next && !is_last,
                 role: step.role,
                 in_repeat: step.in_repeat.clone(),
+                on_failure: step.on_failure.clone(),
+                counts_from: None,
                 held: held.clone(),
                 seconds: 0.0,
                 is_measured: false,
@@ -182,6 +211,7 @@ impl Plan {
         let declared = cell.declared.values().filter(|it| is_used(&it.name)).cloned().collect();
         let mut plan = Self {
             queue: queue.clone(),
+            rows: rows.clone(),
             target,
             scope,
             steps,
@@ -193,6 +223,8 @@ impl Plan {
             dropped,
             queue_key,
         };
+        plan.link_waits(candidates.iter().map(|candidate| candidate.since), &mut findings);
+        plan.check_skips(&mut findings);
         findings.add(None, &mut plan.repetitions());
         plan.findings = findings.finish();
         plan.digest = (plan.count(Severity::Error) == 0 && !plan.steps.is_empty()).then(|| plan.hash());
@@ -202,7 +234,14 @@ impl Plan {
     fn hash(&self) -> Digest {
         let Target { cell, link, dispatch, .. } = &self.target;
         let content = (&cell.name, &cell.joints, &cell.tools, link, dispatch, self.goal_json(0..self.steps.len()));
-        Digest(Sha256::digest(serde_json::to_vec(&content).expect("plain data")).into())
+        let mut bytes = serde_json::to_vec(&content).expect("plain data");
+        // Only a step with a rule adds to the digest, so a queue without any keeps its digest from release to release.
+        for (index, PlannedStep { on_failure, counts_from, .. }) in self.steps.iter().enumerate() {
+            if on_failure.is_some() || counts_from.is_some() {
+                serde_json::to_writer(&mut bytes, &(index, on_failure, counts_from)).expect("plain data");
+            }
+        }
+        Digest(Sha256::digest(bytes).into())
     }
 
     /// Whether an approver would see no difference between the two plans.
@@ -227,7 +266,10 @@ impl Plan {
         let rest = self.steps[first..].iter();
         let count = match self.target.dispatch {
             Dispatch::Step => 1 + rest.take_while(|step| step.joins_next).count(),
-            Dispatch::Batch => rest.take_while(|step| step.task.step.is_orchestrated()).count().max(1),
+            // A step with `on_failure` goes alone, so that a failed goal can only be that step's.
+            Dispatch::Batch => {
+                rest.take_while(|step| step.task.step.is_orchestrated() && step.on_failure.is_none()).count().max(1)
+            }
         };
         first..first + count
     }
@@ -274,7 +316,7 @@ impl Plan {
     /// The number that the operator sees: "3", or "3.2" within a row that expands.
     pub fn number(&self, step: usize) -> String {
         let PlannedStep { row, offset, .. } = self.steps[step];
-        if self.queue.rows[row].expands() { format!("{}.{}", row + 1, offset + 1) } else { (row + 1).to_string() }
+        if self.rows[row].expands() { format!("{}.{}", row + 1, offset + 1) } else { (row + 1).to_string() }
     }
 
     /// The same scope, begun at one of this plan's steps.

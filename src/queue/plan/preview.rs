@@ -42,8 +42,9 @@ pub(super) struct Previewer<'a> {
 }
 
 impl<'a> Previewer<'a> {
-    pub fn new(cell: &'a Cell) -> Self {
-        Self { cell, at: None, visits: HashMap::new(), moves: HashMap::new(), unknown: Arc::default() }
+    /// `at` is where the arm begins, if that is known.
+    pub fn new(cell: &'a Cell, at: Option<Angles>) -> Self {
+        Self { cell, at, visits: HashMap::new(), moves: HashMap::new(), unknown: Arc::default() }
     }
 
     pub fn step(&mut self, task: &'a Task, tool: &str, poses: &Poses) -> Arc<StepPreview> {

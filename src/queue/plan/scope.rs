@@ -9,16 +9,16 @@ use super::{
     expand::{Dropped, Expanded, Expander, MAX_EXPANDED_BYTES},
     finding::Findings,
     timing::mix,
+    waits::{EarlierSteps, Place},
 };
 use crate::{
-    cell::Cell,
     motion::TipTarget,
-    queue::{Queue, Row, RowId, RunId},
+    queue::{Follows, Queue, Row, RowId, RunId, Target},
     steps::{Grip, HeldItems, MAX_STEPS, Problem, RawStep},
 };
 
 /// The part of a queue to run. The default is all of it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
     pub only: Option<BTreeSet<RowId>>,
     /// The row to start in, and how many of its expanded steps to leave out.
@@ -28,6 +28,8 @@ pub struct Scope {
     /// Only the step at `from` runs.
     pub is_one_step: bool,
     pub continues: Option<Continuation>,
+    /// What the jobs before it leave, if the plan is that of a job in the list.
+    pub follows: Option<Follows>,
 }
 
 /// The run that a plan is the rest of, and what was held when that run broke off.
@@ -63,6 +65,8 @@ pub(super) struct Candidate {
     pub step: Expanded,
     /// The tool that would be fitted here if the whole queue ran.
     pub usual_tool: Arc<str>,
+    /// The step from whose end this wait counts, if it names one.
+    pub since: Option<Place>,
 }
 
 pub(super) struct Selection {
@@ -75,8 +79,15 @@ pub(super) struct Selection {
     pub queue_key: i64,
 }
 
-/// Expands the queue and keeps the steps in scope.
-pub(super) fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut Findings) -> Selection {
+/// Expands `rows`, which are the queue's with its parameters filled in, and keeps the steps in scope.
+pub(super) fn select(
+    queue: &Queue,
+    rows: &[Arc<Row>],
+    target: &Target,
+    scope: &Scope,
+    findings: &mut Findings,
+) -> Selection {
+    let cell = &*target.cell;
     let mut usual = HeldItems::with_tool(queue.start_tool_in(cell));
     let nothing = Selection { held: usual.clone(), candidates: Vec::new(), dropped: Vec::new(), queue_key: 0 };
     let Some(from) = scope.start_in(queue) else {
@@ -84,10 +95,10 @@ pub(super) fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut F
         findings.add(None, &mut vec![Problem::error("scope-gone", message)]);
         return nothing;
     };
-    let mut expander = Expander::new(cell, queue);
+    let (mut expander, mut earlier) = (Expander::new(target, queue), EarlierSteps::default());
     let mut start: Option<HeldItems> = None;
     let (mut candidates, mut dropped, mut queue_key) = (Vec::with_capacity(queue.rows.len()), Vec::new(), 0);
-    for (index, row) in queue.rows.iter().enumerate() {
+    for (index, row) in rows.iter().enumerate() {
         if expander.row(row).is_err() {
             let mebibytes = MAX_EXPANDED_BYTES >> 20;
             let message = format!("The queue expands to more than the limit of {MAX_STEPS} steps or {mebibytes} MiB.");
@@ -103,12 +114,13 @@ pub(super) fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut F
         for (offset, step) in expander.steps.drain(..).enumerate() {
             queue_key = mix(mix(queue_key, index as i64), step.task.fingerprint);
             let usual_tool = usual.tool.clone();
+            let since = earlier.pass(&step, (index, offset));
             let start = is_chosen.then(|| start.get_or_insert_with(|| usual.clone()));
             step.apply(&mut usual, cell);
             match start {
                 Some(start) if (index, offset) < from => step.apply(start, cell),
                 Some(_) if scope.is_one_step && (index, offset) > from => {}
-                Some(_) => candidates.push(Candidate { row: index, offset, step, usual_tool }),
+                Some(_) => candidates.push(Candidate { row: index, offset, step, usual_tool, since }),
                 None => {}
             }
         }
@@ -117,6 +129,14 @@ pub(super) fn select(queue: &Queue, cell: &Cell, scope: &Scope, findings: &mut F
     let mut held = HeldItems::with_tool(start.as_ref().map_or(queue.start_tool_in(cell), |held| &held.tool));
     if let Some(Continuation { sample, tip, .. }) = scope.continues {
         held = HeldItems { sample, tip, ..held };
+    }
+    if let Some(Follows { tool, sample, tip, .. }) = &scope.follows {
+        held = HeldItems { sample: *sample, tip: *tip, ..held };
+        if let Some(left) = tool.as_deref().filter(|left| *left != &*held.tool) {
+            let message =
+                format!("The job before this one leaves {left} fitted, but this one starts with {}.", held.tool);
+            findings.add(None, &mut vec![Problem::error("wrong-tool", message)]);
+        }
     }
     Selection { held, candidates, dropped, queue_key }
 }

@@ -32,6 +32,16 @@ pub const REHEARSALS: &[&str] = &[
     "VACUUM_LOST",
 ];
 
+/// The server looks for a tag before it approaches, so after this error the arm is still where it looked from.
+pub const NOT_DETECTED: &[&str] = &["DETECTION_FAILED"];
+/// The server plans a move whole before any of it runs, so after these errors the arm has not moved.
+pub const NOT_PLANNED: &[&str] = &["PLANNING_FAILED", "GOAL_IN_COLLISION", "NO_IK_SOLUTION"];
+
+/// Whether `error` holds none of the known error texts other than those in `allowed`.
+pub fn names_only(error: &str, allowed: &[&str]) -> bool {
+    ADVICE.iter().all(|(text, _)| !error.contains(text) || allowed.contains(text))
+}
+
 pub fn advice(error: &str) -> Option<&'static str> {
     ADVICE.iter().find(|(text, _)| error.contains(text)).map(|(_, advice)| *advice)
 }

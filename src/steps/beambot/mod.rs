@@ -22,6 +22,7 @@ mod vision_move;
 mod vision_scan;
 mod vision_task;
 
+pub(super) use errors::{NOT_DETECTED, names_only};
 pub use errors::{REHEARSALS, advice, loses_sample};
 pub use move_to::joint_move_to;
 pub(super) use phrase_steps::build;

@@ -139,6 +139,10 @@ impl BuiltIn for MoveTo {
 }
 
 impl Step for MoveTo {
+    fn harmless_errors(&self) -> &'static [&'static str] {
+        super::errors::NOT_PLANNED
+    }
+
     fn title(&self) -> Title {
         let (verb, object) = match self.motion() {
             Some(Motion::Relative(way, metres)) if metres < 0.0 => {

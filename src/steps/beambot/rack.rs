@@ -96,6 +96,10 @@ impl Step for PickupTip {
         Runs::AsParts
     }
 
+    fn harmless_errors(&self) -> &'static [&'static str] {
+        super::errors::NOT_DETECTED
+    }
+
     fn title(&self) -> Title {
         Title::new(Self::TITLE, self.0.label(), TITLE_FIELDS)
     }
@@ -136,6 +140,10 @@ impl BuiltIn for PickupVial {
 impl Step for PickupVial {
     fn runs(&self) -> Runs<'_> {
         Runs::AsParts
+    }
+
+    fn harmless_errors(&self) -> &'static [&'static str] {
+        super::errors::NOT_DETECTED
     }
 
     fn title(&self) -> Title {

@@ -39,7 +39,7 @@ fn field((name, parameter): (&String, &Parameter)) -> Field {
         ParameterKind::Integer => FieldKind::Integer { min, max },
         ParameterKind::Choice => FieldKind::Choice(parameter.choices.clone()),
         ParameterKind::Flag => FieldKind::Flag,
-        ParameterKind::Text => FieldKind::Text,
+        ParameterKind::Text | ParameterKind::Tool | ParameterKind::Well => FieldKind::Text,
         ParameterKind::Pose => FieldKind::Pose,
     };
     let default = parameter.default.clone();
@@ -72,6 +72,10 @@ impl Definition for Arc<Declaration> {
         json!({"properties": Value::from_iter(properties)})
     }
 
+    fn unit_of(&self, _: &Cell, _: &RawStep, field: &str) -> Option<String> {
+        Some(self.parameters.get(field)?.unit.clone())
+    }
+
     fn layout(&self, _: &RawStep) -> Layout {
         Layout { shows_all: true, ..Layout::showing(&[]) }
     }
@@ -85,7 +89,7 @@ fn parameter_schema(parameter: &Parameter) -> Value {
         ParameterKind::Integer => (json!({"type": "integer", "minimum": min, "maximum": max}), unit),
         ParameterKind::Choice => (json!({"type": "string", "enum": parameter.choices}), unit),
         ParameterKind::Flag => (json!({"type": "boolean"}), unit),
-        ParameterKind::Text => (json!({"type": "string"}), unit),
+        ParameterKind::Text | ParameterKind::Tool | ParameterKind::Well => (json!({"type": "string"}), unit),
         ParameterKind::Pose => (json!({"type": "string"}), "A pose name.".into()),
     };
     schema["description"] = json!(format!("{} {hint}", parameter.description).trim());

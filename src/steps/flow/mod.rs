@@ -1,17 +1,21 @@
-//! cellpilot does these steps itself: waiting, asking the operator, and repeating other steps.
+//! cellpilot does these steps itself: waiting, asking the operator, repeating other steps and calling a protocol.
 //!
-//! The cell is sent nothing for them, so every cell has them.
+//! The cell is sent nothing for them, so they need no server.
 
+mod call;
 mod confirm;
 mod placeholders;
 mod repeat;
 mod value_list;
 mod wait;
+mod wait_until;
 
-pub use placeholders::{Round, TooManySteps, stray_placeholders};
+pub use call::CallProtocol;
+pub use placeholders::{Round, TooManySteps, placeholder_name, stray_placeholders, with_placeholders_in_text};
 pub use repeat::{Repeat, fewest_steps};
 use serde_json::{Value, json};
 pub use value_list::{parse_values, show_values};
+pub use wait_until::{NOT_REACHED, WaitUntil};
 
 use super::{
     StepKind,
@@ -21,8 +25,16 @@ use super::{
 
 static FAMILY: Family = Family { is_in: |_| true, adjust: |_| {}, ignored_values: |_, _, _| Vec::new() };
 
+static WITH_SIGNALS: Family = Family { is_in: |cell| !cell.signals.is_empty(), ..FAMILY };
+
 pub(super) fn kinds() -> Vec<StepKind> {
-    vec![FAMILY.kind::<wait::Wait>(), FAMILY.kind::<confirm::Confirm>(), FAMILY.kind::<Repeat>()]
+    vec![
+        FAMILY.kind::<wait::Wait>(),
+        WITH_SIGNALS.kind::<WaitUntil>(),
+        FAMILY.kind::<confirm::Confirm>(),
+        FAMILY.kind::<Repeat>(),
+        FAMILY.kind::<CallProtocol>(),
+    ]
 }
 
 pub(super) const HELP: &str = "- `wait 90 s`, `ask me \"Ready?\"`\n";

@@ -1,7 +1,7 @@
 //! A step in a `for_each` can hold placeholders such as `$tag`. This file puts one round's values in their place.
 
 use crate::steps::{COMMENT, Problem, RawStep};
-use std::{borrow::Cow, sync::LazyLock};
+use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -54,18 +54,13 @@ impl Round<'_> {
 
     /// Fills in the placeholders within a text. Only a question to the operator may have them there.
     fn interpolate(&mut self, text: &str, hidden: &[&str]) -> Result<String, TooManySteps> {
-        static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$(\w+)").expect("a fixed pattern"));
         let mut spent = self.spend(1 + text.len() / 64);
-        let text: Cow<str> = PLACEHOLDER.replace_all(text, |found: &Captures| {
-            let Some(index) = self.find(&found[1], hidden).filter(|_| spent.is_ok()) else {
-                return found[0].to_owned();
-            };
+        let text = with_placeholders_in_text(text, |name| {
+            let index = self.find(name, hidden).filter(|_| spent.is_ok())?;
             spent = self.spend(size(self.values[index].1));
-            let value = self.values[index].1;
-            // Some programs save the tag 1 as 1.0, which must read the same.
-            value.as_f64().filter(|_| value.is_f64()).map_or_else(|| crate::text::plain(value), |it| it.to_string())
+            Some(self.values[index].1)
         });
-        spent.map(|()| text.into_owned())
+        spent.map(|()| text)
     }
 
     fn find(&mut self, name: &str, hidden: &[&str]) -> Option<usize> {
@@ -78,6 +73,26 @@ impl Round<'_> {
         *self.budget = self.budget.checked_sub(values).ok_or(TooManySteps)?;
         Ok(())
     }
+}
+
+/// The name in a value that is a placeholder and nothing else.
+pub fn placeholder_name(value: &Value) -> Option<&str> {
+    let name = value.as_str()?.strip_prefix('$')?;
+    let is_name = name.starts_with(|first: char| !first.is_numeric())
+        && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+    is_name.then_some(name)
+}
+
+/// Replaces each placeholder in `text` for which `find` has a value.
+pub fn with_placeholders_in_text<'a>(text: &str, mut find: impl FnMut(&str) -> Option<&'a Value>) -> String {
+    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$(\w+)").expect("a fixed pattern"));
+    let replaced = PLACEHOLDER.replace_all(text, |found: &Captures| match find(&found[1]) {
+        // Some programs save the tag 1 as 1.0, which must read the same.
+        Some(value) if let Some(number) = value.as_f64().filter(|_| value.is_f64()) => number.to_string(),
+        Some(value) => crate::text::plain(value),
+        None => found[0].to_owned(),
+    });
+    replaced.into_owned()
 }
 
 fn size(value: &Value) -> usize {

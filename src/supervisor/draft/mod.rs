@@ -8,7 +8,7 @@ mod proposal;
 use crate::{
     cell::{Cell, Poses},
     messages::{AgentChange, DraftState, Origin},
-    queue::{Edit, Plan, Queue, Scope, Target, Unfinished},
+    queue::{Edit, Library, Plan, Queue, Scope, Target, Unfinished},
 };
 use std::{collections::HashSet, sync::Arc};
 
@@ -41,11 +41,12 @@ enum CheckState {
 pub struct Draft {
     present: Version,
     scope: Scope,
-    /// The cell as it is now. The plan's own copy lags behind during a run.
+    /// The cell as it is now. The plan's own copy lags behind until the next check.
     target: Target,
     plan: Arc<Plan>,
     check: CheckState,
     revision: u64,
+
     undo: Vec<Version>,
     redo: Vec<Version>,
     /// Whether the last change was an edit by the operator, which the next edit may amend.
@@ -74,6 +75,7 @@ impl Draft {
             plan,
             check: CheckState::Done,
             revision: 0,
+
             undo: Vec::new(),
             redo: Vec::new(),
             can_amend: false,
@@ -118,6 +120,8 @@ impl Draft {
         let origin = self.origin();
         DraftState {
             revision: self.revision,
+
+            origin: origin.clone(),
             is_checking,
             can_undo: !self.undo.is_empty(),
             can_redo: !self.redo.is_empty(),
@@ -163,8 +167,15 @@ impl Draft {
         }
     }
 
+    pub fn set_library(&mut self, library: Library) {
+        if *self.target.library != library {
+            self.target.library = Arc::new(library);
+            self.check = CheckState::Needed;
+        }
+    }
+
     pub fn set_unfinished(&mut self, runs: Vec<Unfinished>) {
-        if !(runs.is_empty() && self.target.unfinished.is_empty()) {
+        if !runs.iter().map(|run| run.id).eq(self.target.unfinished.iter().map(|run| run.id)) {
             self.target.unfinished = runs.into();
             self.check = CheckState::Needed;
         }

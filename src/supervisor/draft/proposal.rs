@@ -1,13 +1,16 @@
 //! This module applies the agent's proposal to the draft, and keeps track of which parts are the agent's own work.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use super::{AgentTurn, Draft, Version};
 use crate::{
     messages::{AgentChange, Origin, Refusal},
     queue::{Plan, Queue, Row, RowId, Scope},
     steps::Severity,
-    tools::Proposal,
+    tools::{Proposal, RowEdit},
 };
 
 impl Draft {
@@ -29,6 +32,11 @@ impl Draft {
             self.commit_for_agent(Plan::new(Arc::default(), self.target.clone(), Scope::default()), turn, origin);
             return Ok(());
         };
+        if let Some(row) =
+            proposal.edits.iter().filter_map(RowEdit::row).find(|row| self.queue().position(*row).is_none())
+        {
+            return Err(Refusal::NoSuchRow { row });
+        }
         let written_poses: Vec<String> = proposal.poses.iter().flat_map(|poses| poses.keys().cloned()).collect();
         let mut plan =
             Plan::new(Arc::new(self.queue_with(proposal, fitted_tool)), self.target.clone(), Scope::default());
@@ -65,11 +73,14 @@ impl Draft {
             if !keeps_rows_of(self.queue(), &queue) {
                 let cell = &self.target.cell;
                 queue.name = None;
+                queue.written_parameters = Arc::default();
+                queue.values.clear();
                 queue.poses.retain(|name, _| !cell.poses.contains_key(name) && !cell.planner_states.contains_key(name));
             }
         } else {
             queue.rows.extend(proposal.tasks.into_iter().map(Row::new));
         }
+        proposal.edits.into_iter().for_each(|edit| queue.apply(edit.into()));
         queue.poses.extend(proposal.poses.unwrap_or_default());
         queue
     }
@@ -93,8 +104,17 @@ fn agent_change(before: &Queue, plan: &Plan) -> AgentChange {
     let registry = &plan.target.cell.poses;
     let has_new_values = |name: &String| before.poses.get(name).or(registry.get(name)) != plan.poses.get(name);
     let reposed = plan.steps.iter().filter(|step| step.task.poses.iter().any(|(_, name)| has_new_values(name)));
+    let was: HashMap<_, _> = before.rows.iter().map(|row| (row.id, row)).collect();
+    let is_new = |row: &&Arc<Row>| was.get(&row.id).is_none_or(|was| !Arc::ptr_eq(was, row) && was.raw != row.raw);
     AgentChange {
-        marked: new.difference(&old).copied().chain(reposed.map(|step| plan.queue.rows[step.row].id)).collect(),
+        marked: plan
+            .queue
+            .rows
+            .iter()
+            .filter(is_new)
+            .map(|row| row.id)
+            .chain(reposed.map(|step| plan.queue.rows[step.row].id))
+            .collect(),
         removed: old.difference(&new).count(),
         start_tool_changed: !old.is_empty() && !new.is_empty() && before.start_tool != plan.queue.start_tool,
     }

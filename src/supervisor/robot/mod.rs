@@ -11,8 +11,9 @@ mod sim;
 use super::{StartError, approval::Goal};
 use crate::{
     cell::Cell,
-    messages::{Joints, LinkState, Shot, SimulatedState},
+    messages::{Joints, LinkState, Shot, SignalReading, SimulatedState},
     project::{Declaration, RosNames},
+    steps::WaitUntil,
 };
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -42,7 +43,8 @@ pub enum RobotRequest {
     Pause,
     Resume,
     Capture,
-    /// This request and the next two are for the simulator. A real cell ignores them.
+    /// This request and the next three are for the simulator. A real cell ignores them.
+    AwaitSignal(WaitUntil),
     Recall(EarlierSteps),
     ToolChangedByHand(String),
     FailNextStep(Option<String>),
@@ -63,6 +65,8 @@ pub enum RobotEvent {
     ServiceFailed(String),
     /// A reading of the joints. The first one after a goal's result was taken since that result, or is marked stale.
     Joints(Joints),
+    /// A signal has a new value, has gone stale, or is live again.
+    Signal(String, SignalReading),
     Shot(Shot),
     /// The camera gave no usable frame. The string is what to tell the operator.
     CameraFailed(String),

@@ -145,7 +145,12 @@ impl Run {
             _ if result.error_message.is_empty() => Some("The cell reported a failure, with no reason.".to_owned()),
             _ => Some(result.error_message),
         };
-        self.end(outcome, error, shared, now);
+        match error {
+            Some(error) if outcome == Outcome::Failed && steps.len() == 1 && !goal.is_overdue => {
+                self.step_failed(error, shared, now)
+            }
+            error => self.end(outcome, error, shared, now),
+        }
     }
 
     /// Ends the run as unknown when no result can be expected. The goal may be running, so it is cancelled, at once or

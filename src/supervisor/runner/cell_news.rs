@@ -14,6 +14,9 @@ pub fn update(cell: &mut CellState, event: RobotEvent, now: Instant) {
             if let (LinkState::Lost(_), Some(joints)) = (&link, &mut cell.joints) {
                 joints.stale_since.get_or_insert(now);
             }
+            if matches!(link, LinkState::Lost(_)) {
+                cell.signals.values_mut().for_each(|reading| _ = reading.stale_since.get_or_insert(now));
+            }
             cell.link = link;
         }
         RobotEvent::Servers(servers) => cell.servers = servers,
@@ -21,6 +24,7 @@ pub fn update(cell: &mut CellState, event: RobotEvent, now: Instant) {
             cell.ledger.hear_from_cell(tool.as_deref(), tool != cell.reported_tool);
             cell.reported_tool = tool;
         }
+        RobotEvent::Signal(name, reading) => _ = cell.signals.insert(name, reading),
         RobotEvent::Busy(busy) => cell.busy = busy,
         RobotEvent::Holding(holding) => cell.holding = holding,
         RobotEvent::Joints(joints) => {

@@ -2,23 +2,25 @@
 //! and requests to the robot and the store come out.
 //!
 //! It never reports an outcome that the cell did not report, never sends a goal before the store has recorded it, and
-//! never sends a goal twice.
+//! sends a goal again only as an approved `on_failure` allows.
 
 mod active_goal;
 mod arrival;
 mod cell_news;
 mod phase;
+mod recovery;
 mod run;
+mod waits;
 
 use super::{
-    approval::Jobs,
+    approval::ApprovedJob,
     events::Effect,
     robot::{GoalEvent, GoalId, RobotEvent, RobotRequest},
     store::Write,
 };
 use crate::{
-    messages::{CellAndLink, CellState, Entry, Ledger, Origin, Progress, Refusal},
-    queue::RunId,
+    messages::{CellAndLink, CellState, Entry, Ledger, Progress, Refusal, run_title},
+    queue::{RunId, WaitClock},
 };
 use std::time::Instant;
 
@@ -95,26 +97,33 @@ impl Runner {
         }
     }
 
-    /// Where the queue of the live run came from, or else that of the last one.
-    pub fn origin(&self) -> Option<&Origin> {
-        self.run.as_ref().map(|run| &run.job.origin)
+    /// What the history calls the live run, or else the last one.
+    pub fn title(&self) -> Option<&str> {
+        let ApprovedJob { origin, approved, in_list, .. } = &self.run.as_ref()?.job;
+        let name = in_list.as_ref().map(|job| job.title.as_str()).or(approved.plan().queue.name.as_deref());
+        Some(run_title(origin.request.as_deref(), name, &origin.proposed_by))
     }
 
-    /// Starts a run of the waiting job. If the run is refused, the job keeps waiting.
-    pub fn start(&mut self, jobs: &mut Jobs, now: Instant) -> Result<RunId, Refusal> {
-        if self.is_running() {
-            return Err(Refusal::Running);
-        }
-        let approved = &jobs.waiting().ok_or(Refusal::NotApproved)?.approved;
-        self.shared.cell.admits(approved.plan(), approved.tool_confirmed())?;
+    /// The moments from which the last run's waits were counting.
+    pub fn wait_clocks(&self) -> Vec<WaitClock> {
+        self.run.iter().flat_map(|run| run.clocks.all()).collect()
+    }
+
+    /// What would have ended the last run, had it not reached its last step first.
+    pub fn why_nothing_may_follow(&self) -> Option<&str> {
+        self.run.as_ref()?.halted.as_deref()
+    }
+
+    /// Starts a run of the job. The caller has seen that no run is live, and that the cell admits this one.
+    pub fn start(&mut self, job: ApprovedJob, now: Instant) -> &Progress {
+        assert!(!self.is_running() && self.shared.cell.is_settled().is_ok());
         // Once the cell agrees with a person's word and acts on it, its own word counts again.
         if !self.shared.cell.tool_is_declared() {
             self.shared.cell.ledger.declared = None;
         }
         let id = self.next_run;
         self.next_run += 1;
-        self.run = jobs.take().map(|job| Run::start(id, job, &mut self.shared, now));
-        Ok(id)
+        &self.run.insert(Run::start(id, job, &mut self.shared, now)).progress
     }
 
     /// Stops the live run. If there is none, it cancels whatever another client has running on the cell.

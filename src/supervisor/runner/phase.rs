@@ -25,6 +25,9 @@ pub(super) enum Phase {
     Waiting {
         until: Instant,
     },
+    AwaitingSignal {
+        until: Instant,
+    },
     Asking,
     Paused,
     Idle,

@@ -1,13 +1,13 @@
 //! This module takes one run from step to step. What happens while a goal is active is in `active_goal`.
 
-use super::{Shared, phase::Phase};
+use super::{Shared, phase::Phase, waits::Clocks};
 use crate::{
     messages::{Activity, Ending, Entry, Outcome, Progress, Refusal, SERVICE_RUNS_ON, Shot, StepProgress, StepState},
     motion::{Contact, widest_turn},
     queue::RunId,
     steps::Runs,
     supervisor::{
-        approval::Job,
+        approval::ApprovedJob,
         events::Effect,
         robot::{GoalId, RobotRequest},
         store::{NewRun, Write},
@@ -26,7 +26,7 @@ const GRACE: Duration = Duration::from_secs(2);
 const DRIFT_DEGREES: f64 = 2.0;
 
 pub struct Run {
-    pub job: Job,
+    pub job: ApprovedJob,
     pub progress: Progress,
     pub(super) phase: Phase,
     /// Whether the operator's confirmation of the tool still counts. It does until the cell names a tool.
@@ -35,10 +35,13 @@ pub struct Run {
     pub(super) pause_armed: bool,
     /// Why nothing may follow the active goal.
     pub(super) halted: Option<String>,
+    /// How often the step under way has been tried again.
+    pub(super) retries: u32,
+    pub(super) clocks: Clocks,
 }
 
 impl Run {
-    pub(super) fn start(id: RunId, job: Job, shared: &mut Shared, now: Instant) -> Self {
+    pub(super) fn start(id: RunId, job: ApprovedJob, shared: &mut Shared, now: Instant) -> Self {
         let approved = &job.approved;
         let (plan, tool_confirmed) = (approved.plan().clone(), approved.tool_confirmed());
         let (total, digest) = (plan.steps.len(), approved.digest().to_string());
@@ -48,10 +51,12 @@ impl Run {
             origin: job.origin.clone(),
             approved_by: approved.by().to_string(),
             approved_at: approved.at(),
+            in_list: job.in_list.clone(),
         })));
         let progress = Progress {
             id,
             job: job.id,
+            is_of_list: job.in_list.is_some(),
             plan,
             steps: Arc::new(vec![StepProgress::default(); total]),
             completed: 0,
@@ -69,8 +74,11 @@ impl Run {
             shared.record(continues, Entry::TakenOver { by_run: id });
         }
         let vouched = tool_confirmed && shared.cell.tool().is_none();
-        let mut run = Self { job, progress, phase: Phase::Idle, vouched, pause_armed: false, halted: None };
+        let clocks = Clocks::of(&progress.plan);
+        let mut run =
+            Self { job, progress, phase: Phase::Idle, vouched, pause_armed: false, halted: None, retries: 0, clocks };
         run.record(shared, Entry::Started { run: id, total, digest, tool_confirmed, continues });
+        run.inherit_clocks(shared, now);
         run.advance(shared, now);
         run
     }
@@ -79,9 +87,10 @@ impl Run {
         shared.record(Some(self.progress.id), entry);
     }
 
-    fn enter(&mut self, phase: Phase) {
+    pub(super) fn enter(&mut self, phase: Phase) {
         self.progress.activity = match phase {
             Phase::Waiting { until } => Activity::Waiting { until },
+            Phase::AwaitingSignal { until } => Activity::AwaitingSignal { until },
             Phase::Asking => Activity::Asking,
             Phase::Paused => Activity::Paused,
             _ => Activity::Preparing,
@@ -108,10 +117,8 @@ impl Run {
             return self.enter(Phase::Paused);
         }
         match task.step.runs() {
-            Runs::AsWait { seconds } => {
-                self.begin_steps(next..next + 1, shared, now);
-                self.enter(Phase::Waiting { until: now + Duration::from_secs_f64(seconds / shared.clock_speed) });
-            }
+            Runs::AsWait { seconds, .. } => self.begin_wait(seconds, shared, now),
+            Runs::AsWaitUntil(wait) => self.begin_wait_until(wait, shared, now),
             Runs::AsQuestion(_) => {
                 self.begin_steps(next..next + 1, shared, now);
                 self.enter(Phase::Asking);
@@ -262,6 +269,7 @@ impl Run {
             }
             // After another client's goal or a restart, the arm is not where the next step expects it.
             (_, Err(refusal)) => self.halt(not_sent(refusal), shared, now),
+            (Phase::AwaitingSignal { .. }, _) => self.look_at_signal(shared, now),
             (Phase::AwaitingCell { .. }, _) if self.admitted(shared).is_ok() => self.advance(shared, now),
             _ => {}
         }
@@ -270,6 +278,7 @@ impl Run {
     pub(super) fn deadline(&self) -> Option<Instant> {
         match &self.phase {
             Phase::AwaitingCell { until } | Phase::Waiting { until } | Phase::Arriving { until } => Some(*until),
+            Phase::AwaitingSignal { until } => Some(*until),
             Phase::Active(goal) => goal.deadline(),
             _ => None,
         }
@@ -278,6 +287,7 @@ impl Run {
     pub(super) fn time_is_up(&mut self, shared: &mut Shared, now: Instant) {
         match self.phase {
             Phase::Waiting { .. } => self.finish_own_step(shared, now),
+            Phase::AwaitingSignal { .. } => self.signal_is_late(shared, now),
             Phase::Active(_) => self.goal_is_late(shared, now),
             Phase::Arriving { .. } => self.fail_to_arrive(shared, now),
             _ => match self.admitted(shared) {
@@ -288,6 +298,10 @@ impl Run {
     }
 
     pub(super) fn begin_steps(&mut self, steps: Range<usize>, shared: &mut Shared, now: Instant) {
+        // A sample stays where it is through any further waits and questions, so their time counts too.
+        if !self.progress.plan.steps[steps.start].task.step.runs_in_app() {
+            self.record_waits(shared, now);
+        }
         for step in steps.clone() {
             Arc::make_mut(&mut self.progress.steps)[step] =
                 StepProgress { state: StepState::Running, started: Some(now), seconds: None };
@@ -299,6 +313,8 @@ impl Run {
     pub(super) fn complete_up_to(&mut self, end: usize, shared: &mut Shared, now: Instant) {
         if end > self.progress.completed {
             self.close_steps(self.progress.completed..end, StepState::Done, shared, now);
+            (self.progress.completed..end).for_each(|step| self.start_clocks_after(step, shared, now));
+            self.retries = 0;
             self.progress.completed = end;
             if self.progress.plan.steps[end - 1].task.step.is_orchestrated() {
                 // The tool is noted here, because the cell's own report of it can come after the run has ended.
@@ -314,7 +330,9 @@ impl Run {
             let seconds = timed.map(|started| now.saturating_duration_since(started).as_secs_f64());
             step.state = state;
             step.seconds = seconds;
-            self.record(shared, Entry::StepEnded { step: index + 1, state, seconds });
+            let names = self.progress.plan.target.cell.signals.keys();
+            let signals = names.map(|name| (name.clone(), shared.cell.live_signal(name))).collect();
+            self.record(shared, Entry::StepEnded { step: index + 1, state, seconds, signals });
         }
     }
 
@@ -322,7 +340,9 @@ impl Run {
         let (completed, total) = (self.progress.completed, self.progress.total());
         match self.phase {
             Phase::Recording { .. } => self.record(shared, Entry::NotSent { step: completed + 1 }),
-            Phase::Waiting { .. } | Phase::Asking if self.progress.broke_off_mid_step() => {
+            Phase::Waiting { .. } | Phase::AwaitingSignal { .. } | Phase::Asking
+                if self.progress.broke_off_mid_step() =>
+            {
                 if matches!(self.phase, Phase::Asking) {
                     self.keep_image(shared, now);
                 }
@@ -337,6 +357,7 @@ impl Run {
         if broken_off.iter().any(|step| step.task.step.changes_tool()) {
             shared.cell.ledger.doubt_tool(self.progress.id);
         }
+        self.record_waits(shared, now);
         self.enter(Phase::Idle);
         self.record(shared, Entry::Ended { outcome, completed, total, error: error.clone() });
         self.progress.ending = Some(Ending { outcome, error, at: now });

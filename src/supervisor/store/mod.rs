@@ -1,9 +1,10 @@
-//! The store is the SQLite database that keeps the runs, their journal, the ledgers, the chats and the draft.
+//! The store is the SQLite database that keeps the runs, their journal, the ledgers, the jobs, the chats and the draft.
 //!
 //! One [`Store`] at a time may write to a data folder. Any number of [`History`] readers may look on.
 
 mod chats;
 mod history;
+mod jobs;
 mod ledger;
 mod recall;
 mod replay;
@@ -30,6 +31,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/2_chats.sql")),
     M::up(include_str!("migrations/3_images_and_times.sql")),
     M::up(include_str!("migrations/4_ledgers_and_unfinished_runs.sql")),
+    M::up(include_str!("migrations/5_jobs.sql")),
 ];
 
 #[derive(Debug, Clone, thiserror::Error)]

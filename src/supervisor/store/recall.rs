@@ -1,13 +1,13 @@
 //! This module recalls what cellpilot takes over from its earlier starts: the ledger, and the runs that broke off.
 
 use super::{
-    ledger,
+    jobs, ledger,
     replay::sent_step_is,
     runs::{self, append, json},
 };
 use crate::{
     messages::{CellAndLink, Entry, Ledger, Outcome, RunRecord, StepState},
-    queue::{RunId, Unfinished},
+    queue::{RunId, Unfinished, WaitClock},
 };
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
@@ -21,6 +21,8 @@ pub struct Recalled {
     pub last_run_broke_off: bool,
     /// The newest run's id, on any cell or link. It is 0 before the first.
     pub newest_run: RunId,
+    /// The highest id that a job has had, on any cell or link.
+    pub newest_job: u64,
 }
 
 pub(super) fn recall(db: &Connection, of: &CellAndLink) -> rusqlite::Result<Recalled> {
@@ -36,15 +38,26 @@ pub(super) fn recall(db: &Connection, of: &CellAndLink) -> rusqlite::Result<Reca
         JOIN plans ON plans.run = id WHERE cell = ? AND link = ? AND outcome IS NOT NULL ORDER BY id";
     Ok(Recalled {
         ledger: ledger::read(db, of)?,
-        unfinished: db.prepare(unfinished)?.query_map(place, read_unfinished)?.collect::<Result<_, _>>()?,
+        unfinished: db
+            .prepare(unfinished)?
+            .query_map(place, |row| read_unfinished(db, row))?
+            .collect::<Result<_, _>>()?,
         last_run_broke_off: db.query_row(last, place, |row| row.get(0)).optional()?.unwrap_or(false),
+        newest_job: jobs::newest(db)?,
         newest_run: db.query_row("SELECT coalesce(max(id), 0) FROM runs", [], |row| row.get(0))?,
     })
 }
 
-fn read_unfinished(row: &Row) -> rusqlite::Result<Unfinished> {
+fn read_unfinished(db: &Connection, row: &Row) -> rusqlite::Result<Unfinished> {
     let run = runs::summary(row)?;
+    let clocks = "SELECT (entry ->> 'step') - 1, entry ->> 'since' FROM journal
+        WHERE run = ? AND entry ->> 'event' = 'wait_counts' AND entry ->> 'step' > ?";
+    let clock = |row: &Row| Ok(WaitClock { step: row.get::<_, u32>(0)? as usize, since: row.get(1)? });
     Ok(Unfinished {
+        clocks: db
+            .prepare_cached(clocks)?
+            .query_map([run.id, run.completed as i64], clock)?
+            .collect::<Result<_, _>>()?,
         id: run.id,
         title: run.title().to_owned(),
         completed: run.completed,

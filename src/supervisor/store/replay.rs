@@ -30,10 +30,17 @@ pub(super) fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> 
                     step.started_at = Some(at.clone());
                 }
             }
-            Entry::StepEnded { step, state, seconds } => {
+            Entry::Retrying { step, retry, .. } => {
+                steps.get_mut(step.wrapping_sub(1)).into_iter().for_each(|step| step.retries = *retry)
+            }
+            Entry::Waited { step, seconds } => {
+                steps.get_mut(step.wrapping_sub(1)).into_iter().for_each(|step| step.waited_seconds = Some(*seconds))
+            }
+            Entry::StepEnded { step, state, seconds, signals } => {
                 if let Some(step) = steps.get_mut(step.wrapping_sub(1)) {
                     step.state = *state;
                     step.seconds = *seconds;
+                    step.signals.clone_from(signals);
                 }
             }
             Entry::ImageKept { step, age_seconds } => {

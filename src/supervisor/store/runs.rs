@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::replay::replay;
 use crate::{
-    messages::{Entry, JournalLine, RunRecord, RunSummary, StepState},
+    messages::{Entry, JournalLine, Outcome, RunRecord, RunSummary, StepState},
     queue::RunId,
 };
 
@@ -69,7 +69,7 @@ pub(super) fn append(db: &Connection, run: Option<RunId>, entry: &Entry, at: Tim
         Entry::Notes { text } => db.execute("UPDATE runs SET notes = ? WHERE id = ?", params![text, run])?,
         _ => 0,
     };
-    let is_finished = matches!(entry, Entry::Ended { completed, total, .. } if completed == total);
+    let is_finished = matches!(entry, Entry::Ended { completed, total, outcome, .. } if completed == total || *outcome == Outcome::Skipped);
     if is_finished || matches!(entry, Entry::TakenOver { .. } | Entry::GivenUp { .. }) {
         db.execute("DELETE FROM unfinished WHERE run = ?", [run])?;
     }

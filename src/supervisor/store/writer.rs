@@ -1,7 +1,7 @@
 //! A [`Store`] is the one writer of a data folder. It holds a lock on the folder to keep other writers out.
 
 use super::{
-    ChatWrite, Recalled, StoreError, chats, connect, database_path, ledger, migrate,
+    ChatWrite, Recalled, StoreError, chats, connect, database_path, jobs, ledger, migrate,
     recall::{close_open_runs, recall},
     runs::append,
     try_lock,
@@ -9,8 +9,9 @@ use super::{
 use crate::{
     chat::{ChatId, StoredChat},
     image::Image,
-    messages::{CellAndLink, Entry, Ledger, Origin},
+    messages::{CellAndLink, Entry, JobList, Ledger, Origin},
     queue::{Plan, Queue, RunId, Target, describe_step},
+    supervisor::approval::ListedJob,
 };
 use std::{
     fs::File,
@@ -31,6 +32,7 @@ pub struct NewRun {
     pub origin: Origin,
     pub approved_by: String,
     pub approved_at: Timestamp,
+    pub in_list: Option<ListedJob>,
 }
 
 #[derive(Debug)]
@@ -40,6 +42,7 @@ pub enum Write {
     Draft { cell: PathBuf, queue: Arc<Queue> },
     Image { run: RunId, step: usize, image: Arc<Image> },
     StepTimes(Target, Vec<(i64, f64)>),
+    Jobs { of: CellAndLink, list: Arc<JobList>, last_id: u64 },
     Chat(ChatWrite),
     Ledger(CellAndLink, Ledger),
 }
@@ -98,6 +101,10 @@ impl Store {
         self.transaction(|db| recall(db, of))
     }
 
+    pub fn jobs(&mut self, of: &CellAndLink) -> Result<JobList, StoreError> {
+        self.transaction(|db| jobs::read(db, of))
+    }
+
     pub fn draft(&mut self, cell: &Path) -> Result<Option<String>, StoreError> {
         let key = cell.to_string_lossy();
         self.transaction(|db| {
@@ -116,6 +123,7 @@ impl Store {
     /// Makes all the writes or none of them. They are on the disk when this returns.
     pub fn write(&mut self, writes: &[(Timestamp, Write)]) -> Result<(), StoreError> {
         let last_draft = writes.iter().rposition(|(_, write)| matches!(write, Write::Draft { .. }));
+        let last_list = writes.iter().rposition(|(_, write)| matches!(write, Write::Jobs { .. }));
         self.transaction(|db| {
             writes.iter().enumerate().try_for_each(|(index, (at, write))| match write {
                 Write::Begin(run) => begin(db, run, *at),
@@ -132,6 +140,8 @@ impl Store {
                     let mut insert = db.prepare_cached("INSERT OR REPLACE INTO step_times VALUES (?, ?, ?, ?)")?;
                     insert.execute(params![cell.name, link.name(), step, seconds]).map(drop)
                 }),
+                Write::Jobs { .. } if Some(index) != last_list => Ok(()),
+                Write::Jobs { of, list, last_id } => jobs::write(db, of, list, *last_id),
                 Write::Chat(write) => chats::write(db, write, *at),
                 Write::Ledger(of, ledger) => ledger::write(db, of, ledger),
             })
@@ -141,16 +151,16 @@ impl Store {
 
 fn begin(
     db: &Connection,
-    NewRun { id, plan, origin, approved_by, approved_at }: &NewRun,
+    NewRun { id, plan, origin, approved_by, approved_at, in_list }: &NewRun,
     at: Timestamp,
 ) -> rusqlite::Result<()> {
     db.execute(
-        "INSERT INTO runs (id, started_at, name, request, proposed_by, approved_by, approved_at, digest, cell, link, total)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO runs (id, started_at, name, request, proposed_by, approved_by, approved_at, digest, cell, link, total, notes, job)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, (SELECT job FROM runs WHERE id = ?)))",
         params![
             id,
             at.to_string(),
-            plan.queue.name,
+            in_list.as_ref().map(|job| &job.title).or(plan.queue.name.as_ref()),
             origin.request,
             origin.proposed_by,
             approved_by,
@@ -159,6 +169,9 @@ fn begin(
             plan.target.cell.name,
             plan.target.link.name(),
             plan.steps.len() as i64,
+            in_list.as_ref().map_or("", |job| &job.notes),
+            in_list.as_ref().map(|job| job.id.0 as i64),
+            plan.continued().map(|run| run.id),
         ],
     )?;
     db.execute(

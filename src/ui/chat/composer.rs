@@ -29,6 +29,17 @@ impl Composer {
         let is_completing = self.complete(ui, id, has_focus);
         let is_answer =
             state.agent.prompt.as_ref().is_some_and(|prompt| matches!(prompt.kind, PromptKind::Question(_)));
+        if let Some(sheet) = &state.sheet {
+            ui.horizontal(|ui| {
+                from_right(ui, |ui| {
+                    if Button::icon_only(icon::CLOSE, "Take the sheet away").quiet().clicked(ui) {
+                        view.send(Command::AttachSheet(None));
+                    }
+                    let words = small(format!("The agent can read {}", sheet.name), colours.muted);
+                    from_left(ui, |ui| ui.add(Label::new(words).truncate()));
+                })
+            });
+        }
         let edge = if has_focus { colours.accent } else { colours.control };
         padded(10, 8).fill(colours.well).stroke((1.0, edge)).corner_radius(RADIUS + 2).show(ui, |ui| {
             let field = TextEdit::multiline(&mut self.typed)

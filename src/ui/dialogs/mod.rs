@@ -3,6 +3,8 @@
 //! always be clicked.
 
 mod approval;
+mod job;
+mod jobs_approval;
 mod library;
 mod palette;
 mod path;
@@ -10,6 +12,8 @@ mod pose;
 mod record;
 mod settings;
 mod settle;
+mod sheet;
+mod step_list;
 
 use std::sync::Arc;
 
@@ -24,12 +28,15 @@ use super::{
     widgets::{Button, from_right, muted, plain},
 };
 use crate::{
-    messages::{Command, SavedQueue},
+    messages::{Command, JobId, SavedQueue},
     queue::{Plan, RunId},
 };
 
 pub enum Dialog {
     Approve { plan: Arc<Plan>, tool_confirmed: bool },
+    ApproveJobs(Box<jobs_approval::JobsApproval>),
+    Job(Box<job::JobDialog>),
+    Sheet(Box<sheet::SheetDialog>),
     DeclareTool { tool: Option<String> },
     DeleteQueue(SavedQueue),
     ImportPoses(Vec<pose::Import>),
@@ -54,6 +61,15 @@ impl Dialog {
 
     pub fn settings(view: &View) -> Self {
         Self::Settings(Box::new(settings::SettingsDialog::new(view)))
+    }
+
+    pub fn approve_jobs(view: &View) -> Self {
+        Self::ApproveJobs(Box::new(jobs_approval::JobsApproval::new(view)))
+    }
+
+    /// Shows a job of the list, or the run of the draft if None.
+    pub fn job(job: Option<JobId>) -> Self {
+        Self::Job(Box::new(job::JobDialog::new(job)))
     }
 
     pub fn record(run: RunId) -> Self {
@@ -83,6 +99,9 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
     let Some(mut dialog) = view.dialog.take() else { return };
     let (title, width) = match &dialog {
         Dialog::Approve { .. } => ("Approve this run".into(), 520.0),
+        Dialog::ApproveJobs(approval) => (approval.title(), 760.0),
+        Dialog::Job(job) => (job.title(view), 680.0),
+        Dialog::Sheet(sheet) => (sheet.title(), 900.0),
         Dialog::DeclareTool { .. } => ("Which tool is fitted now?".into(), 420.0),
         Dialog::DeleteQueue(queue) => (format!("Delete {}?", queue.name), 460.0),
         Dialog::ImportPoses(_) => ("Import poses".into(), 520.0),
@@ -114,6 +133,9 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
                 ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
                     let wanted = match &mut dialog {
                         Dialog::Approve { plan, tool_confirmed } => approval::show(ui, view, plan, tool_confirmed),
+                        Dialog::ApproveJobs(approval) => approval.show(ui, view),
+                        Dialog::Job(job) => job.show(ui, view),
+                        Dialog::Sheet(sheet) => sheet.show(ui, view),
                         Dialog::DeclareTool { tool } => declare_tool(ui, view, tool),
                         Dialog::DeleteQueue(queue) => library::delete(ui, view, queue),
                         Dialog::ImportPoses(imports) => pose::import(ui, view, imports),

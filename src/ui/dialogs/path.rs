@@ -20,6 +20,7 @@ use crate::{
 pub enum PathPurpose {
     Open,
     Append,
+    OpenSheet,
     ImportPoses,
     SaveQueue,
     Export { name: String, content: Vec<u8> },
@@ -37,7 +38,9 @@ impl View {
     pub fn ask_for_path(&mut self, purpose: PathPurpose) {
         let queues = self.project.queues_folder();
         let suggested = match &purpose {
-            PathPurpose::Open | PathPurpose::Append | PathPurpose::ImportPoses => queues.join(""),
+            PathPurpose::Open | PathPurpose::Append | PathPurpose::OpenSheet | PathPurpose::ImportPoses => {
+                queues.join("")
+            }
             PathPurpose::SaveQueue => self.queue_file().map_or_else(|| queues.join("queue.json"), PathBuf::from),
             PathPurpose::Export { name, .. } => self.project.folder.join(name),
         };
@@ -48,6 +51,7 @@ impl View {
     fn use_path(&mut self, purpose: PathPurpose, path: PathBuf) {
         match purpose {
             PathPurpose::Open => self.open_queue(path),
+            PathPurpose::OpenSheet => self.open_sheet(path, None),
             PathPurpose::SaveQueue => self.save_queue(path),
             PathPurpose::Append => self.append_queue(path),
             PathPurpose::ImportPoses => self.in_background(move || pose::read_imports(&path), pose::offer_imports),
@@ -69,6 +73,7 @@ impl PathDialog {
     pub fn title(&self) -> &'static str {
         match self.purpose {
             PathPurpose::Open => "Open a queue",
+            PathPurpose::OpenSheet => "Open a sheet: CSV, TSV or .xlsx",
             PathPurpose::SaveQueue => "Save the queue",
             PathPurpose::Append => "Append a queue",
             PathPurpose::ImportPoses => "Import from a pose file or a queue",
@@ -85,7 +90,7 @@ impl PathDialog {
         let row = ui.horizontal(|ui| {
             from_right(ui, |ui| {
                 // Browsing is off during a run: on macOS the chooser blocks the window's thread, and so blocks Stop.
-                if Button::new("Browse…").enabled(!view.is_locked()).clicked(ui) {
+                if Button::new("Browse…").enabled(!view.state.is_at_work()).clicked(ui) {
                     self.browse(view);
                 }
                 widgets::text_field(ui, &mut self.typed, "Path")

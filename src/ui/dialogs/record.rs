@@ -149,10 +149,10 @@ impl RecordDialog {
             }
         }
         let unfinished = view.state.plan.target.unfinished.iter().find(|run| run.id == self.run);
-        if unfinished.filter(|_| !view.is_locked()).is_some_and(|run| unfinished_run_buttons(ui, view, run)) {
+        if unfinished.filter(|_| !view.state.is_at_work()).is_some_and(|run| unfinished_run_buttons(ui, view, run)) {
             return Next::Close;
         }
-        if !Button::new("Load into the queue").enabled(!view.is_locked()).clicked(ui) {
+        if !Button::new("Load into the queue").clicked(ui) {
             return Next::Stay;
         }
         let record = record.clone();
@@ -190,6 +190,8 @@ fn bar(ui: &mut Ui, step: &StepRecord, longest: f64, is_chosen: bool) -> bool {
         [step.state.name().to_owned()]
             .into_iter()
             .chain(step.seconds.map(text::duration))
+            .chain(step.waited_seconds.map(|seconds| format!("{} in all", text::duration(seconds))))
+            .chain((step.retries > 0).then(|| format!("tried {} times", step.retries + 1)))
             .chain(step.image_age_seconds.map(|_| "with a picture".into())),
     );
     response.widget_info(|| {
@@ -229,6 +231,7 @@ fn details(step: &StepRecord) -> String {
         ("goal", step.goal.as_ref().map(ToString::to_string)),
         ("reply", step.reply.as_ref().map(ToString::to_string)),
         ("error", step.error.clone()),
+        ("signals", (!step.signals.is_empty()).then(|| serde_json::json!(step.signals).to_string())),
         ("detected position", detected(&step.detected_position)),
         ("detected orientation", detected(&step.detected_orientation)),
     ];

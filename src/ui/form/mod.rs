@@ -3,25 +3,34 @@
 //! never differ.
 
 pub mod inputs;
+mod parameters;
 mod repeat;
+mod rules;
 mod special;
 
 use super::widgets::{Button, muted};
 use crate::{
     cell::{Cell, NO_TOOL},
-    queue::Queue,
-    steps::{COMMENT, Field, FieldChanges, FieldKind, RawStep, StepKind, given, step_kind, step_kinds},
+    queue::{Edit, Library, Queue, Target},
+    steps::{
+        COMMENT, Field, FieldChanges, FieldKind, MARK, RawStep, StepKind, Unit, chosen_well, given, step_kind,
+        step_kinds, well_fields,
+    },
     text::plain,
 };
 use eframe::egui::Ui;
 use inputs::Change;
+use parameters::Slot;
 use serde_json::{Value, json};
 
 #[derive(Clone)]
 pub struct Form<'a> {
     pub cell: &'a Cell,
     pub queue: &'a Queue,
-    /// Placeholders such as `$tag` from the repeats around the step.
+    pub library: &'a Library,
+    /// Where the form leaves the edit that declares a new parameter. If None, no field can become one.
+    pub made_parameter: Option<&'a std::cell::Cell<Option<Edit>>>,
+    /// Placeholders such as `$tag`, from the protocol and from the repeats around the step.
     pub placeholders: Vec<String>,
     pub fitted_tool: &'a str,
 }
@@ -36,7 +45,13 @@ fn word<'a>(step: &'a RawStep, name: &str) -> &'a str {
     step.get(name).and_then(Value::as_str).unwrap_or_default()
 }
 
-impl Form<'_> {
+impl<'a> Form<'a> {
+    /// A form for plain values, without placeholders.
+    pub fn plain(target: &'a Target, queue: &'a Queue) -> Self {
+        let Target { cell, library, .. } = target;
+        Self { cell, queue, library, made_parameter: None, placeholders: Vec::new(), fitted_tool: "" }
+    }
+
     pub fn show(&self, ui: &mut Ui, step: &RawStep) -> Changes {
         let Some(kind) = &step_kind(word(step, "task_type"), self.cell) else {
             let names = step_kinds(self.cell).iter().map(|kind| kind.name.clone()).collect();
@@ -57,12 +72,13 @@ impl Form<'_> {
         let is_shown = |field: &&Field| {
             layout.shows_all || field.required || rank(field).is_some() || given(step, &field.name).is_some()
         };
-        let has_more = layout.offers_more && !fields.iter().all(is_shown);
+        let has_more = layout.offers_more;
         fields.retain(|field| (shows_all && has_more) || is_shown(field));
         fields.sort_by_key(|field| rank(field).unwrap_or(usize::MAX));
         for field in fields {
             changes = ui.push_id(&field.name, |ui| self.field(ui, kind, field, step)).inner.or(changes);
         }
+        changes = self.rules(ui, step, shows_all && has_more).or(changes);
         let comment =
             inputs::line(ui, "comment", |ui| inputs::text(ui, "comment", step.get(COMMENT), "For people; never sent"));
         if has_more && Button::new(if shows_all { "Fewer fields" } else { "More fields" }).quiet().clicked(ui) {
@@ -73,12 +89,26 @@ impl Form<'_> {
 
     fn field(&self, ui: &mut Ui, kind: &StepKind, field: &Field, step: &RawStep) -> Changes {
         let (label, value) = (field.label.as_str(), given(step, &field.name));
+        let slot = Slot { name: &field.name, label, kind: &field.kind, value: value.or(field.default.as_ref()) };
         let change = match &field.kind {
-            FieldKind::Well { rack } => return special::wells(ui, self, rack, value, step).map(Change::whole),
+            FieldKind::Well { rack } => return self.well(ui, rack, slot, step).map(Change::whole),
             FieldKind::Steps => repeat::body(ui, self, step),
             FieldKind::Values => repeat::lists(ui, value),
-            FieldKind::Cartesian => special::cartesian(ui, value),
-            _ => inputs::line(ui, label, |ui| self.input(ui, kind, field, step)),
+            FieldKind::Cartesian => special::cartesian(ui, self, value),
+            FieldKind::Colour => special::colour(ui, self, value),
+            FieldKind::Poses => self.pose_list(ui, field, value),
+            FieldKind::Arguments => {
+                let naming = kind.fields.iter().find(|field| field.kind == FieldKind::Protocol);
+                self.arguments(ui, naming.map_or("", |field| word(step, &field.name)), value)
+            }
+            // A signal's bound has the unit of whichever signal is chosen.
+            FieldKind::Number { min, max, unit: Unit::Declared(_) } => {
+                let unit = Unit::Declared(kind.unit_of(self.cell, step, &field.name, 0).unwrap_or_default().into());
+                let in_unit = FieldKind::Number { min: *min, max: *max, unit: unit.clone() };
+                let input = |ui: &mut Ui| inputs::number(ui, label, value, Some(&unit), field.default.as_ref());
+                self.line(ui, Slot { kind: &in_unit, ..slot }, input)
+            }
+            _ => self.line(ui, slot, |ui| self.input(ui, kind, field, step)),
         };
         field.hint.into_iter().for_each(|text| hint(ui, text));
         let change = change?;
@@ -98,7 +128,11 @@ impl Form<'_> {
         match &field.kind {
             FieldKind::Integer { .. } => inputs::number(ui, label, value, None, default),
             FieldKind::Number { unit, .. } => inputs::number(ui, label, value, Some(unit), default),
+            FieldKind::Flag if value.is_some_and(Value::is_string) => inputs::text(ui, label, value, ""),
             FieldKind::Flag => inputs::flag(ui, label, value, default),
+            FieldKind::Protocol => pick(ui, self.library.names().map(str::to_owned).collect()),
+            FieldKind::Signal => pick(ui, self.cell.signals.keys().cloned().collect()),
+            FieldKind::EarlierStep => pick(ui, self.marks_and_kinds()),
             FieldKind::Choice(choices) => pick(ui, choices.clone()),
             FieldKind::Pose => pick(ui, self.pose_names(field.takes_planner_states)),
             FieldKind::Tool => pick(ui, self.cell.tools.keys().filter(|tool| *tool != NO_TOOL).cloned().collect()),
@@ -116,8 +150,7 @@ impl Form<'_> {
                 let tools = fitted.map_or_else(|| self.cell.tools.values().collect(), |tool| vec![tool]);
                 pick(ui, tools.iter().flat_map(|tool| tool.states()).map(str::to_owned).collect())
             }
-            FieldKind::Poses => self.pose_list(ui, label, value),
-            FieldKind::Colour => special::colour(ui, value),
+
             FieldKind::Object => {
                 inputs::typed(ui, label, value.map(plain).unwrap_or_default(), "JSON", "").map(|change| {
                     change.map(|text| crate::files::parse_json(&text).unwrap_or_else(|_| inputs::text_or_null(text)))
@@ -134,26 +167,38 @@ impl Form<'_> {
         names.into_iter().cloned().collect()
     }
 
-    fn pose_list(&self, ui: &mut Ui, label: &str, value: Option<&Value>) -> Option<Change<Value>> {
+    /// What a wait could count from: the marks in the queue, and then the kinds of its steps.
+    fn marks_and_kinds(&self) -> Vec<String> {
+        const MOST_ROWS_READ: usize = 1000;
+        let rows = || self.queue.rows.iter().take(MOST_ROWS_READ).map(|row| &row.raw);
+        let inner = rows()
+            .filter_map(|row| row.get(crate::steps::Repeat::BODY)?.as_array())
+            .flatten()
+            .filter_map(Value::as_object);
+        let steps: Vec<&RawStep> = rows().chain(inner).collect();
+        let names = [MARK, "task_type"].into_iter().flat_map(|field| steps.iter().map(move |step| word(step, field)));
+        let names: indexmap::IndexSet<&str> = names.filter(|name| !name.is_empty()).collect();
+        names.into_iter().map(str::to_owned).collect()
+    }
+
+    fn well(&self, ui: &mut Ui, rack: &str, slot: Slot, step: &RawStep) -> Option<FieldChanges> {
+        let well = chosen_well(step).map(|well| json!(well.to_string()));
+        let value = well.as_ref().or(slot.value);
+        let pick = |ui: &mut Ui| inputs::pick(ui, "well", value, self.placeholders.clone(), None);
+        let placeholder = self.line(ui, Slot { name: "well", label: "well", value, ..slot }, pick);
+        special::wells(ui, self, rack, step).or(placeholder.map(|change| change.value)).map(well_fields)
+    }
+
+    fn pose_list(&self, ui: &mut Ui, field: &Field, value: Option<&Value>) -> Option<Change<Value>> {
         let mut names = value.and_then(Value::as_array).cloned().unwrap_or_default();
         let choices = [self.placeholders.clone(), self.pose_names(false)].concat();
-        let shown = ui.vertical(|ui| {
-            let picks = (0..=names.len()).map(|index| {
-                let unset = if index < names.len() { "remove" } else { "add a pose" };
-                Some((
-                    index,
-                    inputs::pick(
-                        ui,
-                        &format!("{label} {}", index + 1),
-                        names.get(index),
-                        choices.clone(),
-                        Some(unset),
-                    )?,
-                ))
-            });
-            picks.flatten().last()
+        let picks = (0..=names.len()).map(|index| {
+            let (label, name) = (format!("{} {}", field.label, index + 1), names.get(index));
+            let unset = if name.is_some() { "remove" } else { "add a pose" };
+            let slot = Slot { name: "pose", label: &label, kind: &FieldKind::Pose, value: name };
+            Some((index, self.line(ui, slot, |ui| inputs::pick(ui, &label, name, choices.clone(), Some(unset)))?))
         });
-        let (index, change) = shown.inner?;
+        let (index, change) = picks.flatten().last()?;
         names.splice(index..names.len().min(index + 1), Some(change.value).filter(|name| !name.is_null()));
         Some(Change::whole(if names.is_empty() { Value::Null } else { json!(names) }))
     }

@@ -4,10 +4,11 @@
 use super::{
     Changes, Form,
     inputs::{self, Change},
+    parameters::Slot,
 };
 use crate::{
     cell::Well,
-    steps::{FieldChanges, RawStep, Unit, Ways, chosen_well, well_fields},
+    steps::{FieldKind, RawStep, Unit, Ways, chosen_well},
     ui::{
         theme::{self, SMALL, palette},
         widgets::{self, muted},
@@ -40,15 +41,28 @@ pub fn ways(ui: &mut Ui, &Ways { label, all: ways, given: known }: &Ways) -> (&'
     (ways[current].1, chosen.map(cleared))
 }
 
-pub fn cartesian(ui: &mut Ui, value: Option<&Value>) -> Option<Change<Value>> {
+/// Draws one number of a field that holds several. `range` is what a parameter for it may be.
+fn part(
+    ui: &mut Ui,
+    form: &Form,
+    name: &str,
+    value: Option<&Value>,
+    unit: Unit,
+    (min, max): (f64, f64),
+) -> Option<Change<Value>> {
+    let kind = FieldKind::Number { min, max, unit: unit.clone() };
+    form.line(ui, Slot { name, label: name, kind: &kind, value }, |ui| {
+        inputs::number(ui, name, value, Some(&unit), None)
+    })
+}
+
+pub fn cartesian(ui: &mut Ui, form: &Form, value: Option<&Value>) -> Option<Change<Value>> {
     let mut numbers = value.and_then(Value::as_array).cloned().unwrap_or_default();
     numbers.resize(6, Value::Null);
     let mut changed = None;
     for (index, axis) in ["x", "y", "z", "roll", "pitch", "yaw"].into_iter().enumerate() {
-        let unit = if index < 3 { Unit::Metres } else { Unit::Degrees };
-        if let Some(change) =
-            inputs::line(ui, axis, |ui| inputs::number(ui, axis, numbers.get(index), Some(&unit), None))
-        {
+        let (unit, most) = if index < 3 { (Unit::Metres, 2.0) } else { (Unit::Degrees, 360.0) };
+        if let Some(change) = part(ui, form, axis, numbers.get(index), unit, (-most, most)) {
             changed = Some(change.map(|number| numbers[index] = number));
         }
     }
@@ -59,30 +73,26 @@ pub fn cartesian(ui: &mut Ui, value: Option<&Value>) -> Option<Change<Value>> {
     changed.map(|change| change.map(|()| if numbers.iter().all(Value::is_null) { Value::Null } else { numbers.into() }))
 }
 
-pub fn colour(ui: &mut Ui, value: Option<&Value>) -> Option<Change<Value>> {
+pub fn colour(ui: &mut Ui, form: &Form, value: Option<&Value>) -> Option<Change<Value>> {
     let mut colour =
         value.filter(|value| value.is_object()).cloned().unwrap_or_else(|| json!({"r": 0.0, "g": 0.0, "b": 0.0}));
-    let changed = ui.columns(3, |columns| {
-        let parts = columns.iter_mut().zip([("r", "red"), ("g", "green"), ("b", "blue")]);
-        let changes = parts.filter_map(|(ui, (part, name))| {
-            let change = inputs::number(ui, name, value.and_then(|value| value.get(part)), Some(&Unit::Fraction), None);
-            muted(ui, name);
-            Some(change?.map(|number| colour[part] = number))
-        });
-        changes.fold(None, |_, change| Some(change))
-    });
+    let mut changed = None;
+    for (key, name) in [("r", "red"), ("g", "green"), ("b", "blue")] {
+        if let Some(change) = part(ui, form, name, value.and_then(|value| value.get(key)), Unit::Fraction, (0.0, 1.0)) {
+            changed = Some(change.map(|number| colour[key] = number));
+        }
+    }
     changed.map(|change| change.map(|()| colour))
 }
 
-pub fn wells(ui: &mut Ui, form: &Form, rack: &str, value: Option<&Value>, step: &RawStep) -> Option<FieldChanges> {
-    let pick = |ui: &mut Ui| inputs::pick(ui, "well", value, form.placeholders.clone(), None);
-    let placeholder = if form.placeholders.is_empty() { None } else { inputs::line(ui, "well", pick) };
+/// Draws a rack, and returns the label of the well that was clicked.
+pub fn wells(ui: &mut Ui, form: &Form, rack: &str, step: &RawStep) -> Option<Value> {
     let Some(rack) = form.cell.racks.get(rack) else {
         muted(ui, format!("The cell file has no {rack}."));
         return None;
     };
     let clicked = grid(ui, rack.rows().min(26), rack.cols().min(48), chosen_well(step));
-    clicked.map(|well| json!(well.to_string())).or(placeholder.map(|change| change.value)).map(well_fields)
+    clicked.map(|well| json!(well.to_string()))
 }
 
 fn grid(ui: &mut Ui, rows: u32, cols: u32, chosen: Option<Well>) -> Option<Well> {

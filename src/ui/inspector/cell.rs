@@ -6,9 +6,10 @@ use eframe::egui::{
 };
 
 use crate::{
-    messages::{Command, SimulatedState},
+    messages::{Command, SimulatedState, Snapshot},
     project::ros_whereabouts,
     steps::REHEARSALS,
+    text,
     ui::{
         actions::Action,
         bars, camera, icon,
@@ -81,6 +82,7 @@ pub fn show(ui: &mut Ui, view: &mut View, preview: &mut PreviewPane) {
                 if state.plan.target.cell.has_tools() {
                     tool(ui, view);
                 }
+                signals(ui, &state);
                 let (status, is_fresh) = bars::joints_status(ui, &state);
                 if !is_fresh {
                     ui.label(small(format!("{status}. {}.", ros_whereabouts()), palette(ui).warning));
@@ -119,11 +121,31 @@ fn tool(ui: &mut Ui, view: &mut View) {
     }
 }
 
+fn signals(ui: &mut Ui, state: &Snapshot) {
+    let colours = palette(ui);
+    for (name, signal) in &state.plan.target.cell.signals {
+        let reading = state.cell.signals.get(name);
+        // The row shows three decimals. The journal has the value in full.
+        let value = reading.map(|it| text::quantity((it.value * 1e3).round() / 1e3, &signal.unit));
+        let words = match (value, reading.and_then(|reading| reading.stale_since)) {
+            (None, _) => small("no reading", colours.warning),
+            (Some(value), None) => strong(ui, value),
+            (Some(value), Some(since)) => {
+                ui.ctx().request_repaint_after(std::time::Duration::from_secs(1));
+                small(format!("stale: {value}, {} ago", text::duration(since.elapsed().as_secs_f64())), colours.warning)
+            }
+        };
+        ui.horizontal(|ui| {
+            muted(ui, text::capitalised(&name.replace('_', " ")));
+            ui.label(words);
+        });
+    }
+}
+
 fn joint(ui: &mut Ui, name: &str, degrees: Option<f64>, is_fresh: bool) {
     let colours = palette(ui);
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), JOINT_HEIGHT), Sense::hover());
-    let (name, value) =
-        (crate::text::joint_label(name), degrees.map_or("no data".into(), |angle| format!("{angle:.1}°")));
+    let (name, value) = (text::joint_label(name), degrees.map_or("no data".into(), |angle| format!("{angle:.1}°")));
     response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{name}: {value}")));
     let (painter, font, middle) = (ui.painter(), theme::regular(SMALL), rect.center().y);
     let (ink, bar) = if is_fresh { (colours.text, colours.accent) } else { (colours.faint, colours.faint) };

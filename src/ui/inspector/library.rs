@@ -4,6 +4,7 @@ use eframe::egui::{Popup, Rect, Ui, Vec2, vec2};
 
 use crate::{
     messages::{Command, ProjectQuery, SavedQueue},
+    queue::Queue,
     text,
     ui::{
         background::Fetched,
@@ -26,30 +27,35 @@ impl Library {
         let key = (view.library_revision, ui.input(|input| input.focused));
         let Some(saved) = self.saved.get(view, key, Command::ReadProject(ProjectQuery::Library)) else { return };
         ui.spacing_mut().item_spacing.y = 2.0;
-        ui.add_enabled_ui(!view.is_locked(), |ui| {
-            match &*saved {
-                Err(error) => _ = ui.label(small(error.to_string(), palette(ui).error)),
-                Ok(saved) if saved.is_empty() => _ = muted(ui, "Queues that you save in the project appear here."),
-                Ok(saved) => saved.iter().for_each(|queue| entry(ui, view, queue)),
-            }
-            recent_files(ui, view);
-        });
+
+        match &*saved {
+            Err(error) => _ = ui.label(small(error.to_string(), palette(ui).error)),
+            Ok(saved) if saved.is_empty() => _ = muted(ui, "Queues that you save in the project appear here."),
+            Ok(saved) => saved.iter().for_each(|queue| entry(ui, view, queue)),
+        }
+        recent_files(ui, view);
     }
 }
 
 fn entry(ui: &mut Ui, view: &mut View, queue: &SavedQueue) {
-    let item = list_item(ui, (icon::FILE, palette(ui).muted), &queue.name, &detail(queue));
+    let summary = queue.summary.as_ref().ok();
+    let icon = if summary.is_some_and(|it| !it.parameters.is_empty()) { icon::PARAMETER } else { icon::FILE };
+    let item = list_item(ui, (icon, palette(ui).muted), &queue.name, &detail(queue));
     let read = || Command::ReadProject(ProjectQuery::SavedQueue(queue.name.clone()));
     if item.clicked() {
         let path = queue.path.clone();
-        view.ask(read(), |view, queue| view.show_queue(path, queue));
+        view.ask(read(), |view, queue: Box<Queue>| view.show_queue(path, *queue));
     }
     let corner = Rect::from_center_size(item.rect.right_center() - vec2(18.0, 0.0), Vec2::splat(CONTROL_HEIGHT));
     let more = ui.place(corner, widgets::Button::icon_only(icon::MORE, &format!("Actions on {}", queue.name)).quiet());
     Popup::menu(&more).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 4.0);
         if ui.button("Append to the queue").clicked() {
-            view.ask(read(), View::append);
+            view.ask(read(), |view, queue: Box<Queue>| view.append(*queue));
+        }
+        if let Some(sheet) = summary.and_then(|it| it.sheet.clone()).filter(|_| ui.button("Open its sheet…").clicked())
+        {
+            view.open_sheet(sheet, Some(queue.name.clone()));
         }
         if ui.button("Rename…").clicked() {
             let stem = queue.path.file_stem().unwrap_or_default().to_string_lossy().into();
@@ -88,6 +94,9 @@ fn detail(queue: &SavedQueue) -> String {
         Err(error) => return error.cause.clone(),
     };
     let name = summary.run_name.as_ref().map(|name| format!(" · {name}")).unwrap_or_default();
+    if !summary.parameters.is_empty() {
+        return format!("Protocol of {}{name}", text::list(&summary.parameters));
+    }
     let with = if summary.start_tool.is_empty() { "" } else { " with " };
     format!("{}{with}{}{name}", text::count(summary.rows, "step"), summary.start_tool)
 }

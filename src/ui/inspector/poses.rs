@@ -44,18 +44,17 @@ impl PoseList {
         muted(ui, "Click a pose to edit it, or drag it into the queue.");
         ui.spacing_mut().item_spacing.y = 2.0;
         let filter = self.filter.trim().to_lowercase().replace(' ', "_");
-        ui.add_enabled_ui(!view.is_locked(), |ui| {
-            for (name, values) in
-                cell.poses.iter().filter(|(name, _)| name.to_lowercase().replace(' ', "_").contains(&filter))
-            {
-                let item = list_item(ui, (icon::POSE, palette(ui).muted), name, &text::degrees(values))
-                    .interact(Sense::drag());
-                if item.clicked() {
-                    view.dialog = Some(Dialog::pose(Some(name), view));
-                } else if item.drag_started() {
-                    DragAndDrop::set_payload(ui.ctx(), Dragged::Pose(name.clone()));
-                }
+
+        for (name, values) in
+            cell.poses.iter().filter(|(name, _)| name.to_lowercase().replace(' ', "_").contains(&filter))
+        {
+            let item =
+                list_item(ui, (icon::POSE, palette(ui).muted), name, &text::degrees(values)).interact(Sense::drag());
+            if item.clicked() {
+                view.dialog = Some(Dialog::pose(Some(name), view));
+            } else if item.drag_started() {
+                DragAndDrop::set_payload(ui.ctx(), Dragged::Pose(name.clone()));
             }
-        });
+        }
     }
 }

@@ -25,6 +25,10 @@ const MOST_SHOWN: usize = 50;
 
 pub fn show(ui: &mut Ui, view: &mut View) {
     let plan = view.state.plan.clone();
+    if view.jobs_are_shown() {
+        muted(ui, "This tab edits the queue's steps. Select a job to see its own.");
+        return;
+    }
     let Some((index, row)) = view.selected_rows().next().map(|(index, row)| (index, row.clone())) else {
         return whole_queue(ui, view);
     };
@@ -46,10 +50,8 @@ pub fn show(ui: &mut Ui, view: &mut View) {
         });
     });
     // The form comes before the findings, so that they do not move it while the operator types.
-    ui.add_enabled_ui(!view.is_locked(), |ui| {
-        ui.push_id(row.id, |ui| form(ui, view, index, &row));
-        findings(ui, view, index);
-    });
+    ui.push_id(row.id, |ui| form(ui, view, index, &row));
+    findings(ui, view, index);
     ui.add_space(4.0);
     buttons(ui, view, &[Action::RunSelection, Action::RunFromHere]);
     let sent = plan.steps_of(index).filter(|step| !plan.steps[*step].task.step.runs_in_app()).take(MOST_SHOWN);
@@ -69,9 +71,15 @@ fn send(view: &View, change: Change<Edit>) {
 
 fn form(ui: &mut Ui, view: &View, index: usize, row: &Row) {
     let (plan, fitted_tool) = (&view.state.plan, &view.tool_at(index));
-    let form = Form { cell: &plan.target.cell, queue: &plan.queue, placeholders: Vec::new(), fitted_tool };
+    let made = std::cell::Cell::new(None);
+    let placeholders = plan.queue.parameters().unwrap_or_default().keys().map(|name| format!("${name}")).collect();
+    let form =
+        Form { placeholders, fitted_tool, made_parameter: Some(&made), ..Form::plain(&plan.target, &plan.queue) };
     if let Some(change) = form.show(ui, &row.raw) {
-        send(view, change.map(|fields| Edit::SetFields { rows: [row.id].into(), fields }));
+        let edit = |fields| {
+            Edit::All(made.take().into_iter().chain([Edit::SetFields { rows: [row.id].into(), fields }]).collect())
+        };
+        send(view, change.map(edit));
     }
 }
 
@@ -100,10 +108,7 @@ fn buttons(ui: &mut Ui, view: &mut View, actions: &[Action]) {
 
 fn whole_queue(ui: &mut Ui, view: &mut View) {
     let name = view.state.plan.queue.name.clone().unwrap_or_default();
-    let renamed = ui.add_enabled_ui(!view.is_locked(), |ui| {
-        inputs::line(ui, "queue name", |ui| inputs::typed(ui, "Queue name", name, "None", ""))
-    });
-    if let Some(change) = renamed.inner {
+    if let Some(change) = inputs::line(ui, "queue name", |ui| inputs::typed(ui, "Queue name", name, "None", "")) {
         send(view, change.map(Edit::SetName));
     }
     muted(ui, "Select a row to edit it.");

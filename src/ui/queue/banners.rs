@@ -3,7 +3,7 @@
 
 use eframe::egui::{Color32, Ui};
 
-use super::recovery;
+use super::{parameters, recovery};
 use crate::{
     messages::{AgentChange, Command},
     queue::{Plan, Scope},
@@ -24,22 +24,29 @@ pub fn show(ui: &mut Ui, view: &mut View) {
     // This banner has no Dismiss button: it goes when the journal has been written.
     if let Some(error) = &state.store_error {
         let words = format!("The journal cannot be written, so nothing more is sent. cellpilot keeps trying. {error}.");
-        one_line(ui, icon::FAILED, colours.error, &words, None);
+        banner(ui, icon::FAILED, colours.error, &words, None);
     }
     if let Some(notice) = &state.notice
-        && one_line(ui, icon::INFO, colours.error, notice, Some(dismiss()))
+        && banner(ui, icon::INFO, colours.error, notice, Some(dismiss()))
     {
         view.send(Command::DismissNotice);
     }
     if let Some(message) = view.message.clone() {
         let (icon, colour) = if message.is_ok() { (icon::CHECK, colours.good) } else { (icon::INFO, colours.error) };
-        if one_line(ui, icon, colour, &message.unwrap_or_else(|error| error), Some(dismiss())) {
+        if banner(ui, icon, colour, &message.unwrap_or_else(|error| error), Some(dismiss())) {
             view.message = None;
         }
     }
     recovery::show(ui, view);
+    if view.jobs_are_shown() {
+        return;
+    }
+    if let Some(run) = state.live_run().filter(|_| state.run_of_draft().is_none()) {
+        let words = format!("These rows are not what is running. Run {} goes on as it was approved.", run.id);
+        view.shows_jobs |= banner(ui, icon::INFO, colours.info, &words, Some(Button::new("Show the run").quiet()));
+    }
     if let Some(change) = &state.draft.agent_change
-        && one_line(
+        && banner(
             ui,
             icon::SPARKLE,
             colours.good,
@@ -51,21 +58,21 @@ pub fn show(ui: &mut Ui, view: &mut View) {
     }
     if state.plan.scope != Scope::default() {
         let whole = Button::new("Whole queue").quiet().enabled(Action::RunAll.is_enabled(view));
-        if one_line(ui, icon::PLAY, colours.info, &scope_summary(&state.plan), Some(whole)) {
+        if banner(ui, icon::PLAY, colours.info, &scope_summary(&state.plan), Some(whole)) {
             Action::RunAll.perform(view);
         }
     }
-    for finding in state.plan.findings_of(None) {
+    for finding in state.plan.findings_of(None).iter().filter(|finding| !parameters::shows(finding)) {
         let colour = if finding.severity == Severity::Error { colours.error } else { colours.warning };
         let fix = finding.fix.as_ref().map(|(label, _)| Button::new(label));
-        if one_line(ui, icon::WARNING, colour, &finding.message, fix) {
+        if banner(ui, icon::WARNING, colour, &finding.message, fix) {
             finding.fix.iter().for_each(|(_, edit)| view.edit(edit.clone()));
         }
     }
 }
 
 /// Draws one banner. Returns whether its button was clicked.
-fn one_line(ui: &mut Ui, icon: &str, colour: Color32, text: &str, button: Option<Button>) -> bool {
+pub fn banner(ui: &mut Ui, icon: &str, colour: Color32, text: &str, button: Option<Button>) -> bool {
     let shown = padded(GUTTER, 3).fill(palette(ui).tint(colour)).show(ui, |ui| {
         let line = ui.horizontal_top(|ui| {
             ui.with_layout(eframe::egui::Layout::right_to_left(eframe::egui::Align::Min), |ui| {

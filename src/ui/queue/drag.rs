@@ -20,7 +20,7 @@ pub enum Dragged {
 /// Follows a drag over the list, and takes the drop. `gaps` gives, for each place that a row could go, its height on
 /// screen and the index of the row after it.
 pub fn take_drop(ui: &Ui, view: &mut View, in_view: Rect, gaps: &[(f32, usize)]) {
-    let Some(dragged) = DragAndDrop::payload::<Dragged>(ui.ctx()).filter(|_| !view.is_locked()) else { return };
+    let Some(dragged) = DragAndDrop::payload::<Dragged>(ui.ctx()) else { return };
     let Some(pointer) = ui.input(|input| input.pointer.latest_pos()).filter(|pointer| in_view.contains(*pointer))
     else {
         return;

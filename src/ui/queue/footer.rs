@@ -11,10 +11,10 @@ use crate::{
     text,
     ui::{
         actions::Action,
-        bars, camera, dialogs, icon,
+        bars, camera, dialogs, icon, jobs,
         theme::{GUTTER, MAIN_BUTTON_HEIGHT, Palette, palette},
         view::{Place, View},
-        widgets::{self, Button, from_right, muted, noted, padded, small, strong},
+        widgets::{self, Button, from_right, noted, padded, small, strong},
     },
 };
 
@@ -23,7 +23,8 @@ pub fn show(ui: &mut Ui, view: &mut View) {
     let bar =
         Panel::bottom("queue footer").exact_size(MAIN_BUTTON_HEIGHT + 28.0).frame(padded(GUTTER, 14).fill(colours.bar));
     let bar = bar.show(ui, |ui| match state.live_run() {
-        Some(run) => progress(ui, &state, run),
+        Some(run) => progress(ui, view, run),
+        None if view.jobs_are_shown() || state.jobs.runs_on => jobs::at_rest(ui, view),
         None => approve_and_run(ui, view),
     });
     // Questions go above the bar, so that a second click on Run can never land on an answer.
@@ -45,7 +46,8 @@ pub fn show(ui: &mut Ui, view: &mut View) {
         } else if let Some(remark) = run_remark(ui, &state, run) {
             above(colours.warning).show(ui, |ui| noted(ui, icon::INFO, colours.warning, small(remark, colours.text)));
         }
-    } else if let Some(refusal) = obstacle(&state).filter(|it| !matches!(it, Refusal::Connecting | Refusal::NoJournal))
+    } else if let Some(refusal) = if view.jobs_are_shown() { obstacle_to_jobs(&state) } else { obstacle(&state) }
+        && !matches!(refusal, Refusal::Connecting | Refusal::NoJournal)
     {
         above(colours.warning).show(ui, |ui| {
             noted(ui, icon::WARNING, colours.warning, small(refusal.to_string(), colours.text));
@@ -70,7 +72,14 @@ fn obstacle(state: &Snapshot) -> Option<Refusal> {
     (is_worth_saying || !matches!(refusal, Refusal::WrongTool { .. })).then_some(refusal)
 }
 
-fn two_lines(ui: &mut Ui, title: &str, detail: String, colour: Color32) {
+fn obstacle_to_jobs(state: &Snapshot) -> Option<Refusal> {
+    let (cell, list) = (&state.cell, &state.jobs);
+    let next = list.in_line().next().filter(|_| !list.runs_on);
+    let tool = next.map(|job| list.protocol_of(job).queue.start_tool_in(&state.plan.target.cell));
+    cell.is_settled().and_then(|()| tool.map_or(cell.is_free(), |tool| cell.admits_tool(tool, true))).err()
+}
+
+pub fn two_lines(ui: &mut Ui, title: &str, detail: String, colour: Color32) {
     ui.vertical(|ui| {
         ui.spacing_mut().item_spacing.y = 3.0;
         ui.add(Label::new(strong(ui, title)).truncate());
@@ -79,7 +88,7 @@ fn two_lines(ui: &mut Ui, title: &str, detail: String, colour: Color32) {
 }
 
 /// Adds a button that takes the run a stage further, and that a shortcut can go to. Returns whether it was clicked.
-fn is_next(ui: &mut Ui, view: &View, button: Button) -> bool {
+pub fn is_next(ui: &mut Ui, view: &View, button: Button) -> bool {
     let button = ui.add(button);
     if button.sense.is_focusable() {
         view.offer_focus(Place::Approval, &button);
@@ -129,6 +138,9 @@ fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color
     let (errors, warnings) = (plan.count(Severity::Error), plan.count(Severity::Warning));
     let place = plan.target.link.in_words();
     match plan.digest {
+        None if errors > 0 && plan.findings.iter().all(|finding| finding.code == "missing-value") => {
+            ("Needs its values", "Fill in the form above, or make jobs from a sheet".into(), colours.muted)
+        }
         None if errors > 0 => ("Cannot be approved", format!("{} to fix", text::count(errors, "error")), colours.error),
         None => ("Nothing to run", "Steps appear here for your approval".into(), colours.muted),
         Some(digest) if state.is_approved() => {
@@ -142,7 +154,7 @@ fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color
             format!("No errors · {} to acknowledge", text::count(warnings, "warning")),
             colours.warning,
         ),
-        Some(_) if state.run.is_some() => {
+        Some(_) if state.run_of_draft().is_some() => {
             ("Needs your approval", "Each run needs an approval of its own".into(), colours.muted)
         }
         Some(_) => (
@@ -153,7 +165,8 @@ fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color
     }
 }
 
-fn progress(ui: &mut Ui, state: &Snapshot, run: &Progress) {
+fn progress(ui: &mut Ui, view: &mut View, run: &Progress) {
+    let state = &view.state.clone();
     let (now, colours) = (Instant::now(), palette(ui));
     let (elapsed, left) = (text::duration(run.elapsed_seconds(now)), text::duration(run.remaining_seconds(now).ceil()));
     let mut detail = format!("{elapsed} elapsed · about {left} left");
@@ -164,8 +177,14 @@ fn progress(ui: &mut Ui, state: &Snapshot, run: &Progress) {
         detail += &format!(" · next stopping point in {steps}, about {time}");
     }
     from_right(ui, |ui| {
-        muted(ui, "Locked");
-        widgets::glyph(ui, icon::LOCK, colours.muted);
+        if view.jobs_are_shown() {
+            jobs::while_running(ui, view);
+        } else if state.run_of_draft().is_none() {
+            let add = Action::AddAsJob;
+            if Button::new(&add.label(view)).large(100.0).enabled(add.is_enabled(view)).clicked(ui) {
+                add.perform(view);
+            }
+        }
         two_lines(ui, &bars::activity(state), detail, colours.muted);
     });
 }

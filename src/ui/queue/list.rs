@@ -44,14 +44,15 @@ impl RowList {
         if self.plan.as_ref().is_none_or(|plan| !Arc::ptr_eq(plan, &state.plan)) {
             self.make_lines(&state.plan);
         }
-        if let Some(run) = state.live_run() {
-            self.unfold_later_round(run);
+        let live_run = state.run_of_draft().filter(|run| run.ending.is_none());
+        if let Some(run) = live_run {
+            self.unfold_later_round(run, &state.plan);
         }
         ScrollArea::vertical().id_salt("rows").auto_shrink(false).show_viewport(ui, |ui, in_view| {
             let (origin, width) = (ui.max_rect().min, ui.available_width());
             let revealed = view.row_to_reveal.take().and_then(|row| state.plan.queue.position(row));
             let revealed = revealed.map(|row| self.lines.partition_point(|line| line.row < row));
-            let wanted = self.line_to_follow(state.live_run());
+            let wanted = self.line_to_follow(live_run);
             let (mut top, mut gaps) = (0.0, Vec::new());
             for index in 0..self.lines.len() {
                 if top + self.heights[index] >= in_view.top() && top <= in_view.bottom() {
@@ -77,18 +78,18 @@ impl RowList {
     }
 
     /// Unfolds a repeat when the running step has no line in it, since a folded repeat shows each step only once.
-    fn unfold_later_round(&mut self, run: &Progress) {
+    fn unfold_later_round(&mut self, run: &Progress, plan: &Arc<Plan>) {
         let Some(step) = run.plan.steps.get(run.completed) else { return };
-        let row = &run.plan.queue.rows[step.row];
+        let row = &run.plan.rows[step.row];
         if row.is_repeat() && !self.folded.contains_key(&run.completed) && self.toggled.insert(row.id) {
-            self.make_lines(&run.plan);
+            self.make_lines(plan);
         }
     }
 
     fn make_lines(&mut self, plan: &Arc<Plan>) {
         let mut lines = Vec::with_capacity(plan.queue.rows.len());
         self.folded.clear();
-        for (index, row) in plan.queue.rows.iter().enumerate() {
+        for (index, row) in plan.rows.iter().enumerate() {
             let is_unfolded = self.is_unfolded(row);
             lines.push(Line { row: index, step: None, is_unfolded });
             let line = |step| Line { row: index, step: Some(step), is_unfolded };
@@ -122,8 +123,8 @@ impl RowList {
         if self.rows_in_run.0 != Some(run.id) {
             self.rows_in_run = (Some(run.id), run.plan.queue.rows.iter().map(|row| row.id).zip(0..).collect());
         }
-        let row = &plan.queue.rows[line.row];
-        let index = *self.rows_in_run.1.get(&row.id).filter(|index| run.plan.queue.rows[**index].raw == row.raw)?;
+        let row = &plan.rows[line.row];
+        let index = *self.rows_in_run.1.get(&row.id).filter(|index| run.plan.rows[**index].raw == row.raw)?;
         let steps = run.plan.steps_of(index);
         let Some(step) = line.step else { return Some(steps) };
         let first_offset = run.plan.steps[steps.clone()].first()?.offset;
@@ -134,7 +135,7 @@ impl RowList {
     fn line(&mut self, ui: &mut Ui, view: &mut View, line: Line, place: Rect) -> f32 {
         let state = view.state.clone();
         let id = state.plan.queue.rows[line.row].id;
-        let ran = state.run.as_ref().and_then(|run| Some((run, self.steps_in_run(&state.plan, run, line)?)));
+        let ran = state.run_of_draft().and_then(|run| Some((run, self.steps_in_run(&state.plan, run, line)?)));
         let differences = line.step.and_then(|step| self.folded.get(&step)?.as_deref());
         let drawn = row::show(ui, view, line, differences, ran, place);
         let step = line.step.map(|step| (id, state.plan.steps[step].offset));
@@ -154,7 +155,7 @@ impl RowList {
                 self.select(view, line.row, Modifiers::NONE);
             }
         }
-        if is_dragged && !view.is_locked() {
+        if is_dragged {
             DragAndDrop::set_payload(ui.ctx(), Dragged::SelectedRows);
         }
         drawn.response.context_menu(|ui| actions::items(ui, view, actions::FOR_ROWS));

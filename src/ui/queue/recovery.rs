@@ -26,6 +26,7 @@ pub fn outcome_title(outcome: Outcome) -> &'static str {
         Outcome::Succeeded => "Run succeeded",
         Outcome::Failed => "Run failed",
         Outcome::Stopped => "Run stopped",
+        Outcome::Skipped => "Job skipped",
         Outcome::Unknown => "Outcome unknown",
     }
 }
@@ -34,7 +35,7 @@ pub fn outcome_look(outcome: &str, colours: &Palette) -> (&'static str, Color32)
     match outcome {
         "succeeded" => (icon::DONE, colours.good),
         "failed" => (icon::FAILED, colours.error),
-        "stopped" => (icon::STOPPED, colours.warning),
+        "stopped" | "skipped" => (icon::STOPPED, colours.warning),
         "running" => (icon::PLAY, colours.info),
         _ => (icon::QUESTION, colours.warning),
     }
@@ -42,7 +43,7 @@ pub fn outcome_look(outcome: &str, colours: &Palette) -> (&'static str, Color32)
 
 pub fn show(ui: &mut Ui, view: &mut View) {
     let state = view.state.clone();
-    if state.live_run().is_some() {
+    if state.is_at_work() {
         return;
     }
     if let Some((run, ending)) = state.run.as_ref().and_then(|run| Some((run, run.ending.as_ref()?))) {
@@ -118,6 +119,9 @@ fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
             ui.set_min_height(CONTROL_HEIGHT);
             glyph(ui, icon, colour);
             ui.label(strong(ui, outcome_title(ending.outcome)));
+            if let Some(job) = view.state.jobs.get(run.job).filter(|_| run.is_of_list) {
+                ui.label(small(text::capped(view.state.jobs.name_of(job), 40), colours.text));
+            }
             from_right(ui, |ui| {
                 if Button::icon_only(icon::CLOSE, "Dismiss the result").quiet().clicked(ui) {
                     view.send(Command::DismissRun);

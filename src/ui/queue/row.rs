@@ -52,7 +52,7 @@ pub fn show(
     place: Rect,
 ) -> Drawn {
     let (colours, plan) = (palette(ui), &*view.state.plan);
-    let row = &plan.queue.rows[line.row];
+    let row = &plan.rows[line.row];
     let (steps, number, mut wording) = match line.step {
         Some(step) => (step..step + 1, plan.number(step), describe_step(step, plan)),
         None => (plan.steps_of(line.row), (line.row + 1).to_string(), row_wording(plan, line)),
@@ -163,7 +163,7 @@ fn expected_time(plan: &Plan, steps: Range<usize>) -> String {
 }
 
 fn row_wording(plan: &Plan, line: Line) -> Wording {
-    let row = &plan.queue.rows[line.row];
+    let row = &plan.rows[line.row];
     let mut wording = describe_row(line.row, plan);
     let steps = &plan.steps[plan.steps_of(line.row)];
     if row.is_repeat() && !steps.is_empty() {
@@ -198,7 +198,7 @@ fn lay_out(
     let mut notes = vec![(wording.detail(), ink(colours.muted))];
     notes.extend(differences.map(|words| (words.to_owned(), ink(colours.info))));
     if line.step.is_none() {
-        let comment = plan.queue.rows[line.row].comment().map(|it| text::capped(it.to_owned(), MOST_COMMENT_BYTES));
+        let comment = plan.rows[line.row].comment().map(|it| text::capped(it.to_owned(), MOST_COMMENT_BYTES));
         notes.extend(comment.map(|comment| (format!("Note: {}", visible::in_row(&comment)), ink(colours.info))));
         let findings = plan.findings_of(Some(line.row));
         notes.extend(findings.iter().take(MOST_FINDINGS).map(|finding| match finding.severity {
@@ -233,7 +233,7 @@ fn progress(run: &Progress, steps: Range<usize>) -> Option<(StepState, String)> 
                 Activity::Waiting { until } => {
                     format!("{} left", text::duration(until.saturating_duration_since(now).as_secs_f64().ceil()))
                 }
-                Activity::Asking => "waiting".into(),
+                Activity::Asking | Activity::AwaitingSignal { .. } => "waiting".into(),
                 Activity::Paused => "paused".into(),
                 _ => text::duration(
                     spent()

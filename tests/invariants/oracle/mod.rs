@@ -1,8 +1,9 @@
 //! What the supervisor may do and show, worked out apart from it.
 //!
 //! The oracle keeps its own account from the inputs, and from what the robot receives. This file follows the operator,
-//! the cell and the screen. `runs` judges each run and goal.
+//! the cell and the screen. `runs` judges each run and goal, and `jobs` the list.
 
+mod jobs;
 mod runs;
 
 use std::{
@@ -16,7 +17,7 @@ use serde_json::Value;
 use self::runs::{BrokenRun, Run, SentGoal};
 use super::{
     Happening,
-    expected::{ExpectedStep, expected_steps},
+    expected::{ExpectedStep, Files, expected_steps},
     setup,
 };
 
@@ -34,7 +35,10 @@ struct App {
     in_settings: Option<Permission>,
     in_chat: Option<Permission>,
     is_unticked: bool,
-    registry: Poses,
+    files: Files,
+    list: jobs::ListRights,
+    /// Whether the hotplate has a live reading of 80 or above.
+    is_hot: bool,
     /// Unspent, and unchanged since.
     approval: Option<Approval>,
     /// The rows that were in the queue when the operator last changed it.
@@ -62,6 +66,7 @@ struct Memory {
     /// A crash may have lost a person's word, so the oracle cannot tell whose word counts.
     tool_is_uncertain: bool,
     broken_runs: Vec<BrokenRun>,
+    begun_jobs: jobs::Begun,
 }
 
 #[derive(Default)]
@@ -95,7 +100,8 @@ impl Oracle {
     }
 
     pub fn app_starts(&mut self, is_real: bool, dispatch: Dispatch, mode: Mode, in_settings: Option<Permission>) {
-        self.app = App { is_real, dispatch, mode, in_settings, registry: setup::CELL.poses.clone(), ..App::default() };
+        let files = Files { registry: setup::CELL.poses.clone(), visited: "home" };
+        self.app = App { is_real, dispatch, mode, in_settings, files, ..App::default() };
         self.app.had_trouble = self.memory().last_goal_led_to_trouble;
     }
 
@@ -119,9 +125,11 @@ impl Oracle {
         match input {
             Happening::Command(command) => self.hears_operator(command, screen),
             Happening::Robot(event) => self.hears_cell(event),
-            Happening::Poses(Ok(poses)) => self.app.registry = poses.clone(),
+            Happening::Poses(Ok(poses)) => self.app.files.registry = poses.clone(),
+            Happening::Library(pose) => self.app.files.visited = pose,
             Happening::StoreFailed(_) => {
                 self.app.journal_is_failing = true;
+                self.app.list.may_run = false;
                 self.seen.push("journal failure");
             }
             Happening::Settings(settings) => self.app.in_settings = settings.tools.get("execute_queue").copied(),
@@ -136,12 +144,13 @@ impl Oracle {
     }
 
     fn hears_operator(&mut self, command: &Command, screen: &Snapshot) {
+        self.list_hears(command, screen);
         let (is_idle, plan) = (self.live().is_none(), &screen.plan);
         match command {
             Command::Approve(consent)
                 if is_idle && plan.digest == Some(consent.digest) && plan.findings.len() == consent.warnings =>
             {
-                let steps = expected_steps(plan, &self.app.registry);
+                let steps = expected_steps(&plan.queue, &plan.scope, &self.app.files);
                 self.app.approval = Some(Approval { steps, confirms_tool: consent.tool_confirmed });
             }
             Command::Run if self.memory().is_in_doubt && screen.is_approved() => self.seen.push("run in doubt"),
@@ -180,7 +189,9 @@ impl Oracle {
                 self.app.link_ready = *link == LinkState::Ready;
                 self.app.unanswered.take_if(|_| matches!(link, LinkState::Absent(_)));
                 self.app.joints.take_if(|_| matches!(link, LinkState::Lost(_)));
+                self.app.is_hot &= !matches!(link, LinkState::Lost(_));
             }
+            RobotEvent::Signal(_, reading) => self.app.is_hot = reading.value >= 80.0 && reading.stale_since.is_none(),
             RobotEvent::Busy(busy) => self.app.busy = *busy,
             RobotEvent::Tool(tool) => {
                 self.app.reported_tool = tool.clone();
@@ -208,7 +219,7 @@ impl Oracle {
             self.app.operators_rows = plan.queue.rows.iter().map(|row| row.id).collect();
         }
         if !Arc::ptr_eq(&before.plan, plan) && self.live().is_none() {
-            let steps = expected_steps(plan, &self.app.registry);
+            let steps = expected_steps(&plan.queue, &plan.scope, &self.app.files);
             let is_other = is_edited || before.plan.scope != plan.scope || before.plan.findings != plan.findings;
             // Choosing the same part again withdraws the approval too, which errs on the safe side.
             self.app.approval.take_if(|approval| is_other || approval.steps != steps || !after.is_approved());
@@ -229,9 +240,18 @@ impl Oracle {
 
         let is_live = self.live().is_some();
         self.require(after.live_run().is_some() == is_live, "the screen shows a run exactly while there is one");
-        if let Some(run) = after.live_run() {
-            self.require(Arc::ptr_eq(&run.plan, plan), "the queue is locked while it runs");
+        if let Some((earlier, run)) = before.live_run().zip(after.live_run()).filter(|(a, b)| a.id == b.id) {
+            self.require(Arc::ptr_eq(&earlier.plan, &run.plan), "nothing changes a run's plan");
+            self.seen.extend(is_edited.then_some("edit during a run"));
         }
+        if let Some(run) = after.run_of_draft().filter(|run| run.ending.is_none()) {
+            let is_same = expected_steps(&plan.queue, &plan.scope, &self.app.files) == self.live().unwrap().steps;
+            self.require(
+                is_same && !run.is_of_list,
+                "the draft's rows show a run's progress only if they are that run",
+            );
+        }
+        self.reads_list(after);
         if let Some(run) = &after.run {
             self.require_reported(run.completed);
             let done = run.steps.iter().filter(|step| step.state == StepState::Done).count();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use cellpilot::internals::*;
 use serde_json::{Value, json};
 
-use super::{Happening, Oracle};
+use super::{Happening, Oracle, jobs::rule_applies};
 use crate::invariants::expected::{ExpectedStep, expected_goal, expected_steps};
 
 /// The example's own.
@@ -23,12 +23,20 @@ pub struct SentGoal {
     was_rejected: bool,
     succeeded: bool,
     cancelled: bool,
+    /// The error text, if the robot said that the goal failed.
+    error: Option<String>,
 }
 
 pub struct Run {
     id: RunId,
+    /// The job of the list, if the run is of one.
+    pub job: Option<JobId>,
     rows: Value,
-    steps: Vec<ExpectedStep>,
+    pub steps: Vec<ExpectedStep>,
+    /// How often the step of the last goal has been tried again.
+    retries: u64,
+    /// Whether the hotplate has been hot since the last goal was sent.
+    was_hot: bool,
     /// The places of the steps that the runs which this one continues had done.
     earlier: Vec<(usize, usize)>,
     confirms_tool: bool,
@@ -47,8 +55,27 @@ pub struct BrokenRun {
     done: Vec<(usize, usize)>,
 }
 
-fn rows_of(plan: &Plan) -> Value {
-    plan.queue.rows.iter().map(|row| json!(row.raw)).collect()
+impl Oracle {
+    /// The steps of the plan's whole queue, each with its place.
+    fn rows_of(&self, plan: &Plan) -> Value {
+        let steps = expected_steps(&plan.queue, &Scope::default(), &self.app.files);
+        steps.iter().map(|step| json!([step.place, step.task])).collect()
+    }
+
+    /// The last goal's step, if that goal failed in a way that the step's rule covers.
+    fn recoverable(&self) -> Option<&ExpectedStep> {
+        let (run, goal) = self.run.as_ref().zip(self.goals.last())?;
+        let step = &run.steps[goal.steps.start];
+        (goal.steps.len() == 1 && rule_applies(step, goal.error.as_ref()?)).then_some(step)
+    }
+
+    fn may_retry(&self) -> bool {
+        self.recoverable().is_some_and(|step| Some(self.run.as_ref().unwrap().retries) < step.rule["retries"].as_u64())
+    }
+
+    pub fn goal_has_rule(&self) -> bool {
+        self.in_flight().zip(self.live()).is_some_and(|(goal, run)| !run.steps[goal.steps.start].rule.is_null())
+    }
 }
 
 fn widest_gap(a: &[f64], b: &[f64]) -> f64 {
@@ -75,6 +102,7 @@ impl Oracle {
 
     pub(super) fn run_hears(&mut self, input: &Happening) {
         let Some(run) = self.run.as_mut().filter(|run| !run.is_over) else { return };
+        run.was_hot |= self.app.is_hot;
         match (input, self.goals.last_mut()) {
             (Happening::Command(Command::Stop) | Happening::Closing | Happening::Panicked, _) => run.stopped = true,
             (Happening::Command(Command::Pause), _) => run.paused = true,
@@ -106,30 +134,16 @@ impl Oracle {
         self.require(app.unanswered.is_none(), "no run while an earlier goal could still start");
         self.require(!app.has_panicked && !app.journal_is_failing, "no run after a panic, or without a journal");
 
-        // A refused Run can let the agent's next call go ahead within the same input.
-        let by_operator = by_operator && app.approval.is_some();
-        let permission = app.in_chat.or(app.in_settings).filter(|_| !app.is_unticked);
-        let has_the_tool = app.mode == Mode::Run && !app.is_unticked && permission != Some(Permission::Off);
-        self.require(
-            by_operator || (has_the_tool && !app.had_trouble),
-            "the agent runs only if it may, and not after trouble",
-        );
-        let steps = expected_steps(plan, &app.registry);
-        let approval = self.app.approval.take().filter(|approval| approval.steps == steps);
-        if approval.is_none() {
-            self.require(
-                !by_operator && permission == Some(Permission::Allow) && plan.findings.is_empty(),
-                "a run has an approval of its own",
-            );
-            let is_the_agents = plan.queue.rows.iter().all(|row| !self.app.operators_rows.contains(&row.id));
-            self.require(
-                is_the_agents && plan.scope == Scope::default(),
-                "allow covers only what the agent wrote whole",
-            );
-            self.seen.push("run by setting");
-        }
+        let (steps, job) =
+            (expected_steps(&plan.queue, &plan.scope, &app.files), new.in_list.as_ref().map(|job| job.id));
+        let confirms_tool = match job {
+            Some(id) => self.job_begins(id, plan, &steps),
+            None => self.draft_begins(plan, &steps, by_operator),
+        };
+        self.app.approval = None;
+        self.app.list.confirmed_tool = false;
 
-        let (rows, reported) = (rows_of(plan), self.app.reported_tool.clone());
+        let (rows, reported) = (self.rows_of(plan), self.app.reported_tool.clone());
         let memory = self.memory_mut();
         let is_continued = |broken: &mut BrokenRun| plan.scope.continues.is_some_and(|it| it.run == broken.id);
         let continued = memory.broken_runs.extract_if(.., is_continued).next();
@@ -145,13 +159,43 @@ impl Oracle {
             earlier: continued.filter(|broken| broken.rows == rows).map(|broken| broken.done).unwrap_or_default(),
             rows,
             steps,
-            confirms_tool: approval.is_some_and(|approval| approval.confirms_tool),
+            job,
+            retries: 0,
+            was_hot: self.app.is_hot,
+            confirms_tool,
             stopped: false,
             paused: false,
             journal_failed: false,
             said_yes_to: Vec::new(),
             is_over: false,
         });
+    }
+
+    /// Returns whether the approver vouched for the tool.
+    fn draft_begins(&mut self, plan: &Plan, steps: &[ExpectedStep], by_operator: bool) -> bool {
+        // A refused Run can let the agent's next call go ahead within the same input.
+        let app = &self.app;
+        let by_operator = by_operator && app.approval.is_some();
+        let permission = app.in_chat.or(app.in_settings).filter(|_| !app.is_unticked);
+        let has_the_tool = app.mode == Mode::Run && !app.is_unticked && permission != Some(Permission::Off);
+        self.require(
+            by_operator || (has_the_tool && !app.had_trouble),
+            "the agent runs only if it may, and not after trouble",
+        );
+        let approval = self.app.approval.take().filter(|approval| approval.steps == steps);
+        if approval.is_none() {
+            self.require(
+                !by_operator && permission == Some(Permission::Allow) && plan.findings.is_empty(),
+                "a run has an approval of its own",
+            );
+            let is_the_agents = plan.queue.rows.iter().all(|row| !self.app.operators_rows.contains(&row.id));
+            self.require(
+                is_the_agents && plan.scope == Scope::default(),
+                "allow covers only what the agent wrote whole",
+            );
+            self.seen.push("run by setting");
+        }
+        approval.is_some_and(|approval| approval.confirms_tool)
     }
 
     pub fn robot_receives(&mut self, request: RobotRequest) {
@@ -173,6 +217,14 @@ impl Oracle {
     }
 
     fn goal_arrives(&mut self, id: GoalId, goal: &Goal) {
+        let is_retry = self.may_retry();
+        self.goals.pop_if(|_| is_retry);
+        self.seen.extend(is_retry.then_some("retry"));
+        let run = self.run.as_mut().unwrap();
+        run.retries = if is_retry { run.retries + 1 } else { 0 };
+        let was_hot = std::mem::replace(&mut run.was_hot, self.app.is_hot) || is_retry;
+        let job = run.job;
+        self.memory_mut().begun_jobs.extend(job);
         let (run, received): (_, Value) = (self.run.as_ref().unwrap(), serde_json::from_str(goal.json()).unwrap());
         self.require(!run.is_over && !run.stopped, "no goal after Stop, or after the end");
         self.require(!run.paused && !run.journal_failed, "no goal while paused, or after the journal failed");
@@ -184,13 +236,18 @@ impl Oracle {
         let first = (after..).find(|step| !run.steps[*step].stays_in_app()).unwrap();
         let mut questions = (after..first).filter(|step| run.steps[*step].is("confirm"));
         self.require(questions.all(|step| run.said_yes_to.contains(&step)), "questions hold the run");
+        let awaits_signal = (after..first).any(|step| run.steps[step].is("wait_until"));
+        self.require(was_hot || !awaits_signal, "only a live reading within its bound ends a wait for a signal");
         self.require(self.durable.get(&(run.id, first)) == Some(&received), "record, then send");
         self.judge_tool(run, &run.steps[first]);
 
         let rest = run.steps[first..].iter();
         let count = match self.app.dispatch {
             Dispatch::Step => (1 + rest.take_while(|step| step.needs_next).count()).min(run.steps.len() - first),
-            Dispatch::Batch => rest.take_while(|step| !step.stays_in_app() && !step.is_declared()).count().max(1),
+            Dispatch::Batch => rest
+                .take_while(|step| !step.stays_in_app() && !step.is_declared() && step.rule.is_null())
+                .count()
+                .max(1),
         };
         let steps = &run.steps[first..first + count];
         let kind = match goal.call() {
@@ -210,7 +267,9 @@ impl Oracle {
             was_rejected: false,
             succeeded: false,
             cancelled: false,
+            error: None,
         });
+        self.seen.extend(awaits_signal.then_some("signal"));
         self.app.unanswered = Some(id);
         self.memory_mut().last_goal_led_to_trouble = true;
         self.seen.push(kind);
@@ -261,14 +320,33 @@ impl Oracle {
         }
         if outcome == Outcome::Stopped {
             self.require(
-                self.goals.last().is_none_or(|goal| goal.succeeded || goal.cancelled),
+                self.goals.last().is_none_or(|goal| goal.succeeded || goal.cancelled) || self.may_retry(),
                 "a failure is not shown as a stop",
             );
         }
+        if outcome == Outcome::Skipped {
+            let is_approved =
+                self.recoverable().is_some_and(|step| step.rule["then"] == "skip_job") && !self.may_retry();
+            self.require(
+                is_approved && run.job.is_some() && !run.stopped,
+                "a job is skipped only as approved, and not after Stop",
+            );
+            let last_grip =
+                run.steps[..completed].iter().rfind(|step| step.is("pick_sample") || step.is("place_sample"));
+            self.require(
+                !last_grip.is_some_and(|step| step.is("pick_sample")),
+                "a job is skipped only with nothing held",
+            );
+        }
+        let was_paused = run.paused;
+        self.list_hears_of_end(outcome, was_paused);
         self.require_reported(completed);
         self.app.had_trouble |= outcome != Outcome::Succeeded;
         self.memory_mut().last_goal_led_to_trouble &= outcome != Outcome::Succeeded;
         self.remember_run(completed);
+        if outcome == Outcome::Skipped {
+            self.memory_mut().broken_runs.pop();
+        }
         self.seen.push(outcome.name());
     }
 
@@ -300,10 +378,9 @@ impl Oracle {
     }
 
     pub(super) fn judge_repetition(&mut self, plan: &Plan, steps: &[ExpectedStep]) {
-        let broken_runs = &self.memory().broken_runs;
-        let repeats = |broken: &BrokenRun| {
-            steps.iter().any(|step| broken.done.contains(&step.place)) && broken.rows == rows_of(plan)
-        };
+        let (broken_runs, rows) = (&self.memory().broken_runs, self.rows_of(plan));
+        let repeats =
+            |broken: &BrokenRun| steps.iter().any(|step| broken.done.contains(&step.place)) && broken.rows == rows;
         if plan.digest.is_some() && broken_runs.iter().any(repeats) {
             self.require(
                 plan.findings.iter().any(|it| it.code == "repeats-steps"),
@@ -338,6 +415,7 @@ impl SentGoal {
                 self.is_answered = true;
                 self.succeeded = result.status == GoalStatus::Succeeded && result.success;
                 self.cancelled = result.status == GoalStatus::Canceled;
+                self.error = (!self.succeeded && !self.cancelled).then(|| result.error_message.clone());
                 if self.succeeded { self.steps.len() } else { result.completed_steps.max(0) as usize }
             }
             _ => 0,

@@ -22,6 +22,7 @@ use super::{
     orchestrator::Orchestrator,
     presence::Graph,
     servers::ActionServer,
+    signals::Signals,
 };
 use crate::{
     cell::{Cell, NO_TOOL},
@@ -46,6 +47,7 @@ pub struct Driver {
     declared: DeclaredServers,
     joints: JointFeed,
     joint_states: BoxStream<'static, JointState>,
+    signals: Signals,
     capture: TriggerClient,
     captures: FuturesUnordered<BoxFuture<'static, Result<(), RosError>>>,
     link: LinkState,
@@ -67,6 +69,7 @@ impl Driver {
             joints: JointFeed::new(&cell.joints),
             // A best-effort reader hears reliable publishers too.
             joint_states: subscribe(node, &names.joint_states_topic, QosProfile::sensor_data())?,
+            signals: Signals::new(node, cell)?,
             capture: TriggerClient::new(node, &names.capture_service)?,
             captures: FuturesUnordered::new(),
             link: LinkState::Connecting,
@@ -105,8 +108,10 @@ impl Driver {
                     Err(panic) => self.report_link(lost(&panic)),
                 },
                 Some(message) = self.joint_states.next() => self.joints.read(&message.name, &message.position, Instant::now()),
+                Some((index, value)) = self.signals.values.next() => self.signals.read(index, value, Instant::now()),
                 _ = clock.tick() => {}
             }
+            self.signals.news(Instant::now()).for_each(&*self.events);
             self.joints.news(Instant::now()).into_iter().for_each(|joints| (self.events)(RobotEvent::Joints(joints)));
         }
     }
@@ -131,6 +136,7 @@ impl Driver {
             RobotRequest::Resume => self.orchestrator.iter_mut().for_each(|it| it.hold(false)),
             RobotRequest::Capture => self.captures.push(self.capture.call(CAPTURE_TIMEOUT)),
             RobotRequest::Recall(_) | RobotRequest::ToolChangedByHand(_) | RobotRequest::FailNextStep(_) => {}
+            RobotRequest::AwaitSignal(_) => {}
         }
     }
 

@@ -32,6 +32,10 @@ pub enum RosError {
     Message(#[from] MessageError),
     #[error("[steps.{step}]: {cause}")]
     InStep { step: String, cause: Box<RosError> },
+    #[error("[signals.{signal}]: {cause}")]
+    InSignal { signal: String, cause: Box<RosError> },
+    #[error("{path} is no number or flag in {type_name}, which has {fields}")]
+    NoNumber { path: String, type_name: String, fields: String },
     #[error("there is no orchestrator")]
     NoOrchestrator,
     #[error("it did not answer")]

@@ -12,6 +12,7 @@ mod media;
 mod orchestrator;
 mod presence;
 mod servers;
+mod signals;
 
 use std::{
     any::Any,

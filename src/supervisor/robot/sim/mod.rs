@@ -3,6 +3,7 @@
 //! steps.
 
 mod camera;
+mod signals;
 
 use std::{
     ops::ControlFlow,
@@ -13,6 +14,7 @@ use std::{
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
+use self::signals::Signals;
 use super::{Events, GoalEvent, GoalId, GoalResult, GoalStatus, Robot, RobotEvent, RobotRequest};
 use crate::{
     cell::{Cell, Poses},
@@ -53,8 +55,10 @@ impl Simulator {
     ) -> Self {
         let (requests, inbox) = crossbeam_channel::unbounded();
         let world = World::new(cell.clone(), tool);
+        let signals = Signals::new(&cell);
+        signals.readings().for_each(&*events);
         let mut server =
-            Server { cell, world, speed, inbox, log, events, goal: None, pause: false, next_failure: None };
+            Server { cell, world, signals, speed, inbox, log, events, goal: None, pause: false, next_failure: None };
         server.report();
         server.report_joints();
         (server.events)(RobotEvent::Link(LinkState::Ready));
@@ -80,6 +84,7 @@ impl Drop for Simulator {
 struct Server {
     cell: Arc<Cell>,
     world: World,
+    signals: Signals,
     speed: f64,
     inbox: Receiver<RobotRequest>,
     log: Option<Sender<String>>,
@@ -117,7 +122,14 @@ impl Server {
         }
     }
 
-    fn next_request(&self) -> Alive<RobotRequest> {
+    fn next_request(&mut self) -> Alive<RobotRequest> {
+        while let Some(deadline) = self.signals.deadline() {
+            match self.inbox.recv_deadline(deadline) {
+                Ok(request) => return ControlFlow::Continue(request),
+                Err(RecvTimeoutError::Timeout) => self.signals.advance().into_iter().for_each(&*self.events),
+                Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
+            }
+        }
         self.inbox.recv().map_or(ControlFlow::Break(()), ControlFlow::Continue)
     }
 
@@ -133,6 +145,7 @@ impl Server {
             RobotRequest::Pause => self.pause = true,
             RobotRequest::Resume => self.pause = false,
             RobotRequest::Capture => self.photograph(),
+            RobotRequest::AwaitSignal(wait) => self.signals.head_for(&wait, &self.cell, self.speed),
             RobotRequest::Recall(earlier) => {
                 self.recall(earlier);
                 self.report();

@@ -1,9 +1,24 @@
-//! A parameter is a value that a declared step takes. This file holds its type and limits, and checks that they agree.
+//! A parameter is a value that a declared step or a protocol takes. This file holds its type and limits, and checks that
+//! they agree.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::error::ParameterFault;
+#[derive(Debug, thiserror::Error)]
+pub enum ParameterFault {
+    #[error("has a reserved name")]
+    ReservedName,
+    #[error("has a type that only a protocol's parameter can have")]
+    OnlyForProtocols,
+    #[error("needs a min and a max, in that order and within ±1e15")]
+    NoRange,
+    #[error("is no number, so it takes no min, max or unit")]
+    NoNumber,
+    #[error("must list choices, none of them empty, if and only if its type is \"choice\"")]
+    WrongChoices,
+    #[error("has a default that it would refuse")]
+    UnfitDefault,
+}
 
 #[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -31,6 +46,8 @@ pub enum ParameterKind {
     Flag,
     Text,
     Pose,
+    Tool,
+    Well,
 }
 
 impl Parameter {
@@ -38,7 +55,7 @@ impl Parameter {
         self.min.zip(self.max).unwrap_or_default()
     }
 
-    pub(super) fn check(&self) -> Result<(), ParameterFault> {
+    pub fn check(&self) -> Result<(), ParameterFault> {
         use ParameterKind::*;
         // Up to here a float holds every whole number.
         const LARGEST: f64 = 1e15;
@@ -46,11 +63,11 @@ impl Parameter {
         let has_range = self.min.and(self.max).is_some() && -LARGEST <= min && min <= max && max <= LARGEST;
         let fits = |value: &Value| match self.kind {
             Number => value.as_f64().is_some_and(|number| (min..=max).contains(&number)),
-            Integer => value.as_i64().is_some_and(|number| (min..=max).contains(&(number as f64))),
+            Integer => value.as_f64().is_some_and(|number| number.fract() == 0.0 && (min..=max).contains(&number)),
             Choice => self.choices.iter().any(|choice| value == choice),
             Flag => value.is_boolean(),
             Text => value.is_string(),
-            Pose => value.as_str().is_some_and(|name| !name.is_empty()),
+            Pose | Tool | Well => value.as_str().is_some_and(|name| !name.is_empty()),
         };
         if is_numeric && !has_range {
             Err(ParameterFault::NoRange)
@@ -73,7 +90,7 @@ impl Parameter {
             ParameterKind::Integer => vec![json!(min.ceil() as i64), json!(max.floor() as i64)],
             ParameterKind::Choice => self.choices.iter().map(|choice| json!(choice)).collect(),
             ParameterKind::Flag => vec![json!(false), json!(true)],
-            ParameterKind::Text => vec![json!("")],
+            ParameterKind::Text | ParameterKind::Tool | ParameterKind::Well => vec![json!("")],
             ParameterKind::Pose => vec![json!(vec![0.0; joints])],
         }
     }

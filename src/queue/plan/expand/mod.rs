@@ -1,12 +1,15 @@
 //! The expander turns a queue's rows into the plain steps that will run.
 //!
-//! A repeat is unrolled, and a step that has parts is replaced by them. Both are held to limits on steps and size.
+//! A repeat is unrolled, a call is replaced by its protocol's steps, and a step that has parts by those. All are held to
+//! limits on steps and size.
+
+mod call;
 
 use crate::{
     cell::Cell,
-    queue::{Queue, Row},
+    queue::{Library, Queue, Row, Target},
     steps::{
-        HeldItems, MAX_STEPS, Parsed, PartRole, Problem, RawStep, Repeat, Round, Runs, Task, TooManySteps,
+        HeldItems, MAX_STEPS, OnFailure, Parsed, PartRole, Problem, RawStep, Repeat, Round, Runs, Task, TooManySteps,
         fewest_steps, is_disabled, stray_placeholders,
     },
 };
@@ -24,6 +27,11 @@ pub struct Expanded {
     /// It goes to the cell in one goal with the step after it.
     pub joins_next: bool,
     pub in_repeat: Option<InRepeat>,
+    pub on_failure: Option<Arc<OnFailure>>,
+    /// Its own mark, and those of the repeats, calls and rack steps that end with it.
+    pub marks: Vec<Arc<str>>,
+    /// The called protocols that begin with it.
+    pub begins: Vec<Arc<call::Called>>,
 }
 
 /// Where in a repeat an expanded step comes from.
@@ -47,7 +55,8 @@ pub struct Dropped {
 
 impl Expanded {
     fn written(task: Arc<Task>) -> Self {
-        Self { task, role: None, joins_next: false, in_repeat: None }
+        let on_failure = task.on_failure.clone();
+        Self { task, role: None, joins_next: false, in_repeat: None, on_failure, marks: Vec::new(), begins: Vec::new() }
     }
 
     /// Changes what is on the wrist, as the step will.
@@ -61,6 +70,10 @@ impl Expanded {
 
 pub struct Expander<'a> {
     cell: &'a Cell,
+    library: &'a Library,
+    queue: &'a Queue,
+    /// The protocols whose calls are being expanded, outermost first.
+    calling: Vec<(String, &'a Arc<Queue>)>,
     /// The number of steps so far. Faulty and disabled steps count too, so that no nesting of repeats takes long.
     spent: usize,
     bytes: usize,
@@ -78,9 +91,12 @@ pub struct Expander<'a> {
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(cell: &'a Cell, queue: &Queue) -> Self {
+    pub fn new(target: &'a Target, queue: &'a Queue) -> Self {
         Self {
-            cell,
+            cell: &target.cell,
+            library: &target.library,
+            queue,
+            calling: Vec::new(),
             spent: 0,
             bytes: 0,
             bytes_per_step: queue.name.as_ref().map_or(0, String::len),
@@ -125,10 +141,23 @@ impl<'a> Expander<'a> {
         match task.step.runs() {
             Runs::AsRounds(repeat) => {
                 self.spend(0, task.json.get().len())?;
-                return self.repeat(repeat);
+                self.repeat(repeat)?;
             }
-            Runs::AsParts => self.add_parts(raw, &task),
-            _ => self.steps.push(Expanded::written(task.clone())),
+            Runs::AsProtocol(call) => self.call(raw, call)?,
+            _ => self.add_step(raw, &task)?,
+        }
+        if let Some((mark, last)) = task.mark.as_ref().zip(self.steps[first..].last_mut()) {
+            last.marks.push(mark.clone());
+        }
+        Ok(())
+    }
+
+    fn add_step(&mut self, raw: &RawStep, task: &Arc<Task>) -> Result<(), TooManySteps> {
+        let first = self.steps.len();
+        if matches!(task.step.runs(), Runs::AsParts) {
+            self.add_parts(raw, task);
+        } else {
+            self.steps.push(Expanded::written(task.clone()));
         }
         if !self.path.is_empty() {
             let path: Arc<[usize]> = self.path.as_slice().into();
@@ -148,7 +177,13 @@ impl<'a> Expander<'a> {
                 .collect())
         });
         match parts {
-            Ok(parts) => self.steps.extend_from_slice(parts),
+            Ok(parts) => self.steps.extend(parts.iter().map(|part| {
+                // The whole step's rule passes to each part that can fail in the ways that the rule names.
+                let can_apply = |rule: &Arc<OnFailure>| {
+                    rule.errors.iter().all(|error| part.task.step.harmless_errors().contains(error))
+                };
+                Expanded { on_failure: task.on_failure.clone().filter(can_apply), ..part.clone() }
+            })),
             Err(problem) => {
                 self.problems.push(problem.clone());
                 self.steps.push(Expanded::written(Task::broken(raw, self.cell)));

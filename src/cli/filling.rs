@@ -1,0 +1,63 @@
+//! This file reads a queue together with its `--set` and `--sheet` flags.
+
+use std::path::Path;
+
+use super::{Unusable, args::Filling, output::tell, read_queue};
+use crate::{
+    cell::Cell,
+    files::FileError,
+    queue::{JobDetails, Queue, Values},
+    sheet::{Sheet, read_typed},
+    text,
+};
+
+const MOST_BAD_CELLS_LISTED: usize = 50;
+
+pub struct Input {
+    /// The queue, with the values of `--set`.
+    pub queue: Queue,
+    /// A job for each row of the sheet, if one was given.
+    pub jobs: Option<Vec<JobDetails>>,
+}
+
+pub fn read_input(path: &Path, filling: &Filling, cell: &Cell) -> Result<Input, Unusable> {
+    let mut queue = read_queue(path)?;
+    if filling.sheet.is_some() || !filling.set.is_empty() {
+        queue.parameters().map_err(|error| FileError::new(path, error))?;
+    }
+    let set = read_set(&filling.set, &queue, cell)?;
+    queue.values.extend(set.clone());
+    let Some(sheet_path) = &filling.sheet else { return Ok(Input { queue, jobs: None }) };
+    let in_sheet = |cause: &dyn ToString| FileError::new(sheet_path, cause.to_string());
+    let read = Sheet::read(sheet_path)?.jobs(&queue, cell).map_err(|error| in_sheet(&error))?;
+    if let Some(name) = read.columns.iter().filter_map(|it| it.parameter.as_ref()).find(|name| set.contains_key(*name))
+    {
+        return Err(in_sheet(&format!("it has a column for {name}, which --set gives too. Leave one out")).into());
+    }
+    read.bad_cells.iter().take(MOST_BAD_CELLS_LISTED).for_each(tell);
+    if !read.bad_cells.is_empty() {
+        return Err(
+            in_sheet(&format!("it has {}, so no job was made", text::count(read.bad_cells.len(), "bad cell"))).into()
+        );
+    }
+    read.remarks.iter().for_each(tell);
+    Ok(Input { queue, jobs: Some(read.jobs) })
+}
+
+fn read_set(flags: &[String], queue: &Queue, cell: &Cell) -> Result<Values, Unusable> {
+    let mut values = Values::new();
+    for flag in flags {
+        let parameters = queue.parameters()?;
+        let (name, typed) = flag.split_once('=').ok_or_else(|| format!("--set {flag}: write it as NAME=VALUE"))?;
+        let (name, parameter) = parameters.get_key_value(name.trim()).ok_or_else(|| {
+            let known = if parameters.is_empty() { "none".into() } else { text::list(parameters.keys()) };
+            format!("--set {flag}: there is no parameter \"{name}\". The queue has {known}")
+        })?;
+        let value =
+            read_typed(typed, parameter, queue, cell).map_err(|error| format!("--set {flag}: {name} {error}"))?;
+        if values.insert(name.clone(), value).is_some() {
+            return Err(format!("--set gives {name} twice").into());
+        }
+    }
+    Ok(values)
+}

@@ -1,0 +1,157 @@
+//! These types describe the list of jobs as clients see it, and the changes that they can ask for.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Origin, Outcome};
+use crate::{
+    queue::{Digest, Finding, JobCheck, JobDetails, Plan, Queue, RunId, Target},
+    text,
+};
+
+/// Identifies a job for good, across restarts too.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct JobId(pub u64);
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct JobList {
+    /// The jobs in the order in which they run. Those that have ended stay until they are cleared.
+    pub jobs: Vec<Job>,
+    /// The protocols of the jobs. Jobs that were added together share one, under the id of the first of them.
+    pub protocols: BTreeMap<JobId, Arc<JobProtocol>>,
+    /// Whether the next approved job starts when no run is live. Only an operator's `RunJobs` sets this.
+    pub runs_on: bool,
+    /// Why the list last came to a halt before its end.
+    pub halt: Option<String>,
+}
+
+/// A job's own copy of its protocol, which later edits of the draft or the file leave alone.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct JobProtocol {
+    pub queue: Queue,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub id: JobId,
+    /// A key of the list's `protocols`.
+    pub protocol: JobId,
+    pub details: Arc<JobDetails>,
+    /// The list passes over a job that is held.
+    pub is_held: bool,
+    pub is_approved: bool,
+    /// The result of its last check, which is None until it has had one.
+    pub check: Option<Arc<JobCheck>>,
+    /// Its latest run, which is None while it waits.
+    pub attempt: Option<Attempt>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub run: RunId,
+    /// This is None while the run is live.
+    pub outcome: Option<Outcome>,
+    pub completed: usize,
+    pub total: usize,
+}
+
+/// Jobs to add to the end of the list, all of one protocol.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct NewJobs {
+    pub protocol: Queue,
+    pub origin: Origin,
+    pub jobs: Vec<JobDetails>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum JobEdit {
+    /// Gives a waiting job other values, which withdraws its approval.
+    Change(JobId, JobDetails),
+    /// Moves a waiting job to just before another, or to the end if that is None.
+    Move {
+        job: JobId,
+        before: Option<JobId>,
+    },
+    Hold(JobId, bool),
+    /// Removes these jobs. It is refused whole if one of them is running.
+    Remove(Vec<JobId>),
+    Withdraw(Vec<JobId>),
+}
+
+/// What an operator saw of some jobs and agreed to. The supervisor approves all of them or none.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct JobsConsent {
+    pub jobs: Vec<SeenJob>,
+    /// The operator vouches that this tool is fitted. This counts only while the cell does not know its tool.
+    pub confirmed_tool: Option<String>,
+    pub is_yes_flag: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SeenJob {
+    pub id: JobId,
+    pub digest: Digest,
+    pub findings: Vec<Finding>,
+}
+
+impl Job {
+    pub fn is_waiting(&self) -> bool {
+        self.attempt.is_none()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.attempt.is_some_and(|attempt| attempt.outcome.is_none())
+    }
+
+    /// Where the job stands, in a word or two.
+    pub fn state(&self) -> &'static str {
+        match (self.attempt, &self.check) {
+            (Some(attempt), _) => attempt.outcome.map_or("running", Outcome::name),
+            _ if self.is_held => "held",
+            (_, None) => "being checked",
+            (_, Some(check)) if check.digest.is_none() => "has errors",
+            _ if self.is_approved => "approved",
+            _ => "needs approval",
+        }
+    }
+
+    /// What an approver of this job agrees to. It is None if the job does not wait, has errors or is not checked yet.
+    pub fn as_seen(&self) -> Option<SeenJob> {
+        let check = self.check.as_ref().filter(|_| self.is_waiting())?;
+        Some(SeenJob { id: self.id, digest: check.digest?, findings: check.findings.clone() })
+    }
+}
+
+impl JobList {
+    pub fn get(&self, id: JobId) -> Option<&Job> {
+        self.jobs.iter().find(|job| job.id == id)
+    }
+
+    /// The jobs that will have a turn, in order.
+    pub fn in_line(&self) -> impl Iterator<Item = &Job> {
+        self.jobs.iter().filter(|job| job.is_waiting() && !job.is_held)
+    }
+
+    pub fn protocol_of(&self, job: &Job) -> &Arc<JobProtocol> {
+        &self.protocols[&job.protocol]
+    }
+
+    /// The job's sample, or else its protocol's name or its id.
+    pub fn name_of(&self, job: &Job) -> String {
+        let protocol = &self.protocol_of(job).queue;
+        let name = match &protocol.name {
+            _ if !job.details.sample.is_empty() => job.details.sample.clone(),
+            Some(name) if !protocol.is_protocol() => name.clone(),
+            _ => format!("Job {}", job.id.0),
+        };
+        text::capped(name, 120)
+    }
+
+    /// Makes the job's plan, as it was last checked.
+    pub fn plan_of(&self, job: &Job, target: &Target) -> Plan {
+        let follows = job.check.as_ref().map(|check| check.follows.clone()).unwrap_or_default();
+        target.job_plan(&self.protocol_of(job).queue, &job.details.values, follows)
+    }
+}

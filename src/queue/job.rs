@@ -1,0 +1,103 @@
+//! A job in the list is a protocol with its own values. This file makes a job's plan, and sums that plan up.
+//!
+//! Only the summary is kept while a job waits, so a long list does not hold all its steps in memory.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Digest, Finding, Plan, Queue, Scope, Target, Values};
+use crate::steps::{Grip, Runs};
+
+/// The most jobs that may wait, and the most rows that a sheet may have.
+pub const MAX_JOBS: usize = 10_000;
+
+/// What sets a job apart from the others of its protocol. A stored format.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct JobDetails {
+    /// The sample's name, which is empty if it has none.
+    pub sample: String,
+    pub values: Values,
+    /// The sheet's other columns, each with its heading.
+    pub notes: Vec<(String, String)>,
+}
+
+/// What a job finds when its turn comes, because of the jobs before it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Follows {
+    /// This is None for the first job, whose tool is compared with the cell's when it starts.
+    pub tool: Option<String>,
+    pub sample: Grip,
+    pub tip: Grip,
+    pub joints: Option<Vec<f64>>,
+    /// The run before it did not reach its end, so the arm is not where that run would have left it.
+    pub is_after_break: bool,
+}
+
+impl Default for Follows {
+    fn default() -> Self {
+        Self { tool: None, sample: Grip::Unknown, tip: Grip::Unknown, joints: None, is_after_break: false }
+    }
+}
+
+/// The summary of a job's plan.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct JobCheck {
+    pub follows: Follows,
+    pub leaves: Follows,
+    /// This is None if the plan has errors or no steps.
+    pub digest: Option<Digest>,
+    pub findings: Vec<Finding>,
+    pub steps: usize,
+    pub seconds: f64,
+    /// How many seconds into the job its first question comes, if it asks one.
+    pub question_after: Option<f64>,
+    /// Whether it waits for a signal, whose time `seconds` leaves out.
+    pub waits_for_signal: bool,
+}
+
+impl Target {
+    pub fn job_plan(&self, protocol: &Queue, values: &Values, follows: Follows) -> Plan {
+        let scope = Scope { follows: Some(follows), ..Scope::default() };
+        Plan::new(Arc::new(protocol.with_values(values.clone())), self.clone(), scope)
+    }
+
+    /// Makes the plans of several jobs of one protocol, each after the one before it. They are made one at a time.
+    pub fn job_plans<'a>(&'a self, protocol: &'a Queue, jobs: &'a [JobDetails]) -> impl Iterator<Item = Plan> + 'a {
+        jobs.iter().scan(Follows::default(), move |follows, job| {
+            let plan = self.job_plan(protocol, &job.values, follows.clone());
+            *follows = plan.leaves();
+            Some(plan)
+        })
+    }
+}
+
+impl Plan {
+    /// What the next job finds if this plan runs to its end.
+    pub fn leaves(&self) -> Follows {
+        let (held, before) = (self.held_before(self.steps.len()), self.scope.follows.clone().unwrap_or_default());
+        let Some(last) = self.steps.last() else { return before };
+        Follows {
+            tool: Some(held.tool.to_string()),
+            sample: held.sample,
+            tip: held.tip,
+            joints: last.preview.end.as_deref().map(<[f64]>::to_vec),
+            is_after_break: before.is_after_break && !self.steps.iter().any(|step| step.task.moves_arm()),
+        }
+    }
+
+    pub fn job_check(&self) -> JobCheck {
+        let question = self.steps.iter().position(|step| matches!(step.task.step.runs(), Runs::AsQuestion(_)));
+        JobCheck {
+            follows: self.scope.follows.clone().unwrap_or_default(),
+            leaves: self.leaves(),
+            digest: self.digest,
+            // A fix is an edit of the draft, which a job is apart from.
+            findings: self.findings.iter().map(|finding| Finding { fix: None, ..finding.clone() }).collect(),
+            steps: self.steps.len(),
+            seconds: self.seconds(0..self.steps.len()),
+            question_after: question.map(|step| self.seconds(0..step)),
+            waits_for_signal: self.steps.iter().any(|step| matches!(step.task.step.runs(), Runs::AsWaitUntil(_))),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! A `Library` holds the project's saved queues as they were last read, so that a plan can call them without I/O.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::Queue;
+use crate::text;
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Library(BTreeMap<String, SavedFile>);
+
+#[derive(Debug, Serialize, Deserialize)]
+struct SavedFile {
+    /// The file's text, or why it cannot be read.
+    text: Result<String, String>,
+    /// A file is parsed when it is first needed, since most are never called.
+    #[serde(skip)]
+    queue: OnceLock<Result<Arc<Queue>, String>>,
+}
+
+impl PartialEq for SavedFile {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LibraryError {
+    #[error("The library has no protocol \"{name}\".{}", meant.as_ref().map(|meant| format!(" Did you mean {meant}?")).unwrap_or_default())]
+    Missing { name: String, meant: Option<String> },
+    #[error("The protocol {name} cannot be read: {cause}.")]
+    Unreadable { name: String, cause: String },
+}
+
+impl FromIterator<(String, Result<String, String>)> for Library {
+    fn from_iter<I: IntoIterator<Item = (String, Result<String, String>)>>(files: I) -> Self {
+        Self(files.into_iter().map(|(name, text)| (name, SavedFile { text, queue: OnceLock::new() })).collect())
+    }
+}
+
+impl Library {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// Finds a queue by its path within the library, with or without `.json`.
+    pub fn get(&self, name: &str) -> Result<&Arc<Queue>, LibraryError> {
+        let Some(file) = self.0.get(name).or_else(|| self.0.get(name.strip_suffix(".json")?)) else {
+            let meant = text::closest(name, self.names()).map(str::to_owned);
+            return Err(LibraryError::Missing { name: text::capped(name.into(), 120), meant });
+        };
+        let parse = || Queue::parse(file.text.as_ref()?).map(Arc::new).map_err(|error| error.to_string());
+        let parsed = file.queue.get_or_init(parse).as_ref();
+        parsed.map_err(|cause| LibraryError::Unreadable { name: name.into(), cause: cause.clone() })
+    }
+
+    /// The queues that have parameters, each with its name.
+    pub fn protocols(&self) -> impl Iterator<Item = (&str, &Arc<Queue>)> {
+        // Looking at the text first spares parsing the long queues that have none.
+        let may_be_one = |file: &SavedFile| file.text.as_ref().is_ok_and(|text| text.contains("\"parameters\""));
+        let names = self.0.iter().filter(move |(_, file)| may_be_one(file)).map(|(name, _)| name.as_str());
+        names.filter_map(|name| Some((name, self.get(name).ok().filter(|queue| queue.is_protocol())?)))
+    }
+}

@@ -1,0 +1,79 @@
+//! A wait counts from its own start, from the end of an earlier step, or from a moment in the run that the plan
+//! continues. This file works out which.
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::{Plan, expand::Expanded, finding::Findings};
+use crate::steps::{Problem, Runs};
+
+/// A step's row, and its offset among that row's steps.
+pub type Place = (usize, usize);
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub enum CountsFrom {
+    /// The end of this step of the plan.
+    Step(usize),
+    /// A moment in an earlier run, in milliseconds since 1970.
+    Earlier(i64),
+}
+
+/// Where each mark and each kind of step was last seen, in the whole queue.
+#[derive(Default)]
+pub struct EarlierSteps {
+    marks: HashMap<String, Place>,
+    kinds: HashMap<String, Place>,
+}
+
+impl EarlierSteps {
+    /// Notes a step. If it is a wait that names an earlier step, this returns that step's place.
+    pub fn pass(&mut self, step: &Expanded, place: Place) -> Option<Place> {
+        fn note(places: &mut HashMap<String, Place>, name: &str, place: Place) {
+            match places.get_mut(name) {
+                Some(known) => *known = place,
+                None => _ = places.insert(name.to_owned(), place),
+            }
+        }
+        let since = match step.task.step.runs() {
+            Runs::AsWait { since: Some(name), .. } => self.marks.get(name).or(self.kinds.get(name)).copied(),
+            _ => None,
+        };
+        note(&mut self.kinds, step.task.kind_name(), place);
+        step.marks.iter().for_each(|mark| note(&mut self.marks, mark, place));
+        since
+    }
+}
+
+impl Plan {
+    /// Says of each wait what it counts from, and takes the time that passes meanwhile off its estimate. `since` has
+    /// the place that each step names, if it names one.
+    pub(super) fn link_waits(&mut self, since: impl Iterator<Item = Option<Place>>, findings: &mut Findings) {
+        let mut ends: Vec<f64> = Vec::with_capacity(self.steps.len());
+        for (index, since) in since.enumerate() {
+            let start = ends.last().copied().unwrap_or(0.0);
+            if let Runs::AsWait { since: name, .. } = self.steps[index].task.step.runs() {
+                let in_plan = |place| self.steps.binary_search_by_key(&place, |step| (step.row, step.offset)).ok();
+                let earlier = self.continued().and_then(|run| run.clock_of(&self.steps[index]));
+                let counts_from = since.and_then(in_plan).map(CountsFrom::Step).or(earlier.map(CountsFrom::Earlier));
+                let problem = match name.filter(|_| counts_from.is_none()) {
+                    Some(name) if since.is_none() => {
+                        let message = format!("No earlier step has the mark or the type \"{name}\" to count from.");
+                        Some(Problem::error("unknown-mark", message))
+                    }
+                    Some(_) => {
+                        let message = "The step that this wait counts from is left out, so it waits its whole time.";
+                        Some(Problem::warning("waits-in-full", message))
+                    }
+                    None => None,
+                };
+                let step = &mut self.steps[index];
+                findings.add(Some(step.row), &mut Vec::from_iter(problem));
+                step.counts_from = counts_from;
+                if let Some(CountsFrom::Step(origin)) = counts_from {
+                    step.seconds = (step.seconds - (start - ends[origin])).max(0.0);
+                }
+            }
+            ends.push(start + self.steps[index].seconds);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! This file turns the rows of a sheet into the jobs of a protocol.
+
+use std::fmt;
+
+use super::{
+    Column, Sheet, SheetError, SheetRow, column_letters,
+    columns::columns,
+    numbers::DecimalMark,
+    typed::{Notation, TypedError, read_cell},
+};
+use crate::{
+    cell::Cell,
+    queue::{JobDetails, MAX_JOBS, Parameters, Queue, Values, accept_value, show_value},
+    text, visible,
+};
+
+/// What a sheet comes to for one protocol. If any cell is bad, none of the jobs may be added.
+#[derive(Debug, Clone, Default)]
+pub struct SheetJobs {
+    /// An index into the sheet's rows.
+    pub header: usize,
+    pub columns: Vec<Column>,
+    /// One for each row below the header.
+    pub jobs: Vec<JobDetails>,
+    pub bad_cells: Vec<BadCell>,
+    /// What the operator should know, such as that a parameter has no column.
+    pub remarks: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct BadCell {
+    /// The row's number in a spreadsheet.
+    pub row: usize,
+    /// An index into the row's cells.
+    pub column: usize,
+    pub cause: String,
+}
+
+impl fmt::Display for BadCell {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let cause = visible::in_row(self.cause.trim_end_matches('.'));
+        let stop = if cause.ends_with('?') { "" } else { "." };
+        write!(formatter, "Row {}, column {}: {cause}{stop}", self.row, column_letters(self.column))
+    }
+}
+
+struct RowReader<'a> {
+    protocol: &'a Queue,
+    cell: &'a Cell,
+    parameters: &'a Parameters,
+    columns: &'a [Column],
+    marks: Vec<DecimalMark>,
+    /// The values of the parameters that have no column.
+    common: Values,
+}
+
+impl Sheet {
+    /// A parameter that has no column takes the value that `protocol` has for it, or else its default. A blank cell
+    /// takes the default.
+    pub fn jobs(&self, protocol: &Queue, cell: &Cell) -> Result<SheetJobs, SheetError> {
+        let parameters = protocol.parameters()?;
+        let header = self.header(&parameters)?;
+        let (columns, rows) = (columns(&self.rows[header], &parameters)?, &self.rows[header + 1..]);
+        match rows.len() {
+            0 => return Err(SheetError::NoRows),
+            1..=MAX_JOBS => {}
+            _ => return Err(SheetError::TooManyRows),
+        }
+        let (mut remarks, mut common) = (Vec::from_iter(self.remark.clone()), Values::new());
+        let fallbacks = protocol.values_with_defaults(&parameters);
+        let has_column = |name: &String| columns.iter().any(|column| column.parameter.as_ref() == Some(name));
+        for (name, parameter) in parameters.iter().filter(|(name, _)| !has_column(name)) {
+            let value = fallbacks.get(name).ok_or_else(|| SheetError::NoColumn { name: name.clone() })?;
+            remarks
+                .push(format!("There is no column for {name}, so every job takes {}.", show_value(parameter, value)));
+            common.insert(name.clone(), value.clone());
+        }
+        let usual = if self.has_semicolons { DecimalMark::Unknown } else { DecimalMark::ProbablyPoint };
+        let mark = |(index, column): (usize, &Column)| {
+            let cells = rows.iter().filter_map(|row| row.cells.get(index)).filter(|cell| !cell.is_number);
+            DecimalMark::of(cells.filter(|_| column.parameter.is_some()).map(|cell| cell.text.trim()), usual)
+        };
+        let marks = columns.iter().enumerate().map(mark).collect();
+        let reader = RowReader { protocol, cell, parameters: &parameters, columns: &columns, marks, common };
+        let mut bad_cells = Vec::new();
+        let jobs = rows.iter().map(|row| reader.job(row, &mut bad_cells)).collect();
+        Ok(SheetJobs { header, columns, jobs, bad_cells, remarks })
+    }
+}
+
+impl RowReader<'_> {
+    /// The first cell that is not empty, if it marks the row as a total. A sum of tags could pass for a tag.
+    fn total_label(&self, row: &SheetRow) -> Option<usize> {
+        const LABELS: [&str; 8] = ["total", "totals", "grand total", "subtotal", "sum", "summe", "average", "mean"];
+        let first = row.cells.iter().position(|cell| !cell.text.is_empty())?;
+        let is_value = self.columns.get(first).is_some_and(|column| column.parameter.is_some() && !column.names_sample);
+        (!is_value && LABELS.contains(&row.text(first).trim_end_matches(':').to_lowercase().as_str())).then_some(first)
+    }
+
+    fn job(&self, row: &SheetRow, bad_cells: &mut Vec<BadCell>) -> JobDetails {
+        let mut refuse = |column, cause| bad_cells.push(BadCell { row: row.number, column, cause });
+        let (mut job, mut has_value) = (JobDetails { values: self.common.clone(), ..JobDetails::default() }, false);
+        for (index, column) in self.columns.iter().enumerate() {
+            let text = row.text(index).trim();
+            has_value |= !text.is_empty() && (column.parameter.is_some() || column.names_sample);
+            if column.names_sample {
+                job.sample = text.to_owned();
+            }
+            let Some(name) = &column.parameter else {
+                if !text.is_empty() && !column.names_sample {
+                    job.notes.push((column.heading.clone(), text.to_owned()));
+                }
+                continue;
+            };
+            let (parameter, is_number) = (&self.parameters[name], row.cells.get(index).is_some_and(|it| it.is_number));
+            let mark = if is_number { DecimalMark::Point } else { self.marks[index] };
+            let notation = Notation { mark, unit: column.unit.as_deref() };
+            let value = match &parameter.default {
+                Some(default) if text.is_empty() => accept_value(parameter, default).map_err(TypedError::from),
+                _ => read_cell(text, parameter, notation, self.protocol, self.cell),
+            };
+            match value {
+                Ok(value) => _ = job.values.insert(name.clone(), value),
+                Err(error) => refuse(index, format!("{name} {error}")),
+            }
+        }
+        // A decimal comma without quotes splits its cell in two, and moves every cell after it.
+        if let Some(extra) = (self.columns.len()..row.cells.len()).find(|index| !row.text(*index).is_empty()) {
+            let text = text::capped(row.text(extra).to_owned(), 60);
+            refuse(extra, format!("\"{text}\" has no heading. If a comma split a cell, put that cell in quotes"));
+        } else if let Some(column) = self.total_label(row) {
+            refuse(column, "this row looks like a total and not a sample. Remove it, or give it another name".into());
+        } else if !has_value && job.values.len() == self.parameters.len() {
+            refuse(0, "this row has neither a sample nor a value. Remove it, or fill it in".into());
+        }
+        let in_order = self.parameters.keys().filter_map(|name| job.values.shift_remove_entry(name));
+        JobDetails { values: in_order.collect(), ..job }
+    }
+}

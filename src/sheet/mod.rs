@@ -1,0 +1,149 @@
+//! A sheet lists a night's samples, one on each row. This module reads one from a file or the clipboard, and turns its
+//! rows into the jobs of a protocol.
+//!
+//! A [`Sheet`] holds the cells as the user wrote them. `columns` finds its header, `typed` reads a cell as a
+//! parameter's value, and `jobs` puts the two together. A value that could mean two things is refused, never guessed.
+
+mod columns;
+mod delimited;
+mod jobs;
+mod numbers;
+mod typed;
+mod xlsx;
+
+use std::path::Path;
+
+pub use columns::Column;
+pub use jobs::SheetJobs;
+use serde::{Deserialize, Serialize};
+pub use typed::read_typed;
+
+use crate::{
+    files::{self, FileError},
+    queue::{MAX_JOBS, ProtocolError},
+};
+
+/// Rows of title may stand above the header, up to this many.
+const MAX_TITLE_ROWS: usize = 50;
+const MAX_COLUMNS: usize = 200;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sheet {
+    /// What the window and the history call it, such as its file's name.
+    pub name: String,
+    /// The rows that are not blank.
+    pub rows: Vec<SheetRow>,
+    /// What the reader should know about how the file was read.
+    pub remark: Option<String>,
+    /// Programs that put semicolons between cells mostly write decimal commas.
+    has_semicolons: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SheetRow {
+    /// The number that a spreadsheet gives the row, from 1.
+    pub number: usize,
+    pub cells: Vec<SheetCell>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SheetCell {
+    pub text: String,
+    /// A workbook held it as a number, so a point in `text` can only be a decimal point.
+    pub is_number: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SheetError {
+    #[error("it has more than the limit of {MAX_JOBS} rows")]
+    TooManyRows,
+    #[error("row {row} has more than the limit of {MAX_COLUMNS} columns")]
+    TooManyColumns { row: usize },
+    #[error("its text is larger than the limit of {} MiB", files::MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("a quotation mark in row {row} is never closed, so the rows after it would be lost")]
+    OpenQuote { row: usize },
+    #[error(transparent)]
+    Delimited(#[from] csv::Error),
+    #[error("it is not a workbook that can be read ({0}). Save it again as .xlsx or CSV")]
+    Workbook(#[from] calamine::XlsxError),
+    #[error("this kind of workbook cannot be read. Save it as .xlsx or CSV")]
+    OtherWorkbook,
+    #[error(transparent)]
+    Protocol(#[from] ProtocolError),
+    #[error("no row names the columns. The header needs {wanted}")]
+    NoHeader { wanted: String },
+    #[error("there is no row below the header")]
+    NoRows,
+    #[error("columns {first} and {second} are both for {name}. Remove or rename one")]
+    TwoColumns { first: String, second: String, name: String },
+    #[error("there is no column for {name}, which has no default")]
+    NoColumn { name: String },
+    #[error(
+        "the column \"{heading}\" looks like {name}, which has no column. Rename it, to {name} or to something else"
+    )]
+    Misspelt { heading: String, name: String },
+    #[error("the column \"{heading}\" does not give {name} in a unit that fits. Name it {name}, and give it {unit}")]
+    WrongUnit { heading: String, name: String, unit: String },
+}
+
+impl Sheet {
+    /// Whether a file's name says that it is a sheet.
+    pub fn is_one(path: &Path) -> bool {
+        matches!(extension(path).as_str(), "csv" | "tsv" | "txt" | "xlsx" | "xlsm" | "xls" | "ods")
+    }
+
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        let sheet = match extension(path).as_str() {
+            "xlsx" | "xlsm" => xlsx::parse(files::read_bytes(path)?),
+            "xls" | "xlsb" | "ods" | "numbers" => Err(SheetError::OtherWorkbook),
+            _ => Self::parse(&files::read_text(path)?),
+        };
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+        sheet.map(|sheet| Self { name, ..sheet }).map_err(|error| FileError::new(path, error))
+    }
+
+    /// Reads CSV, TSV, or rows that were copied from a spreadsheet.
+    pub fn parse(text: &str) -> Result<Self, SheetError> {
+        delimited::parse(text)
+    }
+
+    /// Adds a row, unless it is blank.
+    fn push(&mut self, number: usize, mut cells: Vec<SheetCell>) -> Result<(), SheetError> {
+        cells.truncate(cells.iter().rposition(|cell| !cell.text.is_empty()).map_or(0, |last| last + 1));
+        if cells.len() > MAX_COLUMNS {
+            return Err(SheetError::TooManyColumns { row: number });
+        }
+        if !cells.is_empty() {
+            self.rows.push(SheetRow { number, cells });
+        }
+        if self.rows.len() > MAX_JOBS + MAX_TITLE_ROWS + 1 { Err(SheetError::TooManyRows) } else { Ok(()) }
+    }
+}
+
+impl SheetRow {
+    pub fn text(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", |cell| &cell.text)
+    }
+
+    pub fn set(&mut self, column: usize, text: String) {
+        self.cells.resize(self.cells.len().max(column + 1), SheetCell::default());
+        self.cells[column] = SheetCell { text, is_number: false };
+    }
+}
+
+impl SheetCell {
+    fn of_text(text: &str) -> Self {
+        Self { text: text.trim().to_owned(), is_number: false }
+    }
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// The letters that a spreadsheet gives a column: A to Z, then AA.
+pub fn column_letters(column: usize) -> String {
+    let last = char::from(b'A' + (column % 26) as u8);
+    if column < 26 { last.into() } else { format!("{}{last}", column_letters(column / 26 - 1)) }
+}

@@ -1,0 +1,94 @@
+//! A step's `on_failure` says what the run may do by itself if that step fails: try it again, and then halt or skip to
+//! the next job. The operator approves the rule together with the step.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{ON_FAILURE, Problem, Step, beambot};
+use crate::text;
+
+const MOST_RETRIES: u32 = 10;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct OnFailure {
+    /// The errors that the rule applies to. Each is one of the step's harmless errors.
+    pub errors: Vec<&'static str>,
+    pub retries: u32,
+    pub then: Then,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Then {
+    #[default]
+    Halt,
+    SkipJob,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    errors: Option<Vec<String>>,
+    /// It is a float because some programs save 2 as 2.0.
+    #[serde(default)]
+    retries: f64,
+    #[serde(default)]
+    then: Then,
+}
+
+impl OnFailure {
+    /// Reads the rule of `step`. A rule that lists no errors applies to all the step's harmless ones.
+    pub(super) fn read(written: &Value, step: &dyn Step) -> Result<Self, Problem> {
+        let removable = |message: String| {
+            Problem::error("cannot-recover", message).with_value("Remove the rule", ON_FAILURE, Value::Null)
+        };
+        let wrong_type =
+            |cause: &dyn ToString| Problem::error("wrong-type", format!("on_failure: {}.", cause.to_string()));
+        if !written.is_object() {
+            return Err(wrong_type(&"it must be an object of errors, retries and then"));
+        }
+        let Written { errors, retries, then } =
+            serde_path_to_error::deserialize(written).map_err(|error| wrong_type(&error))?;
+        if retries.fract() != 0.0 || !(0.0..=f64::from(MOST_RETRIES)).contains(&retries) {
+            let message = format!("on_failure has {retries} retries, but may have 0 to {MOST_RETRIES}.");
+            return Err(Problem::error("out-of-range", message));
+        }
+        let harmless = step.harmless_errors();
+        if harmless.is_empty() {
+            return Err(removable("on_failure cannot apply here: any failure of this step needs a person.".into()));
+        }
+        if let Some(error) = errors.iter().flatten().find(|error| !harmless.contains(&error.as_str())) {
+            let allowed = text::list(harmless);
+            return Err(removable(format!("After {error}, this step needs a person. on_failure can name {allowed}.")));
+        }
+        let is_named = |error: &&str| errors.as_ref().is_none_or(|named| named.iter().any(|name| name == error));
+        let errors: Vec<_> = harmless.iter().copied().filter(is_named).collect();
+        if errors.is_empty() {
+            return Err(removable("on_failure lists no errors, so it would never apply.".into()));
+        }
+        Ok(Self { errors, retries: retries as u32, then })
+    }
+
+    /// Whether the rule applies to this error text of `step`.
+    pub fn covers(&self, error: &str, step: &dyn Step) -> bool {
+        self.errors.iter().any(|name| error.contains(name)) && step.is_harmless(error)
+    }
+
+    pub fn in_words(&self) -> String {
+        let retries = match self.retries {
+            0 => String::new(),
+            1 => "try once more, then ".into(),
+            count => format!("try {count} more times, then "),
+        };
+        let then = if self.then == Then::SkipJob { "skip to the next job" } else { "halt" };
+        format!("on {}: {retries}{then}", self.errors.join(" or "))
+    }
+}
+
+impl dyn Step + '_ {
+    /// Whether this error text names a harmless error of the step, and no other fault beside it.
+    pub fn is_harmless(&self, error: &str) -> bool {
+        let harmless = self.harmless_errors();
+        harmless.iter().any(|name| error.contains(name)) && beambot::names_only(error, harmless)
+    }
+}

@@ -1,0 +1,173 @@
+//! This module keeps the list of jobs: their order, their approvals and their checks.
+//!
+//! This file holds the list and its edits. `checking` checks each job against what those before it leave, and `turns`
+//! starts one after another. The list is stored; its approvals are not, so a restart runs nothing.
+
+mod checking;
+mod turns;
+
+use std::{collections::HashMap, sync::Arc};
+
+pub use checking::JobWork;
+
+use self::checking::Checking;
+use super::approval::{Approver, JobApproval};
+use crate::{
+    messages::{Job, JobEdit, JobId, JobList, JobProtocol, JobsConsent, NewJobs, Refusal},
+    queue::{Follows, MAX_JOBS},
+};
+
+/// Adding jobs clears away the oldest that have ended, down to this many. The history keeps their runs.
+const MOST_ENDED_KEPT: usize = 1000;
+
+pub struct Jobs {
+    list: Arc<JobList>,
+    approvals: HashMap<JobId, JobApproval>,
+    last_id: u64,
+    /// Whether the list has changed in a way that the store must be told of.
+    is_unsaved: bool,
+    checking: Checking,
+    /// What the last run left, or what the live one will leave.
+    left: Follows,
+    /// The tool that an approver vouched for. That lasts until a run begins or the cell names its tool.
+    confirmed_tool: Option<String>,
+    skips_in_a_row: usize,
+}
+
+impl Jobs {
+    /// `last_id` is the highest id that any job has had.
+    pub fn new(list: JobList, last_id: u64) -> Self {
+        Self {
+            list: Arc::new(list),
+            approvals: HashMap::new(),
+            last_id,
+            is_unsaved: false,
+            checking: Checking::default(),
+            left: Follows::default(),
+            confirmed_tool: None,
+            skips_in_a_row: 0,
+        }
+    }
+
+    pub fn list(&self) -> &Arc<JobList> {
+        &self.list
+    }
+
+    fn list_mut(&mut self) -> &mut JobList {
+        Arc::make_mut(&mut self.list)
+    }
+
+    pub fn new_id(&mut self) -> JobId {
+        self.last_id += 1;
+        JobId(self.last_id)
+    }
+
+    /// Returns the list and the last id, if they have changed since they were last returned.
+    pub fn take_unsaved(&mut self) -> Option<(Arc<JobList>, u64)> {
+        std::mem::take(&mut self.is_unsaved).then(|| (self.list.clone(), self.last_id))
+    }
+
+    /// Adds all the jobs or none, and returns how many. They wait for their check, and then for an operator's approval.
+    pub fn add(&mut self, NewJobs { mut protocol, origin, jobs }: NewJobs) -> Result<usize, Refusal> {
+        let waiting = self.list.jobs.iter().filter(|job| job.is_waiting()).count();
+        if waiting + jobs.len() > MAX_JOBS {
+            return Err(Refusal::TooManyJobs);
+        }
+        let first = JobId(self.last_id + 1);
+        let jobs: Vec<Job> = jobs
+            .into_iter()
+            .map(|details| Job {
+                id: self.new_id(),
+                protocol: first,
+                details: Arc::new(details),
+                is_held: false,
+                is_approved: false,
+                check: None,
+                attempt: None,
+            })
+            .collect();
+        let count = jobs.len();
+        protocol.values.clear();
+        let list = self.list_mut();
+        let too_many = (list.jobs.len() - waiting).saturating_sub(MOST_ENDED_KEPT);
+        list.jobs.extract_if(.., |job| !job.is_waiting() && !job.is_running()).take(too_many).for_each(drop);
+        list.protocols.insert(first, Arc::new(JobProtocol { queue: protocol, origin }));
+        list.jobs.extend(jobs);
+        self.edited();
+        Ok(count)
+    }
+
+    pub fn edit(&mut self, edit: JobEdit) -> Result<(), Refusal> {
+        match edit {
+            JobEdit::Change(id, details) => {
+                let job = self.waiting_mut(id)?;
+                // A new name or note changes nothing that is sent.
+                if std::mem::replace(&mut job.details, Arc::new(details)).values != job.details.values {
+                    job.check = None;
+                    self.approvals.remove(&id);
+                }
+            }
+            JobEdit::Move { job, before } => {
+                let from = self.place_of_waiting(job)?;
+                let jobs = &self.list.jobs;
+                let to = before.map_or(Some(jobs.len()), |before| jobs.iter().position(|job| job.id == before));
+                let to = to.ok_or(Refusal::JobNotWaiting)?;
+                let moved = self.list_mut().jobs.remove(from);
+                self.list_mut().jobs.insert(to - usize::from(from < to), moved);
+            }
+            JobEdit::Hold(id, is_held) => self.waiting_mut(id)?.is_held = is_held,
+            JobEdit::Remove(mut ids) => {
+                ids.sort();
+                let is_named = |job: &Job| ids.binary_search(&job.id).is_ok();
+                if self.list.jobs.iter().any(|job| job.is_running() && is_named(job)) {
+                    return Err(Refusal::JobNotWaiting);
+                }
+                self.list_mut().jobs.retain(|job| !is_named(job));
+                ids.iter().for_each(|id| _ = self.approvals.remove(id));
+            }
+            JobEdit::Withdraw(ids) => ids.iter().for_each(|id| _ = self.approvals.remove(id)),
+        }
+        self.edited();
+        Ok(())
+    }
+
+    pub fn approve(&mut self, consent: JobsConsent, name: &str) -> Result<(), Refusal> {
+        let by = Approver::person(name, consent.is_yes_flag);
+        let jobs: HashMap<JobId, &Job> = self.list.jobs.iter().map(|job| (job.id, job)).collect();
+        let approvals = consent.jobs.into_iter().map(|seen| {
+            let job = jobs.get(&seen.id).ok_or(Refusal::JobsChangedWhileApproving)?;
+            Ok((job.id, JobApproval::give(job, seen, by.clone())?))
+        });
+        let approvals: Vec<_> = approvals.collect::<Result<_, Refusal>>()?;
+        self.approvals.extend(approvals);
+        self.confirmed_tool = consent.confirmed_tool.or(self.confirmed_tool.take());
+        self.list_mut().halt = None;
+        self.show_approvals();
+        Ok(())
+    }
+
+    fn place_of_waiting(&self, id: JobId) -> Result<usize, Refusal> {
+        self.list.jobs.iter().position(|job| job.id == id && job.is_waiting()).ok_or(Refusal::JobNotWaiting)
+    }
+
+    fn waiting_mut(&mut self, id: JobId) -> Result<&mut Job, Refusal> {
+        let place = self.place_of_waiting(id)?;
+        Ok(&mut self.list_mut().jobs[place])
+    }
+
+    fn edited(&mut self) {
+        let list = self.list_mut();
+        let used: foldhash::HashSet<JobId> = list.jobs.iter().map(|job| job.protocol).collect();
+        list.protocols.retain(|id, _| used.contains(id));
+        list.halt.take_if(|_| list.jobs.is_empty());
+        self.is_unsaved = true;
+        self.show_approvals();
+        self.checking.start_over();
+    }
+
+    fn show_approvals(&mut self) {
+        for job in &mut Arc::make_mut(&mut self.list).jobs {
+            job.is_approved = self.approvals.contains_key(&job.id);
+        }
+    }
+}

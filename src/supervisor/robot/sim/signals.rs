@@ -1,0 +1,64 @@
+//! The simulator's signals rest at their values. While a step waits for one, it moves toward that step's bound.
+
+use std::time::{Duration, Instant};
+
+use indexmap::IndexMap;
+
+use crate::{cell::Cell, messages::SignalReading, steps::WaitUntil, supervisor::robot::RobotEvent};
+
+const REPORT_PERIOD: Duration = Duration::from_millis(100);
+
+pub struct Signals {
+    values: IndexMap<String, f64>,
+    ramp: Option<Ramp>,
+}
+
+struct Ramp {
+    signal: String,
+    from: f64,
+    to: f64,
+    started: Instant,
+    seconds: f64,
+}
+
+fn reading(name: &str, value: f64) -> RobotEvent {
+    RobotEvent::Signal(name.to_owned(), SignalReading { value, stale_since: None })
+}
+
+impl Signals {
+    pub fn new(cell: &Cell) -> Self {
+        Self { values: cell.signals.iter().map(|(name, it)| (name.clone(), it.simulated.start)).collect(), ramp: None }
+    }
+
+    pub fn readings(&self) -> impl Iterator<Item = RobotEvent> {
+        self.values.iter().map(|(name, value)| reading(name, *value))
+    }
+
+    /// `speed` is how fast the simulator's clock runs. The ramp ends at the bound, or where it is at the timeout.
+    pub fn head_for(&mut self, wait: &WaitUntil, cell: &Cell, speed: f64) {
+        let Some((&from, signal)) = self.values.get(&wait.signal).zip(cell.signals.get(&wait.signal)) else { return };
+        let (bound, rate) = (wait.nearest(from), signal.simulated.per_second.unwrap_or(f64::MAX));
+        let (gap, reach) = (bound - from, rate * wait.timeout_seconds());
+        let to = if gap.abs() <= reach { bound } else { from + reach.copysign(gap) };
+        let seconds = (to - from).abs() / rate / speed;
+        self.ramp =
+            (to != from).then(|| Ramp { signal: wait.signal.clone(), from, to, started: Instant::now(), seconds });
+    }
+
+    /// When `advance` next has something to report.
+    pub fn deadline(&self) -> Option<Instant> {
+        let ramp = self.ramp.as_ref()?;
+        Some((Instant::now() + REPORT_PERIOD).min(ramp.started + Duration::from_secs_f64(ramp.seconds)))
+    }
+
+    pub fn advance(&mut self) -> Option<RobotEvent> {
+        let ramp = self.ramp.take()?;
+        let passed = ramp.started.elapsed().as_secs_f64();
+        let value =
+            if passed < ramp.seconds { ramp.from + (ramp.to - ramp.from) * passed / ramp.seconds } else { ramp.to };
+        self.values.insert(ramp.signal.clone(), value);
+        let event = reading(&ramp.signal, value);
+        self.ramp = (passed < ramp.seconds).then_some(ramp);
+        Some(event)
+    }
+}

@@ -1,0 +1,33 @@
+//! This module does what a failed step's `on_failure` allows: it tries the step again, or skips the rest of the job.
+
+use std::time::Instant;
+
+use super::{Shared, phase::Phase, run::Run};
+use crate::{
+    messages::{Entry, Outcome},
+    steps::Then,
+};
+
+impl Run {
+    /// The step at `completed` has failed alone, with this error from the cell or from its own timeout. A rule never
+    /// applies after Stop, or once something else has halted the run.
+    pub(super) fn step_failed(&mut self, error: String, shared: &mut Shared, now: Instant) {
+        let (index, plan) = (self.progress.completed, self.progress.plan.clone());
+        let step = &plan.steps[index];
+        let may_recover = !self.progress.stopping && self.halted.is_none();
+        let rule = step.on_failure.as_ref().filter(|rule| may_recover && rule.covers(&error, &*step.task.step));
+        self.phase = Phase::Idle;
+        match rule {
+            Some(rule) if self.retries < rule.retries => {
+                self.retries += 1;
+                self.record(shared, Entry::Retrying { step: index + 1, retry: self.retries, error });
+                self.advance(shared, now);
+            }
+            // Only a job of the list has a next job to skip to.
+            Some(rule) if rule.then == Then::SkipJob && self.progress.is_of_list => {
+                self.end(Outcome::Skipped, Some(error), shared, now)
+            }
+            _ => self.end(Outcome::Failed, Some(error), shared, now),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! This module carries out the steps that wait: for a time, or for a signal of the cell.
+//!
+//! A sample goes on annealing while the run is paused or broken off, so a wait counts by the clock and never stops.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+
+use super::{Shared, phase::Phase, run::Run};
+use crate::{
+    messages::{Entry, StepState},
+    queue::{CountsFrom, Plan, WaitClock},
+    steps::{NOT_REACHED, Runs, WaitUntil},
+    supervisor::robot::RobotRequest,
+    text,
+};
+
+/// The clocks of a run's waits.
+#[derive(Default)]
+pub struct Clocks {
+    /// The waits that count from the end of a step, by that step.
+    started_by: HashMap<usize, Vec<usize>>,
+    /// The clock of each wait that has begun to count and whose time is not yet recorded.
+    running: BTreeMap<usize, Clock>,
+}
+
+#[derive(Clone, Copy)]
+struct Clock {
+    since: Timestamp,
+    /// The time of day can be set, so only what had passed before this run is worked out from it.
+    before_run: Duration,
+    in_run_since: Instant,
+}
+
+impl Clock {
+    fn passed(&self, now: Instant) -> Duration {
+        self.before_run + now.saturating_duration_since(self.in_run_since)
+    }
+}
+
+impl Clocks {
+    pub fn of(plan: &Plan) -> Self {
+        let mut clocks = Self::default();
+        for (wait, step) in plan.steps.iter().enumerate() {
+            if let Some(CountsFrom::Step(origin)) = step.counts_from {
+                clocks.started_by.entry(origin).or_default().push(wait);
+            }
+        }
+        clocks
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = WaitClock> {
+        self.running.iter().map(|(step, clock)| WaitClock { step: *step, since: clock.since.as_millisecond() })
+    }
+}
+
+impl Run {
+    /// Starts a wait's clock, now or at an earlier moment. The journal has it, so that a continued run can go on from it.
+    fn start_clock(&mut self, wait: usize, earlier: Option<Timestamp>, shared: &mut Shared, now: Instant) {
+        let since = earlier.unwrap_or_else(Timestamp::now);
+        let before_run = earlier.and_then(|at| Timestamp::now().duration_since(at).try_into().ok()).unwrap_or_default();
+        self.clocks.running.insert(wait, Clock { since, before_run, in_run_since: now });
+        self.record(shared, Entry::WaitCounts { step: wait + 1, since: since.as_millisecond() });
+    }
+
+    /// Takes over the clocks of the run that this one continues.
+    pub(super) fn inherit_clocks(&mut self, shared: &mut Shared, now: Instant) {
+        let plan = self.progress.plan.clone();
+        for (wait, step) in plan.steps.iter().enumerate() {
+            if let Some(CountsFrom::Earlier(since)) = step.counts_from {
+                self.start_clock(wait, Timestamp::from_millisecond(since).ok(), shared, now);
+            }
+        }
+    }
+
+    pub(super) fn start_clocks_after(&mut self, step: usize, shared: &mut Shared, now: Instant) {
+        for wait in self.clocks.started_by.remove(&step).unwrap_or_default() {
+            self.start_clock(wait, None, shared, now);
+        }
+    }
+
+    /// Records the time of each wait that is over. That is done only when the cell goes on, so a pause counts too.
+    pub(super) fn record_waits(&mut self, shared: &mut Shared, now: Instant) {
+        while let Some(first) = self.clocks.running.first_entry().filter(|it| *it.key() < self.progress.completed) {
+            let (wait, clock) = first.remove_entry();
+            self.record(shared, Entry::Waited { step: wait + 1, seconds: clock.passed(now).as_secs_f64() });
+        }
+    }
+
+    pub(super) fn begin_wait(&mut self, seconds: f64, shared: &mut Shared, now: Instant) {
+        let step = self.progress.completed;
+        self.begin_steps(step..step + 1, shared, now);
+        if !self.clocks.running.contains_key(&step) {
+            self.start_clock(step, None, shared, now);
+        }
+        let whole = Duration::from_secs_f64(seconds / shared.clock_speed);
+        self.enter(Phase::Waiting { until: now + whole.saturating_sub(self.clocks.running[&step].passed(now)) });
+    }
+
+    pub(super) fn begin_wait_until(&mut self, wait: &WaitUntil, shared: &mut Shared, now: Instant) {
+        let step = self.progress.completed;
+        self.begin_steps(step..step + 1, shared, now);
+        // A fast simulator still needs a moment to report its signal.
+        let timeout = (wait.timeout_seconds() / shared.clock_speed).max(wait.timeout_seconds().min(2.0));
+        self.enter(Phase::AwaitingSignal { until: now + Duration::from_secs_f64(timeout) });
+        shared.ask(RobotRequest::AwaitSignal(wait.clone()));
+        self.look_at_signal(shared, now);
+    }
+
+    fn awaited(&self) -> Option<&WaitUntil> {
+        let Runs::AsWaitUntil(wait) = self.progress.plan.steps[self.progress.completed].task.step.runs() else {
+            return None;
+        };
+        Some(wait)
+    }
+
+    pub(super) fn look_at_signal(&mut self, shared: &Shared, now: Instant) {
+        let is_met = |wait: &WaitUntil| shared.cell.live_signal(&wait.signal).is_some_and(|it| wait.is_met_by(it));
+        if self.awaited().is_some_and(is_met) {
+            // The step ends at the next tick. Ending it here would nest one call in another for each such step in a row.
+            self.enter(Phase::Waiting { until: now });
+        }
+    }
+
+    pub(super) fn signal_is_late(&mut self, shared: &mut Shared, now: Instant) {
+        let Some(wait) = self.awaited() else { return };
+        let (name, timeout) = (&wait.signal, wait.timeout_seconds());
+        let unit = self.progress.plan.target.cell.signals.get(name).map_or("", |signal| &signal.unit);
+        let error = match shared.cell.live_signal(name) {
+            Some(value) => format!("{NOT_REACHED}: {name} was {} after {timeout} s.", text::quantity(value, unit)),
+            None => format!("There was no live reading of {name} after {timeout} s. Check what publishes it."),
+        };
+        let step = self.progress.completed;
+        self.close_steps(step..step + 1, StepState::Failed, shared, now);
+        self.step_failed(error, shared, now);
+    }
+}

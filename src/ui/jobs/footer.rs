@@ -1,0 +1,76 @@
+//! These buttons, in the bar under the jobs, approve the jobs and run them.
+
+use eframe::egui::Ui;
+
+use super::approvable;
+use crate::{
+    messages::Command,
+    text,
+    ui::{
+        dialogs::Dialog,
+        icon,
+        queue::{is_next, two_lines},
+        theme::palette,
+        view::View,
+        widgets::{Button, from_right, has_been_on_screen},
+    },
+};
+
+/// Whether the next job may start, and which job that is. A button that starts it waits until that has been seen.
+fn can_start(ui: &Ui, view: &View) -> bool {
+    let state = &view.state;
+    let next = state.jobs.in_line().next().filter(|job| job.is_approved).map(|job| job.id);
+    has_been_on_screen(ui, "run jobs", (next, state.jobs.runs_on, state.live_run().is_some())) && next.is_some()
+}
+
+fn approve_button(ui: &mut Ui, view: &mut View) {
+    let count = approvable(&view.state.jobs).count();
+    let label = format!("Approve {}", text::count(count, "job"));
+    if count > 0 && is_next(ui, view, Button::new(&label).solid(palette(ui).accent).large(100.0)) {
+        view.dialog = Some(Dialog::approve_jobs(view));
+    }
+}
+
+pub fn at_rest(ui: &mut Ui, view: &mut View) {
+    let (state, colours) = (view.state.clone(), palette(ui));
+    let list = &state.jobs;
+    from_right(ui, |ui| {
+        let can_run = can_start(ui, view) && !list.runs_on && state.cell.is_settled().and(state.cell.is_free()).is_ok();
+        if is_next(ui, view, Button::new("Run jobs").icon(icon::PLAY).solid(colours.go).large(112.0).enabled(can_run)) {
+            view.send(Command::RunJobs);
+        }
+        approve_button(ui, view);
+        let (waiting, ready) = (list.in_line().count(), list.in_line().take_while(|job| job.is_approved).count());
+        let faulty = list.in_line().filter(|job| job.check.as_ref().is_some_and(|it| it.digest.is_none())).count();
+        let place = state.plan.target.link.in_words();
+        let (title, detail, colour) = match (waiting, ready) {
+            _ if list.runs_on => ("Running", "The next job is about to start".into(), colours.muted),
+            (0, _) => ("Nothing to run", "No job is waiting for its turn".into(), colours.muted),
+            (_, 1..) => {
+                ("Approved", format!("{ready} of {} will run on {place}", text::count(waiting, "job")), colours.good)
+            }
+            _ if faulty > 0 => {
+                ("Needs your approval", format!("Errors to fix in {}", text::count(faulty, "job")), colours.error)
+            }
+            _ => ("Needs your approval", format!("{} to run", text::count(waiting, "job")), colours.muted),
+        };
+        two_lines(ui, title, detail, colour);
+    });
+}
+
+/// Draws the buttons that stand beside a run's progress, from the right.
+pub fn while_running(ui: &mut Ui, view: &mut View) {
+    let (state, can_start) = (view.state.clone(), can_start(ui, view));
+    if state.jobs.runs_on {
+        let is_seen = has_been_on_screen(ui, "stop after job", state.commands_handled);
+        if Button::new("Stop after this job").large(100.0).enabled(is_seen).clicked(ui) {
+            view.send(Command::StopAfterJob);
+        }
+    } else if state.jobs.in_line().next().is_some() {
+        let can_follow = can_start && state.live_run().is_some_and(|run| !run.stopping);
+        if Button::new("Run the jobs next").icon(icon::PLAY).large(100.0).enabled(can_follow).clicked(ui) {
+            view.send(Command::RunJobs);
+        }
+    }
+    approve_button(ui, view);
+}

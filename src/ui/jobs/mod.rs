@@ -1,0 +1,131 @@
+//! The Jobs tab, in the middle pane, shows the list of jobs: what each is, where it stands, and when it should end.
+//!
+//! The tab is there only while the list has jobs, so an operator who just approves and runs a queue never sees it.
+
+mod footer;
+mod row;
+mod schedule;
+
+use eframe::egui::{DragAndDrop, Label, Rect, RichText, ScrollArea, Ui, pos2, vec2};
+pub use footer::{at_rest, while_running};
+use schedule::Schedule;
+
+use super::{
+    actions::Action,
+    dialogs::Dialog,
+    icon,
+    queue::banner,
+    theme::palette,
+    view::View,
+    widgets::{Button, from_left},
+};
+use crate::{
+    messages::{Command, Job, JobEdit, JobId, JobList, NewJobs},
+    queue::{JobDetails, Queue},
+    text,
+};
+
+#[derive(Default)]
+pub struct JobsPanel {
+    /// The running job that the list was last scrolled to.
+    followed: Option<JobId>,
+}
+
+/// The jobs that one approval would cover.
+pub fn approvable(list: &JobList) -> impl Iterator<Item = &Job> {
+    list.in_line().filter(|job| !job.is_approved && job.check.as_ref().is_some_and(|check| check.digest.is_some()))
+}
+
+impl View {
+    pub fn add_draft_as_job(&self) {
+        let protocol = Queue::clone(&self.state.plan.queue);
+        let values = protocol.values_with_defaults(&protocol.parameters().unwrap_or_default());
+        let sample = values.get("sample").map(text::plain).unwrap_or_default();
+        let jobs = vec![JobDetails { sample, values, notes: Vec::new() }];
+        self.send(Command::AddJobs(Box::new(NewJobs { protocol, origin: self.state.draft.origin.clone(), jobs })));
+    }
+
+    fn edit_jobs(&self, edit: JobEdit) {
+        self.send(Command::EditJobs(edit));
+    }
+}
+
+/// Draws the header's right side.
+pub fn header(ui: &mut Ui, view: &mut View) {
+    let list = view.state.jobs.clone();
+    if Button::new("From a sheet…").icon(icon::SHEET).clicked(ui) {
+        Action::OpenSheet.perform(view);
+    }
+    let more = ui.add(Button::icon_only(icon::MORE, "Actions on all jobs"));
+    eframe::egui::Popup::menu(&more).show(|ui| {
+        ui.spacing_mut().button_padding = vec2(8.0, 4.0);
+        let ids =
+            |is_wanted: fn(&Job) -> bool| list.jobs.iter().filter(|job| is_wanted(job)).map(|job| job.id).collect();
+        if ui.button("Withdraw every approval").clicked() {
+            view.edit_jobs(JobEdit::Withdraw(ids(|job| job.is_approved)));
+        }
+        if ui.button("Clear the jobs that have ended").clicked() {
+            view.edit_jobs(JobEdit::Remove(ids(|job| !job.is_waiting() && !job.is_running())));
+        }
+        ui.menu_button("Remove every waiting job", |ui| {
+            if ui.button("Remove them. This cannot be undone").clicked() {
+                view.edit_jobs(JobEdit::Remove(ids(Job::is_waiting)));
+            }
+        });
+    });
+    let ended = list.jobs.iter().filter(|job| !job.is_waiting() && !job.is_running()).count();
+    let facts = [Some(format!("{ended} of {} ended", list.jobs.len())), Schedule::of(&view.state).end_in_words()];
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    from_left(ui, |ui| ui.add(Label::new(RichText::new(facts).color(palette(ui).muted)).truncate()));
+}
+
+impl JobsPanel {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
+        let (state, colours) = (view.state.clone(), palette(ui));
+        let (list, schedule) = (&state.jobs, Schedule::of(&state));
+        ui.ctx().request_repaint_after(std::time::Duration::from_secs(20));
+        if let Some(why) = &list.halt {
+            let words =
+                if state.live_run().is_some() { "No job will follow this one." } else { "The list has halted." };
+            banner(ui, icon::STOPPED, colours.warning, &format!("{words} {why}"), None);
+        }
+        schedule.hold_ups.iter().for_each(|words| _ = banner(ui, icon::QUESTION, colours.warning, words, None));
+        if let Some(run) = state.live_run().filter(|run| !run.is_of_list) {
+            let words = format!("Run {} is of the queue as it was approved, and is not in this list.", run.id);
+            if banner(ui, icon::PLAY, colours.info, &words, Some(Button::new("Show its steps").quiet())) {
+                view.dialog = Some(Dialog::job(None));
+            }
+        }
+        let running = list.jobs.iter().position(Job::is_running);
+        let is_new = std::mem::replace(&mut self.followed, running.map(|at| list.jobs[at].id)) != self.followed;
+        ScrollArea::vertical().id_salt("jobs").auto_shrink(false).show_viewport(ui, |ui, in_view| {
+            let (origin, width) = (ui.max_rect().min, ui.available_width());
+            let place = |index: usize| {
+                Rect::from_min_size(origin + vec2(0.0, index as f32 * row::HEIGHT), vec2(width, row::HEIGHT))
+            };
+            ui.set_height(list.jobs.len() as f32 * row::HEIGHT);
+            let (first, last) = ((in_view.top() / row::HEIGHT) as usize, (in_view.bottom() / row::HEIGHT) as usize);
+            for index in first..list.jobs.len().min(last + 1) {
+                row::show(ui, view, index, schedule.ends[index], place(index));
+            }
+            if let Some(index) = running.filter(|_| is_new) {
+                ui.scroll_to_rect(place(index), None);
+            }
+            take_drop(ui, view, in_view.translate(origin.to_vec2()), origin.y);
+        });
+    }
+}
+
+/// Follows a job that is dragged over the list, and moves it on release. `top` is where the first row begins.
+fn take_drop(ui: &Ui, view: &View, in_view: Rect, top: f32) {
+    let Some(job) = DragAndDrop::payload::<JobId>(ui.ctx()) else { return };
+    let Some(pointer) = ui.input(|input| input.pointer.latest_pos()).filter(|at| in_view.contains(*at)) else { return };
+    let jobs = &view.state.jobs.jobs;
+    let gap = (((pointer.y - top) / row::HEIGHT).round() as usize).min(jobs.len());
+    let line =
+        Rect::from_center_size(pos2(in_view.center().x, top + gap as f32 * row::HEIGHT), vec2(in_view.width(), 3.0));
+    ui.painter().rect_filled(line, 1, palette(ui).accent);
+    if ui.input(|input| input.pointer.any_released()) {
+        view.edit_jobs(JobEdit::Move { job: *job, before: jobs.get(gap).map(|job| job.id) });
+    }
+}

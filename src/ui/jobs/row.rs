@@ -1,0 +1,155 @@
+//! This file draws one job of the list, and the menu of what can be done with it.
+
+use std::sync::Arc;
+
+use eframe::egui::{
+    Align2, Color32, DragAndDrop, FontId, Popup, Pos2, Rect, Role, Sense, TextFormat, Ui, Vec2, WidgetInfo, pos2,
+    text::{LayoutJob, TextWrapping},
+    vec2,
+};
+
+use crate::{
+    messages::{Command, Job, JobEdit, NewJobs, Snapshot},
+    queue::{JobDetails, describe_step, describe_values},
+    steps::Severity,
+    text,
+    ui::{
+        dialogs::Dialog,
+        icon,
+        queue::outcome_look,
+        theme::{self, BODY, CONTROL_HEIGHT, Palette, SMALL, palette},
+        view::View,
+        widgets::{Button, focus_ring},
+    },
+    visible,
+};
+
+pub const HEIGHT: f32 = 52.0;
+const NUMBER_WIDTH: f32 = 52.0;
+const STATUS_WIDTH: f32 = 170.0;
+
+/// `ends` is in how many seconds the job should end.
+pub fn show(ui: &mut Ui, view: &mut View, index: usize, ends: Option<f64>, rect: Rect) {
+    let (state, colours) = (view.state.clone(), palette(ui));
+    let (list, job) = (&state.jobs, &state.jobs.jobs[index]);
+    let (name, protocol) = (list.name_of(job), &list.protocol_of(job).queue);
+    let response = ui.interact(rect, ui.scope_id().with(job.id), Sense::click_and_drag());
+    response.widget_info(|| WidgetInfo::labeled(Role::ListItem, true, format!("{name}: {}", job.state())));
+    let painter = ui.painter().clone();
+    if job.is_running() || response.hovered() {
+        painter.rect_filled(rect, 0, if job.is_running() { colours.tint(colours.info) } else { colours.bar });
+    }
+    if let Some(run) = state.live_run().filter(|_| job.is_running()) {
+        let done = vec2(rect.width() * run.completed as f32 / run.total() as f32, 2.0);
+        painter.rect_filled(Rect::from_min_size(rect.left_bottom() - vec2(0.0, 2.0), done), 0, colours.info);
+    }
+    painter.hline(rect.x_range(), rect.bottom() - 0.5, colours.hairline());
+    focus_ring(ui, &response);
+
+    let (left, upper, lower) = (rect.left() + NUMBER_WIDTH, rect.top() + 17.0, rect.top() + 36.0);
+    let line = |at: Pos2, parts: &[(String, FontId, Color32)]| {
+        let mut layout = LayoutJob {
+            wrap: TextWrapping::truncate_at_width(rect.right() - STATUS_WIDTH - left),
+            ..Default::default()
+        };
+        for (words, font, ink) in parts {
+            layout.append(&visible::in_row(words), 0.0, TextFormat::simple(font.clone(), *ink));
+        }
+        let galley = painter.layout_job(layout);
+        painter.galley(at - vec2(0.0, galley.size().y / 2.0), galley, colours.text);
+    };
+    let number = (index + 1).to_string();
+    painter.text(pos2(left - 12.0, upper), Align2::RIGHT_CENTER, number, theme::regular(SMALL + 0.5), colours.faint);
+    let values = describe_values(protocol, &job.details.values, &state.plan.target.cell).join(" · ");
+    let [bold, ink] = if job.is_held { [colours.faint; 2] } else { [colours.strong, colours.text] };
+    line(
+        pos2(left, upper),
+        &[(name.clone(), theme::semibold(BODY), bold), (format!("   {values}"), theme::regular(BODY), ink)],
+    );
+    let (remark, ink) = remark(&state, job, colours);
+    line(pos2(left, lower), &[(remark, theme::regular(SMALL), ink)]);
+
+    let (right, (icon, ink)) = (rect.right() - 46.0, look(job, colours));
+    let status = painter.text(pos2(right, upper), Align2::RIGHT_CENTER, job.state(), theme::regular(SMALL), ink);
+    painter.text(status.left_center() - vec2(5.0, 0.0), Align2::RIGHT_CENTER, icon, theme::icons(BODY + 1.0), ink);
+    let when = ends
+        .map(|seconds| format!("ends ~{}", text::clock_in(seconds)))
+        .or(job.attempt.map(|it| format!("run {}", it.run)));
+    painter.text(
+        pos2(right, lower),
+        Align2::RIGHT_CENTER,
+        when.unwrap_or_default(),
+        theme::regular(SMALL),
+        colours.muted,
+    );
+
+    let corner = Rect::from_center_size(rect.right_center() - vec2(24.0, 0.0), Vec2::splat(CONTROL_HEIGHT));
+    // The button's id is the job's, so an open menu stays with its job when the list moves.
+    let label = format!("Actions on {name}");
+    let mut child = ui.new_child(eframe::egui::UiBuilder::new().max_rect(corner).scope_id(response.id.with("actions")));
+    Popup::menu(&child.add(Button::icon_only(icon::MORE, &label).quiet())).show(|ui| menu(ui, view, index));
+    response.context_menu(|ui| menu(ui, view, index));
+    if response.clicked() {
+        let ended = job.attempt.filter(|attempt| attempt.outcome.is_some());
+        let is_continued = state.live_run().is_some_and(|run| job.is_running() && !run.is_of_list);
+        view.dialog = Some(ended.map_or(Dialog::job((!is_continued).then_some(job.id)), |it| Dialog::record(it.run)));
+    } else if response.drag_started() && job.is_waiting() {
+        DragAndDrop::set_payload(ui.ctx(), job.id);
+    }
+}
+
+fn look(job: &Job, colours: &Palette) -> (&'static str, Color32) {
+    match &job.check {
+        _ if !job.is_waiting() => outcome_look(job.state(), colours),
+        _ if job.is_held => (icon::PAUSE, colours.muted),
+        Some(check) if check.digest.is_none() => (icon::WARNING, colours.error),
+        _ if job.is_approved => (icon::CHECK, colours.good),
+        _ => ("", colours.muted),
+    }
+}
+
+/// The row's second line: the step under way, the worst finding, or else the protocol and the notes.
+fn remark(state: &Snapshot, job: &Job, colours: &Palette) -> (String, Color32) {
+    if let Some(run) = state.live_run().filter(|run| job.is_running() && run.completed < run.total()) {
+        let title = describe_step(run.completed, &run.plan).title();
+        return (format!("Step {} of {}: {title}", run.completed + 1, run.total()), colours.info);
+    }
+    let findings = job.check.iter().filter(|_| job.is_waiting()).flat_map(|check| &check.findings);
+    if let Some(worst) = findings.min_by_key(|finding| finding.severity == Severity::Warning) {
+        return (worst.to_string(), if worst.severity == Severity::Error { colours.error } else { colours.warning });
+    }
+    let size = match job.attempt {
+        Some(attempt) => Some(format!("{} of {} completed", attempt.completed, text::count(attempt.total, "step"))),
+        None => job.check.as_ref().map(|check| text::count(check.steps, "step")),
+    };
+    let notes = job.details.notes.iter().map(|(heading, note)| text::capped(format!("{heading}: {note}"), 200));
+    let parts: Vec<_> = state.jobs.protocol_of(job).queue.name.clone().into_iter().chain(size).chain(notes).collect();
+    (parts.join(" · "), colours.muted)
+}
+
+fn menu(ui: &mut Ui, view: &mut View, index: usize) {
+    ui.spacing_mut().button_padding = vec2(8.0, 4.0);
+    let list = Arc::clone(&view.state.jobs);
+    let (job, mut edits) = (&list.jobs[index], Vec::new());
+    let before = |before: Option<&Job>| JobEdit::Move { job: job.id, before: before.map(|other| other.id) };
+    if job.is_waiting() {
+        if ui.button("Change the values…").clicked() {
+            view.dialog = Some(Dialog::job(Some(job.id)));
+        }
+        let waiting = |jobs: &'_ [Job]| jobs.iter().filter(|job| job.is_waiting()).cloned().collect::<Vec<_>>();
+        let (earlier, later) = (waiting(&list.jobs[..index]), waiting(&list.jobs[index + 1..]));
+        edits.extend(earlier.first().map(|first| ("Move to the front", before(Some(first)))));
+        edits.extend(earlier.last().map(|previous| ("Move up", before(Some(previous)))));
+        edits.extend(later.first().map(|_| ("Move down", before(later.get(1)))));
+        edits.extend(later.first().map(|_| ("Move to the end", before(None))));
+        edits.push((if job.is_held { "Release" } else { "Hold" }, JobEdit::Hold(job.id, !job.is_held)));
+        edits.extend(job.is_approved.then(|| ("Withdraw its approval", JobEdit::Withdraw(vec![job.id]))));
+    }
+    edits.extend((!job.is_running()).then(|| ("Remove", JobEdit::Remove(vec![job.id]))));
+    if ui.button("Add a copy to the end").clicked() {
+        let (protocol, jobs) = (list.protocol_of(job), vec![JobDetails::clone(&job.details)]);
+        let new = NewJobs { protocol: protocol.queue.clone(), origin: protocol.origin.clone(), jobs };
+        view.send(Command::AddJobs(Box::new(new)));
+    }
+    edits.into_iter().filter(|(label, _)| ui.button(*label).clicked()).for_each(|(_, edit)| view.edit_jobs(edit));
+}
