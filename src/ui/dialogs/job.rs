@@ -11,7 +11,7 @@ use crate::{
         form::{Form, inputs},
         theme::palette,
         view::View,
-        widgets::{Button, muted, small},
+        widgets::{self, Button, muted, small},
     },
 };
 
@@ -96,6 +96,8 @@ impl JobDialog {
 fn notes(ui: &mut Ui, details: &JobDetails) {
     for (heading, note) in &details.notes {
         let note = small(crate::text::capped(note.clone(), 1000), palette(ui).text);
-        inputs::line(ui, heading, |ui| ui.horizontal_centered(|ui| ui.add(Label::new(note).truncate())));
+        inputs::line(ui, heading, |ui| {
+            ui.vertical(|ui| widgets::padded(8, 6).show(ui, |ui| ui.add(Label::new(note).wrap())))
+        });
     }
 }
