@@ -211,3 +211,14 @@ fn after_a_tool_change_broke_off_the_simulator_has_the_tool_that_was_settled() {
     refused.assert_outcome("failed", 0, 1);
     assert_has(&refused.stderr, &["pipettor"]);
 }
+
+#[test]
+fn a_protocol_repeats_a_run_if_it_picks_the_same_sample_whatever_its_other_values() {
+    let sandbox = Sandbox::new();
+    let tag = json!({"type": "integer", "min": 0, "max": 40});
+    let tasks = [go("home"), pick_tag(), confirm("Dry?"), put_back("$to")];
+    let file = sandbox.write("p.json", protocol_file(json!({"tag": tag, "to": tag}), &tasks));
+    sandbox.run(&["run", &file, "--set", "tag=5", "--set", "to=5", "--yes", "--json"]).assert_outcome("stopped", 2, 4);
+    let is_warned = |tag, to| sandbox.run(&["check", &file, "--set", tag, "--set", to]).stdout.contains(REPEATS[0]);
+    assert_eq!([is_warned("tag=5", "to=6"), is_warned("tag=6", "to=6")], [true, false]);
+}

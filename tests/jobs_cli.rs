@@ -108,3 +108,14 @@ fn a_sheets_text_stays_within_its_line() {
     let listing = sandbox.run(&["check", &protocol, "--sheet", &sheet]).expect(0).stdout;
     assert!(!listing.contains('\u{1b}') && listing.lines().filter(|line| line.starts_with("1 job")).count() == 1);
 }
+
+#[test]
+fn jobs_whose_values_choose_other_steps_have_those_steps_listed() {
+    let (sandbox, _) = demo_project("");
+    let step = with(go("tip_waste"), json!({"disabled": "$stays"}));
+    let protocol = sandbox.write("p.json", protocol_file(json!({"stays": {"type": "flag"}}), &[wait(1.0), step]));
+    let sheet = sandbox.write("night.csv", "sample,stays\nA,yes\nB,no\nC,yes\nD,no");
+    let listing = sandbox.run(&["check", &protocol, "--sheet", &sheet]).expect(0).stdout;
+    assert_has(&listing, &["The steps of job 1", "The steps of job 2", "Move to tip_waste", "steps as job 2"]);
+    assert!(!listing.contains("The steps of job 3"));
+}

@@ -201,3 +201,17 @@ fn a_protocol_opens_with_a_form_and_is_saved_without_its_values() {
     operator.sees("Saved");
     assert_eq!(std::fs::read_to_string(file).unwrap(), protocol.to_text());
 }
+
+#[test]
+fn a_unit_is_not_dropped_on_the_way_into_a_called_protocol() {
+    let inner = protocol_file(json!({"s": number("", 600.0)}), &[json!({"task_type": "wait", "seconds": "$s"})]);
+    let tasks = [call("inner", json!({"s": "$time"}))];
+    let plan = filled(json!({"time": number("min", 10.0)}), &tasks, json!({"time": 5}), &[("inner", inner)]);
+    assert_eq!(codes(&plan), ["wrong-unit"]);
+}
+
+#[test]
+fn a_queue_that_keeps_notes_of_its_own_under_parameters_still_runs() {
+    let plan = filled(json!({"temp": 80}), &[wait(1.0)], json!({}), &[]);
+    assert_eq!((codes(&plan), plan.digest.is_some()), (vec!["bad-parameter"], true));
+}

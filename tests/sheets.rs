@@ -91,6 +91,11 @@ fn a_bad_cell_is_named_by_its_row_and_column() {
         ("tag,anneal_time\n1,5 mm", "must be a number in s"),
         ("tag,anneal_time\n1,1,5\n2,2", "Row 2, column C: \"5\" has no heading"),
         ("sample,tag\nA,1\nB,2\nTotal:,3", "Row 4, column A: this row looks like a total"),
+        ("sample,tag\nA,1\nB,2\nSum of tags,3", "Row 4, column A: this row looks like a total"),
+        ("sample,tag\nA,1\nB,2\nsample,tag,note\nC,3,x", "rows 1 and 4 both look like the header"),
+        ("tag,anneal time in the oven (min)\n1,2", "looks like anneal_time"),
+        ("tag,note\n1,\"thin\n2,x\n3,\"thick\"\n4,y", "a quotation mark in row 2 is never closed"),
+        (&format!("tag,{}\n1,2", "x".repeat(201)), "the heading of column B is longer than the limit"),
         ("tag,Tag\n1,2", "columns A and B are both for tag"),
         ("tag,aneal time\n1,2", "\"aneal time\" looks like anneal_time"),
         ("tag,anneal time (°C)\n1,2", "a unit that fits"),
@@ -107,6 +112,7 @@ fn a_bad_cell_is_named_by_its_row_and_column() {
 #[test]
 fn a_blank_or_a_missing_column_takes_the_default_and_the_operator_is_told_of_the_column() {
     assert_eq!(jobs("tag,anneal_time\n1,").unwrap()[0][1], json!({"tag": 1, "anneal_time": 90.0}));
+    assert_eq!(jobs("sample,tag\nTotal RNA 1,1\nTotal RNA 2,2").unwrap()[1][0], "Total RNA 2");
     let read = Sheet::parse("tag\n1").unwrap().jobs(&protocol(), &demo_target().cell).unwrap();
     assert_eq!(read.remarks, ["There is no column for anneal_time, so every job takes 90 s."]);
 }
@@ -152,6 +158,9 @@ fn a_workbook_is_read_as_its_user_sees_it() {
     let cells = Vec::from_iter(formats.rows[1].cells.iter().map(|cell| cell.text.as_str()));
     assert_eq!(cells, ["1", "1.234", "40%", "2026-05-03", "0:01:30", "true", "0.3"]);
     assert_eq!(jobs_of(read("formats.xlsx"), &protocol()).unwrap()[0][1]["anneal_time"], 1.234);
+    let merged = jobs_of(read("merged.xlsx"), &protocol()).unwrap();
+    assert_eq!([0, 1, 2, 3].map(|job| merged[job][1]["anneal_time"].clone()), [10.0, 10.0, 10.0, 300.0]);
+    assert_has(&jobs_of(read("uncalculated.xlsx"), &protocol()).unwrap_err(), &["Row 2, column B", "=2*5"]);
 
     let sandbox = Sandbox::new();
     for name in ["text.xlsx", "old.xls"] {

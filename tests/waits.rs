@@ -175,3 +175,26 @@ fn a_signal_is_a_number_or_a_flag_anywhere_in_its_message() {
         assert_eq!(signals["hotplate"].value_in(&message), value);
     }
 }
+
+#[test]
+fn a_wait_can_name_a_step_that_expands_by_its_type() {
+    let twice = json!({"task_type": "repeat", "count": 2, "tasks": [go("home")]});
+    let tasks =
+        [json!({"task_type": "pickup_tip", "position": "A1"}), twice, since(5.0, "pickup_tip"), since(5.0, "repeat")];
+    let planned = plan(queue("pipettor", &tasks));
+    let origins = [2, 3].map(|row| planned.steps[planned.steps_of(row).start].counts_from);
+    assert_eq!(origins, [0, 1].map(|row| Some(CountsFrom::Step(planned.steps_of(row).end - 1))));
+}
+
+#[test]
+fn a_wait_starts_afresh_if_the_steps_before_it_are_done_again() {
+    let rig = Rig::new(Sandbox::new());
+    rig.load("epick", &[go("home"), wait(600_000.0)]);
+    rig.start();
+    rig.until("it waits", |state| state.live_run().is_some_and(|it| matches!(it.activity, Activity::Waiting { .. })));
+    rig.send(Command::Stop);
+    rig.until_run_ends();
+    let rest = rig.send(Command::Continue { run: 1, skips: false }).plan.clone();
+    let again = Plan::new(rest.queue.clone(), rest.target.clone(), Scope { from: None, ..rest.scope.clone() });
+    assert!(rest.steps[0].counts_from.is_some() && again.steps[1].counts_from.is_none());
+}

@@ -42,17 +42,16 @@ fn as_data(plan: &Plan) -> Value {
 
 /// Returns whether no job has an error.
 fn check_jobs(target: &Target, protocol: &Queue, jobs: &[JobDetails], as_json: bool) -> bool {
-    let (mut checks, mut results, mut first) = (Vec::new(), Vec::new(), None);
+    let (mut checks, mut results) = (Vec::new(), Vec::new());
     for (plan, job) in target.job_plans(protocol, jobs).zip(jobs) {
         checks.push(plan.job_check());
         results.extend(as_json.then(|| with_details(as_data(&plan), job)));
-        first.get_or_insert(plan);
     }
     let findings: Vec<&Finding> = checks.iter().flat_map(|check| &check.findings).collect();
     if as_json {
         print_data(json!({"findings": distinct(&findings), "goal": null, "digest": null, "jobs": results}));
-    } else if let Some(first) = first {
-        review_jobs(protocol, &first, &jobs.iter().zip(&checks).collect::<Vec<_>>()).into_iter().for_each(print);
+    } else {
+        review_jobs(protocol, target, &jobs.iter().zip(&checks).collect::<Vec<_>>()).into_iter().for_each(print);
     }
     findings.iter().all(|finding| finding.severity != Severity::Error)
 }

@@ -1,23 +1,33 @@
 //! This file lists jobs for an approver: the protocol's steps once, and then a line for each job with its values.
 
+use std::collections::HashMap;
+
 use super::check::{finding_line, step_lines};
 use crate::{
-    queue::{JobCheck, JobDetails, Link, Plan, Queue, Target, describe_values},
+    queue::{JobCheck, JobDetails, Link, Queue, Target, describe_values},
     steps::Severity,
     text, visible,
 };
 
-/// `first` is the plan of the first job. The last line quotes no text from a file, so a file cannot forge it.
-pub fn review_jobs(protocol: &Queue, first: &Plan, jobs: &[(&JobDetails, &JobCheck)]) -> Vec<String> {
-    let Target { cell, link, .. } = &first.target;
+/// The last line quotes no text from a file, so a file cannot forge it.
+pub fn review_jobs(protocol: &Queue, target: &Target, jobs: &[(&JobDetails, &JobCheck)]) -> Vec<String> {
+    let Target { cell, link, .. } = target;
     let badge = if *link == Link::Simulator { "SIMULATOR" } else { "LIVE" };
-    let mut lines = vec![format!("{} ({badge}){}. The steps of job 1:", cell.name, first.starting_with())];
-    lines.extend(step_lines(first));
+    let (mut lines, mut listed) = (Vec::new(), HashMap::new());
+    for ((details, job), number) in jobs.iter().zip(1..) {
+        if *listed.entry(job.shape).or_insert(number) == number {
+            let plan = target.job_plan(protocol, &details.values, job.follows.clone());
+            lines.push(format!("{} ({badge}){}. The steps of job {number}:", cell.name, plan.starting_with()));
+            lines.extend(step_lines(&plan));
+        }
+    }
     lines.push("The jobs:".into());
     for ((details, job), number) in jobs.iter().zip(1..) {
+        let like = (listed.len() > 1).then(|| format!("steps as job {}", listed[&job.shape]));
         let name = Some(text::capped(details.sample.clone(), 120)).filter(|name| !name.is_empty());
         let values = describe_values(protocol, &details.values, cell);
-        let parts: Vec<String> = name.into_iter().chain(values).chain([text::count(job.steps, "step")]).collect();
+        let parts: Vec<String> =
+            name.into_iter().chain(values).chain([text::count(job.steps, "step")]).chain(like).collect();
         lines.push(format!("{number:>6}  {}", visible::in_row(&parts.join(" · "))));
         lines.extend(job.findings.iter().map(|finding| format!("        {}", finding_line(finding))));
     }

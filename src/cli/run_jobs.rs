@@ -63,8 +63,7 @@ fn approve_and_start(console: &mut Console, yes: bool) -> Result<(), NotStarted>
     let (list, target) = (&snapshot.jobs, &snapshot.plan.target);
     let checked: Vec<_> = list.jobs.iter().filter_map(|job| Some((&*job.details, job.check.as_deref()?))).collect();
     target.cell.geometry_notices.iter().for_each(tell);
-    let first = &list.jobs[0];
-    review_jobs(&list.protocol_of(first).queue, &list.plan_of(first, target), &checked).into_iter().for_each(tell);
+    review_jobs(&list.protocol_of(&list.jobs[0]).queue, target, &checked).into_iter().for_each(tell);
     let jobs =
         list.jobs.iter().map(Job::as_seen).collect::<Option<_>>().ok_or_else(|| refused(&"A job has errors."))?;
     let confirmed_tool = snapshot.cell.needs_tool_confirmed().then(|| first_plan.start_tool().to_owned());

@@ -2,7 +2,7 @@
 //!
 //! Only the summary is kept while a job waits, so a long list does not hold all its steps in memory.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, hash::BuildHasher, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,9 @@ pub struct JobCheck {
     pub question_after: Option<f64>,
     /// Whether it waits for a signal, whose time `seconds` leaves out.
     pub waits_for_signal: bool,
+    /// Jobs of a protocol share this hash if their steps differ only in values. A value can also choose the steps, as
+    /// it does in `disabled` or in a call's `protocol`, and then the steps of one job do not show those of another.
+    pub shape: u64,
 }
 
 impl Target {
@@ -98,6 +101,15 @@ impl Plan {
             seconds: self.seconds(0..self.steps.len()),
             question_after: question.map(|step| self.seconds(0..step)),
             waits_for_signal: self.steps.iter().any(|step| matches!(step.task.step.runs(), Runs::AsWaitUntil(_))),
+            shape: self.shape(),
         }
+    }
+
+    fn shape(&self) -> u64 {
+        let written = self.steps.iter().map(|step| match &step.in_repeat {
+            Some(inner) => (step.row, &*inner.path, inner.protocol.as_deref(), inner.written.kind_name()),
+            None => (step.row, &[][..], None, step.task.kind_name()),
+        });
+        foldhash::fast::FixedState::default().hash_one(written.collect::<BTreeSet<_>>())
     }
 }

@@ -182,7 +182,11 @@ impl Unfinished {
         let is_alike = 2 * shared >= plan.steps.len().max(self.outline.earlier.len() + self.total());
         repeated.retain(|index| is_alike || plan.steps[*index].task.step.end_pose().is_none());
         // Nor is a protocol a repetition when it runs for another sample, though most of its steps are the same.
-        if !repeated.is_empty() && self.is_for_other_values(plan) {
+        let picks_the_same = |step: &usize| {
+            let is_held_before = |step| plan.held_before(step).sample == Grip::Holding;
+            plan.has_parameter(*step) && is_held_before(step + 1) && !is_held_before(*step)
+        };
+        if !repeated.is_empty() && !repeated.iter().any(picks_the_same) && self.is_for_other_values(plan) {
             repeated.clear();
         }
         repeated

@@ -1,6 +1,6 @@
 //! This file finds a sheet's header, and works out what each column is for.
 
-use super::{MAX_TITLE_ROWS, Sheet, SheetError, SheetRow, column_letters};
+use super::{MAX_HEADING_BYTES, MAX_TITLE_ROWS, Sheet, SheetError, SheetRow, column_letters};
 use crate::{project::convert_unit, queue::Parameters, text};
 
 /// The headings that name the job, in the order in which they are preferred.
@@ -54,15 +54,24 @@ impl Sheet {
         };
         let rows = self.rows.iter().take(MAX_TITLE_ROWS + 1).map(score).enumerate();
         let best = rows.rev().max_by_key(|(_, score)| *score).filter(|(_, (known, _))| *known > 0);
-        best.map(|(index, _)| index).ok_or_else(|| SheetError::NoHeader {
+        let (header, _) = best.ok_or_else(|| SheetError::NoHeader {
             wanted: text::list(["sample"].into_iter().chain(parameters.keys().map(String::as_str))),
-        })
+        })?;
+        // The rows under an earlier header are samples, and must not be passed over as a title.
+        let is_header = |row: &&SheetRow| matches!(score(row), (known, width) if known >= 2 || known == width);
+        match self.rows[..header.saturating_sub(1)].iter().find(is_header) {
+            Some(first) => Err(SheetError::TwoHeaders { first: first.number, second: self.rows[header].number }),
+            None => Ok(header),
+        }
     }
 }
 
 pub(super) fn columns(header: &SheetRow, parameters: &Parameters) -> Result<Vec<Column>, SheetError> {
     let mut columns: Vec<Column> = Vec::new();
     for (index, heading) in header.cells.iter().map(|cell| &cell.text).enumerate() {
+        if heading.len() > MAX_HEADING_BYTES {
+            return Err(SheetError::LongHeading { column: column_letters(index) });
+        }
         let mut column = Column { heading: heading.clone(), ..Column::default() };
         if let Some((name, unit)) = parameter_in(heading, parameters) {
             if let Some(first) = columns.iter().position(|earlier| earlier.parameter.as_ref() == Some(name)) {
@@ -87,13 +96,17 @@ pub(super) fn columns(header: &SheetRow, parameters: &Parameters) -> Result<Vec<
     let without_column = parameters.keys().filter(|name| columns.iter().all(|it| it.parameter.as_ref() != Some(*name)));
     for name in without_column {
         let mut notes = columns.iter().filter(|column| column.parameter.is_none() && !column.names_sample);
-        let is_slip = |column: &&Column| {
-            let heading = bare(column.heading.split(['(', '[']).next().unwrap_or_default());
-            heading.len() <= 100 && strsim::normalized_damerau_levenshtein(&heading, &bare(name)) >= LIKENESS_OF_A_SLIP
-        };
-        if let Some(column) = notes.find(is_slip) {
+        if let Some(column) = notes.find(|column| looks_like(&column.heading, name)) {
             return Err(SheetError::Misspelt { heading: column.heading.clone(), name: name.clone() });
         }
     }
     Ok(columns)
+}
+
+/// Whether a heading is nearly this name, or has it among its words.
+fn looks_like(heading: &str, name: &str) -> bool {
+    let (heading, name) = (heading.split(['(', '[']).next().unwrap_or_default(), bare(name));
+    let words: Vec<String> = heading.split(|letter: char| !letter.is_alphanumeric()).map(bare).collect();
+    let has_name = (1..=words.len()).flat_map(|count| words.windows(count)).any(|run| run.concat() == name);
+    has_name || strsim::normalized_damerau_levenshtein(&bare(heading), &name) >= LIKENESS_OF_A_SLIP
 }

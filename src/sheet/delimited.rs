@@ -13,17 +13,18 @@ pub fn parse(text: &str) -> Result<Sheet, SheetError> {
     // Of equals the last wins, so a single column is read with tabs and keeps its decimal commas.
     let delimiter = [b',', b';', b'\t'].into_iter().max_by_key(|delimiter| rows_that_fit(&text, *delimiter));
     let mut sheet = Sheet { has_semicolons: delimiter == Some(b';'), ..Sheet::default() };
-    let (mut number, mut last_start) = (0, 0);
+    let mut number = 0;
     for record in reader(&text, delimiter.unwrap_or_default()).records() {
         let record = record?;
-        last_start = record.position().map_or(0, |position| position.byte() as usize);
+        let written = &text[record.position().map_or(0, |position| position.byte() as usize)..];
         // The reader passes over empty lines, which a spreadsheet counts as rows.
-        number += 1 + text[last_start..].bytes().take_while(|byte| *byte == b'\n').count();
+        number += 1 + written.bytes().take_while(|byte| *byte == b'\n').count();
         sheet.push(number, record.iter().map(SheetCell::of_text).collect())?;
-    }
-    let last_row = text[last_start..].trim();
-    if last_row.contains('\n') && last_row.matches('"').count() % 2 == 1 {
-        return Err(SheetError::OpenQuote { row: number });
+        // The reader also forgives a stray quote, and takes the rows after it into the cell.
+        let is_quoted = |cell: &str| written.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
+        if record.iter().any(|cell| cell.trim().contains('\n') && !is_quoted(cell)) {
+            return Err(SheetError::OpenQuote { row: number });
+        }
     }
     Ok(sheet)
 }

@@ -50,6 +50,7 @@ struct RowReader<'a> {
     parameters: &'a Parameters,
     columns: &'a [Column],
     marks: Vec<DecimalMark>,
+    rows: &'a [SheetRow],
     /// The values of the parameters that have no column.
     common: Values,
 }
@@ -81,7 +82,7 @@ impl Sheet {
             DecimalMark::of(cells.filter(|_| column.parameter.is_some()).map(|cell| cell.text.trim()), usual)
         };
         let marks = columns.iter().enumerate().map(mark).collect();
-        let reader = RowReader { protocol, cell, parameters: &parameters, columns: &columns, marks, common };
+        let reader = RowReader { protocol, cell, parameters: &parameters, columns: &columns, marks, rows, common };
         let mut bad_cells = Vec::new();
         let jobs = rows.iter().map(|row| reader.job(row, &mut bad_cells)).collect();
         Ok(SheetJobs { header, columns, jobs, bad_cells, remarks })
@@ -94,7 +95,12 @@ impl RowReader<'_> {
         const LABELS: [&str; 8] = ["total", "totals", "grand total", "subtotal", "sum", "summe", "average", "mean"];
         let first = row.cells.iter().position(|cell| !cell.text.is_empty())?;
         let is_value = self.columns.get(first).is_some_and(|column| column.parameter.is_some() && !column.names_sample);
-        (!is_value && LABELS.contains(&row.text(first).trim_end_matches(':').to_lowercase().as_str())).then_some(first)
+        let is_label = |text: &str| LABELS.contains(&text.trim_end_matches(':').to_lowercase().as_str());
+        let begins_with_label = |row: &SheetRow| row.text(first).split(' ').next().is_some_and(is_label);
+        // "Total RNA 2" is a sample among its like, but "Total (24)" alone at the foot is a total.
+        let is_foot = || self.rows.iter().rev().enumerate().all(|(index, it)| begins_with_label(it) == (index == 0));
+        let is_last = self.rows.last().is_some_and(|last| last.number == row.number) && self.rows.len() > 1;
+        (!is_value && (is_label(row.text(first)) || (is_last && is_foot()))).then_some(first)
     }
 
     fn job(&self, row: &SheetRow, bad_cells: &mut Vec<BadCell>) -> JobDetails {

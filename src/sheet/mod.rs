@@ -26,6 +26,8 @@ use crate::{
 /// Rows of title may stand above the header, up to this many.
 const MAX_TITLE_ROWS: usize = 50;
 const MAX_COLUMNS: usize = 200;
+/// Every job keeps a copy of the headings of its notes.
+const MAX_HEADING_BYTES: usize = 200;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sheet {
@@ -73,6 +75,10 @@ pub enum SheetError {
     Protocol(#[from] ProtocolError),
     #[error("no row names the columns. The header needs {wanted}")]
     NoHeader { wanted: String },
+    #[error("rows {first} and {second} both look like the header. Keep one, at the top")]
+    TwoHeaders { first: usize, second: usize },
+    #[error("the heading of column {column} is longer than the limit of {MAX_HEADING_BYTES} bytes")]
+    LongHeading { column: String },
     #[error("there is no row below the header")]
     NoRows,
     #[error("columns {first} and {second} are both for {name}. Remove or rename one")]

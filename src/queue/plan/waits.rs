@@ -38,8 +38,10 @@ impl EarlierSteps {
             Runs::AsWait { since: Some(name), .. } => self.marks.get(name).or(self.kinds.get(name)).copied(),
             _ => None,
         };
-        note(&mut self.kinds, step.task.kind_name(), place);
-        step.marks.iter().for_each(|mark| note(&mut self.marks, mark, place));
+        for task in std::iter::once(&step.task).chain(&step.ends) {
+            note(&mut self.kinds, task.kind_name(), place);
+            task.mark.iter().for_each(|mark| note(&mut self.marks, mark, place));
+        }
         since
     }
 }
@@ -53,7 +55,9 @@ impl Plan {
             let start = ends.last().copied().unwrap_or(0.0);
             if let Runs::AsWait { since: name, .. } = self.steps[index].task.step.runs() {
                 let in_plan = |place| self.steps.binary_search_by_key(&place, |step| (step.row, step.offset)).ok();
-                let earlier = self.continued().and_then(|run| run.clock_of(&self.steps[index]));
+                // A plain wait counts from the step before it, so it starts afresh if that step is done again.
+                let goes_on = index == 0 || name.is_some();
+                let earlier = self.continued().filter(|_| goes_on).and_then(|run| run.clock_of(&self.steps[index]));
                 let counts_from = since.and_then(in_plan).map(CountsFrom::Step).or(earlier.map(CountsFrom::Earlier));
                 let problem = match name.filter(|_| counts_from.is_none()) {
                     Some(name) if since.is_none() => {

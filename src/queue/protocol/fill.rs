@@ -32,8 +32,10 @@ pub fn fill(protocol: &Queue, given_values: &Values, cell: &Cell, library: &Libr
     let parameters = match protocol.parameters() {
         Ok(parameters) => parameters,
         Err(error) => {
-            filled.problems.push((None, Problem::error("bad-parameter", error.to_string())));
             filled.unfilled = (0..filled.rows.len()).filter(|row| has_placeholder(&filled.rows[*row].raw)).collect();
+            // A queue without placeholders may keep something of its own under that key.
+            let problem = if filled.unfilled.is_empty() { Problem::warning } else { Problem::error };
+            filled.problems.push((None, problem("bad-parameter", error.to_string())));
             return filled;
         }
     };
@@ -101,6 +103,8 @@ enum Wanted {
     AsGiven,
     /// A repeat's list can feed any field, so there is no telling which unit is right.
     NoUnit,
+    /// It goes to a parameter of a called protocol that has no unit.
+    Unitless,
 }
 
 struct Filler<'a> {
@@ -177,6 +181,9 @@ impl<'a> Filler<'a> {
         let message = match self.wanted(names, place) {
             Wanted::AsGiven => return Some(value.clone()),
             Wanted::NoUnit => format!("${name} is in {unit}, so it cannot stand in a list. Put it in the step itself."),
+            Wanted::Unitless => {
+                format!("${name} is in {unit}, but {} of the called protocol has no unit. Give it one.", place.1)
+            }
             Wanted::Unit(wanted) => match convert_unit(number, unit, &wanted) {
                 Ok(converted) => return Some(converted.into()),
                 Err(error) => format!("${name} does not fit {}: {error}.", place.0),
@@ -199,7 +206,10 @@ impl<'a> Filler<'a> {
                     return Wanted::NoUnit;
                 }
                 let called = self.library.get(name).ok().and_then(|called| called.parameters().ok());
-                called.and_then(|parameters| Some(parameters.get(key)?.unit.clone())).filter(|unit| !unit.is_empty())
+                match called.and_then(|parameters| Some(parameters.get(key)?.unit.clone())) {
+                    Some(unit) if unit.is_empty() => return Wanted::Unitless,
+                    unit => unit,
+                }
             }
             _ => kind.unit_of(self.cell, names, field, index),
         };

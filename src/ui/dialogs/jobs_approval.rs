@@ -34,7 +34,7 @@ pub struct JobsApproval {
     tool_confirmed: bool,
 }
 
-/// The jobs of one protocol.
+/// The jobs of one protocol whose steps differ only in their values.
 struct Group {
     jobs: Vec<Job>,
     /// The values that all the jobs share, and a row of the others for each job.
@@ -50,15 +50,17 @@ struct Group {
 impl JobsApproval {
     pub fn new(view: &View) -> Self {
         let list = view.state.jobs.clone();
-        let (mut texts, mut by_protocol) = (HashMap::<JobId, String>::new(), IndexMap::<String, Vec<Job>>::new());
+        let (mut texts, mut by_protocol) =
+            (HashMap::<JobId, String>::new(), IndexMap::<String, IndexMap<_, Vec<Job>>>::new());
         let mut warned = IndexMap::<String, Vec<String>>::new();
         for job in jobs::approvable(&list) {
             // Jobs that were added one by one still share a listing if their protocols are the same.
             let text = texts.entry(job.protocol).or_insert_with(|| list.protocol_of(job).queue.to_json().to_string());
-            match by_protocol.get_mut(text) {
-                Some(jobs) => jobs.push(job.clone()),
-                None => _ = by_protocol.insert(text.clone(), vec![job.clone()]),
-            }
+            let shape = job.check.as_ref().map(|check| check.shape);
+            let index = by_protocol
+                .get_index_of(text)
+                .unwrap_or_else(|| by_protocol.insert_full(text.clone(), IndexMap::new()).0);
+            by_protocol[index].entry(shape).or_default().push(job.clone());
             for finding in job.check.iter().flat_map(|check| &check.findings) {
                 warned.entry(finding.to_string()).or_default().push(list.name_of(job));
             }
@@ -69,7 +71,8 @@ impl JobsApproval {
             ..=MOST_JOBS_NAMED => format!("In {}: {warning}", text::list(names)),
             count => format!("In {count} jobs, from {} on: {warning}", names[0]),
         });
-        let groups = by_protocol.into_values().map(|jobs| Group::new(jobs, view)).collect();
+        let groups =
+            by_protocol.into_values().flat_map(IndexMap::into_values).map(|jobs| Group::new(jobs, view)).collect();
         Self { warnings: warnings.collect(), groups, seen, compared: list.clone(), list, tool_confirmed: false }
     }
 

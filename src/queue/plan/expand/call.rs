@@ -37,7 +37,7 @@ impl<'a> Expander<'a> {
         self.problems.extend(filled.problems.into_iter().map(|(_, problem)| problem));
         self.say_where(first_problem, &format!("In {name}"));
 
-        self.calling.push((name.clone(), protocol));
+        self.calling.push((name.as_str().into(), protocol));
         for (index, row) in filled.rows.iter().enumerate() {
             let first = self.problems.len();
             self.path.push(index);
@@ -63,7 +63,7 @@ impl<'a> Expander<'a> {
         if !is_called && self.calling.len() < MAX_DEPTH {
             return Ok(protocol);
         }
-        let chain: Vec<&str> = self.calling.iter().map(|(name, _)| name.as_str()).chain([name]).collect();
+        let chain: Vec<&str> = self.calling.iter().map(|(name, _)| &**name).chain([name]).collect();
         let fault = if is_called { "go round in a circle".into() } else { format!("are more than {MAX_DEPTH} deep") };
         Err(Problem::error("call-cycle", format!("These calls {fault}: {}.", chain.join(" → "))))
     }

@@ -28,8 +28,8 @@ pub struct Expanded {
     pub joins_next: bool,
     pub in_repeat: Option<InRepeat>,
     pub on_failure: Option<Arc<OnFailure>>,
-    /// Its own mark, and those of the repeats, calls and rack steps that end with it.
-    pub marks: Vec<Arc<str>>,
+    /// The repeats, calls and rack steps that end with it.
+    pub ends: Vec<Arc<Task>>,
     /// The called protocols that begin with it.
     pub begins: Vec<Arc<call::Called>>,
 }
@@ -43,6 +43,8 @@ pub struct InRepeat {
     pub written: Arc<Task>,
     /// Its place among the steps that the written one expands to. Only a rack step has more than one.
     pub part: usize,
+    /// The innermost called protocol that it is written in.
+    pub protocol: Option<Arc<str>>,
 }
 
 /// A step of a repeat that is disabled in one round.
@@ -56,7 +58,7 @@ pub struct Dropped {
 impl Expanded {
     fn written(task: Arc<Task>) -> Self {
         let on_failure = task.on_failure.clone();
-        Self { task, role: None, joins_next: false, in_repeat: None, on_failure, marks: Vec::new(), begins: Vec::new() }
+        Self { task, role: None, joins_next: false, in_repeat: None, on_failure, ends: Vec::new(), begins: Vec::new() }
     }
 
     /// Changes what is on the wrist, as the step will.
@@ -73,7 +75,7 @@ pub struct Expander<'a> {
     library: &'a Library,
     queue: &'a Queue,
     /// The protocols whose calls are being expanded, outermost first.
-    calling: Vec<(String, &'a Arc<Queue>)>,
+    calling: Vec<(Arc<str>, &'a Arc<Queue>)>,
     /// The number of steps so far. Faulty and disabled steps count too, so that no nesting of repeats takes long.
     spent: usize,
     bytes: usize,
@@ -146,8 +148,8 @@ impl<'a> Expander<'a> {
             Runs::AsProtocol(call) => self.call(raw, call)?,
             _ => self.add_step(raw, &task)?,
         }
-        if let Some((mark, last)) = task.mark.as_ref().zip(self.steps[first..].last_mut()) {
-            last.marks.push(mark.clone());
+        if let Some(last) = self.steps[first..].last_mut().filter(|last| !Arc::ptr_eq(&last.task, &task)) {
+            last.ends.push(task.clone());
         }
         Ok(())
     }
@@ -162,7 +164,8 @@ impl<'a> Expander<'a> {
         if !self.path.is_empty() {
             let path: Arc<[usize]> = self.path.as_slice().into();
             for (part, step) in self.steps[first..].iter_mut().enumerate() {
-                step.in_repeat = Some(InRepeat { path: path.clone(), written: task.clone(), part });
+                let protocol = self.calling.last().map(|(name, _)| name.clone());
+                step.in_repeat = Some(InRepeat { path: path.clone(), written: task.clone(), part, protocol });
             }
         }
         let bytes = self.steps[first..].iter().map(|step| step.task.json.get().len()).sum();
