@@ -69,6 +69,8 @@ mod roles;
 #[cfg(feature = "ros")]
 mod ros;
 mod ros_mcp;
+#[cfg(feature = "ros")]
+mod ros_renewal;
 mod rows;
 mod runs;
 mod serving_cli;

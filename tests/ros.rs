@@ -240,28 +240,6 @@ fn a_panic_in_r2r_loses_the_link_but_not_the_process_or_the_cancel() {
 }
 
 #[test]
-fn a_new_client_takes_over_after_a_thousand_goals_and_a_panic_on_its_node_loses_the_link() {
-    let look = |step: usize| json!({"task_type": "vision_moveto", "tag_id": 1, "z_offset": step as f64 / 1e4});
-    let looks: Vec<_> = (1..=1050).map(look).collect();
-    // The wait gives the new client time to find the server.
-    let tasks = [&looks[..1000], &[wait(12.0)], &looks[1000..]].concat();
-    let (node, _sandbox, mut process) = start(&["--step-seconds", "0", "--bad-status", "1050"], "", &tasks);
-    // On a busy machine, all of these goals take longer than one wait may last.
-    for count in [250, 500, 750, 1000] {
-        eventually("more goals", || {
-            thread::sleep(Duration::from_millis(500));
-            (node.goals().len() >= count).then_some(())
-        });
-    }
-    let finished = process.finish();
-    assert_eq!(Vec::from_iter(node.goals().iter().map(|goal| goal["tasks"][0].clone())), looks);
-    let numbers = Vec::from_iter(node.events("goal").iter().map(|goal| goal["request_number"].as_u64().unwrap()));
-    assert_eq!(numbers[999..], Vec::from_iter([1000].into_iter().chain(1..=50)));
-    finished.assert_outcome("unknown", 1050, 1051);
-    assert_has(&finished.stderr, &["ROS link broke"]);
-}
-
-#[test]
 fn a_second_ctrl_c_gives_up_waiting_and_is_unknown() {
     let (node, _sandbox, mut process) = start(&["--step-seconds", "600"], "", &three_moves());
     node.until("step", 1);

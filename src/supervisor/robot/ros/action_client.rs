@@ -4,7 +4,6 @@
 //! client has a node of its own. The old client sends the goals until the new one has found the server.
 
 use std::{
-    panic::AssertUnwindSafe,
     sync::{Arc, Weak},
     thread::{self, JoinHandle},
     time::Instant,
@@ -18,8 +17,8 @@ use super::{
     GRAPH_PERIOD,
     error::{RosError, client_error},
     presence::DISCOVERY,
+    work_with,
 };
-use crate::panics;
 
 const GOALS_PER_CLIENT: usize = 1000;
 
@@ -109,14 +108,8 @@ impl ClientNodes {
         let leased = Arc::downgrade(&lease.0);
         self.threads.push(thread::spawn(move || {
             let warn = |cause: &r2r::Error| tracing::warn!("the client of {action} was not renewed: {cause}");
-            let mut node = Context::create().and_then(|it| Node::create(it, &name, "")).inspect_err(warn).ok()?;
-            let serve = || serve_client(&mut node, &action, &interface, &ready, &leased).inspect_err(warn);
-            let panic = panics::survive(AssertUnwindSafe(serve)).err();
-            if panic.is_some() {
-                // The panic has poisoned a lock that the node's drop would take.
-                std::mem::forget(node);
-            }
-            panic
+            let node = Context::create().and_then(|it| Node::create(it, &name, "")).inspect_err(warn).ok()?;
+            work_with(node, |node| _ = serve_client(node, &action, &interface, &ready, &leased).inspect_err(warn)).err()
         }));
         (receiver, lease)
     }

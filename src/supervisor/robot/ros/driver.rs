@@ -99,7 +99,7 @@ impl Driver {
     }
 
     fn actions(&mut self) -> impl Iterator<Item = &mut ActionServer> {
-        self.orchestrator.iter_mut().map(|it| &mut it.server).chain(self.declared.actions.values_mut())
+        action_servers(&mut self.orchestrator, &mut self.declared)
     }
 
     pub fn watched(&mut self) -> Watched {
@@ -230,7 +230,7 @@ impl Driver {
     }
 
     fn renew_clients(&mut self) {
-        let servers = self.orchestrator.iter_mut().map(|it| &mut it.server).chain(self.declared.actions.values_mut());
+        let servers = action_servers(&mut self.orchestrator, &mut self.declared);
         for server in servers.filter(|server| server.presence.services_matched) {
             server.goals.client.renew(&mut self.client_nodes);
         }
@@ -242,4 +242,11 @@ impl Driver {
             (self.events)(RobotEvent::Link(link));
         }
     }
+}
+
+fn action_servers<'a>(
+    orchestrator: &'a mut Option<Orchestrator>,
+    declared: &'a mut DeclaredServers,
+) -> impl Iterator<Item = &'a mut ActionServer> {
+    orchestrator.iter_mut().map(|it| &mut it.server).chain(declared.actions.values_mut())
 }

@@ -152,33 +152,41 @@ impl Plans {
     }
 }
 
-/// Spins the node until `closing` is set, and returns it if it can be dropped. A panic in r2r poisons locks that the
-/// node's drop would take. The node then stays alive, so cancels still leave.
+/// Does `work` with the node and returns the node, or else the text of r2r's panic. A panic poisons locks that the
+/// node's drop would take, so the node then stays alive for good, and cancels still leave.
+fn work_with(mut node: r2r::Node, work: impl FnOnce(&mut r2r::Node)) -> Result<r2r::Node, String> {
+    match panics::survive(AssertUnwindSafe(|| work(&mut node))) {
+        Ok(()) => Ok(node),
+        Err(panic) => {
+            std::mem::forget(node);
+            Err(panic)
+        }
+    }
+}
+
+/// Spins the node until `closing` is set, and returns it if it can be dropped.
 fn spin(
-    mut node: r2r::Node,
+    node: r2r::Node,
     mut camera: CameraSwitch,
     watched: &Watched,
     tool_topic: &str,
     graphs: &UnboundedSender<Graphs>,
     closing: &AtomicBool,
 ) -> Option<r2r::Node> {
-    let spun = panics::survive(AssertUnwindSafe(|| {
+    let spun = work_with(node, |node| {
         let mut next_look = Instant::now();
         while !closing.load(Ordering::Relaxed) {
             node.spin_once(next_look.saturating_duration_since(Instant::now()));
             if Instant::now() >= next_look {
                 next_look = Instant::now() + GRAPH_PERIOD;
-                camera.follow(&mut node);
-                if let Some(seen) = look_at_graph(&node, watched, tool_topic) {
+                camera.follow(node);
+                if let Some(seen) = look_at_graph(node, watched, tool_topic) {
                     _ = graphs.send(Ok(seen));
                 }
             }
         }
-    }));
-    let Err(panic) = spun else { return Some(node) };
-    _ = graphs.send(Err(panic));
-    std::mem::forget(node);
-    None
+    });
+    spun.map_err(|panic| _ = graphs.send(Err(panic))).ok()
 }
 
 fn look_at_graph(node: &r2r::Node, watched: &Watched, tool_topic: &str) -> Option<(Vec<Graph>, Vec<usize>)> {
