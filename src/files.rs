@@ -1,12 +1,14 @@
 //! These functions read and write users' files. Every failure names the file, the place and the cause.
 
 use std::{
+    borrow::Cow,
     fmt,
     fs::{self, File},
     io::{Read, Write},
     path::{Path, PathBuf},
 };
 
+use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{
     Deserialize, Serialize,
@@ -69,13 +71,19 @@ pub enum SyntaxError {
     InvalidLine { cause: String, line: String },
 }
 
-pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, SyntaxError> {
-    serde_json::from_str::<UniqueKeys>(text).map_err(|error| SyntaxError::Invalid { cause: error.to_string() })?;
+pub fn parse_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, SyntaxError> {
+    json_keys(text)?;
     parse_json_again(text)
 }
 
-/// The same without looking for repeated keys, for a text that `parse_json` reads too.
-pub fn parse_json_again<T: DeserializeOwned>(text: &str) -> Result<T, SyntaxError> {
+/// Checks that the text is JSON in which no object repeats a key. If it is an object, this returns its keys in order.
+pub fn json_keys(text: &str) -> Result<Keys<'_>, SyntaxError> {
+    let checked = serde_json::from_str(text).map(|UniqueKeys(keys)| keys);
+    checked.map_err(|error| SyntaxError::Invalid { cause: error.to_string() })
+}
+
+/// Parses without looking for repeated keys, for a text that `parse_json` or `json_keys` reads too.
+pub fn parse_json_again<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, SyntaxError> {
     // Keeping track of the path is slow, so that is done only to say where an error is.
     serde_json::from_str(text)
         .or_else(|_| serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)))
@@ -105,13 +113,24 @@ pub fn read_with<T, E: fmt::Display>(path: &Path, parse: impl FnOnce(&str) -> Re
     parse(&read_text(path)?).map_err(|cause| FileError::new(path, cause))
 }
 
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FileError> {
+    read_with(path, |text| parse_json(text))
+}
+
 /// Any JSON in which no object repeats a key. Parsers silently keep the last of two, which could
 /// be the wrong distance.
-struct UniqueKeys;
+#[derive(Default)]
+struct UniqueKeys<'a>(Keys<'a>);
 
-impl<'de> Deserialize<'de> for UniqueKeys {
+type Keys<'a> = IndexSet<Cow<'a, str>, foldhash::fast::RandomState>;
+
+/// A key that is borrowed from the text unless it has escapes.
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'de> Deserialize<'de> for UniqueKeys<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self)
+        deserializer.deserialize_any(Self::default())
     }
 }
 
@@ -121,7 +140,7 @@ macro_rules! accept {
     };
 }
 
-impl<'de> Visitor<'de> for UniqueKeys {
+impl<'de> Visitor<'de> for UniqueKeys<'de> {
     type Value = Self;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -135,10 +154,9 @@ impl<'de> Visitor<'de> for UniqueKeys {
         Ok(self)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
-        let mut seen = foldhash::HashSet::default();
-        while let Some(key) = entries.next_key::<String>()? {
-            if let Some(key) = seen.replace(key) {
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some(Key(key)) = entries.next_key()? {
+            if let Some(key) = self.0.replace(key) {
                 return Err(de::Error::custom(format!("duplicate key \"{key}\"")));
             }
             entries.next_value::<Self>()?;

@@ -13,6 +13,26 @@ fn saving_loses_nothing() {
     assert_eq!(Queue::parse(text).unwrap().to_json().to_string(), text);
 }
 
+/// A long file is read on several cores, by another path than a short one.
+#[test]
+fn a_long_file_keeps_its_order_and_names_the_line_of_a_fault() {
+    let steps: Vec<_> = (0..10_000).map(|tag| pick(tag).to_string()).collect();
+    let file =
+        |steps: &[String]| format!(r#"{{"z":{{"µ":1}},"tasks":[{}],"start_gripper":"epick"}}"#, steps.join(",\n"));
+    let queue = Queue::parse(&file(&steps)).unwrap();
+    assert_eq!(queue.to_json().to_string(), file(&steps).replace('\n', ""));
+    assert!(queue.rows.is_sorted_by(|one, next| one.id < next.id));
+    let faults = [
+        ("7", &["tasks[9000]", "line 9001"][..]),
+        (r#"{"tag_id": 1, "tag\u005fid": 2}"#, &["duplicate key \"tag_id\"", "line 9001"]),
+    ];
+    for (step, words) in faults {
+        let mut steps = steps.clone();
+        steps[9000] = step.into();
+        assert_has(&Queue::parse(&file(&steps)).unwrap_err().to_string(), words);
+    }
+}
+
 #[test]
 fn a_goal_holds_the_poses_it_uses_and_nothing_meant_for_the_operator() {
     let tasks = [json!({"task_type": "pick_spincoater", "comment": "gently", "extra": [1]}), go("moveit_home")];

@@ -10,7 +10,10 @@ use schemars::{
     generate::SchemaSettings,
     transform::{RecursiveTransform, Transform},
 };
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, value::MapDeserializer},
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -91,7 +94,8 @@ impl<T: BuiltIn> Definition for Typed<T> {
             return Err(problems);
         }
         let malformed = |error: serde_json::Error| vec![Problem::error("wrong-type", error.to_string())];
-        let step: T = serde_json::from_value(known).map_err(malformed)?;
+        // This reads only maps, so a step that wraps another struct needs `#[serde(transparent)]`.
+        let step = T::deserialize(MapDeserializer::new(known.into_iter())).map_err(malformed)?;
         problems.extend(step.problems());
         problems.extend(validate::blanks(kind, &step, raw));
         if has_error(&problems) {

@@ -25,7 +25,12 @@ pub fn is_blank(value: &Value) -> bool {
 
 /// The value of a field, unless it is left out or blank.
 pub fn given<'a>(step: &'a RawStep, name: &str) -> Option<&'a Value> {
-    step.get(name).filter(|value| !is_blank(value))
+    written(step, name).filter(|value| !is_blank(value))
+}
+
+/// The value of a field, even a blank one. A step has few fields, so searching them is quicker than hashing the name.
+pub(super) fn written<'a>(step: &'a RawStep, name: &str) -> Option<&'a Value> {
+    step.iter().find_map(|(key, value)| (key == name).then_some(value))
 }
 
 #[derive(Debug, Default)]

@@ -21,7 +21,7 @@ pub const MARK: &str = "mark";
 pub const ON_FAILURE: &str = "on_failure";
 
 pub fn is_disabled(raw: &RawStep) -> bool {
-    raw.get(DISABLED) == Some(&Value::Bool(true))
+    given(raw, DISABLED) == Some(&Value::Bool(true))
 }
 
 #[derive(Debug)]
@@ -139,7 +139,7 @@ pub struct Reading {
 
 impl Reading {
     pub fn of(raw: &RawStep) -> Self {
-        let kind = raw.get("task_type").and_then(Value::as_str).and_then(built_in_kind);
+        let kind = given(raw, "task_type").and_then(Value::as_str).and_then(built_in_kind);
         Self { built_in: kind.map(|kind| (&**kind, Task::of_kind(kind.clone(), raw))), declared: OnceLock::new() }
     }
 

@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 
 use super::{
     COMMENT, DISABLED, Field, FieldKind, MARK, ON_FAILURE, Problem, RawStep, Remedy, Severity, Step, StepKind, Unit,
-    field::Colour, is_blank, problem::missing_field,
+    field::{Colour, written},
+    given, is_blank,
+    problem::missing_field,
 };
 use crate::text;
 
@@ -19,31 +21,32 @@ pub enum UnknownField {
 }
 
 /// Returns the known, given fields in a form that the step's Rust type can read, and the problems found.
-pub fn fields(kind: &StepKind, raw: &RawStep, unknown: UnknownField) -> (Value, Vec<Problem>) {
-    let mut known = RawStep::with_capacity(raw.len());
+pub fn fields<'a>(kind: &StepKind, raw: &'a RawStep, unknown: UnknownField) -> (Vec<(&'a str, Value)>, Vec<Problem>) {
+    let mut known = Vec::with_capacity(raw.len());
     let mut problems = Vec::new();
     for (name, value) in raw.iter().filter(|(_, value)| !is_blank(value)) {
         let checked = match (name.as_str(), kind.field(name)) {
             (_, Some(field)) => read(field, value),
-            ("task_type", _) => Ok(value.clone()),
+            ("task_type", _) => continue,
             (DISABLED, _) if !value.is_boolean() => Err(wrong_type(name, "true or false", value)),
             (MARK, _) if !value.is_string() => Err(wrong_type(name, "a name", value)),
             (COMMENT | DISABLED | MARK | ON_FAILURE, _) => continue,
             _ => Err(unknown_field(kind, raw, name, unknown)),
         };
         match checked {
-            Ok(value) => _ = known.insert(name.clone(), value),
+            Ok(value) => known.push((name.as_str(), value)),
             Err(problem) => problems.push(problem),
         }
     }
-    let missing = kind.fields.iter().filter(|field| field.required && raw.get(&field.name).is_none_or(is_blank));
+    let missing = kind.fields.iter().filter(|field| field.required && given(raw, &field.name).is_none());
     problems.extend(missing.map(|field| missing_field(&kind.name, &field.name)));
-    (Value::Object(known), problems)
+    (known, problems)
 }
 
 /// Warns where a blank, which counts as left out, is more likely a lost value than a wish for the default.
 pub fn blanks<'a>(kind: &'a StepKind, step: &'a dyn Step, raw: &'a RawStep) -> impl Iterator<Item = Problem> + 'a {
-    let blank = kind.fields.iter().filter(|field| field.warns_if_blank && raw.get(&field.name).is_some_and(is_blank));
+    let blank =
+        kind.fields.iter().filter(|field| field.warns_if_blank && written(raw, &field.name).is_some_and(is_blank));
     blank.filter(|field| step.reads(&field.name)).filter_map(|Field { name, default, .. }| {
         let default = default.clone()?;
         let problem = Problem::warning("blank-field", format!("{name} is blank, so the default of {default} applies."));

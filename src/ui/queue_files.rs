@@ -72,11 +72,12 @@ impl View {
     }
 
     pub fn show_queue(&mut self, path: PathBuf, queue: Queue) {
-        self.saved = Saved::of(Arc::new(queue.clone()));
-        self.send(Command::Load { queue: queue.clone(), source: format!("the file {}", path.display()) });
+        let saved = Arc::new(queue.clone());
+        self.saved = Saved::of(saved.clone());
+        self.send(Command::Load { queue, source: format!("the file {}", path.display()) });
         self.preferences.remember(&path);
         self.rewrites_in_file = self.state.draft.agent_rewrites;
-        self.file = Some((path, Arc::new(queue)));
+        self.file = Some((path, saved));
         self.name_at_server = None;
         self.message = None;
     }

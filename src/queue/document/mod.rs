@@ -2,9 +2,13 @@
 
 mod edit;
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering},
+use std::{
+    borrow::Cow,
+    hash::{BuildHasher, RandomState},
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 pub use edit::{Edit, set_fields};
@@ -20,11 +24,6 @@ use crate::{
     files,
     steps::{COMMENT, MAX_STEPS, Parsed, Problem, RawStep, Reading, Runs, Task, is_disabled},
     text,
-};
-
-use std::{
-    hash::{BuildHasher, RandomState},
-    sync::LazyLock,
 };
 
 const KEYS: [&str; 6] = ["start_gripper", "tasks", "poses", "run_name", "parameters", "parameter_values"];
@@ -84,18 +83,25 @@ fn reserve_ids(count: u64) -> u64 {
     NEXT.fetch_add(count, Ordering::Relaxed)
 }
 
+/// Gives each step a new id and passes both to `make`, on all the cores if there are many steps.
+fn numbered<S: Send, T: Send>(steps: Vec<S>, make: impl Fn(RowId, S) -> T + Sync) -> Vec<T> {
+    let first = reserve_ids(steps.len() as u64);
+    let make = |(index, step)| make(RowId(first + index as u64), step);
+    if steps.len() < MANY_ROWS {
+        steps.into_iter().enumerate().map(make).collect()
+    } else {
+        steps.into_par_iter().enumerate().map(make).collect()
+    }
+}
+
 impl Row {
     pub fn new(raw: RawStep) -> Arc<Self> {
         Self::with_id(RowId(reserve_ids(1)), raw)
     }
 
-    /// Makes a row of each step, on all the cores if there are many.
+    /// Makes a row of each step.
     pub fn all(steps: Vec<RawStep>) -> Vec<Arc<Self>> {
-        if steps.len() < MANY_ROWS {
-            return steps.into_iter().map(Self::new).collect();
-        }
-        let first = reserve_ids(steps.len() as u64);
-        steps.into_par_iter().enumerate().map(|(index, raw)| Self::with_id(RowId(first + index as u64), raw)).collect()
+        numbered(steps, Self::with_id)
     }
 
     pub(super) fn with_id(id: RowId, raw: RawStep) -> Arc<Self> {
@@ -151,14 +157,17 @@ pub struct Queue {
 }
 
 #[derive(Deserialize)]
-struct QueueFile {
+#[serde(expecting = "a map")]
+struct QueueFile<Step> {
     start_gripper: Option<String>,
-    tasks: Vec<RawStep>,
+    tasks: Vec<Step>,
     poses: Option<Poses>,
     run_name: Option<String>,
     #[serde(default)]
     parameters: Value,
     parameter_values: Option<Values>,
+    #[serde(flatten)]
+    unknown: Map<String, Value>,
 }
 
 /// Why a text is no queue.
@@ -175,27 +184,34 @@ pub enum QueueError {
 impl Queue {
     /// Reads a queue file, and fails only if the text is no queue. A faulty step becomes a row with findings.
     pub fn parse(text: &str) -> Result<Self, QueueError> {
-        let read_keys = || files::parse_json::<IndexMap<String, Box<RawValue>>>(text);
-        let read_file = || files::parse_json_again::<QueueFile>(text);
-        let (keys, file) =
-            if text.len() > LONG_FILE_BYTES { rayon::join(read_keys, read_file) } else { (read_keys(), read_file()) };
-        let (keys, file) = (keys?, file?);
+        let (read_queue, read_keys) = (|| Self::parse_values(text), || files::json_keys(text));
+        let (queue, keys) =
+            if text.len() > LONG_FILE_BYTES { rayon::join(read_queue, read_keys) } else { (read_queue(), read_keys()) };
+        let (keys, queue) = (keys?, queue?);
+        let with_value = |key: Cow<str>| (key.to_string(), queue.layout.get(&*key).cloned().unwrap_or_default());
+        Ok(Self { layout: Arc::new(keys.into_iter().map(with_value).collect()), ..queue })
+    }
+
+    /// Reads all but the order of the keys. The steps are first cut out as texts, so that all the cores can parse them.
+    fn parse_values(text: &str) -> Result<Self, QueueError> {
+        let file: QueueFile<&RawValue> = files::parse_json_again(text)?;
         if file.tasks.len() > MAX_STEPS {
             return Err(QueueError::TooManySteps { steps: file.tasks.len() });
         }
-        let unknown = |key: &str, value: &RawValue| {
-            if KEYS.contains(&key) { Ok(Value::Null) } else { files::parse_json_again(value.get()) }
+        let rows = numbered(file.tasks, |id, step| Some(Row::with_id(id, serde_json::from_str(step.get()).ok()?)));
+        let rows = match rows.into_iter().collect() {
+            Some(rows) => rows,
+            // Only a reading of the whole text can say on which line the fault is.
+            None => Row::all(files::parse_json_again::<QueueFile<RawStep>>(text)?.tasks),
         };
-        let layout = keys.iter().map(|(key, value)| Ok((key.clone(), unknown(key, value)?)));
-        let layout = layout.collect::<Result<Map<_, _>, QueueError>>()?;
         Ok(Self {
             name: file.run_name,
             start_tool: file.start_gripper.unwrap_or_default(),
-            rows: Row::all(file.tasks),
+            rows,
             poses: file.poses.unwrap_or_default(),
             written_parameters: file.parameters.into(),
             values: file.parameter_values.unwrap_or_default(),
-            layout: layout.into(),
+            layout: file.unknown.into(),
         })
     }
 

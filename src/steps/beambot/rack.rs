@@ -60,6 +60,7 @@ pub struct WellChoice {
 
 /// Fit a tip from the tip rack. Needs the pipettor tool.
 #[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(transparent)]
 pub struct PickupTip(WellChoice);
 
 /// Dip into a vial of the vial rack, and optionally pipette there. Needs the pipettor tool.

@@ -62,8 +62,8 @@ impl Definition for Arc<Declaration> {
         if has_error(&problems) {
             return Err(problems);
         }
-        let value = |field: &Field| (field.name.clone(), known.get(&field.name).cloned().unwrap_or("".into()));
-        let values: RawStep = kind.fields.iter().map(value).collect();
+        let mut values: RawStep = kind.fields.iter().map(|field| (field.name.clone(), "".into())).collect();
+        values.extend(known.into_iter().map(|(name, value)| (name.to_owned(), value)));
         let sent = [("task_type".to_owned(), kind.name.clone().into())].into_iter().chain(values.clone()).collect();
         Ok(Read { step: Box::new(DeclaredStep { declaration: self.clone(), values }), sent, warnings: problems })
     }
