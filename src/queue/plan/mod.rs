@@ -32,7 +32,6 @@ use self::{
     finding::Findings,
     preview::{Previewer, StepPreview},
     scope::{Candidate, Selection, partial_run_risks, select},
-    timing::time,
 };
 use super::{
     Library, Queue, Row, Unfinished,
@@ -252,7 +251,6 @@ impl Plan {
         }
 
         let poses = checker.poses.used;
-        time(&mut steps, &cell, &poses);
         let is_used = |name: &String| steps.iter().any(|step| step.task.kind_name() == name);
         let declared = cell.declared.values().filter(|it| is_used(&it.name)).cloned().collect();
         let mut plan = Self {
@@ -275,10 +273,14 @@ impl Plan {
         plan.check_skips(&mut findings);
         plan.name_sample();
         let can_be_sent = !findings.has_error() && !plan.steps.is_empty();
-        let hash = || can_be_sent.then(|| plan.hash());
+        let hash_and_time = || (can_be_sent.then(|| plan.hash()), plan.timings());
         let mut check_deck = || plan.check_deck(&mut findings);
-        let (footprint, digest) =
-            if plan.steps.len() < MANY_STEPS { (check_deck(), hash()) } else { rayon::join(check_deck, hash) };
+        let (footprint, (digest, timings)) = if plan.steps.len() < MANY_STEPS {
+            (check_deck(), hash_and_time())
+        } else {
+            rayon::join(check_deck, hash_and_time)
+        };
+        plan.set_times(timings);
         plan.footprint = Arc::new(footprint);
         if !plan.scope.is_manual {
             findings.add(None, &mut plan.repetitions());

@@ -47,12 +47,9 @@ impl EarlierSteps {
 }
 
 impl Plan {
-    /// Says of each wait what it counts from, and takes the time that passes meanwhile off its estimate. `since` has
-    /// the place that each step names, if it names one.
+    /// Says of each wait what it counts from. `since` has the place that each step names, if it names one.
     pub(super) fn link_waits(&mut self, since: impl Iterator<Item = Option<Place>>, findings: &mut Findings) {
-        let mut ends: Vec<f64> = Vec::with_capacity(self.steps.len());
         for (index, since) in since.enumerate() {
-            let start = ends.last().copied().unwrap_or(0.0);
             if let Runs::AsWait { since: name, .. } = self.steps[index].task.step.runs() {
                 let in_plan = |place| self.steps.binary_search_by_key(&place, |step| (step.row, step.offset)).ok();
                 // A plain wait counts from the step before it, so it starts afresh if that step is done again.
@@ -73,11 +70,7 @@ impl Plan {
                 let step = &mut self.steps[index];
                 findings.add(Some(step.row), &mut Vec::from_iter(problem));
                 step.counts_from = counts_from;
-                if let Some(CountsFrom::Step(origin)) = counts_from {
-                    step.seconds = (step.seconds - (start - ends[origin])).max(0.0);
-                }
             }
-            ends.push(start + self.steps[index].seconds);
         }
     }
 }
