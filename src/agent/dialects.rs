@@ -17,11 +17,16 @@ impl Remote {
         matches!(self.adapter, AdapterKind::BedrockApi | AdapterKind::BedrockSigv4)
     }
 
+    /// In OpenAI's format, `frames` joins the pieces of each call, so genai is not asked to do it too.
+    pub(super) fn joins_calls_itself(&self) -> bool {
+        self.adapter == AdapterKind::OpenAI
+    }
+
     pub(super) fn shape(&self, request: &ModelRequest) -> (ChatRequest, ChatOptions) {
         let mut options = ChatOptions::default()
             .with_capture_content(true)
             .with_capture_usage(true)
-            .with_capture_tool_calls(true)
+            .with_capture_tool_calls(!self.joins_calls_itself())
             .with_capture_reasoning_content(true);
         options.max_tokens = self.max_tokens;
         let mut messages = request.messages.clone();

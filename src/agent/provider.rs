@@ -133,7 +133,7 @@ impl Remote {
         });
         let target = ServiceTarget { endpoint, auth, model: model.clone() };
         let stream = client.exec_chat_stream(target, chat, Some(&options)).await?.stream;
-        let mut reply = ReplyStream::new(tell);
+        let mut reply = ReplyStream::new(tell, self.joins_calls_itself());
         let read = self.read(stream, &mut reply, &tap).await;
         reply.show();
         let error = tap.frames.lock().error.take();
@@ -228,7 +228,7 @@ impl Tap {
     }
 }
 
-/// `calls` are those of a stream in OpenAI's format, which take the place of genai's reading of them.
+/// `calls` are those of a stream in OpenAI's format, which genai has not collected.
 fn whole_reply(end: StreamEnd, calls: Vec<ToolCall>) -> Result<Reply, ModelError> {
     // genai delivers a call that was cut off like any other.
     if let Some(StopReason::MaxTokens(why) | StopReason::ContentFilter(why) | StopReason::Other(why)) =
@@ -237,10 +237,7 @@ fn whole_reply(end: StreamEnd, calls: Vec<ToolCall>) -> Result<Reply, ModelError
         return Err(ModelError::CutOff { why: why.clone() });
     }
     let mut content = end.captured_content.unwrap_or_default();
-    if !calls.is_empty() {
-        let others = content.into_iter().filter(|part| !matches!(part, ContentPart::ToolCall(_)));
-        content = others.chain(calls.into_iter().map(ContentPart::from)).collect();
-    }
+    content.extend(calls.into_iter().map(ContentPart::from));
     let reasoning = end
         .captured_reasoning_content
         .filter(|_| content.contains_tool_call() && !content.contains_reasoning_content());

@@ -31,15 +31,25 @@ pub struct ReplyStream<'a, F> {
     bytes: usize,
     /// The size of each call's arguments so far, by its id.
     calls: HashMap<String, usize>,
+    /// Whether a call's chunk holds only the new piece of its arguments. `check` counts such calls.
+    gets_calls_in_pieces: bool,
     reasoning: String,
     text: String,
     next_showing: Instant,
 }
 
 impl<'a, F: Fn(ModelEvent)> ReplyStream<'a, F> {
-    pub fn new(tell: &'a F) -> Self {
+    pub fn new(tell: &'a F, gets_calls_in_pieces: bool) -> Self {
         let (reasoning, text) = Default::default();
-        Self { tell, bytes: 0, calls: HashMap::new(), reasoning, text, next_showing: Instant::now() }
+        Self {
+            tell,
+            bytes: 0,
+            calls: HashMap::new(),
+            gets_calls_in_pieces,
+            reasoning,
+            text,
+            next_showing: Instant::now(),
+        }
     }
 
     pub fn add(&mut self, event: &ChatStreamEvent) -> Result<(), TooLong> {
@@ -53,6 +63,9 @@ impl<'a, F: Fn(ModelEvent)> ReplyStream<'a, F> {
                 chunk.content.len()
             }
             ChatStreamEvent::ThoughtSignatureChunk(chunk) => chunk.content.len(),
+            ChatStreamEvent::ToolCallChunk(chunk) if self.gets_calls_in_pieces => {
+                chunk.tool_call.fn_arguments.as_str().map_or(0, str::len)
+            }
             ChatStreamEvent::ToolCallChunk(chunk) => {
                 let call = &chunk.tool_call;
                 let known = self.calls.entry(call.call_id.clone()).or_default();

@@ -1,9 +1,11 @@
 //! A conversation is the history that a model is sent. Every tool call in it has a result before the next request.
 
+use std::sync::Arc;
+
 use genai::chat::{Binary, ChatMessage, ChatRole, ContentPart, ToolCall, ToolResponse};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::tools::ToolOutput;
 
@@ -21,6 +23,14 @@ pub struct Conversation {
     images: Vec<ContentPart>,
 }
 
+/// A call of the model's that has no result yet.
+pub struct OpenCall {
+    pub id: String,
+    pub tool: String,
+    /// These can hold a whole queue, so the call's card in the transcript shares them.
+    pub arguments: Arc<Value>,
+}
+
 impl Conversation {
     pub(super) fn restored(history: Vec<ChatMessage>) -> Self {
         Self { history, ..Self::default() }
@@ -31,8 +41,13 @@ impl Conversation {
     }
 
     /// Adds the model's reply and returns its calls, each of which must get a result before `close_round`.
-    pub fn reply(&mut self, mut message: ChatMessage) -> Vec<ToolCall> {
-        let calls = message.content.tool_calls().into_iter().cloned().collect();
+    pub fn reply(&mut self, mut message: ChatMessage) -> Vec<OpenCall> {
+        let open = |call: &ToolCall| OpenCall {
+            id: call.call_id.clone(),
+            tool: call.fn_name.clone(),
+            arguments: call.fn_arguments.clone().into(),
+        };
+        let calls = message.content.tool_calls().into_iter().map(open).collect();
         // Providers reject a history whose arguments are not an object, and one with an empty reply.
         for part in message.content.iter_mut() {
             if let ContentPart::ToolCall(call) = part
@@ -47,8 +62,8 @@ impl Conversation {
         calls
     }
 
-    pub fn result(&mut self, call: &ToolCall, output: &ToolOutput) {
-        self.results.push(ToolResponse::from_tool_call(call, &output.text));
+    pub fn result(&mut self, call: &OpenCall, output: &ToolOutput) {
+        self.results.push(ToolResponse::new(&call.id, &output.text).with_fn_name(&call.tool));
         self.images
             .extend(output.images.iter().map(|(kind, data)| Binary::from_base64(kind, data.as_str(), None).into()));
     }

@@ -7,7 +7,7 @@ mod conversation;
 
 use crate::tools::{Choices, ToolOutput};
 pub use commands::{COMMANDS, ChatCommand, completions, wants_thinking};
-pub use conversation::Conversation;
+pub use conversation::{Conversation, OpenCall};
 use std::sync::Arc;
 
 use genai::chat::ChatMessage;
@@ -77,7 +77,7 @@ pub enum ChatItem {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CallCard {
     pub tool: String,
-    pub arguments: Value,
+    pub arguments: Arc<Value>,
     pub state: CallState,
     pub summary: String,
     pub result: String,
@@ -119,11 +119,10 @@ impl Transcript {
         }
     }
 
-    pub fn begin_call(&mut self, tool: &str, arguments: &Value) -> usize {
-        let (tool, arguments) = (tool.to_owned(), arguments.clone());
+    pub fn begin_call(&mut self, call: &OpenCall) -> usize {
         self.show(ChatItem::Call(CallCard {
-            tool,
-            arguments,
+            tool: call.tool.clone(),
+            arguments: call.arguments.clone(),
             state: CallState::Running,
             summary: String::new(),
             result: String::new(),

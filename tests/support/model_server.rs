@@ -91,7 +91,7 @@ impl ModelServer {
         thread::spawn(move || {
             let mut script = script.into_iter();
             for (number, mut request) in listening.incoming_requests().enumerate() {
-                let body = serde_json::from_reader(request.as_reader()).unwrap();
+                let body = serde_json::from_str(&std::io::read_to_string(request.as_reader()).unwrap()).unwrap();
                 let headers = request.headers().iter().map(|header| format!("{header}\n")).collect();
                 seen.lock().unwrap().push(Request { wire, path: request.url().into(), headers, body });
                 let parts = script.next().unwrap_or_else(|| vec![Part::Text("Done.")]);

@@ -20,12 +20,12 @@ pub(super) fn refuse(why: impl Into<String>) -> Called {
 impl Agent {
     /// Puts the worker's first call to the gate as things stand now, whatever the model was offered.
     pub(super) fn call(&mut self, worker: &mut Worker, now: Instant) -> Called {
-        let call = worker.calls[0].clone();
-        let Some(tool) = self.tools.find(&call.fn_name).cloned() else {
-            return refuse(format!("There is no tool {}.", call.fn_name));
+        let call = &worker.calls[0];
+        let Some(tool) = self.tools.find(&call.tool).cloned() else {
+            return refuse(format!("There is no tool {}.", call.tool));
         };
-        let arguments = match call.fn_arguments {
-            Value::Object(arguments) => arguments,
+        let arguments = match &*call.arguments {
+            Value::Object(arguments) => arguments.clone(),
             blank if blank.is_null() || blank == "" => Map::new(),
             _ => return refuse("The arguments are not a complete JSON object."),
         };

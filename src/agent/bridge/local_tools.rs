@@ -85,9 +85,7 @@ impl Agent {
     pub(super) fn take_answer(&self, worker: &Worker, tool: LocalTool, result: Result<Answer, Refusal>) -> Called {
         Called::Done(match (tool, result) {
             (LocalTool::ListSavedQueues | LocalTool::SearchHistory, result) => reading::output(result, None),
-            (LocalTool::ReadSavedQueue, result) => {
-                reading::output(result, worker.calls[0].fn_arguments["name"].as_str())
-            }
+            (LocalTool::ReadSavedQueue, result) => reading::output(result, worker.calls[0].arguments["name"].as_str()),
             (_, Err(Refusal::FaultyProposal { findings })) => faulty_proposal(&findings),
             (_, Err(refusal)) => ToolOutput::error(refusal.to_string()),
             (LocalTool::ExecuteQueue, Ok(answer)) => return self.run_requested(answer),

@@ -9,7 +9,8 @@ use super::{
     worker::{Duty, Worker},
 };
 use crate::{
-    agent::{Model, ToolCall},
+    agent::Model,
+    chat::OpenCall,
     messages::{Origin, Snapshot},
     project::Instructions,
     tools::{Registry, ToolOutput},
@@ -28,13 +29,7 @@ impl Agent {
 
     pub(super) fn outside_call(&mut self, id: u64, tool: String, arguments: Map<String, Value>, now: Instant) {
         let mut worker = self.new_worker(Duty::Outside { call: id }, Origin::default());
-        let call = ToolCall {
-            call_id: String::new(),
-            fn_name: tool,
-            fn_arguments: arguments.into(),
-            thought_signatures: None,
-        };
-        worker.calls.push_back(call);
+        worker.calls.push_back(OpenCall { id: String::new(), tool, arguments: Value::Object(arguments).into() });
         let called = self.call(&mut worker, now);
         self.carry_on(worker, called, now);
     }

@@ -43,7 +43,7 @@ impl Agent {
         let open = thinking.questions.iter().filter(|(_, answer)| answer.is_none()).count();
         let doing = match thinker.calls.front() {
             Some(_) if open > 0 => format!("waiting for {}", text::count(open, "sub-agent")),
-            Some(call) => format!("calling {}", call.fn_name),
+            Some(call) => format!("calling {}", call.tool),
             None => "reasoning".into(),
         };
         Some(ThinkingStatus {

@@ -4,8 +4,8 @@
 
 use super::{Agent, AgentEffect};
 use crate::{
-    agent::{ModelEvent, ModelRequest, Reply, ToolCall, system_prompt},
-    chat::{ChatItem, Conversation, Transcript},
+    agent::{ModelEvent, ModelRequest, Reply, system_prompt},
+    chat::{ChatItem, Conversation, OpenCall, Transcript},
     messages::{Origin, Prompt},
     project::Chain,
     queue::RunId,
@@ -22,7 +22,7 @@ pub(super) struct Worker {
     pub origin: Origin,
     pub rounds: u32,
     /// The calls in the model's last reply. The first has begun, and the rest wait their turn.
-    pub calls: VecDeque<ToolCall>,
+    pub calls: VecDeque<OpenCall>,
     pub awaiting: Awaiting,
     /// Whether the operator has allowed the call that has begun.
     pub is_permitted: bool,
@@ -201,8 +201,7 @@ impl Agent {
     }
 
     fn begin_call(&mut self, worker: &mut Worker, now: Instant) -> Called {
-        let call = &worker.calls[0];
-        worker.card = Some(self.transcript(&worker.duty).begin_call(&call.fn_name, &call.fn_arguments));
+        worker.card = Some(self.transcript(&worker.duty).begin_call(&worker.calls[0]));
         worker.is_permitted = false;
         self.call(worker, now)
     }
