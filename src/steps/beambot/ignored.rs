@@ -17,8 +17,8 @@ pub const CODE: &str = "not-honoured";
 /// Warns of each ignored value that matters. `sent` holds the step's fields as they go to the cell.
 pub fn warnings(kind: &StepKind, step: &dyn Step, sent: &RawStep) -> Vec<Problem> {
     let warning = |field: &Field| {
-        let value = given(sent, &field.name)?;
-        let reason = step.why_ignored(&field.name).filter(|_| !is_harmless(kind, step, field, value, sent))?;
+        let reason = step.why_ignored(&field.name)?;
+        let value = given(sent, &field.name).filter(|value| !is_harmless(kind, step, field, value, sent))?;
         let problem = ignored(&field.name, value, reason);
         Some(if field.name == "detection_type" && !sent.contains_key("detector") && step.uses_camera() {
             let moved = vec![("detector".into(), value.clone()), (field.name.clone(), Value::Null)];
