@@ -23,11 +23,12 @@ use support::*;
 const LAUNCHES: usize = 9;
 const IDLE: Duration = Duration::from_secs(20);
 
-/// Opens a window with nothing in it, and logs its frames as cellpilot does.
-fn empty_window() {
+/// Opens a window with nothing in it but what `fill` draws, and logs its frames as cellpilot does.
+fn bare_window(fill: fn(&mut eframe::egui::Ui)) {
     let viewport = eframe::egui::ViewportBuilder::default().with_inner_size([1440.0, 900.0]);
     let options = eframe::NativeOptions { viewport, dithering: false, ..Default::default() };
-    let draw = |ui: &mut eframe::egui::Ui, _: &mut eframe::Frame| {
+    let draw = move |ui: &mut eframe::egui::Ui, _: &mut eframe::Frame| {
+        fill(ui);
         if let drawn @ ..=2 = ui.ctx().cumulative_frame_nr() {
             eprintln!("frames drawn: {drawn}");
             ui.ctx().request_repaint();
@@ -37,8 +38,10 @@ fn empty_window() {
 }
 
 fn main() {
-    if std::env::args().any(|argument| argument == "--empty") {
-        return empty_window();
+    match std::env::args().nth(1).as_deref() {
+        Some("--empty") => return bare_window(|_| {}),
+        Some("--one-word") => return bare_window(|ui| _ = ui.label("cellpilot")),
+        _ => {}
     }
     let (_xvfb, display) = start_xvfb();
 
@@ -51,9 +54,12 @@ fn main() {
         command.env("DISPLAY", &display).env("CELLPILOT_LOG", "cellpilot::ui=debug").stderr(Stdio::piped());
         command
     };
-    let mut empty = Command::new(std::env::current_exe().unwrap());
-    empty.arg("--empty").env("DISPLAY", &display).stderr(Stdio::piped());
-    println!("An empty eframe window: first frame {:.2} s", median((0..LAUNCHES).map(|_| launch(&mut empty).1[0])));
+    for (what, option) in [("An empty eframe window", "--empty"), ("An eframe window with one word", "--one-word")] {
+        let mut bare = Command::new(std::env::current_exe().unwrap());
+        bare.arg(option).env("DISPLAY", &display).stderr(Stdio::piped());
+        let [begun, first, _] = launch_seconds(&mut bare);
+        println!("{what}: first frame begun {begun:.3} s, shown {first:.3} s");
+    }
     measure("An empty history", window(&[]));
     #[cfg(feature = "ros")]
     {
@@ -67,11 +73,17 @@ fn main() {
     measure("10000 runs and 2000 messages", window(&[]));
 }
 
-fn launch(command: &mut Command) -> (Running, [f64; 2]) {
+/// The median times from the launch until the first frame begins, until it is shown, and until the second is shown.
+fn launch_seconds(command: &mut Command) -> [f64; 3] {
+    let launches: Vec<_> = (0..LAUNCHES).map(|_| launch(command).1).collect();
+    [0, 1, 2].map(|frames| median(launches.iter().map(|launch| launch[frames])))
+}
+
+fn launch(command: &mut Command) -> (Running, [f64; 3]) {
     let start = Instant::now();
     let mut window = Running(command.spawn().unwrap());
     let mut log = BufReader::new(window.0.stderr.take().unwrap()).lines().map_while(Result::ok);
-    let seconds = [1, 2].map(|frames| {
+    let seconds = [0, 1, 2].map(|frames| {
         assert!(log.any(|line| line.contains(&format!("frames drawn: {frames}"))), "the window did not open");
         start.elapsed().as_secs_f64()
     });
@@ -80,8 +92,7 @@ fn launch(command: &mut Command) -> (Running, [f64; 2]) {
 }
 
 fn measure(what: &str, mut command: Command) {
-    let launches: Vec<_> = (0..LAUNCHES).map(|_| launch(&mut command).1).collect();
-    let [first, with_3d] = [0, 1].map(|frame| median(launches.iter().map(|launch| launch[frame])));
+    let [begun, first, with_3d] = launch_seconds(&mut command);
     let window = launch(&mut command).0;
     let process = window.0.id();
     thread::sleep(Duration::from_secs(8));
@@ -89,8 +100,8 @@ fn measure(what: &str, mut command: Command) {
     thread::sleep(IDLE);
     let share = |seconds: f64| seconds / IDLE.as_secs_f64() * 100.0;
     println!(
-        "{what}: first frame {first:.2} s, with the 3D view {with_3d:.2} s, PSS {:.0} MiB, \
-         idle CPU {:.2}% of a core, of which the window's thread {:.2}%",
+        "{what}: first frame begun {begun:.3} s, shown {first:.3} s, with the 3D view {with_3d:.2} s, \
+         PSS {:.0} MiB, idle CPU {:.2}% of a core, of which the window's thread {:.2}%",
         pss_mebibytes(process),
         share(cpu_seconds(process) - before.0),
         share(ui_thread_seconds(process) - before.1),
