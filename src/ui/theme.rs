@@ -125,6 +125,10 @@ pub fn install(context: &Context) {
         fonts.font_data.insert(name.into(), Arc::new(FontData::from_static(bytes)));
         fonts.families.insert(font.family, [name.to_owned()].into_iter().chain(fallbacks.clone()).collect());
     }
+    // Hinting these two fonts takes about a millisecond of any frame in which their glyphs first appear.
+    for (_, font) in fonts.font_data.iter_mut().filter(|(name, _)| ["Hack", "Phosphor"].contains(&name.as_str())) {
+        Arc::make_mut(font).tweak.hinting = Some(false);
+    }
     context.set_fonts(fonts);
     context.style_mut_of(Theme::Dark, |style| apply(&DARK, style));
     context.style_mut_of(Theme::Light, |style| apply(&LIGHT, style));
