@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use cellpilot::internals::*;
 
-use crate::support::{operator::Operator, rig::*, *};
+use crate::support::{example::*, operator::Operator, rig::*, *};
 
 fn stored(name: &str) -> PathBuf {
     repo("tests/fixtures/released").join(name)
@@ -76,4 +76,20 @@ fn a_cell_whose_last_run_was_unknown_starts_in_doubt() {
     let doubts = sandbox.run(&["ledger", "--json"]).json()["doubts"].take();
     assert_eq!(doubts, serde_json::json!(["Run 1 has an unknown outcome. No result came."]));
     assert_eq!(data_folder("3").run(&["ledger", "--json"]).json()["doubts"], serde_json::json!([]));
+}
+
+#[test]
+fn a_queue_has_the_digest_that_the_last_release_gave_it() {
+    let sandbox = data_folder("3");
+    let digest = |sandbox: &Sandbox, queue: PathBuf| {
+        sandbox.run(&["check", queue.to_str().unwrap(), "--json"]).expect(0).json()["digest"].take()
+    };
+    let database = rusqlite::Connection::open(sandbox.home().join("cellpilot.db")).unwrap();
+    let of_stored_run: String = database.query_row("SELECT digest FROM runs", [], |row| row.get(0)).unwrap();
+    assert_eq!(digest(&sandbox, stored("3/queue.json")), of_stored_run);
+
+    // That release's example sent the gripper's width in metres.
+    let declared = example(&[("scale = -0.0094, offset = 0.8", "unit = \"m\"")]);
+    let queue = declared.queue_file("", &[door("open"), gripper(30.0)]);
+    assert_eq!(digest(&declared, queue.into()), "e064e177da5931cbfc53abde4287a2aab5a7d567e064abf1b3fdb64e11769d26");
 }

@@ -103,7 +103,10 @@ pub struct Tool {
     pub z_offset: Option<f64>,
     tip_frame: Option<String>,
     urdf_file: Option<PathBuf>,
+    // Tools are a part of every digest. A new field must be left out where it is unset, or all digests would change.
+    #[serde(skip_serializing_if = "Option::is_none")]
     srdf_file: Option<PathBuf>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
     xacro_args: sources::XacroArguments,
 }
 
