@@ -71,7 +71,7 @@ pub enum SyntaxError {
     InvalidLine { cause: String, line: String },
 }
 
-pub fn parse_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, SyntaxError> {
+pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, SyntaxError> {
     json_keys(text)?;
     parse_json_again(text)
 }
@@ -111,10 +111,6 @@ fn parse_yaml_with<T: DeserializeOwned>(text: &str, options: serde_saphyr::Optio
 
 pub fn read_with<T, E: fmt::Display>(path: &Path, parse: impl FnOnce(&str) -> Result<T, E>) -> Result<T, FileError> {
     parse(&read_text(path)?).map_err(|cause| FileError::new(path, cause))
-}
-
-pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FileError> {
-    read_with(path, |text| parse_json(text))
 }
 
 /// Any JSON in which no object repeats a key. Parsers silently keep the last of two, which could

@@ -170,7 +170,10 @@ fn a_past_run_can_be_found_annotated_exported_and_loaded() {
     operator.click("Export JSON…");
     operator.click("Save");
     operator.sees("Saved ");
-    assert_eq!(read_json::<Value>(&operator.sandbox.path("run-1.json")).unwrap()["notes"], json!("cracked\n"));
+    assert_eq!(
+        read_with(&operator.sandbox.path("run-1.json"), parse_json::<Value>).unwrap()["notes"],
+        json!("cracked\n")
+    );
     operator.click(&entry);
     operator.click("Load into the queue");
     operator.sees("Step 2: Place sample at hotplate (tag 30)");

@@ -55,7 +55,7 @@ struct Score {
 }
 
 pub fn eval(load: impl Fn() -> Result<Config, FileError>, file: &Path, as_json: bool) -> Verdict {
-    let (Cases { cases }, first) = (files::read_json(file)?, load()?);
+    let (Cases { cases }, first) = (files::read_with(file, files::parse_json)?, load()?);
     let (target, model) = (fresh(&first.supervisor.target), first.model.name().to_owned());
     let usual_tool = first.supervisor.simulator_tool.clone().or(target.cell.tools.keys().next().cloned());
     let tool_of = |case: &Case| case.tool.clone().or(usual_tool.clone()).unwrap_or_default();

@@ -55,7 +55,7 @@ impl TokenFile {
     }
 
     pub fn list(&self) -> Result<Vec<Token>, TokenError> {
-        Ok(if self.path.exists() { files::read_json(&self.path)? } else { Vec::new() })
+        Ok(if self.path.exists() { files::read_with(&self.path, files::parse_json)? } else { Vec::new() })
     }
 
     /// Returns the new token, which can never be read again.

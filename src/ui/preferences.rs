@@ -74,7 +74,7 @@ fn path(home: &Path) -> PathBuf {
 impl Preferences {
     /// Loads the preferences, or the defaults if the file cannot be read: they are not worth refusing to start for.
     pub fn load(home: &Path) -> Self {
-        files::read_json(&path(home)).unwrap_or_default()
+        files::read_with(&path(home), files::parse_json).unwrap_or_default()
     }
 
     pub fn save(&self, home: &Path) {
