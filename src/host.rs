@@ -6,7 +6,7 @@ use std::{path::Path, sync::Arc, thread::JoinHandle};
 
 use parking_lot::Mutex;
 
-pub use crate::supervisor::{Setup, StartError, read_history_alone};
+pub use crate::supervisor::{Setup, StartError, back_up, read_history_alone};
 use crate::{
     agent::{self, AgentSetup, Model},
     cell::Cell,
@@ -22,6 +22,8 @@ use crate::{
 
 pub struct Config {
     pub supervisor: Setup,
+    /// Why the ledger could not be read. The target then lacks it, and no plan may be checked against that.
+    pub history_error: Option<Refusal>,
     pub model: Model,
     pub servers: Vec<(String, ServerConfig)>,
     /// Whether every message is sent through JSON and back.
@@ -34,7 +36,7 @@ impl Config {
     pub fn load(home: &Path, project: Option<&Path>, cell: Option<&Path>, is_real: bool) -> Result<Self, FileError> {
         let project = Project::open(home, project)?;
         let (settings, file) = (&project.settings, project.settings_file());
-        let cell = Arc::new(Cell::load(&project.cell_file(cell)?, settings)?);
+        let cell = Arc::new(Cell::load(&project.cell_file(cell, is_real)?, settings)?);
         check_tool_names(settings).map_err(|error| FileError::new(&file, error))?;
         if let Some(name) = cell.declared.keys().find(|name| steps::is_reserved(name)) {
             return Err(FileError::new(&file, format!("[steps.{name}]: a built-in step has this name")));
@@ -47,10 +49,7 @@ impl Config {
         let library = Arc::new(read_library(&project.queues_folder()));
         let mut target =
             Target { cell, link, dispatch: settings.dispatch, unfinished: [].into(), library, deck: Arc::default() };
-        // A faulty database is not fatal here: the commands that need it refuse to start, and the rest do without it.
-        if let Err(error) = recall_target(home, &mut target) {
-            tracing::warn!("earlier runs are not taken into account: {error}");
-        }
+        let history_error = recall_target(&project, &mut target).err().map(Refusal::from);
         let supervisor = Setup {
             simulator_tool: target.cell.simulator_tool.clone(),
             simulator_speed: 1.0,
@@ -60,9 +59,11 @@ impl Config {
             mode: Mode::Plan,
             keeps_journal: false,
             keeps_draft: false,
+            keeps_jobs: false,
         };
         Ok(Self {
             supervisor,
+            history_error,
             model: Model::Offline,
             servers: Vec::new(),
             #[cfg(feature = "internals")]

@@ -5,6 +5,7 @@ mod text;
 
 mod visible;
 
+mod clock;
 mod panics;
 
 mod files;
@@ -60,6 +61,7 @@ pub mod internals {
         cell::*,
         chat::*,
         client::*,
+        clock::*,
         deck::*,
         files::*,
         host::*,

@@ -158,3 +158,11 @@ fn not_even_an_operator_can_make_the_server_reach_outside_its_project() {
     assert_eq!(anna.tries(Command::TestModel { id: 1, settings: elsewhere.model }), Err(Refusal::OnlyAtServer));
     assert_eq!(anna.tries(Command::Close), Err(Refusal::OnlyAtServer));
 }
+
+#[test]
+fn idle_connections_without_a_token_never_keep_out_a_stop() {
+    let serving = Serving::start(Sandbox::new(), |command| command);
+    let idle = |_| TcpStream::connect(serving.url.trim_start_matches("ws://")).unwrap();
+    let _idle: Vec<_> = (0..300).map(idle).collect();
+    serving.run("anna", &["stop"]).expect(0);
+}

@@ -68,7 +68,10 @@ fn run_mode_waits_for_approval_then_runs_and_returns_the_outcome() {
         assert_eq!(rig.goals().iter().map(|goal| &goal["tasks"][0]["tag_id"]).collect::<Vec<_>>(), [3, 30]);
         let request = server.last();
         let outcome: Value = serde_json::from_str(&request.results()[1]).unwrap();
-        assert_eq!(outcome, json!({"outcome": "succeeded", "completed": 2, "total": 2, "error": null, "advice": null}));
+        assert_eq!(
+            outcome,
+            json!({"outcome": "succeeded", "link": "simulator", "completed": 2, "total": 2, "error": null, "advice": null})
+        );
         assert_has(&request.system(), &["## Run mode"]);
         assert!(wire == Wire::Ollama || request.headers.contains("secret-key"));
         assert_eq!(request.path, wire.path());

@@ -125,8 +125,8 @@ fn the_tool_the_sample_and_the_tip_are_followed_through_the_queue() {
     check("", &[go("home")], "0 error missing-field");
     check("epick", &after_change(&[a1.clone(), pipette("SUCK")]), "");
     check("epick", &after_change(&[pick(1)]), "5 error wrong-tool");
-    check("epick", &after_change(&[pipette("SUCK")]), "5 warning no-tip");
-    check("epick", &after_change(&[a1.clone(), a1]), "6 warning already-holding, 6 warning used-well");
+    check("epick", &after_change(&[pipette("SUCK")]), "5 error no-tip");
+    check("epick", &after_change(&[a1.clone(), a1]), "6 error already-holding, 6 error used-well");
     check("pipettor", &change_to_pipettor(), "2 error not-fitted");
     check("epick", &[safe.clone(), exchange("load", "pipettor"), safe.clone()], "2 error wrist-full");
     check(
@@ -135,14 +135,10 @@ fn the_tool_the_sample_and_the_tip_are_followed_through_the_queue() {
         "2 warning dock-differs",
     );
     check("epick", &[safe.clone(), wait(1.0), exchange("dock", "epick"), go("home")], "3 warning procedure");
-    check("epick", &[vec![pick(1)], change_to_pipettor()].concat(), "3 warning exchange-while-holding");
-    check("epick", &[pick(1), pick(2)], "2 warning already-holding");
-    check("epick", &[place(30), place(31)], "2 warning nothing-held");
-    check(
-        "epick",
-        &[step("repeat", json!({"count": 2, "tasks": [pick(1)]}))],
-        "1 warning already-holding, 1 warning empty-place",
-    );
+    check("epick", &[vec![pick(1)], change_to_pipettor()].concat(), "3 error exchange-while-holding");
+    check("epick", &[pick(1), pick(2)], "2 error already-holding");
+    check("epick", &[place(30), place(31)], "2 error nothing-held");
+    check("epick", &[step("repeat", json!({"count": 2, "tasks": [pick(1)]}))], "1 error already-holding");
 }
 
 #[test]

@@ -10,11 +10,14 @@ fn check_prints_findings_the_goal_and_the_digest() {
     let sandbox = Sandbox::new();
     let good = sandbox.run(&["check", &sandbox.queue_file("epick", &[pick(3)]), "--json"]).expect(0).json();
     let expected = plan(queue("epick", &[pick(3)]));
-    assert_eq!(good, json!({"findings": [], "goal": goal(&expected), "digest": expected.digest.unwrap().to_string()}));
+    assert_eq!(
+        good,
+        json!({"link": "simulator", "findings": [], "goal": goal(&expected), "digest": expected.digest.unwrap().to_string()})
+    );
 
     let bad = sandbox.run(&["check", &sandbox.queue_file("epick", &[pick(3), go("hom")]), "--json"]).expect(1).json();
     let finding = json!({"step": 2, "severity": "error", "code": "unknown-pose", "message": "There is no pose \"hom\". Did you mean home?"});
-    assert_eq!(bad, json!({"findings": [finding], "goal": null, "digest": null}));
+    assert_eq!(bad, json!({"link": "simulator", "findings": [finding], "goal": null, "digest": null}));
 }
 
 #[test]

@@ -37,6 +37,8 @@ fn a_plan_that_repeats_completed_steps_is_warned_of_however_its_file_has_changed
     let steps = [go("home"), pick(1), place(30), confirm("Dry?"), go("home"), pick(2), place(31)];
     let file = sandbox.queue_file("epick", &steps);
     sandbox.run(&["run", &file, "--yes", "--json"]).assert_outcome("stopped", 3, 7);
+    // With the deck as it was at the start, nothing but the unfinished run speaks against these plans.
+    sandbox.run(&["ledger", "put", "sample 1", "tag 1"]).expect(0);
     assert_has(&sandbox.findings(&file)[0].1, &["3 steps, from step 1 (Move to home) on", "run 1 completed"]);
     assert_has(&sandbox.run(&["preview", &file]).stdout, &["This repeats 3 steps"]);
     assert_has(&sandbox.run(&["ask", "pick sample 1", "--json"]).stdout, &REPEATS);
@@ -131,9 +133,15 @@ fn a_continued_plan_is_checked_from_what_was_held() {
             rig = rig.restart();
         } else {
             let from_the_pick = rig.state().plan.scope_from(3).unwrap();
-            assert_has(&findings(&rig, Command::SetScope(from_the_pick)), &["Step 4", "may still be holding"]);
+            assert_has(
+                &findings(&rig, Command::SetScope(from_the_pick)),
+                &["Step 4", "sample 1 may be in the gripper"],
+            );
         }
-        assert_has(&findings(&rig, Command::Continue { run: 1, skips: true }), &["Step 4", "may still be holding"]);
+        assert_has(
+            &findings(&rig, Command::Continue { run: 1, skips: true }),
+            &["Step 4", "sample 1 may be in the gripper"],
+        );
         assert_has(&findings(&rig, Command::Continue { run: 1, skips: false }), &["sample 1 may be at hotplate"]);
         assert_eq!(findings(&rig, put("sample 1", "gripper")), "");
     }
@@ -141,7 +149,7 @@ fn a_continued_plan_is_checked_from_what_was_held() {
     let rig = Rig::new(Sandbox::new());
     rig.load("epick", &[pick(1), confirm("Go?"), pick(2)]);
     run_to_question(&rig, false);
-    assert_has(&findings(&rig.restart(), Command::Continue { run: 1, skips: true }), &["is already holding"]);
+    assert_has(&findings(&rig.restart(), Command::Continue { run: 1, skips: true }), &["this pick would drop it"]);
 }
 
 #[test]

@@ -53,9 +53,10 @@ fn losing_the_holder_pauses_the_run_unless_it_is_unattended() {
         served.until("nobody is in control", |state| state.control.holder.is_none());
         ben.does(yes);
         if !is_unattended {
-            served.until("it pauses", |state| state.live_run().is_some_and(|run| run.activity == Activity::Paused));
+            let state =
+                served.until("it pauses", |state| state.live_run().is_some_and(|run| run.activity == Activity::Paused));
             assert!(served.goals().is_empty());
-            ben.does(Command::Resume);
+            ben.does(state.live_run().unwrap().resume());
         }
         assert_eq!(served.until_run_ends().0, Outcome::Succeeded);
     }

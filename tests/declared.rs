@@ -90,12 +90,14 @@ fn a_faulty_declaration_is_named_at_start() {
         ("success = { success = true }", "", "missing field `success`"),
         ("timeout_seconds = 20", "timeout_seconds = nan", "at most a week"),
         ("[steps.door]", "[steps.wait]", "a built-in step has this name"),
-        ("cell = \"cell.yaml\"", "", "cell must name a cell file"),
         ("orchestrator = false", "", "set orchestrator = false"),
     ];
     for (from, to, cause) in faults {
         assert_has(&example(&[(from, to)]).run(&["tools"]).expect(2).stderr, &[cause]);
     }
+    let without_cell = example(&[("cell = \"cell.yaml\"", "")]);
+    std::fs::remove_file(without_cell.path("cell.yaml")).unwrap();
+    assert_has(&without_cell.run(&["tools"]).expect(2).stderr, &["cell must name a cell file"]);
 }
 
 #[test]
@@ -129,6 +131,7 @@ fn the_examples_queue_is_clean_and_runs_on_the_simulator() {
 #[test]
 fn beside_an_orchestrator_a_declared_step_is_a_goal_of_its_own_even_in_a_batch() {
     let sandbox = example(&[("cell = \"cell.yaml\"", ""), ("orchestrator = false", "dispatch = 'batch'")]);
+    sandbox.write_demo_cell(None);
     let file = sandbox.queue_file("epick", &[go("home"), go("rack_scan"), door("open"), door("close"), go("home")]);
     let finished = sandbox.run(&["run", &file, "--yes", "--json"]);
     finished.assert_outcome("succeeded", 5, 5);

@@ -56,9 +56,9 @@ fn every_step_type_and_finding_is_listed() {
     .unwrap();
     let codes: Vec<_> =
         raised.captures_iter(&sources).map(|found| found.get(1).or(found.get(2)).unwrap().as_str()).collect();
-    assert!(codes.contains(&"occupied-place") && codes.contains(&"not-honoured"));
+    assert!(codes.contains(&"begins-holding") && codes.contains(&"not-honoured"));
     let findings = page("findings.md");
-    for code in codes.into_iter().filter(|code| *code != "x-kind") {
+    for code in codes.into_iter().chain(Fault::CODES).filter(|code| *code != "x-kind") {
         let entry = findings.split("\n### ").find_map(|entry| entry.strip_prefix(&format!("{code}\n")));
         assert_has(entry.expect(code), &["**Cause:**", "**Cure:**"]);
     }
@@ -70,7 +70,11 @@ fn every_step_type_and_finding_is_listed() {
 fn pages() -> Vec<PathBuf> {
     let in_folder = |folder| fs::read_dir(repo(folder)).unwrap().map(|entry| entry.unwrap().path());
     let pages = in_folder("docs").filter(|page| page.extension().is_some_and(|extension| extension == "md"));
-    [repo("README.md")].into_iter().chain(pages).chain(in_folder("examples").map(|it| it.join("README.md"))).collect()
+    [repo("README.md"), repo("CHANGELOG.md")]
+        .into_iter()
+        .chain(pages)
+        .chain(in_folder("examples").map(|it| it.join("README.md")))
+        .collect()
 }
 
 #[test]

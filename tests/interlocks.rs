@@ -45,6 +45,10 @@ impl Bench {
         self.0.settle();
     }
 
+    fn resume(&self) -> Command {
+        self.state().live_run().unwrap().resume()
+    }
+
     fn hears(&mut self, event: RobotEvent) {
         self.0.input(Input::Robot(event));
     }
@@ -112,14 +116,14 @@ fn an_interlock_that_opens_at_any_moment_holds_the_next_goal_until_a_person_resu
         }
         assert_eq!(bench.goal(), None);
         let state = bench.state();
-        assert_has(state.live_run().unwrap().trouble.as_ref().unwrap(), &["door_shut", "press Resume"]);
+        assert_has(state.live_run().unwrap().why_paused().unwrap(), &["door_shut", "Resume only when"]);
         assert_has(&state.alerts.latest.back().unwrap().title, &["Paused by an interlock"]);
 
         bench.reads("door_shut", 1.0, true);
-        bench.does(Command::Resume);
+        bench.does(bench.resume());
         bench.reads("door_shut", 1.0, false);
         assert_eq!(bench.goal(), None);
-        bench.does(Command::Resume);
+        bench.does(bench.resume());
         assert!(bench.goal().is_some());
     }
 }
@@ -157,7 +161,7 @@ fn resume_is_refused_while_the_interlock_is_open_even_if_a_wait_comes_next() {
     let first = bench.goal().unwrap();
     bench.reads("door_shut", 0.0, false);
     bench.succeeds(first);
-    bench.does(Command::Resume);
+    bench.does(bench.resume());
     assert_eq!(bench.state().live_run().unwrap().activity, Activity::Paused);
 }
 
@@ -184,4 +188,62 @@ fn the_joints_are_read_again_while_a_move_is_recorded_and_an_arm_that_has_moved_
     bench.hears(RobotEvent::Joints(joints));
     assert_eq!(bench.goal(), None);
     assert_has(&format!("{:?}", bench.state().run.as_ref().unwrap().ending), &["The arm moved"]);
+}
+
+#[test]
+fn resume_answers_only_the_pause_that_it_names() {
+    let mut bench = Bench::new(&[gripper(10.0), gripper(20.0)]);
+    bench.reads("door_shut", 1.0, false);
+    bench.does(Command::Run);
+    let first = bench.goal().unwrap();
+    bench.does(Command::Pause);
+    bench.succeeds(first);
+    let of_own_pause = bench.resume();
+    [0.0, 1.0].into_iter().for_each(|value| bench.reads("door_shut", value, false));
+    for outdated in [Command::Resume, of_own_pause] {
+        bench.does(outdated);
+        assert_has(bench.state().notice.as_ref().unwrap(), &["not resumed", "door_shut"]);
+        assert_eq!(bench.goal(), None);
+    }
+    assert!(bench.state().alerts.latest.is_empty());
+    bench.does(bench.resume());
+    assert!(bench.goal().is_some());
+}
+
+#[test]
+fn a_speed_of_zero_or_beyond_its_unit_holds_the_run_and_calls_for_a_person_at_once() {
+    for (percent, title, why) in [(0.0, "The robot is held", "emergency stop"), (250.0, "Paused", "Correct its unit")] {
+        let mut bench = Bench::new(&[gripper(10.0), gripper(20.0)]);
+        bench.reads("door_shut", 1.0, false);
+        bench.does(Command::Run);
+        let first = bench.goal().unwrap();
+        bench.reads("slider", percent, false);
+        let alert = bench.state().alerts.latest.back().cloned().unwrap();
+        assert_has(&format!("{} {}", alert.title, alert.detail), &[title, why]);
+        bench.reads("slider", 100.0, false);
+        bench.succeeds(first);
+        assert_eq!(bench.goal(), None);
+        bench.does(bench.resume());
+        assert!(bench.goal().is_some());
+    }
+}
+
+#[test]
+fn an_interlock_that_opens_between_two_jobs_halts_the_list() {
+    let mut bench = Bench::new(&[gripper(10.0)]);
+    bench.reads("door_shut", 1.0, false);
+    let jobs = NewJobs {
+        protocol: queue("none", &[gripper(10.0)]),
+        origin: Origin::default(),
+        jobs: vec![JobDetails::default(); 2],
+    };
+    bench.does(Command::AddJobs(Box::new(jobs)));
+    bench.does(approve_jobs(&bench.state()));
+    bench.does(Command::RunJobs);
+    let first = bench.goal().unwrap();
+    bench.succeeds(first);
+    [0.0, 1.0].into_iter().for_each(|value| bench.reads("door_shut", value, false));
+    bench.0.settle();
+    assert_eq!(bench.goal(), None);
+    assert_has(bench.state().jobs.halt.as_ref().unwrap(), &["door_shut"]);
 }

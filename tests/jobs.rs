@@ -74,9 +74,9 @@ fn each_job_is_checked_against_what_the_others_leave_and_a_new_finding_withdraws
     let ids = rig.add_jobs(&tag_protocol(&[pick_tag(), put_back("$tag")]), &[2, 3]);
     assert_eq!(job_states(&rig.approve_jobs()), ["approved"; 4]);
     let state = rig.send(Command::EditJobs(JobEdit::Move { job: ids[1], before: None }));
-    assert_eq!(job_states(&state), ["approved", "needs approval", "approved", "needs approval"]);
+    assert_eq!(job_states(&state), ["approved", "has errors", "approved", "has errors"]);
     let code = |job: &Job| job.check.as_ref().unwrap().findings.first().map(|finding| finding.code.to_string());
-    assert_eq!(Vec::from_iter(state.jobs.jobs.iter().filter_map(code)), ["begins-holding", "nothing-held"]);
+    assert_eq!(Vec::from_iter(state.jobs.jobs.iter().filter_map(code)), ["already-holding", "nothing-held"]);
 
     rig.send(Command::EditJobs(JobEdit::Remove(vec![keeps, ids[1]])));
     let changer = rig.add_jobs(&tag_protocol(&[vec![look("$tag")], change_to_pipettor()].concat()), &[1])[2];
@@ -128,7 +128,7 @@ fn a_failure_halts_the_list_and_continuing_finishes_that_job_with_its_own_values
     rig.send(Command::FailNextStep(Some("EXECUTION_FAILED".into())));
     rig.send(yes);
     // The sample is still held, which is news for the next job and for no other.
-    assert_eq!(job_states(&rig.until_at_rest()), ["failed", "needs approval", "approved"]);
+    assert_eq!(job_states(&rig.until_at_rest()), ["failed", "has errors", "approved"]);
 
     rig.send(Command::Continue { run: 1, skips: false });
     rig.start();

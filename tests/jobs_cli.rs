@@ -72,12 +72,12 @@ fn a_sheet_runs_as_jobs_and_the_last_line_has_each_outcome() {
         (&whole["outcome"], &whole["completed"], &whole["total"]),
         (&json!("succeeded"), &json!(10), &json!(10))
     );
-    let skipped = run("C,20,1,\nD,2,1,", 1);
+    let skipped = run("C,20,1,\nD,3,1,", 1);
     assert_eq!(
         (&skipped["outcome"], outcomes(&skipped)),
         (&json!("skipped"), json!([["skipped", 0, 5], ["succeeded", 5, 5]]))
     );
-    let halted = run("E,20,1,\nF,21,1,\nG,22,1,\nH,2,1,", 1);
+    let halted = run("E,20,1,\nF,21,1,\nG,22,1,\nH,4,1,", 1);
     assert_eq!((&halted["outcome"], &outcomes(&halted)[3]), (&json!("stopped"), &json!(["not_run", 0, 5])));
 
     let record = sandbox.run(&["history", "1", "--json"]).json();
@@ -86,18 +86,29 @@ fn a_sheet_runs_as_jobs_and_the_last_line_has_each_outcome() {
 }
 
 #[test]
-fn ctrl_c_stops_the_list_and_the_windows_own_list_is_left_alone() {
+fn ctrl_c_stops_the_list_and_the_window_finds_the_rest_of_it() {
     let rig = Rig::new(Sandbox::new());
-    rig.add_jobs(&tag_protocol(&[pick_tag()]), &[5]);
     rig.host.close();
-    let protocol = rig.sandbox.write("long.json", tag_protocol(&[wait(600_000.0), pick_tag()]).to_text());
+    let protocol = tag_protocol(&[wait(600_000.0), pick_tag(), put_back("$tag")]);
+    let protocol = rig.sandbox.write("long.json", protocol.to_text());
     let sheet = rig.sandbox.write("night.csv", "tag\n1\n2");
     let mut process =
         Process::start(&mut rig.sandbox.command(&["run", &protocol, "--sheet", &sheet, "--yes", "--json"]));
     eventually("the first job waits", || process.stdout().contains("step_started").then_some(()));
     process.signal(Signal::SIGINT);
     let result = json_lines(&process.finish().expect(1).stdout).pop().unwrap();
-    assert_eq!(outcomes(&result), json!([["stopped", 0, 2], ["not_run", 0, 2]]));
+    assert_eq!(outcomes(&result), json!([["stopped", 0, 3], ["not_run", 0, 3]]));
+    assert_eq!(job_states(&rig.restart().state()), ["stopped", "needs approval"]);
+}
+
+#[test]
+fn a_sheet_does_not_run_ahead_of_the_jobs_that_wait_in_the_window() {
+    let rig = Rig::new(Sandbox::new());
+    let protocol = tag_protocol(&[pick_tag(), put_back("$tag")]);
+    rig.add_jobs(&protocol, &[5]);
+    rig.host.close();
+    let (protocol, sheet) = (rig.sandbox.write("p.json", protocol.to_text()), rig.sandbox.write("one.csv", "tag\n1"));
+    assert_has(&rig.sandbox.run(&["run", &protocol, "--sheet", &sheet, "--yes"]).expect(1).stderr, &["cellpilot jobs"]);
     assert_eq!(job_states(&rig.restart().state()), ["needs approval"]);
 }
 

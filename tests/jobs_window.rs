@@ -40,7 +40,9 @@ fn the_first_start_offers_the_demos_sheet_and_it_runs_with_every_message_sent_th
 #[test]
 fn rows_pasted_from_a_spreadsheet_become_jobs_of_the_open_protocol() {
     let mut operator = Operator::new(&[go("home")]);
-    operator.client.send(Command::Load { queue: tag_protocol(&[pick_tag()]), source: "a test".into() });
+    operator
+        .client
+        .send(Command::Load { queue: tag_protocol(&[pick_tag(), put_back("$tag")]), source: "a test".into() });
     operator.click("Step 1: Pick sample");
     operator.harness.event(Event::Paste("Sample\tTag\r\nA\t1\r\n".into()));
     operator.sees("Jobs from pasted rows");

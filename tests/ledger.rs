@@ -68,7 +68,7 @@ fn a_sample_that_one_command_left_in_the_gripper_is_known_to_the_next_sheet() {
     sandbox.run(&["run", &sandbox.queue_file("epick", &[pick(9), confirm("Dry?"), put_back(9)]), "--yes"]).expect(1);
     let sheet = sandbox.write("two.csv", "sample,tag\nA,1\nB,2");
     let jobs = sandbox.run(&["check", &protocol, "--sheet", &sheet, "--json"]).json()["jobs"].take();
-    assert_has(&jobs[0]["findings"].to_string(), &["begins-holding", "sample 9 is in the gripper"]);
+    assert_has(&jobs[0]["findings"].to_string(), &["already-holding", "sample 9 is in the gripper"]);
     assert_eq!(warnings(&sandbox, "epick", &[put_back(9)]), [""; 0]);
 }
 
@@ -84,9 +84,9 @@ fn tips_are_used_up_and_next_takes_an_unused_one_that_is_shown_before_approval()
     assert_eq!(warnings(&sandbox, "pipettor", &many(92)), [""; 0]);
     assert_eq!(warnings(&sandbox, "pipettor", &many(93)), ["rack-runs-out"]);
     assert_eq!(warnings(&sandbox, "pipettor", &many(189)), ["rack-runs-out"; 2]);
-    run(&sandbox, "pipettor", &many(93));
-    let rack = ledger(&sandbox)["racks"]["tip_rack"].take();
-    assert_eq!((&rack["used"], rack["in_doubt"].as_array().unwrap().len()), (&json!(["A1"]), 95));
+    sandbox.run(&["run", &sandbox.queue_file("pipettor", &many(93)), "--yes"]).expect(1);
+    assert_eq!(ledger(&sandbox)["racks"]["tip_rack"]["used"].as_array().unwrap().len(), 96);
+    sandbox.run(&["ledger", "give-up", "3"]).expect(0);
     sandbox.run(&["ledger", "refill", "tip_rack"]).expect(0);
     assert_eq!(warnings(&sandbox, "pipettor", &many(96)), [""; 0]);
 }
@@ -132,7 +132,7 @@ fn a_pick_by_a_move_and_a_gripper_step_is_followed_or_said_not_to_be() {
 }
 
 #[test]
-fn a_cell_without_stations_gets_no_findings_from_samples_but_is_told_when_they_are_not_followed() {
+fn a_cell_without_stations_is_told_when_its_samples_are_not_followed() {
     let sandbox = Sandbox::with_settings("cell = 'cell.yaml'");
     let read = |name: &str| std::fs::read_to_string(repo("assets/demo").join(name)).unwrap();
     let cell = read("cell.yaml").replace("scene_file", "no_scene").replace("urdf_file", "no_urdf");
@@ -143,8 +143,6 @@ fn a_cell_without_stations_gets_no_findings_from_samples_but_is_told_when_they_a
     assert_has(&ledger(&sandbox)["doubts"].to_string(), &["may have moved a sample"]);
     sandbox.run(&["ledger", "confirm"]).expect(0);
     assert_eq!(ledger(&sandbox)["doubts"], json!([]));
-    run(&sandbox, "epick", &[pick(1), place(30), pick(2)]);
-    assert_eq!(warnings(&sandbox, "epick", &[pick(1), place(30), go("home"), grip("vacuum_on")]), [""; 0]);
 }
 
 #[test]
@@ -184,7 +182,7 @@ fn a_correction_is_journalled_and_withdraws_just_the_approvals_that_relied_on_it
     let state = rig.send(put("Spare", "tag 9"));
     assert_eq!((state.is_approved(), job_states(&state)), (true, vec!["approved"; 2]));
     let state = rig.send(Command::Correct(Correction::Clear { places: vec![Place::Tag(2)] }));
-    assert_eq!((state.is_approved(), job_states(&state)), (true, vec!["approved", "needs approval"]));
+    assert_eq!((state.is_approved(), job_states(&state)), (true, vec!["approved", "has errors"]));
     let state = rig.send(put("Spare", "tag 30"));
     assert_eq!((state.is_approved(), codes(&state.plan)), (false, vec!["occupied-place"]));
     assert!(matches!(rig.entries().last(), Some(Entry::Corrected { by, .. }) if by == "tester"));
@@ -233,7 +231,7 @@ fn a_continued_run_knows_at_which_tag_the_arm_stands() {
 }
 
 #[test]
-fn a_job_names_a_sample_with_its_past_and_is_warned_if_that_name_is_elsewhere() {
+fn a_job_names_a_sample_with_its_past_and_is_refused_if_that_name_is_elsewhere() {
     let (sandbox, protocol) = demo_project("");
     run(&sandbox, "epick", &[pick(3), put_back(3)]);
     let sheet = |row: &str| sandbox.write("one.csv", format!("sample,tag\n{row}"));
@@ -242,7 +240,7 @@ fn a_job_names_a_sample_with_its_past_and_is_warned_if_that_name_is_elsewhere() 
     assert_eq!(sandbox.run(&["history", "--search", "F3", "--json"]).json().as_array().unwrap().len(), 2);
     let check = |row| sandbox.run(&["check", &protocol, "--sheet", &sheet(row)]).stdout;
     assert_has(&check("F3,4"), &["other-sample", "F3 is at sample rack (tag 3)"]);
-    assert_has(&check("F4,3"), &["other-sample", "This job is for F4"]);
+    assert_has(&check("F4,3"), &["other-sample", "this job is for F4"]);
     assert!(!check("F3,3").contains("other-sample"));
 }
 
@@ -256,7 +254,7 @@ fn names_stay_distinct_on_a_deck_of_many_places() {
     };
     (1..=200).for_each(|tag| _ = carry(tag, tag + 1000));
     assert_eq!(carry(7, 2000), "sample 7 (2)");
-    // This puts another sample in the place of sample 8, whose name is then free.
+    // Sample 8 keeps its name when another sample is put on top of it.
     carry(1009, 1008);
-    assert_eq!(carry(8, 2001), "sample 8");
+    assert_eq!(carry(8, 2001), "sample 8 (2)");
 }

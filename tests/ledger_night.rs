@@ -34,6 +34,7 @@ fn start_app(store: &mut Store, dispatch: Dispatch) -> Lockstep {
     let mut app = Lockstep::new(setup, tools);
     app.input(Input::Robot(RobotEvent::Link(LinkState::Ready)));
     app.input(Input::Robot(RobotEvent::Tool(Some("epick".into()))));
+    app.input(Input::Robot(crate::invariants::setup::door_reads(1.0, None)));
     app
 }
 
@@ -166,7 +167,7 @@ fn after_any_crash_or_failure_the_ledger_is_true_or_in_doubt_and_the_way_on_that
     for seed in 0..8 {
         let (mut night, case) = (Night::new(seed), format!("seed {seed}"));
         for turn in 0.. {
-            assert!(turn < 20_000, "{case}: the night never ends: {:?}", night.state().notice);
+            assert!(turn < 20_000, "{case}: the night never ends: {:?}", night.state().jobs.halt);
             let state = night.state();
             if !state.is_at_work() {
                 night.truth.judge(&state.cell.ledger, &case);

@@ -8,8 +8,10 @@ mod camera;
 mod chats;
 mod checks;
 mod cli;
+mod clock;
 mod continuing;
 mod control;
+mod deck_guards;
 mod deck_window;
 mod declared;
 #[cfg(feature = "ros")]
@@ -23,8 +25,14 @@ mod editing;
 mod editor;
 mod eval;
 mod gate;
+#[cfg(all(feature = "ros", unix))]
+mod guards_ros;
+mod halted_lists;
 mod history;
 mod honoured;
+mod identity;
+#[cfg(feature = "ros")]
+mod identity_ros;
 mod inner_steps;
 mod installation;
 mod interlocks;
@@ -79,6 +87,7 @@ mod serving_ros;
 mod serving_window;
 mod sheets;
 mod site;
+mod storage;
 mod support;
 mod thinking;
 mod unchecked;

@@ -26,7 +26,7 @@ fn it_is_journalled_and_followed_by_the_ledger_and_leaves_the_draft_and_the_jobs
     rig.add_jobs(&tag_protocol(&[go("home"), pick_tag(), put_back("$tag")]), &[2]);
     rig.approve_jobs();
     // A sample in the gripper is a new finding for the job, which withdraws its approval as any other would.
-    for (step, job) in [(back(0.01), "approved"), (pick(1), "needs approval"), (put_back(1), "needs approval")] {
+    for (step, job) in [(back(0.01), "approved"), (pick(1), "has errors"), (put_back(1), "needs approval")] {
         rig.send(run(manual(&rig.state(), &step)));
         assert_eq!(rig.until_run_ends().0, Outcome::Succeeded, "{step}");
         assert_eq!(job_states(&rig.state()), [job]);

@@ -9,8 +9,7 @@ use crate::support::{operator::Operator, rig::*, *};
 
 #[test]
 fn the_window_turns_to_the_run_view_and_back_when_the_run_has_gone_well() {
-    let round =
-        json!({"task_type": "repeat", "for_each": {"tag": [3, 4]}, "tasks": [pick_tag(), place(30), wait(600_000.0)]});
+    let round = json!({"task_type": "repeat", "for_each": {"tag": [3, 4]}, "tasks": [pick_tag(), place(30), wait(600_000.0), confirm("Taken off?")]});
     let mut operator = Operator::new(&[go("home"), confirm("Go?")]);
     operator.runs();
     operator.sees("Waiting for you");

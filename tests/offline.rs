@@ -101,6 +101,6 @@ fn a_routine_for_several_samples_is_one_repeat_unless_its_rounds_differ() {
         .collect();
     assert_eq!((rows(&state).len(), state.plan.findings.len()), (1, 0));
     assert_eq!(tags, [Some(12), Some(30), None, Some(30), Some(12)]);
-    let mixed = titles(&rig.ask("for samples 12-13, pick the sample"));
-    assert_eq!(mixed, "Pick sample at sample rack (tag 12), Pick sample at tag 13");
+    let mixed = titles(&rig.ask("for samples 12-13, pick the sample, put it back"));
+    assert_has(&mixed, &["Pick sample at sample rack (tag 12), Place", "Pick sample at tag 13, Place"]);
 }

@@ -77,12 +77,13 @@ fn only_its_client_its_protocol_and_its_bounds_run_unasked_and_only_so_often() {
 }
 
 #[test]
-fn a_job_with_a_finding_that_the_giver_did_not_see_waits_and_runs_once_it_is_approved() {
+fn a_job_that_the_ledger_speaks_against_waits_and_runs_once_that_is_mended_and_approved() {
     let night = Night::new();
     night.permit(5);
     night.anna.does(put("S9", "gripper"));
     let job = night.script.submits(&protocol(), 1);
-    assert_has(&night.script.fate_of(job), &["waiting", "a finding that the permit's approver did not see"]);
+    assert_has(&night.script.fate_of(job), &["waiting", "S9 is in the gripper"]);
+    night.anna.does(put("S9", "tag 9"));
     let change = Command::EditJobs(JobEdit::Change(job, job_for(2)));
     assert_eq!(night.anna.tries(change), Err(Refusal::JobIsSubmitted { by: "script".into() }));
     night.anna.does(approve_jobs(&night.served.state()));
@@ -159,4 +160,50 @@ fn a_permit_is_of_what_its_giver_saw_and_within_the_limits() {
     let by_script = night.script.tries(Command::GivePermit(Box::new(night.consent(5))));
     assert_eq!(by_script, Err(Refusal::NotAllowed { role: Role::Proposer }));
     assert!(night.served.state().permits.live.is_empty());
+}
+
+#[test]
+fn no_permitted_job_follows_an_operators_own_run() {
+    let night = Night::new();
+    night.permit(5);
+    night.anna.runs(&[confirm("Ready?")], false);
+    let job = night.script.submits(&protocol(), 1);
+    assert!(matches!(
+        night.anna.tries(Command::GivePermit(Box::new(night.consent(5)))),
+        Err(Refusal::NoPermitNow { .. })
+    ));
+    night.anna.does(night.served.until_asked());
+    assert_has(&night.script.fate_of(job), &["waiting", "no permit"]);
+    assert!(night.served.goals().is_empty());
+}
+
+#[test]
+fn a_permit_shows_every_choice_and_both_ends_of_every_range_before_it_is_given() {
+    let parameters = json!({
+    "way": {"type": "choice", "choices": ["backward", "left", "forward"]},
+    "distance": {"type": "number", "unit": "mm", "min": 1, "max": 50},
+    "times": {"type": "integer", "min": 1, "max": 10},
+    "operation": {"type": "choice", "choices": ["SUCK", "EXPEL"]},
+    });
+    let shift = json!({"task_type": "moveto", "direction": "$way", "distance": "$distance"});
+    let tasks = json!([{"task_type": "repeat", "count": "$times", "tasks": [shift]}, {"task_type": "pipettor", "operation": "$operation", "volume_pct": 0.5}]);
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "queues/dose.json",
+        json!({"start_gripper": "pipettor", "parameters": parameters, "tasks": tasks}).to_string(),
+    );
+    let serving = Serving::start(sandbox, |command| command);
+    let shown =
+        serving.run("anna", &["permit", "add", "dose", "--client", "bluesky", "--runs", "1", "--for", "1h"]).expect(1);
+    let steps = [
+        "1 mm backward",
+        "1 mm left",
+        "1 mm forward",
+        "50 mm backward",
+        "50 mm forward",
+        "Draw up",
+        "Dispense",
+        "With times 10: 11 steps",
+    ];
+    assert_has(&shown.stderr, &steps);
 }

@@ -93,3 +93,19 @@ fn a_queue_has_the_digest_that_the_last_release_gave_it() {
     let queue = declared.queue_file("", &[door("open"), gripper(30.0)]);
     assert_eq!(digest(&declared, queue.into()), "e064e177da5931cbfc53abde4287a2aab5a7d567e064abf1b3fdb64e11769d26");
 }
+
+#[test]
+fn a_database_of_format_6_keeps_its_ledger_its_doubts_its_jobs_and_its_unfinished_run() {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.home()).unwrap();
+    fs::copy(stored("6/cellpilot.db"), sandbox.home().join("cellpilot.db")).unwrap();
+    let doubts = sandbox.run(&["ledger", "--json"]).expect(0).json()["doubts"].to_string();
+    assert_has(&doubts, &["Run 3 has an unknown outcome", "The place of Film A3 is in doubt"]);
+    assert_eq!(History::open(&sandbox.home()).unwrap().chats("/srv/cellpilot/project").unwrap().len(), 1);
+
+    sandbox.write("queues/hotplate.json", fs::read(repo("assets/demo/queues/hotplate.json")).unwrap());
+    sandbox.run(&["ledger", "settle", "--tool", "epick"]).expect(0);
+    sandbox.run(&["ledger", "put", "Film A3", "gripper"]).expect(0);
+    sandbox.run(&["run", "--continue", "3", "--yes", "--json"]).assert_outcome("succeeded", 19, 19);
+    assert_eq!(sandbox.run(&["ledger", "--json"]).json()["samples"].as_array().unwrap().len(), 7);
+}

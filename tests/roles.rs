@@ -1,6 +1,6 @@
 //! The window, the command line and the agent are clients. They share only messages with the supervisor, under a role.
 
-use std::{fs, process};
+use std::{collections::BTreeSet, fs, process};
 
 use cellpilot::internals::*;
 use serde_json::Value;
@@ -13,29 +13,119 @@ fn answer(client: &Client, command: Command) -> Result<Answer, Refusal> {
     answer.recv().unwrap()
 }
 
-#[test]
-fn only_an_operator_can_approve_run_or_loosen_anything_and_anyone_can_stop() {
-    let rig = Rig::new(Sandbox::new());
-    let plan = rig.load("epick", &[confirm("Ready?"), go("home")]).plan.clone();
-    let operators = [
-        Command::Approve(consent(&plan)),
-        Command::Run,
-        Command::Resume,
-        Command::Answer { question: (1, 0), yes: true },
-        Command::SetMode(Mode::Run),
-        Command::Say("/run".into()),
-        Command::Settle { tool: "epick".into() },
-        Command::Undo,
-        Command::Choose(Choice::Permission(Group::Local(LocalGroup::Robot), Some(Permission::Allow))),
-        Command::ChangeProject(ProjectChange::Settings(Vec::new())),
-        Command::Close,
+/// One of each command, with the roles that may send it: viewer, proposer and operator, by their initials.
+pub fn every_command() -> Vec<(Command, &'static str)> {
+    use Command::*;
+    let (text, tour) = (|| "a".to_owned(), crate::invariants::setup::tour());
+    let (plan, origin) = (plan(queue("epick", &[go("home")])), Origin::default);
+    let jobs = || Box::new(NewJobs { protocol: tour.clone(), origin: origin(), jobs: vec![job_for(1)] });
+    let target = Target { library: crate::invariants::setup::library("home").into(), ..demo_target() };
+    let step = ManualStep {
+        step: go("home").as_object().unwrap().clone(),
+        digest: plan.digest.unwrap(),
+        findings: Vec::new(),
+    };
+    let anyones = [Stop, ReadHistory(HistoryQuery::CheckPages), ReadProject(ProjectQuery::Library), WatchCamera(false)];
+    let proposers = [
+        Propose { proposal: None, revision: 0, turn: 0, origin: origin() },
+        RequestRun { prompt: 1 },
+        ProposeJobs(jobs()),
+        served::submission(&tour, 1),
+        Retract(JobId(1)),
     ];
-    let viewer = rig.host.connect(Role::Viewer, "a viewer", Box::new(drop)).unwrap();
-    for command in &operators {
-        assert_eq!(answer(&viewer, command.clone()).unwrap_err(), Refusal::NotAllowed { role: Role::Viewer });
-        assert!(!Role::Proposer.may_send(command), "{command:?}");
+    let operators = [
+        AskForControl,
+        TakeControl,
+        SetName(text()),
+        SetMode(Mode::Run),
+        GiveControl { to: ClientId(1), yes: true },
+        GivePermit(Box::new(served::permit("tour", "a", 1, 60, &target))),
+        EndPermit(1),
+        Say("/run".into()),
+        Diagnose { question: text(), journal: text() },
+        Reply { prompt: 1, answer: text() },
+        Permit { prompt: 1, allow: true },
+        AttachSheet(None),
+        RetryTurn,
+        Interrupt,
+        OpenChat(None),
+        RenameChat(1, text()),
+        DeleteChat(1),
+        Choose(Choice::Permission(Group::Local(LocalGroup::Robot), Some(Permission::Allow))),
+        StartServer(text()),
+        ReloadInstructions,
+        TestModel { id: 1, settings: None },
+        Load { queue: Queue::clone(&plan.queue), source: text() },
+        Edit(cellpilot::internals::Edit::SetStartTool("epick".into())),
+        Amend(cellpilot::internals::Edit::SetStartTool("epick".into())),
+        Undo,
+        Redo,
+        RejectAgentChange,
+        SetScope(Scope::default()),
+        Continue { run: 1, skips: false },
+        GiveUp { run: 1 },
+        AddJobs(jobs()),
+        EditJobs(JobEdit::UseRegistryPoses(vec![text()])),
+        ApproveJobs(JobsConsent { jobs: Vec::new(), confirmed_tool: None, is_yes_flag: false, is_unattended: false }),
+        RunJobs,
+        StopAfterJob,
+        Approve(consent(&plan)),
+        WithdrawApproval,
+        Run,
+        RunThenJobs,
+        RunManual(Box::new(step)),
+        Pause,
+        Resume,
+        ResumeFrom { run: 1, pause: 0 },
+        Answer { question: (1, 0), yes: true },
+        DeclareTool { tool: "epick".into() },
+        Settle { tool: "epick".into() },
+        put("S1", "tag 1"),
+        FailNextStep(None),
+        Capture,
+        DismissRun,
+        DismissNotice,
+        SaveNotes { run: 7, text: text() },
+        ChangeProject(ProjectChange::Settings(Vec::new())),
+    ];
+    // Only cellpilot's own agent reports, and only a client in the supervisor's own process closes it.
+    let others = [(SetMode(Mode::Plan), "po"), (Report(Box::default()), ""), (Close, "")];
+    let anyones = anyones.into_iter().map(|command| (command, "vpo"));
+    let by_role =
+        proposers.into_iter().map(|command| (command, "p")).chain(operators.into_iter().map(|command| (command, "o")));
+    anyones.chain(by_role).chain(others).collect()
+}
+
+#[test]
+fn each_role_may_send_just_its_own_commands_of_all_that_there_are() {
+    let name =
+        |command: &Value| command.as_str().or_else(|| Some(command.as_object()?.keys().next()?)).unwrap().to_owned();
+    let tried: BTreeSet<String> =
+        every_command().iter().map(|(command, _)| name(&serde_json::json!(command))).collect();
+    let mut published = BTreeSet::new();
+    for variant in schema()["$defs"]["Command"]["oneOf"].as_array().unwrap() {
+        let names = ["enum", "required"].iter().filter_map(|key| variant[key].as_array()).flatten();
+        published.extend(names.chain(variant.get("const")).map(name));
     }
-    assert!(answer(&viewer, Command::RequestRun { prompt: 1 }).is_err());
+    assert_eq!(tried, published);
+
+    for role in Role::ALL {
+        let served = served::Served::new(Sandbox::new());
+        let guest = served.join("a", role);
+        for (command, roles) in every_command() {
+            let result = answer(&guest.client, command.clone());
+            let is_barred = matches!(result, Err(Refusal::NotAllowed { .. } | Refusal::OnlyAtServer));
+            assert_eq!(is_barred, !roles.contains(&role.name()[..1]), "{role:?}: {command:?}: {result:?}");
+        }
+        assert!(role == Role::Operator || served.goals().is_empty());
+    }
+}
+
+#[test]
+fn anyone_can_stop() {
+    let rig = Rig::new(Sandbox::new());
+    rig.load("epick", &[confirm("Ready?"), go("home")]);
+    let viewer = rig.host.connect(Role::Viewer, "a viewer", Box::new(drop)).unwrap();
     rig.start();
     answer(&viewer, Command::Stop).unwrap();
     assert_eq!(rig.until_run_ends().0, Outcome::Stopped);

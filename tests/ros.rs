@@ -327,10 +327,10 @@ fn a_pause_that_the_cell_does_not_take_is_reported() {
 #[test]
 fn a_batchs_error_and_detected_pose_are_recorded_on_their_own_steps() {
     let (_node, sandbox, mut process) =
-        start(&["--fail-at", "4"], BATCH, &[[go("home"), pick(1)].to_vec(), change_to_pipettor()].concat());
+        start(&["--fail-at", "4"], BATCH, &[go("home"), pick(1), go("home"), place(30), go("home"), pick(2)]);
     let finished = process.finish();
     finished.assert_outcome("failed", 3, 6);
-    assert_has(&finished.stderr, &["Fitted tool: not certain", "Holding: perhaps a sample"]);
+    assert_has(&finished.stderr, &["Holding: perhaps a sample"]);
     let record = History::open(&sandbox.home()).unwrap().run(1).unwrap().unwrap();
     let marks: Vec<_> = record.steps.iter().map(|step| (step.error.is_some(), step.detected_position.len())).collect();
     assert_eq!(marks, [(false, 0), (false, 3), (false, 0), (true, 0), (false, 0), (false, 0)]);

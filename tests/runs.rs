@@ -55,9 +55,9 @@ fn the_simulators_joints_move_over_time_and_stop_waits_for_its_result() {
 fn the_simulator_fails_where_a_real_cell_would() {
     for (steps, error, completed) in [
         (vec![pick(99)], "DETECTION_FAILED", 0),
-        (vec![pick(1), place(30), pick(1)], "VACUUM_LOST", 2),
+        (vec![pick(1), place(31), pick(30)], "VACUUM_LOST", 2),
         (vec![pick(1), place(2)], "EXECUTION_FAILED", 1),
-        (vec![json!({"task_type": "moveto", "cartesian_target": [2, 0, 0]})], "NO_IK_SOLUTION", 0),
+        (vec![json!({"task_type": "moveto", "cartesian_target": [1.2, 0, 0.1]})], "NO_IK_SOLUTION", 0),
     ] {
         let rig = Rig::new(Sandbox::new());
         rig.load("epick", &[steps, vec![go("home")]].concat());

@@ -94,7 +94,7 @@ fn an_unattended_run_outlives_its_command_and_only_stop_stops_it() {
     let state = Guest::at(&serving.address("vera")).client.snapshot();
     assert!(state.live_run().is_some_and(|run| !run.stopping && !run.pausing));
     let stopped = serving.run("vera", &["stop", "--json"]).expect(0).json();
-    assert_eq!(stopped, json!({"at_rest": true, "run": 1, "outcome": "stopped"}));
+    assert_eq!(stopped, json!({"link": "simulator", "at_rest": true, "why": null, "run": 1, "outcome": "stopped"}));
 }
 
 #[test]

@@ -71,9 +71,9 @@ fn every_queue_opens_without_errors_and_saves_without_loss() {
 #[test]
 #[ignore = "needs CELLPILOT_SITE"]
 fn every_queue_runs_on_the_simulator() {
-    let sandbox = Sandbox::new();
     for path in queues() {
-        sandbox.run(&["run", path.to_str().unwrap(), "--yes", "--cell", site(CELL).to_str().unwrap()]).expect(0);
+        // Some of them end with a sample in the gripper, so each begins with an empty ledger.
+        Sandbox::new().run(&["run", path.to_str().unwrap(), "--yes", "--cell", site(CELL).to_str().unwrap()]).expect(0);
     }
 }
 

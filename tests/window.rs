@@ -50,10 +50,10 @@ fn warnings_and_an_unknown_tool_are_acknowledged_in_a_dialog() {
     let mut operator = Operator::at(
         changed(config(&sandbox, 1000.0), |setup| setup.simulator_tool = None),
         sandbox,
-        &[pick(1), pick(2)],
+        &[with(go("home"), json!({"speed": 1}))],
     );
     operator.click("Approve");
-    operator.sees("Step 2: The tool is already holding");
+    operator.sees("Step 1: ");
     assert!(!operator.can_click("Acknowledge and approve"));
     operator.click("I have looked: the fitted tool is epick");
     operator.click("Acknowledge and approve");

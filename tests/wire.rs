@@ -100,7 +100,10 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
 
 #[test]
 fn no_request_makes_the_supervisor_panic_and_only_an_operators_can_start_a_run() {
-    let (requests, mut counts) = (released().0, [0; 2]);
+    let (mut requests, mut counts) = (released().0, [0; 2]);
+    requests.extend(
+        crate::roles::every_command().iter().map(|(command, _)| json!({"id": 0, "command": command}).to_string()),
+    );
     for seed in seeds(300) {
         let (mut random, library) = (Rng::with_seed(seed), Arc::new(setup::library("home")));
         let target = Target { cell: setup::CELL.clone(), library, ..demo_target() };
@@ -108,6 +111,8 @@ fn no_request_makes_the_supervisor_panic_and_only_an_operators_can_start_a_run()
         let setup =
             CoreSetup { target, settings, mode: Mode::Run, chats_of: None, clock_speed: 1.0, past: Past::default() };
         let mut app = Lockstep::new(setup, setup::TOOLS.clone());
+        let mut store = Store::in_memory().unwrap();
+        app.input(Input::Robot(setup::door_reads(1.0, None)));
         app.input(Input::Robot(RobotEvent::Link(LinkState::Ready)));
         app.input(Input::Robot(RobotEvent::Tool(Some("epick".into()))));
         let peer = Peer {
@@ -129,6 +134,10 @@ fn no_request_makes_the_supervisor_panic_and_only_an_operators_can_start_a_run()
             let Ok(Request { command, .. }) = read else { continue };
             app.input(Input::Request(peer.clone(), Request { id: 0, command }));
             app.settle();
+            // One write that the store cannot take would leave a gap in the record.
+            let as_write =
+                |effect| if let Effect::Write(write) = effect { Some((jiff::Timestamp::now(), write)) } else { None };
+            store.write(&Vec::from_iter(app.effects.drain(..).filter_map(as_write))).unwrap();
             // Whatever the supervisor has taken, its other clients must be able to follow.
             let snapshot = Arc::new(app.core.snapshot());
             assert!(snapshot.run.is_none() || peer.role == Role::Operator);

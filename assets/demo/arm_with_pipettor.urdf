@@ -9,6 +9,7 @@
   <link name="base_link">
     <visual><origin xyz="0 0 0.01" rpy="0 0 0"/><geometry><cylinder radius="0.085" length="0.02"/></geometry><material name="dark"/></visual>
     <visual><origin xyz="0 0 0.06" rpy="0 0 0"/><geometry><cylinder radius="0.064" length="0.08"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="0 0 0.05" rpy="0 0 0"/><geometry><cylinder radius="0.064" length="0.1"/></geometry></collision>
   </link>
   <link name="shoulder">
     <visual><origin xyz="0 0 0.003" rpy="0 0 0"/><geometry><cylinder radius="0.062" length="0.125"/></geometry><material name="shell"/></visual>

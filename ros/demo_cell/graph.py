@@ -18,9 +18,9 @@ STATE_TOPIC = "/beambot/execution_state"
 TOOL_TOPIC = "/beambot/current_gripper"
 
 
-def create_local_node(name: str) -> Node:
+def create_local_node(name: str, *, has_parameter_services: bool = False) -> Node:
     # These are a real cell's names, so discovery must not reach the network that one is on.
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ.pop("ROS_STATIC_PEERS", None)
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    return Node(name, enable_rosout=False, start_parameter_services=False)
+    return Node(name, enable_rosout=False, start_parameter_services=has_parameter_services)

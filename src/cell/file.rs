@@ -15,6 +15,9 @@ use crate::{
     project::{Settings, WEEK_SECONDS},
 };
 
+/// The ledger lists every sample in a bin, and is written at every step.
+const MAX_CAPACITY: usize = 1000;
+
 #[derive(Deserialize)]
 struct CellFile {
     beamline: Option<String>,
@@ -118,6 +121,9 @@ impl Cell {
             return invalid("a station's places must be one for each of its tags");
         }
 
+        if !own.stations.iter().all(|station| (1..=MAX_CAPACITY).contains(&station.capacity)) {
+            return invalid(&format!("a station's capacity must be from 1 to {MAX_CAPACITY}"));
+        }
         let is_stay = |seconds: &f64| *seconds > 0.0 && *seconds <= WEEK_SECONDS;
         if !own.stations.iter().flat_map(|station| &station.longest_stay_seconds).all(is_stay) {
             return invalid("a station's longest_stay_seconds must be above 0 and at most a week");
@@ -132,6 +138,7 @@ impl Cell {
         let grid = |(key, target): (&String, &serde_json::Value)| {
             Some((key.clone(), GridSize::deserialize(target.get("grid")?).ok()?))
         };
+        let name = file.beamline.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
         let mut cell = Self {
             arms: QuickMap::default(),
             scene: [].into(),
@@ -147,7 +154,8 @@ impl Cell {
                 xacro_args: file.robot.xacro_args,
             },
             step_times: Default::default(),
-            name: file.beamline.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into()),
+            id: name.clone(),
+            name,
             sliding: file.robot.arm_joints.iter().map(|name| sliding_joints.contains(name)).collect(),
             knows_joint_units: has_orchestrator || file.robot.sliding_joints.is_some(),
             joints: file.robot.arm_joints,

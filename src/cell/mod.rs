@@ -43,6 +43,9 @@ pub type QuickMap<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Cell {
+    /// What its ledger, jobs and runs are stored under. It stays the same when the cell is renamed.
+    #[serde(default)]
+    pub id: String,
     pub name: String,
     pub path: PathBuf,
     pub joints: Vec<String>,
@@ -135,7 +138,7 @@ impl Tool {
     }
 }
 
-/// A place for one sample at each of its tags, or for just one if it has no tags. The ledger stores a copy.
+/// It has a place at each of its tags, or just one place if it has no tags. The ledger stores a copy.
 #[derive(Debug, Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Station {
@@ -143,14 +146,21 @@ pub struct Station {
     #[serde(default)]
     pub tags: Vec<u32>,
     pub scan_pose: Option<String>,
+    /// How many samples each of its places holds. A bin holds many.
+    #[serde(default = "one_sample")]
+    pub capacity: usize,
     /// A sample that stays here for longer than this raises an alert.
     pub longest_stay_seconds: Option<f64>,
-    /// Whether the simulator starts with a sample at each tag.
+    /// Whether the simulator starts with a sample at each tag. A place that holds many is then a supply of samples.
     #[serde(default)]
     pub stocked: bool,
     /// Where each tag's sample lies, in `base_link`. The simulator and the checks use these.
     #[serde(default)]
     places: Vec<[f64; 3]>,
+}
+
+fn one_sample() -> usize {
+    1
 }
 
 impl Cell {
@@ -196,9 +206,9 @@ impl Cell {
         self.declared.values().any(|step| step.effects.takes.is_some() || step.effects.puts.is_some())
     }
 
-    /// Whether the cell is described well enough for plans to be checked against where its samples are.
-    pub fn checks_samples(&self) -> bool {
-        !self.stations.is_empty() || self.has_declared_effects()
+    /// Whether the cell file gives the cell a name. Otherwise it goes by the file's.
+    pub fn is_named(&self) -> bool {
+        self.path.file_stem().is_none_or(|stem| *stem != *self.name)
     }
 
     pub fn station_at(&self, tag: u32) -> Option<&Station> {

@@ -69,19 +69,26 @@ pub enum Headless {
         queue: Option<PathBuf>,
         #[command(flatten)]
         filling: Filling,
-        /// Run the rest of an unfinished run, as a new plan to approve
+        /// Run the rest of an unfinished run, as a new plan to approve, and then the jobs that were added with it
         #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["queue", "set", "sheet"])]
         continues: Option<RunId>,
         /// With --continue, leave out the step at which that run broke off
         #[arg(long, conflicts_with = "queue")]
         skip: bool,
-        /// Approve without asking, warnings included
+        /// Approve without asking. This acknowledges the warnings, except those that only a person can
         #[arg(long)]
         yes: bool,
         /// With --connect, approve it as unattended, start it and leave it running
         #[arg(long)]
         unattended: bool,
     },
+    /// List the jobs, or deal with those that wait
+    Jobs {
+        #[command(subcommand)]
+        change: Option<JobsChange>,
+    },
+    /// Copy the database to a new file. This works while a window or a server is running
+    Backup { file: PathBuf },
     /// Run the supervisor and the agent without a window, for clients to connect to. SIGTERM is Stop
     Serve {
         /// The address and port [default: 127.0.0.1:7447]
@@ -167,6 +174,20 @@ pub struct Filling {
 }
 
 #[derive(Debug, Subcommand)]
+pub enum JobsChange {
+    /// Approve the waiting jobs and run them
+    Run {
+        /// Approve without asking. This acknowledges the warnings, except those that only a person can
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Remove every job that is not running
+    Clear,
+    /// Have the waiting jobs use the registry's poses, where their own copies differ
+    UpdatePoses,
+}
+
+#[derive(Debug, Subcommand)]
 pub enum LedgerChange {
     /// Say that you have looked at the cell, which tool is fitted, and that the arm is at rest
     Settle {
@@ -186,8 +207,18 @@ pub enum LedgerChange {
     Rename { sample: String, to: String },
     /// Say that a place, or every place of a station, is empty
     Clear { place: String },
+    /// Say that a place, or every place of a station, has been loaded with new samples
+    Restock { place: String },
     /// Say that every well of a rack is unused
     Refill { rack: String },
+    /// Say whether one well is used
+    Well {
+        rack: String,
+        /// A label such as A4
+        well: String,
+        #[arg(value_parser = ["used", "unused"])]
+        state: String,
+    },
     /// Say that every sample is where the ledger has it, after a step that the ledger could not follow
     Confirm,
     /// Say whether a tip is on the fitted tool

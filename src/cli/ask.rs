@@ -31,6 +31,7 @@ pub fn ask(mut backend: Backend, request: &str, sheet: Option<Sheet>, mode: Mode
         return Err("the request is empty".into());
     }
     if let Backend::Own(config) = &mut backend {
+        config.history_error.clone().map_or(Ok(()), Err)?;
         // Plan mode cannot run anything, so it needs no journal and works beside an open window.
         config.supervisor.keeps_journal = mode == Mode::Run;
         if config.model.is_offline() {
@@ -77,7 +78,7 @@ pub fn ask(mut backend: Backend, request: &str, sheet: Option<Sheet>, mode: Mode
             with_details(json!({"findings": job.check.as_ref().map(|check| &check.findings)}), &job.details)
         });
         print_data(
-            json!({"reply": reply, "queue": queue, "findings": plan.findings, "jobs": jobs.collect::<Vec<_>>()}),
+            json!({"link": plan.target.link.name(), "reply": reply, "queue": queue, "findings": plan.findings, "jobs": jobs.collect::<Vec<_>>()}),
         );
     } else {
         // The `>` keeps the model's words apart from the listing that follows them.

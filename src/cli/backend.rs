@@ -58,8 +58,10 @@ impl Backend {
         if let Self::Own(config) = self { Some(&mut config.supervisor) } else { None }
     }
 
-    pub fn target(&self) -> Result<Target, ConnectError> {
+    /// Fails if the ledger cannot be read, since a plan that is checked without it could seem sound.
+    pub fn target(&self) -> Result<Target, Unusable> {
         Ok(match self {
+            Self::Own(config) if let Some(error) = &config.history_error => return Err(error.clone().into()),
             Self::Own(config) => config.supervisor.target.clone(),
             Self::Server(remote) => remote.look()?.snapshot().plan.target.clone(),
         })

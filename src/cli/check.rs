@@ -37,7 +37,7 @@ pub fn check(target: Target, Input { queue, jobs }: Input, as_json: bool) -> Ver
 
 fn as_data(plan: &Plan) -> Value {
     let goal = (plan.count(Severity::Error) == 0).then(|| plan.goal_json(0..plan.steps.len()));
-    json!({"findings": plan.findings, "goal": goal, "digest": plan.digest.map(|digest| digest.to_string())})
+    json!({"link": plan.target.link.name(), "findings": plan.findings, "goal": goal, "digest": plan.digest.map(|digest| digest.to_string())})
 }
 
 /// Returns whether no job has an error.
@@ -49,7 +49,9 @@ fn check_jobs(target: &Target, protocol: &Queue, jobs: &[JobDetails], as_json: b
     }
     let findings: Vec<&Finding> = checks.iter().flat_map(|check| &check.findings).collect();
     if as_json {
-        print_data(json!({"findings": distinct(&findings), "goal": null, "digest": null, "jobs": results}));
+        print_data(
+            json!({"link": target.link.name(), "findings": distinct(&findings), "goal": null, "digest": null, "jobs": results}),
+        );
     } else {
         review_jobs(protocol, target, &jobs.iter().zip(&checks).collect::<Vec<_>>()).into_iter().for_each(print);
     }

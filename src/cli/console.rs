@@ -6,7 +6,7 @@ use std::{
     io::{self, IsTerminal},
     sync::Arc,
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use crossbeam_channel::{Receiver, Sender};
@@ -29,7 +29,9 @@ use crate::{
         AlertKind, Alerts, Command, Consent, Entry, HELD_AFTER_STOP, LOST_TRACK, LinkState, Outcome, Progress, Refusal,
         Role, Snapshot, SubmittedState,
     },
-    project, text, visible,
+    project,
+    queue::Finding,
+    text, visible,
 };
 
 enum Heard {
@@ -239,8 +241,16 @@ impl Console {
         }
     }
 
+    /// An interlock's publisher can be discovered later than the cell's servers, so it is given a little longer.
     pub fn connect(&mut self) -> Result<Arc<Snapshot>, Interrupted> {
-        self.wait_for(|snapshot| snapshot.cell.link != LinkState::Connecting)
+        const DISCOVERY: Duration = Duration::from_secs(5);
+        self.wait_for(|snapshot| snapshot.cell.link != LinkState::Connecting)?;
+        let connected = Instant::now();
+        self.wait_for(|Snapshot { cell, plan, .. }| {
+            let is_unheard = |(_, refusal)| matches!(refusal, Some(Refusal::InterlockStale { .. }));
+            let is_awaited = cell.link == LinkState::Ready && cell.interlocks(&plan.target.cell).any(is_unheard);
+            !is_awaited || connected.elapsed() > DISCOVERY
+        })
     }
 
     /// Asks a yes-or-no question. The answer is no if there is no terminal, or if the question stops being open.
@@ -281,18 +291,15 @@ impl Console {
         let Some(digest) = plan.digest else { return Ok(None) };
         let tool_confirmed = snapshot.cell.needs_tool_confirmed();
         if tool_confirmed {
-            tell(format_args!(
-                "The cell does not know its tool. Approving confirms that {} is fitted.",
-                plan.start_tool()
-            ));
+            tell_of_unknown_tool(snapshot, plan.start_tool(), yes);
         }
-
+        let yes = yes && !needs_person(&plan.findings);
         let is_given = yes || self.confirm("Approve and run?", |_| true)?;
         Ok(is_given.then_some(Consent {
             is_yes_flag: yes,
             is_unattended,
             digest,
-            warnings: plan.findings.len(),
+            findings: plan.findings.clone(),
             tool_confirmed,
             for_prompt: snapshot.queue_prompt(),
         }))
@@ -320,8 +327,23 @@ impl Console {
             let run = now.live_run().filter(|run| own.has(run) && now.control.other_holder(&me).is_none())?;
             run.question().map(|_| (run.id, run.completed))
         };
+        let mut asked = None;
         loop {
-            let snapshot = self.wait_for(|now| !own.are_under_way(now) || open_question(now).is_some())?;
+            let open_remedy = move |now: &Snapshot| {
+                let run = now.live_run().filter(|run| run.pause.remedy.is_some() && run.can_resume())?;
+                Some((run.id, run.pause.number)).filter(|pause| Some(*pause) != asked)
+            };
+            let is_ours = |now: &Snapshot| {
+                now.live_run().is_some_and(|run| own.has(run)) && now.control.other_holder(&me).is_none()
+            };
+            let snapshot = self.wait_for(|now| {
+                !own.are_under_way(now) || open_question(now).is_some() || (is_ours(now) && open_remedy(now).is_some())
+            })?;
+            if let Some((pause, run)) = open_remedy(&snapshot).filter(|_| is_ours(&snapshot)).zip(snapshot.live_run()) {
+                asked = Some(pause);
+                self.ask_for_remedy(run, |now| open_remedy(now) == Some(pause))?;
+                continue;
+            }
             let Some((question, run)) = open_question(&snapshot).zip(snapshot.live_run()) else { return Ok(()) };
             let words = introduce(run, run.question().unwrap_or_default());
             let yes = self.confirm(&words, |now| open_question(now) == Some(question))?;
@@ -329,6 +351,21 @@ impl Console {
                 self.send(Command::Answer { question, yes });
             }
         }
+    }
+
+    /// Asks the person at the terminal for what the ledger lacks. No other client can correct this command's own ledger, so
+    /// a no stops the run, which can be continued later. A server's run just goes on waiting.
+    fn ask_for_remedy(&mut self, run: &Progress, is_open: impl Fn(&Snapshot) -> bool) -> Result<(), Interrupted> {
+        let Some((question, correction)) = run.pause.remedy.clone() else { return Ok(()) };
+        if self.confirm(&format!("{} Yes records that, and the robot goes on.", visible::in_row(&question)), is_open)? {
+            self.client
+                .ask::<()>(Command::Correct(correction))
+                .and_then(|()| self.client.ask(run.resume()))
+                .unwrap_or_else(tell);
+        } else if self.host.is_some() {
+            self.send(Command::Stop);
+        }
+        Ok(())
     }
 
     pub fn close(mut self) -> Closed {
@@ -369,11 +406,13 @@ impl Console {
         }
         let Some(run) = &snapshot.run else { return };
         if matches!(entry, Entry::Started { .. })
-            && let Some(place) = snapshot.jobs.jobs.iter().position(|job| run.is_of_list && job.id == run.job)
+            && let Some(job) = snapshot.jobs.get(run.job).filter(|_| run.is_of_list)
         {
-            let (list, number) = (&snapshot.jobs, place + 1);
-            let sample = visible::in_row(&text::capped(list.jobs[place].details.sample.clone(), 120));
-            tell(format!("Job {number} of {}, as run {}. {sample}", list.jobs.len(), run.id).trim_end());
+            let added_with_it = || snapshot.jobs.jobs.iter().filter(|other| other.protocol == job.protocol);
+            let (number, count) =
+                (added_with_it().take_while(|other| other.id != job.id).count() + 1, added_with_it().count());
+            let sample = visible::in_row(&text::capped(job.details.sample.clone(), 120));
+            tell(format!("Job {number} of {count}, as run {}. {sample}", run.id).trim_end());
         }
         progress_line(entry, run).into_iter().for_each(tell);
         match entry {
@@ -384,4 +423,19 @@ impl Console {
             _ => {}
         }
     }
+}
+
+/// Whether a warning is beyond `--yes`, in which case this says so.
+pub fn needs_person<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> bool {
+    let first = findings.into_iter().find(|finding| finding.needs_person);
+    first.inspect(|finding| tell(Refusal::NeedsPerson { finding: finding.to_string() })).is_some()
+}
+
+pub fn tell_of_unknown_tool(snapshot: &Snapshot, tool: &str, yes: bool) {
+    let grounds = match &snapshot.cell.ledger.tool {
+        _ if !yes => format!("Approving confirms that {tool} is fitted."),
+        Some(_) => format!("The ledger has {tool}."),
+        None => format!("Nor does the ledger, which is new, so the queue's {tool} is taken to be fitted."),
+    };
+    tell(format_args!("The cell does not know its tool. {grounds}"));
 }

@@ -76,7 +76,8 @@ fn examine_files(config: &Config, checks: &mut Vec<Check>) {
             if cell.unreadable_geometry.contains(notice) { Err(notice.clone()) } else { Ok(notice.clone()) },
         );
     }
-    let history = read_history_alone(&project.home, HistoryQuery::CheckPages);
+    let history =
+        config.history_error.clone().map_or_else(|| read_history_alone(&project.home, HistoryQuery::CheckPages), Err);
     add("history", history.map(|_| project.home.display().to_string()).map_err(|error| error.to_string()));
     let Instructions { files, skills } = Instructions::load(&project.folder);
     files.into_iter().chain(skills).for_each(|file| {
@@ -95,6 +96,7 @@ fn examine_files(config: &Config, checks: &mut Vec<Check>) {
 fn examine_running(backend: Backend, checks: &mut Vec<Check>) {
     let mut add = |check: &str, found| checks.push((check.to_owned(), found));
     let is_server = matches!(backend, Backend::Server(_));
+    let can_read_ledger = !matches!(&backend, Backend::Own(config) if config.history_error.is_some());
     let mut console = match Console::start(backend, false) {
         Ok(console) => console,
         Err(error) => return add(if is_server { "server" } else { "link" }, Err(error.to_string())),
@@ -133,7 +135,12 @@ fn examine_running(backend: Backend, checks: &mut Vec<Check>) {
     for (name, server) in &state.cell.servers {
         add(&format!("server {name}"), found(server, "it is there, and its steps fit its type".into()));
     }
-    add("ledger", state.cell.is_settled().map(|()| "nothing is in doubt".into()).map_err(|doubt| doubt.to_string()));
+    if can_read_ledger {
+        add(
+            "ledger",
+            state.cell.is_settled().map(|()| "nothing is in doubt".into()).map_err(|doubt| doubt.to_string()),
+        );
+    }
     if let Some(joint) = state.cell.disputed_joint() {
         add("joints", Err(Refusal::TwoJointSources(joint.into()).to_string()));
     } else if state.plan.target.cell.declared.values().any(|step| step.needs_joints()) {

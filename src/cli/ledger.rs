@@ -10,7 +10,7 @@ use super::{
     output::{print, print_data, tell},
 };
 use crate::{
-    cell::{Cell, NO_TOOL},
+    cell::{Cell, NO_TOOL, Well},
     deck::{Correction, Place, WellState},
     messages::{CellAndLink, Command, HistoryQuery, Ledger, LedgerReport, Refusal},
     queue::{CannotContinue, Link, RunId, Target},
@@ -56,8 +56,13 @@ pub fn show(history: &History, target: &Target, as_json: bool) -> Verdict {
             ));
         }
     }
+    if let History::Server(client) = history
+        && let Some(error) = &client.snapshot().store_error
+    {
+        tell(format_args!("This is the ledger in the server's memory, which it cannot write to its disk. {error}."));
+    }
     // Someone who forgot --ros must not come away thinking that all is well with the real cell.
-    let real = CellAndLink { link: "ros".into(), ..CellAndLink::of(target) };
+    let real = CellAndLink { link: Link::ROS.into(), ..CellAndLink::of(target) };
     if target.link == Link::Simulator && matches!(history, History::Folder(_)) && !read(real)?.ledger.doubts.is_empty()
     {
         tell("This is the simulator's ledger. The real robot has doubts of its own: pass --ros to see them.");
@@ -84,6 +89,10 @@ fn show_deck(ledger: &Ledger, cell: &Cell) {
 
 fn command_for(change: &LedgerChange, target: &Target, history: &History) -> Result<Command, Unusable> {
     let cell = &target.cell;
+    let places = |name: &str| {
+        let station = cell.stations.iter().find(|station| station.name == name);
+        station.map_or_else(|| vec![name.trim().into()], Place::all_of)
+    };
     Ok(Command::Correct(match change {
         LedgerChange::Settle { tool } => {
             let tool = tool.as_deref().or((!cell.has_tools()).then_some(NO_TOOL));
@@ -100,9 +109,11 @@ fn command_for(change: &LedgerChange, target: &Target, history: &History) -> Res
         LedgerChange::Rename { sample, to } => {
             Correction::Rename { sample: sample.as_str().into(), to: to.trim().into() }
         }
-        LedgerChange::Clear { place } => {
-            let station = cell.stations.iter().find(|station| station.name == *place);
-            Correction::Clear { places: station.map_or_else(|| vec![place.trim().into()], Place::all_of) }
+        LedgerChange::Clear { place } => Correction::Clear { places: places(place) },
+        LedgerChange::Restock { place } => Correction::Restock { places: places(place) },
+        LedgerChange::Well { rack, well, state } => {
+            let well = Well::from_label(well).ok_or_else(|| format!("\"{well}\" is not a well, such as A4"))?;
+            Correction::SetWell { rack: rack.as_str().into(), well, is_used: state == "used" }
         }
         LedgerChange::Confirm => Correction::Confirm,
         LedgerChange::Refill { rack } => Correction::Refill { rack: rack.as_str().into() },
@@ -141,8 +152,8 @@ pub fn change(mut backend: Backend, change: &LedgerChange, as_json: bool) -> Ver
     let changed = console.take_control().and_then(|()| Ok(console.client.ask::<()>(command)?));
     let state = console.close().state;
     if let Err(refusal) = &changed {
-        let may_have = refusal.downcast_ref() == Some(&Refusal::AnswerLost);
+        let may_have = matches!(refusal.downcast_ref(), Some(Refusal::AnswerLost | Refusal::NotStored { .. }));
         tell(format_args!("{refusal}{}", if may_have { "" } else { " The ledger is unchanged." }));
     }
-    Ok(changed.is_ok() && state.store_error.is_none() && show(&history, &target, as_json)?)
+    Ok(changed.is_ok() && state.store_error.is_none() && show(&history, &state.plan.target, as_json)?)
 }

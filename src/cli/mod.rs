@@ -16,6 +16,7 @@ mod filling;
 mod hints;
 mod history;
 mod job_listing;
+mod jobs;
 mod ledger;
 mod logging;
 mod output;
@@ -51,7 +52,7 @@ use crate::{
     agent::OutsideAgent,
     client::OnLoss,
     files::{self, FileError},
-    host::{Config, StartError},
+    host::{Config, StartError, back_up},
     messages::{NewJobs, Origin, Role},
     project::{self, ServeSettings},
     queue::Queue,
@@ -128,7 +129,7 @@ fn dispatch(args: &Args) -> Verdict {
         };
     };
     match command {
-        Headless::Serve { .. } | Headless::Token { .. } if remote.is_some() => {
+        Headless::Serve { .. } | Headless::Token { .. } | Headless::Backup { .. } if remote.is_some() => {
             Err("this command is for the server's own computer, so it cannot go with --connect".into())
         }
         Headless::Check { queue, filling } => {
@@ -150,6 +151,15 @@ fn dispatch(args: &Args) -> Verdict {
         Headless::Serve { listen, certificate, key } => {
             let flags = ServeSettings { listen: listen.clone(), certificate: certificate.clone(), key: key.clone() };
             serve::serve(config()?.with_agent()?, flags)
+        }
+        Headless::Jobs { change } => jobs::jobs(backend()?, change.as_ref(), args.json),
+        Headless::Backup { file } => {
+            back_up(&home, file)?;
+            if args.json {
+                print_data(serde_json::json!({"file": file.to_string_lossy()}));
+            }
+            tell(format_args!("Saved {}", file.display()));
+            Ok(true)
         }
         Headless::Token { change } => token::token(&home, change, args.json),
         Headless::Stop => stop::stop(server()?, args.json),
@@ -197,6 +207,7 @@ fn start_run(
     let input = path.map(|path| read_input(path, filling, &target.cell)).transpose()?;
     if let Some(setup) = backend.setup() {
         setup.keeps_journal = true;
+        setup.keeps_jobs = filling.sheet.is_some() || rest.is_some();
         // A continued run sets no tool: the simulator is told later what that run had done, and so which tool is fitted.
         setup.simulator_tool = input.as_ref().map(|input| input.queue.start_tool.clone());
     }
@@ -211,7 +222,7 @@ fn start_run(
         }
         (Some(Input { queue, jobs: Some(jobs) }), Some(sheet)) => {
             let origin = Origin { proposed_by: format!("{source}, with the sheet {}", sheet.display()), request: None };
-            run_jobs::run_jobs(console, NewJobs { protocol: queue, origin, jobs }, approving, as_json)
+            run_jobs::run_sheet(console, NewJobs { protocol: queue, origin, jobs }, approving, as_json)
         }
         (Some(Input { queue, .. }), _) => {
             run::run(console, run::What::Queue { queue: queue.into(), source }, approving, as_json)

@@ -8,7 +8,7 @@ use super::{
     args::{NewPermit, PermitChange},
     backend::{Backend, Remote},
     check::review,
-    console::Console,
+    console::{Console, needs_person},
     output::{print, print_data, tell},
 };
 use crate::{
@@ -25,7 +25,9 @@ pub fn permit(remote: Remote, change: &PermitChange, as_json: bool) -> Verdict {
         PermitChange::Add(new) => {
             let Ok(state) = console.connect() else { return Ok(false) };
             let consent = show(new, &state.plan.target)?;
-            if !new.yes && !console.confirm("Give this permit?", |_| true).unwrap_or(false) {
+            if (!new.yes || needs_person(&consent.findings))
+                && !console.confirm("Give this permit?", |_| true).unwrap_or(false)
+            {
                 tell("No permit was given. Answer at a terminal, or pass --yes.");
                 return Ok(false);
             }
@@ -51,6 +53,10 @@ fn show(new: &NewPermit, target: &Target) -> Result<PermitConsent, Unusable> {
     let until = Timestamp::now().checked_add(new.lasts).map_err(|_| Refusal::PermitOutOfLimits)?;
     tell("The steps, with the lowest values:");
     review(&coverage.example).into_iter().for_each(tell);
+    for case in &coverage.cases {
+        tell(case.heading());
+        case.steps.iter().for_each(|step| tell(format_args!("    {step}")));
+    }
     coverage.bounds_in_words().iter().for_each(|bound| tell(format_args!("Allowed: {bound}")));
     let (times, end) = (text::count(new.runs as usize, "time"), text::local_time(&until.to_string()));
     tell(format_args!("{} may run this {times} without asking, until {end}, even if nobody is watching.", new.client));

@@ -18,6 +18,7 @@ use crate::{
 
 pub fn preview(target: Target, Input { queue, jobs }: Input, as_json: bool) -> Verdict {
     target.cell.geometry_notices.iter().for_each(tell);
+    tell(format_args!("{}, on {}", target.cell.name, target.link.in_words()));
     let Some(jobs) = jobs else {
         let plan = Plan::new(Arc::new(queue), target, Scope::default());
         if as_json {
@@ -38,7 +39,9 @@ pub fn preview(target: Target, Input { queue, jobs }: Input, as_json: bool) -> V
         findings.extend(plan.findings);
     }
     if as_json {
-        print_data(json!({"findings": distinct(&findings.iter().collect::<Vec<_>>()), "steps": [], "jobs": results}));
+        print_data(
+            json!({"link": target.link.name(), "findings": distinct(&findings.iter().collect::<Vec<_>>()), "steps": [], "jobs": results}),
+        );
     }
     Ok(findings.iter().all(|finding| finding.severity != Severity::Error))
 }
@@ -55,7 +58,7 @@ fn as_data(plan: &Plan) -> Value {
         let (joints, tip) = (step.preview.end.as_deref(), step.preview.tip);
         json!({"joints_deg": joints, "tip": tip, "seconds": seconds(plan, index), "measured": step.is_measured})
     });
-    json!({"findings": plan.findings, "steps": Value::from_iter(steps)})
+    json!({"link": plan.target.link.name(), "findings": plan.findings, "steps": Value::from_iter(steps)})
 }
 
 fn print_steps(plan: &Plan) {

@@ -1,7 +1,7 @@
 //! These functions put a run's progress, its questions and its end into words for a terminal.
 
 use super::{
-    hints::{how_to_correct, how_to_settle, link_flag},
+    hints::{how_to_correct, how_to_record, how_to_settle, link_flag},
     output::tell,
 };
 use crate::{
@@ -44,14 +44,16 @@ pub fn progress_line(entry: &Entry, run: &Progress) -> Option<String> {
         Entry::Panicked => Refusal::Panicked.to_string(),
         Entry::CancelRefused => CANCEL_REFUSED.into(),
         Entry::RequestRefused { why } => visible::in_row(&request_refused(why)),
+        Entry::PauseRequested { why: Some(why), .. } => format!("The run pauses. {}", visible::in_row(why)),
         Entry::PauseRequested { .. } => "Pausing after this step.".into(),
+        Entry::Paused if run.pause.remedy.is_some() => "Paused.".into(),
         Entry::Paused if !run.stopping => {
-            let why = run.trouble.as_ref().map(|why| format!("{} ", visible::in_row(why))).unwrap_or_default();
-            format!("Paused. {why}{}", super::terminal::HOW_TO_RESUME)
+            format!("Paused. {}", super::terminal::how_to_resume(run.pause.why.is_none()))
         }
         Entry::Resumed { .. } => "Resumed.".into(),
         Entry::Ended { outcome, completed, total, .. } => {
-            format!("Run {} {}: {completed} of {} completed.", run.id, outcome.name(), text::count(*total, "step"))
+            let (steps, place) = (text::count(*total, "step"), run.plan.target.link.in_words());
+            format!("Run {} {}: {completed} of {steps} completed on {place}.", run.id, outcome.name())
         }
         _ => return None,
     })
@@ -69,6 +71,9 @@ pub fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
     if !deck_doubts.is_empty() {
         deck_doubts.iter().for_each(|doubt| tell(visible::in_row(doubt)));
         tell(how_to_correct(&run.plan.target));
+    }
+    if let Some((_, correction)) = &run.pause.remedy {
+        tell(how_to_record(correction, &run.plan.target));
     }
     if snapshot.cell.is_settled().is_err() {
         tell(how_to_settle(&run.plan.target));

@@ -12,11 +12,12 @@ use super::{
     hints::{self, how_to_settle},
     ledger::require_unfinished,
     output::{print_data, tell},
+    run_jobs::{go_on_after_rest, jobs_added_with},
     signals::OwnRuns,
 };
 use crate::{
     messages::{Command, Consent, Entry, Outcome, Progress, Refusal, Snapshot},
-    queue::{Link, Plan, Queue, RunId},
+    queue::{Plan, Queue, RunId},
     steps::Severity,
 };
 
@@ -57,11 +58,23 @@ pub fn run(mut console: Console, what: What, approving: Approving, as_json: bool
         }
     };
 
+    let following =
+        if let Command::Continue { run, .. } = load { jobs_added_with(&before.jobs, run) } else { Vec::new() };
     let started = approve_and_start(&mut console, load, approving);
-    if started.is_ok() && approving.is_unattended {
+    let is_followed = match started {
+        Ok(()) => approving.is_unattended || console.follow_run().is_ok(),
+        Err(_) => {
+            _ = console.stop_run();
+            false
+        }
+    };
+    let has_succeeded = console.run.as_ref().is_some_and(|run| run.completed == run.total() && !run.stopping);
+    if is_followed && (has_succeeded || approving.is_unattended) && !following.is_empty() {
+        return go_on_after_rest(console, following, approving, as_json);
+    }
+    if is_followed && approving.is_unattended {
         return Ok(leave_running(console, as_json));
     }
-    _ = if started.is_ok() { console.follow_run() } else { console.stop_run() };
 
     let Closed { state, run, may_have_started } = console.close();
     let (outcome, completed, error) = match (&run, started) {
@@ -74,18 +87,21 @@ pub fn run(mut console: Console, what: What, approving: Approving, as_json: bool
     };
     if as_json {
         let total = run.as_ref().map_or(&state.plan, |run| &run.plan).steps.len();
-        print_data(json!(Entry::Ended { outcome, completed, total, error }));
+        let mut result = json!(Entry::Ended { outcome, completed, total, error });
+        result["link"] = state.plan.target.link.name().into();
+        print_data(result);
     }
     Ok(outcome == Outcome::Succeeded && state.store_error.is_none())
 }
 
 /// Ends the command while its work goes on at the server.
 pub fn leave_running(console: Console, as_json: bool) -> bool {
-    let run = console.close().run.map(|run| run.id);
+    let Closed { state, run, .. } = console.close();
+    let (link, run) = (state.plan.target.link.name(), run.map(|run| run.id));
     let server = hints::SERVER.get().map_or("URL", String::as_str);
     tell(format_args!("It goes on unattended. To stop it: cellpilot stop --connect {server}"));
     if as_json {
-        print_data(json!({"event": "left_running", "run": run}));
+        print_data(json!({"event": "left_running", "link": link, "run": run}));
     }
     true
 }
@@ -114,16 +130,10 @@ fn approve_and_start(console: &mut Console, load: Command, approving: Approving)
         if plan.digest.is_some() {
             return Ok(plan);
         }
-        review(&plan).into_iter().for_each(tell);
+        review(&plan).into_iter().chain(hints::for_ledger_errors(&plan.findings, &plan.target)).for_each(tell);
         Err(refused(&if plan.count(Severity::Error) > 0 { "The queue has errors." } else { "The queue has no steps." }))
     };
-    // The simulator reports its tool once it has taken in what a continued run had done.
-    let is_catching_up = |now: &Snapshot| {
-        now.plan.target.link == Link::Simulator
-            && now.plan.scope.continues.is_some()
-            && now.cell.reported_tool.is_none()
-    };
-    let loaded = console.wait_for(|now| !is_catching_up(now))?;
+    let loaded = console.wait_for(|_| true)?;
     loaded.cell.is_settled().map_err(|refusal| refused(&refusal))?;
     loading.map_err(|refusal| refused(&refusal))?;
     let revision = loaded.draft.revision;
@@ -137,7 +147,7 @@ fn approve_and_start(console: &mut Console, load: Command, approving: Approving)
         return Err(refused(&Refusal::ChangedWhileApproving));
     }
     let not_approved =
-        NotStarted(Outcome::Stopped, "The queue was not approved. Answer at a terminal, or pass --yes.".into());
+        NotStarted(Outcome::Stopped, format!("The queue was not approved. {}", how_to_approve(approving)));
     let consent = console.consent(&snapshot, approving)?.ok_or(not_approved)?;
     console.wait_for(|_| true)?;
     console.client.ask::<()>(Command::Approve(Consent { for_prompt: None, ..consent })).map_err(|it| refused(&it))?;
@@ -177,7 +187,14 @@ pub fn make_ready(console: &mut Console, plan: &Plan, yes: bool) -> Result<(), N
             }
             console.send(Command::DeclareTool { tool });
         }
+        Err(refusal @ Refusal::WrongTool { .. }) => {
+            return Err(refused(&format!("{refusal} {}.", how_to_settle(&plan.target))));
+        }
         Err(refusal) => return Err(refused(&refusal)),
     }
     Ok(())
+}
+
+pub fn how_to_approve(approving: Approving) -> &'static str {
+    if approving.yes { "Answer at a terminal." } else { "Answer at a terminal, or pass --yes." }
 }

@@ -1,42 +1,94 @@
 //! `cellpilot run --sheet` makes a job of each row, gets one approval for all of them, and follows the list to its end.
 //!
-//! The list is this command's own, and the window's stored list is left as it is. At a server the jobs join its list.
+//! The jobs join the cell's stored list, so those that a failure holds up are still there for `run --continue`.
 
 use serde_json::{Value, json};
 
 use super::{
     Verdict,
     check::with_details,
-    console::{Approving, Closed, Console},
+    console::{Approving, Closed, Console, needs_person, tell_of_unknown_tool},
+    hints::{for_ledger_errors, how_to_go_on_with_jobs, link_flag},
     job_listing::review_jobs,
     output::{print_data, tell},
-    run::{NotStarted, leave_running, make_ready, say_end_is_unknown, say_why_not_started},
+    run::{NotStarted, how_to_approve, leave_running, make_ready, say_end_is_unknown, say_why_not_started},
     signals::OwnRuns,
 };
-use crate::messages::{
-    Command, Entry, Job, JobEdit, JobId, JobList, JobsConsent, NewJobs, Outcome, Progress, Refusal, Snapshot,
+use crate::{
+    messages::{
+        Command, Entry, Job, JobEdit, JobId, JobList, JobsConsent, NewJobs, Outcome, Progress, Refusal, Snapshot,
+    },
+    queue::RunId,
+    text,
 };
 
-pub fn run_jobs(mut console: Console, new: NewJobs, approving: Approving, as_json: bool) -> Verdict {
+pub fn run_sheet(mut console: Console, new: NewJobs, approving: Approving, as_json: bool) -> Verdict {
     let mut ids = Vec::new();
     let started = add(&mut console, new).and_then(|added| {
         ids = added;
         approve_and_start(&mut console, &ids, approving)
     });
+    follow(console, &ids, started, true, approving, as_json)
+}
+
+/// Approves and runs the jobs that wait in the list.
+pub fn run_waiting(mut console: Console, approving: Approving, as_json: bool) -> Verdict {
+    let mut ids: Vec<JobId> = console.client.snapshot().jobs.in_line().map(|job| job.id).collect();
+    ids.sort();
+    let ready = console.require_rest().and_then(|()| console.take_control()).map_err(NotStarted::from);
+    let started = ready.and_then(|()| approve_and_start(&mut console, &ids, approving));
+    follow(console, &ids, started, false, approving, as_json)
+}
+
+/// The job of this run and the waiting jobs that were added with it, if those are next in line.
+pub fn jobs_added_with(list: &JobList, run: RunId) -> Vec<JobId> {
+    let Some(job) = list.job_of_run(run) else { return Vec::new() };
+    let mut ids: Vec<JobId> =
+        list.in_line().take_while(|next| next.protocol == job.protocol).map(|next| next.id).collect();
+    ids.extend((!ids.is_empty()).then_some(job.id));
+    ids.sort();
+    ids
+}
+
+/// Goes on with the list, after the rest of a job that broke off.
+pub fn go_on_after_rest(mut console: Console, ids: Vec<JobId>, approving: Approving, as_json: bool) -> Verdict {
+    tell(format_args!("The list goes on, with {}.", text::count(ids.len() - 1, "job")));
+    console.run = None;
+    let started = approve_and_start(&mut console, &ids, approving);
+    follow(console, &ids, started, false, approving, as_json)
+}
+
+/// Follows the jobs to their end, and says how they went. If they `are_new` and none has begun, they leave the list again.
+fn follow(
+    mut console: Console,
+    ids: &[JobId],
+    started: Result<(), NotStarted>,
+    are_new: bool,
+    approving: Approving,
+    as_json: bool,
+) -> Verdict {
     if started.is_ok() && approving.is_unattended {
         return Ok(leave_running(console, as_json));
     }
     _ = if started.is_ok() { console.follow_run() } else { console.stop_run() };
-    let unstarted = started.is_err().then(|| own_part(&console.client.snapshot(), &ids));
-    if unstarted.is_some() && !ids.is_empty() && console.run.is_none() {
-        console.send(Command::EditJobs(JobEdit::Remove(ids.clone())));
+    let mut list = own_part(&console.client.snapshot(), ids);
+    let is_untouched = are_new && started.is_err() && console.run.is_none();
+    // Jobs that leave nothing to do are only clutter in the next window that opens. The history has their runs.
+    let is_done =
+        console.client.url.is_none() && list.count(Outcome::Succeeded) + list.count(Outcome::Skipped) == ids.len();
+    let is_removed = !ids.is_empty() && (is_untouched || is_done);
+    if is_removed {
+        console.send(Command::EditJobs(JobEdit::Remove(ids.to_vec())));
     }
-
     let Closed { state: snapshot, run, may_have_started } = console.close();
-    let list = unstarted.filter(|_| run.is_none()).unwrap_or_else(|| own_part(&snapshot, &ids));
+    if !is_removed {
+        list = own_part(&snapshot, ids);
+    }
     let jobs = &list.jobs;
     let (outcome, error) = match started {
-        Err(why) if run.is_none() && !may_have_started => say_why_not_started(why, &snapshot),
+        Err(why) if run.as_ref().is_none_or(|run| !run.is_of_list) && !may_have_started => {
+            say_why_not_started(why, &snapshot)
+        }
         _ if may_have_started
             || jobs.iter().any(Job::is_running)
             || (list.runs_on && list.in_line().next().is_some()) =>
@@ -45,9 +97,13 @@ pub fn run_jobs(mut console: Console, new: NewJobs, approving: Approving, as_jso
         }
         _ => ending(&list, run.as_ref()),
     };
+    if !is_removed && list.in_line().next().is_some() && !list.runs_on && !snapshot.run_is_unfinished() {
+        tell(how_to_go_on_with_jobs(&snapshot.plan.target));
+    }
     if as_json {
         let (completed, total) = (jobs.iter().map(|job| steps(job).0).sum(), jobs.iter().map(|job| steps(job).1).sum());
         let mut result = json!(Entry::Ended { outcome, completed, total, error });
+        result["link"] = snapshot.plan.target.link.name().into();
         result["jobs"] = jobs.iter().map(as_data).collect();
         print_data(result);
     }
@@ -57,10 +113,10 @@ pub fn run_jobs(mut console: Console, new: NewJobs, approving: Approving, as_jso
 /// Adds the jobs, and returns their ids.
 fn add(console: &mut Console, new: NewJobs) -> Result<Vec<JobId>, NotStarted> {
     console.require_rest()?;
-    let (before, origin) = (console.client.snapshot().jobs.clone(), new.origin.clone());
-    if before.in_line().next().is_some() {
-        let why = "Other jobs are waiting at the server. Run, hold or remove them first.";
-        return Err(NotStarted(Outcome::Failed, why.into()));
+    let (state, origin) = (console.client.snapshot(), new.origin.clone());
+    let before = &state.jobs;
+    if let Some(why) = earlier_work(&state, &new) {
+        return Err(NotStarted(Outcome::Failed, why));
     }
     console.take_control()?;
     console
@@ -69,9 +125,30 @@ fn add(console: &mut Console, new: NewJobs) -> Result<Vec<JobId>, NotStarted> {
         .map_err(|it| NotStarted(Outcome::Failed, it.to_string()))?;
     let (list, newest) = (console.client.snapshot().jobs.clone(), before.jobs.iter().map(|job| job.id).max());
     let added = list.jobs.iter().filter(|job| Some(job.id) > newest && list.protocol_of(job).origin == origin);
-    let ids: Vec<JobId> = added.map(|job| job.id).collect();
-    console.answer_for(OwnRuns::OfJobs(ids.clone().into()));
-    Ok(ids)
+    Ok(added.map(|job| job.id).collect())
+}
+
+/// Says what has to be dealt with first. A sheet that is run again after a failure would repeat its first rows.
+fn earlier_work(state: &Snapshot, new: &NewJobs) -> Option<String> {
+    let (list, target) = (&state.jobs, &state.plan.target);
+    let (waiting, link) = (list.in_line().count(), link_flag(target));
+    let is_in_the_way =
+        |job: &&Job| waiting > 0 || list.protocol_of(job).queue.content_digest() == new.protocol.content_digest();
+    let broken =
+        target.unfinished.iter().rev().find_map(|run| Some((run.id, list.job_of_run(run.id).filter(is_in_the_way)?)));
+    match broken {
+        Some((run, job)) => {
+            let done = list
+                .jobs
+                .iter()
+                .filter(|other| other.protocol == job.protocol && other.state() == Outcome::Succeeded.name());
+            let (name, done) = (crate::visible::in_row(&list.name_of(job)), text::count(done.count(), "job"));
+            Some(format!(
+                "An earlier list broke off at {name}, with {done} done and {waiting} waiting. To go on with it: cellpilot run --continue {run}{link}. To drop it: cellpilot jobs clear{link}."
+            ))
+        }
+        None => (waiting > 0).then(|| format!("Other jobs are waiting. {}.", how_to_go_on_with_jobs(target))),
+    }
 }
 
 /// The list without the jobs of other clients.
@@ -84,31 +161,46 @@ fn own_part(snapshot: &Snapshot, ids: &[JobId]) -> JobList {
 fn approve_and_start(console: &mut Console, ids: &[JobId], approving: Approving) -> Result<(), NotStarted> {
     let Approving { yes, is_unattended } = approving;
     let refused = |why: &dyn ToString| NotStarted(Outcome::Failed, why.to_string());
+    console.answer_for(OwnRuns::OfJobs(ids.into()));
     console.wait_for(|_| true)?.cell.is_settled().map_err(|refusal| refused(&refusal))?;
+    let waiting_part = |snapshot: &Snapshot| {
+        let mut list = own_part(snapshot, ids);
+        list.jobs.retain(Job::is_waiting);
+        list
+    };
     let connected = console.connect()?;
-    let list = own_part(&connected, ids);
+    let list = waiting_part(&connected);
+    let count = list.jobs.len();
     let first_plan = list.plan_of(list.jobs.first().ok_or_else(|| refused(&Refusal::NoJobs))?, &connected.plan.target);
-    if list.jobs.iter().all(|job| job.as_seen().is_some()) {
+    // Jobs can be approved to follow a run that is live, and the cell is then ready for them only at its end.
+    if connected.live_run().is_none() && list.jobs.iter().all(|job| job.as_seen().is_some()) {
         make_ready(console, &first_plan, yes)?;
     }
 
     let snapshot = console.wait_for(|_| true)?;
-    let (list, target) = (own_part(&snapshot, ids), &snapshot.plan.target);
-    if list.jobs.len() < ids.len() {
+    let (list, target) = (waiting_part(&snapshot), &snapshot.plan.target);
+    if list.jobs.len() < count || own_part(&snapshot, ids).jobs.len() < ids.len() {
         return Err(refused(&Refusal::JobsChangedWhileApproving));
     }
-    let checked: Vec<_> = list.jobs.iter().filter_map(|job| Some((&*job.details, job.check.as_deref()?))).collect();
     target.cell.geometry_notices.iter().for_each(tell);
-    review_jobs(&list.protocol_of(&list.jobs[0]).queue, target, &checked).into_iter().for_each(tell);
+    for jobs in list.jobs.chunk_by(|one, next| one.protocol == next.protocol) {
+        let checked: Vec<_> = jobs.iter().filter_map(|job| Some((&*job.details, job.check.as_deref()?))).collect();
+        review_jobs(&list.protocol_of(&jobs[0]).queue, target, &checked).into_iter().for_each(tell);
+    }
+    let findings = || list.jobs.iter().flat_map(|job| &job.check).flat_map(|check| &check.findings);
+    for_ledger_errors(findings(), target).into_iter().for_each(tell);
     let jobs =
         list.jobs.iter().map(Job::as_seen).collect::<Option<_>>().ok_or_else(|| refused(&"A job has errors."))?;
     let confirmed_tool = snapshot.cell.needs_tool_confirmed().then(|| first_plan.start_tool().to_owned());
-    if let Some(tool) = &confirmed_tool {
-        tell(format_args!("The cell does not know its tool. Approving confirms that {tool} is fitted."));
-    }
+    confirmed_tool.iter().for_each(|tool| tell_of_unknown_tool(&snapshot, tool, yes));
+    let yes = yes && !needs_person(findings());
     if !yes && !console.confirm("Approve and run all the jobs?", |_| true)? {
-        let why = "The jobs were not approved. Answer at a terminal, or pass --yes.";
-        return Err(NotStarted(Outcome::Stopped, why.into()));
+        return Err(NotStarted(Outcome::Stopped, format!("The jobs were not approved. {}", how_to_approve(approving))));
+    }
+    // The run that these jobs were to follow may have failed or been stopped meanwhile.
+    let state = console.wait_for(|_| true)?;
+    if connected.live_run().is_some() && state.run_is_unfinished() {
+        return Err(refused(&"The run before the jobs has broken off."));
     }
     let consent = JobsConsent { jobs, confirmed_tool, is_yes_flag: yes, is_unattended };
     console.client.ask::<()>(Command::ApproveJobs(consent)).map_err(|refusal| refused(&refusal))?;
@@ -140,7 +232,7 @@ fn steps(job: &Job) -> (usize, usize) {
     job.attempt.map_or((0, job.check.as_ref().map_or(0, |check| check.steps)), |it| (it.completed, it.total))
 }
 
-fn as_data(job: &Job) -> Value {
+pub fn as_data(job: &Job) -> Value {
     let ((completed, total), run) = (steps(job), job.attempt.map(|attempt| attempt.run));
     let outcome = if job.is_waiting() { "not_run" } else { job.state() };
     with_details(json!({"outcome": outcome, "completed": completed, "total": total, "run": run}), &job.details)

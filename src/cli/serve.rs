@@ -1,6 +1,7 @@
 //! `cellpilot serve` runs the supervisor and the agent without a window, until a signal ends it.
 
 use std::{
+    io::ErrorKind,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -12,18 +13,30 @@ use super::{
     output::{print_data, tell},
 };
 use crate::{
-    host::{Config, Host},
+    host::{Config, Host, StartError},
     messages::{Command, Role},
     project::ServeSettings,
-    server::{Listening, TokenFile},
+    server::{Listening, ServeError, TokenFile},
 };
 
 const LOOK_PERIOD: Duration = Duration::from_millis(100);
 /// After Stop the cell has this long to end its goal. The systemd unit waits longer than this.
 const STOP_PATIENCE: Duration = Duration::from_secs(60);
 
-/// `flags` take the place of the settings under `[serve]`.
-pub fn serve(mut config: Config, flags: ServeSettings) -> Verdict {
+/// `flags` take the place of the settings under `[serve]`. A failure that may pass gives exit status 1, after which a
+/// service manager tries again.
+pub fn serve(config: Config, flags: ServeSettings) -> Verdict {
+    serve_until_signal(config, flags).or_else(|error| {
+let is_port_taken = matches!(error.downcast_ref(), Some(ServeError::Listen { cause, .. }) if cause.kind() != ErrorKind::InvalidInput);
+if !is_port_taken && !error.downcast_ref().is_some_and(StartError::may_pass) {
+return Err(error);
+}
+tell(format_args!("error: {error}"));
+Ok(false)
+})
+}
+
+fn serve_until_signal(mut config: Config, flags: ServeSettings) -> Verdict {
     // A server runs for weeks and mostly rests, so freed memory goes back to the system at once.
     // SAFETY: The call only stores a number in the allocator's options, and no other thread has started.
     unsafe { mimalloc::sys::mi_option_set(mimalloc::sys::mi_option_purge_delay, 0) };
@@ -36,6 +49,7 @@ pub fn serve(mut config: Config, flags: ServeSettings) -> Verdict {
     })?;
     setup.keeps_journal = true;
     setup.keeps_draft = true;
+    setup.keeps_jobs = true;
     let cell = format!("{} on {}", setup.target.cell.name, setup.target.link.in_words());
 
     let host = Arc::new(Host::start(config)?);

@@ -4,11 +4,12 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::{Unusable, terminal};
+use super::{Unusable, output::tell, terminal};
 use crate::{
     client::Client,
     messages::{Command, JobId, Progress, Snapshot},
     queue::RunId,
+    visible,
 };
 
 /// The runs that a command answers for. A server also has those of other clients.
@@ -68,12 +69,20 @@ pub fn handle(
         let (state, charge) = (client.snapshot(), charge.lock());
         (charge.is_starting_run || charge.runs.are_under_way(&state)).then_some(client)
     };
-    let on_suspend = if_at_work.clone();
+    let (on_suspend, explained) = (if_at_work.clone(), Mutex::new(None));
     // Suspending the process would leave a moving arm with nobody to stop it.
     terminal::on_suspend(move || {
         let Some(client) = on_suspend() else { return };
-        let is_held = client.snapshot().live_run().is_some_and(Progress::can_resume);
-        client.send(if is_held { Command::Resume } else { Command::Pause });
+        let state = client.snapshot();
+        let Some(run) = state.live_run().filter(|run| run.can_resume()) else { return client.send(Command::Pause) };
+        // Whoever meant to pause must not resume a run that something else has just paused.
+        let pause = Some((run.id, run.pause.number));
+        match run.why_paused().filter(|_| std::mem::replace(&mut *explained.lock(), pause) != pause) {
+            Some(why) => tell(format_args!("The run is paused. {} Ctrl-Z again resumes it.", visible::in_row(why))),
+            None => client.send_then(run.resume(), |answer| {
+                answer.err().into_iter().for_each(|refusal| _ = std::thread::spawn(|| tell(refusal)))
+            }),
+        }
     })?;
     Ok(ctrlc::set_handler(move || {
         if let Some(client) = if_at_work() {

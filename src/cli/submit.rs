@@ -47,12 +47,13 @@ pub fn submit(mut console: Console, Input { queue, jobs }: Input, as_json: bool)
             });
         }
     }
-    console.close();
+    let link = console.close().state.plan.target.link.name();
     let worst = ends.iter().rfind(|end| end.outcome != Outcome::Succeeded);
     if as_json {
         let (outcome, error) = worst.map_or((Outcome::Succeeded, None), |end| (end.outcome, end.error.clone()));
         let (completed, total) = (ends.iter().map(|end| end.completed).sum(), ends.iter().map(|end| end.total).sum());
         let mut result = json!(Entry::Ended { outcome, completed, total, error });
+        result["link"] = link.into();
         let as_data = |(index, job)| match ends.get(index) {
             Some(End { outcome, run: Some(run), completed, total, .. }) => {
                 with_details(json!({"outcome": outcome, "completed": completed, "total": total, "run": run}), job)

@@ -1,12 +1,18 @@
 //! These functions use the terminal features that differ between Windows and the other systems.
 
-pub use platform::{HOW_TO_RESUME, discard_typed_input, leave_for_window, on_suspend};
+pub use platform::{discard_typed_input, how_to_resume, leave_for_window, on_suspend};
 
 #[cfg(unix)]
 mod platform {
     use std::io::{self, IsTerminal};
 
-    pub const HOW_TO_RESUME: &str = "Ctrl-Z resumes.";
+    pub fn how_to_resume(is_own_pause: bool) -> &'static str {
+        if is_own_pause {
+            "Ctrl-Z resumes."
+        } else {
+            "To resume, press Ctrl-Z, read why it is paused, and press Ctrl-Z again."
+        }
+    }
 
     pub fn discard_typed_input() {
         _ = nix::sys::termios::tcflush(io::stdin(), nix::sys::termios::FlushArg::TCIFLUSH);
@@ -31,7 +37,9 @@ mod platform {
 
     use windows_sys::Win32::System::Console::{FlushConsoleInputBuffer, FreeConsole, GetConsoleProcessList};
 
-    pub const HOW_TO_RESUME: &str = "A window can resume it.";
+    pub fn how_to_resume(_: bool) -> &'static str {
+        "A window can resume it."
+    }
 
     pub fn discard_typed_input() {
         // SAFETY: The call takes any handle, and fails for one that is no console's.

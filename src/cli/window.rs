@@ -24,6 +24,7 @@ pub fn open(backend: Backend, args: &Args) -> Verdict {
             }
             setup.keeps_journal = true;
             setup.keeps_draft = true;
+            setup.keeps_jobs = true;
             let project = setup.project.clone();
             // The host is dropped even if a panic ends the window, so a goal is cancelled before the process is gone.
             let host = Arc::new(Host::start(*config)?);
@@ -47,7 +48,7 @@ pub fn open(backend: Backend, args: &Args) -> Verdict {
                 commands.into_iter().flatten().for_each(|command| client.send(command));
                 Ok(client)
             };
-            let project = Project { home: remote.home.clone(), folder, settings };
+            let project = Project { home: remote.home.clone(), folder, settings, is_named: true };
             ui::run(connect, Supervised::AtServer { ca: args.ca.clone() }, project, opened)?;
         }
     }

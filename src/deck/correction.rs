@@ -1,11 +1,13 @@
 //! A correction is what a person who has looked at the cell says about it.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Deck, Grip, Name, Place, Slot, WellState};
 use crate::{
-    cell::{Cell, Well},
+    cell::{Cell, Station, Well},
     text,
 };
 
@@ -35,6 +37,11 @@ pub enum Correction {
     },
     /// These places are empty, and the samples that the ledger has there have left the cell.
     Clear {
+        places: Vec<Place>,
+    },
+    /// These places have been loaded by hand. The samples that the ledger has there have left the cell, and it learns of
+    /// the new ones as they are picked.
+    Restock {
         places: Vec<Place>,
     },
     /// Every well of the rack is unused.
@@ -97,11 +104,16 @@ impl Correction {
                 CorrectionError::UnusableName
             }
             Self::Put { place, .. } if !is_place(&place) => CorrectionError::NoSuchPlace(place.to_string()),
-            Self::Clear { places } if let Some(place) = places.iter().find(|place| !is_place(place)) => {
+            Self::Clear { places } | Self::Restock { places }
+                if let Some(place) = places.iter().find(|place| !is_place(place)) =>
+            {
                 CorrectionError::NoSuchPlace(place.to_string())
             }
             Self::Put { sample, place } => match deck.at(place) {
-                Slot::Has(other) if other != sample => {
+                Slot::Has(other)
+                    if deck.samples_at(place).filter(|own| *own != sample).count()
+                        >= place.capacity(&cell.stations) =>
+                {
                     CorrectionError::Occupied { sample: other.clone(), place: place.phrase(&cell.stations) }
                 }
                 _ => return Ok(()),
@@ -129,6 +141,7 @@ impl Correction {
             Self::Rename { sample, to } => format!("{sample} is now called {to}"),
             Self::Remove { sample } => format!("{sample} has left the cell"),
             Self::Clear { places } => format!("nothing is at {}", text::list(places)),
+            Self::Restock { places } => format!("new samples are at {}", text::list(places)),
             Self::Confirm => "every sample is where the ledger has it".into(),
             Self::Refill { rack } => format!("{rack} is refilled"),
             Self::SetWell { rack, well, is_used: true } => format!("{well} of {rack} is used"),
@@ -140,16 +153,24 @@ impl Correction {
 }
 
 impl Deck {
-    pub fn correct(&mut self, correction: &Correction) {
+    pub fn correct(&mut self, correction: &Correction, stations: &[Station]) {
         match correction {
             Correction::Put { sample, place } => {
                 self.replace(sample, None, |_| true);
-                self.set(place, Slot::Has(sample.clone()));
+                match self.at(place) {
+                    // Another sample may be there too only if the place holds many.
+                    Slot::Maybe(_) if place.capacity(stations) > 1 => {
+                        self.beneath.entry(place.clone()).or_default().push(sample.clone())
+                    }
+                    Slot::Maybe(_) => self.set(place, Slot::Has(sample.clone())),
+                    _ => self.add(place, Slot::Has(sample.clone())),
+                }
             }
             Correction::NotAt { sample, place } => self.replace(sample, None, |own| own == place),
             Correction::Rename { sample, to } => self.replace(sample, Some(to), |_| true),
             Correction::Remove { sample } => self.replace(sample, None, |_| true),
-            Correction::Clear { places } => places.iter().for_each(|place| self.set(place, Slot::Empty)),
+            Correction::Clear { places } => self.reset(places, &Slot::Empty),
+            Correction::Restock { places } => self.reset(places, &Slot::Unknown),
             Correction::Confirm => self.has_lost_track = false,
             Correction::Refill { rack } => _ = self.racks.remove(rack),
             Correction::SetWell { rack, well, is_used } => {
@@ -167,20 +188,24 @@ impl Deck {
         self.tip = None;
     }
 
+    fn reset(&mut self, places: &[Place], slot: &Slot) {
+        for place in places {
+            self.beneath.remove(place);
+            self.set(place, slot.clone());
+        }
+    }
+
     /// Puts `other`, or nothing, in the stead of a sample, at the places for which `is_meant` holds.
     fn replace(&mut self, sample: &Name, other: Option<&Name>, is_meant: impl Fn(&Place) -> bool) {
-        self.names = Default::default();
-        for (_, slot) in self.places.iter_mut().filter(|(place, _)| is_meant(place)) {
-            match slot {
-                Slot::Has(own) if own == sample => *slot = other.cloned().map_or(Slot::Empty, Slot::Has),
-                Slot::Maybe(samples) if samples.contains(sample) => {
-                    samples.remove(sample);
-                    samples.extend(other.cloned());
-                    if samples.is_empty() {
-                        *slot = Slot::Empty;
-                    }
-                }
-                _ => {}
+        let places: Vec<Place> = self.places_of(sample).filter(|place| is_meant(place)).cloned().collect();
+        let replaced = |own: &Name| if own == sample { other.cloned() } else { Some(own.clone()) };
+        for place in &places {
+            self.set_beneath(place, self.beneath.get(place).into_iter().flatten().filter_map(replaced).collect());
+            let on_top: BTreeSet<Name> = self.at(place).samples().filter_map(replaced).collect();
+            match (on_top.first(), self.at(place)) {
+                (None, _) => self.uncover(place),
+                (Some(only), Slot::Has(_)) => self.set(place, Slot::Has(only.clone())),
+                _ => self.set(place, Slot::Maybe(on_top)),
             }
         }
     }

@@ -52,19 +52,29 @@ impl Footprint {
 impl Deck {
     pub fn agrees_on(&self, part: &DeckPart, other: &Self) -> bool {
         match part {
-            DeckPart::Place(place) => self.at(place) == other.at(place),
+            DeckPart::Place(place) => {
+                self.at(place) == other.at(place) && self.beneath.get(place) == other.beneath.get(place)
+            }
             DeckPart::Well(rack, well) => self.well(rack, *well) == other.well(rack, *well),
             DeckPart::Tip => self.tip == other.tip,
-            DeckPart::Sample(sample) => self.places_of(sample).eq(other.places_of(sample)),
+            DeckPart::Sample(sample) => {
+                self.places_of(sample).eq(other.places_of(sample))
+                    && self.places_of(sample).all(|place| self.agrees_on(&DeckPart::Place(place.clone()), other))
+            }
         }
     }
 
     fn copy(&mut self, part: &DeckPart, from: &Self) {
         match part {
-            DeckPart::Place(place) => self.set(place, from.at(place).clone()),
+            DeckPart::Place(place) => {
+                self.set(place, from.at(place).clone());
+                self.set_beneath(place, from.beneath.get(place).cloned().unwrap_or_default());
+            }
             DeckPart::Well(rack, well) => self.set_well(rack, *well, from.well(rack, *well)),
             DeckPart::Tip => self.tip.clone_from(&from.tip),
-            DeckPart::Sample(sample) => from.places_of(sample).for_each(|(place, slot)| self.set(place, slot.clone())),
+            DeckPart::Sample(sample) => {
+                from.places_of(sample).for_each(|place| self.copy(&DeckPart::Place(place.clone()), from))
+            }
         }
     }
 }

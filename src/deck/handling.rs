@@ -23,8 +23,11 @@ pub enum Handling {
         well: Well,
         /// Whether the well has nothing more to give afterwards, as with a tip. A vial can be used again.
         is_spent: bool,
-        /// The rack has run out, and the plan counts on a refill before this step.
-        needs_refill: bool,
+    },
+    /// The rack has run out, so the step waits until a refill has made this well unused again.
+    AwaitsRefill {
+        rack: Name,
+        well: Well,
     },
     Tip {
         tool: Name,
@@ -53,7 +56,9 @@ impl Handling {
             Self::Takes { from: place, .. } | Self::Puts(place) => (Some(place), DeckPart::Place(Place::Gripper)),
             Self::Grasps(place) | Self::Releases(place) => (place.as_ref(), DeckPart::Place(Place::Gripper)),
             Self::LosesTrack => (None, DeckPart::Place(Place::Gripper)),
-            Self::Uses { rack, well, .. } => (None, DeckPart::Well(rack.clone(), *well)),
+            Self::Uses { rack, well, .. } | Self::AwaitsRefill { rack, well } => {
+                (None, DeckPart::Well(rack.clone(), *well))
+            }
             Self::Tip { .. } => (None, DeckPart::Tip),
         };
         let named = if let Self::Takes { name, .. } = self { name.clone().map(DeckPart::Sample) } else { None };
@@ -61,17 +66,17 @@ impl Handling {
     }
 
     /// The sample that the ledger has at the place, if the job has another name for the sample that it takes there.
-    pub fn other_sample<'a>(&self, deck: &'a Deck) -> Option<&'a Name> {
+    pub(super) fn other_sample<'a>(&self, deck: &'a Deck) -> Option<&'a Name> {
         let Self::Takes { from, name: Some(name) } = self else { return None };
         let Slot::Has(there) = deck.at(from) else { return None };
         (there != name && stem(there) != &**name && !is_named_by_cellpilot(there)).then_some(there)
     }
 
     /// The place at which the ledger has the job's sample, if the job takes it from another.
-    pub fn other_place<'a>(&'a self, deck: &'a Deck) -> Option<&'a Place> {
+    pub(super) fn other_place<'a>(&'a self, deck: &'a Deck) -> Option<&'a Place> {
         let Self::Takes { from, name: Some(name) } = self else { return None };
         let is_there = deck.at(from).samples().any(|there| stem(there) == &**name || there == name);
-        deck.places_of(name).map(|(place, _)| place).next().filter(|_| !is_there)
+        deck.places_of(name).next().filter(|_| !is_there)
     }
 
     /// The correction that gives the job's name to a sample which has had none of its own, so that it keeps its past.
@@ -93,14 +98,8 @@ impl Deck {
                 self.take(from);
             }
             Handling::Puts(place) => {
-                let slot = match held {
-                    Slot::Unknown => Slot::Has(self.new_name(UNNAMED)),
-                    // The step was approved in spite of a warning, so someone may have put a sample on the tool.
-                    Slot::Empty => self.at(place).or(&Slot::Unknown),
-                    Slot::Maybe(_) => held.or(self.at(place)),
-                    Slot::Has(_) => held,
-                };
-                self.set(place, slot);
+                let slot = if held.samples().next().is_some() { held } else { Slot::Has(self.new_name(UNNAMED)) };
+                self.add(place, slot);
                 self.set(&Place::Gripper, Slot::Empty);
             }
             Handling::Grasps(_) if held.samples().next().is_some() => {}
@@ -116,11 +115,7 @@ impl Deck {
                 self.set(&Place::Gripper, Slot::Empty);
             }
             Handling::LosesTrack => self.lose_track(held.or(&Slot::Unknown)),
-            // The plan counted on a refill that nobody has recorded, so any well may be full again.
-            Handling::Uses { rack, well, needs_refill: true, .. } if self.well(rack, *well) != WellState::Unused => {
-                self.racks.entry(rack.clone()).or_default().values_mut().for_each(|it| *it = WellState::InDoubt);
-                self.set_well(rack, *well, WellState::Used);
-            }
+            Handling::AwaitsRefill { .. } => {}
             Handling::Uses { rack, well, .. } => self.set_well(rack, *well, WellState::Used),
             Handling::Tip { tool, grip } => self.tip = Some((tool.clone(), *grip)),
         }
@@ -132,16 +127,6 @@ impl Deck {
         self.set(&Place::Gripper, held);
     }
 
-    /// Works out what a step will do. Unlike the ledger, a plan takes it that a rack is refilled when it has run out.
-    pub fn predict(&mut self, handling: &Handling) {
-        if let Handling::Uses { rack, well, needs_refill: true, .. } = handling
-            && self.well(rack, *well) != WellState::Unused
-        {
-            self.racks.remove(rack);
-        }
-        self.apply(handling);
-    }
-
     /// Records steps of which any number may have been done, the last of them perhaps in part.
     pub fn doubt<'a>(&mut self, handlings: impl IntoIterator<Item = &'a Handling>) {
         let mut done = self.clone();
@@ -150,13 +135,13 @@ impl Deck {
             if let Handling::Takes { from, name } = handling {
                 let is_untouched = self.at(from) == done.at(from);
                 done.identify(from, name.as_ref());
-                self.set(from, if is_untouched { done.at(from).clone() } else { self.at(from).or(done.at(from)) });
+                if is_untouched { self.set(from, done.at(from).clone()) } else { self.merge(from, &done) }
             }
             done.apply(handling);
             self.has_lost_track = done.has_lost_track;
             for part in handling.parts() {
                 match part {
-                    DeckPart::Place(place) => self.set(&place, self.at(&place).or(done.at(&place))),
+                    DeckPart::Place(place) => self.merge(&place, &done),
                     DeckPart::Well(rack, well) if self.well(&rack, well) == WellState::Unused => {
                         self.set_well(&rack, well, WellState::InDoubt)
                     }
@@ -188,7 +173,7 @@ impl Deck {
     /// The tool opens before it takes a sample, so whatever it held is gone.
     fn take(&mut self, from: &Place) {
         let taken = self.at(from).clone();
-        self.set(from, Slot::Empty);
+        self.uncover(from);
         self.set(&Place::Gripper, taken);
     }
 

@@ -5,6 +5,7 @@
 //! the ledger of a run use the same functions, so what is predicted is what gets recorded. Nothing here does I/O.
 
 mod correction;
+mod fault;
 mod footprint;
 mod handling;
 mod place;
@@ -15,6 +16,7 @@ use std::{
 };
 
 pub use correction::{Correction, CorrectionError};
+pub use fault::Fault;
 pub use footprint::{DeckPart, Footprint};
 pub use handling::Handling;
 pub use place::Place;
@@ -31,6 +33,9 @@ pub type Name = Arc<str>;
 #[serde(default)]
 pub struct Deck {
     places: BTreeMap<Place, Slot>,
+    /// The further samples of a place that holds many, oldest first. The place's slot has the last that was put there.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    beneath: BTreeMap<Place, Vec<Name>>,
     /// The wells that are not known to be unused.
     racks: BTreeMap<Name, BTreeMap<Well, WellState>>,
     /// Whether a tip is on, and the tool that this is known of.
@@ -93,7 +98,7 @@ pub enum Whereabouts {
     At(Place),
     /// It is at one of these places, or it was dropped.
     InDoubt(Vec<Place>),
-    /// It was let go where the ledger cannot follow, or another sample took its place.
+    /// It was let go where the ledger cannot follow.
     #[default]
     Unknown,
 }
@@ -171,13 +176,23 @@ impl Deck {
         self.has_lost_track
     }
 
+    /// The samples that are or may be at a place, oldest first.
+    pub fn samples_at<'a>(&'a self, place: &Place) -> impl Iterator<Item = &'a Name> + use<'a> {
+        self.beneath.get(place).into_iter().flatten().chain(self.at(place).samples())
+    }
+
     /// The places where this sample is or may be.
-    pub fn places_of<'a>(&'a self, sample: &'a str) -> impl Iterator<Item = (&'a Place, &'a Slot)> {
-        self.places.iter().filter(move |(_, slot)| slot.samples().any(|own| **own == *sample))
+    pub fn places_of<'a>(&'a self, sample: &'a str) -> impl Iterator<Item = &'a Place> {
+        let on_top = self.places.iter().filter(move |(_, slot)| slot.samples().any(|own| **own == *sample));
+        let beneath = self.beneath.iter().filter(move |(_, samples)| samples.iter().any(|own| **own == *sample));
+        on_top.map(|(place, _)| place).chain(beneath.map(|(place, _)| place))
     }
 
     pub fn whereabouts(&self) -> BTreeMap<Name, Whereabouts> {
         let mut found = BTreeMap::new();
+        for (place, samples) in &self.beneath {
+            found.extend(samples.iter().map(|sample| (sample.clone(), Whereabouts::At(place.clone()))));
+        }
         for (place, slot) in &self.places {
             for sample in slot.samples() {
                 match (slot, found.entry(sample.clone()).or_default()) {
@@ -219,7 +234,43 @@ impl Deck {
             self.places.values().flat_map(Slot::samples).for_each(|name| *counts.entry(name.clone()).or_default() += 1);
             counts
         });
-        counts.contains_key(name)
+        counts.contains_key(name) || self.beneath.values().flatten().any(|own| **own == *name)
+    }
+
+    fn set_beneath(&mut self, place: &Place, samples: Vec<Name>) {
+        _ = if samples.is_empty() { self.beneath.remove(place) } else { self.beneath.insert(place.clone(), samples) };
+    }
+
+    /// Puts something at a place. A sample that is there stays, beneath it.
+    fn add(&mut self, place: &Place, slot: Slot) {
+        let there = self.at(place).clone();
+        if let Slot::Has(sample) = &there {
+            self.beneath.entry(place.clone()).or_default().push(sample.clone());
+        }
+        self.set(place, if matches!(there, Slot::Maybe(_)) { slot.or(&there) } else { slot });
+    }
+
+    /// Empties a place's slot. The sample beneath, if there is one, comes to the top.
+    fn uncover(&mut self, place: &Place) {
+        let mut beneath = self.beneath.remove(place).unwrap_or_default();
+        self.set(place, beneath.pop().map_or(Slot::Empty, Slot::Has));
+        self.set_beneath(place, beneath);
+    }
+
+    /// Makes a place what is true whether it holds what it does here or what it does in `other`.
+    fn merge(&mut self, place: &Place, other: &Self) {
+        if self.agrees_on(&DeckPart::Place(place.clone()), other) {
+            return;
+        }
+        let [own, others] = [&*self, other].map(|deck| Vec::from_iter(deck.samples_at(place).cloned()));
+        let certain = |deck: &Self| {
+            deck.beneath.get(place).map_or(0, Vec::len) + usize::from(matches!(deck.at(place), Slot::Has(_)))
+        };
+        let common =
+            own.iter().zip(&others).take(certain(self).min(certain(other))).take_while(|(a, b)| a == b).count();
+        let uncertain: BTreeSet<Name> = own[common..].iter().chain(&others[common..]).cloned().collect();
+        self.set_beneath(place, own[..common].to_vec());
+        self.set(place, if uncertain.is_empty() { Slot::Unknown } else { Slot::Maybe(uncertain) });
     }
 
     fn set_well(&mut self, rack: &Name, well: Well, state: WellState) {

@@ -1,4 +1,4 @@
-//! A place is anywhere that can hold one sample.
+//! A place is anywhere that can hold a sample.
 
 use std::{convert::Infallible, fmt, str::FromStr};
 
@@ -64,6 +64,11 @@ impl Place {
             Self::Tag(tag) => stations.iter().find(|station| station.tags.contains(tag)),
             Self::Named(name) => stations.iter().find(|station| *station.name == **name),
         }
+    }
+
+    /// How many samples it holds.
+    pub fn capacity(&self, stations: &[Station]) -> usize {
+        self.station(stations).map_or(1, |station| station.capacity)
     }
 
     /// The place with its station, as in "hotplate (tag 30)".

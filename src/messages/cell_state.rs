@@ -6,7 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Ledger, Refusal, age::Age};
-use crate::{cell::Cell, image::Image, project::Declaration, queue::Plan, text};
+use crate::{
+    cell::Cell,
+    image::Image,
+    project::{Declaration, Verdict},
+    queue::Plan,
+    text,
+};
 use serde_with::serde_as;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -70,16 +76,22 @@ impl CellState {
         self.signals.get(name).filter(|reading| reading.stale_since.is_none()).map(|reading| reading.value)
     }
 
-    /// Each interlock's name, with the reason why it lets no goal leave, if it does not.
+    /// Each interlock's name, with the reason why it lets no goal leave, if it does not. A signal that scales the speed is
+    /// one of them while it holds the robot or cannot be right.
     pub fn interlocks<'a>(&'a self, cell: &'a Cell) -> impl Iterator<Item = (&'a str, Option<Refusal>)> {
         cell.signals.iter().filter_map(|(name, signal)| {
-            let (interlock, value) = (signal.interlock.as_ref()?, self.live_signal(name));
-            let refusal = match value {
-                Some(value) if interlock.allows(value) => None,
-                Some(value) => {
-                    Some(Refusal::InterlockOpen { name: name.clone(), reading: text::quantity(value, &signal.unit) })
+            let (last, name_of) = (self.signals.get(name).map(|reading| reading.value), || name.clone());
+            let reading = || text::quantity(last.unwrap_or_default(), &signal.unit);
+            let refusal = match (last.map(|value| signal.verdict(value)), self.live_signal(name)) {
+                // A robot that was last known to be held is not taken to be free because its driver has gone silent.
+                (Some(Verdict::Held), _) => Some(Refusal::SpeedIsZero { name: name_of() }),
+                (Some(Verdict::OutOfRange), _) => {
+                    Some(Refusal::SpeedOutOfRange { name: name_of(), reading: reading() })
                 }
-                None => Some(Refusal::InterlockStale { name: name.clone() }),
+                _ if signal.interlock.is_none() => return None,
+                (_, None) => Some(Refusal::InterlockStale { name: name_of() }),
+                (Some(Verdict::NotMet), _) => Some(Refusal::InterlockOpen { name: name_of(), reading: reading() }),
+                _ => None,
             };
             Some((name.as_str(), refusal))
         })
@@ -113,6 +125,13 @@ impl CellState {
         }
     }
 
+    /// Whether all that the cell tells shows that no goal is moving the arm.
+    pub fn is_at_rest(&self) -> Result<(), Refusal> {
+        self.is_settled()?;
+        self.servers.values().try_for_each(is_ready)?;
+        self.is_free()
+    }
+
     pub fn is_free(&self) -> Result<(), Refusal> {
         is_ready(&self.link)?;
         if self.app_has_panicked {
@@ -140,7 +159,8 @@ impl CellState {
 
     pub fn admits_tool(&self, expected: &str, vouched: bool) -> Result<(), Refusal> {
         self.is_free()?;
-        match self.tool() {
+        // A cell forgets its tool when it restarts, and the ledger does not.
+        match self.tool().or(self.ledger.tool.as_deref()) {
             Some(fitted) if fitted != expected => {
                 Err(Refusal::WrongTool { fitted: fitted.to_owned(), expected: expected.to_owned() })
             }

@@ -147,10 +147,18 @@ pub enum Command {
     WithdrawApproval,
     /// Runs the approved job.
     Run,
+    /// Runs the approved job, and goes on with the list if that succeeds. It does neither if either cannot begin.
+    RunThenJobs,
     /// Approves one step and runs it, apart from the draft and the jobs.
     RunManual(Box<ManualStep>),
     Pause,
+    /// Takes back a person's Pause. It is refused if anything else has paused the run.
     Resume,
+    /// Resumes the run, if the pause of this number is still the latest.
+    ResumeFrom {
+        run: RunId,
+        pause: u32,
+    },
     Answer {
         question: (RunId, usize),
         yes: bool,
@@ -178,6 +186,28 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether it changes what is stored, so that its answer must wait until the change is on the disk.
+    pub fn is_stored(&self) -> bool {
+        use Command::*;
+        matches!(
+            self,
+            Load { .. }
+                | Edit(_)
+                | Amend(_)
+                | Undo
+                | Redo
+                | RejectAgentChange
+                | AddJobs(_)
+                | EditJobs(_)
+                | GiveUp { .. }
+                | DeclareTool { .. }
+                | Settle { .. }
+                | Correct(_)
+                | SaveNotes { .. }
+                | RenameChat(..)
+                | DeleteChat(_)
+        )
+    }
     /// Whether only the operator in control may send it, of all the operators.
     pub fn needs_control(&self) -> bool {
         !Role::Viewer.may_send(self) && !matches!(self, Self::AskForControl | Self::TakeControl | Self::SetName(_))
@@ -211,7 +241,9 @@ impl Role {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Consent {
     pub digest: Digest,
-    pub warnings: usize,
+    /// The findings that were on screen.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
     /// The operator vouches that the start tool is fitted. This counts only if the cell does not know its tool.
     pub tool_confirmed: bool,
     /// The id of the agent's request to run, if the operator saw one. Only a yes to that request starts the run.

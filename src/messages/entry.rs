@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{deck::Correction, queue::RunId};
+use crate::{clock::Uptime, deck::Correction, queue::RunId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -134,6 +134,9 @@ pub enum Entry {
     WaitCounts {
         step: usize,
         since: i64,
+        /// The same moment by a clock that nobody can set.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        uptime: Option<Uptime>,
     },
     /// The time that really passed, from when a wait began to count until the cell began its next step or the run ended.
     Waited {
@@ -173,6 +176,8 @@ pub enum Entry {
     PauseRequested {
         #[serde(default)]
         by: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        why: Option<String>,
     },
     Paused,
     Resumed {
@@ -223,7 +228,7 @@ pub enum Entry {
         #[serde(default)]
         link: String,
         why: String,
-        /// The names of the first of the jobs that had not run. The list of `run --sheet` is stored nowhere else.
+        /// The names of the first of the jobs that had not run.
         #[serde(default)]
         waiting: Vec<String>,
     },

@@ -1,12 +1,16 @@
 //! These types describe the list of jobs as clients see it, and the changes that they can ask for.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Origin, Outcome};
 use crate::{
+    cell::Cell,
     queue::{Digest, Finding, JobCheck, JobDetails, Plan, Queue, RunId, Target},
     text,
 };
@@ -88,6 +92,8 @@ pub enum JobEdit {
     /// Removes these jobs. It is refused whole if one of them is running.
     Remove(Vec<JobId>),
     Withdraw(Vec<JobId>),
+    /// Has every waiting job use the registry's values for these poses, in place of its protocol's own copy.
+    UseRegistryPoses(Vec<String>),
 }
 
 /// What an operator saw of some jobs and agreed to. The supervisor approves all of them or none.
@@ -173,6 +179,27 @@ impl JobList {
             _ => format!("Job {}", job.id.0),
         };
         text::capped(name, 120)
+    }
+
+    /// The protocols of which a job waits, leaving out those that scripts have submitted.
+    pub fn waiting_protocols(&self) -> BTreeSet<JobId> {
+        self.jobs.iter().filter(|job| job.is_waiting() && job.submitted.is_none()).map(|job| job.protocol).collect()
+    }
+
+    /// The poses of which a waiting job would send a copy that differs from the registry's.
+    pub fn outdated_poses(&self, cell: &Cell) -> BTreeSet<&str> {
+        let differs = |finding: &Finding| finding.code == "pose-differs";
+        let warned = self.jobs.iter().filter(|job| job.is_waiting() && job.submitted.is_none());
+        let warned = warned.filter(|job| job.check.as_ref().is_some_and(|check| check.findings.iter().any(differs)));
+        let protocols: BTreeSet<JobId> = warned.map(|job| job.protocol).collect();
+        let copies = protocols.into_iter().flat_map(|id| &self.protocols[&id].queue.poses);
+        let outdated = copies.filter(|(name, copy)| cell.poses.get(*name).is_some_and(|taught| taught != *copy));
+        outdated.map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// The job whose latest run this is.
+    pub fn job_of_run(&self, run: RunId) -> Option<&Job> {
+        self.jobs.iter().find(|job| job.attempt.is_some_and(|attempt| attempt.run == run))
     }
 
     /// Makes the job's plan, as it was last checked.

@@ -46,22 +46,27 @@ pub struct Declared {
     pub reported: Option<String>,
 }
 
-/// What a ledger belongs to. A cell is known by its name.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+/// What a ledger belongs to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CellAndLink {
+    /// The cell's id.
     pub cell: String,
     pub link: String,
 }
 
 impl CellAndLink {
     pub fn of(target: &Target) -> Self {
-        Self { cell: target.cell.name.clone(), link: target.link.name().into() }
+        Self { cell: target.cell.id.clone(), link: target.link.name().into() }
     }
 }
 
 impl Ledger {
     pub fn doubt_outcome(&mut self, run: RunId, why: &str) {
         self.doubts.push(format!("Run {run} has an unknown outcome. {why}"));
+    }
+
+    pub fn doubt_rest(&mut self, run: RunId) {
+        self.doubts.push(format!("The cell gave up on a motion in run {run}, and the arm may still be moving."));
     }
 
     pub fn doubt_tool(&mut self, run: RunId) {

@@ -40,7 +40,7 @@ pub use permits::{
     JobNews, LONGEST_PERMIT_DAYS, LivePermit, MOST_PERMITTED_RUNS, PermitConsent, PermitTerms, Permits, Submission,
     SubmittedState,
 };
-pub use progress::{Activity, Ending, Progress, RunFacts, StepProgress};
+pub use progress::{Activity, Ending, Pause, Progress, RunFacts, StepProgress};
 pub use query::{Answer, HistoryQuery, LedgerReport, ProjectChange, ProjectQuery, QueueSummary, SavedQueue};
 pub use record::{GivenValue, JournalLine, RunEvent, RunRecord, RunSummary, StepRecord, run_title};
 pub use refusal::Refusal;

@@ -115,6 +115,9 @@ impl From<QueueFile> for String {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct JobNews {
     pub job: JobId,
+    /// `simulator`, or `ros` for the real robot.
+    #[serde(default)]
+    pub link: String,
     #[serde(flatten)]
     pub state: SubmittedState,
 }

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::serde_as;
 
-use super::{CellState, JobId, Outcome, StepState, age::Age};
+use super::{CellState, Command, JobId, Outcome, StepState, age::Age};
 use crate::{
-    deck::{Grip, Place},
+    deck::{Correction, Grip, Place},
     project::Dispatch,
     queue::{Plan, RunId},
     steps::{Runs, loses_sample},
@@ -32,6 +32,8 @@ pub struct Progress<P = Arc<Plan>> {
     pub activity: Activity,
     pub stopping: bool,
     pub pausing: bool,
+    #[serde(default)]
+    pub pause: Pause,
     /// What the operator should know of the step under way, such as a refused cancel or a timeout.
     pub trouble: Option<String>,
     #[serde(with = "Age")]
@@ -39,6 +41,17 @@ pub struct Progress<P = Arc<Plan>> {
     pub started: Instant,
     pub ending: Option<Ending>,
     pub clock_speed: f64,
+}
+
+/// Why a run is paused, or is about to be.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Pause {
+    /// It rises with each new cause. Resume names it, so that nobody answers a cause which they have not seen.
+    pub number: u32,
+    /// This is None if only a person's Pause holds the run.
+    pub why: Option<String>,
+    /// If the run waits for the ledger, a question for the person at the cell, and what a yes records.
+    pub remedy: Option<(String, Correction)>,
 }
 
 #[serde_as]
@@ -83,6 +96,7 @@ pub struct Ending {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RunFacts {
     pub id: RunId,
+    pub link: String,
     pub completed: usize,
     pub total: usize,
     pub ending: Option<Ending>,
@@ -101,6 +115,7 @@ impl<P> Progress<P> {
             activity,
             stopping,
             pausing,
+            pause,
             trouble,
             started,
             ending,
@@ -119,6 +134,7 @@ impl<P> Progress<P> {
             activity,
             stopping,
             pausing,
+            pause,
             trouble,
             started,
             ending,
@@ -129,7 +145,13 @@ impl<P> Progress<P> {
 
 impl Progress {
     pub fn facts(&self) -> RunFacts {
-        RunFacts { id: self.id, completed: self.completed, total: self.total(), ending: self.ending.clone() }
+        RunFacts {
+            id: self.id,
+            link: self.plan.target.link.name().into(),
+            completed: self.completed,
+            total: self.total(),
+            ending: self.ending.clone(),
+        }
     }
 
     pub fn is_manual(&self) -> bool {
@@ -180,6 +202,16 @@ impl Progress {
 
     pub fn can_resume(&self) -> bool {
         !self.stopping && (self.activity == Activity::Paused || self.pausing)
+    }
+
+    /// The command that answers the pause as it is shown here.
+    pub fn resume(&self) -> Command {
+        Command::ResumeFrom { run: self.id, pause: self.pause.number }
+    }
+
+    /// What else than a person's Pause holds the run, while something does.
+    pub fn why_paused(&self) -> Option<&str> {
+        self.pause.why.as_deref().filter(|_| self.ending.is_none() && self.can_resume())
     }
 
     /// Whether the cell is holding a goal that it has been asked to cancel.

@@ -21,7 +21,10 @@ pub struct RunSummary {
     pub ended_at: Option<String>,
     pub error: Option<String>,
     pub link: String,
+    /// The name that the cell had then, and its id.
     pub cell: String,
+    #[serde(default)]
+    pub cell_id: String,
     pub proposed_by: String,
     pub approved_by: String,
     pub approved_at: String,
@@ -156,7 +159,8 @@ impl RunRecord {
             Entry::StopRequested { by: name } => format!("Stop was requested{}.", by(name)),
             Entry::CancelRefused => "The cell refused the cancel.".into(),
             Entry::RequestRefused { why } => format!("The cell refused to pause or resume: {why}."),
-            Entry::PauseRequested { by: name } => format!("A pause was requested{}.", by(name)),
+            Entry::PauseRequested { by: name, why: None } => format!("A pause was requested{}.", by(name)),
+            Entry::PauseRequested { by: name, why: Some(why) } => format!("A pause was requested{}. {why}", by(name)),
             Entry::Paused => "It paused.".into(),
             Entry::Resumed { by: name } => format!("It was resumed{}.", by(name)),
             Entry::Ended { outcome: Outcome::Succeeded, .. } => return None,

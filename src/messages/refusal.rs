@@ -58,6 +58,20 @@ pub enum Refusal {
     InterlockOpen { name: String, reading: String },
     #[error("The interlock {name} has no live reading. Check what publishes it.")]
     InterlockStale { name: String },
+    #[error(
+        "The robot is held: {name} reads 0, as it does after an emergency stop or a protective stop. Look at the pendant."
+    )]
+    SpeedIsZero { name: String },
+    #[error(
+        "The speed signal {name} reads {reading}, which is not between zero and full speed. Correct its unit in cellpilot.toml."
+    )]
+    SpeedOutOfRange { name: String, reading: String },
+    #[error("The run was not resumed, since that was no answer to why it is paused. {why}")]
+    OtherPause { why: String },
+    #[error("Only a person can acknowledge this, and --yes cannot. {finding}")]
+    NeedsPerson { finding: String },
+    #[error("That is in effect, but it is not on the disk, so it may be lost: {cause}.")]
+    NotStored { cause: String },
     #[error("{by} submitted this job and waits for just these values, so it cannot be changed. You can remove it.")]
     JobIsSubmitted { by: String },
     #[error("No job is waiting for its turn. Add one, or release one that is held.")]
@@ -179,7 +193,14 @@ impl Refusal {
         use Refusal::*;
         matches!(
             self,
-            NotAllowed { .. } | NotInControl { .. } | Malformed { .. } | TooFast | Late | NotSent | AnswerLost
+            NotStored { .. }
+                | NotAllowed { .. }
+                | NotInControl { .. }
+                | Malformed { .. }
+                | TooFast
+                | Late
+                | NotSent
+                | AnswerLost
         )
     }
 }

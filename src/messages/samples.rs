@@ -10,12 +10,13 @@ use serde_json::{Value, json};
 use super::Ledger;
 use crate::{
     cell::{Cell, Station},
+    clock::Uptime,
     deck::{Correction, CorrectionError, Deck, Grip, Name, Place, WellState, Whereabouts},
     steps::places_of_steps,
     text,
 };
 
-/// The ledger forgets the oldest of the samples that are at no known place, beyond this many.
+/// Beyond this many, the oldest of the samples that are at no known place leave the list. Their past says so.
 const MOST_UNPLACED: usize = 100;
 
 pub const LOST_TRACK: &str = "The tool has gripped where the ledger cannot follow, so it may have moved a sample. Compare the deck with the cell.";
@@ -26,6 +27,9 @@ pub struct Sample {
     pub whereabouts: Whereabouts,
     /// When it came there, in milliseconds since 1970.
     pub since: i64,
+    /// The same moment by a clock that nobody can set.
+    #[serde(default)]
+    pub uptime: Option<Uptime>,
     /// Whether an alert has been raised because it has stayed there too long.
     #[serde(default)]
     pub has_overstayed: bool,
@@ -52,9 +56,10 @@ pub struct Stay<'a> {
 }
 
 impl Stay<'_> {
-    /// This goes by the clock, so the time in which cellpilot was closed counts too.
+    /// The time in which cellpilot was closed counts too.
     pub fn seconds_left(&self) -> f64 {
-        self.seconds - (Timestamp::now().as_millisecond() - self.sample.since) as f64 / 1e3
+        let by_time_of_day = || Timestamp::now().as_millisecond().saturating_sub(self.sample.since) as f64 / 1e3;
+        self.seconds - self.sample.uptime.and_then(Uptime::elapsed).map_or_else(by_time_of_day, |it| it.as_secs_f64())
     }
 
     pub fn overstay_in_words(&self) -> String {
@@ -68,13 +73,14 @@ impl Stay<'_> {
 impl Ledger {
     /// Changes the deck, and returns what that says of the samples.
     pub fn change_deck(&mut self, stations: &[Station], change: impl FnOnce(&mut Deck)) -> Vec<SampleMove> {
-        self.change_deck_at(Timestamp::now(), stations, change)
+        self.change_deck_at(Timestamp::now(), Some(Uptime::now()), stations, change)
     }
 
     /// Makes the change as of `now`, which is in the past if the change is learnt of only after a crash.
     pub fn change_deck_at(
         &mut self,
         now: Timestamp,
+        uptime: Option<Uptime>,
         stations: &[Station],
         change: impl FnOnce(&mut Deck),
     ) -> Vec<SampleMove> {
@@ -92,14 +98,8 @@ impl Ledger {
             moves.push(SampleMove { sample: sample.clone(), at: now.to_string(), place, is_first })
         };
         let samples = Arc::make_mut(&mut self.samples);
-        samples.retain(|name, sample| {
+        for (name, sample) in samples.iter_mut() {
             let whereabouts = found.remove(name).unwrap_or_default();
-            // An approved step has counted on its place being free, or on another sample being there.
-            let was_put_down = matches!(&sample.whereabouts, Whereabouts::At(place) if *place != Place::Gripper);
-            if was_put_down && whereabouts == Whereabouts::Unknown {
-                note(name, "no longer in the cell".into(), false);
-                return false;
-            }
             if whereabouts != sample.whereabouts {
                 note(name, whereabouts.in_words(stations), false);
                 // A sample that may not have left the hotplate has been there all along.
@@ -107,20 +107,23 @@ impl Ledger {
                     |place: &Place| *place != Place::Gripper && sample.whereabouts.places().contains(place);
                 if !whereabouts.places().iter().any(may_have_stayed) {
                     sample.since = now.as_millisecond();
+                    sample.uptime = uptime;
                     sample.has_overstayed = false;
                 }
                 sample.whereabouts = whereabouts;
             }
-            true
-        });
+        }
         for (name, whereabouts) in found {
             note(&name, whereabouts.in_words(stations), true);
-            samples.insert(name, Sample { whereabouts, since: now.as_millisecond(), has_overstayed: false });
+            samples.insert(name, Sample { whereabouts, since: now.as_millisecond(), uptime, has_overstayed: false });
         }
         let mut unplaced: Vec<_> = samples.iter().filter(|(_, it)| it.whereabouts == Whereabouts::Unknown).collect();
         unplaced.sort_by_key(|(_, sample)| std::cmp::Reverse(sample.since));
         let oldest: Vec<Name> = unplaced.into_iter().skip(MOST_UNPLACED).map(|(name, _)| name.clone()).collect();
-        oldest.iter().for_each(|name| _ = samples.remove(name));
+        for name in oldest {
+            samples.remove(&name);
+            note(&name, "at no known place, and no longer listed".into(), false);
+        }
         moves
     }
 
@@ -129,26 +132,33 @@ impl Ledger {
     }
 
     pub fn correct(&mut self, correction: &Correction, stations: &[Station]) -> Vec<SampleMove> {
-        let (samples, mut moves) = (Arc::make_mut(&mut self.samples), Vec::new());
-        match correction {
-            Correction::Rename { sample, to } => {
-                let renamed = samples.remove(sample);
-                samples.extend(renamed.map(|sample| (to.clone(), sample)));
+        let samples = Arc::make_mut(&mut self.samples);
+        let has_left = |name: &Name, sample: &mut Sample| match (correction, &sample.whereabouts) {
+            (Correction::Remove { sample }, _) => sample == name,
+            // A sample that is not in the gripper may have been dropped, so it stays listed.
+            (Correction::Clear { places } | Correction::Restock { places }, Whereabouts::At(place)) => {
+                *place != Place::Gripper && places.contains(place)
             }
-            Correction::Remove { sample } => {
-                samples.remove(sample);
-                let (at, place) = (Timestamp::now().to_string(), "taken out of the cell".into());
-                moves.push(SampleMove { sample: sample.clone(), at, place, is_first: false });
-            }
-            _ => {}
+            _ => false,
+        };
+        let taken_out = |(sample, _)| SampleMove {
+            sample,
+            at: Timestamp::now().to_string(),
+            place: "taken out of the cell".into(),
+            is_first: false,
+        };
+        let mut moves: Vec<_> = samples.extract_if(.., has_left).map(taken_out).collect();
+        if let Correction::Rename { sample, to } = correction {
+            let renamed = samples.remove(sample);
+            samples.extend(renamed.map(|sample| (to.clone(), sample)));
         }
-        self.if_cut_short.iter_mut().for_each(|deck| Arc::make_mut(deck).correct(correction));
-        moves.extend(self.change_deck(stations, |deck| deck.correct(correction)));
+        self.if_cut_short.iter_mut().for_each(|deck| Arc::make_mut(deck).correct(correction, stations));
+        moves.extend(self.change_deck(stations, |deck| deck.correct(correction, stations)));
         moves
     }
 
-    /// What is in doubt about samples, wells and the tip, in whole sentences. These doubts keep nothing from running,
-    /// but a plan that meets one is warned of it.
+    /// What is in doubt about samples, wells and the tip, in whole sentences. A plan that touches one of these has an
+    /// error, and other plans can run.
     pub fn deck_doubts(&self, stations: &[Station]) -> Vec<String> {
         let samples = self.samples.iter().filter(|(_, it)| matches!(it.whereabouts, Whereabouts::InDoubt(_)));
         let samples = samples

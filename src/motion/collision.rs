@@ -94,3 +94,15 @@ pub fn obstacles_at<'a>(arm: &Arm, point: DVec3, within: f32, scene: &'a [Obstac
     };
     scene.iter().filter(is_near).map(|obstacle| obstacle.name.as_str()).collect()
 }
+
+/// The link that has this point within it, among those that no joint moves.
+pub fn fixed_link_at(arm: &Arm, point: DVec3) -> Option<&str> {
+    let ball = (DAffine3::IDENTITY, SharedShape::ball(0.001));
+    let (ball, links) =
+        ([Placed::new(DAffine3::from_translation(point), &ball)], placed_links(arm, &super::frames(arm, &[])));
+    arm.links
+        .iter()
+        .zip(&links)
+        .find(|(link, solids)| !link.moves && meet(solids, &ball))
+        .map(|(link, _)| link.name.as_str())
+}

@@ -5,7 +5,7 @@ mod collision;
 mod kinematics;
 mod reach;
 
-pub use collision::{Contact, contacts, obstacle_frame, obstacles_at};
+pub use collision::{Contact, contacts, fixed_link_at, obstacle_frame, obstacles_at};
 pub use kinematics::{frames, joint_line, outside_limits, shorter_way, solve, widest_move};
 
-pub use reach::{Reach, TipMove, TipTarget, reach};
+pub use reach::{Reach, TipMove, TipTarget, fixed_point, longest_reach, reach, ways_from_anywhere};

@@ -62,6 +62,48 @@ pub fn reach(arm: &Arm, tip_move: TipMove, start: Option<&[f64]>, seeds: &Poses)
     }
 }
 
+/// Where a move puts the tip, if that does not depend on where the arm starts.
+pub fn fixed_point(arm: &Arm, tip_move: TipMove) -> Option<DVec3> {
+    let TipTarget::Cartesian { place, frame } = tip_move.target else { return None };
+    let place = [place.first()?, place.get(1)?, place.get(2)?, &0.0, &0.0, &0.0].map(|value| *value);
+    let (_, target) = target(arm, TipMove { target: TipTarget::Cartesian { place: &place, frame }, ..tip_move }, None)?;
+    Some(target.translation)
+}
+
+/// The tip is never further from `base_link` than this many metres. It is None if a joint slides.
+pub fn longest_reach(arm: &Arm) -> Option<f64> {
+    let links = || arm.chain(arm.tip.unwrap_or(arm.flange)).chain(arm.chain(arm.base)).map(|link| &arm.links[link]);
+    let slides = links().any(|link| link.drive.as_ref().is_some_and(|drive| drive.slides));
+    (!slides).then(|| links().map(|link| link.origin.translation.length()).sum())
+}
+
+/// Ways to stand at a move's target, for an arm whose start is not known: one for each yaw that it can have there. It is
+/// None if the target itself depends on the start.
+pub fn ways_from_anywhere(arm: &Arm, tip_move: TipMove, seeds: &Poses) -> Option<Vec<Vec<f64>>> {
+    const YAWS: [f64; 4] = [0.0, 90.0, 180.0, -90.0];
+    let TipTarget::Cartesian { place, frame } = tip_move.target else { return None };
+    fixed_point(arm, tip_move)?;
+    // A search does badly from a stretched arm, which is what zeros often give.
+    let bent = (0..arm.limits.len()).map(|joint| if arm.slides(joint) { 0.0 } else { [-45.0, 45.0][joint % 2] });
+    let mut seeds = seeds.clone();
+    seeds.insert(String::new(), bent.collect());
+    let places = if place.len() == 3 {
+        YAWS.map(|yaw| [place, &[180.0, 0.0, yaw]].concat()).to_vec()
+    } else {
+        vec![place.to_vec()]
+    };
+    let way = |place: &Vec<f64>| match reach(
+        arm,
+        TipMove { target: TipTarget::Cartesian { place, frame }, ..tip_move },
+        None,
+        &seeds,
+    ) {
+        Reach::Planned(end) => Some(end),
+        _ => None,
+    };
+    Some(places.iter().filter_map(way).collect())
+}
+
 /// The link that the move places, and where.
 fn target(arm: &Arm, tip_move: TipMove, start: Option<&[f64]>) -> Option<(usize, DAffine3)> {
     let (place, frame) = match tip_move.target {

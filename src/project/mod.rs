@@ -23,13 +23,14 @@ pub use mcp_config::ServerConfig;
 pub use parameter::{Parameter, ParameterFault, ParameterKind};
 pub use settings::*;
 pub use settings_edit::{SettingChange, edit_settings};
-pub use signal::Signal;
+pub use signal::{Signal, Verdict};
 pub use units::{UnitError, convert as convert_unit};
 pub use webhook::{Webhook, WebhookFormat};
 
 use crate::files::{self, FileError};
 
 const SETTINGS_FILE: &str = "cellpilot.toml";
+const CELL_FILE: &str = "cell.yaml";
 static DEMO: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/demo");
 
 #[derive(Debug, Clone)]
@@ -37,6 +38,8 @@ pub struct Project {
     pub home: PathBuf,
     pub folder: PathBuf,
     pub settings: Settings,
+    /// Whether somebody chose the folder. Otherwise it is the copy of the demo.
+    pub is_named: bool,
 }
 
 /// `CELLPILOT_HOME`, or the platform's data folder. On Windows it is the one that does not roam, since SQLite is not
@@ -55,6 +58,7 @@ impl Project {
     /// Opens the project in `folder`, or the demo project if None. The working directory is never a default, because a
     /// project's `.mcp.json` starts programs.
     pub fn open(home: &Path, folder: Option<&Path>) -> Result<Self, FileError> {
+        let is_named = folder.is_some();
         let folder = match folder {
             Some(folder) if folder.is_dir() => folder.to_owned(),
             Some(folder) => return Err(FileError::new(folder, "there is no such project folder")),
@@ -62,18 +66,27 @@ impl Project {
         };
         let file = folder.join(SETTINGS_FILE);
         let settings = if file.exists() { files::read_with(&file, Settings::parse)? } else { Settings::default() };
-        Ok(Self { home: home.to_owned(), folder, settings })
+        Ok(Self { home: home.to_owned(), folder, settings, is_named })
     }
 
-    pub fn cell_file(&self, flag: Option<&Path>) -> Result<PathBuf, FileError> {
+    /// The demo cell stands in only on the simulator. Its poses would send a real arm to places that nobody has checked.
+    pub fn cell_file(&self, flag: Option<&Path>, is_real: bool) -> Result<PathBuf, FileError> {
+        let own = Some(self.folder.join(CELL_FILE))
+            .filter(|file| self.is_named && file.exists() && self.settings_file().exists());
         let chosen = flag
             .map(Path::to_owned)
             .or_else(|| self.settings.cell.as_ref().map(|file| self.folder.join(file)))
-            .or_else(|| path_from_env("BEAMBOT_BEAMLINE_CONFIG"));
-        if chosen.is_none() && !self.settings.has_orchestrator() {
-            return Err(FileError::new(&self.settings_file(), "with orchestrator = false, cell must name a cell file"));
-        }
-        chosen.map_or_else(|| Ok(demo_copy(&self.home)?.join("cell.yaml")), Ok)
+            .or_else(|| path_from_env("BEAMBOT_BEAMLINE_CONFIG"))
+            .or(own);
+        let cause = match chosen {
+            Some(file) => return Ok(file),
+            None if !self.settings.has_orchestrator() => "with orchestrator = false, cell must name a cell file",
+            None if is_real => {
+                "no cell file is named, and the demo cell is only for the simulator. With --ros, set cell in this file, or pass --project or --cell"
+            }
+            None => return Ok(demo_copy(&self.home)?.join(CELL_FILE)),
+        };
+        Err(FileError::new(&self.settings_file(), cause))
     }
 
     pub fn settings_file(&self) -> PathBuf {

@@ -59,6 +59,17 @@ impl Interlock {
     }
 }
 
+/// Whether a signal's value allows motion, and why not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Allows,
+    NotMet,
+    /// The speed is scaled to zero. A Universal Robots driver says this during an emergency stop or a protective stop.
+    Held,
+    /// It is no share of full speed, so the signal's unit is wrong.
+    OutOfRange,
+}
+
 /// How the simulator acts a signal out.
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -109,6 +120,17 @@ impl Signal {
     /// The share of full speed that this value stands for, if the signal scales the speed.
     pub fn share_of_speed(&self, value: f64) -> Option<f64> {
         self.scales_speed.then(|| super::convert_unit(value, &self.unit, "fraction").ok())?
+    }
+
+    pub fn verdict(&self, value: f64) -> Verdict {
+        /// A driver that sends 32-bit numbers can overshoot full speed by a rounding error.
+        const FULL_SPEED: f64 = 1.0001;
+        match self.share_of_speed(value) {
+            Some(0.0) => Verdict::Held,
+            Some(share) if !(0.0..=FULL_SPEED).contains(&share) => Verdict::OutOfRange,
+            _ if self.interlock.as_ref().is_some_and(|interlock| !interlock.allows(value)) => Verdict::NotMet,
+            _ => Verdict::Allows,
+        }
     }
 
     /// Unless the settings say otherwise, the simulator begins with every interlock met and at full speed.

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{ChosenWell, Digest, Finding, Plan, Queue, Scope, Target, Values};
 use crate::{
-    deck::{Deck, Footprint},
-    steps::{Grip, Runs},
+    deck::{Deck, Fault, Footprint},
+    steps::{Grip, Runs, Severity},
     text,
 };
 
@@ -81,6 +81,15 @@ impl JobCheck {
     pub fn wells_in_words(&self) -> Option<String> {
         let wells = text::list(self.wells.iter().map(|chosen| chosen.well));
         (!self.wells.is_empty()).then(|| text::capped(format!("next wells {wells}"), 200))
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == Severity::Error)
+    }
+
+    /// Whether the job can run as it is written: now, or once a person has put the deck and its ledger right.
+    pub fn is_sound(&self) -> bool {
+        self.steps > 0 && self.errors().all(|error| Fault::CODES.contains(&&*error.code))
     }
 
     /// What gives the same plan again.

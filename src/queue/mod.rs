@@ -23,7 +23,7 @@ pub use describe::{
 pub use document::{Edit, Queue, Row, RowId, set_fields};
 pub use job::{Follows, JobCheck, JobDetails, JobStart, MAX_JOBS};
 pub use library::Library;
-pub use permit::{Bound, Bounds, Coverage, NotCovered, PermitError, read_bounds};
+pub use permit::{Bound, Bounds, Case, Coverage, NotCovered, PermitError, read_bounds};
 pub use plan::{ChosenWell, Continuation, CountsFrom, Digest, Finding, Link, Plan, PlannedStep, Scope, Target};
 pub use protocol::{Parameters, ProtocolError, ValueError, Values, accept_value, parameter_for, show_value};
 pub use repeat_edits::WrittenStep;

@@ -1,7 +1,8 @@
 //! A permit approves one protocol in advance, within bounds. This file works out what a permit covers.
 //!
-//! The approver is shown the protocol's steps for one set of values. A job is covered if it is of the same protocol,
-//! its values are within the bounds, its steps differ from those only in values, and it has no other finding.
+//! The approver is shown the protocol's steps for the lowest values, and how they change with every choice and with the
+//! other end of every range. A job is covered if it is of the same protocol, its values are within the bounds, its steps
+//! differ from those only in values, and it has no other finding.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -10,7 +11,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Digest, Finding, JobDetails, JobStart, Plan, Queue, Target, Values, accept_value, show_value};
+use super::{
+    Digest, Finding, JobDetails, JobStart, Plan, PlannedStep, Queue, Target, Values, accept_value, describe_step,
+    show_value,
+};
 use crate::{
     project::{Parameter, ParameterKind},
     text,
@@ -42,7 +46,11 @@ pub enum PermitError {
     Refused { name: String, cause: String },
     #[error("The protocol cannot run with the lowest of these values. {0}")]
     Faulty(String),
+    #[error("These bounds allow more than {MOST_CASES} choices, which nobody could check. Narrow them.")]
+    TooManyChoices,
 }
+
+const MOST_CASES: usize = 200;
 
 /// Why a permit does not cover a job.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -107,21 +115,24 @@ impl Bound {
         }
     }
 
-    /// Returns the bound with its values in their standard form, and the first of them.
-    fn checked(self, name: &str, parameter: &Parameter) -> Result<(Self, Value), PermitError> {
+    /// Returns the bound with its values in their standard form. With it come the ends of a range, or all of a list.
+    fn checked(self, name: &str, parameter: &Parameter) -> Result<(Self, Vec<Value>), PermitError> {
         let accept = |value: &Value| {
             accept_value(parameter, value)
                 .map_err(|error| PermitError::Refused { name: name.into(), cause: error.to_string() })
         };
         match self {
             Self::Range(low, high) if low <= high => {
-                accept(&json!(high)).and(accept(&json!(low))).map(|low| (self, low))
+                let (high, low) = (accept(&json!(high))?, accept(&json!(low))?);
+                Ok((self, if low == high { vec![low] } else { vec![low, high] }))
             }
             Self::Range(..) => Err(PermitError::Unreadable(name.into())),
             Self::OneOf(values) => {
                 let values: Vec<Value> = values.iter().map(accept).collect::<Result<_, _>>()?;
-                let first = values.first().cloned().ok_or_else(|| PermitError::NeedsValues(name.into()))?;
-                Ok((Self::OneOf(values), first))
+                if values.is_empty() {
+                    return Err(PermitError::NeedsValues(name.into()));
+                }
+                Ok((Self::OneOf(values.clone()), values))
             }
         }
     }
@@ -152,11 +163,37 @@ pub fn read_bounds<'a>(
     Ok(bounds)
 }
 
+/// What the protocol does with other values than the lowest.
+#[derive(Debug)]
+pub struct Case {
+    /// The values that differ, as in "distance 50 mm".
+    pub values: String,
+    /// The steps that differ, each in words. A step that comes several times is here once.
+    pub steps: Vec<String>,
+    pub step_count: usize,
+    /// Why the permit would not run a job with these values, if it would not.
+    pub refusal: Option<NotCovered>,
+}
+
+impl Case {
+    pub fn heading(&self) -> String {
+        match &self.refusal {
+            Some(why) => format!("With {}, the permit does not run the job. {why}", self.values),
+            None if self.steps.is_empty() => {
+                format!("With {}: {}, none of them new.", self.values, text::count(self.step_count, "step"))
+            }
+            None => format!("With {}: {}, of which these differ.", self.values, text::count(self.step_count, "step")),
+        }
+    }
+}
+
 /// All that a permit covers.
 #[derive(Debug)]
 pub struct Coverage {
     /// The plan for the lowest values, which the approver is shown. Its target is the cell as it was then.
     pub example: Plan,
+    /// A case for every other choice, for the other end of every range, and for all of those together.
+    pub cases: Vec<Case>,
     /// The digest of the protocol, the bounds, and the protocols and poses that they name.
     pub digest: Digest,
     bounds: Bounds,
@@ -176,17 +213,28 @@ impl Coverage {
         if let Some(stray) = narrowed.keys().find(|name| !parameters.contains_key(*name)) {
             return Err(PermitError::NoSuchParameter(stray.clone()));
         }
-        let (mut bounds, mut values) = (Bounds::new(), Values::new());
+        let (mut bounds, mut values, mut highest, mut changes) =
+            (Bounds::new(), Values::new(), Values::new(), Vec::new());
         for (name, parameter) in &parameters {
             let bound = narrowed.get(name).cloned().or_else(|| Bound::widest(parameter));
-            let (bound, lowest) =
+            let (bound, allowed) =
                 bound.ok_or_else(|| PermitError::NeedsValues(name.clone()))?.checked(name, parameter)?;
             bounds.insert(name.clone(), bound);
-            values.insert(name.clone(), lowest);
+            values.insert(name.clone(), allowed[0].clone());
+            highest.extend(allowed[1..].last().map(|value| (name.clone(), value.clone())));
+            changes.extend(allowed[1..].iter().map(|value| Values::from_iter([(name.clone(), value.clone())])));
         }
+        if changes.len() > MOST_CASES {
+            return Err(PermitError::TooManyChoices);
+        }
+        changes.extend((highest.len() > 1).then_some(highest));
         // A warning about the ledger or an unfinished run is about one moment, so it cannot be acknowledged in advance.
         let timeless = Target { unfinished: [].into(), ..target.clone() };
-        let example = timeless.job_plan(protocol, &JobDetails { values, ..JobDetails::default() }, JobStart::default());
+        let plan_with = |changed: &Values| {
+            let values = values.clone().into_iter().chain(changed.clone()).collect();
+            timeless.job_plan(protocol, &JobDetails { values, ..JobDetails::default() }, JobStart::default())
+        };
+        let example = plan_with(&Values::new());
         if example.digest.is_none() {
             let error = example.findings.iter().find(|finding| finding.severity == crate::steps::Severity::Error);
             return Err(PermitError::Faulty(error.map_or("It has no steps.".into(), Finding::to_string)));
@@ -211,7 +259,30 @@ impl Coverage {
         let joints: Vec<_> = poses.iter().map(|name| (name, cell.poses.get(name))).collect();
         let digest = Digest::of(&(example.digest, &bounds, texts, joints));
         let (protocol, shape) = (protocol.content_digest(), example.shape());
-        Ok(Self { example, digest, bounds, protocol, shape, files, poses })
+        let mut coverage = Self { example, cases: Vec::new(), digest, bounds, protocol, shape, files, poses };
+        for changed in &changes {
+            let words = changed.iter().map(|(name, value)| format!("{name} {}", show_value(&parameters[name], value)));
+            coverage.cases.push(coverage.case(text::list(words), &plan_with(changed)));
+        }
+        Ok(coverage)
+    }
+
+    fn case(&self, values: String, plan: &Plan) -> Case {
+        let refusal = self.covers(self.protocol, plan, plan.shape()).err();
+        let content = |step: &PlannedStep| format!("{}{:?}", step.task.json.get(), step.on_failure);
+        let mut shown: BTreeSet<String> = self.example.steps.iter().map(content).collect();
+        let new = (0..plan.steps.len()).filter(|step| refusal.is_none() && shown.insert(content(&plan.steps[*step])));
+        let in_words = |step| {
+            let wording = describe_step(step, plan);
+            let parts = [format!("{}  {}", plan.number(step), wording.title()), wording.detail()];
+            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+        };
+        Case {
+            values: crate::visible::in_row(&values),
+            steps: new.map(in_words).collect(),
+            step_count: plan.steps.len(),
+            refusal,
+        }
     }
 
     /// The bounds, as in "tag 1 to 10".
@@ -240,9 +311,7 @@ impl Coverage {
         if let Some((name, _)) = self.bounds.iter().find(|(name, bound)| !is_within(name, bound)) {
             return Err(NotCovered::OutOfBounds(name.clone()));
         }
-        let was_seen =
-            |new: &&Finding| self.example.findings.iter().any(|it| (it.row, &it.message) == (new.row, &new.message));
-        if let Some(finding) = plan.findings.iter().find(|finding| !was_seen(finding)) {
+        if let Some(finding) = plan.findings.iter().find(|finding| !finding.is_among(&self.example.findings)) {
             return Err(NotCovered::NewFinding(finding.to_string()));
         }
         let is_covered = |pose: &String| self.poses.contains(pose) || !plan.target.cell.poses.contains_key(pose);

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ChosenWell, Continuation, Plan, PlannedStep, Queue, RunId, Scope, Target, describe_step};
 use crate::{
+    clock::Uptime,
     deck::{Deck, Handling, Name},
     steps::{Grip, Problem},
     text,
@@ -78,6 +79,12 @@ pub struct WaitClock {
     pub step: usize,
     /// Milliseconds since 1970.
     pub since: i64,
+    /// The same moment by a clock that nobody can set.
+    #[serde(default)]
+    pub uptime: Option<Uptime>,
+    /// If a restart has made `uptime` useless, this is how long ago that was, and so the least time that has passed.
+    #[serde(default)]
+    pub seconds_since_restart: Option<f64>,
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize, JsonSchema)]
@@ -110,9 +117,9 @@ impl Unfinished {
     }
 
     /// The moment from which this wait has been counting, if the run had it too and did not complete it.
-    pub(super) fn clock_of(&self, wait: &PlannedStep) -> Option<i64> {
+    pub fn clock_of(&self, wait: &PlannedStep) -> Option<WaitClock> {
         let is_of_wait = |clock: &&WaitClock| self.outline.steps.get(clock.step) == Some(&Mark::of(wait));
-        self.clocks.iter().filter(|clock| clock.step >= self.completed).find(is_of_wait).map(|clock| clock.since)
+        self.clocks.iter().filter(|clock| clock.step >= self.completed).find(is_of_wait).copied()
     }
 
     /// The row and the offset of each step that this run, or one that it continues, has done.

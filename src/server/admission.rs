@@ -1,13 +1,12 @@
 //! This file decides who gets in. A connection has a few seconds to show a valid token, and is told why if it may not
 //! stay. Nothing of the cell is reachable before that.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{cmp::Reverse, collections::HashMap, net::SocketAddr, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::{
     io::AsyncWriteExt,
     net::TcpStream,
-    sync::Semaphore,
     time::{Instant, timeout, timeout_at},
 };
 use tokio_rustls::TlsAcceptor;
@@ -21,6 +20,8 @@ use tokio_tungstenite::{
     },
 };
 
+use tokio_util::sync::CancellationToken;
+
 use super::{
     Shared, connection,
     tokens::{Token, TokenFile},
@@ -31,7 +32,7 @@ use crate::{
 };
 
 const TIME_TO_AUTHENTICATE: Duration = Duration::from_secs(5);
-const MOST_UNAUTHENTICATED: usize = 64;
+const MOST_UNAUTHENTICATED: usize = 256;
 const MOST_CONNECTIONS: usize = 128;
 /// One runaway script must not use up the places of the operators.
 const MOST_FOR_ONE_TOKEN: usize = 32;
@@ -39,7 +40,8 @@ const MOST_FOR_ONE_TOKEN: usize = 32;
 pub struct Door {
     tls: Option<TlsAcceptor>,
     pub tokens: TokenFile,
-    unauthenticated: Semaphore,
+    /// The connections that have yet to show a token, oldest first.
+    unauthenticated: Mutex<Vec<(SocketAddr, CancellationToken)>>,
     /// The token's name for each connection that has been admitted.
     inside: Mutex<Vec<String>>,
 }
@@ -62,7 +64,22 @@ type Refused = (StatusCode, String);
 
 impl Door {
     pub fn new(tls: Option<TlsAcceptor>, tokens: TokenFile) -> Self {
-        Self { tls, tokens, unauthenticated: Semaphore::new(MOST_UNAUTHENTICATED), inside: Mutex::default() }
+        Self { tls, tokens, unauthenticated: Mutex::default(), inside: Mutex::default() }
+    }
+
+    /// Makes room for a new connection, since that may be someone who wants to press Stop. The one that has to go is the
+    /// oldest from the computer that has the most waiting. Returns what tells the new one to go, in its turn.
+    fn let_wait(&self, from: SocketAddr) -> CancellationToken {
+        let (mut waiting, must_go) = (self.unauthenticated.lock(), CancellationToken::new());
+        waiting.retain(|(_, is_over)| !is_over.is_cancelled());
+        if waiting.len() >= MOST_UNAUTHENTICATED {
+            let mut counts = HashMap::<_, usize>::new();
+            waiting.iter().for_each(|(address, _)| *counts.entry(address.ip()).or_default() += 1);
+            let oldest = waiting.iter().min_by_key(|(address, _)| Reverse(counts[&address.ip()]));
+            oldest.iter().for_each(|(_, must_go)| must_go.cancel());
+        }
+        waiting.push((from, must_go.clone()));
+        must_go
     }
 
     fn take_place(&self, token: &Token) -> Result<(), Refused> {
@@ -112,12 +129,12 @@ fn admit<'a>(request: &Request, shared: &'a Shared) -> Result<Guest<'a>, Refused
 pub(super) async fn receive(socket: TcpStream, from: SocketAddr, shared: Arc<Shared>) {
     let deadline = Instant::now() + TIME_TO_AUTHENTICATE;
     let (pulse, mut stream) = Pulse::watch(socket);
-    let Ok(waiting) = shared.door.unauthenticated.try_acquire() else {
-        let why = "Too many connections have yet to show a token. Try again in a few seconds.";
-        return refuse(&mut stream, (StatusCode::SERVICE_UNAVAILABLE, why.into())).await;
-    };
+    let must_go = shared.door.let_wait(from);
+    let waiting = must_go.clone().drop_guard();
     if let Some(tls) = &shared.door.tls {
-        let Ok(Ok(secured)) = timeout_at(deadline, tls.accept(stream)).await else { return };
+        let Some(Ok(Ok(secured))) = must_go.run_until_cancelled(timeout_at(deadline, tls.accept(stream))).await else {
+            return;
+        };
         stream = Box::new(secured);
     }
     let mut admitted = None;
@@ -138,16 +155,20 @@ pub(super) async fn receive(socket: TcpStream, from: SocketAddr, shared: Arc<Sha
     };
     let limits = WebSocketConfig::default().read_buffer_size(8 << 10).write_buffer_size(0);
     let limits = limits.max_message_size(Some(MAX_REQUEST_BYTES)).max_frame_size(Some(MAX_REQUEST_BYTES));
-    let refusal = match timeout_at(deadline, accept_hdr_async_with_config(&mut stream, check, Some(limits))).await {
-        Ok(Ok(socket)) => {
+    let handshake = timeout_at(deadline, accept_hdr_async_with_config(&mut stream, check, Some(limits)));
+    let refusal = match must_go.run_until_cancelled(handshake).await {
+        Some(Ok(Ok(socket))) => {
             drop(waiting);
             let guest = admitted.expect("the handshake succeeds only for a guest");
             tracing::info!("{} connected from {from}", guest.token.name);
             return connection::serve(socket, &pulse, guest, &shared).await;
         }
-        Ok(Err(Error::Http(_))) => return,
-        Ok(Err(_)) => (StatusCode::BAD_REQUEST, "This is a cellpilot server. It speaks only WebSocket.".into()),
-        Err(_) => (StatusCode::REQUEST_TIMEOUT, format!("No token came within {} s.", TIME_TO_AUTHENTICATE.as_secs())),
+        None => (StatusCode::SERVICE_UNAVAILABLE, "No token came, and newer connections needed the room.".into()),
+        Some(Ok(Err(Error::Http(_)))) => return,
+        Some(Ok(Err(_))) => (StatusCode::BAD_REQUEST, "This is a cellpilot server. It speaks only WebSocket.".into()),
+        Some(Err(_)) => {
+            (StatusCode::REQUEST_TIMEOUT, format!("No token came within {} s.", TIME_TO_AUTHENTICATE.as_secs()))
+        }
     };
     refuse(&mut stream, refusal).await;
 }

@@ -9,6 +9,8 @@ pub struct Check<'a> {
     pub cell: &'a Cell,
     /// What is on the wrist as the step begins.
     pub held: &'a HeldItems,
+    /// An earlier step may have put a tip on unseen, as plain moves or a person at a question can.
+    pub may_have_fetched_tip: bool,
     /// The values of the poses that the plan has used so far, this step's included.
     pub poses: &'a Poses,
     /// The step's neighbours among those that go to the cell.
@@ -22,6 +24,10 @@ pub struct Check<'a> {
 impl Check<'_> {
     pub(super) fn warn(&mut self, code: &'static str, message: impl Into<String>) {
         self.problems.push(Problem::warning(code, message));
+    }
+
+    pub(super) fn tip_is_in_doubt(&mut self) {
+        self.error("in-doubt", "It is in doubt whether a tip is on. Look, and correct the ledger.");
     }
 
     pub(super) fn error(&mut self, code: &'static str, message: impl Into<String>) {

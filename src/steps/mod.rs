@@ -31,7 +31,7 @@ mod world;
 
 pub use beambot::{
     NEXT_WELL, REHEARSALS, advice, chosen_rack, chosen_well, for_each_sample, joint_move_to, loses_sample,
-    places_of_steps, prompt_facts, prompt_section, well_fields,
+    may_be_moving, places_of_steps, prompt_facts, prompt_section, well_fields,
 };
 pub use check::Check;
 pub use declared::{Call, CallError, DeclaredStep, Sending};

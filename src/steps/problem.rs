@@ -24,6 +24,8 @@ pub struct Problem {
     pub severity: Severity,
     pub code: &'static str,
     pub message: String,
+    /// To acknowledge this warning is to vouch for something physical, which only a person can do.
+    pub needs_person: bool,
     pub fix: Option<Box<(String, Remedy)>>,
 }
 
@@ -38,11 +40,15 @@ pub enum Remedy {
 
 impl Problem {
     pub fn error(code: &'static str, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, code, message: message.into(), fix: None }
+        Self { severity: Severity::Error, code, message: message.into(), needs_person: false, fix: None }
     }
 
     pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(code, message) }
+    }
+
+    pub fn for_a_person(self) -> Self {
+        Self { needs_person: true, ..self }
     }
 
     pub fn with_fix(self, label: impl Into<String>, remedy: Remedy) -> Self {

@@ -57,7 +57,7 @@ impl World {
     /// Lays a new simulator out as the ledger says.
     pub fn begin_from(&mut self, deck: &Deck) {
         let stock = self.vacant.clone();
-        self.rearrange(deck, |_| true);
+        self.rearrange(&Deck::default(), deck);
         let in_doubt = deck.places().filter_map(|place| match place {
             (Place::Tag(tag), Slot::Maybe(_)) => Some(*tag),
             _ => None,
@@ -65,11 +65,14 @@ impl World {
         self.unsettled = stock.symmetric_difference(&self.vacant).copied().chain(in_doubt).collect();
     }
 
-    /// Does by hand what a person has said: each place for which `is_meant` holds becomes as the deck has it.
-    pub fn rearrange(&mut self, deck: &Deck, is_meant: impl Fn(&Place) -> bool) {
-        for (place, slot) in deck.places().filter(|(place, _)| is_meant(place)) {
+    /// Does by hand what a person has said, which changed the ledger's deck from `before` to `after`.
+    pub fn rearrange(&mut self, before: &Deck, after: &Deck) {
+        let places = before.places().chain(after.places()).map(|(place, _)| (place, after.at(place)));
+        for (place, slot) in places.filter(|(place, slot)| before.at(place) != *slot) {
             match (place, slot) {
-                (Place::Tag(tag), Slot::Empty | Slot::Has(_)) => _ = self.mark_vacant(*tag, *slot == Slot::Empty),
+                (Place::Tag(tag), Slot::Empty | Slot::Has(_) | Slot::Unknown) => {
+                    _ = self.mark_vacant(*tag, *slot == Slot::Empty)
+                }
                 (Place::Gripper, Slot::Has(name)) => {
                     self.held = Some(Carried { name: name.to_string(), is_sample: true })
                 }
@@ -82,7 +85,9 @@ impl World {
     /// Takes the sample from a tag, or puts one there. Returns false if the tag was like that already.
     pub(super) fn mark_vacant(&mut self, tag: u32, is_vacant: bool) -> bool {
         let has_changed = if is_vacant { self.vacant.insert(tag) } else { self.vacant.remove(&tag) };
-        self.unsettled.remove(&tag) || has_changed
+        // The samples in a bin are not counted here.
+        let holds_many = Place::Tag(tag).capacity(&self.cell.stations) > 1;
+        self.unsettled.remove(&tag) || has_changed || holds_many
     }
 
     /// Acts out a step, once the arm has arrived.

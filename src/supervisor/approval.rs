@@ -46,6 +46,11 @@ impl Approver {
     pub fn person(name: &str, is_yes_flag: bool) -> Self {
         if is_yes_flag { Self::YesFlag(name.into()) } else { Self::Operator(name.into()) }
     }
+
+    fn may_acknowledge(&self, findings: &[Finding]) -> Result<(), Refusal> {
+        let beyond = findings.iter().find(|finding| finding.needs_person && matches!(self, Self::YesFlag(_)));
+        beyond.map_or(Ok(()), |finding| Err(Refusal::NeedsPerson { finding: finding.to_string() }))
+    }
 }
 
 /// A job that is about to run.
@@ -82,7 +87,10 @@ impl JobApproval {
     pub fn give(job: &Job, seen: SeenJob, by: Approver, is_unattended: bool) -> Result<Self, Refusal> {
         let approval = Self { seen, by, at: Timestamp::now(), is_unattended };
         let is_as_seen = job.check.as_ref().is_some_and(|check| approval.covers(check.digest, &check.findings));
-        if is_as_seen && job.is_waiting() { Ok(approval) } else { Err(Refusal::JobsChangedWhileApproving) }
+        if !(is_as_seen && job.is_waiting()) {
+            return Err(Refusal::JobsChangedWhileApproving);
+        }
+        approval.by.may_acknowledge(&approval.seen.findings).map(|()| approval)
     }
 
     /// Approves a manual control, which is used at once. Its operator stays with it.
@@ -92,9 +100,7 @@ impl JobApproval {
 
     /// Whether a plan sends just what was approved, and has no finding that the approver did not see.
     pub fn covers(&self, digest: Option<Digest>, findings: &[Finding]) -> bool {
-        let was_seen =
-            |new: &Finding| self.seen.findings.iter().any(|it| (it.row, &it.message) == (new.row, &new.message));
-        digest == Some(self.seen.digest) && findings.iter().all(was_seen)
+        digest == Some(self.seen.digest) && findings.iter().all(|finding| finding.is_among(&self.seen.findings))
     }
 
     /// Uses the approval up. Returns None if it does not cover the plan.
@@ -165,9 +171,10 @@ impl DraftApproval {
         let plan = draft.plan().clone();
         let digest =
             plan.digest.ok_or(if plan.count(Severity::Error) > 0 { Refusal::HasErrors } else { Refusal::NoSteps })?;
-        if digest != consent.digest || plan.count(Severity::Warning) != consent.warnings {
+        if digest != consent.digest || !plan.findings.iter().all(|finding| finding.is_among(&consent.findings)) {
             return Err(Refusal::ChangedWhileApproving);
         }
+        by.may_acknowledge(&plan.findings)?;
         let Consent { tool_confirmed, is_unattended, .. } = *consent;
         let approved = Approved { plan, digest, by, at: Timestamp::now(), tool_confirmed, is_unattended };
         self.waiting = Some(ApprovedJob { id, origin: draft.origin().clone(), approved, in_list: None });

@@ -13,7 +13,9 @@ use super::{
     store::{ChatWrite, Write},
 };
 use crate::{
-    messages::{Answer, Command, Consent, Entry, ForAgent, Peer, Refusal, Role},
+    messages::{
+        Answer, CellAndLink, Command, Consent, Entry, ForAgent, HistoryQuery, LedgerReport, Peer, Refusal, Role,
+    },
     queue::{Edit, RunId, Scope},
 };
 
@@ -27,11 +29,15 @@ enum Turn {
 fn turn_of(command: &Command) -> Turn {
     use Command::*;
     match command {
-        Approve(_) | Run | RequestRun { .. } | Propose { .. } | Continue { .. } | GivePermit(_) => Turn::AfterTheCheck,
+        Approve(_) | Run | RunThenJobs | RequestRun { .. } | Propose { .. } | Continue { .. } | GivePermit(_) => {
+            Turn::AfterTheCheck
+        }
         Load { .. } | Edit(_) | Amend(_) | Undo | Redo | RejectAgentChange | SetScope(_) | GiveUp { .. } => {
             Turn::InOrder
         }
-        WithdrawApproval | Resume | Answer { .. } | DeclareTool { .. } | Settle { .. } => Turn::InOrder,
+        WithdrawApproval | Resume | ResumeFrom { .. } | Answer { .. } | DeclareTool { .. } | Settle { .. } => {
+            Turn::InOrder
+        }
         Pause | StopAfterJob | Correct(_) => Turn::InOrder,
         FailNextStep(_) | DismissRun | RunJobs => Turn::InOrder,
         _ => Turn::AtOnce,
@@ -56,6 +62,14 @@ impl Core {
             Command::WatchCamera(is_watching) => {
                 self.camera.set_watching(asker.peer.id, is_watching);
                 self.effects.push(Effect::Answer(asker, Ok(Answer::Done)));
+            }
+            // The store lags behind while it cannot be written, and the ledger is too important to go without.
+            Command::ReadHistory(HistoryQuery::Ledger(of))
+                if self.runner.cell().journal_is_failing && of == CellAndLink::of(self.draft.target()) =>
+            {
+                let (ledger, unfinished) = (self.runner.cell().ledger.clone(), self.draft.target().unfinished.to_vec());
+                let report = LedgerReport { ledger, unfinished, moves: Vec::new() };
+                self.effects.push(Effect::Answer(asker, Ok(Answer::Ledger(report))));
             }
             Command::ReadHistory(query) => self.effects.push(Effect::Files(asker, FileTask::History(query))),
             Command::ReadProject(query) => self.effects.push(Effect::Files(asker, FileTask::Project(query))),
@@ -125,10 +139,14 @@ impl Core {
             self.notice = None;
         }
         let ticket = self.ticket;
-        let needs_work = turn_of(&command) == Turn::AfterTheCheck;
+        let (needs_work, is_stored) = (turn_of(&command) == Turn::AfterTheCheck, command.is_stored());
         match self.command(command, &asker.peer, now) {
             // The command has begun work off the loop, and is answered when that is done.
             Ok(_) if needs_work && self.ticket != ticket => self.in_progress = Some(asker),
+            Ok(answer) if is_stored => {
+                self.commands_handled += u64::from(self.speaks_for_operator(&asker.peer));
+                self.effects.push(Effect::AnswerOnceStored(asker, answer));
+            }
             result => self.answer(asker, result),
         }
     }
@@ -212,12 +230,14 @@ impl Core {
             Command::Approve(consent) => self.approve(consent, by, now)?,
             Command::WithdrawApproval => self.approval.withdraw(),
             Command::Run => return self.run_for_operator(now).map(Answer::RunStarted),
+            Command::RunThenJobs => return self.run_then_jobs(now).map(Answer::RunStarted),
             Command::RunManual(step) => return self.run_manual(*step, by, now).map(Answer::RunStarted),
             Command::Pause if !self.runner.is_running() => {
                 self.start_nothing_more("Pause was pressed between two jobs.")
             }
-            Command::Pause => self.runner.pause(by),
-            Command::Resume => self.runner.resume(by, now),
+            Command::Pause => self.runner.pause(by, None),
+            Command::Resume => self.runner.resume(None, by, now)?,
+            Command::ResumeFrom { run, pause } => self.runner.resume(Some((run, pause)), by, now)?,
             Command::Answer { question, yes } => self.runner.answer(question, yes, by, now),
             Command::Correct(correction) => self.correct(correction, by)?,
             Command::DeclareTool { tool } | Command::Settle { tool }
@@ -241,6 +261,7 @@ impl Core {
             Command::Capture => self.effects.push(Effect::Robot(RobotRequest::Capture)),
             Command::DismissRun => self.runner.forget_last_run(),
             Command::DismissNotice => {}
+            Command::SaveNotes { run, .. } if !self.runner.has_been(run) => return Err(Refusal::NoSuchRun { run }),
             Command::SaveNotes { run, text } => {
                 self.write(Write::Entry(Some(run), Entry::Notes { text, by: by.into() }))
             }
@@ -255,7 +276,14 @@ impl Core {
         self.agent.must_ask = true;
         self.end_turn("The operator pressed Stop.");
         let starts_motion = |command: &Command| {
-            matches!(command, Command::Run | Command::RunJobs | Command::RequestRun { .. } | Command::GivePermit(_))
+            matches!(
+                command,
+                Command::Run
+                    | Command::RunThenJobs
+                    | Command::RunJobs
+                    | Command::RequestRun { .. }
+                    | Command::GivePermit(_)
+            )
         };
         self.refuse_waiting(|_, command| starts_motion(command), Refusal::StoppedWhileChecking);
     }
@@ -296,6 +324,16 @@ impl Core {
             self.tell_agent(ForAgent::RunDecided(started.clone()));
         }
         started
+    }
+
+    fn run_then_jobs(&mut self, now: Instant) -> Result<RunId, Refusal> {
+        self.require_approved_job()?;
+        let run = self.run_for_operator(now)?;
+        // A run that has ended already has failed, and nothing may follow that.
+        if self.runner.is_running() {
+            self.run_jobs()?;
+        }
+        Ok(run)
     }
 
     /// Starts a run of the approved draft. If the run is refused, the draft stays approved.

@@ -52,7 +52,7 @@ impl Core {
     fn lose_holder(&mut self, name: &str) {
         self.record_control(format!("The connection of {name} ended, and nobody is in control."));
         if self.runner.live_approval().is_some_and(|approved| !approved.is_unattended()) {
-            self.runner.pause(&format!("cellpilot, as the connection of {name} was lost"));
+            self.runner.pause("cellpilot", Some(format!("The connection of {name} was lost.")));
             self.alert_of_lost_holder(name);
         }
     }

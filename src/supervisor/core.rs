@@ -183,7 +183,21 @@ impl Core {
                 self.draft.cell_mut().take_geometry_of(&cell);
                 self.end_permits("The robot's description has changed.");
             }
-            Input::Robot(event) => self.runner.robot_event(event, now),
+            Input::Robot(event) => {
+                let may_open_interlock = matches!(event, RobotEvent::Signal(..));
+                self.runner.robot_event(event, now);
+                // Somebody may have gone into the cell, so the agent starts nothing by itself.
+                self.agent.must_ask |=
+                    may_open_interlock
+                        && self.runner.cell().interlocks(&self.draft.target().cell).any(|(_, refusal)| {
+                            refusal.is_some_and(|it| !matches!(it, Refusal::InterlockStale { .. }))
+                        });
+            }
+            Input::Worked(_, WorkResult::Panicked(Lane::Jobs)) => {
+                self.halt_list(Refusal::Panicked);
+                self.jobs.give_up_checking();
+                self.notice = Some(Refusal::Panicked.to_string());
+            }
             Input::Worked(ticket, WorkResult::Jobs(work)) => self.take_job_work(ticket, work, now),
             Input::Worked(ticket, result) if ticket == self.ticket => self.take_result(result, now),
             Input::Worked(..) => {}
@@ -260,9 +274,10 @@ impl Core {
                 return;
             }
             WorkResult::Jobs(_) => unreachable!("`take` hands these to the list"),
+            WorkResult::Panicked(_) => Err(Refusal::Panicked),
             WorkResult::Proposed(draft) => draft.map(|draft| self.take_proposal(*draft)),
             WorkResult::Permit(request) => request.and_then(|request| self.give_permit(*request, now)),
-            WorkResult::Continued(rest) => rest.map(|rest| self.take_rest_of_run(*rest)),
+            WorkResult::Continued(rest) => rest.map(|rest| self.take_rest_of_run(*rest, now)),
         };
         if let Some(asker) = self.in_progress.take() {
             self.answer(asker, done.map(|()| Answer::Done));
@@ -289,6 +304,9 @@ impl Core {
         self.agent.must_ask |= outcome != Outcome::Succeeded;
         self.note_end_of(&run, outcome);
         self.job_ends(&run, outcome);
+        if outcome == Outcome::Succeeded {
+            self.return_to_list(&run);
+        }
         let times = run.step_times();
         if !times.is_empty() {
             self.learn_step_times(&times);

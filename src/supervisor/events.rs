@@ -16,7 +16,11 @@ use crate::{
     project::Settings,
     queue::{Library, Plan, Queue, RunId, Scope},
 };
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
 /// Says where an answer goes: to which client, and under which request id.
 #[derive(Debug, Clone)]
@@ -63,6 +67,8 @@ pub enum Effect {
     Work(Work),
     Files(Asker, FileTask),
     Answer(Asker, Result<Answer, Refusal>),
+    /// The answer goes out when the writes that come with it are durable. If they fail, a refusal does.
+    AnswerOnceStored(Asker, Answer),
     TellAgent(ClientId, ForAgent),
     TellSubmitter(ClientId, JobNews),
     Alert(Alert),
@@ -92,7 +98,8 @@ pub enum Lane {
 
 impl Work {
     pub fn run(self) -> Input {
-        Input::Worked(self.ticket, (self.task)())
+        let Self { lane, ticket, task } = self;
+        Input::Worked(ticket, catch_unwind(AssertUnwindSafe(task)).unwrap_or(WorkResult::Panicked(lane)))
     }
 }
 
@@ -110,6 +117,7 @@ pub enum WorkResult {
     Continued(Result<Box<RestOfRun>, Refusal>),
     Jobs(JobWork),
     Permit(Result<Box<PermitRequest>, Refusal>),
+    Panicked(Lane),
 }
 
 /// The rest of an unfinished run, made again from its stored queue.

@@ -40,9 +40,15 @@ pub fn read_history_alone(home: &Path, query: HistoryQuery) -> Result<Answer, Re
     read_history(&History::open_alone(home)?, query)
 }
 
-/// Adds what earlier runs tell of a target: how long its steps took, what is on its deck, and which runs are unfinished.
-pub fn recall_target(home: &Path, target: &mut Target) -> Result<(), StoreError> {
-    let history = History::open_alone(home)?;
+/// Copies the database as it stands, even while another cellpilot writes to it.
+pub fn back_up(home: &Path, to: &Path) -> Result<(), Refusal> {
+    Ok(super::store::back_up_folder(home, to)?)
+}
+
+/// Adds what earlier runs tell of a target: its id, how long its steps took, what is on its deck, and which runs are unfinished.
+pub fn recall_target(project: &Project, target: &mut Target) -> Result<(), StoreError> {
+    let (history, id) = History::open_for_cell(&project.home, &project.folder, target)?;
+    Arc::make_mut(&mut target.cell).id = id;
     let (times, recalled) = (history.step_times(target)?, history.recall(&CellAndLink::of(target))?);
     Arc::make_mut(&mut target.cell).step_times = times;
     target.unfinished = recalled.unfinished.into();

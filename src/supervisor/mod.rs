@@ -38,7 +38,7 @@ use std::{
 };
 
 use crossbeam_channel::Sender;
-pub use files::{read_history_alone, recall_target};
+pub use files::{back_up, read_history_alone, recall_target};
 pub use library::read_library;
 use parking_lot::Mutex;
 pub use start::{Setup, StartError};

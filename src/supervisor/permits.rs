@@ -172,6 +172,10 @@ impl Core {
             _ if cell.journal_is_failing => "The journal cannot be written.".into(),
             _ if cell.link != LinkState::Ready => "The cell is not connected.".into(),
             _ if let Err(refusal) = cell.interlocks_hold(&self.draft.target().cell) => refusal.to_string(),
+            // No job may follow an operator's own run unasked.
+            _ if self.runner.is_running() && self.runner.progress().is_some_and(|run| !run.is_of_list) => {
+                "A run from the queue has begun.".into()
+            }
             _ if cell.busy && !self.runner.is_running() => "Another program is moving the robot.".into(),
 
             _ => return None,

@@ -103,7 +103,7 @@ impl Core {
             Decision::Allow(why) if plan.findings.is_empty() => {
                 let consent = Consent {
                     digest,
-                    warnings: 0,
+                    findings: Vec::new(),
                     tool_confirmed: false,
                     for_prompt: None,
                     is_yes_flag: false,

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossbeam_channel::{Receiver, Sender, select_biased};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, select_biased};
 use jiff::Timestamp;
 
 use super::{
@@ -18,7 +18,7 @@ use super::{
     files,
     recorder::Batch,
     robot::{GoalId, Robot, RobotEvent, RobotRequest},
-    store::Write,
+    store::{StoreError, Write},
 };
 use crate::{
     messages::{Entry, Peer, SendUpdate, Update},
@@ -28,8 +28,8 @@ use crate::{
 /// When the supervisor closes, the agent has this long to hand in its chat.
 const AGENT_PATIENCE: Duration = Duration::from_secs(3);
 
-/// If the disk is slower than this, the history is read as far as it has been written.
-const WRITE_PATIENCE: Duration = Duration::from_secs(2);
+/// If the disk is slower than this, the history is not read, since it would be out of date.
+const WRITE_PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Shell {
     pub core: Core,
@@ -40,6 +40,7 @@ pub struct Shell {
     /// A worker for each `Lane`.
     pub workers: [Sender<Work>; 2],
     pub keeps_draft: bool,
+    pub keeps_jobs: bool,
     pub project: Arc<Project>,
     pub inputs: Sender<Input>,
     pub connections: Vec<Connection>,
@@ -138,7 +139,8 @@ impl Shell {
         for effect in self.core.handle(input, Instant::now()) {
             match effect {
                 Effect::Robot(request) => self.ask_robot(request),
-                Effect::Write(Write::Draft { .. } | Write::Jobs { .. }) if !self.keeps_draft => {}
+                Effect::Write(Write::Draft { .. }) if !self.keeps_draft => {}
+                Effect::Write(Write::Jobs { .. }) if !self.keeps_jobs => {}
                 Effect::Write(write) => {
                     if let Write::Entry(_, entry) = &write {
                         recorded.push(entry.clone());
@@ -151,14 +153,19 @@ impl Shell {
                 Effect::Answer(Asker { peer, id }, result) => {
                     for_clients.push((peer.id, Update::Answer { id, result }))
                 }
+                Effect::AnswerOnceStored(asker, answer) => batch.answers.push((asker, answer)),
                 Effect::TellAgent(client, message) => for_clients.push((client, Update::ForAgent(message))),
                 Effect::TellSubmitter(client, news) => for_clients.push((client, Update::Job(news))),
                 Effect::Alert(alert) => self.webhooks.send(&alert),
                 Effect::Close => self.is_closing = true,
             }
         }
-        if let Some((batches, _)) = self.recorder.as_ref().filter(|_| !batch.writes.is_empty()) {
-            _ = batches.send(batch);
+        match self.recorder.as_ref().filter(|_| !batch.writes.is_empty()) {
+            Some((batches, _)) => _ = batches.send(batch),
+            None => {
+                let at_once = |(Asker { peer, id }, answer)| (peer.id, Update::Answer { id, result: Ok(answer) });
+                for_clients.extend(batch.answers.into_iter().map(at_once));
+            }
         }
         self.send_state(&recorded, is_only_camera);
         for (client, update) in for_clients {
@@ -187,8 +194,10 @@ impl Shell {
             drop(reader);
         }
         thread::spawn(move || {
-            _ = written.recv_timeout(WRITE_PATIENCE);
-            let result = files::carry_out(task, &project, &plan, &inputs);
+            let result = match written.recv_timeout(WRITE_PATIENCE) {
+                Err(RecvTimeoutError::Timeout) => Err(StoreError::Behind(project.home.clone()).into()),
+                _ => files::carry_out(task, &project, &plan, &inputs),
+            };
             _ = inputs.send(Input::FilesDone(asker, result));
         });
     }

@@ -30,8 +30,10 @@ pub struct Setup {
     pub mode: Mode,
     /// Whether to write the journal. Without it nothing can be run, but another cellpilot may use the data folder.
     pub keeps_journal: bool,
-    /// Whether the draft, the list of jobs and the chat are saved as they change, and return at the next start.
+    /// Whether the draft and the chat are saved as they change, and return at the next start.
     pub keeps_draft: bool,
+    /// The same for the list of jobs.
+    pub keeps_jobs: bool,
     pub simulator_tool: Option<String>,
     pub simulator_speed: f64,
     /// A channel that is sent the JSON of each goal that the simulator receives.
@@ -54,15 +56,25 @@ pub enum StartError {
     Threads(#[from] std::io::Error),
 }
 
+impl StartError {
+    /// Whether another try could succeed with nothing changed in the settings.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::Store(StoreError::InUse(_) | StoreError::CellInUse(_) | StoreError::DiskFull(_)))
+    }
+}
+
 impl Supervisor {
-    pub fn start(setup: Setup) -> Result<Self, StartError> {
+    pub fn start(mut setup: Setup) -> Result<Self, StartError> {
         let mut store = setup.keeps_journal.then(|| Store::open(&setup.project.home)).transpose()?;
+        if let Some(store) = &mut store {
+            Arc::make_mut(&mut setup.target.cell).id = store.take_charge(&setup.project.folder, &setup.target)?;
+        }
         let past = recall(&setup, store.as_mut())?;
         let (urgent, urgent_inbox) = crossbeam_channel::unbounded();
         let (inputs, input_inbox) = crossbeam_channel::unbounded();
         let (connections, connection_inbox) = crossbeam_channel::unbounded();
         let robot = connect_robot(&setup, &past.cell.ledger.deck, inputs.clone())?;
-        let Setup { project, target, mode, keeps_draft, simulator_speed, .. } = setup;
+        let Setup { project, target, mode, keeps_draft, keeps_jobs, simulator_speed, .. } = setup;
         let watches = (
             target.cell.poses_path.clone().map(|path| watch::poses(path, inputs.clone())),
             watch::library(project.queues_folder(), inputs.clone()),
@@ -85,6 +97,7 @@ impl Supervisor {
             recorder: Some(recorder::spawn(store, inputs.clone())),
             workers: std::array::from_fn(|_| worker::spawn(inputs.clone())),
             keeps_draft,
+            keeps_jobs,
             project: Arc::new(project),
             inputs: inputs.clone(),
             connections: Vec::new(),
@@ -112,9 +125,11 @@ fn connect_robot(setup: &Setup, deck: &Deck, inputs: Sender<Input>) -> Result<Bo
 fn recall(setup: &Setup, store: Option<&mut Store>) -> Result<Past, StoreError> {
     let place = CellAndLink::of(&setup.target);
     let Some(store) = store else {
-        // Nothing can run without a store, so a database that cannot be read is no reason to refuse.
-        let cell = History::open(&setup.project.home).and_then(|history| history.recall(&place));
-        return Ok(Past { cell: cell.unwrap_or_default(), ..Past::default() });
+        // A command whose answer depends on the ledger has refused by now, if the database cannot be read.
+        let history = History::open(&setup.project.home);
+        let cell = history.as_ref().ok().and_then(|history| history.recall(&place).ok()).unwrap_or_default();
+        let jobs = if setup.keeps_jobs { history?.jobs(&place)? } else { JobList::default() };
+        return Ok(Past { cell, jobs, ..Past::default() });
     };
     let draft = if setup.keeps_draft { store.draft(&setup.target.cell.path)? } else { None };
     let (chat, next_chat) = store.last_chat(&project_key(&setup.project.folder))?;
@@ -123,7 +138,7 @@ fn recall(setup: &Setup, store: Option<&mut Store>) -> Result<Past, StoreError> 
         chat: chat.and_then(|chat| chat.inspect_err(|cause| tracing::warn!("{cause}")).ok()),
         next_chat,
         cell: store.recall(&place)?,
-        jobs: if setup.keeps_draft { store.jobs(&place)? } else { JobList::default() },
+        jobs: if setup.keeps_jobs { store.jobs(&place)? } else { JobList::default() },
         draft: draft
             .and_then(|text| Queue::parse(&text).inspect_err(|cause| tracing::warn!("the saved draft: {cause}")).ok()),
     })

@@ -12,7 +12,6 @@ use crate::{
         Job, JobEdit, JobId, JobNews, NewJobs, Origin, Peer, Progress, Refusal, Submission, Submitted, SubmittedState,
     },
     queue::{Digest, JobDetails, Plan},
-    steps::Severity,
 };
 
 const MOST_OPEN: usize = 100;
@@ -152,16 +151,17 @@ impl Core {
 
     fn follow_waiting(&mut self, job: &Job) {
         let Some(check) = &job.check else { return };
-        if check.digest.is_none() {
-            let errors = check.findings.iter().filter(|it| it.severity == Severity::Error).take(5);
-            let errors = errors.map(ToString::to_string).collect::<Vec<_>>().join(" ");
+        let errors = check.errors().take(5).map(ToString::to_string).collect::<Vec<_>>().join(" ");
+        if !check.is_sound() {
             let why = if errors.is_empty() { Refusal::NoSteps.to_string() } else { format!("It has errors. {errors}") };
             _ = self.jobs.edit(JobEdit::Remove(vec![job.id]));
             return self.tell_submitter(job.id, SubmittedState::Dropped { why });
         }
         let open = &self.submissions[&job.id];
         let (by, is_first_news) = (open.by.name.clone(), open.told.is_none());
-        let needs_person = self.obstacle_to_permit(job, open).filter(|_| !job.is_approved || job.is_held);
+        let needs_person = Some(errors)
+            .filter(|errors| !errors.is_empty())
+            .or_else(|| self.obstacle_to_permit(job, open).filter(|_| !job.is_approved || job.is_held));
         let in_cell = self.obstacle_in_cell(job).filter(|_| !self.is_at_work());
         let why: Option<Arc<str>> = needs_person.or(in_cell.map(|refusal| refusal.to_string())).map(Into::into);
         let shown = Submitted { by, why_it_waits: why.clone() };
@@ -181,7 +181,8 @@ impl Core {
         open.told = Some(state.clone());
         let (client, is_last) =
             (open.by.id, matches!(state, SubmittedState::Ended { .. } | SubmittedState::Dropped { .. }));
-        self.effects.push(Effect::TellSubmitter(client, JobNews { job, state }));
+        self.effects
+            .push(Effect::TellSubmitter(client, JobNews { job, link: self.draft.target().link.name().into(), state }));
         if is_last {
             self.submissions.remove(&job);
         }

@@ -3,7 +3,7 @@
 use super::{
     core::Core,
     events::{Effect, RestOfRun, WorkResult},
-    robot::{EarlierSteps, RobotRequest},
+    robot::{EarlierSteps, RobotEvent, RobotRequest},
     store::Write,
 };
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     messages::{Entry, Outcome, Progress, Refusal},
     queue::{CannotContinue, Link, Plan, PlannedStep, Queue, RunId, Scope, Unfinished, describe_step},
 };
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 impl Core {
     fn find_unfinished(&self, id: RunId) -> Result<Unfinished, CannotContinue> {
@@ -101,9 +101,17 @@ impl Core {
         Ok(())
     }
 
-    pub(super) fn take_rest_of_run(&mut self, RestOfRun { id, queue, scope, earlier, replaces_other }: RestOfRun) {
-        self.effects.extend(earlier.map(|earlier| Effect::Robot(RobotRequest::Recall(earlier))));
-        self.draft.load(queue, scope, format!("the rest of run {id}"));
+    pub(super) fn take_rest_of_run(
+        &mut self,
+        RestOfRun { id, queue, scope, earlier, replaces_other }: RestOfRun,
+        now: Instant,
+    ) {
+        if let Some(earlier) = earlier {
+            // The simulator will report this tool too, but a Run that follows at once must not find the one from before.
+            self.runner.robot_event(RobotEvent::Tool(Some(earlier.tool.clone())), now);
+            self.effects.push(Effect::Robot(RobotRequest::Recall(earlier)));
+        }
+        self.draft.load_rest(queue, scope, format!("the rest of run {id}"), replaces_other);
         self.draft.count_as_edit();
         if replaces_other {
             self.notice =
@@ -140,6 +148,9 @@ impl Core {
         self.draft.set_unfinished(self.draft.target().unfinished.iter().filter(|run| run.id != id).cloned().collect());
         if self.draft.scope().continues.is_some_and(|it| it.run == id) {
             self.draft.set_scope(Scope::default());
+            if self.jobs.list().job_of_run(id).is_some() {
+                self.draft.put_away_rest(&self.draft.queue().clone());
+            }
         }
         if self.runner.progress().is_some_and(|last| last.id == id) {
             self.runner.forget_last_run();

@@ -1,11 +1,6 @@
 //! A worker thread checks and previews plans, so that the supervisor's loop is always free for Stop.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-    thread,
-    time::Duration,
-};
+use std::{sync::Arc, thread, time::Duration};
 
 use crossbeam_channel::{RecvTimeoutError, Sender};
 
@@ -26,7 +21,7 @@ pub fn spawn(inputs: Sender<Input>) -> Sender<Work> {
                 return;
             }
             // Only the latest work matters, as after several quick edits.
-            if let Some(result) = first.into_iter().chain(inbox.try_iter()).last().map(run) {
+            if let Some(result) = first.into_iter().chain(inbox.try_iter()).last().map(Work::run) {
                 if let Input::Worked(_, WorkResult::Checked(plan)) = &result {
                     made.push(plan.clone());
                 }
@@ -36,9 +31,4 @@ pub fn spawn(inputs: Sender<Input>) -> Sender<Work> {
         }
     });
     sender
-}
-
-/// After a panic the draft could never be checked, and every client would wait for that. So the supervisor closes.
-fn run(work: Work) -> Input {
-    catch_unwind(AssertUnwindSafe(|| work.run())).unwrap_or(Input::Closing)
 }

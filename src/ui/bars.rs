@@ -12,7 +12,7 @@ use super::{
     widgets::{Button, badge, from_left, from_right, has_been_on_screen, muted, padded, plain, small},
 };
 use crate::{
-    messages::{Activity, Command, LinkState, Outcome, Progress, Refusal, Snapshot},
+    messages::{Activity, Command, LinkState, Outcome, Refusal, Snapshot},
     project::Dispatch,
     queue::Link,
     text,
@@ -30,15 +30,16 @@ pub fn top_bar(ui: &mut Ui, view: &mut View) {
                 view.send(Command::Stop);
             }
             let run = state.live_run();
-            if run.is_some_and(Progress::can_resume) {
-                let is_seen = has_been_on_screen(ui, "resume", state.commands_handled);
+            if let Some(run) = run.filter(|run| run.can_resume()) {
+                // The button takes the place of Pause, and a click that was meant for that must not resume.
+                let is_seen = has_been_on_screen(ui, "resume", (state.commands_handled, run.id, run.pause.number));
                 if Button::new("Resume")
                     .icon(icon::PLAY)
                     .large(104.0)
                     .enabled(is_seen && view.may_command())
                     .clicked(ui)
                 {
-                    view.send(Command::Resume);
+                    view.send(run.resume());
                 }
             } else if Button::new("Pause")
                 .icon(icon::PAUSE)
@@ -120,6 +121,9 @@ pub fn activity(state: &Snapshot) -> String {
         Activity::Paused if !run.current.is_empty() => "Paused: the cell is holding between two steps".into(),
         Activity::Paused => format!("Paused before {step}"),
         Activity::Asking => format!("Waiting for you at {step}"),
+        _ if state.cell.share_of_speed(&run.plan.target.cell) == 0.0 => {
+            format!("Held by the robot's controller at {step}")
+        }
         _ if run.pausing && run.trouble.is_some() && run.plan.target.dispatch == Dispatch::Batch => {
             "Pausing when the cell has finished this batch".into()
         }
@@ -199,11 +203,15 @@ fn interlocks(ui: &mut Ui, state: &Snapshot) {
             Some(Refusal::InterlockStale { .. }) => {
                 _ = badge(ui, &format!("{name}: no reading"), colours.on_solid, colours.stop)
             }
+            Some(Refusal::SpeedIsZero { .. }) => _ = badge(ui, "Held: the speed is 0", colours.on_solid, colours.stop),
+            Some(Refusal::SpeedOutOfRange { .. }) => {
+                _ = badge(ui, &format!("{name}: wrong unit"), colours.on_solid, colours.stop)
+            }
             Some(_) => _ = badge(ui, &format!("{name}: not met"), colours.on_solid, colours.stop),
         }
     }
     let share = state.cell.share_of_speed(&state.plan.target.cell);
-    if share < 1.0 {
+    if share > 0.0 && share < 1.0 {
         ui.label(small(format!("· Speed {:.0}%", share * 100.0), colours.warning));
     }
 }

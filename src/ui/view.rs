@@ -169,6 +169,18 @@ impl View {
         if is_continued || !Arc::ptr_eq(&state.plan.queue, &self.state.plan.queue) {
             self.shows_jobs = false;
         }
+        // Once the rest of a job has been done or given up, the list is what is left to do.
+        let was_rest_of_job =
+            self.state.plan.continued().is_some_and(|run| self.state.jobs.job_of_run(run.id).is_some())
+                || self.state.run.as_ref().is_some_and(|run| {
+                    !run.is_of_list
+                        && self.state.plan.scope.continues.is_some()
+                        && self.state.jobs.job_of_run(run.id).is_some()
+                });
+        self.shows_jobs |= was_rest_of_job
+            && state.plan.scope.continues.is_none()
+            && state.draft.operator_edits == self.state.draft.operator_edits
+            && state.jobs.in_line().next().is_some();
         // A script's jobs come all the time, and must not take the draft away from someone who is editing it.
         let is_shown = |job: &&Job| job.submitted.is_none() || state.plan.queue.rows.is_empty();
         let newest = |list: &JobList| list.jobs.iter().filter(is_shown).map(|job| job.protocol).max();

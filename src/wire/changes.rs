@@ -228,8 +228,9 @@ impl JobChanges {
             );
             (job.id, job.is_held, job.is_approved, job.attempt, parts)
         };
-        let new_protocols =
-            new.protocols.iter().filter(|(id, _)| old.is_none_or(|old| !old.protocols.contains_key(id)));
+        let new_protocols = new.protocols.iter().filter(|(id, protocol)| {
+            old.and_then(|old| old.protocols.get(id)).is_none_or(|known| !Arc::ptr_eq(known, protocol))
+        });
         Self {
             jobs: pieces(old.map_or(&[], |old| &old.jobs), &new.jobs, key),
             new_protocols: new_protocols.map(|(id, protocol)| (*id, protocol.clone())).collect(),

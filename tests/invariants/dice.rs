@@ -3,7 +3,7 @@
 use cellpilot::internals::*;
 use serde_json::{Value, json};
 
-use super::{Happening, World};
+use super::{Happening, World, setup};
 use crate::support::{example::*, *};
 
 impl World {
@@ -78,10 +78,11 @@ impl World {
                 for_prompt: self.app.core.snapshot().queue_prompt(),
                 ..rig::consent(&plan)
             }),
+            11..34 if self.random.u8(..12) == 0 => Command::RunThenJobs,
             11..34 => Command::Run,
             34..36 => Command::Stop,
             36..39 => Command::Pause,
-            39..45 => Command::Resume,
+            39..45 => self.resume(),
             45..49 => Command::Answer {
                 question: run.map_or((0, 0), |run| (run.id, run.completed)),
                 yes: self.random.u8(..5) > 0,
@@ -101,14 +102,34 @@ impl World {
                 _ => Command::Choose(Choice::Tools(vec!["execute_queue".into()], self.random.bool())),
             },
             61 | 62 => self.correction(),
+            63 if let Some(command) = self.manual_control() => command,
             _ => Command::Say("go".into()),
         }
+    }
+
+    /// Mostly it names the pause that was on screen, which may be out of date.
+    pub fn resume(&mut self) -> Command {
+        self.screen.run.as_ref().filter(|_| self.random.u8(..4) > 0).map_or(Command::Resume, Progress::resume)
+    }
+
+    pub fn door_trouble(&mut self) -> RobotEvent {
+        if self.random.bool() { setup::door_reads(0.0, None) } else { setup::door_reads(1.0, Some(self.app.now)) }
+    }
+
+    fn manual_control(&mut self) -> Option<Command> {
+        let release = json!({"task_type": "end_effector", "end_effector_action": "vacuum_off"});
+        let jog = json!({"task_type": "moveto", "direction": "up", "distance": 0.001});
+        let step = self.one_of(&[release, jog, go("rack_scan"), move_arm("home")]).as_object()?.clone();
+        let cell = &self.screen.cell;
+        let plan = self.screen.plan.target.manual_plan(&step, cell.tool()?, cell.live_joints())?;
+        Some(Command::RunManual(Box::new(ManualStep { step, digest: plan.digest?, findings: plan.findings })))
     }
 
     pub fn correction(&mut self) -> Command {
         let sample: Name = self.one_of(&["S1", "S2", "sample 1"]).into();
         let place = self.one_of(&[Place::Gripper, Place::Tag(1), Place::Tag(2)]);
-        Command::Correct(match self.random.u8(..6) {
+        Command::Correct(match self.random.u8(..8) {
+            6 | 7 => Correction::Restock { places: vec![Place::Gripper, Place::Tag(1), Place::Tag(2)] },
             0 => Correction::Clear { places: vec![place] },
             1 => Correction::NotAt { sample, place },
             2 => Correction::Rename { sample, to: "S2".into() },

@@ -50,7 +50,8 @@ fn the_robot_does_only_what_was_approved_and_the_screen_says_only_what_it_report
     ];
     let night = ["job", "next job", "retry", "skipped", "signal", "edit during a run", "list kept", "correction"];
     let served = ["run by permit", "permit ended", "operator lost", "unattended", "not theirs to send"];
-    for what in [&outcomes[..], &goals, &agent, &troubles, &night, &served].concat() {
+    let by_hand = ["manual control", "interlock", "resume of another pause"];
+    for what in [&outcomes[..], &by_hand, &goals, &agent, &troubles, &night, &served].concat() {
         assert!(seen.get(what) >= Some(&3), "the sequences hardly reach {what}: {seen:?}");
     }
 }
@@ -160,6 +161,7 @@ impl World {
         }
         self.feed(Happening::Server("arm".into(), setup::server_tools()));
         self.feed(Happening::Robot(RobotEvent::Link(LinkState::Ready)));
+        self.feed(Happening::Robot(setup::door_reads(1.0, None)));
         let joints = self.joints();
         self.feed(Happening::Robot(joints));
         if self.random.u8(..4) > 0 {
@@ -203,6 +205,11 @@ impl World {
             _ if !self.unwritten.is_empty() && self.random.bool() => return self.disk_works(),
             _ if is_in_flight && self.random.u8(..5) < 2 => Happening::Robot(self.goal_news()),
             _ if self.oracle.awaits_joints() && self.random.bool() => Happening::Robot(self.joints()),
+            _ if !self.oracle.door_is_shut() && self.random.bool() => Happening::Robot(setup::door_reads(1.0, None)),
+            _ if self.random.u8(..80) == 0 => Happening::Robot(self.door_trouble()),
+            _ if self.screen.live_run().is_some_and(|run| run.why_paused().is_some()) && self.random.u8(..3) == 0 => {
+                Happening::Command(self.resume())
+            }
             _ if self.is_served && self.random.u8(..4) == 0 => self.at_server(),
             _ if self.is_night && self.random.u8(..5) < 3 => self.at_night(),
             // An operator with an approved queue mostly clears the way and runs it, or few sequences would reach a goal.
@@ -217,9 +224,10 @@ impl World {
             }
             // These matter most while the cell has a goal, which is for only a few inputs.
             0..30 if is_in_flight => return self.restart(),
-            30..200 if is_in_flight => {
-                Happening::Command(self.one_of(&[Command::Pause, Command::Stop, Command::Resume]))
-            }
+            30..200 if is_in_flight => Happening::Command({
+                let resume = self.resume();
+                self.one_of(&[Command::Pause, Command::Stop, resume])
+            }),
             0..10 => return self.restart(),
             10 => Happening::Panicked,
             11..14 => Happening::Settings(Box::new(setup::settings(self.permission()))),
@@ -283,7 +291,8 @@ impl World {
             return self.oracle.reads_screen(&before, &self.app.core.snapshot(), false);
         }
         let is_stop = matches!(input, Happening::Command(Command::Stop) | Happening::Closing | Happening::Panicked);
-        let by_operator = matches!(input, Happening::Command(Command::Run | Command::Approve(_)));
+        let by_operator =
+            matches!(input, Happening::Command(Command::Run | Command::RunThenJobs | Command::Approve(_)));
         let is_edit = matches!(
             input,
             Happening::Command(Command::Load { .. } | Command::Edit(_) | Command::Undo | Command::Redo)

@@ -46,6 +46,9 @@ impl World {
             (1..4, _) => Command::EditJobs(self.job_edit()),
             (4, _) => self.one_of(&[Command::StopAfterJob, Command::RunJobs]),
             (5..8, _) => return self.towards_a_run(),
+            (8..14, Some(job)) if job.as_seen().is_none() => Command::Correct(Correction::Restock {
+                places: (1..6).map(Place::Tag).chain([Place::Gripper]).collect(),
+            }),
             (_, Some(job)) if job.as_seen().is_none() => Command::EditJobs(JobEdit::Remove(vec![job.id])),
             (_, Some(job)) if !job.is_approved => {
                 let jobs = screen.jobs.jobs.iter().filter_map(Job::as_seen).collect();

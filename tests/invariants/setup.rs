@@ -11,8 +11,16 @@ use crate::support::*;
 
 static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let example = fs::read_to_string(repo("examples/ros2_control_arm/cellpilot.toml")).unwrap();
-    Settings::parse(&(example.replace("orchestrator = false", "").replace(", straight = true", "") + HOTPLATE)).unwrap()
+    Settings::parse(&(example.replace("orchestrator = false", "").replace(", straight = true", "") + HOTPLATE + DOOR))
+        .unwrap()
 });
+
+const DOOR: &str =
+    "[signals.door]\ntopic = '/door'\ntype = 'std_msgs/msg/Bool'\nstale_seconds = 1\ninterlock.equals = true\n";
+
+pub fn door_reads(value: f64, stale_since: Option<std::time::Instant>) -> RobotEvent {
+    RobotEvent::Signal("door".into(), SignalReading { value, stale_since })
+}
 
 /// It has no geometry, since checking for collisions would take most of the time.
 pub static CELL: LazyLock<Arc<Cell>> = LazyLock::new(|| {

@@ -25,6 +25,8 @@ pub fn on_domain(command: &mut Command, domain: u32) -> &mut Command {
         .env("ROS_DOMAIN_ID", domain.to_string())
         .env("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
         .env_remove("ROS_STATIC_PEERS")
+        // A real link needs a cell that somebody has named. A project's own setting comes before this.
+        .env("BEAMBOT_BEAMLINE_CONFIG", repo("assets/demo/cell.yaml"))
 }
 
 pub struct DemoNode {
@@ -67,9 +69,13 @@ impl DemoNode {
         self.events("goal").into_iter().map(|line| line["goal"].clone()).collect()
     }
 
+    pub fn connect<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        on_domain(command.arg("--ros"), self.domain)
+    }
+
     /// Runs any other command against it.
     pub fn command(&self, sandbox: &Sandbox, arguments: &[&str]) -> Finished {
-        Process::start(on_domain(&mut sandbox.command(&[arguments, &["--ros"]].concat()), self.domain)).finish()
+        Process::start(self.connect(&mut sandbox.command(arguments))).finish()
     }
 
     /// Starts a second publisher on the joint states topic, which gives zeros for these joints.
@@ -88,7 +94,7 @@ impl DemoNode {
 
     /// Starts `cellpilot run` against it.
     pub fn run(&self, sandbox: &Sandbox, queue: &str) -> Process {
-        Process::start(on_domain(&mut sandbox.command(&["run", queue, "--ros", "--yes", "--json"]), self.domain))
+        Process::start(self.connect(&mut sandbox.command(&["run", queue, "--yes", "--json"])))
     }
 }
 

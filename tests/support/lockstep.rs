@@ -53,7 +53,7 @@ impl Lockstep {
                 Effect::Answer(Asker { peer, id }, result) if peer.role == Role::Proposer && id > 0 => {
                     self.to_agent.push_back(AgentInput::Answer(id, result))
                 }
-                Effect::Answer(_, Ok(_)) => {}
+                Effect::Answer(_, Ok(_)) | Effect::AnswerOnceStored(..) => {}
                 other => self.effects.push(other),
             }
         }

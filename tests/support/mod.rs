@@ -185,6 +185,34 @@ impl Sandbox {
         path.display().to_string()
     }
 
+    /// Copies the demo cell into the project under this name. Without one, the cell goes by its file's.
+    pub fn write_demo_cell(&self, name: Option<&str>) {
+        let read = |file: &str| fs::read_to_string(repo("assets/demo").join(file)).unwrap();
+        for file in ["poses.yaml", "scene.yaml", "arm.urdf", "arm_with_epick.urdf", "arm_with_pipettor.urdf"] {
+            self.write(file, read(file));
+        }
+        let line = name.map(|name| format!("beamline: {name}")).unwrap_or_default();
+        self.write("cell.yaml", read("cell.yaml").replace("beamline: \"Demo cell\"", &line));
+    }
+
+    /// A project of its own demo cell.
+    pub fn with_cell(name: Option<&str>) -> Self {
+        let sandbox = Self::with_settings("cell = 'cell.yaml'");
+        sandbox.write_demo_cell(name);
+        sandbox
+    }
+
+    #[track_caller]
+    pub fn edit(&self, name: &str, from: &str, to: &str) {
+        let text = fs::read_to_string(self.path(name)).unwrap();
+        assert!(text.contains(from), "{from}");
+        self.write(name, text.replace(from, to));
+    }
+
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.home().join("cellpilot.db")).unwrap()
+    }
+
     pub fn queue_file(&self, tool: &str, tasks: &[Value]) -> String {
         self.write("queue.json", queue(tool, tasks).to_text())
     }

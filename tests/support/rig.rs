@@ -22,12 +22,14 @@ pub fn config(sandbox: &Sandbox, speed: f64) -> Config {
     Config {
         model: Model::choose(project.settings.model.as_ref(), key).unwrap(),
         servers: project.mcp_servers().unwrap(),
+        history_error: None,
         through_json: std::env::var_os("CELLPILOT_THROUGH_JSON").is_some(),
         supervisor: Setup {
             target: target_of(&project),
             mode: Mode::Plan,
             keeps_journal: true,
             keeps_draft: true,
+            keeps_jobs: true,
             simulator_tool: Some("epick".into()),
             simulator_speed: speed,
             simulator_log: None,
@@ -63,7 +65,7 @@ pub fn consent(plan: &Plan) -> Consent {
         is_yes_flag: false,
         is_unattended: false,
         digest: plan.digest.expect("no errors"),
-        warnings: plan.findings.len(),
+        findings: plan.findings.clone(),
         tool_confirmed: false,
         for_prompt: None,
     }

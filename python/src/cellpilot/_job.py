@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cellpilot._errors import ConnectionLost, JobFailed
@@ -22,6 +22,8 @@ class Run:
     outcome: str = "running"
     """One of running, succeeded, skipped, stopped, failed and unknown."""
     error: str | None = None
+    link: str = ""
+    """Where it ran: simulator, or ros for the real robot."""
 
 
 class Job:
@@ -64,11 +66,11 @@ class Job:
         if news["state"] == "waiting":
             log.warning("Job %d is waiting. %s", self.id, news["why"])
         elif news["state"] == "running":
-            self.run = Run(news["run"], news["digest"])
+            self.run = Run(news["run"], news["digest"], link=news["link"])
         elif news["state"] == "dropped":
             self._end.set_exception(JobFailed(f"The job did not run. {news['why']}"))
         elif news["state"] == "ended":
-            run = self.run = Run(news["run"], news["digest"], news["outcome"], news["error"])
+            run = self.run = Run(news["run"], news["digest"], news["outcome"], news["error"], news["link"])
             if run.outcome == "succeeded":
                 self._end.set_result(run)
             else:
@@ -77,5 +79,5 @@ class Job:
 
     def _lose(self, why: str) -> None:
         if self.run:
-            self.run = Run(self.run.id, self.run.digest, "unknown")
+            self.run = replace(self.run, outcome="unknown")
         self._end.set_exception(ConnectionLost(f"{why} The job may have run, or may still be running."))

@@ -64,11 +64,11 @@ class Robot:
 
     def read(self) -> dict[str, Reading[Any]]:
         run = (self._last and self._last.run) or Run(id=0, digest="", outcome="")
-        values = {"run": run.id, "digest": run.digest, "outcome": run.outcome}
+        values = {"run": run.id, "digest": run.digest, "outcome": run.outcome, "link": run.link}
         return {f"{self.name}_{key}": {"value": value, "timestamp": time.time()} for key, value in values.items()}
 
     def describe(self) -> dict[str, Any]:
-        types = {"run": "integer", "digest": "string", "outcome": "string"}
+        types = {"run": "integer", "digest": "string", "outcome": "string", "link": "string"}
         source = f"cellpilot:{self._client.url}"
         return {f"{self.name}_{key}": {"source": source, "dtype": dtype, "shape": []} for key, dtype in types.items()}
 

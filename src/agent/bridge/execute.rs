@@ -53,7 +53,8 @@ pub(super) fn run_facts(run: &RunFacts) -> Value {
     let error = run.ending.as_ref().and_then(|ending| ending.error.as_deref());
     json!({
         "outcome": run.ending.as_ref().map_or("running", |ending| ending.outcome.name()),
-        "completed": run.completed,
+        "link": run.link,
+    "completed": run.completed,
         "total": run.total,
         "error": error,
         "advice": error.and_then(advice),

@@ -8,7 +8,7 @@ use super::{check_poses::PoseChecker, expand::Expanded};
 use crate::{
     cell::Cell,
     queue::Queue,
-    steps::{Check, HeldItems, Problem, Remedy, Step},
+    steps::{Check, Grip, HeldItems, Problem, Remedy, Runs, Step},
 };
 
 pub struct Checker<'a> {
@@ -17,6 +17,7 @@ pub struct Checker<'a> {
     pub poses: PoseChecker<'a>,
     pub problems: Vec<Problem>,
     said_once: HashSet<&'static str>,
+    may_have_fetched_tip: bool,
     /// What cannot be checked is said once, at the first move that it concerns.
     gaps_told: HashSet<&'a str>,
 }
@@ -29,6 +30,7 @@ impl<'a> Checker<'a> {
             poses: PoseChecker::new(cell, queue),
             problems: Vec::new(),
             said_once: HashSet::new(),
+            may_have_fetched_tip: false,
             gaps_told: HashSet::new(),
         }
     }
@@ -59,8 +61,15 @@ impl<'a> Checker<'a> {
             let untold = self.cell.unchecked_with(&held.tool).iter().filter(|gap| self.gaps_told.insert(gap));
             self.problems.extend(untold.map(|gap| Problem::warning("unchecked", gap)));
         }
+        let is_by_hand = matches!(step.task.step.runs(), Runs::AsQuestion(_));
+        let is_plain_move =
+            step.role.is_none() && (step.task.step.tip_move().is_some() || step.task.step.uses_camera());
+        let may_have_fetched_tip =
+            held.tip != Grip::Holding && (self.may_have_fetched_tip || is_by_hand || is_plain_move);
+        self.may_have_fetched_tip = may_have_fetched_tip;
         let Self { cell, poses, problems, said_once, .. } = self;
-        let mut check = Check { cell, held, poses: &poses.used, before, after, problems, said_once };
+        let mut check =
+            Check { cell, held, may_have_fetched_tip, poses: &poses.used, before, after, problems, said_once };
         if let Some(role) = step.role {
             (role.check)(&mut check);
         }

@@ -1,18 +1,22 @@
-//! This file follows the samples and wells through a plan, from the deck as the ledger has it, and warns where a step
+//! This file follows the samples and wells through a plan, from the deck as the ledger has it, and says where a step
 //! would not find what it needs.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
-use super::{Plan, finding::Findings};
+use super::{Plan, PlannedStep, finding::Findings};
 use crate::{
-    cell::Cell,
-    deck::{Deck, DeckPart, Footprint, Grip, Handling, Name, Place, Slot, WellState},
-    steps::Problem,
+    deck::{Deck, DeckPart, Fault, Footprint, Grip, Handling, Name, Place, Slot, WellState},
+    steps::{Problem, Runs, Severity},
     text,
 };
 
 /// A long queue can meet a fault at every step. That must not bring it to the limit on findings, which is an error.
 const MOST_WARNINGS: usize = 200;
+/// What a step says by itself of the gripper. It cannot name the sample, and the ledger can.
+const OF_GRIPPER: [&str; 3] = ["already-holding", "exchange-while-holding", "nothing-held"];
+const CORRECT: &str = "If that is not so, correct the ledger.";
+const NOT_FOLLOWED: &str = "The ledger cannot follow a sample through this step. It can if the tool grips or releases at \
+                            a tag, or releases at a named pose.";
 
 impl Plan {
     pub(super) fn check_deck(&self, findings: &mut Findings) -> Footprint {
@@ -32,33 +36,107 @@ impl Plan {
     }
 
     fn follow(&self, deck: &mut Deck, findings: &mut Findings) {
-        let (cell, mut said) = (&*self.target.cell, BTreeSet::new());
-        let steps = self.steps.iter().enumerate();
-        for (index, step, handling) in
-            steps.flat_map(|(index, step)| step.handlings.iter().map(move |it| (index, step, it)))
-        {
-            // A tool change has a warning of its own for what it holds.
-            let is_checked =
-                matches!(handling, Handling::Uses { .. }) || (cell.checks_samples() && !step.task.step.changes_tool());
-            let fault = fault(handling, deck).filter(|_| is_checked && said.len() <= MOST_WARNINGS);
-            // Each refill is a task of its own for the operator, so each is warned of.
-            let key =
-                |code| (code, handling.parts().next(), (code == "rack-runs-out").then_some((step.row, step.offset)));
-            if let Some(code) = fault.filter(|code| said.insert(key(*code))) {
-                let message = match said.len() {
-                    ..=MOST_WARNINGS => warning(code, handling, deck, cell, &self.number(index)),
-                    _ => "From here on, steps that disagree with the ledger are too many to list.".into(),
-                };
-                findings.add(Some(step.row), &mut vec![Problem::warning(code, message)]);
+        let (stations, mut said, mut refills) = (&self.target.cell.stations, BTreeSet::new(), 0);
+        // In a cell where nothing is known to hold a sample, the tool may close for any reason.
+        let has_samples = !stations.is_empty()
+            || self.target.cell.has_declared_effects()
+            || self.handlings(0..self.steps.len()).any(|it| matches!(it, Handling::Takes { .. }));
+        // What the steps have touched since the last question. At a question, a person can change everything else.
+        let mut since_question: Option<BTreeSet<DeckPart>> = None;
+        for step in &self.steps {
+            if is_question(step) {
+                since_question = Some(BTreeSet::new());
             }
-            deck.predict(handling);
+            for handling in &step.handlings {
+                let fault = self.fault(step, handling, deck);
+                if fault.as_ref().is_some_and(|it| it.part() == DeckPart::Place(Place::Gripper))
+                    && said.len() <= MOST_WARNINGS
+                {
+                    findings.retract(step.row, &OF_GRIPPER);
+                }
+                let problem = match &fault {
+                    Some(fault) => Some(self.problem(fault, deck, since_question.as_ref())),
+                    None => (has_samples && is_unfollowed(step, handling, deck))
+                        .then(|| Problem::warning("not-followed", NOT_FOLLOWED)),
+                };
+                if let Some(mut problem) = problem {
+                    // Each refill is a task of its own for the operator, so each is told.
+                    let refill = matches!(fault, Some(Fault::RackIsUsedUp(..))).then(|| refills + 1);
+                    refills = refill.unwrap_or(refills);
+                    problem.message.extend(refill.filter(|nth| *nth > 1).map(|nth| format!(" That is refill {nth}.")));
+                    let is_error = problem.severity == Severity::Error;
+                    let key = (problem.code, is_error, fault.as_ref().map(Fault::part), refill);
+                    if said.insert(key) && (is_error || said.len() <= MOST_WARNINGS) {
+                        findings.add(Some(step.row), &mut vec![problem]);
+                    } else if said.len() > MOST_WARNINGS {
+                        let message = "Further steps wait for a person or cannot be followed, too many to list.";
+                        findings.add(None, &mut vec![Problem::warning(problem.code, message)]);
+                    }
+                }
+                since_question.iter_mut().for_each(|touched| touched.extend(handling.parts()));
+                deck.predict(handling, stations);
+            }
         }
+    }
+
+    fn fault(&self, step: &PlannedStep, handling: &Handling, deck: &Deck) -> Option<Fault> {
+        match handling {
+            // Working the gripper by hand is how a person frees a sample whose place is in doubt.
+            Handling::Grasps(None) | Handling::Releases(None) if self.scope.is_manual && !step.task.moves_arm() => None,
+            _ if step.task.step.changes_tool() && matches!(deck.at(&Place::Gripper), Slot::Has(_)) => {
+                Some(Fault::DocksHolding)
+            }
+            _ => deck.fault(handling, &self.target.cell.stations),
+        }
+    }
+
+    /// A fault is an error, unless a person will have the chance to mend it. The run then waits until they have.
+    fn problem(&self, fault: &Fault, deck: &Deck, since_question: Option<&BTreeSet<DeckPart>>) -> Problem {
+        let (code, words) = (fault.code(), fault.in_words(deck, &self.target.cell.stations));
+        match fault {
+            Fault::InDoubt(_) | Fault::WellInDoubt(..) => {
+                Problem::error(code, format!("{words} Look, and correct the ledger."))
+            }
+            Fault::RackIsUsedUp(_, well) => Problem::warning(
+                code,
+                format!("{words} The run will wait here until a refill is recorded, and then take {well}."),
+            ),
+            _ if since_question.is_some_and(|touched| !touched.contains(&fault.part())) => Problem::warning(
+                code,
+                format!("{words} After the question before it, the run will wait until the ledger is corrected."),
+            ),
+            _ => Problem::error(code, format!("{words} {CORRECT}")),
+        }
+    }
+
+    /// What keeps the run from going on to `step` with this deck, in words too. After a question it looks as far as the
+    /// next, since the person who answered is still at the cell.
+    pub fn fault_ahead(&self, step: usize, deck: &Deck) -> Option<(Fault, String)> {
+        let (stations, goal) = (&self.target.cell.stations, self.goal_from(step));
+        let is_after_question = step.checked_sub(1).is_some_and(|before| is_question(&self.steps[before]));
+        let ahead = if is_after_question {
+            self.steps[step..].iter().take_while(|it| !is_question(it)).count()
+        } else {
+            goal.len()
+        };
+        let mut deck = std::borrow::Cow::Borrowed(deck);
+        for (planned, index) in self.steps[step..step + ahead].iter().zip(step..) {
+            for handling in &planned.handlings {
+                let is_due = |fault: &Fault| index == step || !matches!(fault, Fault::RackIsUsedUp(..));
+                if let Some(fault) = self.fault(planned, handling, &deck).filter(is_due) {
+                    let words = format!("Step {}: {}", self.number(index), fault.in_words(&deck, stations));
+                    return Some((fault, words));
+                }
+                deck.to_mut().predict(handling, stations);
+            }
+        }
+        None
     }
 
     /// The deck as it will be when this step begins, if it is `deck` when the step `from` does.
     pub fn deck_before(&self, step: usize, from: usize, deck: &Deck) -> Deck {
         let mut deck = deck.clone();
-        self.handlings(from..step.max(from)).for_each(|handling| deck.predict(handling));
+        self.handlings(from..step.max(from)).for_each(|handling| deck.predict(handling, &self.target.cell.stations));
         deck
     }
 
@@ -73,14 +151,16 @@ impl Plan {
         let touched: BTreeSet<_> = self.handlings(broken..broken + 1).filter_map(|it| it.parts().next()).collect();
         let finds_its_place = |handling: &Handling| {
             let is_touched = handling.parts().next().is_some_and(|part| touched.contains(&part));
-            let is_at_fault = matches!(fault(handling, &deck), Some("empty-place" | "occupied-place" | "used-well"));
-            deck.predict(handling);
+            let fault = deck.fault(handling, &self.target.cell.stations);
+            let is_at_fault = fault
+                .is_some_and(|it| !matches!(it, Fault::InDoubt(_) | Fault::WellInDoubt(..) | Fault::RackIsUsedUp(..)));
+            deck.predict(handling, &self.target.cell.stations);
             !(is_touched && is_at_fault)
         };
         holds_as_planned && self.handlings(first..self.steps.len()).all(finds_its_place)
     }
 
-    pub fn handlings(&self, steps: std::ops::Range<usize>) -> impl Iterator<Item = &Handling> + Clone {
+    pub fn handlings(&self, steps: Range<usize>) -> impl Iterator<Item = &Handling> + Clone {
         self.steps[steps].iter().flat_map(|step| &step.handlings)
     }
 
@@ -108,87 +188,33 @@ impl Plan {
         }
     }
 
-    /// A queue may be written to put down what an earlier one took, and a continued run knows what it holds.
+    /// Warns of a plan that carries a sample about and never minds it. One that uses the gripper meets a fault instead.
     fn begins_holding(&self) -> Option<Problem> {
         let held = self.target.deck.at(&Place::Gripper);
+        let sample = held.samples().next().filter(|_| self.scope.continues.is_none() && !self.scope.is_manual)?;
         let uses_gripper = |handling: &&Handling| handling.parts().any(|part| part == DeckPart::Place(Place::Gripper));
-        let is_expected = || {
-            let first = self.handlings(0..self.steps.len()).find(uses_gripper);
-            matches!(first, Some(Handling::Puts(_) | Handling::Releases(Some(_))))
-                || !self.steps.iter().any(|step| step.task.moves_arm() || !step.handlings.is_empty())
-        };
-        let is_held = held.samples().next().is_some() && self.target.cell.checks_samples();
-        (is_held && self.scope.continues.is_none() && !self.scope.is_manual && !is_expected()).then(|| {
-            let message = format!("As this begins, the ledger says that {} in the gripper. {CORRECT}", occupant(held));
-            Problem::warning("begins-holding", message)
-        })
+        let is_minded = matches!(
+            self.handlings(0..self.steps.len()).find(uses_gripper),
+            Some(Handling::Takes { .. } | Handling::Puts(_) | Handling::Releases(Some(_)))
+        );
+        let is_at_rest = !self.steps.iter().any(|step| step.task.moves_arm() || !step.handlings.is_empty());
+        let is = if matches!(held, Slot::Has(_)) { "is" } else { "may be" };
+        let message = format!("As this begins, the ledger says that {sample} {is} in the gripper. {CORRECT}");
+        (!is_minded && !is_at_rest).then(|| Problem::warning("begins-holding", message))
     }
 }
 
-const CORRECT: &str = "If that is not so, correct the ledger.";
+fn is_question(step: &PlannedStep) -> bool {
+    matches!(step.task.step.runs(), Runs::AsQuestion(_))
+}
 
-/// The code of the warning that this handling deserves, if it deserves one.
-fn fault(handling: &Handling, deck: &Deck) -> Option<&'static str> {
+/// Whether the step may move a sample in a way that the ledger cannot follow.
+fn is_unfollowed(step: &PlannedStep, handling: &Handling, deck: &Deck) -> bool {
     let is_filled = |place: &Place| deck.at(place).samples().next().is_some();
-    Some(match handling {
-        Handling::Takes { from, .. } if matches!(deck.at(from), Slot::Empty | Slot::Maybe(_)) => "empty-place",
-        Handling::Takes { .. } if handling.other_sample(deck).is_some() || handling.other_place(deck).is_some() => {
-            "other-sample"
-        }
-        Handling::Puts(place) if is_filled(place) => "occupied-place",
-        Handling::Releases(Some(place)) if is_filled(place) && is_filled(&Place::Gripper) => "occupied-place",
-        Handling::Releases(None) if is_filled(&Place::Gripper) => "not-followed",
-        Handling::Grasps(place) if !is_filled(&Place::Gripper) && !place.as_ref().is_some_and(is_filled) => {
-            "not-followed"
-        }
-        Handling::LosesTrack => "not-followed",
-        Handling::Uses { rack, well, .. } if deck.well(rack, *well) == WellState::Unused => return None,
-        Handling::Uses { needs_refill: true, .. } => "rack-runs-out",
-        Handling::Uses { is_spent: true, .. } => "used-well",
-        _ => return None,
-    })
-}
-
-fn warning(code: &str, handling: &Handling, deck: &Deck, cell: &Cell, step: &str) -> String {
-    let believed = |place: &Place| match deck.at(place) {
-        Slot::Empty => format!("By the ledger, {} is empty at this step.", place.label(&cell.stations)),
-        slot => format!("By the ledger, {} {} at this step.", occupant(slot), place.phrase(&cell.stations)),
-    };
-    match (code, handling) {
-        ("other-sample", Handling::Takes { from, name: Some(name) })
-            if let Some(place) = handling.other_place(deck) =>
-        {
-            format!("{} This job takes {name} from {}. {CORRECT}", believed(place), from.label(&cell.stations))
-        }
-        ("other-sample", Handling::Takes { from, name: Some(name) }) => {
-            format!(
-                "{} This job is for {name}. If you run it, the ledger will record the sample there as {name}.",
-                believed(from)
-            )
-        }
-        ("empty-place", Handling::Takes { from, .. }) if *deck.at(from) != Slot::Empty => {
-            format!("It is in doubt whether a sample is {}. Look, and correct the ledger.", from.phrase(&cell.stations))
-        }
-        (_, Handling::Takes { from: place, .. } | Handling::Puts(place) | Handling::Releases(Some(place))) => {
-            format!("{} {CORRECT}", believed(place))
-        }
-        ("rack-runs-out", Handling::Uses { rack, well, .. }) => {
-            format!(
-                "The {rack} has no unused well left, so step {step} takes {well}. Refill the rack before that step, and record the refill in the ledger."
-            )
-        }
-        (_, Handling::Uses { rack, well, .. }) => {
-            let state = if deck.well(rack, *well) == WellState::Used { "is" } else { "may be" };
-            format!("By the ledger, {well} of the {rack} {state} used at this step. {CORRECT}")
-        }
-        _ => "The ledger cannot follow a sample through this step. It can if the tool grips or releases at a tag, \
-              or releases at a named pose."
-            .into(),
+    match handling {
+        Handling::Releases(None) => is_filled(&Place::Gripper) && !step.task.step.changes_tool(),
+        Handling::Grasps(place) => !is_filled(&Place::Gripper) && !place.as_ref().is_some_and(is_filled),
+        Handling::LosesTrack => true,
+        _ => false,
     }
-}
-
-/// The subject and the verb, as in "sample 7 may be".
-fn occupant(slot: &Slot) -> String {
-    let samples = slot.samples().take(3).map(|sample| &**sample).collect::<Vec<_>>().join(" or ");
-    format!("{samples} {}", if matches!(slot, Slot::Has(_)) { "is" } else { "may be" })
 }

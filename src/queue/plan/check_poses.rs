@@ -61,7 +61,9 @@ impl<'a> PoseChecker<'a> {
             let gap =
                 if gap < 0.01 { "less than 0.01".to_owned() } else { ((gap * 100.0).round() / 100.0).to_string() };
             let unit = cell.step_unit(joint - 1);
-            let differs = format!("The queue's copy of {name} differs from {source} by {gap}{unit} in joint {joint}.");
+            let differs = format!(
+                "The queue's copy of {name} differs from {source} by {gap}{unit} in joint {joint}. The arm will go to the copy."
+            );
             Problem::warning("pose-differs", differs)
         } else {
             let (has, needs) = (text::count(values.len(), "value"), text::count(cell.joints.len(), "joint"));
@@ -103,6 +105,6 @@ impl<'a> PoseChecker<'a> {
         self.has_warned_of_radians = true;
         let message =
             format!("Every angle in {whose} is within ±6.28, which looks like radians. They are read as degrees.");
-        Some(Problem::warning("radians", message))
+        Some(Problem::warning("radians", message).for_a_person())
     }
 }

@@ -46,7 +46,14 @@ impl<'a> TagChecker<'a> {
         let aim =
             task.step.aims_at().and_then(|(tag, height)| place_of(cell, tag, height.or(cell.tools[tool].z_offset)));
         let shift = task.step.tip_move().filter(|it| matches!(it.target, TipTarget::Relative(_)));
-        let start = if aim.is_some() { from? } else { &shift.and(before.as_ref())?.joints[..] };
+        // If the start is not known, the arm is taken to look from the pose that the cell file gives for the tag.
+        let usual =
+            || cell.poses.get(cell.scan_pose_for(task.step.aims_at()?.0)?).filter(|it| it.len() == cell.joints.len());
+        let start = if aim.is_some() {
+            from.or_else(|| usual().map(Vec::as_slice))?
+        } else {
+            &shift.and(before.as_ref())?.joints[..]
+        };
         let key = (tool, start.iter().map(|value| value.to_bits()).collect(), task.json.get());
         if self.known.len() >= MAX_SOLVED_MOVES && !self.known.contains_key(&key) {
             return None;

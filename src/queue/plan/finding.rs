@@ -19,8 +19,18 @@ pub struct Finding {
     pub severity: Severity,
     pub code: Cow<'static, str>,
     pub message: String,
+    /// To acknowledge it is to vouch for something physical, which `--yes` cannot do.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_person: bool,
     #[serde(skip)]
     pub fix: Option<(String, Edit)>,
+}
+
+impl Finding {
+    /// Whether it was among the findings that an approver was shown.
+    pub fn is_among(&self, seen: &[Self]) -> bool {
+        seen.iter().any(|other| (other.row, &other.message) == (self.row, &self.message))
+    }
 }
 
 impl std::fmt::Display for Finding {
@@ -54,14 +64,27 @@ impl<'a> Findings<'a> {
     }
 
     pub fn add(&mut self, row: Option<usize>, problems: &mut Vec<Problem>) {
-        for Problem { severity, code, message, fix } in problems.drain(..) {
+        for Problem { severity, code, message, needs_person, fix } in problems.drain(..) {
             let is_wanted = self.list.len() < MAX_FINDINGS && row.is_none_or(|row| !self.unfilled.contains(&row));
             if is_wanted && self.seen.insert((row, message.clone())) {
                 let fix = fix.and_then(|fix| Some((fix.0, self.edit_for(row, fix.1)?)));
                 let message = visible::in_row(&text::capped(message, MAX_MESSAGE_BYTES));
-                self.list.push(Finding { row: row.map(|row| row + 1), severity, code: code.into(), message, fix });
+                self.list.push(Finding {
+                    row: row.map(|row| row + 1),
+                    severity,
+                    code: code.into(),
+                    message,
+                    needs_person,
+                    fix,
+                });
             }
         }
+    }
+
+    /// Takes back a row's warnings of these codes, because a later check says the same more exactly.
+    pub fn retract(&mut self, row: usize, codes: &[&str]) {
+        let is_meant = |it: &Finding| it.severity == Severity::Warning && codes.contains(&&*it.code);
+        self.list.retain(|finding| finding.row != Some(row + 1) || !is_meant(finding));
     }
 
     pub fn has_error(&self) -> bool {
@@ -96,6 +119,7 @@ impl<'a> Findings<'a> {
                 severity: Severity::Error,
                 code: "too-many-findings".into(),
                 message,
+                needs_person: false,
                 fix: None,
             });
         }

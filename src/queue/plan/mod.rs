@@ -14,7 +14,7 @@ mod scope;
 mod timing;
 mod waits;
 
-use std::{fmt, ops::Range, sync::Arc};
+use std::{fmt, ops::Range, panic::AssertUnwindSafe, sync::Arc};
 
 pub use expand::ChosenWell;
 pub(super) use expand::Expander;
@@ -41,6 +41,7 @@ use crate::{
     cell::{Cell, Poses, QuickMap},
     deck::{Deck, Footprint, Handling},
     motion::TipTarget,
+    panics,
     project::{Declaration, Dispatch},
     steps::{AtDeck, Call, HeldItems, OnFailure, PartRole, Problem, Runs, Severity, Step, Task},
 };
@@ -55,12 +56,15 @@ pub enum Link {
 }
 
 impl Link {
+    /// The name of the link to a real robot.
+    pub const ROS: &str = "ros";
+
     pub fn in_words(&self) -> &'static str {
         if *self == Self::Simulator { "the simulator" } else { "the real robot" }
     }
 
     pub fn name(&self) -> &'static str {
-        if *self == Self::Simulator { "simulator" } else { "ros" }
+        if *self == Self::Simulator { "simulator" } else { Self::ROS }
     }
 }
 
@@ -172,7 +176,36 @@ pub struct GoalJson<'a> {
 }
 
 impl Plan {
+    /// A panic in a check gives a plan with an error. Otherwise a stored draft could end cellpilot at every start.
     pub fn new(queue: Arc<Queue>, target: Target, scope: Scope) -> Self {
+        let check = AssertUnwindSafe(|| Self::checked(queue.clone(), target.clone(), scope.clone()));
+        panics::survive(check).unwrap_or_else(|cause| Self::unchecked(queue, target, scope, &cause))
+    }
+
+    fn unchecked(queue: Arc<Queue>, target: Target, scope: Scope, cause: &str) -> Self {
+        tracing::error!("a queue could not be checked: {cause}");
+        let mut findings = Findings::new(&queue, &queue.rows);
+        let message = format!("cellpilot could not check this queue, because of an error of its own: {cause}.");
+        findings.add(None, &mut vec![Problem::error("internal-error", message)]);
+        Self {
+            findings: findings.finish(),
+            rows: queue.rows.clone(),
+            final_held: HeldItems::with_tool(&queue.start_tool),
+            queue,
+            target,
+            scope,
+            steps: Vec::new(),
+            poses: Poses::default(),
+            digest: None,
+            declared: Vec::new(),
+            wells: Vec::new(),
+            footprint: Arc::default(),
+            dropped: Vec::new(),
+            queue_key: 0,
+        }
+    }
+
+    fn checked(queue: Arc<Queue>, target: Target, scope: Scope) -> Self {
         let cell = target.cell.clone();
         let Filled { rows, problems, unfilled } = fill(&queue, &queue.values, &cell, &target.library);
         let mut findings = Findings::new(&queue, &rows);
@@ -327,7 +360,11 @@ impl Plan {
             Dispatch::Step => 1 + rest.take_while(|step| step.joins_next).count(),
             // A step with `on_failure` goes alone, so that a failed goal can only be that step's.
             Dispatch::Batch => {
-                rest.take_while(|step| step.task.step.is_orchestrated() && step.on_failure.is_none()).count().max(1)
+                let joins = |(nth, step): &(usize, &PlannedStep)| {
+                    let awaits_refill = matches!(step.handlings[..], [Handling::AwaitsRefill { .. }, ..]);
+                    step.task.step.is_orchestrated() && step.on_failure.is_none() && (*nth == 0 || !awaits_refill)
+                };
+                rest.enumerate().take_while(joins).count().max(1)
             }
         };
         first..first + count

@@ -3,7 +3,10 @@
 use super::{Plan, check_tags::TagChecker};
 use crate::{
     cell::{Arm, Cell, Poses},
-    motion::{Contact, Reach, TipMove, TipTarget, contacts, frames, joint_line, outside_limits, reach},
+    motion::{
+        Contact, Reach, TipMove, TipTarget, contacts, fixed_link_at, fixed_point, frames, joint_line, longest_reach,
+        outside_limits, reach, ways_from_anywhere,
+    },
     steps::{DeclaredStep, Problem, Task},
 };
 use std::sync::Arc;
@@ -87,6 +90,11 @@ impl<'a> Previewer<'a> {
             preview.problems.extend_from_slice(&found.problems);
             preview.contacts.extend_from_slice(&found.contacts);
         }
+        // A planner refuses a collision that is real. Without one, only a person can say that this contact is not.
+        if !preview.contacts.is_empty() && task.step.as_call().is_some_and(DeclaredStep::is_straight) {
+            let problems = Arc::make_mut(&mut preview).problems.iter_mut();
+            problems.for_each(|problem| problem.needs_person |= problem.code == "collision");
+        }
         self.at = preview.end.clone();
         preview
     }
@@ -127,7 +135,13 @@ impl<'a> Previewer<'a> {
         }
         let cell = self.cell;
         self.once(tool, task, start.as_deref(), &StepPreview::default(), || {
-            solved_preview(cell, arm, reach(arm, tip_move, start.as_deref(), &cell.poses))
+            if let Some(problem) = impossible_target(arm, tip_move) {
+                return StepPreview { problems: vec![problem], ..StepPreview::default() };
+            }
+            match reach(arm, tip_move, start.as_deref(), &cell.poses) {
+                Reach::Unknown => preview_from_anywhere(cell, arm, tip_move),
+                reach => solved_preview(cell, arm, reach),
+            }
         })
     }
 
@@ -239,6 +253,30 @@ fn unknown_way(cell: &Cell, from: &[f64], ways: &[Vec<f64>]) -> Problem {
 fn ending_at(arm: Option<&Arm>, end: Option<Angles>) -> StepPreview {
     let tip = arm.zip(end.as_ref()).and_then(|(arm, joints)| Some(frames(arm, joints)[arm.tip?].translation.into()));
     StepPreview { end, tip, ..StepPreview::default() }
+}
+
+/// A search that finds no way proves nothing, but these two faults of a target do.
+fn impossible_target(arm: &Arm, tip_move: TipMove) -> Option<Problem> {
+    let point = fixed_point(arm, tip_move)?;
+    if let Some(link) = fixed_link_at(arm, point) {
+        return Some(Problem::error("collision", format!("The target lies inside the robot's own {link}.")));
+    }
+    let is_too_far = longest_reach(arm).is_some_and(|reach| point.length() > reach);
+    is_too_far.then(|| Problem::error("unreachable", "The target lies further away than the arm is long."))
+}
+
+/// The tip keeps the yaw that it arrives with, which is not known here. So this reports what holds for every yaw.
+fn preview_from_anywhere(cell: &Cell, arm: &Arm, tip_move: TipMove) -> StepPreview {
+    let ways = ways_from_anywhere(arm, tip_move, &cell.poses);
+    let Some(ways) = ways else { return StepPreview::default() };
+    let mut previews = ways.into_iter().map(|way| solved_preview(cell, arm, Reach::Planned(way)));
+    let Some(first) = previews.next() else { return solved_preview(cell, arm, Reach::Unreachable) };
+    let is_always_touched = !first.contacts.is_empty() && previews.all(|other| !other.contacts.is_empty());
+    if is_always_touched {
+        StepPreview { problems: first.problems, ..StepPreview::default() }
+    } else {
+        StepPreview::default()
+    }
 }
 
 fn solved_preview(cell: &Cell, arm: &Arm, reach: Reach) -> StepPreview {

@@ -174,16 +174,10 @@ pub(super) fn select(
             findings.add(None, &mut vec![Problem::error("wrong-tool", message)]);
         }
     }
-    // The ledger knows best, except that a step which broke off and runs again is taken to have done nothing.
-    let believed = |ledger, otherwise| match ledger {
-        Grip::Unknown => otherwise,
-        Grip::InDoubt if scope.continues.is_some() => otherwise,
-        known => known,
-    };
+    // Where the ledger knows what is held, it knows best.
+    let believed = |ledger, otherwise| if ledger == Grip::Unknown { otherwise } else { ledger };
     held.tip = believed(target.deck.tip_on(&held.tool), held.tip);
-    if cell.checks_samples() {
-        held.sample = believed(target.deck.at(&deck::Place::Gripper).grip(), held.sample);
-    }
+    held.sample = believed(target.deck.at(&deck::Place::Gripper).grip(), held.sample);
     let near = near.filter(|_| !continued.is_some_and(|run| run.arm_was_moved));
     Selection { held, near, candidates, wells: expander.wells.chosen, dropped, queue_key }
 }

@@ -50,12 +50,15 @@ impl Plan {
     /// Says of each wait what it counts from. `since` has the place that each step names, if it names one.
     pub(super) fn link_waits(&mut self, since: impl Iterator<Item = Option<Place>>, findings: &mut Findings) {
         for (index, since) in since.enumerate() {
-            if let Runs::AsWait { since: name, .. } = self.steps[index].task.step.runs() {
+            if let Runs::AsWait { since: name, seconds } = self.steps[index].task.step.runs() {
                 let in_plan = |place| self.steps.binary_search_by_key(&place, |step| (step.row, step.offset)).ok();
                 // A plain wait counts from the step before it, so it starts afresh if that step is done again.
                 let goes_on = index == 0 || name.is_some();
                 let earlier = self.continued().filter(|_| goes_on).and_then(|run| run.clock_of(&self.steps[index]));
-                let counts_from = since.and_then(in_plan).map(CountsFrom::Step).or(earlier.map(CountsFrom::Earlier));
+                let in_plan = since.and_then(in_plan).map(CountsFrom::Step);
+                let counts_from = in_plan.or(earlier.map(|clock| CountsFrom::Earlier(clock.since)));
+                let is_unsure = in_plan.is_none()
+                    && earlier.and_then(|clock| clock.seconds_since_restart).is_some_and(|least| least < seconds);
                 let problem = match name.filter(|_| counts_from.is_none()) {
                     Some(name) if since.is_none() => {
                         let message = format!("No earlier step has the mark or the type \"{name}\" to count from.");
@@ -64,6 +67,10 @@ impl Plan {
                     Some(_) => {
                         let message = "The step that this wait counts from is left out, so it waits its whole time.";
                         Some(Problem::warning("waits-in-full", message))
+                    }
+                    None if is_unsure => {
+                        let message = "This wait began before a restart, so only the time of day tells how much of it is left. Check that this computer's clock is right, and has not been set since.";
+                        Some(Problem::warning("clock-unchecked", message).for_a_person())
                     }
                     None => None,
                 };

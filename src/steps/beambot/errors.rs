@@ -50,3 +50,8 @@ pub fn advice(error: &str) -> Option<&'static str> {
 pub fn loses_sample(error: &str) -> bool {
     error.contains("VACUUM_LOST")
 }
+
+/// Whether the error means that the server has given up on a motion which may go on without it.
+pub fn may_be_moving(error: &str) -> bool {
+    advice(error) == Some(MAY_BE_MOVING)
+}

@@ -24,7 +24,7 @@ mod vision_scan;
 mod vision_task;
 
 pub(super) use errors::{NOT_DETECTED, names_only};
-pub use errors::{REHEARSALS, advice, loses_sample};
+pub use errors::{REHEARSALS, advice, loses_sample, may_be_moving};
 pub use move_to::joint_move_to;
 pub(super) use phrase_steps::build;
 pub(super) use phrases::{Action, examples, help, suit_any_sample, understand};

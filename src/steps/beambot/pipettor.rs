@@ -97,8 +97,11 @@ impl Step for Pipettor {
     fn check(&self, check: &mut Check) {
         if tools::needs(check, PIPETTOR) && self.moves_liquid() {
             match check.held.tip {
-                Grip::Empty => check.warn("no-tip", "The pipettor has no tip on here."),
-                Grip::InDoubt => check.warn("no-tip", "The pipettor may have no tip on here."),
+                Grip::Empty if check.may_have_fetched_tip => {
+                    check.warn("no-tip", "The pipettor may have no tip on here.")
+                }
+                Grip::Empty => check.error("no-tip", "The pipettor has no tip on here."),
+                Grip::InDoubt => check.tip_is_in_doubt(),
                 Grip::Holding | Grip::Unknown => {}
             }
         }

@@ -38,8 +38,8 @@ static PRESSES_TIP_ON: PartRole = PartRole { check: check_press, apply: |held| h
 fn check_press(check: &mut Check) {
     tools::needs(check, PIPETTOR);
     match check.held.tip {
-        Grip::Holding => check.warn("already-holding", "The pipettor already has a tip on. Eject it first."),
-        Grip::InDoubt => check.warn("already-holding", "The pipettor may still have a tip on."),
+        Grip::Holding => check.error("already-holding", "The pipettor already has a tip on. Eject it first."),
+        Grip::InDoubt => check.tip_is_in_doubt(),
         Grip::Empty | Grip::Unknown => {}
     }
 }
@@ -271,7 +271,7 @@ impl WellChoice {
             // The cell plans all the moves of one goal before it makes any, so it never presses without a way back.
             let joins_next = (first_move..steps.len() - 1).contains(&index);
             // The last part is the retreat, so the one before it is in the well.
-            let uses = || Handling::Uses { rack: key.into(), well, is_spent: false, needs_refill: false };
+            let uses = || Handling::Uses { rack: key.into(), well, is_spent: false };
             Ok(Part { task, role: &IN_RACK, joins_next, handling: (index + 2 == steps.len()).then(uses) })
         };
         steps.iter().filter_map(Value::as_object).enumerate().map(part).collect()

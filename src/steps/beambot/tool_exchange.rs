@@ -126,6 +126,7 @@ impl ToolExchange {
                 let message = format!("{tool} cannot be loaded: {fitted} is still fitted here. Dock it first.");
                 check.error("wrist-full", message);
             }
+            Exchange::Dock if held.tip == Grip::InDoubt => check.tip_is_in_doubt(),
             Exchange::Dock if may_hold => {
                 check.warn("exchange-while-holding", format!("{tool} is docked while it holds {}.", held.in_words()));
             }

@@ -98,7 +98,7 @@ impl Step for DeclaredStep {
                 speeds.filter(|(joint, _)| cell.slides(*joint) == slides).filter_map(|(_, it)| *it).reduce(f64::min);
             if let Some(limit) = limit.filter(|limit| self.declaration.top_speed(&self.values, slides) > Some(*limit)) {
                 let limit = in_steps(limit, slides);
-                check.warn(
+                check.error(
                     "too-fast",
                     format!("The speed is above the {limit:.0} {unit} that the arm's slowest joint allows."),
                 );
@@ -168,7 +168,7 @@ impl DeclaredStep {
             return Some(Err(Problem::error("no-rack", format!("The cell file has no grid for the rack {rack}."))));
         };
         Some(match Well::from_label(&label).filter(|well| grid.has(*well)) {
-            Some(well) => Ok(Handling::Uses { rack: rack.into(), well, is_spent: true, needs_refill: false }),
+            Some(well) => Ok(Handling::Uses { rack: rack.into(), well, is_spent: true }),
             None => Err(Problem::error("well-outside-rack", format!("\"{label}\" is not a well of the {rack}."))),
         })
     }

@@ -9,7 +9,7 @@ use std::{sync::Arc, time::Instant};
 use self::overdue::{Pace, Stays};
 use super::{core::Core, events::Effect, store::Write};
 use crate::{
-    messages::{Activity, Alert, AlertKind, Alerts, Ending, Entry, Job, JobList, Outcome, Progress},
+    messages::{Alert, AlertKind, Alerts, Ending, Entry, Job, JobList, Outcome, Progress},
     queue::{Link, RunId, describe_step},
     text, visible,
 };
@@ -25,8 +25,10 @@ pub struct Alarms {
     pub alerts: Arc<Alerts>,
     was_at_work: bool,
     ended_run: Option<RunId>,
-    /// The run and the step at which it was last seen to wait for a person.
-    held_at: Option<(RunId, usize)>,
+    /// The run and the step whose question is open.
+    asked_at: Option<(RunId, usize)>,
+    /// The run and the number of the pause that holds it.
+    held_by: Option<(RunId, u32)>,
     pace: Pace,
     stays: Stays,
 }
@@ -48,6 +50,7 @@ impl Alarms {
 impl Core {
     pub(super) fn raise_alerts(&mut self, now: Instant) {
         self.alert_at_end();
+        self.alert_if_asking();
         self.alert_if_held();
         self.alert_if_late(now);
         for (sample, why) in self.alarms.stays.newly_over(&self.runner.cell().ledger, &self.draft.target().cell, now) {
@@ -94,25 +97,26 @@ impl Core {
         format!("{}: {steps}.{}{}", self.run_in_words(run), place.unwrap_or_default(), cause.unwrap_or_default())
     }
 
+    fn alert_if_asking(&mut self) {
+        let asking = self.runner.progress().and_then(|run| Some((run, run.question()?)));
+        let asked_at = asking.map(|(run, _)| (run.id, run.completed));
+        let is_news = std::mem::replace(&mut self.alarms.asked_at, asked_at) != asked_at;
+        if let Some((run, question)) = asking.filter(|_| is_news) {
+            let words = format!("{} asks: {question}", self.run_in_words(run));
+            self.raise(AlertKind::NeedsPerson, "Waiting for an answer", [words]);
+        }
+    }
+
     /// A pause that a person asked for raises no alert, since that person knows of it.
     fn alert_if_held(&mut self) {
-        let is_locked = |run: &Progress| run.activity == Activity::Paused && self.runner.is_held_by_interlock();
-        let is_held = |run: &&Progress| {
-            run.ending.is_none()
-                && (run.question().is_some() || (run.activity == Activity::Paused && !run.pausing) || is_locked(run))
-        };
-        let run = self.runner.progress().filter(is_held);
-        let held_at = run.map(|run| (run.id, run.completed));
-        let is_news = std::mem::replace(&mut self.alarms.held_at, held_at) != held_at;
-        let Some(run) = run.filter(|_| is_news) else { return };
-        let (title, why) = match run.question() {
-            Some(question) => ("Waiting for an answer", format!("asks: {question}")),
-            None if is_locked(run) => {
-                ("Paused by an interlock", format!("is paused. {}", run.trouble.as_deref().unwrap_or_default()))
-            }
-            None => ("The cell is holding", "is held by the cell, and nobody pressed Pause here.".into()),
-        };
-        self.raise(AlertKind::NeedsPerson, title, [format!("{} {why}", self.run_in_words(run))]);
+        let held = self.runner.progress().zip(self.runner.alarm());
+        let held_by = held.map(|(run, alarm)| (run.id, alarm.pause));
+        let is_news = std::mem::replace(&mut self.alarms.held_by, held_by) != held_by;
+        if let Some((run, alarm)) = held.filter(|_| is_news) {
+            let words =
+                format!("{} waits for Resume. {}", self.run_in_words(run), run.why_paused().unwrap_or_default());
+            self.raise(AlertKind::NeedsPerson, alarm.title, [words]);
+        }
     }
 
     fn alert_if_late(&mut self, now: Instant) {

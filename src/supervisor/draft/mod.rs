@@ -56,6 +56,8 @@ pub struct Draft {
     can_amend: bool,
     operator_edits: u64,
     loads: u64,
+    /// What the draft was before the rest of a run took its place.
+    before_rest: Option<Version>,
     agent_turn: Option<AgentTurn>,
     agent_rewrites: u64,
     /// Every row, pose and choice of the plan is the agent's, and the operator has changed none of it since.
@@ -84,6 +86,7 @@ impl Draft {
             can_amend: false,
             operator_edits: 0,
             loads: 0,
+            before_rest: None,
             agent_turn: None,
             agent_rewrites: 0,
             is_agents_alone: false,
@@ -218,6 +221,24 @@ impl Draft {
         self.commit(Version { queue: Arc::new(queue), origin: Origin { proposed_by: source, request: None } });
         self.scope = scope;
         self.loads += 1;
+        self.before_rest = None;
+    }
+
+    /// Loads the queue of an unfinished run. `replaces_other` is false if the draft is empty, or holds that queue already.
+    pub fn load_rest(&mut self, queue: Queue, scope: Scope, source: String, replaces_other: bool) {
+        let before = if replaces_other { Some(self.present.clone()) } else { self.before_rest.take() };
+        self.load(queue, scope, source);
+        self.before_rest = before;
+    }
+
+    /// Goes back to what the draft was before it held `rest`, unless it has been changed since.
+    pub fn put_away_rest(&mut self, rest: &Arc<Queue>) {
+        if Arc::ptr_eq(rest, self.queue()) {
+            let before = self.before_rest.take();
+            self.commit(before.unwrap_or_else(|| Version { queue: Arc::default(), origin: by_operator() }));
+            self.scope = Scope::default();
+            self.loads += 1;
+        }
     }
 
     /// Restores the draft from the last start. That may hold the operator's edits, so this counts as an edit.

@@ -67,6 +67,12 @@ impl Jobs {
         self.checking.is_under_way
     }
 
+    /// After a panic the same work would only panic again, so the list waits for its next change.
+    pub fn give_up_checking(&mut self) {
+        self.checking.is_under_way = false;
+        self.checking.is_needed = false;
+    }
+
     /// Returns the reason for each approval that the new checks withdraw.
     fn take_checks(&mut self, checks: Vec<Arc<JobCheck>>) -> Vec<&'static str> {
         let (list, mut withdrawn) = (Arc::make_mut(&mut self.list), Vec::new());
@@ -173,8 +179,8 @@ fn check_all(list: &JobList, target: &Target, mut start: JobStart, mut outdated_
             Arc::new(target.job_plan(&list.protocol_of(job).queue, &job.details, start).job_check())
         });
         outdated_steps = outdated_steps.saturating_sub(check.steps);
-        // A job that is held leaves nothing. Nor does one with errors, whose steps cannot all be followed.
-        if !job.is_held && check.digest.is_some() {
+        // A job that is held leaves nothing. Nor does one whose steps cannot all be followed.
+        if !job.is_held && check.is_sound() {
             start.follows = check.leaves.clone();
             check.footprint.leave_on(Arc::make_mut(&mut start.deck));
         }

@@ -99,11 +99,25 @@ fn left_by(run: &Progress) -> Follows {
 }
 
 impl Core {
-    pub(in crate::supervisor) fn run_jobs(&mut self) -> Result<(), Refusal> {
+    pub(in crate::supervisor) fn require_approved_job(&self) -> Result<(), Refusal> {
         let next = self.jobs.list.in_line().next().ok_or(Refusal::NoJobs)?;
-        if !next.is_approved {
-            return Err(Refusal::JobNotApproved { name: self.jobs.list.name_of(next) });
+        if next.is_approved { Ok(()) } else { Err(Refusal::JobNotApproved { name: self.jobs.list.name_of(next) }) }
+    }
+
+    /// The rest of a job runs as the draft. Once it has succeeded, what is left to do is the list, and not that job again.
+    pub(in crate::supervisor) fn return_to_list(&mut self, run: &Progress) {
+        let list = &self.jobs.list;
+        let Some(job) = list.job_of_run(run.id).filter(|_| !run.is_of_list) else { return };
+        let (name, waiting) = (list.name_of(job), list.in_line().count());
+        if waiting > 0 && !list.runs_on && list.halt.is_none() {
+            let why = format!("{name} is now finished, with {} still to run.", crate::text::count(waiting, "job"));
+            self.jobs.come_to_rest(Some(why));
         }
+        self.draft.put_away_rest(&run.plan.queue);
+    }
+
+    pub(in crate::supervisor) fn run_jobs(&mut self) -> Result<(), Refusal> {
+        self.require_approved_job()?;
         match self.runner.progress().filter(|run| run.ending.is_none()) {
             Some(run) if run.stopping => return Err(Refusal::Stopping),
             Some(_) => {}
@@ -163,9 +177,10 @@ impl Core {
             return None;
         }
         if self.jobs.list.runs_on {
-            // Another client's goal between two jobs would leave the arm where the next job does not expect it.
+            // Another client's goal between two jobs would leave the arm where the next job does not expect it. An interlock
+            // that opens for a moment means that somebody may have gone in.
             let next = self.jobs.list.in_line().next().cloned();
-            match (next, cell.is_free()) {
+            match (next, cell.is_free().and_then(|()| cell.interlocks_hold(&self.draft.target().cell))) {
                 (None, _) => self.jobs.come_to_rest(None),
                 (_, Err(refusal)) => self.halt_list(refusal),
                 (Some(job), _) if job.is_approved && self.lacks_attendant(&job) => {
@@ -228,8 +243,7 @@ impl Core {
 
     /// The job that this plan is the rest of, if it is still in the list.
     pub(in crate::supervisor) fn job_continued_by(&self, plan: &Plan) -> Option<ListedJob> {
-        let earlier = plan.continued()?.id;
-        let job = self.jobs.list.jobs.iter().find(|job| job.attempt.is_some_and(|it| it.run == earlier))?;
+        let job = self.jobs.list.job_of_run(plan.continued()?.id)?;
         Some(ListedJob { is_continued: true, ..self.listed(job) })
     }
 

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     messages::{Activity, CANCEL_REFUSED, Entry, LinkState, Outcome, StepState, request_refused},
-    steps::Call,
+    steps::{Call, may_be_moving},
     supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotRequest},
 };
 use std::{
@@ -146,6 +146,9 @@ impl Run {
         let steps = goal.steps.clone();
         self.record(shared, result_entry(steps.start, &result));
         shared.cell.holding = false;
+        if !self.progress.pausing {
+            self.forget_causes();
+        }
         let (outcome, state, most_done) = match result.status {
             GoalStatus::Succeeded if result.success && self.declared_move().is_some() => {
                 return self.await_arrival(now);
@@ -161,7 +164,7 @@ impl Run {
             GoalStatus::Canceled if goal.declared.is_some() => (Outcome::Stopped, StepState::Stopped, 0),
             GoalStatus::Canceled => (Outcome::Stopped, StepState::Stopped, steps.len()),
             GoalStatus::Unknown => {
-                return self.give_up("The cell's result does not say how the goal ended.", shared, now);
+                return self.give_up("No result says how the goal ended.", shared, now);
             }
         };
         let done = usize::try_from(result.completed_steps).ok().filter(|done| *done <= most_done).unwrap_or(0);
@@ -179,6 +182,9 @@ impl Run {
             _ if result.error_message.is_empty() => Some("The cell reported a failure, with no reason.".to_owned()),
             _ => Some(result.error_message),
         };
+        if error.as_deref().is_some_and(may_be_moving) {
+            shared.cell.ledger.doubt_rest(self.progress.id);
+        }
         match error {
             Some(error) if outcome == Outcome::Failed && steps.len() == 1 && !goal.is_overdue => {
                 self.step_failed(error, shared, now)
@@ -247,12 +253,19 @@ impl Run {
                 if std::mem::take(&mut self.pause_armed) && !self.progress.pausing && !self.progress.stopping {
                     shared.ask(RobotRequest::Resume);
                 } else {
+                    if !self.progress.pausing {
+                        self.note_cause("The cell is holding the goal, and nobody pressed Pause here.".into());
+                        self.sound_alarm("The cell is holding");
+                    }
                     self.record(shared, Entry::Paused);
                 }
             }
             (false, Some(since)) => {
                 self.phase = Phase::Active(ActiveGoal { held_since: None, ..goal });
                 self.progress.activity = Activity::Moving;
+                if !self.progress.pausing {
+                    self.forget_causes();
+                }
                 // Time spent held is no part of a step's time.
                 for step in &mut Arc::make_mut(&mut self.progress.steps)[self.progress.current.clone()] {
                     step.started = step.started.map(|started| started + (now - since.max(started)));

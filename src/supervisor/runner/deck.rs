@@ -76,7 +76,7 @@ impl Runner {
         ledger.check(&correction, cell)?;
         if let Some(run) = self.progress().filter(|_| ledger.if_cut_short.is_some()) {
             let (mut corrected, steps) = (Deck::clone(&ledger.deck), run.plan.goal_from(run.completed));
-            corrected.correct(&correction);
+            corrected.correct(&correction, &cell.stations);
             if run.plan.handlings(steps).flat_map(Handling::parts).any(|part| !corrected.agrees_on(&part, &ledger.deck))
             {
                 return Err(Refusal::BeingHandled);
@@ -86,6 +86,7 @@ impl Runner {
         let CellAndLink { cell, link } = self.shared.place.clone();
         self.shared.record(None, Entry::Corrected { cell, link, correction, by: by.to_owned() });
         self.shared.record_moves(None, moves);
+        self.with_live_run(|run, shared| run.review_remedy(shared));
         Ok(())
     }
 

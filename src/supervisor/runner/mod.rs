@@ -8,6 +8,7 @@ mod active_goal;
 mod arrival;
 mod cell_news;
 mod deck;
+mod pausing;
 mod phase;
 mod recovery;
 mod run;
@@ -26,6 +27,7 @@ use crate::{
 };
 use std::time::Instant;
 
+use pausing::Alarm;
 use run::Run;
 
 pub struct Runner {
@@ -91,8 +93,14 @@ impl Runner {
         self.progress().is_some_and(|progress| progress.ending.is_none())
     }
 
-    pub fn is_held_by_interlock(&self) -> bool {
-        self.run.as_ref().is_some_and(|run| run.open_interlock.is_some())
+    /// The alarm of the live run, while something else than a person holds it.
+    pub fn alarm(&self) -> Option<Alarm> {
+        self.run.as_ref().filter(|_| self.is_running())?.alarm
+    }
+
+    /// Whether the history has this run, on any cell or link.
+    pub fn has_been(&self, run: RunId) -> bool {
+        (1..self.next_run).contains(&run)
     }
 
     pub fn live_approval(&self) -> Option<&Approved> {
@@ -175,12 +183,20 @@ impl Runner {
         self.with_live_run(|run, shared| run.fail_to_arrive(shared, now));
     }
 
-    pub fn pause(&mut self, by: &str) {
-        self.with_live_run(|run, shared| run.pause(by, shared));
+    /// `why` is None for a person's own Pause.
+    pub fn pause(&mut self, by: &str, why: Option<String>) {
+        self.with_live_run(|run, shared| run.pause(by, why, shared));
     }
 
-    pub fn resume(&mut self, by: &str, now: Instant) {
-        self.with_live_run(|run, shared| run.resume(by, shared, now));
+    /// `answered` names the run and the pause that the sender saw. If it is None, only a person's Pause is taken back.
+    pub fn resume(&mut self, answered: Option<(RunId, u32)>, by: &str, now: Instant) -> Result<(), Refusal> {
+        let mut result = Ok(());
+        self.with_live_run(|run, shared| {
+            if answered.is_none_or(|(id, _)| id == run.progress.id) {
+                result = run.resume(answered.map(|(_, pause)| pause), by, shared, now);
+            }
+        });
+        result
     }
 
     /// Answers a `confirm` step. The caller names the question, so that a second click cannot answer the next one.

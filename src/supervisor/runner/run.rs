@@ -1,13 +1,15 @@
 //! This module takes one run from step to step. What happens while a goal is active is in `active_goal`.
 
-use super::{Shared, phase::Phase, waits::Clocks};
+use super::{Shared, pausing::Alarm, phase::Phase, waits::Clocks};
 use crate::{
-    messages::{Activity, Ending, Entry, Outcome, Progress, Refusal, SERVICE_RUNS_ON, Shot, StepProgress, StepState},
+    messages::{
+        Activity, Ending, Entry, Outcome, Pause, Progress, Refusal, SERVICE_RUNS_ON, Shot, StepProgress, StepState,
+    },
     motion::{Contact, widest_move},
     queue::RunId,
     steps::Runs,
     supervisor::{
-        approval::ApprovedJob,
+        approval::{ApprovedJob, Approver},
         events::Effect,
         robot::{GoalId, RobotRequest},
         store::{NewRun, Write},
@@ -33,8 +35,9 @@ pub struct Run {
     vouched: bool,
     /// The cell was asked to pause and has not held yet. The cell keeps such a request for its next goal.
     pub(super) pause_armed: bool,
-    /// What was wrong with the interlock that has paused the run. It stays until Resume.
-    pub(super) open_interlock: Option<String>,
+    /// The interlocks that were open at the last look, so that each opening counts once.
+    pub(super) open_interlocks: Vec<String>,
+    pub(super) alarm: Option<Alarm>,
     /// Why nothing may follow the active goal.
     pub(super) halted: Option<String>,
     /// How often the step under way has been tried again.
@@ -67,6 +70,7 @@ impl Run {
             activity: Activity::Preparing,
             stopping: false,
             pausing: false,
+            pause: Pause::default(),
             trouble: None,
             started: now,
             ending: None,
@@ -76,6 +80,8 @@ impl Run {
         if continues.is_some() {
             shared.record(continues, Entry::TakenOver { by_run: id });
         }
+        // Only a person who has looked confirms a tool. With `--yes`, the run relies on the ledger and on the queue.
+        let was_seen = tool_confirmed && !matches!(approved.by(), Approver::YesFlag(_));
         let vouched = tool_confirmed && shared.cell.tool().is_none();
         let clocks = Clocks::of(&progress.plan);
         let mut run = Self {
@@ -84,7 +90,8 @@ impl Run {
             phase: Phase::Idle,
             vouched,
             pause_armed: false,
-            open_interlock: None,
+            open_interlocks: Vec::new(),
+            alarm: None,
             halted: None,
             retries: 0,
             clocks,
@@ -92,7 +99,10 @@ impl Run {
         let skips = run.progress.plan.continued().and_then(|earlier| earlier.left_out_by(&run.progress.plan));
         let signals = run.progress.plan.target.cell.signals.iter();
         let signal_units = signals.map(|(name, signal)| (name.clone(), signal.unit.clone())).collect();
-        run.record(shared, Entry::Started { run: id, total, digest, tool_confirmed, continues, skips, signal_units });
+        run.record(
+            shared,
+            Entry::Started { run: id, total, digest, tool_confirmed: was_seen, continues, skips, signal_units },
+        );
         if run.progress.is_manual() {
             run.record(shared, Entry::Manual { moves_arm: run.progress.moves_arm_by_hand() });
         }
@@ -132,8 +142,11 @@ impl Run {
             return self.end(Outcome::Failed, Some(reason), shared, now);
         }
         // A question may well be one that is answered with the door open.
-        if !matches!(task.step.runs(), Runs::AsQuestion(_)) || self.open_interlock.is_some() {
+        if !matches!(task.step.runs(), Runs::AsQuestion(_)) {
             self.pause_for_interlock(shared);
+        }
+        if !self.progress.pausing {
+            self.pause_for_ledger(shared);
         }
         if self.progress.pausing {
             self.record(shared, Entry::Paused);
@@ -148,18 +161,6 @@ impl Run {
             }
             _ if self.admitted(shared).is_ok() => self.record_goal(shared, now),
             _ => self.enter(Phase::AwaitingCell { until: now + GRACE }),
-        }
-    }
-
-    /// Somebody may be in the cell, so the run does not go on by itself when the interlock is met again.
-    fn pause_for_interlock(&mut self, shared: &mut Shared) {
-        if let Err(refusal) = shared.cell.interlocks_hold(&self.progress.plan.target.cell) {
-            self.pause("an interlock", shared);
-            self.open_interlock = Some(refusal.to_string());
-        }
-        if let Some(why) = &self.open_interlock {
-            let advice = "When it is met and the cell is clear, press Resume.";
-            self.progress.trouble = Some(format!("An interlock has paused the run. {why} {advice}"));
         }
     }
 
@@ -256,34 +257,6 @@ impl Run {
         }
     }
 
-    pub(super) fn pause(&mut self, by: &str, shared: &mut Shared) {
-        if !self.progress.pausing && !self.progress.stopping {
-            self.progress.pausing = true;
-            self.record(shared, Entry::PauseRequested { by: by.into() });
-            self.pause_active_goal(shared);
-        }
-    }
-
-    pub(super) fn resume(&mut self, by: &str, shared: &mut Shared, now: Instant) {
-        if !self.progress.can_resume() {
-            return;
-        }
-        // Otherwise it would be shutting the door that set the arm going.
-        if shared.cell.interlocks_hold(&self.progress.plan.target.cell).is_err() {
-            return self.pause_for_interlock(shared);
-        }
-        if self.open_interlock.take().is_some() {
-            self.progress.trouble = None;
-        }
-        self.progress.pausing = false;
-        self.record(shared, Entry::Resumed { by: by.into() });
-        match self.phase {
-            Phase::Paused => self.advance(shared, now),
-            Phase::Active(_) if shared.cell.holding => shared.ask(RobotRequest::Resume),
-            _ => {}
-        }
-    }
-
     pub(super) fn answer(&mut self, question: (RunId, usize), yes: bool, by: &str, shared: &mut Shared, now: Instant) {
         let step = self.progress.completed;
         if !matches!(self.phase, Phase::Asking) || question != (self.progress.id, step) {
@@ -313,7 +286,7 @@ impl Run {
     pub(super) fn cell_changed(&mut self, shared: &mut Shared, now: Instant) {
         self.vouched &= shared.cell.tool().is_none();
         // An interlock that opens and is met again during a step still means that somebody may have gone in.
-        if !matches!(self.phase, Phase::Asking | Phase::Paused) {
+        if !matches!(self.phase, Phase::Asking) {
             self.pause_for_interlock(shared);
         }
         match (&self.phase, shared.cell.is_free()) {

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 
 use super::{Shared, phase::Phase, run::Run};
 use crate::{
+    clock::Uptime,
     messages::{Entry, StepState},
     queue::{CountsFrom, Plan, WaitClock},
     steps::{NOT_REACHED, Runs, WaitUntil},
@@ -30,7 +31,7 @@ pub struct Clocks {
 #[derive(Clone, Copy)]
 struct Clock {
     since: Timestamp,
-    /// The time of day can be set, so only what had passed before this run is worked out from it.
+    uptime: Uptime,
     before_run: Duration,
     in_run_since: Instant,
 }
@@ -53,25 +54,38 @@ impl Clocks {
     }
 
     pub fn all(&self) -> impl Iterator<Item = WaitClock> {
-        self.running.iter().map(|(step, clock)| WaitClock { step: *step, since: clock.since.as_millisecond() })
+        self.running.iter().map(|(step, clock)| WaitClock {
+            step: *step,
+            since: clock.since.as_millisecond(),
+            uptime: Some(clock.uptime),
+            seconds_since_restart: None,
+        })
     }
+}
+
+/// The time of day counts only after a restart, when the approver has been asked to check it.
+fn time_since(clock: WaitClock) -> Duration {
+    clock.uptime.and_then(Uptime::elapsed).unwrap_or_else(|| {
+        let milliseconds = Timestamp::now().as_millisecond().saturating_sub(clock.since);
+        Duration::from_millis(milliseconds.max(0) as u64).max(Uptime::now().since_start())
+    })
 }
 
 impl Run {
     /// Starts a wait's clock, now or at an earlier moment. The journal has it, so that a continued run can go on from it.
-    fn start_clock(&mut self, wait: usize, earlier: Option<Timestamp>, shared: &mut Shared, now: Instant) {
-        let since = earlier.unwrap_or_else(Timestamp::now);
-        let before_run = earlier.and_then(|at| Timestamp::now().duration_since(at).try_into().ok()).unwrap_or_default();
-        self.clocks.running.insert(wait, Clock { since, before_run, in_run_since: now });
-        self.record(shared, Entry::WaitCounts { step: wait + 1, since: since.as_millisecond() });
+    fn start_clock(&mut self, wait: usize, earlier: Option<WaitClock>, shared: &mut Shared, now: Instant) {
+        let before_run = earlier.map(time_since).unwrap_or_default();
+        let (since, uptime) = (Timestamp::now() - before_run, Uptime::now().earlier_by(before_run));
+        self.clocks.running.insert(wait, Clock { since, uptime, before_run, in_run_since: now });
+        self.record(shared, Entry::WaitCounts { step: wait + 1, since: since.as_millisecond(), uptime: Some(uptime) });
     }
 
     /// Takes over the clocks of the run that this one continues.
     pub(super) fn inherit_clocks(&mut self, shared: &mut Shared, now: Instant) {
         let plan = self.progress.plan.clone();
         for (wait, step) in plan.steps.iter().enumerate() {
-            if let Some(CountsFrom::Earlier(since)) = step.counts_from {
-                self.start_clock(wait, Timestamp::from_millisecond(since).ok(), shared, now);
+            if let Some(CountsFrom::Earlier(_)) = step.counts_from {
+                self.start_clock(wait, plan.continued().and_then(|run| run.clock_of(step)), shared, now);
             }
         }
     }

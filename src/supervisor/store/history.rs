@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 
 use super::{
-    Recalled, Store, StoreError, chats, connect, database_path, ledger, recall, report,
+    MIGRATIONS, Recalled, Store, StoreError, behind_path, chats, connect, database_path, find_mark, jobs, ledger,
+    recall, recognise, report,
     runs::{read_run, summary},
     try_lock,
 };
@@ -11,18 +12,22 @@ use crate::{
     cell::Cell,
     chat::{ChatId, ChatSummary, StoredChat},
     image::Image,
-    messages::{CellAndLink, LedgerReport, Refusal, Report, RunRecord, RunSummary},
+    messages::{CellAndLink, JobList, LedgerReport, Refusal, Report, RunRecord, RunSummary},
     queue::{RunId, Target},
 };
-use std::path::{Path, PathBuf};
+use std::{
+    fs::{File, TryLockError},
+    path::{Path, PathBuf},
+};
 
 use jiff::Timestamp;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, TransactionBehavior, params};
 
 pub struct History {
     /// This is None if the database does not exist yet.
     connection: Option<Connection>,
     path: PathBuf,
+    home: PathBuf,
 }
 
 impl History {
@@ -37,12 +42,55 @@ impl History {
         Self::open(home)
     }
 
-    pub fn open(home: &Path) -> Result<Self, StoreError> {
-        let path = database_path(home);
-        Ok(Self { connection: path.exists().then(|| connect(&path)).transpose()?, path })
+    /// Opens the history as `open_alone` does, and finds the id of the target's cell in it.
+    pub fn open_for_cell(home: &Path, project: &Path, target: &Target) -> Result<(Self, String), StoreError> {
+        // The mark is read first. It is written after each commit, so a live cellpilot's database is never seen behind it.
+        let mark = find_mark(project, target)?;
+        if mark.is_some() && !database_path(home).exists() {
+            Store::open(home)?;
+        }
+        let mut history = Self::open_alone(home)?;
+        history.require_up_to_date()?;
+        let Some(connection) = &mut history.connection else { return Ok((history, target.cell.id.clone())) };
+        let id = connection.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|db| {
+            let id = recognise(&db, home, target, mark.as_ref())?;
+            db.commit().map(|()| id)
+        });
+        let id = id.map_err(|error| StoreError::from_sqlite(&history.path, &error))?;
+        Ok((history, id))
     }
 
+    pub fn open(home: &Path) -> Result<Self, StoreError> {
+        let path = database_path(home);
+        match path.exists().then(|| connect(&path)).transpose()? {
+            // Only the holder of the lock can migrate, and that is an older cellpilot.
+            Some((_, format)) if (1..MIGRATIONS.len()).contains(&format) => Err(StoreError::InUse(home.to_owned())),
+            opened => {
+                let connection = opened.filter(|(_, format)| *format > 0).map(|(connection, _)| connection);
+                Ok(Self { connection, path, home: home.to_owned() })
+            }
+        }
+    }
+
+    fn require_up_to_date(&self) -> Result<(), StoreError> {
+        let lock = File::open(behind_path(&self.home)).map(|file| file.try_lock_shared());
+        if matches!(lock, Ok(Err(TryLockError::WouldBlock))) {
+            Err(StoreError::Behind(self.home.clone()))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Reads what must not be out of date.
     fn read<T: Default>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+        self.require_up_to_date()?;
+        self.read_as_written(query)
+    }
+
+    fn read_as_written<T: Default>(
+        &self,
+        query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
         let Some(connection) = &self.connection else { return Ok(T::default()) };
         let read = connection.unchecked_transaction().and_then(|snapshot| query(&snapshot));
         read.map_err(|error| StoreError::from_sqlite(&self.path, &error))
@@ -61,6 +109,10 @@ impl History {
 
     pub fn recall(&self, of: &CellAndLink) -> Result<Recalled, StoreError> {
         self.read(|db| recall::recall(db, of))
+    }
+
+    pub fn jobs(&self, of: &CellAndLink) -> Result<JobList, StoreError> {
+        self.read(|db| jobs::read(db, of))
     }
 
     pub fn ledger(&self, of: &CellAndLink) -> Result<LedgerReport, StoreError> {
@@ -89,11 +141,11 @@ impl History {
     }
 
     pub fn chats(&self, project: &str) -> Result<Vec<ChatSummary>, StoreError> {
-        self.read(|db| chats::list(db, project))
+        self.read_as_written(|db| chats::list(db, project))
     }
 
     pub fn chat(&self, id: ChatId) -> Result<Option<StoredChat>, StoreError> {
-        self.read(|db| chats::read(db, id))
+        self.read_as_written(|db| chats::read(db, id))
     }
 
     pub fn image(&self, run: RunId, step: usize) -> Result<Image, StoreError> {
@@ -107,7 +159,7 @@ impl History {
         let newest = "SELECT step, seconds FROM
             (SELECT rowid AS age, * FROM step_times WHERE +cell = ? AND link = ? ORDER BY rowid DESC LIMIT ?)
             ORDER BY age";
-        let place = params![target.cell.name, target.link.name(), Cell::MOST_STEP_TIMES as i64];
+        let place = params![target.cell.id, target.link.name(), Cell::MOST_STEP_TIMES as i64];
         self.read(|db| db.prepare(newest)?.query_map(place, |row| Ok((row.get(0)?, row.get(1)?)))?.collect())
     }
 

@@ -2,10 +2,13 @@
 //!
 //! One [`Store`] at a time may write to a data folder. Any number of [`History`] readers may look on.
 
+mod backup;
+mod cells;
 mod chats;
 mod history;
 mod jobs;
 mod ledger;
+mod mark;
 mod recall;
 mod replay;
 mod report;
@@ -18,6 +21,7 @@ use std::{
     time::Duration,
 };
 
+pub use backup::back_up_folder;
 pub use chats::{ChatWrite, project_key};
 pub use history::History;
 pub use recall::Recalled;
@@ -25,7 +29,11 @@ use rusqlite::{Connection, ErrorCode};
 use rusqlite_migration::{M, Migrations};
 pub use writer::{NewRun, Store, Write};
 
-use crate::messages::Refusal;
+use crate::{
+    files::FileError,
+    messages::Refusal,
+    queue::{Link, Target},
+};
 
 const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/1_runs.sql")),
@@ -34,6 +42,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/4_ledgers_and_unfinished_runs.sql")),
     M::up(include_str!("migrations/5_jobs.sql")),
     M::up(include_str!("migrations/6_sample_moves.sql")),
+    M::up(include_str!("migrations/7_cell_ids.sql")),
 ];
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -46,6 +55,19 @@ pub enum StoreError {
     Damaged(PathBuf),
     #[error("{}: the database was written by a newer cellpilot, and has been left as it is", .0.display())]
     TooNew(PathBuf),
+    #[error("{}: the history is out of date, since the cellpilot that runs the cell cannot write its latest records. Check the disk", .0.display())]
+    Behind(PathBuf),
+    /// Trying this write again would not help.
+    #[error("{}: the database cannot take this record: {}", .0.display(), .1)]
+    Rejected(PathBuf, String),
+    #[error("a cellpilot with another data folder is running the cell of the project {}. Close it first, or connect to it", .0.display())]
+    CellInUse(PathBuf),
+    #[error(
+        "{0}. This file tells whether the real cell is in doubt. If it cannot be restored, look at the cell, delete the file, and correct the ledger"
+    )]
+    UnreadableMark(FileError),
+    #[error("{0}. A real cell's doubts are kept in its project, so whoever runs the cell must be able to write there")]
+    UnwritableMark(FileError),
     #[error("{}: {}", .0.display(), .1)]
     Other(PathBuf, String),
 }
@@ -58,11 +80,17 @@ impl From<StoreError> for Refusal {
 
 impl StoreError {
     fn from_sqlite(path: &Path, error: &rusqlite::Error) -> Self {
+        // No write of cellpilot's meets one of its own triggers, so such a failure is somebody else's doing, and may pass.
+        let is_by_trigger =
+            error.sqlite_error().is_some_and(|it| it.extended_code == rusqlite::ffi::SQLITE_CONSTRAINT_TRIGGER);
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => Self::DiskFull(path.to_owned()),
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged(path.to_owned()),
             Some(ErrorCode::SystemIoFailure) => {
                 Self::Other(path.to_owned(), format!("{error}. The disk may be full or failing"))
+            }
+            Some(ErrorCode::ConstraintViolation | ErrorCode::TooBig | ErrorCode::TypeMismatch) if !is_by_trigger => {
+                Self::Rejected(path.to_owned(), error.to_string())
             }
             _ => Self::Other(path.to_owned(), error.to_string()),
         }
@@ -73,7 +101,12 @@ fn database_path(home: &Path) -> PathBuf {
     home.join("cellpilot.db")
 }
 
-fn connect(path: &Path) -> Result<Connection, StoreError> {
+/// Opens the database, and returns its format version too.
+fn connect(path: &Path) -> Result<(Connection, usize), StoreError> {
+    // SQLite would take a file that has been cut to nothing for a new database, and all its doubts would be gone.
+    if fs::metadata(path).is_ok_and(|file| file.len() == 0) {
+        return Err(StoreError::Damaged(path.to_owned()));
+    }
     let open = || {
         let connection = Connection::open(path)?;
         connection.busy_timeout(Duration::from_secs(5))?;
@@ -82,7 +115,7 @@ fn connect(path: &Path) -> Result<Connection, StoreError> {
     };
     match open().map_err(|error| StoreError::from_sqlite(path, &error))? {
         (_, version) if version as usize > MIGRATIONS.len() => Err(StoreError::TooNew(path.to_owned())),
-        (connection, _) => Ok(connection),
+        (connection, version) => Ok((connection, version as usize)),
     }
 }
 
@@ -108,4 +141,21 @@ fn try_lock(home: &Path) -> Result<Option<File>, StoreError> {
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(failed(error)),
     }
+}
+
+/// The writer locks this file for as long as it has writes that the disk would not take. A lock needs no room on the disk.
+fn behind_path(home: &Path) -> PathBuf {
+    home.join("cellpilot.behind")
+}
+
+/// Identifies the target's cell, and brings the real cell's ledger up to date with the project's mark.
+fn recognise(db: &Connection, home: &Path, target: &Target, mark: Option<&mark::Mark>) -> rusqlite::Result<String> {
+    let id = cells::identify(db, &target.cell, mark.map(|mark| mark.id.as_str()))?;
+    mark.map_or(Ok(()), |mark| mark.bring_up_to_date(db, &id, home)).map(|()| id)
+}
+
+/// A mark is the real cell's, so one that cannot be read does not keep the simulator from running.
+fn find_mark(project: &Path, target: &Target) -> Result<Option<mark::Mark>, StoreError> {
+    mark::Mark::find(project, &target.cell)
+        .or_else(|error| if target.link == Link::Simulator { Ok(None) } else { Err(error) })
 }

@@ -6,6 +6,7 @@ use super::{
     runs::{self, append, json},
 };
 use crate::{
+    clock::Uptime,
     messages::{CellAndLink, Entry, Ledger, Outcome, RunRecord, StepState},
     queue::{RunId, Unfinished, WaitClock},
 };
@@ -51,13 +52,18 @@ pub(super) fn recall(db: &Connection, of: &CellAndLink) -> rusqlite::Result<Reca
 
 fn read_unfinished(db: &Connection, row: &Row) -> rusqlite::Result<Unfinished> {
     let run = runs::summary(row)?;
-    let clocks = "SELECT (entry ->> 'step') - 1, entry ->> 'since' FROM journal
+    let clocks = "SELECT (entry ->> 'step') - 1, entry ->> 'since', coalesce(entry -> 'uptime', 'null') FROM journal
         WHERE run = ? AND entry ->> 'event' = 'wait_counts' AND entry ->> 'step' > ?";
-    let clock = |row: &Row| Ok(WaitClock { step: row.get::<_, u32>(0)? as usize, since: row.get(1)? });
+    let clock = |row: &Row| {
+        let uptime: Option<Uptime> = json(row, 2)?;
+        let has_restarted = uptime.and_then(Uptime::elapsed).is_none();
+        let seconds_since_restart = has_restarted.then(|| Uptime::now().since_start().as_secs_f64());
+        Ok(WaitClock { step: row.get::<_, u32>(0)? as usize, since: row.get(1)?, uptime, seconds_since_restart })
+    };
     let moved = "SELECT EXISTS (SELECT 1 FROM runs JOIN journal ON run = runs.id
         WHERE runs.id > ? AND cell = ? AND link = ? AND total = 1 AND entry ->> 'event' = 'manual' AND entry ->> 'moves_arm')";
     Ok(Unfinished {
-        arm_was_moved: db.prepare_cached(moved)?.query_row(params![run.id, run.cell, run.link], |row| row.get(0))?,
+        arm_was_moved: db.prepare_cached(moved)?.query_row(params![run.id, run.cell_id, run.link], |row| row.get(0))?,
         clocks: db
             .prepare_cached(clocks)?
             .query_map([run.id, run.completed as i64], clock)?
@@ -97,7 +103,7 @@ pub(super) fn close_open_runs(db: &Connection) -> rusqlite::Result<()> {
 }
 
 fn put_in_doubt(db: &Connection, run: &RunRecord, why: &str) -> rusqlite::Result<()> {
-    let of = CellAndLink { cell: run.summary.cell.clone(), link: run.summary.link.clone() };
+    let of = CellAndLink { cell: run.summary.cell_id.clone(), link: run.summary.link.clone() };
     let mut ledger = ledger::read(db, &of)?;
     ledger.doubt_outcome(run.summary.id, why);
     let last_goal = run.steps.iter().enumerate().rev().find_map(|(first, step)| Some((first, step.goal.as_ref()?)));
@@ -111,7 +117,7 @@ fn put_in_doubt(db: &Connection, run: &RunRecord, why: &str) -> rusqlite::Result
     if let Some(in_doubt) = ledger.if_cut_short.take() {
         // A sample that may have reached the hotplate has been there since the crash, and not since this start.
         let at = run.journal.last().and_then(|line| line.at.parse().ok()).unwrap_or_else(Timestamp::now);
-        let moves = ledger.change_deck_at(at, &ledger.stations.clone(), |deck| deck.clone_from(&in_doubt));
+        let moves = ledger.change_deck_at(at, None, &ledger.stations.clone(), |deck| deck.clone_from(&in_doubt));
         ledger.deck_doubts_are_seen = false;
         ledger::add_moves(db, &of, Some(run.summary.id), &moves)?;
     }

@@ -6,13 +6,14 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{
-    jobs, ledger,
+    cells, jobs, ledger,
     runs::{json, read_run},
 };
 use crate::{
+    clock::Uptime,
     messages::{
         CellAndLink, CellReport, Entry, GivenValue, Job, LedgerReport, Report, ReportedRun, ReportedStep, RunEvent,
-        RunRecord, StepRecord, StepState, WaitingJob,
+        RunRecord, RunSummary, StepRecord, StepState, WaitingJob,
     },
     queue::{Link, RunId},
     text,
@@ -23,27 +24,71 @@ pub(super) const MOST_RUNS: usize = 2000;
 const MOST_PLAIN_STEPS: usize = 100;
 const MOST_PICTURE_BYTES: usize = 20 << 20;
 
+/// A clock that is set by less than this is only being kept right.
+const LEAST_JUMP_SECONDS: f64 = 30.0;
+
 /// The runs that were live at some time in the span. A run that was cut short counts as live until the next start.
+///
+/// The clock may have been set since a run. So a run counts if it is in the span by its recorded times or by the present
+/// clock, and so does every run between two that count.
 pub(super) fn runs_within(db: &Connection, since: Timestamp, until: Timestamp) -> rusqlite::Result<Vec<RunId>> {
-    let query = "SELECT id FROM runs WHERE unixepoch(started_at, 'subsec') <= unixepoch(?2, 'subsec')
-        AND (outcome IS NULL OR unixepoch(?1, 'subsec') <= unixepoch(coalesce(ended_at,
-            (SELECT max(at) FROM journal WHERE run = runs.id AND entry ->> 'event' = 'ended')), 'subsec'))
-        ORDER BY id LIMIT ?3";
-    let values = params![since.to_string(), until.to_string(), MOST_RUNS as i64 + 1];
+    let query = "WITH timed AS (
+            SELECT id, unixepoch(started_at, 'subsec') AS began, iif(boot = ?4, (?5 - booted_at) / 1e3, 0) AS jump,
+                   iif(outcome IS NULL, 1e18, unixepoch(coalesce(ended_at,
+                       (SELECT max(at) FROM journal WHERE run = runs.id AND entry ->> 'event' = 'ended')), 'subsec')) AS ended
+            FROM runs),
+        span AS (SELECT min(id) AS first, max(id) AS last FROM timed
+            WHERE (min(began, ended) <= ?2 AND ?1 <= max(began, ended)) OR began > ?6
+               OR (abs(jump) >= ?7 AND began + jump <= ?2 AND ?1 <= ended + jump))
+        SELECT id FROM runs, span WHERE id BETWEEN first AND last ORDER BY id LIMIT ?3";
+    let uptime = Uptime::now();
+    let values = params![
+        seconds(since),
+        seconds(until),
+        MOST_RUNS as i64 + 1,
+        uptime.boot,
+        uptime.started_at(),
+        future_from(until),
+        LEAST_JUMP_SECONDS
+    ];
     db.prepare(query)?.query_map(values, |row| row.get(0))?.collect()
+}
+
+fn seconds(time: Timestamp) -> f64 {
+    // SQLite rounds the times that it reads to the millisecond.
+    (time.as_duration().as_secs_f64() * 1e3).round() / 1e3
+}
+
+/// What is recorded in the future happened before the clock was set back, so a span that runs up to now includes it.
+fn future_from(until: Timestamp) -> f64 {
+    let now = seconds(Timestamp::now());
+    if seconds(until) > now - LEAST_JUMP_SECONDS { now } else { f64::MAX }
+}
+
+/// Says so if the clock has been set since this run.
+fn clock_jump(db: &Connection, run: &RunSummary) -> rusqlite::Result<Option<RunEvent>> {
+    let uptime = Uptime::now();
+    let query = "SELECT iif(boot = ?, (? - booted_at) / 1e3, 0) FROM runs WHERE id = ?";
+    let jump: f64 = db.query_row(query, params![uptime.boot, uptime.started_at(), run.id], |row| row.get(0))?;
+    let (way, time) = (if jump > 0.0 { "forward" } else { "back" }, text::duration(jump.abs().round()));
+    let words =
+        format!("The clock has been set {way} by {time} since this run began. Its times are as they were recorded.");
+    Ok((jump.abs() >= LEAST_JUMP_SECONDS).then(|| RunEvent { at: run.started_at.clone(), words }))
 }
 
 pub(super) fn read(db: &Connection, runs: &[RunId], since: Timestamp, until: Timestamp) -> rusqlite::Result<Report> {
     let (mut cells, mut picture_room) = (BTreeMap::<(String, String), CellReport>::new(), MOST_PICTURE_BYTES);
     for id in runs {
         let Some(record) = read_run(db, *id)? else { continue };
-        let cell = cells.entry((record.summary.cell.clone(), record.summary.link.clone())).or_default();
+        let cell = cells.entry((record.summary.cell_id.clone(), record.summary.link.clone())).or_default();
         cell.runs.push(reported(db, record, &mut picture_room)?);
     }
     let events = "SELECT at, entry FROM journal WHERE run IS NULL AND entry ->> 'cell' <> ''
-        AND unixepoch(at, 'subsec') BETWEEN unixepoch(?, 'subsec') AND unixepoch(?, 'subsec') ORDER BY id";
+        AND (unixepoch(at, 'subsec') BETWEEN ? AND ? OR unixepoch(at, 'subsec') > ?) ORDER BY id";
     let mut events = db.prepare(events)?;
-    for line in events.query_map([since.to_string(), until.to_string()], |row| Ok((row.get(0)?, json(row, 1)?)))? {
+    for line in events
+        .query_map([seconds(since), seconds(until), future_from(until)], |row| Ok((row.get(0)?, json(row, 1)?)))?
+    {
         let (at, entry) = line?;
         if let Some((of, words)) = event_in_words(entry) {
             cells.entry(of).or_default().events.push(RunEvent { at, words });
@@ -60,7 +105,7 @@ pub(super) fn read(db: &Connection, runs: &[RunId], since: Timestamp, until: Tim
         // Samples that an old rehearsal left on the simulator are of no concern to the next shift.
         let is_real = cell.link != Link::Simulator.name();
         if !cell.runs.is_empty() || !cell.events.is_empty() || is_open || (is_real && !cell.samples.is_empty()) {
-            report.cells.push(cell);
+            report.cells.push(CellReport { cell: cells::name(db, &cell.cell)?, ..cell });
         }
     }
     report.cells.sort_by_key(|cell| cell.link == Link::Simulator.name());
@@ -146,7 +191,7 @@ fn reported(db: &Connection, record: RunRecord, picture_room: &mut usize) -> rus
         continues: record.continues(),
         notes_by: record.notes_by(),
         values: GivenValue::all_in(&record.queue),
-        events: record.events(),
+        events: record.events().into_iter().chain(clock_jump(db, &record.summary)?).collect(),
         moves: moves.query_map([id], ledger::read_move)?.collect::<Result<_, _>>()?,
         signals,
         signal_units: signal_units.unwrap_or_default(),

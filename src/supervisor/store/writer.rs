@@ -1,16 +1,21 @@
 //! A [`Store`] is the one writer of a data folder. It holds a lock on the folder to keep other writers out.
 
 use super::{
-    ChatWrite, Recalled, StoreError, chats, connect, database_path, jobs, ledger, migrate,
+    ChatWrite, MIGRATIONS, Recalled, StoreError, backup, behind_path, chats, connect, database_path, find_mark, jobs,
+    ledger,
+    mark::{self, Marker},
+    migrate,
     recall::{close_open_runs, recall},
+    recognise,
     runs::append,
     try_lock,
 };
 use crate::{
     chat::{ChatId, StoredChat},
+    clock::Uptime,
     image::Image,
     messages::{CellAndLink, Entry, JobList, Ledger, Origin, SampleMove},
-    queue::{Plan, Queue, RunId, Target, describe_step},
+    queue::{Link, Plan, Queue, RunId, Target, describe_step},
     supervisor::approval::ListedJob,
 };
 use std::{
@@ -22,7 +27,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde_json::json;
 
 #[derive(Debug)]
@@ -51,8 +56,11 @@ pub enum Write {
 pub struct Store {
     connection: Connection,
     path: PathBuf,
-    /// The data folder's lock, or None for a store in memory.
-    _lock: Option<File>,
+    /// The data folder's lock, and the file that tells readers of unwritten records. A store in memory has neither.
+    locks: Option<(File, File)>,
+    is_behind: bool,
+    /// This is set for a real cell.
+    marker: Option<Marker>,
 }
 
 impl Store {
@@ -68,10 +76,16 @@ impl Store {
     }
 
     pub(super) fn with_lock(home: &Path, lock: File) -> Result<Self, StoreError> {
-        let path = database_path(home);
-        let mut connection = connect(&path)?;
-        migrate(&mut connection, &path)?;
-        let mut store = Self { connection, path, _lock: Some(lock) };
+        let (path, behind) = (database_path(home), behind_path(home));
+        let is_new = !path.exists();
+        let (mut connection, format) = connect(&path)?;
+        if (1..MIGRATIONS.len()).contains(&format) {
+            backup::before_migration(&connection, home, format)?;
+        }
+        // Half a new database would look like a damaged one at the next start.
+        migrate(&mut connection, &path).inspect_err(|_| _ = is_new.then(|| std::fs::remove_file(&path)))?;
+        let behind = File::create(&behind).map_err(|error| StoreError::Other(behind, error.to_string()))?;
+        let mut store = Self { connection, path, locks: Some((lock, behind)), is_behind: false, marker: None };
         store.close_open_runs()?;
         Ok(store)
     }
@@ -80,9 +94,41 @@ impl Store {
     #[cfg(feature = "internals")]
     pub fn in_memory() -> Result<Self, StoreError> {
         let path = PathBuf::from(":memory:");
-        let mut connection = connect(&path)?;
+        let (mut connection, _) = connect(&path)?;
         migrate(&mut connection, &path)?;
-        Ok(Self { connection, path, _lock: None })
+        Ok(Self { connection, path, locks: None, is_behind: false, marker: None })
+    }
+
+    /// Makes this the store of the target's cell, and returns the cell's id. For a real cell it keeps the project's mark
+    /// from now on.
+    pub fn take_charge(&mut self, project: &Path, target: &Target) -> Result<String, StoreError> {
+        let home = self.path.parent().unwrap_or(&self.path).to_owned();
+        let lock = (target.link != Link::Simulator).then(|| mark::lock(project, &target.cell)).transpose()?;
+        let mark = find_mark(project, target)?;
+        let (id, marker) = self.transaction(|db| {
+            let id = recognise(db, &home, target, mark.as_ref())?;
+            let marker =
+                lock.map(|lock| Marker::new(mark, lock, db, [&home, project], &target.cell, &id)).transpose()?;
+            Ok((id, marker))
+        })?;
+        self.marker = marker;
+        self.marker.iter_mut().try_for_each(|marker| marker.move_into_place(project, &target.cell))?;
+        self.update_mark().map(|()| id)
+    }
+
+    /// Brings the project's mark in step with what has been written. No goal may leave before this has succeeded.
+    pub fn update_mark(&mut self) -> Result<(), StoreError> {
+        self.marker.as_mut().map_or(Ok(()), Marker::save)
+    }
+
+    /// Tells the readers in every process whether there are records that could not be written.
+    pub fn set_behind(&mut self, is_behind: bool) {
+        if std::mem::replace(&mut self.is_behind, is_behind) == is_behind {
+            return;
+        }
+        let told =
+            self.locks.iter().try_for_each(|(_, behind)| if is_behind { behind.lock() } else { behind.unlock() });
+        told.unwrap_or_else(|error| tracing::warn!("readers cannot be told of unwritten records: {error}"));
     }
 
     /// Records every run that has not ended as unknown, and puts its cell in doubt.
@@ -91,7 +137,7 @@ impl Store {
     }
 
     fn transaction<T>(&mut self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
-        let done = self.connection.transaction().and_then(|transaction| {
+        let done = self.connection.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|transaction| {
             let value = work(&transaction)?;
             transaction.commit().map(|()| value)
         });
@@ -122,10 +168,25 @@ impl Store {
     }
 
     /// Makes all the writes or none of them. They are on the disk when this returns.
-    pub fn write(&mut self, writes: &[(Timestamp, Write)]) -> Result<(), StoreError> {
+    pub fn write<'a>(&mut self, writes: impl IntoIterator<Item = &'a (Timestamp, Write)>) -> Result<(), StoreError> {
+        let writes = Vec::from_iter(writes);
+        if writes.is_empty() {
+            return Ok(());
+        }
+        let mut marker = self.marker.take_if(|_| writes.iter().any(|(_, write)| Marker::is_concerned_by(write)));
+        let written = self.commit(&writes, marker.as_ref());
+        if let Some(marker) = marker.as_mut().filter(|_| written.is_ok()) {
+            marker.follow(writes.iter().map(|(_, write)| write));
+        }
+        self.marker = self.marker.take().or(marker);
+        written
+    }
+
+    fn commit(&mut self, writes: &[&(Timestamp, Write)], marker: Option<&Marker>) -> Result<(), StoreError> {
         let last_draft = writes.iter().rposition(|(_, write)| matches!(write, Write::Draft { .. }));
         let last_list = writes.iter().rposition(|(_, write)| matches!(write, Write::Jobs { .. }));
         self.transaction(|db| {
+            marker.map_or(Ok(()), |marker| marker.note_next_revision(db))?;
             writes.iter().enumerate().try_for_each(|(index, (at, write))| match write {
                 Write::Begin(run) => begin(db, run, *at),
                 Write::Entry(run, entry) => append(db, *run, entry, *at),
@@ -140,7 +201,7 @@ impl Store {
                     .map(drop),
                 Write::StepTimes(Target { cell, link, .. }, times) => times.iter().try_for_each(|(step, seconds)| {
                     let mut insert = db.prepare_cached("INSERT OR REPLACE INTO step_times VALUES (?, ?, ?, ?)")?;
-                    insert.execute(params![cell.name, link.name(), step, seconds]).map(drop)
+                    insert.execute(params![cell.id, link.name(), step, seconds]).map(drop)
                 }),
                 Write::Jobs { .. } if Some(index) != last_list => Ok(()),
                 Write::Jobs { of, list, last_id } => jobs::write(db, of, list, *last_id),
@@ -157,9 +218,11 @@ fn begin(
     NewRun { id, plan, origin, approved_by, approved_at, in_list }: &NewRun,
     at: Timestamp,
 ) -> rusqlite::Result<()> {
+    let uptime = Uptime::now();
     db.execute(
-        "INSERT INTO runs (id, started_at, name, request, proposed_by, approved_by, approved_at, digest, cell, link, total, notes, sample, job)
-         VALUES (?, ?,  ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, (SELECT job FROM runs WHERE id = ?)))",
+"INSERT INTO runs (id, started_at, name, request, proposed_by, approved_by, approved_at, digest, cell, link, total, notes, sample,
+                           cell_name, boot, booted_at, job)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, (SELECT job FROM runs WHERE id = ?)))",
         params![
             id,
             at.to_string(),
@@ -169,11 +232,14 @@ fn begin(
             approved_by,
             approved_at.to_string(),
             plan.digest.map(|digest| digest.to_string()),
-            plan.target.cell.name,
-            plan.target.link.name(),
+            plan.target.cell.id,
+plan.target.link.name(),
             plan.steps.len() as i64,
             in_list.as_ref().map_or("", |job| &job.notes),
                         plan.sample(),
+plan.target.cell.name,
+uptime.boot,
+uptime.started_at(),
             in_list.as_ref().map(|job| job.id.0 as i64),
             plan.continued().map(|run| run.id),
         ],

@@ -118,13 +118,21 @@ fn places(ui: &mut Ui, view: &mut View, shown: &Shown) {
     let tile = |place: Place, label: String| {
         let (slot, now) = (shown.deck.at(&place), shown.ledger.deck.at(&place));
         let has_overstayed = shown.is_now && overstays.iter().any(|stay| slot.samples().any(|it| it == stay.name));
+        let label = match place.capacity(stations) {
+            1 => label,
+            most => format!("{label} · {} of {most}", shown.deck.samples_at(&place).count()),
+        };
         Tile { name: place.label(stations), label, slot: slot.clone(), has_changed: slot != now, has_overstayed, place }
     };
     let (racks, single): (Vec<_>, Vec<_>) = stations.iter().partition(|station| station.tags.len() > 1);
     let single = single.iter().flat_map(|it| Place::all_of(it).into_iter().map(|place| tile(place, it.name.clone())));
     let mut clicked = tiles(ui, shown.is_now, [tile(Place::Gripper, "gripper".into())].into_iter().chain(single));
     for station in racks {
-        heading(ui, &station.name, "", None);
+        let (places, label) = (Place::all_of(station), format!("Restock the {}", station.name));
+        let is_known = places.iter().any(|place| *shown.deck.at(place) != Slot::Unknown);
+        if heading(ui, &station.name, "", (shown.is_now && is_known).then(|| Button::new(&label).quiet())) {
+            view.send(Command::Correct(Correction::Restock { places }));
+        }
         let own = Place::all_of(station).into_iter().map(|place| tile(place.clone(), place.to_string()));
         clicked = clicked.or(tiles(ui, shown.is_now, own));
     }

@@ -58,7 +58,7 @@ fn consent(view: &View, plan: &Plan, Ticks { tool_confirmed, is_unattended }: Ti
             is_yes_flag: false,
             is_unattended,
             digest,
-            warnings: plan.findings.len(),
+            findings: plan.findings.clone(),
             tool_confirmed,
             for_prompt: view.state.queue_prompt(),
         }));

@@ -1,24 +1,24 @@
-//! This dialog gives a permit. It shows the protocol's steps for the lowest values, and the bounds of every parameter.
-//! The permit names the digest of just what was on screen.
+//! This dialog gives a permit. It shows the protocol's steps for the lowest values, and how they change with every
+//! choice and with the other end of every range. The permit names the digest of just what was on screen.
 
 use std::sync::Arc;
 
-use eframe::egui::Ui;
+use eframe::egui::{Label, ScrollArea, Ui};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use super::{Next, buttons, step_list};
 use crate::{
     messages::{Command, LONGEST_PERMIT_DAYS, MOST_PERMITTED_RUNS, PermitConsent, PermitTerms, Role},
-    queue::{Bound, Bounds, Coverage, PermitError, read_bounds},
+    queue::{Bound, Bounds, Case, Coverage, PermitError, read_bounds},
     text,
     ui::{
         background::Computed,
         form::inputs::{self, line},
         icon,
-        theme::palette,
+        theme::{RADIUS, palette},
         view::View,
-        widgets::{Button, has_been_on_screen, muted, noted, small, strong},
+        widgets::{Button, has_been_on_screen, muted, noted, padded, small, strong},
     },
 };
 
@@ -118,7 +118,13 @@ impl PermitDialog {
         };
         let (plan, client) = (&coverage.example, self.client.trim());
         ui.label(strong(ui, format!("The steps with the lowest values{}", plan.starting_with())));
-        step_list::show(ui, plan, None, 190.0);
+        let height =
+            ((ui.ctx().content_rect().height() - 400.0 - 30.0 * self.bounds.len() as f32) / 2.0).clamp(70.0, 190.0);
+        step_list::show(ui, plan, None, height);
+        if !coverage.cases.is_empty() {
+            ui.label(strong(ui, "With the other values that it allows"));
+            cases(ui, &coverage.cases, height);
+        }
         step_list::findings(ui, plan);
         if !bounds.is_empty() {
             muted(ui, format!("Allowed: {}", coverage.bounds_in_words().join(" · ")));
@@ -145,4 +151,17 @@ impl PermitDialog {
             Next::Close
         })
     }
+}
+
+fn cases(ui: &mut Ui, cases: &[Case], height: f32) {
+    let colours = palette(ui);
+    padded(10, 8).fill(colours.well).corner_radius(RADIUS).show(ui, |ui| {
+        let area = ScrollArea::vertical().id_salt("cases").max_height(height).min_scrolled_height(height);
+        area.auto_shrink([false, true]).show(ui, |ui| {
+            for case in cases {
+                ui.add(Label::new(small(case.heading(), colours.strong)).wrap());
+                case.steps.iter().for_each(|step| _ = ui.add(Label::new(small(step, colours.text)).wrap()));
+            }
+        });
+    });
 }

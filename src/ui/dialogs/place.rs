@@ -43,7 +43,12 @@ impl PlaceDialog {
         let (ledger, cell) = (&view.state.cell.ledger, &view.state.plan.target.cell);
         let slot = self.place.as_ref().map(|place| ledger.deck.at(place));
         let correction = match (slot, self.sample.clone()) {
-            (Some(Slot::Has(sample)), _) => self.for_sample(ui, view, sample),
+            (Some(Slot::Has(_)), None)
+                if let Some(bin) = self.place.clone().filter(|it| it.capacity(&cell.stations) > 1) =>
+            {
+                self.for_bin(ui, view, bin)
+            }
+            (Some(Slot::Has(sample)), None) => self.for_sample(ui, view, sample),
             (_, Some(sample)) => self.for_sample(ui, view, &sample),
             _ => self.for_place(ui, view, slot),
         };
@@ -74,6 +79,24 @@ impl PlaceDialog {
         }
     }
 
+    /// A click on one of the samples turns the dialog to that sample.
+    fn for_bin(&mut self, ui: &mut Ui, view: &View, place: Place) -> Option<Correction> {
+        eframe::egui::ScrollArea::vertical().max_height(200.0).show(ui, |ui| {
+            ui.horizontal_wrapped(|ui| {
+                for sample in view.state.cell.ledger.deck.samples_at(&place) {
+                    if Button::new(&text::capped(sample.to_string(), 30)).quiet().clicked(ui) {
+                        self.sample = Some(sample.clone());
+                    }
+                }
+            })
+        });
+        let is_put = field_with_button(ui, &mut self.typed_name, "The name of another sample that is here", "Place");
+        if Button::new("It has been emptied").clicked(ui) {
+            return Some(Correction::Clear { places: vec![place] });
+        }
+        is_put.then(|| Correction::Put { sample: self.typed_name.trim().into(), place })
+    }
+
     fn for_place(&mut self, ui: &mut Ui, view: &View, slot: Option<&Slot>) -> Option<Correction> {
         let Some((place, slot)) = self.place.clone().zip(slot) else {
             widgets::text_field(ui, &mut self.typed_name, "The sample's name");
@@ -95,6 +118,9 @@ impl PlaceDialog {
             if *slot != Slot::Empty && Button::new("It is empty").clicked(ui) {
                 correction = Some(Correction::Clear { places: vec![place.clone()] });
             }
+            if *slot == Slot::Empty && Button::new("A new sample is here").clicked(ui) {
+                correction = Some(Correction::Restock { places: vec![place.clone()] });
+            }
         });
         let is_put = field_with_button(ui, &mut self.typed_name, "The name of a sample that is here", "Place");
         correction.or(is_put.then(|| Correction::Put { sample: self.typed_name.trim().into(), place }))
@@ -103,13 +129,17 @@ impl PlaceDialog {
     /// A place can be typed, since a cell may have places that its file does not list.
     fn ask_for_place(&mut self, ui: &mut Ui, view: &View, verb: &str) -> Option<Place> {
         let cell = &view.state.plan.target.cell;
+        let deck = &view.state.cell.ledger.deck;
+        let has_room = |place: &Place| {
+            !matches!(deck.at(place), Slot::Has(_)) || deck.samples_at(place).count() < place.capacity(&cell.stations)
+        };
         let row = ui.horizontal(|ui| {
             from_right(ui, |ui| {
                 let is_clicked = Button::new(verb).enabled(!self.typed_place.trim().is_empty()).clicked(ui);
                 Popup::menu(&ui.add(Button::icon_only(icon::UNFOLDED, "Choose a free place"))).show(|ui| {
                     let places = [Place::Gripper].into_iter().chain(cell.stations.iter().flat_map(Place::all_of));
                     eframe::egui::ScrollArea::vertical().max_height(320.0).show(ui, |ui| {
-                        for place in places.filter(|it| !matches!(view.state.cell.ledger.deck.at(it), Slot::Has(_))) {
+                        for place in places.filter(|it| has_room(it)) {
                             if ui.button(plain(place.label(&cell.stations))).clicked() {
                                 self.typed_place = place.to_string();
                             }

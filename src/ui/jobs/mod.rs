@@ -90,6 +90,21 @@ impl JobsPanel {
                 if state.live_run().is_some() { "No job will follow this one." } else { "The jobs have halted." };
             banner(ui, icon::STOPPED, colours.warning, &format!("{words} {why}"), None);
         }
+        let outdated = list.outdated_poses(&state.plan.target.cell);
+        if !outdated.is_empty() {
+            let names = text::capped(text::list(&outdated), 200);
+            let words =
+                format!("Waiting jobs will go to their own copy of {names}, and not to what the registry now has.");
+            if banner(
+                ui,
+                icon::WARNING,
+                colours.warning,
+                &words,
+                Some(Button::new("Use the registry's").enabled(view.may_command())),
+            ) {
+                view.edit_jobs(JobEdit::UseRegistryPoses(outdated.into_iter().map(str::to_owned).collect()));
+            }
+        }
         schedule.hold_ups.iter().for_each(|words| _ = banner(ui, icon::QUESTION, colours.warning, words, None));
         if let Some(run) = state.live_run().filter(|run| !run.is_of_list && !run.is_manual()) {
             let words = format!("Run {} is of the queue as it was approved, and is not in this list.", run.id);

@@ -12,7 +12,9 @@ use crate::{
     text,
     ui::{
         actions::Action,
-        bars, camera, dialogs, icon, jobs,
+        bars, camera,
+        deck::Question,
+        dialogs, icon, jobs,
         theme::{self, GUTTER, MAIN_BUTTON_HEIGHT, Palette, SMALL, palette},
         view::{Place, View},
         widgets::{self, Button, from_right, noted, padded, small, strong},
@@ -45,7 +47,10 @@ pub fn show(ui: &mut Ui, view: &mut View) {
                 picture.show(ui, |ui| camera::show(ui, view, "question camera"));
             }
         } else if let Some(remark) = run_remark(ui, &state, run) {
-            above(colours.warning).show(ui, |ui| noted(ui, icon::INFO, colours.warning, small(remark, colours.text)));
+            above(colours.warning).show(ui, |ui| {
+                noted(ui, icon::INFO, colours.warning, small(remark, colours.text));
+                remedy(ui, view, run);
+            });
         }
     } else if let Some(refusal) = if view.jobs_are_shown() { obstacle_to_jobs(&state) } else { obstacle(&state) }
         && !matches!(refusal, Refusal::Connecting | Refusal::NoJournal)
@@ -125,8 +130,11 @@ fn approve_and_run(ui: &mut Ui, view: &mut View) {
     );
     from_right(ui, |ui| {
         let can_run = state.is_approved() && obstacle(&state).is_none();
-        if is_next(ui, view, Button::new("Run").icon(icon::PLAY).solid(colours.go).large(92.0).enabled(can_run)) {
-            view.send(Command::Run);
+        let goes_on = jobs_that_follow(&state) > 0;
+        let (label, command) =
+            if goes_on { ("Run, then the jobs", Command::RunThenJobs) } else { ("Run", Command::Run) };
+        if is_next(ui, view, Button::new(label).icon(icon::PLAY).solid(colours.go).large(92.0).enabled(can_run)) {
+            view.send(command);
         }
         if state.is_approved() {
             if Button::new("Withdraw")
@@ -158,6 +166,12 @@ fn approve_and_run(ui: &mut Ui, view: &mut View) {
     });
 }
 
+/// How many approved jobs come next in the list, if the draft is the rest of one of its jobs.
+fn jobs_that_follow(state: &Snapshot) -> usize {
+    let is_of_list = state.plan.continued().is_some_and(|run| state.jobs.job_of_run(run.id).is_some());
+    if is_of_list { state.jobs.in_line().take_while(|job| job.is_approved).count() } else { 0 }
+}
+
 fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color32) {
     let plan = &state.plan;
     let (errors, warnings) = (plan.count(Severity::Error), plan.count(Severity::Warning));
@@ -166,8 +180,19 @@ fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color
         None if errors > 0 && plan.findings.iter().all(|finding| finding.code == "missing-value") => {
             ("Needs its values", "Fill in the form above, or make jobs from a sheet".into(), colours.muted)
         }
+        None if errors > 0
+            && Question::next(state).is_some()
+            && plan.findings.iter().any(|finding| finding.code == "in-doubt") =>
+        {
+            ("Cannot be approved yet", "First answer the question above".into(), colours.warning)
+        }
         None if errors > 0 => ("Cannot be approved", format!("{} to fix", text::count(errors, "error")), colours.error),
         None => ("Nothing to run", "Steps appear here for your approval".into(), colours.muted),
+        Some(_) if state.is_approved() && jobs_that_follow(state) > 0 => (
+            "Approved",
+            format!("Then {} will run on {place}", text::count(jobs_that_follow(state), "approved job")),
+            colours.good,
+        ),
         Some(digest) if state.is_approved() => {
             ("Approved", format!("For one run on {place} · {digest:.8}"), colours.good)
         }
@@ -226,12 +251,26 @@ fn run_remark(ui: &Ui, state: &Snapshot, run: &Progress) -> Option<String> {
     };
     let remarks = [
         run.stopping.then(|| "The motion under way may finish first. In an emergency, use the e-stop.".to_owned()),
+        run.why_paused().map(str::to_owned),
         run.trouble.clone(),
         run.is_held_after_stop().then(|| HELD_AFTER_STOP.to_owned()),
         (!is_fresh && !cell.joints.is_empty() && run.activity == Activity::Moving)
             .then(|| format!("{joints}. {meaning}")),
     ];
     Some(remarks.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|remark| !remark.is_empty())
+}
+
+/// Asks for what the ledger lacks, if the run waits for that.
+fn remedy(ui: &mut Ui, view: &View, run: &Progress) {
+    let Some((question, correction)) = run.pause.remedy.as_ref().filter(|_| run.can_resume()) else { return };
+    let is_seen = widgets::has_been_on_screen(ui, "remedy", (run.id, run.pause.number));
+    ui.horizontal_wrapped(|ui| {
+        ui.label(strong(ui, text::capped(question.clone(), 200)));
+        if is_next(ui, view, Button::new("Yes: record it and resume").solid(palette(ui).accent).enabled(is_seen)) {
+            let resume = run.resume();
+            view.ask(Command::Correct(correction.clone()), move |view, ()| view.send(resume));
+        }
+    });
 }
 
 fn question(ui: &mut Ui, view: &View, run: &Progress, message: &str, shows_picture: bool) {

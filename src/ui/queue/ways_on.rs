@@ -69,7 +69,7 @@ pub fn repeats_steps(state: &Snapshot) -> bool {
 /// The unfinished run that the operator should decide about before approving or running what is on screen.
 pub fn undecided_run(state: &Snapshot) -> Option<&Unfinished> {
     let run = state.plan.target.unfinished.last().filter(|_| state.plan.scope.continues.is_none())?;
-    let is_of_a_job = state.jobs.jobs.iter().any(|job| job.attempt.is_some_and(|it| it.run == run.id));
+    let is_of_a_job = state.jobs.job_of_run(run.id).is_some();
     (state.run.as_ref().is_some_and(|last| last.id == run.id) || is_of_a_job || repeats_steps(state)).then_some(run)
 }
 

@@ -42,6 +42,14 @@ impl Headline {
                 }
             },
             _ if run.stopping => ("Stopping".into(), format!("{subject} · {}", step()), Some(colours.warning)),
+            _ if let Some(why) = run.why_paused() => {
+                let title = match run.activity {
+                    Activity::Paused => "Paused",
+                    _ if state.cell.share_of_speed(&run.plan.target.cell) == 0.0 => "Held",
+                    _ => "Pausing",
+                };
+                (title.into(), why.to_owned(), Some(colours.warning))
+            }
             (_, Activity::Paused) => ("Paused".into(), format!("{subject} · next: {}", step()), Some(colours.warning)),
             (_, Activity::Asking) => {
                 ("Waiting for you".into(), run.question().unwrap_or_default().into(), Some(colours.warning))

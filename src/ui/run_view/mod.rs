@@ -71,6 +71,8 @@ fn signals(ui: &mut Ui, state: &Snapshot, size: f32) {
         let (value, colour) = match (interlock, state.cell.live_signal(name)) {
             (Some(None), _) => ("met".into(), colours.good),
             (Some(Some(Refusal::InterlockOpen { .. })), _) => ("not met".into(), colours.error),
+            (Some(Some(Refusal::SpeedIsZero { .. })), _) => ("held at 0".into(), colours.error),
+            (Some(Some(Refusal::SpeedOutOfRange { .. })), _) => ("wrong unit".into(), colours.error),
             (Some(_), _) => ("no reading".into(), colours.error),
             (None, None) => ("no reading".into(), colours.warning),
             (None, Some(value)) => {

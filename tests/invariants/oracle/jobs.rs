@@ -50,7 +50,7 @@ impl Oracle {
                 }
             }
             Command::EditJobs(JobEdit::Withdraw(ids)) => self.app.list.approvals.retain(|id, _| !ids.contains(id)),
-            Command::RunJobs => {
+            Command::RunJobs | Command::RunThenJobs => {
                 self.app.list.may_run = true;
                 self.app.list.skips_in_a_row = 0;
             }

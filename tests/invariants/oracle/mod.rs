@@ -43,6 +43,9 @@ struct App {
     clients: clients::Clients,
     /// Whether the hotplate has a live reading of 80 or above.
     is_hot: bool,
+    door_is_shut: bool,
+    /// The manual control that the present input asks for.
+    manual: Option<ManualStep>,
     /// Unspent, and unchanged since.
     approval: Option<Approval>,
     /// The rows that were in the queue when the operator last changed it.
@@ -116,6 +119,10 @@ impl Oracle {
         self.goals.clear();
     }
 
+    pub fn door_is_shut(&self) -> bool {
+        self.app.door_is_shut
+    }
+
     pub fn agent_is_allowed(&self) -> bool {
         self.app.mode == Mode::Run && self.app.in_chat.or(self.app.in_settings) == Some(Permission::Allow)
     }
@@ -126,6 +133,7 @@ impl Oracle {
     }
 
     pub fn hears(&mut self, input: &Happening, screen: &Snapshot) {
+        self.app.manual = None;
         match input {
             Happening::Command(command) => self.hears_operator(command, screen),
             Happening::Robot(event) => self.hears_cell(event),
@@ -144,7 +152,7 @@ impl Oracle {
             }
             _ => {}
         }
-        self.run_hears(input);
+        self.run_hears(input, screen);
     }
 
     fn hears_operator(&mut self, command: &Command, screen: &Snapshot) {
@@ -152,7 +160,12 @@ impl Oracle {
         let (is_idle, plan) = (self.live().is_none(), &screen.plan);
         match command {
             Command::Approve(consent)
-                if is_idle && plan.digest == Some(consent.digest) && plan.findings.len() == consent.warnings =>
+                if is_idle
+                    && plan.digest == Some(consent.digest)
+                    && plan
+                        .findings
+                        .iter()
+                        .all(|it| consent.findings.iter().any(|seen| seen.to_string() == it.to_string())) =>
             {
                 let steps = expected_steps(&plan.queue, &plan.scope, &self.app.files);
                 self.app.approval = Some(Approval {
@@ -164,6 +177,7 @@ impl Oracle {
             Command::Run if self.memory().is_in_doubt && screen.is_approved() => self.seen.push("run in doubt"),
             Command::WithdrawApproval | Command::SetScope(_) => self.app.approval = None,
             Command::SetMode(mode) => self.app.mode = *mode,
+            Command::RunManual(step) => self.app.manual = Some(ManualStep::clone(step)),
             Command::Stop => self.app.had_trouble = true,
             Command::DeclareTool { tool, .. } if is_idle => self.declare(tool),
             Command::Settle { tool, .. }
@@ -198,6 +212,13 @@ impl Oracle {
                 self.app.unanswered.take_if(|_| matches!(link, LinkState::Absent(_)));
                 self.app.joints.take_if(|_| matches!(link, LinkState::Lost(_)));
                 self.app.is_hot &= !matches!(link, LinkState::Lost(_));
+                self.app.door_is_shut &= !matches!(link, LinkState::Lost(_));
+            }
+            RobotEvent::Signal(name, reading) if name == "door" => {
+                self.app.door_is_shut = reading.value == 1.0 && reading.stale_since.is_none();
+                if !self.app.door_is_shut {
+                    self.door_opens();
+                }
             }
             RobotEvent::Signal(_, reading) => self.app.is_hot = reading.value >= 80.0 && reading.stale_since.is_none(),
             RobotEvent::Busy(busy) => self.app.busy = *busy,
@@ -267,6 +288,7 @@ impl Oracle {
                 "the draft's rows show a run's progress only if they are that run",
             );
         }
+        self.reads_pause(after);
         self.reads_list(after);
         self.reads_clients(before, after);
         if let Some(run) = &after.run {

@@ -43,6 +43,9 @@ pub struct Run {
     is_unattended: bool,
     stopped: bool,
     paused: bool,
+    /// The door has opened since the last Resume. With it is the number of the first pause on screen to say so.
+    door_opened: Option<Option<u32>>,
+    is_manual: bool,
     journal_failed: bool,
     said_yes_to: Vec<usize>,
     is_over: bool,
@@ -101,14 +104,44 @@ impl Oracle {
         Some(&self.live()?.steps.get(next)?.tool_before)
     }
 
-    pub(super) fn run_hears(&mut self, input: &Happening) {
+    pub(super) fn door_opens(&mut self) {
+        self.end_permits();
+        if self.live().is_none() {
+            self.app.list.may_run = false;
+        }
+    }
+
+    pub(super) fn reads_pause(&mut self, after: &Snapshot) {
+        if let Some((run, shown)) = self.run.as_mut().zip(after.live_run()) {
+            run.door_opened.iter_mut().for_each(|pause| _ = pause.get_or_insert(shown.pause.number));
+        }
+    }
+
+    pub(super) fn run_hears(&mut self, input: &Happening, screen: &Snapshot) {
         let Some(run) = self.run.as_mut().filter(|run| !run.is_over) else { return };
         run.was_hot |= self.app.is_hot;
         match (input, self.goals.last_mut()) {
             (Happening::Command(Command::Stop) | Happening::Closing | Happening::Panicked, _) => run.stopped = true,
             (Happening::Command(Command::Pause), _) => run.paused = true,
-            (Happening::Command(Command::Resume), _) => {
-                run.paused = false;
+            // A question may be one that is answered with the door open.
+            (Happening::Robot(RobotEvent::Signal(name, _)), _)
+                if name == "door"
+                    && !self.app.door_is_shut
+                    && screen.live_run().and_then(Progress::question).is_none() =>
+            {
+                run.door_opened.get_or_insert(None);
+                self.seen.push("interlock");
+            }
+            (Happening::Command(command @ (Command::Resume | Command::ResumeFrom { .. })), _) => {
+                let answered =
+                    if let Command::ResumeFrom { run, pause } = command { Some((*run, *pause)) } else { None };
+                let is_answer =
+                    |first: &mut Option<u32>| answered.is_some_and(|(id, pause)| id == run.id && Some(pause) >= *first);
+                run.door_opened.take_if(|first| is_answer(first) && self.app.door_is_shut);
+                self.seen.extend(run.door_opened.map(|_| "resume of another pause"));
+                let is_about_this =
+                    answered.map_or(screen.live_run().is_some_and(|it| it.pause.why.is_none()), |(id, _)| id == run.id);
+                run.paused &= !is_about_this || !self.app.door_is_shut || run.door_opened.is_some();
                 self.seen.extend(run.stopped.then_some("resume after stop"));
             }
             (Happening::Command(Command::Answer { question: (id, step), yes: true }), _) if *id == run.id => {
@@ -149,7 +182,7 @@ impl Oracle {
             new.approved_by.split_once("by permit ").map(|(_, rest)| rest.split(',').next().unwrap().parse().unwrap());
         let is_unattended = match job {
             Some(id) => permit.is_some() || app.list.unattended.get(&id) == Some(&true),
-            None => app.approval.as_ref().is_some_and(|approval| approval.is_unattended),
+            None => !plan.scope.is_manual && app.approval.as_ref().is_some_and(|approval| approval.is_unattended),
         };
         self.require(
             is_unattended || self.holder().is_some(),
@@ -161,8 +194,23 @@ impl Oracle {
                 false
             }
             Some(id) => self.job_begins(id, plan, &steps),
+            None if plan.scope.is_manual => {
+                let is_asked_for = |asked: &ManualStep| {
+                    matches!(&steps[..], [only] if only.task == json!(asked.step))
+                        && plan.findings.iter().all(|it| asked.findings.contains(it))
+                };
+                self.require(
+                    self.app.manual.as_ref().is_some_and(is_asked_for),
+                    "a manual control sends the step that it showed",
+                );
+                self.seen.push("manual control");
+                false
+            }
             None => self.draft_begins(plan, &steps, by_operator),
         };
+        if job.is_none() {
+            self.end_permits();
+        }
         self.app.approval = None;
         self.app.list.confirmed_tool = false;
 
@@ -175,7 +223,7 @@ impl Oracle {
         let was_settled = std::mem::take(&mut memory.was_settled);
         self.seen.extend(was_settled.then_some("run after settling"));
         self.seen.extend(continued.as_ref().map(|_| "continued"));
-        self.app.had_trouble = false;
+        self.app.had_trouble = plan.scope.is_manual;
         self.goals.clear();
         self.run = Some(Run {
             id: new.id,
@@ -189,6 +237,8 @@ impl Oracle {
             is_unattended,
             stopped: false,
             paused: false,
+            door_opened: None,
+            is_manual: plan.scope.is_manual,
             journal_failed: false,
             said_yes_to: Vec::new(),
             is_over: false,
@@ -252,6 +302,11 @@ impl Oracle {
         let (run, received): (_, Value) = (self.run.as_ref().unwrap(), serde_json::from_str(goal.json()).unwrap());
         self.require(!run.is_over && !run.stopped, "no goal after Stop, or after the end");
         self.require(!run.paused && !run.journal_failed, "no goal while paused, or after the journal failed");
+        self.require(self.app.door_is_shut, "no goal while an interlock is open or stale");
+        self.require(
+            run.door_opened.is_none(),
+            "after an interlock has opened, only a Resume that names that pause lets a goal go",
+        );
         self.require(self.app.link_ready && !self.app.busy, "a goal goes only to one free server");
         let is_done = |goal: &SentGoal| goal.succeeded && goal.reported_done == goal.steps.len();
         self.require(self.goals.last().is_none_or(is_done), "a goal follows only a success");
@@ -277,7 +332,11 @@ impl Oracle {
         let kind = match goal.call() {
             Some(call) => self.judge_call(call, &steps[0]),
             None => {
-                self.require(received == expected_goal(steps), "a goal is the next approved steps, and none twice");
+                let mut expected = expected_goal(steps);
+                if run.is_manual {
+                    expected["run_name"] = json!("Manual control");
+                }
+                self.require(received == expected, "a goal is the next approved steps, and none twice");
                 let several = if self.app.dispatch == Dispatch::Step { "rack moves" } else { "batch" };
                 if count > 1 { several } else { "goal" }
             }
@@ -362,7 +421,7 @@ impl Oracle {
                 "a job is skipped only with nothing held",
             );
         }
-        let was_paused = run.paused;
+        let was_paused = run.paused || run.door_opened.is_some();
         self.list_hears_of_end(outcome, was_paused);
         if !matches!(outcome, Outcome::Succeeded | Outcome::Skipped) {
             self.end_permits();
@@ -390,14 +449,17 @@ impl Oracle {
         let (run, memory) = (self.run.as_mut().unwrap(), &mut self.memories[usize::from(self.app.is_real)]);
         run.is_over = true;
         let was_begun = self.goals.last().is_some_and(|goal| goal.steps.start == completed && !goal.was_rejected);
-        memory.is_in_doubt |= unanswered.is_some() || (was_begun && run.steps[completed].is("tool_exchange"));
+        let may_be_moving =
+            self.goals.last().and_then(|goal| goal.error.as_ref()).is_some_and(|error| error.contains("TIMEOUT"));
+        memory.is_in_doubt |=
+            may_be_moving || unanswered.is_some() || (was_begun && run.steps[completed].is("tool_exchange"));
         if let Some(((declared, _), last)) = memory.declared.as_mut().zip(run.steps[..completed].last()) {
             declared.clone_from(&last.tool_after);
         }
         if completed == run.steps.len() {
             // This may finish earlier runs of the same queue, even one that an edit has made the same.
             memory.broken_runs.retain(|broken| broken.rows != run.rows);
-        } else if !self.goals.is_empty() {
+        } else if !self.goals.is_empty() && !run.is_manual {
             let done = run.steps[..unanswered.unwrap_or(completed)].iter().filter(|step| !step.stays_in_app());
             let done = done.map(|step| step.place).chain(run.earlier.iter().copied()).collect();
             memory.broken_runs.push(BrokenRun { id: run.id, rows: run.rows.clone(), done });

@@ -219,11 +219,14 @@ impl<'a> Expander<'a> {
                 self.steps.push(Expanded::written(Task::broken(raw, self.cell)));
             }
         }
-        for handling in self.steps[first..].iter_mut().flat_map(|part| &mut part.handling) {
-            if let Handling::Uses { rack, well, needs_refill, .. } = Arc::make_mut(handling) {
-                *needs_refill = next.as_ref().is_some_and(|next| next.needs_refill);
+        for handling in self.steps[first..].iter().flat_map(|part| &part.handling) {
+            if let Handling::Uses { rack, well, .. } = &**handling {
                 self.wells.take(rack, *well);
             }
+        }
+        // The run waits for the refill before the arm goes to the rack.
+        if let Some(ChosenWell { rack, well, needs_refill: true }) = next {
+            self.steps[first].handling = Some(Arc::new(Handling::AwaitsRefill { rack, well }));
         }
     }
 

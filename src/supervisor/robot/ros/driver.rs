@@ -40,14 +40,8 @@ const CAPTURE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long closing waits for a late acceptance in order to cancel it.
 const LINGER: Duration = Duration::from_secs(10);
 
-/// What the driver needs to know of the ROS graph.
-pub struct Watched {
-    pub actions: Vec<String>,
-    pub latched_topics: Vec<String>,
-}
-
-/// A graph for each watched action and a count of publishers for each topic, or the reason why the node no longer spins.
-pub type Graphs = Result<(Vec<Graph>, Vec<usize>), String>;
+/// A graph for each watched action, or the reason why the node no longer spins.
+pub type Graphs = Result<Vec<Graph>, String>;
 
 /// After a panic in r2r, the old node is kept for this long, so that the cancel of its goal can leave.
 const LAST_CANCELS: Duration = Duration::from_secs(3);
@@ -102,9 +96,9 @@ impl Driver {
         action_servers(&mut self.orchestrator, &mut self.declared)
     }
 
-    pub fn watched(&mut self) -> Watched {
-        let actions = self.actions().map(|server| server.presence.action.clone()).collect();
-        Watched { actions, latched_topics: self.signals.latched_topics() }
+    /// The names of the actions whose graphs the driver needs.
+    pub fn watched(&mut self) -> Vec<String> {
+        self.actions().map(|server| server.presence.action.clone()).collect()
     }
 
     /// Runs until cellpilot closes. It ends earlier if the link breaks and `may_end` allows another to take its place.
@@ -137,10 +131,10 @@ impl Driver {
                 Some(graphs) = graphs.recv() => match self.client_nodes.take_panic().map_or(graphs, Err) {
                     // The main node may go on spinning after a client's own node has broken.
                     Ok(_) if broke.is_some() => {}
-                    Ok((graphs, publishers)) => {
+                    Ok(graphs) => {
                         // The joints go first, so that a run which starts once the link is ready can have them.
                         self.read_joints();
-                        self.signals.read_publishers(&publishers, Instant::now());
+
                         self.read_graphs(graphs);
                         self.renew_clients();
                     }
@@ -152,6 +146,7 @@ impl Driver {
                 _ = fast_clock.tick(), if self.joints.wants_readings_at_once(Instant::now()) => self.read_joints(),
                 _ = clock.tick() => self.read_joints(),
                 Some((index, value)) = self.signals.values.next() => self.signals.read(index, value, Instant::now()),
+                Some(index) = self.signals.signs.recv() => self.signals.renew(index, Instant::now()),
             }
             self.signals.news(Instant::now()).for_each(&*self.events);
         }

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, VecDeque},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use futures::{
@@ -29,12 +29,17 @@ const CANCEL_REPLY_TIMEOUT: Duration = Duration::from_secs(2);
 /// Statuses and results can come through different threads, so quick goals can leave the statuses far behind.
 const FINISHED_GOALS_KEPT: usize = 1000;
 
+/// A server answers with the result as it ends a goal. This allows for three of Fast DDS's heartbeats, which come every 3 s.
+const RESULT_TIMEOUT: Duration = Duration::from_secs(10);
+
 type Uuid = Vec<u8>;
 
 enum Progress {
     Accepted(GoalId, Uuid, BoxStream<'static, Progress>),
     Told(GoalId, GoalEvent),
     CancelAnswered(Option<GoalId>, bool),
+    /// The server says that it has no such goal under way.
+    Over(GoalId),
 }
 
 #[derive(Default)]
@@ -42,6 +47,9 @@ struct Open {
     /// The goal's ROS id, which r2r reveals only once the goal is accepted.
     uuid: Option<Uuid>,
     cancel_wanted: bool,
+    /// Whether the server's statuses have shown it as under way, and since when the server has said that it is not.
+    was_listed: bool,
+    over_since: Option<Instant>,
     /// It is held for as long as a reply can still come.
     lease: Option<Lease>,
 }
@@ -88,7 +96,7 @@ impl Goals {
     ) {
         let (client, lease) = self.client.for_next_goal();
         let request = client.send_goal_request(goal);
-        self.open.insert(id, Open { uuid: None, cancel_wanted: false, lease: Some(lease) });
+        self.open.insert(id, Open { lease: Some(lease), ..Open::default() });
         self.watch(async move {
             let response = match request {
                 Ok(response) => response.await,
@@ -151,12 +159,16 @@ impl Goals {
         self.cancels_unanswered += 1;
         self.watch(async move {
             let Ok(reply) = reply else { return Progress::CancelAnswered(id, false) };
-            // rclpy refuses with the code for "no error" and an empty list.
-            let is_accepted = matches!(
-                tokio::time::timeout(CANCEL_REPLY_TIMEOUT, reply).await,
-                Ok(Ok(reply)) if reply.return_code == 0 && !reply.goals_canceling.is_empty()
-            );
-            Progress::CancelAnswered(id, is_accepted)
+            let Ok(Ok(reply)) = tokio::time::timeout(CANCEL_REPLY_TIMEOUT, reply).await else {
+                return Progress::CancelAnswered(id, false);
+            };
+            let is_over =
+                [CancelGoal::Response::ERROR_UNKNOWN_GOAL_ID as i8, CancelGoal::Response::ERROR_GOAL_TERMINATED as i8];
+            match id {
+                Some(id) if is_over.contains(&reply.return_code) => Progress::Over(id),
+                // rclpy refuses with the code for "no error" and an empty list.
+                _ => Progress::CancelAnswered(id, reply.return_code == 0 && !reply.goals_canceling.is_empty()),
+            }
         });
     }
 
@@ -167,6 +179,7 @@ impl Goals {
             Progress::Accepted(id, uuid, rest) => {
                 self.progress.push(rest);
                 let open = self.open.entry(id).or_default();
+                open.was_listed = self.on_server.contains(&uuid);
                 open.uuid = Some(uuid);
                 if open.cancel_wanted {
                     self.cancel(id);
@@ -187,6 +200,11 @@ impl Goals {
                 }
                 Some(RobotEvent::Goal(id, event))
             }
+            Progress::Over(id) => {
+                self.cancels_unanswered -= 1;
+                self.open.get_mut(&id)?.over_since.get_or_insert_with(Instant::now);
+                Some(RobotEvent::Goal(id, GoalEvent::CancelRefused))
+            }
             Progress::CancelAnswered(id, is_accepted) => {
                 self.cancels_unanswered -= 1;
                 match id {
@@ -202,8 +220,31 @@ impl Goals {
 
     pub fn read_statuses(&mut self, statuses: GoalStatusArray) {
         let active = [Status::STATUS_ACCEPTED as i8, Status::STATUS_EXECUTING as i8, Status::STATUS_CANCELING as i8];
-        let running = statuses.status_list.into_iter().filter(|goal| active.contains(&goal.status));
-        self.on_server = running.map(|goal| goal.goal_info.goal_id.uuid).collect();
+        let listed: HashMap<Uuid, bool> = statuses
+            .status_list
+            .into_iter()
+            .map(|goal| (goal.goal_info.goal_id.uuid, active.contains(&goal.status)))
+            .collect();
+        for open in self.open.values_mut() {
+            match open.uuid.as_ref().and_then(|uuid| listed.get(uuid)) {
+                Some(true) => (open.was_listed, open.over_since) = (true, None),
+                None if !open.was_listed => {}
+                // A server forgets a goal some time after its end.
+                Some(false) | None => _ = open.over_since.get_or_insert_with(Instant::now),
+            }
+        }
+        self.on_server = listed.into_iter().filter(|(_, is_active)| *is_active).map(|(uuid, _)| uuid).collect();
+    }
+
+    /// Gives up a goal that the server has ended, and whose result has not come. A server drops the result for a client that
+    /// it has lost sight of, as when this computer was frozen or off the network for 20 s, and r2r cannot ask again.
+    pub fn give_up_lost_results(&mut self) {
+        let is_lost =
+            |open: &Open| open.lease.is_some() && open.over_since.is_some_and(|since| since.elapsed() > RESULT_TIMEOUT);
+        let lost: Vec<GoalId> = self.open.iter().filter(|(_, open)| is_lost(open)).map(|(id, _)| *id).collect();
+        for id in lost {
+            self.watch(std::future::ready(Progress::Told(id, GoalEvent::Finished(GoalResult::default()))));
+        }
     }
 
     pub fn server_left(&mut self) {

@@ -10,6 +10,7 @@ mod endpoints;
 mod error;
 mod goals;
 mod joint_states;
+mod life_signs;
 mod media;
 mod orchestrator;
 mod presence;
@@ -26,7 +27,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use driver::{Driver, Graphs, Watched};
+use driver::{Driver, Graphs};
 use error::RosError;
 use media::{CameraSwitch, Media};
 use presence::Graph;
@@ -168,7 +169,7 @@ fn work_with(mut node: r2r::Node, work: impl FnOnce(&mut r2r::Node)) -> Result<r
 fn spin(
     node: r2r::Node,
     mut camera: CameraSwitch,
-    watched: &Watched,
+    watched: &[String],
     tool_topic: &str,
     graphs: &UnboundedSender<Graphs>,
     closing: &AtomicBool,
@@ -189,7 +190,7 @@ fn spin(
     spun.map_err(|panic| _ = graphs.send(Err(panic))).ok()
 }
 
-fn look_at_graph(node: &r2r::Node, watched: &Watched, tool_topic: &str) -> Option<(Vec<Graph>, Vec<usize>)> {
+fn look_at_graph(node: &r2r::Node, watched: &[String], tool_topic: &str) -> Option<Vec<Graph>> {
     let publishers =
         |topic: &str| node.get_publishers_info_by_topic(&format!("/{}", topic.trim_start_matches('/')), false).ok();
     let tool_published = !publishers(tool_topic)?.is_empty();
@@ -197,8 +198,7 @@ fn look_at_graph(node: &r2r::Node, watched: &Watched, tool_topic: &str) -> Optio
         let servers = publishers(&format!("{action}/_action/status"))?;
         Some(Graph { servers: servers.iter().map(|server| server.endpoint_gid.to_vec()).collect(), tool_published })
     };
-    let counts = watched.latched_topics.iter().map(|topic| Some(publishers(topic)?.len()));
-    watched.actions.iter().map(graph).collect::<Option<_>>().zip(counts.collect())
+    watched.iter().map(graph).collect()
 }
 
 fn lost(cause: &str, is_rebuilt: bool) -> LinkState {

@@ -57,6 +57,7 @@ impl ActionServer {
     }
 
     pub fn read_graph(&mut self, graph: Graph) {
+        self.goals.give_up_lost_results();
         if self.presence.update(graph) {
             self.goals.server_left();
             self.matching = None;

@@ -7,24 +7,40 @@ use futures::{
     stream::{BoxStream, SelectAll},
 };
 use r2r::{Node, QosProfile, WrappedNativeMsgUntyped};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use super::{endpoints::latched, error::RosError, error::client_error};
-use crate::{cell::Cell, messages::SignalReading, project::Signal, supervisor::robot::RobotEvent};
+use super::{
+    endpoints::latched,
+    error::RosError,
+    error::client_error,
+    life_signs::{self, LifeSigns},
+};
+use crate::{
+    cell::Cell,
+    messages::SignalReading,
+    project::{Signal, Verdict},
+    supervisor::robot::RobotEvent,
+};
 
-/// A fast topic is reported no more often than this, since every report redraws the window.
+/// A burst of messages waits in a queue this long, so that none goes unjudged.
+const QUEUE_DEPTH: usize = 250;
+/// A fast topic is reported no more often than this, since every report redraws the window. A message that changes
+/// whether the robot may move is always reported.
 const SHORTEST_GAP: Duration = Duration::from_millis(100);
 
 pub struct Signals {
     /// Each value comes with its signal's index. It is None if the message held no number, as when it is NaN.
     pub values: SelectAll<BoxStream<'static, (usize, Option<f64>)>>,
     feeds: Vec<Feed>,
+    /// The index of each latched signal whose publisher has just shown that it lives.
+    pub signs: UnboundedReceiver<usize>,
+    _life_signs: Option<LifeSigns>,
 }
 
 struct Feed {
     name: String,
-    lifetime: Duration,
-    /// Its topic, if it is latched.
-    latched_topic: Option<String>,
+    signal: Signal,
+
     /// The last number and when it came, and whether a message without one has come since.
     last: Option<(f64, Instant)>,
     is_spoilt: bool,
@@ -33,21 +49,21 @@ struct Feed {
 
 impl Signals {
     pub fn new(node: &mut Node, cell: &Cell) -> Result<Self, RosError> {
-        let mut signals = Self { values: SelectAll::new(), feeds: Vec::new() };
+        let (sender, signs) = unbounded_channel();
+        let mut signals = Self { values: SelectAll::new(), feeds: Vec::new(), signs, _life_signs: None };
         for (index, (name, signal)) in cell.signals.iter().enumerate() {
             let in_signal = |cause| RosError::InSignal { signal: name.clone(), cause: Box::new(cause) };
             // A best-effort reader hears reliable publishers too.
-            let qos = if signal.latched { latched() } else { QosProfile::sensor_data() };
+            let qos = if signal.latched { latched() } else { QosProfile::sensor_data() }.keep_last(QUEUE_DEPTH);
             let messages = node
                 .subscribe_untyped(&signal.topic, &signal.interface, qos)
                 .map_err(|error| in_signal(client_error(error, &signal.topic, &signal.interface)))?;
             check_field(signal).map_err(in_signal)?;
-            let lifetime = Duration::from_secs_f64(signal.stale_seconds);
-            let latched_topic = signal.latched.then(|| signal.topic.clone());
+
             signals.feeds.push(Feed {
                 name: name.clone(),
-                lifetime,
-                latched_topic,
+                signal: signal.clone(),
+
                 last: None,
                 is_spoilt: false,
                 reported: None,
@@ -55,6 +71,10 @@ impl Signals {
             let signal = signal.clone();
             let value = move |message: r2r::Result<_>| (index, message.ok().and_then(|it| signal.value_in(&it)));
             signals.values.push(messages.map(value).boxed());
+        }
+        let latched: Vec<_> = cell.signals.values().cloned().enumerate().filter(|(_, signal)| signal.latched).collect();
+        if !latched.is_empty() {
+            signals._life_signs = Some(LifeSigns::start(&node.name()?, latched, sender)?);
         }
         Ok(signals)
     }
@@ -65,31 +85,40 @@ impl Signals {
         feed.is_spoilt = value.is_none();
     }
 
-    pub fn latched_topics(&self) -> Vec<String> {
-        self.feeds.iter().filter_map(|feed| feed.latched_topic.clone()).collect()
-    }
-
-    /// Takes how many publishers each latched topic has. Its last value stays fresh while it has exactly one.
-    pub fn read_publishers(&mut self, counts: &[usize], now: Instant) {
-        for (feed, count) in self.feeds.iter_mut().filter(|feed| feed.latched_topic.is_some()).zip(counts) {
-            // A value that has gone stale is not revived by a new publisher, but only by that one's own message.
-            if let Some((_, at)) = feed.last.as_mut().filter(|(_, at)| *count == 1 && now - *at <= feed.lifetime) {
-                *at = now;
-            }
-        }
+    /// Takes a sign of life from a latched topic's publisher, which keeps its last value fresh.
+    pub fn renew(&mut self, index: usize, now: Instant) {
+        let feed = &mut self.feeds[index];
+        feed.last.iter_mut().for_each(|(_, at)| *at = now);
     }
 
     pub fn news(&mut self, now: Instant) -> impl Iterator<Item = RobotEvent> {
         self.feeds.iter_mut().filter_map(move |feed| {
             let (value, at) = feed.last?;
             let reading =
-                SignalReading { value, stale_since: (feed.is_spoilt || now - at > feed.lifetime).then_some(at) };
-            let is_due = feed.reported.is_none_or(|(known, at)| known != reading && now - at >= SHORTEST_GAP);
+                SignalReading { value, stale_since: (feed.is_spoilt || now - at > feed.lifetime()).then_some(at) };
+            let is_due = feed.reported.is_none_or(|(known, at)| {
+                feed.verdict(known) != feed.verdict(reading) || (known != reading && now - at >= SHORTEST_GAP)
+            });
             is_due.then(|| {
                 feed.reported = Some((reading, now));
                 RobotEvent::Signal(feed.name.clone(), reading)
             })
         })
+    }
+}
+
+impl Feed {
+    fn lifetime(&self) -> Duration {
+        if self.signal.latched {
+            life_signs::lifetime(&self.signal)
+        } else {
+            Duration::from_secs_f64(self.signal.stale_seconds)
+        }
+    }
+
+    /// What a reading means for motion, and whether it is too old to allow any.
+    fn verdict(&self, reading: SignalReading) -> (Verdict, bool) {
+        (self.signal.verdict(reading.value), self.signal.interlock.is_some() && reading.stale_since.is_some())
     }
 }
 

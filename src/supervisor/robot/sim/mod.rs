@@ -161,7 +161,7 @@ impl Server {
                 self.report();
             }
             RobotRequest::Rearrange { before, after } => {
-                self.world.rearrange(&after, |place| before.at(place) != after.at(place));
+                self.world.rearrange(&before, &after);
                 self.report();
             }
             RobotRequest::FailNextStep(error) => {

@@ -1,0 +1,65 @@
+//! This module tells which of the database's cells a cell file describes, so that a cell keeps its ledger when it is
+//! renamed or moved, and two cells never share one by chance.
+
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OptionalExtension, params};
+
+use crate::{cell::Cell, queue::Digest};
+
+struct Known {
+    id: String,
+    name: String,
+    files: Vec<PathBuf>,
+    marks: Vec<String>,
+}
+
+pub(super) fn canonical(path: &Path) -> PathBuf {
+    std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+fn all(db: &Connection) -> rusqlite::Result<Vec<Known>> {
+    let column = |query: &str, id: &str| -> rusqlite::Result<Vec<String>> {
+        db.prepare_cached(query)?.query_map([id], |row| row.get(0))?.collect()
+    };
+    let known = |row: &rusqlite::Row| {
+        let id: String = row.get(0)?;
+        let files = column("SELECT file FROM cell_files WHERE cell = ?", &id)?.into_iter().map(PathBuf::from).collect();
+        Ok(Known { files, marks: column("SELECT id FROM marks WHERE cell = ?", &id)?, id, name: row.get(1)? })
+    };
+    db.prepare("SELECT id, name FROM cells ORDER BY rowid DESC")?.query_map([], known)?.collect()
+}
+
+/// Returns the cell's id, and notes its present name and file. `mark` is the id of the mark that its project keeps.
+pub(super) fn identify(db: &Connection, cell: &Cell, mark: Option<&str>) -> rusqlite::Result<String> {
+    let (known, file) = (all(db)?, canonical(&cell.path));
+    // Two files that both exist describe one cell only if somebody has given them the same name.
+    let may_be = |other: &&Known| {
+        (cell.is_named() && other.name == cell.name) || other.files.iter().all(|it| *it == file || !it.exists())
+    };
+    let candidates = || known.iter().filter(may_be);
+    let by_file = candidates().find(|other| other.files.contains(&file));
+    let by_mark = || candidates().find(|other| other.marks.iter().any(|own| Some(own.as_str()) == mark));
+    // A real cell that has moved brings its mark along, so a name that nobody chose is not enough for it.
+    let by_name = || candidates().find(|other| other.name == cell.name && (cell.is_named() || other.marks.is_empty()));
+    let id = match by_file.or_else(by_mark).or_else(by_name) {
+        Some(same) => same.id.clone(),
+        None if known.iter().all(|other| other.id != cell.name) => cell.name.clone(),
+        None => format!("{} {:.8}", cell.name, Digest::of(&(file.to_string_lossy(), known.len()))),
+    };
+    db.execute(
+        "INSERT INTO cells VALUES (?1, ?2) ON CONFLICT DO UPDATE SET name = ?2 WHERE name <> ?2",
+        [&id, &cell.name],
+    )?;
+    db.execute(
+        "INSERT INTO cell_files VALUES (?1, ?2) ON CONFLICT DO UPDATE SET cell = ?2 WHERE cell <> ?2",
+        params![file.to_string_lossy(), id],
+    )?;
+    Ok(id)
+}
+
+/// The name that the cell last had.
+pub(super) fn name(db: &Connection, id: &str) -> rusqlite::Result<String> {
+    let name = db.query_row("SELECT name FROM cells WHERE id = ?", [id], |row| row.get(0)).optional()?;
+    Ok(name.unwrap_or_else(|| id.to_owned()))
+}

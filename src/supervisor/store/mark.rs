@@ -1,0 +1,242 @@
+//! A mark is a file in the project that holds a copy of a real cell's ledger. While a run is live, it holds the ledger
+//! as it would be if that run's end were never known. So a doubt outlasts the database, and reaches every login and data
+//! folder that opens the project.
+//!
+//! Each commit that bears on the ledger has a revision. A database whose revision is behind the mark's has missed
+//! something, and takes the mark's ledger.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{Seek, Write as _},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+
+use super::{StoreError, Write, cells::canonical, ledger};
+use crate::{
+    cell::Cell,
+    files::{self, FileError},
+    messages::{CellAndLink, Entry, Ledger, SampleMove},
+    queue::{Digest, Link, Plan, RunId},
+};
+
+const FOLDER: &str = ".cellpilot";
+
+/// This is a stored format.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Mark {
+    pub id: String,
+    /// The cell file, from the project's folder if it lies within that, and the cell's name.
+    cell_file: PathBuf,
+    name: String,
+    /// The data folder whose history has the latest revision.
+    home: PathBuf,
+    revision: i64,
+    ledger: Ledger,
+    #[serde(skip)]
+    path: PathBuf,
+}
+
+fn cell_file_in(project: &Path, cell: &Cell) -> PathBuf {
+    let file = canonical(&cell.path);
+    file.strip_prefix(canonical(project)).unwrap_or(&file).to_owned()
+}
+
+fn path_for(project: &Path, cell: &Cell) -> PathBuf {
+    let file = cell_file_in(project, cell).to_string_lossy().replace('\\', "/");
+    project.join(FOLDER).join(format!("{:.16}.json", Digest::of(&file)))
+}
+
+/// The lock file also holds the latest revision. It is written at every goal, which the mark is too slow for.
+fn lock_path(mark: &Path) -> PathBuf {
+    mark.with_extension("lock")
+}
+
+impl Mark {
+    /// Finds the cell's mark, even if its file has been moved or renamed.
+    pub fn find(project: &Path, cell: &Cell) -> Result<Option<Self>, StoreError> {
+        let own = path_for(project, cell);
+        if own.try_exists().map_err(|error| StoreError::Other(own.clone(), error.to_string()))? {
+            return Self::read(&own).map(Some);
+        }
+        let is_inside = cell_file_in(project, cell).is_relative();
+        let has_moved = |mark: &Self| {
+            !project.join(&mark.cell_file).exists()
+                && (mark.name == cell.name || (is_inside && mark.cell_file.is_relative()))
+        };
+        let others = fs::read_dir(project.join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path());
+        let others = others.filter(|path| path.extension().is_some_and(|extension| extension == "json"));
+        Ok(others.filter_map(|path| Self::read(&path).ok()).find(has_moved))
+    }
+
+    fn read(path: &Path) -> Result<Self, StoreError> {
+        let mark: Self = files::read_with(path, files::parse_json).map_err(StoreError::UnreadableMark)?;
+        let latest = fs::read_to_string(lock_path(path)).ok().and_then(|text| text.trim().parse().ok());
+        Ok(Self { revision: mark.revision.max(latest.unwrap_or(0)), path: path.to_owned(), ..mark })
+    }
+
+    /// Gives the database the mark's ledger, if the database has missed a revision.
+    pub fn bring_up_to_date(&self, db: &Connection, cell: &str, home: &Path) -> rusqlite::Result<()> {
+        let query =
+            "SELECT max(revision) FILTER (WHERE id = ?1), count(*) FILTER (WHERE id <> ?1) FROM marks WHERE cell = ?2";
+        let (seen, other_marks): (Option<i64>, i64) =
+            db.query_row(query, [&self.id, cell], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        if seen >= Some(self.revision) {
+            return Ok(());
+        }
+        let of = CellAndLink { cell: cell.into(), link: Link::ROS.into() };
+        let (own, mut taken) = (ledger::read(db, &of)?, self.ledger.clone());
+        // The mark knows nothing of doubts from before this database followed it, or from another project.
+        if seen.is_none() || other_marks > 0 {
+            taken.doubts.extend(own.doubts.iter().filter(|doubt| !self.ledger.doubts.contains(doubt)).cloned());
+        }
+        if seen.is_some() && self.home == canonical(home) {
+            taken.doubts.push(LOST_RECORDS.into());
+            let last_run = "SELECT max(id) FROM runs WHERE cell = ?1 AND link = ?2";
+            db.execute(
+                &format!("UPDATE runs SET begun = total WHERE outcome = 'unknown' AND id = ({last_run})"),
+                [&of.cell, &of.link],
+            )?;
+        }
+        let moved = taken.samples.iter().filter(|(name, sample)| own.samples.get(*name) != Some(sample));
+        let moves = moved.map(|(name, sample)| SampleMove {
+            sample: name.clone(),
+            at: Timestamp::from_millisecond(sample.since).unwrap_or_default().to_string(),
+            place: sample.whereabouts.in_words(&taken.stations),
+            is_first: !own.samples.contains_key(name),
+        });
+        ledger::add_moves(db, &of, None, &moves.collect::<Vec<_>>())?;
+        ledger::write(db, &of, &taken)?;
+        note_revision(db, &self.id, cell, self.revision)
+    }
+}
+
+const LOST_RECORDS: &str = "The history has lost its latest records, as after damage or a restore. Steps and jobs that it \
+                            shows as not run may have run.";
+
+fn note_revision(db: &Connection, mark: &str, cell: &str, revision: i64) -> rusqlite::Result<()> {
+    db.prepare_cached("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)")?.execute(params![mark, cell, revision]).map(drop)
+}
+
+/// Keeps a mark in step with the store's writes. It holds a lock, so only one cellpilot at a time runs a project's cell.
+pub(super) struct Marker {
+    mark: Mark,
+    lock: File,
+    cell: String,
+    ledger: Ledger,
+    is_in_run: bool,
+    is_saved: bool,
+    revision_in_lock: i64,
+}
+
+/// Takes the lock of a cell's mark.
+pub(super) fn lock(project: &Path, cell: &Cell) -> Result<File, StoreError> {
+    let path = lock_path(&path_for(project, cell));
+    let failed = |error| StoreError::UnwritableMark(FileError::new(&path, error));
+    fs::create_dir_all(project.join(FOLDER)).map_err(failed)?;
+    let ignore = path.with_file_name(".gitignore");
+    if !ignore.exists() {
+        fs::write(ignore, "*\n").map_err(failed)?;
+    }
+    let file = File::options().create(true).write(true).truncate(false).open(&path).map_err(failed)?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(StoreError::CellInUse(project.to_owned())),
+        Err(TryLockError::Error(error)) => Err(failed(error)),
+    }
+}
+
+impl Marker {
+    /// `found` is the cell's mark, if it has one. The database is up to date with it.
+    pub fn new(
+        found: Option<Mark>,
+        lock: File,
+        db: &Connection,
+        folders: [&Path; 2],
+        cell: &Cell,
+        id: &str,
+    ) -> rusqlite::Result<Self> {
+        let [home, project] = folders;
+        let ledger = ledger::read(db, &CellAndLink { cell: id.into(), link: Link::ROS.into() })?;
+        let new_id = || format!("{:.32}", Digest::of(&(Timestamp::now().to_string(), getrandom::u64().ok())));
+        let (mark_id, path) = found.map_or_else(|| (new_id(), path_for(project, cell)), |mark| (mark.id, mark.path));
+        let query = "SELECT coalesce(max(revision), 0) + 1 FROM marks WHERE id = ?";
+        let revision = db.query_row(query, [&mark_id], |row| row.get(0))?;
+        note_revision(db, &mark_id, id, revision)?;
+        let (cell_file, name, home) = (cell_file_in(project, cell), cell.name.clone(), canonical(home));
+        let mark = Mark { id: mark_id, cell_file, name, home, revision, ledger: ledger.clone(), path };
+        Ok(Self { mark, lock, cell: id.into(), ledger, is_in_run: false, is_saved: false, revision_in_lock: 0 })
+    }
+
+    /// Gives the mark the name that the cell's file now leads to.
+    pub fn move_into_place(&mut self, project: &Path, cell: &Cell) -> Result<(), StoreError> {
+        let (old, new) = (self.mark.path.clone(), path_for(project, cell));
+        if old != new {
+            fs::rename(&old, &new).map_err(|error| StoreError::UnwritableMark(FileError::new(&old, error)))?;
+        }
+        self.mark.path = new;
+        Ok(())
+    }
+
+    pub fn is_concerned_by(write: &Write) -> bool {
+        matches!(
+            write,
+            Write::Begin(_) | Write::Ledger(..) | Write::Entry(_, Entry::Sending { .. } | Entry::Ended { .. })
+        )
+    }
+
+    /// Adds the next revision to a commit. Once that has succeeded, `follow` must be told of its writes.
+    pub fn note_next_revision(&self, db: &Connection) -> rusqlite::Result<()> {
+        note_revision(db, &self.mark.id, &self.cell, self.mark.revision + 1)
+    }
+
+    pub fn follow<'a>(&mut self, writes: impl Iterator<Item = &'a Write>) {
+        self.mark.revision += 1;
+        let mut begun = None;
+        for write in writes {
+            match write {
+                Write::Ledger(_, ledger) => self.ledger.clone_from(ledger),
+                Write::Begin(run) => (self.is_in_run, begun) = (true, Some(run)),
+                Write::Entry(_, Entry::Ended { .. }) => self.is_in_run = false,
+                _ => {}
+            }
+        }
+        self.mark.ledger = match begun {
+            _ if !self.is_in_run => self.ledger.clone(),
+            Some(run) => with_unknown_end(&self.ledger, run.id, &run.plan, &self.mark.home),
+            None => return,
+        };
+        self.is_saved = false;
+    }
+
+    pub fn save(&mut self) -> Result<(), StoreError> {
+        if !self.is_saved {
+            let text = serde_json::to_string(&self.mark).map_err(|error| FileError::new(&self.mark.path, error));
+            text.and_then(|text| files::write_atomically(&self.mark.path, text)).map_err(StoreError::UnwritableMark)?;
+            self.is_saved = true;
+        }
+        if self.revision_in_lock != self.mark.revision {
+            let written =
+                self.lock.rewind().and_then(|()| self.lock.write_all(format!("{:20}", self.mark.revision).as_bytes()));
+            written.map_err(|error| StoreError::UnwritableMark(FileError::new(&lock_path(&self.mark.path), error)))?;
+            self.revision_in_lock = self.mark.revision;
+        }
+        Ok(())
+    }
+}
+
+/// The ledger of someone who knows that the run began, and nothing more.
+fn with_unknown_end(ledger: &Ledger, run: RunId, plan: &Arc<Plan>, home: &Path) -> Ledger {
+    let mut ledger = Ledger { if_cut_short: None, deck_doubts_are_seen: false, ..ledger.clone() };
+    let why = format!("It was begun with the data folder {}, and its end has not been recorded.", home.display());
+    ledger.doubt_outcome(run, &why);
+    if plan.steps.iter().any(|step| step.task.step.changes_tool()) {
+        ledger.doubt_tool(run);
+    }
+    ledger.change_deck(&plan.target.cell.stations, |deck| deck.doubt(plan.handlings(0..plan.steps.len())));
+    ledger
+}
