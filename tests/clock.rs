@@ -84,3 +84,18 @@ fn a_report_has_the_runs_from_before_the_clock_was_set_and_says_so() {
         assert_eq!(report["cells"][0]["doubts"], json!([]));
     }
 }
+
+#[test]
+fn the_computers_uptime_never_counts_as_time_that_a_wait_has_had() {
+    // The first is a clock as the last release stored it. The second is one from another computer.
+    for change in
+        ["json_remove(entry, '$.uptime')", "json_set(entry, '$.uptime.boot', (entry ->> '$.uptime.boot') / 2 + 1)"]
+    {
+        let sandbox = stopped_in_wait(200.0);
+        change_wait_clocks(&sandbox, change);
+        let rig = Rig::from(config(&sandbox, 1.0), sandbox);
+        assert_eq!(codes(&rig.send(Command::Continue { run: 1, skips: false }).plan), ["clock-unchecked"]);
+        let left = rig.start().live_run().unwrap().seconds_to_stopping_point(std::time::Instant::now());
+        assert!(left > 200.0 - PATIENCE.as_secs_f64(), "{change}: {left}");
+    }
+}

@@ -56,6 +56,21 @@ fn a_latched_value_counts_again_when_its_frozen_publisher_thaws() {
 }
 
 #[test]
+fn an_interlock_that_opens_for_a_refill_does_not_stop_the_run() {
+    let (node, sandbox) = (DemoNode::start(&["--tool", "pipettor"]), Sandbox::with_cell(None));
+    let signals = node.beside("safety_signals.py", &[]);
+    sandbox.write("cellpilot.toml", format!("cell = 'cell.yaml'\n{AIR}"));
+    sandbox.edit("cell.yaml", "rows: 8\n      cols: 12", "rows: 1\n      cols: 1");
+    let tip = json!({"task_type": "pickup_tip", "position": "next"});
+    let file =
+        sandbox.queue_file("pipettor", &[tip.clone(), json!({"task_type": "pipettor", "operation": "EJECT_TIP"}), tip]);
+    let mut running = Process::at_terminal(node.connect(&mut sandbox.command(&["run", &file, "--yes"])));
+    running.until_it_says("the robot goes on. [y/N]");
+    signals.signal(Signal::SIGUSR1);
+    running.until_it_says("That question no longer applies");
+}
+
+#[test]
 fn every_short_dip_of_a_numeric_interlock_pauses_the_run() {
     let node = DemoNode::start(&["--tool", "epick"]);
     let source = node.beside("safety_signals.py", &[]);
@@ -125,4 +140,19 @@ fn a_goal_whose_result_is_lost_in_a_freeze_ends_and_can_be_settled() {
         ben.does(Command::TakeControl);
         ben.does(Command::Settle { tool: "epick".into() });
     }
+}
+
+#[test]
+fn a_pause_in_the_last_step_of_a_continued_row_keeps_the_next_row_from_starting() {
+    let (node, sandbox) = (DemoNode::start(&["--tool", "epick", "--step-seconds", "5"]), Sandbox::with_cell(None));
+    let tasks = [with(confirm("Go on?"), json!({"disabled": "$sure"})), go("home")];
+    let protocol = sandbox.write("p.json", protocol_file(json!({"sure": {"type": "flag"}}), &tasks));
+    let sheet = sandbox.write("two.csv", "sample,sure\nA,no\nB,yes\n");
+    node.command(&sandbox, &["run", &protocol, "--sheet", &sheet, "--yes"]).expect(1);
+    let mut running =
+        Process::start(node.connect(&mut sandbox.command(&["run", "--continue", "1", "--skip", "--yes"])));
+    node.until("goal", 1);
+    running.signal(Signal::SIGTSTP);
+    assert_has(&running.finish().expect(1).stderr, &["the jobs were not started", "cellpilot jobs run"]);
+    assert_eq!(node.goals().len(), 1);
 }

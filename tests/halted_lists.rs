@@ -32,11 +32,12 @@ fn continuing_a_row_goes_on_with_the_sheet_and_running_the_sheet_again_is_refuse
     let again: Vec<&str> = command.iter().map(String::as_str).collect();
     assert_has(
         &sandbox.run(&again).expect(1).stderr,
-        &["broke off at C, with 2 jobs done and 3 waiting", "--continue 3"],
+        &["broke off at C, with 2 jobs done and 3 waiting", "--continue 3 --project "],
     );
     sandbox.run(&["run", "--continue", "3", "--skip", "--yes", "--json"]).assert_outcome("succeeded", 7, 7);
     assert_eq!(samples_run(&sandbox), ["A", "B", "C", "C", "D", "E", "F"]);
-    assert_eq!(sandbox.run(&["jobs", "--json"]).json()["jobs"][0]["outcome"], "succeeded");
+    let jobs = sandbox.run(&["jobs", "--json"]).json()["jobs"].take();
+    assert_eq!(Vec::from_iter(jobs.as_array().unwrap().iter().map(|job| &job["outcome"])), ["succeeded"; 6]);
 }
 
 #[test]
@@ -89,7 +90,8 @@ fn in_the_window_a_finished_job_gives_way_to_the_jobs_that_need_approval_again()
     let mut operator = failed_in_window(&[pick_tag(), put_back("$tag")], "EXECUTION_FAILED");
     operator.clicks(&["No", "Yes", "Redo step 1 and continue", "Approve", "Run"]);
     operator.sees("S1 is now finished, with 2 jobs still to run");
-    assert!(operator.can_click("Approve 2 jobs") && !operator.has_control("Approve"));
+    operator.sees("Needs your approval");
+    assert!(operator.has_control("Run jobs") && !operator.has_control("Approve"));
     assert_eq!(rows(&operator.state()), [wait(7.0)]);
 }
 

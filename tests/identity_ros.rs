@@ -92,3 +92,73 @@ fn a_restarted_cell_has_the_tool_that_the_ledger_has() {
     assert!(restarted.goals().is_empty());
     restarted.run(&sandbox, &sandbox.queue_file("epick", &[go("home")])).finish().assert_outcome("succeeded", 1, 1);
 }
+
+#[test]
+fn a_ledger_from_before_the_project_had_a_mark_is_not_dropped_in_silence() {
+    let (node, first, second) = (DemoNode::start(&["--tool", "epick"]), Sandbox::with_cell(None), Sandbox::new());
+    node.command(&first, &["ledger", "put", "S1", "hotplate"]).expect(0);
+    fs::remove_dir_all(first.path(".cellpilot")).unwrap();
+    Process::start(node.connect(&mut with_home_of(&second, &first, &["ledger", "refill", "tip_rack"])))
+        .finish()
+        .expect(0);
+    let ledger = node.command(&first, &["ledger", "--json"]).json();
+    assert_has(&ledger["doubts"].to_string(), &["S1 is at hotplate (tag 30)"]);
+    assert_eq!((&ledger["needs_settling"], &ledger["samples"][0]["id"]), (&json!(true), &json!("S1")));
+}
+
+#[test]
+fn a_cell_file_without_a_project_keeps_its_doubt_beside_it() {
+    let (node, files) = (DemoNode::start(&["--tool", "epick", "--step-seconds", "1"]), Sandbox::with_cell(None));
+    let start = |login: &Sandbox| {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_cellpilot"));
+        command.args(["run", &files.queue_file("epick", &[go("home"), go("tip_waste")]), "--yes"]);
+        command.arg("--cell").arg(files.path("cell.yaml")).env("CELLPILOT_HOME", login.home());
+        Process::start(node.connect(command.stdin(std::process::Stdio::null())))
+    };
+    let (first, second) = (Sandbox::new(), Sandbox::new());
+    let mut running = start(&first);
+    node.until("goal", 1);
+    running.kill();
+    running.finish();
+    assert_has(&start(&second).finish().expect(1).stderr, &["Run 1 has an unknown outcome"]);
+}
+
+#[test]
+fn whoever_may_write_to_the_project_may_write_its_mark() {
+    use std::os::unix::fs::PermissionsExt;
+    let (node, sandbox) = (DemoNode::start(&["--tool", "epick"]), Sandbox::with_cell(None));
+    fs::set_permissions(sandbox.project(), fs::Permissions::from_mode(0o777)).unwrap();
+    node.command(&sandbox, &["ledger", "refill", "tip_rack"]).expect(0);
+    let mode = |path: std::path::PathBuf| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    let mut files = fs::read_dir(sandbox.path(".cellpilot")).unwrap().map(|entry| entry.unwrap().path());
+    let lock = files.find(|path| path.extension().is_some_and(|it| it == "lock")).unwrap();
+    assert_eq!((mode(sandbox.path(".cellpilot")), mode(lock)), (0o777, 0o666));
+}
+
+#[test]
+fn a_renamed_cell_keeps_its_unfinished_run_though_a_namesake_has_been_simulated() {
+    let node = DemoNode::start(&["--tool", "epick"]);
+    let (real, namesake) = (Sandbox::with_cell(Some("bench")), Sandbox::with_cell(Some("bench")));
+    let file = real.queue_file("epick", &[confirm("Go on?"), go("home")]);
+    node.run(&real, &file).finish().expect(1);
+    Process::start(&mut with_home_of(&real, &namesake, &["check", &file])).finish().expect(0);
+    real.write_demo_cell(Some("Bench 2"));
+    node.command(&real, &["run", "--continue", "1", "--skip", "--yes", "--json"]).assert_outcome("succeeded", 1, 1);
+}
+
+#[test]
+fn after_a_restore_the_jobs_that_may_have_run_are_held() {
+    let (node, sandbox) = (DemoNode::start(&["--tool", "epick"]), Sandbox::with_cell(None));
+    let tasks = [with(confirm("Go on?"), json!({"disabled": "$sure"})), go("home")];
+    let protocol = sandbox.write("p.json", protocol_file(json!({"sure": {"type": "flag"}}), &tasks));
+    let sheet = sandbox.write("two.csv", "sample,sure\nA,no\nB,yes\n");
+    node.command(&sandbox, &["run", &protocol, "--sheet", &sheet, "--yes"]).expect(1);
+    sandbox.run(&["backup", sandbox.path("backup.db").to_str().unwrap()]).expect(0);
+    node.command(&sandbox, &["run", "--continue", "1", "--skip", "--yes"]).expect(0);
+    fs::remove_dir_all(sandbox.home()).unwrap();
+    fs::create_dir(sandbox.home()).unwrap();
+    fs::copy(sandbox.path("backup.db"), sandbox.home().join("cellpilot.db")).unwrap();
+    node.command(&sandbox, &["ledger", "settle", "--tool", "epick"]).expect(0);
+    node.command(&sandbox, &["jobs", "run", "--yes"]).expect(1);
+    assert_eq!(node.goals().len(), 2);
+}

@@ -132,6 +132,16 @@ fn a_pick_by_a_move_and_a_gripper_step_is_followed_or_said_not_to_be() {
 }
 
 #[test]
+fn only_a_person_lets_samples_be_moved_after_the_ledger_has_lost_track() {
+    let sandbox = Sandbox::new();
+    run(&sandbox, "epick", &[pick(1), put_back(1), go("home"), grip("vacuum_on"), grip("vacuum_off")]);
+    let file = sandbox.queue_file("epick", &[pick(2), place(30)]);
+    assert_has(&sandbox.run(&["run", &file, "--yes"]).expect(1).stderr, &["lost-track", "--yes cannot"]);
+    sandbox.run(&["ledger", "confirm"]).expect(0);
+    sandbox.run(&["run", &file, "--yes"]).expect(0);
+}
+
+#[test]
 fn a_cell_without_stations_is_told_when_its_samples_are_not_followed() {
     let sandbox = Sandbox::with_settings("cell = 'cell.yaml'");
     let read = |name: &str| std::fs::read_to_string(repo("assets/demo").join(name)).unwrap();

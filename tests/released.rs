@@ -109,3 +109,16 @@ fn a_database_of_format_6_keeps_its_ledger_its_doubts_its_jobs_and_its_unfinishe
     sandbox.run(&["run", "--continue", "3", "--yes", "--json"]).assert_outcome("succeeded", 19, 19);
     assert_eq!(sandbox.run(&["ledger", "--json"]).json()["samples"].as_array().unwrap().len(), 7);
 }
+
+#[test]
+fn two_cells_that_shared_a_ledger_each_keep_its_doubts() {
+    let (first, second) = (Sandbox::with_cell(None), Sandbox::with_cell(None));
+    fs::create_dir(first.home()).unwrap();
+    fs::copy(stored("6/cellpilot.db"), first.home().join("cellpilot.db")).unwrap();
+    first.database().execute_batch("UPDATE runs SET cell = 'cell'; UPDATE ledgers SET cell = 'cell'").unwrap();
+    for project in [&first, &second] {
+        let mut command = crate::identity::with_home_of(&first, project, &["ledger", "--json"]);
+        let doubts = process::Process::start(&mut command).finish().json()["doubts"].to_string();
+        assert_has(&doubts, &["Run 3 has an unknown outcome", "The place of Film A3 is in doubt"]);
+    }
+}

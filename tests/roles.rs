@@ -68,6 +68,7 @@ pub fn every_command() -> Vec<(Command, &'static str)> {
         EditJobs(JobEdit::UseRegistryPoses(vec![text()])),
         ApproveJobs(JobsConsent { jobs: Vec::new(), confirmed_tool: None, is_yes_flag: false, is_unattended: false }),
         RunJobs,
+        RunJobsAfter(1),
         StopAfterJob,
         Approve(consent(&plan)),
         WithdrawApproval,

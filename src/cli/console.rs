@@ -357,12 +357,15 @@ impl Console {
     /// a no stops the run, which can be continued later. A server's run just goes on waiting.
     fn ask_for_remedy(&mut self, run: &Progress, is_open: impl Fn(&Snapshot) -> bool) -> Result<(), Interrupted> {
         let Some((question, correction)) = run.pause.remedy.clone() else { return Ok(()) };
-        if self.confirm(&format!("{} Yes records that, and the robot goes on.", visible::in_row(&question)), is_open)? {
+        if self
+            .confirm(&format!("{} Yes records that, and the robot goes on.", visible::in_row(&question)), &is_open)?
+        {
             self.client
                 .ask::<()>(Command::Correct(correction))
                 .and_then(|()| self.client.ask(run.resume()))
                 .unwrap_or_else(tell);
-        } else if self.host.is_some() {
+        } else if self.host.is_some() && is_open(&self.client.snapshot()) {
+            tell("Without a yes the run cannot go on, so this command presses Stop.");
             self.send(Command::Stop);
         }
         Ok(())

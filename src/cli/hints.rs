@@ -1,15 +1,18 @@
 //! These helpers word the commands that a message tells the operator to type next.
 
-use std::sync::OnceLock;
+use std::{path::Path, sync::OnceLock};
 
 use crate::{
     deck::Correction,
-    queue::{Finding, Link, Target},
+    queue::{Finding, Link, RunId, Target},
     steps::Severity,
+    visible,
 };
 
 /// The URL that this command was given with `--connect`.
 pub static SERVER: OnceLock<String> = OnceLock::new();
+/// The `--project` and `--cell` that this command was given.
+static FILE_FLAGS: OnceLock<String> = OnceLock::new();
 
 pub fn how_to_settle(target: &Target) -> String {
     let tool = if target.cell.has_tools() { " --tool NAME" } else { "" };
@@ -19,13 +22,33 @@ pub fn how_to_settle(target: &Target) -> String {
     )
 }
 
-/// The flag that makes the next command reach the same cell.
+/// The flags that make the next command reach the same cell.
 pub fn link_flag(target: &Target) -> String {
+    let files = FILE_FLAGS.get().map_or("", String::as_str);
     match SERVER.get() {
         Some(url) => format!(" --connect {url}"),
-        None if target.link == Link::Simulator => String::new(),
-        None => " --ros".into(),
+        None if target.link == Link::Simulator => files.into(),
+        None => format!(" --ros{files}"),
     }
+}
+
+pub fn note_file_flags(project: Option<&Path>, cell: Option<&Path>) {
+    let flag = |(name, path): (&str, Option<&Path>)| Some(format!(" --{name} {}", quoted(&path?.to_string_lossy())));
+    FILE_FLAGS.get_or_init(|| [("project", project), ("cell", cell)].into_iter().filter_map(flag).collect());
+}
+
+/// Writes a word so that a shell takes it as it is.
+pub fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "/._-=:".contains(letter));
+    if is_plain && !word.is_empty() {
+        word.into()
+    } else {
+        format!("'{}'", visible::in_row(word).replace('\'', r"'\''"))
+    }
+}
+
+pub fn how_to_give_up(run: RunId, target: &Target) -> String {
+    format!("To give it up: cellpilot ledger give-up {run}{}", link_flag(target))
 }
 
 pub fn how_to_correct(target: &Target) -> String {

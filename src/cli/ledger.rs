@@ -93,6 +93,9 @@ fn command_for(change: &LedgerChange, target: &Target, history: &History) -> Res
         let station = cell.stations.iter().find(|station| station.name == name);
         station.map_or_else(|| vec![name.trim().into()], Place::all_of)
     };
+    // The window writes a rack's name with spaces.
+    let rack_named =
+        |name: &str| cell.grids.keys().find(|own| own.replace('_', " ") == name).map_or(name, |own| own).into();
     Ok(Command::Correct(match change {
         LedgerChange::Settle { tool } => {
             let tool = tool.as_deref().or((!cell.has_tools()).then_some(NO_TOOL));
@@ -113,10 +116,10 @@ fn command_for(change: &LedgerChange, target: &Target, history: &History) -> Res
         LedgerChange::Restock { place } => Correction::Restock { places: places(place) },
         LedgerChange::Well { rack, well, state } => {
             let well = Well::from_label(well).ok_or_else(|| format!("\"{well}\" is not a well, such as A4"))?;
-            Correction::SetWell { rack: rack.as_str().into(), well, is_used: state == "used" }
+            Correction::SetWell { rack: rack_named(rack), well, is_used: state == "used" }
         }
         LedgerChange::Confirm => Correction::Confirm,
-        LedgerChange::Refill { rack } => Correction::Refill { rack: rack.as_str().into() },
+        LedgerChange::Refill { rack } => Correction::Refill { rack: rack_named(rack) },
         LedgerChange::Tip { state } => {
             let report: LedgerReport = history.read(HistoryQuery::Ledger(CellAndLink::of(target)))?;
             let tool = report.ledger.tool.ok_or("the ledger does not know the tool. Settle that first")?;

@@ -110,6 +110,7 @@ fn dispatch(args: &Args) -> Verdict {
     if let Some(remote) = &remote {
         hints::SERVER.get_or_init(|| remote.address.url.clone());
     }
+    hints::note_file_flags(args.project.as_deref(), args.cell.as_deref());
     if args.ros && !cfg!(feature = "ros") {
         return Err(StartError::RosNotBuilt.into());
     }

@@ -1,7 +1,7 @@
 //! These functions put a run's progress, its questions and its end into words for a terminal.
 
 use super::{
-    hints::{how_to_correct, how_to_record, how_to_settle, link_flag},
+    hints::{how_to_correct, how_to_give_up, how_to_record, how_to_settle, link_flag},
     output::tell,
 };
 use crate::{
@@ -67,7 +67,11 @@ pub fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
         advice(error).into_iter().for_each(tell);
     }
     run.wrist(&snapshot.cell).into_iter().for_each(tell);
-    let deck_doubts = snapshot.cell.ledger.deck_doubts(&run.plan.target.cell.stations);
+    let (ledger, stations) = (&snapshot.cell.ledger, &run.plan.target.cell.stations);
+    for stay in ledger.stays(stations).filter(|stay| stay.sample.whereabouts.places().len() == 1) {
+        tell(visible::in_row(&format!("{} is still {}.", stay.name, stay.sample.whereabouts.in_words(stations))));
+    }
+    let deck_doubts = ledger.deck_doubts(stations);
     if !deck_doubts.is_empty() {
         deck_doubts.iter().for_each(|doubt| tell(visible::in_row(doubt)));
         tell(how_to_correct(&run.plan.target));
@@ -80,8 +84,6 @@ pub fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
     }
     if snapshot.run_is_unfinished() {
         let (id, link) = (run.id, link_flag(&run.plan.target));
-        tell(format_args!(
-            "To go on: cellpilot run --continue {id}{link}. To give it up: cellpilot ledger give-up {id}{link}"
-        ));
+        tell(format_args!("To go on: cellpilot run --continue {id}{link}. {}", how_to_give_up(id, &run.plan.target)));
     }
 }

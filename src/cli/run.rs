@@ -60,6 +60,7 @@ pub fn run(mut console: Console, what: What, approving: Approving, as_json: bool
 
     let following =
         if let Command::Continue { run, .. } = load { jobs_added_with(&before.jobs, run) } else { Vec::new() };
+    let continued = if let Command::Continue { run, skips } = load { Some((run, skips)) } else { None };
     let started = approve_and_start(&mut console, load, approving);
     let is_followed = match started {
         Ok(()) => approving.is_unattended || console.follow_run().is_ok(),
@@ -81,6 +82,8 @@ pub fn run(mut console: Console, what: What, approving: Approving, as_json: bool
         (Some(Progress { ending: Some(end), completed, .. }), _) => (end.outcome, *completed, end.error.clone()),
         (None, Err(why)) if !may_have_started => {
             let (outcome, why) = say_why_not_started(why, &state);
+            let is_unfit = outcome == Outcome::Failed && state.plan.digest.is_none();
+            continued.filter(|_| is_unfit).into_iter().for_each(|(run, skips)| tell_of_other_ways(run, skips, &state));
             (outcome, 0, why)
         }
         _ => (Outcome::Unknown, run.as_ref().map_or(0, |run| run.completed), say_end_is_unknown()),
@@ -92,6 +95,22 @@ pub fn run(mut console: Console, what: What, approving: Approving, as_json: bool
         print_data(result);
     }
     Ok(outcome == Outcome::Succeeded && state.store_error.is_none())
+}
+
+/// Says what else can be done about a run whose rest cannot be run as it was asked for.
+fn tell_of_other_ways(id: RunId, skips: bool, state: &Snapshot) {
+    let target = &state.plan.target;
+    let Some(run) = target.unfinished.iter().find(|run| run.id == id) else { return };
+    if !skips && run.completed + 1 < run.total() {
+        tell(format_args!("If step {} was done, add --skip.", run.next_step));
+    }
+    tell(format_args!(
+        "If nothing of run {id} is left to do: cellpilot ledger give-up {id}{}",
+        hints::link_flag(target)
+    ));
+    if state.jobs.in_line().next().is_some() {
+        tell(hints::how_to_go_on_with_jobs(target));
+    }
 }
 
 /// Ends the command while its work goes on at the server.

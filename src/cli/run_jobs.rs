@@ -26,7 +26,7 @@ pub fn run_sheet(mut console: Console, new: NewJobs, approving: Approving, as_js
     let mut ids = Vec::new();
     let started = add(&mut console, new).and_then(|added| {
         ids = added;
-        approve_and_start(&mut console, &ids, approving)
+        approve_and_start(&mut console, &ids, approving, None)
     });
     follow(console, &ids, started, true, approving, as_json)
 }
@@ -36,7 +36,7 @@ pub fn run_waiting(mut console: Console, approving: Approving, as_json: bool) ->
     let mut ids: Vec<JobId> = console.client.snapshot().jobs.in_line().map(|job| job.id).collect();
     ids.sort();
     let ready = console.require_rest().and_then(|()| console.take_control()).map_err(NotStarted::from);
-    let started = ready.and_then(|()| approve_and_start(&mut console, &ids, approving));
+    let started = ready.and_then(|()| approve_and_start(&mut console, &ids, approving, None));
     follow(console, &ids, started, false, approving, as_json)
 }
 
@@ -53,8 +53,8 @@ pub fn jobs_added_with(list: &JobList, run: RunId) -> Vec<JobId> {
 /// Goes on with the list, after the rest of a job that broke off.
 pub fn go_on_after_rest(mut console: Console, ids: Vec<JobId>, approving: Approving, as_json: bool) -> Verdict {
     tell(format_args!("The list goes on, with {}.", text::count(ids.len() - 1, "job")));
-    console.run = None;
-    let started = approve_and_start(&mut console, &ids, approving);
+    let rest = console.run.take().map(|run| run.id);
+    let started = approve_and_start(&mut console, &ids, approving, rest);
     follow(console, &ids, started, false, approving, as_json)
 }
 
@@ -76,7 +76,8 @@ fn follow(
     // Jobs that leave nothing to do are only clutter in the next window that opens. The history has their runs.
     let is_done =
         console.client.url.is_none() && list.count(Outcome::Succeeded) + list.count(Outcome::Skipped) == ids.len();
-    let is_removed = !ids.is_empty() && (is_untouched || is_done);
+    // A part of an earlier list stays with the rest of it, or it would look as if it had never run.
+    let is_removed = !ids.is_empty() && are_new && (is_untouched || is_done);
     if is_removed {
         console.send(Command::EditJobs(JobEdit::Remove(ids.to_vec())));
     }
@@ -158,7 +159,13 @@ fn own_part(snapshot: &Snapshot, ids: &[JobId]) -> JobList {
     list
 }
 
-fn approve_and_start(console: &mut Console, ids: &[JobId], approving: Approving) -> Result<(), NotStarted> {
+/// `after` is the run that the jobs are to follow.
+fn approve_and_start(
+    console: &mut Console,
+    ids: &[JobId],
+    approving: Approving,
+    after: Option<RunId>,
+) -> Result<(), NotStarted> {
     let Approving { yes, is_unattended } = approving;
     let refused = |why: &dyn ToString| NotStarted(Outcome::Failed, why.to_string());
     console.answer_for(OwnRuns::OfJobs(ids.into()));
@@ -197,16 +204,13 @@ fn approve_and_start(console: &mut Console, ids: &[JobId], approving: Approving)
     if !yes && !console.confirm("Approve and run all the jobs?", |_| true)? {
         return Err(NotStarted(Outcome::Stopped, format!("The jobs were not approved. {}", how_to_approve(approving))));
     }
-    // The run that these jobs were to follow may have failed or been stopped meanwhile.
-    let state = console.wait_for(|_| true)?;
-    if connected.live_run().is_some() && state.run_is_unfinished() {
-        return Err(refused(&"The run before the jobs has broken off."));
-    }
     let consent = JobsConsent { jobs, confirmed_tool, is_yes_flag: yes, is_unattended };
     console.client.ask::<()>(Command::ApproveJobs(consent)).map_err(|refusal| refused(&refusal))?;
     // If Ctrl-C was pressed while the jobs were being printed, this wait notices it before they start.
     console.wait_for(|_| true)?;
-    console.begin(Command::RunJobs).map_err(|refusal| refused(&refusal))?;
+    // Only a person who has said yes since that run's end may start the jobs whatever happened to it.
+    let after = after.filter(|_| yes || connected.live_run().is_some());
+    console.begin(after.map_or(Command::RunJobs, Command::RunJobsAfter)).map_err(|refusal| refused(&refusal))?;
     let snapshot = console.wait_for(|now| now.live_run().is_some() || !now.jobs.runs_on)?;
     snapshot.jobs.halt.as_ref().filter(|_| console.run.is_none()).map_or(Ok(()), |why| Err(refused(why)))
 }

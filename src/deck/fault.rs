@@ -153,7 +153,7 @@ impl Fault {
             Self::NothingHeld => "the tool holds nothing to place at this step".into(),
             Self::UsedWell(rack, well) => format!("{well} of the {rack} is used at this step"),
         };
-        format!("By the ledger, {belief}.")
+        format!("By the ledger and what runs first, {belief}.")
     }
 
     /// A question for a person at the cell, and the correction that a yes amounts to. A doubt has none, since it has more

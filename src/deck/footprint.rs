@@ -19,6 +19,8 @@ pub enum DeckPart {
     Tip,
     /// Where the sample of this name is.
     Sample(Name),
+    /// Whether the ledger has lost track.
+    Track,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -57,6 +59,7 @@ impl Deck {
             }
             DeckPart::Well(rack, well) => self.well(rack, *well) == other.well(rack, *well),
             DeckPart::Tip => self.tip == other.tip,
+            DeckPart::Track => self.has_lost_track == other.has_lost_track,
             DeckPart::Sample(sample) => {
                 self.places_of(sample).eq(other.places_of(sample))
                     && self.places_of(sample).all(|place| self.agrees_on(&DeckPart::Place(place.clone()), other))
@@ -72,6 +75,7 @@ impl Deck {
             }
             DeckPart::Well(rack, well) => self.set_well(rack, *well, from.well(rack, *well)),
             DeckPart::Tip => self.tip.clone_from(&from.tip),
+            DeckPart::Track => self.has_lost_track = from.has_lost_track,
             DeckPart::Sample(sample) => {
                 from.places_of(sample).for_each(|place| self.copy(&DeckPart::Place(place.clone()), from))
             }

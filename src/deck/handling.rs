@@ -150,7 +150,7 @@ impl Deck {
                         let tool = done.tip.iter().chain(&self.tip).find(may_be_on).map(|(tool, _)| tool.clone());
                         self.tip = tool.map(|tool| (tool, Grip::InDoubt));
                     }
-                    DeckPart::Well(..) | DeckPart::Tip | DeckPart::Sample(_) => {}
+                    DeckPart::Well(..) | DeckPart::Tip | DeckPart::Sample(_) | DeckPart::Track => {}
                 }
             }
         }

@@ -139,6 +139,8 @@ pub enum Command {
     ApproveJobs(JobsConsent),
     /// Starts the list, or has it start when the live run has succeeded. It runs on through the approved jobs.
     RunJobs,
+    /// The same, but it is refused if this run is not the latest, or if anything since its start would have halted the list.
+    RunJobsAfter(RunId),
     /// Lets the live run go to its end, and starts no job after it.
     StopAfterJob,
 

@@ -78,6 +78,8 @@ pub enum Refusal {
     NoJobs,
     #[error("The next job, {name}, is not approved. Approve it, or hold it to let the others run.")]
     JobNotApproved { name: String },
+    #[error("Run {run} was paused, stopped or broken off, so the jobs were not started.")]
+    MayNotFollow { run: RunId },
     #[error("A job changed while you were approving it, so none is approved. Look at them again.")]
     JobsChangedWhileApproving,
     #[error("At most {MAX_JOBS} jobs can wait, so none was added. Split the sheet, or remove some jobs.")]

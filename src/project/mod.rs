@@ -89,6 +89,12 @@ impl Project {
         Err(FileError::new(&self.settings_file(), cause))
     }
 
+    /// The folder that keeps a real cell's doubts for every login. The copy of the demo is one login's own, so without a
+    /// project it is the cell file's.
+    pub fn folder_for_mark<'a>(&'a self, cell_file: &'a Path) -> &'a Path {
+        cell_file.parent().filter(|_| !self.is_named).unwrap_or(&self.folder)
+    }
+
     pub fn settings_file(&self) -> PathBuf {
         self.folder.join(SETTINGS_FILE)
     }

@@ -90,7 +90,7 @@ pub struct WaitClock {
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize, JsonSchema)]
 pub enum CannotContinue {
     #[error(
-        "Run {0} is not an unfinished run of this cell and link. It may have been finished, continued or given up."
+        "Run {0} is not an unfinished run of this cell and link. It may have been finished, continued or given up, or begun with another data folder."
     )]
     NotUnfinished(RunId),
     #[error(

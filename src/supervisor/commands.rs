@@ -39,7 +39,7 @@ fn turn_of(command: &Command) -> Turn {
             Turn::InOrder
         }
         Pause | StopAfterJob | Correct(_) => Turn::InOrder,
-        FailNextStep(_) | DismissRun | RunJobs => Turn::InOrder,
+        FailNextStep(_) | DismissRun | RunJobs | RunJobsAfter(_) => Turn::InOrder,
         _ => Turn::AtOnce,
     }
 }
@@ -223,6 +223,7 @@ impl Core {
             }
             Command::ApproveJobs(consent) => self.jobs.approve(consent, by)?,
             Command::RunJobs => self.run_jobs()?,
+            Command::RunJobsAfter(run) => self.run_jobs_after(run)?,
             Command::StopAfterJob => {
                 self.start_nothing_more(&format!("{by} chose to stop after the job that was running."))
             }
@@ -281,6 +282,7 @@ impl Core {
                 Command::Run
                     | Command::RunThenJobs
                     | Command::RunJobs
+                    | Command::RunJobsAfter(_)
                     | Command::RequestRun { .. }
                     | Command::GivePermit(_)
             )

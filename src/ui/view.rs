@@ -11,7 +11,7 @@ use super::{
 use crate::{
     client::Client,
     host::Host,
-    messages::{Command, Job, JobList, Peer, Role, Snapshot},
+    messages::{Command, Job, JobList, Peer, Progress, Role, Snapshot},
     project::Project,
     queue::{Plan, Queue, Row, RowId},
     server::Server,
@@ -71,6 +71,8 @@ pub struct View {
     pub saved: Saved,
     /// Whether the middle pane shows the jobs in place of the draft.
     pub shows_jobs: bool,
+    /// How many edits the operator had made when the draft was last the rest of a job. None once they have made another.
+    edits_at_rest_of_job: Option<u64>,
     /// The words about an ended permit that this window no longer shows.
     pub dismissed_permit_end: Option<String>,
     pub selects_new_rows: bool,
@@ -128,6 +130,7 @@ impl View {
             dialog: None,
             chosen_step: None,
             shows_jobs,
+            edits_at_rest_of_job: None,
             dismissed_permit_end: None,
             selects_new_rows: false,
             row_to_reveal: None,
@@ -166,20 +169,24 @@ impl View {
         }
         // What has just changed comes into view, so that no change goes unseen behind the other tab.
         let is_continued = state.plan.scope.continues.is_some() && state.plan.scope != self.state.plan.scope;
-        if is_continued || !Arc::ptr_eq(&state.plan.queue, &self.state.plan.queue) {
+        let is_new_queue = !Arc::ptr_eq(&state.plan.queue, &self.state.plan.queue);
+        if is_continued || is_new_queue {
             self.shows_jobs = false;
         }
-        // Once the rest of a job has been done or given up, the list is what is left to do.
-        let was_rest_of_job =
-            self.state.plan.continued().is_some_and(|run| self.state.jobs.job_of_run(run.id).is_some())
-                || self.state.run.as_ref().is_some_and(|run| {
-                    !run.is_of_list
-                        && self.state.plan.scope.continues.is_some()
-                        && self.state.jobs.job_of_run(run.id).is_some()
-                });
-        self.shows_jobs |= was_rest_of_job
+        // Once the rest of a job has been done or given up, the list is what is left to do. The draft's scope and its
+        // queue can go back in two steps.
+        let is_rest_of_job = |plan: &Plan| plan.continued().is_some_and(|run| state.jobs.job_of_run(run.id).is_some());
+        let runs_rest_of_job = |run: &&Progress| !run.is_of_list && state.jobs.job_of_run(run.id).is_some();
+        if !state.draft.is_checking
+            && (is_rest_of_job(&state.plan) || state.live_run().filter(runs_rest_of_job).is_some())
+        {
+            self.edits_at_rest_of_job = Some(state.draft.operator_edits);
+        }
+        self.edits_at_rest_of_job
+            .take_if(|edits| *edits != state.draft.operator_edits || state.draft.agent_change.is_some());
+        self.shows_jobs |= self.edits_at_rest_of_job.is_some()
             && state.plan.scope.continues.is_none()
-            && state.draft.operator_edits == self.state.draft.operator_edits
+            && (is_new_queue || state.plan.scope != self.state.plan.scope)
             && state.jobs.in_line().next().is_some();
         // A script's jobs come all the time, and must not take the draft away from someone who is editing it.
         let is_shown = |job: &&Job| job.submitted.is_none() || state.plan.queue.rows.is_empty();

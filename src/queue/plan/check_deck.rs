@@ -15,6 +15,8 @@ const MOST_WARNINGS: usize = 200;
 /// What a step says by itself of the gripper. It cannot name the sample, and the ledger can.
 const OF_GRIPPER: [&str; 3] = ["already-holding", "exchange-while-holding", "nothing-held"];
 const CORRECT: &str = "If that is not so, correct the ledger.";
+const LOST_TRACK: &str = "An earlier run gripped where the ledger cannot follow, so any sample may have been moved. \
+                          Compare the deck with the cell, and confirm or correct the ledger.";
 const NOT_FOLLOWED: &str = "The ledger cannot follow a sample through this step. It can if the tool grips or releases at \
                             a tag, or releases at a named pose.";
 
@@ -27,6 +29,7 @@ impl Plan {
     fn parts_of_deck(&self) -> BTreeSet<DeckPart> {
         let (deck, mut parts) = (&self.target.deck, BTreeSet::from([DeckPart::Place(Place::Gripper), DeckPart::Tip]));
         self.handlings(0..self.steps.len()).flat_map(Handling::parts).for_each(|part| _ = parts.insert(part));
+        parts.extend(self.first_to_move_a_sample().map(|_| DeckPart::Track));
         let refilled: BTreeSet<_> = self.wells.iter().filter(|it| it.needs_refill).map(|it| &it.rack).collect();
         for rack in refilled {
             let spent = deck.wells(rack, WellState::Used).chain(deck.wells(rack, WellState::InDoubt));
@@ -35,8 +38,16 @@ impl Plan {
         parts
     }
 
+    fn first_to_move_a_sample(&self) -> Option<&PlannedStep> {
+        let moves = |handling: &Handling| {
+            matches!(handling, Handling::Takes { .. } | Handling::Puts(_) | Handling::Releases(Some(_)))
+        };
+        self.steps.iter().find(|step| step.handlings.iter().any(moves))
+    }
+
     fn follow(&self, deck: &mut Deck, findings: &mut Findings) {
         let (stations, mut said, mut refills) = (&self.target.cell.stations, BTreeSet::new(), 0);
+        let relying = self.first_to_move_a_sample().filter(|_| deck.has_lost_track() && !self.scope.is_manual);
         // In a cell where nothing is known to hold a sample, the tool may close for any reason.
         let has_samples = !stations.is_empty()
             || self.target.cell.has_declared_effects()
@@ -76,6 +87,10 @@ impl Plan {
                 since_question.iter_mut().for_each(|touched| touched.extend(handling.parts()));
                 deck.predict(handling, stations);
             }
+        }
+        // A plan that loses track itself has been told so, and would otherwise halt a list of its like after one job.
+        if let Some(step) = relying.filter(|_| said.iter().all(|(code, ..)| *code != "not-followed")) {
+            findings.add(Some(step.row), &mut vec![Problem::warning("lost-track", LOST_TRACK).for_a_person()]);
         }
     }
 

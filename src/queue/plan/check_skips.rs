@@ -1,7 +1,10 @@
 //! A step's `on_failure` may skip to the next job. This file checks that the skip would leave the cell fit for that job.
 
 use super::{Plan, finding::Findings};
-use crate::steps::{Grip, HeldItems, Problem, Then};
+use crate::{
+    deck::{Handling, Place, Slot},
+    steps::{Grip, HeldItems, Problem, Then},
+};
 
 impl Plan {
     pub(super) fn check_skips(&self, findings: &mut Findings) {
@@ -35,6 +38,11 @@ impl Plan {
                 let message = "The tool may be holding something here, so on_failure cannot skip the job. Let it halt.";
                 // A continued run is not in the list, so it halts whatever its rule says.
                 if self.scope.continues.is_some() {
+                    continue;
+                }
+                // The doubt is this step's error already, and the rule is right again once that is settled.
+                let takes = self.handlings(step..step + 1).any(|it| matches!(it, Handling::Takes { .. }));
+                if takes && matches!(self.target.deck.at(&Place::Gripper), Slot::Maybe(_)) {
                     continue;
                 }
                 Problem::error("cannot-skip", message)

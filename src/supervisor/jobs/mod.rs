@@ -18,7 +18,7 @@ use super::approval::{Approver, JobApproval};
 use crate::{
     deck::{Deck, DeckPart},
     messages::{Job, JobEdit, JobId, JobList, JobProtocol, JobsConsent, NewJobs, Refusal, Submitted},
-    queue::{Follows, MAX_JOBS},
+    queue::{Follows, MAX_JOBS, RunId},
 };
 
 /// Adding jobs clears away the oldest that have ended, down to this many. The history keeps their runs.
@@ -37,6 +37,8 @@ pub struct Jobs {
     /// The tool that an approver vouched for. That lasts until a run begins or the cell names its tool.
     confirmed_tool: Option<String>,
     skips_in_a_row: usize,
+    /// The latest run, until something happens that would halt a running list.
+    may_follow: Option<RunId>,
 }
 
 impl Jobs {
@@ -52,6 +54,7 @@ impl Jobs {
             deck: Arc::default(),
             confirmed_tool: None,
             skips_in_a_row: 0,
+            may_follow: None,
         }
     }
 

@@ -61,6 +61,7 @@ impl Jobs {
             self.checking.start_over();
         }
         self.confirmed_tool = None;
+        self.may_follow = Some(run.id);
         self.set_left_by(run, run.plan.leaves());
         let mut deck = Deck::clone(&self.deck);
         run.plan.footprint.leave_on(&mut deck);
@@ -131,8 +132,13 @@ impl Core {
         Ok(())
     }
 
+    pub(in crate::supervisor) fn run_jobs_after(&mut self, run: RunId) -> Result<(), Refusal> {
+        if self.jobs.may_follow == Some(run) { self.run_jobs() } else { Err(Refusal::MayNotFollow { run }) }
+    }
+
     /// Keeps any further job from starting. It does nothing to a live run.
     pub(in crate::supervisor) fn halt_list(&mut self, why: impl ToString) {
+        self.jobs.may_follow = None;
         if self.jobs.list.runs_on {
             let CellAndLink { cell, link } = CellAndLink::of(self.draft.target());
             let list = &self.jobs.list;
@@ -163,6 +169,7 @@ impl Core {
         let has_reached_its_end =
             matches!(outcome, Outcome::Succeeded | Outcome::Skipped) && list.in_line().next().is_none();
         self.end_permits(&why);
+        self.jobs.may_follow = None;
         if !has_reached_its_end {
             self.halt_list(why);
         }

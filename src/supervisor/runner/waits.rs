@@ -67,7 +67,7 @@ impl Clocks {
 fn time_since(clock: WaitClock) -> Duration {
     clock.uptime.and_then(Uptime::elapsed).unwrap_or_else(|| {
         let milliseconds = Timestamp::now().as_millisecond().saturating_sub(clock.since);
-        Duration::from_millis(milliseconds.max(0) as u64).max(Uptime::now().since_start())
+        Duration::from_millis(milliseconds.max(0) as u64)
     })
 }
 

@@ -37,8 +37,10 @@ pub(super) fn identify(db: &Connection, cell: &Cell, mark: Option<&str>) -> rusq
     let may_be = |other: &&Known| {
         (cell.is_named() && other.name == cell.name) || other.files.iter().all(|it| *it == file || !it.exists())
     };
+    // If no other file has led to the real cell, its runs and jobs are this file's, whatever it is now called.
+    let is_its_own = |other: &&Known| other.files.contains(&file) && mark.is_some_and(|mark| other.marks == [mark]);
     let candidates = || known.iter().filter(may_be);
-    let by_file = candidates().find(|other| other.files.contains(&file));
+    let by_file = known.iter().find(is_its_own).or_else(|| candidates().find(|other| other.files.contains(&file)));
     let by_mark = || candidates().find(|other| other.marks.iter().any(|own| Some(own.as_str()) == mark));
     // A real cell that has moved brings its mark along, so a name that nobody chose is not enough for it.
     let by_name = || candidates().find(|other| other.name == cell.name && (cell.is_named() || other.marks.is_empty()));
@@ -47,6 +49,9 @@ pub(super) fn identify(db: &Connection, cell: &Cell, mark: Option<&str>) -> rusq
         None if known.iter().all(|other| other.id != cell.name) => cell.name.clone(),
         None => format!("{} {:.8}", cell.name, Digest::of(&(file.to_string_lossy(), known.len()))),
     };
+    if id != cell.name && known.iter().all(|other| other.id != id) {
+        inherit_shared_ledgers(db, &cell.name, &id)?;
+    }
     db.execute(
         "INSERT INTO cells VALUES (?1, ?2) ON CONFLICT DO UPDATE SET name = ?2 WHERE name <> ?2",
         [&id, &cell.name],
@@ -56,6 +61,14 @@ pub(super) fn identify(db: &Connection, cell: &Cell, mark: Option<&str>) -> rusq
         params![file.to_string_lossy(), id],
     )?;
     Ok(id)
+}
+
+/// Up to format 6, cells of one name shared a ledger. Until a later run has changed it, it is as much this cell's as the
+/// other's. Only the runs of later formats have a `boot`.
+fn inherit_shared_ledgers(db: &Connection, name: &str, id: &str) -> rusqlite::Result<()> {
+    let copy = "INSERT OR IGNORE INTO ledgers SELECT ?2, link, ledger FROM ledgers WHERE cell = ?1
+        AND (SELECT count(*) > 0 AND count(boot) = 0 FROM runs WHERE runs.cell = ?1 AND runs.link = ledgers.link)";
+    db.execute(copy, [name, id]).map(drop)
 }
 
 /// The name that the cell last had.

@@ -76,6 +76,13 @@ pub(super) fn read(db: &Connection, of: &CellAndLink) -> rusqlite::Result<JobLis
     Ok(list)
 }
 
+/// Keeps every waiting job from running until a person releases it.
+pub(super) fn hold_waiting(db: &Connection, of: &CellAndLink) -> rusqlite::Result<()> {
+    let mut list = read(db, of)?;
+    list.jobs.iter_mut().filter(|job| job.is_waiting()).for_each(|job| job.is_held = true);
+    write(db, of, &list, newest(db)?)
+}
+
 fn attempt(row: &Row) -> rusqlite::Result<Attempt> {
     let count = |column| row.get::<_, u32>(column).map(|count| count as usize);
     Ok(Attempt { run: row.get(0)?, outcome: json(row, 1)?, completed: count(2)?, total: count(3)? })

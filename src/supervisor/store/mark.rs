@@ -16,12 +16,14 @@ use jiff::Timestamp;
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
-use super::{StoreError, Write, cells::canonical, ledger};
+use super::{StoreError, Write, cells::canonical, jobs, ledger};
 use crate::{
     cell::Cell,
+    deck::{Name, WellState, Whereabouts},
     files::{self, FileError},
-    messages::{CellAndLink, Entry, Ledger, SampleMove},
+    messages::{CellAndLink, Entry, Ledger, Sample, SampleMove},
     queue::{Digest, Link, Plan, RunId},
+    text,
 };
 
 const FOLDER: &str = ".cellpilot";
@@ -93,9 +95,11 @@ impl Mark {
         // The mark knows nothing of doubts from before this database followed it, or from another project.
         if seen.is_none() || other_marks > 0 {
             taken.doubts.extend(own.doubts.iter().filter(|doubt| !self.ledger.doubts.contains(doubt)).cloned());
+            keep_what_differs(&own, &mut taken);
         }
         if seen.is_some() && self.home == canonical(home) {
             taken.doubts.push(LOST_RECORDS.into());
+            jobs::hold_waiting(db, &of)?;
             let last_run = "SELECT max(id) FROM runs WHERE cell = ?1 AND link = ?2";
             db.execute(
                 &format!("UPDATE runs SET begun = total WHERE outcome = 'unknown' AND id = ({last_run})"),
@@ -115,8 +119,35 @@ impl Mark {
     }
 }
 
+/// Neither ledger is known to be the later, so a person has to look. The database's own samples stay on the list.
+fn keep_what_differs(own: &Ledger, taken: &mut Ledger) {
+    let is_elsewhere = |(name, sample): &(&Name, &Sample)| {
+        let is_same = taken.samples.get(*name).is_some_and(|other| other.whereabouts == sample.whereabouts);
+        !is_same && sample.whereabouts != Whereabouts::Unknown
+    };
+    let samples = own.samples.iter().filter(is_elsewhere);
+    let samples = samples.map(|(name, sample)| format!("{name} is {}", sample.whereabouts.in_words(&own.stations)));
+    let racks = own.deck.racks().filter_map(|rack| {
+        let spent = own.deck.wells(rack, WellState::Used).chain(own.deck.wells(rack, WellState::InDoubt));
+        let wells = text::list(spent.filter(|well| taken.deck.well(rack, *well) == WellState::Unused));
+        (!wells.is_empty()).then(|| format!("the {rack} may lack {wells}"))
+    });
+    let differences: Vec<String> = samples.chain(racks).collect();
+    if !differences.is_empty() {
+        let said = text::capped(differences.join("; "), 2000);
+        taken.doubts.push(format!("The project's ledger has replaced this data folder's, which said otherwise: {said}. Compare the deck with the cell."));
+    }
+    for (name, sample) in own.samples.iter() {
+        let unplaced = || Sample { whereabouts: Whereabouts::Unknown, ..sample.clone() };
+        Arc::make_mut(&mut taken.samples).entry(name.clone()).or_insert_with(unplaced);
+    }
+    if own.tool_in_doubt {
+        (taken.tool, taken.declared, taken.tool_in_doubt) = (None, None, true);
+    }
+}
+
 const LOST_RECORDS: &str = "The history has lost its latest records, as after damage or a restore. Steps and jobs that it \
-                            shows as not run may have run.";
+                            shows as not run may have run, so any waiting jobs are held.";
 
 fn note_revision(db: &Connection, mark: &str, cell: &str, revision: i64) -> rusqlite::Result<()> {
     db.prepare_cached("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)")?.execute(params![mark, cell, revision]).map(drop)
@@ -143,10 +174,25 @@ pub(super) fn lock(project: &Path, cell: &Cell) -> Result<File, StoreError> {
         fs::write(ignore, "*\n").map_err(failed)?;
     }
     let file = File::options().create(true).write(true).truncate(false).open(&path).map_err(failed)?;
+    #[cfg(unix)]
+    share_like(project, [(&project.join(FOLDER), 0o2777), (&path, 0o666)]);
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => Err(StoreError::CellInUse(project.to_owned())),
         Err(TryLockError::Error(error)) => Err(failed(error)),
+    }
+}
+
+/// Gives each path the group of `folder`, and those of its permissions that are in the mask. So whoever may write to a
+/// project may write its mark, whatever the umask. Only the owner can do this, and for anyone else it has been done.
+#[cfg(unix)]
+fn share_like(folder: &Path, paths: [(&Path, u32); 2]) {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+    let Ok(folder) = fs::metadata(folder) else { return };
+    for (path, mask) in paths {
+        if chown(path, None, Some(folder.gid())).is_ok() {
+            _ = fs::set_permissions(path, fs::Permissions::from_mode((folder.mode() | 0o700) & mask));
+        }
     }
 }
 

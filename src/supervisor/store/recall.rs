@@ -57,8 +57,12 @@ fn read_unfinished(db: &Connection, row: &Row) -> rusqlite::Result<Unfinished> {
     let clock = |row: &Row| {
         let uptime: Option<Uptime> = json(row, 2)?;
         let has_restarted = uptime.and_then(Uptime::elapsed).is_none();
-        let seconds_since_restart = has_restarted.then(|| Uptime::now().since_start().as_secs_f64());
-        Ok(WaitClock { step: row.get::<_, u32>(0)? as usize, since: row.get(1)?, uptime, seconds_since_restart })
+        let since: i64 = row.get(1)?;
+        // The uptime may be that of another computer, so it counts only as far as the time of day agrees with it.
+        let by_time_of_day = Timestamp::now().as_millisecond().saturating_sub(since) as f64 / 1e3;
+        let seconds_since_restart =
+            has_restarted.then(|| Uptime::now().since_start().as_secs_f64().min(by_time_of_day));
+        Ok(WaitClock { step: row.get::<_, u32>(0)? as usize, since, uptime, seconds_since_restart })
     };
     let moved = "SELECT EXISTS (SELECT 1 FROM runs JOIN journal ON run = runs.id
         WHERE runs.id > ? AND cell = ? AND link = ? AND total = 1 AND entry ->> 'event' = 'manual' AND entry ->> 'moves_arm')";

@@ -94,11 +94,22 @@ struct Watch {
     asked: Option<Instant>,
     /// Whether the publisher's node has answered a call since it was last asked.
     answers_calls: bool,
+    /// A node that has missed a call may have been started again, without the publisher. Its answers count again once a
+    /// new reader has had a value.
+    has_missed_a_call: bool,
 }
 
 impl Watch {
     fn new((index, signal): (usize, Signal)) -> Self {
-        Self { index, signal, publisher: None, questions: Vec::new(), asked: None, answers_calls: false }
+        Self {
+            index,
+            signal,
+            publisher: None,
+            questions: Vec::new(),
+            asked: None,
+            answers_calls: false,
+            has_missed_a_call: false,
+        }
     }
 
     fn has_answer(&mut self) -> bool {
@@ -109,8 +120,9 @@ impl Watch {
             let answer = (&mut question.answer).now_or_never();
             if answer == Some(true) {
                 self.answers_calls |= question.reader.is_none();
+                self.has_missed_a_call &= question.reader.is_none();
                 // The first value only shows whose it is. By the next answer, the signal's own reader has it too.
-                is_alive |= *has_published;
+                is_alive |= *has_published && !self.has_missed_a_call;
                 *has_published |= question.reader.is_some();
             }
             // A call is kept, so that a node without the service is asked only once.
@@ -133,7 +145,8 @@ impl Watch {
             self.questions.clear();
         }
         let Some((publisher, (_, has_published))) = only.zip(self.publisher.as_ref()) else { return Ok(()) };
-        if !(std::mem::take(&mut self.answers_calls) && *has_published) {
+        self.has_missed_a_call |= !std::mem::take(&mut self.answers_calls);
+        if self.has_missed_a_call || !*has_published {
             let mut reader = Node::create(asker.context.clone(), &asker.reader_name, "")?;
             let values = reader.subscribe_untyped(&self.signal.topic, &self.signal.interface, latched())?;
             let answer = values.into_future().map(|(value, _)| value.is_some()).boxed();
