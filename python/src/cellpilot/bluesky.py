@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import threading
 import time
+from concurrent.futures import Future
 from typing import Any
 
 from bluesky.protocols import Reading
-from bluesky.utils import NoReplayAllowed
 
 from cellpilot import Client, Job, Protocol, Queue, Run
+from cellpilot._engine import forbid_replay_so_far, is_suspending
 
 # A cell may ignore Stop, and a pause must not hang on it.
 _STOP_WAIT_SECONDS = 60.0
@@ -26,24 +26,27 @@ class Robot:
         self._client = client
         self._last: Job | None = None
         self._unfinished: list[Job] = []
-        self._stopping: list[threading.Event] = []
+        self._stopping: list[Job] = []
 
     def set(self, what: Queue | Protocol) -> Job:
         """Returns a status that ends with the job, and that fails with the cell's error."""
         # If the job is refused, a reading must not name the run before it.
         self._last = None
+        forbid_replay_so_far()
         job = self._last = self._client.submit(what)
         self._unfinished = [*(earlier for earlier in self._unfinished if not earlier._is_over), job]
         return job
 
     def stop(self, *, success: bool = False) -> None:
-        """Takes back this device's waiting jobs, and sends Stop.
+        """Takes back this device's waiting jobs, and sends Stop. A suspension leaves them to finish.
 
         The RunEngine calls this with `success` at the end of every plan. Stop would end the permits, so it is then
         sent only if a job of this device may be running.
         """
+        if success and is_suspending():
+            return
         jobs, self._unfinished = self._unfinished, []
-        self._stopping = [_end_of(job) for job in jobs]
+        self._stopping = jobs
         if not success:
             self._client.stop()
         # The last goes first, so that none starts in the place of one that has been taken back.
@@ -51,16 +54,13 @@ class Robot:
             self._client.cancel(job)
 
     async def pause(self) -> None:
-        """Waits for the stopped jobs to end, so that a resumed plan does not go on while the robot still moves.
-
-        It also keeps the RunEngine from going back to its last checkpoint, which would repeat the robot's moves.
-        """
+        """Waits for the stopped jobs to end, so that a paused plan means a robot at rest."""
         stopping, self._stopping = self._stopping, []
-        await asyncio.gather(*(asyncio.to_thread(end.wait, _STOP_WAIT_SECONDS) for end in stopping))
-        raise NoReplayAllowed
+        await _ends_of(stopping, _STOP_WAIT_SECONDS)
 
-    def resume(self) -> None:
-        """Nothing is resumed. A job that the pause stopped has failed."""
+    async def resume(self) -> None:
+        """Waits for the jobs that went on through a suspension, since that has cancelled the plan's own wait."""
+        await _ends_of(self._unfinished, None)
 
     def read(self) -> dict[str, Reading[Any]]:
         run = (self._last and self._last.run) or Run(id=0, digest="", outcome="")
@@ -73,8 +73,10 @@ class Robot:
         return {f"{self.name}_{key}": {"source": source, "dtype": dtype, "shape": []} for key, dtype in types.items()}
 
 
-def _end_of(job: Job) -> threading.Event:
-    """Callbacks run in order, so the RunEngine has been told of the job's end by the time that this is set."""
-    end = threading.Event()
-    job.add_callback(lambda _: end.set())
-    return end
+async def _ends_of(jobs: list[Job], seconds: float | None) -> None:
+    """Callbacks run in order, so the RunEngine has been told of each job's end by the time that this returns."""
+    ends: list[Future[Job]] = [Future() for _ in jobs]
+    for job, end in zip(jobs, ends, strict=True):
+        job.add_callback(end.set_result)
+    if ends:
+        await asyncio.wait(map(asyncio.wrap_future, ends), timeout=seconds)
