@@ -50,7 +50,7 @@ fn protocol(rounds: usize) -> Queue {
     let shift =
         |direction| json!({"task_type": "moveto", "direction": direction, "distance": 0.02, "planning_type": "pilz"});
     let anneal = json!({"task_type": "wait", "seconds": "$anneal", "since": "place_sample"});
-    let from_hotplate = with(pick(30), json!({"scan_pose": "hotplate_scan"}));
+    let from_hotplate = pick(30);
     let heat = [pick_tag(), place(30), anneal, from_hotplate, go("stage_scan"), shift("up"), shift("down")];
     let ten = [&heat[..], &[go("home"), put_back("$tag"), go("home")]].concat();
     let thirty = [&ten[..], &ten, &ten].concat();

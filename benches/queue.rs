@@ -42,7 +42,8 @@ fn main() {
         let sandbox = Sandbox::new();
         load::store_runs(&sandbox, runs);
         load::store_chat(&sandbox, messages);
-        let history = |search| median_ms(11, || drop(History::open(&sandbox.home()).unwrap().runs(search, 200)));
+        let history =
+            |search| median_ms(11, || drop(History::open(&sandbox.home()).unwrap().runs_of(None, search, 200)));
         let (listing, searching) = (history(""), history("in no run"));
         std::fs::write(sandbox.home().join("window.json"), r#"{"tab": "History"}"#).unwrap();
         let mut screen = Screen::open(sandbox, None);

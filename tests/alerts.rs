@@ -172,7 +172,7 @@ fn slack_and_teams_each_get_their_own_body_in_which_text_stays_text() {
     let sandbox =
         Sandbox::with_settings("[[notify]]\nurl_env = 'SLACK'\n[[notify]]\nurl_env = 'TEAMS'\nformat = 'teams'");
     let ((slack_url, slack), (teams_url, teams)) = (webhook(&[200, 200]), webhook(&[202, 202]));
-    let question = "<!channel> *R&D* [here](x) \"ok\"?";
+    let question = "<!channel> *R&D* [here](x) @all A_B \"ok\"?";
     let mut command = run_with(&sandbox, &[confirm(question)], &[("SLACK", &slack_url), ("TEAMS", &teams_url)]);
     let mut process = Process::at_terminal(&mut command);
     let (slack_body, teams_body) = (slack.recv_timeout(PATIENCE).unwrap(), teams.recv_timeout(PATIENCE).unwrap());
@@ -180,8 +180,15 @@ fn slack_and_teams_each_get_their_own_body_in_which_text_stays_text() {
     process.finish().expect(0);
 
     assert_eq!(slack_body["mrkdwn"], false);
-    let escaped = "&lt;!channel&gt; *R&amp;D* [here](x) \"ok\"?";
-    assert_has(slack_body["text"].as_str().unwrap(), &["Waiting for an answer · Demo cell (SIMULATOR)\n", escaped]);
+    let block = &slack_body["blocks"][0]["text"];
+    let escaped = "&lt;!channel&gt; *R&amp;D* [here](x) @all A_B \"ok\"?";
+    assert_eq!(block["type"], "plain_text");
+    assert_has(block["text"].as_str().unwrap(), &["Waiting for an answer · Demo cell (SIMULATOR)\n", escaped]);
+    // Mattermost reads this one, and always as Markdown.
+    assert_has(
+        slack_body["text"].as_str().unwrap(),
+        &["&lt;!channel&gt; \\*R&amp;D\\* \\[here\\](x) @\u{200b}all A_B"],
+    );
     let (card, run) =
         (&teams_body["attachments"][0], &teams_body["attachments"][0]["content"]["body"][1]["inlines"][0]);
     let types = [&teams_body["type"], &card["contentType"], &card["content"]["type"], &run["type"]];

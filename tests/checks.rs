@@ -70,7 +70,11 @@ fn faults_of_one_step() {
         ("epick", with(pick(1), json!({"settle_time": 11})), "error out-of-range"),
         ("epick", with(pick(1), json!({"offset_distance": 0.01})), "warning not-honoured"),
         ("epick", with(pick(1), json!({"use_vision": false, "approach_pose": "home"})), "error missing-field"),
-        ("epick", step("vision_moveto", json!({"scan_positions": ["home", "away"]})), "error unknown-pose"),
+        (
+            "epick",
+            step("vision_moveto", json!({"tag_id": 1, "scan_positions": ["home", "away"]})),
+            "error unknown-pose",
+        ),
         ("epick", step("place_spincoater", json!({"release": false})), "warning not-honoured"),
         ("pipettor", step("pick_spincoater", json!({})), "error wrong-tool"),
         ("epick", tip(json!({"position": "A1"})), "error wrong-tool"),

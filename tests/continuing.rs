@@ -82,7 +82,7 @@ fn an_unknown_first_step_counts_as_done_and_can_be_skipped() {
 #[cfg_attr(windows, ignore = "it types at a terminal")]
 fn the_rest_of_a_run_is_continued_after_a_restart_and_other_runs() {
     let sandbox = Sandbox::new();
-    let back = [with(pick(30), json!({"scan_pose": "hotplate_scan"})), with(place(0), json!({"tag_id": "$tag"}))];
+    let back = [pick(30), with(place(0), json!({"tag_id": "$tag"}))];
     let round = [&[with(pick(0), json!({"tag_id": "$tag"})), place(30), confirm("Is $tag dry?")], &back[..]].concat();
     let steps = [json!({"task_type": "repeat", "for_each": {"tag": [1, 2]}, "tasks": round})];
     sandbox.run(&["run", &sandbox.queue_file("epick", &steps), "--yes", "--json"]).assert_outcome("stopped", 2, 10);

@@ -2,7 +2,7 @@
 
 use cellpilot::internals::*;
 use eframe::egui::Key;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::support::{operator::Operator, rig::*, *};
 
@@ -48,7 +48,7 @@ fn a_rack_is_refilled_and_the_deck_shows_the_selected_step() {
 
 /// The place on the hotplate has failed, with sample 7.
 fn after_a_failure() -> Operator {
-    let back = with(pick(30), json!({"scan_pose": "hotplate_scan"}));
+    let back = pick(30);
     let tasks: [Value; 5] = [pick(7), confirm("Go?"), place(30), back, put_back(7)];
     let mut operator = Operator::new(&tasks);
     operator.runs();

@@ -51,7 +51,9 @@ fn a_move_is_built_in_millimetres_and_stored_in_metres() {
     operator.clicks(&["pose", "rack_scan"]);
     assert_eq!(operator.rows(), [go("rack_scan")]);
     operator.clicks(&["Relative", "direction", "down"]);
-    operator.types("distance", "51,2");
+    operator.types("distance", "5,12 cm");
+    assert_eq!(operator.rows()[0]["distance"], 0.0512);
+    operator.types("distance", "1,250");
     operator.sees("distance must be a number");
     assert!(!operator.can_click("Approve"));
     operator.types("distance", "51.2");

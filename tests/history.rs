@@ -35,7 +35,7 @@ fn a_run_is_recorded_with_its_request_approval_goals_and_notes() {
     assert!(record.steps[0].seconds.is_some() && record.steps[1].error.is_some());
     assert_eq!(plan(Queue::parse(&record.queue.to_string()).unwrap()).digest, Some(digest));
 
-    let found = |search| History::open(&rig.sandbox.home()).unwrap().runs(search, 10).unwrap().len();
+    let found = |search| History::open(&rig.sandbox.home()).unwrap().runs_of(None, search, 10).unwrap().len();
     assert_eq!(
         ["SAMPLE 3", "Move to home", "100%", "'); drop", "failed", "1%1", "succeeded"].map(found),
         [1, 1, 1, 1, 1, 0, 0]

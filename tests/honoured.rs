@@ -20,7 +20,8 @@ fn relative(planner: &str) -> Value {
 #[test]
 fn each_value_that_the_server_ignores_is_a_finding_and_is_not_shown_as_if_it_counted() {
     let sandbox = Sandbox::new();
-    let (look, task) = (|fields| step("vision_moveto", fields), |fields| step("vision_task", fields));
+    let at_tag = |kind, fields| step(kind, with(json!({"tag_id": 0}), fields));
+    let (look, task) = (|fields| at_tag("vision_moveto", fields), |fields| at_tag("vision_task", fields));
     let fixed = json!({"use_vision": false, "approach_pose": "home", "target_pose": "home"});
     for (tool, task, ignored) in [
         ("epick", with(pick(1), json!({"detection_type": "sample_roi"})), "detection_type"),
@@ -67,7 +68,7 @@ fn a_value_that_counts_or_that_asks_for_what_happens_anyway_is_no_finding() {
     let tasks = [
         with(pick(1), by_outline),
         with(place(30), json!({"detection_type": "marker", "offset_distance": 0, "z_offset": 0})),
-        step("vision_task", json!({"detection_type": "sample_roi", "strategy": "center"})),
+        step("vision_task", json!({"tag_id": 1, "detection_type": "sample_roi", "strategy": "center"})),
         with(go("home"), json!({"planning_type": "auto", "frame_id": "base_link"})),
     ];
     assert_eq!(sandbox.findings(&sandbox.queue_file("epick", &tasks)), []);

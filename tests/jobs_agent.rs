@@ -38,6 +38,15 @@ fn the_agent_reads_protocols_and_the_attached_sheet_and_its_jobs_wait_for_approv
 }
 
 #[test]
+fn the_agent_cannot_answer_for_a_column_that_the_operator_has_not_mapped() {
+    let from_sheet = call("propose_jobs", json!({"protocol": "anneal", "from_sheet": true, "values": {"anneal": 2}}));
+    let (rig, server) = with_model("", vec![vec![from_sheet]]);
+    rig.send(Command::AttachSheet(Some(Arc::new(Sheet::parse("tag,Time (min)\n1,5").unwrap()))));
+    assert!(rig.ask("anneal the sheet").jobs.jobs.is_empty());
+    assert_has(&server.last().results()[0], &["Time (min)", "only the operator can answer"]);
+}
+
+#[test]
 fn one_faulty_job_or_a_gate_that_says_no_adds_none() {
     let jobs = |last: u32| json!({"protocol": "anneal", "jobs": [{"values": {"tag": 1}}, {"values": {"tag": last}}]});
     for (settings, arguments, words) in [

@@ -36,7 +36,8 @@ fn a_row_of_a_sheet_gives_the_plan_that_set_gives() {
         checked["jobs"][1],
         with(single, json!({"sample": "B", "parameters": {"tag": 4, "anneal": 30.0}, "notes": {}}))
     );
-    let previewed = sandbox.run(&["preview", &protocol, "--sheet", &sheet, "--json"]).expect(0).json();
+    let previewed =
+        sandbox.run(&["preview", &protocol, "--sheet", &sheet, "--note", "Owner", "--json"]).expect(0).json();
     assert_eq!(previewed["jobs"][1]["steps"][2]["seconds"], 90.0);
 }
 

@@ -15,7 +15,7 @@ fn a_workbook_of_24_samples_runs_with_one_skipped_and_the_node_gets_exactly_the_
     let result = json_lines(&finished.expect(1).stdout).pop().unwrap();
     assert_eq!((&result["outcome"], &result["completed"]), (&json!("skipped"), &json!(23 * 5)));
 
-    let from_hotplate = with(pick(30), json!({"scan_pose": "hotplate_scan"}));
+    let from_hotplate = pick(30);
     let job = |tag| {
         if tag == 7 { vec![pick(7); 3] } else { vec![pick(tag), place(30), from_hotplate.clone(), put_back(tag)] }
     };

@@ -32,7 +32,8 @@ fn the_first_start_offers_the_demos_sheet_and_it_runs_with_every_message_sent_th
     operator.sees("Pick sample at sample rack (tag 1)");
     operator.click("Film A2, tag 20, anneal 10 s, 5 steps, ~31 s");
     operator.sees("Pick sample at tag 20");
-    operator.clicks(&["Approve these jobs", "Run jobs"]);
+    operator.sees("No station has tag 20");
+    operator.clicks(&["Acknowledge and approve", "Run jobs"]);
     operator.sees("Film B2: succeeded");
     assert_eq!(job_states(&operator.state()), ["succeeded", "skipped", "succeeded", "succeeded", "succeeded"]);
 }

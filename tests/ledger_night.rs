@@ -6,7 +6,7 @@ use std::{collections::VecDeque, sync::Arc};
 use cellpilot::internals::*;
 use fastrand::Rng;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::support::{lockstep::Lockstep, rig::*, truth::*, *};
 
@@ -43,7 +43,7 @@ impl Night {
         let (mut store, dispatch) = (Store::in_memory().unwrap(), [Dispatch::Step, Dispatch::Batch][seed as usize % 2]);
         let (app, random, truth) = (start_app(&mut store, dispatch), Rng::with_seed(seed), Truth::at_dusk());
         let mut night = Self { random, dispatch, app, store, unwritten: Default::default(), goal: None, truth };
-        let tasks = [pick_tag(), place(30), with(pick(30), json!({"scan_pose": "hotplate_scan"})), put_back("$tag")];
+        let tasks = [pick_tag(), place(30), pick(30), put_back("$tag")];
         night.command(add_jobs(&tag_protocol(&tasks), &Vec::from_iter(1..=SAMPLES)));
         night
     }
@@ -155,7 +155,7 @@ impl Night {
             }
         }
         let plan: Arc<Plan> = self.state().plan;
-        assert!(codes(&plan).iter().all(|code| *code == "repeats-steps"), "{:?}", plan.findings);
+        assert!(codes(&plan).iter().all(|code| ["repeats-steps", "unknown-tag"].contains(code)), "{:?}", plan.findings);
         self.command(Command::Approve(consent(&plan)));
         self.command(Command::Run);
     }

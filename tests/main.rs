@@ -3,6 +3,7 @@
 mod admission;
 mod agent;
 mod agent_window;
+mod aiming;
 mod alerts;
 mod camera;
 mod chats;
@@ -17,6 +18,7 @@ mod declared;
 #[cfg(feature = "ros")]
 mod declared_ros;
 mod descriptions;
+mod dialogs;
 mod docs;
 mod doubt;
 #[cfg(feature = "ros")]

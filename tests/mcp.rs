@@ -79,7 +79,7 @@ fn noise_pages_and_old_protocols_do_not_matter() {
     );
     let state = rig.ask("read");
     assert_eq!(server.last().results(), ["state is fine"]);
-    assert_eq!(state.agent.tools.tools.iter().filter(|tool| tool.server().is_some()).count(), 12);
+    assert_eq!(state.agent.tools.tools.iter().filter(|tool| tool.server().is_some()).count(), 13);
     assert_has(
         decide(&state.situation(Chain::Talking), state.agent.tools.find("lab__bad_schema").unwrap()).reason(),
         &["schema"],

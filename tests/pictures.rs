@@ -60,7 +60,7 @@ fn compare(operator: &mut Operator, state: &str) {
 }
 
 fn anneal() -> Queue {
-    let back = with(pick(30), json!({"scan_pose": "hotplate_scan"}));
+    let back = pick(30);
     tag_protocol(&[pick_tag(), place(30), wait(600_000.0), back, put_back("$tag")])
 }
 

@@ -118,3 +118,31 @@ fn no_schema_of_a_tool_is_just_true_which_llama_cpp_refuses() {
     let schema = server.last().body["tools"].to_string();
     assert!(schema.contains("for_each") && !schema.contains("\"items\":true"));
 }
+
+#[test]
+fn no_tool_is_offered_with_alternatives_at_the_top_of_its_schema() {
+    let server = ModelServer::start(Wire::Anthropic, Vec::new());
+    let rig = Rig::new(crate::mcp::sandbox(json!({"lab": crate::mcp::fixture(&["--odd-tools"])}), &server.settings()));
+    rig.until("the server starts", |state| !state.agent.tools.is_starting());
+    rig.ask("hello");
+    let tools = server.last().body["tools"].take();
+    let tool = tools.as_array().unwrap().iter().find(|tool| tool["name"] == "lab__by_id_or_name").unwrap();
+    let schema = &tool["input_schema"];
+    assert!(schema.get("oneOf").is_none());
+    assert_eq!(schema["properties"], json!({"id": {"type": "integer"}, "name": {"type": "string"}}));
+    assert_has(schema["description"].as_str().unwrap(), &[r#""required":["name"]"#]);
+}
+
+#[test]
+fn the_models_schema_has_every_key_that_a_step_can_have() {
+    let schema = cellpilot::internals::step_schema(&demo_target().cell);
+    let kinds = schema["anyOf"].as_array().unwrap().iter().map(|kind| &kind["properties"]);
+    assert!(kinds.clone().all(|kind| ["mark", "comment", "disabled"].iter().all(|key| kind[key].is_object())));
+    let recovering =
+        Vec::from_iter(kinds.filter(|kind| kind["on_failure"].is_object()).map(|kind| &kind["task_type"]["enum"][0]));
+    for (kind, can_recover) in
+        [("pick_sample", true), ("moveto", true), ("pickup_tip", true), ("tool_exchange", false), ("wait", false)]
+    {
+        assert_eq!(recovering.contains(&&json!(kind)), can_recover, "{kind}");
+    }
+}

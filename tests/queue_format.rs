@@ -58,7 +58,7 @@ fn a_repeat_expands_with_its_values() {
     let body = [
         with(pick(0), json!({"tag_id": "$tag"})),
         confirm("Is $tag ($tags) dry?"),
-        with(place(0), json!({"tag_id": "$to"})),
+        with(place(30), json!({"tag_id": "$to"})),
     ];
     let inner = json!({"task_type": "repeat", "for_each": {"tag": [1, 2], "to": [30, 31]}, "tasks": body});
     let round = [pick(1), confirm("Is 1 ($tags) dry?"), place(30), pick(2), confirm("Is 2 ($tags) dry?"), place(31)];

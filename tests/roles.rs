@@ -131,7 +131,7 @@ fn anyone_can_stop() {
     answer(&viewer, Command::Stop).unwrap();
     assert_eq!(rig.until_run_ends().0, Outcome::Stopped);
     let runs: Vec<RunSummary> = eventually("the run is stored", || {
-        let query = HistoryQuery::Runs { search: "stopped".into(), limit: 5 };
+        let query = HistoryQuery::Runs { search: "stopped".into(), limit: 5, cell: None };
         Some(viewer.ask::<Vec<RunSummary>>(Command::ReadHistory(query)).unwrap()).filter(|runs| !runs.is_empty())
     });
     assert_eq!(runs[0].approved_by, "tester");

@@ -77,6 +77,15 @@ fn every_queue_runs_on_the_simulator() {
     }
 }
 
+#[test]
+#[ignore = "needs CELLPILOT_SITE"]
+fn a_pick_that_is_made_for_the_site_aims_20_mm_from_the_tag() {
+    let asked = Sandbox::new().run(&["ask", "pick sample 7", "--json", "--cell", site(CELL).to_str().unwrap()]);
+    let expected =
+        json!({"task_type": "pick_sample", "tag_id": 7, "scan_pose": "sample_scan_1", "marker_offset_x": 0.02});
+    assert_eq!(asked.json()["queue"]["tasks"].as_array().unwrap().last(), Some(&expected));
+}
+
 #[cfg(feature = "ros")]
 #[test]
 #[ignore = "needs CELLPILOT_SITE"]

@@ -180,3 +180,30 @@ fn it_starts_by_itself_only_when_asked_or_evidently_needed() {
         assert!(!wants_thinking(request), "{request}");
     }
 }
+
+#[test]
+fn the_history_that_is_searched_is_this_cells_and_no_argument_is_ignored() {
+    let search = |arguments| call("search_history", arguments);
+    let searches = [json!({}), json!({"run": 1}), json!({"sample": "S1"}), json!({"run": "2"})].map(search);
+    let server =
+        ModelServer::start(Wire::OpenAi, vec![searches.into_iter().chain([call("get_cell", json!({}))]).collect()]);
+    let (sandbox, other) = (Sandbox::with_settings(&server.settings()), Sandbox::with_cell(Some("other")));
+    let mut on_other =
+        crate::identity::with_home_of(&sandbox, &other, &["run", &other.queue_file("epick", &[go("home")]), "--yes"]);
+    process::Process::start(&mut on_other).finish().expect(0);
+    let rig = Rig::new(sandbox);
+    rig.load("epick", &[confirm("Go?"), go("home")]);
+    rig.start();
+    rig.send(Command::Stop);
+    let rig = rig.restart();
+    rig.ask("Think about the history");
+    let results = server.requests()[1].results();
+    let [runs, cell] = [0, 4].map(|index| serde_json::from_str::<serde_json::Value>(&results[index]).unwrap());
+    assert_eq!(Vec::from_iter(runs.as_array().unwrap().iter().map(|run| &run["id"])), [2]);
+    for (result, words) in
+        results[1..].iter().zip(["on another cell", "no argument sample", "run must be a whole number"])
+    {
+        assert_has(result, &[words]);
+    }
+    assert_eq!(cell["unfinished_runs"][0]["run"], 2);
+}

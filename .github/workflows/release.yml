@@ -13,9 +13,13 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # The oldest Ubuntu gives the package that runs on the most systems.
-        os: [ubuntu-22.04, macos-latest, windows-latest]
+        include:
+          # The container, and not the runner's image, decides how old a system the package runs on.
+          - { os: ubuntu-latest, container: "rust:1.95-bookworm" }
+          - { os: macos-latest }
+          - { os: windows-latest }
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container }}
     defaults:
       run:
         shell: bash
@@ -27,7 +31,7 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           cargo install --locked cargo-deb@3.8.0
-          sudo apt-get update && sudo apt-get install -y lintian
+          apt-get update && apt-get install -y lintian
           cp "$(packaging/build-deb.sh)" dist
           lintian --fail-on error,warning dist/*.deb
 

@@ -82,6 +82,18 @@ def test_in_run_mode_it_runs_only_what_the_operator_has_approved(server, operato
     assert (run["proposed_by"], run["approved_by"]) == ("bluesky", "anna")
 
 
+def test_a_listening_agent_is_told_when_the_mode_changes_its_tools(server, operator):
+    async def work():
+        async with agent(server) as client, client.listen(tools_list_changed=True) as changes:
+            assert changes.honored.tools_list_changed
+            assert "execute_queue" not in await tool_names(client)
+            operator.send({"SetMode": "Run"})
+            await asyncio.wait_for(anext(changes), 60)
+            assert "execute_queue" in await tool_names(client)
+
+    asyncio.run(work())
+
+
 def test_an_operators_token_is_refused(server):
     env = {**server.env, "CELLPILOT_TOKEN": server.tokens["anna"]}
     ended = subprocess.run([BINARY, "mcp", "--connect", server.url], env=env, input="", capture_output=True, text=True)

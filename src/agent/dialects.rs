@@ -53,13 +53,39 @@ impl Remote {
             _ => {}
         }
         let tools = request.tools.iter().map(|tool| {
-            Tool::new(tool.offered_as.as_str()).with_description(&tool.description).with_schema(tool.schema.clone())
+            Tool::new(tool.offered_as.as_str())
+                .with_description(&tool.description)
+                .with_schema(as_one_object(&tool.schema))
         });
         let mut chat = ChatRequest::new(messages);
         chat.system = (self.adapter != AdapterKind::Anthropic).then(|| request.system.clone());
         chat.tools = Some(tools.collect::<Vec<_>>()).filter(|tools| !tools.is_empty());
         (chat, options)
     }
+}
+
+/// Anthropic and OpenAI refuse the whole request if a tool's schema has alternatives at its top. Their properties are
+/// offered side by side, and the alternatives themselves go into the description. The tool's server still checks each call.
+fn as_one_object(schema: &Value) -> Value {
+    let Some(mut object) = schema.as_object().cloned() else { return schema.clone() };
+    for keyword in ["allOf", "anyOf", "oneOf"] {
+        let Some(branches) = object.shift_remove(keyword) else { continue };
+        let mut properties = object.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+        for branch in branches.as_array().into_iter().flatten() {
+            let referred = branch["$ref"].as_str().and_then(|path| schema.pointer(path.strip_prefix('#')?));
+            for (name, property) in referred.unwrap_or(branch)["properties"].as_object().into_iter().flatten() {
+                let known = properties.entry(name).or_insert_with(|| property.clone());
+                if known != property {
+                    *known = json!({if keyword == "allOf" { "allOf" } else { "anyOf" }: [known.take(), property]});
+                }
+            }
+        }
+        let said = object.get("description").and_then(Value::as_str).unwrap_or_default();
+        let description = format!("{said} The arguments must also meet {}", json!({keyword: branches}));
+        object.insert("description".into(), description.trim().into());
+        object.insert("properties".into(), properties.into());
+    }
+    object.into()
 }
 
 /// Ollama takes one result in a message.

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::{
-    Cell, GridSize, NO_TOOL, QuickMap, Rack, Station, TagPlace, Tool, geometry::GeometrySources, paths::locate,
-    read_poses, sources::XacroArguments,
+    Cell, GridSize, NO_TOOL, QuickMap, Rack, Station, TagPlace, Tool, VisionTarget, geometry::GeometrySources,
+    paths::locate, read_poses, sources::XacroArguments,
 };
 use crate::{
     files::{self, FileError},
@@ -48,10 +48,9 @@ struct RobotSection {
 struct VisionTargets {
     tip_rack: Option<Rack>,
     vial_rack: Option<Rack>,
-    sample: Option<SampleTarget>,
 }
 
-/// Any entry with a grid is a rack. The others belong to the robot side, and can be of any form.
+/// Any entry with a grid is a rack, and one with an offset is a `VisionTarget`. The others belong to the robot side, and can be of any form.
 #[derive(Deserialize)]
 struct AnyTargets {
     vision_targets: Option<IndexMap<String, serde_json::Value>>,
@@ -60,11 +59,6 @@ struct AnyTargets {
 #[derive(Deserialize)]
 struct CameraSection {
     marker_dictionary: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct SampleTarget {
-    scan_pose: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -138,6 +132,12 @@ impl Cell {
         let grid = |(key, target): (&String, &serde_json::Value)| {
             Some((key.clone(), GridSize::deserialize(target.get("grid")?).ok()?))
         };
+        let vision_target = |(key, entry): (&String, &serde_json::Value)| {
+            let read = serde_path_to_error::deserialize(entry).map(|read| VisionTarget { name: key.clone(), ..read });
+            read.map_err(|error| FileError::new(&path, format!("vision_targets.{key}.{error}")))
+        };
+        let vision_targets = any_targets.iter().filter(|(key, entry)| VisionTarget::is_one(key, entry));
+        let vision_targets = vision_targets.map(vision_target).collect::<Result<_, _>>()?;
         let name = file.beamline.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
         let mut cell = Self {
             arms: QuickMap::default(),
@@ -171,7 +171,7 @@ impl Cell {
             stations: own.stations,
             tag_places: own.tag_places,
             simulator_tool: own.simulator_tool,
-            sample_scan_pose: targets.sample.and_then(|sample| sample.scan_pose),
+            vision_targets,
             grids: any_targets.iter().filter_map(grid).collect(),
             racks: racks
                 .into_iter()

@@ -15,6 +15,7 @@ mod scene;
 mod shape;
 mod sources;
 mod urdf;
+mod vision_target;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -29,6 +30,7 @@ pub use scene::Obstacle;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use shape::{Geometry, SAMPLE, SAMPLE_METRES, Vertex, placement};
+pub use vision_target::VisionTarget;
 
 use crate::project::{Declaration, Procedure, Signal};
 
@@ -90,7 +92,8 @@ pub struct Cell {
     pub simulator_tool: Option<String>,
     /// The only dictionary of tags that the cell's camera uses.
     pub marker_dictionary: Option<String>,
-    sample_scan_pose: Option<String>,
+    #[serde(default)]
+    pub vision_targets: Vec<VisionTarget>,
     /// The size of every rack, by its key in the cell file.
     pub grids: IndexMap<String, GridSize>,
     /// Those of the racks for which the cell file also gives the way to a well.
@@ -220,15 +223,12 @@ impl Cell {
         station.tags.iter().zip(&station.places).find(|(own, _)| **own == tag).map(|(_, place)| (*place).into())
     }
 
-    pub fn scan_pose_for(&self, tag: u32) -> Option<&str> {
-        self.station_at(tag).and_then(|station| station.scan_pose.as_deref()).or(self.sample_scan_pose.as_deref())
-    }
-
     /// Whether a rack, a station or the tool change procedure goes to this pose.
     pub fn relies_on(&self, pose: &str) -> bool {
         let Procedure { tool_change_pose, dock_approach, load_approach } = &self.procedure;
         let racks = self.racks.values().map(|rack| &rack.scan_pose);
-        let stations = self.stations.iter().flat_map(|station| &station.scan_pose).chain(&self.sample_scan_pose);
+        let targets = self.vision_targets.iter().flat_map(|target| &target.scan_pose);
+        let stations = self.stations.iter().flat_map(|station| &station.scan_pose).chain(targets);
         racks.chain(stations).chain([tool_change_pose, dock_approach, load_approach]).any(|name| name == pose)
     }
 

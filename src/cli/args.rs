@@ -128,6 +128,8 @@ pub enum Headless {
         /// Attach a sheet for the agent to read
         #[arg(long, value_name = "FILE")]
         sheet: Option<PathBuf>,
+        #[command(flatten)]
+        columns: ColumnFlags,
     },
     /// Score the configured model on a file of requests and their right answers, on the simulator
     Eval { file: PathBuf },
@@ -171,6 +173,22 @@ pub struct Filling {
     /// Make a job of each row of a CSV, TSV or .xlsx file
     #[arg(long, value_name = "FILE")]
     pub sheet: Option<PathBuf>,
+    #[command(flatten)]
+    pub columns: ColumnFlags,
+}
+
+/// What a sheet's columns are for.
+#[derive(Debug, clap::Args)]
+pub struct ColumnFlags {
+    /// Let a column of the sheet fill a parameter, or name the job with HEADING=sample
+    #[arg(long, value_name = "HEADING=NAME", requires = "sheet")]
+    pub map: Vec<String>,
+    /// Keep a column of the sheet as a note
+    #[arg(long, value_name = "HEADING", requires = "sheet")]
+    pub note: Vec<String>,
+    /// Make jobs only of the rows that say yes in a column, or of the others with HEADING=no
+    #[arg(long, value_name = "HEADING[=no]", requires = "sheet")]
+    pub only: Vec<String>,
 }
 
 #[derive(Debug, Subcommand)]

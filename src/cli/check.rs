@@ -17,7 +17,7 @@ use crate::{
     text, visible,
 };
 
-pub fn check(target: Target, Input { queue, jobs }: Input, as_json: bool) -> Verdict {
+pub fn check(target: Target, Input { queue, jobs, .. }: Input, as_json: bool) -> Verdict {
     target.cell.geometry_notices.iter().for_each(tell);
     if let Some(jobs) = jobs {
         return Ok(check_jobs(&target, &queue, &jobs, as_json));

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::{Unusable, args::Filling, output::tell, read_queue};
+use super::{Unusable, args::Filling, columns, output::tell, read_queue};
 use crate::{
     cell::Cell,
     files::FileError,
-    queue::{JobDetails, Queue, Values},
-    sheet::{Sheet, read_typed},
+    queue::{ColumnRoles, JobDetails, Queue, Values},
+    sheet::{Question, read_typed},
     text,
 };
 
@@ -18,6 +18,8 @@ pub struct Input {
     pub queue: Queue,
     /// A job for each row of the sheet, if one was given.
     pub jobs: Option<Vec<JobDetails>>,
+    /// What the flags say of the sheet's columns.
+    pub roles: ColumnRoles,
 }
 
 pub fn read_input(path: &Path, filling: &Filling, cell: &Cell) -> Result<Input, Unusable> {
@@ -27,12 +29,26 @@ pub fn read_input(path: &Path, filling: &Filling, cell: &Cell) -> Result<Input, 
     }
     let set = read_set(&filling.set, &queue, cell)?;
     queue.values.extend(set.clone());
-    let Some(sheet_path) = &filling.sheet else { return Ok(Input { queue, jobs: None }) };
+    let Some(sheet_path) = &filling.sheet else { return Ok(Input { queue, jobs: None, roles: ColumnRoles::new() }) };
     let in_sheet = |cause: &dyn ToString| FileError::new(sheet_path, cause.to_string());
-    let read = Sheet::read(sheet_path)?.jobs(&queue, cell).map_err(|error| in_sheet(&error))?;
+    let sheet = columns::read_sheet(sheet_path, &filling.columns)?;
+    columns::check_names(&sheet.roles, &queue.parameters()?)?;
+    let mut read = sheet.jobs(&queue, cell).map_err(|error| in_sheet(&error))?;
+    columns::check_headings(&sheet.roles, &read.columns).map_err(|error| in_sheet(&error))?;
     if let Some(name) = read.columns.iter().filter_map(|it| it.parameter.as_ref()).find(|name| set.contains_key(*name))
     {
         return Err(in_sheet(&format!("it has a column for {name}, which --set gives too. Leave one out")).into());
+    }
+    read.questions.retain_mut(|question| match question {
+        Question::Unmatched { parameters, .. } => {
+            parameters.retain(|name| !set.contains_key(name));
+            !parameters.is_empty()
+        }
+        Question::YesOrNo { .. } => true,
+    });
+    read.questions.iter().for_each(|question| columns::with_answers(question).lines().for_each(tell));
+    if !read.questions.is_empty() {
+        return Err(in_sheet(&"its columns could be meant in more than one way, so no job was made").into());
     }
     read.bad_cells.iter().take(MOST_BAD_CELLS_LISTED).for_each(tell);
     if !read.bad_cells.is_empty() {
@@ -41,7 +57,7 @@ pub fn read_input(path: &Path, filling: &Filling, cell: &Cell) -> Result<Input, 
         );
     }
     read.remarks.iter().for_each(tell);
-    Ok(Input { queue, jobs: Some(read.jobs) })
+    Ok(Input { queue, jobs: Some(read.jobs), roles: sheet.roles })
 }
 
 fn read_set(flags: &[String], queue: &Queue, cell: &Cell) -> Result<Values, Unusable> {

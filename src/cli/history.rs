@@ -16,7 +16,7 @@ use crate::{
 };
 
 pub fn list(history: &History, search: &str, as_json: bool) -> Verdict {
-    let query = HistoryQuery::Runs { search: search.into(), limit: u32::MAX };
+    let query = HistoryQuery::Runs { search: search.into(), limit: u32::MAX, cell: None };
     let runs: Vec<RunSummary> = history.read(query)?;
     if as_json {
         print_data(json!(runs));

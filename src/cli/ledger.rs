@@ -123,6 +123,8 @@ fn command_for(change: &LedgerChange, target: &Target, history: &History) -> Res
         LedgerChange::Tip { state } => {
             let report: LedgerReport = history.read(HistoryQuery::Ledger(CellAndLink::of(target)))?;
             let tool = report.ledger.tool.ok_or("the ledger does not know the tool. Settle that first")?;
+            let tool =
+                Some(tool).filter(|tool| crate::steps::takes_tips(tool)).ok_or("the fitted tool takes no tips")?;
             Correction::SetTip { tool: tool.into(), is_on: state == "on" }
         }
     }))

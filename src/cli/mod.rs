@@ -9,6 +9,7 @@ mod args;
 mod ask;
 mod backend;
 mod check;
+mod columns;
 mod console;
 mod doctor;
 mod eval;
@@ -57,7 +58,7 @@ use crate::{
     project::{self, ServeSettings},
     queue::Queue,
     server,
-    sheet::Sheet,
+    sheet::remember_columns,
     tools::Mode,
     ui, wire,
 };
@@ -175,8 +176,9 @@ fn dispatch(args: &Args) -> Verdict {
             ledger::show(&backend.history()?, &backend.target()?, args.json)
         }
         Headless::Ledger { change: Some(change) } => ledger::change(backend()?, change, args.json),
-        Headless::Ask { text, sheet } => {
-            ask::ask(with_agent()?, text, sheet.as_deref().map(Sheet::read).transpose()?, mode(args), args.json)
+        Headless::Ask { text, sheet, columns } => {
+            let sheet = sheet.as_deref().map(|path| columns::read_sheet(path, columns)).transpose()?;
+            ask::ask(with_agent()?, text, sheet, mode(args), args.json)
         }
         Headless::Eval { .. } if args.ros || remote.is_some() => {
             Err("eval uses this computer's model and the simulator, so it cannot go with --ros or --connect".into())
@@ -206,6 +208,12 @@ fn start_run(
 ) -> Verdict {
     let target = backend.target()?;
     let input = path.map(|path| read_input(path, filling, &target.cell)).transpose()?;
+    if let Some((path, input)) = path.zip(input.as_ref()).filter(|(_, input)| !input.roles.is_empty()) {
+        match remember_columns(path, input.roles.clone()) {
+            Ok(()) => tell(format_args!("{} remembers these columns for the next sheet.", path.display())),
+            Err(error) => tell(format_args!("The columns are not remembered: {error}")),
+        }
+    }
     if let Some(setup) = backend.setup() {
         setup.keeps_journal = true;
         setup.keeps_jobs = filling.sheet.is_some() || rest.is_some();
@@ -221,7 +229,7 @@ fn start_run(
             }
             submit::submit(console, input, as_json)
         }
-        (Some(Input { queue, jobs: Some(jobs) }), Some(sheet)) => {
+        (Some(Input { queue, jobs: Some(jobs), .. }), Some(sheet)) => {
             let origin = Origin { proposed_by: format!("{source}, with the sheet {}", sheet.display()), request: None };
             run_jobs::run_sheet(console, NewJobs { protocol: queue, origin, jobs }, approving, as_json)
         }

@@ -16,7 +16,7 @@ use crate::{
     text,
 };
 
-pub fn preview(target: Target, Input { queue, jobs }: Input, as_json: bool) -> Verdict {
+pub fn preview(target: Target, Input { queue, jobs, .. }: Input, as_json: bool) -> Verdict {
     target.cell.geometry_notices.iter().for_each(tell);
     tell(format_args!("{}, on {}", target.cell.name, target.link.in_words()));
     let Some(jobs) = jobs else {

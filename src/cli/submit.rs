@@ -33,7 +33,7 @@ impl End {
     }
 }
 
-pub fn submit(mut console: Console, Input { queue, jobs }: Input, as_json: bool) -> Verdict {
+pub fn submit(mut console: Console, Input { queue, jobs, .. }: Input, as_json: bool) -> Verdict {
     let is_sheet = jobs.is_some();
     let (jobs, mut ends) = (jobs.unwrap_or(vec![JobDetails::default()]), Vec::<End>::new());
     let mut is_interrupted = false;

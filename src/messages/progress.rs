@@ -269,7 +269,14 @@ impl Progress {
         let held = match &cell.simulated {
             _ if loses_sample(error) => "probably nothing".into(),
             // The simulator knows what it holds, but the window must not state what it is asking the operator.
-            _ if cell.ledger.deck.tip_in_doubt().is_some() => "perhaps a tip".into(),
+            _ if cell
+                .ledger
+                .deck
+                .tip_in_doubt()
+                .is_some_and(|own| cell.tool().is_none_or(|fitted| **own == *fitted)) =>
+            {
+                "perhaps a tip".into()
+            }
             _ if cell.ledger.deck.at(&Place::Gripper).grip() == Grip::InDoubt => "perhaps a sample".into(),
             Some(simulated) => simulated.held.clone().unwrap_or("nothing".into()),
             None if self.broke_off_mid_step() && before != after && !self.failed_harmlessly() => {

@@ -15,7 +15,7 @@ use crate::{
     files::FileError,
     image::Image,
     project::SettingChange,
-    queue::{Queue, RunId, Unfinished},
+    queue::{ColumnRoles, Queue, RunId, Unfinished},
     sheet::Sheet,
 };
 
@@ -25,6 +25,9 @@ pub enum HistoryQuery {
     Runs {
         search: String,
         limit: u32,
+        /// The id of the only cell whose runs are wanted.
+        #[serde(default)]
+        cell: Option<String>,
     },
     Run(RunId),
     /// The picture that was kept with a step, which counts from 1.
@@ -71,6 +74,11 @@ pub enum ProjectChange {
         name: String,
         queue: Box<Queue>,
         replaces: bool,
+    },
+    /// Adds to what a protocol of the library knows of sheets' columns, and changes nothing else in it.
+    RememberColumns {
+        name: String,
+        roles: ColumnRoles,
     },
     RenameQueue {
         name: String,

@@ -40,7 +40,7 @@ pub enum Refusal {
     )]
     TwoJointSources(String),
     #[error(
-        "The fitted tool is {fitted}, but the queue expects {expected}. Change the queue's start tool, or declare the tool if you changed it by hand."
+        "The fitted tool is {fitted}, but the queue expects {expected}. Run a tool change first, or change the queue's start tool. Declare the tool only if someone changed it by hand."
     )]
     WrongTool { fitted: String, expected: String },
     #[error("The cell does not know which tool is fitted. Approve again, confirming that it is {expected}.")]

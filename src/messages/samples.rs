@@ -12,7 +12,7 @@ use crate::{
     cell::{Cell, Station},
     clock::Uptime,
     deck::{Correction, CorrectionError, Deck, Grip, Name, Place, WellState, Whereabouts},
-    steps::places_of_steps,
+    steps::{places_of_steps, takes_tips},
     text,
 };
 
@@ -207,7 +207,7 @@ impl Ledger {
         json!({
             "tool": self.tool,
             "gripper": self.deck.at(&Place::Gripper).grip(),
-            "tip": self.tool.as_ref().map_or(Grip::Unknown, |tool| self.deck.tip_on(tool)),
+            "tip": self.tool.as_ref().map_or(Grip::Unknown, |tool| if takes_tips(tool) { self.deck.tip_on(tool) } else { Grip::Empty }),
             "doubts": ([self.doubts.clone(), unseen].concat()),
                         "overstays": self.overstays(&cell.stations),
             "needs_settling": !self.doubts.is_empty(),

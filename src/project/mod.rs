@@ -24,7 +24,7 @@ pub use parameter::{Parameter, ParameterFault, ParameterKind};
 pub use settings::*;
 pub use settings_edit::{SettingChange, edit_settings};
 pub use signal::{Signal, Verdict};
-pub use units::{UnitError, convert as convert_unit};
+pub use units::{UnitError, convert as convert_unit, convert_typed as convert_typed_unit, is_unit};
 pub use webhook::{Webhook, WebhookFormat};
 
 use crate::files::{self, FileError};

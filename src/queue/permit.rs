@@ -322,9 +322,10 @@ impl Coverage {
 }
 
 impl Queue {
-    /// Tells one queue from another, whatever its file's spacing and its parameters' values.
+    /// Tells one queue from another, whatever its file's spacing, its parameters' values and its sheets' columns.
     pub fn content_digest(&self) -> Digest {
         let mut content = self.with_values(Values::new()).to_json();
+        content.as_object_mut().map(|keys| keys.shift_remove(super::document::SHEET_COLUMNS));
         content.sort_all_objects();
         Digest::of(&content)
     }

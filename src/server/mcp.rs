@@ -7,9 +7,9 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+        PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
     },
-    service::{NotificationContext, RequestContext},
+    service::{NotificationContext, RequestContext, SubscriptionContext},
 };
 
 use crate::{agent::OutsideAgent, tools::Source};
@@ -17,6 +17,28 @@ use crate::{agent::OutsideAgent, tools::Source};
 const MODE_CHECK_PERIOD: Duration = Duration::from_millis(300);
 
 struct Tools(Arc<OutsideAgent>);
+
+/// The operator's mode and settings decide which tools there are. This notices when they change.
+struct ToolWatch {
+    agent: Arc<OutsideAgent>,
+    names: Vec<String>,
+}
+
+impl ToolWatch {
+    fn new(agent: &Arc<OutsideAgent>) -> Self {
+        Self { agent: agent.clone(), names: agent.offered_tools().iter().map(|tool| tool.name.clone()).collect() }
+    }
+
+    async fn changed(&mut self) {
+        loop {
+            tokio::time::sleep(MODE_CHECK_PERIOD).await;
+            let now = Self::new(&self.agent);
+            if std::mem::replace(self, now).names != self.names {
+                return;
+            }
+        }
+    }
+}
 
 /// Serves until the agent closes standard input.
 pub fn serve_mcp(agent: OutsideAgent) -> Result<(), Box<dyn std::error::Error>> {
@@ -35,19 +57,31 @@ impl ServerHandler for Tools {
             .with_instructions(self.0.instructions())
     }
 
-    /// The operator's mode and settings decide which tools there are, so the agent is told when those change.
+    /// Before protocol 2026-07-28, a client is told of changes without asking.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let agent = self.0.clone();
-        let names = move || agent.offered_tools().iter().map(|tool| tool.name.clone()).collect::<Vec<_>>();
-        let mut known = names();
+        let mut watch = ToolWatch::new(&self.0);
         tokio::spawn(async move {
             loop {
-                tokio::time::sleep(MODE_CHECK_PERIOD).await;
-                if std::mem::replace(&mut known, names()) != known {
-                    _ = context.peer.notify_tool_list_changed().await;
-                }
+                watch.changed().await;
+                _ = context.peer.notify_tool_list_changed().await;
             }
         });
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut watch = ToolWatch::new(&self.0);
+        loop {
+            tokio::select! {
+                () = context.cancelled() => return Ok(()),
+                () = watch.changed() => {}
+            }
+            // The sink refuses a notification that the client has not asked for.
+            _ = context.sink().notify_tool_list_changed().await;
+        }
     }
 
     async fn list_tools(

@@ -1,61 +1,93 @@
 //! This file finds a sheet's header, and works out what each column is for.
 
-use super::{MAX_HEADING_BYTES, MAX_TITLE_ROWS, Sheet, SheetError, SheetRow, column_letters};
-use crate::{project::convert_unit, queue::Parameters, text};
+use std::path::Path;
 
+use super::{
+    MAX_HEADING_BYTES, MAX_TITLE_ROWS, Sheet, SheetError, SheetRow, column_letters,
+    headings::{bare, fits, parameter_in, unit_in},
+};
+use crate::{
+    files::{self, FileError},
+    queue::{ColumnRole, ColumnRoles, Edit, Parameters, Queue},
+    text,
+};
+
+/// What a column fills if it names the job.
+pub const SAMPLE_NAME: &str = "sample";
 /// The headings that name the job, in the order in which they are preferred.
-const SAMPLE_HEADINGS: [&str; 3] = ["sample", "samplename", "sampleid"];
-/// A heading that is this like a parameter's name is more likely a slip than a note.
-const LIKENESS_OF_A_SLIP: f64 = 0.8;
+const SAMPLE_HEADINGS: [&str; 3] = [SAMPLE_NAME, "samplename", "sampleid"];
 
 /// A column that neither fills a parameter nor names the sample goes with the job as a note.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Column {
+    /// Its heading, or its letters if it has none.
     pub heading: String,
     pub parameter: Option<String>,
     /// The unit that the heading names, as in "anneal (min)".
     pub unit: Option<String>,
     pub names_sample: bool,
+    /// What the operator has said of it, now or for an earlier sheet.
+    pub role: Option<ColumnRole>,
 }
 
-/// A name without its case, spacing and punctuation.
-fn bare(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+impl Column {
+    pub fn gives_value(&self) -> bool {
+        self.parameter.is_some() || self.names_sample
+    }
+
+    /// The answer that a row must have in this column to become a job, if the column chooses rows.
+    pub fn keeps(&self) -> Option<bool> {
+        match self.role.as_ref()? {
+            ColumnRole::OnlyYes => Some(true),
+            ColumnRole::OnlyNo => Some(false),
+            ColumnRole::Fills(_) | ColumnRole::Note => None,
+        }
+    }
+
+    /// Whether a person who writes `heading` means this column.
+    pub fn is_called(&self, heading: &str) -> bool {
+        is_same_heading(&self.heading, heading)
+    }
 }
 
-/// The parameter that a heading names, and whatever unit follows the name.
-fn parameter_in<'a>(heading: &'a str, parameters: &'a Parameters) -> Option<(&'a String, Option<&'a str>)> {
-    let named = |name: &str| {
-        let wanted = bare(name);
-        parameters.get_key_value(name).or_else(|| parameters.iter().find(|(own, _)| bare(own) == wanted))
-    };
-    let in_brackets = || {
-        let (name, unit) = heading.split_once(['(', '['])?;
-        let (name, parameter) = named(name.trim())?;
-        // Brackets after a name without a unit may hold anything, as in "tag (old)", so that column is a note.
-        (!parameter.unit.is_empty()).then(|| (name, Some(unit.trim_end_matches([')', ']']).trim())))
-    };
-    let as_last_word = || {
-        let (name, unit) = heading.rsplit_once([' ', '_', '/'])?;
-        let (name, parameter) = named(name.trim_end_matches(" in"))?;
-        convert_unit(1.0, unit, &parameter.unit).is_ok().then_some((name, Some(unit)))
-    };
-    named(heading).map(|(name, _)| (name, None)).or_else(in_brackets).or_else(as_last_word)
+fn is_same_heading(one: &str, other: &str) -> bool {
+    let letters = |heading: &str| heading.split_whitespace().collect::<String>().trim_end_matches('?').to_lowercase();
+    letters(one) == letters(other)
+}
+
+/// The role that was last given to this heading. One that names a parameter which is gone no longer counts.
+fn role_of<'a>(heading: &str, roles: &'a ColumnRoles, parameters: &Parameters) -> Option<&'a ColumnRole> {
+    let (_, role) = roles.iter().rev().find(|(own, _)| is_same_heading(own, heading))?;
+    let is_stale = matches!(role, ColumnRole::Fills(name) if name != SAMPLE_NAME && !parameters.contains_key(name));
+    (!is_stale).then_some(role)
+}
+
+/// Adds the roles to a protocol's file, unless it has them already.
+pub fn remember_columns(protocol: &Path, roles: ColumnRoles) -> Result<(), FileError> {
+    let mut queue = files::read_with(protocol, Queue::parse)?;
+    let before = queue.column_roles().map_err(|error| FileError::new(protocol, error))?;
+    if roles.iter().all(|(heading, role)| before.get(heading) == Some(role)) {
+        return Ok(());
+    }
+    queue.apply(Edit::RememberColumns(roles));
+    files::write_atomically(protocol, queue.to_text())
 }
 
 impl Sheet {
-    /// The index of the header: the row near the top that names the most parameters. Of equals it is the widest, since
-    /// a title can be a parameter's name too.
-    pub(super) fn header(&self, parameters: &Parameters) -> Result<usize, SheetError> {
-        let score = |row: &SheetRow| {
-            let is_known =
-                |text: &str| parameter_in(text, parameters).is_some() || SAMPLE_HEADINGS.contains(&bare(text).as_str());
-            (row.cells.iter().filter(|cell| is_known(&cell.text)).count(), row.cells.len())
+    /// The index of the header, which is the row near the top that has the most known headings. If two rows have as
+    /// many, it is the wider, since a title can be a parameter's name too.
+    pub(super) fn header(&self, parameters: &Parameters, roles: &ColumnRoles) -> Result<usize, SheetError> {
+        let is_known = |text: &str| {
+            let has_role = || role_of(text, roles, parameters).is_some();
+            text.len() <= MAX_HEADING_BYTES
+                && (parameter_in(text, parameters).is_some() || SAMPLE_HEADINGS.contains(&&*bare(text)) || has_role())
         };
-        let rows = self.rows.iter().take(MAX_TITLE_ROWS + 1).map(score).enumerate();
-        let best = rows.rev().max_by_key(|(_, score)| *score).filter(|(_, (known, _))| *known > 0);
-        let (header, _) = best.ok_or_else(|| SheetError::NoHeader {
-            wanted: text::list(["sample"].into_iter().chain(parameters.keys().map(String::as_str))),
+        let score = |row: &SheetRow| (row.cells.iter().filter(|cell| is_known(&cell.text)).count(), row.cells.len());
+        let top = &self.rows[..self.rows.len().min(MAX_TITLE_ROWS + 1)];
+        let best = top.iter().map(score).enumerate().rev().max_by_key(|(_, score)| *score);
+        let header = best.filter(|(_, (known, _))| *known > 0).map(|(index, _)| index).or_else(|| first_of_words(top));
+        let header = header.ok_or_else(|| SheetError::NoHeader {
+            wanted: text::list([SAMPLE_NAME].into_iter().chain(parameters.keys().map(String::as_str))),
         })?;
         // The rows under an earlier header are samples, and must not be passed over as a title.
         let is_header = |row: &&SheetRow| matches!(score(row), (known, width) if known >= 2 || known == width);
@@ -66,47 +98,73 @@ impl Sheet {
     }
 }
 
-pub(super) fn columns(header: &SheetRow, parameters: &Parameters) -> Result<Vec<Column>, SheetError> {
+/// The first of the widest rows, if it holds only words. The operator then has to say what its columns are.
+fn first_of_words(rows: &[SheetRow]) -> Option<usize> {
+    let width = rows.iter().map(|row| row.cells.len()).max()?;
+    let first = rows.iter().position(|row| row.cells.len() == width)?;
+    let is_word = |text: &str| text.is_empty() || !text.starts_with(|letter: char| letter.is_ascii_digit());
+    rows[first].cells.iter().all(|cell| is_word(&cell.text)).then_some(first)
+}
+
+impl SheetRow {
+    /// What a column is called, if this row is the header.
+    pub fn heading(&self, column: usize) -> String {
+        Some(self.text(column)).filter(|text| !text.is_empty()).map_or_else(|| column_letters(column), str::to_owned)
+    }
+}
+
+pub(super) fn columns(
+    header: &SheetRow,
+    parameters: &Parameters,
+    roles: &ColumnRoles,
+) -> Result<Vec<Column>, SheetError> {
     let mut columns: Vec<Column> = Vec::new();
-    for (index, heading) in header.cells.iter().map(|cell| &cell.text).enumerate() {
-        if heading.len() > MAX_HEADING_BYTES {
+    for index in 0..header.cells.len() {
+        if header.text(index).len() > MAX_HEADING_BYTES {
             return Err(SheetError::LongHeading { column: column_letters(index) });
         }
-        let mut column = Column { heading: heading.clone(), ..Column::default() };
-        if let Some((name, unit)) = parameter_in(heading, parameters) {
-            if let Some(first) = columns.iter().position(|earlier| earlier.parameter.as_ref() == Some(name)) {
-                let (first, second) = (column_letters(first), column_letters(index));
-                return Err(SheetError::TwoColumns { first, second, name: name.clone() });
-            }
-            let wanted = &parameters[name].unit;
-            if unit.is_some_and(|unit| convert_unit(1.0, unit, wanted).is_err()) {
-                let unit = format!("in {wanted}");
-                return Err(SheetError::WrongUnit { heading: heading.clone(), name: name.clone(), unit });
-            }
-            column.parameter = Some(name.clone());
-            column.unit = unit.map(str::to_owned);
+        let column = column(header, index, parameters, roles)?;
+        let is_twin = |earlier: &Column| match &column.parameter {
+            Some(name) => earlier.parameter.as_ref() == Some(name),
+            None => column.names_sample && earlier.names_sample,
+        };
+        if let Some(first) = columns.iter().position(is_twin) {
+            let (first, second) = (column_letters(first), column_letters(index));
+            return Err(SheetError::TwoColumns { first, second, name: column.parameter.unwrap_or(SAMPLE_NAME.into()) });
         }
         columns.push(column);
     }
-    let with_heading = |wanted: &&str| columns.iter().position(|column| bare(&column.heading) == *wanted);
-    if let Some(sample) = SAMPLE_HEADINGS.iter().find_map(with_heading) {
+    let with_heading = |wanted: &&str| columns.iter().position(|it| it.role.is_none() && bare(&it.heading) == *wanted);
+    if let Some(sample) = SAMPLE_HEADINGS.iter().find_map(with_heading)
+        && !columns.iter().any(|column| column.names_sample)
+    {
         columns[sample].names_sample = true;
-    }
-    // Otherwise a misspelt heading would make its column a note, and every job would take the default.
-    let without_column = parameters.keys().filter(|name| columns.iter().all(|it| it.parameter.as_ref() != Some(*name)));
-    for name in without_column {
-        let mut notes = columns.iter().filter(|column| column.parameter.is_none() && !column.names_sample);
-        if let Some(column) = notes.find(|column| looks_like(&column.heading, name)) {
-            return Err(SheetError::Misspelt { heading: column.heading.clone(), name: name.clone() });
-        }
     }
     Ok(columns)
 }
 
-/// Whether a heading is nearly this name, or has it among its words.
-fn looks_like(heading: &str, name: &str) -> bool {
-    let (heading, name) = (heading.split(['(', '[']).next().unwrap_or_default(), bare(name));
-    let words: Vec<String> = heading.split(|letter: char| !letter.is_alphanumeric()).map(bare).collect();
-    let has_name = (1..=words.len()).flat_map(|count| words.windows(count)).any(|run| run.concat() == name);
-    has_name || strsim::normalized_damerau_levenshtein(&bare(heading), &name) >= LIKENESS_OF_A_SLIP
+fn column(header: &SheetRow, index: usize, parameters: &Parameters, roles: &ColumnRoles) -> Result<Column, SheetError> {
+    let (written, heading) = (header.text(index), header.heading(index));
+    let role = role_of(&heading, roles, parameters);
+    let filled = match role {
+        Some(ColumnRole::Fills(name)) => {
+            parameters.get(name).map(|parameter| (name, unit_in(written, name, parameter)))
+        }
+        Some(ColumnRole::Note | ColumnRole::OnlyYes | ColumnRole::OnlyNo) => None,
+        None => parameter_in(written, parameters),
+    };
+    if let Some((name, Some(unit))) = filled
+        && !fits(unit, &parameters[name])
+    {
+        let wanted = &parameters[name].unit;
+        let unit = if wanted.is_empty() { "with no unit".into() } else { format!("in {wanted}") };
+        return Err(SheetError::WrongUnit { heading, name: name.clone(), unit });
+    }
+    Ok(Column {
+        heading,
+        parameter: filled.map(|(name, _)| name.clone()),
+        unit: filled.and_then(|(_, unit)| unit).map(str::to_owned),
+        names_sample: matches!(role, Some(ColumnRole::Fills(name)) if name == SAMPLE_NAME),
+        role: role.cloned(),
+    })
 }

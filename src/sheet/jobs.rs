@@ -3,25 +3,30 @@
 use std::fmt;
 
 use super::{
-    Column, Sheet, SheetError, SheetRow, column_letters,
+    Column, Question, Sheet, SheetError, SheetRow, column_letters,
     columns::columns,
     numbers::DecimalMark,
-    typed::{Notation, TypedError, read_cell},
+    questions::questions,
+    typed::{Notation, TypedError, read_cell, yes_or_no},
 };
 use crate::{
     cell::Cell,
+    project::ParameterKind,
     queue::{JobDetails, MAX_JOBS, Parameters, Queue, Values, accept_value, show_value},
     text, visible,
 };
 
-/// What a sheet comes to for one protocol. If any cell is bad, none of the jobs may be added.
+/// What a sheet comes to for one protocol. While a cell is bad or a question is open, none of the jobs may be added.
 #[derive(Debug, Clone, Default)]
 pub struct SheetJobs {
     /// An index into the sheet's rows.
     pub header: usize,
     pub columns: Vec<Column>,
-    /// One for each row below the header.
+    /// One for each row below the header that is not left out.
     pub jobs: Vec<JobDetails>,
+    /// The numbers of the rows that a yes/no column leaves out, in order.
+    pub left_out: Vec<usize>,
+    pub questions: Vec<Question>,
     pub bad_cells: Vec<BadCell>,
     /// What the operator should know, such as that a parameter has no column.
     pub remarks: Vec<String>,
@@ -59,23 +64,35 @@ impl Sheet {
     /// A parameter that has no column takes the value that `protocol` has for it, or else its default. A blank cell
     /// takes the default.
     pub fn jobs(&self, protocol: &Queue, cell: &Cell) -> Result<SheetJobs, SheetError> {
-        let parameters = protocol.parameters()?;
-        let header = self.header(&parameters)?;
-        let (columns, rows) = (columns(&self.rows[header], &parameters)?, &self.rows[header + 1..]);
+        let (parameters, mut roles) = (protocol.parameters()?, protocol.column_roles()?);
+        roles.retain(|heading, _| !self.roles.contains_key(heading));
+        roles.extend(self.roles.clone());
+        let header = self.header(&parameters, &roles)?;
+        let (columns, rows) = (columns(&self.rows[header], &parameters, &roles)?, &self.rows[header + 1..]);
         match rows.len() {
             0 => return Err(SheetError::NoRows),
             1..=MAX_JOBS => {}
             _ => return Err(SheetError::TooManyRows),
         }
-        let (mut remarks, mut common) = (Vec::from_iter(self.remark.clone()), Values::new());
-        let fallbacks = protocol.values_with_defaults(&parameters);
         let has_column = |name: &String| columns.iter().any(|column| column.parameter.as_ref() == Some(name));
-        for (name, parameter) in parameters.iter().filter(|(name, _)| !has_column(name)) {
-            let value = fallbacks.get(name).ok_or_else(|| SheetError::NoColumn { name: name.clone() })?;
-            remarks
-                .push(format!("There is no column for {name}, so every job takes {}.", show_value(parameter, value)));
-            common.insert(name.clone(), value.clone());
+        let unfilled: Vec<String> = parameters.keys().filter(|name| !has_column(name)).cloned().collect();
+        let questions = questions(&columns, rows, unfilled.clone());
+        let mut read =
+            SheetJobs { header, questions, remarks: Vec::from_iter(self.remark.clone()), ..SheetJobs::default() };
+
+        let (fallbacks, mut common) = (protocol.values_with_defaults(&parameters), Values::new());
+        for name in unfilled {
+            match fallbacks.get(&name) {
+                Some(value) => _ = common.insert(name, value.clone()),
+                None if read.questions.is_empty() => return Err(SheetError::NoColumn { name }),
+                None => {}
+            }
         }
+        read.remarks.extend(common.iter().map(|(name, value)| {
+            format!("There is no column for {name}, so every job takes {}.", show_value(&parameters[name], value))
+        }));
+        let chosen = choose_rows(&columns, rows, &mut read)?;
+
         let usual = if self.has_semicolons { DecimalMark::Unknown } else { DecimalMark::ProbablyPoint };
         let mark = |(index, column): (usize, &Column)| {
             let cells = rows.iter().filter_map(|row| row.cells.get(index)).filter(|cell| !cell.is_number);
@@ -83,10 +100,43 @@ impl Sheet {
         };
         let marks = columns.iter().enumerate().map(mark).collect();
         let reader = RowReader { protocol, cell, parameters: &parameters, columns: &columns, marks, rows, common };
-        let mut bad_cells = Vec::new();
-        let jobs = rows.iter().map(|row| reader.job(row, &mut bad_cells)).collect();
-        Ok(SheetJobs { header, columns, jobs, bad_cells, remarks })
+        read.jobs = chosen.iter().map(|row| reader.job(row, &mut read.bad_cells)).collect();
+        read.bad_cells.sort_by_key(|cell| cell.row);
+        Ok(SheetJobs { columns, ..read })
     }
+}
+
+/// The rows that every yes/no column lets through. A blank counts as no.
+fn choose_rows<'a>(
+    columns: &[Column],
+    rows: &'a [SheetRow],
+    read: &mut SheetJobs,
+) -> Result<Vec<&'a SheetRow>, SheetError> {
+    let mut chosen = Vec::from_iter(rows);
+    for (index, column) in columns.iter().enumerate() {
+        let Some(keeps) = column.keeps() else { continue };
+        let (heading, wanted) = (visible::in_row(&column.heading).to_string(), if keeps { "yes" } else { "no" });
+        let is_left_out = |row: &mut &SheetRow| {
+            let (text, fault) = (row.text(index).trim(), row.cells.get(index).and_then(|cell| cell.fault.clone()));
+            let answer = if text.is_empty() { Some(false) } else { yes_or_no(text).filter(|_| fault.is_none()) };
+            if answer.is_none() {
+                let cause =
+                    fault.unwrap_or_else(|| format!("\"{}\" is neither yes nor no", text::capped(text.into(), 60)));
+                read.bad_cells.push(BadCell { row: row.number, column: index, cause });
+            }
+            answer == Some(!keeps)
+        };
+        let left_out: Vec<usize> = chosen.extract_if(.., is_left_out).map(|row| row.number).collect();
+        if chosen.is_empty() {
+            return Err(SheetError::NoRowsLeft { heading, wanted });
+        }
+        let count = text::count(left_out.len(), "row");
+        read.remarks
+            .push(format!("Only the rows with {wanted} under \"{heading}\" become jobs, which leaves out {count}."));
+        read.left_out.extend(left_out);
+    }
+    read.left_out.sort();
+    Ok(chosen)
 }
 
 impl RowReader<'_> {
@@ -107,8 +157,13 @@ impl RowReader<'_> {
         let mut refuse = |column, cause| bad_cells.push(BadCell { row: row.number, column, cause });
         let (mut job, mut has_value) = (JobDetails { values: self.common.clone(), ..JobDetails::default() }, false);
         for (index, column) in self.columns.iter().enumerate() {
+            let cell = row.cells.get(index);
             let text = row.text(index).trim();
-            has_value |= !text.is_empty() && (column.parameter.is_some() || column.names_sample);
+            has_value |= !text.is_empty() && column.gives_value();
+            if let Some(fault) = cell.and_then(|cell| cell.fault.clone()).filter(|_| column.gives_value()) {
+                refuse(index, fault);
+                continue;
+            }
             if column.names_sample {
                 job.sample = text.to_owned();
             }
@@ -118,8 +173,10 @@ impl RowReader<'_> {
                 }
                 continue;
             };
-            let (parameter, is_number) = (&self.parameters[name], row.cells.get(index).is_some_and(|it| it.is_number));
-            let mark = if is_number { DecimalMark::Point } else { self.marks[index] };
+            let parameter = &self.parameters[name];
+            let is_numeric = matches!(parameter.kind, ParameterKind::Number | ParameterKind::Integer);
+            let text = cell.filter(|_| is_numeric).map_or(text, |cell| cell.as_number().trim());
+            let mark = if cell.is_some_and(|cell| cell.is_number) { DecimalMark::Point } else { self.marks[index] };
             let notation = Notation { mark, unit: column.unit.as_deref() };
             let value = match &parameter.default {
                 Some(default) if text.is_empty() => accept_value(parameter, default).map_err(TypedError::from),

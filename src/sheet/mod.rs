@@ -1,27 +1,32 @@
 //! A sheet lists a night's samples, one on each row. This module reads one from a file or the clipboard, and turns its
 //! rows into the jobs of a protocol.
 //!
-//! A [`Sheet`] holds the cells as the user wrote them. `columns` finds its header, `typed` reads a cell as a
-//! parameter's value, and `jobs` puts the two together. A value that could mean two things is refused, never guessed.
+//! A [`Sheet`] holds the cells as the user wrote them. `headings` reads a column's name and unit, `columns` says what
+//! each column is for, `typed` reads a cell as a parameter's value, and `jobs` puts them together. A value that could
+//! mean two things is refused, and a column that could is one of the `questions` for the operator.
 
 mod columns;
 mod delimited;
+mod durations;
+mod headings;
 mod jobs;
 mod numbers;
+mod questions;
 mod typed;
 mod xlsx;
 
 use std::path::Path;
 
-pub use columns::Column;
+pub use columns::{Column, SAMPLE_NAME, remember_columns};
 pub use jobs::SheetJobs;
+pub use questions::Question;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub use typed::read_typed;
+pub use typed::{read_number, read_typed};
 
 use crate::{
     files::{self, FileError},
-    queue::{MAX_JOBS, ProtocolError},
+    queue::{ColumnRoles, MAX_JOBS, ProtocolError},
 };
 
 /// Rows of title may stand above the header, up to this many.
@@ -38,6 +43,9 @@ pub struct Sheet {
     pub rows: Vec<SheetRow>,
     /// What the reader should know about how the file was read.
     pub remark: Option<String>,
+    /// What the operator has said of this sheet's columns. It wins over what the protocol remembers.
+    #[serde(default)]
+    pub roles: ColumnRoles,
     /// Programs that put semicolons between cells mostly write decimal commas.
     has_semicolons: bool,
 }
@@ -51,9 +59,16 @@ pub struct SheetRow {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SheetCell {
+    /// What a spreadsheet displays.
     pub text: String,
-    /// A workbook held it as a number, so a point in `text` can only be a decimal point.
+    /// A workbook held it as a number, so a point in it can only be a decimal point.
     pub is_number: bool,
+    /// The whole number behind `text`, with its unit, if the cell's format rounds or pads it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exact: Option<String>,
+    /// Why the cell can be nothing but a note.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -69,7 +84,7 @@ pub enum SheetError {
     #[error(transparent)]
     Delimited(#[from] csv::Error),
     #[error("it is not a workbook that can be read ({0}). Save it again as .xlsx or CSV")]
-    Workbook(#[from] calamine::XlsxError),
+    Workbook(Box<dyn std::error::Error + Send + Sync>),
     #[error("this kind of workbook cannot be read. Save it as .xlsx or CSV")]
     OtherWorkbook,
     #[error(transparent)]
@@ -82,14 +97,12 @@ pub enum SheetError {
     LongHeading { column: String },
     #[error("there is no row below the header")]
     NoRows,
+    #[error("no row is left, when only those with {wanted} under \"{heading}\" count")]
+    NoRowsLeft { heading: String, wanted: &'static str },
     #[error("columns {first} and {second} are both for {name}. Remove or rename one")]
     TwoColumns { first: String, second: String, name: String },
     #[error("there is no column for {name}, which has no default")]
     NoColumn { name: String },
-    #[error(
-        "the column \"{heading}\" looks like {name}, which has no column. Rename it, to {name} or to something else"
-    )]
-    Misspelt { heading: String, name: String },
     #[error("the column \"{heading}\" does not give {name} in a unit that fits. Name it {name}, and give it {unit}")]
     WrongUnit { heading: String, name: String, unit: String },
 }
@@ -102,7 +115,7 @@ impl Sheet {
 
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let sheet = match extension(path).as_str() {
-            "xlsx" | "xlsm" => xlsx::parse(files::read_bytes(path)?),
+            "xlsx" | "xlsm" => xlsx::parse(&files::read_bytes(path)?),
             "xls" | "xlsb" | "ods" | "numbers" => Err(SheetError::OtherWorkbook),
             _ => Self::parse(&files::read_text(path)?),
         };
@@ -135,13 +148,18 @@ impl SheetRow {
 
     pub fn set(&mut self, column: usize, text: String) {
         self.cells.resize(self.cells.len().max(column + 1), SheetCell::default());
-        self.cells[column] = SheetCell { text, is_number: false };
+        self.cells[column] = SheetCell { text, ..SheetCell::default() };
     }
 }
 
 impl SheetCell {
     fn of_text(text: &str) -> Self {
-        Self { text: text.trim().to_owned(), is_number: false }
+        Self { text: text.trim().to_owned(), ..Self::default() }
+    }
+
+    /// What a parameter that is a number gets of this cell.
+    pub fn as_number(&self) -> &str {
+        self.exact.as_ref().unwrap_or(&self.text)
     }
 }
 

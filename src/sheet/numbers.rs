@@ -31,7 +31,7 @@ pub enum Written {
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let whole = r"[1-9][0-9]{0,2}(?:(?:\.[0-9]{3})+|(?:,[0-9]{3})+|(?:[\s'’][0-9]{3})+)|[0-9]*";
-    let rest = r"(?<fraction>[.,][0-9]*)?(?<exponent>[eE][-+]?[0-9]+)?\s*(?<unit>[^0-9.,]*)";
+    let rest = r"(?<fraction>[.,][0-9]*)?(?<exponent>[eE][-+]?[0-9]+)?\s*(?<unit>(?:[^0-9.,]+\.?)?)";
     Regex::new(&format!(r"^(?<sign>[-+−])?(?<whole>{whole}){rest}$")).expect("a fixed pattern")
 });
 

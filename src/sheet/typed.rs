@@ -1,11 +1,14 @@
-//! This file reads what a person typed, in a sheet's cell or after `--set`, as the value of a parameter.
+//! This file reads what a person typed, in a sheet's cell, in a form or after `--set`, as the value of a parameter.
 
 use serde_json::Value;
 
-use super::numbers::{self, DecimalMark};
+use super::{
+    durations::{self, Duration},
+    numbers::{self, DecimalMark},
+};
 use crate::{
     cell::Cell,
-    project::{Parameter, ParameterKind, convert_unit},
+    project::{Parameter, ParameterKind, convert_typed_unit, convert_unit},
     queue::{Queue, ValueError, accept_value},
     text,
 };
@@ -21,6 +24,10 @@ pub enum TypedError {
     WrongUnit { text: String, unit: String },
     #[error("is \"{name}\", but there is no such {what}{}", meant.as_ref().map(|it| format!(". Did you mean {it}?")).unwrap_or_default())]
     Unknown { name: String, what: &'static str, meant: Option<String> },
+    #[error(
+        "is {text}, which could be hours and minutes, or minutes and seconds. Write {text}:00 or 0:{text}, or put (h:mm) or (mm:ss) in the heading"
+    )]
+    AmbiguousTime { text: String },
     #[error("is blank, and has no default")]
     Blank,
 }
@@ -46,12 +53,8 @@ pub(super) fn read_cell(
 ) -> Result<Value, TypedError> {
     let value = match parameter.kind {
         _ if text.is_empty() => return Err(TypedError::Blank),
-        ParameterKind::Number | ParameterKind::Integer => number(text, parameter, notation)?,
-        ParameterKind::Flag => match text.to_lowercase().as_str() {
-            "yes" | "y" | "true" | "1" | "1.0" | "1,0" => true.into(),
-            "no" | "n" | "false" | "0" | "0.0" | "0,0" => false.into(),
-            _ => text.into(),
-        },
+        ParameterKind::Number | ParameterKind::Integer => number(text, &parameter.unit, notation)?,
+        ParameterKind::Flag => yes_or_no(text).map_or_else(|| text.into(), Value::from),
         ParameterKind::Choice => among(text, parameter.choices.iter()).unwrap_or(text).into(),
         ParameterKind::Tool => name_of("tool", text, cell.tools.keys())?,
         ParameterKind::Pose => {
@@ -63,17 +66,36 @@ pub(super) fn read_cell(
     Ok(accept_value(parameter, &value)?)
 }
 
+/// Reads what is typed in a form's field for a number in `unit`, as in "1,5" or "2 min".
+pub fn read_number(text: &str, unit: &str) -> Option<f64> {
+    number(text.trim(), unit, Notation::default()).ok()?.as_f64()
+}
+
+pub(super) fn yes_or_no(text: &str) -> Option<bool> {
+    match text.to_lowercase().as_str() {
+        "yes" | "y" | "true" | "1" | "1.0" | "1,0" | "x" | "✓" | "✔" | "☑" | "ja" | "wahr" | "oui" | "vrai" => {
+            Some(true)
+        }
+        "no" | "n" | "false" | "0" | "0.0" | "0,0" | "☐" | "nein" | "falsch" | "non" | "faux" => Some(false),
+        _ => None,
+    }
+}
+
 /// Text that is no number is passed on as it is, for the parameter to refuse in its own words.
-fn number(text: &str, parameter: &Parameter, notation: Notation) -> Result<Value, TypedError> {
-    let Some((written, unit)) = numbers::split(text) else { return Ok(text.into()) };
-    let number = written.resolve(notation.mark).map_err(|(decimal, thousands)| TypedError::Ambiguous {
-        text: text.into(),
-        decimal,
-        thousands,
-    })?;
-    let unit = Some(unit).filter(|unit| !unit.is_empty()).or(notation.unit).unwrap_or(&parameter.unit);
-    let wrong_unit = |_| TypedError::WrongUnit { text: text::capped(text.into(), 60), unit: parameter.unit.clone() };
-    convert_unit(number, unit, &parameter.unit).map(Value::from).map_err(wrong_unit)
+fn number(text: &str, wanted: &str, notation: Notation) -> Result<Value, TypedError> {
+    let shown = || text::capped(text.into(), 60);
+    let wrong_unit = |_| TypedError::WrongUnit { text: shown(), unit: wanted.into() };
+    let Some((written, unit)) = numbers::split(text).filter(|(_, unit)| !unit.contains(':')) else {
+        return match durations::read(text, notation.unit).filter(|_| convert_unit(1.0, "s", wanted).is_ok()) {
+            Some(Duration::Seconds(seconds)) => convert_unit(seconds, "s", wanted).map(Value::from).map_err(wrong_unit),
+            Some(Duration::Either) => Err(TypedError::AmbiguousTime { text: shown() }),
+            None => Ok(text.into()),
+        };
+    };
+    let ambiguous = |(decimal, thousands)| TypedError::Ambiguous { text: shown(), decimal, thousands };
+    let number = written.resolve(notation.mark).map_err(ambiguous)?;
+    let unit = Some(unit).filter(|unit| !unit.is_empty()).or(notation.unit).unwrap_or(wanted);
+    convert_typed_unit(number, unit, wanted).map(Value::from).map_err(wrong_unit)
 }
 
 /// The name that `text` is, or else the only one that it differs from in case alone, or as 4.0 does from 4.

@@ -17,7 +17,7 @@ use serde::{
 use serde_json::{Value, json};
 
 use super::{
-    COMMENT, DISABLED, Field, MARK, ON_FAILURE, Problem, RawStep, Step, StepKind, field,
+    COMMENT, DISABLED, Field, FieldChanges, MARK, ON_FAILURE, Problem, RawStep, Step, StepKind, field,
     form::Layout,
     is_blank,
     kind::{Definition, Read},
@@ -32,6 +32,8 @@ pub trait BuiltIn: Step + DeserializeOwned + Serialize + JsonSchema + 'static {
     const TITLE: &str;
     /// Whether the cell gets the step itself, and with it any field that cellpilot does not know.
     const IS_SENT: bool = true;
+    /// Whether such a step can have harmless errors, and so an `on_failure`.
+    const CAN_RECOVER: bool = false;
 
     /// Says about a field what its schema cannot.
     fn adjust(_: &mut Field) {}
@@ -51,9 +53,9 @@ pub trait BuiltIn: Step + DeserializeOwned + Serialize + JsonSchema + 'static {
         None
     }
 
-    /// Another field that should change when the operator sets this one, with its new value.
-    fn implied(_: &Cell, _step: &RawStep, _field: &str, _value: &Value) -> Option<(&'static str, Value)> {
-        None
+    /// The other fields that should change when the operator sets this one, with their new values.
+    fn implied(_: &Cell, _step: &RawStep, _field: &str, _value: &Value) -> FieldChanges {
+        Vec::new()
     }
 }
 
@@ -76,7 +78,14 @@ impl Family {
             T::adjust(field);
         }
         let description = schema["description"].as_str().unwrap_or_default().to_owned();
-        StepKind { name: T::NAME.into(), title: T::TITLE.into(), description, fields, definition }
+        StepKind {
+            name: T::NAME.into(),
+            title: T::TITLE.into(),
+            description,
+            fields,
+            can_recover: T::CAN_RECOVER,
+            definition,
+        }
     }
 }
 
@@ -126,7 +135,7 @@ impl<T: BuiltIn> Definition for Typed<T> {
         T::first_values(cell, fitted_tool)
     }
 
-    fn implied(&self, cell: &Cell, step: &RawStep, field: &str, value: &Value) -> Option<(&'static str, Value)> {
+    fn implied(&self, cell: &Cell, step: &RawStep, field: &str, value: &Value) -> FieldChanges {
         T::implied(cell, step, field, value)
     }
 }

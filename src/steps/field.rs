@@ -54,6 +54,8 @@ pub struct Field {
     pub(super) shows_default: bool,
     /// A blank here is more likely a lost value than a wish for the default.
     pub(super) warns_if_blank: bool,
+    /// Its default says where the arm goes, so only a person can accept that in place of a value.
+    pub(super) is_never_guessed: bool,
     /// The cell expects an empty text here. It would read any other blank as a value, so no other is sent.
     pub(super) sends_blank: bool,
     /// Gives the field's detail in a row, in place of its label and value.

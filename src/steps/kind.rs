@@ -11,7 +11,10 @@ use schemars::{
 };
 use serde_json::{Value, json};
 
-use super::{Field, FieldKind, Problem, RawStep, Step, beambot, declared, flow, form::Layout};
+use super::{
+    COMMENT, DISABLED, Field, FieldChanges, FieldKind, MARK, ON_FAILURE, OnFailure, Problem, RawStep, Step, beambot,
+    declared, flow, form::Layout,
+};
 use crate::cell::Cell;
 
 pub struct StepKind {
@@ -20,6 +23,8 @@ pub struct StepKind {
     pub title: String,
     pub description: String,
     pub fields: Vec<Field>,
+    /// Whether such a step can have an `on_failure`.
+    pub(super) can_recover: bool,
     pub(super) definition: Box<dyn Definition>,
 }
 
@@ -36,8 +41,8 @@ pub(super) trait Definition: Send + Sync {
         json!({})
     }
 
-    fn implied(&self, _: &Cell, _step: &RawStep, _field: &str, _value: &Value) -> Option<(&'static str, Value)> {
-        None
+    fn implied(&self, _: &Cell, _step: &RawStep, _field: &str, _value: &Value) -> FieldChanges {
+        Vec::new()
     }
 }
 
@@ -79,8 +84,8 @@ impl StepKind {
     }
 
     /// What else a change to a field implies, such as a tool's dock.
-    pub fn implied(&self, cell: &Cell, step: &RawStep, field: &str, value: &Value) -> Option<(String, Value)> {
-        self.definition.implied(cell, step, field, value).map(|(name, value)| (name.to_owned(), value))
+    pub fn implied(&self, cell: &Cell, step: &RawStep, field: &str, value: &Value) -> FieldChanges {
+        self.definition.implied(cell, step, field, value)
     }
 
     /// The schema of such a step, without the fields that the cell always ignores.
@@ -89,6 +94,13 @@ impl StepKind {
         let mut properties = json!({"task_type": {"type": "string", "enum": [self.name]}});
         for field in self.fields.iter().filter(|field| !field.is_always_ignored) {
             properties[&field.name] = schema["properties"][&field.name].take();
+        }
+        // A model whose output is held to the schema would otherwise drop these from a row that it writes back.
+        properties[MARK] = json!({"type": "string"});
+        properties[COMMENT] = json!({"type": "string"});
+        properties[DISABLED] = json!({"type": "boolean"});
+        if self.can_recover {
+            properties[ON_FAILURE] = OnFailure::schema();
         }
         let required = self.fields.iter().filter(|field| field.required).map(|field| field.name.as_str());
         let required: Vec<_> = ["task_type"].into_iter().chain(required).collect();

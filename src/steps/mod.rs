@@ -30,8 +30,8 @@ mod words;
 mod world;
 
 pub use beambot::{
-    NEXT_WELL, REHEARSALS, advice, chosen_rack, chosen_well, for_each_sample, joint_move_to, loses_sample,
-    may_be_moving, places_of_steps, prompt_facts, prompt_section, well_fields,
+    NEXT_WELL, REHEARSALS, advice, aim_at_target, chosen_rack, chosen_well, for_each_sample, joint_move_to,
+    loses_sample, may_be_moving, places_of_steps, prompt_facts, prompt_section, takes_tips, well_fields,
 };
 pub use check::Check;
 pub use declared::{Call, CallError, DeclaredStep, Sending};

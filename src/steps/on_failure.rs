@@ -2,7 +2,7 @@
 //! the next job. The operator approves the rule together with the step.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{ON_FAILURE, Problem, Step, beambot};
 use crate::text;
@@ -69,6 +69,16 @@ impl OnFailure {
             return Err(removable("on_failure lists no errors, so it would never apply.".into()));
         }
         Ok(Self { errors, retries: retries as u32, then })
+    }
+
+    /// It is repeated in many kinds of step, so the system prompt has the explanation.
+    pub(super) fn schema() -> Value {
+        let properties = json!({
+            "errors": {"type": "array", "items": {"type": "string"}},
+            "retries": {"type": "integer"},
+            "then": {"type": "string", "enum": [Then::Halt, Then::SkipJob]},
+        });
+        json!({"type": "object", "properties": properties})
     }
 
     /// Whether the rule applies to this error text of `step`.

@@ -37,7 +37,7 @@ pub fn grip(cell: &Cell, tool: &str, closes: bool) -> Option<RawStep> {
 
 /// Every step that is ready to add while this tool is fitted.
 pub fn ready_steps(cell: &Cell, tool: &str) -> Vec<RawStep> {
-    let at_stations = cell.stations.iter().filter(|_| cell.has_orchestrator).flat_map(beambot::transfers_at);
+    let at_stations = beambot::transfers(cell).filter(|_| cell.has_orchestrator);
     let of_tool = [true, false].into_iter().filter_map(|closes| grip(cell, tool, closes));
     at_stations.chain(of_tool).chain(cell.poses.keys().filter_map(|pose| move_to_pose(cell, pose))).collect()
 }

@@ -118,6 +118,11 @@ pub trait Step: Debug + Send + Sync {
         false
     }
 
+    /// Whether it works the gripper where the step before it has left the arm.
+    fn grips_or_releases(&self) -> bool {
+        false
+    }
+
     /// Whether the step changes the tool. If such a step breaks off, nobody knows which tool is fitted.
     fn changes_tool(&self) -> bool {
         false

@@ -58,7 +58,7 @@ pub fn recall_target(project: &Project, target: &mut Target) -> Result<(), Store
 
 fn read_history(history: &History, query: HistoryQuery) -> Result<Answer, Refusal> {
     Ok(match query {
-        HistoryQuery::Runs { search, limit } => Answer::Runs(history.runs(&search, limit)?),
+        HistoryQuery::Runs { search, limit, cell } => Answer::Runs(history.runs_of(cell.as_deref(), &search, limit)?),
         HistoryQuery::Run(run) => Answer::Run(Arc::new(history.run(run)?.ok_or(Refusal::NoSuchRun { run })?)),
         HistoryQuery::Image { run, step } => Answer::Image(Arc::new(history.image(run, step)?)),
         HistoryQuery::Ledger(of) => Answer::Ledger(history.ledger(&of)?),
@@ -108,6 +108,10 @@ fn change_project(
         }
         ProjectChange::SaveQueue { name, queue, replaces } => {
             library::save(&project.queues_folder(), &name, &queue, replaces)?
+        }
+        ProjectChange::RememberColumns { name, roles } => {
+            let path = saved_queue(&name)?;
+            crate::sheet::remember_columns(&path, roles).map(|()| path)?
         }
         ProjectChange::RenameQueue { name, stem } => library::rename(&saved_queue(&name)?, &stem)?,
         ProjectChange::DeleteQueue { name } => library::delete(saved_queue(&name)?)?,

@@ -172,7 +172,7 @@ impl LocalTool {
                 "Check a whole queue without proposing it. Returns its findings and its estimated time."
             }
             Self::SearchHistory => {
-                "List past runs that hold some text, newest first; or, given `run`, read that run's journal."
+                "List this cell's past runs that hold some text, newest first; or, given `run`, read that run's journal."
             }
             Self::AskSubagents => {
                 "Give up to four questions to sub-agents that only read. They work in parallel and see nothing of this chat."

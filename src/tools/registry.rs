@@ -35,6 +35,24 @@ pub enum Source {
 }
 
 impl Tool {
+    /// An argument that is unknown, or is no whole number where it must be one, would be ignored. The answer would then be to
+    /// another question than the model has asked. A tool that takes nothing has only one answer.
+    pub fn fault_in(&self, arguments: &serde_json::Map<String, Value>) -> Option<String> {
+        let known = self.schema["properties"].as_object().filter(|known| !known.is_empty())?;
+        arguments.iter().filter(|(_, value)| !value.is_null()).find_map(|(name, value)| {
+            match known.get(name).map(|property| property["type"].as_str()) {
+                None => Some(format!(
+                    "there is no argument {name}. {} takes {}",
+                    self.name,
+                    crate::text::list(known.keys())
+                )),
+                Some(Some("integer")) if !value.is_i64() => Some(format!("{name} must be a whole number")),
+                Some(Some("string")) if !value.is_string() => Some(format!("{name} must be text")),
+                Some(_) => None,
+            }
+        })
+    }
+
     pub fn local(tool: LocalTool, schema: Value) -> Self {
         Self {
             offered_as: tool.name().into(),

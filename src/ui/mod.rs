@@ -179,7 +179,10 @@ impl Window {
             move |context: &Context| {
                 let mut view = View::new(client, context.clone(), project, follow_ups);
                 shown_in.get_or_init(|| (context.clone(), view.watches_camera.clone()));
-                opened.into_iter().for_each(|(path, queue)| view.show_queue(path, queue));
+                match opened {
+                    Some((path, queue)) => view.show_queue(path, queue),
+                    None => view.recall_draft_file(),
+                }
                 let (chat, manual, queue, inspector) = Default::default();
                 Self {
                     view,
@@ -391,9 +394,12 @@ impl eframe::App for Window {
     }
 
     fn on_exit(&mut self) {
-        let View { preferences, project, .. } = &mut self.view;
+        let draft_file = self.view.draft_file();
+        let View { preferences, project, me, .. } = &mut self.view;
         // Another window may have connected to a server since this one opened.
-        preferences.recent_servers = Preferences::load(&project.home).recent_servers;
+        let stored = Preferences::load(&project.home);
+        preferences.recent_servers = stored.recent_servers;
+        preferences.draft_file = if me.is_remote { stored.draft_file } else { draft_file };
         preferences.save(&project.home);
         // The supervisor ends before the server does, so that the server's clients are told how it ended.
         self.view.host.iter().for_each(|host| host.close());

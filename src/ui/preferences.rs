@@ -26,6 +26,7 @@ pub struct Preferences {
     pub tab: Tab,
     pub recent_files: Vec<PathBuf>,
     pub recent_servers: Vec<RecentServer>,
+    pub draft_file: Option<DraftFile>,
     /// The people who have been on shift, beginning with the one who is now.
     pub shift_names: Vec<String>,
 }
@@ -35,6 +36,14 @@ pub struct Preferences {
 pub struct RecentServer {
     pub url: String,
     pub ca: Option<PathBuf>,
+}
+
+/// The file that the draft was opened from or saved as.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DraftFile {
+    pub path: PathBuf,
+    /// The digest of the draft's content. Save must not write any other draft over the file.
+    pub draft: String,
 }
 
 impl Default for Preferences {
@@ -53,6 +62,7 @@ impl Default for Preferences {
             tab: Tab::default(),
             recent_files: Vec::new(),
             recent_servers: Vec::new(),
+            draft_file: None,
             shift_names: Vec::new(),
         }
     }
@@ -109,6 +119,11 @@ impl Preferences {
         saved.recent_servers.insert(0, server);
         saved.recent_servers.truncate(MOST_RECENT);
         saved.save(home);
+    }
+
+    /// Saves the draft's file at once, since this window may never close in an orderly way.
+    pub fn remember_draft_file(home: &Path, file: DraftFile) {
+        Self { draft_file: Some(file), ..Self::load(home) }.save(home);
     }
 
     pub fn remember(&mut self, file: &Path) {

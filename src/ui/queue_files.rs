@@ -5,9 +5,13 @@ use std::{
     sync::Arc,
 };
 
-use super::{dialogs::Dialog, view::View};
+use super::{
+    dialogs::Dialog,
+    preferences::{DraftFile, Preferences},
+    view::View,
+};
 use crate::{
-    files,
+    files::{self, FileError},
     messages::{Command, ProjectQuery, SavedQueue},
     queue::{Queue, Row},
 };
@@ -34,6 +38,7 @@ impl Saved {
             let is_same_row = |(one, other): (&Arc<Row>, &Arc<Row>)| Arc::ptr_eq(one, other) || one.raw == other.raw;
             (&saved.name, &saved.start_tool, &saved.poses, &saved.written_parameters, saved.rows.len())
                 == (&draft.name, &draft.start_tool, &draft.poses, &draft.written_parameters, draft.rows.len())
+                && saved.column_roles().ok() == draft.column_roles().ok()
                 && saved.rows.iter().zip(&draft.rows).all(is_same_row)
         };
         self.compared.take_if(|(compared, _)| !Arc::ptr_eq(compared, draft));
@@ -80,6 +85,38 @@ impl View {
         self.file = Some((path, saved));
         self.name_at_server = None;
         self.message = None;
+    }
+
+    /// Finds the file again of a draft that has come back after a restart.
+    pub fn recall_draft_file(&self) {
+        let Some(DraftFile { path, draft }) = self.preferences.draft_file.clone().filter(|_| !self.me.is_remote) else {
+            return;
+        };
+        let client = self.client.clone();
+        let recall = move || {
+            let state = client.wait_until_settled();
+            let is_that_draft = state.plan.queue.content_digest().to_string() == draft;
+            let mut saved = files::read_with(&path, Queue::parse).ok().filter(|_| is_that_draft)?;
+            // The file's rows take the ids of the draft's, as if it had just been opened.
+            let steps = std::mem::replace(&mut saved.rows, state.plan.queue.rows.clone());
+            saved.replace_rows(steps.iter().map(|row| row.raw.clone()).collect());
+            Some((path, Arc::new(saved), state.draft.agent_rewrites))
+        };
+        self.in_background(
+            move || Ok::<_, FileError>(recall()),
+            |view, found| {
+                if let Some((path, saved, rewrites)) = found.filter(|_| view.file.is_none()) {
+                    (view.saved, view.rewrites_in_file) = (Saved::of(saved.clone()), rewrites);
+                    view.file = Some((path, saved));
+                }
+            },
+        );
+    }
+
+    /// What the next start needs to find the draft's file again.
+    pub fn draft_file(&self) -> Option<DraftFile> {
+        let path = self.queue_file().filter(|_| self.rewrites_in_file == self.state.draft.agent_rewrites)?;
+        Some(draft_file(path, &self.state.plan.queue))
     }
 
     /// Makes a queue of the library the draft.
@@ -130,7 +167,7 @@ impl View {
     }
 
     pub fn save_queue(&self, path: PathBuf) {
-        let client = self.client.clone();
+        let (client, home) = (self.client.clone(), self.project.home.clone());
         self.in_background(
             move || {
                 // The queue on screen lacks any edit that is still being checked.
@@ -138,6 +175,7 @@ impl View {
                 let queue = state.plan.queue.clone();
                 // A protocol is saved without the values in its form, so that nobody runs the last sample by mistake.
                 files::write_atomically(&path, queue.with_values(Default::default()).to_text())
+                    .inspect(|()| Preferences::remember_draft_file(&home, draft_file(&path, &queue)))
                     .map(|()| ((path, queue), state.draft.agent_rewrites))
             },
             move |view, (saved, rewrites)| {
@@ -154,4 +192,9 @@ impl View {
         self.message = Some(Ok(format!("Saved {}", path.display())));
         self.library_revision += 1;
     }
+}
+
+fn draft_file(path: &Path, draft: &Queue) -> DraftFile {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    DraftFile { path, draft: draft.content_digest().to_string() }
 }

@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 
 use super::{Sandbox, repo, rig::config};
 
-/// A copy, with each of `changes` made once in its settings.
+/// A copy whose gripper takes a force, with each of `changes` made once in its settings.
 pub fn example(changes: &[(&str, &str)]) -> Sandbox {
     let read = |name: &str| fs::read_to_string(repo("examples/ros2_control_arm").join(name)).unwrap();
-    let settings = changes.iter().fold(read("cellpilot.toml"), |settings, (from, to)| {
+    let force = "parameters.force = { type = 'number', unit = 'N', min = 1, max = 60, default = 20 }\n# A Robotiq";
+    let with_force = [("# A Robotiq", force), ("max_effort = 20", "max_effort = { from = \"force\" }")];
+    let settings = with_force.iter().chain(changes).fold(read("cellpilot.toml"), |settings, (from, to)| {
         assert!(settings.contains(from), "{from}");
         settings.replacen(from, to, 1)
     });

@@ -104,11 +104,19 @@ pub fn go(pose: &str) -> Value {
 }
 
 pub fn pick(tag: u32) -> Value {
-    json!({"task_type": "pick_sample", "tag_id": tag, "scan_pose": "rack_scan"})
+    json!({"task_type": "pick_sample", "tag_id": tag, "scan_pose": scan_pose(tag)})
 }
 
 pub fn place(tag: u32) -> Value {
-    json!({"task_type": "place_sample", "tag_id": tag, "scan_pose": "hotplate_scan"})
+    json!({"task_type": "place_sample", "tag_id": tag, "scan_pose": scan_pose(tag)})
+}
+
+fn scan_pose(tag: u32) -> &'static str {
+    match tag {
+        30 => "hotplate_scan",
+        31 => "stage_scan",
+        _ => "rack_scan",
+    }
 }
 
 pub fn wait(seconds: f64) -> Value {

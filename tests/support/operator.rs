@@ -144,6 +144,9 @@ impl Operator {
 
     pub fn runs(&mut self) {
         self.click("Approve");
+        if self.has_control("Acknowledge and approve") {
+            self.click("Acknowledge and approve");
+        }
         self.click("Run");
     }
 

@@ -3,6 +3,7 @@
 
 use super::{
     Agent, AgentEffect,
+    local_tools::wrong_arguments,
     worker::{Awaiting, Called, Duty, Worker},
 };
 use crate::{
@@ -35,6 +36,9 @@ impl Agent {
             (_, Source::Local(LocalTool::ExecuteQueue)) => self.execute_queue(),
             (Decision::Ask(reason), _) if !worker.is_permitted => {
                 self.ask_operator(&tool.offered_as, reason, PromptKind::Call(arguments.into()))
+            }
+            (_, Source::Local(_)) if let Some(fault) = tool.fault_in(&arguments) => {
+                Called::Done(wrong_arguments(fault))
             }
             (_, Source::Local(tool)) => self.local_tool(worker, *tool, arguments, now),
             (_, Source::Mcp { server, .. } | Source::Unusable { server, .. }) => {

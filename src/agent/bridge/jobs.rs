@@ -21,6 +21,8 @@ use crate::{
 };
 
 const MOST_FAULTS_LISTED: usize = 20;
+const ONLY_OPERATOR_MAPS: &str = "No job was added, and only the operator can answer this. Ask them to open the sheet, \
+    choose each column's role in the menu above it, and attach it again. On the command line they use --map, --note or --only.";
 const NO_SHEET: &str = "The operator has attached no sheet.";
 
 impl Agent {
@@ -37,7 +39,7 @@ impl Agent {
         let Some(sheet) = &self.state.sheet else { return ToolOutput::error(NO_SHEET) };
         let row = |row: &SheetRow| json!({"row": row.number, "cells": Value::from_iter(row.cells.iter().map(|it| &*it.text))});
         let (rows, next) = page(&sheet.rows, from, row);
-        let result = json!({"name": sheet.name, "total": sheet.rows.len(), "next_page_from": next, "rows": rows});
+        let result = json!({"name": sheet.name, "remark": sheet.remark, "total": sheet.rows.len(), "next_page_from": next, "rows": rows});
         ToolOutput::new(result.to_string(), format!("{}, {}", sheet.name, text::count(sheet.rows.len(), "row")))
     }
 
@@ -71,6 +73,10 @@ impl Agent {
             }
             None => return refuse(NO_SHEET),
             Some(Err(error)) => return refuse(format!("The sheet cannot be used: {error}.")),
+            Some(Ok(read)) if !read.questions.is_empty() => {
+                let questions = Vec::from_iter(read.questions.iter().map(ToString::to_string)).join(" ");
+                return refuse(format!("{questions} {ONLY_OPERATOR_MAPS}"));
+            }
             Some(Ok(read)) => (read.jobs, read.bad_cells.iter().map(ToString::to_string).collect()),
         };
         let errors = target.job_plans(&protocol, &jobs).zip(1..).filter_map(|(plan, number)| {

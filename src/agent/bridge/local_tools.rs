@@ -13,6 +13,7 @@ use super::{
 use crate::{
     agent::cell_facts,
     messages::{Answer, Command, LinkState, ProjectQuery, PromptKind, Refusal},
+    queue::Unfinished,
     text,
     tools::{JobsProposal, LocalTool, Mode, Proposal, ToolOutput},
 };
@@ -45,7 +46,9 @@ impl Agent {
                 return self.ask_supervisor(tool, Command::ReadProject(ProjectQuery::Library));
             }
             LocalTool::ReadSavedQueue => return self.ask_supervisor(tool, reading::read_saved_queue(&text("name"))),
-            LocalTool::SearchHistory => return self.ask_supervisor(tool, reading::search_history(&arguments)),
+            LocalTool::SearchHistory => {
+                return self.ask_supervisor(tool, reading::search_history(&arguments, &self.state.plan.target.cell));
+            }
             LocalTool::AskSubagents => return self.ask_subagents(worker, arguments.get("questions"), now),
             LocalTool::AskUser if text("question").is_empty() => return refuse("question is missing."),
             LocalTool::AskUser => {
@@ -84,6 +87,9 @@ impl Agent {
     /// Finishes a local tool's call with what the supervisor answered.
     pub(super) fn take_answer(&self, worker: &Worker, tool: LocalTool, result: Result<Answer, Refusal>) -> Called {
         Called::Done(match (tool, result) {
+            (_, Ok(Answer::Run(record))) if record.summary.cell_id != self.state.plan.target.cell.id => {
+                ToolOutput::error(format!("Run {} was on another cell.", record.summary.id))
+            }
             (LocalTool::ListSavedQueues | LocalTool::SearchHistory, result) => reading::output(result, None),
             (LocalTool::ReadSavedQueue, result) => reading::output(result, worker.calls[0].arguments["name"].as_str()),
             (_, Err(Refusal::FaultyProposal { findings })) => faulty_proposal(&findings),
@@ -123,6 +129,7 @@ impl Agent {
             ("ledger", state.ledger.to_json(&target.cell)),
             ("signal_values", target.cell.signals.keys().map(|name| (name, state.live_signal(name))).collect()),
             ("attached_sheet", json!(self.state.sheet.as_ref().map(|sheet| &sheet.name))),
+            ("unfinished_runs", target.unfinished.iter().map(unfinished_facts).collect()),
             ("run", json!(self.state.run.as_ref().map(|run| run_facts(&run.facts())))),
         ];
         facts.extend(live.map(|(key, value)| (key.to_owned(), value)));
@@ -137,6 +144,11 @@ impl Agent {
     }
 }
 
-fn wrong_arguments(cause: impl std::fmt::Display) -> ToolOutput {
+fn unfinished_facts(run: &Unfinished) -> Value {
+    let (completed, total) = (run.completed, run.total());
+    json!({"run": run.id, "title": run.title, "completed": completed, "total": total, "next_step": run.next_step})
+}
+
+pub(super) fn wrong_arguments(cause: impl std::fmt::Display) -> ToolOutput {
     ToolOutput::error(format!("The arguments are wrong: {cause}."))
 }

@@ -4,6 +4,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
+    cell::Cell,
     messages::{Answer, Command, HistoryQuery, ProjectQuery, Refusal, SavedQueue},
     text,
     tools::ToolOutput,
@@ -11,10 +12,12 @@ use crate::{
 
 const MOST_RUNS: u32 = 20;
 
-pub fn search_history(arguments: &Map<String, Value>) -> Command {
+pub fn search_history(arguments: &Map<String, Value>, cell: &Cell) -> Command {
     let search = arguments.get("text").and_then(Value::as_str).unwrap_or_default().to_owned();
     let run = arguments.get("run").and_then(Value::as_i64);
-    Command::ReadHistory(run.map_or(HistoryQuery::Runs { search, limit: MOST_RUNS }, HistoryQuery::Run))
+    Command::ReadHistory(
+        run.map_or(HistoryQuery::Runs { search, limit: MOST_RUNS, cell: Some(cell.id.clone()) }, HistoryQuery::Run),
+    )
 }
 
 pub fn read_saved_queue(name: &str) -> Command {

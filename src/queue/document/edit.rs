@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use serde_json::{Value, json};
 
-use super::{Queue, Row, RowId};
+use super::{ColumnRoles, Queue, Row, RowId};
 use crate::steps::{FieldChanges, RawStep, with_placeholders_in_text};
 
 pub fn set_fields(step: &mut RawStep, fields: FieldChanges) {
@@ -51,6 +51,8 @@ pub enum Edit {
     },
     /// Gives a parameter its value. Null takes the value away.
     SetValue(String, Value),
+    /// Adds to what the protocol knows of sheets' columns.
+    RememberColumns(ColumnRoles),
     /// Several edits that are undone as one.
     All(Vec<Edit>),
 }
@@ -87,6 +89,7 @@ impl Queue {
                 set_fields(&mut all, vec![(name, parameter)]);
                 self.written_parameters = Arc::new(if all.is_empty() { Value::Null } else { all.into() });
             }
+            Edit::RememberColumns(roles) => self.remember_column_roles(roles),
             Edit::RenameParameter { from, to } => self.rename_parameter(&from, &to),
         }
     }

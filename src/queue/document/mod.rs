@@ -1,6 +1,8 @@
 //! A `Queue` holds steps as its file has them. Opening and saving loses nothing, unknown fields included.
 
 mod edit;
+mod sheet_columns;
+mod untaught;
 
 use std::{
     borrow::Cow,
@@ -18,6 +20,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json, value::RawValue};
 
+pub use sheet_columns::{ColumnRole, ColumnRoles, SHEET_COLUMNS};
+
 use super::Values;
 use crate::{
     cell::{Cell, NO_TOOL, Poses},
@@ -26,7 +30,16 @@ use crate::{
     text,
 };
 
-const KEYS: [&str; 6] = ["start_gripper", "tasks", "poses", "run_name", "parameters", "parameter_values"];
+const KEYS: [&str; 8] = [
+    "start_gripper",
+    "tasks",
+    "poses",
+    "run_name",
+    "parameters",
+    "parameter_values",
+    SHEET_COLUMNS,
+    untaught::UNTAUGHT_POSES,
+];
 /// Below these sizes, a second core would cost more time than it saves.
 const LONG_FILE_BYTES: usize = 200_000;
 const MANY_ROWS: usize = 300;

@@ -1,9 +1,10 @@
 //! This file checks the poses that a plan's steps name. It also collects their values, which go out with the goals.
 
+use super::Plan;
 use crate::{
     cell::{Cell, Poses, in_steps},
     queue::Queue,
-    steps::{Field, FieldKind, Problem, Remedy, Task},
+    steps::{Field, FieldKind, Problem, RawStep, Remedy, Severity, Task},
     text,
     visible::Appearance,
 };
@@ -29,6 +30,7 @@ impl<'a> PoseChecker<'a> {
                 Some(values) => {
                     self.used.insert(name.clone(), values.clone());
                     problems.extend(self.values(name, values));
+                    problems.extend(self.untaught(name, values));
                     problems.extend(self.lookalike(field, name));
                     problems.extend(self.radians(name, values));
                 }
@@ -73,6 +75,13 @@ impl<'a> PoseChecker<'a> {
         Some(if is_a_copy { problem.with_fix(fix, Remedy::UseRegistryPose(name.into())) } else { problem })
     }
 
+    fn untaught(&self, name: &str, values: &[f64]) -> Option<Problem> {
+        let is_untaught = self.queue.is_untaught(name) && self.cell.poses.values().all(|taught| taught != values);
+        let message =
+            || format!("The joint values of {name} came from the agent, and nobody has taught them on the arm.");
+        is_untaught.then(|| Problem::warning("untaught-pose", message()).for_a_person())
+    }
+
     /// Warns of a name that a reader would take for one of the cell's own poses, though it is another pose.
     fn lookalike(&self, field: &Field, name: &str) -> Option<Problem> {
         let Cell { poses, planner_states, .. } = self.cell;
@@ -106,5 +115,20 @@ impl<'a> PoseChecker<'a> {
         let message =
             format!("Every angle in {whose} is within ±6.28, which looks like radians. They are read as degrees.");
         Some(Problem::warning("radians", message).for_a_person())
+    }
+}
+
+impl Plan {
+    /// The first error that a new step would have wherever it was put in this plan's queue.
+    pub fn fault_of_new_step(&self, step: &RawStep) -> Option<String> {
+        let (cell, mut problems) = (&self.target.cell, Vec::new());
+        match Task::parse(step, cell) {
+            Ok(task) => {
+                PoseChecker::new(cell, &self.queue).check(&task, &mut problems);
+                problems.extend(task.step.parts(cell, None).err().filter(|_| task.step.wants_next_well().is_none()));
+            }
+            Err(faults) => problems = faults,
+        }
+        problems.into_iter().find(|problem| problem.severity == Severity::Error).map(|error| error.message)
     }
 }

@@ -27,6 +27,8 @@ pub type Values = Map<String, Value>;
 pub enum ProtocolError {
     #[error("The parameters cannot be read: {0}.")]
     Malformed(#[from] serde_path_to_error::Error<serde_json::Error>),
+    #[error("The protocol's sheet_columns cannot be read: {0}")]
+    ColumnRoles(serde_path_to_error::Error<serde_json::Error>),
     #[error("There are more than {MAX_PARAMETERS} parameters.")]
     TooMany,
     #[error("The parameter \"{0}\" needs a name of letters, digits and underscores that begins with a letter.")]

@@ -93,6 +93,10 @@ impl Step for EndEffector {
         1.0
     }
 
+    fn grips_or_releases(&self) -> bool {
+        true
+    }
+
     fn fuses(&self) -> bool {
         true
     }

@@ -3,6 +3,7 @@
 //!
 //! The rules here follow the server's own code. Its link over ROS 2 is `supervisor/robot/ros/orchestrator.rs`.
 
+mod aim;
 mod end_effector;
 mod errors;
 mod ignored;
@@ -23,6 +24,7 @@ mod vision_move;
 mod vision_scan;
 mod vision_task;
 
+pub use aim::aim_at_target;
 pub(super) use errors::{NOT_DETECTED, names_only};
 pub use errors::{REHEARSALS, advice, loses_sample, may_be_moving};
 pub use move_to::joint_move_to;
@@ -31,9 +33,10 @@ pub(super) use phrases::{Action, examples, help, suit_any_sample, understand};
 pub use prompt::{prompt_facts, prompt_section};
 pub use rack::{NEXT_WELL, chosen_rack, chosen_well, well_fields};
 pub use ready::for_each_sample;
-pub(super) use ready::{set_tool, straight_move, transfers_at};
+pub(super) use ready::{set_tool, straight_move, transfers};
 use serde::Deserialize;
 pub use spincoater::places_of_steps;
+pub use tools::takes_tips;
 
 use super::{Field, StepKind, built_in::Family};
 use crate::cell::{Cell, Direction};
@@ -70,7 +73,8 @@ fn is_in(cell: &Cell) -> bool {
 fn adjust(field: &mut Field) {
     match field.name.as_str() {
         "detection_type" | "marker_dictionary" | "sample_index" | "release" => field.is_always_ignored = true,
-        "tag_id" | "volume_pct" => field.warns_if_blank = true,
+        "tag_id" => field.is_never_guessed = true,
+        "volume_pct" => field.warns_if_blank = true,
         "forward_distance" => {
             field.warns_if_blank = true;
             field.shows_default = true;

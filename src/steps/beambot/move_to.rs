@@ -110,6 +110,7 @@ pub fn joint_move_to(pose: &str) -> RawStep {
 impl BuiltIn for MoveTo {
     const NAME: &str = "moveto";
     const TITLE: &str = "Move";
+    const CAN_RECOVER: bool = true;
 
     fn adjust(field: &mut Field) {
         // The site's own GUI sends these two as empty texts.

@@ -2,6 +2,7 @@
 
 use super::{
     Action, joint_move_to,
+    ready::transfer_at,
     tools::{PIPETTOR, VACUUM},
 };
 use crate::{
@@ -126,6 +127,10 @@ impl Builder<'_> {
                 self.tasks.extend(cell.scan_pose_for(*tag).map(move_to));
                 json!({"task_type": "vision_moveto", "tag_id": tag, "detect_only": true})
             }
+            Action::MoveToTag(tag) => {
+                self.tasks.extend(cell.scan_pose_for(*tag).map(move_to));
+                json!({"task_type": "vision_moveto", "tag_id": tag})
+            }
             Action::ChangeTo(tool) => {
                 if self.tool.is_none() {
                     return Err(PhraseError::UnknownTool);
@@ -147,11 +152,7 @@ impl Builder<'_> {
 
     fn transfer(&mut self, task_type: &str, tag: u32) -> Result<Value, PhraseError> {
         self.fit_gripper()?;
-        let mut task = json!({"task_type": task_type, "tag_id": tag});
-        if let Some(pose) = self.cell.scan_pose_for(tag) {
-            task["scan_pose"] = json!(pose);
-        }
-        Ok(task)
+        Ok(transfer_at(task_type, tag, self.cell).into())
     }
 
     fn pipette(&mut self, operation: &str, volume: f64, vial: Option<Well>) -> Result<Value, PhraseError> {

@@ -11,6 +11,7 @@ use crate::{
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {
     MoveTo(String),
+    MoveToTag(u32),
     MoveBy {
         direction: String,
         metres: f64,
@@ -38,6 +39,7 @@ static RULES: Rules<Action> = Rules::new(&[
     (r"(?:move|go) (?:by )?(?<n>NUMBER) ?(?<unit>mm|cm|m) (?<way>WAY)", move_by),
     (r"(?:move|go) (?<way>WAY) (?:by )?(?<n>NUMBER) ?(?<unit>mm|cm|m)", move_by),
     (r"(?:move|go|return)(?: back)? (?:to (?:the )?)?home", |_| Some(Action::MoveTo("home".into()))),
+    (r"(?:move|go) to (?:the )?tag (?<tag>\d+)", |found| Some(Action::MoveToTag(tag(found)?))),
     (r"(?:move|go|return)(?: back)? to (?:the )?(?:pose )?(?<name>.+)", |found| {
         Some(Action::MoveTo(found["name"].into()))
     }),
@@ -100,7 +102,7 @@ fn move_by(found: &Captures) -> Option<Action> {
     Some(Action::MoveBy { direction, metres: number(found, shift)? })
 }
 
-const HELP: &str = "- `move to POSE`, `move 20 mm up`
+const HELP: &str = "- `move to POSE`, `move to tag 30`, `move 20 mm up`
 - `pick sample 3`, `place it at tag 30`, `put it back`
 - `for samples 1 to 12: pick it up, place it at tag 30, pick it up, put it back`
 - `grip`, `release`, `look for tag 3`

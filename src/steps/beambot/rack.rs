@@ -87,6 +87,7 @@ pub enum VialPipetting {
 impl BuiltIn for PickupTip {
     const NAME: &str = "pickup_tip";
     const TITLE: &str = "Pick up tip";
+    const CAN_RECOVER: bool = true;
     const IS_SENT: bool = false;
 
     fn adjust(field: &mut Field) {
@@ -140,6 +141,7 @@ impl PickupVial {
 impl BuiltIn for PickupVial {
     const NAME: &str = "pickup_vial";
     const TITLE: &str = "Go to vial";
+    const CAN_RECOVER: bool = true;
     const IS_SENT: bool = false;
 
     fn adjust(field: &mut Field) {

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::aim_at_target;
 use crate::{
-    cell::{Cell, Direction, Station},
+    cell::{Cell, Direction},
     steps::RawStep,
 };
 
@@ -25,13 +26,19 @@ pub fn set_tool(state: &str) -> RawStep {
     step(json!({"task_type": "end_effector", "end_effector_action": state}))
 }
 
-/// A pick and a place at the station's first tag.
-pub fn transfers_at(station: &Station) -> impl Iterator<Item = RawStep> {
-    let at = |tag| {
-        ["pick_sample", "place_sample"]
-            .map(|kind| step(json!({"task_type": kind, "tag_id": tag, "scan_pose": station.scan_pose})))
-    };
-    station.tags.first().map(at).into_iter().flatten()
+/// A pick or a place at a tag, from the scan pose and with the offset that the cell file gives for it.
+pub fn transfer_at(kind: &str, tag: u32, cell: &Cell) -> RawStep {
+    let mut transfer = step(json!({"task_type": kind, "tag_id": tag, "scan_pose": cell.scan_pose_for(tag)}));
+    aim_at_target(&mut transfer, cell);
+    transfer
+}
+
+/// A pick and a place at the first tag of each station, and at each tag that has a vision target of its own.
+pub fn transfers(cell: &Cell) -> impl Iterator<Item = RawStep> {
+    let of_stations = cell.stations.iter().filter_map(|station| station.tags.first().copied());
+    let of_targets = cell.vision_targets.iter().filter(|it| !it.is_for_any_sample()).filter_map(|it| it.marker_id);
+    let tags = of_stations.chain(of_targets.filter(|tag| cell.station_at(*tag).is_none()));
+    tags.flat_map(|tag| ["pick_sample", "place_sample"].map(|kind| transfer_at(kind, tag, cell)))
 }
 
 /// Makes a repeat over samples of steps that handle one. That is the first whose station has room for several. Its tag

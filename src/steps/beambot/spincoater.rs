@@ -63,6 +63,7 @@ pub fn chuck() -> Place {
 impl BuiltIn for PickSpincoater {
     const NAME: &str = "pick_spincoater";
     const TITLE: &str = "Pick from spin coater";
+    const CAN_RECOVER: bool = true;
 
     fn layout(_: &RawStep) -> Layout {
         Layout::showing(&["scan_pose", "pickup_pose", "forward_distance"])
@@ -113,6 +114,7 @@ impl Step for PickSpincoater {
 impl BuiltIn for PlaceSpincoater {
     const NAME: &str = "place_spincoater";
     const TITLE: &str = "Place on spin coater";
+    const CAN_RECOVER: bool = true;
 
     fn layout(_: &RawStep) -> Layout {
         Layout::showing(&["scan_pose", "place_pose", "forward_distance"])

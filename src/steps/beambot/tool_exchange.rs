@@ -11,7 +11,7 @@ use crate::{
     cell::{Cell, NO_TOOL},
     deck::Handling,
     steps::{
-        AtDeck, Check, Grip, HeldItems, Problem, RawStep, Remedy, SimulatedFailure, Step, World,
+        AtDeck, Check, FieldChanges, Grip, HeldItems, Problem, RawStep, Remedy, SimulatedFailure, Step, World,
         built_in::BuiltIn,
         field::{PoseName, ToolName},
         words::Title,
@@ -60,12 +60,13 @@ impl BuiltIn for ToolExchange {
         })
     }
 
-    fn implied(cell: &Cell, _: &RawStep, field: &str, value: &Value) -> Option<(&'static str, Value)> {
-        match field {
+    fn implied(cell: &Cell, _: &RawStep, field: &str, value: &Value) -> FieldChanges {
+        let implied = || match field {
             "gripper" => Some(("dock_number", json!(cell.tools.get(value.as_str()?)?.dock_number?))),
             "operation" => Some(("approach_pose", json!(Exchange::deserialize(value).ok()?.usual_approach(cell)?))),
             _ => None,
-        }
+        };
+        Vec::from_iter(implied().map(|(name, value)| (name.to_owned(), value)))
     }
 }
 

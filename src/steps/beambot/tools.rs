@@ -10,6 +10,10 @@ use crate::{
 pub const PIPETTOR: &str = "pipettor";
 pub const VACUUM: &str = "epick";
 
+pub fn takes_tips(tool: &str) -> bool {
+    tool == PIPETTOR
+}
+
 /// Whether `tool` is fitted. If it is not, the step gets an error.
 pub fn needs(check: &mut Check, tool: &str) -> bool {
     let is_fitted = &*check.held.tool == tool;

@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
-use super::{spincoater, tools, vision::Vision};
+use super::{aim, spincoater, tools, vision::Vision};
 use crate::{
     cell::Cell,
     deck::{Handling, Place},
     steps::{
-        AtDeck, Check, Grip, HeldItems, Problem, RawStep, SimulatedFailure, Step, Surroundings, World,
-        built_in::BuiltIn, field::PoseName, form::Layout, given, problem::missing_field, words::Title,
+        AtDeck, Check, FieldChanges, Grip, HeldItems, Problem, RawStep, SimulatedFailure, Step, Surroundings, World,
+        built_in::BuiltIn, field::PoseName, form::Layout, problem::missing_field, words::Title,
     },
 };
 
@@ -52,6 +52,7 @@ const fn description(picks: bool) -> &'static str {
 impl<const PICKS: bool> BuiltIn for Transfer<PICKS> {
     const NAME: &str = if PICKS { "pick_sample" } else { "place_sample" };
     const TITLE: &str = if PICKS { "Pick sample" } else { "Place sample" };
+    const CAN_RECOVER: bool = true;
 
     fn layout(step: &RawStep) -> Layout {
         Layout::showing(if step.get("use_vision") == Some(&json!(false)) {
@@ -61,12 +62,9 @@ impl<const PICKS: bool> BuiltIn for Transfer<PICKS> {
         })
     }
 
-    /// A new tag brings its station's scan pose, unless the operator has chosen one that is no station's.
-    fn implied(cell: &Cell, step: &RawStep, field: &str, value: &Value) -> Option<(&'static str, Value)> {
-        let station = cell.station_at(u32::try_from(value.as_u64().filter(|_| field == "tag_id")?).ok()?)?;
-        let is_own_choice = given(step, "scan_pose")
-            .is_some_and(|pose| cell.stations.iter().all(|it| pose.as_str() != it.scan_pose.as_deref()));
-        station.scan_pose.as_ref().filter(|_| !is_own_choice).map(|pose| ("scan_pose", json!(pose)))
+    fn implied(cell: &Cell, step: &RawStep, field: &str, value: &Value) -> FieldChanges {
+        let tag = value.as_u64().filter(|_| field == "tag_id").and_then(|tag| u32::try_from(tag).ok());
+        tag.map(|tag| aim::implied_by_tag(cell, step, tag)).unwrap_or_default()
     }
 }
 
@@ -117,6 +115,11 @@ impl<const PICKS: bool> Step for Transfer<PICKS> {
             tools::check_pick(check)
         } else {
             tools::check_place(check)
+        }
+        if self.tag().is_some() && self.reads("tag_id") {
+            let scan_pose = self.scan_pose.as_ref().map(|pose| pose.0.as_str());
+            self.vision.check_aim(self.detector.as_deref(), scan_pose, check);
+            scan_pose.into_iter().for_each(|pose| self.vision.check_scan_pose(pose, check));
         }
         let Some(tag) = self.tag_without_scan_pose() else { return };
         let omissions =

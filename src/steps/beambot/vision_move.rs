@@ -4,7 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{rack::TIP_RACK, tools::PIPETTOR, vision::Vision};
+use super::{
+    rack::TIP_RACK,
+    tools::{PIPETTOR, takes_tips},
+    vision::Vision,
+};
 use crate::{
     cell::Cell,
     steps::{
@@ -33,6 +37,7 @@ pub struct VisionMoveTo {
 impl BuiltIn for VisionMoveTo {
     const NAME: &str = "vision_moveto";
     const TITLE: &str = "Move to tag";
+    const CAN_RECOVER: bool = true;
 
     fn layout(_: &RawStep) -> Layout {
         Layout::showing(&["tag_id", "z_offset", "detect_only", "detector"])
@@ -57,22 +62,29 @@ impl Step for VisionMoveTo {
 
     fn check(&self, check: &mut Check) {
         self.vision.check_dictionary(self, check);
+        if self.moves_arm() && self.reads("tag_id") && check.after.is_some_and(|next| next.grips_or_releases()) {
+            self.vision.check_aim(self.detector.as_deref(), check.before.and_then(|step| step.end_pose()), check);
+        }
     }
 
     /// Sites also fetch tips with plain moves from the rack's tag, so there may be a tip on after this.
     fn apply(&self, held: &mut HeldItems, _: &Cell) {
-        if held.tip == Grip::Empty {
+        if held.tip == Grip::Empty && takes_tips(&held.tool) {
             held.tip = Grip::Unknown;
         }
     }
 
-    /// The offsets in the tag's frame are how a site aims at the sample beside its tag, so they do not count as a miss.
+    /// A site aims at the sample beside a tag with the step's offsets, so they do not count as a miss. They do where they
+    /// could reach another place of the same station, and where they hold the tool back.
     fn approaches(&self, cell: &Cell) -> Option<Near<'static>> {
+        const MOST_METRES_FROM_TAG: f64 = 0.1;
         let offset = self.vision.offset_direction.zip(self.vision.offset_distance);
         let offset = offset.map(|(direction, metres)| direction.axis() * metres.0.max(0.0)).unwrap_or_default();
         let tag = self.vision.tag();
-        let marks_a_rack = cell.racks.values().any(|rack| rack.marker_id == tag) && cell.station_at(tag).is_none();
-        (self.moves_arm() && self.reads("tag_id") && !marks_a_rack).then_some(Near::Tag(tag, offset))
+        let has_neighbours = cell.station_at(tag).is_some_and(|station| station.tags.len() > 1);
+        let is_aim = !has_neighbours && offset.length() <= MOST_METRES_FROM_TAG;
+        let miss = if is_aim { offset.with_y(0.0).with_z(0.0) } else { offset };
+        (self.moves_arm() && self.reads("tag_id") && cell.rack_marked_by(tag).is_none()).then_some(Near::Tag(tag, miss))
     }
 
     fn moves_arm(&self) -> bool {

@@ -30,6 +30,7 @@ pub struct VisionScan {
 impl BuiltIn for VisionScan {
     const NAME: &str = "vision_scan";
     const TITLE: &str = "Scan";
+    const CAN_RECOVER: bool = true;
 }
 
 impl Step for VisionScan {

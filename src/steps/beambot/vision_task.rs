@@ -45,6 +45,7 @@ pub struct VisionTask {
 impl BuiltIn for VisionTask {
     const NAME: &str = "vision_task";
     const TITLE: &str = "Vision task";
+    const CAN_RECOVER: bool = true;
 
     /// This is the one step that has no preset detector, so `detection_type` can count.
     fn adjust(field: &mut Field) {

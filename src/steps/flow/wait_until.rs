@@ -59,6 +59,7 @@ impl WaitUntil {
 impl BuiltIn for WaitUntil {
     const NAME: &str = "wait_until";
     const TITLE: &str = "Wait for a signal";
+    const CAN_RECOVER: bool = true;
     const IS_SENT: bool = false;
 
     fn layout(_: &RawStep) -> Layout {

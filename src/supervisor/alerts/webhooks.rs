@@ -3,11 +3,13 @@
 
 use std::{
     convert::Infallible,
+    sync::LazyLock,
     thread,
     time::{Duration, Instant},
 };
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use regex::{Captures, Regex};
 use reqwest::{StatusCode, Url, redirect::Policy};
 use serde_json::{Value, json};
 
@@ -15,6 +17,7 @@ use crate::{
     messages::Alert,
     project::{Webhook, WebhookFormat},
     supervisor::events::Input,
+    text,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -24,6 +27,8 @@ const PAUSES: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(30)];
 const PATIENCE_AT_CLOSE: Duration = Duration::from_secs(2);
 /// While a webhook is dead, the oldest alerts beyond this many are dropped.
 const MOST_WAITING: usize = 20;
+/// Slack refuses a section of more than 3,000 characters.
+const MOST_BYTES_IN_BLOCK: usize = 2900;
 
 #[derive(Default)]
 pub struct Webhooks(Vec<Connection>);
@@ -129,10 +134,16 @@ fn post(url: &Url, body: &Value) -> Result<(), PostError> {
 /// An alert quotes samples' names and the cell's errors. Neither may become a link, a mention or markup.
 fn body(format: WebhookFormat, Alert { title, detail, .. }: &Alert) -> Value {
     match format {
-        // These three are Slack's only control characters, once its own markup is turned off.
+        // Slack shows the block. Mattermost shows the text, as Markdown whatever `mrkdwn` says.
         WebhookFormat::Slack => {
-            let text = format!("{title}\n{detail}").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-            json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false})
+            // These three are the control characters of both.
+            let escaped = format!("{title}\n{detail}").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+            let plain = json!({"type": "plain_text", "text": text::capped(escaped.clone(), MOST_BYTES_IN_BLOCK), "emoji": false});
+            json!({
+                "text": without_markdown(&escaped),
+                "blocks": [{"type": "section", "text": plain}],
+                "mrkdwn": false, "unfurl_links": false, "unfurl_media": false,
+            })
         }
         // A workflow in Teams takes only an Adaptive Card. A TextRun, unlike a TextBlock, is not read as Markdown.
         WebhookFormat::Teams => {
@@ -147,4 +158,13 @@ fn body(format: WebhookFormat, Alert { title, detail, .. }: &Alert) -> Value {
             json!({"type": "message", "attachments": [attachment]})
         }
     }
+}
+
+/// Escapes Markdown's marks, but not an underscore within a word, which marks nothing. Mattermost finds a mention or an
+/// address even if it is escaped, so those are broken by a space of no width.
+fn without_markdown(text: &str) -> String {
+    static MARK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\\`*~\[\]#|$]|\b_+|_+\b").expect("a fixed pattern"));
+    let escaped =
+        MARK.replace_all(text, |found: &Captures| found[0].chars().flat_map(|mark| ['\\', mark]).collect::<String>());
+    escaped.replace('@', "@\u{200b}").replace("://", ":\u{200b}//").replace("www.", "www\u{200b}.")
 }

@@ -9,7 +9,7 @@ use super::{AgentTurn, Draft, Version};
 use crate::{
     messages::{AgentChange, Origin, Refusal},
     queue::{Plan, Queue, Row, RowId, Scope},
-    steps::Severity,
+    steps::{Severity, aim_at_target},
     tools::{Proposal, RowEdit},
 };
 
@@ -93,8 +93,31 @@ impl Draft {
             queue.rows.extend(Row::all(proposal.tasks));
         }
         proposal.edits.into_iter().for_each(|edit| queue.apply(edit.into()));
-        queue.poses.extend(proposal.poses.unwrap_or_default());
+        let old = row_ids(self.queue());
+        for row in
+            queue.rows.iter_mut().filter(|row| !old.contains(&row.id) && !self.target.cell.vision_targets.is_empty())
+        {
+            let mut step = row.raw.clone();
+            aim_at_target(&mut step, &self.target.cell);
+            *row = Row::new(step);
+        }
+        for (name, values) in proposal.poses.unwrap_or_default() {
+            if !self.is_taught(&values) {
+                queue.mark_as_untaught(&name, &values);
+            }
+            queue.poses.insert(name, values);
+        }
         queue
+    }
+
+    /// Whether a person has given these joint values: in the registry, the draft or a saved queue.
+    fn is_taught(&self, values: &[f64]) -> bool {
+        let (cell, library) = (&self.target.cell, &self.target.library);
+        let has_them =
+            |queue: &Arc<Queue>| queue.poses.iter().any(|(name, own)| own == values && !queue.is_untaught(name));
+        cell.poses.values().chain(cell.planner_states.values()).any(|own| own == values)
+            || has_them(self.queue())
+            || library.names().filter_map(|name| library.get(name).ok()).any(has_them)
     }
 
     fn commit_for_agent(&mut self, plan: Plan, Turn { id, origin, outsider }: Turn) {

@@ -96,15 +96,15 @@ impl History {
         read.map_err(|error| StoreError::from_sqlite(&self.path, &error))
     }
 
-    /// Lists runs, newest first. `search` is plain text, matched against the words of each run, its steps and the
+    /// Lists the runs of one cell or of all, newest first. `search` is plain text, matched against the words of each run, its steps and the
     /// samples that it moved.
-    pub fn runs(&self, search: &str, limit: u32) -> Result<Vec<RunSummary>, StoreError> {
-        let matching = "SELECT * FROM runs WHERE ?1 = ''
+    pub fn runs_of(&self, cell: Option<&str>, search: &str, limit: u32) -> Result<Vec<RunSummary>, StoreError> {
+        let matching = "SELECT * FROM runs WHERE (?3 IS NULL OR cell = ?3) AND (?1 = ''
             OR instr(lower(concat_ws(' ', id, name, sample, request, outcome, error, notes, approved_by, link)), lower(?1))
             OR instr(lower((SELECT steps FROM plans WHERE run = id)), lower(?1))
-            OR EXISTS (SELECT 1 FROM sample_moves WHERE run = runs.id AND instr(lower(sample_moves.sample), lower(?1)))
+            OR EXISTS (SELECT 1 FROM sample_moves WHERE run = runs.id AND instr(lower(sample_moves.sample), lower(?1))))
             ORDER BY id DESC LIMIT ?2";
-        self.read(|db| db.prepare(matching)?.query_map(params![search.trim(), limit], summary)?.collect())
+        self.read(|db| db.prepare(matching)?.query_map(params![search.trim(), limit, cell], summary)?.collect())
     }
 
     pub fn recall(&self, of: &CellAndLink) -> Result<Recalled, StoreError> {

@@ -167,7 +167,7 @@ fn unplaced(ui: &mut Ui, view: &mut View, ledger: &Ledger) {
 }
 
 fn tip(ui: &mut Ui, view: &View, shown: &Shown) {
-    let Some((tool, grip)) = shown.deck.tip() else { return };
+    let Some((tool, grip)) = shown.deck.tip().filter(|(tool, _)| crate::steps::takes_tips(tool)) else { return };
     let (colours, is_on) = (palette(ui), grip == Grip::Holding);
     let (words, colour) = match grip {
         Grip::Holding => (format!("A tip is on the {tool}."), colours.text),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use eframe::egui::Ui;
 
-use super::{Dialog, Next, buttons};
+use super::{Dialog, Next, approving_buttons};
 use crate::{
     messages::{Command, Consent},
     queue::Plan,
@@ -96,7 +96,7 @@ pub(super) fn show(ui: &mut Ui, view: &mut View, plan: &Arc<Plan>, ticks: &mut T
     };
     let is_ready = (ticks.tool_confirmed || !asks_tool)
         && widgets::has_been_on_screen(ui, "approve dialog", (Arc::as_ptr(plan), starts_run));
-    buttons(ui, Button::new(label).solid(colours.accent).enabled(is_ready), || {
+    approving_buttons(ui, Button::new(label).solid(colours.accent).enabled(is_ready), || {
         consent(view, plan, *ticks);
         Next::Close
     })

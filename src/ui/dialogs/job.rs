@@ -70,7 +70,12 @@ impl JobDialog {
                 set_fields(&mut details.values, vec![(name.clone(), change.value)]);
             }
         }
-        notes(ui, &details);
+        for (index, (heading, note)) in details.notes.iter_mut().enumerate() {
+            let input = |ui: &mut Ui| inputs::typed(ui, heading, note.clone(), "None", "");
+            if let Some(change) = ui.push_id(index, |ui| inputs::line(ui, heading, input)).inner {
+                *note = change.value;
+            }
+        }
         self.changed = Some(details.clone()).filter(|details| *details != *job.details);
 
         let start = job.check.as_ref().map(|check| check.start()).unwrap_or_default();
@@ -83,13 +88,24 @@ impl JobDialog {
         step_list::findings(ui, plan);
         step_list::show(ui, plan, None, STEPS_HEIGHT);
         if job.is_approved && details.values != job.details.values {
-            muted(ui, "Saving withdraws this job's approval. The list halts at it unless you approve it again.");
+            muted(ui, "This change withdraws the job's approval. The list halts at it unless you approve it again.");
         }
         let can_save = self.changed.is_some() && plan.digest.is_some();
-        buttons(ui, Button::new("Save the job").solid(palette(ui).accent).enabled(can_save), || {
-            view.send(Command::EditJobs(JobEdit::Change(job.id, details)));
+        let next = buttons(ui, Button::new("Save the job").solid(palette(ui).accent).enabled(can_save), || {
+            self.save(view);
             Next::Close
-        })
+        });
+        // Only Cancel drops what was typed.
+        self.changed.take_if(|_| next == Next::Close);
+        next
+    }
+
+    /// Saves what has been typed. It is also called when the dialog is closed. A faulty value then shows in the job's row.
+    pub(super) fn save(&mut self, view: &View) {
+        if let Some((id, mut details)) = self.id.zip(self.changed.take()) {
+            details.notes.retain(|(_, note)| !note.trim().is_empty());
+            view.send(Command::EditJobs(JobEdit::Change(id, details)));
+        }
     }
 }
 

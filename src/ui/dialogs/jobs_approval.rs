@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::{
     Next,
     approval::{Ticks, ask_if_unattended},
-    buttons, step_list,
+    approving_buttons, step_list,
 };
 use crate::{
     messages::{Command, Job, JobId, JobList, JobsConsent, Refusal, SeenJob},
@@ -142,7 +142,7 @@ impl JobsApproval {
         };
         let is_seen = widgets::has_been_on_screen(ui, "approve jobs", (Arc::as_ptr(&list), label));
         let is_ready = is_all_shown && is_seen && (self.ticks.tool_confirmed || asked_tool.is_none());
-        buttons(ui, Button::new(label).solid(colours.accent).enabled(is_ready), || {
+        approving_buttons(ui, Button::new(label).solid(colours.accent).enabled(is_ready), || {
             let confirmed_tool = asked_tool.map(str::to_owned);
             view.send(Command::ApproveJobs(JobsConsent {
                 jobs: self.seen.clone(),
@@ -234,7 +234,7 @@ impl Group {
         let widths: Vec<f32> = self.widest.iter().map(width).collect();
         widgets::padded(6, 6).fill(colours.well).corner_radius(RADIUS).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
-            let height = ROW_HEIGHT * 6.5;
+            let height = super::footer::list_height(ui, ROW_HEIGHT * 6.5);
             let area = ScrollArea::both().id_salt("jobs").max_height(height).min_scrolled_height(height);
             area.auto_shrink([false, true]).show_rows(ui, ROW_HEIGHT, self.table.len(), |ui, in_view| {
                 for index in in_view {

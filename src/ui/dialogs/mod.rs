@@ -4,6 +4,7 @@
 
 mod approval;
 mod connect;
+mod footer;
 mod job;
 mod jobs_approval;
 mod library;
@@ -23,7 +24,8 @@ mod step_list;
 use std::sync::Arc;
 
 pub use approval::{approve, review};
-use eframe::egui::{Align2, Area, Frame, Id, Key, Modifiers, Order, Rect, ScrollArea, Ui};
+use eframe::egui::{Align2, Area, Frame, Id, Order, Rect, ScrollArea, Ui};
+use footer::{approving_buttons, buttons};
 pub use path::PathPurpose;
 
 use super::{
@@ -131,8 +133,11 @@ pub fn close(view: &mut View) {
 }
 
 fn finish(dialog: Dialog, view: &View) {
-    if let Dialog::Record(mut record) = dialog {
-        record.save_notes(view);
+    footer::forget(&view.context);
+    match dialog {
+        Dialog::Record(mut record) => record.save_notes(view),
+        Dialog::Job(mut job) => job.save(view),
+        _ => {}
     }
 }
 
@@ -176,7 +181,7 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
                 }
             });
             let height = room.height() - top - 84.0;
-            ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
+            let content = ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
                 let wanted = match &mut dialog {
                     Dialog::Approve { plan, ticks } => approval::show(ui, view, plan, ticks),
                     Dialog::Connect(connect) => connect.show(ui, view),
@@ -206,28 +211,10 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
                     next = Next::Close;
                 }
             });
+            footer::note_overflow(ui, content.content_size.y - height, height);
         });
     });
     if next == Next::Stay && view.dialog.is_none() { view.dialog = Some(dialog) } else { finish(dialog, view) }
-}
-
-/// Draws the dialog's main button and Cancel. Runs `act` if the main button is clicked.
-fn buttons(ui: &mut Ui, main: Button, act: impl FnOnce() -> Next) -> Next {
-    let row = ui.horizontal(|ui| {
-        from_right(ui, |ui| {
-            let main = ui.add(main.large(96.0));
-            // The key that goes to Approve and Run goes to a dialog's main button too.
-            if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::R)) && main.sense.is_focusable() {
-                main.request_focus();
-            }
-            (main.clicked(), Button::new("Cancel").large(84.0).clicked(ui))
-        })
-    });
-    match row.inner {
-        (true, _) => act(),
-        (_, true) => Next::Close,
-        _ => Next::Stay,
-    }
 }
 
 fn declare_tool(ui: &mut Ui, view: &View, chosen: &mut Option<String>) -> Next {

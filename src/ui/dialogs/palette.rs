@@ -75,12 +75,18 @@ impl Palette {
         let all = commands.chain(steps).chain(ready);
         let mut matches: Vec<_> = all.filter(|(_, title, detail)| holds_all(&format!("{title} {detail}"))).collect();
         matches.sort_by_key(|(_, title, _)| !holds_all(title));
-        let phrase = Phrase::understand(self.typed.trim(), cell).filter(|_| can_add);
-        let built = phrase.and_then(|phrase| steps_for(&[phrase], None, cell, Some(&tool)).ok());
-        let understood =
-            built.map(|built| complete(built.tasks.iter().filter_map(|it| it.as_object().cloned()).collect()));
+        let understood = self.typed_steps(view).and_then(Result::ok).filter(|_| can_add).map(complete);
         matches.extend(understood.filter(|(_, title, _)| matches.iter().all(|(_, other, _)| other != title)));
         matches
+    }
+
+    /// The steps that the typed phrase stands for, or why they cannot be added as they are.
+    fn typed_steps(&self, view: &View) -> Option<Result<Vec<RawStep>, String>> {
+        let (plan, tool) = (&view.state.plan, view.tool_at(view.insertion_index()));
+        let phrase = Phrase::understand(self.typed.trim(), &plan.target.cell)?;
+        let built = steps_for(&[phrase], None, &plan.target.cell, Some(&tool)).ok()?;
+        let steps: Vec<RawStep> = built.tasks.iter().filter_map(|it| it.as_object().cloned()).collect();
+        Some(steps.iter().find_map(|step| plan.fault_of_new_step(step)).map_or(Ok(steps), Err))
     }
 
     pub(super) fn show(&mut self, ui: &mut Ui, view: &mut View) -> Next {
@@ -100,7 +106,7 @@ impl Palette {
         };
         ui.add(eframe::egui::Label::new(widgets::small(note, palette(ui).muted)).truncate());
         if matches.is_empty() {
-            muted(ui, "Nothing matches.");
+            muted(ui, self.typed_steps(view).and_then(Result::err).unwrap_or("Nothing matches.".into()));
         }
         ScrollArea::vertical().max_height(400.0).min_scrolled_height(400.0).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;

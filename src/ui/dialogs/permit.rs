@@ -7,7 +7,7 @@ use eframe::egui::{Label, ScrollArea, Ui};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use super::{Next, buttons, step_list};
+use super::{Next, approving_buttons, step_list};
 use crate::{
     messages::{Command, LONGEST_PERMIT_DAYS, MOST_PERMITTED_RUNS, PermitConsent, PermitTerms, Role},
     queue::{Bound, Bounds, Case, Coverage, PermitError, read_bounds},
@@ -113,7 +113,7 @@ impl PermitDialog {
             Ok(ready) => ready,
             Err(why) => {
                 noted(ui, icon::INFO, colours.muted, small(why, colours.text));
-                return buttons(ui, give.enabled(false), || Next::Stay);
+                return approving_buttons(ui, give.enabled(false), || Next::Stay);
             }
         };
         let (plan, client) = (&coverage.example, self.client.trim());
@@ -135,7 +135,7 @@ impl PermitDialog {
         );
         noted(ui, icon::WARNING, colours.warning, small(meaning, colours.text));
         let is_seen = has_been_on_screen(ui, "permit", coverage.digest.to_string());
-        buttons(ui, give.enabled(is_seen), || {
+        approving_buttons(ui, give.enabled(is_seen), || {
             let terms = PermitTerms {
                 protocol: self.protocol.clone(),
                 client: client.into(),

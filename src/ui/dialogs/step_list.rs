@@ -17,6 +17,7 @@ const STEPS_PER_PAGE: usize = 100;
 /// `run` is a run of this plan, whose progress is shown beside the steps.
 pub fn show(ui: &mut Ui, plan: &Plan, run: Option<&Progress>, height: f32) {
     let (colours, page_id) = (palette(ui), ui.scope_id().with("page of steps"));
+    let height = super::footer::list_height(ui, height);
     let last_page = plan.steps.len().saturating_sub(1) / STEPS_PER_PAGE;
     let current = run.map_or(0, |run| run.completed / STEPS_PER_PAGE);
     let page = ui.data(|data| data.get_temp(page_id)).unwrap_or(current).min(last_page);

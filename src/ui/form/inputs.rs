@@ -5,6 +5,7 @@ use eframe::egui::{Align, Key, Label, Layout, Margin, PopupCloseBehavior, TextEd
 use serde_json::Value;
 
 use crate::{
+    sheet::read_number,
     steps::Unit,
     text::{self, plain},
     ui::{
@@ -70,8 +71,8 @@ pub fn text(ui: &mut Ui, name: &str, value: Option<&Value>, hint: &str) -> Optio
     typed(ui, name, value.map(plain).unwrap_or_default(), hint, "").map(|change| change.map(text_or_null))
 }
 
-/// Draws a number field in the unit used on screen, such as mm for metres. Text that is not a number is stored as
-/// typed, for the checks to refuse or a repeat to fill in.
+/// Draws a number field in the unit used on screen, such as mm for metres. Another unit may be typed. Text that is
+/// not a number is stored as typed, for the checks to refuse or a repeat to fill in.
 pub fn number(
     ui: &mut Ui,
     name: &str,
@@ -91,7 +92,10 @@ pub fn number(
     let read = |typed: String| match typed.trim().parse::<f64>().ok().filter(|number| number.is_finite()) {
         Some(number) if unit.is_none() => typed.trim().parse::<i64>().map_or(number.into(), Value::from),
         Some(number) => text::shift_decimal(number, -places).into(),
-        None => text_or_null(typed),
+        None => match read_number(&typed, suffix).filter(|_| unit.is_some()) {
+            Some(number) => text::shift_decimal(number, -places).into(),
+            None => text_or_null(typed),
+        },
     };
     typed(ui, name, show(value), &show(default), suffix).map(|change| change.map(read))
 }

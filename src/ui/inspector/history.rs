@@ -36,7 +36,7 @@ impl HistoryList {
             })
         });
         let key = (view.state.history_revision, self.search.clone());
-        let query = HistoryQuery::Runs { search: self.search.clone(), limit: MOST_LISTED };
+        let query = HistoryQuery::Runs { search: self.search.clone(), limit: MOST_LISTED, cell: None };
         let Some(runs) = self.runs.get(view, key, Command::ReadHistory(query)) else { return };
         let runs = match &*runs {
             Ok(runs) => runs,

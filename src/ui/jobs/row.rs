@@ -161,7 +161,9 @@ fn menu(ui: &mut Ui, view: &mut View, index: usize) {
     }
     edits.extend((!job.is_running()).then(|| ("Remove", JobEdit::Remove(vec![job.id]))));
     if ui.button("Add a copy to the end").clicked() {
-        let (protocol, jobs) = (list.protocol_of(job), vec![JobDetails::clone(&job.details)]);
+        // The notes describe a row of a sheet, and a copy is as likely to be for another sample.
+        let (protocol, jobs) =
+            (list.protocol_of(job), vec![JobDetails { notes: Vec::new(), ..JobDetails::clone(&job.details) }]);
         let new = NewJobs { protocol: protocol.queue.clone(), origin: protocol.origin.clone(), jobs };
         view.send(Command::AddJobs(Box::new(new)));
     }

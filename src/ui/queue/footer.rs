@@ -56,9 +56,18 @@ pub fn show(ui: &mut Ui, view: &mut View) {
         && !matches!(refusal, Refusal::Connecting | Refusal::NoJournal)
     {
         above(colours.warning).show(ui, |ui| {
-            noted(ui, icon::WARNING, colours.warning, small(refusal.to_string(), colours.text));
+            // A run that broke off after a tool change has left another tool on. Nobody has changed it by hand.
+            let broken = state.plan.target.unfinished.last().filter(|_| state.plan.scope.continues.is_none());
+            let words = match (&refusal, broken) {
+                (Refusal::WrongTool { fitted, expected }, Some(run)) => format!(
+                    "{fitted} is fitted, and what comes next starts with {expected}. Continue run {}, or run a tool change first.",
+                    run.id
+                ),
+                _ => refusal.to_string(),
+            };
+            noted(ui, icon::WARNING, colours.warning, small(words, colours.text));
             let remedy = match refusal {
-                Refusal::WrongTool { .. } => Some(Action::DeclareTool),
+                Refusal::WrongTool { .. } if broken.is_none() => Some(Action::DeclareTool),
                 Refusal::InDoubt(_) => Some(Action::Settle),
                 _ => None,
             };

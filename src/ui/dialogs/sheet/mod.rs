@@ -1,27 +1,30 @@
 //! This dialog shows a sheet as a table that can be edited, and makes a job of each row. Edits stay in the dialog; the
 //! sheet's file is never changed.
 
+mod column_menu;
+mod table;
+
 use std::{path::PathBuf, sync::Arc};
 
-use eframe::egui::{Event, Label, Margin, ScrollArea, TextEdit, Ui};
+use eframe::egui::{Event, Ui};
 
 use super::{Dialog, Next, buttons};
 use crate::{
-    messages::{Command, NewJobs, Origin},
-    queue::Queue,
-    sheet::{Column, Sheet, SheetJobs, SheetRow, column_letters},
+    messages::{Command, NewJobs, Origin, ProjectChange},
+    queue::{ColumnRole, Edit, Queue},
+    sheet::{Question, Sheet, SheetJobs, SheetRow},
     text,
     ui::{
         form::inputs,
         icon,
-        theme::{CONTROL_HEIGHT, palette},
+        theme::palette,
         view::View,
         widgets::{Button, muted, noted, small},
     },
 };
 
 const THE_QUEUE: &str = "the open queue";
-const NUMBER_WIDTH: f32 = 40.0;
+const ANSWER_INDENT: f32 = 24.0;
 const MOST_BAD_CELLS_LISTED: usize = 4;
 
 pub struct SheetDialog {
@@ -94,7 +97,8 @@ impl SheetDialog {
             None => Err("Choose the protocol that each row is to run.".into()),
         });
         self.header = read.as_ref().map_or(self.header, |read| read.header);
-        let (is_edited, rows) = (self.table(ui, read.as_ref().ok()), self.sheet.rows.len());
+        let (mut is_edited, rows) = (self.table(ui, read.as_ref().ok()), self.sheet.rows.len());
+        is_edited |= self.questions(ui, read.as_ref().map_or(&[], |read| &read.questions));
         let next = self.outcome(ui, view, &read, is_edited);
         if is_edited || rows != self.sheet.rows.len() {
             ui.ctx().request_repaint();
@@ -136,70 +140,60 @@ impl SheetDialog {
         self.sheet.rows.push(SheetRow { number, ..row });
     }
 
-    /// Draws the header and the rows below it. Returns whether any of them was changed.
-    fn table(&mut self, ui: &mut Ui, read: Option<&SheetJobs>) -> bool {
-        let (colours, rows) = (palette(ui), &mut self.sheet.rows);
-        let count = rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
-        let width = ((ui.available_width() - NUMBER_WIDTH - 56.0) / count.max(1) as f32 - 4.0).clamp(110.0, 260.0);
-        let (header, mut is_edited, mut removed) = (self.header.min(rows.len()), false, None);
-        let mut line = |ui: &mut Ui, row: &mut SheetRow, is_header: bool| {
-            let shown = ui.horizontal(|ui| {
-                ui.spacing_mut().item_spacing.x = 4.0;
-                ui.add_sized([NUMBER_WIDTH, CONTROL_HEIGHT], Label::new(small(row.number.to_string(), colours.faint)));
-                for column in 0..count {
-                    let bad = read.map_or(&[][..], |read| &read.bad_cells);
-                    let own = &bad
-                        [bad.partition_point(|it| it.row < row.number)..bad.partition_point(|it| it.row <= row.number)];
-                    let is_bad = own.iter().any(|it| it.column == column);
-                    let mut typed = row.text(column).to_owned();
-                    let name = format!("Cell {}{}", column_letters(column), row.number);
-                    let fill = if is_bad {
-                        colours.well.lerp_to_gamma(colours.error, 0.3)
-                    } else if is_header {
-                        colours.control
-                    } else {
-                        colours.well
-                    };
-                    let field = TextEdit::singleline(&mut typed).id(ui.scope_id().with(&name)).background_color(fill);
-                    if ui
-                        .add_sized([width, CONTROL_HEIGHT], field.margin(Margin::symmetric(8, 5)))
-                        .accessible_name(name)
-                        .changed()
-                    {
-                        row.set(column, typed);
-                        is_edited = true;
+    /// Draws what the operator has still to say of the columns. Returns whether they have answered.
+    fn questions(&mut self, ui: &mut Ui, questions: &[Question]) -> bool {
+        let (colours, before) = (palette(ui), self.sheet.roles.clone());
+        for question in questions {
+            let how = match question {
+                Question::Unmatched { .. } => " Choose in the menu above a column what it fills.",
+                Question::YesOrNo { .. } => "",
+            };
+            noted(ui, icon::WARNING, colours.warning, small(format!("{question}{how}"), colours.text));
+            let answers = match question {
+                Question::Unmatched { .. } => vec![("Keep as notes", ColumnRole::Note)],
+                Question::YesOrNo { .. } => vec![
+                    ("Run the rows with yes", ColumnRole::OnlyYes),
+                    ("Run the others", ColumnRole::OnlyNo),
+                    ("Run them all", ColumnRole::Note),
+                ],
+            };
+            // "Keep as notes" does not answer for a yes/no column, which has a question of its own.
+            let has_own = |column: &String| {
+                let own = Question::YesOrNo { column: column.clone() };
+                *question != own && questions.contains(&own)
+            };
+            let columns: Vec<&String> = question.columns().iter().filter(|column| !has_own(column)).collect();
+            ui.horizontal(|ui| {
+                ui.add_space(ANSWER_INDENT);
+                for (label, role) in answers.into_iter().filter(|_| !columns.is_empty()) {
+                    if Button::new(label).clicked(ui) {
+                        self.sheet.roles.extend(columns.iter().map(|column| ((*column).clone(), role.clone())));
                     }
                 }
-                let label = format!("Remove row {}", row.number);
-                !is_header && Button::icon_only(icon::CLOSE, &label).quiet().clicked(ui)
             });
-            shown.inner
-        };
-        ScrollArea::horizontal().id_salt("sheet").show(ui, |ui| {
-            ui.spacing_mut().item_spacing.y = 3.0;
-            ui.horizontal(|ui| {
-                ui.spacing_mut().item_spacing.x = 4.0;
-                ui.add_space(NUMBER_WIDTH + 4.0);
-                for column in 0..count {
-                    let role = read.and_then(|read| read.columns.get(column)).map(role).unwrap_or_default();
-                    let words = small(format!("{}  {role}", column_letters(column)), colours.muted);
-                    ui.add_sized([width, 18.0], Label::new(words).truncate());
-                }
-            });
-            let Some((heading, body)) = rows[header..].split_first_mut() else { return };
-            line(ui, heading, true);
-            let height = (ui.ctx().content_rect().height() - 440.0).clamp(100.0, (CONTROL_HEIGHT + 3.0) * 12.5);
-            let area = ScrollArea::vertical().id_salt("rows").max_height(height).min_scrolled_height(height);
-            area.show_rows(ui, CONTROL_HEIGHT, body.len(), |ui, in_view| {
-                removed = in_view.filter(|index| line(ui, &mut body[*index], false)).last();
-            });
-        });
-        removed.inspect(|index| _ = rows.remove(header + 1 + index)).is_some() || is_edited
+        }
+        self.sheet.roles != before
+    }
+
+    /// Has the protocol remember what the operator has said of the columns.
+    fn remember_columns(&self, view: &View) {
+        let roles = self.sheet.roles.clone();
+        match self.protocol.as_ref().filter(|_| !roles.is_empty()) {
+            Some((name, _)) if name == THE_QUEUE => view.send(Command::Edit(Edit::RememberColumns(roles))),
+            Some((name, _)) => {
+                let change = ProjectChange::RememberColumns { name: name.clone(), roles };
+                view.ask(Command::ChangeProject(change), |_, _: PathBuf| {});
+            }
+            None => {}
+        }
     }
 
     fn outcome(&mut self, ui: &mut Ui, view: &View, read: &Result<SheetJobs, String>, is_edited: bool) -> Next {
         let colours = palette(ui);
+        let is_asking = read.as_ref().is_ok_and(|read| !read.questions.is_empty());
         let (mut faults, remarks) = match read {
+            // What is said of the jobs depends on the answers.
+            Ok(_) if is_asking => (Vec::new(), &[][..]),
             Ok(read) => (
                 read.bad_cells.iter().take(MOST_BAD_CELLS_LISTED).map(ToString::to_string).collect(),
                 &read.remarks[..],
@@ -208,7 +202,8 @@ impl SheetDialog {
         };
         let unlisted = read.as_ref().map_or(0, |read| read.bad_cells.len().saturating_sub(MOST_BAD_CELLS_LISTED));
         faults.extend(
-            (unlisted > 0).then(|| format!("{} more are marked in the table.", text::count(unlisted, "bad cell"))),
+            (unlisted > 0 && !is_asking)
+                .then(|| format!("{} more are marked in the table.", text::count(unlisted, "bad cell"))),
         );
         faults.iter().for_each(|fault| noted(ui, icon::WARNING, colours.error, small(fault, colours.error)));
         remarks.iter().for_each(|remark| noted(ui, icon::INFO, colours.info, small(remark, colours.text)));
@@ -221,34 +216,33 @@ impl SheetDialog {
             attaches
         });
         if attaches.inner {
+            self.remember_columns(view);
             view.send(Command::AttachSheet(Some(Arc::new(self.sheet.clone()))));
             return Next::Close;
         }
         let jobs = read.as_ref().map_or(&[][..], |read| &read.jobs);
 
         let label = format!("Add {}", text::count(jobs.len(), "job"));
-        buttons(ui, Button::new(&label).solid(colours.accent).enabled(faults.is_empty() && !is_edited), || {
-            let Some((name, protocol)) = &self.protocol else { return Next::Stay };
-            let source = if name == THE_QUEUE {
-                view.state.draft.origin.proposed_by.clone()
-            } else {
-                format!("the protocol {name}")
-            };
-            let origin = Origin { proposed_by: format!("{source}, with the sheet {}", self.sheet.name), request: None };
-            view.send(Command::AddJobs(Box::new(NewJobs {
-                protocol: Queue::clone(protocol),
-                origin,
-                jobs: jobs.to_vec(),
-            })));
-            Next::Close
-        })
-    }
-}
-
-fn role(column: &Column) -> String {
-    match &column.parameter {
-        Some(name) => format!("fills {name}"),
-        None if column.names_sample => "names the job".into(),
-        None => "a note".into(),
+        buttons(
+            ui,
+            Button::new(&label).solid(colours.accent).enabled(faults.is_empty() && !is_asking && !is_edited),
+            || {
+                let Some((name, protocol)) = &self.protocol else { return Next::Stay };
+                let source = if name == THE_QUEUE {
+                    view.state.draft.origin.proposed_by.clone()
+                } else {
+                    format!("the protocol {name}")
+                };
+                let origin =
+                    Origin { proposed_by: format!("{source}, with the sheet {}", self.sheet.name), request: None };
+                view.send(Command::AddJobs(Box::new(NewJobs {
+                    protocol: Queue::clone(protocol),
+                    origin,
+                    jobs: jobs.to_vec(),
+                })));
+                self.remember_columns(view);
+                Next::Close
+            },
+        )
     }
 }
