@@ -46,7 +46,10 @@ pub fn read_text(path: &Path) -> Result<String, FileError> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
         let line = text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
-        return Err(FileError::new(path, format!("line {line} is not UTF-8 text; save the file as UTF-8")));
+        return Err(FileError::new(
+            path,
+            format!("line {line} is not UTF-8 text; save the file as UTF-8 (in Excel, as CSV UTF-8)"),
+        ));
     }
     Ok(text.into_owned())
 }

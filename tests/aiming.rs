@@ -78,6 +78,20 @@ fn a_step_that_aims_beside_the_sample_or_by_a_guess_has_a_finding() {
     for (tasks, expected) in [
         (vec![pick(3)], &["no-offset"][..]),
         (vec![go("rack_scan"), look(3), grip("vacuum_on")], &["no-offset"]),
+        (
+            vec![
+                go("rack_scan"),
+                look(3),
+                json!({"task_type": "moveto", "direction": "forward", "distance": 0.003}),
+                grip("vacuum_on"),
+            ],
+            &["no-offset"],
+        ),
+        (vec![with(pick(3), json!({"marker_offset_z": 0.002}))], &["no-offset"]),
+        (vec![with(pick(3), json!({"marker_offset_x": -0.02}))], &["no-offset"]),
+        (vec![with(pick(3), json!({"marker_offset_x": 0.017}))], &[]),
+        (vec![with(pick(3), json!({"scan_pose": "home"}))], &["no-offset", "other-scan-pose"]),
+        (vec![aimed(pick(31))], &["no-offset"]),
         (vec![aimed(pick(3)), place(30)], &[]),
         (vec![with(pick(3), json!({"marker_offset_x": 0}))], &[]),
         (vec![go("rack_scan"), look(3)], &[]),
@@ -119,6 +133,24 @@ fn joint_values_that_a_model_made_up_need_a_person_until_they_are_taught() {
     let [finding] = &state.plan.findings[..] else { panic!("{:?}", state.plan.findings) };
     assert_eq!((finding.row, &*finding.code, finding.needs_person), (Some(2), "untaught-pose", true));
     assert_eq!(codes(&plan(Queue::parse(&state.plan.queue.to_text()).unwrap())), ["untaught-pose"]);
+    let copied = Queue::parse(&state.plan.clipboard_text(&[state.plan.queue.rows[1].id].into())).unwrap();
+    let mut other = queue("epick", &[go("home")]);
+    other.apply(plan(other.clone()).insertion(copied, None).unwrap());
+    assert_eq!(codes(&plan(other)), ["untaught-pose"]);
     let taught = Edit::SetPose("guess".into(), vec![10.0, -90.0, 90.0, -90.0, -90.0, 0.0]);
     assert!(rig.send(Command::Edit(taught)).plan.findings.is_empty());
+}
+
+#[test]
+fn a_tag_that_the_agent_changes_brings_its_own_offset() {
+    let sandbox = offset_cell("");
+    let rig = Rig::from(example_config(&sandbox, 1000.0), sandbox);
+    let state = rig.load("epick", &[aimed(put_back(3))]);
+    let edits =
+        json!({"edits": [{"action": "set", "id": state.plan.queue.rows[0].id.to_string(), "fields": {"tag_id": 31}}]});
+    let proposal = Proposal::parse_edits(edits.as_object().unwrap().clone()).ok();
+    let agent = rig.host.connect(Role::Proposer, "agent", Box::new(|_| {})).unwrap();
+    let origin = Origin { proposed_by: "agent".into(), request: None };
+    agent.ask::<()>(Command::Propose { proposal, revision: state.draft.revision, turn: 1, origin }).unwrap();
+    rig.until("the row has changed", |state| rows(state) == [at_stage()]);
 }

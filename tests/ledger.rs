@@ -132,6 +132,14 @@ fn a_pick_by_a_move_and_a_gripper_step_is_followed_or_said_not_to_be() {
 }
 
 #[test]
+fn a_step_that_lacks_its_value_gives_the_steps_after_it_no_fault() {
+    let sandbox = Sandbox::new();
+    run(&sandbox, "epick", &[pick(1), put_back(1)]);
+    let file = sandbox.write("p.json", tag_protocol(&[pick_tag(), place(30)]).to_text());
+    assert_eq!(sandbox.codes(&file), ["missing-value"]);
+}
+
+#[test]
 fn only_a_person_lets_samples_be_moved_after_the_ledger_has_lost_track() {
     let sandbox = Sandbox::new();
     run(&sandbox, "epick", &[pick(1), put_back(1), go("home"), grip("vacuum_on"), grip("vacuum_off")]);

@@ -61,7 +61,14 @@ fn a_repeat_expands_with_its_values() {
         with(place(30), json!({"tag_id": "$to"})),
     ];
     let inner = json!({"task_type": "repeat", "for_each": {"tag": [1, 2], "to": [30, 31]}, "tasks": body});
-    let round = [pick(1), confirm("Is 1 ($tags) dry?"), place(30), pick(2), confirm("Is 2 ($tags) dry?"), place(31)];
+    let round = [
+        pick(1),
+        confirm("Is 1 ($tags) dry?"),
+        place(30),
+        pick(2),
+        confirm("Is 2 ($tags) dry?"),
+        with(place(30), json!({"tag_id": 31})),
+    ];
     let plan = plan(queue("epick", &[json!({"task_type": "repeat", "count": 2, "tasks": [inner]})]));
     assert_eq!(goal(&plan)["tasks"], json!([round.clone(), round].concat()));
 }

@@ -53,6 +53,9 @@ fn a_sheet_as_people_save_it_gives_what_a_clean_one_gives() {
         "sample,tag,Anneal time in seconds,note\nA,4,1.5 sec.,thin\nB,5,0:02:00,",
         "sample,tag,anneal time (mm:ss),note\nA,4,00:01.5,thin\nB,5,2:00,",
         "sample,tag,anneal time / hr,note\nA,4,1 s 500 ms,thin\nB,5,1 min 60 s,",
+        "sample,tag,anneal time,Unit,note\nA,4,1.5,s,thin\nB,5,2,min,",
+        ",,(min)\nsample,tag,anneal time,note\nA,4,0.025,thin\nB,5,2,",
+        "sample,tag,Anneal time (h:mm) at 80 °C,note\nA,4,0:00:01.5,thin\nB,5,0:02,",
         "sample,tag,anneal_time_s,note\nA,+4,1.5s,thin\nB,5,120 s,",
     ] {
         assert_eq!(jobs(text), clean_jobs(), "{text:?}");
@@ -96,8 +99,9 @@ fn a_bad_cell_is_named_by_its_row_and_column() {
         ("tag,anneal_time\n1,#DIV/0!", "Row 2, column B: anneal_time must be a number"),
         ("tag,anneal_time\n1,1:30", "Row 2, column B: anneal_time is 1:30, which could be hours and minutes"),
         ("tag,anneal_time\n1,0:01:75", "Row 2, column B: anneal_time must be a number"),
-        ("tag,anneal_time (mm:ss)\n1,0:01:30", "Row 2, column B: anneal_time must be a number"),
-        ("tag,anneal_time (mm:ss)\n1,90", "must be a number in s"),
+        ("tag,anneal_time (mm:ss)\n1,0:01:30", "its heading asks for mm:ss"),
+        ("tag,anneal_time (mm:ss)\n1,90", "its heading asks for mm:ss"),
+        ("anneal_time,tag,unit\n1,2,min", "Row 2, column C: it is not clear whose unit"),
         ("tag,anneal_time\n1,5 mm", "must be a number in s"),
         ("tag,anneal_time\n1,1,5\n2,2", "Row 2, column C: \"5\" has no heading"),
         ("sample,tag\nA,1\nB,2\nTotal:,3", "Row 4, column A: this row looks like a total"),
@@ -120,9 +124,17 @@ fn a_bad_cell_is_named_by_its_row_and_column() {
 #[test]
 fn a_blank_or_a_missing_column_takes_the_default_and_the_operator_is_told_of_the_column() {
     assert_eq!(jobs("tag,anneal_time\n1,").unwrap()[0][1], json!({"tag": 1, "anneal_time": 90.0}));
+    assert_eq!(jobs("sample,tag\nFilm\u{a0}1,1").unwrap()[0][0], "Film 1");
     assert_eq!(jobs("sample,tag\nTotal RNA 1,1\nTotal RNA 2,2").unwrap()[1][0], "Total RNA 2");
     let read = Sheet::parse("tag\n1").unwrap().jobs(&protocol(), &demo_target().cell).unwrap();
     assert_eq!(read.remarks, ["There is no column for anneal_time, so every job takes 90 s."]);
+    let read = Sheet::parse("tag,anneal_time\n1,").unwrap().jobs(&protocol(), &demo_target().cell).unwrap();
+    assert_has(&read.remarks[0], &["blank in 1 row", "90 s"]);
+    let rinsing = Queue::parse(&protocol_file(json!({"rinse": {"type": "flag", "default": true}}), &[])).unwrap();
+    assert_has(
+        &jobs_of(Sheet::parse("sample,rinse\nA,x\nB,"), &rinsing).unwrap_err(),
+        &["Row 3, column B", "could mean no"],
+    );
 }
 
 #[test]
@@ -195,6 +207,14 @@ fn a_name_is_what_the_cell_displays_and_a_number_is_what_it_holds() {
         ["01:30", 90.0],
         ["1:01:30", 3690.0],
         ["0", 0.0],
+        ["1.50E+00 min", 90.0],
+        ["1/2 h", 1800.0],
+        ["~5 min", 300.0],
+        ["5 min", 300.0],
+        ["LOT-7", 7.0],
+        ["0:01", 90.0],
+        ["1 h", 4200.0],
+        ["80", 4800.0],
     ]);
     assert_eq!(json!(read), expected);
 }
@@ -219,6 +239,7 @@ fn a_cell_that_does_not_hold_what_it_seems_to_is_refused() {
         "Row 2, column A: the cell holds the error #REF!",
         "Row 3, column A: the cell is struck",
         "Row 4, column C: anneal_time is 1:30",
+        "Row 5, column C: anneal_time is -20 s",
     ];
     assert_has(&faults("spoilt.xlsx"), &expected);
 }
@@ -266,16 +287,24 @@ fn a_column_that_could_fill_a_parameter_is_asked_about() {
         assert_eq!(jobs(&format!("tag,{heading},Comments,Empty\n1,2,thin,")), Err(expected));
     }
     assert_has(&jobs("Slot (tag),Time\n1,2").unwrap_err(), &["tag, anneal_time, and \"Slot (tag)\", \"Time\" fill no"]);
-    for (heading, seconds) in
-        [("Time (min)", 120.0), ("Minutes", 120.0), ("Hot time_min", 120.0), ("Stage H time", 2.0)]
-    {
+    for (heading, seconds) in [
+        ("Time (min)", 120.0),
+        ("Minutes", 120.0),
+        ("Hot time_min", 120.0),
+        ("TimeMin", 120.0),
+        ("Time-min", 120.0),
+        ("Time（min）*", 120.0),
+        ("Oven", 2.0),
+    ] {
         let roles =
             json!({"Slot (tag)": {"fills": "tag"}, heading: {"fills": "anneal_time"}, "Id": {"fills": "sample"}});
         let expected = json!([["A", {"tag": 4, "anneal_time": seconds}, []]]);
         assert_eq!(with_roles(&format!("Id,Slot (tag),{heading}\nA,4,2"), roles), Ok(expected));
     }
     assert_eq!(with_roles("tag,Owner\n1,x", json!({"owner": "note"})).unwrap()[0][1]["anneal_time"], 90.0);
-    for (heading, name) in [("Heat (°C)", "anneal_time"), ("Wait (min)", "tag")] {
+    for (heading, name) in
+        [("Heat (°C)", "anneal_time"), ("Oven D", "anneal_time"), ("Min in oven", "anneal_time"), ("Wait (min)", "tag")]
+    {
         assert_has(
             &with_roles(&format!("{heading}\n1"), json!({heading: {"fills": name}})).unwrap_err(),
             &["a unit that fits"],
@@ -288,7 +317,9 @@ fn a_column_of_yes_and_no_is_asked_about_and_can_choose_the_rows() {
     let sheet =
         |cells: [&str; 3]| format!("tag,anneal_time,Measure\n1,1,{}\n2,1,{}\n3,1,{}", cells[0], cells[1], cells[2]);
     let tags = |jobs: Value| Value::from_iter(jobs.as_array().unwrap().iter().map(|job| job[1]["tag"].clone()));
-    for cells in [["No", "Yes", "no"], ["", "x", ""], ["FALSE", "TRUE", "FALSE"], ["0", "1", "0"], ["n", "Y", ""]] {
+    for cells in
+        [["No", "Yes", "no"], ["", "x", ""], ["FALSE", "TRUE", "FALSE"], ["0", "1", "0"], ["", "1", ""], ["n", "Y", ""]]
+    {
         assert_has(&jobs(&sheet(cells)).unwrap_err(), &["\"Measure\" holds yes and no"]);
         for (role, expected) in [("only_yes", json!([2])), ("only_no", json!([1, 3])), ("note", json!([1, 2, 3]))] {
             assert_eq!(with_roles(&sheet(cells), json!({"Measure": role})).map(tags), Ok(expected), "{cells:?}");
@@ -329,5 +360,10 @@ fn the_command_line_names_the_flags_and_a_run_remembers_them() {
     let checked = run("check", &[]).expect(0);
     assert_has(&checked.stderr, &["which leaves out 1 row"]);
     assert_eq!(checked.json()["jobs"][0]["parameters"], json!({"tag": 9, "anneal_time": 1.2}));
+    for flags in [["--only", "measure=no"], ["--only", "Measure?"]] {
+        run("run", &flags).expect(1);
+    }
+    assert_eq!(run("check", &[]).json()["jobs"][0]["parameters"]["tag"], 9);
+    assert_has(&run("check", &["--note", "Measure?"]).stderr, &["leaves no row out", "fills anneal_time, in min"]);
     assert_eq!(read_with(protocol.as_ref(), Queue::parse).unwrap().content_digest(), before.content_digest());
 }

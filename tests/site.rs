@@ -84,6 +84,12 @@ fn a_pick_that_is_made_for_the_site_aims_20_mm_from_the_tag() {
     let expected =
         json!({"task_type": "pick_sample", "tag_id": 7, "scan_pose": "sample_scan_1", "marker_offset_x": 0.02});
     assert_eq!(asked.json()["queue"]["tasks"].as_array().unwrap().last(), Some(&expected));
+
+    // The site's file does not say that tag 30 is the hotplate's, whose place is not 20 mm from it.
+    for (tag, is_a_guess) in [(7, false), (30, true)] {
+        let put = with(expected.clone(), json!({"task_type": "place_sample", "tag_id": tag}));
+        assert_eq!(codes(&site_plan(queue("epick", &[expected.clone(), put]))).contains(&"unknown-tag"), is_a_guess);
+    }
 }
 
 #[cfg(feature = "ros")]

@@ -49,7 +49,6 @@ save failure
 go_on && press ctrl+r && press Tab && press space
 go_on && go_on && go_on 14
 
-press ctrl+j
 go_on && go_on && go_on 28
 save night
 sleep 35

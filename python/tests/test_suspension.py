@@ -128,6 +128,19 @@ def test_a_motor_that_was_stopped_half_way_is_moved_again(server, client, beamli
     assert outcomes(server) == ["succeeded"]
 
 
+def test_a_move_that_a_later_one_has_replaced_is_not_made_again(server, client, beamline):
+    server.permit("anneal")
+    robot, motor = Robot(client), Signal(name="motor", value=0)
+
+    def plan():
+        yield from bps.abs_set(motor, 1)
+        yield from bps.mv(motor, 5)
+        yield from bps.mv(robot, anneal(1))
+        yield from bps.trigger_and_read([Detector(beamline, dumps_at=1), motor])
+
+    assert [event["motor"] for event in beamline.run(plan())] == [5]
+
+
 def dump_during_job(server, beamline):
     threading.Thread(target=lambda: (until(lambda: outcomes(server) == ["running"]), beamline.dump())).start()
 

@@ -1,5 +1,6 @@
 //! A vision target of the cell file says where a sample lies from its tag, and from where the camera sees that tag.
 
+use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +18,7 @@ pub struct VisionTarget {
     pub scan_pose: Option<String>,
     /// Metres from the tag, in the tag's frame.
     #[serde(default)]
-    pub marker_offset: TagOffset,
+    pub(super) marker_offset: TagOffset,
     /// Metres added to the height. 0 means the tool's own.
     #[serde(default)]
     pub z_offset: f64,
@@ -25,10 +26,10 @@ pub struct VisionTarget {
 
 #[derive(Debug, Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct TagOffset {
-    pub x: f64,
-    pub y: f64,
-    pub z: f64,
+pub(super) struct TagOffset {
+    x: f64,
+    y: f64,
+    z: f64,
 }
 
 impl VisionTarget {
@@ -38,6 +39,10 @@ impl VisionTarget {
         entry.is_object()
             && entry.get("grid").is_none()
             && (key == ANY_SAMPLE || entry["mode"] == "offset" || has_offset)
+    }
+
+    pub fn offset(&self) -> DVec3 {
+        DVec3::new(self.marker_offset.x, self.marker_offset.y, self.marker_offset.z)
     }
 
     pub fn is_for_any_sample(&self) -> bool {

@@ -55,7 +55,7 @@ const UNITS: &[Unit] = {
         unit(Time, 86_400.0, 0, &["d", "day"]),
         unit(Share, 1.0, 0, &["fraction"]),
         unit(Share, 1.0, -2, &["%", "percent", "pct"]),
-        unit(Temperature, 1.0, 0, &["°C", "℃", "C", "degC", "degreesC", "Celsius", "°Celsius", "degreesCelsius"]),
+        unit(Temperature, 1.0, 0, &["°C", "℃", "C", "oC", "degC", "degreesC", "Celsius", "°Celsius", "degreesCelsius"]),
         Unit { zero: 273.15, ..unit(Temperature, 1.0, 0, &["K", "°K", "kelvin"]) },
         Unit { zero: 32.0, ..unit(Temperature, 5.0 / 9.0, 0, &["°F", "℉", "F", "degF", "degreesF", "Fahrenheit"]) },
         unit(Volume, 1.0, 0, &["L", "l", "litre", "liter"]),

@@ -20,7 +20,7 @@ mod unfinished;
 pub use describe::{
     describe_new_step, describe_row, describe_row_briefly, describe_step, describe_step_briefly, describe_values,
 };
-pub use document::{ColumnRole, ColumnRoles, Edit, Queue, Row, RowId, set_fields};
+pub use document::{ColumnRole, ColumnRoles, Edit, Queue, Row, RowId, is_same_heading, set_fields};
 pub use job::{Follows, JobCheck, JobDetails, JobStart, MAX_JOBS};
 pub use library::Library;
 pub use permit::{Bound, Bounds, Case, Coverage, NotCovered, PermitError, read_bounds};

@@ -90,11 +90,19 @@ impl Plan {
         let mut parameters = part.written_parameters.as_object().cloned().unwrap_or_default();
         let text = tasks.to_string();
         parameters.retain(|name, _| text.contains(&format!("${name}")));
-        let copy = match (parameters.is_empty(), poses.is_empty()) {
+        let untaught: Poses = poses
+            .iter()
+            .filter(|(name, _)| part.is_untaught(name))
+            .map(|(name, it)| (name.clone(), it.clone()))
+            .collect();
+        let mut copy = match (parameters.is_empty(), poses.is_empty()) {
             (true, true) => tasks,
             (true, false) => json!({"poses": poses, "tasks": tasks}),
             (false, _) => json!({"parameters": parameters, "poses": poses, "tasks": tasks}),
         };
+        if !untaught.is_empty() {
+            copy[super::document::UNTAUGHT_POSES] = json!(untaught);
+        }
         format!("{copy:#}")
     }
 
@@ -109,7 +117,8 @@ impl Plan {
             if own.contains_key(&name) {
                 return Err(TransferError::PoseConflict { pose: name });
             }
-            edits.push(Edit::SetPose(name, values));
+            let set = if other.is_untaught(&name) { Edit::SetUntaughtPose } else { Edit::SetPose };
+            edits.push(set(name, values));
         }
         for (name, parameter) in other.written_parameters.as_object().into_iter().flatten() {
             match self.queue.written_parameters.get(name) {

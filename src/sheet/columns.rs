@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     files::{self, FileError},
-    queue::{ColumnRole, ColumnRoles, Edit, Parameters, Queue},
+    queue::{ColumnRole, ColumnRoles, Edit, Parameters, Queue, is_same_heading},
     text,
 };
 
@@ -26,6 +26,8 @@ pub struct Column {
     /// The unit that the heading names, as in "anneal (min)".
     pub unit: Option<String>,
     pub names_sample: bool,
+    /// It gives the unit of each number in the column to its left.
+    pub gives_units: bool,
     /// What the operator has said of it, now or for an earlier sheet.
     pub role: Option<ColumnRole>,
 }
@@ -50,11 +52,6 @@ impl Column {
     }
 }
 
-fn is_same_heading(one: &str, other: &str) -> bool {
-    let letters = |heading: &str| heading.split_whitespace().collect::<String>().trim_end_matches('?').to_lowercase();
-    letters(one) == letters(other)
-}
-
 /// The role that was last given to this heading. One that names a parameter which is gone no longer counts.
 fn role_of<'a>(heading: &str, roles: &'a ColumnRoles, parameters: &Parameters) -> Option<&'a ColumnRole> {
     let (_, role) = roles.iter().rev().find(|(own, _)| is_same_heading(own, heading))?;
@@ -66,11 +63,12 @@ fn role_of<'a>(heading: &str, roles: &'a ColumnRoles, parameters: &Parameters) -
 pub fn remember_columns(protocol: &Path, roles: ColumnRoles) -> Result<(), FileError> {
     let mut queue = files::read_with(protocol, Queue::parse)?;
     let before = queue.column_roles().map_err(|error| FileError::new(protocol, error))?;
-    if roles.iter().all(|(heading, role)| before.get(heading) == Some(role)) {
-        return Ok(());
-    }
     queue.apply(Edit::RememberColumns(roles));
-    files::write_atomically(protocol, queue.to_text())
+    if queue.column_roles().is_ok_and(|after| after == before) {
+        Ok(())
+    } else {
+        files::write_atomically(protocol, queue.to_text())
+    }
 }
 
 impl Sheet {
@@ -113,8 +111,10 @@ impl SheetRow {
     }
 }
 
+/// `above` is the row just above the header, which may give units.
 pub(super) fn columns(
     header: &SheetRow,
+    above: Option<&SheetRow>,
     parameters: &Parameters,
     roles: &ColumnRoles,
 ) -> Result<Vec<Column>, SheetError> {
@@ -123,7 +123,13 @@ pub(super) fn columns(
         if header.text(index).len() > MAX_HEADING_BYTES {
             return Err(SheetError::LongHeading { column: column_letters(index) });
         }
-        let column = column(header, index, parameters, roles)?;
+        let mut column = column(header, index, parameters, roles)?;
+        let parameter_of =
+            |column: &Column| parameters.get(column.parameter.as_ref()?).filter(|it| !it.unit.is_empty());
+        let unit_above = above.map(|row| row.text(index).trim_matches(['(', ')', '[', ']']));
+        let unit_above = unit_above.filter(|unit| parameter_of(&column).is_some_and(|parameter| fits(unit, parameter)));
+        column.unit = column.unit.or(unit_above.map(str::to_owned));
+        column.gives_units = is_for_units(&column) && columns.last().and_then(parameter_of).is_some();
         let is_twin = |earlier: &Column| match &column.parameter {
             Some(name) => earlier.parameter.as_ref() == Some(name),
             None => column.names_sample && earlier.names_sample,
@@ -143,6 +149,12 @@ pub(super) fn columns(
     Ok(columns)
 }
 
+/// Whether its heading says that it holds units, and the operator has not said otherwise.
+pub(super) fn is_for_units(column: &Column) -> bool {
+    let words = bare(&column.heading);
+    !column.gives_value() && column.role.is_none() && (words.ends_with("unit") || words.ends_with("units"))
+}
+
 fn column(header: &SheetRow, index: usize, parameters: &Parameters, roles: &ColumnRoles) -> Result<Column, SheetError> {
     let (written, heading) = (header.text(index), header.heading(index));
     let role = role_of(&heading, roles, parameters);
@@ -157,7 +169,11 @@ fn column(header: &SheetRow, index: usize, parameters: &Parameters, roles: &Colu
         && !fits(unit, &parameters[name])
     {
         let wanted = &parameters[name].unit;
-        let unit = if wanted.is_empty() { "with no unit".into() } else { format!("in {wanted}") };
+        let unit = if wanted.is_empty() {
+            "It takes no unit".into()
+        } else {
+            format!("End the heading with the column's unit in brackets, such as ({wanted})")
+        };
         return Err(SheetError::WrongUnit { heading, name: name.clone(), unit });
     }
     Ok(Column {
@@ -165,6 +181,7 @@ fn column(header: &SheetRow, index: usize, parameters: &Parameters, roles: &Colu
         parameter: filled.map(|(name, _)| name.clone()),
         unit: filled.and_then(|(_, unit)| unit).map(str::to_owned),
         names_sample: matches!(role, Some(ColumnRole::Fills(name)) if name == SAMPLE_NAME),
+        gives_units: false,
         role: role.cloned(),
     })
 }

@@ -36,6 +36,8 @@ pub fn read(text: &str, heading_unit: Option<&str>) -> Option<Duration> {
     };
     let numbers: Vec<f64> = text.split(':').map(number).collect::<Option<_>>()?;
     let sizes = match (heading_unit.and_then(parts_of), numbers.len()) {
+        // A spreadsheet may add the seconds to hours and minutes.
+        (Some(sizes), 3) if sizes == [3600.0, 60.0] => vec![3600.0, 60.0, 1.0],
         (Some(sizes), _) => sizes,
         (None, 2) => return Some(Duration::Either),
         (None, _) => vec![3600.0, 60.0, 1.0],

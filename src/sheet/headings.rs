@@ -2,7 +2,7 @@
 
 use super::durations;
 use crate::{
-    project::{Parameter, convert_typed_unit, is_unit},
+    project::{Parameter, convert_typed_unit, convert_unit, is_unit},
     queue::Parameters,
 };
 
@@ -19,15 +19,22 @@ pub fn fits(unit: &str, parameter: &Parameter) -> bool {
 
 /// Splits "Anneal (min)" into its name and what is in the brackets.
 fn with_brackets(heading: &str) -> Option<(&str, &str)> {
-    let (name, rest) = heading.split_once(['(', '['])?;
-    let inside = rest.trim_end().trim_end_matches([')', ']']).trim();
+    let (name, rest) = heading.split_once(['(', '[', '（'])?;
+    let inside = rest.split([')', ']', '）']).next().unwrap_or_default().trim();
     Some((name.trim(), inside.strip_prefix("in ").unwrap_or(inside)))
 }
 
 /// Each way to split a heading such as "speed in mm/s" into a name and its last words. The longest ending comes first.
 fn with_ending(heading: &str) -> impl Iterator<Item = (&str, &str)> {
-    let split = |(at, gap): (usize, &str)| (heading[..at].trim_end_matches(" in"), &heading[at + gap.len()..]);
-    heading.match_indices([' ', '_', '/', ',', '\n']).map(split)
+    let pairs = heading.char_indices().zip(heading.char_indices().skip(1));
+    pairs.filter_map(|((gap, before), (at, letter))| {
+        let name_ends = if " _/,-.\n".contains(before) {
+            Some(gap)
+        } else {
+            (before.is_lowercase() && letter.is_uppercase()).then_some(at)
+        };
+        Some((heading[..name_ends?].trim_end_matches(" in"), &heading[at..]))
+    })
 }
 
 /// The parameter that a heading names, and whatever unit follows the name.
@@ -54,15 +61,17 @@ pub fn parameter_in<'a>(heading: &'a str, parameters: &'a Parameters) -> Option<
     exact.or_else(in_brackets).or_else(at_the_end).or_else(whole)
 }
 
-/// The unit in a heading that the operator has given to a parameter. It need not fit.
+/// The unit in a heading that the operator has given to a parameter. If a word of it may or may not be a unit, as in
+/// "Min time" or "Oven D", this is the whole heading, which fits no parameter.
 pub fn unit_in<'a>(heading: &'a str, name: &str, parameter: &Parameter) -> Option<&'a str> {
-    // A short word elsewhere in a heading is seldom a unit, as in "Stage H time".
-    const SHORTEST_WORD: usize = 4;
     let inside = with_brackets(heading).map(|(_, inside)| inside).filter(|inside| bare(inside) != bare(name));
     if parameter.unit.is_empty() {
         return inside.filter(|inside| is_unit(inside));
     }
+    let is_fit = |unit: &&str| !unit.is_empty() && fits(unit, parameter);
+    let is_plain = |unit: &&str| unit.len() > 1 || convert_unit(1.0, unit, &parameter.unit).is_ok();
     let endings = [heading].into_iter().chain(with_ending(heading).map(|(_, ending)| ending));
-    let words = heading.split(|letter: char| !letter.is_alphabetic()).filter(|word| word.len() >= SHORTEST_WORD);
-    inside.or_else(|| endings.chain(words).find(|unit| !unit.is_empty() && fits(unit, parameter)))
+    let words = || heading.split(|letter: char| !letter.is_alphabetic());
+    let sure = endings.filter(is_plain).chain(words().filter(|word| word.len() > "min".len())).find(is_fit);
+    inside.or(sure).or_else(|| words().find(is_fit).map(|_| heading))
 }

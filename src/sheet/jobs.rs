@@ -4,15 +4,15 @@ use std::fmt;
 
 use super::{
     Column, Question, Sheet, SheetError, SheetRow, column_letters,
-    columns::columns,
+    columns::{columns, is_for_units},
     numbers::DecimalMark,
-    questions::questions,
+    questions::{is_switch, questions},
     typed::{Notation, TypedError, read_cell, yes_or_no},
 };
 use crate::{
     cell::Cell,
-    project::ParameterKind,
-    queue::{JobDetails, MAX_JOBS, Parameters, Queue, Values, accept_value, show_value},
+    project::{ParameterKind, is_unit},
+    queue::{ColumnRole, JobDetails, MAX_JOBS, Parameters, Queue, Values, accept_value, show_value},
     text, visible,
 };
 
@@ -55,6 +55,8 @@ struct RowReader<'a> {
     parameters: &'a Parameters,
     columns: &'a [Column],
     marks: Vec<DecimalMark>,
+    /// For each column, whether it says yes somewhere and no nowhere.
+    has_only_ticks: Vec<bool>,
     rows: &'a [SheetRow],
     /// The values of the parameters that have no column.
     common: Values,
@@ -68,7 +70,8 @@ impl Sheet {
         roles.retain(|heading, _| !self.roles.contains_key(heading));
         roles.extend(self.roles.clone());
         let header = self.header(&parameters, &roles)?;
-        let (columns, rows) = (columns(&self.rows[header], &parameters, &roles)?, &self.rows[header + 1..]);
+        let (columns, rows) =
+            (columns(&self.rows[header], self.rows[..header].last(), &parameters, &roles)?, &self.rows[header + 1..]);
         match rows.len() {
             0 => return Err(SheetError::NoRows),
             1..=MAX_JOBS => {}
@@ -92,6 +95,12 @@ impl Sheet {
             format!("There is no column for {name}, so every job takes {}.", show_value(&parameters[name], value))
         }));
         let chosen = choose_rows(&columns, rows, &mut read)?;
+        read.remarks.extend(
+            columns
+                .iter()
+                .enumerate()
+                .flat_map(|(index, column)| remarks_on(column, index, rows, &chosen, &parameters)),
+        );
 
         let usual = if self.has_semicolons { DecimalMark::Unknown } else { DecimalMark::ProbablyPoint };
         let mark = |(index, column): (usize, &Column)| {
@@ -99,11 +108,59 @@ impl Sheet {
             DecimalMark::of(cells.filter(|_| column.parameter.is_some()).map(|cell| cell.text.trim()), usual)
         };
         let marks = columns.iter().enumerate().map(mark).collect();
-        let reader = RowReader { protocol, cell, parameters: &parameters, columns: &columns, marks, rows, common };
+        let says = |index: usize, answer: bool| rows.iter().any(|row| yes_or_no(row.text(index)) == Some(answer));
+        let is_flag = |column: &Column| {
+            column.parameter.as_ref().is_some_and(|name| parameters[name].kind == ParameterKind::Flag)
+        };
+        let has_only_ticks = columns
+            .iter()
+            .enumerate()
+            .map(|(index, it)| is_flag(it) && says(index, true) && !says(index, false))
+            .collect();
+        let reader = RowReader {
+            has_only_ticks,
+            protocol,
+            cell,
+            parameters: &parameters,
+            columns: &columns,
+            marks,
+            rows,
+            common,
+        };
         read.jobs = chosen.iter().map(|row| reader.job(row, &mut read.bad_cells)).collect();
         read.bad_cells.sort_by_key(|cell| cell.row);
         Ok(SheetJobs { columns, ..read })
     }
+}
+
+/// Says what is not plain from the sheet itself: how a column is read, and what its blanks stand for.
+fn remarks_on(
+    column: &Column,
+    index: usize,
+    rows: &[SheetRow],
+    chosen: &[&SheetRow],
+    parameters: &Parameters,
+) -> Vec<String> {
+    let heading = visible::in_row(&column.heading);
+    let of_role = match (&column.role, &column.parameter) {
+        (Some(ColumnRole::Note), _) if is_switch(&column.heading, index, rows) => {
+            Some(format!("\"{heading}\" is only a note, so it leaves no row out."))
+        }
+        (Some(_), Some(name)) => {
+            let unit = Some(column.unit.as_ref().unwrap_or(&parameters[name].unit)).filter(|unit| !unit.is_empty());
+            Some(format!("\"{heading}\" fills {name}{}.", unit.map(|unit| format!(", in {unit}")).unwrap_or_default()))
+        }
+        _ => None,
+    };
+    let blanks = chosen.iter().filter(|row| row.text(index).trim().is_empty()).count();
+    let of_blanks = column.parameter.as_ref().filter(|_| blanks > 0).and_then(|name| {
+        let default = show_value(&parameters[name], parameters[name].default.as_ref()?);
+        Some(format!(
+            "\"{heading}\" is blank in {}, where {name} takes its default, {default}.",
+            text::count(blanks, "row")
+        ))
+    });
+    of_role.into_iter().chain(of_blanks).collect()
 }
 
 /// The rows that every yes/no column lets through. A blank counts as no.
@@ -168,7 +225,12 @@ impl RowReader<'_> {
                 job.sample = text.to_owned();
             }
             let Some(name) = &column.parameter else {
-                if !text.is_empty() && !column.names_sample {
+                if is_for_units(column) && !column.gives_units && is_unit(text) {
+                    refuse(
+                        index,
+                        "it is not clear whose unit this is. Put this column just after that of its numbers".into(),
+                    );
+                } else if !text.is_empty() && !column.names_sample && !column.gives_units {
                     job.notes.push((column.heading.clone(), text.to_owned()));
                 }
                 continue;
@@ -177,8 +239,13 @@ impl RowReader<'_> {
             let is_numeric = matches!(parameter.kind, ParameterKind::Number | ParameterKind::Integer);
             let text = cell.filter(|_| is_numeric).map_or(text, |cell| cell.as_number().trim());
             let mark = if cell.is_some_and(|cell| cell.is_number) { DecimalMark::Point } else { self.marks[index] };
-            let notation = Notation { mark, unit: column.unit.as_deref() };
+            let own_unit =
+                self.columns.get(index + 1).filter(|next| next.gives_units).map(|_| row.text(index + 1).trim());
+            let notation = Notation { mark, unit: own_unit.filter(|unit| !unit.is_empty()).or(column.unit.as_deref()) };
             let value = match &parameter.default {
+                Some(default) if text.is_empty() && *default == true && self.has_only_ticks[index] => {
+                    Err(TypedError::BlankAmongTicks)
+                }
                 Some(default) if text.is_empty() => accept_value(parameter, default).map_err(TypedError::from),
                 _ => read_cell(text, parameter, notation, self.protocol, self.cell),
             };

@@ -103,7 +103,7 @@ pub enum SheetError {
     TwoColumns { first: String, second: String, name: String },
     #[error("there is no column for {name}, which has no default")]
     NoColumn { name: String },
-    #[error("the column \"{heading}\" does not give {name} in a unit that fits. Name it {name}, and give it {unit}")]
+    #[error("the column \"{heading}\" does not give {name} in a unit that fits. {unit}")]
     WrongUnit { heading: String, name: String, unit: String },
 }
 
@@ -154,7 +154,8 @@ impl SheetRow {
 
 impl SheetCell {
     fn of_text(text: &str) -> Self {
-        Self { text: text.trim().to_owned(), ..Self::default() }
+        // A space that does not break looks like any other, and must not make two samples of one.
+        Self { text: text.trim().replace('\u{a0}', " "), ..Self::default() }
     }
 
     /// What a parameter that is a number gets of this cell.

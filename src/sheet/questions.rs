@@ -49,7 +49,7 @@ impl fmt::Display for Question {
 pub(super) fn questions(columns: &[Column], rows: &[SheetRow], unfilled: Vec<String>) -> Vec<Question> {
     let cells = |index: usize| rows.iter().map(move |row| row.text(index)).filter(|text| !text.is_empty());
     let is_open = |(index, column): &(usize, &Column)| {
-        let is_settled = column.gives_value() || column.role.is_some();
+        let is_settled = column.gives_value() || column.gives_units || column.role.is_some();
         !is_settled && !NOTE_HEADINGS.contains(&&*bare(&column.heading)) && cells(*index).next().is_some()
     };
     let open: Vec<_> = columns.iter().enumerate().filter(is_open).collect();
@@ -57,18 +57,21 @@ pub(super) fn questions(columns: &[Column], rows: &[SheetRow], unfilled: Vec<Str
         parameters: unfilled,
         columns: open.iter().map(|(_, column)| column.heading.clone()).collect(),
     });
-    let switches = open.iter().filter(|(index, column)| is_switch(&column.heading, &Vec::from_iter(cells(*index))));
+    let switches = open.iter().filter(|(index, column)| is_switch(&column.heading, *index, rows));
     unmatched.into_iter().chain(switches.map(|(_, it)| Question::YesOrNo { column: it.heading.clone() })).collect()
 }
 
-fn is_switch(heading: &str, cells: &[&str]) -> bool {
-    let is_number = |text: &str| text.starts_with(|letter: char| letter.is_ascii_digit());
+/// Whether a column looks as if it switched rows on and off.
+pub(super) fn is_switch(heading: &str, column: usize, rows: &[SheetRow]) -> bool {
+    let cells = Vec::from_iter(rows.iter().map(|row| row.text(column)).filter(|text| !text.is_empty()));
     let answers = |wanted: bool| cells.iter().filter(|text| yes_or_no(text) == Some(wanted)).count();
     let (yes, no) = (answers(true), answers(false));
-    if cells.iter().all(|text| is_number(text)) {
-        // A column of counts can hold nothing but ones.
-        yes + no == cells.len() && (heading.ends_with('?') || (yes > 0 && no > 0))
+    let is_of_numbers = cells.iter().all(|text| text.starts_with(|letter: char| letter.is_ascii_digit()));
+    // A column of counts can hold nothing but ones.
+    let has_answers = if is_of_numbers {
+        yes + no == cells.len() && yes > 0 && yes < rows.len()
     } else {
         2 * (yes + no) >= cells.len()
-    }
+    };
+    !cells.is_empty() && (heading.ends_with('?') || has_answers)
 }

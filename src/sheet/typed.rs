@@ -28,6 +28,10 @@ pub enum TypedError {
         "is {text}, which could be hours and minutes, or minutes and seconds. Write {text}:00 or 0:{text}, or put (h:mm) or (mm:ss) in the heading"
     )]
     AmbiguousTime { text: String },
+    #[error("is blank where other rows are ticked, which could mean no, or its default of yes. Write which")]
+    BlankAmongTicks,
+    #[error("is \"{text}\", but its heading asks for {pattern}")]
+    NotAsHeading { text: String, pattern: String },
     #[error("is blank, and has no default")]
     Blank,
 }
@@ -85,15 +89,18 @@ pub(super) fn yes_or_no(text: &str) -> Option<bool> {
 fn number(text: &str, wanted: &str, notation: Notation) -> Result<Value, TypedError> {
     let shown = || text::capped(text.into(), 60);
     let wrong_unit = |_| TypedError::WrongUnit { text: shown(), unit: wanted.into() };
+    let pattern = notation.unit.filter(|unit| durations::is_pattern(unit));
+    let not_as_heading = pattern.map(|pattern| TypedError::NotAsHeading { text: shown(), pattern: pattern.into() });
     let Some((written, unit)) = numbers::split(text).filter(|(_, unit)| !unit.contains(':')) else {
         return match durations::read(text, notation.unit).filter(|_| convert_unit(1.0, "s", wanted).is_ok()) {
             Some(Duration::Seconds(seconds)) => convert_unit(seconds, "s", wanted).map(Value::from).map_err(wrong_unit),
             Some(Duration::Either) => Err(TypedError::AmbiguousTime { text: shown() }),
-            None => Ok(text.into()),
+            None => not_as_heading.map_or(Ok(text.into()), Err),
         };
     };
     let ambiguous = |(decimal, thousands)| TypedError::Ambiguous { text: shown(), decimal, thousands };
     let number = written.resolve(notation.mark).map_err(ambiguous)?;
+    not_as_heading.filter(|_| unit.is_empty()).map_or(Ok(()), Err)?;
     let unit = Some(unit).filter(|unit| !unit.is_empty()).or(notation.unit).unwrap_or(wanted);
     convert_typed_unit(number, unit, wanted).map(Value::from).map_err(wrong_unit)
 }

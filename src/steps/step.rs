@@ -118,6 +118,11 @@ pub trait Step: Debug + Send + Sync {
         false
     }
 
+    /// Whether it takes its place to be like any sample's, with nothing in the cell file to say so.
+    fn guesses_its_place(&self, _: &Cell) -> bool {
+        false
+    }
+
     /// Whether it works the gripper where the step before it has left the arm.
     fn grips_or_releases(&self) -> bool {
         false

@@ -26,8 +26,9 @@ def forbid_replay_so_far() -> None:
     if engine is None or not (engine.resumable and engine.rewindable):
         return
     earlier = list(engine._msg_cache)[:-1]
-    under_way = [message for message in earlier if message.command in ("set", "trigger")]
-    under_way = [message for message in under_way if message.kwargs.get("group") in engine._groups]
+    # A device's later move has taken the place of an earlier one, even if nobody waited for that.
+    latest = {(id(it.obj), it.command): it for it in earlier if it.command in ("set", "trigger")}
+    under_way = [message for message in latest.values() if message.kwargs.get("group") in engine._groups]
     # Each change of this flag is a checkpoint.
     engine.rewindable = False
     engine.rewindable = True

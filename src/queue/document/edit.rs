@@ -40,6 +40,8 @@ pub enum Edit {
     SetName(String),
     SetStartTool(String),
     SetPose(String, Vec<f64>),
+    /// The same, for values that a model gave.
+    SetUntaughtPose(String, Vec<f64>),
     /// Forgets the queue's own copy of a pose.
     UseRegistryPose(String),
     /// Declares or changes a parameter, given as a file holds it. Null removes the parameter and its value.
@@ -77,6 +79,7 @@ impl Queue {
             }
             Edit::SetName(name) => self.name = Some(name).filter(|name| !name.is_empty()),
             Edit::SetPose(name, values) => _ = self.poses.insert(name, values),
+            Edit::SetUntaughtPose(name, values) => self.set_untaught_pose(name, values),
             Edit::All(edits) => edits.into_iter().for_each(|edit| self.apply(edit)),
             Edit::SetStartTool(tool) => self.start_tool = tool,
             Edit::UseRegistryPose(name) => _ = self.poses.shift_remove(&name),

@@ -20,7 +20,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json, value::RawValue};
 
-pub use sheet_columns::{ColumnRole, ColumnRoles, SHEET_COLUMNS};
+pub use sheet_columns::{ColumnRole, ColumnRoles, SHEET_COLUMNS, is_same_heading};
+pub use untaught::UNTAUGHT_POSES;
 
 use super::Values;
 use crate::{

@@ -27,6 +27,12 @@ pub enum ColumnRole {
 /// The roles of columns, by their headings.
 pub type ColumnRoles = IndexMap<String, ColumnRole>;
 
+/// Headings are the same whatever their case, their spaces and a closing question mark.
+pub fn is_same_heading(one: &str, other: &str) -> bool {
+    let letters = |heading: &str| heading.split_whitespace().collect::<String>().trim_end_matches('?').to_lowercase();
+    letters(one) == letters(other)
+}
+
 impl Queue {
     pub fn column_roles(&self) -> Result<ColumnRoles, ProtocolError> {
         let Some(written) = self.layout.get(SHEET_COLUMNS) else { return Ok(ColumnRoles::new()) };
@@ -35,6 +41,9 @@ impl Queue {
 
     pub(super) fn remember_column_roles(&mut self, roles: ColumnRoles) {
         let mut all = self.column_roles().unwrap_or_default();
+        all.retain(|heading, role| {
+            roles.get(heading) == Some(role) || !roles.keys().any(|new| is_same_heading(new, heading))
+        });
         all.extend(roles);
         Arc::make_mut(&mut self.layout).insert(SHEET_COLUMNS.into(), json!(all));
     }

@@ -9,9 +9,10 @@ use super::Queue;
 pub const UNTAUGHT_POSES: &str = "untaught_poses";
 
 impl Queue {
-    pub fn mark_as_untaught(&mut self, name: &str, values: &[f64]) {
+    pub(super) fn set_untaught_pose(&mut self, name: String, values: Vec<f64>) {
         let marks = Arc::make_mut(&mut self.layout).entry(UNTAUGHT_POSES).or_insert(json!({}));
-        marks.as_object_mut().map(|marks| marks.insert(name.into(), json!(values)));
+        marks.as_object_mut().map(|marks| marks.insert(name.clone(), json!(values)));
+        self.poses.insert(name, values);
     }
 
     /// Whether the queue's own pose of this name still has the values that a model gave it.

@@ -54,7 +54,11 @@ impl Plan {
             || self.handlings(0..self.steps.len()).any(|it| matches!(it, Handling::Takes { .. }));
         // What the steps have touched since the last question. At a question, a person can change everything else.
         let mut since_question: Option<BTreeSet<DeckPart>> = None;
-        for step in &self.steps {
+        // What a step with an error or a missing value does to the deck is not known, so neither is what the steps after it find.
+        let first_unfilled = findings.unfilled.iter().min().copied().unwrap_or(usize::MAX);
+        let known = self.steps.iter().take_while(|step| !step.is_broken() && step.row < first_unfilled).count();
+        self.steps.get(known).into_iter().for_each(|unknown| findings.retract(unknown.row.., &OF_GRIPPER));
+        for step in &self.steps[..known] {
             if is_question(step) {
                 since_question = Some(BTreeSet::new());
             }
@@ -63,10 +67,19 @@ impl Plan {
                 if fault.as_ref().is_some_and(|it| it.part() == DeckPart::Place(Place::Gripper))
                     && said.len() <= MOST_WARNINGS
                 {
-                    findings.retract(step.row, &OF_GRIPPER);
+                    findings.retract(step.row..=step.row, &OF_GRIPPER);
                 }
                 let problem = match &fault {
                     Some(fault) => Some(self.problem(fault, deck, since_question.as_ref())),
+                    None if let Handling::Puts(place) = handling
+                        && *deck.at(place) == Slot::Unknown
+                        && step.task.step.guesses_its_place(&self.target.cell) =>
+                    {
+                        let message = format!(
+                            "Nothing says what is at {place}, so this aims as at any sample's tag. If a station is there, give it a vision target of its own."
+                        );
+                        Some(Problem::warning("unknown-tag", message).for_a_person())
+                    }
                     None => (has_samples && is_unfollowed(step, handling, deck))
                         .then(|| Problem::warning("not-followed", NOT_FOLLOWED)),
                 };
@@ -76,7 +89,11 @@ impl Plan {
                     refills = refill.unwrap_or(refills);
                     problem.message.extend(refill.filter(|nth| *nth > 1).map(|nth| format!(" That is refill {nth}.")));
                     let is_error = problem.severity == Severity::Error;
-                    let key = (problem.code, is_error, fault.as_ref().map(Fault::part), refill);
+                    let part = fault
+                        .as_ref()
+                        .map(Fault::part)
+                        .or_else(|| handling.parts().next().filter(|_| problem.needs_person));
+                    let key = (problem.code, is_error, part, refill);
                     if said.insert(key) && (is_error || said.len() <= MOST_WARNINGS) {
                         findings.add(Some(step.row), &mut vec![problem]);
                     } else if said.len() > MOST_WARNINGS {

@@ -1,6 +1,6 @@
 //! A finding is an error or a warning about a row or the whole queue. Its code is stable, since programs match on it.
 
-use std::{borrow::Cow, collections::HashSet, sync::Arc};
+use std::{borrow::Cow, collections::HashSet, ops::RangeBounds, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -81,10 +81,10 @@ impl<'a> Findings<'a> {
         }
     }
 
-    /// Takes back a row's warnings of these codes, because a later check says the same more exactly.
-    pub fn retract(&mut self, row: usize, codes: &[&str]) {
+    /// Takes back these rows' warnings of these codes, because a later check knows better.
+    pub fn retract(&mut self, rows: impl RangeBounds<usize>, codes: &[&str]) {
         let is_meant = |it: &Finding| it.severity == Severity::Warning && codes.contains(&&*it.code);
-        self.list.retain(|finding| finding.row != Some(row + 1) || !is_meant(finding));
+        self.list.retain(|finding| finding.row.is_none_or(|row| !rows.contains(&(row - 1))) || !is_meant(finding));
     }
 
     pub fn has_error(&self) -> bool {

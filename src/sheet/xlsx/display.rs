@@ -2,10 +2,11 @@
 //! a date never passes for a number.
 
 use calamine::{Data, DataRef, Style};
-use ssfmt::{DateSystem, FormatOptions, NumberFormat};
+use ssfmt::{DateSystem, FormatOptions, NumberFormat, Section, ast::FormatPart};
 
 use crate::{
     panics,
+    project::is_unit,
     sheet::{
         SheetCell,
         numbers::{self, Written},
@@ -35,7 +36,12 @@ pub fn shown(value: &DataRef, style: Option<&Style>, counts_from_1904: bool) -> 
             fault: Some(format!("the cell holds the error {error}")),
             ..SheetCell::of_text(&error.to_string())
         },
-        other => SheetCell::of_text(&Data::from(other.clone()).to_string()),
+        DataRef::Empty => SheetCell::default(),
+        other => {
+            let text = Data::from(other.clone()).to_string();
+            let format = format_of(style).filter(|code| code.contains('@') && !text.is_empty()).and_then(parse);
+            SheetCell::of_text(&format.and_then(|format| in_text_section(&text, &format)).unwrap_or(text))
+        }
     };
     let is_struck = style.and_then(|style| style.font.as_ref()).is_some_and(|font| font.strikethrough);
     let struck = is_struck.then(|| "the cell is struck through. Remove its row, or the line".to_owned());
@@ -53,14 +59,38 @@ fn format_of(style: Option<&Style>) -> Option<&str> {
     Some(code).filter(|code| !["", "general", "@"].contains(&&*code.to_lowercase()))
 }
 
+fn parse(code: &str) -> Option<NumberFormat> {
+    panics::contain(|| NumberFormat::parse(Some(code).filter(|code| code.len() <= MAX_FORMAT_BYTES)?).ok())?
+}
+
+fn literal(part: &FormatPart) -> Option<&str> {
+    if let FormatPart::Literal(text) | FormatPart::EscapedLiteral(text) = part { Some(text) } else { None }
+}
+
+/// Applies a format such as "LOT-"@. ssfmt does so only where that is the fourth section.
+fn in_text_section(text: &str, format: &NumberFormat) -> Option<String> {
+    let parts = format.sections().last().filter(|section| section.has_text_placeholder())?.parts.iter();
+    Some(
+        parts
+            .filter_map(|part| if *part == FormatPart::TextPlaceholder { Some(text) } else { literal(part) })
+            .collect(),
+    )
+}
+
 fn formatted(value: f64, code: Option<&str>, date_system: DateSystem) -> SheetCell {
     // Excel keeps 15 digits. Those beyond are left over from formulas, as in 0.1 + 0.2.
     let rounded: f64 = format!("{value:.14e}").parse().unwrap_or(value);
     let plain = SheetCell { is_number: true, ..SheetCell::of_text(&rounded.to_string()) };
     let Some(code) = code else { return plain };
     let apply = || {
-        let format = NumberFormat::parse(Some(code).filter(|code| code.len() <= MAX_FORMAT_BYTES)?).ok()?;
-        let text = format.try_format(rounded, &FormatOptions { date_system, ..FormatOptions::default() }).ok()?;
+        let (format, options) = (parse(code)?, FormatOptions { date_system, ..FormatOptions::default() });
+        let as_text = in_text_section(&plain.text, &format).filter(|_| format.sections().len() == 1);
+        let text = as_text.or_else(|| format.try_format(rounded, &options).ok())?;
+        // ssfmt leaves out the words after an exponent or a fraction.
+        let loses_words =
+            |part: &FormatPart| matches!(part, FormatPart::Scientific { .. } | FormatPart::Fraction { .. });
+        let lost = format.sections().first().filter(|section| section.parts.iter().any(loses_words)).map(unit_of);
+        let text = format!("{} {}", text.trim(), lost.filter(|words| !text.contains(words)).unwrap_or_default());
         let text = text.trim();
         let exact =
             if format.is_date_format() { exact_time(value, code) } else { Some(exact_number(rounded, text, &format)) };
@@ -75,23 +105,46 @@ fn formatted(value: f64, code: Option<&str>, date_system: DateSystem) -> SheetCe
     })
 }
 
-/// The number without the format's rounding, and with the unit that the format displays after it.
+/// The words after a format's digits, or else those before them if they are a unit and a space.
+fn unit_of(section: &Section) -> String {
+    let is_number = |part: &FormatPart| {
+        part.is_numeric_part() || matches!(part, FormatPart::TextPlaceholder | FormatPart::GeneralNumber)
+    };
+    let words = |parts: Option<&[FormatPart]>| parts.into_iter().flatten().filter_map(literal).collect::<String>();
+    let (before, after) = (words(section.parts.split(is_number).next()), words(section.parts.rsplit(is_number).next()));
+    let has_unit_before = after.trim().is_empty() && before.ends_with(' ') && is_unit(&before);
+    if has_unit_before { before } else { after }.trim().trim_end_matches(')').to_owned()
+}
+
+/// The number without the format's rounding, and with the unit that the format displays.
 fn exact_number(value: f64, displayed: &str, format: &NumberFormat) -> String {
-    let Some((written, unit)) = numbers::split(displayed) else { return value.to_string() };
     let value = if format.is_percentage() { text::shift_decimal(value, 2) } else { value };
+    let of_format =
+        || if format.is_percentage() { "%".into() } else { format.sections().first().map(unit_of).unwrap_or_default() };
+    let Some((written, unit)) = numbers::split(displayed) else { return text::quantity(value, &of_format()) };
     let displayed = match written {
         Written::Either { thousands, mark: ',', .. } => thousands,
         Written::Plain(number) | Written::Decimal(number, _) | Written::Either { decimal: number, .. } => number,
     };
     // A format can also divide by 1000, to display milliseconds as seconds. The unit then belongs to what is displayed.
-    let is_rounded = (displayed - value).abs() <= (value.abs() / 2.0).max(0.5);
-    text::quantity(if is_rounded { value } else { displayed }, unit)
+    let is_rounded = (displayed.abs() - value.abs()).abs() <= (value.abs() / 2.0).max(0.5);
+    let unit = if unit.is_empty() { of_format() } else { unit.to_owned() };
+    text::quantity(if is_rounded { value } else { displayed.copysign(value) }, &unit)
 }
 
-/// A format that ends in seconds says what 01:30 means. One that ends in minutes is what Excel gives to any 1:30 that is
-/// typed, so it says nothing.
+/// The whole length of time that a cell holds. It is None for a date, and where the user may have meant another time
+/// than Excel took: it takes any 1:30 that is typed for hours and minutes.
 fn exact_time(days: f64, code: &str) -> Option<String> {
     let (seconds, code) = ((days * 86_400_000.0).round() / 1000.0, code.to_lowercase());
-    let displays_all = code.starts_with("[m") || code.starts_with("[s") || (code.starts_with("m") && seconds < 3600.0);
-    (displays_all && code.contains('s') && !code.contains(['d', 'y'])).then(|| format!("{seconds} s"))
+    let marks: String = code.split('"').step_by(2).collect();
+    let is_date = marks.contains(['d', 'y']) || marks.contains("am/pm") || !marks.contains(['h', 's', '[']);
+    let (has_hours, has_seconds, is_elapsed) = (marks.contains('h'), marks.contains('s'), marks.starts_with('['));
+    let (hours, minutes) = ((seconds / 3600.0).floor(), (seconds / 60.0).floor() % 60.0);
+    match (marks.contains(':'), has_hours) {
+        _ if is_date || seconds < 0.0 => None,
+        (true, true) if !has_seconds && seconds % 60.0 == 0.0 && (is_elapsed || hours < 24.0) => None,
+        (true, true) => Some(format!("{hours}:{minutes:02}:{:02}", (seconds % 60.0 * 1000.0).round() / 1000.0)),
+        (true, false) if !is_elapsed && hours > 0.0 => None,
+        _ => Some(format!("{seconds} s")),
+    }
 }

@@ -30,7 +30,8 @@ pub fn parse(bytes: &[u8]) -> Result<Sheet, SheetError> {
     for name in &names {
         let mut sheet = worksheet(&mut workbook, name, package.awaits_calculation)?;
         if !sheet.rows.is_empty() {
-            let of_others = format!("The workbook has {} worksheets. Only \"{name}\" is read.", names.len());
+            let of_others =
+                format!("The workbook has {} worksheets. Only \"{name}\" is read, since it comes first.", names.len());
             let mut remarks = Vec::from_iter((names.len() > 1).then_some(of_others));
             remarks.extend(leave_out(&mut sheet, &package.hidden_in(name).map_err(SheetError::Workbook)?));
             return Ok(Sheet { remark: (!remarks.is_empty()).then(|| remarks.join(" ")), ..sheet });

@@ -1,6 +1,7 @@
 //! A sample lies beside its tag, and the server never reads the cell file's vision targets. So each step must carry the
 //! offset itself. This file gives it to new steps, and checks where a step aims.
 
+use glam::DVec3;
 use serde_json::{Value, json};
 
 use super::{
@@ -18,8 +19,7 @@ const TAG_OFFSETS: [&str; 3] = ["marker_offset_x", "marker_offset_y", "marker_of
 
 /// The fields with which a step aims at the target.
 pub fn offset_fields(target: &VisionTarget) -> FieldChanges {
-    let offset = target.marker_offset;
-    let fields = TAG_OFFSETS.into_iter().zip([offset.x, offset.y, offset.z]).chain([("z_offset", target.z_offset)]);
+    let fields = TAG_OFFSETS.into_iter().zip(target.offset().to_array()).chain([("z_offset", target.z_offset)]);
     fields.filter(|(_, metres)| *metres != 0.0).map(|(name, metres)| (name.to_owned(), json!(metres))).collect()
 }
 
@@ -28,6 +28,11 @@ fn target_for<'a>(cell: &'a Cell, tag: Option<u32>, scan_pose: Option<&str>) -> 
     let target = tag.map_or(cell.target_of_any_sample(), |tag| cell.vision_target(tag))?;
     let looks_elsewhere = scan_pose.zip(target.scan_pose.as_deref()).is_some_and(|(own, usual)| own != usual);
     (!(looks_elsewhere && target.is_for_any_sample())).then_some(target)
+}
+
+fn named_scan_poses(cell: &Cell) -> impl Iterator<Item = &String> {
+    let of_stations = cell.stations.iter().flat_map(|station| &station.scan_pose);
+    of_stations.chain(cell.vision_targets.iter().flat_map(|target| &target.scan_pose))
 }
 
 fn target_of_step<'a>(cell: &'a Cell, step: &RawStep) -> Option<&'a VisionTarget> {
@@ -55,15 +60,14 @@ pub fn aim_at_target(step: &mut RawStep, cell: &Cell) {
 /// What else changes when the operator gives a pick or a place another tag. A scan pose or an offset that they have
 /// chosen themselves stays.
 pub fn implied_by_tag(cell: &Cell, step: &RawStep, tag: u32) -> FieldChanges {
-    let of_stations = cell.stations.iter().flat_map(|station| &station.scan_pose);
-    let mut usual_poses = of_stations.chain(cell.vision_targets.iter().flat_map(|target| &target.scan_pose));
-    let has_own_pose = given(step, "scan_pose").is_some_and(|own| usual_poses.all(|pose| own != pose));
+    let has_own_pose = given(step, "scan_pose").is_some_and(|own| named_scan_poses(cell).all(|pose| own != pose));
     let mut new = step.clone();
     new.insert("tag_id".into(), tag.into());
     new.extend(cell.scan_pose_for(tag).filter(|_| !has_own_pose).map(|pose| ("scan_pose".into(), pose.into())));
-    let old_offsets = target_of_step(cell, step).map(offset_fields).unwrap_or_default();
-    if old_offsets.iter().all(|(name, metres)| step.get(name) == Some(metres)) {
-        new.retain(|name, _| old_offsets.iter().all(|(old, _)| old != name));
+    // The old tag may have been cleared already, so the offsets are compared with those of every target.
+    let has_all = |offsets: &FieldChanges| offsets.iter().all(|(name, metres)| step.get(name) == Some(metres));
+    for (name, _) in cell.vision_targets.iter().map(offset_fields).filter(has_all).flatten() {
+        new.shift_remove(&name);
     }
     aim_at_target(&mut new, cell);
     let fields =
@@ -80,27 +84,53 @@ impl Vision {
             let message = format!("Tag {tag} marks the {rack}, and not a sample's place.");
             return check.problems.push(Problem::warning("rack-marker", message).for_a_person());
         }
-        let target = target_for(cell, Some(tag), scan_pose);
+        // A site has more poses for its samples than the one that the target names, so only another target's pose rules it out.
+        let is_of_another = |pose: &&str| named_scan_poses(cell).any(|named| named == pose);
+        let target = target_for(cell, Some(tag), scan_pose.filter(is_of_another));
         let has_own_target = target.is_some_and(|target| !target.is_for_any_sample());
         if cell.station_at(tag).is_none() && !has_own_target && cell.stations.iter().any(|it| !it.tags.is_empty()) {
             check.warn("unknown-tag", format!("No station has tag {tag}."));
         }
-        // An offset of 0 that is written out says that the tag itself is meant.
-        let offsets = [self.marker_offset_x, self.marker_offset_y, self.marker_offset_z];
-        let has_offset = offsets.iter().any(Option::is_some) || self.offset_distance.is_some_and(|it| it.0 > 0.0);
-        let Some(target) = target.filter(|_| !has_offset && detector.unwrap_or(MARKER) == MARKER) else { return };
-        let mut fields = offset_fields(target);
-        fields.retain(|(name, _)| name != "z_offset");
-        if !fields.is_empty() {
-            let offset = target.marker_offset;
-            let distance = text::millimetres((offset.x.hypot(offset.y).hypot(offset.z) * 1e4).round() / 1e4);
-            let message = format!(
-                "This aims at tag {tag} itself, but by vision_targets.{} of the cell file the sample lies {distance} from it.",
-                target.name
-            );
-            let problem = Problem::warning("no-offset", message).for_a_person();
-            check.problems.push(problem.with_fix("Aim at the sample", Remedy::Set(fields)));
+        // An offset in the flange's frame cannot be compared with one in the tag's.
+        let is_comparable = detector.unwrap_or(MARKER) == MARKER && self.offset_distance.is_none_or(|it| it.0 <= 0.0);
+        check.problems.extend(target.filter(|_| is_comparable).and_then(|target| self.missed(tag, target)));
+    }
+
+    fn tag_offsets(&self) -> [Option<f64>; 3] {
+        [self.marker_offset_x, self.marker_offset_y, self.marker_offset_z].map(|offset| offset.map(|it| it.0))
+    }
+
+    /// An offset that is written out is somebody's choice. It is not questioned if it is 0, or near the target's.
+    fn missed(&self, tag: u32, target: &VisionTarget) -> Option<Problem> {
+        const MOST_METRES_OF_TUNING: f64 = 0.005;
+        let (written, wanted) = (self.tag_offsets(), target.offset());
+        let own = DVec3::from(written.map(Option::unwrap_or_default));
+        let is_left_out = written.iter().zip(wanted.to_array()).any(|(own, wanted)| own.is_none() && wanted != 0.0);
+        if !is_left_out && (own == DVec3::ZERO || own.distance(wanted) <= MOST_METRES_OF_TUNING) {
+            return None;
         }
+        let fields = TAG_OFFSETS.into_iter().zip(wanted.to_array());
+        let needed = text::list(
+            fields.clone().filter(|(_, metres)| *metres != 0.0).map(|(name, metres)| format!("{name} {metres}")),
+        );
+        let distance = text::millimetres((own.distance(wanted) * 1e4).round() / 1e4);
+        let needs = if needed.is_empty() { "no offset" } else { &needed };
+        let message = format!(
+            "By vision_targets.{} of the cell file, this aims {distance} from the sample at tag {tag}, which needs {needs}.",
+            target.name
+        );
+        let fix =
+            fields.map(|(name, metres)| (name.to_owned(), if metres == 0.0 { Value::Null } else { json!(metres) }));
+        let problem = Problem { needs_person: is_left_out, ..Problem::warning("no-offset", message) };
+        Some(problem.with_fix("Aim at the sample", Remedy::Set(fix.collect())))
+    }
+
+    /// Whether it has the offset of any sample, at a tag that nothing else in the cell file speaks of.
+    pub fn aims_as_at_any_sample(&self, cell: &Cell) -> bool {
+        let own = DVec3::from(self.tag_offsets().map(Option::unwrap_or_default));
+        let is_its_offset =
+            |target: &VisionTarget| target.is_for_any_sample() && own == target.offset() && own != DVec3::ZERO;
+        cell.station_at(self.tag()).is_none() && cell.vision_target(self.tag()).is_some_and(is_its_offset)
     }
 
     pub fn check_scan_pose(&self, scan_pose: &str, check: &mut Check) {

@@ -145,6 +145,10 @@ impl<const PICKS: bool> Step for Transfer<PICKS> {
         vec![if PICKS { Handling::Takes { from: place, name: None } } else { Handling::Puts(place) }]
     }
 
+    fn guesses_its_place(&self, cell: &Cell) -> bool {
+        self.tag().is_some() && self.reads("tag_id") && self.vision.aims_as_at_any_sample(cell)
+    }
+
     fn aims_at(&self) -> Option<(u32, Option<f64>)> {
         self.tag().and(self.vision.aim(self.detector.as_deref()))
     }

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     cell::Cell,
+    motion::TipTarget,
     steps::{
         Check, Grip, HeldItems, Near, RawStep, SimulatedFailure, Step, World, built_in::BuiltIn, field::PoseName,
         form::Layout, words::Title, world::Carried,
@@ -62,7 +63,11 @@ impl Step for VisionMoveTo {
 
     fn check(&self, check: &mut Check) {
         self.vision.check_dictionary(self, check);
-        if self.moves_arm() && self.reads("tag_id") && check.after.is_some_and(|next| next.grips_or_releases()) {
+        let has_gripper = check.cell.tools.get(&*check.held.tool).is_some_and(|tool| tool.grasp().is_some());
+        let goes_straight_on = |next: &dyn Step| matches!(next.tip_move().map(|it| it.target), Some(TipTarget::Relative(by)) if by.x > 0.0);
+        let is_for_sample =
+            has_gripper && check.after.is_some_and(|next| next.grips_or_releases() || goes_straight_on(next));
+        if self.moves_arm() && self.reads("tag_id") && is_for_sample {
             self.vision.check_aim(self.detector.as_deref(), check.before.and_then(|step| step.end_pose()), check);
         }
     }

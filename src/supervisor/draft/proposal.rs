@@ -7,9 +7,10 @@ use std::{
 
 use super::{AgentTurn, Draft, Version};
 use crate::{
+    cell::Cell,
     messages::{AgentChange, Origin, Refusal},
-    queue::{Plan, Queue, Row, RowId, Scope},
-    steps::{Severity, aim_at_target},
+    queue::{Edit, Plan, Queue, Row, RowId, Scope},
+    steps::{Severity, aim_at_target, step_kind},
     tools::{Proposal, RowEdit},
 };
 
@@ -92,7 +93,9 @@ impl Draft {
         } else {
             queue.rows.extend(Row::all(proposal.tasks));
         }
-        proposal.edits.into_iter().for_each(|edit| queue.apply(edit.into()));
+        for edit in proposal.edits {
+            queue.apply(with_implied(edit, &queue, &self.target.cell).into());
+        }
         let old = row_ids(self.queue());
         for row in
             queue.rows.iter_mut().filter(|row| !old.contains(&row.id) && !self.target.cell.vision_targets.is_empty())
@@ -102,10 +105,8 @@ impl Draft {
             *row = Row::new(step);
         }
         for (name, values) in proposal.poses.unwrap_or_default() {
-            if !self.is_taught(&values) {
-                queue.mark_as_untaught(&name, &values);
-            }
-            queue.poses.insert(name, values);
+            let set = if self.is_taught(&values) { Edit::SetPose } else { Edit::SetUntaughtPose };
+            queue.apply(set(name, values));
         }
         queue
     }
@@ -135,6 +136,19 @@ impl Draft {
             self.agent_turn = Some(AgentTurn { id, before, change: Arc::new(change) });
         }
     }
+}
+
+/// A new tag brings its scan pose and its offset, as it does in the form. What the agent has set itself stays.
+fn with_implied(mut edit: RowEdit, queue: &Queue, cell: &Cell) -> RowEdit {
+    if let RowEdit::Set { id, fields } = &mut edit
+        && let Some(row) = queue.position(*id).map(|index| &queue.rows[index])
+        && let Some(kind) = row.raw.get("task_type").and_then(|name| step_kind(name.as_str()?, cell))
+    {
+        let implied: Vec<_> =
+            fields.iter().flat_map(|(name, value)| kind.implied(cell, &row.raw, name, value)).collect();
+        implied.into_iter().for_each(|(name, value)| _ = fields.entry(name).or_insert(value));
+    }
+    edit
 }
 
 fn agent_change(before: &Queue, plan: &Plan, by: Option<Arc<str>>) -> AgentChange {

@@ -29,7 +29,14 @@ impl ColumnMenu<'_> {
         let unit =
             column.and_then(|column| column.unit.as_ref()).map(|unit| format!(", in {unit}")).unwrap_or_default();
         let letters = column_letters(self.index);
-        let shown = format!("{letters}  {}{unit}", current.as_ref().map_or("choose…".into(), in_words));
+        let shown = format!(
+            "{letters}  {}{unit}",
+            match &current {
+                _ if column.is_some_and(|column| column.gives_units) => "gives the units".into(),
+                Some(role) => in_words(role),
+                None => "choose…".into(),
+            }
+        );
 
         let fills = self.parameters.keys().map(String::as_str).filter(|name| *name != SAMPLE_NAME).chain([SAMPLE_NAME]);
         let roles = fills.map(|name| ColumnRole::Fills(name.into()));
