@@ -66,7 +66,7 @@ fn the_agents_role_cannot_approve_run_or_change_jobs() {
     let consent = JobsConsent { jobs: Vec::new(), confirmed_tool: None, is_yes_flag: false, is_unattended: false };
     let commands = [Command::ApproveJobs(consent), Command::RunJobs, Command::EditJobs(JobEdit::Hold(JobId(1), false))];
     for command in commands.into_iter().chain([add_jobs(&Queue::default(), &[]), Command::AttachSheet(None)]) {
-        assert!(!Role::Proposer.may_send(&command) && !Role::Viewer.may_send(&command), "{command:?}");
+        assert!(!may_send(Role::Proposer, &command) && !may_send(Role::Viewer, &command), "{command:?}");
     }
 }
 

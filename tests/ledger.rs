@@ -225,7 +225,7 @@ fn the_agent_reads_the_ledger_and_only_an_operator_corrects_it() {
     let rig = Rig::new(Sandbox::with_settings(&server.settings()));
     rig.send(put("Film A", "tag 30"));
     assert_has(&transcript(&rig.ask("Where is Film A?")), &["Film A", "hotplate (tag 30)"]);
-    assert_eq!([Role::Viewer, Role::Proposer].map(|role| role.may_send(&put("Film A", "tag 1"))), [false; 2]);
+    assert_eq!([Role::Viewer, Role::Proposer].map(|role| may_send(role, &put("Film A", "tag 1"))), [false; 2]);
 }
 
 #[test]

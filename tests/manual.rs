@@ -58,7 +58,7 @@ fn only_the_step_and_the_warnings_that_were_seen_are_run_and_never_during_a_run(
     rig.start();
     assert_eq!(rig.send(run(manual(&state, &back(0.01)))).notice, Some(Refusal::Running.to_string()));
     assert!(rig.goals().is_empty());
-    assert!([Role::Viewer, Role::Proposer].iter().all(|role| !role.may_send(&run(manual(&state, &back(0.01))))));
+    assert!([Role::Viewer, Role::Proposer].iter().all(|role| !may_send(*role, &run(manual(&state, &back(0.01))))));
 }
 
 #[test]

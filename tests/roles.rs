@@ -193,7 +193,7 @@ fn no_client_can_name_an_approval_or_a_robot() {
     const FORBIDDEN: [&str; 7] = [
         "approval::Approved",
         "approval::DraftApproval",
-        "approval::JobApproval",
+        "approval::Approval",
         "approval::Goal",
         "robot::Robot",
         "robot::Simulator",

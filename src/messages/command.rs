@@ -1,4 +1,4 @@
-//! This module lists what a client can ask of the supervisor, and which role may ask it.
+//! This module lists what a client can ask of the supervisor. `supervisor/core/rules.rs` says who may ask it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -187,35 +187,6 @@ pub enum Command {
     Close,
 }
 
-impl Command {
-    /// Whether it changes what is stored, so that its answer must wait until the change is on the disk.
-    pub fn is_stored(&self) -> bool {
-        use Command::*;
-        matches!(
-            self,
-            Load { .. }
-                | Edit(_)
-                | Amend(_)
-                | Undo
-                | Redo
-                | RejectAgentChange
-                | AddJobs(_)
-                | EditJobs(_)
-                | GiveUp { .. }
-                | DeclareTool { .. }
-                | Settle { .. }
-                | Correct(_)
-                | SaveNotes { .. }
-                | RenameChat(..)
-                | DeleteChat(_)
-        )
-    }
-    /// Whether only the operator in control may send it, of all the operators.
-    pub fn needs_control(&self) -> bool {
-        !Role::Viewer.may_send(self) && !matches!(self, Self::AskForControl | Self::TakeControl | Self::SetName(_))
-    }
-}
-
 impl Role {
     pub const ALL: [Self; 3] = [Self::Viewer, Self::Proposer, Self::Operator];
 
@@ -224,17 +195,6 @@ impl Role {
             Self::Viewer => "viewer",
             Self::Proposer => "proposer",
             Self::Operator => "operator",
-        }
-    }
-    pub fn may_send(self, command: &Command) -> bool {
-        match command {
-            Command::Stop | Command::ReadHistory(_) | Command::ReadProject(_) | Command::WatchCamera(_) => true,
-            Command::Propose { .. } | Command::ProposeJobs(_) | Command::RequestRun { .. } | Command::Report(_) => {
-                self == Self::Proposer
-            }
-            Command::Submit(_) | Command::Retract(_) => self == Self::Proposer,
-            Command::SetMode(Mode::Plan) => self != Self::Viewer,
-            _ => self == Self::Operator,
         }
     }
 }

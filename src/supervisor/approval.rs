@@ -1,9 +1,8 @@
 //! This module turns a plan into an approved job, which is the only way to make the robot move.
 //!
 //! Only this module makes an [`Approved`] plan, only an approved plan makes a [`Goal`], and a robot runs nothing but
-//! goals. The draft's approval holds its plan. A waiting job's [`JobApproval`] holds only the digest and the warnings
-//! that were seen, and becomes an approved plan when the job's turn comes, if the plan still has just those. A
-//! [`Permit`] makes an approved plan of each plan that it covers, until its runs are used.
+//! goals. An [`Approval`] holds what its approver has [`Seen`], and makes an approved plan of a plan that has nothing
+//! else. A [`Permit`] makes an approved plan of each plan that it covers, until its runs are used.
 
 use std::{ops::Range, sync::Arc};
 
@@ -11,7 +10,7 @@ use jiff::Timestamp;
 
 use super::draft::Draft;
 use crate::{
-    messages::{Consent, Job, JobId, LivePermit, Origin, PermitConsent, Refusal, SeenJob},
+    messages::{Consent, JobId, LivePermit, Origin, PermitConsent, Refusal},
     queue::{Coverage, Digest, Finding, NotCovered, Plan},
     steps::{Call, CallError, Sending, Severity},
 };
@@ -73,41 +72,47 @@ pub struct ListedJob {
     pub is_continued: bool,
 }
 
-/// The approval of one job that waits in the list. It cannot be cloned, so it allows one run.
+/// What an approver saw: the digest of all that may be sent, and the findings that were on screen.
 #[derive(Debug)]
-pub struct JobApproval {
-    seen: SeenJob,
-    by: Approver,
-    at: Timestamp,
-    pub is_unattended: bool,
+pub struct Seen {
+    pub digest: Digest,
+    pub findings: Vec<Finding>,
 }
 
-impl JobApproval {
-    /// Approves the job, if its last check is what the approver saw.
-    pub fn give(job: &Job, seen: SeenJob, by: Approver, is_unattended: bool) -> Result<Self, Refusal> {
-        let approval = Self { seen, by, at: Timestamp::now(), is_unattended };
-        let is_as_seen = job.check.as_ref().is_some_and(|check| approval.covers(check.digest, &check.findings));
-        if !(is_as_seen && job.is_waiting()) {
-            return Err(Refusal::JobsChangedWhileApproving);
-        }
-        approval.by.may_acknowledge(&approval.seen.findings).map(|()| approval)
-    }
-
-    /// Approves a manual control, which is used at once. Its operator stays with it.
-    pub fn of_manual_step(seen: SeenJob, by: Approver) -> Self {
-        Self { seen, by, at: Timestamp::now(), is_unattended: false }
-    }
-
-    /// Whether a plan sends just what was approved, and has no finding that the approver did not see.
+impl Seen {
+    /// Whether a plan sends just what was seen, and has no finding that was not. A plan with an error has no digest.
     pub fn covers(&self, digest: Option<Digest>, findings: &[Finding]) -> bool {
-        digest == Some(self.seen.digest) && findings.iter().all(|finding| finding.is_among(&self.seen.findings))
+        digest == Some(self.digest) && findings.iter().all(|finding| finding.is_among(&self.findings))
+    }
+}
+
+/// The approval of one job. It cannot be cloned, so it allows one run.
+#[derive(Debug)]
+pub struct Approval {
+    seen: Seen,
+    by: Approver,
+    at: Timestamp,
+    is_unattended: bool,
+}
+
+impl Approval {
+    pub fn give(seen: Seen, by: Approver, is_unattended: bool) -> Result<Self, Refusal> {
+        by.may_acknowledge(&seen.findings)?;
+        Ok(Self { seen, by, at: Timestamp::now(), is_unattended })
+    }
+
+    pub fn seen(&self) -> &Seen {
+        &self.seen
+    }
+
+    /// Whether the job may run with no operator in control.
+    pub fn is_unattended(&self) -> bool {
+        self.is_unattended
     }
 
     /// Uses the approval up. Returns None if it does not cover the plan.
     pub fn apply_to(self, plan: Arc<Plan>, tool_confirmed: bool) -> Option<Approved> {
-        let is_covered = self.covers(plan.digest, &plan.findings);
-        let Self { seen, by, at, is_unattended } = self;
-        is_covered.then_some(Approved { plan, digest: seen.digest, by, at, tool_confirmed, is_unattended })
+        self.seen.covers(plan.digest, &plan.findings).then_some(Approved { plan, approval: self, tool_confirmed })
     }
 }
 
@@ -122,8 +127,7 @@ impl Permit {
     /// Gives the permit, if it covers just what the approver saw.
     pub fn give(id: u64, consent: PermitConsent, coverage: Coverage, by: &str) -> Result<Self, Refusal> {
         let PermitConsent { terms, digest, findings } = consent;
-        let words = |findings: &[Finding]| findings.iter().map(Finding::to_string).collect::<Vec<_>>();
-        if digest != coverage.digest || words(&findings) != words(&coverage.example.findings) {
+        if !(Seen { digest, findings }).covers(Some(coverage.digest), &coverage.example.findings) {
             return Err(Refusal::PermitChanged);
         }
         let (bounds, runs_left) = (coverage.bounds_in_words(), terms.runs);
@@ -145,7 +149,9 @@ impl Permit {
         let digest = plan.digest.ok_or(NotCovered::OtherSteps)?;
         self.facts.runs_left = self.facts.runs_left.checked_sub(1).ok_or(NotCovered::OtherProtocol)?;
         let by = Approver::Permit { id: self.facts.id, given_by: self.facts.given_by.clone() };
-        Ok(Approved { plan: plan.clone(), digest, by, at: self.at, tool_confirmed: false, is_unattended: true })
+        let seen = Seen { digest, findings: plan.findings.clone() };
+        let approval = Approval { seen, by, at: self.at, is_unattended: true };
+        Ok(Approved { plan: plan.clone(), approval, tool_confirmed: false })
     }
 }
 
@@ -166,17 +172,15 @@ impl DraftApproval {
     }
 
     /// Makes a job of the draft's plan, if that is the plan which the approver saw.
-    pub fn approve(&mut self, draft: &Draft, consent: &Consent, by: Approver, id: JobId) -> Result<(), Refusal> {
+    pub fn approve(&mut self, draft: &Draft, consent: Consent, by: Approver, id: JobId) -> Result<(), Refusal> {
         assert!(draft.is_checked());
         let plan = draft.plan().clone();
-        let digest =
-            plan.digest.ok_or(if plan.count(Severity::Error) > 0 { Refusal::HasErrors } else { Refusal::NoSteps })?;
-        if digest != consent.digest || !plan.findings.iter().all(|finding| finding.is_among(&consent.findings)) {
-            return Err(Refusal::ChangedWhileApproving);
+        if plan.digest.is_none() {
+            return Err(if plan.count(Severity::Error) > 0 { Refusal::HasErrors } else { Refusal::NoSteps });
         }
-        by.may_acknowledge(&plan.findings)?;
-        let Consent { tool_confirmed, is_unattended, .. } = *consent;
-        let approved = Approved { plan, digest, by, at: Timestamp::now(), tool_confirmed, is_unattended };
+        let Consent { digest, findings, tool_confirmed, is_unattended, .. } = consent;
+        let approval = Approval::give(Seen { digest, findings }, by, is_unattended)?;
+        let approved = approval.apply_to(plan, tool_confirmed).ok_or(Refusal::ChangedWhileApproving)?;
         self.waiting = Some(ApprovedJob { id, origin: draft.origin().clone(), approved, in_list: None });
         self.revision = draft.revision();
         Ok(())
@@ -196,9 +200,9 @@ impl DraftApproval {
         self.waiting.take_if(|_| self.revision != revision);
     }
 
-    /// Takes the plan as it is after a change to the cell. The job stays if its approver would see no difference.
+    /// Takes the plan as it is after a change to the cell. The job stays if its approval covers that plan too.
     pub fn carry_over_to(&mut self, plan: &Arc<Plan>) -> Result<(), Withdrawn> {
-        if self.waiting.take_if(|job| !plan.is_equivalent_to(&job.approved.plan)).is_some() {
+        if self.waiting.take_if(|job| !job.approved.approval.seen.covers(plan.digest, &plan.findings)).is_some() {
             return Err(Withdrawn);
         }
         if let Some(job) = &mut self.waiting {
@@ -212,32 +216,30 @@ impl DraftApproval {
 #[derive(Debug)]
 pub struct Approved {
     plan: Arc<Plan>,
-    digest: Digest,
-    by: Approver,
-    at: Timestamp,
+    approval: Approval,
     tool_confirmed: bool,
-    is_unattended: bool,
 }
 
 impl Approved {
     /// Whether the run may go on with no operator in control.
     pub fn is_unattended(&self) -> bool {
-        self.is_unattended
+        self.approval.is_unattended
     }
+
     pub fn plan(&self) -> &Arc<Plan> {
         &self.plan
     }
 
     pub fn digest(&self) -> Digest {
-        self.digest
+        self.approval.seen.digest
     }
 
     pub fn by(&self) -> &Approver {
-        &self.by
+        &self.approval.by
     }
 
     pub fn at(&self) -> Timestamp {
-        self.at
+        self.approval.at
     }
 
     /// Whether the approver vouched that the start tool is fitted.

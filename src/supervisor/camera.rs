@@ -1,7 +1,7 @@
 //! Receiving a camera's frames costs much of a core, so the cell is asked for them only while they are of use.
 
-use super::{core::Core, events::Effect, robot::RobotRequest};
-use crate::{messages::ClientId, queue::Link};
+use super::{outbox::Outbox, robot::RobotRequest};
+use crate::messages::ClientId;
 
 pub struct CameraUse {
     watchers: Vec<ClientId>,
@@ -20,16 +20,12 @@ impl CameraUse {
         self.watchers.retain(|watcher| *watcher != client);
         self.watchers.extend(is_watching.then_some(client));
     }
-}
 
-impl Core {
     /// A run needs frames whether or not anybody watches, since it keeps the newest with each question.
-    pub(super) fn follow_camera_use(&mut self) {
-        let is_wanted = !self.camera.watchers.is_empty() || self.is_at_work() || self.approval.waiting().is_some();
-        if self.draft.target().link != Link::Simulator
-            && std::mem::replace(&mut self.camera.is_wanted, is_wanted) != is_wanted
-        {
-            self.effects.push(Effect::Robot(RobotRequest::WantFrames(is_wanted)));
+    pub fn follow(&mut self, is_run_near: bool, out: &mut Outbox) {
+        let is_wanted = is_run_near || !self.watchers.is_empty();
+        if std::mem::replace(&mut self.is_wanted, is_wanted) != is_wanted {
+            out.ask_robot(RobotRequest::WantFrames(is_wanted));
         }
     }
 }

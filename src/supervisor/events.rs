@@ -2,8 +2,6 @@
 
 use super::{
     draft::Draft,
-    jobs::JobWork,
-    permits::PermitRequest,
     robot::{EarlierSteps, GoalId, RobotEvent, RobotRequest},
     store::Write,
 };
@@ -11,10 +9,11 @@ use crate::{
     cell::Poses,
     files::FileError,
     messages::{
-        Alert, Answer, ClientId, ForAgent, HistoryQuery, JobNews, Peer, ProjectChange, ProjectQuery, Refusal, Request,
+        Alert, Answer, ClientId, ForAgent, HistoryQuery, JobId, JobNews, Peer, PermitConsent, ProjectChange,
+        ProjectQuery, Refusal, Request,
     },
     project::Settings,
-    queue::{Library, Plan, Queue, RunId, Scope},
+    queue::{Coverage, JobCheck, Library, Plan, Queue, RunId, Scope},
 };
 use std::{
     fmt,
@@ -86,8 +85,10 @@ pub enum FileTask {
 pub struct Work {
     pub(super) lane: Lane,
     pub(super) ticket: u64,
-    pub(super) task: Box<dyn FnOnce() -> WorkResult + Send>,
+    pub(super) task: WorkFn,
 }
+
+pub type WorkFn = Box<dyn FnOnce() -> WorkResult + Send>;
 
 /// The draft and the list of jobs each have a worker, so that checking a long one never holds up the other.
 #[derive(Debug, Clone, Copy)]
@@ -118,6 +119,25 @@ pub enum WorkResult {
     Jobs(JobWork),
     Permit(Result<Box<PermitRequest>, Refusal>),
     Panicked(Lane),
+}
+
+/// The result of work on the list.
+#[derive(Debug)]
+pub enum JobWork {
+    /// A check for each waiting job, in the list's order.
+    Checked(Vec<Arc<JobCheck>>),
+    /// The plan of the job whose turn has come, and that plan's shape.
+    Planned(JobId, Arc<Plan>, u64),
+}
+
+/// An operator's consent to a permit, with what the worker found that it covers.
+#[derive(Debug)]
+pub struct PermitRequest {
+    pub(super) consent: PermitConsent,
+    pub(super) coverage: Coverage,
+    pub(super) by: String,
+    /// How often all permits had been ended when the consent came.
+    pub(super) times_all_ended: u64,
 }
 
 /// The rest of an unfinished run, made again from its stored queue.

@@ -1,36 +1,24 @@
 //! The supervisor owns the draft, the jobs, the run and the robot. Nothing else can make the robot move.
 //!
-//! Its `core` decides everything and does no I/O, and its `shell` carries out the core's effects. Every module here is
-//! private, so a client can name neither an approval nor a robot. All that it can do is [`Supervisor::connect`] and
-//! send messages.
+//! Its `core` decides everything and does no I/O, and its `shell` carries out the core's effects. The other modules are
+//! the parts of the core, each of which owns its state. Every module here is private, so a client can name neither an
+//! approval nor a robot. All that it can do is [`Supervisor::connect`] and send messages.
 
 mod agent_link;
 mod alerts;
 mod approval;
 mod camera;
-mod chats;
-mod commands;
-mod control;
+mod clients;
 mod core;
-mod corrections;
 mod draft;
 mod events;
-mod files;
 mod jobs;
-mod library;
-mod manual;
+mod outbox;
 mod permits;
-mod proposals;
-mod recorder;
 mod robot;
 mod runner;
 mod shell;
-mod start;
 mod store;
-mod submissions;
-mod unfinished;
-mod watch;
-mod worker;
 
 use std::{
     sync::atomic::{AtomicU64, Ordering},
@@ -38,10 +26,8 @@ use std::{
 };
 
 use crossbeam_channel::Sender;
-pub use files::{back_up, read_history_alone, recall_target};
-pub use library::read_library;
 use parking_lot::Mutex;
-pub use start::{Setup, StartError};
+pub use shell::{Setup, StartError, back_up, read_history_alone, read_library, recall_target};
 
 use self::{events::Input, shell::Connection};
 use crate::messages::{ClientId, Command, Peer, Request, Role, SendRequest, SendUpdate};
@@ -51,10 +37,10 @@ use crate::messages::{ClientId, Command, Peer, Request, Role, SendRequest, SendU
 pub mod internals {
     pub use super::{
         approval::Goal,
-        core::{Core, CoreSetup, Past},
+        core::{Core, CoreSetup, Past, may_send},
         events::*,
-        library::read_library,
         robot::{GoalEvent, GoalId, GoalResult, GoalStatus, Interface, JointFeed, RobotEvent, RobotRequest},
+        shell::read_library,
         store::*,
     };
 }

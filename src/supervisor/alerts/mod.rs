@@ -1,16 +1,16 @@
-//! This module decides when to call for help. It looks at the core's state after every change, so no way of ending or
+//! This module decides when to call for help. It looks at the run and the list after every change, so no way of ending or
 //! holding a run can be forgotten.
 
 mod overdue;
-pub mod webhooks;
 
 use std::{sync::Arc, time::Instant};
 
 use self::overdue::{Pace, Stays};
-use super::{core::Core, events::Effect, store::Write};
+use super::{events::Effect, outbox::Outbox, runner::Runner, store::Write};
 use crate::{
-    messages::{Alert, AlertKind, Alerts, Ending, Entry, Job, JobList, Outcome, Progress},
-    queue::{Link, RunId, describe_step},
+    cell::Cell,
+    messages::{Alert, AlertKind, Alerts, Ending, Entry, JobList, Outcome, Progress},
+    queue::{Link, RunId, Target, describe_step},
     text, visible,
 };
 
@@ -22,7 +22,9 @@ const MOST_DETAIL_BYTES: usize = 1500;
 /// The alerts so far, and what is needed to raise each only once.
 #[derive(Default)]
 pub struct Alarms {
-    pub alerts: Arc<Alerts>,
+    alerts: Arc<Alerts>,
+    /// The cell and its link, as the title of every alert names them.
+    cell_and_link: String,
     was_at_work: bool,
     ended_run: Option<RunId>,
     /// The run and the step whose question is open.
@@ -34,6 +36,15 @@ pub struct Alarms {
 }
 
 impl Alarms {
+    pub fn new(target: &Target) -> Self {
+        let link = if target.link == Link::Simulator { "SIMULATOR" } else { "LIVE" };
+        Self { cell_and_link: format!("{} ({link})", text::capped(target.cell.name.clone(), 80)), ..Self::default() }
+    }
+
+    pub fn shown(&self) -> &Arc<Alerts> {
+        &self.alerts
+    }
+
     pub fn deadline(&self) -> Option<Instant> {
         self.pace.deadline().into_iter().chain(self.stays.deadline()).min()
     }
@@ -45,34 +56,33 @@ impl Alarms {
             None => failures.remove(&name),
         };
     }
-}
 
-impl Core {
-    pub(super) fn raise_alerts(&mut self, now: Instant) {
-        self.alert_at_end();
-        self.alert_if_asking();
-        self.alert_if_held();
-        self.alert_if_late(now);
-        for (sample, why) in self.alarms.stays.newly_over(&self.runner.cell().ledger, &self.draft.target().cell, now) {
-            self.raise(AlertKind::Overdue, "A sample has stayed too long", [why.clone()]);
-            self.runner.note_overstay(&sample, why);
+    /// Raises the alerts that have become due. A sample that has stayed too long is also marked in the runner's ledger.
+    pub fn follow(&mut self, runner: &mut Runner, list: &JobList, cell: &Cell, now: Instant, out: &mut Outbox) {
+        self.alert_at_end(runner, list, out);
+        self.alert_if_asking(runner, out);
+        self.alert_if_held(runner, out);
+        self.alert_if_late(runner, now, out);
+        for (sample, why) in self.stays.newly_over(&runner.cell().ledger, cell, now) {
+            self.raise(AlertKind::Overdue, "A sample has stayed too long", [why.clone()], out);
+            runner.note_overstay(&sample, why);
         }
     }
 
     /// A job that succeeds in the middle of the list needs nobody, so it raises no alert.
-    fn alert_at_end(&mut self) {
-        let goes_on = self.is_at_work();
-        let has_come_to_rest = std::mem::replace(&mut self.alarms.was_at_work, goes_on) && !goes_on;
-        let is_news = |run: &&Progress| run.ending.is_some() && self.alarms.ended_run != Some(run.id);
-        let (ended, list) = (self.runner.progress().filter(is_news).cloned(), self.jobs.list().clone());
+    fn alert_at_end(&mut self, runner: &Runner, list: &JobList, out: &mut Outbox) {
+        let goes_on = runner.is_running() || list.runs_on;
+        let has_come_to_rest = std::mem::replace(&mut self.was_at_work, goes_on) && !goes_on;
+        let is_news = |run: &&Progress| run.ending.is_some() && self.ended_run != Some(run.id);
+        let ended = runner.progress().filter(is_news);
         let halt = list.halt.iter().map(|why| format!("The list halted. {why}"));
-        let Some((run, ending)) = ended.as_ref().and_then(|run| Some((run, run.ending.as_ref()?))) else {
+        let Some((run, ending)) = ended.and_then(|run| Some((run, run.ending.as_ref()?))) else {
             if has_come_to_rest && list.halt.is_some() {
-                self.raise(AlertKind::NeedsPerson, "The jobs have halted", halt.chain([tally(&list)]));
+                self.raise(AlertKind::NeedsPerson, "The jobs have halted", halt.chain([tally(list)]), out);
             }
             return;
         };
-        self.alarms.ended_run = Some(run.id);
+        self.ended_run = Some(run.id);
         let is_as_approved = matches!(ending.outcome, Outcome::Succeeded | Outcome::Skipped);
         let (kind, title) = match ending.outcome {
             Outcome::Succeeded | Outcome::Stopped if run.is_manual() => return,
@@ -85,92 +95,80 @@ impl Core {
             Outcome::Succeeded | Outcome::Skipped | Outcome::Stopped => (AlertKind::Ended, ending.outcome.title()),
             Outcome::Failed | Outcome::Unknown => (AlertKind::NeedsPerson, ending.outcome.title()),
         };
-        let of_list = halt.chain([tally(&list)]).filter(|_| run.is_of_list);
-        let doubts = self.runner.cell().ledger.deck_doubts(&run.plan.target.cell.stations);
-        self.raise(kind, title, [self.ending_in_words(run, ending)].into_iter().chain(of_list).chain(doubts));
+        let of_list = halt.chain([tally(list)]).filter(|_| run.is_of_list);
+        let doubts = runner.cell().ledger.deck_doubts(&run.plan.target.cell.stations);
+        self.raise(kind, title, [ending_in_words(runner, run, ending)].into_iter().chain(of_list).chain(doubts), out);
     }
 
-    fn ending_in_words(&self, run: &Progress, ending: &Ending) -> String {
-        let steps = format!("{} of {} completed", run.completed, text::count(run.total(), "step"));
-        let place = (run.completed < run.total()).then(|| format!(" It ended at {}.", step_in_words(run)));
-        let cause = ending.error.as_ref().map(|error| format!(" Cause: {}", text::capped(error.clone(), 600)));
-        format!("{}: {steps}.{}{}", self.run_in_words(run), place.unwrap_or_default(), cause.unwrap_or_default())
-    }
-
-    fn alert_if_asking(&mut self) {
-        let asking = self.runner.progress().and_then(|run| Some((run, run.question()?)));
+    fn alert_if_asking(&mut self, runner: &Runner, out: &mut Outbox) {
+        let asking = runner.progress().and_then(|run| Some((run, run.question()?)));
         let asked_at = asking.map(|(run, _)| (run.id, run.completed));
-        let is_news = std::mem::replace(&mut self.alarms.asked_at, asked_at) != asked_at;
+        let is_news = std::mem::replace(&mut self.asked_at, asked_at) != asked_at;
         if let Some((run, question)) = asking.filter(|_| is_news) {
-            let words = format!("{} asks: {question}", self.run_in_words(run));
-            self.raise(AlertKind::NeedsPerson, "Waiting for an answer", [words]);
+            let words = format!("{} asks: {question}", run_in_words(runner, run));
+            self.raise(AlertKind::NeedsPerson, "Waiting for an answer", [words], out);
         }
     }
 
     /// A pause that a person asked for raises no alert, since that person knows of it.
-    fn alert_if_held(&mut self) {
-        let held = self.runner.progress().zip(self.runner.alarm());
+    fn alert_if_held(&mut self, runner: &Runner, out: &mut Outbox) {
+        let held = runner.progress().zip(runner.alarm());
         let held_by = held.map(|(run, alarm)| (run.id, alarm.pause));
-        let is_news = std::mem::replace(&mut self.alarms.held_by, held_by) != held_by;
+        let is_news = std::mem::replace(&mut self.held_by, held_by) != held_by;
         if let Some((run, alarm)) = held.filter(|_| is_news) {
             let words =
-                format!("{} waits for Resume. {}", self.run_in_words(run), run.why_paused().unwrap_or_default());
-            self.raise(AlertKind::NeedsPerson, alarm.title, [words]);
+                format!("{} waits for Resume. {}", run_in_words(runner, run), run.why_paused().unwrap_or_default());
+            self.raise(AlertKind::NeedsPerson, alarm.title, [words], out);
         }
     }
 
-    fn alert_if_late(&mut self, now: Instant) {
-        let run = self.runner.progress().filter(|run| run.ending.is_none());
-        let is_news = self.alarms.pace.follow(run, now);
+    fn alert_if_late(&mut self, runner: &Runner, now: Instant, out: &mut Outbox) {
+        let run = runner.progress().filter(|run| run.ending.is_none());
+        let is_news = self.pace.follow(run, now);
         if let Some(run) = run.filter(|_| is_news) {
             let (id, step) = (run.id, run.completed + 1);
             let why = format!(
                 "{} is at {}, and is taking far longer than estimated.",
-                self.run_in_words(run),
+                run_in_words(runner, run),
                 step_in_words(run)
             );
-            Arc::make_mut(&mut self.alarms.alerts).late_step = Some(why.clone());
-            self.write(Write::Entry(Some(id), Entry::RunningLate { step }));
-            self.raise(AlertKind::Overdue, "Running late", [why]);
-        } else if self.alarms.alerts.late_step.is_some() && !self.alarms.pace.is_late() {
-            Arc::make_mut(&mut self.alarms.alerts).late_step = None;
+            Arc::make_mut(&mut self.alerts).late_step = Some(why.clone());
+            out.write(Write::Entry(Some(id), Entry::RunningLate { step }));
+            self.raise(AlertKind::Overdue, "Running late", [why], out);
+        } else if self.alerts.late_step.is_some() && !self.pace.is_late() {
+            Arc::make_mut(&mut self.alerts).late_step = None;
         }
     }
 
-    pub(super) fn alert_of_lost_holder(&mut self, name: &str) {
-        let why = format!(
-            "The connection of {name} was lost, so nothing follows the step that is under way. Connect to go on."
-        );
-        self.raise(AlertKind::NeedsPerson, "Nobody is in control", [why]);
-    }
-
-    pub(super) fn alert_of_ended_permit(&mut self, why: String) {
-        self.raise(AlertKind::Ended, "A permit has ended", [why]);
-    }
-
-    pub(super) fn alert_of_waiting_job(&mut self, job: &Job, by: &str, why: &str) {
-        let what = format!("{by} has submitted {}.", self.jobs.list().name_of(job));
-        self.raise(AlertKind::NeedsPerson, "A job is waiting", [what, why.to_owned()]);
-    }
-
-    fn run_in_words(&self, run: &Progress) -> String {
-        format!("Run {} ({})", run.id, text::capped(self.runner.title().unwrap_or_default().to_owned(), 120))
-    }
-
-    fn raise(&mut self, kind: AlertKind, what: &str, sentences: impl IntoIterator<Item = String>) {
-        let target = self.draft.target();
-        let link = if target.link == Link::Simulator { "SIMULATOR" } else { "LIVE" };
-        let title = format!("{what} · {} ({link})", text::capped(target.cell.name.clone(), 80));
+    pub fn raise(
+        &mut self,
+        kind: AlertKind,
+        what: &str,
+        sentences: impl IntoIterator<Item = String>,
+        out: &mut Outbox,
+    ) {
+        let title = format!("{what} · {}", self.cell_and_link);
         let detail = text::capped(sentences.into_iter().collect::<Vec<_>>().join(" "), MOST_DETAIL_BYTES);
-        let alerts = Arc::make_mut(&mut self.alarms.alerts);
+        let alerts = Arc::make_mut(&mut self.alerts);
         let number = alerts.newest_number() + 1;
         let alert = Alert { number, kind, title: visible::in_row(&title), detail: visible::in_row(&detail) };
         alerts.latest.push_back(alert.clone());
         if alerts.latest.len() > MOST_KEPT {
             alerts.latest.pop_front();
         }
-        self.effects.push(Effect::Alert(alert));
+        out.push(Effect::Alert(alert));
     }
+}
+
+fn ending_in_words(runner: &Runner, run: &Progress, ending: &Ending) -> String {
+    let steps = format!("{} of {} completed", run.completed, text::count(run.total(), "step"));
+    let place = (run.completed < run.total()).then(|| format!(" It ended at {}.", step_in_words(run)));
+    let cause = ending.error.as_ref().map(|error| format!(" Cause: {}", text::capped(error.clone(), 600)));
+    format!("{}: {steps}.{}{}", run_in_words(runner, run), place.unwrap_or_default(), cause.unwrap_or_default())
+}
+
+fn run_in_words(runner: &Runner, run: &Progress) -> String {
+    format!("Run {} ({})", run.id, text::capped(runner.title().unwrap_or_default().to_owned(), 120))
 }
 
 fn step_in_words(run: &Progress) -> String {

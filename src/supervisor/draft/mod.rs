@@ -122,13 +122,13 @@ impl Draft {
         self.is_agents_alone
     }
 
-    pub fn state(&self, is_checking: bool) -> DraftState {
+    pub fn state(&self) -> DraftState {
         let origin = self.origin();
         DraftState {
             revision: self.revision,
 
             origin: origin.clone(),
-            is_checking,
+            is_checking: !self.is_checked(),
             can_undo: !self.undo.is_empty(),
             can_redo: !self.redo.is_empty(),
             agent_change: self.agent_turn.as_ref().map(|turn| turn.change.clone()),

@@ -7,12 +7,14 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::Jobs;
 use crate::{
     deck::WellState,
-    messages::{Job, JobId, JobList},
-    queue::{ChosenWell, JobCheck, JobStart, Plan, Target},
+    messages::{Job, JobList},
+    queue::{ChosenWell, JobCheck, JobStart, Target},
     supervisor::{
-        core::Core,
-        events::{Effect, Lane, Work, WorkResult},
+        draft::Draft,
+        events::{Effect, JobWork, Lane, Work, WorkResult},
+        outbox::Outbox,
     },
+    text,
 };
 
 /// Each run measures new times, which change only the estimates. They reach the jobs that make up this many of the next
@@ -24,20 +26,11 @@ pub struct Checking {
     /// The ticket of the latest work. A result with any other ticket is stale.
     ticket: u64,
     is_under_way: bool,
-    pub is_needed: bool,
+    is_needed: bool,
     /// The target that the jobs are to be checked against, and whether some checks are of an earlier one.
     target: Option<Target>,
     pub are_outdated: bool,
     has_new_times: bool,
-}
-
-/// The result of work on the list.
-#[derive(Debug)]
-pub enum JobWork {
-    /// A check for each waiting job, in the list's order.
-    Checked(Vec<Arc<JobCheck>>),
-    /// The plan of the job whose turn has come, and that plan's shape.
-    Planned(JobId, Arc<Plan>, u64),
 }
 
 impl Checking {
@@ -73,13 +66,21 @@ impl Jobs {
         self.checking.is_needed = false;
     }
 
-    /// Returns the reason for each approval that the new checks withdraw.
-    fn take_checks(&mut self, checks: Vec<Arc<JobCheck>>) -> Vec<&'static str> {
+    /// Notes that work has finished. Returns false if the list has changed since it began, so that its result is stale.
+    pub fn finish_work(&mut self, ticket: u64) -> bool {
+        let is_latest = ticket == self.checking.ticket;
+        self.checking.is_under_way &= !is_latest;
+        is_latest
+    }
+
+    /// Takes in new checks, and withdraws each approval that does not cover its job's.
+    pub fn take_checks(&mut self, checks: Vec<Arc<JobCheck>>, out: &mut Outbox) {
         let (list, mut withdrawn) = (Arc::make_mut(&mut self.list), Vec::new());
         for (job, check) in list.jobs.iter_mut().filter(|job| job.is_waiting()).zip(checks) {
-            if let Some(approval) = self.approvals.get(&job.id).filter(|it| !it.covers(check.digest, &check.findings)) {
+            let seen = self.approvals.get(&job.id).map(|approval| approval.seen());
+            if let Some(seen) = seen.filter(|seen| !seen.covers(check.digest, &check.findings)) {
                 // A plan with an error has no digest.
-                let sends_other = check.digest.is_some() && !approval.covers(check.digest, &[]);
+                let sends_other = check.digest.is_some_and(|digest| digest != seen.digest);
                 withdrawn.push(if sends_other {
                     "what would be sent has changed"
                 } else {
@@ -93,26 +94,27 @@ impl Jobs {
         self.checking.are_outdated = false;
         self.checking.has_new_times = false;
         self.show_approvals();
-        withdrawn
+        if !withdrawn.is_empty() {
+            let jobs = text::count(withdrawn.len(), "job");
+            let why = Vec::from_iter(BTreeSet::from_iter(withdrawn)).join(", or ");
+            out.notify(format!("The approval of {jobs} is withdrawn, because {why}."));
+        }
     }
-}
 
-impl Core {
-    pub(in crate::supervisor) fn learn_step_times(&mut self, times: &[(i64, f64)]) {
-        let checking = &mut self.jobs.checking;
+    /// Has the draft's cell learn how long steps took, in a way that outdates only the checks of the next jobs.
+    pub fn learn_step_times(&mut self, times: &[(i64, f64)], draft: &mut Draft) {
         // Any other change to the cell must still outdate every check.
-        checking.aim_at(self.draft.target());
-        self.draft.cell_mut().learn_step_times(times);
-        checking.target = Some(self.draft.target().clone());
-        checking.has_new_times = true;
-        checking.start_over();
+        self.checking.aim_at(draft.target());
+        draft.cell_mut().learn_step_times(times);
+        self.checking.target = Some(draft.target().clone());
+        self.checking.has_new_times = true;
+        self.checking.start_over();
     }
 
-    /// Begins the work that the list needs. When a job's turn has come, its plan goes before the check of the rest.
-    pub(in crate::supervisor) fn work_on_jobs(&mut self) {
-        self.jobs.checking.aim_at(self.draft.target());
-        let next = self.job_whose_turn_it_is();
-        let Jobs { list, checking, left, deck, .. } = &mut self.jobs;
+    /// Begins the work that the list needs. If the turn of a job has come, its plan goes before the check of the rest.
+    pub fn begin_work(&mut self, next: Option<Job>, target: &Target, out: &mut Outbox) {
+        self.checking.aim_at(target);
+        let Self { list, checking, left, deck, .. } = self;
         if checking.is_under_way || (next.is_none() && !checking.is_needed) {
             return;
         }
@@ -120,7 +122,7 @@ impl Core {
             return checking.is_needed = false;
         }
         checking.is_under_way = true;
-        let (list, target) = (list.clone(), self.draft.target().clone());
+        let (list, target) = (list.clone(), target.clone());
         let start = JobStart { follows: left.clone(), deck: deck.clone(), ..JobStart::default() };
         let outdated_steps = match checking {
             Checking { are_outdated: true, .. } => usize::MAX,
@@ -137,25 +139,7 @@ impl Core {
             None => JobWork::Checked(check_all(&list, &target, start, outdated_steps)),
         };
         let task = Box::new(|| WorkResult::Jobs(task()));
-        self.effects.push(Effect::Work(Work { lane: Lane::Jobs, ticket: checking.ticket, task }));
-    }
-
-    pub(in crate::supervisor) fn take_job_work(&mut self, ticket: u64, work: JobWork, now: std::time::Instant) {
-        if ticket != self.jobs.checking.ticket {
-            return;
-        }
-        self.jobs.checking.is_under_way = false;
-        match work {
-            JobWork::Planned(id, plan, shape) => self.start_job(id, plan, shape, now),
-            JobWork::Checked(checks) => {
-                let withdrawn = self.jobs.take_checks(checks);
-                if !withdrawn.is_empty() {
-                    let why = Vec::from_iter(BTreeSet::from_iter(withdrawn.iter().copied())).join(", or ");
-                    let jobs = crate::text::count(withdrawn.len(), "job");
-                    self.notice = Some(format!("The approval of {jobs} is withdrawn, because {why}."));
-                }
-            }
-        }
+        out.push(Effect::Work(Work { lane: Lane::Jobs, ticket: checking.ticket, task }));
     }
 }
 

@@ -1,9 +1,11 @@
 //! This module keeps the list of jobs: their order, their approvals and their checks.
 //!
-//! This file holds the list and its edits. `checking` checks each job against what those before it leave, and `turns`
-//! starts one after another. The list is stored; its approvals are not, so a restart runs nothing.
+//! This file holds the list and its edits. `checking` checks each job against what those before it leave, `turns` follows
+//! their runs, and `submissions` keeps scripts informed of the jobs that they sent. The list is stored; its approvals are
+//! not, so a restart runs nothing.
 
 mod checking;
+mod submissions;
 mod turns;
 
 use std::{
@@ -11,13 +13,12 @@ use std::{
     sync::Arc,
 };
 
-pub use checking::JobWork;
-
 use self::checking::Checking;
-use super::approval::{Approver, JobApproval};
+pub use self::submissions::{Submissions, Surroundings};
+use super::approval::{Approval, Approver, Seen};
 use crate::{
     deck::{Deck, DeckPart},
-    messages::{Job, JobEdit, JobId, JobList, JobProtocol, JobsConsent, NewJobs, Refusal, Submitted},
+    messages::{Job, JobEdit, JobId, JobList, JobProtocol, JobsConsent, NewJobs, Refusal, SeenJob, Submitted},
     queue::{Follows, MAX_JOBS, RunId},
 };
 
@@ -26,7 +27,7 @@ const MOST_ENDED_KEPT: usize = 1000;
 
 pub struct Jobs {
     list: Arc<JobList>,
-    approvals: HashMap<JobId, JobApproval>,
+    approvals: HashMap<JobId, Approval>,
     last_id: u64,
     /// Whether the list has changed in a way that the store must be told of.
     is_unsaved: bool,
@@ -75,7 +76,7 @@ impl Jobs {
         JobId(self.last_id)
     }
 
-    pub fn mark_submitted(&mut self, id: JobId, submitted: Submitted) {
+    fn mark_submitted(&mut self, id: JobId, submitted: Submitted) {
         if let Ok(job) = self.waiting_mut(id) {
             job.submitted = Some(Arc::new(submitted));
         }
@@ -173,9 +174,13 @@ impl Jobs {
     pub fn approve(&mut self, consent: JobsConsent, name: &str) -> Result<(), Refusal> {
         let by = Approver::person(name, consent.is_yes_flag);
         let jobs: HashMap<JobId, &Job> = self.list.jobs.iter().map(|job| (job.id, job)).collect();
-        let approvals = consent.jobs.into_iter().map(|seen| {
-            let job = jobs.get(&seen.id).ok_or(Refusal::JobsChangedWhileApproving)?;
-            Ok((job.id, JobApproval::give(job, seen, by.clone(), consent.is_unattended)?))
+        let approvals = consent.jobs.into_iter().map(|SeenJob { id, digest, findings }| {
+            let seen = Seen { digest, findings };
+            let check = jobs.get(&id).filter(|job| job.is_waiting()).and_then(|job| job.check.as_ref());
+            if !check.is_some_and(|check| seen.covers(check.digest, &check.findings)) {
+                return Err(Refusal::JobsChangedWhileApproving);
+            }
+            Ok((id, Approval::give(seen, by.clone(), consent.is_unattended)?))
         });
         let approvals: Vec<_> = approvals.collect::<Result<_, Refusal>>()?;
         self.approvals.extend(approvals);

@@ -1,20 +1,19 @@
-//! This file runs the list: it starts each approved job when the one before it has succeeded or been skipped.
-//!
-//! Anything else brings the list to a halt, and only an operator's `RunJobs` starts it again.
+//! This file follows the list as it runs: whether it goes on, how each job's run has ended, and what that leaves for the
+//! next. `core/consequences.rs` says what halts it, and only an operator's `RunJobs` starts it again.
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
 
 use super::Jobs;
 use crate::{
     deck::Deck,
-    messages::{Attempt, CellAndLink, Entry, Job, JobId, Origin, Outcome, Progress, Refusal},
+    messages::{Attempt, CellAndLink, Entry, Job, JobId, Outcome, Progress, Refusal},
     queue::{Follows, Plan, RunId},
     steps::Grip,
     supervisor::{
-        approval::{Approved, ApprovedJob, ListedJob},
-        core::Core,
-        store::Write,
+        approval::{Approval, ListedJob},
+        outbox::Outbox,
     },
+    text,
 };
 
 /// So many skips in a row point to a fault of the cell, and not of the samples.
@@ -68,10 +67,83 @@ impl Jobs {
         self.set_deck(Arc::new(deck));
     }
 
-    fn note_outcome(&mut self, run: RunId, outcome: Outcome, completed: usize) {
-        if let Some(place) = self.list.jobs.iter().position(|job| job.attempt.is_some_and(|it| it.run == run)) {
+    pub fn run_ends(&mut self, run: &Progress, outcome: Outcome) {
+        if let Some(place) = self.list.jobs.iter().position(|job| job.attempt.is_some_and(|it| it.run == run.id)) {
             let attempt = &mut self.list_mut().jobs[place].attempt;
-            *attempt = attempt.map(|attempt| Attempt { outcome: Some(outcome), completed, ..attempt });
+            *attempt = attempt.map(|attempt| Attempt { outcome: Some(outcome), completed: run.completed, ..attempt });
+        }
+        self.set_left_by(run, left_by(run));
+        self.skips_in_a_row = if outcome == Outcome::Skipped { self.skips_in_a_row + 1 } else { 0 };
+    }
+
+    /// How many jobs in a row were skipped, if that is too many to go on.
+    pub fn too_many_skips(&self) -> Option<usize> {
+        (self.skips_in_a_row >= MOST_SKIPS_IN_A_ROW).then_some(self.skips_in_a_row)
+    }
+
+    /// Takes note of a run that has succeeded. Returns whether it was the rest of one of the list's jobs.
+    pub fn finish_continued_job(&mut self, run: &Progress) -> bool {
+        let Some(job) = self.list.job_of_run(run.id).filter(|_| !run.is_of_list) else { return false };
+        let (name, waiting) = (self.list.name_of(job), self.list.in_line().count());
+        if waiting > 0 && !self.list.runs_on && self.list.halt.is_none() {
+            self.come_to_rest(Some(format!(
+                "{name} is now finished, with {} still to run.",
+                text::count(waiting, "job")
+            )));
+        }
+        true
+    }
+
+    /// The job that is first in line.
+    pub fn next(&self) -> Option<&Job> {
+        self.list.in_line().next()
+    }
+
+    pub fn require_approved_job(&self) -> Result<(), Refusal> {
+        let next = self.next().ok_or(Refusal::NoJobs)?;
+        if next.is_approved { Ok(()) } else { Err(Refusal::JobNotApproved { name: self.list.name_of(next) }) }
+    }
+
+    pub fn require_may_follow(&self, run: RunId) -> Result<(), Refusal> {
+        if self.may_follow == Some(run) { Ok(()) } else { Err(Refusal::MayNotFollow { run }) }
+    }
+
+    /// From now on, each approved job starts when the one before it has ended well.
+    pub fn run_on(&mut self) {
+        let list = self.list_mut();
+        list.runs_on = true;
+        list.halt = None;
+        self.skips_in_a_row = 0;
+        self.checking.start_over();
+    }
+
+    /// Keeps any further job from starting. It does nothing to a live run.
+    pub fn halt(&mut self, why: &str, out: &mut Outbox) {
+        self.may_follow = None;
+        if self.list.runs_on {
+            let CellAndLink { cell, link } = out.cell_and_link();
+            let waiting = self.list.in_line().take(MOST_WAITING_NAMED).map(|job| self.list.name_of(job)).collect();
+            out.record(Entry::ListHalted { cell, link, why: why.into(), waiting });
+            self.come_to_rest(Some(why.into()));
+        }
+    }
+
+    /// A list whose last job has run to its end has not halted. It is done.
+    pub fn halt_unless_done(&mut self, why: &str, out: &mut Outbox) {
+        self.may_follow = None;
+        if self.next().is_some() {
+            self.halt(why, out);
+        }
+    }
+
+    /// Keeps up with a time in which no run is live. The list rests if it has no job left.
+    pub fn follow_idle_cell(&mut self) {
+        if self.list.runs_on && self.next().is_none() {
+            self.come_to_rest(None);
+        }
+        // While the list rests, a person may move the arm or change the tool.
+        if !self.list.runs_on && (self.left.tool.is_some() || self.left.joints.is_some()) {
+            self.set_left(Follows { tool: None, joints: None, ..self.left.clone() });
         }
     }
 
@@ -80,6 +152,47 @@ impl Jobs {
         list.runs_on = false;
         list.halt = why;
         self.checking.start_over();
+    }
+
+    /// Whether the job before has told which tool is fitted.
+    pub fn knows_tool(&self) -> bool {
+        self.left.tool.is_some()
+    }
+
+    pub fn is_tool_confirmed(&self, tool: &str) -> bool {
+        self.confirmed_tool.as_deref() == Some(tool)
+    }
+
+    pub fn forget_confirmed_tool(&mut self) {
+        self.confirmed_tool = None;
+    }
+
+    pub fn approval(&self, id: JobId) -> Option<&Approval> {
+        self.approvals.get(&id)
+    }
+
+    pub fn take_approval(&mut self, id: JobId) -> Option<Approval> {
+        let approval = self.approvals.remove(&id);
+        self.show_approvals();
+        approval
+    }
+
+    /// The job that this plan is the rest of, if it is still in the list.
+    pub fn job_continued_by(&self, plan: &Plan) -> Option<ListedJob> {
+        let job = self.list.job_of_run(plan.continued()?.id)?;
+        Some(ListedJob { is_continued: true, ..self.for_history(job) })
+    }
+
+    pub fn for_history(&self, job: &Job) -> ListedJob {
+        let (name, protocol) = (self.list.name_of(job), self.list.protocol_of(job));
+        let title = match &protocol.queue.name {
+            Some(protocol) if *protocol != name => format!("{name} · {protocol}"),
+            _ => name,
+        };
+        // The history would show the request in place of the job's name, so the request goes in the notes.
+        let request = protocol.origin.request.iter().map(|request| format!("Request: {request}"));
+        let notes = job.details.notes.iter().map(|(heading, note)| format!("{heading}: {note}")).chain(request);
+        ListedJob { id: job.id, title, notes: notes.collect::<Vec<_>>().join("\n"), is_continued: false }
     }
 }
 
@@ -96,173 +209,5 @@ fn left_by(run: &Progress) -> Follows {
         tip: grip(before.tip, after.tip),
         joints: None,
         is_after_break: true,
-    }
-}
-
-impl Core {
-    pub(in crate::supervisor) fn require_approved_job(&self) -> Result<(), Refusal> {
-        let next = self.jobs.list.in_line().next().ok_or(Refusal::NoJobs)?;
-        if next.is_approved { Ok(()) } else { Err(Refusal::JobNotApproved { name: self.jobs.list.name_of(next) }) }
-    }
-
-    /// The rest of a job runs as the draft. Once it has succeeded, what is left to do is the list, and not that job again.
-    pub(in crate::supervisor) fn return_to_list(&mut self, run: &Progress) {
-        let list = &self.jobs.list;
-        let Some(job) = list.job_of_run(run.id).filter(|_| !run.is_of_list) else { return };
-        let (name, waiting) = (list.name_of(job), list.in_line().count());
-        if waiting > 0 && !list.runs_on && list.halt.is_none() {
-            let why = format!("{name} is now finished, with {} still to run.", crate::text::count(waiting, "job"));
-            self.jobs.come_to_rest(Some(why));
-        }
-        self.draft.put_away_rest(&run.plan.queue);
-    }
-
-    pub(in crate::supervisor) fn run_jobs(&mut self) -> Result<(), Refusal> {
-        self.require_approved_job()?;
-        match self.runner.progress().filter(|run| run.ending.is_none()) {
-            Some(run) if run.stopping => return Err(Refusal::Stopping),
-            Some(_) => {}
-            None => self.runner.cell().is_settled().and(self.runner.cell().is_free())?,
-        }
-        let list = self.jobs.list_mut();
-        list.runs_on = true;
-        list.halt = None;
-        self.jobs.skips_in_a_row = 0;
-        self.jobs.checking.start_over();
-        Ok(())
-    }
-
-    pub(in crate::supervisor) fn run_jobs_after(&mut self, run: RunId) -> Result<(), Refusal> {
-        if self.jobs.may_follow == Some(run) { self.run_jobs() } else { Err(Refusal::MayNotFollow { run }) }
-    }
-
-    /// Keeps any further job from starting. It does nothing to a live run.
-    pub(in crate::supervisor) fn halt_list(&mut self, why: impl ToString) {
-        self.jobs.may_follow = None;
-        if self.jobs.list.runs_on {
-            let CellAndLink { cell, link } = CellAndLink::of(self.draft.target());
-            let list = &self.jobs.list;
-            let waiting = list.in_line().take(MOST_WAITING_NAMED).map(|job| list.name_of(job)).collect();
-            self.write(Write::Entry(None, Entry::ListHalted { cell, link, why: why.to_string(), waiting }));
-            self.jobs.come_to_rest(Some(why.to_string()));
-        }
-    }
-
-    pub(in crate::supervisor) fn job_ends(&mut self, run: &Progress, outcome: Outcome) {
-        self.jobs.note_outcome(run.id, outcome, run.completed);
-        self.jobs.set_left_by(run, left_by(run));
-        self.submitted_run_changes(run);
-        self.jobs.skips_in_a_row = if outcome == Outcome::Skipped { self.jobs.skips_in_a_row + 1 } else { 0 };
-        let list = &self.jobs.list;
-        let name = list.get(run.job).map_or(format!("Run {}", run.id), |job| list.name_of(job));
-        let why = match outcome {
-            Outcome::Failed => format!("{name} failed."),
-            Outcome::Stopped => format!("{name} was stopped."),
-            Outcome::Unknown => format!("The outcome of {name} is unknown."),
-            _ if self.jobs.skips_in_a_row >= MOST_SKIPS_IN_A_ROW => {
-                format!("{MOST_SKIPS_IN_A_ROW} jobs in a row were skipped. Look at the cell.")
-            }
-            _ if run.pausing => format!("Pause came during the last step of {name}, so the next job was not started."),
-            _ if let Some(why) = self.runner.why_nothing_may_follow() => why.to_owned(),
-            _ => return,
-        };
-        let has_reached_its_end =
-            matches!(outcome, Outcome::Succeeded | Outcome::Skipped) && list.in_line().next().is_none();
-        self.end_permits(&why);
-        self.jobs.may_follow = None;
-        if !has_reached_its_end {
-            self.halt_list(why);
-        }
-    }
-
-    /// The job to start now, if no run is live and the list runs on or a permit may cover that job. It halts the list if
-    /// the next job cannot start.
-    pub(super) fn job_whose_turn_it_is(&mut self) -> Option<Job> {
-        let cell = self.runner.cell();
-        self.jobs.confirmed_tool.take_if(|_| cell.tool().is_some());
-        if self.runner.is_running() {
-            return None;
-        }
-        if self.jobs.list.runs_on {
-            // Another client's goal between two jobs would leave the arm where the next job does not expect it. An interlock
-            // that opens for a moment means that somebody may have gone in.
-            let next = self.jobs.list.in_line().next().cloned();
-            match (next, cell.is_free().and_then(|()| cell.interlocks_hold(&self.draft.target().cell))) {
-                (None, _) => self.jobs.come_to_rest(None),
-                (_, Err(refusal)) => self.halt_list(refusal),
-                (Some(job), _) if job.is_approved && self.lacks_attendant(&job) => {
-                    self.halt_list("Nobody is in control, and the next job was not approved as unattended.")
-                }
-                (Some(job), _) if job.is_approved || self.may_run_under_permit(&job) => return Some(job),
-                (Some(job), _) => self.halt_list(Refusal::JobNotApproved { name: self.jobs.list.name_of(&job) }),
-            }
-        }
-        // While the list rests, a person may move the arm or change the tool.
-        if self.jobs.left.tool.is_some() || self.jobs.left.joints.is_some() {
-            self.jobs.set_left(Follows { tool: None, joints: None, ..self.jobs.left.clone() });
-        }
-        if self.submissions.is_empty() {
-            return None;
-        }
-        self.jobs.list.in_line().next().filter(|job| !job.is_approved && self.may_run_under_permit(job)).cloned()
-    }
-
-    fn lacks_attendant(&self, job: &Job) -> bool {
-        self.control.holder.is_none() && self.jobs.approvals.get(&job.id).is_some_and(|it| !it.is_unattended)
-    }
-
-    /// Starts the job whose turn it is, now that its plan has been made.
-    pub(super) fn start_job(&mut self, id: JobId, plan: Arc<Plan>, shape: u64, now: Instant) {
-        let Some(job) = self.job_whose_turn_it_is().filter(|job| job.id == id) else { return };
-        let approved =
-            if job.is_approved { self.use_approval(&job, plan) } else { self.approve_by_permit(id, &plan, shape) };
-        if let Some(approved) = approved {
-            self.begin_job(&job, approved, now);
-        }
-    }
-
-    /// Halts the list, and returns None, if the cell does not admit the plan or the approval does not cover it.
-    fn use_approval(&mut self, job: &Job, plan: Arc<Plan>) -> Option<Approved> {
-        let (name, cell) = (self.jobs.list.name_of(job), self.runner.cell());
-        let tool_confirmed = self.jobs.confirmed_tool.as_deref() == Some(plan.start_tool());
-        match cell.admits(&plan, tool_confirmed) {
-            // The cell can report a new tool just after the result of the change. The run waits a moment for that.
-            Err(Refusal::WrongTool { .. } | Refusal::UnknownTool { .. })
-                if self.jobs.left.tool.is_some() && cell.is_settled().is_ok() && !cell.journal_is_failing => {}
-            Err(refusal) if plan.digest.is_some() => {
-                self.halt_list(format!("{name} cannot start. {refusal}"));
-                return None;
-            }
-            _ => {}
-        }
-        let approved = self.jobs.approvals.remove(&job.id).and_then(|approval| approval.apply_to(plan, tool_confirmed));
-        self.jobs.show_approvals();
-        if approved.is_none() {
-            self.halt_list(format!("{name} has changed or has a new finding, so it needs approval again."));
-        }
-        approved
-    }
-
-    fn begin_job(&mut self, job: &Job, approved: Approved, now: Instant) {
-        let origin = Origin { request: None, ..self.jobs.list.protocol_of(job).origin.clone() };
-        self.begin_run(ApprovedJob { id: job.id, origin, approved, in_list: Some(self.listed(job)) }, now);
-    }
-
-    /// The job that this plan is the rest of, if it is still in the list.
-    pub(in crate::supervisor) fn job_continued_by(&self, plan: &Plan) -> Option<ListedJob> {
-        let job = self.jobs.list.job_of_run(plan.continued()?.id)?;
-        Some(ListedJob { is_continued: true, ..self.listed(job) })
-    }
-
-    fn listed(&self, job: &Job) -> ListedJob {
-        let (name, protocol) = (self.jobs.list.name_of(job), self.jobs.list.protocol_of(job));
-        let title = match &protocol.queue.name {
-            Some(protocol) if *protocol != name => format!("{name} · {protocol}"),
-            _ => name,
-        };
-        // The history would show the request in place of the job's name, so the request goes in the notes.
-        let request = protocol.origin.request.iter().map(|request| format!("Request: {request}"));
-        let notes = job.details.notes.iter().map(|(heading, note)| format!("{heading}: {note}")).chain(request);
-        ListedJob { id: job.id, title, notes: notes.collect::<Vec<_>>().join("\n"), is_continued: false }
     }
 }

@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     cell::Cell,
-    messages::{CellAndLink, CellState, Entry, Ledger, Progress, Refusal, run_title},
+    messages::{CellAndLink, CellState, Entry, Ledger, Outcome, Progress, Refusal, run_title},
     queue::{RunId, WaitClock},
 };
 use std::time::Instant;
@@ -38,6 +38,10 @@ pub struct Runner {
     next_run: RunId,
     /// The ledger as the store has it, or has been told to write it.
     written_ledger: Ledger,
+    /// The run that was started last, until its end has been handed to the core.
+    unreported_run: Option<RunId>,
+    has_run: bool,
+    tool_left_fitted: Option<String>,
 }
 
 /// The part of the runner's state that outlasts a run.
@@ -72,7 +76,16 @@ impl Runner {
             goals_made: 0,
             abandoned: Vec::new(),
         };
-        Self { shared, run: None, before_manual: None, next_run, written_ledger: ledger }
+        Self {
+            shared,
+            run: None,
+            before_manual: None,
+            next_run,
+            unreported_run: None,
+            has_run: false,
+            tool_left_fitted: ledger.tool.clone(),
+            written_ledger: ledger,
+        }
     }
 
     pub fn cell(&self) -> &CellState {
@@ -101,6 +114,24 @@ impl Runner {
     /// Whether the history has this run, on any cell or link.
     pub fn has_been(&self, run: RunId) -> bool {
         (1..self.next_run).contains(&run)
+    }
+
+    /// Whether any run has begun since cellpilot started.
+    pub fn has_run(&self) -> bool {
+        self.has_run
+    }
+
+    /// The ledger's tool from before this start, or the tool that a person has settled on since. A new simulator knows of
+    /// neither.
+    pub fn tool_left_fitted(&self) -> Option<&str> {
+        self.tool_left_fitted.as_deref()
+    }
+
+    /// Returns a run that has ended, and does so once for each.
+    pub fn take_ended_run(&mut self) -> Option<(Progress, Outcome)> {
+        let run = &self.run.as_ref()?.progress;
+        let outcome = run.ending.as_ref()?.outcome;
+        self.unreported_run.take_if(|id| *id == run.id).map(|_| (run.clone(), outcome))
     }
 
     pub fn live_approval(&self) -> Option<&Approved> {
@@ -153,6 +184,8 @@ impl Runner {
         self.before_manual = self.last_queue_run().filter(|_| job.approved.plan().scope.is_manual).cloned();
         let id = self.next_run;
         self.next_run += 1;
+        self.unreported_run = Some(id);
+        self.has_run = true;
         &self.run.insert(Run::start(id, job, &mut self.shared, now)).progress
     }
 
@@ -227,6 +260,7 @@ impl Runner {
         }
         self.shared.cell.can_be_settled()?;
         self.declare_tool(tool, cell, by)?;
+        self.tool_left_fitted = Some(tool.to_owned());
         self.shared.cell.ledger.deck_doubts_are_seen = true;
         let (CellAndLink { cell, link }, doubts) =
             (self.shared.place.clone(), std::mem::take(&mut self.shared.cell.ledger.doubts));

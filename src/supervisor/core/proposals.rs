@@ -4,30 +4,31 @@
 
 use std::time::Instant;
 
-use super::{
-    approval::Approver,
-    core::Core,
-    draft::{Draft, Turn},
-    events::WorkResult,
-};
+use super::Core;
 use crate::{
     messages::{Answer, Consent, NewJobs, Origin, Peer, Progress, Refusal},
     queue::Scope,
+    supervisor::{
+        approval::Approver,
+        draft::{Draft, Turn},
+        events::{WorkFn, WorkResult},
+    },
     tools::{Caller, Decision, LocalTool, Proposal},
 };
 
 impl Core {
     fn pass_gate(&self, tool: LocalTool, peer: &Peer) -> Result<Decision, Refusal> {
-        match self.agent.gate(tool, if self.is_agent(peer) { Caller::Main } else { Caller::Outside }) {
+        match self.agent.gate(tool, if self.agent.is(peer) { Caller::Main } else { Caller::Outside }) {
             Decision::Deny(reason) => Err(Refusal::Gate { reason }),
             decision => Ok(decision),
         }
     }
 
     fn true_origin(&self, claimed: Origin, peer: &Peer) -> Origin {
-        if self.is_agent(peer) { claimed } else { Origin { proposed_by: peer.name.to_string(), request: None } }
+        if self.agent.is(peer) { claimed } else { Origin { proposed_by: peer.name.to_string(), request: None } }
     }
-    /// Tries the proposal on a copy of the draft, on the worker thread.
+
+    /// Returns the work that tries the proposal on a copy of the draft.
     pub(super) fn propose(
         &mut self,
         proposal: Option<Proposal>,
@@ -35,23 +36,22 @@ impl Core {
         turn: u64,
         origin: Origin,
         peer: &Peer,
-    ) -> Result<(), Refusal> {
+    ) -> Result<WorkFn, Refusal> {
         let tool = proposal.as_ref().map_or(LocalTool::ClearProposedTasks, Proposal::tool);
         self.pass_gate(tool, peer)?;
         let turn = Turn {
             id: turn,
             origin: self.true_origin(origin, peer),
-            outsider: (!self.is_agent(peer)).then(|| peer.name.clone()),
+            outsider: (!self.agent.is(peer)).then(|| peer.name.clone()),
         };
         let mut draft = Box::new(self.draft.clone());
         if revision != draft.revision() {
             return Err(Refusal::OutdatedRevision);
         }
         let fitted_tool = self.runner.cell().tool().map(str::to_owned);
-        self.begin_work(move || {
+        Ok(Box::new(move || {
             WorkResult::Proposed(draft.propose(proposal, fitted_tool.as_deref(), turn).map(|()| draft))
-        });
-        Ok(())
+        }))
     }
 
     pub(super) fn propose_jobs(&mut self, jobs: NewJobs, peer: &Peer) -> Result<usize, Refusal> {
@@ -72,8 +72,7 @@ impl Core {
             self.runner.forget_last_run();
         }
         if had_scope && *self.draft.scope() == Scope::default() && !queue.rows.is_empty() {
-            self.notice =
-                Some("The agent changed the queue, so all of it would run now, not the part you chose.".into());
+            self.out.notify("The agent changed the queue, so all of it would run now, not the part you chose.");
         }
     }
 
@@ -88,11 +87,11 @@ impl Core {
         let job = self.approval.waiting();
         let tool_is_settled = !cell.needs_tool_confirmed() || job.is_some_and(|job| job.approved.tool_confirmed());
         let reason = match decision {
-            _ if self.agent.must_ask => "After a stop or a failure, the operator decides.",
+            _ if self.agent.must_ask() => "After a stop or a failure, the operator decides.",
             _ if !tool_is_settled => "The cell does not know its tool, so the operator must confirm it.",
-            _ if self.control.holder.is_none() => "No operator is in control, so nothing starts.",
-            _ if job.is_some() => return self.start_run(now).map(Answer::RunStarted),
-            _ if !self.is_agent(peer) => "Nothing moves until the operator approves it.",
+            _ if !self.clients.is_anyone_in_control() => "No operator is in control, so nothing starts.",
+            _ if job.is_some() => return self.start_draft(now).map(Answer::RunStarted),
+            _ if !self.agent.is(peer) => "Nothing moves until the operator approves it.",
             Decision::Allow(_) if !self.draft.is_agents_alone() => {
                 "The agent did not write all of this queue, so the operator decides."
             }
@@ -109,14 +108,14 @@ impl Core {
                     is_yes_flag: false,
                     is_unattended: false,
                 };
-                self.approval.approve(&self.draft, &consent, Approver::Setting(why), self.jobs.new_id())?;
-                return self.start_run(now).map(Answer::RunStarted);
+                self.approval.approve(&self.draft, consent, Approver::Setting(why), self.jobs.new_id())?;
+                return self.start_draft(now).map(Answer::RunStarted);
             }
             Decision::Allow(_) => "The queue has warnings to acknowledge.",
             _ => "Nothing moves until you approve it.",
         };
-        if self.is_agent(peer) {
-            self.agent.run_request = Some(prompt);
+        if self.agent.is(peer) {
+            self.agent.open_run_request(prompt);
         }
         Ok(Answer::OperatorDecides(reason.into()))
     }

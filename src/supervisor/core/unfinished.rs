@@ -1,15 +1,15 @@
 //! This module keeps the list of runs that broke off, and turns the rest of such a run into the plan to approve.
 
-use super::{
-    core::Core,
-    events::{Effect, RestOfRun, WorkResult},
-    robot::{EarlierSteps, RobotEvent, RobotRequest},
-    store::Write,
-};
+use super::Core;
 use crate::{
     deck::Deck,
     messages::{Entry, Outcome, Progress, Refusal},
     queue::{CannotContinue, Link, Plan, PlannedStep, Queue, RunId, Scope, Unfinished, describe_step},
+    supervisor::{
+        events::{RestOfRun, WorkFn, WorkResult},
+        robot::{EarlierSteps, RobotEvent, RobotRequest},
+        store::Write,
+    },
 };
 use std::{sync::Arc, time::Instant};
 
@@ -25,7 +25,7 @@ impl Core {
             .filter(|last| !last.is_of_list && last.plan.queue.values == self.draft.queue().values)
     }
 
-    pub(super) fn note_end_of(&mut self, run: &Progress, outcome: Outcome) {
+    pub(super) fn update_unfinished(&mut self, run: &Progress, outcome: Outcome) {
         let mut unfinished = self.draft.target().unfinished.to_vec();
         if run.is_manual() {
             unfinished.iter_mut().for_each(|earlier| earlier.arm_was_moved |= run.moves_arm_by_hand());
@@ -54,7 +54,7 @@ impl Core {
         } else if !unfinished.is_empty() {
             let outline = run.plan.outline();
             for finished in unfinished.extract_if(.., |earlier| earlier.is_finished_by(&outline)) {
-                self.write(Write::Entry(Some(finished.id), Entry::TakenOver { by_run: run.id }));
+                self.out.write(Write::Entry(Some(finished.id), Entry::TakenOver { by_run: run.id }));
             }
         }
         self.draft.set_unfinished(unfinished);
@@ -72,7 +72,8 @@ impl Core {
     }
 
     /// Makes the rest of an unfinished run the draft. With `skips`, the step at which it broke off is left out.
-    pub(super) fn continue_run(&mut self, id: RunId, skips: bool) -> Result<(), Refusal> {
+    /// Returns the work that makes the run's plan again, if that is needed.
+    pub(super) fn continue_run(&mut self, id: RunId, skips: bool) -> Result<Option<WorkFn>, Refusal> {
         self.require_rest()?;
         let run = self.find_unfinished(id)?;
         // While the run's rows are still in the draft, the operator's edits to them are kept.
@@ -81,12 +82,12 @@ impl Core {
             if scope.start_in(self.draft.queue()).is_some() {
                 self.draft.set_scope(scope);
                 self.draft.count_as_edit();
-                return Ok(());
+                return Ok(None);
             }
         }
         let (target, draft) = (self.draft.target().clone(), self.draft.queue().clone());
-        let is_new_simulator = target.link == Link::Simulator && !self.has_run;
-        let (tool_left_fitted, deck) = (self.tool_left_fitted.clone(), target.deck.clone());
+        let is_new_simulator = target.link == Link::Simulator && !self.runner.has_run();
+        let (tool_left_fitted, deck) = (self.runner.tool_left_fitted().map(str::to_owned), target.deck.clone());
         let rest = move || {
             let plan = run.replan(&target)?;
             Ok(Box::new(RestOfRun {
@@ -97,8 +98,7 @@ impl Core {
                 queue: Queue::clone(&plan.queue),
             }))
         };
-        self.begin_work(|| WorkResult::Continued(rest()));
-        Ok(())
+        Ok(Some(Box::new(|| WorkResult::Continued(rest()))))
     }
 
     pub(super) fn take_rest_of_run(
@@ -109,13 +109,13 @@ impl Core {
         if let Some(earlier) = earlier {
             // The simulator will report this tool too, but a Run that follows at once must not find the one from before.
             self.runner.robot_event(RobotEvent::Tool(Some(earlier.tool.clone())), now);
-            self.effects.push(Effect::Robot(RobotRequest::Recall(earlier)));
+            self.out.ask_robot(RobotRequest::Recall(earlier));
         }
         self.draft.load_rest(queue, scope, format!("the rest of run {id}"), replaces_other);
         self.draft.count_as_edit();
         if replaces_other {
-            self.notice =
-                Some(format!("The queue of run {id} has replaced the one that was here. Undo brings that back."));
+            self.out
+                .notify(format!("The queue of run {id} has replaced the one that was here. Undo brings that back."));
         }
     }
 
@@ -144,7 +144,7 @@ impl Core {
     pub(super) fn give_up(&mut self, id: RunId, by: &str) -> Result<(), Refusal> {
         self.require_rest()?;
         self.find_unfinished(id)?;
-        self.write(Write::Entry(Some(id), Entry::GivenUp { by: by.into() }));
+        self.out.write(Write::Entry(Some(id), Entry::GivenUp { by: by.into() }));
         self.draft.set_unfinished(self.draft.target().unfinished.iter().filter(|run| run.id != id).cloned().collect());
         if self.draft.scope().continues.is_some_and(|it| it.run == id) {
             self.draft.set_scope(Scope::default());

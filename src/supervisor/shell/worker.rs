@@ -4,8 +4,10 @@ use std::{sync::Arc, thread, time::Duration};
 
 use crossbeam_channel::{RecvTimeoutError, Sender};
 
-use super::events::{Input, Work, WorkResult};
-use crate::queue::Plan;
+use crate::{
+    queue::Plan,
+    supervisor::events::{Input, Work, WorkResult},
+};
 
 const TIDY_PERIOD: Duration = Duration::from_secs(1);
 

@@ -3,12 +3,14 @@
 //! What cannot be written is kept and tried again, so the record is whole once the disk is mended. A write that the
 //! database can never take is dropped and reported, so that it holds up no other.
 
-use super::{
-    events::{Asker, Input},
-    robot::GoalId,
-    store::{Store, StoreError, Write},
+use crate::{
+    messages::{Answer, Entry, Refusal},
+    supervisor::{
+        events::{Asker, Input},
+        robot::GoalId,
+        store::{Store, StoreError, Write},
+    },
 };
-use crate::messages::{Answer, Entry, Refusal};
 use std::{
     thread::{self, JoinHandle},
     time::Duration,

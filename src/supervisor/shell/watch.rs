@@ -11,8 +11,8 @@ use std::{
 
 use crossbeam_channel::{RecvTimeoutError, Sender};
 
-use super::{events::Input, library};
-use crate::cell::read_poses;
+use super::library;
+use crate::{cell::read_poses, supervisor::events::Input};
 
 /// Watches the registry until the returned sender is dropped.
 pub fn poses(path: PathBuf, inputs: Sender<Input>) -> Sender<()> {

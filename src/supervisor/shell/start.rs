@@ -4,23 +4,20 @@ use std::{sync::Arc, thread};
 
 use crossbeam_channel::Sender;
 
-use super::{
-    Supervisor,
-    alerts::webhooks::Webhooks,
-    core::{Core, CoreSetup, Past},
-    events::Input,
-    recorder,
-    robot::{self, Events, Robot, Simulator},
-    shell::{Inboxes, Shell},
-    store::{History, Store, StoreError, project_key},
-    watch, worker,
-};
+use super::{Inboxes, Shell, recorder, watch, webhooks::Webhooks, worker};
 use crate::{
     chat::Chat,
     deck::Deck,
     messages::{CellAndLink, JobList},
     project::Project,
     queue::{Link, Queue, Target},
+    supervisor::{
+        Supervisor,
+        core::{Core, CoreSetup, Past},
+        events::Input,
+        robot::{self, Events, Robot, Simulator},
+        store::{History, Store, StoreError, project_key},
+    },
     tools::Mode,
 };
 

@@ -6,11 +6,7 @@ use std::{path::Path, sync::Arc};
 
 use crossbeam_channel::Sender;
 
-use super::{
-    events::{FileTask, Input},
-    library,
-    store::{History, StoreError, project_key},
-};
+use super::library;
 use crate::{
     cell::edit_poses,
     chat::Chat,
@@ -18,6 +14,10 @@ use crate::{
     messages::{Answer, CellAndLink, HistoryQuery, ProjectChange, ProjectQuery, Refusal},
     project::{Project, Settings, edit_settings},
     queue::{Plan, Target},
+    supervisor::{
+        events::{FileTask, Input},
+        store::{History, StoreError, back_up_folder, project_key},
+    },
     tools::check_tool_names,
 };
 
@@ -42,7 +42,7 @@ pub fn read_history_alone(home: &Path, query: HistoryQuery) -> Result<Answer, Re
 
 /// Copies the database as it stands, even while another cellpilot writes to it.
 pub fn back_up(home: &Path, to: &Path) -> Result<(), Refusal> {
-    Ok(super::store::back_up_folder(home, to)?)
+    Ok(back_up_folder(home, to)?)
 }
 
 /// Adds what earlier runs tell of a target: its id, how long its steps took, what is on its deck, and which runs are unfinished.

@@ -1,6 +1,14 @@
 //! The shell is the loop around the core. It waits for inputs,
 //! carries out the core's effects and keeps the clients up to date.
 
+mod files;
+mod library;
+mod recorder;
+mod start;
+mod watch;
+mod webhooks;
+mod worker;
+
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
@@ -11,12 +19,15 @@ use std::{
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, select_biased};
 use jiff::Timestamp;
 
+pub use self::{
+    files::{back_up, read_history_alone, recall_target},
+    library::read_library,
+    start::{Setup, StartError},
+};
+use self::{recorder::Batch, webhooks::Webhooks};
 use super::{
-    alerts::webhooks::Webhooks,
     core::Core,
     events::{Asker, Effect, FileTask, Input, Work},
-    files,
-    recorder::Batch,
     robot::{GoalId, Robot, RobotEvent, RobotRequest},
     store::{StoreError, Write},
 };
@@ -31,26 +42,26 @@ const AGENT_PATIENCE: Duration = Duration::from_secs(3);
 /// If the disk is slower than this, the history is not read, since it would be out of date.
 const WRITE_PATIENCE: Duration = Duration::from_secs(30);
 
-pub struct Shell {
-    pub core: Core,
-    pub robot: Option<Box<dyn Robot>>,
-    pub last_goal: Option<GoalId>,
-    pub recorder: Option<(Sender<Batch>, JoinHandle<()>)>,
-    pub webhooks: Webhooks,
+struct Shell {
+    core: Core,
+    robot: Option<Box<dyn Robot>>,
+    last_goal: Option<GoalId>,
+    recorder: Option<(Sender<Batch>, JoinHandle<()>)>,
+    webhooks: Webhooks,
     /// A worker for each `Lane`.
-    pub workers: [Sender<Work>; 2],
-    pub keeps_draft: bool,
-    pub keeps_jobs: bool,
-    pub project: Arc<Project>,
-    pub inputs: Sender<Input>,
-    pub connections: Vec<Connection>,
-    pub is_closing: bool,
+    workers: [Sender<Work>; 2],
+    keeps_draft: bool,
+    keeps_jobs: bool,
+    project: Arc<Project>,
+    inputs: Sender<Input>,
+    connections: Vec<Connection>,
+    is_closing: bool,
 }
 
-pub struct Inboxes {
-    pub urgent: Receiver<Input>,
-    pub inputs: Receiver<Input>,
-    pub connections: Receiver<Connection>,
+struct Inboxes {
+    urgent: Receiver<Input>,
+    inputs: Receiver<Input>,
+    connections: Receiver<Connection>,
 }
 
 /// The connection to one client. Dropping it tells the client that the supervisor has closed.
@@ -72,7 +83,7 @@ impl Drop for Connection {
 }
 
 impl Shell {
-    pub fn run(mut self, inboxes: &Inboxes) {
+    fn run(mut self, inboxes: &Inboxes) {
         if catch_unwind(AssertUnwindSafe(|| self.serve(inboxes))).is_err() {
             // The cancel does not go through the core, which may be what is broken.
             self.robot.iter().zip(self.last_goal).for_each(|(robot, goal)| robot.request(RobotRequest::Cancel(goal)));
