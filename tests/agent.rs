@@ -58,7 +58,7 @@ fn run_mode_waits_for_approval_then_runs_and_returns_the_outcome() {
         rig.send(Command::SetMode(Mode::Run));
         let asked = rig.ask("move sample 3").agent.prompt.clone().unwrap();
         assert!(
-            rig.send(Command::Permit { prompt: asked.id, allow: true }).agent.prompt.is_some(),
+            rig.send(Command::AllowTool { prompt: asked.id, allow: true }).agent.prompt.is_some(),
             "a plain yes is no approval"
         );
         assert!(rig.goals().is_empty());

@@ -36,15 +36,15 @@ fn a_read_runs_at_once_and_a_write_waits_with_its_arguments_shown() {
         rig(&[], "", vec![call("lab__read_state", json!({})), call("lab__wipe", json!({})), save(), save()]);
     let first = rig.ask("tidy up").agent.prompt.clone().unwrap();
     assert_eq!((first.tool.as_str(), &first.kind), ("lab__save_pose", &PromptKind::Call(json!({"name": "home"}))));
-    rig.send(Command::Permit { prompt: first.id, allow: false });
+    rig.send(Command::AllowTool { prompt: first.id, allow: false });
     let second = rig.until_agent_rests().agent.prompt.clone().unwrap();
     assert!(
-        rig.send(Command::Permit { prompt: first.id, allow: true }).agent.prompt.is_some(),
+        rig.send(Command::AllowTool { prompt: first.id, allow: true }).agent.prompt.is_some(),
         "an old answer fits no new question"
     );
     assert_eq!(received(&rig).len(), 1);
 
-    rig.send(Command::Permit { prompt: second.id, allow: true });
+    rig.send(Command::AllowTool { prompt: second.id, allow: true });
     rig.until_agent_rests();
     assert_eq!(received(&rig)[1], json!({"tool": "save_pose", "arguments": {"name": "home"}}));
     let results = server.last().results();

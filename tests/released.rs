@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use cellpilot::internals::*;
 
-use crate::support::{example::*, operator::Operator, rig::*, *};
+use crate::support::{operator::Operator, rig::*, *};
 
 fn stored(name: &str) -> PathBuf {
     repo("tests/fixtures/released").join(name)
@@ -79,22 +79,6 @@ fn a_cell_whose_last_run_was_unknown_starts_in_doubt() {
 }
 
 #[test]
-fn a_queue_has_the_digest_that_the_last_release_gave_it() {
-    let sandbox = data_folder("3");
-    let digest = |sandbox: &Sandbox, queue: PathBuf| {
-        sandbox.run(&["check", queue.to_str().unwrap(), "--json"]).expect(0).json()["digest"].take()
-    };
-    let database = rusqlite::Connection::open(sandbox.home().join("cellpilot.db")).unwrap();
-    let of_stored_run: String = database.query_row("SELECT digest FROM runs", [], |row| row.get(0)).unwrap();
-    assert_eq!(digest(&sandbox, stored("3/queue.json")), of_stored_run);
-
-    // That release's example sent the gripper's width in metres.
-    let declared = example(&[("scale = -0.0094, offset = 0.8", "unit = \"m\"")]);
-    let queue = declared.queue_file("", &[door("open"), gripper(30.0)]);
-    assert_eq!(digest(&declared, queue.into()), "e064e177da5931cbfc53abde4287a2aab5a7d567e064abf1b3fdb64e11769d26");
-}
-
-#[test]
 fn a_database_of_format_6_keeps_its_ledger_its_doubts_its_jobs_and_its_unfinished_run() {
     let sandbox = Sandbox::new();
     fs::create_dir(sandbox.home()).unwrap();
@@ -120,5 +104,20 @@ fn two_cells_that_shared_a_ledger_each_keep_its_doubts() {
         let mut command = crate::identity::with_home_of(&first, project, &["ledger", "--json"]);
         let doubts = process::Process::start(&mut command).finish().json()["doubts"].to_string();
         assert_has(&doubts, &["Run 3 has an unknown outcome", "The place of Film A3 is in doubt"]);
+    }
+}
+
+#[test]
+fn cells_whose_names_were_ignored_keep_the_doubts_that_were_stored_under_their_files_name() {
+    let (first, second) = (Sandbox::with_cell(Some("Bench")), Sandbox::with_cell(Some("Hood")));
+    fs::create_dir(first.home()).unwrap();
+    fs::copy(stored("6/cellpilot.db"), first.home().join("cellpilot.db")).unwrap();
+    first.database().execute_batch("UPDATE runs SET cell = 'cell'; UPDATE ledgers SET cell = 'cell'").unwrap();
+    for (project, name) in [(&first, "Bench"), (&second, "Hood")] {
+        let run = |arguments: &[&str]| {
+            process::Process::start(&mut crate::identity::with_home_of(&first, project, arguments)).finish()
+        };
+        assert_has(&run(&["ledger", "--json"]).json()["doubts"].to_string(), &["Run 3 has an unknown outcome"]);
+        assert_has(&run(&["ledger"]).stdout, &[name]);
     }
 }

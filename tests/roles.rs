@@ -44,7 +44,7 @@ pub fn every_command() -> Vec<(Command, &'static str)> {
         Say("/run".into()),
         Diagnose { question: text(), journal: text() },
         Reply { prompt: 1, answer: text() },
-        Permit { prompt: 1, allow: true },
+        AllowTool { prompt: 1, allow: true },
         AttachSheet(None),
         RetryTurn,
         Interrupt,

@@ -63,7 +63,7 @@ fn its_commanding_tools_are_neither_offered_nor_callable_and_a_read_reaches_rosb
             rig.send(Command::SetMode(mode));
             if let Some(prompt) = &rig.ask("drive the robot").agent.prompt {
                 assert_eq!(prompt.tool, named("connect_to_robot"));
-                rig.send(Command::Permit { prompt: prompt.id, allow: true });
+                rig.send(Command::AllowTool { prompt: prompt.id, allow: true });
                 assert!(rig.until_agent_rests().agent.prompt.is_none());
             }
             let (offered, results) = (server.last().tools(), server.last().results());

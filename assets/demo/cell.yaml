@@ -1,5 +1,5 @@
 # The demo cell: a six-axis arm with a tool changer, a vacuum tool and a pipettor.
-beamline: "Demo cell"
+name: "Demo cell"
 poses_file: poses.yaml
 scene_file: scene.yaml
 

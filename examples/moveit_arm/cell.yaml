@@ -1,4 +1,4 @@
-beamline: "MoveIt arm"
+name: "MoveIt arm"
 poses_file: poses.yaml
 scene_file: ../ros2_control_arm/scene.yaml
 

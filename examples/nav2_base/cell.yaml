@@ -1,1 +1,1 @@
-beamline: "Nav2 base"
+name: "Nav2 base"

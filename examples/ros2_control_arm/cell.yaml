@@ -1,4 +1,4 @@
-beamline: "Plain arm"
+name: "Plain arm"
 poses_file: poses.yaml
 scene_file: scene.yaml
 

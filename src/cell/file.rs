@@ -20,6 +20,8 @@ const MAX_CAPACITY: usize = 1000;
 
 #[derive(Deserialize)]
 struct CellFile {
+    name: Option<String>,
+    /// This is what a beambot site's file calls the name.
     beamline: Option<String>,
     poses_file: Option<PathBuf>,
     scene_file: Option<PathBuf>,
@@ -138,8 +140,11 @@ impl Cell {
         };
         let vision_targets = any_targets.iter().filter(|(key, entry)| VisionTarget::is_one(key, entry));
         let vision_targets = vision_targets.map(vision_target).collect::<Result<_, _>>()?;
-        let name = file.beamline.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
+        let name_in_format_6 =
+            file.beamline.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
+        let name = file.name.unwrap_or_else(|| name_in_format_6.clone());
         let mut cell = Self {
+            name_in_format_6,
             arms: QuickMap::default(),
             scene: [].into(),
             has_scene: false,

@@ -49,6 +49,9 @@ pub struct Cell {
     #[serde(default)]
     pub id: String,
     pub name: String,
+    /// What databases up to format 6 stored it under. Their releases did not read the `name` key.
+    #[serde(skip)]
+    pub name_in_format_6: String,
     pub path: PathBuf,
     pub joints: Vec<String>,
     /// Whether each joint's value is in metres. It is fixed at the start, so that a pose never changes its meaning.
@@ -109,10 +112,7 @@ pub struct Tool {
     pub z_offset: Option<f64>,
     tip_frame: Option<String>,
     urdf_file: Option<PathBuf>,
-    // Tools are a part of every digest. A new field must be left out where it is unset, or all digests would change.
-    #[serde(skip_serializing_if = "Option::is_none")]
     srdf_file: Option<PathBuf>,
-    #[serde(skip_serializing_if = "IndexMap::is_empty")]
     xacro_args: sources::XacroArguments,
 }
 

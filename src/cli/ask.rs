@@ -155,7 +155,7 @@ fn finished_items(snapshot: &Snapshot) -> usize {
 }
 
 fn put_to_operator(console: &mut Console, snapshot: &Snapshot, prompt: &Prompt) -> Result<Command, Interrupted> {
-    let permit = |allow| Command::Permit { prompt: prompt.id, allow };
+    let permit = |allow| Command::AllowTool { prompt: prompt.id, allow };
     let is_open = |snapshot: &Snapshot| snapshot.agent.prompt.as_ref() == Some(prompt);
     Ok(match &prompt.kind {
         PromptKind::Queue => console.consent(snapshot, Approving::default())?.map_or(permit(false), Command::Approve),

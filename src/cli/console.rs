@@ -19,7 +19,7 @@ use super::{
     hints::how_to_correct,
     output::{print_data, prompt, tell},
     progress::{explain_end, introduce, progress_line},
-    signals::{self, Charge, OwnRuns},
+    signals::{self, OwnRuns, Responsibility},
     terminal,
 };
 use crate::{
@@ -64,7 +64,7 @@ pub struct Console {
     host: Option<Host>,
     pub client: Arc<Client>,
     takes_control: bool,
-    charge: Arc<Mutex<Charge>>,
+    responsibility: Arc<Mutex<Responsibility>>,
     heard: (Sender<Heard>, Receiver<Heard>),
     prints_events: bool,
     joints_are_stale: bool,
@@ -97,14 +97,16 @@ impl Console {
             Backend::Server(remote) => (remote.connect(OnLoss::Close, listener)?, None, remote.takes_control),
         };
         let (client, runs) = (Arc::new(client), if host.is_some() { OwnRuns::All } else { OwnRuns::None });
-        let charge = Arc::new(Mutex::new(Charge { runs, is_starting_run: false }));
-        signals::handle(Arc::downgrade(&client), charge.clone(), move || _ = interrupts.send(Heard::Interrupt))?;
+        let responsibility = Arc::new(Mutex::new(Responsibility { runs, is_starting_run: false }));
+        signals::handle(Arc::downgrade(&client), responsibility.clone(), move || {
+            _ = interrupts.send(Heard::Interrupt)
+        })?;
         Ok(Self {
             alerts: if host.is_some() { Arc::default() } else { client.snapshot().alerts.clone() },
             host,
             client,
             takes_control,
-            charge,
+            responsibility,
             heard,
             prints_events,
             joints_are_stale: false,
@@ -126,12 +128,12 @@ impl Console {
     /// Says which of a server's runs are this command's. All the runs of its own supervisor are.
     pub fn answer_for(&self, runs: OwnRuns) {
         if self.host.is_none() {
-            self.charge.lock().runs = runs;
+            self.responsibility.lock().runs = runs;
         }
     }
 
     pub fn own_runs(&self) -> OwnRuns {
-        self.charge.lock().runs.clone()
+        self.responsibility.lock().runs.clone()
     }
 
     pub fn is_at_work(&self) -> bool {
@@ -159,9 +161,9 @@ impl Console {
 
     /// Sends Run or RunJobs, and waits until it has been carried out or refused.
     pub fn begin(&mut self, command: Command) -> Result<(), Refusal> {
-        self.charge.lock().is_starting_run = true;
+        self.responsibility.lock().is_starting_run = true;
         let answer = self.client.ask(command);
-        self.charge.lock().is_starting_run = false;
+        self.responsibility.lock().is_starting_run = false;
         self.may_have_started = answer == Err(Refusal::AnswerLost);
         answer
     }

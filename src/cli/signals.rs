@@ -50,7 +50,7 @@ impl OwnRuns {
 }
 
 /// What the handlers share with the command.
-pub struct Charge {
+pub struct Responsibility {
     pub runs: OwnRuns,
     /// Whether Run has been sent and not yet answered, so that Ctrl-C can stop it before the run is live.
     pub is_starting_run: bool,
@@ -60,14 +60,14 @@ pub struct Charge {
 /// on a full pipe.
 pub fn handle(
     client: Weak<Client>,
-    charge: Arc<Mutex<Charge>>,
+    responsibility: Arc<Mutex<Responsibility>>,
     interrupt: impl Fn() + Send + 'static,
 ) -> Result<(), Unusable> {
     // With no run of ours, Stop would cancel another client's goal.
     let if_at_work = move || {
         let client = client.upgrade()?;
-        let (state, charge) = (client.snapshot(), charge.lock());
-        (charge.is_starting_run || charge.runs.are_under_way(&state)).then_some(client)
+        let (state, responsibility) = (client.snapshot(), responsibility.lock());
+        (responsibility.is_starting_run || responsibility.runs.are_under_way(&state)).then_some(client)
     };
     let (on_suspend, explained) = (if_at_work.clone(), Mutex::new(None));
     // Suspending the process would leave a moving arm with nobody to stop it.

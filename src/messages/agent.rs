@@ -33,7 +33,8 @@ pub enum ForAgent {
         prompt: u64,
         answer: String,
     },
-    Permit {
+    #[serde(rename = "Permit")]
+    AllowTool {
         prompt: u64,
         allow: bool,
     },

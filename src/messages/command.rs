@@ -92,7 +92,8 @@ pub enum Command {
         answer: String,
     },
     /// Answers a `Prompt`. For `execute_queue` only a refusal counts, since a yes is `Approve`.
-    Permit {
+    #[serde(rename = "Permit")]
+    AllowTool {
         prompt: u64,
         allow: bool,
     },

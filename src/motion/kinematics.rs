@@ -2,6 +2,7 @@
 //! by damped least squares.
 
 use glam::{DAffine3, DQuat, DVec3};
+use nalgebra::{Matrix6, Vector6};
 
 use crate::cell::{Arm, in_steps};
 
@@ -76,7 +77,7 @@ pub fn solve(arm: &Arm, link: usize, target: DAffine3, seed: &[f64]) -> Option<V
             return outside_limits(arm, &joints).is_none().then_some(joints);
         }
         let columns = jacobian(arm, &frames, link, joints.len());
-        let pull = solve_damped(&columns, error, DAMPING + size * 0.01);
+        let pull = solve_damped(&columns, error, DAMPING + size * 0.01)?;
         let steps: Vec<f64> = columns.iter().map(|column| dot(column, &pull)).collect();
         let scale = (MAX_STEP_RADIANS / steps.iter().fold(0.0, |widest, step| step.abs().max(widest))).min(1.0);
         for (joint, (value, step)) in joints.iter_mut().zip(steps).enumerate() {
@@ -152,19 +153,10 @@ fn dot(a: &[f64; 6], b: &[f64; 6]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
-/// Solves (J Jᵀ + damping) x = error. That matrix is positive definite, so elimination needs no pivoting.
-fn solve_damped(columns: &[[f64; 6]], mut error: [f64; 6], damping: f64) -> [f64; 6] {
-    let entry = |row: usize, col: usize| {
+/// Solves (J Jᵀ + damping) x = error. That matrix is positive definite unless a number in it is not finite.
+fn solve_damped(columns: &[[f64; 6]], error: [f64; 6], damping: f64) -> Option<[f64; 6]> {
+    let matrix = Matrix6::from_fn(|row, col| {
         columns.iter().map(|column| column[row] * column[col]).sum::<f64>() + if row == col { damping } else { 0.0 }
-    };
-    let mut matrix: [[f64; 6]; 6] = std::array::from_fn(|row| std::array::from_fn(|col| entry(row, col)));
-    for pivot in 0..6 {
-        let (pivot_row, pivot_error) = (matrix[pivot], error[pivot]);
-        for row in (0..6).filter(|row| *row != pivot) {
-            let factor = matrix[row][pivot] / pivot_row[pivot];
-            matrix[row].iter_mut().zip(pivot_row).for_each(|(value, above)| *value -= factor * above);
-            error[row] -= factor * pivot_error;
-        }
-    }
-    std::array::from_fn(|row| error[row] / matrix[row][row])
+    });
+    Some(matrix.cholesky()?.solve(&Vector6::from(error)).into())
 }

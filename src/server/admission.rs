@@ -14,7 +14,7 @@ use tokio_tungstenite::{
     accept_hdr_async_with_config,
     tungstenite::{
         Error,
-        handshake::server::{ErrorResponse, Request, Response},
+        handshake::server::{ErrorResponse, Request, Response, write_response},
         http::{HeaderValue, StatusCode, header},
         protocol::WebSocketConfig,
     },
@@ -37,7 +37,7 @@ const MOST_CONNECTIONS: usize = 128;
 /// One runaway script must not use up the places of the operators.
 const MOST_FOR_ONE_TOKEN: usize = 32;
 
-pub struct Door {
+pub struct Admission {
     tls: Option<TlsAcceptor>,
     pub tokens: TokenFile,
     /// The connections that have yet to show a token, oldest first.
@@ -47,22 +47,22 @@ pub struct Door {
 }
 
 /// A client that has been admitted. Dropping it frees its place.
-pub struct Guest<'a> {
-    door: &'a Door,
+pub struct Admitted<'a> {
+    admission: &'a Admission,
     pub token: Token,
     pub wants_state: bool,
     pub cached_geometry: Option<String>,
 }
 
-impl Drop for Guest<'_> {
+impl Drop for Admitted<'_> {
     fn drop(&mut self) {
-        self.door.inside.lock().extract_if(.., |name| *name == self.token.name).next();
+        self.admission.inside.lock().extract_if(.., |name| *name == self.token.name).next();
     }
 }
 
 type Refused = (StatusCode, String);
 
-impl Door {
+impl Admission {
     pub fn new(tls: Option<TlsAcceptor>, tokens: TokenFile) -> Self {
         Self { tls, tokens, unauthenticated: Mutex::default(), inside: Mutex::default() }
     }
@@ -102,7 +102,7 @@ impl Door {
     }
 }
 
-fn admit<'a>(request: &Request, shared: &'a Shared) -> Result<Guest<'a>, Refused> {
+fn admit<'a>(request: &Request, shared: &'a Shared) -> Result<Admitted<'a>, Refused> {
     let headers = request.headers();
     let field = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
     // Any web page may open a WebSocket to this computer. Only browsers send this header, and they always do.
@@ -119,19 +119,19 @@ fn admit<'a>(request: &Request, shared: &'a Shared) -> Result<Guest<'a>, Refused
     if !field("sec-websocket-protocol").is_some_and(|offered| offered.split(',').any(|it| it.trim() == PROTOCOL)) {
         return Err((StatusCode::BAD_REQUEST, format!("This server speaks the WebSocket subprotocol {PROTOCOL}.")));
     }
-    shared.door.take_place(&token)?;
+    shared.admission.take_place(&token)?;
     let (wants_state, cached_geometry) =
         (field(STATE_HEADER) != Some("none"), field(GEOMETRY_HEADER).map(str::to_owned));
-    Ok(Guest { door: &shared.door, token, wants_state, cached_geometry })
+    Ok(Admitted { admission: &shared.admission, token, wants_state, cached_geometry })
 }
 
 /// Takes a new connection through TLS and the WebSocket handshake, and then serves it.
 pub(super) async fn receive(socket: TcpStream, from: SocketAddr, shared: Arc<Shared>) {
     let deadline = Instant::now() + TIME_TO_AUTHENTICATE;
     let (pulse, mut stream) = Pulse::watch(socket);
-    let must_go = shared.door.let_wait(from);
+    let must_go = shared.admission.let_wait(from);
     let waiting = must_go.clone().drop_guard();
-    if let Some(tls) = &shared.door.tls {
+    if let Some(tls) = &shared.admission.tls {
         let Some(Ok(Ok(secured))) = must_go.run_until_cancelled(timeout_at(deadline, tls.accept(stream))).await else {
             return;
         };
@@ -141,14 +141,10 @@ pub(super) async fn receive(socket: TcpStream, from: SocketAddr, shared: Arc<Sha
     let check = |request: &Request, mut response: Response| {
         response.headers_mut().insert(header::SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(PROTOCOL));
         match admit(request, &shared) {
-            Ok(guest) => admitted = Some(guest),
+            Ok(client) => admitted = Some(client),
             Err((status, why)) => {
                 tracing::info!("refused {from}: {why}");
-                let mut refusal = ErrorResponse::new(None);
-                *refusal.status_mut() = status;
-                refusal.headers_mut().insert(header::CONTENT_LENGTH, why.len().into());
-                *refusal.body_mut() = Some(why);
-                return Err(refusal);
+                return Err(error_response((status, why)));
             }
         }
         Ok(response)
@@ -159,9 +155,9 @@ pub(super) async fn receive(socket: TcpStream, from: SocketAddr, shared: Arc<Sha
     let refusal = match must_go.run_until_cancelled(handshake).await {
         Some(Ok(Ok(socket))) => {
             drop(waiting);
-            let guest = admitted.expect("the handshake succeeds only for a guest");
-            tracing::info!("{} connected from {from}", guest.token.name);
-            return connection::serve(socket, &pulse, guest, &shared).await;
+            let client = admitted.expect("the handshake succeeds only for an admitted client");
+            tracing::info!("{} connected from {from}", client.token.name);
+            return connection::serve(socket, &pulse, client, &shared).await;
         }
         None => (StatusCode::SERVICE_UNAVAILABLE, "No token came, and newer connections needed the room.".into()),
         Some(Ok(Err(Error::Http(_)))) => return,
@@ -173,11 +169,18 @@ pub(super) async fn receive(socket: TcpStream, from: SocketAddr, shared: Arc<Sha
     refuse(&mut stream, refusal).await;
 }
 
+fn error_response((status, why): Refused) -> ErrorResponse {
+    let mut response = ErrorResponse::new(None);
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    response.headers_mut().insert(header::CONTENT_LENGTH, why.len().into());
+    response.map(|_| Some(why))
+}
+
 /// Answers a connection whose handshake never came as far as `admit`.
-async fn refuse(stream: &mut Box<dyn Stream>, (status, why): Refused) {
-    let response = format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{why}", why.len());
-    _ = timeout(Duration::from_secs(1), async {
-        stream.write_all(response.as_bytes()).await.and(stream.shutdown().await)
-    })
-    .await;
+async fn refuse(stream: &mut Box<dyn Stream>, refusal: Refused) {
+    let (response, mut bytes) = (error_response(refusal), Vec::new());
+    write_response(&mut bytes, &response).expect("the headers are ASCII");
+    bytes.extend(response.body().iter().flat_map(|body| body.bytes()));
+    _ = timeout(Duration::from_secs(1), async { stream.write_all(&bytes).await.and(stream.shutdown().await) }).await;
 }

@@ -2,14 +2,16 @@
 //! reads nothing can still send Stop.
 
 use std::{
+    num::NonZero,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
     },
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use futures::{Sink, SinkExt, Stream, StreamExt};
+use governor::{Quota, RateLimiter};
 use tokio::{
     task::spawn_blocking,
     time::{MissedTickBehavior, interval, sleep, timeout},
@@ -28,7 +30,7 @@ use tokio_tungstenite::{
     },
 };
 
-use super::{Mailbox, Shared, admission::Guest, mailbox::Letter};
+use super::{Mailbox, Shared, admission::Admitted, mailbox::Outgoing};
 use crate::{
     messages::{Command, Refusal, Role, SendRequest, Update},
     wire::{self, Encoder, Frame, MAX_REQUEST_BYTES, PING_PERIOD, Pulse, read_request},
@@ -38,8 +40,7 @@ use crate::{
 const OPERATOR_SILENCE: Duration = Duration::from_secs(3);
 /// A script may be busy for a while, and nothing depends on its watching.
 const OTHERS_SILENCE: Duration = Duration::from_secs(30);
-const REQUESTS_A_SECOND: f64 = 100.0;
-const BURST: f64 = 200.0;
+const REQUESTS: Quota = Quota::per_second(NonZero::new(100).unwrap()).allow_burst(NonZero::new(200).unwrap());
 const MOST_UNANSWERED: usize = 64;
 /// A longer request is read on another thread, so that it holds up no other client. A viewer has no use for one.
 const SHORT_REQUEST_BYTES: usize = 64 << 10;
@@ -58,32 +59,32 @@ struct Connection<'a> {
 pub(super) async fn serve(
     socket: WebSocketStream<impl wire::Stream>,
     pulse: &Pulse,
-    guest: Guest<'_>,
+    client: Admitted<'_>,
     shared: &Shared,
 ) {
-    let (mailbox, wants_state) = (Arc::<Mailbox>::default(), guest.wants_state);
+    let (mailbox, wants_state) = (Arc::<Mailbox>::default(), client.wants_state);
     let inbox = mailbox.clone();
     let post = move |update| {
         if wants_state || !matches!(update, Update::State { .. }) {
             inbox.post(update);
         }
     };
-    let (role, mut tokens) = (guest.token.role, shared.valid_tokens.subscribe());
-    let send_request = shared.host.connect_remote(role, &guest.token.name, Box::new(post));
+    let (role, mut tokens) = (client.token.role, shared.valid_tokens.subscribe());
+    let send_request = shared.host.connect_remote(role, &client.token.name, Box::new(post));
     // Until the supervisor has welcomed the client, it could hear of its commands or its leaving before its coming.
     mailbox.wait_for_letter().await;
     let connection = Connection { role, pulse, mailbox, send_request, unanswered: 0.into() };
-    let encoder = Encoder::new(shared.frames.clone(), guest.cached_geometry.clone());
+    let encoder = Encoder::new(shared.frames.clone(), client.cached_geometry.clone());
     let (mut outgoing, mut incoming) = socket.split();
     let (code, why) = tokio::select! {
         biased;
-        _ = async { tokens.wait_for(|valid| !valid.contains(&guest.token)).await.map(drop) } => (CloseCode::Policy, "The token has been revoked.".into()),
+        _ = async { tokens.wait_for(|valid| !valid.contains(&client.token)).await.map(drop) } => (CloseCode::Policy, "The token has been revoked.".into()),
         () = connection.mailbox.overflowed.notified() => (CloseCode::Again, "This client fell too far behind the server.".into()),
         ending = connection.read(&mut incoming) => ending,
         ending = connection.write(&mut outgoing, encoder, shared) => ending,
     };
-    tracing::info!("{} left: {why}", guest.token.name);
-    drop((connection, guest));
+    tracing::info!("{} left: {why}", client.token.name);
+    drop((connection, client));
     let farewell = async {
         let mut socket = incoming.reunite(outgoing).ok()?;
         socket.close(Some(CloseFrame { code, reason: why.into() })).await.ok()?;
@@ -97,7 +98,7 @@ pub(super) async fn serve(
 impl Connection<'_> {
     async fn read(&self, incoming: &mut (impl Stream<Item = Result<Message, Error>> + Unpin)) -> Ending {
         let patience = if self.role == Role::Operator { OPERATOR_SILENCE } else { OTHERS_SILENCE };
-        let (mut allowance, mut last) = (BURST, Instant::now());
+        let limiter = RateLimiter::direct(REQUESTS);
         loop {
             let message = match self.pulse.unless_silent(patience, incoming.next()).await {
                 None => {
@@ -114,10 +115,7 @@ impl Connection<'_> {
                 }
                 Some(Some(Ok(message))) => message,
             };
-            let earned = std::mem::replace(&mut last, Instant::now()).elapsed().as_secs_f64() * REQUESTS_A_SECOND;
-            allowance = (allowance + earned).min(BURST);
-            let is_too_fast = allowance < 1.0;
-            allowance = (allowance - 1.0).max(0.0);
+            let is_too_fast = limiter.check().is_err();
             match message {
                 Message::Text(frame) => self.take(frame, is_too_fast).await,
                 Message::Binary(_) => self.mailbox.refuse(None, Refusal::Malformed { cause: "it must be text".into() }),
@@ -163,9 +161,9 @@ impl Connection<'_> {
         let broken = || (CloseCode::Normal, "The connection ended.".to_owned());
         loop {
             let frames = match self.mailbox.try_take() {
-                Some(Letter::Ready(frame)) => vec![frame],
-                Some(Letter::Update(update)) if matches!(*update, Update::Closed) => return closed(),
-                Some(Letter::Update(update)) => {
+                Some(Outgoing::Ready(frame)) => vec![frame],
+                Some(Outgoing::Update(update)) if matches!(*update, Update::Closed) => return closed(),
+                Some(Outgoing::Update(update)) => {
                     self.unanswered.fetch_sub(usize::from(matches!(*update, Update::Answer { .. })), Ordering::Relaxed);
                     let mut encoding = spawn_blocking(move || (encoder.encode(*update), encoder));
                     // A picture or a long queue takes a while to write, and the client must not take that for a loss.

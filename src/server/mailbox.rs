@@ -11,18 +11,18 @@ use crate::{
     wire::Frame,
 };
 
-const MOST_LETTERS: usize = 500;
-/// A state keeps its plan and its chat in memory, so it costs far more than another letter. The limit leaves room for a
+const MOST_QUEUED: usize = 500;
+/// A state keeps its plan and its chat in memory, so it costs far more than another message. The limit leaves room for a
 /// state before the answer to each request that a client may have open.
 const MOST_STATES: usize = 100;
 const MOST_ENTRIES: usize = 10_000;
 
-pub enum Letter {
+pub enum Outgoing {
     Update(Box<Update>),
     Ready(Frame),
 }
 
-impl Letter {
+impl Outgoing {
     fn is_state(&self) -> bool {
         matches!(self, Self::Update(update) if matches!(**update, Update::State { .. }))
     }
@@ -30,7 +30,7 @@ impl Letter {
 
 #[derive(Default)]
 pub struct Mailbox {
-    letters: Mutex<VecDeque<Letter>>,
+    queued: Mutex<VecDeque<Outgoing>>,
     arrived: Notify,
     /// This is notified when the client has fallen too far behind. What does not fit is dropped.
     pub overflowed: Notify,
@@ -38,9 +38,9 @@ pub struct Mailbox {
 
 impl Mailbox {
     pub fn post(&self, mut update: Update) {
-        let mut letters = self.letters.lock();
+        let mut queued = self.queued.lock();
         // States of different runs stay apart, since a client reads the journal's entries beside their run.
-        if let Some(Letter::Update(last)) = letters.back_mut()
+        if let Some(Outgoing::Update(last)) = queued.back_mut()
             && let Update::State { snapshot: old, recorded: earlier, is_only_camera: was_only_camera } = &mut **last
             && let Update::State { snapshot, recorded, is_only_camera } = &mut update
             && old.run.as_ref().map(|run| run.id) == snapshot.run.as_ref().map(|run| run.id)
@@ -49,29 +49,30 @@ impl Mailbox {
             *was_only_camera &= *is_only_camera;
             return if earlier.len() < MOST_ENTRIES { earlier.append(recorded) } else { self.overflowed.notify_one() };
         }
-        self.add(&mut letters, Letter::Update(Box::new(update)));
+        self.add(&mut queued, Outgoing::Update(Box::new(update)));
     }
 
     /// Refuses a request that never reached the supervisor.
     pub fn refuse(&self, id: Option<u64>, refusal: Refusal) {
-        self.add(&mut self.letters.lock(), Letter::Ready(crate::wire::refusal(id, refusal)));
+        self.add(&mut self.queued.lock(), Outgoing::Ready(crate::wire::refusal(id, refusal)));
     }
 
-    fn add(&self, letters: &mut VecDeque<Letter>, letter: Letter) {
-        let has_too_many_states = letter.is_state() && letters.iter().filter(|it| it.is_state()).count() >= MOST_STATES;
-        if has_too_many_states || letters.len() >= MOST_LETTERS {
+    fn add(&self, queued: &mut VecDeque<Outgoing>, outgoing: Outgoing) {
+        let has_too_many_states =
+            outgoing.is_state() && queued.iter().filter(|it| it.is_state()).count() >= MOST_STATES;
+        if has_too_many_states || queued.len() >= MOST_QUEUED {
             return self.overflowed.notify_one();
         }
-        letters.push_back(letter);
+        queued.push_back(outgoing);
         self.arrived.notify_one();
     }
 
-    pub fn try_take(&self) -> Option<Letter> {
-        self.letters.lock().pop_front()
+    pub fn try_take(&self) -> Option<Outgoing> {
+        self.queued.lock().pop_front()
     }
 
     pub async fn wait_for_letter(&self) {
-        while self.letters.lock().is_empty() {
+        while self.queued.lock().is_empty() {
             self.arrived.notified().await;
         }
     }

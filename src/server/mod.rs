@@ -30,7 +30,7 @@ use tokio_rustls::{
 };
 use tokio_util::sync::CancellationToken;
 
-use self::admission::Door;
+use self::admission::Admission;
 use crate::{
     files::FileError,
     host::Host,
@@ -77,7 +77,7 @@ pub struct Server {
 /// What all the connections share.
 struct Shared {
     host: Arc<Host>,
-    door: Door,
+    admission: Admission,
     frames: Arc<SharedFrames>,
     valid_tokens: watch::Sender<Vec<Token>>,
     closing: CancellationToken,
@@ -110,7 +110,7 @@ impl Listening {
         let valid_tokens = watch::Sender::new(tokens.list()?);
         let shared = Arc::new(Shared {
             host,
-            door: Door::new(tls, tokens),
+            admission: Admission::new(tls, tokens),
             frames: Arc::default(),
             valid_tokens,
             closing: closing.clone(),
@@ -164,7 +164,7 @@ impl Shared {
         let mut read = Ok(Vec::new());
         // The file is read under the channel's lock, so that an older reading never replaces a newer one.
         self.valid_tokens.send_if_modified(|known| {
-            read = self.door.tokens.list();
+            read = self.admission.tokens.list();
             read.as_ref().is_ok_and(|tokens| std::mem::replace(known, tokens.clone()) != *tokens)
         });
         read

@@ -10,7 +10,7 @@ pub fn parse(text: &str) -> Result<Sheet, SheetError> {
         return Err(SheetError::TooLarge);
     }
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    // Of equals the last wins, so a single column is read with tabs and keeps its decimal commas.
+    // If two fit equally well, the later one is used. So a single column is read with tabs and keeps its decimal commas.
     let delimiter = [b',', b';', b'\t'].into_iter().max_by_key(|delimiter| rows_that_fit(&text, *delimiter));
     let mut sheet = Sheet { has_semicolons: delimiter == Some(b';'), ..Sheet::default() };
     let mut number = 0;

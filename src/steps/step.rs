@@ -17,9 +17,7 @@ use crate::{
 
 pub trait Step: Debug + Send + Sync {
     /// Says who carries the step out.
-    fn runs(&self) -> Runs<'_> {
-        Runs::OnOrchestrator
-    }
+    fn runs(&self) -> Runs<'_>;
 
     /// Says in a few words what the step does.
     fn title(&self) -> Title;

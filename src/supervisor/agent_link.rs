@@ -181,7 +181,7 @@ impl AgentLink {
 
     pub fn answer_prompt(&mut self, prompt: u64, allow: bool, out: &mut Outbox) {
         self.run_request.take_if(|open| *open == prompt && !allow);
-        self.tell(ForAgent::Permit { prompt, allow }, out);
+        self.tell(ForAgent::AllowTool { prompt, allow }, out);
     }
 
     pub fn drop_forbidden_request(&mut self) {

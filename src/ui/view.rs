@@ -5,7 +5,7 @@ use super::{
     dialogs::Dialog,
     layout::{self, Layout},
     preferences::Preferences,
-    queue::{Line, WaysOn},
+    queue::{Line, RecoveryOptions},
     queue_files::Saved,
 };
 use crate::{
@@ -27,7 +27,7 @@ use eframe::egui::{Context, Response};
 
 /// Where a shortcut can put the keyboard's focus.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum FocusTarget {
     Request,
     Approval,
     Inspector,
@@ -91,8 +91,8 @@ pub struct View {
     /// A counter that rises when the window saves, renames or deletes a file, so that the library is read again.
     pub library_revision: u64,
     /// The place that a shortcut asked to focus, and the number of the frame in which it asked.
-    wanted_focus: Option<(Place, u64)>,
-    pub ways_on: WaysOn,
+    wanted_focus: Option<(FocusTarget, u64)>,
+    pub recovery_options: RecoveryOptions,
     pub follow_ups: (Sender<FollowUp>, Receiver<FollowUp>),
 }
 
@@ -140,7 +140,7 @@ impl View {
             message: None,
             library_revision: 0,
             wanted_focus: None,
-            ways_on: WaysOn::default(),
+            recovery_options: RecoveryOptions::default(),
             follow_ups,
         }
     }
@@ -209,22 +209,22 @@ impl View {
         self.loss.is_none() && self.me.role == Role::Operator && self.state.control.other_holder(&self.me).is_none()
     }
 
-    pub fn go_to(&mut self, place: Place) {
-        self.wanted_focus = Some((place, self.context.cumulative_frame_nr()));
-        if place != Place::Approval || !matches!(self.layout, Layout::Run | Layout::Queue) {
+    pub fn go_to(&mut self, target: FocusTarget) {
+        self.wanted_focus = Some((target, self.context.cumulative_frame_nr()));
+        if target != FocusTarget::Approval || !matches!(self.layout, Layout::Run | Layout::Queue) {
             self.layout = Layout::AllPanels;
         }
-        self.shows_manual &= place != Place::Request;
-        if place != Place::Approval {
-            self.inspector_replaces_chat = place == Place::Inspector && self.is_narrow();
+        self.shows_manual &= target != FocusTarget::Request;
+        if target != FocusTarget::Approval {
+            self.inspector_replaces_chat = target == FocusTarget::Inspector && self.is_narrow();
         }
         self.context.request_repaint();
     }
 
-    /// Gives `widget` the focus if its place was asked for in the previous frame. The request then lapses, so that the
+    /// Gives `widget` the focus if its target was asked for in the previous frame. The request then lapses, so that the
     /// focus never lands later on a button that starts motion.
-    pub fn offer_focus(&self, place: Place, widget: &Response) {
-        if self.wanted_focus == Some((place, self.context.cumulative_frame_nr().saturating_sub(1))) {
+    pub fn offer_focus(&self, target: FocusTarget, widget: &Response) {
+        if self.wanted_focus == Some((target, self.context.cumulative_frame_nr().saturating_sub(1))) {
             widget.request_focus();
         }
     }

@@ -92,7 +92,7 @@ impl World {
             53..56 if !self.screen.cell.ledger.doubts.is_empty() => Command::Settle { tool },
             53 => Command::GiveUp { run: unfinished },
             56 => self.one_of(&[Command::Interrupt, Command::WithdrawApproval, Command::DismissRun]),
-            57..59 => Command::Permit {
+            57..59 => Command::AllowTool {
                 prompt: self.screen.agent.prompt.as_ref().map_or(0, |prompt| prompt.id),
                 allow: self.random.bool(),
             },

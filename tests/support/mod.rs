@@ -199,8 +199,8 @@ impl Sandbox {
         for file in ["poses.yaml", "scene.yaml", "arm.urdf", "arm_with_epick.urdf", "arm_with_pipettor.urdf"] {
             self.write(file, read(file));
         }
-        let line = name.map(|name| format!("beamline: {name}")).unwrap_or_default();
-        self.write("cell.yaml", read("cell.yaml").replace("beamline: \"Demo cell\"", &line));
+        let line = name.map(|name| format!("name: {name}")).unwrap_or_default();
+        self.write("cell.yaml", read("cell.yaml").replace("name: \"Demo cell\"", &line));
     }
 
     /// A project of its own demo cell.

@@ -99,7 +99,7 @@ impl Agent {
         self.take_worker(|worker| matches!(&worker.awaiting, Awaiting::Operator(prompt) if is_it(prompt)))
     }
 
-    pub(super) fn permit(&mut self, id: u64, allow: bool, now: Instant) {
+    pub(super) fn allow_tool(&mut self, id: u64, allow: bool, now: Instant) {
         let fits = |prompt: &Prompt| prompt.id == id && (!allow || matches!(prompt.kind, PromptKind::Call(_)));
         if let Some(mut worker) = self.take_asker(fits) {
             worker.is_permitted = allow;

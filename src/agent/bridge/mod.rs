@@ -198,7 +198,7 @@ impl Agent {
                 self.request(&question, &format!("{task}\n\n{journal}"), now)?;
             }
             ForAgent::Reply { prompt, answer } => _ = self.answer_question(Some(prompt), &answer, now),
-            ForAgent::Permit { prompt, allow } => self.permit(prompt, allow, now),
+            ForAgent::AllowTool { prompt, allow } => self.allow_tool(prompt, allow, now),
             ForAgent::RetryTurn => self.retry_turn(now),
             ForAgent::EndTurn { why } => self.end_turn(&why),
             ForAgent::Choose(choice) => self.choose(choice, now),

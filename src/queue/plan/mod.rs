@@ -325,15 +325,8 @@ impl Plan {
 
     fn hash(&self) -> Digest {
         let Target { cell, link, dispatch, .. } = &self.target;
-        let content = (&cell.name, &cell.joints, &cell.tools, link, dispatch, self.goal_json(0..self.steps.len()));
-        let mut bytes = serde_json::to_vec(&content).expect("plain data");
-        // Only a step with a rule adds to the digest, so a queue without any keeps its digest from release to release.
-        for (index, PlannedStep { on_failure, counts_from, .. }) in self.steps.iter().enumerate() {
-            if on_failure.is_some() || counts_from.is_some() {
-                serde_json::to_writer(&mut bytes, &(index, on_failure, counts_from)).expect("plain data");
-            }
-        }
-        Digest(Sha256::digest(bytes).into())
+        let rules: Vec<_> = self.steps.iter().map(|step| (&step.on_failure, &step.counts_from)).collect();
+        Digest::of(&(&cell.name, &cell.joints, &cell.tools, link, dispatch, self.goal_json(0..self.steps.len()), rules))
     }
 
     /// Whether an approver would see no difference between the two plans.

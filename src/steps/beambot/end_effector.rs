@@ -10,7 +10,7 @@ use crate::{
     cell::Cell,
     deck::{Handling, Place},
     steps::{
-        AtDeck, Check, Grip, HeldItems, Near, Problem, SimulatedFailure, Step, World, built_in::BuiltIn,
+        AtDeck, Check, Grip, HeldItems, Near, Problem, Runs, SimulatedFailure, Step, World, built_in::BuiltIn,
         field::ToolName, words::Title,
     },
 };
@@ -37,6 +37,10 @@ impl BuiltIn for EndEffector {
 }
 
 impl Step for EndEffector {
+    fn runs(&self) -> Runs<'_> {
+        Runs::OnOrchestrator
+    }
+
     fn title(&self) -> Title {
         Title::new("Set tool", format!("to {}", self.end_effector_action), &["end_effector_action"])
     }

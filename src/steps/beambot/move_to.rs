@@ -11,7 +11,7 @@ use crate::{
     cell::Direction,
     motion::{TipMove, TipTarget},
     steps::{
-        Field, Problem, RawStep, Remedy, Step, Ways,
+        Field, Problem, RawStep, Remedy, Runs, Step, Ways,
         built_in::BuiltIn,
         field::{Metres, PoseName},
         form::Layout,
@@ -140,6 +140,10 @@ impl BuiltIn for MoveTo {
 }
 
 impl Step for MoveTo {
+    fn runs(&self) -> Runs<'_> {
+        Runs::OnOrchestrator
+    }
+
     fn harmless_errors(&self) -> &'static [&'static str] {
         super::errors::NOT_PLANNED
     }

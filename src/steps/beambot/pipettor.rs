@@ -9,7 +9,7 @@ use super::tools::{self, PIPETTOR};
 use crate::{
     cell::Cell,
     steps::{
-        Check, Grip, HeldItems, Problem, RawStep, SimulatedFailure, Step, World,
+        Check, Grip, HeldItems, Problem, RawStep, Runs, SimulatedFailure, Step, World,
         built_in::BuiltIn,
         field::{Colour, Fraction},
         form::Layout,
@@ -61,6 +61,10 @@ impl BuiltIn for Pipettor {
 }
 
 impl Step for Pipettor {
+    fn runs(&self) -> Runs<'_> {
+        Runs::OnOrchestrator
+    }
+
     fn title(&self) -> Title {
         let volume = || format!("{} of the stroke", text::percent(self.volume_pct.map_or(0.0, |volume| volume.0)));
         let (verb, object) = match self.operation {

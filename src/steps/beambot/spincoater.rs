@@ -12,7 +12,7 @@ use crate::{
     cell::Cell,
     deck::{Handling, Place},
     steps::{
-        AtDeck, Check, Grip, HeldItems, RawStep, SimulatedFailure, Step, Surroundings, World,
+        AtDeck, Check, Grip, HeldItems, RawStep, Runs, SimulatedFailure, Step, Surroundings, World,
         built_in::BuiltIn,
         field::{Metres, PoseName},
         form::Layout,
@@ -71,6 +71,10 @@ impl BuiltIn for PickSpincoater {
 }
 
 impl Step for PickSpincoater {
+    fn runs(&self) -> Runs<'_> {
+        Runs::OnOrchestrator
+    }
+
     fn title(&self) -> Title {
         Title::new("Pick sample", "from the spin coater", &[])
     }
@@ -122,6 +126,10 @@ impl BuiltIn for PlaceSpincoater {
 }
 
 impl Step for PlaceSpincoater {
+    fn runs(&self) -> Runs<'_> {
+        Runs::OnOrchestrator
+    }
+
     fn title(&self) -> Title {
         Title::new("Place sample", "on the spin coater", &[])
     }

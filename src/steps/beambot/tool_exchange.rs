@@ -11,7 +11,7 @@ use crate::{
     cell::{Cell, NO_TOOL},
     deck::Handling,
     steps::{
-        AtDeck, Check, FieldChanges, Grip, HeldItems, Problem, RawStep, Remedy, SimulatedFailure, Step, World,
+        AtDeck, Check, FieldChanges, Grip, HeldItems, Problem, RawStep, Remedy, Runs, SimulatedFailure, Step, World,
         built_in::BuiltIn,
         field::{PoseName, ToolName},
         words::Title,
@@ -71,6 +71,10 @@ impl BuiltIn for ToolExchange {
 }
 
 impl Step for ToolExchange {
+    fn runs(&self) -> Runs<'_> {
+        Runs::OnOrchestrator
+    }
+
     fn title(&self) -> Title {
         let (verb, way) = if self.operation == Exchange::Dock { ("Dock", "in") } else { ("Load", "from") };
         let object = format!("{} {way} dock {}", self.gripper.0, self.dock_number);

@@ -12,8 +12,8 @@ use crate::{
     cell::Cell,
     deck::{Handling, Place},
     steps::{
-        AtDeck, Check, FieldChanges, Grip, HeldItems, Problem, RawStep, SimulatedFailure, Step, Surroundings, World,
-        built_in::BuiltIn, field::PoseName, form::Layout, problem::missing_field, words::Title,
+        AtDeck, Check, FieldChanges, Grip, HeldItems, Problem, RawStep, Runs, SimulatedFailure, Step, Surroundings,
+        World, built_in::BuiltIn, field::PoseName, form::Layout, problem::missing_field, words::Title,
     },
 };
 
@@ -69,6 +69,10 @@ impl<const PICKS: bool> BuiltIn for Transfer<PICKS> {
 }
 
 impl<const PICKS: bool> Step for Transfer<PICKS> {
+    fn runs(&self) -> Runs<'_> {
+        Runs::OnOrchestrator
+    }
+
     fn title(&self) -> Title {
         match (self.tag(), &self.target_pose) {
             // The spin coater's detectors go by no tag.

@@ -13,7 +13,7 @@ use crate::{
     cell::Cell,
     motion::TipTarget,
     steps::{
-        Check, Grip, HeldItems, Near, RawStep, SimulatedFailure, Step, World, built_in::BuiltIn, field::PoseName,
+        Check, Grip, HeldItems, Near, RawStep, Runs, SimulatedFailure, Step, World, built_in::BuiltIn, field::PoseName,
         form::Layout, words::Title, world::Carried,
     },
 };
@@ -46,6 +46,10 @@ impl BuiltIn for VisionMoveTo {
 }
 
 impl Step for VisionMoveTo {
+    fn runs(&self) -> Runs<'_> {
+        Runs::OnOrchestrator
+    }
+
     fn title(&self) -> Title {
         let verb = if self.moves_arm() { "Find and move to" } else { "Look for" };
         let object =

@@ -6,7 +6,7 @@ use serde_with::skip_serializing_none;
 
 use super::ignored;
 use crate::steps::{
-    Problem, Step,
+    Problem, Runs, Step,
     built_in::BuiltIn,
     field::{PoseName, Seconds},
     problem::missing_field,
@@ -34,6 +34,10 @@ impl BuiltIn for VisionScan {
 }
 
 impl Step for VisionScan {
+    fn runs(&self) -> Runs<'_> {
+        Runs::OnOrchestrator
+    }
+
     fn title(&self) -> Title {
         Title::new("Scan", "for tags", &[])
     }

@@ -12,7 +12,7 @@ use crate::{
     cell::Cell,
     deck::Handling,
     steps::{
-        AtDeck, Check, Field, Grip, HeldItems, RawStep, SimulatedFailure, Step, World,
+        AtDeck, Check, Field, Grip, HeldItems, RawStep, Runs, SimulatedFailure, Step, World,
         built_in::BuiltIn,
         field::{Metres, PoseName},
         form::Layout,
@@ -58,6 +58,10 @@ impl BuiltIn for VisionTask {
 }
 
 impl Step for VisionTask {
+    fn runs(&self) -> Runs<'_> {
+        Runs::OnOrchestrator
+    }
+
     fn title(&self) -> Title {
         if self.reads("tag_id") {
             Title::new(Self::TITLE, format!("at tag {}", self.vision.tag()), &["tag_id"])

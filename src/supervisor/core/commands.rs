@@ -140,7 +140,7 @@ impl Core {
             Command::Say(text) => self.say(text, by),
             Command::Diagnose { question, journal } => self.agent.tell(ForAgent::Diagnose { question, journal }, out),
             Command::Reply { prompt, answer } => self.agent.tell(ForAgent::Reply { prompt, answer }, out),
-            Command::Permit { prompt, allow } => self.agent.answer_prompt(prompt, allow, out),
+            Command::AllowTool { prompt, allow } => self.agent.answer_prompt(prompt, allow, out),
             Command::AttachSheet(sheet) => self.agent.attach_sheet(sheet),
             Command::RetryTurn => self.agent.tell(ForAgent::RetryTurn, out),
             Command::OpenChat(chat) => self.open_chat(chat),

@@ -108,7 +108,7 @@ pub fn rule_of(command: &Command) -> Rule {
         Say(_)                 => (Holder,           AtOnce,     WhenDone,   MayBeEvent),
         Diagnose { .. }        => (Holder,           AtOnce,     WhenDone,   Is(Action::Diagnose)),
         Reply { .. }           => (Holder,           AtOnce,     WhenDone,   Plain),
-        Permit { .. }          => (Holder,           AtOnce,     WhenDone,   Plain),
+        AllowTool { .. }       => (Holder,           AtOnce,     WhenDone,   Plain),
         AttachSheet(_)         => (Holder,           AtOnce,     WhenDone,   Plain),
         RetryTurn              => (Holder,           AtOnce,     WhenDone,   Plain),
         Interrupt              => (Holder,           AtOnce,     WhenDone,   Is(Action::Interrupt)),

@@ -42,15 +42,17 @@ pub(super) fn identify(db: &Connection, cell: &Cell, mark: Option<&str>) -> rusq
     let candidates = || known.iter().filter(may_be);
     let by_file = known.iter().find(is_its_own).or_else(|| candidates().find(|other| other.files.contains(&file)));
     let by_mark = || candidates().find(|other| other.marks.iter().any(|own| Some(own.as_str()) == mark));
+    // A cell from a database of format 6 has no file until it is first opened.
+    let by_old_name = || known.iter().find(|other| other.name == cell.name_in_format_6 && other.files.is_empty());
     // A real cell that has moved brings its mark along, so a name that nobody chose is not enough for it.
     let by_name = || candidates().find(|other| other.name == cell.name && (cell.is_named() || other.marks.is_empty()));
-    let id = match by_file.or_else(by_mark).or_else(by_name) {
+    let id = match by_file.or_else(by_mark).or_else(by_old_name).or_else(by_name) {
         Some(same) => same.id.clone(),
         None if known.iter().all(|other| other.id != cell.name) => cell.name.clone(),
         None => format!("{} {:.8}", cell.name, Digest::of(&(file.to_string_lossy(), known.len()))),
     };
-    if id != cell.name && known.iter().all(|other| other.id != id) {
-        inherit_shared_ledgers(db, &cell.name, &id)?;
+    if id != cell.name_in_format_6 && known.iter().all(|other| other.id != id) {
+        inherit_shared_ledgers(db, &cell.name_in_format_6, &id)?;
     }
     db.execute(
         "INSERT INTO cells VALUES (?1, ?2) ON CONFLICT DO UPDATE SET name = ?2 WHERE name <> ?2",

@@ -101,7 +101,7 @@ impl Store {
 
     /// Makes this the store of the target's cell, and returns the cell's id. For a real cell it keeps the project's mark
     /// from now on.
-    pub fn take_charge(&mut self, project: &Path, target: &Target) -> Result<String, StoreError> {
+    pub fn claim_cell(&mut self, project: &Path, target: &Target) -> Result<String, StoreError> {
         let home = self.path.parent().unwrap_or(&self.path).to_owned();
         let lock = (target.link != Link::Simulator).then(|| mark::lock(project, &target.cell)).transpose()?;
         let mark = find_mark(project, target)?;

@@ -11,7 +11,7 @@ use crate::{
     ui::{
         icon,
         theme::{RADIUS, SMALL, palette},
-        view::{Place, View},
+        view::{FocusTarget, View},
         widgets::{Button, from_left, from_right, padded, small},
     },
 };
@@ -56,7 +56,7 @@ impl Composer {
                 .show(ui, |ui| ui.add(field))
                 .inner
                 .accessible_name("Request");
-            view.offer_focus(Place::Request, &field);
+            view.offer_focus(FocusTarget::Request, &field);
             if !std::mem::replace(&mut self.has_had_focus, true) {
                 field.request_focus();
             }

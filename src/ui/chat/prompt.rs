@@ -41,12 +41,12 @@ pub fn show(ui: &mut Ui, view: &mut View, prompt: &Prompt) {
                     dialogs::review(view)
                 }
                 PromptKind::Call(_) if main("Allow once").enabled(is_seen).clicked(ui) => {
-                    view.send(Command::Permit { prompt: prompt.id, allow: true });
+                    view.send(Command::AllowTool { prompt: prompt.id, allow: true });
                 }
                 _ => {}
             }
             if Button::new("Refuse").clicked(ui) {
-                view.send(Command::Permit { prompt: prompt.id, allow: false });
+                view.send(Command::AllowTool { prompt: prompt.id, allow: false });
             }
         });
     });

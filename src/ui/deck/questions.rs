@@ -58,7 +58,7 @@ impl Question {
                     let button = ui.add(Button::new(label).enabled(is_seen));
                     // No is drawn first, so Tab goes from it to Yes.
                     if label == "No" && is_seen {
-                        view.offer_focus(crate::ui::view::Place::Approval, &button);
+                        view.offer_focus(crate::ui::view::FocusTarget::Approval, &button);
                     }
                     if button.clicked() {
                         view.send(Command::Correct(correction));

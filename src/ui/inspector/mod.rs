@@ -12,7 +12,7 @@ use eframe::egui::{CentralPanel, Frame, Panel, ScrollArea, Ui};
 
 use super::{
     theme::{GUTTER, HEADER_HEIGHT},
-    view::{Place, View},
+    view::{FocusTarget, View},
     widgets::{self, padded},
 };
 
@@ -64,7 +64,7 @@ impl Inspector {
             ] {
                 let shown = widgets::tab(ui, label, view.preferences.tab == tab);
                 if view.preferences.tab == tab {
-                    view.offer_focus(Place::Inspector, &shown);
+                    view.offer_focus(FocusTarget::Inspector, &shown);
                 }
                 if shown.clicked() {
                     view.preferences.tab = tab;

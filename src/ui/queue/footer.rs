@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use eframe::egui::{Color32, Label, Panel, Rect, Ui, vec2};
 
-use super::ways_on::{repeats_steps, undecided_run};
+use super::recovery_options::{repeats_steps, undecided_run};
 use crate::{
     messages::{Activity, Command, HELD_AFTER_STOP, Progress, Refusal, Snapshot},
     steps::Severity,
@@ -16,7 +16,7 @@ use crate::{
         deck::Question,
         dialogs, icon, jobs,
         theme::{self, GUTTER, MAIN_BUTTON_HEIGHT, Palette, SMALL, palette},
-        view::{Place, View},
+        view::{FocusTarget, View},
         widgets::{self, Button, from_right, noted, padded, small, strong},
     },
 };
@@ -115,7 +115,7 @@ pub fn two_lines(ui: &mut Ui, title: &str, detail: String, colour: Color32) {
 pub fn is_next(ui: &mut Ui, view: &View, button: Button) -> bool {
     let button = ui.add(button.enabled(view.may_command()));
     if button.sense.is_focusable() {
-        view.offer_focus(Place::Approval, &button);
+        view.offer_focus(FocusTarget::Approval, &button);
     }
     button.clicked()
 }

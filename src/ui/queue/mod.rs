@@ -8,16 +8,16 @@ mod footer;
 mod list;
 mod parameters;
 mod recovery;
+mod recovery_options;
 mod row;
-mod ways_on;
 
 pub use banners::{banner, of_cell as banners_of_cell};
 pub use drag::Dragged;
 use eframe::egui::{CentralPanel, Label, Panel, ScrollArea, Ui};
 pub use footer::{is_main_unless_trouble, show as footer, two_lines};
 pub use recovery::outcome_look;
+pub use recovery_options::{RecoveryOption, RecoveryOptions, unfinished_run_buttons};
 pub use row::Line;
-pub use ways_on::{WayOn, WaysOn, unfinished_run_buttons};
 
 use super::{
     actions::Action,

@@ -15,7 +15,7 @@ use crate::{
         dialogs::Dialog,
         icon,
         theme::{CONTROL_HEIGHT, GUTTER, Palette, palette},
-        view::{Place, View},
+        view::{FocusTarget, View},
         widgets::{Button, from_left, from_right, glyph, muted, padded, small, strong},
     },
 };
@@ -117,7 +117,7 @@ fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
             if view.state.plan.scope.continues.is_none_or(|it| it.run != run.id) {
                 what_went_wrong(ui, view, run, ending);
             }
-            ways_on(ui, view, run, ending);
+            recovery_options(ui, view, run, ending);
         } else if run.stopping {
             muted(ui, "Stop came too late: the cell finished the last step.");
         }
@@ -143,7 +143,7 @@ fn what_went_wrong(ui: &mut Ui, view: &View, run: &Progress, ending: &Ending) {
     }
 }
 
-fn ways_on(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
+fn recovery_options(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
     ui.horizontal_wrapped(|ui| {
         if let Some(unfinished) = view.state.plan.target.unfinished.clone().iter().find(|it| it.id == run.id) {
             unfinished_run_buttons(ui, view, unfinished);
@@ -154,7 +154,7 @@ fn ways_on(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
         {
             let step = run.plan.number(run.completed.min(run.total() - 1));
             let question = format!("Why did run {} end at step {step}?", run.id);
-            view.go_to(Place::Request);
+            view.go_to(FocusTarget::Request);
             view.ask(Command::ReadHistory(HistoryQuery::Run(run.id)), |view, record: Arc<RunRecord>| {
                 view.send(Command::Diagnose { question, journal: record.excerpt() })
             });

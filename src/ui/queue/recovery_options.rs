@@ -21,18 +21,18 @@ use crate::{
 
 /// For each run, whether to do the broken step again fits the deck, and whether to skip it does.
 #[derive(Default)]
-pub struct WaysOn(HashMap<RunId, Computed<Arc<Deck>, [bool; 2]>>);
+pub struct RecoveryOptions(HashMap<RunId, Computed<Arc<Deck>, [bool; 2]>>);
 
 /// What can be done about an unfinished run. None of these starts motion: the first two choose what the next approval
 /// covers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum WayOn {
+pub enum RecoveryOption {
     Continue,
     Skip,
     GiveUp,
 }
 
-impl WayOn {
+impl RecoveryOption {
     pub fn label(self, run: &Unfinished) -> String {
         let step = run.next_step.split(' ').next().unwrap_or_default();
         match self {
@@ -52,7 +52,7 @@ impl WayOn {
 
     /// Whether it fits what the ledger says. That is worked out when the run's buttons are drawn.
     pub fn fits(self, run: &Unfinished, view: &View) -> bool {
-        let known = view.ways_on.0.get(&run.id).and_then(|fits| fits.known_for(&view.state.cell.ledger.deck));
+        let known = view.recovery_options.0.get(&run.id).and_then(|fits| fits.known_for(&view.state.cell.ledger.deck));
         let [can_redo, can_skip] = known.copied().filter(|_| Question::next(&view.state).is_none()).unwrap_or_default();
         match self {
             Self::Continue => can_redo,
@@ -75,7 +75,8 @@ pub fn undecided_run(state: &Snapshot) -> Option<&Unfinished> {
 
 /// Returns None while that is being worked out.
 fn what_fits(view: &mut View, run: &Unfinished) -> Option<[bool; 2]> {
-    let (mut computed, deck) = (view.ways_on.0.remove(&run.id).unwrap_or_default(), &view.state.cell.ledger.deck);
+    let (mut computed, deck) =
+        (view.recovery_options.0.remove(&run.id).unwrap_or_default(), &view.state.cell.ledger.deck);
     let work = || {
         let (run, target, deck) = (run.clone(), view.state.plan.target.clone(), deck.clone());
         // If the plan cannot be made again, a click on either button says why.
@@ -84,14 +85,15 @@ fn what_fits(view: &mut View, run: &Unfinished) -> Option<[bool; 2]> {
         }
     };
     let fits = computed.get(view, deck.clone(), work).copied();
-    view.ways_on.0.insert(run.id, computed);
+    view.recovery_options.0.insert(run.id, computed);
     fits
 }
 
 /// Draws a button for each way on that fits, and returns whether one was clicked.
 pub fn unfinished_run_buttons(ui: &mut Ui, view: &mut View, run: &Unfinished) -> bool {
     let Some([_, can_skip]) = what_fits(view, run) else { return false };
-    let ways: Vec<_> = [WayOn::Continue, WayOn::Skip].into_iter().filter(|way| way.fits(run, view)).collect();
+    let ways: Vec<_> =
+        [RecoveryOption::Continue, RecoveryOption::Skip].into_iter().filter(|way| way.fits(run, view)).collect();
     let note = |ui: &mut Ui, words: &str| {
         ui.set_row_height(CONTROL_HEIGHT);
         ui.label(small(words, palette(ui).strong));
@@ -112,14 +114,14 @@ pub fn unfinished_run_buttons(ui: &mut Ui, view: &mut View, run: &Unfinished) ->
     for (index, way) in ways.into_iter().enumerate() {
         let (label, is_main) = (way.label(run), is_due && index == 0);
         let button = Button::new(&label);
-        if run.is_continued_by(&view.state.plan, way == WayOn::Skip) {
+        if run.is_continued_by(&view.state.plan, way == RecoveryOption::Skip) {
             note(ui, &format!("{label}: approve and run to go on."));
         } else if if is_main { is_next(ui, view, button.solid(palette(ui).accent)) } else { button.clicked(ui) } {
             chosen = Some(way);
         }
     }
-    if Button::new(&WayOn::GiveUp.label(run)).quiet().clicked(ui) {
-        chosen = Some(WayOn::GiveUp);
+    if Button::new(&RecoveryOption::GiveUp.label(run)).quiet().clicked(ui) {
+        chosen = Some(RecoveryOption::GiveUp);
     }
     chosen.map(|way| view.send(way.command(run))).is_some()
 }
