@@ -30,7 +30,7 @@ fn the_examples_parse() {
 
 #[test]
 fn the_example_protocol_works_with_the_demos_library() {
-    let (sandbox, _) = crate::jobs_cli::demo_project("");
+    let (sandbox, _) = crate::jobs::cli::demo_project("");
     let file = sandbox.write("example.json", example("protocols.md", "json"));
     let checked = sandbox.run(&["check", &file, "--set", "tag=3", "--json"]).expect(0).json();
     assert_eq!(checked["goal"]["tasks"][2]["seconds"], 90.0);
@@ -81,7 +81,7 @@ fn pages() -> Vec<PathBuf> {
 fn every_command_in_the_docs_works() {
     let (block, mut count) = (regex::Regex::new(r"(?s)```sh\n(.*?)```").unwrap(), 0);
     for page in pages() {
-        let (text, sandbox) = (fs::read_to_string(&page).unwrap(), crate::jobs_cli::demo_project(HOTPLATE).0);
+        let (text, sandbox) = (fs::read_to_string(&page).unwrap(), crate::jobs::cli::demo_project(HOTPLATE).0);
         let lines = block.captures_iter(&text).flat_map(|found| found.get(1).unwrap().as_str().lines());
         for line in lines.filter_map(|line| line.trim().strip_prefix("cellpilot ")) {
             let mut words: Vec<_> = line.split(['#', '>']).next().unwrap().split_whitespace().collect();

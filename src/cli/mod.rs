@@ -1,40 +1,15 @@
-//! The command line opens the window, or runs one command without a window. Each such command has its own file here.
+//! The command line opens the window, or runs one command without a window.
 //!
-//! A command starts a supervisor or connects to a server's (`backend`), and is its client through `console`.
-//! `output` keeps quoted
+//! A command starts a supervisor or connects to a server's, and is its client through `console`. `output` keeps quoted
 //! text from passing for cellpilot's own. The exit status is 0 if all was fine, 1 for errors found or a run that did
 //! not succeed, and 2 for unusable input.
 
 mod args;
-mod ask;
-mod backend;
-mod check;
-mod columns;
+mod commands;
 mod console;
-mod doctor;
-mod eval;
-mod filling;
-mod hints;
-mod history;
-mod job_listing;
-mod jobs;
-mod ledger;
-mod logging;
+mod input;
 mod output;
-mod permit;
-mod preview;
-mod progress;
-mod report;
-mod run;
-mod run_jobs;
-mod serve;
-mod signals;
-mod stop;
-mod submit;
-mod terminal;
-mod token;
-mod tools;
-mod window;
+mod running;
 
 use std::{
     io::{ErrorKind, Write},
@@ -42,13 +17,24 @@ use std::{
     process::ExitCode,
 };
 
-use args::{Args, Headless};
-use backend::{Backend, History, Remote};
 use clap::{CommandFactory, Parser};
-use console::{Approving, Console};
-use filling::{Input, read_input};
-use output::{print_data, tell};
 
+use self::{
+    args::{Args, Headless},
+    commands::{
+        ask, check, doctor, eval, history, jobs, ledger, permit, preview, report, serve, stop, token, tools, window,
+    },
+    console::{
+        Approving, Console,
+        backend::{Backend, History, Remote},
+    },
+    input::{
+        columns,
+        filling::{Input, read_input},
+    },
+    output::{hints, logging, print_data, tell, terminal},
+    running::{run, run_jobs, submit},
+};
 use crate::{
     agent::OutsideAgent,
     client::OnLoss,

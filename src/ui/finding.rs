@@ -3,8 +3,7 @@
 use eframe::egui::{Align, Layout, Popup, Ui};
 
 use super::{
-    icon,
-    theme::palette,
+    style::{icon, theme::palette},
     widgets::{Button, noted, padded, plain, small, strong},
 };
 use crate::{queue::Finding, steps::Severity};

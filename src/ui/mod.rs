@@ -6,33 +6,20 @@
 
 mod actions;
 mod background;
-mod bars;
-mod camera;
+mod cell;
 mod chat;
 mod deck;
-mod desktop_notices;
+mod desktop;
 mod dialogs;
-mod editing;
-mod escape;
-mod failure;
 mod finding;
 mod form;
-mod icon;
-mod inner_actions;
+mod frame;
 mod inspector;
 mod jobs;
-mod layout;
-#[cfg(target_os = "macos")]
-mod mac_menu;
-mod manual;
-mod preferences;
 mod preview;
 mod queue;
-mod queue_files;
 mod run_view;
-mod shift;
-mod strips;
-mod theme;
+mod style;
 mod view;
 mod widgets;
 
@@ -45,16 +32,24 @@ use std::{
     time::Duration,
 };
 
-use dialogs::Dialog;
 use eframe::egui::{
     CentralPanel, Color32, Context, Frame, Panel, Theme, Ui, UserAttentionType, ViewportBuilder, ViewportCommand,
     Visuals,
 };
-pub use failure::show_failure;
-use layout::Layout;
-use preferences::{Preferences, RecentServer};
-use view::View;
 
+pub use self::desktop::failure::show_failure;
+use self::{
+    actions::escape,
+    cell::manual,
+    desktop::{
+        desktop_notices,
+        preferences::{Preferences, RecentServer},
+    },
+    dialogs::Dialog,
+    frame::{bars, layout::Layout, strips},
+    style::{icon, theme},
+    view::View,
+};
 use crate::{
     client::{Client, ConnectError, Event, Listener},
     host::Host,
@@ -109,7 +104,7 @@ pub fn run(
             }
             window.close_on_signal()?;
             #[cfg(target_os = "macos")]
-            mac_menu::install(creation.egui_ctx.clone())?;
+            desktop::mac_menu::install(creation.egui_ctx.clone())?;
             Ok(Box::new(window))
         }),
     );

@@ -2,11 +2,11 @@
 //! the window's own state, such as the selection and the open dialog.
 
 use super::{
+    actions::queue_files::Saved,
+    desktop::preferences::Preferences,
     dialogs::Dialog,
-    layout::{self, Layout},
-    preferences::Preferences,
+    frame::layout::{self, Layout},
     queue::{Line, RecoveryOptions},
-    queue_files::Saved,
 };
 use crate::{
     client::Client,

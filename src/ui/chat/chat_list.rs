@@ -8,8 +8,10 @@ use crate::{
     text,
     ui::{
         background::Fetched,
-        icon,
-        theme::{CONTROL_HEIGHT, palette},
+        style::{
+            icon,
+            theme::{CONTROL_HEIGHT, palette},
+        },
         view::View,
         widgets::{self, Button, list_item, muted, small},
     },

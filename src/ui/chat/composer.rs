@@ -9,8 +9,10 @@ use crate::{
     chat::{ChatCommand, Tokens, completions},
     messages::{Command, PromptKind},
     ui::{
-        icon,
-        theme::{RADIUS, SMALL, palette},
+        style::{
+            icon,
+            theme::{RADIUS, SMALL, palette},
+        },
         view::{FocusTarget, View},
         widgets::{Button, from_left, from_right, padded, small},
     },

@@ -10,17 +10,19 @@ mod transcript;
 
 use std::time::{Duration, Instant};
 
+pub use self::tool_tree::permission_switch;
+pub use self::transcript::TranscriptView;
 use eframe::egui::{
     CentralPanel, Panel, Popup, PopupCloseBehavior, Role, ScrollArea, Sense, StrokeKind, Ui, WidgetInfo,
 };
-pub use tool_tree::permission_switch;
-pub use transcript::TranscriptView;
 
 use super::{
     actions::Action,
-    icon,
     inspector::Tab,
-    theme::{GUTTER, RADIUS, palette},
+    style::{
+        icon,
+        theme::{GUTTER, RADIUS, palette},
+    },
     view::View,
     widgets::{self, Button, card, from_right, muted, padded, small, strong},
 };

@@ -5,8 +5,8 @@ use eframe::egui::Ui;
 use crate::{
     messages::{Command, Prompt, PromptKind},
     ui::{
-        dialogs, icon,
-        theme::palette,
+        dialogs,
+        style::{icon, theme::palette},
         view::View,
         widgets::{self, Button, card, code, muted, noted, strong},
     },

@@ -12,8 +12,10 @@ use crate::{
     tools::{Choice, Decision, Group, LocalGroup, ServerStatus, Tool, decide},
     ui::{
         actions::Action,
-        icon,
-        theme::{CONTROL_HEIGHT, palette},
+        style::{
+            icon,
+            theme::{CONTROL_HEIGHT, palette},
+        },
         view::View,
         widgets::{self, Button, from_left, from_right, glyph, muted, small, strong},
     },
@@ -243,7 +245,7 @@ pub fn permission_switch(
     fallback: &str,
 ) -> Option<Option<Permission>> {
     let (colours, mut clicked) = (palette(ui), None);
-    widgets::padded(2, 2).fill(colours.well).corner_radius(crate::ui::theme::RADIUS).show(ui, |ui| {
+    widgets::padded(2, 2).fill(colours.well).corner_radius(crate::ui::style::theme::RADIUS).show(ui, |ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
         for (value, label) in [(Permission::Allow, "Allow"), (Permission::Ask, "Ask"), (Permission::Off, "Off")] {
             let fill = (chosen.or(inherited) == Some(value)).then_some(if chosen.is_some() {

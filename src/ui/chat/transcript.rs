@@ -11,8 +11,10 @@ use crate::{
     chat::{CallCard, CallState, ChatId, ChatItem},
     text,
     ui::{
-        icon,
-        theme::{self, BODY, RADIUS, palette},
+        style::{
+            icon,
+            theme::{self, BODY, RADIUS, palette},
+        },
         view::View,
         widgets::{self, Button, card, code, from_left, from_right, glyph, muted, noted, padded, small, strong},
     },

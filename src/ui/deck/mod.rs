@@ -7,15 +7,17 @@ mod tile;
 
 use std::sync::Arc;
 
+pub use self::questions::Question;
 use eframe::egui::Ui;
-pub use questions::Question;
 
 use self::tile::{Tile, tiles};
 use super::{
     background::Computed,
     dialogs::Dialog,
-    icon,
-    theme::{CONTROL_HEIGHT, palette},
+    style::{
+        icon,
+        theme::{CONTROL_HEIGHT, palette},
+    },
     view::View,
     widgets::{self, Button, from_right, muted, small},
 };

@@ -7,8 +7,7 @@ use crate::{
     deck::{Correction, WellState, Whereabouts},
     messages::{Command, Snapshot},
     ui::{
-        icon,
-        theme::palette,
+        style::{icon, theme::palette},
         view::View,
         widgets::{Button, from_left, from_right, glyph, has_been_on_screen, strong},
     },

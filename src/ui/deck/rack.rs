@@ -8,7 +8,7 @@ use crate::{
     deck::{Correction, WellState},
     messages::Command,
     ui::{
-        theme::{self, SMALL, palette},
+        style::theme::{self, SMALL, palette},
         view::View,
         widgets::{Button, focus_ring, plain},
     },

@@ -9,7 +9,7 @@ use eframe::egui::{
 use crate::{
     deck::{Place, Slot},
     ui::{
-        theme::{self, RADIUS, SMALL, palette},
+        style::theme::{self, RADIUS, SMALL, palette},
         widgets::{focus_ring, plain},
     },
     visible,

@@ -12,8 +12,8 @@ use crate::{
     queue::Plan,
     text,
     ui::{
-        finding, icon,
-        theme::palette,
+        finding,
+        style::{icon, theme::palette},
         view::View,
         widgets::{self, Button, noted, small},
     },

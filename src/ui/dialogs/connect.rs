@@ -9,10 +9,9 @@ use super::{Dialog, Next, buttons};
 use crate::{
     client::Address,
     ui::{
+        desktop::preferences::{Preferences, RecentServer},
         form::inputs::line,
-        icon,
-        preferences::{Preferences, RecentServer},
-        theme::palette,
+        style::{icon, theme::palette},
         view::View,
         widgets::{Button, list_item, muted, noted, small, text_field},
     },

@@ -5,8 +5,10 @@ use eframe::egui::{Context, Id, Key, Modifiers, Rect, Sense, Ui, UiBuilder, pos2
 
 use super::Next;
 use crate::ui::{
-    icon,
-    theme::{MAIN_BUTTON_HEIGHT, palette},
+    style::{
+        icon,
+        theme::{MAIN_BUTTON_HEIGHT, palette},
+    },
     widgets::{Button, from_left, from_right},
 };
 

@@ -9,7 +9,7 @@ use crate::{
     ui::{
         background::Computed,
         form::{Form, inputs},
-        theme::palette,
+        style::theme::palette,
         view::View,
         widgets::{self, Button, muted, small},
     },

@@ -17,8 +17,11 @@ use crate::{
     text,
     ui::{
         background::Computed,
-        icon, jobs,
-        theme::{self, RADIUS, SMALL, palette},
+        jobs,
+        style::{
+            icon,
+            theme::{self, RADIUS, SMALL, palette},
+        },
         view::View,
         widgets::{self, Button, muted, noted, small, strong},
     },

@@ -9,9 +9,8 @@ use super::{Next, buttons};
 use crate::{
     messages::{Command, ProjectChange, SavedQueue},
     ui::{
-        actions::Action,
-        queue_files::Saved,
-        theme::palette,
+        actions::{Action, queue_files::Saved},
+        style::theme::palette,
         view::{FollowUp, View},
         widgets::{self, Button, muted},
     },

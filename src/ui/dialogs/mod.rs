@@ -23,14 +23,16 @@ mod step_list;
 
 use std::sync::Arc;
 
-pub use approval::{approve, review};
+pub use self::approval::{approve, review};
+pub use self::path::PathPurpose;
 use eframe::egui::{Align2, Area, Frame, Id, Order, Rect, ScrollArea, Ui};
-use footer::{approving_buttons, buttons};
-pub use path::PathPurpose;
 
+use self::footer::{approving_buttons, buttons};
 use super::{
-    icon,
-    theme::{self, HEADING},
+    style::{
+        icon,
+        theme::{self, HEADING},
+    },
     view::{FollowUp, View},
     widgets::{Button, from_right, muted, plain},
 };

@@ -14,8 +14,10 @@ use crate::{
     text,
     ui::{
         actions::{self, Action},
-        icon,
-        theme::{RADIUS, palette},
+        style::{
+            icon,
+            theme::{RADIUS, palette},
+        },
         view::View,
         widgets::{self, list_item, muted},
     },

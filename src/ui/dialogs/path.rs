@@ -10,8 +10,7 @@ use crate::{
     files,
     messages::Report,
     ui::{
-        icon,
-        theme::palette,
+        style::{icon, theme::palette},
         view::View,
         widgets::{self, Button, from_right, noted, small},
     },

@@ -15,8 +15,10 @@ use crate::{
     ui::{
         background::Computed,
         form::inputs::{self, line},
-        icon,
-        theme::{RADIUS, palette},
+        style::{
+            icon,
+            theme::{RADIUS, palette},
+        },
         view::View,
         widgets::{Button, has_been_on_screen, muted, noted, padded, small, strong},
     },

@@ -9,8 +9,7 @@ use crate::{
     text,
     ui::{
         background::Fetched,
-        icon,
-        theme::palette,
+        style::{icon, theme::palette},
         view::View,
         widgets::{self, Button, from_right, muted, noted, plain, small, strong},
     },

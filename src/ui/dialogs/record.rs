@@ -13,9 +13,9 @@ use crate::{
     text,
     ui::{
         background::Fetched,
-        camera,
+        cell::camera,
         queue::{outcome_look, unfinished_run_buttons},
-        theme::{self, BODY, RADIUS, SMALL, palette},
+        style::theme::{self, BODY, RADIUS, SMALL, palette},
         view::View,
         widgets::{self, Button, glyph, muted, small, state_look, strong},
     },

@@ -10,7 +10,7 @@ use crate::{
     report::read_span,
     text,
     ui::{
-        theme::palette,
+        style::theme::palette,
         view::View,
         widgets::{self, Button, muted, small},
     },

@@ -14,8 +14,10 @@ use crate::{
     ui::{
         chat::permission_switch,
         form::inputs,
-        icon,
-        theme::{CONTROL_HEIGHT, palette},
+        style::{
+            icon,
+            theme::{CONTROL_HEIGHT, palette},
+        },
         view::View,
         widgets::{Button, from_right, muted, noted, small, strong},
     },

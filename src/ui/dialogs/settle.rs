@@ -7,8 +7,7 @@ use crate::{
     cell::NO_TOOL,
     messages::Command,
     ui::{
-        icon,
-        theme::palette,
+        style::{icon, theme::palette},
         view::View,
         widgets::{Button, muted, noted, plain, small, strong},
     },

@@ -9,8 +9,10 @@ use crate::{
     server::{Listening, Token, TokenError, TokenFile},
     text,
     ui::{
-        icon,
-        theme::{CONTROL_HEIGHT, palette},
+        style::{
+            icon,
+            theme::{CONTROL_HEIGHT, palette},
+        },
         view::View,
         widgets::{self, Button, from_right, muted, noted, plain, small, strong, text_field},
     },

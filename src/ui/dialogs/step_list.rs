@@ -6,7 +6,7 @@ use crate::{
     messages::{Progress, StepState},
     queue::{Plan, describe_step},
     ui::{
-        theme::{RADIUS, palette},
+        style::theme::{RADIUS, palette},
         widgets::{self, Button, glyph, muted, small, state_look, strong},
     },
 };

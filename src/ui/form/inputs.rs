@@ -9,7 +9,7 @@ use crate::{
     steps::Unit,
     text::{self, plain},
     ui::{
-        theme::{CONTROL_HEIGHT, palette},
+        style::theme::{CONTROL_HEIGHT, palette},
         widgets::{self, small},
     },
 };

@@ -13,7 +13,7 @@ use crate::{
     queue::{Edit, accept_value, parameter_for, set_fields},
     steps::{FieldKind, Unit, placeholder_name},
     text::plain,
-    ui::{icon, widgets::Button},
+    ui::{style::icon, widgets::Button},
 };
 
 /// One value of a step, which could become a parameter.

@@ -13,8 +13,10 @@ use crate::{
     queue::set_fields,
     steps::{DISABLED, RawStep, Repeat, given, parse_values, show_values, step_kind, step_kinds},
     ui::{
-        icon,
-        theme::{CONTROL_HEIGHT, palette},
+        style::{
+            icon,
+            theme::{CONTROL_HEIGHT, palette},
+        },
         widgets::{self, Button, card, from_left, from_right, strong},
     },
 };

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     queue::set_fields,
     steps::{MARK, ON_FAILURE, RawStep, Task, given, placeholder_name},
-    ui::{theme::palette, widgets},
+    ui::{style::theme::palette, widgets},
 };
 
 impl Form<'_> {

@@ -10,7 +10,7 @@ use crate::{
     cell::Well,
     steps::{FieldKind, RawStep, Unit, Ways, chosen_well},
     ui::{
-        theme::{self, SMALL, palette},
+        style::theme::{self, SMALL, palette},
         widgets::{self, muted},
     },
 };

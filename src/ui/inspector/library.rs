@@ -11,8 +11,10 @@ use crate::{
     ui::{
         background::Fetched,
         dialogs::Dialog,
-        icon,
-        theme::{CONTROL_HEIGHT, palette},
+        style::{
+            icon,
+            theme::{CONTROL_HEIGHT, palette},
+        },
         view::View,
         widgets::{self, Button, list_item, muted, small},
     },

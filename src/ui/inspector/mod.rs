@@ -11,7 +11,7 @@ mod thinking;
 use eframe::egui::{CentralPanel, Frame, Panel, ScrollArea, Ui};
 
 use super::{
-    theme::{GUTTER, HEADER_HEIGHT},
+    style::theme::{GUTTER, HEADER_HEIGHT},
     view::{FocusTarget, View},
     widgets::{self, padded},
 };

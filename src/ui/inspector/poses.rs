@@ -5,9 +5,8 @@ use eframe::egui::{DragAndDrop, Sense, Ui};
 use crate::ui::{
     actions::Action,
     dialogs::Dialog,
-    icon,
     queue::Dragged,
-    theme::palette,
+    style::{icon, theme::palette},
     view::View,
     widgets::{self, Button, from_right, list_item, muted},
 };

@@ -14,8 +14,10 @@ use crate::{
             Form,
             inputs::{self, Change},
         },
-        icon,
-        theme::{CONTROL_HEIGHT, palette},
+        style::{
+            icon,
+            theme::{CONTROL_HEIGHT, palette},
+        },
         view::View,
         widgets::{Button, code, from_left, from_right, muted, small, strong},
     },

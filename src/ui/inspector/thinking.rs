@@ -10,8 +10,7 @@ use crate::{
     text,
     ui::{
         chat::TranscriptView,
-        icon,
-        theme::palette,
+        style::{icon, theme::palette},
         view::View,
         widgets::{self, Button, muted, strong},
     },

@@ -9,9 +9,8 @@ use crate::{
     ui::{
         deck::Question,
         dialogs::Dialog,
-        icon,
         queue::{is_main_unless_trouble, two_lines},
-        theme::palette,
+        style::{icon, theme::palette},
         view::View,
         widgets::{Button, from_right, has_been_on_screen},
     },

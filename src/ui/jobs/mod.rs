@@ -6,16 +6,15 @@ mod footer;
 mod row;
 mod schedule;
 
+pub use self::footer::{at_rest, while_running};
+pub use self::schedule::Schedule;
 use eframe::egui::{DragAndDrop, Label, Rect, RichText, ScrollArea, Ui, pos2, vec2};
-pub use footer::{at_rest, while_running};
-pub use schedule::Schedule;
 
 use super::{
     actions::Action,
     dialogs::Dialog,
-    icon,
     queue::banner,
-    theme::palette,
+    style::{icon, theme::palette},
     view::View,
     widgets::{Button, from_left},
 };

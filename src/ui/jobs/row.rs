@@ -15,9 +15,11 @@ use crate::{
     text,
     ui::{
         dialogs::Dialog,
-        icon,
         queue::outcome_look,
-        theme::{self, BODY, CONTROL_HEIGHT, Palette, SMALL, palette},
+        style::{
+            icon,
+            theme::{self, BODY, CONTROL_HEIGHT, Palette, SMALL, palette},
+        },
         view::View,
         widgets::{Button, focus_ring},
     },

@@ -7,7 +7,7 @@ use crate::{
     deck::{Place, Slot},
     messages::Snapshot,
     text,
-    ui::theme::{self, Palette},
+    ui::style::theme::{self, Palette},
     visible,
 };
 

@@ -11,14 +11,12 @@ mod timeline;
 use std::sync::Arc;
 
 use eframe::egui::{CentralPanel, Panel, Rect, Slider, Ui, lerp};
-use orbit::Orbit;
-use timeline::Timeline;
 
+use self::{orbit::Orbit, timeline::Timeline};
 use super::{
     dialogs::Dialog,
-    icon,
-    layout::Layout,
-    theme::palette,
+    frame::layout::Layout,
+    style::{icon, theme::palette},
     view::View,
     widgets::{Button, from_right, muted, padded},
 };

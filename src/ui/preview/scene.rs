@@ -17,8 +17,10 @@ use crate::{
     steps::Grip,
     text,
     ui::{
-        icon,
-        theme::{self, CONTROL_HEIGHT, RADIUS, SMALL, palette},
+        style::{
+            icon,
+            theme::{self, CONTROL_HEIGHT, RADIUS, SMALL, palette},
+        },
         view::View,
         widgets::{self, Button},
     },

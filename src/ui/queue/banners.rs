@@ -11,8 +11,10 @@ use crate::{
     text,
     ui::{
         actions::Action,
-        icon,
-        theme::{GUTTER, palette},
+        style::{
+            icon,
+            theme::{GUTTER, palette},
+        },
         view::View,
         widgets::{self, Button, padded, small},
     },

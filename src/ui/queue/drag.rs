@@ -5,7 +5,7 @@ use eframe::egui::{DragAndDrop, Rect, Ui, pos2, vec2};
 use crate::{
     queue::Edit,
     steps::joint_move_to,
-    ui::{theme::palette, view::View},
+    ui::{style::theme::palette, view::View},
 };
 
 /// The list scrolls while the pointer is within `EDGE` of its top or bottom, by `SCROLL` in each frame.

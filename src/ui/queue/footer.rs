@@ -12,10 +12,15 @@ use crate::{
     text,
     ui::{
         actions::Action,
-        bars, camera,
+        cell::camera,
         deck::Question,
-        dialogs, icon, jobs,
-        theme::{self, GUTTER, MAIN_BUTTON_HEIGHT, Palette, SMALL, palette},
+        dialogs,
+        frame::bars,
+        jobs,
+        style::{
+            icon,
+            theme::{self, GUTTER, MAIN_BUTTON_HEIGHT, Palette, SMALL, palette},
+        },
         view::{FocusTarget, View},
         widgets::{self, Button, from_right, noted, padded, small, strong},
     },

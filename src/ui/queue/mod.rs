@@ -11,19 +11,22 @@ mod recovery;
 mod recovery_options;
 mod row;
 
-pub use banners::{banner, of_cell as banners_of_cell};
-pub use drag::Dragged;
+pub use self::banners::{banner, of_cell as banners_of_cell};
+pub use self::drag::Dragged;
+pub use self::footer::{is_main_unless_trouble, show as footer, two_lines};
+pub use self::recovery::outcome_look;
+pub use self::recovery_options::{RecoveryOption, RecoveryOptions, unfinished_run_buttons};
+pub use self::row::Line;
 use eframe::egui::{CentralPanel, Label, Panel, ScrollArea, Ui};
-pub use footer::{is_main_unless_trouble, show as footer, two_lines};
-pub use recovery::outcome_look;
-pub use recovery_options::{RecoveryOption, RecoveryOptions, unfinished_run_buttons};
-pub use row::Line;
 
 use super::{
     actions::Action,
     background::Fetched,
-    icon, jobs,
-    theme::{GUTTER, palette},
+    jobs,
+    style::{
+        icon,
+        theme::{GUTTER, palette},
+    },
     view::View,
     widgets::{self, Button, from_left, from_right, strong},
 };

@@ -15,8 +15,10 @@ use crate::{
             Form,
             inputs::{self, Change},
         },
-        icon,
-        theme::{GUTTER, palette},
+        style::{
+            icon,
+            theme::{GUTTER, palette},
+        },
         view::View,
         widgets::{Button, from_left, from_right, muted, padded, small},
     },

@@ -13,8 +13,10 @@ use crate::{
     ui::{
         deck::Question,
         dialogs::Dialog,
-        icon,
-        theme::{CONTROL_HEIGHT, GUTTER, Palette, palette},
+        style::{
+            icon,
+            theme::{CONTROL_HEIGHT, GUTTER, Palette, palette},
+        },
         view::{FocusTarget, View},
         widgets::{Button, from_left, from_right, glyph, muted, padded, small, strong},
     },

@@ -13,7 +13,7 @@ use crate::{
     ui::{
         background::Computed,
         deck::Question,
-        theme::{CONTROL_HEIGHT, palette},
+        style::theme::{CONTROL_HEIGHT, palette},
         view::View,
         widgets::{Button, small},
     },

@@ -13,8 +13,10 @@ use crate::{
     steps::{Severity, Wording},
     text,
     ui::{
-        icon,
-        theme::{self, BODY, GUTTER, SMALL, palette},
+        style::{
+            icon,
+            theme::{self, BODY, GUTTER, SMALL, palette},
+        },
         view::View,
         widgets::{focus_ring, state_look},
     },

@@ -9,7 +9,7 @@ use crate::{
     messages::{Activity, Outcome, Progress, Snapshot},
     queue::describe_step,
     text,
-    ui::{bars, theme::Palette},
+    ui::{frame::bars, style::theme::Palette},
 };
 
 pub struct Headline {

@@ -4,11 +4,11 @@ mod headline;
 mod strip;
 
 use eframe::egui::{Align, Label, Layout, Panel, Ui};
-use headline::Headline;
 
+use self::headline::Headline;
 use super::{
     jobs::Schedule,
-    theme::{self, palette},
+    style::theme::{self, palette},
     view::View,
     widgets::{from_left, from_right, padded, plain},
 };

@@ -6,7 +6,7 @@ use crate::{
     messages::{Job, Snapshot},
     ui::{
         queue::outcome_look,
-        theme::{self, Palette, palette},
+        style::theme::{self, Palette, palette},
         widgets::state_look,
     },
 };

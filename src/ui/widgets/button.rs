@@ -3,7 +3,7 @@
 use eframe::egui::{Color32, Response, Role, Sense, Ui, Vec2, Widget, WidgetInfo, pos2, vec2};
 
 use super::focus_ring;
-use crate::ui::theme::{self, BODY, CONTROL_HEIGHT, MAIN_BUTTON_HEIGHT, RADIUS, SMALL, palette};
+use crate::ui::style::theme::{self, BODY, CONTROL_HEIGHT, MAIN_BUTTON_HEIGHT, RADIUS, SMALL, palette};
 
 pub struct Button<'a> {
     label: &'a str,

@@ -5,13 +5,13 @@ mod button;
 
 use std::{hash::Hash, time::Duration};
 
-pub use button::Button;
+pub use self::button::Button;
 use eframe::egui::{
     Align, Align2, Color32, ComboBox, EventFilter, Frame, Id, InnerResponse, Key, Label, Layout, Margin, Modifiers,
     Panel, Rect, Response, RichText, Role, Sense, Stroke, StrokeKind, TextEdit, Ui, Vec2, WidgetInfo, vec2,
 };
 
-use super::{
+use super::style::{
     icon,
     theme::{self, BODY, CONTROL_HEIGHT, GUTTER, HEADER_HEIGHT, Palette, RADIUS, SMALL, palette},
 };

@@ -6,7 +6,7 @@ use crate::{
     queue::{ColumnRole, Parameters},
     sheet::{Column, SAMPLE_NAME, SheetJobs, column_letters},
     ui::{
-        theme::{CONTROL_HEIGHT, palette},
+        style::theme::{CONTROL_HEIGHT, palette},
         widgets,
     },
 };

@@ -16,8 +16,7 @@ use crate::{
     text,
     ui::{
         form::inputs,
-        icon,
-        theme::palette,
+        style::{icon, theme::palette},
         view::View,
         widgets::{Button, muted, noted, small},
     },

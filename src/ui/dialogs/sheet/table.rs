@@ -8,8 +8,10 @@ use crate::{
     queue::Parameters,
     sheet::{SheetJobs, SheetRow, column_letters},
     ui::{
-        icon,
-        theme::{CONTROL_HEIGHT, palette},
+        style::{
+            icon,
+            theme::{CONTROL_HEIGHT, palette},
+        },
         widgets::{Button, small},
     },
 };

@@ -1,0 +1,73 @@
+//! `cellpilot jobs` lists the cell's jobs. Its subcommands run those that wait, update their poses, or clear the list.
+
+use serde_json::{Value, json};
+
+use super::check::finding_line;
+use crate::{
+    cli::{
+        Verdict,
+        args::JobsChange,
+        console::{Approving, Console, backend::Backend},
+        output::{hints::link_flag, print, print_data, tell},
+        running::run_jobs::{as_data, run_waiting},
+    },
+    messages::{Command, JobEdit, Snapshot},
+    text, visible,
+};
+
+pub fn jobs(mut backend: Backend, change: Option<&JobsChange>, as_json: bool) -> Verdict {
+    if let Backend::Own(config) = &backend {
+        config.history_error.clone().map_or(Ok(()), Err)?;
+    }
+    if let Some(setup) = backend.setup() {
+        setup.keeps_journal = change.is_some();
+        setup.keeps_jobs = true;
+        // A simulator that began with its usual tool would write that into the ledger.
+        setup.simulator_tool = None;
+    }
+    let is_run = matches!(change, Some(JobsChange::Run { .. }));
+    let mut console = Console::start(backend, as_json && is_run)?;
+    let Ok(state) = console.wait_for(|_| true) else { return Ok(false) };
+    let edit = match change {
+        None => None,
+        Some(JobsChange::Run { yes }) => {
+            return run_waiting(console, Approving { yes: *yes, is_unattended: false }, as_json);
+        }
+        Some(JobsChange::Clear) => {
+            Some(JobEdit::Remove(state.jobs.jobs.iter().filter(|job| !job.is_running()).map(|job| job.id).collect()))
+        }
+        Some(JobsChange::UpdatePoses) => {
+            let poses = state.jobs.outdated_poses(&state.plan.target.cell);
+            Some(JobEdit::UseRegistryPoses(poses.into_iter().map(str::to_owned).collect()))
+        }
+    };
+    if let Some(edit) = edit
+        && let Err(refusal) =
+            console.take_control().and_then(|()| Ok(console.client.ask::<()>(Command::EditJobs(edit))?))
+    {
+        tell(refusal);
+        return Ok(false);
+    }
+    let Ok(state) = console.wait_for(|_| true) else { return Ok(false) };
+    list(&state, as_json);
+    Ok(true)
+}
+
+fn list(state: &Snapshot, as_json: bool) {
+    let (list, target) = (&state.jobs, &state.plan.target);
+    if as_json {
+        return print_data(
+            json!({"link": target.link.name(), "jobs": Value::from_iter(list.jobs.iter().map(as_data))}),
+        );
+    }
+    print(format_args!("{}, on {}: {}", target.cell.name, target.link.in_words(), text::count(list.jobs.len(), "job")));
+    for (job, number) in list.jobs.iter().zip(1..) {
+        let run = job.attempt.map(|attempt| format!(" (run {})", attempt.run)).unwrap_or_default();
+        print(format_args!("{number:>6}  {:14}  {}{run}", job.state(), visible::in_row(&list.name_of(job))));
+        let findings = job.check.iter().filter(|_| job.is_waiting()).flat_map(|check| &check.findings);
+        findings.for_each(|finding| print(format_args!("        {}", finding_line(finding))));
+    }
+    if !list.outdated_poses(&target.cell).is_empty() {
+        tell(format_args!("To use the registry's poses instead: cellpilot jobs update-poses{}", link_flag(target)));
+    }
+}

@@ -1,0 +1,48 @@
+//! This file lists jobs for an approver: the protocol's steps once, and then a line for each job with its values.
+
+use std::collections::HashMap;
+
+use crate::{
+    cli::commands::check::{finding_line, step_lines},
+    queue::{JobCheck, JobDetails, Link, Queue, Target, describe_values},
+    steps::Severity,
+    text, visible,
+};
+
+/// The last line quotes no text from a file, so a file cannot forge it.
+pub fn review_jobs(protocol: &Queue, target: &Target, jobs: &[(&JobDetails, &JobCheck)]) -> Vec<String> {
+    let Target { cell, link, .. } = target;
+    let badge = if *link == Link::Simulator { "SIMULATOR" } else { "LIVE" };
+    let (mut lines, mut listed) = (Vec::new(), HashMap::new());
+    for ((details, job), number) in jobs.iter().zip(1..) {
+        if *listed.entry(job.shape).or_insert(number) == number {
+            let plan = target.job_plan(protocol, details, job.start());
+            lines.push(format!("{} ({badge}){}. The steps of job {number}:", cell.name, plan.starting_with()));
+            lines.extend(step_lines(&plan));
+        }
+    }
+    lines.push("The jobs:".into());
+    for ((details, job), number) in jobs.iter().zip(1..) {
+        let like = (listed.len() > 1).then(|| format!("steps as job {}", listed[&job.shape]));
+        let name = Some(text::capped(details.sample.clone(), 120)).filter(|name| !name.is_empty());
+        let values = describe_values(protocol, &details.values, cell).into_iter().chain(job.wells_in_words());
+        let parts: Vec<String> =
+            name.into_iter().chain(values).chain([text::count(job.steps, "step")]).chain(like).collect();
+        lines.push(format!("{number:>6}  {}", visible::in_row(&parts.join(" · "))));
+        lines.extend(job.findings.iter().map(|finding| format!("        {}", finding_line(finding))));
+    }
+    let checks = || jobs.iter().map(|(_, check)| *check);
+    if let asking @ 1.. = checks().filter(|job| job.question_after.is_some()).count() {
+        lines.push(format!("{} will ask a question, and wait until someone answers it.", text::count(asking, "job")));
+    }
+    let count = |severity| checks().flat_map(|job| &job.findings).filter(|it| it.severity == severity).count();
+    let counts = [
+        (jobs.len(), "job"),
+        (checks().map(|job| job.steps).sum(), "step"),
+        (count(Severity::Error), "error"),
+        (count(Severity::Warning), "warning"),
+    ];
+    let (counts, time) = (counts.map(|(count, noun)| text::count(count, noun)), checks().map(|job| job.seconds).sum());
+    lines.push(format!("{}, about {}, for {} ({badge})", text::list(counts), text::duration(time), link.in_words()));
+    lines
+}

@@ -1,0 +1,7 @@
+//! These files get a queue or a sheet approved, and follow it to its end.
+
+pub mod job_listing;
+pub mod progress;
+pub mod run;
+pub mod run_jobs;
+pub mod submit;

@@ -1,0 +1,89 @@
+//! These functions put a run's progress, its questions and its end into words for a terminal.
+
+use crate::{
+    cli::output::{
+        hints::{how_to_correct, how_to_give_up, how_to_record, how_to_settle, link_flag},
+        tell,
+    },
+    messages::{CANCEL_REFUSED, Entry, Progress, Refusal, Snapshot, StepState, request_refused},
+    queue::describe_step,
+    steps::advice,
+    text, visible,
+};
+
+/// Says what a `confirm` step's answer will do, and returns the question to put.
+pub fn introduce(run: &Progress, message: &str) -> String {
+    const LONGEST_INLINE: usize = 50;
+    const MOST_BYTES_SHOWN: usize = 2000;
+    let asked = format!("The queue asks: {}", visible::in_row(&text::capped(message.to_owned(), MOST_BYTES_SHOWN)));
+    // A long message goes first, so that the last lines on the screen are cellpilot's own.
+    let is_long = message.len() > LONGEST_INLINE || !asked.ends_with(message);
+    if is_long {
+        tell(&asked);
+    }
+    let (step, place) = (run.plan.number(run.completed), run.plan.target.link.in_words());
+    tell(format_args!("Run {} on {place} is waiting at step {step}. Yes goes on, and no ends the run.", run.id));
+    if is_long { "Go on?".into() } else { asked }
+}
+
+pub fn progress_line(entry: &Entry, run: &Progress) -> Option<String> {
+    Some(match entry {
+        Entry::StepStarted { step } if *step <= run.total() => {
+            format!("[{step}/{}] {}", run.total(), describe_step(step - 1, &run.plan).title())
+        }
+        Entry::StepEnded { step, state, .. } if *state != StepState::Done => {
+            format!("[{step}/{}] {}", run.total(), state.name())
+        }
+        Entry::StopRequested { .. } => {
+            "Stopping. This is not an emergency stop: the motion under way may finish.".into()
+        }
+        Entry::TimedOut { .. } => "The step has overrun its timeout, and is being cancelled.".into(),
+        Entry::Retrying { retry, error, .. } => {
+            format!("Retry {retry}, as approved, after: {}", visible::in_row(&text::capped(error.clone(), 600)))
+        }
+        Entry::Panicked => Refusal::Panicked.to_string(),
+        Entry::CancelRefused => CANCEL_REFUSED.into(),
+        Entry::RequestRefused { why } => visible::in_row(&request_refused(why)),
+        Entry::PauseRequested { why: Some(why), .. } => format!("The run pauses. {}", visible::in_row(why)),
+        Entry::PauseRequested { .. } => "Pausing after this step.".into(),
+        Entry::Paused if run.pause.remedy.is_some() => "Paused.".into(),
+        Entry::Paused if !run.stopping => {
+            format!("Paused. {}", crate::cli::output::terminal::how_to_resume(run.pause.why.is_none()))
+        }
+        Entry::Resumed { .. } => "Resumed.".into(),
+        Entry::Ended { outcome, completed, total, .. } => {
+            let (steps, place) = (text::count(*total, "step"), run.plan.target.link.in_words());
+            format!("Run {} {}: {completed} of {steps} completed on {place}.", run.id, outcome.name())
+        }
+        _ => return None,
+    })
+}
+
+/// Says what went wrong in a run, and what the operator can do next.
+pub fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
+    const MOST_BYTES_SHOWN: usize = 2000;
+    if let Some(error) = error {
+        tell(format_args!("Cause: {}", visible::in_row(&text::capped(error.to_owned(), MOST_BYTES_SHOWN))));
+        advice(error).into_iter().for_each(tell);
+    }
+    run.wrist(&snapshot.cell).into_iter().for_each(tell);
+    let (ledger, stations) = (&snapshot.cell.ledger, &run.plan.target.cell.stations);
+    for stay in ledger.stays(stations).filter(|stay| stay.sample.whereabouts.places().len() == 1) {
+        tell(visible::in_row(&format!("{} is still {}.", stay.name, stay.sample.whereabouts.in_words(stations))));
+    }
+    let deck_doubts = ledger.deck_doubts(stations);
+    if !deck_doubts.is_empty() {
+        deck_doubts.iter().for_each(|doubt| tell(visible::in_row(doubt)));
+        tell(how_to_correct(&run.plan.target));
+    }
+    if let Some((_, correction)) = &run.pause.remedy {
+        tell(how_to_record(correction, &run.plan.target));
+    }
+    if snapshot.cell.is_settled().is_err() {
+        tell(how_to_settle(&run.plan.target));
+    }
+    if snapshot.run_is_unfinished() {
+        let (id, link) = (run.id, link_flag(&run.plan.target));
+        tell(format_args!("To go on: cellpilot run --continue {id}{link}. {}", how_to_give_up(id, &run.plan.target)));
+    }
+}

@@ -1,0 +1,503 @@
+//! `Action` lists all that the operator can do from a menu, a shortcut or the command palette. All three are made from
+//! this one list, so they agree.
+
+pub mod editing;
+pub mod escape;
+pub mod inner_steps;
+pub mod queue_files;
+
+use Action::*;
+use eframe::egui::{
+    Button, Event, FocusDirection, Key, KeyboardShortcut, Modifiers, Popup, Ui, ViewportCommand,
+    text_selection::LabelSelectionState,
+};
+
+use super::{
+    desktop::preferences::CellTab,
+    dialogs::{Dialog, PathPurpose},
+    frame::layout::Layout,
+    inspector::Tab,
+    queue::RecoveryOption,
+    view::{FocusTarget, View},
+};
+use crate::{
+    messages::Command,
+    queue::{Edit, Scope},
+    steps,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    New,
+    Open,
+    Append,
+    Save,
+    SaveAs,
+    Export,
+    Report,
+    NewChat,
+    Settings,
+    Quit,
+    Undo,
+    Redo,
+    AddStep,
+    Cut,
+    Copy,
+    Paste,
+    Duplicate,
+    Delete,
+    Disable,
+    Repeat,
+    RepeatForSamples,
+    MoveUp,
+    MoveDown,
+    SelectAll,
+    SelectPrevious,
+    SelectNext,
+    ExtendUp,
+    ExtendDown,
+    GoTo(FocusTarget),
+    RunSelection,
+    RunFromHere,
+    RunAll,
+    GoOn(RecoveryOption),
+    Manual,
+    Rehearse,
+    Lay(Layout),
+    AddAsJob,
+    OpenSheet,
+    SwitchToJobs,
+    DeclareTool,
+    Settle,
+    Share,
+    Connect,
+    GivePermit,
+    NewPose,
+    ImportPoses,
+    Palette,
+    Show(Tab),
+    ShowDeck,
+    SwapPanes,
+    SwitchTheme,
+    SwitchSound,
+}
+
+const MENUS: &[(&str, &[Action])] = &[
+    ("File", &[New, Open, Append, Save, SaveAs, Export, Report, NewChat, Settings, Quit]),
+    (
+        "Edit",
+        &[
+            Undo,
+            Redo,
+            AddStep,
+            Cut,
+            Copy,
+            Paste,
+            Duplicate,
+            Delete,
+            Disable,
+            Repeat,
+            RepeatForSamples,
+            MoveUp,
+            MoveDown,
+        ],
+    ),
+    ("Select", &[SelectAll, SelectPrevious, SelectNext, ExtendUp, ExtendDown]),
+    ("Run", &[GoTo(FocusTarget::Approval), RunSelection, RunFromHere, RunAll, Manual, DeclareTool, Settle, Rehearse]),
+    ("Recover", &[GoOn(RecoveryOption::Continue), GoOn(RecoveryOption::Skip), GoOn(RecoveryOption::GiveUp)]),
+    ("Jobs", &[AddAsJob, OpenSheet, SwitchToJobs]),
+    ("Poses", &[NewPose, ImportPoses]),
+    ("Server", &[Share, Connect, GivePermit]),
+    (
+        "Layout",
+        &[
+            Lay(Layout::AllPanels),
+            Lay(Layout::Run),
+            Lay(Layout::Chat),
+            Lay(Layout::Queue),
+            Lay(Layout::Cell),
+            Lay(Layout::Inspector),
+        ],
+    ),
+    (
+        "View",
+        &[
+            Palette,
+            GoTo(FocusTarget::Request),
+            GoTo(FocusTarget::Inspector),
+            Show(Tab::Step),
+            Show(Tab::Poses),
+            Show(Tab::Library),
+            Show(Tab::History),
+            Show(Tab::Thinking),
+            ShowDeck,
+            SwapPanes,
+            SwitchTheme,
+            SwitchSound,
+        ],
+    ),
+];
+
+pub const FOR_ROWS: &[Action] =
+    &[RunSelection, RunFromHere, AddStep, Cut, Copy, Paste, Duplicate, Disable, Repeat, RepeatForSamples, Delete];
+
+/// Returns every action, each with the title of its menu.
+pub fn all() -> impl Iterator<Item = (&'static str, Action)> {
+    MENUS.iter().flat_map(|(menu, actions)| actions.iter().map(move |action| (*menu, *action)))
+}
+
+impl Action {
+    pub fn label(self, view: &View) -> String {
+        if let (GoOn(way), Some(run)) = (self, view.state.plan.target.unfinished.last()) {
+            return format!("Run {}: {}", run.id, way.label(run));
+        }
+        let for_inner_step = view.inner_step().and_then(|step| inner_steps::label(self, step, view));
+        for_inner_step.unwrap_or_else(|| self.usual_label(view).into())
+    }
+
+    fn usual_label(self, view: &View) -> &'static str {
+        match self {
+            New => "New queue",
+            Open => "Open…",
+            Append => "Append a file…",
+            Save if view.me.is_remote => "Save in the server's library…",
+            SaveAs if view.me.is_remote => "Save on this computer…",
+            Save => "Save",
+            SaveAs => "Save as…",
+            Export => "Export in the site's format…",
+            Report => "Hand-over report…",
+            NewChat => "New chat",
+            Settings => "Settings…",
+            Quit => "Quit",
+            Undo => "Undo",
+            Redo => "Redo",
+            AddStep => "Add step",
+            Cut => "Cut",
+            Copy => "Copy",
+            Paste => "Paste",
+            Duplicate => "Duplicate",
+            Delete => "Delete",
+            Disable if view.selection_is_disabled() => "Enable",
+            Disable => "Disable",
+            Repeat => "Wrap in a repeat",
+            RepeatForSamples => "Repeat for several samples",
+            GoOn(RecoveryOption::Continue) => "Continue the unfinished run",
+            GoOn(RecoveryOption::Skip) => "Skip its step and continue",
+            GoOn(RecoveryOption::GiveUp) => "Give up the unfinished run",
+            Manual if view.shows_manual => "Hide the manual controls",
+            Manual => "Manual controls",
+            Rehearse => "Make the simulator's next step fail",
+            Lay(layout) => layout.label(),
+            MoveUp => "Move up",
+            MoveDown => "Move down",
+            SelectAll => "Select all",
+            SelectPrevious => "Select the step above",
+            SelectNext => "Select the step below",
+            ExtendUp => "Also select the step above",
+            ExtendDown => "Also select the step below",
+            GoTo(FocusTarget::Request) => "Go to the chat",
+            GoTo(FocusTarget::Approval) => "Go to Approve, Run or the question",
+            GoTo(FocusTarget::Inspector) => "Go to the inspector's tabs",
+            RunSelection
+                if view.selection.len() > 1
+                    || view.selected_rows().any(|(row, _)| view.state.plan.rows[row].expands()) =>
+            {
+                "Run only these steps"
+            }
+            RunSelection => "Run only this step",
+            RunFromHere => "Run from here",
+            RunAll => "Run the whole queue",
+            AddAsJob => "Add as a job",
+            OpenSheet => "Jobs from a sheet…",
+            SwitchToJobs if view.jobs_are_shown() => "Show the queue",
+            SwitchToJobs => "Show the jobs",
+            DeclareTool => "Tool changed by hand…",
+            Settle => "Settle the doubt…",
+            Share => "Share this cell…",
+            Connect => "Connect to a server…",
+            GivePermit => "Give a permit…",
+            NewPose => "New pose…",
+            ImportPoses => "Import poses…",
+            Palette => "Command palette",
+            Show(Tab::Step) => "Show the step",
+            Show(Tab::Poses) => "Show the poses",
+            Show(Tab::Library) => "Show the library",
+            Show(Tab::History) => "Show the history",
+            Show(Tab::Thinking) => "Show the thinking",
+            SwapPanes if view.inspector_replaces_chat => "Show the chat",
+            SwapPanes => "Show the inspector in place of the chat",
+            SwitchTheme if view.preferences.is_light => "Dark theme",
+            SwitchTheme => "Light theme",
+            ShowDeck => "Show the deck",
+            SwitchSound if view.preferences.is_muted => "Turn the sound of alerts on",
+            SwitchSound => "Turn the sound of alerts off",
+        }
+    }
+
+    fn shortcut(self, view: &View) -> Option<KeyboardShortcut> {
+        let (plain, shifted) = (Modifiers::COMMAND, Modifiers::COMMAND | Modifiers::SHIFT);
+        let (modifiers, key) = match self {
+            New => (plain, Key::N),
+            Open => (plain, Key::O),
+            Save => (plain, Key::S),
+            SaveAs => (shifted, Key::S),
+            Quit => (plain, Key::Q),
+            Undo => (plain, Key::Z),
+            Redo => (shifted, Key::Z),
+            AddStep => (plain, Key::I),
+            Cut => (plain, Key::X),
+            Copy => (plain, Key::C),
+            Paste => (plain, Key::V),
+            Duplicate => (plain, Key::D),
+            // A Mac's keyboard has this key where others have Backspace, and mostly no other.
+            Delete if view.context.os().is_mac() => (Modifiers::NONE, Key::Backspace),
+            Delete => (Modifiers::NONE, Key::Delete),
+            Settings => (plain, Key::Comma),
+            Disable => (plain, Key::E),
+            MoveUp => (Modifiers::ALT, Key::ArrowUp),
+            MoveDown => (Modifiers::ALT, Key::ArrowDown),
+            SelectAll => (plain, Key::A),
+            SelectPrevious => (Modifiers::NONE, Key::ArrowUp),
+            SelectNext => (Modifiers::NONE, Key::ArrowDown),
+            ExtendUp => (Modifiers::SHIFT, Key::ArrowUp),
+            ExtendDown => (Modifiers::SHIFT, Key::ArrowDown),
+            GoTo(FocusTarget::Request) => (plain, Key::L),
+            GoTo(FocusTarget::Approval) => (plain, Key::R),
+            GoTo(FocusTarget::Inspector) => (plain, Key::T),
+            SwitchToJobs => (plain, Key::J),
+            Palette => (plain, Key::P),
+            Manual => (plain, Key::K),
+            Lay(Layout::AllPanels) => (shifted, Key::A),
+            Lay(Layout::Run) => (shifted, Key::R),
+            Show(tab) => (plain, [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5][tab as usize]),
+            _ => return None,
+        };
+        Some(KeyboardShortcut::new(modifiers, key))
+    }
+
+    pub fn keys(self, view: &View) -> String {
+        self.shortcut(view).map(|shortcut| view.context.format_shortcut(&shortcut)).unwrap_or_default()
+    }
+
+    /// Whether the shortcut works in a text field or an open menu. The other actions' keys mean something else there.
+    fn works_while_typing(self) -> bool {
+        matches!(
+            self,
+            New | Open
+                | Save
+                | SaveAs
+                | Settings
+                | Quit
+                | AddStep
+                | Palette
+                | Show(_)
+                | GoTo(_)
+                | SwitchToJobs
+                | Manual
+                | Lay(_)
+        )
+    }
+
+    fn acts_on_rows(self) -> bool {
+        let selects = matches!(self, SelectAll | SelectPrevious | SelectNext | ExtendUp | ExtendDown);
+        selects || inner_steps::concerns(self) || matches!(self, Undo | Redo | RunAll)
+    }
+
+    pub fn is_enabled(self, view: &View) -> bool {
+        let (state, has_selection) = (&view.state, !view.selection.is_empty());
+        match self {
+            _ if view.loss.is_some() => matches!(self, Quit | Connect | SwitchTheme | SwitchSound),
+            Share => view.host.is_some(),
+            Connect => true,
+            GivePermit => view.may_command() && (view.me.is_remote || view.server.is_some()),
+            // A key must not edit rows that are hidden.
+            _ if (view.jobs_are_shown() || matches!(view.layout, Layout::Chat | Layout::Cell))
+                && self.acts_on_rows() =>
+            {
+                false
+            }
+            _ if inner_steps::concerns(self) && view.inner_step().is_some() => inner_steps::is_enabled(self, view),
+            NewChat | Settings | Quit | Palette | Show(_) | GoTo(_) | SwitchTheme => true,
+            Report | ShowDeck | SwitchSound | Manual | Lay(_) => true,
+            GoOn(way) => {
+                !state.is_at_work() && state.plan.target.unfinished.last().is_some_and(|run| way.fits(run, view))
+            }
+            RepeatForSamples => view.selection_for_each_sample().is_some(),
+            Rehearse => state.cell.simulated.is_some(),
+            SwapPanes => view.is_narrow(),
+            Save | SaveAs | Export | SelectAll | SelectPrevious | SelectNext => !state.plan.queue.rows.is_empty(),
+            Copy | ExtendUp | ExtendDown => has_selection,
+            Settle | DeclareTool if state.is_at_work() => false,
+            New | Open | Append | AddStep | Paste | OpenSheet => true,
+            SwitchToJobs => view.has_jobs(),
+            AddAsJob => state.plan.digest.is_some() && state.plan.scope == Scope::default() && !state.draft.is_checking,
+            Settle => state.cell.is_settled().is_err(),
+            DeclareTool => state.plan.target.cell.has_tools(),
+            NewPose | ImportPoses => state.plan.target.cell.poses_path.is_some(),
+            Undo => state.draft.can_undo,
+            Redo => state.draft.can_redo,
+            Cut | Duplicate | Delete | Disable | Repeat | MoveUp | MoveDown | RunSelection | RunFromHere => {
+                has_selection
+            }
+            RunAll => state.plan.scope != Scope::default(),
+        }
+    }
+
+    /// Carries out the action. No action starts motion: the three named "Run" choose what the next approval covers.
+    pub fn perform(self, view: &mut View) {
+        if let Some(step) = view.inner_step().filter(|_| inner_steps::concerns(self)) {
+            return inner_steps::perform(self, step, view);
+        }
+        match self {
+            New => view.new_queue(),
+            Open => view.ask_for_path(PathPurpose::Open),
+            Append => view.ask_for_path(PathPurpose::Append),
+            Save if view.me.is_remote => view.dialog = Some(Dialog::save_at_server(view)),
+            Share => view.dialog = Some(Dialog::share(view)),
+            Connect => view.dialog = Some(Dialog::connect(view)),
+            GivePermit => view.dialog = Some(Dialog::permit(view)),
+            Save => match view.queue_file().filter(|_| view.rewrites_in_file == view.state.draft.agent_rewrites) {
+                Some(file) => view.save_queue(file.to_owned()),
+                None => SaveAs.perform(view),
+            },
+            SaveAs => view.ask_for_path(PathPurpose::SaveQueue),
+            Export => {
+                let plan = view.state.plan.clone();
+                view.in_background(
+                    move || plan.to_site_format(),
+                    |view, text| {
+                        view.ask_for_path(PathPurpose::Export { name: "exported.json".into(), content: text.into() });
+                    },
+                );
+            }
+            NewChat => view.send(Command::OpenChat(None)),
+            Settings => view.dialog = Some(Dialog::settings(view)),
+            Quit => view.context.send_viewport_cmd(ViewportCommand::Close),
+            Undo => view.send(Command::Undo),
+            Redo => view.send(Command::Redo),
+            AddStep => view.dialog = Some(Dialog::palette(false)),
+            Cut => [Copy, Delete].into_iter().for_each(|action| action.perform(view)),
+            Copy => view.context.copy_text(view.state.plan.clipboard_text(&view.selection)),
+            Paste => view.context.send_viewport_cmd(ViewportCommand::RequestPaste),
+            Duplicate => view.add_steps(view.selected_steps()),
+            Delete => view.edit(Edit::Remove(view.selection.clone())),
+            Disable => view.toggle_disabled(),
+            Repeat => view.replace_selection(steps::Repeat::around(view.selected_steps())),
+            RepeatForSamples => view.selection_for_each_sample().into_iter().for_each(|it| view.replace_selection(it)),
+            GoOn(way) => {
+                view.state.plan.target.unfinished.last().into_iter().for_each(|run| view.send(way.command(run)))
+            }
+            Manual => {
+                view.shows_manual = !view.shows_manual || view.layout != Layout::AllPanels;
+                view.layout = Layout::AllPanels;
+                view.inspector_replaces_chat = false;
+            }
+            Rehearse => view.send(Command::FailNextStep(Some("EXECUTION_FAILED".into()))),
+            Lay(layout) => view.layout = layout,
+            MoveUp | MoveDown => view.nudge_selection(self == MoveUp),
+            SelectAll => {
+                view.selection = view.state.plan.queue.rows.iter().map(|row| row.id).collect();
+                view.chosen_step = None;
+                view.open_tab(Tab::Step);
+            }
+            SelectPrevious | SelectNext => view.select_next_line(self == SelectPrevious),
+            ExtendUp | ExtendDown => {
+                let before = view.selection.clone();
+                view.select_neighbour(self == ExtendUp);
+                view.selection.extend(before);
+            }
+            GoTo(place) => view.go_to(place),
+            RunSelection => {
+                view.send(Command::SetScope(Scope { only: Some(view.selection.clone()), ..Scope::default() }))
+            }
+            RunFromHere => {
+                let from = view.selected_rows().next().map(|(_, row)| (row.id, 0));
+                view.send(Command::SetScope(Scope { from, ..Scope::default() }));
+            }
+            RunAll => view.send(Command::SetScope(Scope::default())),
+            AddAsJob => view.add_draft_as_job(),
+            OpenSheet => view.ask_for_path(PathPurpose::OpenSheet),
+            SwitchToJobs => view.shows_jobs = !view.jobs_are_shown(),
+            DeclareTool => view.dialog = Some(Dialog::DeclareTool { tool: None }),
+            Settle => view.dialog = Some(Dialog::Settle(Default::default())),
+            NewPose => view.dialog = Some(Dialog::pose(None, view)),
+            ImportPoses => view.ask_for_path(PathPurpose::ImportPoses),
+            Palette => view.dialog = Some(Dialog::palette(true)),
+            Show(tab) => {
+                view.preferences.tab = tab;
+                if view.layout != Layout::Inspector {
+                    view.layout = Layout::AllPanels;
+                }
+                view.inspector_replaces_chat = view.is_narrow();
+            }
+            Report => view.dialog = Some(Dialog::Report(Default::default())),
+            ShowDeck => {
+                view.preferences.show_cell_tab(CellTab::Deck);
+                if !matches!(view.layout, Layout::Run | Layout::Cell) || view.is_narrow() {
+                    view.layout = Layout::AllPanels;
+                }
+                view.inspector_replaces_chat = view.is_narrow();
+            }
+            SwitchSound => view.preferences.is_muted ^= true,
+            SwapPanes => view.inspector_replaces_chat ^= true,
+            SwitchTheme => view.preferences.is_light ^= true,
+        }
+        if view.dialog.is_some() {
+            Popup::close_all(&view.context);
+        }
+    }
+}
+
+pub fn run_shortcuts(view: &mut View) {
+    let context = view.context.clone();
+    let is_typing = context.text_edit_focused() || Popup::is_any_open(&context);
+    let mut bound: Vec<_> = all().filter_map(|(_, action)| Some((action, action.shortcut(view)?))).collect();
+    // egui lets Ctrl+S match Ctrl+Shift+S too, so the shortcuts with more modifiers are tried first.
+    bound.sort_by_key(|(_, keys)| !(keys.modifiers.shift || keys.modifiers.alt));
+    bound.retain(|(action, keys)| {
+        (!is_typing || action.works_while_typing()) && context.input_mut(|input| input.consume_shortcut(keys))
+    });
+    let mut pressed: Vec<_> = bound.into_iter().map(|(action, _)| action).collect();
+
+    // egui reports the keys for cut, copy and paste as events of their own, not as key presses.
+    let has_text_selected = context.plugin::<LabelSelectionState>().lock().has_selection();
+    for event in context.input(|input| input.events.clone()).into_iter().filter(|_| !is_typing) {
+        match event {
+            Event::Copy if !has_text_selected => pressed.push(Copy),
+            Event::Cut if !has_text_selected => pressed.push(Cut),
+            Event::Paste(text) if Paste.is_enabled(view) => view.paste(&text),
+            _ => {}
+        }
+    }
+    if !pressed.is_empty() {
+        // egui would also move the focus by an arrow key, perhaps onto Run.
+        context.memory_mut(|memory| memory.move_focus(FocusDirection::None));
+    }
+    for action in pressed {
+        if action.is_enabled(view) {
+            action.perform(view);
+        }
+    }
+}
+
+pub fn menu(ui: &mut Ui, view: &mut View) {
+    ui.set_min_width(130.0);
+    ui.spacing_mut().button_padding = [8.0, 5.0].into();
+    ui.spacing_mut().item_spacing.y = 0.0;
+    for (title, actions) in MENUS {
+        ui.menu_button(*title, |ui| items(ui, view, actions));
+    }
+}
+
+pub fn items(ui: &mut Ui, view: &mut View, actions: &[Action]) {
+    ui.set_min_width(220.0);
+    ui.spacing_mut().button_padding = [8.0, 5.0].into();
+    ui.spacing_mut().item_spacing.y = 0.0;
+    for action in actions {
+        let item =
+            ui.add_enabled(action.is_enabled(view), Button::new(action.label(view)).shortcut_text(action.keys(view)));
+        if item.accessible_name(action.label(view)).clicked() {
+            action.perform(view);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The layout says which panels fill the window. This file also turns the window to the run view and back.
+
+use eframe::egui::{Button, Popup, Ui};
+
+use crate::{
+    messages::{Outcome, Progress, Snapshot},
+    ui::{actions::Action, inspector::Tab, style::icon, view::View, widgets},
+};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Layout {
+    #[default]
+    AllPanels,
+    Run,
+    Chat,
+    Queue,
+    /// The 3D view, the camera or the deck.
+    Cell,
+    Inspector,
+}
+
+impl Layout {
+    pub const ALL: [Self; 6] = [Self::AllPanels, Self::Run, Self::Chat, Self::Queue, Self::Cell, Self::Inspector];
+
+    pub fn hides_queue(self) -> bool {
+        matches!(self, Self::Chat | Self::Cell | Self::Inspector)
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::AllPanels => "All panels",
+            Self::Run => "Run view",
+            Self::Chat => "Only the chat",
+            Self::Queue => "Only the queue",
+            Self::Cell => "Only the 3D view, camera or deck",
+            Self::Inspector => "Only the inspector",
+        }
+    }
+}
+
+/// Whether work is under way that an operator has started. A script's jobs come all the time, and a manual control is
+/// over at once, so neither takes the panels away.
+fn is_worth_watching(state: &Snapshot) -> bool {
+    let is_submitted = |run: &Progress| state.jobs.get(run.job).is_some_and(|job| job.submitted.is_some());
+    state.jobs.runs_on || state.live_run().is_some_and(|run| !run.is_manual() && !is_submitted(run))
+}
+
+/// The layout to begin in.
+pub fn first(state: &Snapshot) -> Layout {
+    if is_worth_watching(state) { Layout::Run } else { Layout::AllPanels }
+}
+
+/// The layout once the state has changed from `old` to `new`.
+pub fn after(layout: Layout, old: &Snapshot, new: &Snapshot) -> Layout {
+    let prompt = |state: &Snapshot| state.agent.prompt.as_ref().map(|prompt| prompt.id);
+    let ended = new.run.as_ref().filter(|_| old.is_at_work() && !new.is_at_work());
+    let needs_help = ended
+        .and_then(|run| run.ending.as_ref())
+        .is_some_and(|ending| matches!(ending.outcome, Outcome::Failed | Outcome::Unknown));
+    let has_moved_on = (old.run.is_some() && new.run.is_none()) || old.draft.loads != new.draft.loads;
+    match layout {
+        _ if prompt(new).is_some() && prompt(new) != prompt(old) => Layout::AllPanels,
+        Layout::AllPanels if is_worth_watching(new) && !is_worth_watching(old) => Layout::Run,
+        // A failure, or the end of a night's jobs, stays readable from across the room.
+        Layout::Run if ended.is_some_and(|run| !run.is_of_list && !needs_help) => Layout::AllPanels,
+        Layout::Run if has_moved_on && !new.is_at_work() => Layout::AllPanels,
+        _ if layout.hides_queue() && (needs_help || (ended.is_some() && new.jobs.halt.is_some())) => Layout::Run,
+        same => same,
+    }
+}
+
+impl View {
+    /// Opens one of the inspector's tabs. A panel that fills the window on purpose stays.
+    pub fn open_tab(&mut self, tab: Tab) {
+        self.preferences.tab = tab;
+        if self.layout == Layout::Run {
+            self.layout = Layout::AllPanels;
+        }
+    }
+}
+
+/// Draws the top bar's menu of layouts, and the way back from any other to all the panels.
+pub fn switch(ui: &mut Ui, view: &mut View) {
+    let menu = ui.add(widgets::Button::icon_only(icon::LAYOUT, "Layout").quiet().enabled(view.dialog.is_none()));
+    Popup::menu(&menu).show(|ui| {
+        ui.spacing_mut().button_padding = [8.0, 5.0].into();
+        for layout in Layout::ALL {
+            let item = Button::selectable(view.layout == layout, layout.label());
+            if ui.add(item.shortcut_text(Action::Lay(layout).keys(view))).accessible_name(layout.label()).clicked() {
+                view.layout = layout;
+            }
+        }
+    });
+    let other = match view.layout {
+        Layout::AllPanels if view.state.is_at_work() && is_worth_watching(&view.state) => Layout::Run,
+        Layout::AllPanels => return,
+        _ => Layout::AllPanels,
+    };
+    if widgets::Button::new(other.label()).enabled(view.dialog.is_none()).clicked(ui) {
+        view.layout = other;
+    }
+}

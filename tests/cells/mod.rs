@@ -1,0 +1,14 @@
+//! Cell files, robot descriptions, poses, declared steps and signals.
+
+pub mod camera;
+pub mod declared;
+#[cfg(feature = "ros")]
+pub mod declared_ros;
+pub mod descriptions;
+pub mod interlocks;
+pub mod joints;
+pub mod mappings;
+pub mod motion;
+pub mod other_arms;
+pub mod poses;
+pub mod site;

@@ -1,0 +1,11 @@
+//! The list of jobs, and the sheets that fill it.
+
+pub mod agent;
+pub mod cli;
+pub mod halted_lists;
+pub mod list;
+pub mod night_window;
+#[cfg(feature = "ros")]
+pub mod ros;
+pub mod sheets;
+pub mod window;

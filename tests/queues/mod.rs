@@ -1,0 +1,13 @@
+//! Reading, editing, expanding and checking queues.
+
+pub mod aiming;
+pub mod checks;
+pub mod editing;
+pub mod format;
+pub mod honoured;
+pub mod inner_steps;
+pub mod limits;
+pub mod protocols;
+pub mod repeats;
+pub mod rows;
+pub mod unchecked;

@@ -1,0 +1,6 @@
+//! The database, the history and the reports.
+
+pub mod database;
+pub mod history;
+pub mod released;
+pub mod report;

@@ -1,0 +1,8 @@
+//! The window, driven as an operator would drive it.
+
+pub mod basics;
+pub mod dialogs;
+pub mod editor;
+pub mod keyboard;
+pub mod pictures;
+pub mod posing;
