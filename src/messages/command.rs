@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 use super::{
-    AgentReport, ClientId, HistoryQuery, JobEdit, JobId, JobsConsent, NewJobs, PermitConsent, ProjectChange,
+    AgentReport, ClientId, HistoryQuery, JobEdit, JobId, JobsConsent, NewJobs, Origin, PermitConsent, ProjectChange,
     ProjectQuery, Submission,
 };
 use crate::{
@@ -18,17 +18,6 @@ use crate::{
     steps::RawStep,
     tools::{Choice, Mode, Proposal},
 };
-
-/// What a connection may do. The host assigns the role when it connects a client, and no message can change it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum Role {
-    /// A viewer may read, and may send Stop.
-    Viewer,
-    /// A proposer may also propose steps, submit jobs and ask for a run. Agents and scripts have this role.
-    Proposer,
-    /// While in control, an operator may approve, run, give permits, and change modes and settings.
-    Operator,
-}
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub enum Command {
@@ -188,18 +177,6 @@ pub enum Command {
     Close,
 }
 
-impl Role {
-    pub const ALL: [Self; 3] = [Self::Viewer, Self::Proposer, Self::Operator];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Viewer => "viewer",
-            Self::Proposer => "proposer",
-            Self::Operator => "operator",
-        }
-    }
-}
-
 /// What an operator saw and agreed to. It approves nothing until the supervisor has compared it with the plan.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Consent {
@@ -224,11 +201,4 @@ pub struct ManualStep {
     pub step: RawStep,
     pub digest: Digest,
     pub findings: Vec<Finding>,
-}
-
-/// Where a queue came from.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Origin {
-    pub proposed_by: String,
-    pub request: Option<String>,
 }

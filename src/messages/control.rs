@@ -5,7 +5,28 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Role;
+/// What a connection may do. The host assigns the role when it connects a client, and no message can change it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Role {
+    /// A viewer may read, and may send Stop.
+    Viewer,
+    /// A proposer may also propose steps, submit jobs and ask for a run. Agents and scripts have this role.
+    Proposer,
+    /// While in control, an operator may approve, run, give permits, and change modes and settings.
+    Operator,
+}
+
+impl Role {
+    pub const ALL: [Self; 3] = [Self::Viewer, Self::Proposer, Self::Operator];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Viewer => "viewer",
+            Self::Proposer => "proposer",
+            Self::Operator => "operator",
+        }
+    }
+}
 
 /// Identifies one connection. Two windows with the same token have different ids.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

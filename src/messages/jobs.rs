@@ -8,7 +8,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Origin, Outcome};
+use super::Outcome;
 use crate::{
     cell::Cell,
     queue::{Digest, Finding, JobCheck, JobDetails, Plan, Queue, RunId, Target},
@@ -207,4 +207,11 @@ impl JobList {
         let start = job.check.as_ref().map(|check| check.start()).unwrap_or_default();
         target.job_plan(&self.protocol_of(job).queue, &job.details, start)
     }
+}
+
+/// Where a queue came from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Origin {
+    pub proposed_by: String,
+    pub request: Option<String>,
 }

@@ -29,11 +29,11 @@ pub use age::Age;
 pub use agent::{AgentReport, AgentState, ForAgent, ModelTest, Prompt, PromptKind, ThinkingStatus};
 pub use alert::{Alert, AlertKind, Alerts};
 pub use cell_state::{CellState, Joints, LinkState, Shot, SignalReading, SimulatedState};
-pub use command::{Command, Consent, ManualStep, Origin, Role};
-pub use control::{ClientId, Control, Peer};
+pub use command::{Command, Consent, ManualStep};
+pub use control::{ClientId, Control, Peer, Role};
 pub use entry::{Entry, Outcome, StepState};
 pub use export::{as_text, csv_writer};
-pub use jobs::{Attempt, Job, JobEdit, JobId, JobList, JobProtocol, JobsConsent, NewJobs, SeenJob, Submitted};
+pub use jobs::{Attempt, Job, JobEdit, JobId, JobList, JobProtocol, JobsConsent, NewJobs, Origin, SeenJob, Submitted};
 pub use ledger::{CellAndLink, Ledger};
 pub use notices::{CANCEL_REFUSED, HELD_AFTER_STOP, SERVICE_RUNS_ON, request_refused};
 pub use permits::{

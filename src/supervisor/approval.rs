@@ -96,8 +96,9 @@ pub struct Approval {
 }
 
 impl Approval {
-    pub fn give(seen: Seen, by: Approver, is_unattended: bool) -> Result<Self, Refusal> {
-        by.may_acknowledge(&seen.findings)?;
+    /// `findings` are the supervisor's own. A client's copy of one need not say that only a person may acknowledge it.
+    pub fn give(seen: Seen, findings: &[Finding], by: Approver, is_unattended: bool) -> Result<Self, Refusal> {
+        by.may_acknowledge(findings)?;
         Ok(Self { seen, by, at: Timestamp::now(), is_unattended })
     }
 
@@ -179,7 +180,7 @@ impl DraftApproval {
             return Err(if plan.count(Severity::Error) > 0 { Refusal::HasErrors } else { Refusal::NoSteps });
         }
         let Consent { digest, findings, tool_confirmed, is_unattended, .. } = consent;
-        let approval = Approval::give(Seen { digest, findings }, by, is_unattended)?;
+        let approval = Approval::give(Seen { digest, findings }, &plan.findings, by, is_unattended)?;
         let approved = approval.apply_to(plan, tool_confirmed).ok_or(Refusal::ChangedWhileApproving)?;
         self.waiting = Some(ApprovedJob { id, origin: draft.origin().clone(), approved, in_list: None });
         self.revision = draft.revision();
@@ -200,9 +201,9 @@ impl DraftApproval {
         self.waiting.take_if(|_| self.revision != revision);
     }
 
-    /// Takes the plan as it is after a change to the cell. The job stays if its approval covers that plan too.
+    /// Takes the plan as it is after a change to the cell. The job stays if its approver would see no difference.
     pub fn carry_over_to(&mut self, plan: &Arc<Plan>) -> Result<(), Withdrawn> {
-        if self.waiting.take_if(|job| !job.approved.approval.seen.covers(plan.digest, &plan.findings)).is_some() {
+        if self.waiting.take_if(|job| !plan.is_equivalent_to(&job.approved.plan)).is_some() {
             return Err(Withdrawn);
         }
         if let Some(job) = &mut self.waiting {
@@ -282,5 +283,41 @@ impl Goal {
 
     pub fn call(&self) -> Option<&Call> {
         self.call.as_deref()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn warning(row: usize, message: &str, needs_person: bool) -> Finding {
+        Finding {
+            row: Some(row),
+            severity: Severity::Warning,
+            code: "test".into(),
+            message: message.into(),
+            needs_person,
+            fix: None,
+        }
+    }
+
+    #[test]
+    fn what_was_seen_covers_only_the_same_digest_with_no_other_finding() {
+        let (digest, findings) = (Digest::of(&1), vec![warning(1, "Slow.", false)]);
+        let seen = Seen { digest, findings: findings.clone() };
+        assert!(seen.covers(Some(digest), &findings) && seen.covers(Some(digest), &[]));
+        assert!(!seen.covers(Some(Digest::of(&2)), &findings) && !seen.covers(None, &findings));
+        assert!(!seen.covers(Some(digest), &[warning(2, "Slow.", false)]));
+        assert!(!seen.covers(Some(digest), &[warning(1, "Fast.", false)]));
+    }
+
+    #[test]
+    fn the_yes_flag_is_refused_even_if_the_clients_copy_of_a_finding_needs_no_person() {
+        let give = |is_yes_flag| {
+            let seen = Seen { digest: Digest::of(&1), findings: vec![warning(1, "Look.", false)] };
+            Approval::give(seen, &[warning(1, "Look.", true)], Approver::person("operator", is_yes_flag), false)
+        };
+        assert!(matches!(give(true), Err(Refusal::NeedsPerson { .. })));
+        assert!(give(false).is_ok());
     }
 }

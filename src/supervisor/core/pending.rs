@@ -89,3 +89,51 @@ impl Pending {
         self.finish_work()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::messages::{CellAndLink, Peer};
+
+    fn asker(id: u64, role: Role) -> Asker {
+        Asker { peer: Peer { id: ClientId(id), role, name: "client".into(), is_remote: false }, id }
+    }
+
+    fn ids_in_turn(pending: &mut Pending, is_draft_checked: bool) -> Vec<u64> {
+        std::iter::from_fn(|| pending.take_next(is_draft_checked)).map(|(asker, _)| asker.id).collect()
+    }
+
+    #[test]
+    fn operators_go_first_and_otherwise_the_order_is_kept() {
+        let mut pending = Pending::default();
+        for (id, role) in (1..).zip([Role::Proposer, Role::Operator, Role::Proposer, Role::Operator]) {
+            pending.join_line(asker(id, role), Command::Undo);
+        }
+        assert_eq!(ids_in_turn(&mut pending, true), [2, 4, 1, 3]);
+    }
+
+    #[test]
+    fn an_edit_waits_behind_a_run_that_waits_for_the_check() {
+        let mut pending = Pending::default();
+        for (id, command) in (1..).zip([Command::Undo, Command::Run, Command::Redo]) {
+            pending.join_line(asker(id, Role::Operator), command);
+        }
+        assert_eq!(ids_in_turn(&mut pending, false), [1]);
+        assert_eq!(ids_in_turn(&mut pending, true), [2, 3]);
+    }
+
+    #[test]
+    fn work_holds_the_line_and_is_stale_once_its_client_is_dropped() {
+        let mut out = Outbox::new(CellAndLink { cell: "cell".into(), link: "simulator".into() });
+        let mut pending = Pending::default();
+        pending.begin_work_for(asker(1, Role::Proposer), Box::new(|| WorkResult::Panicked(Lane::Draft)), &mut out);
+        pending.join_line(asker(2, Role::Operator), Command::Undo);
+        let ticket = pending.ticket;
+        assert!(pending.take_those_of(ClientId(3)).is_empty() && pending.is_latest_work(ticket));
+        assert!(ids_in_turn(&mut pending, true).is_empty());
+
+        assert_eq!(pending.take_those_of(ClientId(1)).len(), 1);
+        assert!(!pending.is_latest_work(ticket));
+        assert_eq!(ids_in_turn(&mut pending, true), [2]);
+    }
+}

@@ -65,7 +65,7 @@ impl Core {
             }
             ApprovedAs::Manual { seen, by } => {
                 let request = Some(format!("Manual: {}", describe_step(0, &plan).title()));
-                let approval = Approval::give(seen, Approver::person(by, false), false)?;
+                let approval = Approval::give(seen, &plan.findings, Approver::person(by, false), false)?;
                 let approved = approval.apply_to(plan, tool_confirmed).ok_or(Refusal::ManualStepChanged)?;
                 let origin = Origin { proposed_by: by.into(), request };
                 return Ok(ApprovedJob { id: self.jobs.new_id(), origin, approved, in_list: None });

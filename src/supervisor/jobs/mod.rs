@@ -177,10 +177,9 @@ impl Jobs {
         let approvals = consent.jobs.into_iter().map(|SeenJob { id, digest, findings }| {
             let seen = Seen { digest, findings };
             let check = jobs.get(&id).filter(|job| job.is_waiting()).and_then(|job| job.check.as_ref());
-            if !check.is_some_and(|check| seen.covers(check.digest, &check.findings)) {
-                return Err(Refusal::JobsChangedWhileApproving);
-            }
-            Ok((id, Approval::give(seen, by.clone(), consent.is_unattended)?))
+            let check = check.filter(|check| seen.covers(check.digest, &check.findings));
+            let findings = &check.ok_or(Refusal::JobsChangedWhileApproving)?.findings;
+            Ok((id, Approval::give(seen, findings, by.clone(), consent.is_unattended)?))
         });
         let approvals: Vec<_> = approvals.collect::<Result<_, Refusal>>()?;
         self.approvals.extend(approvals);
