@@ -128,7 +128,9 @@ impl Permit {
     /// Gives the permit, if it covers just what the approver saw.
     pub fn give(id: u64, consent: PermitConsent, coverage: Coverage, by: &str) -> Result<Self, Refusal> {
         let PermitConsent { terms, digest, findings } = consent;
-        if !(Seen { digest, findings }).covers(Some(coverage.digest), &coverage.example.findings) {
+        // The journal lists the warnings of the consent, so none of them may have gone either.
+        let example = &coverage.example.findings;
+        if findings.len() != example.len() || !(Seen { digest, findings }).covers(Some(coverage.digest), example) {
             return Err(Refusal::PermitChanged);
         }
         let (bounds, runs_left) = (coverage.bounds_in_words(), terms.runs);

@@ -94,30 +94,40 @@ fn a_database_of_format_6_keeps_its_ledger_its_doubts_its_jobs_and_its_unfinishe
     assert_eq!(sandbox.run(&["ledger", "--json"]).json()["samples"].as_array().unwrap().len(), 7);
 }
 
+/// Gives the sandbox a database of format 6 whose cell had no name, and so went by its file's.
+fn with_unnamed_cell_of_format_6(home: &Sandbox) {
+    fs::create_dir(home.home()).unwrap();
+    fs::copy(stored("6/cellpilot.db"), home.home().join("cellpilot.db")).unwrap();
+    home.database().execute_batch("UPDATE runs SET cell = 'cell'; UPDATE ledgers SET cell = 'cell'").unwrap();
+}
+
+fn run_in(home: &Sandbox, project: &Sandbox, arguments: &[&str]) -> process::Finished {
+    process::Process::start(&mut crate::ledger::identity::with_home_of(home, project, arguments)).finish()
+}
+
 #[test]
-fn two_cells_that_shared_a_ledger_each_keep_its_doubts() {
-    let (first, second) = (Sandbox::with_cell(None), Sandbox::with_cell(None));
-    fs::create_dir(first.home()).unwrap();
-    fs::copy(stored("6/cellpilot.db"), first.home().join("cellpilot.db")).unwrap();
-    first.database().execute_batch("UPDATE runs SET cell = 'cell'; UPDATE ledgers SET cell = 'cell'").unwrap();
-    for project in [&first, &second] {
-        let mut command = crate::ledger::identity::with_home_of(&first, project, &["ledger", "--json"]);
-        let doubts = process::Process::start(&mut command).finish().json()["doubts"].to_string();
+fn cells_that_shared_a_ledger_each_keep_its_doubts_even_if_a_name_in_their_file_was_ignored() {
+    let projects = [None, None, Some("Hood")].map(Sandbox::with_cell);
+    with_unnamed_cell_of_format_6(&projects[0]);
+    for project in &projects {
+        let doubts = run_in(&projects[0], project, &["ledger", "--json"]).json()["doubts"].to_string();
         assert_has(&doubts, &["Run 3 has an unknown outcome", "The place of Film A3 is in doubt"]);
     }
 }
 
 #[test]
-fn cells_whose_names_were_ignored_keep_the_doubts_that_were_stored_under_their_files_name() {
-    let (first, second) = (Sandbox::with_cell(Some("Bench")), Sandbox::with_cell(Some("Hood")));
-    fs::create_dir(first.home()).unwrap();
-    fs::copy(stored("6/cellpilot.db"), first.home().join("cellpilot.db")).unwrap();
-    first.database().execute_batch("UPDATE runs SET cell = 'cell'; UPDATE ledgers SET cell = 'cell'").unwrap();
-    for (project, name) in [(&first, "Bench"), (&second, "Hood")] {
-        let run = |arguments: &[&str]| {
-            process::Process::start(&mut crate::ledger::identity::with_home_of(&first, project, arguments)).finish()
-        };
-        assert_has(&run(&["ledger", "--json"]).json()["doubts"].to_string(), &["Run 3 has an unknown outcome"]);
-        assert_has(&run(&["ledger"]).stdout, &[name]);
+fn a_named_cell_takes_over_what_was_stored_under_its_files_name_only_if_that_file_was_in_use() {
+    for was_in_use in [true, false] {
+        let (named, unnamed) = (Sandbox::with_cell(Some("Hood")), Sandbox::with_cell(None));
+        with_unnamed_cell_of_format_6(&named);
+        if was_in_use {
+            named.database().execute("UPDATE drafts SET cell = ?", [named.path("cell.yaml").to_str()]).unwrap();
+        }
+        run_in(&named, &named, &["ledger", "settle", "--tool", "epick"]).expect(0);
+        let ledger = |project| run_in(&named, project, &["ledger", "--json"]).json();
+        assert_eq!(ledger(&named)["unfinished"].as_array().unwrap().len(), usize::from(was_in_use));
+        if !was_in_use {
+            assert_has(&ledger(&unnamed)["doubts"].to_string(), &["Run 3 has an unknown outcome"]);
+        }
     }
 }

@@ -62,10 +62,11 @@ pub enum Event<'a> {
     ConnectionEnded(ClientId),
 }
 
+/// A run uses up its approval as it begins, so these are the approvals that still wait. After any run the waiting jobs are
+/// checked again from what it has left, and each keeps its approval unless that check differs.
 enum Approvals<'a> {
     Stay,
-    /// The draft's approval is withdrawn, since it was for the cell as it stood before. The waiting jobs are checked
-    /// again from what the run leaves, and each keeps its approval unless that check differs.
+    /// The draft's approval is withdrawn, since it was for the cell as it stood before.
     OfDraftEnds,
     /// Those are withdrawn that relied on a part of the deck which has changed.
     EndFor(&'a dyn Fn(&DeckPart) -> bool),
@@ -81,7 +82,7 @@ enum Permits {
 enum List {
     /// It stays as it is, running or at rest.
     Stays,
-    /// No further job starts until an operator runs the list again.
+    /// No approved job starts until an operator runs the list again. A permit that stays can still start a script's job.
     Halts,
     /// It halts if a job is waiting.
     HaltsIfMore,
@@ -102,7 +103,7 @@ enum Agent {
 /// What becomes of the commands that wait in line.
 enum Waiting<'a> {
     Stay,
-    /// Those that would start motion are refused.
+    /// Those that `rules` marks with `Starts` are refused. A stopped run ignores a Resume.
     NoneStarts,
     /// Those that need a check or would start motion are refused, so that the edits behind them are still saved.
     OnlyEdits,
@@ -112,7 +113,7 @@ enum Waiting<'a> {
     EndFor(ClientId),
 }
 
-/// A manual control needs the list to be at rest, so it has none to halt.
+/// A manual control needs the list to be at rest, so it has none to halt. Its run is also a `RunBegan`.
 #[rustfmt::skip]
 fn consequences_of<'a>(event: &Event<'a>) -> (Approvals<'a>, Permits, List, Agent, Waiting<'a>) {
     use {Action::*, Event::*};

@@ -42,11 +42,16 @@ pub(super) fn identify(db: &Connection, cell: &Cell, mark: Option<&str>) -> rusq
     let candidates = || known.iter().filter(may_be);
     let by_file = known.iter().find(is_its_own).or_else(|| candidates().find(|other| other.files.contains(&file)));
     let by_mark = || candidates().find(|other| other.marks.iter().any(|own| Some(own.as_str()) == mark));
-    // A cell from a database of format 6 has no file until it is first opened.
-    let by_old_name = || known.iter().find(|other| other.name == cell.name_in_format_6 && other.files.is_empty());
+    // A cell of format 6 has no file until it is first opened. Many cell files are called alike, so a cell with a name of
+    // its own takes what is stored under its file's name only if a draft shows that this file was in use.
+    let is_old_name_its_own =
+        file.file_stem().is_none_or(|stem| *stem != *cell.name_in_format_6) || has_draft(db, &file)?;
+    let by_old_name = || {
+        known.iter().find(|other| is_old_name_its_own && other.name == cell.name_in_format_6 && other.files.is_empty())
+    };
     // A real cell that has moved brings its mark along, so a name that nobody chose is not enough for it.
     let by_name = || candidates().find(|other| other.name == cell.name && (cell.is_named() || other.marks.is_empty()));
-    let id = match by_file.or_else(by_mark).or_else(by_old_name).or_else(by_name) {
+    let id = match by_file.or_else(by_mark).or_else(by_name).or_else(by_old_name) {
         Some(same) => same.id.clone(),
         None if known.iter().all(|other| other.id != cell.name) => cell.name.clone(),
         None => format!("{} {:.8}", cell.name, Digest::of(&(file.to_string_lossy(), known.len()))),
@@ -63,6 +68,12 @@ pub(super) fn identify(db: &Connection, cell: &Cell, mark: Option<&str>) -> rusq
         params![file.to_string_lossy(), id],
     )?;
     Ok(id)
+}
+
+fn has_draft(db: &Connection, file: &Path) -> rusqlite::Result<bool> {
+    let mut query = db.prepare("SELECT cell FROM drafts")?;
+    let files: Vec<String> = query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    Ok(files.iter().any(|other| canonical(Path::new(other)) == file))
 }
 
 /// Up to format 6, cells of one name shared a ledger. Until a later run has changed it, it is as much this cell's as the
