@@ -6,7 +6,7 @@ use std::{path::Path, sync::Arc, thread::JoinHandle};
 
 use parking_lot::Mutex;
 
-pub use crate::supervisor::{Setup, StartError, back_up, read_history_alone};
+pub use crate::supervisor::{LinkError, Setup, StartError, back_up, read_history_alone};
 use crate::{
     agent::{self, AgentSetup, Model},
     cell::Cell,

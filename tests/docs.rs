@@ -77,30 +77,46 @@ fn pages() -> Vec<PathBuf> {
         .collect()
 }
 
+/// The simulator stands in for `--ros`. A page's `serve` stays up for the commands that follow it.
 #[test]
 fn every_command_in_the_docs_works() {
     let (block, mut count) = (regex::Regex::new(r"(?s)```sh\n(.*?)```").unwrap(), 0);
     for page in pages() {
         let (text, sandbox) = (fs::read_to_string(&page).unwrap(), crate::jobs::cli::demo_project(HOTPLATE).0);
+        let (mut token, mut url, mut server) = (String::new(), String::new(), None);
         let lines = block.captures_iter(&text).flat_map(|found| found.get(1).unwrap().as_str().lines());
         for line in lines.filter_map(|line| line.trim().strip_prefix("cellpilot ")) {
             let mut words: Vec<_> = line.split(['#', '>']).next().unwrap().split_whitespace().collect();
+            words.retain(|word| *word != "--ros");
             // The sandbox names its own project.
             words.iter().position(|word| *word == "--project").into_iter().for_each(|at| _ = words.drain(at..at + 2));
-            // Without a cell or a server, only the arguments can be checked.
-            if words.contains(&"--ros") || words.contains(&"--connect") {
-                words.push("--help");
-            } else if words[0] == "run" {
-                words.push("--yes");
+            let connects_at = words.iter().position(|word| *word == "--connect");
+            connects_at.into_iter().for_each(|at| words[at + 1] = &url);
+            match words[0] {
+                "run" | "permit" => words.push("--yes"),
+                "serve" => words.extend(["--listen", "127.0.0.1:0"]),
+                // This would open a window, which needs a display. A command connects in its place.
+                "--connect" => words.push("ledger"),
+                _ => {}
             }
-            let mut command = sandbox.command(&words);
-            let finished = Process::start(command.current_dir(repo(""))).finish();
-            // The offline planner does not get every case right.
-            finished.expect(i32::from(words[0] == "eval"));
+            let (name, mut command) = (words[0].to_owned(), sandbox.command(&words));
+            let mut process =
+                Process::start(command.current_dir(repo("")).envs(connects_at.map(|_| ("CELLPILOT_TOKEN", &token))));
+            if name == "serve" {
+                process.until_it_says("Serving");
+                url = json_lines(&process.stdout())[0]["url"].as_str().unwrap().to_owned();
+                server.replace(process);
+            } else {
+                // The offline planner does not get every case right.
+                let finished = process.finish().expect(i32::from(name == "eval"));
+                if name == "token" {
+                    token = finished.stdout.trim().to_owned();
+                }
+            }
             count += 1;
         }
     }
-    assert!(count >= 9);
+    assert!(count >= 12);
 }
 
 #[test]

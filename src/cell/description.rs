@@ -8,8 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    shape::{Colour, Geometry, Vertex},
-    sources::Sources,
+    mesh::Colour,
+    shape::{Geometry, Vertex},
+    sources::{DescriptionError, Sources},
     urdf::{self, Robot, Semantics, Shapes, numbers},
 };
 
@@ -81,44 +82,6 @@ pub struct Drive {
     pub joint: Option<usize>,
     pub multiplier: f64,
     pub offset: f64,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum DescriptionError {
-    #[error("it was not found")]
-    NotFound,
-    #[error("{cause}")]
-    Unreadable { cause: String },
-    #[error("it needs the xacro program, which did not start: {0}")]
-    NoXacro(std::io::Error),
-    #[error("xacro failed: {output}")]
-    XacroFailed { output: String },
-    #[error("it has no joint {name}")]
-    NoJoint { name: String },
-    #[error("{name} is among the cell's arm_joints, so it must be revolute, continuous or prismatic, and no mimic")]
-    NotDriven { name: String },
-    #[error("it has no link {name}")]
-    NoLink { name: String },
-    #[error("its links form a loop")]
-    Loop,
-    #[error("the link {link} has two parents")]
-    TwoParents { link: String },
-    #[error("its joints are not connected to its root")]
-    Disconnected,
-    #[error("the joint {joint} has no axis")]
-    NoAxis { joint: String },
-    #[error("in the joint {joint}, {cause}")]
-    BadNumber { joint: String, cause: String },
-    #[error("the joint {joint} mimics {leader}, which does not exist")]
-    NoLeader { joint: String, leader: String },
-    #[error("the joint {joint} is in a cycle of mimic joints")]
-    MimicCycle { joint: String },
-}
-
-impl From<quick_xml::DeError> for DescriptionError {
-    fn from(error: quick_xml::DeError) -> Self {
-        Self::Unreadable { cause: error.to_string() }
-    }
 }
 
 impl Sources {

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Arm, Cell, Obstacle, QuickMap, Tool,
-    description::{DescriptionError, Wanted},
+    description::Wanted,
     paths::{locate, workspace},
     scene::read_scene,
-    sources::{Sources, XacroArguments, read_xml},
+    sources::{DescriptionError, Sources, XacroArguments, read_xml},
     urdf::Semantics,
 };
 use crate::text;

@@ -5,7 +5,7 @@ use std::path::Path;
 use glam::{Mat4, Quat, Vec3};
 use roxmltree::{Document, Node};
 
-use super::shape::Colour;
+pub type Colour = [f32; 3];
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 const MOST_NODES: usize = 10_000;

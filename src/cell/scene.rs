@@ -8,7 +8,10 @@ use parry3d::shape::SharedShape;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
-use super::shape::{Colour, Geometry, Vertex, placement};
+use super::{
+    mesh::Colour,
+    shape::{Geometry, Vertex, placement},
+};
 use crate::{
     files::{self, FileError},
     text,

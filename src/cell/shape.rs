@@ -10,9 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use glam::{DAffine3, DQuat, DVec3, EulerRot, Vec3};
 use parry3d::shape::{Ball, Capsule, Cuboid, Cylinder, SharedShape};
 
-use super::mesh::MeshPart;
-
-pub type Colour = [f32; 3];
+use super::mesh::{Colour, MeshPart};
 
 /// A position, a normal and a colour. Three vertices make a triangle.
 pub type Vertex = [[f32; 3]; 3];

@@ -11,7 +11,6 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{
-    description::DescriptionError,
     mesh::{MeshError, MeshPart, read_mesh},
     urdf::Package,
 };
@@ -80,5 +79,43 @@ pub fn read_xml(path: &Path, arguments: &XacroArguments) -> Result<String, Descr
         Ok(text(&output.stdout))
     } else {
         Err(DescriptionError::XacroFailed { output: text(&output.stderr).trim().into() })
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum DescriptionError {
+    #[error("it was not found")]
+    NotFound,
+    #[error("{cause}")]
+    Unreadable { cause: String },
+    #[error("it needs the xacro program, which did not start: {0}")]
+    NoXacro(std::io::Error),
+    #[error("xacro failed: {output}")]
+    XacroFailed { output: String },
+    #[error("it has no joint {name}")]
+    NoJoint { name: String },
+    #[error("{name} is among the cell's arm_joints, so it must be revolute, continuous or prismatic, and no mimic")]
+    NotDriven { name: String },
+    #[error("it has no link {name}")]
+    NoLink { name: String },
+    #[error("its links form a loop")]
+    Loop,
+    #[error("the link {link} has two parents")]
+    TwoParents { link: String },
+    #[error("its joints are not connected to its root")]
+    Disconnected,
+    #[error("the joint {joint} has no axis")]
+    NoAxis { joint: String },
+    #[error("in the joint {joint}, {cause}")]
+    BadNumber { joint: String, cause: String },
+    #[error("the joint {joint} mimics {leader}, which does not exist")]
+    NoLeader { joint: String, leader: String },
+    #[error("the joint {joint} is in a cycle of mimic joints")]
+    MimicCycle { joint: String },
+}
+
+impl From<quick_xml::DeError> for DescriptionError {
+    fn from(error: quick_xml::DeError) -> Self {
+        Self::Unreadable { cause: error.to_string() }
     }
 }

@@ -6,7 +6,7 @@
 use glam::{DAffine3, DVec3};
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::shape::{Colour, placement};
+use super::{mesh::Colour, shape::placement};
 use crate::text;
 
 #[derive(Deserialize)]

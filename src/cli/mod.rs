@@ -39,7 +39,7 @@ use crate::{
     agent::OutsideAgent,
     client::OnLoss,
     files::{self, FileError},
-    host::{Config, StartError, back_up},
+    host::{Config, LinkError, back_up},
     messages::{NewJobs, Origin, Role},
     project::{self, ServeSettings},
     queue::Queue,
@@ -99,7 +99,7 @@ fn dispatch(args: &Args) -> Verdict {
     }
     hints::note_file_flags(args.project.as_deref(), args.cell.as_deref());
     if args.ros && !cfg!(feature = "ros") {
-        return Err(StartError::RosNotBuilt.into());
+        return Err(LinkError::RosNotBuilt.into());
     }
     let config = || base_config(args, &home);
     let or_own = |config: &dyn Fn() -> Result<Config, FileError>| match remote.clone() {

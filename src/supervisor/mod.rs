@@ -27,6 +27,7 @@ use std::{
 
 use crossbeam_channel::Sender;
 use parking_lot::Mutex;
+pub use robot::LinkError;
 pub use shell::{Setup, StartError, back_up, read_history_alone, read_library, recall_target};
 
 use self::{events::Input, shell::Connection};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::serde_as;
 
 use super::{
-    pieces::{Piece, assemble, pieces},
+    pieces::{Piece, assemble, if_changed, pieces},
     plans::{Geometries, Known, PlanSource},
 };
 use crate::{
@@ -84,10 +84,6 @@ struct AgentChanges {
     thoughts: Option<Vec<Piece<Arc<ChatItem>>>>,
     tools: Option<Arc<Registry>>,
     instructions: Option<Arc<Instructions>>,
-}
-
-pub fn if_changed<T: ?Sized>(old: Option<&Arc<T>>, new: &Arc<T>) -> Option<Arc<T>> {
-    old.is_none_or(|old| !Arc::ptr_eq(old, new)).then(|| new.clone())
 }
 
 fn known_plans(old: Option<&Snapshot>) -> Known<'_> {

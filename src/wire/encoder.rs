@@ -4,11 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::{
-    Frame, ServerMessage,
-    changes::{Changes, if_changed},
-    geometry_id,
-};
+use super::{Frame, ServerMessage, changes::Changes, geometry_id, pieces::if_changed};
 use crate::{
     cell::{Cell, CellGeometry},
     image::Image,

@@ -1,6 +1,6 @@
 //! This file describes a list by what it keeps of an earlier one, so that changing one row of many sends one row.
 
-use std::hash::Hash;
+use std::{hash::Hash, sync::Arc};
 
 use foldhash::HashMap;
 use schemars::JsonSchema;
@@ -44,4 +44,8 @@ pub fn assemble<T: Clone>(old: &[T], pieces: Vec<Piece<T>>) -> Option<Vec<T>> {
         }
     }
     Some(new)
+}
+
+pub fn if_changed<T: ?Sized>(old: Option<&Arc<T>>, new: &Arc<T>) -> Option<Arc<T>> {
+    old.is_none_or(|old| !Arc::ptr_eq(old, new)).then(|| new.clone())
 }

@@ -6,10 +6,7 @@ use std::{collections::HashMap, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    changes::if_changed,
-    pieces::{Piece, assemble, pieces},
-};
+use super::pieces::{Piece, assemble, if_changed, pieces};
 use crate::{
     cell::{Cell, CellGeometry},
     deck::Deck,

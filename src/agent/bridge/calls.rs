@@ -3,7 +3,6 @@
 
 use super::{
     Agent, AgentEffect,
-    local_tools::wrong_arguments,
     worker::{Awaiting, Called, Duty, Worker},
 };
 use crate::{
@@ -13,6 +12,10 @@ use crate::{
 use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
+
+pub(super) fn wrong_arguments(cause: impl std::fmt::Display) -> ToolOutput {
+    ToolOutput::error(format!("The arguments are wrong: {cause}."))
+}
 
 pub(super) fn refuse(why: impl Into<String>) -> Called {
     Called::Done(ToolOutput::error(why))

@@ -2,7 +2,7 @@
 
 use super::{
     Agent,
-    calls::refuse,
+    calls::{refuse, wrong_arguments},
     execute::run_facts,
     jobs::jobs_added,
     paging::first_wanted,
@@ -147,8 +147,4 @@ impl Agent {
 fn unfinished_facts(run: &Unfinished) -> Value {
     let (completed, total) = (run.completed, run.total());
     json!({"run": run.id, "title": run.title, "completed": completed, "total": total, "next_step": run.next_step})
-}
-
-pub(super) fn wrong_arguments(cause: impl std::fmt::Display) -> ToolOutput {
-    ToolOutput::error(format!("The arguments are wrong: {cause}."))
 }

@@ -9,7 +9,7 @@ mod joint_feed;
 mod ros;
 mod sim;
 
-use super::{StartError, approval::Goal};
+use super::approval::Goal;
 use serde_json::Value;
 
 use crate::{
@@ -145,11 +145,24 @@ pub enum GoalStatus {
 }
 
 #[cfg(feature = "ros")]
-pub fn connect_ros(cell: &Cell, names: &RosNames, events: Events) -> Result<Box<dyn Robot>, StartError> {
+pub fn connect_ros(cell: &Cell, names: &RosNames, events: Events) -> Result<Box<dyn Robot>, LinkError> {
     Ok(Box::new(ros::RosRobot::start(cell, names, events)?))
 }
 
 #[cfg(not(feature = "ros"))]
-pub fn connect_ros(_: &Cell, _: &RosNames, _: Events) -> Result<Box<dyn Robot>, StartError> {
-    Err(StartError::RosNotBuilt)
+pub fn connect_ros(_: &Cell, _: &RosNames, _: Events) -> Result<Box<dyn Robot>, LinkError> {
+    Err(LinkError::RosNotBuilt)
+}
+
+/// Why the link to a real cell could not be started.
+#[derive(Debug, thiserror::Error)]
+pub enum LinkError {
+    #[error(
+        "this build has no ROS 2 support. Source ROS 2 and the workspace that holds the cell's interfaces, then \
+        build with: cargo build --release --features ros"
+    )]
+    RosNotBuilt,
+    #[cfg(feature = "ros")]
+    #[error("ROS 2 did not start: {cause}")]
+    Ros { cause: String },
 }

@@ -27,7 +27,7 @@ use crate::{
 };
 use std::time::Instant;
 
-use pausing::Alarm;
+use phase::Alarm;
 use run::Run;
 
 pub struct Runner {

@@ -3,19 +3,15 @@
 
 use std::time::Instant;
 
-use super::{Shared, phase::Phase, run::Run};
+use super::{
+    Shared,
+    phase::{Alarm, Phase},
+    run::Run,
+};
 use crate::{
     messages::{Entry, Pause, Refusal},
     supervisor::robot::RobotRequest,
 };
-
-/// A pause that the people at the screen may not expect, and that calls for one of them.
-#[derive(Clone, Copy)]
-pub struct Alarm {
-    /// The number of the pause with which it began.
-    pub pause: u32,
-    pub title: &'static str,
-}
 
 impl Run {
     /// `why` is None for a person's own Pause.

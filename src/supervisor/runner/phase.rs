@@ -61,3 +61,11 @@ impl ActiveGoal {
         self.declared.as_ref().map(|(declaration, _)| declaration.server())
     }
 }
+
+/// A pause that the people at the screen may not expect, and that calls for one of them.
+#[derive(Clone, Copy)]
+pub struct Alarm {
+    /// The number of the pause with which it began.
+    pub pause: u32,
+    pub title: &'static str,
+}

@@ -1,6 +1,10 @@
 //! This module takes one run from step to step. What happens while a goal is active is in `active_goal`.
 
-use super::{Shared, pausing::Alarm, phase::Phase, waits::Clocks};
+use super::{
+    Shared,
+    phase::{Alarm, Phase},
+    waits::Clocks,
+};
 use crate::{
     messages::{
         Activity, Ending, Entry, Outcome, Pause, Progress, Refusal, SERVICE_RUNS_ON, Shot, StepProgress, StepState,

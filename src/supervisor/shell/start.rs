@@ -15,7 +15,7 @@ use crate::{
         Supervisor,
         core::{Core, CoreSetup, Past},
         events::Input,
-        robot::{self, Events, Robot, Simulator},
+        robot::{self, Events, LinkError, Robot, Simulator},
         store::{History, Store, StoreError, project_key},
     },
     tools::Mode,
@@ -41,14 +41,8 @@ pub struct Setup {
 pub enum StartError {
     #[error(transparent)]
     Store(#[from] StoreError),
-    #[error(
-        "this build has no ROS 2 support. Source ROS 2 and the workspace that holds the cell's interfaces, then \
-        build with: cargo build --release --features ros"
-    )]
-    RosNotBuilt,
-    #[cfg(feature = "ros")]
-    #[error("ROS 2 did not start: {cause}")]
-    Ros { cause: String },
+    #[error(transparent)]
+    Link(#[from] LinkError),
     #[error(transparent)]
     Threads(#[from] std::io::Error),
 }
@@ -110,7 +104,7 @@ impl Supervisor {
     }
 }
 
-fn connect_robot(setup: &Setup, deck: &Deck, inputs: Sender<Input>) -> Result<Box<dyn Robot>, StartError> {
+fn connect_robot(setup: &Setup, deck: &Deck, inputs: Sender<Input>) -> Result<Box<dyn Robot>, LinkError> {
     let events: Events = Arc::new(move |event| _ = inputs.send(Input::Robot(event)));
     let cell = &setup.target.cell;
     if setup.target.link != Link::Simulator {

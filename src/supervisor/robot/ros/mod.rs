@@ -34,7 +34,7 @@ use presence::Graph;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::{Events, Robot, RobotEvent, RobotRequest};
-use crate::{cell::Cell, messages::LinkState, panics, project::RosNames, supervisor::StartError};
+use crate::{cell::Cell, messages::LinkState, panics, project::RosNames, supervisor::robot::LinkError};
 
 const GRAPH_PERIOD: Duration = Duration::from_millis(100);
 /// A node that has panicked can never be freed.
@@ -64,10 +64,10 @@ struct Plans {
 }
 
 impl RosRobot {
-    pub fn start(cell: &Cell, names: &RosNames, events: Events) -> Result<Self, StartError> {
+    pub fn start(cell: &Cell, names: &RosNames, events: Events) -> Result<Self, LinkError> {
         let wants_frames = Arc::new(AtomicBool::new(true));
         let plans = Plans { cell: cell.clone(), names: names.clone(), events, wants_frames: wants_frames.clone() };
-        let first = plans.connect(0).map_err(|cause| StartError::Ros { cause: cause.to_string() })?;
+        let first = plans.connect(0).map_err(|cause| LinkError::Ros { cause: cause.to_string() })?;
         let (requests, inbox) = unbounded_channel();
         Ok(Self {
             wants_frames,
