@@ -283,8 +283,10 @@ impl Oracle {
                 );
                 self.seen.push("resume");
             }
-            RobotRequest::Recall(_) => {
-                self.require(!self.app.is_real, "only the simulator is told what it did earlier")
+            RobotRequest::Recall(earlier) => {
+                self.require(!self.app.is_real, "only the simulator is told what it did earlier");
+                // The simulator fits this tool and reports it, before it takes any later request.
+                self.hears_cell(&RobotEvent::Tool(Some(earlier.tool)));
             }
             _ => {}
         }
