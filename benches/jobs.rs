@@ -1,4 +1,4 @@
-//! What a long list of jobs costs: making it from a sheet, reordering it, and holding it in memory.
+//! What a long list of jobs costs: making it from a sheet, reordering it, holding it in memory, and running it.
 
 #[allow(dead_code)]
 #[path = "support/load.rs"]
@@ -43,6 +43,26 @@ fn main() {
     let reordering = load::median((0..21).map(reorder));
     assert!(rig.state().jobs.jobs.iter().all(|job| job.is_approved));
     println!("{JOBS} jobs of 30 steps: from sheet to checked list {adding:.0} ms, a reorder {reordering:.1} ms");
+
+    for count in [100, 1000, MAX_JOBS] {
+        let each = load::median((0..3).map(|_| milliseconds_for_each_of(count)));
+        println!("a list of {count} jobs of one short wait: {each:.2} ms for each job");
+    }
+}
+
+/// Runs a list to its end. The wait takes no time to speak of, so what is measured is the overhead of a job.
+fn milliseconds_for_each_of(count: usize) -> f64 {
+    let rig = Rig::new(Sandbox::new());
+    let protocol = Queue::parse(&protocol_file(json!({}), &[json!({"task_type": "wait", "seconds": 0.001})])).unwrap();
+    let jobs = vec![JobDetails::default(); count];
+    rig.send(Command::AddJobs(Box::new(NewJobs { protocol, origin: Origin::default(), jobs })));
+    rig.approve_jobs();
+    let start = Instant::now();
+    rig.client.send(Command::RunJobs);
+    while rig.client.snapshot().jobs.jobs[count - 1].state() != "succeeded" {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    start.elapsed().as_secs_f64() * 1e3 / count as f64
 }
 
 /// Thirty steps, done `rounds` times. Nine of the thirty have a parameter, and six are moves that must be solved.

@@ -10,12 +10,12 @@ pub use crate::supervisor::{LinkError, Setup, StartError, back_up, read_history_
 use crate::{
     agent::{self, AgentSetup, Model},
     cell::Cell,
+    cell_kinds::is_reserved,
     client::{Client, Listener},
     files::FileError,
     messages::{Refusal, Role, SendRequest, SendUpdate},
     project::{Project, ServerConfig, ros_domain},
     queue::{Link, Target},
-    steps,
     supervisor::{Supervisor, read_library, recall_target},
     tools::{Mode, check_tool_names},
 };
@@ -38,11 +38,12 @@ impl Config {
         let (settings, file) = (&project.settings, project.settings_file());
         let cell = Arc::new(Cell::load(&project.cell_file(cell, is_real)?, settings)?);
         check_tool_names(settings).map_err(|error| FileError::new(&file, error))?;
-        if let Some(name) = cell.declared.keys().find(|name| steps::is_reserved(name)) {
+        if let Some(name) = cell.declared.keys().find(|name| is_reserved(name)) {
             return Err(FileError::new(&file, format!("[steps.{name}]: a built-in step has this name")));
         }
         let link = if is_real {
-            Link::Ros { domain: ros_domain(), action: settings.ros.action.clone() }
+            let action = cell.kind().orchestrator().map(|it| it.names(&settings.ros).action);
+            Link::Ros { domain: ros_domain(), action: action.unwrap_or_default() }
         } else {
             Link::Simulator
         };
@@ -59,7 +60,6 @@ impl Config {
             mode: Mode::Plan,
             keeps_journal: false,
             keeps_draft: false,
-            keeps_jobs: false,
         };
         Ok(Self {
             supervisor,

@@ -22,6 +22,8 @@ mod deck;
 
 mod steps;
 
+mod cell_kinds;
+
 mod queue;
 
 mod sheet;
@@ -59,6 +61,7 @@ pub mod internals {
     pub use crate::{
         agent::*,
         cell::*,
+        cell_kinds::*,
         chat::*,
         client::*,
         clock::*,

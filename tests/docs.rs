@@ -47,7 +47,10 @@ fn the_guide_to_connecting_works_from_an_empty_folder() {
 
 #[test]
 fn every_step_type_and_finding_is_listed() {
-    let files = ["src/queue", "src/steps"].into_iter().flat_map(|folder| walkdir::WalkDir::new(repo(folder))).flatten();
+    let files = ["src/queue", "src/steps", "src/cell_kinds"]
+        .into_iter()
+        .flat_map(|folder| walkdir::WalkDir::new(repo(folder)))
+        .flatten();
     let sources: String = files.filter_map(|file| fs::read_to_string(file.path()).ok()).collect();
     // A code is given to a constructor, or stands first in a pair or alone in an arm of a match.
     let raised = regex::Regex::new(

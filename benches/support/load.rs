@@ -15,10 +15,9 @@ pub fn store_runs(sandbox: &Sandbox, runs: i64) {
         let begin = NewRun {
             id,
             plan: plan.clone(),
-            origin,
             approved_by: "operator".into(),
             approved_at: Timestamp::now(),
-            in_list: None,
+            job: AboutJob::of_queue(JobId(id as u64), JobSource::Draft, origin, &plan),
         };
         let steps = (1..=5).flat_map(|step| {
             let sending = Entry::Sending { step, count: 1, goal: json!(plan.goal_json(step - 1..step)) };

@@ -147,14 +147,3 @@ fn with_signatures(system: &str, messages: &[ChatMessage]) -> Option<Vec<Value>>
     }
     Some(written)
 }
-
-/// Whether an error that came within a stream says that the server is busy or has failed, as a status of 429 or 5xx does.
-pub(super) fn is_passing_fault(body: &Value) -> bool {
-    const TYPES: [&str; 5] = ["overloaded_error", "api_error", "rate_limit_error", "server_error", "unavailable_error"];
-    let error = body.get("error").unwrap_or(body);
-    let status = error["code"].as_u64().or(error["code"].as_str().and_then(|code| code.parse().ok()));
-    status.is_some_and(|status| status == 429 || (500..600).contains(&status))
-        || TYPES.iter().any(|kind| error["type"] == *kind)
-        || error["code"] == "rate_limit_exceeded"
-        || error.as_str().is_some_and(|words| ["busy", "overloaded"].iter().any(|word| words.contains(word)))
-}

@@ -6,7 +6,6 @@ use crate::{
     cell::Cell,
     project::{Chain, Instructions},
     queue::{Link, Target},
-    steps,
     tools::{Caller, Mode, Situation},
 };
 
@@ -20,7 +19,7 @@ pub fn system_prompt(situation: &Situation, target: &Target, instructions: &Inst
     };
     let robot = if target.link == Link::Simulator { "a simulator" } else { "real hardware" };
     let (common, facts) = (include_str!("../../assets/prompts/common.md"), Value::Object(cell_facts(&target.cell)));
-    let built_in = steps::prompt_section(&target.cell);
+    let built_in = target.cell.kind().prompt();
     let mut prompt = format!("{common}\n{built_in}\n{of_role}\n## This cell\n\nThe robot is {robot}.\n\n{facts}\n");
 
     let choices = situation.choices;
@@ -54,7 +53,7 @@ pub fn cell_facts(cell: &Cell) -> Map<String, Value> {
     of_any_cell
         .into_iter()
         .chain(sliding)
-        .chain(steps::prompt_facts(cell))
+        .chain(cell.kind().facts_for_model(cell))
         .map(|(key, value)| (key.to_owned(), value))
         .collect()
 }

@@ -1,6 +1,7 @@
 //! This module talks to a language model through genai. It streams the reply, applies timeouts, retries when the server
 //! is busy, and refuses a reply that was cut off.
 
+use serde_json::Value;
 use std::{
     sync::{Arc, OnceLock},
     time::Duration,
@@ -18,7 +19,6 @@ use tokio::sync::Notify;
 
 use super::{
     ModelEvent, ModelRequest, Reply, Tokens,
-    dialects::is_passing_fault,
     frames::Frames,
     reply_stream::{ReplyStream, TooLong},
 };
@@ -248,4 +248,15 @@ fn whole_reply(end: StreamEnd, calls: Vec<ToolCall>) -> Result<Reply, ModelError
         message: ChatMessage::assistant(content).with_reasoning_content(reasoning),
         tokens: Tokens { input, output },
     })
+}
+
+/// Whether an error that came within a stream says that the server is busy or has failed, as a status of 429 or 5xx does.
+fn is_passing_fault(body: &Value) -> bool {
+    const TYPES: [&str; 5] = ["overloaded_error", "api_error", "rate_limit_error", "server_error", "unavailable_error"];
+    let error = body.get("error").unwrap_or(body);
+    let status = error["code"].as_u64().or(error["code"].as_str().and_then(|code| code.parse().ok()));
+    status.is_some_and(|status| status == 429 || (500..600).contains(&status))
+        || TYPES.iter().any(|kind| error["type"] == *kind)
+        || error["code"] == "rate_limit_exceeded"
+        || error.as_str().is_some_and(|words| ["busy", "overloaded"].iter().any(|word| words.contains(word)))
 }

@@ -51,7 +51,7 @@ pub struct Wanted<'a> {
     pub joints: &'a [String],
     pub tip_frame: Option<&'a str>,
     pub semantics: &'a Semantics,
-    /// The orchestrator reads every value of a pose as degrees, so there even a sliding joint's value is one.
+    /// Whether every value of a pose is in degrees, even a sliding joint's.
     pub all_in_degrees: bool,
 }
 

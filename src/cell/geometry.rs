@@ -132,7 +132,7 @@ impl Cell {
             joints: &self.joints,
             tip_frame: tool.tip_frame.as_deref(),
             semantics: srdf.iter().flatten().next().unwrap_or(&none),
-            all_in_degrees: self.has_orchestrator,
+            all_in_degrees: self.poses_hold_only_angles,
         };
         let mut arm = source.and_then(|(text, path)| files.arm(&text, &path, wanted));
         if let (Ok(arm), Some(Err(notice))) = (&mut arm, &srdf) {

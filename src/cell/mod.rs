@@ -21,10 +21,11 @@ use std::{path::PathBuf, sync::Arc};
 
 pub use description::Arm;
 pub use direction::Direction;
+pub use file::vision_entries;
 pub use geometry::CellGeometry;
 use indexmap::IndexMap;
 pub use joints::in_steps;
-pub use rack::{GridSize, Rack, Well};
+pub use rack::{GridSize, NEXT_WELL, Rack, Well};
 pub use registry::{PoseEdit, edit_poses, read_poses};
 pub use scene::Obstacle;
 use schemars::JsonSchema;
@@ -58,8 +59,10 @@ pub struct Cell {
     pub sliding: Vec<bool>,
     /// This is false if `sliding` was to come from a description that cannot be read.
     pub knows_joint_units: bool,
-    /// Whether the cell has the orchestrator. If not, the only built-in steps are those that cellpilot does itself, and
-    /// the only tool is `NO_TOOL`.
+    /// Whether the cell reads every value of a pose as degrees, even a sliding joint's.
+    #[serde(default)]
+    pub poses_hold_only_angles: bool,
+    /// This chooses the cell's kind. Ask `kind` instead of reading it.
     pub has_orchestrator: bool,
     #[serde(deserialize_with = "crate::project::named_declarations")]
     pub declared: IndexMap<String, Arc<Declaration>>,
@@ -180,9 +183,9 @@ impl Cell {
         poses.get(name).or_else(|| self.planner_states.get(name)).map(Vec::as_slice)
     }
 
-    /// Whether there are tools to choose from. Only an orchestrator can change them.
+    /// Whether there are tools to choose from.
     pub fn has_tools(&self) -> bool {
-        self.has_orchestrator
+        self.tools.keys().any(|tool| tool != NO_TOOL)
     }
 
     pub fn arm(&self, tool: &str) -> Option<&Arm> {

@@ -12,6 +12,9 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::Direction;
 
+/// Written in place of a well, this asks for the next one that is unused.
+pub const NEXT_WELL: &str = "next";
+
 /// A place in a rack. Its row and column count from 0, and it is written as a label such as `A4`.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, schemars::JsonSchema,

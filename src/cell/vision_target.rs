@@ -34,7 +34,7 @@ pub(super) struct TagOffset {
 
 impl VisionTarget {
     /// Whether an entry of the cell file is such a target. The site's own tools take `offset` for the usual mode.
-    pub(super) fn is_one(key: &str, entry: &serde_json::Value) -> bool {
+    pub fn is_one(key: &str, entry: &serde_json::Value) -> bool {
         let has_offset = entry.get("marker_offset").is_some() && entry.get("mode").is_none();
         entry.is_object()
             && entry.get("grid").is_none()

@@ -202,7 +202,6 @@ fn start_run(
     }
     if let Some(setup) = backend.setup() {
         setup.keeps_journal = true;
-        setup.keeps_jobs = filling.sheet.is_some() || rest.is_some();
         // A continued run sets no tool: the simulator is told later what that run had done, and so which tool is fitted.
         setup.simulator_tool = input.as_ref().map(|input| input.queue.start_tool.clone());
     }

@@ -106,8 +106,11 @@ pub enum Entry {
         success: bool,
         error: String,
         completed_steps: i32,
-        detected_position: Vec<Option<f64>>,
-        detected_orientation: Vec<Option<f64>>,
+        /// Only an orchestrator's result has these two.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        detected_position: Option<Vec<Option<f64>>>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        detected_orientation: Option<Vec<Option<f64>>>,
         /// The server's reply, if the goal was a declared step.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reply: Option<Value>,

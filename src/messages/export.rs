@@ -4,12 +4,22 @@ use std::borrow::Cow;
 
 use super::RunRecord;
 
+/// The columns and keys that begin like this are left out for a cell that detects nothing.
+const DETECTED: &str = "detected_";
+
 impl RunRecord {
     pub fn to_json(&self) -> String {
         let mut json = serde_json::json!(self);
+        json.as_object_mut().into_iter().for_each(|record| _ = record.shift_remove("has_detections"));
+        let steps = json["steps"].as_array_mut().into_iter().flatten().filter_map(|step| step.as_object_mut());
+        steps.for_each(|step| step.retain(|key, _| self.shows(key)));
         json["continues"] = self.continues().into();
         json["events"] = serde_json::json!(self.events());
         format!("{:#}\n", json)
+    }
+
+    fn shows(&self, field: &str) -> bool {
+        self.has_detections || !field.starts_with(DETECTED)
     }
 
     /// Returns what a model needs of a run: its facts and the end of its journal, which is where a failure shows.
@@ -49,7 +59,7 @@ impl RunRecord {
         let mut table = csv_writer();
         let run = &self.summary;
         let number = |value: Option<f64>| Cow::from(value.map(|value| value.to_string()).unwrap_or_default());
-        table.write_record(HEADER).expect("writing to memory");
+        table.write_record(HEADER.into_iter().filter(|name| self.shows(name))).expect("writing to memory");
         for (step, index) in self.steps.iter().zip(1..) {
             let detected = |axis: usize| number(step.detected_position.get(axis).copied().flatten());
             let orientation = Some(&step.detected_orientation).filter(|values| !values.is_empty());
@@ -76,7 +86,8 @@ impl RunRecord {
                 as_text(Some(&run.notes)),
                 step.goal.as_ref().map(ToString::to_string).unwrap_or_default().into(),
             ];
-            table.write_record(cells.iter().map(|cell| cell.as_bytes())).expect("writing to memory");
+            let shown = cells.iter().zip(HEADER).filter(|(_, name)| self.shows(name));
+            table.write_record(shown.map(|(cell, _)| cell.as_bytes())).expect("writing to memory");
         }
         String::from_utf8(table.into_inner().expect("writing to memory")).expect("written from text")
     }

@@ -8,21 +8,17 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Outcome;
+use super::{Job, JobId, JobLine, Outcome, SeenJob};
 use crate::{
     cell::Cell,
-    queue::{Digest, Finding, JobCheck, JobDetails, Plan, Queue, RunId, Target},
+    queue::{Finding, JobDetails, Plan, Queue, RunId, Target},
     text,
 };
-
-/// Identifies a job for good, across restarts too.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct JobId(pub u64);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct JobList {
     /// The jobs in the order in which they run. Those that have ended stay until they are cleared.
-    pub jobs: Vec<Job>,
+    pub jobs: JobLine,
     /// The protocols of the jobs. Jobs that were added together share one, under the id of the first of them.
     pub protocols: BTreeMap<JobId, Arc<JobProtocol>>,
     /// Whether the next approved job starts when no run is live. Only an operator's `RunJobs` sets this.
@@ -36,39 +32,6 @@ pub struct JobList {
 pub struct JobProtocol {
     pub queue: Queue,
     pub origin: Origin,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Job {
-    pub id: JobId,
-    /// A key of the list's `protocols`.
-    pub protocol: JobId,
-    pub details: Arc<JobDetails>,
-    /// The list passes over a job that is held.
-    pub is_held: bool,
-    pub is_approved: bool,
-    /// The result of its last check, which is None until it has had one.
-    pub check: Option<Arc<JobCheck>>,
-    /// Its latest run, which is None while it waits.
-    pub attempt: Option<Attempt>,
-    /// This is set if a script submitted the job. Such a job is not stored, since no script waits for it after a restart.
-    pub submitted: Option<Arc<Submitted>>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Submitted {
-    pub by: Arc<str>,
-    /// Why no permit starts it, while it waits for a person.
-    pub why_it_waits: Option<Arc<str>>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct Attempt {
-    pub run: RunId,
-    /// This is None while the run is live.
-    pub outcome: Option<Outcome>,
-    pub completed: usize,
-    pub total: usize,
 }
 
 /// Jobs to add to the end of the list, all of one protocol.
@@ -92,7 +55,7 @@ pub enum JobEdit {
     /// Removes these jobs. It is refused whole if one of them is running.
     Remove(Vec<JobId>),
     Withdraw(Vec<JobId>),
-    /// Has every waiting job use the registry's values for these poses, in place of its protocol's own copy.
+    /// Has every waiting job use the registry's values for these poses, in index of its protocol's own copy.
     UseRegistryPoses(Vec<String>),
 }
 
@@ -108,49 +71,14 @@ pub struct JobsConsent {
     pub is_unattended: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct SeenJob {
-    pub id: JobId,
-    pub digest: Digest,
-    pub findings: Vec<Finding>,
-}
-
-impl Job {
-    pub fn is_waiting(&self) -> bool {
-        self.attempt.is_none()
-    }
-
-    pub fn is_running(&self) -> bool {
-        self.attempt.is_some_and(|attempt| attempt.outcome.is_none())
-    }
-
-    /// Where the job stands, in a word or two.
-    pub fn state(&self) -> &'static str {
-        match (self.attempt, &self.check) {
-            (Some(attempt), _) => attempt.outcome.map_or("running", Outcome::name),
-            _ if self.is_held => "held",
-            (_, None) => "being checked",
-            (_, Some(check)) if check.digest.is_none() => "has errors",
-            _ if self.is_approved => "approved",
-            _ => "needs approval",
-        }
-    }
-
-    /// What an approver of this job agrees to. It is None if the job does not wait, has errors or is not checked yet.
-    pub fn as_seen(&self) -> Option<SeenJob> {
-        let check = self.check.as_ref().filter(|_| self.is_waiting())?;
-        Some(SeenJob { id: self.id, digest: check.digest?, findings: check.findings.clone() })
-    }
-}
-
 impl JobList {
     pub fn get(&self, id: JobId) -> Option<&Job> {
-        self.jobs.iter().find(|job| job.id == id)
+        self.jobs.get(self.jobs.index_of(|job| job.id == id)?)
     }
 
     /// The jobs that will have a turn, in order.
     pub fn in_line(&self) -> impl Iterator<Item = &Job> {
-        self.jobs.iter().filter(|job| job.is_waiting() && !job.is_held)
+        self.jobs.in_line().map(|(_, job)| job)
     }
 
     pub fn count(&self, outcome: Outcome) -> usize {
@@ -199,7 +127,11 @@ impl JobList {
 
     /// The job whose latest run this is.
     pub fn job_of_run(&self, run: RunId) -> Option<&Job> {
-        self.jobs.iter().find(|job| job.attempt.is_some_and(|attempt| attempt.run == run))
+        self.jobs.get(self.index_of_run(run)?)
+    }
+
+    pub fn index_of_run(&self, run: RunId) -> Option<usize> {
+        self.jobs.index_of(|job| job.attempt.is_some_and(|attempt| attempt.run == run))
     }
 
     /// Makes the job's plan, as it was last checked.

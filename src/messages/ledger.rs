@@ -1,18 +1,18 @@
 //! The ledger records what a cell is believed to hold, and what is in doubt.
 //!
 //! Each cell has one ledger for the simulator and one for the real robot. Nothing runs while the tool or the arm is in
-//! doubt, and only a person can settle that. What the ledger does with samples and wells is in `samples`.
+//! doubt, and only a person can settle that.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Sample;
 use crate::{
     cell::Station,
-    deck::{Deck, Name},
-    queue::{RunId, Target},
+    clock::Uptime,
+    deck::{Deck, Name, Whereabouts},
+    queue::Target,
 };
 
 /// The ledger of one cell on one link. This is a stored format.
@@ -38,6 +38,20 @@ pub struct Ledger {
     pub deck_doubts_are_seen: bool,
 }
 
+/// A sample that the ledger lists. This is a stored format.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Sample {
+    pub whereabouts: Whereabouts,
+    /// When it came there, in milliseconds since 1970.
+    pub since: i64,
+    /// The same moment by a clock that nobody can set.
+    #[serde(default)]
+    pub uptime: Option<Uptime>,
+    /// Whether an alert has been raised because it has stayed there too long.
+    #[serde(default)]
+    pub has_overstayed: bool,
+}
+
 /// Marks a tool that a person declared. The cell only remembers what it was last told, so the person's word wins until
 /// the cell says something new.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -57,42 +71,5 @@ pub struct CellAndLink {
 impl CellAndLink {
     pub fn of(target: &Target) -> Self {
         Self { cell: target.cell.id.clone(), link: target.link.name().into() }
-    }
-}
-
-impl Ledger {
-    pub fn doubt_outcome(&mut self, run: RunId, why: &str) {
-        self.doubts.push(format!("Run {run} has an unknown outcome. {why}"));
-    }
-
-    pub fn doubt_rest(&mut self, run: RunId) {
-        self.doubts.push(format!("The cell gave up on a motion in run {run}, and the arm may still be moving."));
-    }
-
-    pub fn doubt_tool(&mut self, run: RunId) {
-        self.doubts.push(format!("A tool change broke off in run {run}, so it is not known which tool is fitted."));
-        self.tool = None;
-        self.tool_in_doubt = true;
-        self.declared = None;
-    }
-
-    /// Takes in the tool that the cell reports. `is_new` is false if the cell has only repeated itself.
-    pub fn hear_from_cell(&mut self, reported: Option<&str>, is_new: bool) {
-        match (&mut self.declared, reported) {
-            // The cell has forgotten its tool, so whatever it says next is news.
-            (Some(declared), None) => declared.reported = None,
-            (Some(declared), Some(_)) if declared.reported.as_deref() == reported => {}
-            (_, Some(tool)) if is_new && !self.tool_in_doubt => {
-                self.tool = Some(tool.to_owned());
-                self.declared = None;
-            }
-            _ => {}
-        }
-    }
-
-    pub fn declare(&mut self, tool: &str, reported: Option<String>) {
-        self.tool = Some(tool.to_owned());
-        self.tool_in_doubt = false;
-        self.declared = Some(Declared { reported });
     }
 }

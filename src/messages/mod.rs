@@ -3,7 +3,7 @@
 //!
 //! A client sends a [`Command`] and gets an [`Answer`] or a [`Refusal`]. It follows the supervisor's state as a
 //! [`Snapshot`]. The module `wire` writes all of these as JSON for a client in another process. The methods
-//! here only read a message or keep one up to date; what is allowed to happen is decided in `supervisor`.
+//! here only read a message or put it into words. What is allowed to happen is decided in `supervisor`.
 
 mod age;
 mod agent;
@@ -13,12 +13,15 @@ mod command;
 mod control;
 mod entry;
 mod export;
+mod job;
+mod job_line;
 mod jobs;
 mod ledger;
 mod notices;
 mod permits;
 mod progress;
 mod query;
+mod readiness;
 mod record;
 mod refusal;
 mod report;
@@ -33,8 +36,10 @@ pub use command::{Command, Consent, ManualStep};
 pub use control::{ClientId, Control, Peer, Role};
 pub use entry::{Entry, Outcome, StepState};
 pub use export::{as_text, csv_writer};
-pub use jobs::{Attempt, Job, JobEdit, JobId, JobList, JobProtocol, JobsConsent, NewJobs, Origin, SeenJob, Submitted};
-pub use ledger::{CellAndLink, Ledger};
+pub use job::{Attempt, Job, JobId, JobSource, SeenJob, Submitted};
+pub use job_line::JobLine;
+pub use jobs::{JobEdit, JobList, JobProtocol, JobsConsent, NewJobs, Origin};
+pub use ledger::{CellAndLink, Declared, Ledger, Sample};
 pub use notices::{CANCEL_REFUSED, HELD_AFTER_STOP, SERVICE_RUNS_ON, request_refused};
 pub use permits::{
     JobNews, LONGEST_PERMIT_DAYS, LivePermit, MOST_PERMITTED_RUNS, PermitConsent, PermitTerms, Permits, Submission,
@@ -42,10 +47,11 @@ pub use permits::{
 };
 pub use progress::{Activity, Ending, Pause, Progress, RunFacts, StepProgress};
 pub use query::{Answer, HistoryQuery, LedgerReport, ProjectChange, ProjectQuery, QueueSummary, SavedQueue};
+pub use readiness::Readiness;
 pub use record::{GivenValue, JournalLine, RunEvent, RunRecord, RunSummary, StepRecord, run_title};
 pub use refusal::Refusal;
 pub use report::{CellReport, Report, ReportedRun, ReportedStep, WaitingJob};
-pub use samples::{LOST_TRACK, Sample, SampleMove};
+pub use samples::{LOST_TRACK, SampleMove};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use snapshot::{AgentChange, DraftState, Snapshot};

@@ -11,7 +11,7 @@ use crate::{
     deck::{Correction, Grip, Place},
     project::Dispatch,
     queue::{Plan, RunId},
-    steps::{Runs, loses_sample},
+    steps::Runs,
 };
 
 /// The progress of one run. `P` is the plan, or `()` in a message, since the plan is sent only once.
@@ -236,7 +236,7 @@ impl Progress {
         let error = self.ending.as_ref().and_then(|ending| ending.error.as_deref()).unwrap_or_default();
         self.begun() == self.completed + 1
             && self.steps[self.completed].state == StepState::Failed
-            && self.plan.steps[self.completed].task.step.is_harmless(error)
+            && self.plan.target.cell.is_harmless(&*self.plan.steps[self.completed].task.step, error)
     }
 
     /// The step that the run has reached, such as "3 of 5". One within a call or a repeat is "2.2 (3 of 5)".
@@ -267,7 +267,7 @@ impl Progress {
         let after = self.plan.held_before(self.current.end.max(self.completed + 1)).in_words();
         let error = self.ending.as_ref().and_then(|ending| ending.error.as_deref()).unwrap_or_default();
         let held = match &cell.simulated {
-            _ if loses_sample(error) => "probably nothing".into(),
+            _ if self.plan.target.cell.kind().diagnose(error).loses_sample => "probably nothing".into(),
             // The simulator knows what it holds, but the window must not state what it is asking the operator.
             _ if cell
                 .ledger

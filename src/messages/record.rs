@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Entry, Outcome, StepState};
+use super::{Entry, JobId, Outcome, StepState};
 
 use crate::{queue::RunId, text};
 
@@ -32,6 +32,11 @@ pub struct RunSummary {
     pub notes: String,
     /// The name of the sample that the run was for, if it was for one.
     pub sample: Option<String>,
+    /// The job that the run is an attempt at, and the name of a `JobSource`. Runs of earlier releases may lack both.
+    #[serde(default)]
+    pub job: Option<JobId>,
+    #[serde(default)]
+    pub source: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -75,6 +80,9 @@ pub struct RunRecord {
     pub queue: Value,
     pub steps: Vec<StepRecord>,
     pub journal: Vec<JournalLine>,
+    /// Whether the cell's results can hold a detected pose.
+    #[serde(default)]
+    pub has_detections: bool,
 }
 
 /// Something that happened in a run, other than a step that went as planned.

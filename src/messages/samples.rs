@@ -1,39 +1,19 @@
-//! This file keeps the ledger's list of samples in step with its deck, and puts that part of the ledger into words.
-
-use std::sync::Arc;
+//! This file reads the ledger's samples, and puts their places, stays and doubts into words.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Ledger;
+use super::{Ledger, Sample};
 use crate::{
     cell::{Cell, Station},
     clock::Uptime,
-    deck::{Correction, CorrectionError, Deck, Grip, Name, Place, WellState, Whereabouts},
-    steps::{places_of_steps, takes_tips},
+    deck::{Grip, Name, Place, WellState, Whereabouts},
     text,
 };
 
-/// Beyond this many, the oldest of the samples that are at no known place leave the list. Their past says so.
-const MOST_UNPLACED: usize = 100;
-
 pub const LOST_TRACK: &str = "The tool has gripped where the ledger cannot follow, so it may have moved a sample. Compare the deck with the cell.";
-
-/// A stored format.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Sample {
-    pub whereabouts: Whereabouts,
-    /// When it came there, in milliseconds since 1970.
-    pub since: i64,
-    /// The same moment by a clock that nobody can set.
-    #[serde(default)]
-    pub uptime: Option<Uptime>,
-    /// Whether an alert has been raised because it has stayed there too long.
-    #[serde(default)]
-    pub has_overstayed: bool,
-}
 
 /// One line of a sample's past.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -71,92 +51,6 @@ impl Stay<'_> {
 }
 
 impl Ledger {
-    /// Changes the deck, and returns what that says of the samples.
-    pub fn change_deck(&mut self, stations: &[Station], change: impl FnOnce(&mut Deck)) -> Vec<SampleMove> {
-        self.change_deck_at(Timestamp::now(), Some(Uptime::now()), stations, change)
-    }
-
-    /// Makes the change as of `now`, which is in the past if the change is learnt of only after a crash.
-    pub fn change_deck_at(
-        &mut self,
-        now: Timestamp,
-        uptime: Option<Uptime>,
-        stations: &[Station],
-        change: impl FnOnce(&mut Deck),
-    ) -> Vec<SampleMove> {
-        let mut deck = Deck::clone(&self.deck);
-        change(&mut deck);
-        if *self.stations != *stations {
-            self.stations = stations.into();
-        }
-        self.deck_doubts_are_seen &= self.deck.has_lost_track() || !deck.has_lost_track();
-        if deck != *self.deck {
-            self.deck = Arc::new(deck);
-        }
-        let (mut found, mut moves) = (self.deck.whereabouts(), Vec::new());
-        let mut note = |sample: &Name, place, is_first| {
-            moves.push(SampleMove { sample: sample.clone(), at: now.to_string(), place, is_first })
-        };
-        let samples = Arc::make_mut(&mut self.samples);
-        for (name, sample) in samples.iter_mut() {
-            let whereabouts = found.remove(name).unwrap_or_default();
-            if whereabouts != sample.whereabouts {
-                note(name, whereabouts.in_words(stations), false);
-                // A sample that may not have left the hotplate has been there all along.
-                let may_have_stayed =
-                    |place: &Place| *place != Place::Gripper && sample.whereabouts.places().contains(place);
-                if !whereabouts.places().iter().any(may_have_stayed) {
-                    sample.since = now.as_millisecond();
-                    sample.uptime = uptime;
-                    sample.has_overstayed = false;
-                }
-                sample.whereabouts = whereabouts;
-            }
-        }
-        for (name, whereabouts) in found {
-            note(&name, whereabouts.in_words(stations), true);
-            samples.insert(name, Sample { whereabouts, since: now.as_millisecond(), uptime, has_overstayed: false });
-        }
-        let mut unplaced: Vec<_> = samples.iter().filter(|(_, it)| it.whereabouts == Whereabouts::Unknown).collect();
-        unplaced.sort_by_key(|(_, sample)| std::cmp::Reverse(sample.since));
-        let oldest: Vec<Name> = unplaced.into_iter().skip(MOST_UNPLACED).map(|(name, _)| name.clone()).collect();
-        for name in oldest {
-            samples.remove(&name);
-            note(&name, "at no known place, and no longer listed".into(), false);
-        }
-        moves
-    }
-
-    pub fn check(&self, correction: &Correction, cell: &Cell) -> Result<(), CorrectionError> {
-        correction.check(&self.deck, cell, &places_of_steps(cell), |name| self.samples.contains_key(name))
-    }
-
-    pub fn correct(&mut self, correction: &Correction, stations: &[Station]) -> Vec<SampleMove> {
-        let samples = Arc::make_mut(&mut self.samples);
-        let has_left = |name: &Name, sample: &mut Sample| match (correction, &sample.whereabouts) {
-            (Correction::Remove { sample }, _) => sample == name,
-            // A sample that is not in the gripper may have been dropped, so it stays listed.
-            (Correction::Clear { places } | Correction::Restock { places }, Whereabouts::At(place)) => {
-                *place != Place::Gripper && places.contains(place)
-            }
-            _ => false,
-        };
-        let taken_out = |(sample, _)| SampleMove {
-            sample,
-            at: Timestamp::now().to_string(),
-            place: "taken out of the cell".into(),
-            is_first: false,
-        };
-        let mut moves: Vec<_> = samples.extract_if(.., has_left).map(taken_out).collect();
-        if let Correction::Rename { sample, to } = correction {
-            let renamed = samples.remove(sample);
-            samples.extend(renamed.map(|sample| (to.clone(), sample)));
-        }
-        self.if_cut_short.iter_mut().for_each(|deck| Arc::make_mut(deck).correct(correction, stations));
-        moves.extend(self.change_deck(stations, |deck| deck.correct(correction, stations)));
-        moves
-    }
-
     /// What is in doubt about samples, wells and the tip, in whole sentences. A plan that touches one of these has an
     /// error, and other plans can run.
     pub fn deck_doubts(&self, stations: &[Station]) -> Vec<String> {
@@ -207,7 +101,7 @@ impl Ledger {
         json!({
             "tool": self.tool,
             "gripper": self.deck.at(&Place::Gripper).grip(),
-            "tip": self.tool.as_ref().map_or(Grip::Unknown, |tool| if takes_tips(tool) { self.deck.tip_on(tool) } else { Grip::Empty }),
+            "tip": self.tool.as_ref().map_or(Grip::Unknown, |tool| if cell.kind().takes_tips(tool) { self.deck.tip_on(tool) } else { Grip::Empty }),
             "doubts": ([self.doubts.clone(), unseen].concat()),
                         "overstays": self.overstays(&cell.stations),
             "needs_settling": !self.doubts.is_empty(),

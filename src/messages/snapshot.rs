@@ -5,7 +5,9 @@ use std::{collections::HashSet, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AgentState, Alerts, CellState, Control, JobId, JobList, Origin, Outcome, Permits, Progress, PromptKind};
+use super::{
+    AgentState, Alerts, CellState, Control, JobId, JobList, Origin, Outcome, Permits, Progress, PromptKind, Readiness,
+};
 use crate::{
     project::{Chain, Settings},
     queue::{Plan, RowId},
@@ -26,6 +28,7 @@ pub struct Snapshot {
     /// The live run, or the last one until it is dismissed.
     pub run: Option<Progress>,
     pub cell: CellState,
+    pub readiness: Readiness,
     pub alerts: Arc<Alerts>,
     pub control: Arc<Control>,
     pub permits: Arc<Permits>,

@@ -76,7 +76,7 @@ impl Project {
         let chosen = flag
             .map(Path::to_owned)
             .or_else(|| self.settings.cell.as_ref().map(|file| self.folder.join(file)))
-            .or_else(|| path_from_env("BEAMBOT_BEAMLINE_CONFIG"))
+            .or_else(|| path_from_env("BEAMBOT_BEAMLINE_CONFIG").filter(|_| self.settings.has_orchestrator()))
             .or(own);
         let cause = match chosen {
             Some(file) => return Ok(file),

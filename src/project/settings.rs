@@ -88,15 +88,9 @@ impl Settings {
         Ok(settings)
     }
 
-    /// Whether the cell has the orchestrator, the server that runs the beambot steps.
+    /// Whether the cell has an orchestrator, a server that runs built-in steps. This chooses the kind of cell.
     pub fn has_orchestrator(&self) -> bool {
         self.orchestrator.unwrap_or(true)
-    }
-
-    /// The move targets that the orchestrator's planner resolves by itself: its own, and then those in the settings.
-    pub fn all_planner_states(&self) -> impl Iterator<Item = (String, Vec<f64>)> {
-        let own = ("moveit_home".to_owned(), vec![0.0, -90.0, 0.0, 0.0, 0.0, -180.0]);
-        [own].into_iter().chain(self.planner_states.clone()).filter(|_| self.has_orchestrator())
     }
 
     fn complete_steps(&mut self) -> Result<(), SettingsError> {
@@ -224,12 +218,18 @@ impl Default for ServerSettings {
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RosNames {
-    pub action: String,
-    pub pause_service: String,
-    pub resume_service: String,
+    /// These five are the orchestrator's. One that is left out has its usual name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pause_service: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resume_service: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_topic: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state_topic: Option<String>,
     pub joint_states_topic: String,
-    pub tool_topic: String,
-    pub state_topic: String,
     pub image_topic: String,
     /// If it is left out, the topic's name decides, as it does in `image_transport`.
     pub image_is_compressed: Option<bool>,
@@ -240,12 +240,12 @@ pub struct RosNames {
 impl Default for RosNames {
     fn default() -> Self {
         Self {
-            action: "beambot_execution".into(),
-            pause_service: "beambot/pause".into(),
-            resume_service: "beambot/resume".into(),
+            action: None,
+            pause_service: None,
+            resume_service: None,
             joint_states_topic: "/joint_states".into(),
-            tool_topic: "/beambot/current_gripper".into(),
-            state_topic: "/beambot/execution_state".into(),
+            tool_topic: None,
+            state_topic: None,
             image_topic: "/color/image_color".into(),
             image_is_compressed: None,
             capture_service: "/capture_2d".into(),

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use super::{CountsFrom, Link, Plan, PlannedStep, Queue, Row, Values, show_value};
 use crate::{
     cell::{Cell, Well},
+    cell_kinds::step_kind,
     deck::{Handling, Name},
     project::ParameterKind,
     steps::{RawStep, Runs, Surroundings, Task, Wording},
@@ -144,6 +145,7 @@ impl Plan {
     /// fitted tool and how the joints turn.
     pub(super) fn surroundings<'a>(&'a self, step: Option<&'a PlannedStep>, is_brief: bool) -> Surroundings<'a> {
         Surroundings {
+            step_kind,
             is_brief,
             cell: &self.target.cell,
             own_poses: &self.queue.poses,

@@ -2,6 +2,7 @@
 //!
 //! Only the summary is kept while a job waits, so a long list does not hold all its steps in memory.
 
+use super::Follows;
 use std::{collections::BTreeSet, hash::BuildHasher, sync::Arc};
 
 use schemars::JsonSchema;
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{ChosenWell, Digest, Finding, Plan, Queue, Scope, Target, Values};
 use crate::{
     deck::{Deck, Fault, Footprint},
-    steps::{Grip, Runs, Severity},
+    steps::{Runs, Severity},
     text,
 };
 
@@ -25,24 +26,6 @@ pub struct JobDetails {
     pub values: Values,
     /// The sheet's other columns, each with its heading.
     pub notes: Vec<(String, String)>,
-}
-
-/// What a job finds when its turn comes, because of the jobs before it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Follows {
-    /// This is None for the first job, whose tool is compared with the cell's when it starts.
-    pub tool: Option<String>,
-    pub sample: Grip,
-    pub tip: Grip,
-    pub joints: Option<Vec<f64>>,
-    /// The run before it did not reach its end, so the arm is not where that run would have left it.
-    pub is_after_break: bool,
-}
-
-impl Default for Follows {
-    fn default() -> Self {
-        Self { tool: None, sample: Grip::Unknown, tip: Grip::Unknown, joints: None, is_after_break: false }
-    }
 }
 
 /// The summary of a job's plan.

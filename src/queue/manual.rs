@@ -10,7 +10,9 @@ impl Target {
     pub fn manual_plan(&self, step: &RawStep, tool: &str, joints: Option<&[f64]>) -> Option<Plan> {
         let mut queue = Queue::default();
         queue.name = Some("Manual control".into());
-        queue.start_tool = tool.into();
+        if self.cell.has_tools() {
+            queue.start_tool = tool.into();
+        }
         queue.rows = vec![Some(Row::new(step.clone())).filter(|row| !row.expands())?];
         let follows = Some(Follows { joints: joints.map(<[f64]>::to_vec), ..Follows::default() });
         Some(Plan::new(Arc::new(queue), self.clone(), Scope { follows, is_manual: true, ..Scope::default() }))

@@ -1,44 +1,33 @@
 //! This file decides who gets in. A connection has a few seconds to show a valid token, and is told why if it may not
 //! stay. Nothing of the cell is reachable before that.
 
-use std::{cmp::Reverse, collections::HashMap, net::SocketAddr, sync::Arc, time::Duration};
+use std::{cmp::Reverse, collections::HashMap, net::SocketAddr};
 
 use parking_lot::Mutex;
-use tokio::{
-    io::AsyncWriteExt,
-    net::TcpStream,
-    time::{Instant, timeout, timeout_at},
-};
 use tokio_rustls::TlsAcceptor;
-use tokio_tungstenite::{
-    accept_hdr_async_with_config,
-    tungstenite::{
-        Error,
-        handshake::server::{ErrorResponse, Request, Response, write_response},
-        http::{HeaderValue, StatusCode, header},
-        protocol::WebSocketConfig,
-    },
+use tokio_tungstenite::tungstenite::{
+    handshake::server::Request,
+    http::{StatusCode, header},
 };
 
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Shared, connection,
+    Shared,
     tokens::{Token, TokenFile},
 };
 use crate::{
     messages::Role,
-    wire::{GEOMETRY_HEADER, MAX_REQUEST_BYTES, PROTOCOL, Pulse, STATE_HEADER, Stream},
+    wire::{GEOMETRY_HEADER, PROTOCOL, STATE_HEADER},
 };
 
-const TIME_TO_AUTHENTICATE: Duration = Duration::from_secs(5);
 const MOST_UNAUTHENTICATED: usize = 256;
 const MOST_CONNECTIONS: usize = 128;
 /// One runaway script must not use up the places of the operators.
 const MOST_FOR_ONE_TOKEN: usize = 32;
 
 pub struct Admission {
-    tls: Option<TlsAcceptor>,
+    pub tls: Option<TlsAcceptor>,
     pub tokens: TokenFile,
     /// The connections that have yet to show a token, oldest first.
     unauthenticated: Mutex<Vec<(SocketAddr, CancellationToken)>>,
@@ -60,7 +49,7 @@ impl Drop for Admitted<'_> {
     }
 }
 
-type Refused = (StatusCode, String);
+pub type Refused = (StatusCode, String);
 
 impl Admission {
     pub fn new(tls: Option<TlsAcceptor>, tokens: TokenFile) -> Self {
@@ -69,7 +58,7 @@ impl Admission {
 
     /// Makes room for a new connection, since that may be someone who wants to press Stop. The one that has to go is the
     /// oldest from the computer that has the most waiting. Returns what tells the new one to go, in its turn.
-    fn let_wait(&self, from: SocketAddr) -> CancellationToken {
+    pub fn let_wait(&self, from: SocketAddr) -> CancellationToken {
         let (mut waiting, must_go) = (self.unauthenticated.lock(), CancellationToken::new());
         waiting.retain(|(_, is_over)| !is_over.is_cancelled());
         if waiting.len() >= MOST_UNAUTHENTICATED {
@@ -102,7 +91,7 @@ impl Admission {
     }
 }
 
-fn admit<'a>(request: &Request, shared: &'a Shared) -> Result<Admitted<'a>, Refused> {
+pub(super) fn admit<'a>(request: &Request, shared: &'a Shared) -> Result<Admitted<'a>, Refused> {
     let headers = request.headers();
     let field = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
     // Any web page may open a WebSocket to this computer. Only browsers send this header, and they always do.
@@ -123,64 +112,4 @@ fn admit<'a>(request: &Request, shared: &'a Shared) -> Result<Admitted<'a>, Refu
     let (wants_state, cached_geometry) =
         (field(STATE_HEADER) != Some("none"), field(GEOMETRY_HEADER).map(str::to_owned));
     Ok(Admitted { admission: &shared.admission, token, wants_state, cached_geometry })
-}
-
-/// Takes a new connection through TLS and the WebSocket handshake, and then serves it.
-pub(super) async fn receive(socket: TcpStream, from: SocketAddr, shared: Arc<Shared>) {
-    let deadline = Instant::now() + TIME_TO_AUTHENTICATE;
-    let (pulse, mut stream) = Pulse::watch(socket);
-    let must_go = shared.admission.let_wait(from);
-    let waiting = must_go.clone().drop_guard();
-    if let Some(tls) = &shared.admission.tls {
-        let Some(Ok(Ok(secured))) = must_go.run_until_cancelled(timeout_at(deadline, tls.accept(stream))).await else {
-            return;
-        };
-        stream = Box::new(secured);
-    }
-    let mut admitted = None;
-    let check = |request: &Request, mut response: Response| {
-        response.headers_mut().insert(header::SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(PROTOCOL));
-        match admit(request, &shared) {
-            Ok(client) => admitted = Some(client),
-            Err((status, why)) => {
-                tracing::info!("refused {from}: {why}");
-                return Err(error_response((status, why)));
-            }
-        }
-        Ok(response)
-    };
-    let limits = WebSocketConfig::default().read_buffer_size(8 << 10).write_buffer_size(0);
-    let limits = limits.max_message_size(Some(MAX_REQUEST_BYTES)).max_frame_size(Some(MAX_REQUEST_BYTES));
-    let handshake = timeout_at(deadline, accept_hdr_async_with_config(&mut stream, check, Some(limits)));
-    let refusal = match must_go.run_until_cancelled(handshake).await {
-        Some(Ok(Ok(socket))) => {
-            drop(waiting);
-            let client = admitted.expect("the handshake succeeds only for an admitted client");
-            tracing::info!("{} connected from {from}", client.token.name);
-            return connection::serve(socket, &pulse, client, &shared).await;
-        }
-        None => (StatusCode::SERVICE_UNAVAILABLE, "No token came, and newer connections needed the room.".into()),
-        Some(Ok(Err(Error::Http(_)))) => return,
-        Some(Ok(Err(_))) => (StatusCode::BAD_REQUEST, "This is a cellpilot server. It speaks only WebSocket.".into()),
-        Some(Err(_)) => {
-            (StatusCode::REQUEST_TIMEOUT, format!("No token came within {} s.", TIME_TO_AUTHENTICATE.as_secs()))
-        }
-    };
-    refuse(&mut stream, refusal).await;
-}
-
-fn error_response((status, why): Refused) -> ErrorResponse {
-    let mut response = ErrorResponse::new(None);
-    *response.status_mut() = status;
-    response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
-    response.headers_mut().insert(header::CONTENT_LENGTH, why.len().into());
-    response.map(|_| Some(why))
-}
-
-/// Answers a connection whose handshake never came as far as `admit`.
-async fn refuse(stream: &mut Box<dyn Stream>, refusal: Refused) {
-    let (response, mut bytes) = (error_response(refusal), Vec::new());
-    write_response(&mut bytes, &response).expect("the headers are ASCII");
-    bytes.extend(response.body().iter().flat_map(|body| body.bytes()));
-    _ = timeout(Duration::from_secs(1), async { stream.write_all(&bytes).await.and(stream.shutdown().await) }).await;
 }

@@ -5,6 +5,7 @@
 
 mod admission;
 mod connection;
+mod handshake;
 mod mailbox;
 mod mcp;
 mod tokens;
@@ -142,7 +143,7 @@ impl Drop for Server {
 async fn accept(socket: TcpListener, shared: Arc<Shared>) {
     loop {
         match socket.accept().await {
-            Ok((stream, from)) => _ = tokio::spawn(admission::receive(stream, from, shared.clone())),
+            Ok((stream, from)) => _ = tokio::spawn(handshake::receive(stream, from, shared.clone())),
             Err(error) => {
                 tracing::warn!("a connection could not be accepted: {error}");
                 tokio::time::sleep(Duration::from_secs(1)).await;

@@ -22,15 +22,15 @@ pub struct Check<'a> {
 }
 
 impl Check<'_> {
-    pub(super) fn warn(&mut self, code: &'static str, message: impl Into<String>) {
+    pub fn warn(&mut self, code: &'static str, message: impl Into<String>) {
         self.problems.push(Problem::warning(code, message));
     }
 
-    pub(super) fn tip_is_in_doubt(&mut self) {
+    pub fn tip_is_in_doubt(&mut self) {
         self.error("in-doubt", "It is in doubt whether a tip is on. Look, and correct the ledger.");
     }
 
-    pub(super) fn error(&mut self, code: &'static str, message: impl Into<String>) {
+    pub fn error(&mut self, code: &'static str, message: impl Into<String>) {
         self.problems.push(Problem::error(code, message));
     }
 }

@@ -15,6 +15,17 @@ use crate::text;
 /// A step as a queue file holds it.
 pub type RawStep = Map<String, Value>;
 
+/// Any step may carry these four fields, which are for the operator and cellpilot. They are never sent.
+pub const COMMENT: &str = "comment";
+pub const DISABLED: &str = "disabled";
+/// A name by which a later wait can count from the end of this step.
+pub const MARK: &str = "mark";
+pub const ON_FAILURE: &str = "on_failure";
+
+pub fn is_disabled(raw: &RawStep) -> bool {
+    given(raw, DISABLED) == Some(&Value::Bool(true))
+}
+
 /// New values by field name. Null removes a field.
 pub type FieldChanges = Vec<(String, Value)>;
 
@@ -29,7 +40,7 @@ pub fn given<'a>(step: &'a RawStep, name: &str) -> Option<&'a Value> {
 }
 
 /// The value of a field, even a blank one. A step has few fields, so searching them is quicker than hashing the name.
-pub(super) fn written<'a>(step: &'a RawStep, name: &str) -> Option<&'a Value> {
+pub fn written<'a>(step: &'a RawStep, name: &str) -> Option<&'a Value> {
     step.iter().find_map(|(key, value)| (key == name).then_some(value))
 }
 
@@ -51,17 +62,17 @@ pub struct Field {
     /// The pose may also be one of the planner's own states.
     pub takes_planner_states: bool,
     /// Its default moves the arm, so the row shows it even if the field is left out.
-    pub(super) shows_default: bool,
+    pub shows_default: bool,
     /// A blank here is more likely a lost value than a wish for the default.
-    pub(super) warns_if_blank: bool,
+    pub warns_if_blank: bool,
     /// Its default says where the arm goes, so only a person can accept that in place of a value.
-    pub(super) is_never_guessed: bool,
+    pub is_never_guessed: bool,
     /// The cell expects an empty text here. It would read any other blank as a value, so no other is sent.
-    pub(super) sends_blank: bool,
+    pub sends_blank: bool,
     /// Gives the field's detail in a row, in place of its label and value.
-    pub(super) own_words: Option<OwnWords>,
+    pub own_words: Option<OwnWords>,
     /// Gives a choice in words, where its name would mislead.
-    pub(super) choice_words: Option<fn(&Value) -> Option<String>>,
+    pub choice_words: Option<fn(&Value) -> Option<String>>,
 }
 
 type OwnWords = fn(Option<&Value>, &Surroundings) -> Option<String>;
@@ -143,7 +154,7 @@ impl Unit {
 
 impl Field {
     /// Whether `value` is the default, written out. `1` and `1.0` are the same.
-    pub(super) fn is_default(&self, value: &Value) -> bool {
+    pub fn is_default(&self, value: &Value) -> bool {
         self.default.as_ref().is_some_and(|default| {
             default == value || default.as_f64().is_some_and(|number| value.as_f64() == Some(number))
         })
@@ -179,7 +190,7 @@ pub struct Colour {
     pub b: f64,
 }
 
-pub(super) fn fields_in(schema: &Value) -> Vec<Field> {
+pub fn fields_in(schema: &Value) -> Vec<Field> {
     let is_required = |name: &str| schema["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
     let field = |(name, schema): (&String, &Value)| Field {
         name: name.clone(),

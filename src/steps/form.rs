@@ -20,7 +20,7 @@ pub struct Ways {
 }
 
 impl Layout {
-    pub(super) fn showing(usual: &'static [&'static str]) -> Self {
+    pub fn showing(usual: &'static [&'static str]) -> Self {
         Self { ways: None, usual, shows_all: false, offers_more: true }
     }
 }

@@ -1,19 +1,12 @@
-//! This file lists the kinds of step that a cell has, and builds the schema in which the model is offered them.
+//! A kind of step has a name and fields. It reads a step from a queue, and tells the form and the model what it takes.
 
-use std::{
-    fmt,
-    sync::{Arc, LazyLock},
-};
+use std::fmt;
 
-use schemars::{
-    Schema,
-    transform::{RecursiveTransform, Transform},
-};
 use serde_json::{Value, json};
 
 use super::{
-    COMMENT, DISABLED, Field, FieldChanges, FieldKind, MARK, ON_FAILURE, OnFailure, Problem, RawStep, Step, beambot,
-    declared, flow, form::Layout,
+    COMMENT, DISABLED, Field, FieldChanges, FieldKind, MARK, ON_FAILURE, OnFailure, Problem, RawStep, Step,
+    form::Layout,
 };
 use crate::cell::Cell;
 
@@ -24,12 +17,12 @@ pub struct StepKind {
     pub description: String,
     pub fields: Vec<Field>,
     /// Whether such a step can have an `on_failure`.
-    pub(super) can_recover: bool,
-    pub(super) definition: Box<dyn Definition>,
+    pub can_recover: bool,
+    pub definition: Box<dyn Definition>,
 }
 
 /// What a kind does beyond listing its fields. The built-in kinds share one implementation, and so do the declared.
-pub(super) trait Definition: Send + Sync {
+pub trait Definition: Send + Sync {
     fn is_in(&self, cell: &Cell) -> bool;
     fn read(&self, kind: &StepKind, raw: &RawStep) -> Result<Read, Vec<Problem>>;
     /// The schema of the fields, for the model.
@@ -47,7 +40,7 @@ pub(super) trait Definition: Send + Sync {
 }
 
 /// A step that was read without errors.
-pub(super) struct Read {
+pub struct Read {
     pub step: Box<dyn Step>,
     /// Its fields just as they go to the cell.
     pub sent: RawStep,
@@ -89,7 +82,7 @@ impl StepKind {
     }
 
     /// The schema of such a step, without the fields that the cell always ignores.
-    fn schema(&self) -> Value {
+    pub fn schema(&self) -> Value {
         let mut schema = self.definition.schema();
         let mut properties = json!({"task_type": {"type": "string", "enum": [self.name]}});
         for field in self.fields.iter().filter(|field| !field.is_always_ignored) {
@@ -112,45 +105,4 @@ impl fmt::Debug for StepKind {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&self.name)
     }
-}
-
-static BUILT_IN: LazyLock<Vec<Arc<StepKind>>> =
-    LazyLock::new(|| beambot::kinds().into_iter().chain(flow::kinds()).map(Arc::new).collect());
-
-pub(super) fn built_in_kind(name: &str) -> Option<&'static Arc<StepKind>> {
-    BUILT_IN.iter().find(|kind| kind.name == name)
-}
-
-/// Whether no declared step may have this name. Projects could declare `call` and `wait_until` before those were built
-/// in, so a declared step of such a name takes the built-in one's place.
-pub fn is_reserved(name: &str) -> bool {
-    built_in_kind(name).is_some() && !["call", "wait_until"].contains(&name)
-}
-
-/// The kinds that this cell has, with its declared ones first.
-pub fn step_kinds(cell: &Cell) -> Vec<Arc<StepKind>> {
-    let built_in = BUILT_IN.iter().filter(|kind| kind.definition.is_in(cell)).cloned();
-    cell.declared.values().map(declared::kind).chain(built_in).collect()
-}
-
-pub fn step_kind(name: &str, cell: &Cell) -> Option<Arc<StepKind>> {
-    let built_in = || built_in_kind(name).filter(|kind| kind.definition.is_in(cell)).cloned();
-    cell.declared.get(name).map(declared::kind).or_else(built_in)
-}
-
-/// The schema of one step, in the keywords that every model provider accepts.
-pub fn step_schema(cell: &Cell) -> Value {
-    let kinds: Vec<Value> = step_kinds(cell).iter().map(|kind| kind.schema()).collect();
-    let mut schema = schemars::json_schema!({ "anyOf": kinds });
-    RecursiveTransform(|schema: &mut Schema| {
-        for keyword in ["x-kind", "title", "format"] {
-            schema.remove(keyword);
-        }
-        // llama.cpp refuses `true`, which stands for any value.
-        if let Some(items @ Value::Bool(true)) = schema.get_mut("items") {
-            *items = json!({"anyOf": [{"type": "number"}, {"type": "string"}, {"type": "boolean"}]});
-        }
-    })
-    .transform(&mut schema);
-    schema.to_value()
 }

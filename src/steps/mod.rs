@@ -1,56 +1,51 @@
-//! This module defines what a kind of step is, and holds the three families of them.
+//! This module defines what a kind of step is, and holds the two families that every cell has.
 //!
 //! A [`StepKind`] gives a step's fields and reads one from a queue. The [`Step`] that it reads answers every other
-//! question: its words, its checks, where the arm ends, and how the simulator acts it out. The families are private,
-//! so other code has to ask a step and cannot tell which kind it is.
+//! question: its words, its checks, where the arm ends, and how the simulator acts it out. Other code has to ask a step,
+//! and cannot tell which kind it is.
 //!
 //! - `flow` steps are done by cellpilot itself.
 //! - `declared` steps call any action or service that the settings name.
-//! - `beambot` steps go to that orchestrator.
+//!
+//! A kind of cell can bring more. The modules that are open to the crate are those that it builds them with.
 
-mod beambot;
-mod built_in;
+pub(crate) mod built_in;
 mod check;
-mod declared;
+pub(crate) mod declared;
 mod estimate;
-mod field;
-mod flow;
-mod form;
+pub(crate) mod field;
+pub(crate) mod flow;
+pub(crate) mod form;
 mod held;
 mod kind;
 mod on_failure;
-mod phrases;
-mod problem;
-mod ready;
-mod step;
+pub(crate) mod patterns;
+pub(crate) mod problem;
+pub(crate) mod step;
 mod surroundings;
 mod task;
 mod validate;
-mod words;
-mod world;
+pub(crate) mod words;
+pub(crate) mod world;
 
-pub use beambot::{
-    NEXT_WELL, REHEARSALS, advice, aim_at_target, chosen_rack, chosen_well, for_each_sample, joint_move_to,
-    loses_sample, may_be_moving, places_of_steps, prompt_facts, prompt_section, takes_tips, well_fields,
-};
 pub use check::Check;
 pub use declared::{Call, CallError, DeclaredStep, Sending};
 pub use estimate::Estimator;
-pub use field::{Field, FieldChanges, FieldKind, RawStep, Unit, given, is_blank};
+pub use field::{
+    COMMENT, DISABLED, Field, FieldChanges, FieldKind, MARK, ON_FAILURE, RawStep, Unit, given, is_blank, is_disabled,
+};
 pub use flow::{
     CallProtocol, NOT_REACHED, Repeat, Round, TooManySteps, WaitUntil, fewest_steps, parse_values, placeholder_name,
     show_values, stray_placeholders, with_placeholders_in_text,
 };
 pub use form::Ways;
 pub use held::{AtDeck, Grip, HeldItems, Near};
-pub use kind::{StepKind, is_reserved, step_kind, step_kinds, step_schema};
+pub use kind::StepKind;
 pub use on_failure::{OnFailure, Then};
-pub use phrases::{Phrase, example_requests, phrase_help, steps_for};
 pub use problem::{Problem, Remedy, Severity};
-pub use ready::{grip, jog, move_to_pose, ready_steps};
 pub use step::{PartRole, Runs, Step};
 pub use surroundings::Surroundings;
-pub use task::{COMMENT, DISABLED, MARK, ON_FAILURE, Parsed, Reading, Task, is_disabled};
+pub use task::{Parsed, Task};
 pub use words::Wording;
 pub use world::{SimulatedFailure, World};
 

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{ON_FAILURE, Problem, Step, beambot};
+use super::{ON_FAILURE, Problem, Step};
 use crate::text;
 
 const MOST_RETRIES: u32 = 10;
@@ -38,7 +38,7 @@ struct Written {
 
 impl OnFailure {
     /// Reads the rule of `step`. A rule that lists no errors applies to all the step's harmless ones.
-    pub(super) fn read(written: &Value, step: &dyn Step) -> Result<Self, Problem> {
+    pub fn read(written: &Value, step: &dyn Step) -> Result<Self, Problem> {
         let removable = |message: String| {
             Problem::error("cannot-recover", message).with_value("Remove the rule", ON_FAILURE, Value::Null)
         };
@@ -72,7 +72,7 @@ impl OnFailure {
     }
 
     /// It is repeated in many kinds of step, so the system prompt has the explanation.
-    pub(super) fn schema() -> Value {
+    pub fn schema() -> Value {
         let properties = json!({
             "errors": {"type": "array", "items": {"type": "string"}},
             "retries": {"type": "integer"},
@@ -81,9 +81,9 @@ impl OnFailure {
         json!({"type": "object", "properties": properties})
     }
 
-    /// Whether the rule applies to this error text of `step`.
-    pub fn covers(&self, error: &str, step: &dyn Step) -> bool {
-        self.errors.iter().any(|name| error.contains(name)) && step.is_harmless(error)
+    /// Whether the error text holds one of the rule's errors.
+    pub fn names(&self, error: &str) -> bool {
+        self.errors.iter().any(|name| error.contains(name))
     }
 
     pub fn in_words(&self) -> String {
@@ -94,13 +94,5 @@ impl OnFailure {
         };
         let then = if self.then == Then::SkipJob { "skip to the next job" } else { "halt" };
         format!("on {}: {retries}{then}", self.errors.join(" or "))
-    }
-}
-
-impl dyn Step + '_ {
-    /// Whether this error text names a harmless error of the step, and no other fault beside it.
-    pub fn is_harmless(&self, error: &str) -> bool {
-        let harmless = self.harmless_errors();
-        harmless.iter().any(|name| error.contains(name)) && beambot::names_only(error, harmless)
     }
 }

@@ -82,10 +82,10 @@ impl Problem {
     }
 }
 
-pub(super) fn missing_field(what: &str, field: &str) -> Problem {
+pub fn missing_field(what: &str, field: &str) -> Problem {
     Problem::error("missing-field", format!("{what} needs {field}."))
 }
 
-pub(super) fn has_error(problems: &[Problem]) -> bool {
+pub fn has_error(problems: &[Problem]) -> bool {
     problems.iter().any(|problem| problem.severity == Severity::Error)
 }

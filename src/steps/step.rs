@@ -134,7 +134,7 @@ pub trait Step: Debug + Send + Sync {
     /// The errors after which nothing is in doubt: the step has taken nothing, left nothing and stopped in a known way.
     /// Only these can be named in `on_failure`.
     fn harmless_errors(&self) -> &'static [&'static str] {
-        if self.uses_camera() { super::beambot::NOT_DETECTED } else { &[] }
+        &[]
     }
 
     /// Whether its result reports what the camera detected.

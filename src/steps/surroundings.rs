@@ -1,6 +1,9 @@
 //! A step's wording depends on more than the step, such as on pose values and the fitted tool.
 //! `Surroundings` carries those.
 
+use std::sync::Arc;
+
+use super::StepKind;
 use crate::{
     cell::{Cell, Poses},
     text,
@@ -8,6 +11,8 @@ use crate::{
 
 pub struct Surroundings<'a> {
     pub cell: &'a Cell,
+    /// Finds a kind of step by its name, for a step that holds others.
+    pub step_kind: fn(&str, &Cell) -> Option<Arc<StepKind>>,
     /// The queue's own poses, which win over the registry's.
     pub own_poses: &'a Poses,
     /// The values of every pose that the plan uses.
@@ -22,7 +27,7 @@ pub struct Surroundings<'a> {
 }
 
 impl Surroundings<'_> {
-    pub(super) fn pose_values(&self, name: &str) -> Option<String> {
+    pub fn pose_values(&self, name: &str) -> Option<String> {
         let cell = self.cell;
         Some(match (self.own_poses.get(name), cell.poses.get(name)) {
             // A pose of the wrong length is an error, and could have thousands of values, so they are only counted.

@@ -6,23 +6,12 @@ use serde_json::{Value, value::RawValue};
 use sha2::{Digest, Sha256};
 
 use super::{
-    Field, FieldKind, Near, OnFailure, Problem, RawStep, Runs, Step, StepKind, Surroundings, Wording, given,
-    kind::{Read, built_in_kind},
-    step_kind, step_kinds,
+    Field, FieldKind, MARK, Near, ON_FAILURE, OnFailure, Problem, RawStep, Runs, Step, StepKind, Surroundings, Wording,
+    given,
+    kind::Read,
     words::{self, Title},
 };
 use crate::{cell::Cell, motion::TipTarget, text, visible};
-
-/// Any step may carry these four fields, which are for the operator and cellpilot. They are never sent.
-pub const COMMENT: &str = "comment";
-pub const DISABLED: &str = "disabled";
-/// A name by which a later wait can count from the end of this step.
-pub const MARK: &str = "mark";
-pub const ON_FAILURE: &str = "on_failure";
-
-pub fn is_disabled(raw: &RawStep) -> bool {
-    given(raw, DISABLED) == Some(&Value::Bool(true))
-}
 
 #[derive(Debug)]
 pub struct Task {
@@ -45,12 +34,7 @@ pub struct Task {
 pub type Parsed = Result<Arc<Task>, Vec<Problem>>;
 
 impl Task {
-    /// Reads a step of any kind that this cell has.
-    pub fn parse(raw: &RawStep, cell: &Cell) -> Parsed {
-        Self::of_kind(kind_of(raw, cell).map_err(|problem| vec![problem])?, raw)
-    }
-
-    fn of_kind(kind: Arc<StepKind>, raw: &RawStep) -> Parsed {
+    pub fn of_kind(kind: Arc<StepKind>, raw: &RawStep) -> Parsed {
         let read = kind.definition.read(&kind, raw)?;
         // A declared step may have a parameter of either name.
         let common = |name: &str| given(raw, name).filter(|_| kind.field(name).is_none());
@@ -60,10 +44,8 @@ impl Task {
         Ok(Arc::new(Self { on_failure, mark, ..Self::new(Some(kind), read) }))
     }
 
-    /// Stands in a plan for a step with errors, so that the step keeps its place and number.
-    pub fn broken(raw: &RawStep, cell: &Cell) -> Arc<Self> {
-        let name = raw.get("task_type").and_then(Value::as_str).unwrap_or("Step");
-        let title = step_kind(name, cell).map_or(name.to_owned(), |kind| kind.title.clone());
+    /// A step with errors, which has only a title.
+    pub fn with_errors(raw: &RawStep, title: String) -> Arc<Self> {
         Arc::new(Self::new(None, Read { step: Box::new(Broken { title }), sent: raw.clone(), warnings: Vec::new() }))
     }
 
@@ -79,7 +61,7 @@ impl Task {
         self.kind.as_ref().map_or("", |kind| &kind.name)
     }
 
-    pub(super) fn known_fields(&self) -> &[Field] {
+    pub fn known_fields(&self) -> &[Field] {
         self.kind.as_ref().map_or(&[], |kind| &kind.fields)
     }
 
@@ -129,41 +111,6 @@ impl Task {
     }
 }
 
-/// Keeps a row's task, so that a long queue is not read again at every edit.
-#[derive(Debug)]
-pub struct Reading {
-    built_in: Option<(&'static StepKind, Parsed)>,
-    /// A declared step can be read only once the cell is known.
-    declared: OnceLock<Arc<Task>>,
-}
-
-impl Reading {
-    pub fn of(raw: &RawStep) -> Self {
-        let kind = given(raw, "task_type").and_then(Value::as_str).and_then(built_in_kind);
-        Self { built_in: kind.map(|kind| (&**kind, Task::of_kind(kind.clone(), raw))), declared: OnceLock::new() }
-    }
-
-    /// The step, if it is of a built-in kind and has no errors.
-    pub fn built_in(&self) -> Option<&dyn Step> {
-        Some(&*self.built_in.as_ref()?.1.as_ref().ok()?.step)
-    }
-
-    /// The row's task in this cell. `raw` must be the step that this reading was made from.
-    pub fn in_cell(&self, raw: &RawStep, cell: &Cell) -> Parsed {
-        if let Some((_, parsed)) = self.built_in.as_ref().filter(|(kind, _)| kind.definition.is_in(cell)) {
-            return parsed.clone();
-        }
-        let is_of_cell = |task: &&Arc<Task>| {
-            let both = task.step.as_call().zip(cell.declared.get(task.kind_name()));
-            both.is_some_and(|(step, declaration)| Arc::ptr_eq(&step.declaration, declaration))
-        };
-        match self.declared.get().filter(is_of_cell) {
-            Some(task) => Ok(task.clone()),
-            None => Task::parse(raw, cell).inspect(|task| _ = self.declared.set(task.clone())),
-        }
-    }
-}
-
 #[derive(Debug)]
 struct Broken {
     title: String,
@@ -186,22 +133,6 @@ impl Step for Broken {
 
 fn short_hash(text: &str) -> i64 {
     i64::from_le_bytes(*Sha256::digest(text).first_chunk().expect("32 bytes"))
-}
-
-fn kind_of(raw: &RawStep, cell: &Cell) -> Result<Arc<StepKind>, Problem> {
-    match raw.get("task_type") {
-        Some(Value::String(name)) => step_kind(name, cell).ok_or_else(|| {
-            let kinds = step_kinds(cell);
-            let known = kinds.iter().map(|kind| kind.name.as_str());
-            Problem::error("unknown-type", format!("There is no step type \"{name}\".")).suggesting_for(
-                "task_type",
-                name,
-                known,
-            )
-        }),
-        Some(other) => Err(Problem::error("wrong-type", format!("task_type must be text, not {other}."))),
-        None => Err(Problem::error("missing-field", "The step has no task_type.")),
-    }
 }
 
 fn poses_used(kind: &StepKind, step: &dyn Step, sent: &RawStep) -> Vec<(String, String)> {

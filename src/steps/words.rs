@@ -31,7 +31,7 @@ pub struct Wording {
 
 impl Wording {
     /// Escapes every part. Names and messages come from files and models, so nothing in them may break out of the row.
-    pub(super) fn new(Title { verb, object, .. }: &Title, details: &[String]) -> Self {
+    pub fn new(Title { verb, object, .. }: &Title, details: &[String]) -> Self {
         let details = details.iter().map(|detail| visible::in_row(detail)).collect();
         Self { verb: visible::in_row(verb), object: visible::in_row(object), details }
     }
@@ -45,7 +45,7 @@ impl Wording {
     }
 }
 
-pub(super) fn usual_wording(task: &Task, surroundings: &Surroundings) -> Wording {
+pub fn usual_wording(task: &Task, surroundings: &Surroundings) -> Wording {
     let (step, sent) = (&task.step, task.values());
     let mut title = step.title();
     if let Some((before, tag)) = title.object.rsplit_once("tag ").filter(|_| title.fields.contains(&"tag_id"))
@@ -71,13 +71,13 @@ pub(super) fn usual_wording(task: &Task, surroundings: &Surroundings) -> Wording
     Wording::new(&title, &details)
 }
 
-pub(super) fn unknown_fields<'a>(task: &'a Task, sent: &'a RawStep) -> impl Iterator<Item = String> + 'a {
+pub fn unknown_fields<'a>(task: &'a Task, sent: &'a RawStep) -> impl Iterator<Item = String> + 'a {
     let unknown = sent.iter().filter(|(name, _)| *name != "task_type" && task.field(name).is_none());
     unknown.map(|(name, value)| format!("{name} {}", text::in_words(value)))
 }
 
 impl Field {
-    pub(super) fn detail(&self, value: &Value, surroundings: &Surroundings) -> Option<String> {
+    pub fn detail(&self, value: &Value, surroundings: &Surroundings) -> Option<String> {
         Some(format!("{} {}", self.label, self.value_in_words(value, surroundings)?))
     }
 

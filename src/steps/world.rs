@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub struct World {
-    pub(super) cell: Arc<Cell>,
+    pub cell: Arc<Cell>,
     pub joints: Vec<f64>,
     pub tool: Option<String>,
     pub held: Option<Carried>,
@@ -83,7 +83,7 @@ impl World {
     }
 
     /// Takes the sample from a tag, or puts one there. Returns false if the tag was like that already.
-    pub(super) fn mark_vacant(&mut self, tag: u32, is_vacant: bool) -> bool {
+    pub fn mark_vacant(&mut self, tag: u32, is_vacant: bool) -> bool {
         let has_changed = if is_vacant { self.vacant.insert(tag) } else { self.vacant.remove(&tag) };
         // The samples in a bin are not counted here.
         let holds_many = Place::Tag(tag).capacity(&self.cell.stations) > 1;
@@ -101,7 +101,7 @@ impl World {
     }
 
     /// The tag at which the tool would grip or release.
-    pub(super) fn tag_in_reach(&self) -> Option<u32> {
+    pub fn tag_in_reach(&self) -> Option<u32> {
         if let Place::Tag(tag) = self.near?.place()? { Some(tag) } else { None }
     }
 
@@ -127,7 +127,7 @@ impl World {
         self.tool = Some(tool.to_owned());
     }
 
-    pub(super) fn fitted(&self) -> &str {
+    pub fn fitted(&self) -> &str {
         self.tool.as_deref().unwrap_or(NO_TOOL)
     }
 }

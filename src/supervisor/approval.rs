@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::draft::Draft;
 use crate::{
-    messages::{Consent, JobId, LivePermit, Origin, PermitConsent, Refusal},
+    messages::{Consent, JobId, JobSource, LivePermit, Origin, PermitConsent, Refusal},
     queue::{Coverage, Digest, Finding, NotCovered, Plan},
     steps::{Call, CallError, Sending, Severity},
 };
@@ -55,21 +55,25 @@ impl Approver {
 /// A job that is about to run.
 #[derive(Debug)]
 pub struct ApprovedJob {
-    pub id: JobId,
-    pub origin: Origin,
+    pub about: AboutJob,
     pub approved: Approved,
-    /// This is None for the draft's job, unless that continues a job of the list.
-    pub in_list: Option<ListedJob>,
 }
 
-/// What the history keeps of a job of the list, beyond its plan.
+/// What the history keeps of a job, beyond its plan. It is the same for every source.
 #[derive(Debug, Clone)]
-pub struct ListedJob {
+pub struct AboutJob {
     pub id: JobId,
-    pub title: String,
+    pub source: JobSource,
+    pub origin: Origin,
+    pub title: Option<String>,
     pub notes: String,
-    /// Whether the run is the rest of the job. That runs as the draft, and not as a turn of the list.
-    pub is_continued: bool,
+}
+
+impl AboutJob {
+    /// A job that goes by the name of its queue, and has no notes.
+    pub fn of_queue(id: JobId, source: JobSource, origin: Origin, plan: &Plan) -> Self {
+        Self { id, source, origin, title: plan.queue.name.clone(), notes: String::new() }
+    }
 }
 
 /// What an approver saw: the digest of all that may be sent, and the findings that were on screen.
@@ -184,7 +188,9 @@ impl DraftApproval {
         let Consent { digest, findings, tool_confirmed, is_unattended, .. } = consent;
         let approval = Approval::give(Seen { digest, findings }, &plan.findings, by, is_unattended)?;
         let approved = approval.apply_to(plan, tool_confirmed).ok_or(Refusal::ChangedWhileApproving)?;
-        self.waiting = Some(ApprovedJob { id, origin: draft.origin().clone(), approved, in_list: None });
+        let source = if draft.plan().continued().is_some() { JobSource::Continuation } else { JobSource::Draft };
+        let about = AboutJob::of_queue(id, source, draft.origin().clone(), draft.plan());
+        self.waiting = Some(ApprovedJob { about, approved });
         self.revision = draft.revision();
         Ok(())
     }
@@ -278,7 +284,7 @@ pub struct Goal {
 }
 
 impl Goal {
-    /// Returns the goal as JSON. The orchestrator gets this as `full_json`, and the journal records it for every goal.
+    /// Returns the goal as JSON. An orchestrator is sent this, and the journal records it for every goal.
     pub fn json(&self) -> &str {
         &self.json
     }

@@ -125,7 +125,7 @@ pub enum WorkResult {
 #[derive(Debug)]
 pub enum JobWork {
     /// A check for each waiting job, in the list's order.
-    Checked(Vec<Arc<JobCheck>>),
+    Checked(Vec<(usize, Arc<JobCheck>)>),
     /// The plan of the job whose turn has come, and that plan's shape.
     Planned(JobId, Arc<Plan>, u64),
 }

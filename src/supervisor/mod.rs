@@ -13,8 +13,10 @@ mod core;
 mod draft;
 mod events;
 mod jobs;
+mod ledger;
 mod outbox;
 mod permits;
+mod readiness;
 mod robot;
 mod runner;
 mod shell;
@@ -37,7 +39,7 @@ use crate::messages::{ClientId, Command, Peer, Request, Role, SendRequest, SendU
 #[cfg(feature = "internals")]
 pub mod internals {
     pub use super::{
-        approval::Goal,
+        approval::{AboutJob, Goal},
         core::{Core, CoreSetup, Past, may_send},
         events::*,
         robot::{GoalEvent, GoalId, GoalResult, GoalStatus, Interface, JointFeed, RobotEvent, RobotRequest},

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{cell::Cell, steps::step_schema};
+use crate::{cell::Cell, cell_kinds::step_schema};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum LocalTool {
@@ -231,16 +231,16 @@ fn job_properties() -> Value {
 fn proposal_properties(can_append: bool, cell: &Cell) -> Value {
     let mut properties = json!({
         "tasks": {"type": "array", "items": step_schema(cell)},
-        "start_gripper": {
-            "type": "string",
-            "description": "The tool that is fitted before the first step. Left out, the one fitted now.",
-        },
         "poses": {
             "type": "object",
             "description": "Joint values by name, in degrees or for a sliding joint in metres, only for poses that the cell does not have.",
             "additionalProperties": {"type": "array", "items": {"type": "number"}},
         },
     });
+    if cell.has_tools() {
+        let description = "The tool that is fitted before the first step. Left out, the one fitted now.";
+        properties["start_gripper"] = json!({"type": "string", "description": description});
+    }
     if can_append {
         properties["replace"] =
             json!({"type": "boolean", "default": true, "description": "False adds to the end of the queue."});

@@ -1,21 +1,24 @@
 //! Every pane is handed a `View`. It holds the snapshot to draw, the client that sends commands to the supervisor, and
 //! the window's own state, such as the selection and the open dialog.
 
+use super::background::Computed;
+use super::inspector::Tab;
 use super::{
-    actions::queue_files::Saved,
+    actions::saved::Saved,
     desktop::preferences::Preferences,
     dialogs::Dialog,
     frame::layout::{self, Layout},
-    queue::{Line, RecoveryOptions},
 };
 use crate::{
     client::Client,
+    deck::Deck,
     host::Host,
     messages::{Command, Job, JobList, Peer, Progress, Role, Snapshot},
     project::Project,
-    queue::{Plan, Queue, Row, RowId},
+    queue::{Plan, Queue, Row, RowId, RunId},
     server::Server,
 };
+use std::collections::HashMap;
 use std::{
     collections::BTreeSet,
     path::PathBuf,
@@ -272,3 +275,26 @@ impl View {
         self.inner_step().or_else(|| self.state.plan.steps_of(self.selected_rows().next()?.0).next_back())
     }
 }
+
+impl View {
+    /// Opens one of the inspector's tabs. A panel that fills the window on purpose stays.
+    pub fn open_tab(&mut self, tab: Tab) {
+        self.preferences.tab = tab;
+        if self.layout == Layout::Run {
+            self.layout = Layout::AllPanels;
+        }
+    }
+}
+
+/// A line of the queue on screen.
+#[derive(Debug, Clone, Copy)]
+pub struct Line {
+    pub row: usize,
+    /// An index into the plan's steps, or None for the row's own line.
+    pub step: Option<usize>,
+    pub is_unfolded: bool,
+}
+
+/// For each run, whether to do the broken step again fits the deck, and whether to skip it does.
+#[derive(Default)]
+pub struct RecoveryOptions(pub HashMap<RunId, Computed<Arc<Deck>, [bool; 2]>>);

@@ -16,7 +16,7 @@ use crate::{
     image::Image,
     messages::{
         Age, AgentState, Alerts, CellState, Control, DraftState, Entry, Job, JobId, JobList, JobProtocol, Ledger,
-        Permits, Progress, Shot, Snapshot, StepProgress,
+        Permits, Progress, Readiness, Shot, Snapshot, StepProgress,
     },
     project::{Instructions, Settings},
     sheet::Sheet,
@@ -42,6 +42,8 @@ pub struct Changes {
     /// The cell's state, without its ledger and its picture.
     cell: CellState,
     ledger: Option<Ledger>,
+    #[serde(default)]
+    readiness: Readiness,
     #[serde_as(as = "Option<Age>")]
     picture_taken: Option<Instant>,
     alerts: Option<Arc<Alerts>>,
@@ -116,6 +118,7 @@ impl Changes {
                 .map(|run| RunChanges::between(old_run, run, Known { draft: Some(&new.plan), ..known }, geometry_id)),
             cell: CellState { ledger: Ledger::default(), shot: None, ..new.cell.clone() },
             ledger: old.is_none_or(|old| old.cell.ledger != new.cell.ledger).then(|| new.cell.ledger.clone()),
+            readiness: new.readiness.clone(),
             picture_taken: new.cell.shot.as_ref().map(|shot| shot.at),
             alerts: if_changed(old.map(|old| &old.alerts), &new.alerts),
             control: if_changed(old.map(|old| &old.control), &new.control),
@@ -163,6 +166,7 @@ impl Changes {
             sheet: self.sheet.or_else(|| old?.sheet.clone()).filter(|_| self.has_sheet),
             run,
             cell: CellState { shot, ledger: self.ledger.or_else(|| Some(old?.cell.ledger.clone()))?, ..self.cell },
+            readiness: self.readiness,
             alerts: self.alerts.or_else(|| Some(old?.alerts.clone()))?,
             control: self.control.or_else(|| Some(old?.control.clone()))?,
             permits: self.permits.or_else(|| Some(old?.permits.clone()))?,
@@ -228,7 +232,7 @@ impl JobChanges {
             old.and_then(|old| old.protocols.get(id)).is_none_or(|known| !Arc::ptr_eq(known, protocol))
         });
         Self {
-            jobs: pieces(old.map_or(&[], |old| &old.jobs), &new.jobs, key),
+            jobs: pieces(&jobs_of(old), &Vec::from(new.jobs.clone()), key),
             new_protocols: new_protocols.map(|(id, protocol)| (*id, protocol.clone())).collect(),
             runs_on: new.runs_on,
             halt: new.halt.clone(),
@@ -236,11 +240,15 @@ impl JobChanges {
     }
 
     fn apply_to(self, old: Option<&Arc<JobList>>) -> Option<Arc<JobList>> {
-        let jobs = assemble(old.map_or(&[], |old| &old.jobs), self.jobs)?;
+        let jobs = assemble(&jobs_of(old), self.jobs)?;
         let protocol = |id: JobId| Some((id, self.new_protocols.get(&id).or_else(|| old?.protocols.get(&id))?.clone()));
         let protocols = jobs.iter().map(|job| protocol(job.protocol)).collect::<Option<_>>()?;
-        Some(Arc::new(JobList { jobs, protocols, runs_on: self.runs_on, halt: self.halt }))
+        Some(Arc::new(JobList { jobs: jobs.into(), protocols, runs_on: self.runs_on, halt: self.halt }))
     }
+}
+
+fn jobs_of(list: Option<&Arc<JobList>>) -> Vec<Job> {
+    list.map(|list| list.jobs.clone().into()).unwrap_or_default()
 }
 
 type Items = Arc<Vec<Arc<ChatItem>>>;

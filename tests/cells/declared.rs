@@ -231,3 +231,33 @@ fn a_whole_number_stays_whole_in_another_unit() {
         Some(6000)
     );
 }
+
+#[test]
+fn the_operator_of_a_plain_cell_meets_no_word_of_another_kind_of_cell() {
+    let sandbox = example(&[]);
+    let file = sandbox.write("queue.json", json!({"tasks": [move_arm("home"), gripper(40.0)]}).to_string());
+    let commands: [&[&str]; 8] = [
+        &["check", &file, "--json"],
+        &["preview", &file, "--json"],
+        &["run", &file, "--yes", "--json"],
+        &["history", "1", "--json"],
+        &["history", "1", "--csv"],
+        &["ask", "move_arm home", "--json"],
+        &["tools", "--json"],
+        &["doctor"],
+    ];
+    let mut seen = Vec::from_iter(commands.map(|command| {
+        let output = sandbox.run(command).expect(0);
+        (command.join(" "), format!("{}{}", output.stdout, output.stderr))
+    }));
+    let rig = Rig::from(example_config(&sandbox, 1000.0), sandbox);
+    let step = move_arm("home").as_object().unwrap().clone();
+    let state = rig.send(Command::Edit(Edit::Insert { before: None, steps: vec![step] }));
+    assert!(state.plan.digest.is_some());
+    seen.push(("a saved draft".into(), state.plan.queue.to_text()));
+    for (what, text) in seen {
+        for word in ["beamline", "beambot", "start_gripper", "detected_", "has_detections"] {
+            assert!(!text.contains(word), "{what} has {word}: {text}");
+        }
+    }
+}

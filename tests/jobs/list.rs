@@ -266,3 +266,41 @@ fn measured_times_reach_the_next_jobs_without_planning_a_long_list_again() {
     assert_ne!(seconds(&after, 2), seconds(&before, 2));
     assert_eq!(seconds(&after, 5), seconds(&before, 5));
 }
+
+#[test]
+fn every_run_is_stored_with_its_job_and_how_that_came_to_run() {
+    let rig = Rig::new(Sandbox::new());
+    rig.load("epick", &[go("home"), go("rack_scan")]);
+    rig.send(Command::FailNextStep(Some("PLANNING_FAILED".into())));
+    rig.start();
+    rig.until_run_ends();
+    rig.send(Command::Continue { run: 1, skips: false });
+    rig.start();
+    rig.until_run_ends();
+    let rig = rig.restart();
+    let (protocol, jobs) = (queue("epick", &[go("home")]), vec![JobDetails::default()]);
+    rig.send(Command::AddJobs(Box::new(NewJobs { protocol, origin: Origin::default(), jobs })));
+    rig.approve_jobs();
+    rig.send(Command::RunJobs);
+    rig.until("the list ends", |state| !state.is_at_work());
+    let runs = rig.client.ask::<Vec<RunSummary>>(Command::ReadHistory(HistoryQuery::Runs {
+        search: String::new(),
+        limit: 9,
+        cell: None,
+    }));
+    let stored = Vec::from_iter(runs.unwrap().into_iter().rev().map(|run| (run.job.unwrap().0, run.source.unwrap())));
+    assert_eq!(stored, [(1, "draft".into()), (1, "continuation".into()), (2, "list".into())]);
+}
+
+#[test]
+fn a_held_job_that_the_list_has_passed_is_checked_from_where_the_list_has_come() {
+    let rig = Rig::new(Sandbox::new());
+    let held = rig.add_jobs(&tag_protocol(&[go("home")]), &[1])[0];
+    rig.add_jobs(&tag_protocol(&[go("rack_scan"), confirm("Go on?")]), &[2]);
+    rig.send(Command::EditJobs(JobEdit::Hold(held, true)));
+    rig.approve_jobs();
+    rig.send(Command::RunJobs);
+    let state = rig.until("the question", |state| state.live_run().is_some_and(|run| run.question().is_some()));
+    let follows = &state.jobs.get(held).unwrap().check.as_ref().unwrap().follows;
+    assert_eq!(follows.joints.as_ref(), state.plan.target.cell.poses.get("rack_scan"));
+}

@@ -100,33 +100,6 @@ fn a_bin_holds_as_many_as_its_capacity_and_gives_back_the_last() {
     assert_has(&with_bin(0).run(&["ledger"]).expect(2).stderr, &["capacity must be from 1"]);
 }
 
-#[test]
-fn no_steps_and_no_failure_make_a_sample_vanish() {
-    let stations = Cell::load(&with_bin(4).path("cell.yaml"), &Settings::default()).unwrap().stations;
-    for seed in 0..300 {
-        let (mut random, mut ledger, mut known) = (fastrand::Rng::with_seed(seed), Ledger::default(), 0);
-        for _ in 0..40 {
-            let place = Place::Tag(random.choice([1, 2, 30, 31, 31]).unwrap());
-            let handling =
-                if random.bool() { Handling::Takes { from: place, name: None } } else { Handling::Puts(place) };
-            let in_doubt = ledger.samples.iter().find(|(_, it)| matches!(it.whereabouts, Whereabouts::InDoubt(_)));
-            if let Some((sample, Sample { whereabouts, .. })) = in_doubt {
-                let place = random.choice(whereabouts.places()).unwrap().clone();
-                ledger.correct(&Correction::Put { sample: sample.clone(), place }, &stations);
-            } else if ledger.deck.fault(&handling, &stations).is_none() {
-                ledger.change_deck(&stations, |deck| {
-                    if random.u8(..4) == 0 { deck.doubt([&handling]) } else { deck.apply(&handling) }
-                });
-            }
-            let placed = ledger.samples.values().filter(|it| it.whereabouts != Whereabouts::Unknown).count();
-            assert!(placed >= std::mem::replace(&mut known, placed), "seed {seed}: {ledger:?}");
-            let is_overfull =
-                |(place, _): (&Place, _)| ledger.deck.samples_at(place).count() > place.capacity(&stations);
-            assert!(!ledger.deck.places().any(is_overfull), "seed {seed}: {ledger:?}");
-        }
-    }
-}
-
 /// A cell with a rack of four tips, a protocol that uses one, and a sheet of seven jobs.
 fn short_of_tips(dispatch: &str) -> (Sandbox, [String; 2]) {
     let sandbox = Sandbox::with_cell(None);
@@ -194,7 +167,7 @@ fn a_timeout_of_the_orchestrator_is_a_doubt() {
         rig.send(Command::FailNextStep(Some(error.into())));
         rig.start();
         rig.until_run_ends();
-        assert_eq!(rig.restart().state().cell.is_settled().is_err(), is_in_doubt, "{error}");
+        assert_eq!(rig.restart().state().readiness.doubt.is_some(), is_in_doubt, "{error}");
     }
 }
 

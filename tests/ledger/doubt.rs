@@ -115,19 +115,6 @@ fn the_simulator_settles_nothing_of_the_real_cell() {
 }
 
 #[test]
-fn a_persons_word_for_the_tool_stands_until_the_cell_says_something_new() {
-    let mut ledger = Ledger::default();
-    ledger.declare("pipettor", Some("epick".into()));
-    // After a restart, the latched topic says what it said before.
-    ledger.hear_from_cell(Some("epick"), true);
-    assert_eq!(ledger.tool.as_deref(), Some("pipettor"));
-    ledger.hear_from_cell(None, true);
-    assert_eq!(ledger.tool.as_deref(), Some("pipettor"));
-    ledger.hear_from_cell(Some("epick"), true);
-    assert_eq!((ledger.tool.as_deref(), ledger.declared), (Some("epick"), None));
-}
-
-#[test]
 fn the_window_shows_a_doubt_from_an_earlier_start_and_settles_it() {
     let sandbox = Sandbox::new();
     sandbox.kill_during_first_step(&sandbox.queue_file("epick", &[go("tip_waste")]));

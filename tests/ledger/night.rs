@@ -131,7 +131,7 @@ impl Night {
 
     fn go_on(&mut self) {
         self.answer_questions();
-        if self.state().cell.is_settled().is_err() {
+        if self.state().readiness.doubt.is_some() {
             self.command(Command::Settle { tool: "epick".into() });
         }
         let state = self.state();

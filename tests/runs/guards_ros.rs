@@ -136,7 +136,7 @@ fn a_goal_whose_result_is_lost_in_a_freeze_ends_and_can_be_settled() {
         anna.until("it moves", |state| state.live_run().unwrap().activity == Activity::Moving);
         freeze(if freezes_cellpilot { &serving.process } else { &node.process });
         let ben = Guest::at(&serving.address("ben"));
-        ben.until("the run ends", |state| state.live_run().is_none() && state.cell.is_free().is_ok());
+        ben.until("the run ends", |state| state.live_run().is_none() && state.readiness.not_free.is_none());
         ben.does(Command::TakeControl);
         ben.does(Command::Settle { tool: "epick".into() });
     }

@@ -15,6 +15,10 @@ fn answer(rig: &Rig, yes: bool) {
     rig.send(Command::Answer { question: (run.id, run.completed), yes });
 }
 
+fn advice(error: &str) -> Option<&'static str> {
+    demo_target().cell.kind().diagnose(error).advice
+}
+
 #[test]
 fn each_step_is_a_goal_of_its_own_with_the_tool_tracked() {
     let rig = Rig::new(Sandbox::new());
@@ -193,7 +197,15 @@ fn every_error_text_of_the_cell_has_advice() {
         "Unknown gripper",
         "Unknown task type",
     ];
-    assert!(REHEARSALS.iter().chain(&texts).all(|text| advice(&format!("Step 2: {text} (code 9)")).is_some()));
+    assert!(
+        demo_target()
+            .cell
+            .kind()
+            .rehearsals()
+            .iter()
+            .chain(&texts)
+            .all(|text| advice(&format!("Step 2: {text} (code 9)")).is_some())
+    );
     assert_has(advice("EXECUTION_FAILED: TIMED_OUT").unwrap(), &["may still be moving"]);
 }
 

@@ -29,7 +29,6 @@ pub fn config(sandbox: &Sandbox, speed: f64) -> Config {
             mode: Mode::Plan,
             keeps_journal: true,
             keeps_draft: true,
-            keeps_jobs: true,
             simulator_tool: Some("epick".into()),
             simulator_speed: speed,
             simulator_log: None,

@@ -10,9 +10,9 @@ use super::{
     worker::{Awaiting, Called},
 };
 use crate::{
+    cell::Cell,
     messages::{Answer, Command, Outcome, Prompt, PromptKind, Refusal, RunFacts},
     queue::RunId,
-    steps::advice,
     tools::{LocalTool, ToolOutput},
 };
 
@@ -44,25 +44,25 @@ impl Agent {
 
     pub(super) fn run_ended(&mut self, run: &RunFacts, now: Instant) {
         if let Some(worker) = self.take_worker(|worker| matches!(worker.awaiting, Awaiting::Run(id) if id == run.id)) {
-            self.carry_on(worker, Called::Done(run_output(run)), now);
+            self.carry_on(worker, Called::Done(run_output(run, &self.state.plan.target.cell)), now);
         }
     }
 }
 
-pub(super) fn run_facts(run: &RunFacts) -> Value {
+pub(super) fn run_facts(run: &RunFacts, cell: &Cell) -> Value {
     let error = run.ending.as_ref().and_then(|ending| ending.error.as_deref());
     json!({
         "outcome": run.ending.as_ref().map_or("running", |ending| ending.outcome.name()),
         "link": run.link,
-    "completed": run.completed,
+        "completed": run.completed,
         "total": run.total,
         "error": error,
-        "advice": error.and_then(advice),
+        "advice": error.and_then(|error| cell.kind().diagnose(error).advice),
     })
 }
 
-fn run_output(run: &RunFacts) -> ToolOutput {
+fn run_output(run: &RunFacts, cell: &Cell) -> ToolOutput {
     let outcome = run.ending.as_ref().map_or(Outcome::Unknown, |ending| ending.outcome);
     let summary = format!("{}, {} of {} steps", outcome.name(), run.completed, run.total);
-    ToolOutput { is_error: outcome != Outcome::Succeeded, ..ToolOutput::new(run_facts(run).to_string(), summary) }
+    ToolOutput { is_error: outcome != Outcome::Succeeded, ..ToolOutput::new(run_facts(run, cell).to_string(), summary) }
 }

@@ -9,6 +9,7 @@ use super::{
     calls::refuse,
     paging::page,
     proposals::failure,
+    reading::with_start_tool,
     worker::{Called, Worker},
 };
 use crate::{
@@ -29,7 +30,10 @@ impl Agent {
     pub(super) fn list_protocols(&self) -> ToolOutput {
         let entry = |(name, protocol): (&str, &std::sync::Arc<Queue>)| {
             let Queue { start_tool, written_parameters, .. } = &**protocol;
-            json!({"name": name, "run_name": protocol.name, "start_gripper": start_tool, "parameters": written_parameters})
+            with_start_tool(
+                json!({"name": name, "run_name": protocol.name, "parameters": written_parameters}),
+                start_tool,
+            )
         };
         let protocols: Vec<Value> = self.state.plan.target.library.protocols().map(entry).collect();
         ToolOutput::new(json!(protocols).to_string(), text::count(protocols.len(), "protocol"))
@@ -51,7 +55,7 @@ impl Agent {
             let run = job.attempt.map(|attempt| attempt.run);
             json!({"name": list.name_of(job), "values": job.details.values, "state": job.state(), "run": run, "findings": findings})
         };
-        let (jobs, next) = page(&list.jobs, from, entry);
+        let (jobs, next) = page(&Vec::from(list.jobs.clone()), from, entry);
         let result = json!({"total": list.jobs.len(), "running": list.runs_on, "halt": list.halt, "next_page_from": next, "jobs": jobs});
         ToolOutput::new(result.to_string(), text::count(list.jobs.len(), "job"))
     }

@@ -130,7 +130,7 @@ impl Agent {
             ("signal_values", target.cell.signals.keys().map(|name| (name, state.live_signal(name))).collect()),
             ("attached_sheet", json!(self.state.sheet.as_ref().map(|sheet| &sheet.name))),
             ("unfinished_runs", target.unfinished.iter().map(unfinished_facts).collect()),
-            ("run", json!(self.state.run.as_ref().map(|run| run_facts(&run.facts())))),
+            ("run", json!(self.state.run.as_ref().map(|run| run_facts(&run.facts(), &target.cell)))),
         ];
         facts.extend(live.map(|(key, value)| (key.to_owned(), value)));
         let tool = match state.tool() {

@@ -46,11 +46,13 @@ impl Agent {
             "rows": rows.len(),
             "approved": self.state.is_approved(),
             "running": self.state.live_run().is_some(),
-            "start_gripper": has_rows.then_some(&plan.queue.start_tool),
-            "end_gripper": has_rows.then(|| &plan.held_before(plan.steps.len()).tool),
             "findings": listed(&plan.findings),
             "poses": plan.poses,
         });
+        if has_rows && plan.target.cell.has_tools() {
+            facts["start_gripper"] = json!(plan.queue.start_tool);
+            facts["end_gripper"] = json!(plan.held_before(plan.steps.len()).tool);
+        }
         if plan.scope != Scope::default() {
             facts["note"] = json!(format!("The operator chose to run only {}.", text::count(plan.steps.len(), "step")));
         }
@@ -109,7 +111,7 @@ impl Agent {
     pub(super) fn queue_changed(&self) -> ToolOutput {
         let plan = &self.state.plan;
         let mut result = json!({"rows": plan.queue.rows.len(), "approved": false, "findings": listed(&plan.findings)});
-        if let Err(refusal @ (Refusal::WrongTool { .. } | Refusal::InDoubt(_))) = self.state.cell.admits(plan, true)
+        if let Some(refusal @ (Refusal::WrongTool { .. } | Refusal::InDoubt(_))) = &self.state.readiness.against_draft
             && !plan.steps.is_empty()
         {
             result["cannot_run_yet"] = json!(refusal.to_string());

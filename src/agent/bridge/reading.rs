@@ -46,7 +46,15 @@ pub fn output(result: Result<Answer, Refusal>, name: Option<&str>) -> ToolOutput
 
 fn entry(SavedQueue { name, summary, .. }: &SavedQueue) -> Value {
     match summary {
-        Ok(it) => json!({"name": name, "run_name": it.run_name, "start_gripper": it.start_tool, "rows": it.rows}),
+        Ok(it) => with_start_tool(json!({"name": name, "run_name": it.run_name, "rows": it.rows}), &it.start_tool),
         Err(error) => json!({"name": name, "unreadable": error.cause}),
     }
+}
+
+/// Adds the tool that a saved queue starts with, if it names one.
+pub(super) fn with_start_tool(mut entry: Value, tool: &str) -> Value {
+    if !tool.is_empty() {
+        entry["start_gripper"] = tool.into();
+    }
+    entry
 }

@@ -2,7 +2,7 @@
 //!
 //! Each kind of step parses the clauses that stand for it.
 
-use crate::{cell::Cell, steps::Phrase, text};
+use crate::{cell::Cell, cell_kinds::Phrase, text};
 use std::{ops::RangeInclusive, sync::LazyLock};
 
 use regex::Regex;
@@ -88,7 +88,7 @@ impl Order {
             order.runs |= is("run");
             order.phrases.extend(phrase);
         }
-        if order.samples.is_some() && !Phrase::suit_any_sample(&order.phrases) {
+        if order.samples.is_some() && !cell.kind().suit_any_sample(&order.phrases) {
             return Err(Unclear::NoOpenPick);
         }
         Ok(order)

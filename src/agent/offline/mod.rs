@@ -5,12 +5,7 @@ mod grammar;
 mod protocols;
 
 use super::{ModelEvent, ModelRequest, Reply};
-use crate::{
-    cell::Cell,
-    steps::{phrase_help, steps_for},
-    text,
-    tools::LocalTool,
-};
+use crate::{cell::Cell, cell_kinds::phrase_help, text, tools::LocalTool};
 use genai::chat::{ChatMessage, ChatRole};
 use grammar::Order;
 use protocols::JobsOrder;
@@ -83,23 +78,23 @@ fn converse(words: &str, request: &ModelRequest, mut results: impl Iterator<Item
             Some(tool) => Some(tool.to_owned()),
             None => call(LocalTool::GetCell, json!({}))?["fitted_tool"].as_str().map(str::to_owned),
         };
-        let built = steps_for(&order.phrases, order.samples.clone(), &request.cell, known_tool.as_deref())
+        let built = request
+            .cell
+            .kind()
+            .steps_for(&request.cell, &order.phrases, order.samples.clone(), known_tool.as_deref())
             .map_err(|why| Move::Say(why.to_string()))?;
         let mut arguments = json!({"tasks": built.tasks, "replace": !appends});
-        if queue["end_gripper"].is_null() {
-            arguments["start_gripper"] = json!(built.start_tool);
+        if let Some(tool) = built.start_tool.as_ref().filter(|_| queue["end_gripper"].is_null()) {
+            arguments["start_gripper"] = json!(tool);
         }
         let result = call(LocalTool::ProposeTasks, arguments)?;
         let steps = match order.samples.clone() {
             Some(samples) => format!("a routine for {}", text::count(samples.count(), "sample")),
             None => text::count(built.tasks.len(), "step"),
         };
-        let assumed = format!(" The cell does not know its tool, so I assumed **{}**.", built.start_tool);
-        said.push(format!(
-            "I queued **{steps}**.{}{}",
-            if known_tool.is_none() { &assumed } else { "" },
-            findings(&result)
-        ));
+        let assumed = built.start_tool.filter(|_| known_tool.is_none());
+        let assumed = assumed.map(|tool| format!(" The cell does not know its tool, so I assumed **{tool}**."));
+        said.push(format!("I queued **{steps}**.{}{}", assumed.unwrap_or_default(), findings(&result)));
     }
     if order.shows {
         let queue = call(LocalTool::GetCurrentTasks, json!({}))?;

@@ -4,16 +4,17 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::json;
 
-use super::{
-    check::{review, with_details},
-    tools::await_servers,
-};
+use super::tools::await_servers;
 use crate::{
     chat::{CallState, ChatItem},
     cli::{
         Verdict,
         console::{Approving, Console, Interrupted, backend::Backend, signals::OwnRuns},
-        output::{print, print_data, tell},
+        output::{
+            print, print_data,
+            review::{review, with_details},
+            tell,
+        },
     },
     messages::{Command, Prompt, PromptKind, Refusal, Snapshot},
     queue::describe_values,

@@ -137,7 +137,7 @@ fn examine_running(backend: Backend, checks: &mut Vec<Check>) {
     if can_read_ledger {
         add(
             "ledger",
-            state.cell.is_settled().map(|()| "nothing is in doubt".into()).map_err(|doubt| doubt.to_string()),
+            state.readiness.doubt.as_ref().map_or(Ok("nothing is in doubt".into()), |doubt| Err(doubt.to_string())),
         );
     }
     if let Some(joint) = state.cell.disputed_joint() {

@@ -2,13 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::check::finding_line;
 use crate::{
     cli::{
         Verdict,
         args::JobsChange,
         console::{Approving, Console, backend::Backend},
-        output::{hints::link_flag, print, print_data, tell},
+        output::{hints::link_flag, print, print_data, review::finding_line, tell},
         running::run_jobs::{as_data, run_waiting},
     },
     messages::{Command, JobEdit, Snapshot},
@@ -21,7 +20,6 @@ pub fn jobs(mut backend: Backend, change: Option<&JobsChange>, as_json: bool) ->
     }
     if let Some(setup) = backend.setup() {
         setup.keeps_journal = change.is_some();
-        setup.keeps_jobs = true;
         // A simulator that began with its usual tool would write that into the ledger.
         setup.simulator_tool = None;
     }

@@ -128,7 +128,7 @@ fn command_for(change: &LedgerChange, target: &Target, history: &History) -> Res
             let report: LedgerReport = history.read(HistoryQuery::Ledger(CellAndLink::of(target)))?;
             let tool = report.ledger.tool.ok_or("the ledger does not know the tool. Settle that first")?;
             let tool =
-                Some(tool).filter(|tool| crate::steps::takes_tips(tool)).ok_or("the fitted tool takes no tips")?;
+                Some(tool).filter(|tool| target.cell.kind().takes_tips(tool)).ok_or("the fitted tool takes no tips")?;
             Correction::SetTip { tool: tool.into(), is_on: state == "on" }
         }
     }))

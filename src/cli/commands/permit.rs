@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::check::review;
 use crate::{
     cli::{
         Unusable, Verdict,
@@ -13,7 +12,7 @@ use crate::{
             backend::{Backend, Remote},
             needs_person,
         },
-        output::{print, print_data, tell},
+        output::{print, print_data, review::review, tell},
     },
     messages::{Command, PermitConsent, PermitTerms, Permits, Refusal},
     queue::{Coverage, Target, read_bounds},

@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::check::{distinct, with_details};
 use crate::{
     cli::{
         Verdict,
         input::filling::Input,
-        output::{print, print_data, tell},
+        output::{
+            print, print_data,
+            review::{distinct, with_details},
+            tell,
+        },
     },
     queue::{Finding, Plan, Scope, Target, describe_step},
     steps::{Runs, Severity},

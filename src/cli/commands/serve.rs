@@ -49,7 +49,6 @@ fn serve_until_signal(mut config: Config, flags: ServeSettings) -> Verdict {
     })?;
     setup.keeps_journal = true;
     setup.keeps_draft = true;
-    setup.keeps_jobs = true;
     let cell = format!("{} on {}", setup.target.cell.name, setup.target.link.in_words());
 
     let host = Arc::new(Host::start(config)?);

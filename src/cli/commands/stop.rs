@@ -36,14 +36,14 @@ pub fn stop(remote: Remote, as_json: bool) -> Verdict {
     let sliding = &state.plan.target.cell.sliding;
     let is_moving =
         before.zip(joints(&state)).is_some_and(|(before, now)| widest_move(&before, &now, sliding) > LEAST_MOVE);
-    let why_not = match (state.live_run(), state.cell.is_at_rest()) {
+    let why_not = match (state.live_run(), &state.readiness.not_at_rest) {
         _ if !is_connected => Some("The connection to the server was lost.".into()),
         (Some(run), _) if run.is_held_after_stop() => Some(HELD_AFTER_STOP.into()),
         (Some(run), _) => Some(format!("Run {} has not ended.", run.id)),
-        (None, Err(Refusal::Busy)) => Some("The cell is still busy with another program's goal.".into()),
-        (None, Err(Refusal::InDoubt(doubts))) => Some(doubts.join(" ")),
-        (None, Err(refusal)) => Some(refusal.to_string()),
-        (None, Ok(())) => is_moving.then(|| "Its joints are still moving.".into()),
+        (None, Some(Refusal::Busy)) => Some("The cell is still busy with another program's goal.".into()),
+        (None, Some(Refusal::InDoubt(doubts))) => Some(doubts.join(" ")),
+        (None, Some(refusal)) => Some(refusal.to_string()),
+        (None, None) => is_moving.then(|| "Its joints are still moving.".into()),
     };
     let ending = state.run.as_ref().and_then(|run| Some((run.id, run.ending.as_ref()?.outcome)));
     match (&why_not, ending) {

@@ -24,7 +24,6 @@ pub fn open(backend: Backend, args: &Args) -> Verdict {
             }
             setup.keeps_journal = true;
             setup.keeps_draft = true;
-            setup.keeps_jobs = true;
             let project = setup.project.clone();
             // The host is dropped even if a panic ends the window, so a goal is cancelled before the process is gone.
             let host = Arc::new(Host::start(*config)?);

@@ -21,11 +21,11 @@ use self::{
 };
 use super::{
     Unusable,
-    commands::check::review,
     output::{hints::how_to_correct, print_data, prompt, tell, terminal},
     running::progress::{explain_end, introduce, progress_line},
 };
 use crate::{
+    cli::output::review::review,
     client::{Client, Event, OnLoss},
     host::Host,
     messages::{
@@ -251,9 +251,9 @@ impl Console {
         const DISCOVERY: Duration = Duration::from_secs(5);
         self.wait_for(|snapshot| snapshot.cell.link != LinkState::Connecting)?;
         let connected = Instant::now();
-        self.wait_for(|Snapshot { cell, plan, .. }| {
-            let is_unheard = |(_, refusal)| matches!(refusal, Some(Refusal::InterlockStale { .. }));
-            let is_awaited = cell.link == LinkState::Ready && cell.interlocks(&plan.target.cell).any(is_unheard);
+        self.wait_for(|Snapshot { cell, readiness, .. }| {
+            let is_unheard = |(_, refusal): &(String, _)| matches!(refusal, Some(Refusal::InterlockStale { .. }));
+            let is_awaited = cell.link == LinkState::Ready && readiness.interlocks.iter().any(is_unheard);
             !is_awaited || connected.elapsed() > DISCOVERY
         })
     }
@@ -294,7 +294,7 @@ impl Console {
         plan.target.cell.geometry_notices.iter().for_each(tell);
         review(plan).into_iter().for_each(tell);
         let Some(digest) = plan.digest else { return Ok(None) };
-        let tool_confirmed = snapshot.cell.needs_tool_confirmed();
+        let tool_confirmed = snapshot.readiness.needs_tool_confirmed;
         if tool_confirmed {
             tell_of_unknown_tool(snapshot, plan.start_tool(), yes);
         }

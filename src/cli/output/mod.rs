@@ -6,6 +6,7 @@
 
 pub mod hints;
 pub mod logging;
+pub mod review;
 pub mod terminal;
 
 use std::{

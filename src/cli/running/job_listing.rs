@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::{
-    cli::commands::check::{finding_line, step_lines},
+    cli::output::review::{finding_line, step_lines},
     queue::{JobCheck, JobDetails, Link, Queue, Target, describe_values},
     steps::Severity,
     text, visible,

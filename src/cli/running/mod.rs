@@ -4,4 +4,5 @@ pub mod job_listing;
 pub mod progress;
 pub mod run;
 pub mod run_jobs;
+pub mod starting;
 pub mod submit;

@@ -7,7 +7,6 @@ use crate::{
     },
     messages::{CANCEL_REFUSED, Entry, Progress, Refusal, Snapshot, StepState, request_refused},
     queue::describe_step,
-    steps::advice,
     text, visible,
 };
 
@@ -64,7 +63,7 @@ pub fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
     const MOST_BYTES_SHOWN: usize = 2000;
     if let Some(error) = error {
         tell(format_args!("Cause: {}", visible::in_row(&text::capped(error.to_owned(), MOST_BYTES_SHOWN))));
-        advice(error).into_iter().for_each(tell);
+        run.plan.target.cell.kind().diagnose(error).advice.into_iter().for_each(tell);
     }
     run.wrist(&snapshot.cell).into_iter().for_each(tell);
     let (ledger, stations) = (&snapshot.cell.ledger, &run.plan.target.cell.stations);
@@ -79,7 +78,7 @@ pub fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
     if let Some((_, correction)) = &run.pause.remedy {
         tell(how_to_record(correction, &run.plan.target));
     }
-    if snapshot.cell.is_settled().is_err() {
+    if snapshot.readiness.doubt.is_some() {
         tell(how_to_settle(&run.plan.target));
     }
     if snapshot.run_is_unfinished() {

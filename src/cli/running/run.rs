@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::run_jobs::{go_on_after_rest, jobs_added_with};
+use super::{
+    run_jobs::{go_on_after_rest, jobs_added_with},
+    starting::{NotStarted, how_to_approve, leave_running, make_ready, say_end_is_unknown, say_why_not_started},
+};
 use crate::{
     cli::{
-        Unusable, Verdict,
-        commands::{check::review, ledger::require_unfinished},
-        console::{Approving, Closed, Console, Interrupted, signals::OwnRuns},
-        output::{
-            hints::{self, how_to_settle},
-            print_data, tell,
-        },
+        Verdict,
+        commands::ledger::require_unfinished,
+        console::{Approving, Closed, Console, signals::OwnRuns},
+        output::{hints, print_data, review::review, tell},
     },
     messages::{Command, Consent, Entry, Outcome, Progress, Refusal, Snapshot},
-    queue::{Plan, Queue, RunId},
+    queue::{Queue, RunId},
     steps::Severity,
 };
 
@@ -31,21 +31,6 @@ pub enum What {
         run: RunId,
         skips: bool,
     },
-}
-
-/// Why no run began.
-pub struct NotStarted(pub Outcome, pub String);
-
-impl From<Interrupted> for NotStarted {
-    fn from(_: Interrupted) -> Self {
-        Self(Outcome::Stopped, "Interrupted.".into())
-    }
-}
-
-impl From<Unusable> for NotStarted {
-    fn from(why: Unusable) -> Self {
-        Self(Outcome::Failed, why.to_string())
-    }
 }
 
 pub fn run(mut console: Console, what: What, approving: Approving, as_json: bool) -> Verdict {
@@ -113,32 +98,6 @@ fn tell_of_other_ways(id: RunId, skips: bool, state: &Snapshot) {
     }
 }
 
-/// Ends the command while its work goes on at the server.
-pub fn leave_running(console: Console, as_json: bool) -> bool {
-    let Closed { state, run, .. } = console.close();
-    let (link, run) = (state.plan.target.link.name(), run.map(|run| run.id));
-    let server = hints::SERVER.get().map_or("URL", String::as_str);
-    tell(format_args!("It goes on unattended. To stop it: cellpilot stop --connect {server}"));
-    if as_json {
-        print_data(json!({"event": "left_running", "link": link, "run": run}));
-    }
-    true
-}
-
-pub fn say_end_is_unknown() -> Option<String> {
-    let why = "This command did not see the run end, and it may still be going on. The history will tell.";
-    tell(why);
-    Some(why.into())
-}
-
-pub fn say_why_not_started(NotStarted(outcome, why): NotStarted, snapshot: &Snapshot) -> (Outcome, Option<String>) {
-    tell(format_args!("{why} Nothing was sent."));
-    if snapshot.cell.is_settled().is_err() {
-        tell(how_to_settle(&snapshot.plan.target));
-    }
-    (outcome, Some(why))
-}
-
 fn approve_and_start(console: &mut Console, load: Command, approving: Approving) -> Result<(), NotStarted> {
     console.require_rest()?;
     console.take_control()?;
@@ -153,13 +112,13 @@ fn approve_and_start(console: &mut Console, load: Command, approving: Approving)
         Err(refused(&if plan.count(Severity::Error) > 0 { "The queue has errors." } else { "The queue has no steps." }))
     };
     let loaded = console.wait_for(|_| true)?;
-    loaded.cell.is_settled().map_err(|refusal| refused(&refusal))?;
+    loaded.readiness.doubt.as_ref().map_or(Ok(()), |doubt| Err(refused(doubt)))?;
     loading.map_err(|refusal| refused(&refusal))?;
     let revision = loaded.draft.revision;
     sound_plan(loaded)?;
     // The plan is checked again, since the robot may have published its description while connecting.
     let plan = sound_plan(console.connect()?)?;
-    make_ready(console, &plan, approving.yes)?;
+    make_ready(console, &plan, |ready| ready.against_draft.clone(), approving.yes)?;
     let snapshot = console.wait_for(|_| true)?;
     // At a server, an agent can change the draft at any time, and --yes is for the queue that was named.
     if snapshot.draft.revision != revision || snapshot.draft.agent_change.is_some() {
@@ -183,37 +142,4 @@ fn start(console: &mut Console) -> Result<(), NotStarted> {
     let job = console.wait_for(|_| true)?.job;
     console.answer_for(OwnRuns::OfJobs(job.into_iter().collect()));
     console.begin(Command::Run).map_err(|refusal| NotStarted(Outcome::Failed, refusal.to_string()))
-}
-
-/// Sees that the cell would admit the plan. Unless `yes` is set, it asks about another client's goal or a wrong tool.
-pub fn make_ready(console: &mut Console, plan: &Plan, yes: bool) -> Result<(), NotStarted> {
-    let refused = |why: &dyn ToString| NotStarted(Outcome::Failed, why.to_string());
-    if console.connect()?.cell.busy
-        && !yes
-        && console.confirm("The cell is busy with another client's goal. Cancel that goal?", |now| now.cell.busy)?
-    {
-        console.send(Command::Stop);
-        tell("Waiting for that goal to end.");
-        let snapshot = console.wait_for(|snapshot| !snapshot.cell.busy || snapshot.notice.is_some())?;
-        snapshot.notice.iter().for_each(tell);
-    }
-    match console.connect()?.cell.admits(plan, true) {
-        Ok(()) => {}
-        Err(refusal @ Refusal::WrongTool { .. }) if !yes => {
-            let tool = plan.start_tool().to_owned();
-            if !console.confirm(&format!("{refusal} Was it changed to {tool} by hand?"), |_| true)? {
-                return Err(refused(&refusal));
-            }
-            console.send(Command::DeclareTool { tool });
-        }
-        Err(refusal @ Refusal::WrongTool { .. }) => {
-            return Err(refused(&format!("{refusal} {}.", how_to_settle(&plan.target))));
-        }
-        Err(refusal) => return Err(refused(&refusal)),
-    }
-    Ok(())
-}
-
-pub fn how_to_approve(approving: Approving) -> &'static str {
-    if approving.yes { "Answer at a terminal." } else { "Answer at a terminal, or pass --yes." }
 }

@@ -6,20 +6,22 @@ use serde_json::{Value, json};
 
 use super::{
     job_listing::review_jobs,
-    run::{NotStarted, how_to_approve, leave_running, make_ready, say_end_is_unknown, say_why_not_started},
+    starting::{NotStarted, how_to_approve, leave_running, make_ready, say_end_is_unknown, say_why_not_started},
 };
 use crate::{
     cli::{
         Verdict,
-        commands::check::with_details,
         console::{Approving, Closed, Console, needs_person, signals::OwnRuns, tell_of_unknown_tool},
         output::{
             hints::{for_ledger_errors, how_to_go_on_with_jobs, link_flag},
-            print_data, tell,
+            print_data,
+            review::with_details,
+            tell,
         },
     },
     messages::{
-        Command, Entry, Job, JobEdit, JobId, JobList, JobsConsent, NewJobs, Outcome, Progress, Refusal, Snapshot,
+        Command, Entry, Job, JobEdit, JobId, JobList, JobsConsent, NewJobs, Outcome, Progress, Readiness, Refusal,
+        Snapshot,
     },
     queue::RunId,
     text,
@@ -158,7 +160,7 @@ fn earlier_work(state: &Snapshot, new: &NewJobs) -> Option<String> {
 /// The list without the jobs of other clients.
 fn own_part(snapshot: &Snapshot, ids: &[JobId]) -> JobList {
     let mut list = JobList::clone(&snapshot.jobs);
-    list.jobs.retain(|job| ids.binary_search(&job.id).is_ok());
+    list.jobs.edit(|jobs| jobs.retain(|job| ids.binary_search(&job.id).is_ok()));
     list
 }
 
@@ -172,19 +174,22 @@ fn approve_and_start(
     let Approving { yes, is_unattended } = approving;
     let refused = |why: &dyn ToString| NotStarted(Outcome::Failed, why.to_string());
     console.answer_for(OwnRuns::OfJobs(ids.into()));
-    console.wait_for(|_| true)?.cell.is_settled().map_err(|refusal| refused(&refusal))?;
+    console.wait_for(|_| true)?.readiness.doubt.as_ref().map_or(Ok(()), |doubt| Err(refused(doubt)))?;
     let waiting_part = |snapshot: &Snapshot| {
         let mut list = own_part(snapshot, ids);
-        list.jobs.retain(Job::is_waiting);
+        list.jobs.edit(|jobs| jobs.retain(Job::is_waiting));
         list
     };
     let connected = console.connect()?;
     let list = waiting_part(&connected);
     let count = list.jobs.len();
-    let first_plan = list.plan_of(list.jobs.first().ok_or_else(|| refused(&Refusal::NoJobs))?, &connected.plan.target);
+    let first_plan = list.plan_of(list.jobs.front().ok_or_else(|| refused(&Refusal::NoJobs))?, &connected.plan.target);
     // Jobs can be approved to follow a run that is live, and the cell is then ready for them only at its end.
     if connected.live_run().is_none() && list.jobs.iter().all(|job| job.as_seen().is_some()) {
-        make_ready(console, &first_plan, yes)?;
+        let obstacle = |ready: &Readiness| {
+            ready.doubt.as_ref().or(ready.against_next_job.as_ref()).or(ready.against_steps_of(&first_plan)).cloned()
+        };
+        make_ready(console, &first_plan, obstacle, yes)?;
     }
 
     let snapshot = console.wait_for(|_| true)?;
@@ -193,15 +198,15 @@ fn approve_and_start(
         return Err(refused(&Refusal::JobsChangedWhileApproving));
     }
     target.cell.geometry_notices.iter().for_each(tell);
-    for jobs in list.jobs.chunk_by(|one, next| one.protocol == next.protocol) {
+    for jobs in Vec::from_iter(list.jobs.iter()).chunk_by(|one, next| one.protocol == next.protocol) {
         let checked: Vec<_> = jobs.iter().filter_map(|job| Some((&*job.details, job.check.as_deref()?))).collect();
-        review_jobs(&list.protocol_of(&jobs[0]).queue, target, &checked).into_iter().for_each(tell);
+        review_jobs(&list.protocol_of(jobs[0]).queue, target, &checked).into_iter().for_each(tell);
     }
     let findings = || list.jobs.iter().flat_map(|job| &job.check).flat_map(|check| &check.findings);
     for_ledger_errors(findings(), target).into_iter().for_each(tell);
     let jobs =
         list.jobs.iter().map(Job::as_seen).collect::<Option<_>>().ok_or_else(|| refused(&"A job has errors."))?;
-    let confirmed_tool = snapshot.cell.needs_tool_confirmed().then(|| first_plan.start_tool().to_owned());
+    let confirmed_tool = snapshot.readiness.needs_tool_confirmed.then(|| first_plan.start_tool().to_owned());
     confirmed_tool.iter().for_each(|tool| tell_of_unknown_tool(&snapshot, tool, yes));
     let yes = yes && !needs_person(findings());
     if !yes && !console.confirm("Approve and run all the jobs?", |_| true)? {

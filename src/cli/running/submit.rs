@@ -8,10 +8,9 @@ use serde_json::json;
 use crate::{
     cli::{
         Verdict,
-        commands::check::with_details,
         console::{Console, Interrupted, signals::OwnRuns},
         input::filling::Input,
-        output::{print_data, tell},
+        output::{print_data, review::with_details, tell},
     },
     messages::{Command, Entry, JobId, Outcome, Refusal, Submission, SubmittedState},
     queue::{JobDetails, Queue, RunId},

@@ -23,11 +23,11 @@ use serde_json::{Map, Value, json, value::RawValue};
 pub use sheet_columns::{ColumnRole, ColumnRoles, SHEET_COLUMNS, is_same_heading};
 pub use untaught::UNTAUGHT_POSES;
 
-use super::Values;
 use crate::{
     cell::{Cell, NO_TOOL, Poses},
+    cell_kinds::Reading,
     files,
-    steps::{COMMENT, MAX_STEPS, Parsed, Problem, RawStep, Reading, Runs, Task, is_disabled},
+    steps::{COMMENT, MAX_STEPS, Parsed, Problem, RawStep, Runs, Task, is_disabled},
     text,
 };
 
@@ -246,7 +246,11 @@ impl Queue {
             Other(Value),
         }
         let mut file = Map::clone(&self.layout);
-        file.insert("start_gripper".into(), json!(self.start_tool));
+        if self.start_tool.is_empty() {
+            file.shift_remove("start_gripper");
+        } else {
+            file.insert("start_gripper".into(), json!(self.start_tool));
+        }
         if self.written_parameters.is_null() {
             file.shift_remove("parameters");
         } else {
@@ -278,8 +282,7 @@ impl Queue {
         })
     }
 
-    /// The tool that the queue starts with. A cell without an orchestrator has no tools, so its queues need
-    /// not name one.
+    /// The tool that the queue starts with. A queue for a cell without tools need not name one.
     pub fn start_tool_in(&self, cell: &Cell) -> &str {
         if self.start_tool.is_empty() && !cell.has_tools() { NO_TOOL } else { &self.start_tool }
     }
@@ -288,3 +291,6 @@ impl Queue {
         self.rows.iter().position(|candidate| candidate.id == row)
     }
 }
+
+/// Values by parameter name, each in its parameter's unit.
+pub type Values = Map<String, Value>;

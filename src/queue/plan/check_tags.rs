@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use glam::{DAffine3, DVec3};
 
-use super::preview::{Angles, MAX_SOLVED_MOVES, StepPreview};
+use super::step_preview::{Angles, MAX_SOLVED_MOVES, StepPreview};
 use crate::{
     cell::{Arm, Cell, SAMPLE_METRES},
     motion::{Reach, TipMove, TipTarget, contacts, frames, obstacles_at, reach, solve},

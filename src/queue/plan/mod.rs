@@ -11,30 +11,37 @@ mod expand;
 mod finding;
 mod preview;
 mod scope;
+mod selection;
+mod step_preview;
 mod timing;
+mod unfinished;
 mod waits;
 
+use self::{
+    selection::{Candidate, Selection, partial_run_risks, select},
+    step_preview::StepPreview,
+};
 use std::{fmt, ops::Range, panic::AssertUnwindSafe, sync::Arc};
 
 pub use expand::ChosenWell;
 pub(super) use expand::Expander;
 pub use finding::Finding;
 use schemars::JsonSchema;
-pub use scope::{Continuation, Scope};
+pub use scope::{Continuation, Follows, Scope};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sha2::{Digest as _, Sha256};
+pub use unfinished::{CannotContinue, Unfinished, WaitClock};
 pub use waits::CountsFrom;
 
 use self::{
     check::Checker,
     expand::{Dropped, InRepeat},
     finding::Findings,
-    preview::{Previewer, StepPreview},
-    scope::{Candidate, Selection, partial_run_risks, select},
+    preview::Previewer,
 };
 use super::{
-    Library, Queue, Row, Unfinished,
+    Library, Queue, Row,
     protocol::{Filled, fill},
 };
 use crate::{
@@ -165,7 +172,9 @@ pub struct Plan {
 /// The form of a goal's `full_json`, which is also the site's queue format.
 #[derive(Serialize)]
 pub struct GoalJson<'a> {
-    start_gripper: &'a str,
+    /// Only an orchestrator is told which tool to expect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start_gripper: Option<&'a str>,
     poses: QuickMap<&'a str, &'a [f64]>,
     tasks: Vec<&'a RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -338,7 +347,7 @@ impl Plan {
         let tasks = || self.steps[steps.clone()].iter().map(|step| &step.task);
         let used = tasks().flat_map(|task| &task.poses).filter_map(|(_, name)| self.poses.get_key_value(name));
         GoalJson {
-            start_gripper: &self.held_before(steps.start).tool,
+            start_gripper: self.target.cell.kind().orchestrator().map(|_| &*self.held_before(steps.start).tool),
             poses: used.map(|(name, values)| (name.as_str(), values.as_slice())).collect(),
             tasks: tasks().map(|task| &*task.json).collect(),
             run_name: self.queue.name.as_deref(),

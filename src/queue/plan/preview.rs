@@ -1,5 +1,6 @@
 //! The preview follows the arm through a plan, as far as that can be known, and checks where it goes.
 
+use super::step_preview::{Angles, MAX_SOLVED_MOVES, StepPreview};
 use super::{Plan, check_tags::TagChecker};
 use crate::{
     cell::{Arm, Cell, Poses},
@@ -13,26 +14,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
 
-/// Solving a move takes up to a millisecond, and the plan is made again on every edit.
-pub(super) const MAX_SOLVED_MOVES: usize = 2000;
-
-pub type Angles = Arc<[f64]>;
 type ToolStartAndStep<'a> = (&'a str, Option<Vec<u64>>, &'a str);
-
-#[derive(Debug, Clone, Default)]
-pub struct StepPreview {
-    /// Joints that the step is known to pass through, in order.
-    pub path: Vec<Angles>,
-    /// Whether `path` is the way itself. Otherwise the cell's planner picks the way between its points.
-    pub is_straight: bool,
-    pub end: Option<Angles>,
-    pub tip: Option<[f64; 3]>,
-    pub contacts: Vec<Contact>,
-    /// Each continuous joint that turns, and by how many degrees. It is set only for a declared move whose
-    /// way is known.
-    pub turns: Option<Vec<(usize, f64)>>,
-    pub(super) problems: Vec<Problem>,
-}
 
 pub(super) struct Previewer<'a> {
     cell: &'a Cell,
@@ -297,21 +279,4 @@ fn solved_preview(cell: &Cell, arm: &Arm, reach: Reach) -> StepPreview {
     path.iter()
         .for_each(|joints| preview.check(cell, arm, joints, if is_straight { "On the way" } else { "At the target" }));
     StepPreview { path, is_straight, ..preview }
-}
-
-impl StepPreview {
-    fn check(&mut self, cell: &Cell, arm: &Arm, joints: &[f64], place: &str) {
-        contacts(arm, &frames(arm, joints), &cell.scene).into_iter().for_each(|it| self.note_contact(it, place));
-    }
-
-    /// Records a contact, and warns of the first link to touch each obstacle.
-    pub(super) fn note_contact(&mut self, contact: Contact, place: &str) {
-        if self.contacts.iter().all(|known| known.obstacle != contact.obstacle) {
-            let message = format!("{place}, {} touches {}.", contact.link, contact.obstacle);
-            self.problems.push(Problem::warning("collision", message));
-        }
-        if !self.contacts.contains(&contact) {
-            self.contacts.push(contact);
-        }
-    }
 }

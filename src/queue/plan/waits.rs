@@ -8,7 +8,7 @@ use super::{Plan, expand::Expanded, finding::Findings};
 use crate::steps::{Problem, Runs};
 
 /// A step's row, and its offset among that row's steps.
-pub type Place = (usize, usize);
+pub type RowAndOffset = (usize, usize);
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub enum CountsFrom {
@@ -21,14 +21,14 @@ pub enum CountsFrom {
 /// Where each mark and each kind of step was last seen, in the whole queue.
 #[derive(Default)]
 pub struct EarlierSteps {
-    marks: HashMap<String, Place>,
-    kinds: HashMap<String, Place>,
+    marks: HashMap<String, RowAndOffset>,
+    kinds: HashMap<String, RowAndOffset>,
 }
 
 impl EarlierSteps {
     /// Notes a step. If it is a wait that names an earlier step, this returns that step's place.
-    pub fn pass(&mut self, step: &Expanded, place: Place) -> Option<Place> {
-        fn note(places: &mut HashMap<String, Place>, name: &str, place: Place) {
+    pub fn pass(&mut self, step: &Expanded, place: RowAndOffset) -> Option<RowAndOffset> {
+        fn note(places: &mut HashMap<String, RowAndOffset>, name: &str, place: RowAndOffset) {
             match places.get_mut(name) {
                 Some(known) => *known = place,
                 None => _ = places.insert(name.to_owned(), place),
@@ -48,7 +48,7 @@ impl EarlierSteps {
 
 impl Plan {
     /// Says of each wait what it counts from. `since` has the place that each step names, if it names one.
-    pub(super) fn link_waits(&mut self, since: impl Iterator<Item = Option<Place>>, findings: &mut Findings) {
+    pub(super) fn link_waits(&mut self, since: impl Iterator<Item = Option<RowAndOffset>>, findings: &mut Findings) {
         for (index, since) in since.enumerate() {
             if let Runs::AsWait { since: name, seconds } = self.steps[index].task.step.runs() {
                 let in_plan = |place| self.steps.binary_search_by_key(&place, |step| (step.row, step.offset)).ok();

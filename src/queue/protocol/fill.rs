@@ -10,11 +10,10 @@ use serde_json::Value;
 use super::{Parameters, Values, accept_value};
 use crate::{
     cell::Cell,
+    cell_kinds::step_kind,
     project::convert_unit,
     queue::{Library, Queue, Row},
-    steps::{
-        COMMENT, FieldKind, Problem, RawStep, Repeat, given, placeholder_name, step_kind, with_placeholders_in_text,
-    },
+    steps::{COMMENT, FieldKind, Problem, RawStep, Repeat, given, placeholder_name, with_placeholders_in_text},
     text,
 };
 

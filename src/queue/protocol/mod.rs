@@ -5,10 +5,10 @@ mod fill;
 mod from_field;
 mod value;
 
+use super::Values;
 pub(super) use fill::{Filled, fill};
 pub use from_field::parameter_for;
 use indexmap::IndexMap;
-use serde_json::{Map, Value};
 pub use value::{ValueError, accept_value, show_value};
 
 use super::Queue;
@@ -20,9 +20,6 @@ use crate::{
 const MAX_PARAMETERS: usize = 100;
 
 pub type Parameters = IndexMap<String, Parameter>;
-/// Values by parameter name, each in its parameter's unit.
-pub type Values = Map<String, Value>;
-
 #[derive(Debug, thiserror::Error)]
 pub enum ProtocolError {
     #[error("The parameters cannot be read: {0}.")]

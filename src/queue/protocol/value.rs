@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use crate::{
-    cell::Well,
+    cell::{NEXT_WELL, Well},
     project::{Parameter, ParameterKind},
-    steps::NEXT_WELL,
     text,
 };
 

@@ -147,7 +147,7 @@ impl DeclaredStep {
         Some(times)
     }
 
-    pub(super) fn inputs<'a>(&self, cell: &'a Cell, poses: &Poses, sending: Sending) -> Inputs<'a> {
+    pub fn inputs<'a>(&self, cell: &'a Cell, poses: &Poses, sending: Sending) -> Inputs<'a> {
         let joints_of = |name: &Value| json!(name.as_str().and_then(|pose| poses.get(pose)));
         let value = |(name, value): (&String, &Value)| match self.declaration.parameters[name].kind {
             ParameterKind::Pose => (name.clone(), joints_of(value)),

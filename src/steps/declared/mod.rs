@@ -8,5 +8,5 @@ mod phrases;
 mod step;
 
 pub use call::{Call, CallError, DeclaredStep, Sending};
-pub(super) use kind::kind;
-pub(super) use phrases::{examples, understand};
+pub use kind::kind;
+pub use phrases::{examples, understand};

@@ -76,7 +76,7 @@ impl Step for DeclaredStep {
         }
         let sends_pose = self.declaration.parameters.values().any(|it| it.kind.is_pose());
         if let Some(joint) = cell.joint_in_wrong_unit(tool).filter(|_| sends_pose) {
-            let why = match cell.has_orchestrator {
+            let why = match cell.poses_hold_only_angles {
                 _ if cell.slides(joint) => "turns, but robot.sliding_joints in the cell file lists it",
                 true => "slides, and the orchestrator's poses can hold only angles",
                 false => "slides. List it under robot.sliding_joints in the cell file, and give its values in metres",

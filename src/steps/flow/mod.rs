@@ -20,14 +20,14 @@ pub use wait_until::{NOT_REACHED, WaitUntil};
 use super::{
     StepKind,
     built_in::Family,
-    phrases::{Rules, number},
+    patterns::{Rules, number},
 };
 
 static FAMILY: Family = Family { is_in: |_| true, adjust: |_| {}, ignored_values: |_, _, _| Vec::new() };
 
 static WITH_SIGNALS: Family = Family { is_in: |cell| !cell.signals.is_empty(), ..FAMILY };
 
-pub(super) fn kinds() -> Vec<StepKind> {
+pub fn kinds() -> Vec<StepKind> {
     vec![
         FAMILY.kind::<wait::Wait>(),
         WITH_SIGNALS.kind::<WaitUntil>(),
@@ -37,9 +37,9 @@ pub(super) fn kinds() -> Vec<StepKind> {
     ]
 }
 
-pub(super) const HELP: &str = "- `wait 90 s`, `ask me \"Ready?\"`\n";
+pub const HELP: &str = "- `wait 90 s`, `ask me \"Ready?\"`\n";
 
-pub(super) static PHRASES: Rules<Value> = Rules::new(&[
+pub static PHRASES: Rules<Value> = Rules::new(&[
     (r"wait (?:for )?(?<n>NUMBER) ?(?:s|secs?|seconds?)", |found| Some(wait(number(found, 0)?))),
     (r"wait (?:for )?(?<n>NUMBER) ?(?:mins?|minutes?)", |found| Some(wait(number(found, 0)? * 60.0))),
     (r#"ask(?: me)? ["“](?<text>.+)["”]"#, |found| Some(ask(&found["text"]))),

@@ -17,7 +17,6 @@ use crate::{
         form::Layout,
         given, is_disabled,
         problem::missing_field,
-        step_kind,
         words::{Title, usual_wording},
     },
     text, visible,
@@ -49,9 +48,9 @@ impl Repeat {
     }
 
     /// The cell tells the units of the lists' values.
-    fn title_in(&self, cell: Option<&Cell>) -> Title {
+    fn title_in(&self, around: Option<&Surroundings>) -> Title {
         let list = |(name, values): (&String, &Vec<Value>)| {
-            let unit = cell.and_then(|cell| unit_of(&format!("${name}"), self.tasks.iter(), cell));
+            let unit = around.and_then(|around| unit_of(&format!("${name}"), self.tasks.iter(), around));
             let in_unit =
                 |it: &Value| unit.as_ref().zip(it.as_f64()).map_or(it.clone(), |(unit, it)| unit.show(it).into());
             let values: Vec<Value> = values.iter().map(in_unit).collect();
@@ -114,7 +113,7 @@ impl Step for Repeat {
     }
 
     fn wording(&self, task: &Task, surroundings: &Surroundings) -> Wording {
-        let object = visible::in_row(&self.title_in(Some(surroundings.cell)).object);
+        let object = visible::in_row(&self.title_in(Some(surroundings)).object);
         Wording { object, ..usual_wording(task, surroundings) }
     }
 
@@ -133,7 +132,8 @@ impl Step for Repeat {
 }
 
 /// The unit of the first field that this placeholder stands in, in the steps or in any repeat among them.
-fn unit_of<'a>(placeholder: &str, mut steps: impl Iterator<Item = &'a RawStep>, cell: &Cell) -> Option<Unit> {
+fn unit_of<'a>(placeholder: &str, mut steps: impl Iterator<Item = &'a RawStep>, around: &Surroundings) -> Option<Unit> {
+    let Surroundings { cell, step_kind, .. } = around;
     steps.find_map(|step| {
         let kind = step_kind(step.get("task_type")?.as_str()?, cell)?;
         kind.fields.iter().find_map(|field| match (&field.kind, step.get(&field.name)?) {
@@ -146,7 +146,7 @@ fn unit_of<'a>(placeholder: &str, mut steps: impl Iterator<Item = &'a RawStep>, 
                 .position(|it| it == placeholder)
                 .map(|at| if at < 3 { Unit::Metres } else { Unit::Degrees }),
             (FieldKind::Steps, Value::Array(inner)) => {
-                unit_of(placeholder, Vec::from_iter(inner.iter().filter_map(Value::as_object)).into_iter(), cell)
+                unit_of(placeholder, Vec::from_iter(inner.iter().filter_map(Value::as_object)).into_iter(), around)
             }
             _ => None,
         })

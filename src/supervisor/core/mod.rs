@@ -117,11 +117,12 @@ impl Core {
         Snapshot {
             plan: self.draft.plan().clone(),
             draft: self.draft.state(),
-            job: self.approval.waiting().map(|job| job.id),
+            job: self.approval.waiting().map(|job| job.about.id),
             jobs: self.jobs.list().clone(),
             sheet,
             run: self.runner.progress().cloned(),
             cell: self.runner.cell().clone(),
+            readiness: self.runner.cell().readiness(self.draft.plan(), self.jobs.list()),
             alerts: self.alarms.shown().clone(),
             control: self.clients.control().clone(),
             permits: self.permits.shown().clone(),

@@ -10,7 +10,7 @@ use crate::{
     queue::Scope,
     supervisor::{
         approval::Approver,
-        draft::{Draft, Turn},
+        draft::{Draft, ProposedIn},
         events::{WorkFn, WorkResult},
     },
     tools::{Caller, Decision, LocalTool, Proposal},
@@ -39,7 +39,7 @@ impl Core {
     ) -> Result<WorkFn, Refusal> {
         let tool = proposal.as_ref().map_or(LocalTool::ClearProposedTasks, Proposal::tool);
         self.pass_gate(tool, peer)?;
-        let turn = Turn {
+        let turn = ProposedIn {
             id: turn,
             origin: self.true_origin(origin, peer),
             outsider: (!self.agent.is(peer)).then(|| peer.name.clone()),
@@ -85,7 +85,7 @@ impl Core {
         self.require_rest()?;
         cell.admits(plan, true)?;
         let job = self.approval.waiting();
-        let tool_is_settled = !cell.needs_tool_confirmed() || job.is_some_and(|job| job.approved.tool_confirmed());
+        let tool_is_settled = cell.tool().is_some() || job.is_some_and(|job| job.approved.tool_confirmed());
         let reason = match decision {
             _ if self.agent.must_ask() => "After a stop or a failure, the operator decides.",
             _ if !tool_is_settled => "The cell does not know its tool, so the operator must confirm it.",

@@ -5,10 +5,10 @@ use std::{sync::Arc, time::Instant};
 
 use super::{Core, consequences::Event};
 use crate::{
-    messages::{Consent, Job, JobId, ManualStep, Origin, Refusal},
+    messages::{Consent, Job, JobId, JobSource, ManualStep, Origin, Refusal},
     queue::{Plan, RunId, describe_step},
     supervisor::{
-        approval::{Approval, ApprovedJob, Approver, Seen},
+        approval::{AboutJob, Approval, ApprovedJob, Approver, Seen},
         jobs::Surroundings,
     },
 };
@@ -59,16 +59,21 @@ impl Core {
     ) -> Result<ApprovedJob, Refusal> {
         let (job, approved) = match approved_as {
             ApprovedAs::Draft => {
-                let job = self.approval.take().ok_or(Refusal::NotApproved)?;
+                let mut job = self.approval.take().ok_or(Refusal::NotApproved)?;
                 self.draft.forget_agent_change();
-                return Ok(ApprovedJob { in_list: self.jobs.job_continued_by(&plan), ..job });
+                // The rest of one of the list's jobs goes by that job's name.
+                if let Some(listed) = self.jobs.job_continued_by(&plan) {
+                    job.about = AboutJob { title: listed.title, notes: listed.notes, ..job.about };
+                }
+                return Ok(job);
             }
             ApprovedAs::Manual { seen, by } => {
                 let request = Some(format!("Manual: {}", describe_step(0, &plan).title()));
                 let approval = Approval::give(seen, &plan.findings, Approver::person(by, false), false)?;
                 let approved = approval.apply_to(plan, tool_confirmed).ok_or(Refusal::ManualStepChanged)?;
                 let origin = Origin { proposed_by: by.into(), request };
-                return Ok(ApprovedJob { id: self.jobs.new_id(), origin, approved, in_list: None });
+                let about = AboutJob::of_queue(self.jobs.new_id(), JobSource::Manual, origin, approved.plan());
+                return Ok(ApprovedJob { about, approved });
             }
             ApprovedAs::Listed(job) => {
                 (job, self.jobs.take_approval(job.id).and_then(|approval| approval.apply_to(plan, tool_confirmed)))
@@ -79,8 +84,7 @@ impl Core {
         };
         let list = self.jobs.list();
         let approved = approved.ok_or_else(|| Refusal::JobNotApproved { name: list.name_of(job) })?;
-        let origin = Origin { request: None, ..list.protocol_of(job).origin.clone() };
-        Ok(ApprovedJob { id: job.id, origin, approved, in_list: Some(self.jobs.for_history(job)) })
+        Ok(ApprovedJob { about: self.jobs.about(job), approved })
     }
 
     pub(super) fn approve_draft(&mut self, consent: Consent, name: &str, now: Instant) -> Result<(), Refusal> {

@@ -5,7 +5,7 @@
 
 mod proposal;
 
-pub use proposal::Turn;
+pub use proposal::ProposedIn;
 
 use crate::{
     cell::{Cell, Poses},
@@ -256,7 +256,7 @@ impl Draft {
         let (mut queue, mut origin) = (Queue::clone(self.queue()), self.origin().clone());
         if queue.rows.is_empty() {
             origin = by_operator();
-            if queue.start_tool.is_empty() {
+            if queue.start_tool.is_empty() && self.target.cell.has_tools() {
                 queue.start_tool = fitted_tool.unwrap_or_default().to_owned();
             }
         } else if origin != by_operator() && !origin.proposed_by.ends_with(EDITED) {

@@ -8,14 +8,15 @@ use std::{
 use super::{AgentTurn, Draft, Version};
 use crate::{
     cell::Cell,
+    cell_kinds::step_kind,
     messages::{AgentChange, Origin, Refusal},
     queue::{Edit, Plan, Queue, Row, RowId, Scope},
-    steps::{Severity, aim_at_target, step_kind},
+    steps::Severity,
     tools::{Proposal, RowEdit},
 };
 
-/// The turn that a proposal is a part of.
-pub struct Turn {
+/// The agent's turn in which a proposal was made.
+pub struct ProposedIn {
     pub id: u64,
     pub origin: Origin,
     /// The outside agent's name, or None for cellpilot's own.
@@ -34,7 +35,7 @@ impl Draft {
         &mut self,
         proposal: Option<Proposal>,
         fitted_tool: Option<&str>,
-        turn: Turn,
+        turn: ProposedIn,
     ) -> Result<(), Refusal> {
         let Some(proposal) = proposal else {
             self.commit_for_agent(Plan::new(Arc::default(), self.target.clone(), Scope::default()), turn);
@@ -77,7 +78,9 @@ impl Draft {
     fn queue_with(&self, proposal: Proposal, fitted_tool: Option<&str>) -> Queue {
         let mut queue = Queue::clone(self.queue());
         let replaces = proposal.replace != Some(false) || queue.rows.is_empty();
-        if let Some(tool) = proposal.start_gripper.as_deref().or(fitted_tool.filter(|_| replaces)) {
+        if let Some(tool) =
+            proposal.start_gripper.as_deref().or(fitted_tool.filter(|_| replaces && self.target.cell.has_tools()))
+        {
             queue.start_tool = tool.to_owned();
         }
         if replaces {
@@ -97,12 +100,11 @@ impl Draft {
             queue.apply(with_implied(edit, &queue, &self.target.cell).into());
         }
         let old = row_ids(self.queue());
-        for row in
-            queue.rows.iter_mut().filter(|row| !old.contains(&row.id) && !self.target.cell.vision_targets.is_empty())
-        {
-            let mut step = row.raw.clone();
-            aim_at_target(&mut step, &self.target.cell);
-            *row = Row::new(step);
+        let cell = &self.target.cell;
+        for row in queue.rows.iter_mut().filter(|row| !old.contains(&row.id)) {
+            if let Some(step) = cell.kind().complete_proposed(cell, &row.raw) {
+                *row = Row::new(step);
+            }
         }
         for (name, values) in proposal.poses.unwrap_or_default() {
             let set = if self.is_taught(&values) { Edit::SetPose } else { Edit::SetUntaughtPose };
@@ -121,7 +123,7 @@ impl Draft {
             || library.names().filter_map(|name| library.get(name).ok()).any(has_them)
     }
 
-    fn commit_for_agent(&mut self, plan: Plan, Turn { id, origin, outsider }: Turn) {
+    fn commit_for_agent(&mut self, plan: Plan, ProposedIn { id, origin, outsider }: ProposedIn) {
         let same_turn = self.agent_turn.as_ref().filter(|earlier| earlier.id == id && earlier.change.by == outsider);
         let before = same_turn.map_or(&self.present, |earlier| &earlier.before).clone();
         let change = agent_change(&before.queue, &plan, outsider);

@@ -18,27 +18,51 @@ use crate::{
 };
 
 /// Each run measures new times, which change only the estimates. They reach the jobs that make up this many of the next
-/// steps. Otherwise every job of a long list would be planned again after every other.
+/// steps.
 const MOST_STEPS_RETIMED: usize = 10_000;
+/// The first runs teach the most. After the 1st, 2nd, 4th, 8th and so on, only the limit above applies, and after the others
+/// this one too. Otherwise every job of a long list would be planned again after every other.
+const MOST_JOBS_RETIMED: usize = 10;
 
 #[derive(Default)]
 pub struct Checking {
     /// The ticket of the latest work. A result with any other ticket is stale.
     ticket: u64,
-    is_under_way: bool,
+    under_way: Option<Task>,
     is_needed: bool,
     /// The target that the jobs are to be checked against, and whether some checks are of an earlier one.
     target: Option<Target>,
     pub are_outdated: bool,
-    has_new_times: bool,
+    runs_timed: u32,
+    jobs_to_retime: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Task {
+    PlanNext,
+    CheckAll,
+    Retime { jobs: usize },
 }
 
 impl Checking {
-    /// Drops the work that is under way, since what it was given has changed.
-    pub fn start_over(&mut self) {
+    /// Drops the work that is under way. It is begun again if it is still needed.
+    pub fn drop_work(&mut self) {
         self.ticket += 1;
-        self.is_under_way = false;
+        match self.under_way.take() {
+            Some(Task::Retime { jobs }) => self.jobs_to_retime = self.jobs_to_retime.max(jobs),
+            Some(Task::PlanNext | Task::CheckAll) | None => {}
+        }
+    }
+
+    /// Has every job checked, since something that they depend on has changed.
+    pub fn start_over(&mut self) {
+        self.drop_work();
         self.is_needed = true;
+    }
+
+    /// Whether every job's check is up to date, and no work is under way.
+    pub fn is_at_rest(&self) -> bool {
+        !self.is_needed && !self.are_outdated && self.under_way.is_none()
     }
 
     fn aim_at(&mut self, new: &Target) {
@@ -57,27 +81,31 @@ impl Checking {
 
 impl Jobs {
     pub fn is_being_checked(&self) -> bool {
-        self.checking.is_under_way
+        self.checking.under_way.is_some()
     }
 
     /// After a panic the same work would only panic again, so the list waits for its next change.
     pub fn give_up_checking(&mut self) {
-        self.checking.is_under_way = false;
         self.checking.is_needed = false;
+        self.checking.are_outdated = true;
     }
 
     /// Notes that work has finished. Returns false if the list has changed since it began, so that its result is stale.
     pub fn finish_work(&mut self, ticket: u64) -> bool {
         let is_latest = ticket == self.checking.ticket;
-        self.checking.is_under_way &= !is_latest;
+        if let Some(Task::CheckAll) = self.checking.under_way.take_if(|_| is_latest) {
+            self.checking.is_needed = false;
+            self.checking.are_outdated = false;
+        }
         is_latest
     }
 
-    /// Takes in new checks, and withdraws each approval that does not cover its job's.
-    pub fn take_checks(&mut self, checks: Vec<Arc<JobCheck>>, out: &mut Outbox) {
-        let (list, mut withdrawn) = (Arc::make_mut(&mut self.list), Vec::new());
-        for (job, check) in list.jobs.iter_mut().filter(|job| job.is_waiting()).zip(checks) {
-            let seen = self.approvals.get(&job.id).map(|approval| approval.seen());
+    /// Takes in new checks, each with its job's index, and withdraws each approval that does not cover its job's.
+    pub fn take_checks(&mut self, checks: Vec<(usize, Arc<JobCheck>)>, out: &mut Outbox) {
+        let mut withdrawn = Vec::new();
+        for (index, check) in checks {
+            let id = self.list.jobs[index].id;
+            let seen = self.approvals.get(&id).map(|approval| approval.seen());
             if let Some(seen) = seen.filter(|seen| !seen.covers(check.digest, &check.findings)) {
                 // A plan with an error has no digest.
                 let sends_other = check.digest.is_some_and(|digest| digest != seen.digest);
@@ -86,14 +114,11 @@ impl Jobs {
                 } else {
                     "the checks have a new finding"
                 });
-                self.approvals.remove(&job.id);
+                self.approvals.remove(&id);
             }
-            job.check = Some(check);
+            let is_approved = self.approvals.contains_key(&id);
+            self.list_mut().jobs.change(index, |job| (job.check, job.is_approved) = (Some(check), is_approved));
         }
-        self.checking.is_needed = false;
-        self.checking.are_outdated = false;
-        self.checking.has_new_times = false;
-        self.show_approvals();
         if !withdrawn.is_empty() {
             let jobs = text::count(withdrawn.len(), "job");
             let why = Vec::from_iter(BTreeSet::from_iter(withdrawn)).join(", or ");
@@ -107,52 +132,69 @@ impl Jobs {
         self.checking.aim_at(draft.target());
         draft.cell_mut().learn_step_times(times);
         self.checking.target = Some(draft.target().clone());
-        self.checking.has_new_times = true;
-        self.checking.start_over();
+        self.checking.runs_timed += 1;
+        let jobs = if self.checking.runs_timed.is_power_of_two() { usize::MAX } else { MOST_JOBS_RETIMED };
+        self.checking.jobs_to_retime = self.checking.jobs_to_retime.max(jobs);
     }
 
     /// Begins the work that the list needs. If the turn of a job has come, its plan goes before the check of the rest.
     pub fn begin_work(&mut self, next: Option<Job>, target: &Target, out: &mut Outbox) {
         self.checking.aim_at(target);
         let Self { list, checking, left, deck, .. } = self;
-        if checking.is_under_way || (next.is_none() && !checking.is_needed) {
-            return;
-        }
-        if !list.jobs.iter().any(|job| job.is_waiting()) {
+        let task = match checking {
+            Checking { under_way: Some(_), .. } => return,
+            _ if next.is_some() => Task::PlanNext,
+            Checking { is_needed: true, .. } => Task::CheckAll,
+            Checking { jobs_to_retime: 0, .. } => return,
+            _ => Task::Retime { jobs: std::mem::take(&mut checking.jobs_to_retime) },
+        };
+        if list.in_line().next().is_none() && !list.jobs.has_passed_held_job() {
             return checking.is_needed = false;
         }
-        checking.is_under_way = true;
-        let (list, target) = (list.clone(), target.clone());
+        checking.under_way = Some(task);
+        let (list, target, are_outdated) = (list.clone(), target.clone(), checking.are_outdated);
         let start = JobStart { follows: left.clone(), deck: deck.clone(), ..JobStart::default() };
-        let outdated_steps = match checking {
-            Checking { are_outdated: true, .. } => usize::MAX,
-            Checking { has_new_times: true, .. } => MOST_STEPS_RETIMED,
-            _ => 0,
-        };
-        let task = move || match next {
-            Some(job) => {
+        let work = move || match (next, task) {
+            (Some(job), _) => {
                 let wells = job.check.as_ref().map(|check| check.wells.clone()).unwrap_or_default();
                 let plan = target.job_plan(&list.protocol_of(&job).queue, &job.details, JobStart { wells, ..start });
                 let shape = plan.shape();
                 JobWork::Planned(job.id, Arc::new(plan), shape)
             }
-            None => JobWork::Checked(check_all(&list, &target, start, outdated_steps)),
+            (None, Task::Retime { jobs }) => JobWork::Checked(retime(&list, &target, jobs)),
+            (None, Task::CheckAll | Task::PlanNext) => JobWork::Checked(check_all(&list, &target, start, are_outdated)),
         };
-        let task = Box::new(|| WorkResult::Jobs(task()));
+        let task = Box::new(|| WorkResult::Jobs(work()));
         out.push(Effect::Work(Work { lane: Lane::Jobs, ticket: checking.ticket, task }));
     }
 }
 
-/// The jobs that make up the first `outdated_steps` are checked again, even if what they follow is unchanged.
-fn check_all(list: &JobList, target: &Target, mut start: JobStart, mut outdated_steps: usize) -> Vec<Arc<JobCheck>> {
-    let waiting = list.jobs.iter().filter(|job| job.is_waiting());
+/// Makes the plans of the next jobs again, each from where its last check began.
+fn retime(list: &JobList, target: &Target, most_jobs: usize) -> Vec<(usize, Arc<JobCheck>)> {
+    let (mut checks, mut steps) = (Vec::new(), 0);
+    for (index, job) in list.jobs.in_line().take(most_jobs) {
+        let Some(old) = job.check.as_ref().filter(|check| check.digest.is_some()) else { continue };
+        // Which samples and wells a job touches does not depend on time.
+        let new = list.plan_of(job, target).job_check();
+        checks.push((index, Arc::new(JobCheck { footprint: old.footprint.clone(), ..new })));
+        steps += old.steps;
+        if steps >= MOST_STEPS_RETIMED {
+            break;
+        }
+    }
+    checks
+}
+
+/// Returns the checks that are new. Unless all `are_outdated`, a job keeps its check if what it follows is unchanged.
+fn check_all(list: &JobList, target: &Target, mut start: JobStart, are_outdated: bool) -> Vec<(usize, Arc<JobCheck>)> {
+    let waiting = || list.jobs.iter().enumerate().filter(|(_, job)| job.is_waiting());
     // An approved job keeps its wells, so that a skip or a reorder does not change what the others send.
     let kept_wells =
         |job: &'_ Job| job.check.iter().filter(|_| job.is_approved).flat_map(|it| it.wells.clone()).collect::<Vec<_>>();
-    start.reserved_wells = waiting.clone().flat_map(kept_wells).collect();
-    let checks = waiting.map(|job| {
+    start.reserved_wells = waiting().flat_map(|(_, job)| kept_wells(job)).collect();
+    let checks = waiting().filter_map(|(index, job)| {
         let holds = |check: &Arc<JobCheck>| check.follows == start.follows && check.footprint.fits(&start.deck);
-        let check = job.check.clone().filter(|check| outdated_steps == 0 && holds(check)).unwrap_or_else(|| {
+        let check = job.check.clone().filter(|check| !are_outdated && holds(check)).unwrap_or_else(|| {
             let mut wells = kept_wells(job);
             let is_taken = |it: &ChosenWell| {
                 let relied_on = job.check.as_ref().map(|check| check.footprint.before.well(&it.rack, it.well));
@@ -162,13 +204,12 @@ fn check_all(list: &JobList, target: &Target, mut start: JobStart, mut outdated_
             let start = JobStart { wells, ..start.clone() };
             Arc::new(target.job_plan(&list.protocol_of(job).queue, &job.details, start).job_check())
         });
-        outdated_steps = outdated_steps.saturating_sub(check.steps);
         // A job that is held leaves nothing. Nor does one whose steps cannot all be followed.
         if !job.is_held && check.is_sound() {
             start.follows = check.leaves.clone();
             check.footprint.leave_on(Arc::make_mut(&mut start.deck));
         }
-        check
+        job.check.as_ref().is_none_or(|old| !Arc::ptr_eq(old, &check)).then_some((index, check))
     });
     checks.collect()
 }

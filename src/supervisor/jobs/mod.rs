@@ -77,9 +77,7 @@ impl Jobs {
     }
 
     fn mark_submitted(&mut self, id: JobId, submitted: Submitted) {
-        if let Ok(job) = self.waiting_mut(id) {
-            job.submitted = Some(Arc::new(submitted));
-        }
+        _ = self.change_waiting(id, |job| job.submitted = Some(Arc::new(submitted)));
     }
 
     /// Returns the list and the last id, if they have changed since they were last returned.
@@ -94,26 +92,17 @@ impl Jobs {
             return Err(Refusal::TooManyJobs);
         }
         let first = JobId(self.last_id + 1);
-        let jobs: Vec<Job> = jobs
-            .into_iter()
-            .map(|details| Job {
-                id: self.new_id(),
-                protocol: first,
-                details: Arc::new(details),
-                is_held: false,
-                is_approved: false,
-                check: None,
-                attempt: None,
-                submitted: None,
-            })
-            .collect();
+        let jobs: Vec<Job> =
+            jobs.into_iter().map(|details| Job::new(self.new_id(), first, Arc::new(details))).collect();
         let count = jobs.len();
         protocol.values.clear();
         let list = self.list_mut();
         let too_many = (list.jobs.len() - waiting).saturating_sub(MOST_ENDED_KEPT);
-        list.jobs.extract_if(.., |job| !job.is_waiting() && !job.is_running()).take(too_many).for_each(drop);
+        list.jobs.edit(|listed| {
+            listed.extract_if(.., |job| !job.is_waiting() && !job.is_running()).take(too_many).for_each(drop);
+            listed.extend(jobs);
+        });
         list.protocols.insert(first, Arc::new(JobProtocol { queue: protocol, origin }));
-        list.jobs.extend(jobs);
         self.edited();
         Ok(count)
     }
@@ -121,30 +110,35 @@ impl Jobs {
     pub fn edit(&mut self, edit: JobEdit) -> Result<(), Refusal> {
         match edit {
             JobEdit::Change(id, details) => {
-                let job = self.waiting_mut(id)?;
                 // A new name or note changes nothing that is sent.
-                if std::mem::replace(&mut job.details, Arc::new(details)).values != job.details.values {
-                    job.check = None;
+                let has_new_values = self.list.get(id).is_some_and(|job| job.details.values != details.values);
+                self.change_waiting(id, |job| {
+                    job.details = Arc::new(details);
+                    job.check.take_if(|_| has_new_values);
+                })?;
+                if has_new_values {
                     self.approvals.remove(&id);
                 }
                 self.checking.are_outdated = true;
             }
             JobEdit::Move { job, before } => {
-                let from = self.place_of_waiting(job)?;
+                let from = self.index_of_waiting(job)?;
                 let jobs = &self.list.jobs;
                 let to = before.map_or(Some(jobs.len()), |before| jobs.iter().position(|job| job.id == before));
                 let to = to.ok_or(Refusal::JobNotWaiting)?;
-                let moved = self.list_mut().jobs.remove(from);
-                self.list_mut().jobs.insert(to - usize::from(from < to), moved);
+                self.list_mut().jobs.edit(|jobs| {
+                    let moved = jobs.remove(from);
+                    jobs.insert(to - usize::from(from < to), moved);
+                });
             }
-            JobEdit::Hold(id, is_held) => self.waiting_mut(id)?.is_held = is_held,
+            JobEdit::Hold(id, is_held) => self.change_waiting(id, |job| job.is_held = is_held)?,
             JobEdit::Remove(mut ids) => {
                 ids.sort();
                 let is_named = |job: &Job| ids.binary_search(&job.id).is_ok();
                 if self.list.jobs.iter().any(|job| job.is_running() && is_named(job)) {
                     return Err(Refusal::JobNotWaiting);
                 }
-                self.list_mut().jobs.retain(|job| !is_named(job));
+                self.list_mut().jobs.edit(|jobs| jobs.retain(|job| !is_named(job)));
                 ids.iter().for_each(|id| _ = self.approvals.remove(id));
             }
             JobEdit::Withdraw(ids) => ids.iter().for_each(|id| _ = self.approvals.remove(id)),
@@ -165,10 +159,12 @@ impl Jobs {
                 changed.insert(id);
             }
         }
-        for job in list.jobs.iter_mut().filter(|job| job.is_waiting() && changed.contains(&job.protocol)) {
-            job.check = None;
-            self.approvals.remove(&job.id);
-        }
+        list.jobs.edit(|jobs| {
+            for job in jobs.iter_mut().filter(|job| job.is_waiting() && changed.contains(&job.protocol)) {
+                job.check = None;
+                self.approvals.remove(&job.id);
+            }
+        });
     }
 
     pub fn approve(&mut self, consent: JobsConsent, name: &str) -> Result<(), Refusal> {
@@ -207,13 +203,14 @@ impl Jobs {
         approved - self.approvals.len()
     }
 
-    fn place_of_waiting(&self, id: JobId) -> Result<usize, Refusal> {
-        self.list.jobs.iter().position(|job| job.id == id && job.is_waiting()).ok_or(Refusal::JobNotWaiting)
+    fn index_of_waiting(&self, id: JobId) -> Result<usize, Refusal> {
+        self.list.jobs.index_of(|job| job.id == id && job.is_waiting()).ok_or(Refusal::JobNotWaiting)
     }
 
-    fn waiting_mut(&mut self, id: JobId) -> Result<&mut Job, Refusal> {
-        let place = self.place_of_waiting(id)?;
-        Ok(&mut self.list_mut().jobs[place])
+    fn change_waiting(&mut self, id: JobId, change: impl FnOnce(&mut Job)) -> Result<(), Refusal> {
+        let index = self.index_of_waiting(id)?;
+        self.list_mut().jobs.change(index, change);
+        Ok(())
     }
 
     fn edited(&mut self) {
@@ -227,8 +224,11 @@ impl Jobs {
     }
 
     fn show_approvals(&mut self) {
-        for job in &mut Arc::make_mut(&mut self.list).jobs {
-            job.is_approved = self.approvals.contains_key(&job.id);
+        let is_approved = |job: &Job| self.approvals.contains_key(&job.id);
+        if self.list.jobs.iter().any(|job| job.is_approved != is_approved(job)) {
+            Arc::make_mut(&mut self.list)
+                .jobs
+                .edit(|jobs| jobs.iter_mut().for_each(|job| job.is_approved = is_approved(job)));
         }
     }
 }

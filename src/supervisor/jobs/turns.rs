@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::Jobs;
 use crate::{
     deck::Deck,
-    messages::{Attempt, CellAndLink, Entry, Job, JobId, Outcome, Progress, Refusal},
-    queue::{Follows, Plan, RunId},
+    messages::{Attempt, CellAndLink, Entry, Job, JobId, JobSource, Origin, Outcome, Progress, Refusal},
+    queue::{Follows, JobCheck, Plan, RunId},
     steps::Grip,
     supervisor::{
-        approval::{Approval, ListedJob},
+        approval::{AboutJob, Approval},
         outbox::Outbox,
     },
     text,
@@ -29,10 +29,10 @@ impl Jobs {
     }
 
     /// After a manual move, the arm is not where the job before would have left it.
-    fn set_left_by(&mut self, run: &Progress, left: Follows) {
+    fn left_after(&self, run: &Progress, left: Follows) -> Follows {
         let is_after_break =
             left.is_after_break || run.moves_arm_by_hand() || (run.is_manual() && self.left.is_after_break);
-        self.set_left(Follows { is_after_break, ..left });
+        Follows { is_after_break, ..left }
     }
 
     pub fn set_deck(&mut self, deck: Arc<Deck>) {
@@ -53,26 +53,40 @@ impl Jobs {
         let is_its_job = |job: &Job| {
             (run.is_of_list && job.id == run.job) || job.attempt.is_some_and(|it| Some(it.run) == continued)
         };
-        if let Some(place) = self.list.jobs.iter().position(is_its_job) {
-            let list = self.list_mut();
-            list.jobs[place].attempt = Some(Attempt { run: run.id, outcome: None, completed: 0, total: run.total() });
+        let index = self.list.jobs.index_of(is_its_job);
+        let is_as_checked = index.is_some_and(|index| self.is_as_checked(index, &run.plan));
+        if let Some(index) = index {
+            let (list, attempt) =
+                (self.list_mut(), Attempt { run: run.id, outcome: None, completed: 0, total: run.total() });
+            list.jobs.change(index, |job| job.attempt = Some(attempt));
             list.halt = None;
-            self.checking.start_over();
         }
         self.confirmed_tool = None;
         self.may_follow = Some(run.id);
-        self.set_left_by(run, run.plan.leaves());
-        let mut deck = Deck::clone(&self.deck);
-        run.plan.footprint.leave_on(&mut deck);
-        self.set_deck(Arc::new(deck));
+        self.left = self.left_after(run, run.plan.leaves());
+        run.plan.footprint.leave_on(Arc::make_mut(&mut self.deck));
+        if !is_as_checked {
+            self.checking.start_over();
+        }
+    }
+
+    /// Whether the job at this index, with this plan, leaves just what the other jobs were checked against. Their checks
+    /// then stand, so the length of the list costs a job nothing. A held job is checked as if it were next, so while one has
+    /// been passed over, each job's start is followed by a check.
+    fn is_as_checked(&self, index: usize, plan: &Plan) -> bool {
+        let jobs = &self.list.jobs;
+        let is_next = jobs.in_line().next().is_some_and(|(next, _)| next == index) && !jobs.has_passed_held_job();
+        let is_same =
+            |check: &JobCheck| check.is_sound() && check.leaves == plan.leaves() && check.footprint == plan.footprint;
+        is_next && self.checking.is_at_rest() && jobs[index].check.as_deref().is_some_and(is_same)
     }
 
     pub fn run_ends(&mut self, run: &Progress, outcome: Outcome) {
-        if let Some(place) = self.list.jobs.iter().position(|job| job.attempt.is_some_and(|it| it.run == run.id)) {
-            let attempt = &mut self.list_mut().jobs[place].attempt;
-            *attempt = attempt.map(|attempt| Attempt { outcome: Some(outcome), completed: run.completed, ..attempt });
+        if let Some(index) = self.list.index_of_run(run.id) {
+            let ended = |attempt| Attempt { outcome: Some(outcome), completed: run.completed, ..attempt };
+            self.list_mut().jobs.change(index, |job| job.attempt = job.attempt.map(ended));
         }
-        self.set_left_by(run, left_by(run));
+        self.set_left(self.left_after(run, left_by(run)));
         self.skips_in_a_row = if outcome == Outcome::Skipped { self.skips_in_a_row + 1 } else { 0 };
     }
 
@@ -83,7 +97,7 @@ impl Jobs {
 
     /// Takes note of a run that has succeeded. Returns whether it was the rest of one of the list's jobs.
     pub fn finish_continued_job(&mut self, run: &Progress) -> bool {
-        let Some(job) = self.list.job_of_run(run.id).filter(|_| !run.is_of_list) else { return false };
+        let Some(job) = (!run.is_of_list).then(|| self.list.job_of_run(run.id)).flatten() else { return false };
         let (name, waiting) = (self.list.name_of(job), self.list.in_line().count());
         if waiting > 0 && !self.list.runs_on && self.list.halt.is_none() {
             self.come_to_rest(Some(format!(
@@ -114,7 +128,7 @@ impl Jobs {
         list.runs_on = true;
         list.halt = None;
         self.skips_in_a_row = 0;
-        self.checking.start_over();
+        self.checking.drop_work();
     }
 
     /// Keeps any further job from starting. It does nothing to a live run.
@@ -172,27 +186,31 @@ impl Jobs {
     }
 
     pub fn take_approval(&mut self, id: JobId) -> Option<Approval> {
-        let approval = self.approvals.remove(&id);
-        self.show_approvals();
-        approval
+        _ = self.change_waiting(id, |job| job.is_approved = false);
+        self.approvals.remove(&id)
     }
 
     /// The job that this plan is the rest of, if it is still in the list.
-    pub fn job_continued_by(&self, plan: &Plan) -> Option<ListedJob> {
-        let job = self.list.job_of_run(plan.continued()?.id)?;
-        Some(ListedJob { is_continued: true, ..self.for_history(job) })
+    pub fn job_continued_by(&self, plan: &Plan) -> Option<AboutJob> {
+        Some(self.about(self.list.job_of_run(plan.continued()?.id)?))
     }
 
-    pub fn for_history(&self, job: &Job) -> ListedJob {
+    pub fn about(&self, job: &Job) -> AboutJob {
         let (name, protocol) = (self.list.name_of(job), self.list.protocol_of(job));
         let title = match &protocol.queue.name {
             Some(protocol) if *protocol != name => format!("{name} · {protocol}"),
             _ => name,
         };
-        // The history would show the request in place of the job's name, so the request goes in the notes.
+        // The history would show the request in index of the job's name, so the request goes in the notes.
         let request = protocol.origin.request.iter().map(|request| format!("Request: {request}"));
         let notes = job.details.notes.iter().map(|(heading, note)| format!("{heading}: {note}")).chain(request);
-        ListedJob { id: job.id, title, notes: notes.collect::<Vec<_>>().join("\n"), is_continued: false }
+        AboutJob {
+            id: job.id,
+            source: if job.submitted.is_some() { JobSource::Script } else { JobSource::List },
+            origin: Origin { request: None, ..protocol.origin.clone() },
+            title: Some(title),
+            notes: notes.collect::<Vec<_>>().join("\n"),
+        }
     }
 }
 

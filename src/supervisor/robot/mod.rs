@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use crate::{
     cell::Cell,
+    cell_kinds::Detection,
     deck::Deck,
     messages::{Joints, LinkState, Shot, SignalReading, SimulatedState},
     project::{Declaration, RosNames},
@@ -102,18 +103,15 @@ pub enum GoalEvent {
     Finished(GoalResult),
 }
 
-#[derive(Debug, Clone, Default, PartialEq, serde::Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct GoalResult {
-    #[serde(skip)]
     pub status: GoalStatus,
     pub success: bool,
     pub error_message: String,
     pub completed_steps: i32,
-    pub detected_position: Vec<Option<f64>>,
-    pub detected_orientation: Vec<Option<f64>>,
+    /// Only an orchestrator's result has this.
+    pub detection: Option<Detection>,
     /// The server's reply as it came, if the goal was a declared step.
-    #[serde(skip)]
     pub reply: Option<Value>,
 }
 

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     messages::{Activity, CANCEL_REFUSED, Entry, LinkState, Outcome, StepState, request_refused},
-    steps::{Call, may_be_moving},
+    steps::Call,
     supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotRequest},
 };
 use std::{
@@ -182,7 +182,8 @@ impl Run {
             _ if result.error_message.is_empty() => Some("The cell reported a failure, with no reason.".to_owned()),
             _ => Some(result.error_message),
         };
-        if error.as_deref().is_some_and(may_be_moving) {
+        let kind = self.progress.plan.target.cell.kind();
+        if error.as_deref().is_some_and(|error| kind.diagnose(error).may_be_moving) {
             shared.cell.ledger.doubt_rest(self.progress.id);
         }
         match error {
@@ -284,8 +285,8 @@ pub(super) fn result_entry(first_step: usize, result: &GoalResult) -> Entry {
         success: result.success,
         error: result.error_message.clone(),
         completed_steps: result.completed_steps,
-        detected_position: result.detected_position.clone(),
-        detected_orientation: result.detected_orientation.clone(),
+        detected_position: result.detection.as_ref().map(|it| it.position.clone()),
+        detected_orientation: result.detection.as_ref().map(|it| it.orientation.clone()),
         reply: result.reply.clone(),
     }
 }

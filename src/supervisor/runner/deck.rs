@@ -11,14 +11,13 @@ use crate::{
     deck::{Correction, Deck, Handling, Name},
     messages::{CellAndLink, Entry, Refusal, SampleMove},
     queue::RunId,
-    steps::loses_sample,
     supervisor::{events::Effect, store::Write},
 };
 
 impl Shared {
     fn record_moves(&mut self, run: Option<RunId>, moves: Vec<SampleMove>) {
         if !moves.is_empty() {
-            self.effects.push(Effect::Write(Write::SampleMoves(self.place.clone(), run, moves)));
+            self.effects.push(Effect::Write(Write::SampleMoves(self.cell_and_link.clone(), run, moves)));
         }
     }
 }
@@ -35,7 +34,7 @@ impl Run {
         let naming = plan.handlings(steps).find_map(|handling| handling.naming(&ledger.deck));
         if let Some(correction) = naming.filter(|it| ledger.check(it, &plan.target.cell).is_ok()) {
             ledger.correct(&correction, &plan.target.cell.stations);
-            let CellAndLink { cell, link } = shared.place.clone();
+            let CellAndLink { cell, link } = shared.cell_and_link.clone();
             self.record(shared, Entry::Corrected { cell, link, correction, by: "the job".into() });
         }
     }
@@ -61,7 +60,8 @@ impl Run {
         let begun = run.plan.handlings(run.completed..run.begun());
         let error = run.ending.as_ref().and_then(|ending| ending.error.as_deref()).unwrap_or_default();
         // A pick opens the tool before it looks, so even a harmless failure drops whatever was held.
-        let may_have_let_go = loses_sample(error) || begun.clone().any(|it| matches!(it, Handling::Takes { .. }));
+        let may_have_let_go = run.plan.target.cell.kind().diagnose(error).loses_sample
+            || begun.clone().any(|it| matches!(it, Handling::Takes { .. }));
         let let_go = may_have_let_go.then_some(Handling::Releases(None));
         let before = shared.cell.ledger.deck.clone();
         self.change_deck(shared, |deck| deck.doubt(begun.filter(|_| !run.failed_harmlessly()).chain(&let_go)));
@@ -83,7 +83,7 @@ impl Runner {
             }
         }
         let moves = self.shared.cell.ledger.correct(&correction, &cell.stations);
-        let CellAndLink { cell, link } = self.shared.place.clone();
+        let CellAndLink { cell, link } = self.shared.cell_and_link.clone();
         self.shared.record(None, Entry::Corrected { cell, link, correction, by: by.to_owned() });
         self.shared.record_moves(None, moves);
         self.with_live_run(|run, shared| run.review_remedy(shared));
@@ -94,7 +94,7 @@ impl Runner {
     pub fn note_overstay(&mut self, sample: &Name, why: String) {
         let samples = Arc::make_mut(&mut self.shared.cell.ledger.samples);
         samples.get_mut(sample).into_iter().for_each(|sample| sample.has_overstayed = true);
-        let CellAndLink { cell, link } = self.shared.place.clone();
+        let CellAndLink { cell, link } = self.shared.cell_and_link.clone();
         self.shared.record(None, Entry::Overstayed { cell, link, sample: sample.to_string(), why });
     }
 

@@ -7,6 +7,7 @@
 mod active_goal;
 mod arrival;
 mod cell_news;
+mod clocks;
 mod deck;
 mod pausing;
 mod phase;
@@ -15,7 +16,7 @@ mod run;
 mod waits;
 
 use super::{
-    approval::{Approved, ApprovedJob},
+    approval::{AboutJob, Approved, ApprovedJob},
     events::Effect,
     robot::{GoalEvent, GoalId, RobotEvent, RobotRequest},
     store::Write,
@@ -46,7 +47,7 @@ pub struct Runner {
 
 /// The part of the runner's state that outlasts a run.
 struct Shared {
-    place: CellAndLink,
+    cell_and_link: CellAndLink,
     cell: CellState,
     effects: Vec<Effect>,
     /// How fast `wait` steps pass. This is always 1 on a real cell.
@@ -67,9 +68,9 @@ impl Shared {
 }
 
 impl Runner {
-    pub fn new(place: CellAndLink, ledger: Ledger, next_run: RunId, clock_speed: f64) -> Self {
+    pub fn new(cell_and_link: CellAndLink, ledger: Ledger, next_run: RunId, clock_speed: f64) -> Self {
         let shared = Shared {
-            place,
+            cell_and_link,
             cell: CellState { ledger: ledger.clone(), ..CellState::default() },
             effects: Vec::new(),
             clock_speed,
@@ -145,8 +146,11 @@ impl Runner {
             self.written_ledger = self.shared.cell.ledger.clone();
             // A goal that waits for the disk must wait for this write too.
             let effects = &mut self.shared.effects;
-            let place = effects.iter().position(|effect| matches!(effect, Effect::Flush(_))).unwrap_or(effects.len());
-            effects.insert(place, Effect::Write(Write::Ledger(self.shared.place.clone(), self.written_ledger.clone())));
+            let index = effects.iter().position(|effect| matches!(effect, Effect::Flush(_))).unwrap_or(effects.len());
+            effects.insert(
+                index,
+                Effect::Write(Write::Ledger(self.shared.cell_and_link.clone(), self.written_ledger.clone())),
+            );
         }
         std::mem::take(&mut self.shared.effects)
     }
@@ -159,9 +163,8 @@ impl Runner {
 
     /// What the history calls the live run, or else the last one.
     pub fn title(&self) -> Option<&str> {
-        let ApprovedJob { origin, approved, in_list, .. } = &self.run.as_ref()?.job;
-        let name = in_list.as_ref().map(|job| job.title.as_str()).or(approved.plan().queue.name.as_deref());
-        Some(run_title(origin.request.as_deref(), name, &origin.proposed_by))
+        let AboutJob { origin, title, .. } = &self.run.as_ref()?.job.about;
+        Some(run_title(origin.request.as_deref(), title.as_deref(), &origin.proposed_by))
     }
 
     /// The moments from which the last run's waits were counting.
@@ -246,7 +249,7 @@ impl Runner {
         }
         let reported = self.shared.cell.reported_tool.clone();
         self.shared.cell.ledger.declare(tool, reported.clone());
-        let CellAndLink { cell, link } = self.shared.place.clone();
+        let CellAndLink { cell, link } = self.shared.cell_and_link.clone();
         self.shared
             .record(None, Entry::ToolDeclared { cell, link, tool: tool.to_owned(), reported, by: by.to_owned() });
         self.shared.ask(RobotRequest::ToolChangedByHand(tool.to_owned()));
@@ -263,7 +266,7 @@ impl Runner {
         self.tool_left_fitted = Some(tool.to_owned());
         self.shared.cell.ledger.deck_doubts_are_seen = true;
         let (CellAndLink { cell, link }, doubts) =
-            (self.shared.place.clone(), std::mem::take(&mut self.shared.cell.ledger.doubts));
+            (self.shared.cell_and_link.clone(), std::mem::take(&mut self.shared.cell.ledger.doubts));
         self.shared.record(None, Entry::Settled { cell, link, tool: tool.to_owned(), doubts, by: by.to_owned() });
         Ok(())
     }

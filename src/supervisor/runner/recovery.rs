@@ -14,8 +14,9 @@ impl Run {
     pub(super) fn step_failed(&mut self, error: String, shared: &mut Shared, now: Instant) {
         let (index, plan) = (self.progress.completed, self.progress.plan.clone());
         let step = &plan.steps[index];
-        let may_recover = !self.progress.stopping && self.halted.is_none();
-        let rule = step.on_failure.as_ref().filter(|rule| may_recover && rule.covers(&error, &*step.task.step));
+        let is_harmless = plan.target.cell.is_harmless(&*step.task.step, &error);
+        let may_recover = is_harmless && !self.progress.stopping && self.halted.is_none();
+        let rule = step.on_failure.as_ref().filter(|rule| may_recover && rule.names(&error));
         self.phase = Phase::Idle;
         match rule {
             Some(rule) if self.retries < rule.retries => {

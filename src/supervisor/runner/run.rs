@@ -1,13 +1,14 @@
 //! This module takes one run from step to step. What happens while a goal is active is in `active_goal`.
 
+use super::clocks::Clocks;
 use super::{
     Shared,
     phase::{Alarm, Phase},
-    waits::Clocks,
 };
 use crate::{
     messages::{
-        Activity, Ending, Entry, Outcome, Pause, Progress, Refusal, SERVICE_RUNS_ON, Shot, StepProgress, StepState,
+        Activity, Ending, Entry, JobSource, Outcome, Pause, Progress, Refusal, SERVICE_RUNS_ON, Shot, StepProgress,
+        StepState,
     },
     motion::{Contact, widest_move},
     queue::RunId,
@@ -57,15 +58,14 @@ impl Run {
         shared.effects.push(Effect::Write(Write::Begin(NewRun {
             id,
             plan: plan.clone(),
-            origin: job.origin.clone(),
+            job: job.about.clone(),
             approved_by: format!("{}{}", approved.by(), if approved.is_unattended() { ", as unattended" } else { "" }),
             approved_at: approved.at(),
-            in_list: job.in_list.clone(),
         })));
         let progress = Progress {
             id,
-            job: job.id,
-            is_of_list: job.in_list.as_ref().is_some_and(|listed| !listed.is_continued),
+            job: job.about.id,
+            is_of_list: matches!(job.about.source, JobSource::List | JobSource::Script),
             is_unattended: approved.is_unattended(),
             plan,
             steps: Arc::new(vec![StepProgress::default(); total]),

@@ -2,10 +2,8 @@
 //!
 //! A sample goes on annealing while the run is paused or broken off, so a wait counts by the clock and never stops.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    time::{Duration, Instant},
-};
+use super::clocks::Clock;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
@@ -13,55 +11,11 @@ use super::{Shared, phase::Phase, run::Run};
 use crate::{
     clock::Uptime,
     messages::{Entry, StepState},
-    queue::{CountsFrom, Plan, WaitClock},
+    queue::{CountsFrom, WaitClock},
     steps::{NOT_REACHED, Runs, WaitUntil},
     supervisor::robot::RobotRequest,
     text,
 };
-
-/// The clocks of a run's waits.
-#[derive(Default)]
-pub struct Clocks {
-    /// The waits that count from the end of a step, by that step.
-    started_by: HashMap<usize, Vec<usize>>,
-    /// The clock of each wait that has begun to count and whose time is not yet recorded.
-    running: BTreeMap<usize, Clock>,
-}
-
-#[derive(Clone, Copy)]
-struct Clock {
-    since: Timestamp,
-    uptime: Uptime,
-    before_run: Duration,
-    in_run_since: Instant,
-}
-
-impl Clock {
-    fn passed(&self, now: Instant) -> Duration {
-        self.before_run + now.saturating_duration_since(self.in_run_since)
-    }
-}
-
-impl Clocks {
-    pub fn of(plan: &Plan) -> Self {
-        let mut clocks = Self::default();
-        for (wait, step) in plan.steps.iter().enumerate() {
-            if let Some(CountsFrom::Step(origin)) = step.counts_from {
-                clocks.started_by.entry(origin).or_default().push(wait);
-            }
-        }
-        clocks
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = WaitClock> {
-        self.running.iter().map(|(step, clock)| WaitClock {
-            step: *step,
-            since: clock.since.as_millisecond(),
-            uptime: Some(clock.uptime),
-            seconds_since_restart: None,
-        })
-    }
-}
 
 /// The time of day counts only after a restart, when the approver has been asked to check it.
 fn time_since(clock: WaitClock) -> Duration {

@@ -51,7 +51,6 @@ struct Shell {
     /// A worker for each `Lane`.
     workers: [Sender<Work>; 2],
     keeps_draft: bool,
-    keeps_jobs: bool,
     project: Arc<Project>,
     inputs: Sender<Input>,
     connections: Vec<Connection>,
@@ -151,7 +150,6 @@ impl Shell {
             match effect {
                 Effect::Robot(request) => self.ask_robot(request),
                 Effect::Write(Write::Draft { .. }) if !self.keeps_draft => {}
-                Effect::Write(Write::Jobs { .. }) if !self.keeps_jobs => {}
                 Effect::Write(write) => {
                     if let Write::Entry(_, entry) = &write {
                         recorded.push(entry.clone());

@@ -8,7 +8,7 @@ use super::{Inboxes, Shell, recorder, watch, webhooks::Webhooks, worker};
 use crate::{
     chat::Chat,
     deck::Deck,
-    messages::{CellAndLink, JobList},
+    messages::CellAndLink,
     project::Project,
     queue::{Link, Queue, Target},
     supervisor::{
@@ -29,8 +29,6 @@ pub struct Setup {
     pub keeps_journal: bool,
     /// Whether the draft and the chat are saved as they change, and return at the next start.
     pub keeps_draft: bool,
-    /// The same for the list of jobs.
-    pub keeps_jobs: bool,
     pub simulator_tool: Option<String>,
     pub simulator_speed: f64,
     /// A channel that is sent the JSON of each goal that the simulator receives.
@@ -66,7 +64,7 @@ impl Supervisor {
         let (inputs, input_inbox) = crossbeam_channel::unbounded();
         let (connections, connection_inbox) = crossbeam_channel::unbounded();
         let robot = connect_robot(&setup, &past.cell.ledger.deck, inputs.clone())?;
-        let Setup { project, target, mode, keeps_draft, keeps_jobs, simulator_speed, .. } = setup;
+        let Setup { project, target, mode, keeps_draft, simulator_speed, .. } = setup;
         let watches = (
             target.cell.poses_path.clone().map(|path| watch::poses(path, inputs.clone())),
             watch::library(project.queues_folder(), inputs.clone()),
@@ -89,7 +87,6 @@ impl Supervisor {
             recorder: Some(recorder::spawn(store, inputs.clone())),
             workers: std::array::from_fn(|_| worker::spawn(inputs.clone())),
             keeps_draft,
-            keeps_jobs,
             project: Arc::new(project),
             inputs: inputs.clone(),
             connections: Vec::new(),
@@ -115,12 +112,13 @@ fn connect_robot(setup: &Setup, deck: &Deck, inputs: Sender<Input>) -> Result<Bo
 }
 
 fn recall(setup: &Setup, store: Option<&mut Store>) -> Result<Past, StoreError> {
-    let place = CellAndLink::of(&setup.target);
+    let cell_and_link = CellAndLink::of(&setup.target);
     let Some(store) = store else {
         // A command whose answer depends on the ledger has refused by now, if the database cannot be read.
-        let history = History::open(&setup.project.home);
-        let cell = history.as_ref().ok().and_then(|history| history.recall(&place).ok()).unwrap_or_default();
-        let jobs = if setup.keeps_jobs { history?.jobs(&place)? } else { JobList::default() };
+        let recalled =
+            History::open(&setup.project.home).and_then(|history| Ok((history.recall(&cell_and_link)?, history)));
+        let Ok((cell, history)) = recalled else { return Ok(Past::default()) };
+        let jobs = history.jobs(&cell_and_link)?;
         return Ok(Past { cell, jobs, ..Past::default() });
     };
     let draft = if setup.keeps_draft { store.draft(&setup.target.cell.path)? } else { None };
@@ -129,8 +127,8 @@ fn recall(setup: &Setup, store: Option<&mut Store>) -> Result<Past, StoreError> 
     Ok(Past {
         chat: chat.and_then(|chat| chat.inspect_err(|cause| tracing::warn!("{cause}")).ok()),
         next_chat,
-        cell: store.recall(&place)?,
-        jobs: if setup.keeps_jobs { store.jobs(&place)? } else { JobList::default() },
+        cell: store.recall(&cell_and_link)?,
+        jobs: store.jobs(&cell_and_link)?,
         draft: draft
             .and_then(|text| Queue::parse(&text).inspect_err(|cause| tracing::warn!("the saved draft: {cause}")).ok()),
     })

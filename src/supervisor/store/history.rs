@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 
 use super::{
-    MIGRATIONS, Recalled, Store, StoreError, behind_path, chats, connect, database_path, find_mark, jobs, ledger,
-    recall, recognise, report,
+    MIGRATIONS, Recalled, Store, StoreError, behind_path, chats, connect, database_path, find_mark, jobs, recall,
+    recognise, report,
     runs::{read_run, summary},
     try_lock,
 };
@@ -116,7 +116,7 @@ impl History {
     }
 
     pub fn ledger(&self, of: &CellAndLink) -> Result<LedgerReport, StoreError> {
-        self.read(|db| ledger::report(db, of))
+        self.read(|db| recall::ledger_report(db, of))
     }
 
     pub fn report(&self, since: Timestamp, until: Timestamp) -> Result<Report, Refusal> {

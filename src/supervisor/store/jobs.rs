@@ -6,7 +6,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params, types::Type};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::runs::json;
+use super::json;
 use crate::{
     messages::{Attempt, CellAndLink, Job, JobId, JobList, JobProtocol, Origin},
     queue::{JobDetails, Queue},
@@ -60,26 +60,18 @@ pub(super) fn read(db: &Connection, of: &CellAndLink) -> rusqlite::Result<JobLis
     }
     let mut latest = db
         .prepare("SELECT id, json_quote(outcome), completed, total FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1")?;
-    for StoredJob { id, protocol, details, is_held } in jobs {
+    let job = |StoredJob { id, protocol, details, is_held }| {
         let attempt = latest.query_row([id.0 as i64], attempt).optional()?;
-        list.jobs.push(Job {
-            id,
-            protocol,
-            details,
-            is_held,
-            is_approved: false,
-            check: None,
-            attempt,
-            submitted: None,
-        });
-    }
+        Ok(Job { is_held, attempt, ..Job::new(id, protocol, details) })
+    };
+    list.jobs = jobs.into_iter().map(job).collect::<rusqlite::Result<Vec<_>>>()?.into();
     Ok(list)
 }
 
 /// Keeps every waiting job from running until a person releases it.
 pub(super) fn hold_waiting(db: &Connection, of: &CellAndLink) -> rusqlite::Result<()> {
     let mut list = read(db, of)?;
-    list.jobs.iter_mut().filter(|job| job.is_waiting()).for_each(|job| job.is_held = true);
+    list.jobs.edit(|jobs| jobs.iter_mut().filter(|job| job.is_waiting()).for_each(|job| job.is_held = true));
     write(db, of, &list, newest(db)?)
 }
 

@@ -2,9 +2,9 @@
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::{Recalled, recall::recall, runs::json};
+use super::json;
 use crate::{
-    messages::{CellAndLink, Ledger, LedgerReport, SampleMove},
+    messages::{CellAndLink, Ledger, SampleMove},
     queue::RunId,
 };
 
@@ -40,13 +40,8 @@ pub(super) fn rename(db: &Connection, of: &CellAndLink, sample: &str, to: &str) 
         .map(drop)
 }
 
-pub(super) fn report(db: &Connection, of: &CellAndLink) -> rusqlite::Result<LedgerReport> {
-    let Recalled { ledger, unfinished, .. } = recall(db, of)?;
-    Ok(LedgerReport { moves: moves(db, of, &ledger)?, ledger, unfinished })
-}
-
 /// The latest moves of each of the ledger's samples, oldest first.
-fn moves(db: &Connection, of: &CellAndLink, ledger: &Ledger) -> rusqlite::Result<Vec<SampleMove>> {
+pub(super) fn moves(db: &Connection, of: &CellAndLink, ledger: &Ledger) -> rusqlite::Result<Vec<SampleMove>> {
     let latest = format!("SELECT * FROM sample_moves WHERE {OF_SAMPLE} ORDER BY id DESC LIMIT 100");
     let (mut query, mut moves) = (db.prepare(&format!("SELECT * FROM ({latest}) ORDER BY id"))?, Vec::new());
     for sample in ledger.samples.keys() {

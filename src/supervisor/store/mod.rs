@@ -14,7 +14,10 @@ mod replay;
 mod report;
 mod runs;
 mod writer;
+mod writes;
 
+use rusqlite::{Row, types::Type};
+use serde::de::DeserializeOwned;
 use std::{
     fs::{self, File, TryLockError},
     path::{Path, PathBuf},
@@ -27,7 +30,8 @@ pub use history::History;
 pub use recall::Recalled;
 use rusqlite::{Connection, ErrorCode};
 use rusqlite_migration::{M, Migrations};
-pub use writer::{NewRun, Store, Write};
+pub use writer::Store;
+pub use writes::{NewRun, Write};
 
 use crate::{
     files::FileError,
@@ -43,6 +47,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/5_jobs.sql")),
     M::up(include_str!("migrations/6_sample_moves.sql")),
     M::up(include_str!("migrations/7_cell_ids.sql")),
+    M::up(include_str!("migrations/8_job_of_every_run.sql")),
 ];
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -158,4 +163,10 @@ fn recognise(db: &Connection, home: &Path, target: &Target, mark: Option<&mark::
 fn find_mark(project: &Path, target: &Target) -> Result<Option<mark::Mark>, StoreError> {
     mark::Mark::find(project, &target.cell)
         .or_else(|error| if target.link == Link::Simulator { Ok(None) } else { Err(error) })
+}
+
+/// Reads a column that holds JSON.
+fn json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(&row.get::<_, String>(column)?)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
 }

@@ -1,13 +1,13 @@
 //! This module recalls what cellpilot takes over from its earlier starts: the ledger, and the runs that broke off.
 
 use super::{
-    jobs, ledger,
+    jobs, json, ledger,
     replay::sent_step_is,
-    runs::{self, append, json},
+    runs::{self, append},
 };
 use crate::{
     clock::Uptime,
-    messages::{CellAndLink, Entry, Ledger, Outcome, RunRecord, StepState},
+    messages::{CellAndLink, Entry, Ledger, LedgerReport, Outcome, RunRecord, StepState},
     queue::{RunId, Unfinished, WaitClock},
 };
 use jiff::Timestamp;
@@ -126,4 +126,9 @@ fn put_in_doubt(db: &Connection, run: &RunRecord, why: &str) -> rusqlite::Result
         ledger::add_moves(db, &of, Some(run.summary.id), &moves)?;
     }
     ledger::write(db, &of, &ledger)
+}
+
+pub(super) fn ledger_report(db: &Connection, of: &CellAndLink) -> rusqlite::Result<LedgerReport> {
+    let Recalled { ledger, unfinished, .. } = recall(db, of)?;
+    Ok(LedgerReport { moves: ledger::moves(db, of, &ledger)?, ledger, unfinished })
 }

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use crate::{
+    cell_kinds::Reading,
     messages::{Entry, JournalLine, Outcome, StepRecord, StepState},
-    steps::{Reading, Step},
+    steps::Step,
 };
 
 pub(super) fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> Vec<StepRecord> {
@@ -66,8 +67,8 @@ pub(super) fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> 
                     step.error = Some(error.clone()).filter(|error| !error.is_empty());
                 }
                 if let Some(step) = steps.get_mut(first + looked.unwrap_or(reached)) {
-                    step.detected_position.clone_from(detected_position);
-                    step.detected_orientation.clone_from(detected_orientation);
+                    step.detected_position = detected_position.clone().unwrap_or_default();
+                    step.detected_orientation = detected_orientation.clone().unwrap_or_default();
                 }
             }
             Entry::Ended { outcome: Outcome::Unknown, .. } => settle(&mut steps, StepState::Unknown),

@@ -5,10 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::{
-    cells, jobs, ledger,
-    runs::{json, read_run},
-};
+use super::{cells, jobs, json, ledger, runs::read_run};
 use crate::{
     clock::Uptime,
     messages::{
@@ -139,7 +136,8 @@ fn event_in_words(entry: Entry) -> Option<((String, String), String)> {
 
 fn with_present(db: &Connection, past: CellReport) -> rusqlite::Result<CellReport> {
     let of = CellAndLink { cell: past.cell.clone(), link: past.link.clone() };
-    let (LedgerReport { ledger, unfinished, moves }, list) = (ledger::report(db, &of)?, jobs::read(db, &of)?);
+    let (LedgerReport { ledger, unfinished, moves }, list) =
+        (super::recall::ledger_report(db, &of)?, jobs::read(db, &of)?);
     let latest_moves: BTreeMap<_, _> = moves.into_iter().map(|it| (it.sample.clone(), it)).collect();
     let unfinished = unfinished.iter().map(|run| {
         let steps = format!("{} of {} completed", run.completed, text::count(run.total(), "step"));

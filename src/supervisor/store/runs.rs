@@ -1,14 +1,14 @@
 //! This module reads a run from the database. It also adds entries to the journal, and updates the run's row to match.
 
+use super::json;
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, Row, params, types::Type};
-use serde::de::DeserializeOwned;
+use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::json;
 
 use super::{ledger, replay::replay};
 use crate::{
     deck::Correction,
-    messages::{CellAndLink, Entry, JournalLine, Outcome, RunRecord, RunSummary, StepState},
+    messages::{CellAndLink, Entry, JobId, JournalLine, Outcome, RunRecord, RunSummary, StepState},
     queue::RunId,
 };
 
@@ -32,16 +32,15 @@ pub(super) fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
         digest: row.get("digest")?,
         notes: row.get("notes")?,
         sample: row.get("sample")?,
+        job: row.get::<_, Option<i64>>("job")?.map(|id| JobId(id as u64)),
+        source: row.get("source")?,
     })
 }
 
-pub(super) fn json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_str(&row.get::<_, String>(column)?)
-        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
-}
-
 pub(super) fn read_run(db: &Connection, id: RunId) -> rusqlite::Result<Option<RunRecord>> {
-    let Some(summary) = db.query_row("SELECT * FROM runs WHERE id = ?", [id], summary).optional()? else {
+    let read = |row: &Row| Ok((summary(row)?, row.get("has_detections")?));
+    let Some((summary, has_detections)) = db.query_row("SELECT * FROM runs WHERE id = ?", [id], read).optional()?
+    else {
         return Ok(None);
     };
     let (queue, titles, warnings) =
@@ -52,7 +51,7 @@ pub(super) fn read_run(db: &Connection, id: RunId) -> rusqlite::Result<Option<Ru
         .prepare("SELECT at, entry FROM journal WHERE run = ? ORDER BY id")?
         .query_map([id], |row| Ok(JournalLine { at: row.get(0)?, entry: json(row, 1)? }))?
         .collect::<Result<Vec<_>, _>>()?;
-    Ok(Some(RunRecord { summary, warnings, queue, steps: replay(titles, &journal), journal }))
+    Ok(Some(RunRecord { summary, warnings, queue, steps: replay(titles, &journal), journal, has_detections }))
 }
 
 pub(super) fn append(db: &Connection, run: Option<RunId>, entry: &Entry, at: Timestamp) -> rusqlite::Result<()> {

@@ -1,8 +1,7 @@
 //! A [`Store`] is the one writer of a data folder. It holds a lock on the folder to keep other writers out.
 
 use super::{
-    ChatWrite, MIGRATIONS, Recalled, StoreError, backup, behind_path, chats, connect, database_path, find_mark, jobs,
-    ledger,
+    MIGRATIONS, Recalled, StoreError, backup, behind_path, chats, connect, database_path, find_mark, jobs, ledger,
     mark::{self, Marker},
     migrate,
     recall::{close_open_runs, recall},
@@ -10,18 +9,16 @@ use super::{
     runs::append,
     try_lock,
 };
+use super::{NewRun, Write};
 use crate::{
     chat::{ChatId, StoredChat},
     clock::Uptime,
-    image::Image,
-    messages::{CellAndLink, Entry, JobList, Ledger, Origin, SampleMove},
-    queue::{Link, Plan, Queue, RunId, Target, describe_step},
-    supervisor::approval::ListedJob,
+    messages::{CellAndLink, JobList},
+    queue::{Link, Target, describe_step},
 };
 use std::{
     fs::File,
     path::{Path, PathBuf},
-    sync::Arc,
     thread,
     time::Duration,
 };
@@ -29,29 +26,6 @@ use std::{
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde_json::json;
-
-#[derive(Debug)]
-pub struct NewRun {
-    pub id: RunId,
-    pub plan: Arc<Plan>,
-    pub origin: Origin,
-    pub approved_by: String,
-    pub approved_at: Timestamp,
-    pub in_list: Option<ListedJob>,
-}
-
-#[derive(Debug)]
-pub enum Write {
-    Begin(NewRun),
-    Entry(Option<RunId>, Entry),
-    Draft { cell: PathBuf, queue: Arc<Queue> },
-    Image { run: RunId, step: usize, image: Arc<Image> },
-    StepTimes(Target, Vec<(i64, f64)>),
-    Jobs { of: CellAndLink, list: Arc<JobList>, last_id: u64 },
-    Chat(ChatWrite),
-    Ledger(CellAndLink, Ledger),
-    SampleMoves(CellAndLink, Option<RunId>, Vec<SampleMove>),
-}
 
 pub struct Store {
     connection: Connection,
@@ -215,33 +189,36 @@ impl Store {
 
 fn begin(
     db: &Connection,
-    NewRun { id, plan, origin, approved_by, approved_at, in_list }: &NewRun,
+    NewRun { id, plan, job, approved_by, approved_at }: &NewRun,
     at: Timestamp,
 ) -> rusqlite::Result<()> {
-    let uptime = Uptime::now();
+    let (uptime, cell) = (Uptime::now(), &plan.target.cell);
+    // The rest of a run is another attempt at that run's job.
     db.execute(
-"INSERT INTO runs (id, started_at, name, request, proposed_by, approved_by, approved_at, digest, cell, link, total, notes, sample,
-                           cell_name, boot, booted_at, job)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, (SELECT job FROM runs WHERE id = ?)))",
+        "INSERT INTO runs (id, started_at, name, request, proposed_by, approved_by, approved_at, digest, cell, link, total,
+                           notes, sample, cell_name, boot, booted_at, source, has_detections, job)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce((SELECT job FROM runs WHERE id = ?), ?))",
         params![
             id,
             at.to_string(),
-            in_list.as_ref().map(|job| &job.title).or(plan.queue.name.as_ref()),
-            origin.request,
-            origin.proposed_by,
+            job.title,
+            job.origin.request,
+            job.origin.proposed_by,
             approved_by,
             approved_at.to_string(),
             plan.digest.map(|digest| digest.to_string()),
-            plan.target.cell.id,
-plan.target.link.name(),
+            cell.id,
+            plan.target.link.name(),
             plan.steps.len() as i64,
-            in_list.as_ref().map_or("", |job| &job.notes),
-                        plan.sample(),
-plan.target.cell.name,
-uptime.boot,
-uptime.started_at(),
-            in_list.as_ref().map(|job| job.id.0 as i64),
+            job.notes,
+            plan.sample(),
+            cell.name,
+            uptime.boot,
+            uptime.started_at(),
+            job.source.name(),
+            cell.kind().orchestrator().is_some(),
             plan.continued().map(|run| run.id),
+            job.id.0 as i64,
         ],
     )?;
     db.execute(

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     messages::Command,
     queue::{Edit, Queue, RowId, WrittenStep},
-    steps::{DISABLED, RawStep, StepKind, for_each_sample},
+    steps::{DISABLED, RawStep, StepKind},
     ui::{inspector::Tab, view::View},
 };
 
@@ -89,8 +89,8 @@ impl View {
     /// The selected steps as a repeat over samples, if they handle a sample of a rack.
     pub fn selection_for_each_sample(&self) -> Option<RawStep> {
         const MOST_ROWS: usize = 1000;
-        (self.selection.len() <= MOST_ROWS)
-            .then(|| for_each_sample(self.selected_steps(), &self.state.plan.target.cell))?
+        let cell = &self.state.plan.target.cell;
+        (self.selection.len() <= MOST_ROWS).then(|| cell.kind().for_each_sample(cell, self.selected_steps()))?
     }
 
     pub fn replace_selection(&mut self, repeat: RawStep) {

@@ -4,13 +4,14 @@
 pub mod editing;
 pub mod escape;
 pub mod inner_steps;
+mod labels;
 pub mod queue_files;
+pub mod saved;
+mod shortcuts;
 
 use Action::*;
-use eframe::egui::{
-    Button, Event, FocusDirection, Key, KeyboardShortcut, Modifiers, Popup, Ui, ViewportCommand,
-    text_selection::LabelSelectionState,
-};
+use eframe::egui::{Button, Popup, Ui, ViewportCommand};
+pub use shortcuts::run_shortcuts;
 
 use super::{
     desktop::preferences::CellTab,
@@ -147,157 +148,6 @@ pub fn all() -> impl Iterator<Item = (&'static str, Action)> {
 }
 
 impl Action {
-    pub fn label(self, view: &View) -> String {
-        if let (GoOn(way), Some(run)) = (self, view.state.plan.target.unfinished.last()) {
-            return format!("Run {}: {}", run.id, way.label(run));
-        }
-        let for_inner_step = view.inner_step().and_then(|step| inner_steps::label(self, step, view));
-        for_inner_step.unwrap_or_else(|| self.usual_label(view).into())
-    }
-
-    fn usual_label(self, view: &View) -> &'static str {
-        match self {
-            New => "New queue",
-            Open => "Open…",
-            Append => "Append a file…",
-            Save if view.me.is_remote => "Save in the server's library…",
-            SaveAs if view.me.is_remote => "Save on this computer…",
-            Save => "Save",
-            SaveAs => "Save as…",
-            Export => "Export in the site's format…",
-            Report => "Hand-over report…",
-            NewChat => "New chat",
-            Settings => "Settings…",
-            Quit => "Quit",
-            Undo => "Undo",
-            Redo => "Redo",
-            AddStep => "Add step",
-            Cut => "Cut",
-            Copy => "Copy",
-            Paste => "Paste",
-            Duplicate => "Duplicate",
-            Delete => "Delete",
-            Disable if view.selection_is_disabled() => "Enable",
-            Disable => "Disable",
-            Repeat => "Wrap in a repeat",
-            RepeatForSamples => "Repeat for several samples",
-            GoOn(RecoveryOption::Continue) => "Continue the unfinished run",
-            GoOn(RecoveryOption::Skip) => "Skip its step and continue",
-            GoOn(RecoveryOption::GiveUp) => "Give up the unfinished run",
-            Manual if view.shows_manual => "Hide the manual controls",
-            Manual => "Manual controls",
-            Rehearse => "Make the simulator's next step fail",
-            Lay(layout) => layout.label(),
-            MoveUp => "Move up",
-            MoveDown => "Move down",
-            SelectAll => "Select all",
-            SelectPrevious => "Select the step above",
-            SelectNext => "Select the step below",
-            ExtendUp => "Also select the step above",
-            ExtendDown => "Also select the step below",
-            GoTo(FocusTarget::Request) => "Go to the chat",
-            GoTo(FocusTarget::Approval) => "Go to Approve, Run or the question",
-            GoTo(FocusTarget::Inspector) => "Go to the inspector's tabs",
-            RunSelection
-                if view.selection.len() > 1
-                    || view.selected_rows().any(|(row, _)| view.state.plan.rows[row].expands()) =>
-            {
-                "Run only these steps"
-            }
-            RunSelection => "Run only this step",
-            RunFromHere => "Run from here",
-            RunAll => "Run the whole queue",
-            AddAsJob => "Add as a job",
-            OpenSheet => "Jobs from a sheet…",
-            SwitchToJobs if view.jobs_are_shown() => "Show the queue",
-            SwitchToJobs => "Show the jobs",
-            DeclareTool => "Tool changed by hand…",
-            Settle => "Settle the doubt…",
-            Share => "Share this cell…",
-            Connect => "Connect to a server…",
-            GivePermit => "Give a permit…",
-            NewPose => "New pose…",
-            ImportPoses => "Import poses…",
-            Palette => "Command palette",
-            Show(Tab::Step) => "Show the step",
-            Show(Tab::Poses) => "Show the poses",
-            Show(Tab::Library) => "Show the library",
-            Show(Tab::History) => "Show the history",
-            Show(Tab::Thinking) => "Show the thinking",
-            SwapPanes if view.inspector_replaces_chat => "Show the chat",
-            SwapPanes => "Show the inspector in place of the chat",
-            SwitchTheme if view.preferences.is_light => "Dark theme",
-            SwitchTheme => "Light theme",
-            ShowDeck => "Show the deck",
-            SwitchSound if view.preferences.is_muted => "Turn the sound of alerts on",
-            SwitchSound => "Turn the sound of alerts off",
-        }
-    }
-
-    fn shortcut(self, view: &View) -> Option<KeyboardShortcut> {
-        let (plain, shifted) = (Modifiers::COMMAND, Modifiers::COMMAND | Modifiers::SHIFT);
-        let (modifiers, key) = match self {
-            New => (plain, Key::N),
-            Open => (plain, Key::O),
-            Save => (plain, Key::S),
-            SaveAs => (shifted, Key::S),
-            Quit => (plain, Key::Q),
-            Undo => (plain, Key::Z),
-            Redo => (shifted, Key::Z),
-            AddStep => (plain, Key::I),
-            Cut => (plain, Key::X),
-            Copy => (plain, Key::C),
-            Paste => (plain, Key::V),
-            Duplicate => (plain, Key::D),
-            // A Mac's keyboard has this key where others have Backspace, and mostly no other.
-            Delete if view.context.os().is_mac() => (Modifiers::NONE, Key::Backspace),
-            Delete => (Modifiers::NONE, Key::Delete),
-            Settings => (plain, Key::Comma),
-            Disable => (plain, Key::E),
-            MoveUp => (Modifiers::ALT, Key::ArrowUp),
-            MoveDown => (Modifiers::ALT, Key::ArrowDown),
-            SelectAll => (plain, Key::A),
-            SelectPrevious => (Modifiers::NONE, Key::ArrowUp),
-            SelectNext => (Modifiers::NONE, Key::ArrowDown),
-            ExtendUp => (Modifiers::SHIFT, Key::ArrowUp),
-            ExtendDown => (Modifiers::SHIFT, Key::ArrowDown),
-            GoTo(FocusTarget::Request) => (plain, Key::L),
-            GoTo(FocusTarget::Approval) => (plain, Key::R),
-            GoTo(FocusTarget::Inspector) => (plain, Key::T),
-            SwitchToJobs => (plain, Key::J),
-            Palette => (plain, Key::P),
-            Manual => (plain, Key::K),
-            Lay(Layout::AllPanels) => (shifted, Key::A),
-            Lay(Layout::Run) => (shifted, Key::R),
-            Show(tab) => (plain, [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5][tab as usize]),
-            _ => return None,
-        };
-        Some(KeyboardShortcut::new(modifiers, key))
-    }
-
-    pub fn keys(self, view: &View) -> String {
-        self.shortcut(view).map(|shortcut| view.context.format_shortcut(&shortcut)).unwrap_or_default()
-    }
-
-    /// Whether the shortcut works in a text field or an open menu. The other actions' keys mean something else there.
-    fn works_while_typing(self) -> bool {
-        matches!(
-            self,
-            New | Open
-                | Save
-                | SaveAs
-                | Settings
-                | Quit
-                | AddStep
-                | Palette
-                | Show(_)
-                | GoTo(_)
-                | SwitchToJobs
-                | Manual
-                | Lay(_)
-        )
-    }
-
     fn acts_on_rows(self) -> bool {
         let selects = matches!(self, SelectAll | SelectPrevious | SelectNext | ExtendUp | ExtendDown);
         selects || inner_steps::concerns(self) || matches!(self, Undo | Redo | RunAll)
@@ -331,7 +181,7 @@ impl Action {
             New | Open | Append | AddStep | Paste | OpenSheet => true,
             SwitchToJobs => view.has_jobs(),
             AddAsJob => state.plan.digest.is_some() && state.plan.scope == Scope::default() && !state.draft.is_checking,
-            Settle => state.cell.is_settled().is_err(),
+            Settle => state.readiness.doubt.is_some(),
             DeclareTool => state.plan.target.cell.has_tools(),
             NewPose | ImportPoses => state.plan.target.cell.poses_path.is_some(),
             Undo => state.draft.can_undo,
@@ -444,38 +294,6 @@ impl Action {
         }
         if view.dialog.is_some() {
             Popup::close_all(&view.context);
-        }
-    }
-}
-
-pub fn run_shortcuts(view: &mut View) {
-    let context = view.context.clone();
-    let is_typing = context.text_edit_focused() || Popup::is_any_open(&context);
-    let mut bound: Vec<_> = all().filter_map(|(_, action)| Some((action, action.shortcut(view)?))).collect();
-    // egui lets Ctrl+S match Ctrl+Shift+S too, so the shortcuts with more modifiers are tried first.
-    bound.sort_by_key(|(_, keys)| !(keys.modifiers.shift || keys.modifiers.alt));
-    bound.retain(|(action, keys)| {
-        (!is_typing || action.works_while_typing()) && context.input_mut(|input| input.consume_shortcut(keys))
-    });
-    let mut pressed: Vec<_> = bound.into_iter().map(|(action, _)| action).collect();
-
-    // egui reports the keys for cut, copy and paste as events of their own, not as key presses.
-    let has_text_selected = context.plugin::<LabelSelectionState>().lock().has_selection();
-    for event in context.input(|input| input.events.clone()).into_iter().filter(|_| !is_typing) {
-        match event {
-            Event::Copy if !has_text_selected => pressed.push(Copy),
-            Event::Cut if !has_text_selected => pressed.push(Cut),
-            Event::Paste(text) if Paste.is_enabled(view) => view.paste(&text),
-            _ => {}
-        }
-    }
-    if !pressed.is_empty() {
-        // egui would also move the focus by an arrow key, perhaps onto Run.
-        context.memory_mut(|memory| memory.move_focus(FocusDirection::None));
-    }
-    for action in pressed {
-        if action.is_enabled(view) {
-            action.perform(view);
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     messages::{Command, ManualStep, Outcome, Refusal},
     motion::widest_move,
     queue::{Plan, describe_step},
-    steps::{RawStep, grip, jog, move_to_pose},
+    steps::RawStep,
     text,
     ui::{
         actions::Action,
@@ -87,14 +87,14 @@ impl ManualPane {
         let (cell, tool) = (&state.plan.target.cell, state.cell.tool().unwrap_or_default());
         ui.spacing_mut().item_spacing.y = 8.0;
         let built_in = [
-            ("Grip", grip(cell, tool, true)),
-            ("Release", grip(cell, tool, false)),
-            ("Back off", jog(cell, Direction::Backward, BACK_OFF_METRES)),
+            ("Grip", cell.kind().grip(cell, tool, true)),
+            ("Release", cell.kind().grip(cell, tool, false)),
+            ("Back off", cell.kind().jog(Direction::Backward, BACK_OFF_METRES)),
         ];
         let own = state.settings.controls.iter().map(|control| (control.title.as_str(), Some(control.step.clone())));
         self.buttons(ui, built_in.into_iter().chain(own));
 
-        if jog(cell, Direction::Up, 0.0).is_some() {
+        if cell.kind().jog(Direction::Up, 0.0).is_some() {
             inputs::line(ui, "jog by", |ui| self.jog_sizes(ui));
             use Direction::*;
             let ways = [
@@ -106,13 +106,13 @@ impl ManualPane {
                 ("Down", Down),
             ];
             let metres = JOG_METRES[self.jog];
-            self.buttons(ui, ways.into_iter().map(|(label, way)| (label, jog(cell, way, metres))));
+            self.buttons(ui, ways.into_iter().map(|(label, way)| (label, cell.kind().jog(way, metres))));
             muted(ui, "These are the tool's directions. Forward is the way that it points.");
         }
-        if cell.poses.keys().next().and_then(|pose| move_to_pose(cell, pose)).is_some() {
+        if cell.poses.keys().next().and_then(|pose| cell.kind().move_to_pose(cell, pose)).is_some() {
             let pick = |ui: &mut Ui| inputs::pick(ui, "Go to a pose", None, cell.poses.keys().cloned().collect(), None);
             if let Some(pose) = inputs::line(ui, "go to", pick) {
-                self.chosen = move_to_pose(cell, &text::plain(&pose.value));
+                self.chosen = cell.kind().move_to_pose(cell, &text::plain(&pose.value));
             }
         }
         let can_save = Action::NewPose.is_enabled(view) && state.cell.live_joints().is_some() && !state.is_at_work();
@@ -156,12 +156,12 @@ impl ManualPane {
         let obstacle = match &plan {
             _ if state.is_at_work() => Some(Refusal::Running).filter(|_| last.is_none()),
             _ if state.cell.tool().is_none() => Some(Refusal::ManualNeedsTool),
-            Some(plan) => state.cell.admits(plan, false).err(),
+            Some(plan) => state.readiness.against_steps_of(plan).cloned(),
             None => self.chosen.as_ref().map(|_| Refusal::NotOneStep),
         };
         if let Some(refusal) = &obstacle {
             noted(ui, icon::WARNING, colours.warning, small(refusal.to_string(), colours.text));
-            let remedy = if state.cell.is_settled().is_err() { Action::Settle } else { Action::DeclareTool };
+            let remedy = if state.readiness.doubt.is_some() { Action::Settle } else { Action::DeclareTool };
             let is_remedy =
                 matches!(refusal, Refusal::ManualNeedsTool | Refusal::InDoubt(_)) && remedy.is_enabled(view);
             if is_remedy && Button::new(&remedy.label(view)).clicked(ui) {

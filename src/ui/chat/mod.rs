@@ -27,6 +27,7 @@ use super::{
     widgets::{self, Button, card, from_right, muted, padded, small, strong},
 };
 use crate::{
+    cell_kinds::example_requests,
     chat::ChatItem,
     messages::Command,
     project::Chain,
@@ -141,7 +142,7 @@ fn welcome(ui: &mut Ui, view: &View) {
             "No model is set up, so the offline planner answers. It follows fixed rules; type “help” to see them.",
         );
     }
-    for example in crate::steps::example_requests(&view.state.plan.target.cell) {
+    for example in example_requests(&view.state.plan.target.cell) {
         let shown = card(ui, colours.line, |ui| ui.label(small(&example, colours.text))).response;
         let response = ui.interact(shown.rect, ui.scope_id().with(&example), Sense::click());
         response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Example: {example}")));

@@ -169,7 +169,8 @@ fn unplaced(ui: &mut Ui, view: &mut View, ledger: &Ledger) {
 }
 
 fn tip(ui: &mut Ui, view: &View, shown: &Shown) {
-    let Some((tool, grip)) = shown.deck.tip().filter(|(tool, _)| crate::steps::takes_tips(tool)) else { return };
+    let kind = view.state.plan.target.cell.kind();
+    let Some((tool, grip)) = shown.deck.tip().filter(|(tool, _)| kind.takes_tips(tool)) else { return };
     let (colours, is_on) = (palette(ui), grip == Grip::Holding);
     let (words, colour) = match grip {
         Grip::Holding => (format!("A tip is on the {tool}."), colours.text),

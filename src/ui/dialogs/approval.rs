@@ -40,7 +40,7 @@ pub(super) fn ask_if_unattended(ui: &mut Ui, view: &View, is_unattended: &mut bo
 
 pub fn approve(view: &mut View) {
     let plan = &view.state.plan;
-    if plan.findings.is_empty() && !view.state.cell.needs_tool_confirmed() && !view.me.is_remote {
+    if plan.findings.is_empty() && !view.state.readiness.needs_tool_confirmed && !view.me.is_remote {
         consent(view, plan, Ticks::default())
     } else {
         review(view)
@@ -77,7 +77,7 @@ pub(super) fn show(ui: &mut Ui, view: &mut View, plan: &Arc<Plan>, ticks: &mut T
     for finding in &plan.findings {
         finding::show(ui, finding, &finding.to_string());
     }
-    let asks_tool = view.state.cell.needs_tool_confirmed();
+    let asks_tool = view.state.readiness.needs_tool_confirmed;
     if asks_tool {
         let why = "The cell does not know which tool is fitted, so it will assume the queue's. If that is wrong, the tool \
                    can come off and fall. Look at the arm.";

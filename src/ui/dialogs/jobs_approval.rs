@@ -126,7 +126,7 @@ impl JobsApproval {
         }
         let first =
             list.in_line().next().map(|job| list.protocol_of(job).queue.start_tool_in(&view.state.plan.target.cell));
-        let asked_tool = first.filter(|_| view.state.cell.needs_tool_confirmed() && !view.state.is_at_work());
+        let asked_tool = first.filter(|_| view.state.readiness.needs_tool_confirmed && !view.state.is_at_work());
         if let Some(tool) = asked_tool {
             let why = "The cell does not know which tool is fitted, so it will assume the first job's. If that is wrong, \
                  the tool can come off and fall. Look at the arm.";

@@ -9,7 +9,7 @@ use super::{Next, buttons};
 use crate::{
     messages::{Command, ProjectChange, SavedQueue},
     ui::{
-        actions::{Action, queue_files::Saved},
+        actions::{Action, saved::Saved},
         style::theme::palette,
         view::{FollowUp, View},
         widgets::{self, Button, muted},

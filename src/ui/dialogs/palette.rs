@@ -9,8 +9,9 @@ use eframe::egui::{Key, Modifiers, ScrollArea, Ui};
 
 use super::Next;
 use crate::{
+    cell_kinds::{Phrase, step_kinds},
     queue::describe_new_step,
-    steps::{Phrase, RawStep, StepKind, ready_steps, step_kinds, steps_for},
+    steps::{RawStep, StepKind},
     text,
     ui::{
         actions::{self, Action},
@@ -70,7 +71,7 @@ impl Palette {
         };
         let (cell, tool) = (&view.state.plan.target.cell, view.tool_at(view.insertion_index()));
         let can_add = Action::AddStep.is_enabled(view);
-        let ready = ready_steps(cell, &tool).into_iter().filter(|_| can_add).map(|step| complete(vec![step]));
+        let ready = cell.ready_steps(&tool).into_iter().filter(|_| can_add).map(|step| complete(vec![step]));
 
         let typed = self.typed.to_lowercase();
         let holds_all = |text: &str| typed.split_whitespace().all(|word| text.to_lowercase().contains(word));
@@ -86,7 +87,7 @@ impl Palette {
     fn typed_steps(&self, view: &View) -> Option<Result<Vec<RawStep>, String>> {
         let (plan, tool) = (&view.state.plan, view.tool_at(view.insertion_index()));
         let phrase = Phrase::understand(self.typed.trim(), &plan.target.cell)?;
-        let built = steps_for(&[phrase], None, &plan.target.cell, Some(&tool)).ok()?;
+        let built = plan.target.cell.kind().steps_for(&plan.target.cell, &[phrase], None, Some(&tool)).ok()?;
         let steps: Vec<RawStep> = built.tasks.iter().filter_map(|it| it.as_object().cloned()).collect();
         Some(steps.iter().find_map(|step| plan.fault_of_new_step(step)).map_or(Ok(steps), Err))
     }

@@ -56,7 +56,9 @@ impl PlaceDialog {
             None => _ = muted(ui, "This moves nothing. It corrects the ledger, under your name."),
         }
         let Some(correction) = correction else { return Next::Stay };
-        if let Err(refusal) = ledger.check(&correction, cell) {
+        // The supervisor checks it too. This keeps the dialog open on a mistake.
+        let is_listed = |name: &_| ledger.samples.contains_key(name);
+        if let Err(refusal) = correction.check(&ledger.deck, cell, &cell.kind().own_places(), is_listed) {
             self.refusal = Some(refusal.to_string());
             return Next::Stay;
         }

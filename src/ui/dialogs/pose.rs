@@ -11,7 +11,6 @@ use crate::{
     files::{self, FileError},
     messages::{Command, ProjectChange, ProjectQuery, Refusal},
     queue::{Link, Plan, Queue},
-    steps::joint_move_to,
     text,
     ui::{
         background::Fetched,
@@ -128,8 +127,11 @@ impl PoseDialog {
         }
         let Some(name) = &self.original else { return Next::Stay };
         self.is_deleting = Button::new("Delete…").quiet().clicked(ui);
-        if Button::new("Add to the queue").quiet().clicked(ui) {
-            view.add_steps(vec![joint_move_to(name)]);
+        let cell = &view.state.plan.target.cell;
+        if let Some(step) = cell.kind().move_to_pose(cell, name)
+            && Button::new("Add to the queue").quiet().clicked(ui)
+        {
+            view.add_steps(vec![step]);
             return Next::Close;
         }
         Next::Stay

@@ -38,7 +38,7 @@ impl SettleDialog {
             self.tool = Some(NO_TOOL.into());
         }
         ui.checkbox(&mut self.is_at_rest, "I have looked: the arm is at rest");
-        let obstacle = state.cell.can_be_settled().err();
+        let obstacle = state.readiness.against_settling.clone();
         match &obstacle {
             Some(refusal) => noted(ui, icon::WARNING, colours.warning, small(refusal.to_string(), colours.text)),
             None => {

@@ -10,12 +10,10 @@ mod special;
 
 use super::widgets::{Button, muted};
 use crate::{
-    cell::{Cell, NO_TOOL},
+    cell::{Cell, NEXT_WELL, NO_TOOL},
+    cell_kinds::{step_kind, step_kinds},
     queue::{Edit, Library, Queue, Target},
-    steps::{
-        COMMENT, Field, FieldChanges, FieldKind, MARK, NEXT_WELL, RawStep, StepKind, Unit, chosen_rack, chosen_well,
-        given, step_kind, step_kinds, well_fields,
-    },
+    steps::{COMMENT, Field, FieldChanges, FieldKind, MARK, RawStep, StepKind, Unit, given},
     text::plain,
 };
 use eframe::egui::Ui;
@@ -186,13 +184,17 @@ impl<'a> Form<'a> {
     }
 
     fn well(&self, ui: &mut Ui, rack: &str, slot: Slot, step: &RawStep) -> Option<FieldChanges> {
-        let rack = chosen_rack(step).unwrap_or(rack);
+        let kind = self.cell.kind();
+        let (chosen_rack, chosen_well) = kind.chosen_well(step);
+        let rack = chosen_rack.unwrap_or(rack);
         let choices = [NEXT_WELL.to_owned()].into_iter().chain(self.placeholders.clone());
-        let well = chosen_well(step).map(|well| json!(well.to_string()));
+        let well = chosen_well.map(|well| json!(well.to_string()));
         let value = well.as_ref().or(slot.value);
         let pick = |ui: &mut Ui| inputs::pick(ui, "well", value, choices.collect(), None);
         let placeholder = self.line(ui, Slot { name: "well", label: "well", value, ..slot }, pick);
-        special::wells(ui, self, rack, step).or(placeholder.map(|change| change.value)).map(well_fields)
+        special::wells(ui, self, rack, step)
+            .or(placeholder.map(|change| change.value))
+            .map(|label| kind.choose_well(label))
     }
 
     fn pose_list(&self, ui: &mut Ui, field: &Field, value: Option<&Value>) -> Option<Change<Value>> {

@@ -10,8 +10,9 @@ use super::{
 };
 use crate::{
     cell::Cell,
+    cell_kinds::{step_kind, step_kinds},
     queue::set_fields,
-    steps::{DISABLED, RawStep, Repeat, given, parse_values, show_values, step_kind, step_kinds},
+    steps::{DISABLED, RawStep, Repeat, given, parse_values, show_values},
     ui::{
         style::{
             icon,

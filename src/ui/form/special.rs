@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     cell::Well,
-    steps::{FieldKind, RawStep, Unit, Ways, chosen_well},
+    steps::{FieldKind, RawStep, Unit, Ways},
     ui::{
         style::theme::{self, SMALL, palette},
         widgets::{self, muted},
@@ -91,7 +91,7 @@ pub fn wells(ui: &mut Ui, form: &Form, rack: &str, step: &RawStep) -> Option<Val
         muted(ui, format!("The cell file has no {rack}."));
         return None;
     };
-    let clicked = grid(ui, rack.rows().min(26), rack.cols().min(48), chosen_well(step));
+    let clicked = grid(ui, rack.rows().min(26), rack.cols().min(48), form.cell.kind().chosen_well(step).1);
     clicked.map(|well| json!(well.to_string()))
 }
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use eframe::egui::{Label, Panel, Popup, Sense, Ui, Vec2};
 
-use super::{layout, shift};
+use super::shift;
 use crate::{
     messages::{Activity, Command, LinkState, Outcome, Refusal, Snapshot},
     project::Dispatch,
@@ -64,7 +64,7 @@ pub fn top_bar(ui: &mut Ui, view: &mut View) {
                 if manual.quiet().enabled(view.dialog.is_none() && view.loss.is_none()).clicked(ui) {
                     Action::Manual.perform(view);
                 }
-                layout::switch(ui, view);
+                super::layout_menu::switch(ui, view);
             }
             from_left(ui, |ui| {
                 let menu = ui.add(Button::icon_only(icon::MENU, "Menu").quiet().enabled(view.dialog.is_none()));
@@ -88,7 +88,7 @@ pub fn top_bar(ui: &mut Ui, view: &mut View) {
                     }
                 };
                 ui.add_space(4.0);
-                let needs_person = loose_end(&state).is_some() || state.cell.is_settled().is_err();
+                let needs_person = loose_end(&state).is_some() || state.readiness.doubt.is_some();
                 let ink = match run {
                     Some(_) => colours.strong,
                     None if needs_person => colours.warning,
@@ -104,7 +104,7 @@ pub fn activity(state: &Snapshot) -> String {
     let Some(run) = state.live_run() else {
         return match (&state.cell.link, state.cell.busy) {
             _ if state.jobs.runs_on => "Starting the next job",
-            (LinkState::Ready, false) if state.cell.is_settled().is_err() => "In doubt",
+            (LinkState::Ready, false) if state.readiness.doubt.is_some() => "In doubt",
             (LinkState::Ready, false) if !state.cell.goal_unanswered => {
                 return loose_end(state).unwrap_or("Idle".into());
             }
@@ -124,7 +124,7 @@ pub fn activity(state: &Snapshot) -> String {
         Activity::Paused if !run.current.is_empty() => "Paused: the cell is holding between two steps".into(),
         Activity::Paused => format!("Paused before {step}"),
         Activity::Asking => format!("Waiting for you at {step}"),
-        _ if state.cell.share_of_speed(&run.plan.target.cell) == 0.0 => {
+        _ if state.readiness.is_held_by_controller() => {
             format!("Held by the robot's controller at {step}")
         }
         _ if run.pausing && run.trouble.is_some() && run.plan.target.dispatch == Dispatch::Batch => {
@@ -199,9 +199,9 @@ pub fn status_bar(ui: &mut Ui, view: &View) {
 /// The interlocks come first in the status bar, so that a narrow window never cuts them off.
 fn interlocks(ui: &mut Ui, state: &Snapshot) {
     let colours = palette(ui);
-    for (name, refusal) in state.cell.interlocks(&state.plan.target.cell) {
+    for (name, refusal) in &state.readiness.interlocks {
         let name = text::capitalised(&name.replace('_', " "));
-        match &refusal {
+        match refusal {
             None => _ = ui.label(small(format!("· {name}: met"), colours.good)),
             Some(Refusal::InterlockStale { .. }) => {
                 _ = badge(ui, &format!("{name}: no reading"), colours.on_solid, colours.stop)
@@ -213,8 +213,7 @@ fn interlocks(ui: &mut Ui, state: &Snapshot) {
             Some(_) => _ = badge(ui, &format!("{name}: not met"), colours.on_solid, colours.stop),
         }
     }
-    let share = state.cell.share_of_speed(&state.plan.target.cell);
-    if share > 0.0 && share < 1.0 {
+    if let Some(share) = state.readiness.reduced_speed.filter(|share| *share > 0.0) {
         ui.label(small(format!("· Speed {:.0}%", share * 100.0), colours.warning));
     }
 }

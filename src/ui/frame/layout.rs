@@ -1,11 +1,6 @@
 //! The layout says which panels fill the window. This file also turns the window to the run view and back.
 
-use eframe::egui::{Button, Popup, Ui};
-
-use crate::{
-    messages::{Outcome, Progress, Snapshot},
-    ui::{actions::Action, inspector::Tab, style::icon, view::View, widgets},
-};
+use crate::messages::{Outcome, Progress, Snapshot};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Layout {
@@ -40,7 +35,7 @@ impl Layout {
 
 /// Whether work is under way that an operator has started. A script's jobs come all the time, and a manual control is
 /// over at once, so neither takes the panels away.
-fn is_worth_watching(state: &Snapshot) -> bool {
+pub fn is_worth_watching(state: &Snapshot) -> bool {
     let is_submitted = |run: &Progress| state.jobs.get(run.job).is_some_and(|job| job.submitted.is_some());
     state.jobs.runs_on || state.live_run().is_some_and(|run| !run.is_manual() && !is_submitted(run))
 }
@@ -66,37 +61,5 @@ pub fn after(layout: Layout, old: &Snapshot, new: &Snapshot) -> Layout {
         Layout::Run if has_moved_on && !new.is_at_work() => Layout::AllPanels,
         _ if layout.hides_queue() && (needs_help || (ended.is_some() && new.jobs.halt.is_some())) => Layout::Run,
         same => same,
-    }
-}
-
-impl View {
-    /// Opens one of the inspector's tabs. A panel that fills the window on purpose stays.
-    pub fn open_tab(&mut self, tab: Tab) {
-        self.preferences.tab = tab;
-        if self.layout == Layout::Run {
-            self.layout = Layout::AllPanels;
-        }
-    }
-}
-
-/// Draws the top bar's menu of layouts, and the way back from any other to all the panels.
-pub fn switch(ui: &mut Ui, view: &mut View) {
-    let menu = ui.add(widgets::Button::icon_only(icon::LAYOUT, "Layout").quiet().enabled(view.dialog.is_none()));
-    Popup::menu(&menu).show(|ui| {
-        ui.spacing_mut().button_padding = [8.0, 5.0].into();
-        for layout in Layout::ALL {
-            let item = Button::selectable(view.layout == layout, layout.label());
-            if ui.add(item.shortcut_text(Action::Lay(layout).keys(view))).accessible_name(layout.label()).clicked() {
-                view.layout = layout;
-            }
-        }
-    });
-    let other = match view.layout {
-        Layout::AllPanels if view.state.is_at_work() && is_worth_watching(&view.state) => Layout::Run,
-        Layout::AllPanels => return,
-        _ => Layout::AllPanels,
-    };
-    if widgets::Button::new(other.label()).enabled(view.dialog.is_none()).clicked(ui) {
-        view.layout = other;
     }
 }

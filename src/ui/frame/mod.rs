@@ -2,5 +2,6 @@
 
 pub mod bars;
 pub mod layout;
+pub mod layout_menu;
 pub mod shift;
 pub mod strips;

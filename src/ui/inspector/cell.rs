@@ -8,7 +8,6 @@ use eframe::egui::{
 use crate::{
     cell::Cell,
     messages::{Command, SimulatedState, Snapshot},
-    steps::REHEARSALS,
     text,
     ui::{
         actions::Action,
@@ -192,7 +191,7 @@ fn rehearsal_menu(ui: &mut Ui, view: &View, simulated: &SimulatedState) {
     Popup::menu(&ui.add(button)).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 4.0);
         muted(ui, "Make the simulator's next step fail with");
-        for error in REHEARSALS.iter().map(Some).chain([None]) {
+        for error in view.state.plan.target.cell.kind().rehearsals().iter().map(Some).chain([None]) {
             if ui
                 .selectable_label(error.copied() == simulated.next_failure.as_deref(), *error.unwrap_or(&"No failure"))
                 .clicked()

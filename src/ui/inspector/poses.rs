@@ -48,8 +48,10 @@ impl PoseList {
                 .interact(Sense::drag());
             if item.clicked() {
                 view.dialog = Some(Dialog::pose(Some(name), view));
-            } else if item.drag_started() {
-                DragAndDrop::set_payload(ui.ctx(), Dragged::Pose(name.clone()));
+            } else if item.drag_started()
+                && let Some(step) = cell.kind().move_to_pose(&cell, name)
+            {
+                DragAndDrop::set_payload(ui.ctx(), Dragged::Step(step));
             }
         }
     }

@@ -37,7 +37,8 @@ pub fn at_rest(ui: &mut Ui, view: &mut View) {
     let (state, colours) = (view.state.clone(), palette(ui));
     let list = &state.jobs;
     from_right(ui, |ui| {
-        let can_run = can_start(ui, view) && !list.runs_on && state.cell.is_settled().and(state.cell.is_free()).is_ok();
+        let is_ready = state.readiness.doubt.is_none() && state.readiness.not_free.is_none();
+        let can_run = can_start(ui, view) && !list.runs_on && is_ready;
         let run = Button::new("Run jobs").icon(icon::PLAY).large(112.0).enabled(can_run);
         if is_main_unless_trouble(ui, view, run, colours.go) {
             view.send(Command::RunJobs);

@@ -1,6 +1,6 @@
 //! This file draws one job of the list, and the menu of what can be done with it.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use eframe::egui::{
     Align2, Color32, DragAndDrop, FontId, Popup, Pos2, Rect, Role, Sense, TextFormat, Ui, Vec2, WidgetInfo, pos2,
@@ -152,11 +152,12 @@ fn menu(ui: &mut Ui, view: &mut View, index: usize) {
         if ui.button("Change the values…").clicked() {
             view.dialog = Some(Dialog::job(Some(job.id)));
         }
-        let waiting = |jobs: &'_ [Job]| jobs.iter().filter(|job| job.is_waiting()).cloned().collect::<Vec<_>>();
-        let (earlier, later) = (waiting(&list.jobs[..index]), waiting(&list.jobs[index + 1..]));
+        let waiting =
+            |places: Range<usize>| Vec::from_iter(places.map(|place| &list.jobs[place]).filter(|job| job.is_waiting()));
+        let (earlier, later) = (waiting(0..index), waiting(index + 1..list.jobs.len()));
         edits.extend(earlier.first().map(|first| ("Move to the front", before(Some(first)))));
         edits.extend(earlier.last().map(|previous| ("Move up", before(Some(previous)))));
-        edits.extend(later.first().map(|_| ("Move down", before(later.get(1)))));
+        edits.extend(later.first().map(|_| ("Move down", before(later.get(1).copied()))));
         edits.extend(later.first().map(|_| ("Move to the end", before(None))));
         edits.push((if job.is_held { "Release" } else { "Hold" }, JobEdit::Hold(job.id, !job.is_held)));
         edits.extend(job.is_approved.then(|| ("Withdraw its approval", JobEdit::Withdraw(vec![job.id]))));

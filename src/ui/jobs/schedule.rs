@@ -31,7 +31,7 @@ impl Schedule {
             let next = asks.then(|| (run.completed + 1..run.total()).find(is_question)).flatten();
             questions.extend(next.map(|step| (job, at - run.plan.seconds(step..run.total()) / speed)));
         }
-        for job in &list.jobs {
+        for job in list.jobs.iter() {
             let Some(check) = job.check.as_ref().filter(|_| job.is_waiting() && !job.is_held) else {
                 ends.push(run_ends.filter(|_| job.is_running()));
                 continue;

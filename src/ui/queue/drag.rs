@@ -4,7 +4,7 @@ use eframe::egui::{DragAndDrop, Rect, Ui, pos2, vec2};
 
 use crate::{
     queue::Edit,
-    steps::joint_move_to,
+    steps::RawStep,
     ui::{style::theme::palette, view::View},
 };
 
@@ -14,7 +14,7 @@ const SCROLL: f32 = 14.0;
 
 pub enum Dragged {
     SelectedRows,
-    Pose(String),
+    Step(RawStep),
 }
 
 /// Follows a drag over the list, and takes the drop. `gaps` gives, for each place that a row could go, its height on
@@ -39,7 +39,7 @@ pub fn take_drop(ui: &Ui, view: &mut View, in_view: Rect, gaps: &[(f32, usize)])
     }
     let before = view.state.plan.queue.rows.get(index).map(|row| row.id);
     match &*dragged {
-        Dragged::Pose(name) => view.edit_and_select(Edit::Insert { before, steps: vec![joint_move_to(name)] }),
+        Dragged::Step(step) => view.edit_and_select(Edit::Insert { before, steps: vec![step.clone()] }),
         Dragged::SelectedRows => {
             // A click that slipped a little must not count as an edit, which would withdraw the approval.
             let (first, count) = (view.selected_rows().next().map_or(0, |(first, _)| first), view.selection.len());

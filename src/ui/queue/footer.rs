@@ -1,13 +1,14 @@
 //! The bar under the queue holds Approve and Run, and says what is needed before the queue can run. During a run it
 //! shows the progress, with any question for the operator above it.
 
+use super::next_button::is_next;
 use std::time::Instant;
 
 use eframe::egui::{Color32, Label, Panel, Rect, Ui, vec2};
 
 use super::recovery_options::{repeats_steps, undecided_run};
 use crate::{
-    messages::{Activity, Command, HELD_AFTER_STOP, Progress, Refusal, Snapshot},
+    messages::{Activity, Command, HELD_AFTER_STOP, Progress, Readiness, Refusal, Snapshot},
     steps::Severity,
     text,
     ui::{
@@ -21,7 +22,7 @@ use crate::{
             icon,
             theme::{self, GUTTER, MAIN_BUTTON_HEIGHT, Palette, SMALL, palette},
         },
-        view::{FocusTarget, View},
+        view::View,
         widgets::{self, Button, from_right, noted, padded, small, strong},
     },
 };
@@ -87,7 +88,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
 
 /// Returns the reason why the cell's state would make the supervisor refuse Run, if there is one.
 fn obstacle(state: &Snapshot) -> Option<Refusal> {
-    let refusal = state.cell.admits(&state.plan, true).err()?;
+    let refusal = state.readiness.against_draft.clone()?;
     // After a run that changed tools, a tool mismatch is expected, and the run's result is more useful to show.
     let is_worth_saying =
         state.plan.digest.is_some() && (state.run.is_none() || state.plan.scope != Default::default());
@@ -95,10 +96,8 @@ fn obstacle(state: &Snapshot) -> Option<Refusal> {
 }
 
 fn obstacle_to_jobs(state: &Snapshot) -> Option<Refusal> {
-    let (cell, list) = (&state.cell, &state.jobs);
-    let next = list.in_line().next().filter(|_| !list.runs_on);
-    let tool = next.map(|job| list.protocol_of(job).queue.start_tool_in(&state.plan.target.cell));
-    cell.is_settled().and_then(|()| tool.map_or(cell.is_free(), |tool| cell.admits_tool(tool, true))).err()
+    let Readiness { doubt, not_free, against_next_job, .. } = &state.readiness;
+    doubt.as_ref().or(not_free.as_ref()).or(against_next_job.as_ref()).cloned()
 }
 
 pub fn two_lines(ui: &mut Ui, title: &str, detail: String, colour: Color32) {
@@ -116,18 +115,9 @@ pub fn two_lines(ui: &mut Ui, title: &str, detail: String, colour: Color32) {
     });
 }
 
-/// Adds a button that takes the run a stage further, and that a shortcut can go to. Returns whether it was clicked.
-pub fn is_next(ui: &mut Ui, view: &View, button: Button) -> bool {
-    let button = ui.add(button.enabled(view.may_command()));
-    if button.sense.is_focusable() {
-        view.offer_focus(FocusTarget::Approval, &button);
-    }
-    button.clicked()
-}
-
 /// Adds a button that is the main one, unless a doubt or an unfinished run has to be dealt with first.
 pub fn is_main_unless_trouble(ui: &mut Ui, view: &View, button: Button, colour: Color32) -> bool {
-    if view.state.cell.is_settled().is_err() || undecided_run(&view.state).is_some() {
+    if view.state.readiness.doubt.is_some() || undecided_run(&view.state).is_some() {
         button.enabled(view.may_command()).clicked(ui)
     } else {
         is_next(ui, view, button.solid(colour))

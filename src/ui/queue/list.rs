@@ -10,12 +10,16 @@ use eframe::egui::{Align, DragAndDrop, Modifiers, Rect, ScrollArea, Ui, pos2, ve
 
 use super::{
     drag::{self, Dragged},
-    row::{self, Line},
+    row,
 };
 use crate::{
     messages::Progress,
     queue::{FoldedStep, Plan, Row, RowId, RunId},
-    ui::{actions, inspector::Tab, view::View},
+    ui::{
+        actions,
+        inspector::Tab,
+        view::{Line, View},
+    },
 };
 
 const USUAL_HEIGHT: f32 = 52.0;

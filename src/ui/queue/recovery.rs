@@ -8,7 +8,6 @@ use super::unfinished_run_buttons;
 use crate::{
     messages::{Command, Ending, HistoryQuery, Outcome, Progress, RunRecord},
     queue::{Unfinished, describe_step},
-    steps::advice,
     text,
     ui::{
         deck::Question,
@@ -135,7 +134,14 @@ fn what_went_wrong(ui: &mut Ui, view: &View, run: &Progress, ending: &Ending) {
     }
     if let Some(error) = &ending.error {
         ui.add(Label::new(small(text::capped(error.clone(), 600), colours.strong)).selectable(true));
-        advice(error).into_iter().for_each(|advice| _ = ui.label(small(advice, colours.text)));
+        run.plan
+            .target
+            .cell
+            .kind()
+            .diagnose(error)
+            .advice
+            .into_iter()
+            .for_each(|advice| _ = ui.label(small(advice, colours.text)));
     }
     run.wrist(&view.state.cell).into_iter().for_each(|wrist| _ = muted(ui, wrist));
     if run.begun() > next + 1 {

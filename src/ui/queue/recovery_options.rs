@@ -1,27 +1,19 @@
 //! This file offers the ways to go on from an unfinished run: those that fit what the ledger says, once a person has
 //! answered its questions.
 
-use std::{collections::HashMap, sync::Arc};
-
 use eframe::egui::Ui;
 
-use super::footer::is_next;
+use super::next_button::is_next;
 use crate::{
-    deck::Deck,
     messages::{Command, Snapshot},
-    queue::{RunId, Unfinished},
+    queue::Unfinished,
     ui::{
-        background::Computed,
         deck::Question,
         style::theme::{CONTROL_HEIGHT, palette},
         view::View,
         widgets::{Button, small},
     },
 };
-
-/// For each run, whether to do the broken step again fits the deck, and whether to skip it does.
-#[derive(Default)]
-pub struct RecoveryOptions(HashMap<RunId, Computed<Arc<Deck>, [bool; 2]>>);
 
 /// What can be done about an unfinished run. None of these starts motion: the first two choose what the next approval
 /// covers.
@@ -107,7 +99,7 @@ pub fn unfinished_run_buttons(ui: &mut Ui, view: &mut View, run: &Unfinished) ->
         ),
         _ => {}
     }
-    let is_due = view.state.cell.is_settled().is_ok() && undecided_run(&view.state).is_some_and(|it| it.id == run.id);
+    let is_due = view.state.readiness.doubt.is_none() && undecided_run(&view.state).is_some_and(|it| it.id == run.id);
     // These steps may have been done. Unless the ledger tells, no way is the safe one.
     let is_due = is_due && !(run.is_unknown && ways.len() > 1) && run.begun <= run.completed + 1;
     let mut chosen = None;

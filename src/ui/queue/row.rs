@@ -17,7 +17,7 @@ use crate::{
             icon,
             theme::{self, BODY, GUTTER, SMALL, palette},
         },
-        view::View,
+        view::{Line, View},
         widgets::{focus_ring, state_look},
     },
     visible,
@@ -29,14 +29,6 @@ const STATUS_WIDTH: f32 = 120.0;
 const MOST_FINDINGS: usize = 4;
 const MOST_FOLDED_STEPS: usize = 8;
 const MOST_COMMENT_BYTES: usize = 1000;
-
-#[derive(Debug, Clone, Copy)]
-pub struct Line {
-    pub row: usize,
-    /// An index into the plan's steps, or None for the row's own line.
-    pub step: Option<usize>,
-    pub is_unfolded: bool,
-}
 
 pub struct Drawn {
     pub response: Response,

@@ -22,7 +22,7 @@ pub struct Headline {
 impl Headline {
     pub fn of(state: &Snapshot, colours: &Palette) -> Self {
         let Some(run) = &state.run else {
-            let detail = if state.cell.is_free().is_ok() { "Nothing is running" } else { "" };
+            let detail = if state.readiness.not_free.is_none() { "Nothing is running" } else { "" };
             return Self { title: bars::activity(state), detail: detail.into(), colour: None };
         };
         let subject = subject(state, run);
@@ -45,7 +45,7 @@ impl Headline {
             _ if let Some(why) = run.why_paused() => {
                 let title = match run.activity {
                     Activity::Paused => "Paused",
-                    _ if state.cell.share_of_speed(&run.plan.target.cell) == 0.0 => "Held",
+                    _ if state.readiness.is_held_by_controller() => "Held",
                     _ => "Pausing",
                 };
                 (title.into(), why.to_owned(), Some(colours.warning))
@@ -74,7 +74,7 @@ impl Headline {
 /// What is being worked on, and how far that is through the whole.
 fn subject(state: &Snapshot, run: &Progress) -> String {
     let (list, step) = (&state.jobs, run.completed.min(run.total() - 1));
-    if let Some(place) = list.jobs.iter().position(|job| job.attempt.is_some_and(|it| it.run == run.id)) {
+    if let Some(place) = list.index_of_run(run.id) {
         let name = text::capped(list.name_of(&list.jobs[place]), 40);
         // The rest of a job runs as the queue, and the strip then counts its steps.
         if run.is_of_list {

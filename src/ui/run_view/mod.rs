@@ -67,7 +67,7 @@ fn signals(ui: &mut Ui, state: &Snapshot, size: f32) {
     let (colours, cell) = (palette(ui), &state.plan.target.cell);
     ui.spacing_mut().item_spacing.x = size * 1.2;
     for (name, signal) in &cell.signals {
-        let interlock = state.cell.interlocks(cell).find(|(own, _)| own == name).map(|(_, refusal)| refusal);
+        let interlock = state.readiness.interlocks.iter().find(|(own, _)| own == name).map(|(_, refusal)| refusal);
         let (value, colour) = match (interlock, state.cell.live_signal(name)) {
             (Some(None), _) => ("met".into(), colours.good),
             (Some(Some(Refusal::InterlockOpen { .. })), _) => ("not met".into(), colours.error),

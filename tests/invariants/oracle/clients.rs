@@ -135,7 +135,7 @@ impl Oracle {
 
     pub(super) fn reads_clients(&mut self, before: &Snapshot, after: &Snapshot) {
         let clients = &mut self.app.clients;
-        let new_job = after.jobs.jobs.last().filter(|job| before.jobs.get(job.id).is_none());
+        let new_job = after.jobs.jobs.iter().last().filter(|job| before.jobs.get(job.id).is_none());
         clients.submitters.extend(new_job.map(|job| job.id).zip(clients.submitting.take()));
         let new_permit = after.permits.live.last().filter(|new| before.permits.live.iter().all(|old| old.id != new.id));
         clients.permits.extend(new_permit.map(|permit| permit.id).zip(clients.offered.take()));

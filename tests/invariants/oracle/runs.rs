@@ -177,7 +177,7 @@ impl Oracle {
 
         let steps = expected_steps(&plan.queue, &plan.scope, &app.files);
         // The rest of a job runs as the draft, so it needs the draft's approval.
-        let job = new.in_list.as_ref().filter(|_| plan.scope.continues.is_none()).map(|job| job.id);
+        let job = matches!(new.job.source, JobSource::List | JobSource::Script).then_some(new.job.id);
         let permit =
             new.approved_by.split_once("by permit ").map(|(_, rest)| rest.split(',').next().unwrap().parse().unwrap());
         let is_unattended = match job {

@@ -56,9 +56,12 @@ impl DeclaredServers {
     pub fn send(&mut self, id: GoalId, call: Call) -> Result<(), RosError> {
         self.interfaces[&call.server].check(&call.message)?;
         match self.actions.get_mut(&call.server) {
-            Some(server) => server
-                .goals
-                .send(id, call.message, move |status, reply| GoalResult::of_call(&call.declaration, status, reply)),
+            Some(server) => server.goals.send(
+                id,
+                call.message,
+                |_| None,
+                move |status, reply| GoalResult::of_call(&call.declaration, status, reply),
+            ),
             None => self.services[&call.server].call(id, call),
         }
         Ok(())

@@ -21,7 +21,7 @@ use super::{
     error::RosError,
     joint_states::{COLLECTING_PERIOD, JointStates},
     lost,
-    orchestrator::Orchestrator,
+    orchestrator::OrchestratorClient,
     presence::Graph,
     servers::ActionServer,
     signals::Signals,
@@ -48,7 +48,7 @@ const LAST_CANCELS: Duration = Duration::from_secs(3);
 
 pub struct Driver {
     events: Events,
-    orchestrator: Option<Orchestrator>,
+    orchestrator: Option<OrchestratorClient>,
     declared: DeclaredServers,
     joints: JointFeed,
     joint_states: JointStates,
@@ -72,12 +72,13 @@ impl Driver {
         names: &RosNames,
         events: Events,
     ) -> Result<Self, RosError> {
-        if !cell.has_orchestrator {
+        let orchestrator = cell.kind().orchestrator();
+        if orchestrator.is_none() {
             events(RobotEvent::Tool(Some(NO_TOOL.into())));
         }
         Ok(Self {
             events,
-            orchestrator: cell.has_orchestrator.then(|| Orchestrator::new(node, names)).transpose()?,
+            orchestrator: orchestrator.map(|it| OrchestratorClient::new(node, it, names)).transpose()?,
             declared: DeclaredServers::new(node, cell)?,
             joints: JointFeed::new(&cell.joints, &cell.sliding),
             joint_states: JointStates::new(joints_node, &names.joint_states_topic)?,
@@ -99,6 +100,10 @@ impl Driver {
     /// The names of the actions whose graphs the driver needs.
     pub fn watched(&mut self) -> Vec<String> {
         self.actions().map(|server| server.presence.action.clone()).collect()
+    }
+
+    pub fn tool_topic(&self) -> Option<String> {
+        self.orchestrator.as_ref().map(|it| it.tool_topic.clone())
     }
 
     /// Runs until cellpilot closes. It ends earlier if the link breaks and `may_end` allows another to take its place.
@@ -123,7 +128,7 @@ impl Driver {
                     Some(request) => self.request(request),
                     None => closing = Some(Instant::now()),
                 },
-                Some(news) = OptionFuture::from(self.orchestrator.as_mut().map(Orchestrator::next)) => self.tell(news),
+                Some(news) = OptionFuture::from(self.orchestrator.as_mut().map(OrchestratorClient::next)) => self.tell(news),
                 news = self.declared.next() => self.tell(news),
                 Some(Err(why)) = self.captures.next() => {
                     (self.events)(RobotEvent::CameraFailed(format!("The camera took no picture: {why}.")));
@@ -240,7 +245,7 @@ impl Driver {
 }
 
 fn action_servers<'a>(
-    orchestrator: &'a mut Option<Orchestrator>,
+    orchestrator: &'a mut Option<OrchestratorClient>,
     declared: &'a mut DeclaredServers,
 ) -> impl Iterator<Item = &'a mut ActionServer> {
     orchestrator.iter_mut().map(|it| &mut it.server).chain(declared.actions.values_mut())

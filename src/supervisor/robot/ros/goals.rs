@@ -92,6 +92,7 @@ impl Goals {
         &mut self,
         id: GoalId,
         goal: Value,
+        read_feedback: impl Fn(&Value) -> Option<usize> + Send + 'static,
         read_result: impl FnOnce(GoalStatus, Value) -> GoalResult + Send + 'static,
     ) {
         let (client, lease) = self.client.for_next_goal();
@@ -112,9 +113,9 @@ impl Goals {
                             GoalEvent::Finished(read_result(read_status(status), fields.unwrap_or_default())),
                         )
                     };
-                    let feedback = feedback.filter_map(move |message| async move {
-                        let step = message.ok()?["current_step"].as_u64()? as usize;
-                        Some(Progress::Told(id, GoalEvent::Feedback { step }))
+                    let feedback = feedback.filter_map(move |message| {
+                        let step = message.ok().and_then(|message| read_feedback(&message));
+                        std::future::ready(step.map(|step| Progress::Told(id, GoalEvent::Feedback { step })))
                     });
                     Progress::Accepted(
                         id,

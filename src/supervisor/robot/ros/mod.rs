@@ -134,11 +134,10 @@ impl Plans {
         let Connection { node, mut driver, media, camera, runtime } = connection;
         runtime.spawn(media.run(self.events.clone()));
         let (graphs, graph_inbox) = unbounded_channel();
-        let (closing, watched, tool_topic) =
-            (Arc::new(AtomicBool::new(false)), driver.watched(), self.names.tool_topic.clone());
+        let (closing, watched, tool_topic) = (Arc::new(AtomicBool::new(false)), driver.watched(), driver.tool_topic());
         let spinning = thread::spawn({
             let closing = closing.clone();
-            move || spin(node, camera, &watched, &tool_topic, &graphs, &closing)
+            move || spin(node, camera, &watched, tool_topic.as_deref(), &graphs, &closing)
         });
         let drive = AssertUnwindSafe(|| runtime.block_on(driver.run(requests, graph_inbox, may_rebuild)));
         if let Err(panic) = panics::survive(drive) {
@@ -170,7 +169,7 @@ fn spin(
     node: r2r::Node,
     mut camera: CameraSwitch,
     watched: &[String],
-    tool_topic: &str,
+    tool_topic: Option<&str>,
     graphs: &UnboundedSender<Graphs>,
     closing: &AtomicBool,
 ) -> Option<r2r::Node> {
@@ -190,10 +189,10 @@ fn spin(
     spun.map_err(|panic| _ = graphs.send(Err(panic))).ok()
 }
 
-fn look_at_graph(node: &r2r::Node, watched: &[String], tool_topic: &str) -> Option<Vec<Graph>> {
+fn look_at_graph(node: &r2r::Node, watched: &[String], tool_topic: Option<&str>) -> Option<Vec<Graph>> {
     let publishers =
         |topic: &str| node.get_publishers_info_by_topic(&format!("/{}", topic.trim_start_matches('/')), false).ok();
-    let tool_published = !publishers(tool_topic)?.is_empty();
+    let tool_published = tool_topic.map_or(Some(false), |topic| Some(!publishers(topic)?.is_empty()))?;
     let graph = |action| {
         let servers = publishers(&format!("{action}/_action/status"))?;
         Some(Graph { servers: servers.iter().map(|server| server.endpoint_gid.to_vec()).collect(), tool_published })

@@ -1,5 +1,5 @@
-//! This module talks to the orchestrator, which is the server of the built-in steps. It uses the orchestrator's action,
-//! its pause and resume services, and its topics.
+//! This module talks to an orchestrator through its action, its pause and resume services, and its topics. The cell's kind
+//! gives their names and reads their messages.
 
 use std::time::Duration;
 
@@ -9,7 +9,6 @@ use futures::{
     stream::{BoxStream, FuturesUnordered},
 };
 use r2r::{Node, QosProfile, std_msgs::msg::String as Text};
-use serde_json::json;
 
 use super::{
     endpoints::{TriggerClient, latched, subscribe},
@@ -18,16 +17,17 @@ use super::{
     servers::ActionServer,
 };
 use crate::{
+    cell_kinds::Orchestrator,
     messages::LinkState,
     project::RosNames,
     supervisor::robot::{Events, GoalId, GoalResult, RobotEvent},
 };
 
-/// The type is looked up by name, so that the crate also builds against a ROS 2 that lacks it.
-const ACTION_TYPE: &str = "beambot_interfaces/action/MTCExecution";
 const SERVICE_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub struct Orchestrator {
+pub struct OrchestratorClient {
+    orchestrator: &'static dyn Orchestrator,
+    pub tool_topic: String,
     pub server: ActionServer,
     tools: BoxStream<'static, Text>,
     states: BoxStream<'static, Text>,
@@ -36,22 +36,39 @@ pub struct Orchestrator {
     replies: FuturesUnordered<BoxFuture<'static, Result<(), RosError>>>,
 }
 
-impl Orchestrator {
-    pub fn new(node: &mut Node, names: &RosNames) -> Result<Self, RosError> {
+impl OrchestratorClient {
+    pub fn new(node: &mut Node, orchestrator: &'static dyn Orchestrator, names: &RosNames) -> Result<Self, RosError> {
+        let names = orchestrator.names(names);
         Ok(Self {
-            server: ActionServer::new(node, &names.action, ACTION_TYPE)?,
+            orchestrator,
+            server: ActionServer::new(node, &names.action, names.action_type)?,
             tools: subscribe(node, &names.tool_topic, latched())?,
             states: subscribe(node, &names.state_topic, QosProfile::default())?,
             pause: TriggerClient::new(node, &names.pause_service)?,
             resume: TriggerClient::new(node, &names.resume_service)?,
             replies: FuturesUnordered::new(),
+            tool_topic: names.tool_topic,
         })
     }
 
-    pub fn send(&mut self, id: GoalId, full_json: &str) {
-        self.server.goals.send(id, json!({"full_json": full_json, "dry_run": false}), |status, fields| {
-            serde_json::from_value(fields).map(|result| GoalResult { status, ..result }).unwrap_or_default()
-        });
+    pub fn send(&mut self, id: GoalId, json: &str) {
+        let orchestrator = self.orchestrator;
+        let read_result = |status, fields| {
+            orchestrator.read_result(fields).map_or_else(GoalResult::default, |result| GoalResult {
+                status,
+                success: result.success,
+                error_message: result.error,
+                completed_steps: result.completed_steps,
+                detection: Some(result.detection),
+                reply: None,
+            })
+        };
+        self.server.goals.send(
+            id,
+            orchestrator.goal(json),
+            |feedback| orchestrator.read_feedback(feedback),
+            read_result,
+        );
     }
 
     pub fn hold(&mut self, is_held: bool) {
@@ -63,10 +80,10 @@ impl Orchestrator {
             biased;
             Some(tool) = self.tools.next() => {
                 self.server.presence.tool_heard = true;
-                Some(RobotEvent::Tool(Some(tool.data).filter(|tool| !["", "unknown"].contains(&tool.as_str()))))
+                Some(RobotEvent::Tool(self.orchestrator.read_tool(tool.data)))
             }
             news = self.server.next() => news,
-            Some(state) = self.states.next() => Some(RobotEvent::Holding(state.data == "PAUSED")),
+            Some(state) = self.states.next() => Some(RobotEvent::Holding(self.orchestrator.is_holding(&state.data))),
             Some(reply) = self.replies.next() => reply.err().map(|error| RobotEvent::ServiceFailed(error.to_string())),
         }
     }

@@ -18,6 +18,7 @@ use self::signals::Signals;
 use super::{Events, GoalEvent, GoalId, GoalResult, GoalStatus, Robot, RobotEvent, RobotRequest};
 use crate::{
     cell::{Cell, Poses},
+    cell_kinds::{Detection, Orchestrator},
     deck::Deck,
     messages::{Joints, LinkState, Shot, SimulatedState},
     queue::Queue,
@@ -183,9 +184,14 @@ impl Server {
     }
 
     fn execute(&mut self, json: &str) -> Alive<GoalResult> {
-        let mut result = GoalResult { status: GoalStatus::Aborted, ..GoalResult::default() };
-        let queue = Queue::parse(json).map_err(|error| SimulatedFailure { error: error.to_string() });
-        let queue = match queue.and_then(|queue| self.world.begin(&queue.start_tool).map(|()| queue)) {
+        let orchestrator = self.cell.kind().orchestrator();
+        let detection = orchestrator.map(|_| Detection::default());
+        let mut result = GoalResult { status: GoalStatus::Aborted, detection, ..GoalResult::default() };
+        let queue =
+            Queue::parse(json).map_err(|error| SimulatedFailure { error: error.to_string() }).and_then(|queue| {
+                orchestrator.map_or(Ok(()), |it| it.simulate_start(&mut self.world, &queue.start_tool)).map(|()| queue)
+            });
+        let queue = match queue {
             Ok(queue) => queue,
             Err(failure) => return ControlFlow::Continue(GoalResult { error_message: failure.error, ..result }),
         };
@@ -203,9 +209,9 @@ impl Server {
             }
             self.tell(GoalEvent::Feedback { step: result.completed_steps as usize + 1 });
             for task in group {
-                let done = match task {
-                    Some(task) => self.perform(task, &queue.poses)?,
-                    None => Err(SimulatedFailure::unknown_step()),
+                let done = match orchestrator.zip(task.as_ref().filter(|task| task.step.is_orchestrated())) {
+                    Some((orchestrator, task)) => self.perform(orchestrator, task, &queue.poses)?,
+                    None => Err(SimulatedFailure { error: "The simulator does not know this step.".into() }),
                 };
                 self.report();
                 if let Err(failure) = done {
@@ -272,10 +278,15 @@ impl Server {
         ControlFlow::Continue(self.is_cancelled())
     }
 
-    fn perform(&mut self, task: &Task, poses: &Poses) -> Alive<Result<(), SimulatedFailure>> {
+    fn perform(
+        &mut self,
+        orchestrator: &dyn Orchestrator,
+        task: &Task,
+        poses: &Poses,
+    ) -> Alive<Result<(), SimulatedFailure>> {
         let cell = self.cell.clone();
         let estimator = Estimator::new(&cell, poses);
-        if let Err(error) = self.world.can_plan(task, poses) {
+        if let Err(error) = orchestrator.simulate_planning(&self.world, task, poses) {
             return ControlFlow::Continue(Err(error));
         }
         for pose in estimator.waypoints(task) {
@@ -285,7 +296,7 @@ impl Server {
         if let Some(touchdown) = task.step.sample_tag().and_then(|tag| self.world.touchdown(tag)) {
             return self.transfer(task, &touchdown, seconds);
         }
-        match self.world.way(&*task.step) {
+        match orchestrator.simulate_way(&self.world, &*task.step) {
             Ok(way) if way.is_empty() => self.wait_until(Instant::now() + self.real_time(seconds))?,
             Ok(way) => way.iter().try_for_each(|joints| self.travel(joints, seconds / way.len() as f64))?,
             Err(error) => return ControlFlow::Continue(Err(error)),

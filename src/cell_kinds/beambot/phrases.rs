@@ -2,10 +2,11 @@
 
 use regex::Captures;
 
-use super::{is_in, rack::RACKS};
+use super::rack::RACKS;
 use crate::{
     cell::{Cell, NO_TOOL, Well},
-    steps::phrases::{Meaning, Phrase, Rules, number},
+    cell_kinds::Phrase,
+    steps::patterns::{Rules, number},
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -71,13 +72,16 @@ static RULES: Rules<Action> = Rules::new(&[
     (r"(?:eject|drop) (?:the )?tip", |_| Some(Action::EjectTip)),
 ]);
 
-pub fn understand(clause: &str, cell: &Cell) -> Option<Action> {
-    is_in(cell).then(|| RULES.understand(clause)).flatten()
+pub fn understand(clause: &str) -> Option<Action> {
+    RULES.understand(clause)
 }
 
+/// The phrases suit any sample if their first pick names no tag.
 pub fn suit_any_sample(phrases: &[Phrase]) -> bool {
-    let picked_tag =
-        |phrase: &Phrase| if let Meaning::Beambot(Action::Pick(tag)) = phrase.0 { Some(tag) } else { None };
+    let picked_tag = |phrase: &Phrase| match phrase {
+        Phrase::OfCellKind(clause) if let Some(Action::Pick(tag)) = understand(clause) => Some(tag),
+        _ => None,
+    };
     phrases.iter().find_map(picked_tag) == Some(None)
 }
 
@@ -102,17 +106,13 @@ fn move_by(found: &Captures) -> Option<Action> {
     Some(Action::MoveBy { direction, metres: number(found, shift)? })
 }
 
-const HELP: &str = "- `move to POSE`, `move to tag 30`, `move 20 mm up`
+pub const HELP: &str = "- `move to POSE`, `move to tag 30`, `move 20 mm up`
 - `pick sample 3`, `place it at tag 30`, `put it back`
 - `for samples 1 to 12: pick it up, place it at tag 30, pick it up, put it back`
 - `grip`, `release`, `look for tag 3`
 - `change to TOOL`, `dock the tool`
 - `pick up tip A4`, `draw 40% from vial A2`, `dispense`, `eject the tip`
 ";
-
-pub fn help(cell: &Cell) -> &'static str {
-    if is_in(cell) { HELP } else { "" }
-}
 
 /// Requests that the planner understands in this cell.
 pub fn examples(cell: &Cell) -> Vec<String> {
@@ -132,5 +132,5 @@ pub fn examples(cell: &Cell) -> Vec<String> {
         has_racks.then(|| "Pick up tip A1, draw 40% from vial A1".to_owned()),
         pose.map(|pose| format!("Move to {pose}, then move 20 mm backward")),
     ];
-    examples.into_iter().flatten().filter(|_| is_in(cell)).collect()
+    examples.into_iter().flatten().collect()
 }

@@ -108,6 +108,10 @@ impl Step for VisionMoveTo {
         2.5
     }
 
+    fn harmless_errors(&self) -> &'static [&'static str] {
+        super::errors::NOT_DETECTED
+    }
+
     fn uses_camera(&self) -> bool {
         true
     }

@@ -109,6 +109,10 @@ impl Step for VisionTask {
         4.0
     }
 
+    fn harmless_errors(&self) -> &'static [&'static str] {
+        super::errors::NOT_DETECTED
+    }
+
     fn uses_camera(&self) -> bool {
         true
     }

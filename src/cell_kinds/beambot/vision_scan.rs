@@ -54,6 +54,10 @@ impl Step for VisionScan {
         self.scan_positions.len() as f64 * f64::from(self.scans_per_position.unwrap_or(3))
     }
 
+    fn harmless_errors(&self) -> &'static [&'static str] {
+        super::errors::NOT_DETECTED
+    }
+
     fn uses_camera(&self) -> bool {
         true
     }

@@ -1,13 +1,14 @@
 //! This file turns the offline planner's actions into steps, and adds a tool change where an action needs another tool.
 
 use super::{
-    Action, joint_move_to,
+    move_to::joint_move_to,
+    phrases::{Action, understand},
     ready::transfer_at,
     tools::{PIPETTOR, VACUUM},
 };
 use crate::{
     cell::{Cell, NO_TOOL, Well},
-    steps::phrases::{Built, Meaning, Phrase, PhraseError},
+    cell_kinds::phrases::{Built, Phrase, PhraseError},
 };
 use serde_json::{Value, json};
 use std::ops::RangeInclusive;
@@ -48,7 +49,7 @@ pub fn build(
         return Err(PhraseError::NothingToDo);
     }
     let start_tool = builder.start_tool.as_deref().or(cell.simulator_tool.as_deref()).unwrap_or(NO_TOOL).to_owned();
-    Ok(Built { start_tool, tasks: builder.tasks })
+    Ok(Built { start_tool: Some(start_tool), tasks: builder.tasks })
 }
 
 fn move_to(pose: &str) -> Value {
@@ -67,10 +68,10 @@ fn spelt<'a>(spoken: &'a str, mut names: impl Iterator<Item = &'a String>) -> &'
 
 impl Builder<'_> {
     fn add(&mut self, phrases: &[Phrase]) -> Result<(), PhraseError> {
-        for Phrase(meaning) in phrases {
-            let task = match meaning {
-                Meaning::Step(step) => Some(step.clone()),
-                Meaning::Beambot(action) => self.task(action)?,
+        for phrase in phrases {
+            let task = match phrase {
+                Phrase::Step(step) => Some(step.clone()),
+                Phrase::OfCellKind(clause) => understand(clause).map_or(Ok(None), |action| self.task(&action))?,
             };
             self.tasks.extend(task);
         }

@@ -10,19 +10,20 @@ use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ChosenWell, Continuation, Plan, PlannedStep, Queue, RunId, Scope, Target, describe_step};
+use super::{ChosenWell, Continuation, Plan, PlannedStep, Scope, Target};
 use crate::{
     clock::Uptime,
     deck::{Deck, Handling, Name},
+    queue::{Queue, RunId, describe_step},
     steps::{Grip, Problem},
     text,
 };
 
 /// One step of a run: its row, its offset in that row, and the fingerprint of its purpose. A stored format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-struct Mark(usize, usize, i64);
+struct OutlinedStep(usize, usize, i64);
 
-impl Mark {
+impl OutlinedStep {
     fn of(step: &PlannedStep) -> Self {
         Self(step.row, step.offset, step.task.purpose())
     }
@@ -46,8 +47,8 @@ pub struct Outline {
     #[serde(default)]
     wells: Vec<ChosenWell>,
     /// What the runs that this one continues had completed or left unknown.
-    earlier: Vec<Mark>,
-    steps: Vec<Mark>,
+    earlier: Vec<OutlinedStep>,
+    steps: Vec<OutlinedStep>,
 }
 
 /// A run that did not reach its end, and that has been neither continued nor given up.
@@ -112,13 +113,13 @@ impl Unfinished {
         if self.is_unknown || self.begun > self.completed + 1 { self.begun.max(self.completed) } else { self.completed }
     }
 
-    fn done(&self) -> impl Iterator<Item = Mark> {
+    fn done(&self) -> impl Iterator<Item = OutlinedStep> {
         self.outline.earlier.iter().chain(self.outline.steps.iter().take(self.reached())).copied()
     }
 
     /// The moment from which this wait has been counting, if the run had it too and did not complete it.
     pub fn clock_of(&self, wait: &PlannedStep) -> Option<WaitClock> {
-        let is_of_wait = |clock: &&WaitClock| self.outline.steps.get(clock.step) == Some(&Mark::of(wait));
+        let is_of_wait = |clock: &&WaitClock| self.outline.steps.get(clock.step) == Some(&OutlinedStep::of(wait));
         self.clocks.iter().filter(|clock| clock.step >= self.completed).find(is_of_wait).copied()
     }
 
@@ -142,7 +143,7 @@ impl Unfinished {
         let changed = || CannotContinue::CellChanged(self.id);
         let queue = Queue::parse(&self.queue).map_err(|_| changed())?;
         let Outline { only, sample, tip, steps, .. } = &*self.outline;
-        let &Mark(row, offset, _) = steps.first().ok_or_else(changed)?;
+        let &OutlinedStep(row, offset, _) = steps.first().ok_or_else(changed)?;
         let first = queue.rows.get(row).ok_or_else(changed)?;
         let scope = Scope {
             only: only.as_ref().map(|rows| rows.iter().filter_map(|row| Some(queue.rows.get(*row)?.id)).collect()),
@@ -152,7 +153,7 @@ impl Unfinished {
         };
         let plan =
             Plan::new(Arc::new(queue), Target { deck: Arc::default(), ..target.clone() }, self.with_its_choices(scope));
-        if plan.steps.iter().map(Mark::of).eq(steps.iter().copied()) { Ok(plan) } else { Err(changed()) }
+        if plan.steps.iter().map(OutlinedStep::of).eq(steps.iter().copied()) { Ok(plan) } else { Err(changed()) }
     }
 
     /// The scope that covers the rest of `plan`, which must be this run's plan. With `skips`, the step at which the run
@@ -200,7 +201,7 @@ impl Unfinished {
     pub fn completed_in<'a>(&self, whole: &'a Plan) -> impl Iterator<Item = &'a PlannedStep> {
         let marks: HashSet<_> =
             self.outline.earlier.iter().chain(&self.outline.steps[..self.completed]).copied().collect();
-        whole.steps.iter().filter(move |step| marks.contains(&Mark::of(step)))
+        whole.steps.iter().filter(move |step| marks.contains(&OutlinedStep::of(step)))
     }
 
     /// Whether a run of the same queue that succeeded has left nothing of this one to do.
@@ -215,7 +216,7 @@ impl Unfinished {
         let sent = plan.steps.iter().enumerate().filter(|(_, step)| !step.task.step.runs_in_app());
         if plan.queue_key == self.outline.queue_key {
             let done: HashSet<_> = self.done().collect();
-            return sent.filter(|(_, step)| done.contains(&Mark::of(step))).map(|(index, _)| index).collect();
+            return sent.filter(|(_, step)| done.contains(&OutlinedStep::of(step))).map(|(index, _)| index).collect();
         }
         // In another queue, a step is a repetition if it comes more often than this run still had to do it.
         let mut done = tally(self.done());
@@ -251,7 +252,7 @@ impl Unfinished {
     }
 }
 
-fn tally(marks: impl Iterator<Item = Mark>) -> HashMap<i64, usize> {
+fn tally(marks: impl Iterator<Item = OutlinedStep>) -> HashMap<i64, usize> {
     let mut counts = HashMap::default();
     marks.for_each(|mark| *counts.entry(mark.purpose()).or_default() += 1);
     counts
@@ -287,7 +288,7 @@ impl Plan {
             }),
             wells: self.wells.clone(),
             earlier: self.continued().into_iter().flat_map(Unfinished::done).collect(),
-            steps: self.steps.iter().map(Mark::of).collect(),
+            steps: self.steps.iter().map(OutlinedStep::of).collect(),
         }
     }
 

@@ -161,6 +161,10 @@ impl<const PICKS: bool> Step for Transfer<PICKS> {
         4.0
     }
 
+    fn harmless_errors(&self) -> &'static [&'static str] {
+        if self.uses_camera() { super::errors::NOT_DETECTED } else { &[] }
+    }
+
     fn uses_camera(&self) -> bool {
         self.tag().is_some()
     }

@@ -15,15 +15,9 @@ pub fn fail<T>(error: impl Into<String>) -> Result<T, SimulatedFailure> {
     Err(SimulatedFailure { error: error.into() })
 }
 
-impl SimulatedFailure {
-    pub fn unknown_step() -> Self {
-        Self { error: "Unknown task type".into() }
-    }
-}
-
 impl World {
     /// Checks that the goal's start tool is fitted. If no tool is known yet, the start tool is taken to be fitted.
-    pub fn begin(&mut self, start_tool: &str) -> Result<(), SimulatedFailure> {
+    pub(super) fn begin(&mut self, start_tool: &str) -> Result<(), SimulatedFailure> {
         if !self.cell.tools.contains_key(start_tool) {
             return fail(format!("Unknown gripper: {start_tool}"));
         }
@@ -31,10 +25,7 @@ impl World {
         self.needs(start_tool)
     }
 
-    pub fn can_plan(&self, task: &Task, poses: &Poses) -> Result<(), SimulatedFailure> {
-        if !task.step.is_orchestrated() {
-            return Err(SimulatedFailure::unknown_step());
-        }
+    pub(super) fn can_plan(&self, task: &Task, poses: &Poses) -> Result<(), SimulatedFailure> {
         for (_, name) in &task.poses {
             let Some(pose) = self.cell.resolve_pose(name, poses) else {
                 return fail(format!("PLANNING_FAILED: no pose named {name}"));
@@ -51,7 +42,7 @@ impl World {
     }
 
     /// The joints along a relative or Cartesian move. It is empty where there is no description to work them out from.
-    pub fn way(&self, step: &dyn Step) -> Result<Vec<Vec<f64>>, SimulatedFailure> {
+    pub(super) fn way(&self, step: &dyn Step) -> Result<Vec<Vec<f64>>, SimulatedFailure> {
         let Some((tip_move, arm)) = step.tip_move().zip(self.arm()) else { return Ok(Vec::new()) };
         match reach(arm, tip_move, Some(&self.joints), &self.cell.poses) {
             Reach::Straight(path) => Ok(path),

@@ -4,14 +4,10 @@
 use glam::DVec3;
 use serde_json::{Value, json};
 
-use super::{
-    MARKER,
-    transfer::{PickSample, PlaceSample},
-    vision::Vision,
-};
+use super::{MARKER, vision::Vision};
 use crate::{
     cell::{Cell, VisionTarget},
-    steps::{Check, FieldChanges, Problem, RawStep, Remedy, built_in::BuiltIn, given},
+    steps::{Check, FieldChanges, Problem, RawStep, Remedy, given},
     text,
 };
 
@@ -37,7 +33,7 @@ fn named_scan_poses(cell: &Cell) -> impl Iterator<Item = &String> {
 
 fn target_of_step<'a>(cell: &'a Cell, step: &RawStep) -> Option<&'a VisionTarget> {
     let word = |name: &str| given(step, name).and_then(Value::as_str);
-    let is_by_tag = [PickSample::NAME, PlaceSample::NAME].contains(&word("task_type")?)
+    let is_by_tag = ["pick_sample", "place_sample"].contains(&word("task_type")?)
         && given(step, "use_vision") != Some(&json!(false))
         && word("detector").unwrap_or(MARKER) == MARKER;
     // A placeholder can stand for any tag.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::aim_at_target;
+use super::aim::aim_at_target;
 use crate::{
     cell::{Cell, Direction},
     steps::RawStep,

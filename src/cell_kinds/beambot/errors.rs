@@ -1,5 +1,7 @@
 //! This file says what the orchestrator's error texts mean for the person beside the cell.
 
+use crate::cell_kinds::Diagnosis;
+
 const MAY_BE_MOVING: &str = "The arm may still be moving. Keep clear until it is at rest, and look at where it is.";
 const CONTROLLER: &str = "The controller broke off the motion, often for an emergency stop, a protective stop or the \
     pendant. Clear that on the pendant and look at where the arm is.";
@@ -21,7 +23,6 @@ const ADVICE: &[(&str, &str)] = &[
     ("Unknown task type", "The cell's software does not have this step type. Remove the step, or update the cell."),
 ];
 
-/// Errors that the simulator offers to inject.
 pub const REHEARSALS: &[&str] = &[
     "PLANNING_FAILED",
     "GOAL_IN_COLLISION",
@@ -37,21 +38,13 @@ pub const NOT_DETECTED: &[&str] = &["DETECTION_FAILED"];
 /// The server plans a move whole before any of it runs, so after these errors the arm has not moved.
 pub const NOT_PLANNED: &[&str] = &["PLANNING_FAILED", "GOAL_IN_COLLISION", "NO_IK_SOLUTION"];
 
-/// Whether `error` holds none of the known error texts other than those in `allowed`.
-pub fn names_only(error: &str, allowed: &[&str]) -> bool {
-    ADVICE.iter().all(|(text, _)| !error.contains(text) || allowed.contains(text))
-}
-
-pub fn advice(error: &str) -> Option<&'static str> {
-    ADVICE.iter().find(|(text, _)| error.contains(text)).map(|(_, advice)| *advice)
-}
-
-/// Whether the error means that the sample is no longer on the tool.
-pub fn loses_sample(error: &str) -> bool {
-    error.contains("VACUUM_LOST")
-}
-
-/// Whether the error means that the server has given up on a motion which may go on without it.
-pub fn may_be_moving(error: &str) -> bool {
-    advice(error) == Some(MAY_BE_MOVING)
+pub fn diagnose(error: &str) -> Diagnosis {
+    let named = || ADVICE.iter().filter(|(fault, _)| error.contains(fault));
+    let advice = named().next().map(|(_, advice)| *advice);
+    Diagnosis {
+        faults: named().map(|(fault, _)| *fault).collect(),
+        advice,
+        may_be_moving: advice == Some(MAY_BE_MOVING),
+        loses_sample: error.contains("VACUUM_LOST"),
+    }
 }

@@ -2,18 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{aim::offset_fields, is_in};
+use super::aim::offset_fields;
 use crate::cell::{Cell, VisionTarget};
 
-/// A part of the system prompt, which is empty in a cell that has no orchestrator.
-pub fn prompt_section(cell: &Cell) -> &'static str {
-    if is_in(cell) { include_str!("prompt.md") } else { "" }
-}
-
-pub fn prompt_facts(cell: &Cell) -> Vec<(&'static str, Value)> {
-    if !is_in(cell) {
-        return Vec::new();
-    }
+pub fn facts(cell: &Cell) -> Vec<(&'static str, Value)> {
     let tools = cell.tools.iter().map(|(name, tool)| {
         (name, json!({"dock_number": tool.dock_number, "grasp": tool.grasp(), "release": tool.release()}))
     });

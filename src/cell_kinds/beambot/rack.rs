@@ -10,7 +10,7 @@ use serde_with::skip_serializing_none;
 
 use super::tools::{self, PIPETTOR};
 use crate::{
-    cell::{Cell, Well},
+    cell::{Cell, NEXT_WELL, Well},
     deck::Handling,
     steps::{
         Check, Field, FieldChanges, FieldKind, Grip, PartRole, Problem, RawStep, Remedy, Runs, Step, Task,
@@ -23,9 +23,6 @@ use crate::{
 pub const TIP_RACK: &str = "tip_rack";
 const VIAL_RACK: &str = "vial_rack";
 pub const RACKS: [&str; 2] = [TIP_RACK, VIAL_RACK];
-
-/// The `position` that stands for the first well which the ledger has as unused.
-pub const NEXT_WELL: &str = "next";
 
 const TITLE_FIELDS: &[&str] = &["position", "row", "col", "pipettor_operation", "volume_pct"];
 const USUAL_FIELDS: &[&str] = &["position", "pipettor_operation", "volume_pct"];

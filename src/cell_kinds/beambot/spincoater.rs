@@ -105,6 +105,10 @@ impl Step for PickSpincoater {
         5.0
     }
 
+    fn harmless_errors(&self) -> &'static [&'static str] {
+        super::errors::NOT_DETECTED
+    }
+
     fn uses_camera(&self) -> bool {
         true
     }
@@ -157,6 +161,10 @@ impl Step for PlaceSpincoater {
         5.0
     }
 
+    fn harmless_errors(&self) -> &'static [&'static str] {
+        super::errors::NOT_DETECTED
+    }
+
     fn uses_camera(&self) -> bool {
         true
     }
@@ -165,9 +173,4 @@ impl Step for PlaceSpincoater {
         world.needs(VACUUM)?;
         world.place(None)
     }
-}
-
-/// The places that the built-in steps have, and that the cell file does not name.
-pub fn places_of_steps(cell: &Cell) -> Vec<Place> {
-    Vec::from_iter(cell.has_orchestrator.then(chuck))
 }

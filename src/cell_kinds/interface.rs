@@ -1,0 +1,191 @@
+//! These traits list what a kind of cell answers. Each default is the answer of a cell that has no such thing.
+
+use std::ops::RangeInclusive;
+
+use serde_json::Value;
+
+use super::phrases::{Built, Phrase, PhraseError};
+use crate::{
+    cell::{Cell, Direction, Poses, Well},
+    deck::Place,
+    files::FileError,
+    project::{RosNames, Settings},
+    steps::{FieldChanges, RawStep, SimulatedFailure, Step, StepKind, Task, World},
+};
+
+pub trait CellKind: Sync {
+    /// Adds what the kind's own keys of the cell file and the settings say. `text` is the whole cell file.
+    fn read_own_keys(&self, cell: &mut Cell, text: &str, settings: &Settings) -> Result<(), FileError>;
+
+    /// Its built-in steps, in the order in which the palette and the model's schema list them.
+    fn step_kinds(&self) -> Vec<StepKind> {
+        Vec::new()
+    }
+
+    /// The server that runs its built-in steps.
+    fn orchestrator(&self) -> Option<&'static dyn Orchestrator> {
+        None
+    }
+
+    fn diagnose(&self, _error: &str) -> Diagnosis {
+        Diagnosis::default()
+    }
+
+    /// The errors that the simulator offers to fail with.
+    fn rehearsals(&self) -> &'static [&'static str];
+
+    /// The places that its steps have, and that the cell file does not name.
+    fn own_places(&self) -> Vec<Place> {
+        Vec::new()
+    }
+
+    fn takes_tips(&self, _tool: &str) -> bool {
+        false
+    }
+
+    fn move_to_pose(&self, cell: &Cell, pose: &str) -> Option<RawStep>;
+
+    /// A short straight move of the tool.
+    fn jog(&self, _: Direction, _metres: f64) -> Option<RawStep> {
+        None
+    }
+
+    /// The step with which this tool grips or releases.
+    fn grip(&self, _: &Cell, _tool: &str, _closes: bool) -> Option<RawStep> {
+        None
+    }
+
+    /// A pick and a place for each station.
+    fn transfers(&self, _: &Cell) -> Vec<RawStep> {
+        Vec::new()
+    }
+
+    /// Makes a repeat over samples of steps that handle one.
+    fn for_each_sample(&self, _: &Cell, _steps: Vec<RawStep>) -> Option<RawStep> {
+        None
+    }
+
+    /// The step that an agent has proposed, with what the cell file says of it filled in. It is None if there is nothing
+    /// to fill in.
+    fn complete_proposed(&self, _: &Cell, _step: &RawStep) -> Option<RawStep> {
+        None
+    }
+
+    /// The rack and the well that a built-in step names as it is written, even if the step has errors.
+    fn chosen_well<'a>(&self, _step: &'a RawStep) -> (Option<&'a str>, Option<Well>) {
+        (None, None)
+    }
+
+    /// The changes to a built-in step that choose a well. `label` may be a placeholder.
+    fn choose_well(&self, _label: Value) -> FieldChanges {
+        Vec::new()
+    }
+
+    /// Its part of the system prompt.
+    fn prompt(&self) -> &'static str {
+        ""
+    }
+
+    /// What a model needs to know of the cell for the built-in steps.
+    fn facts_for_model(&self, _: &Cell) -> Vec<(&'static str, Value)> {
+        Vec::new()
+    }
+
+    /// Whether a clause of the offline planner stands for some of its steps.
+    fn understands(&self, _clause: &str) -> bool {
+        false
+    }
+
+    /// Whether the phrases can be done for each of several samples.
+    fn suit_any_sample(&self, _: &[Phrase]) -> bool {
+        false
+    }
+
+    /// Turns the phrases into steps. `samples` are those to do all of them for, one after another. If the `fitted` tool
+    /// is not known, the first one that a step needs is taken to be fitted.
+    fn steps_for(
+        &self,
+        cell: &Cell,
+        phrases: &[Phrase],
+        samples: Option<RangeInclusive<u32>>,
+        fitted: Option<&str>,
+    ) -> Result<Built, PhraseError>;
+
+    /// A list in Markdown of the clauses that it understands.
+    fn phrase_help(&self) -> &'static str {
+        ""
+    }
+
+    fn example_requests(&self, _: &Cell) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// What an error text means for the ledger, and for the person beside the cell.
+#[derive(Debug, Default)]
+pub struct Diagnosis {
+    /// The known faults that the text names.
+    pub faults: Vec<&'static str>,
+    pub advice: Option<&'static str>,
+    /// The server has given up on a motion, which may go on without it.
+    pub may_be_moving: bool,
+    /// The sample is no longer on the tool.
+    pub loses_sample: bool,
+}
+
+/// An action server that takes several steps as one goal, can hold between them, and says which tool is fitted. This is
+/// how to speak to it, and how it behaves on the simulator. The supervisor alone sends it anything.
+#[cfg_attr(not(any(feature = "ros", feature = "internals")), expect(dead_code, reason = "only ROS speaks to it"))]
+pub trait Orchestrator: Sync {
+    fn names(&self, settings: &RosNames) -> OrchestratorNames;
+
+    /// The action's goal for an approved goal's JSON.
+    fn goal(&self, json: &str) -> Value;
+
+    /// The step that the feedback tells of, counting from 1 within the goal.
+    fn read_feedback(&self, feedback: &Value) -> Option<usize>;
+
+    /// Returns None if the result cannot be read, and the outcome is then unknown.
+    fn read_result(&self, result: Value) -> Option<OrchestratorResult>;
+
+    /// Reads a message of the tool topic. It is None if the server does not know its tool.
+    fn read_tool(&self, message: String) -> Option<String>;
+
+    /// Whether a message of the state topic says that the server is holding a goal between steps.
+    fn is_holding(&self, message: &str) -> bool;
+
+    /// Takes a goal on the simulator, or fails as the server would.
+    fn simulate_start(&self, world: &mut World, start_tool: &str) -> Result<(), SimulatedFailure>;
+
+    /// Fails as the server would if it cannot plan the way to the task's poses.
+    fn simulate_planning(&self, world: &World, task: &Task, poses: &Poses) -> Result<(), SimulatedFailure>;
+
+    /// The joints through which the step then moves the tip.
+    fn simulate_way(&self, world: &World, step: &dyn Step) -> Result<Vec<Vec<f64>>, SimulatedFailure>;
+}
+
+/// The two topics are `std_msgs/msg/String`, and the two services `std_srvs/srv/Trigger`.
+#[cfg_attr(not(any(feature = "ros", feature = "internals")), expect(dead_code, reason = "only ROS speaks to it"))]
+pub struct OrchestratorNames {
+    pub action: String,
+    pub action_type: &'static str,
+    pub tool_topic: String,
+    pub state_topic: String,
+    pub pause_service: String,
+    pub resume_service: String,
+}
+
+#[cfg_attr(not(any(feature = "ros", feature = "internals")), expect(dead_code, reason = "only ROS speaks to it"))]
+pub struct OrchestratorResult {
+    pub success: bool,
+    pub error: String,
+    pub completed_steps: i32,
+    pub detection: Detection,
+}
+
+/// The pose of what the camera found last. Both lists are empty if the goal did not use the camera.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Detection {
+    pub position: Vec<Option<f64>>,
+    pub orientation: Vec<Option<f64>>,
+}

@@ -1,0 +1,59 @@
+//! A plain cell has no server of a known kind. Its robot steps are those that its settings declare.
+
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::json;
+
+use super::{
+    interface::CellKind,
+    phrases::{Built, Phrase, PhraseError},
+};
+use crate::{
+    cell::Cell,
+    files::{self, FileError},
+    project::{Declaration, ParameterKind, Settings},
+    steps::RawStep,
+};
+
+pub struct Plain;
+
+#[derive(Deserialize)]
+struct RefusedKeys {
+    grippers: Option<IgnoredAny>,
+}
+
+impl CellKind for Plain {
+    fn read_own_keys(&self, cell: &mut Cell, text: &str, _: &Settings) -> Result<(), FileError> {
+        let keys: RefusedKeys = files::parse_yaml(text).map_err(|cause| FileError::new(&cell.path, cause))?;
+        let cause = "it has grippers, which need the orchestrator that cellpilot.toml turns off";
+        keys.grippers.map_or(Ok(()), |_| Err(FileError::new(&cell.path, cause)))
+    }
+
+    fn rehearsals(&self) -> &'static [&'static str] {
+        &["A rehearsed fault"]
+    }
+
+    /// The move is made by the first declared step that needs nothing but the pose.
+    fn move_to_pose(&self, cell: &Cell, pose: &str) -> Option<RawStep> {
+        let by = |step: &Declaration| {
+            let target = &step.joint_target.as_ref()?.pose;
+            let mut others = step.parameters.iter().filter(|(name, _)| *name != target);
+            let is_enough =
+                step.parameters[target].kind == ParameterKind::Pose && others.all(|(_, it)| it.default.is_some());
+            json!({"task_type": step.name, target: pose}).as_object().filter(|_| is_enough).cloned()
+        };
+        cell.declared.values().find_map(|step| by(step))
+    }
+
+    fn steps_for(
+        &self,
+        _: &Cell,
+        phrases: &[Phrase],
+        _: Option<RangeInclusive<u32>>,
+        _: Option<&str>,
+    ) -> Result<Built, PhraseError> {
+        let step = |phrase: &Phrase| if let Phrase::Step(step) = phrase { Some(step.clone()) } else { None };
+        Ok(Built { start_tool: None, tasks: phrases.iter().filter_map(step).collect() })
+    }
+}

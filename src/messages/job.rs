@@ -1,0 +1,114 @@
+//! These types describe one job.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Outcome;
+use crate::queue::{Digest, Finding, JobCheck, JobDetails, RunId};
+
+/// How a job came to be run. Every run is of a job, and the history keeps this with it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum JobSource {
+    Draft,
+    List,
+    Script,
+    Manual,
+    /// The rest of a job whose run broke off.
+    Continuation,
+}
+
+impl JobSource {
+    /// The names are a stored format.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Draft => "draft",
+            Self::List => "list",
+            Self::Script => "script",
+            Self::Manual => "manual",
+            Self::Continuation => "continuation",
+        }
+    }
+}
+
+/// Identifies a job for good, across restarts too.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct JobId(pub u64);
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Job {
+    pub id: JobId,
+    /// A key of the list's `protocols`.
+    pub protocol: JobId,
+    pub details: Arc<JobDetails>,
+    /// The list passes over a job that is held.
+    pub is_held: bool,
+    pub is_approved: bool,
+    /// The result of its last check, which is None until it has had one.
+    pub check: Option<Arc<JobCheck>>,
+    /// Its latest run, which is None while it waits.
+    pub attempt: Option<Attempt>,
+    /// This is set if a script submitted the job. Such a job is not stored, since no script waits for it after a restart.
+    pub submitted: Option<Arc<Submitted>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Submitted {
+    pub by: Arc<str>,
+    /// Why no permit starts it, while it waits for a person.
+    pub why_it_waits: Option<Arc<str>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Attempt {
+    pub run: RunId,
+    /// This is None while the run is live.
+    pub outcome: Option<Outcome>,
+    pub completed: usize,
+    pub total: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SeenJob {
+    pub id: JobId,
+    pub digest: Digest,
+    pub findings: Vec<Finding>,
+}
+
+impl Job {
+    pub fn new(id: JobId, protocol: JobId, details: Arc<JobDetails>) -> Self {
+        Self { id, protocol, details, is_held: false, is_approved: false, check: None, attempt: None, submitted: None }
+    }
+
+    /// Whether it will have a turn.
+    pub fn is_in_line(&self) -> bool {
+        self.is_waiting() && !self.is_held
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.attempt.is_none()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.attempt.is_some_and(|attempt| attempt.outcome.is_none())
+    }
+
+    /// Where the job stands, in a word or two.
+    pub fn state(&self) -> &'static str {
+        match (self.attempt, &self.check) {
+            (Some(attempt), _) => attempt.outcome.map_or("running", Outcome::name),
+            _ if self.is_held => "held",
+            (_, None) => "being checked",
+            (_, Some(check)) if check.digest.is_none() => "has errors",
+            _ if self.is_approved => "approved",
+            _ => "needs approval",
+        }
+    }
+
+    /// What an approver of this job agrees to. It is None if the job does not wait, has errors or is not checked yet.
+    pub fn as_seen(&self) -> Option<SeenJob> {
+        let check = self.check.as_ref().filter(|_| self.is_waiting())?;
+        Some(SeenJob { id: self.id, digest: check.digest?, findings: check.findings.clone() })
+    }
+}

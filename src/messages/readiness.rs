@@ -1,0 +1,50 @@
+//! The supervisor works out what the cell's state allows, so that every client shows the same reasons.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Refusal;
+use crate::queue::Plan;
+
+/// Each field holds the refusal that the supervisor would give now, or None if it would give none.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Readiness {
+    /// Something is in doubt, and a person has to settle it.
+    pub doubt: Option<Refusal>,
+    /// The cell is not connected, or has a goal that is not known to have ended.
+    pub not_free: Option<Refusal>,
+    /// What keeps a run from starting, whatever its steps and its tool.
+    pub against_any_run: Option<Refusal>,
+    /// This and the next take it that the operator will confirm a tool which the cell does not know.
+    pub against_draft: Option<Refusal>,
+    /// Why the cell cannot take the tool of the job that is first in line. It is None while the list runs.
+    pub against_next_job: Option<Refusal>,
+    /// What keeps a declared step from being sent, by the step's name.
+    pub against_steps: BTreeMap<String, Refusal>,
+    pub against_settling: Option<Refusal>,
+    /// Why the arm is not known to be at rest.
+    pub not_at_rest: Option<Refusal>,
+    /// Whether an approver has to say which tool is fitted.
+    pub needs_tool_confirmed: bool,
+    /// Each interlock's name, with its refusal if it is not met. A signal that scales the speed is among them while it
+    /// holds the robot or cannot be right.
+    pub interlocks: Vec<(String, Option<Refusal>)>,
+    /// The share of full speed at which the robot runs, if it is known to run below that.
+    pub reduced_speed: Option<f64>,
+}
+
+impl Readiness {
+    /// What keeps these steps from running, if their tool is the one that is fitted.
+    pub fn against_steps_of(&self, plan: &Plan) -> Option<&Refusal> {
+        self.against_any_run
+            .as_ref()
+            .or_else(|| plan.declared.iter().find_map(|step| self.against_steps.get(&step.name)))
+    }
+
+    pub fn is_held_by_controller(&self) -> bool {
+        self.reduced_speed == Some(0.0)
+    }
+}

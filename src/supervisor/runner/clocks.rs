@@ -1,0 +1,55 @@
+//! These clocks hold the moments from which a run's waits count.
+
+use crate::{
+    clock::Uptime,
+    queue::{CountsFrom, Plan, WaitClock},
+};
+use jiff::Timestamp;
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::{Duration, Instant},
+};
+
+/// The clocks of a run's waits.
+#[derive(Default)]
+pub struct Clocks {
+    /// The waits that count from the end of a step, by that step.
+    pub started_by: HashMap<usize, Vec<usize>>,
+    /// The clock of each wait that has begun to count and whose time is not yet recorded.
+    pub running: BTreeMap<usize, Clock>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Clock {
+    pub since: Timestamp,
+    pub uptime: Uptime,
+    pub before_run: Duration,
+    pub in_run_since: Instant,
+}
+
+impl Clock {
+    pub fn passed(&self, now: Instant) -> Duration {
+        self.before_run + now.saturating_duration_since(self.in_run_since)
+    }
+}
+
+impl Clocks {
+    pub fn of(plan: &Plan) -> Self {
+        let mut clocks = Self::default();
+        for (wait, step) in plan.steps.iter().enumerate() {
+            if let Some(CountsFrom::Step(origin)) = step.counts_from {
+                clocks.started_by.entry(origin).or_default().push(wait);
+            }
+        }
+        clocks
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = WaitClock> {
+        self.running.iter().map(|(step, clock)| WaitClock {
+            step: *step,
+            since: clock.since.as_millisecond(),
+            uptime: Some(clock.uptime),
+            seconds_since_restart: None,
+        })
+    }
+}

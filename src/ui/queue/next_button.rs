@@ -1,0 +1,17 @@
+//! One button at a time takes the run a stage further. A shortcut goes to it.
+
+use eframe::egui::Ui;
+
+use crate::ui::{
+    view::{FocusTarget, View},
+    widgets::Button,
+};
+
+/// Adds a button that takes the run a stage further, and that a shortcut can go to. Returns whether it was clicked.
+pub fn is_next(ui: &mut Ui, view: &View, button: Button) -> bool {
+    let button = ui.add(button.enabled(view.may_command()));
+    if button.sense.is_focusable() {
+        view.offer_focus(FocusTarget::Approval, &button);
+    }
+    button.clicked()
+}
