@@ -10,7 +10,7 @@ fn main() -> std::io::Result<()> {
         if !ROS_RELEASES.contains(&sourced.as_str()) {
             let known = ROS_RELEASES.join(", ");
             println!(
-                "cargo::error=ROS_DISTRO is {sourced}. The ros feature needs one of these sourced: {known}. See docs/ros.md."
+                "cargo::error=ROS_DISTRO is {sourced}. The ros feature needs one of these sourced: {known}. See docs/integrator/ros.md."
             );
         }
     }

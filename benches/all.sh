@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures every figure in docs/performance.md. Needs Xvfb, and an otherwise idle machine.
+# Measures every figure in docs/contributor/performance.md. Needs Xvfb, and an otherwise idle machine.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=ros/env.sh

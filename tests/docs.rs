@@ -20,27 +20,28 @@ fn examples(name: &str, language: &str) -> Vec<String> {
 
 #[test]
 fn the_examples_parse() {
-    let plan = plan(Queue::parse(&example("queues.md", "json")).unwrap());
+    let plan = plan(Queue::parse(&example("reference/queues.md", "json")).unwrap());
     assert_eq!((plan.steps.len(), plan.findings), (19, Vec::new()));
-    assert!(Settings::parse(&example("mtc-gui.md", "toml")).unwrap().queues.is_some());
-    let sandbox = Sandbox::with_settings(&examples("settings.md", "toml").concat());
-    sandbox.write(".mcp.json", &examples("agent.md", "json")[1]);
+    assert!(Settings::parse(&example("integrator/mtc-gui.md", "toml")).unwrap().queues.is_some());
+    let settings = [examples("reference/settings.md", "toml"), examples("integrator/signals.md", "toml")];
+    let sandbox = Sandbox::with_settings(&settings.concat().concat());
+    sandbox.write(".mcp.json", &examples("integrator/agent-setup.md", "json")[1]);
     assert_eq!(Project::open(&sandbox.home(), Some(&sandbox.project())).unwrap().mcp_servers().unwrap().len(), 2);
 }
 
 #[test]
 fn the_example_protocol_works_with_the_demos_library() {
     let (sandbox, _) = crate::jobs::cli::demo_project("");
-    let file = sandbox.write("example.json", example("protocols.md", "json"));
+    let file = sandbox.write("example.json", example("reference/parameters.md", "json"));
     let checked = sandbox.run(&["check", &file, "--set", "tag=3", "--json"]).expect(0).json();
     assert_eq!(checked["goal"]["tasks"][2]["seconds"], 90.0);
 }
 
 #[test]
 fn the_guide_to_connecting_works_from_an_empty_folder() {
-    let sandbox = Sandbox::with_settings(&example("connecting.md", "toml"));
-    sandbox.write("cell.yaml", example("connecting.md", "yaml"));
-    let queue = sandbox.write("open.json", example("connecting.md", "json"));
+    let sandbox = Sandbox::with_settings(&example("integrator/connecting.md", "toml"));
+    sandbox.write("cell.yaml", example("integrator/connecting.md", "yaml"));
+    let queue = sandbox.write("open.json", example("integrator/connecting.md", "json"));
     sandbox.run(&["doctor"]).expect(0);
     sandbox.run(&["run", &queue, "--yes", "--json"]).assert_outcome("succeeded", 1, 1);
 }
@@ -60,19 +61,20 @@ fn every_step_type_and_finding_is_listed() {
     let codes: Vec<_> =
         raised.captures_iter(&sources).map(|found| found.get(1).or(found.get(2)).unwrap().as_str()).collect();
     assert!(codes.contains(&"begins-holding") && codes.contains(&"not-honoured"));
-    let findings = page("findings.md");
+    let findings = page("reference/findings.md");
     for code in codes.into_iter().chain(Fault::CODES).filter(|code| *code != "x-kind") {
         let entry = findings.split("\n### ").find_map(|entry| entry.strip_prefix(&format!("{code}\n")));
         assert_has(entry.expect(code), &["**Cause:**", "**Cure:**"]);
     }
     for kind in step_kinds(&demo_target().cell) {
-        assert!(page("queues.md").contains(&format!("`{}`", kind.name)), "{}", kind.name);
+        assert!(page("reference/queues.md").contains(&format!("`{}`", kind.name)), "{}", kind.name);
     }
 }
 
 fn pages() -> Vec<PathBuf> {
     let in_folder = |folder| fs::read_dir(repo(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let pages = in_folder("docs").filter(|page| page.extension().is_some_and(|extension| extension == "md"));
+    let docs = walkdir::WalkDir::new(repo("docs")).into_iter().map(|entry| entry.unwrap().into_path());
+    let pages = docs.filter(|page| page.extension().is_some_and(|extension| extension == "md"));
     [repo("README.md"), repo("CHANGELOG.md")]
         .into_iter()
         .chain(pages)
@@ -124,9 +126,11 @@ fn every_command_in_the_docs_works() {
 
 #[test]
 fn the_other_examples_load() {
-    Settings::parse(&[example("serving.md", "toml"), example("shifts.md", "toml")].concat()).unwrap();
+    let settings = [example("integrator/serving.md", "toml"), example("integrator/webhooks.md", "toml")];
+    Settings::parse(&settings.concat()).unwrap();
     let sandbox = Sandbox::new();
-    let scored = sandbox.run(&["eval", &sandbox.write("cases.json", example("agent.md", "json")), "--json"]).json();
+    let cases = sandbox.write("cases.json", example("integrator/agent-setup.md", "json"));
+    let scored = sandbox.run(&["eval", &cases, "--json"]).json();
     assert_eq!(scored["total"], 3);
 }
 

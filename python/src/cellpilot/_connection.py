@@ -1,4 +1,4 @@
-"""One WebSocket connection to a server. `docs/messages.md` in cellpilot describes what passes over it."""
+"""One WebSocket connection to a server. `docs/reference/messages.md` in cellpilot describes what passes over it."""
 
 from __future__ import annotations
 
