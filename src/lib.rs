@@ -1,4 +1,4 @@
-//! cellpilot is an operator console for robot cells. `docs/architecture.md` has the code map.
+//! cellpilot is an operator console for robot cells. `docs/contributor/architecture.md` has the code map.
 
 // The order matters: a module uses only those above it.
 mod text;

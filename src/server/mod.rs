@@ -1,4 +1,4 @@
-//! The server lets clients in other processes reach a host, over a WebSocket. `docs/serving.md` is its manual.
+//! The server lets clients in other processes reach a host, over a WebSocket. `docs/integrator/serving.md` is its manual.
 //!
 //! `admission` decides who gets in, and `connection` serves one who has. `mcp` is the other way round: it is a client
 //! of a server, and offers an outside agent the tools.

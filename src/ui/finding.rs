@@ -9,7 +9,7 @@ use super::{
 use crate::{queue::Finding, steps::Severity};
 
 /// The page is built in, since the computer beside a cell may have neither the docs nor a network.
-const MANUAL: &str = include_str!("../../docs/findings.md");
+const MANUAL: &str = include_str!("../../docs/reference/findings.md");
 
 fn cause_and_cure(code: &str) -> Option<&'static str> {
     MANUAL.split("\n### ").find_map(|section| section.strip_prefix(code)?.strip_prefix('\n'))
