@@ -1,16 +1,16 @@
-//! The time of day can be set, so it cannot tell how long a sample has been on a hotplate. Uptime can, until the computer
-//! restarts.
+//! The system clock can be changed, so it cannot be trusted to measure how long a sample has been on a hotplate. Uptime
+//! can be, until the computer restarts.
 
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A moment, counted from the start of the computer. Where the system does not tell that, it is counted from the start
-/// of this process. This is a stored format.
+/// A moment, counted from when the computer booted. If the system does not report that, it is counted from the start of
+/// this process. This is a stored format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Uptime {
-    /// Tells one start from another.
+    /// Identifies the boot that the moment is counted from.
     pub boot: u32,
     pub milliseconds: i64,
 }
@@ -39,7 +39,7 @@ impl Uptime {
         Self { boot: START.0, milliseconds: START.1.elapsed().as_millis() as i64 }
     }
 
-    /// The time that has surely passed since. It is None if this moment is from another start, or another computer.
+    /// The least time that has passed since this moment. It is None if the moment is from another boot or computer.
     pub fn elapsed(self) -> Option<Duration> {
         let now = Self::now();
         let passed = now.milliseconds.saturating_sub(self.milliseconds).saturating_sub(RESOLUTION_MILLISECONDS);
@@ -50,7 +50,8 @@ impl Uptime {
         Self { milliseconds: self.milliseconds - time.as_millis() as i64, ..self }
     }
 
-    /// When the computer started, in milliseconds since 1970, if this is the present moment. It changes when the clock is set.
+    /// When the computer booted, in milliseconds since 1970. `self` must be the present moment. The result changes when
+    /// the system clock is set.
     pub fn started_at(self) -> i64 {
         jiff::Timestamp::now().as_millisecond() - self.milliseconds
     }

@@ -1,6 +1,7 @@
 //! The host runs a supervisor and its agent in this process, and connects clients to them.
 //!
-//! It is the one way to a supervisor, so every client has a role. It also reads the files that the supervisor and the agent start from.
+//! It is the only way to reach a supervisor, so every client has a role. It also reads the files that the supervisor
+//! and the agent start from.
 
 use std::{path::Path, sync::Arc, thread::JoinHandle};
 
@@ -22,7 +23,7 @@ use crate::{
 
 pub struct Config {
     pub supervisor: Setup,
-    /// Why the ledger could not be read. The target then lacks it, and no plan may be checked against that.
+    /// Why the ledger could not be read. The target then has no ledger, so no plan may be checked against it.
     pub history_error: Option<Refusal>,
     pub model: Model,
     pub servers: Vec<(String, ServerConfig)>,

@@ -41,7 +41,7 @@ pub fn contain<T>(work: impl FnOnce() -> T + UnwindSafe) -> Option<T> {
     survive(work).ok()
 }
 
-/// The same, but it logs the panic and returns its text.
+/// Like `contain`, but this logs the panic and returns its text.
 pub fn survive<T>(work: impl FnOnce() -> T + UnwindSafe) -> Result<T, String> {
     let was_expected = IS_EXPECTED.replace(true);
     let done = panic::catch_unwind(work);

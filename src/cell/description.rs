@@ -28,7 +28,7 @@ pub struct Arm {
     pub tip: Option<usize>,
     /// Whether each of the cell's joints has its value in metres. The others have theirs in degrees.
     pub sliding: Vec<bool>,
-    /// The joints' limits and their speeds a second, in those units and in the order of the cell's joints.
+    /// The joints' limits and their speeds per second, in those units and in the order of the cell's joints.
     pub limits: Vec<Option<(f64, f64)>>,
     pub speeds: Vec<Option<f64>>,
     /// Whether each of the cell's joints can turn without end.
@@ -216,7 +216,7 @@ impl Arm {
         std::iter::successors(Some(link), |link| self.links[*link].parent)
     }
 
-    /// Neighbours are left out, since they meet at their joint.
+    /// Links that are next to each other are left out, since they always touch at their joint.
     fn pairs_that_move(&self, semantics: &Semantics) -> Vec<(usize, usize)> {
         let is_solid = |link: &usize| !self.links[*link].solids.is_empty();
         let is_driven = |link: &usize| self.links[*link].drive.as_ref().is_some_and(|drive| drive.joint.is_some());

@@ -1,5 +1,5 @@
-//! This file reads the keys of the cell file that every kind of cell has, and the pose registry. Keys meant for the robot
-//! side, `robot.ip` among them, are never read.
+//! This file reads the keys of the cell file that every kind of cell has, and the pose registry. Keys meant for the
+//! robot side, `robot.ip` among them, are never read.
 
 use std::path::{Path, PathBuf};
 
@@ -43,7 +43,8 @@ struct RobotSection {
     description_package: Option<String>,
 }
 
-/// The entries under `vision_targets`. Any with a grid is a rack. Some belong to the robot side, and can be of any form.
+/// The entries under `vision_targets`. Any with a grid is a rack. Some belong to the robot side, and can be of any
+/// form.
 pub fn vision_entries(path: &Path, text: &str) -> Result<IndexMap<String, serde_json::Value>, FileError> {
     #[derive(Deserialize)]
     struct Entries {

@@ -21,7 +21,7 @@ use crate::text;
 pub struct GeometrySources {
     pub scene_file: Option<PathBuf>,
     pub package: Option<String>,
-    /// These two count for every tool that does not give its own.
+    /// These two settings apply to every tool that does not give its own.
     pub srdf_file: Option<PathBuf>,
     pub xacro_args: XacroArguments,
 }
@@ -50,7 +50,7 @@ impl Cell {
         self.arms = geometry.arms;
         self.scene = geometry.scene;
     }
-    /// Whether some tool has no description but the one that the robot publishes.
+    /// Whether some tool names no URDF file, and so needs the description that the robot publishes.
     #[cfg(feature = "ros")]
     pub fn needs_published_description(&self) -> bool {
         !self.joints.is_empty() && self.tools.values().any(|tool| tool.urdf_file.is_none())

@@ -4,7 +4,7 @@
 use super::{Cell, Poses};
 use crate::text;
 
-/// A joint's move in the steps that thresholds are given in: degrees, or millimetres for a joint that slides.
+/// Converts a joint's value to the unit that thresholds are given in: degrees, or millimetres for a joint that slides.
 pub fn in_steps(value: f64, slides: bool) -> f64 {
     if slides { value * 1e3 } else { value }
 }
@@ -19,7 +19,7 @@ impl Cell {
         !self.slides(joint) && self.is_continuous(joint).unwrap_or(true)
     }
 
-    /// What follows a joint's value in `in_steps`.
+    /// The unit to write after a value that `in_steps` returns.
     pub fn step_unit(&self, joint: usize) -> &'static str {
         if self.slides(joint) { " mm" } else { "°" }
     }
@@ -49,7 +49,7 @@ impl Cell {
         poses.len() >= 2 && angles().all(|angle| angle <= std::f64::consts::TAU) && angles().any(|angle| angle != 0.0)
     }
 
-    /// A joint that the description and the poses do not agree about, as to whether it slides.
+    /// Finds a joint that slides according to the description but turns according to the poses, or the reverse.
     pub fn joint_in_wrong_unit(&self, tool: &str) -> Option<usize> {
         let drives = self.arm(tool)?.links.iter().filter_map(|link| link.drive.as_ref().filter(|it| !it.mimics));
         drives.filter_map(|drive| drive.joint.filter(|joint| drive.slides != self.slides(*joint))).next()

@@ -70,7 +70,7 @@ fn part(scene: &mesh_loader::Scene, index: usize, place: Mat4) -> MeshPart {
     }
 }
 
-/// Files give linear light, and the picture is drawn in the screen's gamma.
+/// Mesh files give colours in linear light, so they are gamma-corrected for the screen.
 fn on_screen([red, green, blue, _]: [f32; 4]) -> Colour {
     [red, green, blue].map(|part| part.max(0.0).powf(1.0 / 2.2))
 }
@@ -88,7 +88,7 @@ fn gltf(path: &Path) -> Result<Vec<MeshPart>, MeshError> {
         let place = outer * Mat4::from_cols_array_2d(&node.transform().matrix());
         pending.extend(node.children().map(|child| (child, place)));
         for primitive in node.mesh().iter().flat_map(|mesh| mesh.primitives()) {
-            // A few bytes can claim any count, or use one mesh many times.
+            // The total size is limited, since a small file can claim any number of points or use one mesh many times.
             let accessors = primitive.get(&gltf::Semantic::Positions).into_iter().chain(primitive.indices());
             room = accessors.fold(room, |room, accessor| room.saturating_sub(accessor.count()));
             if room == 0 {

@@ -46,11 +46,11 @@ pub type QuickMap<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Cell {
-    /// What its ledger, jobs and runs are stored under. It stays the same when the cell is renamed.
+    /// The key under which the cell's ledger, jobs and runs are stored. It stays the same when the cell is renamed.
     #[serde(default)]
     pub id: String,
     pub name: String,
-    /// What databases up to format 6 stored it under. Their releases did not read the `name` key.
+    /// The key under which databases up to format 6 stored the cell. The releases that wrote them did not read `name`.
     #[serde(skip)]
     pub name_in_format_6: String,
     pub path: PathBuf,
@@ -102,7 +102,7 @@ pub struct Cell {
     pub vision_targets: Vec<VisionTarget>,
     /// The size of every rack, by its key in the cell file.
     pub grids: IndexMap<String, GridSize>,
-    /// Those of the racks for which the cell file also gives the way to a well.
+    /// The racks for which the cell file also gives the moves to a well.
     pub racks: IndexMap<String, Rack>,
 }
 
@@ -212,7 +212,7 @@ impl Cell {
         self.declared.values().any(|step| step.effects.takes.is_some() || step.effects.puts.is_some())
     }
 
-    /// Whether the cell file gives the cell a name. Otherwise it goes by the file's.
+    /// Whether the cell file gives the cell a name. Otherwise the cell is named after the file.
     pub fn is_named(&self) -> bool {
         self.path.file_stem().is_none_or(|stem| *stem != *self.name)
     }

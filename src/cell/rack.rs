@@ -157,8 +157,8 @@ impl Rack {
     }
 }
 
-// This is written by hand because `untagged` loses the place of an error, and reads the direction `y` as a
-// YAML boolean.
+// This is written by hand because `untagged` loses the position of an error, and reads the direction `y` as a YAML
+// boolean.
 impl<'de> Deserialize<'de> for RackMove {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(RackMoveVisitor)

@@ -61,7 +61,7 @@ pub fn edit_poses(path: &Path, edits: &[PoseEdit]) -> Result<(), FileError> {
 fn apply(text: &str, edit: &PoseEdit) -> Result<String, PosesError> {
     let mut expected = parse_poses(text)?;
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    // An empty registry is written as `{}`, which nothing can follow.
+    // An empty registry is written as `{}`. That has to be removed before a pose can be added.
     let mut text = if expected.is_empty() { text.replacen("{}", "", 1) } else { text.to_owned() };
     let entries = entries(&text);
     let find = |poses: &Poses, name: &str| {
@@ -124,7 +124,7 @@ fn key_length(entry: &str) -> usize {
     KEY.find(entry).map_or(0, |key| key.end())
 }
 
-/// Swaps number for number where it can, which keeps the layout and any comment on a single joint.
+/// Replaces only the numbers if it can, which keeps the layout and any comment on a single joint.
 fn with_values(entry: &str, values: &[f64], newline: &str) -> String {
     static TOKEN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"#[^\r\n]*|[-+]?\.?[0-9][0-9.]*([eE][-+]?[0-9]+)?").expect("a fixed pattern"));

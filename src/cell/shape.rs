@@ -113,7 +113,7 @@ fn shaded(origin: DAffine3, points: &[Vec3], faces: &[[u32; 3]], colour: Colour)
         let [a, b, c] = face.map(|corner| points[corner as usize]);
         (b - a).cross(c - a).normalize_or_zero()
     };
-    // Files repeat a point for each face that meets there, so faces are matched by place.
+    // Files repeat a point for each face that meets there, so points are matched by their position.
     let mut first_at = HashMap::new();
     let shared =
         points.iter().enumerate().map(|(index, at)| *first_at.entry(at.to_array().map(f32::to_bits)).or_insert(index));

@@ -36,7 +36,8 @@ impl Sources {
         Self { workspace, packages: HashMap::new(), meshes: HashMap::new() }
     }
 
-    /// Finds a ROS package under the workspace's `src`, or in a sourced ROS prefix. A folder of its name will do too.
+    /// Finds a ROS package under the workspace's `src`, or in a sourced ROS prefix. A folder with that name also
+    /// counts.
     pub fn package(&mut self, name: &str) -> Option<PathBuf> {
         let find = || {
             let walk = self.workspace.iter().flat_map(|root| {

@@ -1,7 +1,7 @@
 //! These types mirror a URDF file, an SRDF file and a `package.xml`, as far as cellpilot uses them.
 //!
-//! Published descriptions are loose, so all but the links' and the joints' names is optional here. A number is kept as
-//! text until it is needed, so that a bad one in a part that is not used loses nothing.
+//! Published descriptions often leave things out, so everything but the names of links and joints is optional here. A
+//! number is kept as text until it is needed, so that a bad one in an unused part does no harm.
 
 use glam::{DAffine3, DVec3};
 use serde::{Deserialize, de::IgnoredAny};
@@ -204,7 +204,7 @@ impl Robot {
         Some([red as f32, green as f32, blue as f32])
     }
 
-    /// Says what the description lacks that the format asks for. `own` are the joints of the cell.
+    /// Says which parts that URDF requires are missing from the description. `own` are the joints of the cell.
     pub fn lacks(&self, own: &[&Joint]) -> Vec<String> {
         let joints = |lacks: fn(&Joint) -> bool| text::list(own.iter().filter(|it| lacks(it)).map(|it| &it.name));
         let links =

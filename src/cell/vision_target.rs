@@ -1,4 +1,5 @@
-//! A vision target of the cell file says where a sample lies from its tag, and from where the camera sees that tag.
+//! A vision target in the cell file says where a sample lies relative to its tag, and from which pose the camera sees
+//! that tag.
 
 use glam::DVec3;
 use schemars::JsonSchema;
@@ -6,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Cell;
 
-/// The key of the target that is for any sample's tag. Each of the others is for its own `marker_id`.
+/// The key of the general target, which applies to any sample's tag. Every other target is for its own `marker_id`.
 const ANY_SAMPLE: &str = "sample";
 
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
@@ -19,7 +20,7 @@ pub struct VisionTarget {
     /// Metres from the tag, in the tag's frame.
     #[serde(default)]
     pub(super) marker_offset: TagOffset,
-    /// Metres added to the height. 0 means the tool's own.
+    /// Metres added to the height. 0 means the tool's own offset.
     #[serde(default)]
     pub z_offset: f64,
 }
@@ -33,7 +34,8 @@ pub(super) struct TagOffset {
 }
 
 impl VisionTarget {
-    /// Whether an entry of the cell file is such a target. The site's own tools take `offset` for the usual mode.
+    /// Whether an entry of the cell file is a vision target. The site's own programs assume `offset` if `mode` is
+    /// missing.
     pub fn is_one(key: &str, entry: &serde_json::Value) -> bool {
         let has_offset = entry.get("marker_offset").is_some() && entry.get("mode").is_none();
         entry.is_object()
@@ -51,7 +53,8 @@ impl VisionTarget {
 }
 
 impl Cell {
-    /// The target of this tag: its own, or else that of any sample, unless the tag's station is seen from elsewhere.
+    /// The tag's own target, or else the general one. The general one does not apply if its scan pose differs from that
+    /// of the tag's station.
     pub fn vision_target(&self, tag: u32) -> Option<&VisionTarget> {
         let own = self.vision_targets.iter().find(|it| !it.is_for_any_sample() && it.marker_id == Some(tag));
         let of_station = self.station_at(tag).and_then(|station| station.scan_pose.as_ref());

@@ -1,5 +1,5 @@
-//! This file lists the kinds of step that a cell has, reads a step by its kind, and builds the schema in which the model
-//! is offered them.
+//! This file lists the kinds of step that a cell has, reads a step by its kind, and builds the schema in which the
+//! model is offered them.
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -22,8 +22,8 @@ fn built_in_kind(name: &str) -> Option<&'static Arc<StepKind>> {
     BUILT_IN.iter().find(|kind| kind.name == name)
 }
 
-/// Whether no declared step may have this name. Projects could declare `call` and `wait_until` before those were built
-/// in, so a declared step of such a name takes the built-in one's place.
+/// Whether this name is forbidden for declared steps. `call` and `wait_until` are allowed, since older projects may
+/// declare steps of those names. Such a step takes the built-in one's place.
 pub fn is_reserved(name: &str) -> bool {
     built_in_kind(name).is_some() && !["call", "wait_until"].contains(&name)
 }
@@ -85,7 +85,7 @@ fn kind_of(raw: &RawStep, cell: &Cell) -> Result<Arc<StepKind>, Problem> {
     }
 }
 
-/// Keeps a row's task, so that a long queue is not read again at every edit.
+/// Caches a row's parsed task, so that a long queue is not parsed again at every edit.
 #[derive(Debug)]
 pub struct Reading {
     built_in: Option<(&'static StepKind, Parsed)>,

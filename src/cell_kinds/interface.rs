@@ -1,4 +1,4 @@
-//! These traits list what a kind of cell answers. Each default is the answer of a cell that has no such thing.
+//! These traits list what each kind of cell provides. A method's default is right for a cell that lacks the feature.
 
 use std::ops::RangeInclusive;
 
@@ -34,7 +34,7 @@ pub trait CellKind: Sync {
     /// The errors that the simulator offers to fail with.
     fn rehearsals(&self) -> &'static [&'static str];
 
-    /// The places that its steps have, and that the cell file does not name.
+    /// The places that its built-in steps use, and that the cell file does not name.
     fn own_places(&self) -> Vec<Place> {
         Vec::new()
     }
@@ -60,13 +60,13 @@ pub trait CellKind: Sync {
         Vec::new()
     }
 
-    /// Makes a repeat over samples of steps that handle one.
+    /// Wraps steps that handle one sample in a repeat over samples.
     fn for_each_sample(&self, _: &Cell, _steps: Vec<RawStep>) -> Option<RawStep> {
         None
     }
 
-    /// The step that an agent has proposed, with what the cell file says of it filled in. It is None if there is nothing
-    /// to fill in.
+    /// The step that an agent has proposed, with what the cell file says of it filled in. It is None if there is
+    /// nothing to fill in.
     fn complete_proposed(&self, _: &Cell, _step: &RawStep) -> Option<RawStep> {
         None
     }
@@ -101,8 +101,8 @@ pub trait CellKind: Sync {
         false
     }
 
-    /// Turns the phrases into steps. `samples` are those to do all of them for, one after another. If the `fitted` tool
-    /// is not known, the first one that a step needs is taken to be fitted.
+    /// Turns the phrases into steps. All the phrases are done for each of `samples` in turn. If the `fitted` tool is
+    /// not known, the first one that a step needs is taken to be fitted.
     fn steps_for(
         &self,
         cell: &Cell,
@@ -133,8 +133,8 @@ pub struct Diagnosis {
     pub loses_sample: bool,
 }
 
-/// An action server that takes several steps as one goal, can hold between them, and says which tool is fitted. This is
-/// how to speak to it, and how it behaves on the simulator. The supervisor alone sends it anything.
+/// An orchestrator is an action server that takes several steps as one goal, can pause between them, and reports the
+/// fitted tool. This trait gives its messages, and its behaviour on the simulator. Only the supervisor sends to it.
 #[cfg_attr(not(any(feature = "ros", feature = "internals")), expect(dead_code, reason = "only ROS speaks to it"))]
 pub trait Orchestrator: Sync {
     fn names(&self, settings: &RosNames) -> OrchestratorNames;
@@ -160,7 +160,7 @@ pub trait Orchestrator: Sync {
     /// Fails as the server would if it cannot plan the way to the task's poses.
     fn simulate_planning(&self, world: &World, task: &Task, poses: &Poses) -> Result<(), SimulatedFailure>;
 
-    /// The joints through which the step then moves the tip.
+    /// The joint values that the arm passes through as the step then moves the tip.
     fn simulate_way(&self, world: &World, step: &dyn Step) -> Result<Vec<Vec<f64>>, SimulatedFailure>;
 }
 

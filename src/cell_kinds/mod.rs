@@ -1,5 +1,5 @@
-//! A kind of cell is all that one family of cells has beyond the steps that any cell can declare: steps of its own, keys
-//! of the cell file, error texts, and a server. The rest of cellpilot asks [`Cell::kind`], and knows no site.
+//! A kind of cell holds what is particular to one family of cells: built-in steps, keys of the cell file, error texts,
+//! and a server. The rest of cellpilot asks [`Cell::kind`], and has no code for any particular site.
 //!
 //! - `plain` is a cell with only the steps that its settings declare.
 //! - `beambot` is a cell behind that orchestrator.

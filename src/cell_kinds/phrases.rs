@@ -11,12 +11,12 @@ use crate::{
 #[derive(Debug)]
 pub enum Phrase {
     Step(Value),
-    /// A clause that the cell's kind understands. Its steps can depend on the clauses before it, such as on the tool that
-    /// they leave fitted.
+    /// A clause that the cell's kind understands. Its steps can depend on the clauses before it, such as on the tool
+    /// that they leave fitted.
     OfCellKind(String),
 }
 
-/// Why understood clauses give no steps, in words for the operator.
+/// Why clauses that were understood still give no steps, in words for the operator.
 #[derive(Debug, thiserror::Error)]
 pub enum PhraseError {
     #[error("That tool is fitted already, so there is nothing to queue.")]

@@ -22,7 +22,7 @@ pub type ChatId = i64;
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct StoredChat {
     pub id: ChatId,
-    /// The title is written only when the chat is first stored, so that a later rename stands.
+    /// The title is written only when the chat is first stored, so that a later rename is not overwritten.
     pub title: String,
     pub state: String,
     /// The position of the first of `items`. Those before it are stored already.

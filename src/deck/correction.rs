@@ -39,8 +39,8 @@ pub enum Correction {
     Clear {
         places: Vec<Place>,
     },
-    /// These places have been loaded by hand. The samples that the ledger has there have left the cell, and it learns of
-    /// the new ones as they are picked.
+    /// These places have been loaded by hand. The samples that the ledger has there have left the cell, and it learns
+    /// of the new ones as they are picked.
     Restock {
         places: Vec<Place>,
     },
@@ -182,7 +182,7 @@ impl Deck {
         }
     }
 
-    /// A person has changed the tool, and has not said what became of a sample or a tip on the old one.
+    /// Records that a person has changed the tool, and has not said what became of a sample or a tip on the old one.
     pub fn change_tool_by_hand(&mut self) {
         self.set(&Place::Gripper, self.at(&Place::Gripper).or(&Slot::Empty));
         self.tip = None;
@@ -195,7 +195,7 @@ impl Deck {
         }
     }
 
-    /// Puts `other`, or nothing, in the stead of a sample, at the places for which `is_meant` holds.
+    /// Replaces a sample with `other`, or removes it if that is None, at the places for which `is_meant` is true.
     fn replace(&mut self, sample: &Name, other: Option<&Name>, is_meant: impl Fn(&Place) -> bool) {
         let places: Vec<Place> = self.places_of(sample).filter(|place| is_meant(place)).cloned().collect();
         let replaced = |own: &Name| if own == sample { other.cloned() } else { Some(own.clone()) };

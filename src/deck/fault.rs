@@ -1,5 +1,5 @@
-//! A fault is a reason why a step must not be done to the deck as the ledger has it. The checks of a plan and the runner
-//! both ask here, so a run never does what a check would have refused.
+//! A fault is a reason why a step must not run, given what the ledger says is on the deck. The checks of a plan and the
+//! runner both use this file, so a run never does what a check would have refused.
 
 use super::{Correction, Deck, DeckPart, Handling, Name, Place, Slot, WellState};
 use crate::cell::{Station, Well};
@@ -10,7 +10,7 @@ pub enum Fault {
     WellInDoubt(Name, Well),
     Empty(Place),
     Occupied(Place),
-    /// The place from which the job takes its sample holds another.
+    /// The place from which the job takes its sample holds a different sample.
     OtherSample {
         place: Place,
         wanted: Name,
@@ -67,9 +67,9 @@ impl Deck {
         })
     }
 
-    /// Works out what a step will do. The run waits until a person has mended a fault, so this takes that as done.
+    /// Applies what a step will do. A run waits until a person has fixed any fault, so this assumes that they have.
     pub fn predict(&mut self, handling: &Handling, stations: &[Station]) {
-        // A pick can find the gripper full and its place wrong, and its sample can be elsewhere too.
+        // One pick can have three faults: the gripper is full, the place is wrong, and the sample is elsewhere.
         for _ in 0..3 {
             let Some((_, remedy)) = self.fault(handling, stations).and_then(|fault| fault.remedy(stations)) else {
                 break;
@@ -156,8 +156,8 @@ impl Fault {
         format!("By the ledger and what runs first, {belief}.")
     }
 
-    /// A question for a person at the cell, and the correction that a yes amounts to. A doubt has none, since it has more
-    /// than one answer that could be true.
+    /// A question for a person at the cell, and the correction to make if they answer yes. A doubt has no such
+    /// question, since it has more than one possible answer.
     pub fn remedy(&self, stations: &[Station]) -> Option<(String, Correction)> {
         let restock = |place: &Place| Correction::Restock { places: vec![place.clone()] };
         let clear = |place: &Place| Correction::Clear { places: vec![place.clone()] };

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Deck, Name, Place};
 use crate::cell::Well;
 
-/// The least part of a deck that can change by itself.
+/// The smallest part of a deck that can change independently of the rest.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub enum DeckPart {
     Place(Place),
@@ -19,7 +19,7 @@ pub enum DeckPart {
     Tip,
     /// Where the sample of this name is.
     Sample(Name),
-    /// Whether the ledger has lost track.
+    /// Whether the ledger has lost track of the samples.
     Track,
 }
 
@@ -32,7 +32,7 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    /// `change` is given just these parts of the deck, so that nothing else can bear on what it does.
+    /// `change` is given only these parts of the deck, so that nothing else can affect what it does.
     pub fn new(parts: BTreeSet<DeckPart>, deck: &Deck, change: impl FnOnce(&mut Deck)) -> Self {
         let mut before = Deck::default();
         parts.iter().for_each(|part| before.copy(part, deck));

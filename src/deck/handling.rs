@@ -16,12 +16,12 @@ pub enum Handling {
     Grasps(Option<Place>),
     /// The tool opens, which leaves any sample that it holds at this place.
     Releases(Option<Place>),
-    /// The step may have gripped or released, and nothing tells which.
+    /// The step may have gripped or released, and there is no way to know which.
     LosesTrack,
     Uses {
         rack: Name,
         well: Well,
-        /// Whether the well has nothing more to give afterwards, as with a tip. A vial can be used again.
+        /// Whether the well is used up afterwards, as with a tip. A vial can be used again.
         is_spent: bool,
     },
     /// The rack has run out, so the step waits until a refill has made this well unused again.
@@ -65,21 +65,22 @@ impl Handling {
         place.cloned().map(DeckPart::Place).into_iter().chain([other]).chain(named)
     }
 
-    /// The sample that the ledger has at the place, if the job has another name for the sample that it takes there.
+    /// The sample that the ledger has at the place to pick from, if it is not the one that the job names.
     pub(super) fn other_sample<'a>(&self, deck: &'a Deck) -> Option<&'a Name> {
         let Self::Takes { from, name: Some(name) } = self else { return None };
         let Slot::Has(there) = deck.at(from) else { return None };
         (there != name && stem(there) != &**name && !is_named_by_cellpilot(there)).then_some(there)
     }
 
-    /// The place at which the ledger has the job's sample, if the job takes it from another.
+    /// The place at which the ledger has the job's sample, if the job picks it from a different place.
     pub(super) fn other_place<'a>(&'a self, deck: &'a Deck) -> Option<&'a Place> {
         let Self::Takes { from, name: Some(name) } = self else { return None };
         let is_there = deck.at(from).samples().any(|there| stem(there) == &**name || there == name);
         deck.places_of(name).next().filter(|_| !is_there)
     }
 
-    /// The correction that gives the job's name to a sample which has had none of its own, so that it keeps its past.
+    /// The correction that gives the job's name to a sample that cellpilot had named. Renaming keeps the sample's
+    /// history.
     pub fn naming(&self, deck: &Deck) -> Option<Correction> {
         let Self::Takes { from, name: Some(name) } = self else { return None };
         let Slot::Has(there) = deck.at(from) else { return None };
@@ -156,10 +157,11 @@ impl Deck {
         }
     }
 
-    /// Names the sample that a step is about to take. Where the ledger has none, the approved step says that one is.
+    /// Names the sample that a step is about to take. If the ledger has no sample there, the approved step is trusted
+    /// and one is added.
     fn identify(&mut self, place: &Place, name: Option<&Name>) {
         let wanted = match (self.at(place), name, place) {
-            // A tool can close on nothing and report success, so taking settles no doubt.
+            // A tool can close on nothing and report success, so a pick does not resolve a doubt.
             (Slot::Maybe(_), ..) | (Slot::Has(_), None, _) => return,
             (Slot::Has(there), Some(name), _) if there == name || stem(there) == &**name => return,
             (_, Some(name), _) => name.to_string(),

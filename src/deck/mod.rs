@@ -38,7 +38,7 @@ pub struct Deck {
     beneath: BTreeMap<Place, Vec<Name>>,
     /// The wells that are not known to be unused.
     racks: BTreeMap<Name, BTreeMap<Well, WellState>>,
-    /// Whether a tip is on, and the tool that this is known of.
+    /// The name of a tool, and whether that tool has a tip on.
     tip: Option<(Name, Grip)>,
     /// The tool has gripped where the ledger cannot follow, so it may have moved any sample.
     has_lost_track: bool,
@@ -46,8 +46,8 @@ pub struct Deck {
     names: NameCounts,
 }
 
-/// At how many places each sample is. It is made when a name is first needed, and spares a long plan from searching every
-/// place for each new sample. It is only an index, so it plays no part in comparing decks.
+/// Counts the places at which each sample is or may be, so that a long plan need not search every place for each new
+/// sample. It is built when first needed. It is only an index, so it plays no part in comparing decks.
 #[derive(Debug, Clone, Default, Eq)]
 struct NameCounts(Option<foldhash::HashMap<Name, usize>>);
 
@@ -61,7 +61,7 @@ impl PartialEq for NameCounts {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Slot {
-    /// Neither a step nor a person has told.
+    /// No step or person has said what is there.
     #[default]
     Unknown,
     Empty,
@@ -123,7 +123,7 @@ impl Slot {
         }
     }
 
-    /// The slot that is true whether the place holds this or `other`.
+    /// The slot for a place that holds either this or `other`, when it is not known which.
     fn or(&self, other: &Self) -> Self {
         let samples: BTreeSet<Name> = self.samples().chain(other.samples()).cloned().collect();
         match samples.is_empty() {
@@ -162,7 +162,7 @@ impl Deck {
         self.tip.as_ref().filter(|(own, _)| **own == *tool).map_or(Grip::Unknown, |(_, grip)| *grip)
     }
 
-    /// The tool of whose tip something is known, and what that is.
+    /// The name of a tool and whether it has a tip on, if anything is known about a tip.
     pub fn tip(&self) -> Option<(&Name, Grip)> {
         self.tip.as_ref().map(|(tool, grip)| (tool, *grip))
     }
@@ -257,7 +257,8 @@ impl Deck {
         self.set_beneath(place, beneath);
     }
 
-    /// Makes a place what is true whether it holds what it does here or what it does in `other`.
+    /// Updates a place for when either this deck or `other` could be right. Samples that they disagree on become
+    /// doubtful.
     fn merge(&mut self, place: &Place, other: &Self) {
         if self.agrees_on(&DeckPart::Place(place.clone()), other) {
             return;

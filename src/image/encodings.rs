@@ -19,9 +19,9 @@ enum Layout {
     Channels(usize, [usize; 3]),
     /// Where red is in each square of four pixels. Blue is opposite it.
     Bayer([usize; 2]),
-    /// Two pixels share four bytes. These are the places of the first brightness, of U and of V.
+    /// Two pixels share four bytes. These are the offsets of the first Y (brightness), of U and of V.
     Packed([usize; 3]),
-    /// All the brightnesses come first. One pair of U and V then serves a square whose side is `shared`.
+    /// All the Y (brightness) values come first. Each U and V pair then covers a square of `shared` pixels a side.
     Planes { shared: usize, is_v_first: bool },
 }
 

@@ -59,7 +59,8 @@ fn meet(one: &[Placed], other: &[Placed]) -> bool {
     one.iter().any(|solid| other.iter().any(|other| solid.touches(other)))
 }
 
-/// At rest each joint is at zero, or as near it as its limits allow. Shapes that overlap there are just drawn so.
+/// At rest each joint is at zero, or as near it as its limits allow. Shapes that overlap there were modelled that way,
+/// so their overlap is not a collision.
 fn pairs_apart_at_rest(arm: &Arm) -> Vec<(usize, usize)> {
     let rest: Vec<f64> = arm.limits.iter().map(|it| it.map_or(0.0, |(low, high)| low.max(0.0).min(high))).collect();
     let links = placed_links(arm, &super::frames(arm, &rest));

@@ -23,9 +23,9 @@ pub enum TipTarget<'a> {
 }
 
 pub enum Reach {
-    /// Every point of the way, without the start.
+    /// The joint values at every point of the path, without the start.
     Straight(Vec<Vec<f64>>),
-    /// One way to stand at the target. The cell's planner picks the path, and may pick another.
+    /// One set of joint values that reaches the target. The cell's planner picks the path, and may end at another set.
     Planned(Vec<f64>),
     Unreachable,
     /// The answer depends on where the arm starts, which is not known.
@@ -77,13 +77,13 @@ pub fn longest_reach(arm: &Arm) -> Option<f64> {
     (!slides).then(|| links().map(|link| link.origin.translation.length()).sum())
 }
 
-/// Ways to stand at a move's target, for an arm whose start is not known: one for each yaw that it can have there. It is
-/// None if the target itself depends on the start.
+/// Joint values that reach a move's target when the arm's start is not known: one set for each yaw that the tip can
+/// have there. It is None if the target itself depends on the start.
 pub fn ways_from_anywhere(arm: &Arm, tip_move: TipMove, seeds: &Poses) -> Option<Vec<Vec<f64>>> {
     const YAWS: [f64; 4] = [0.0, 90.0, 180.0, -90.0];
     let TipTarget::Cartesian { place, frame } = tip_move.target else { return None };
     fixed_point(arm, tip_move)?;
-    // A search does badly from a stretched arm, which is what zeros often give.
+    // The solver converges badly from a fully stretched arm, and all joints at zero often give one.
     let bent = (0..arm.limits.len()).map(|joint| if arm.slides(joint) { 0.0 } else { [-45.0, 45.0][joint % 2] });
     let mut seeds = seeds.clone();
     seeds.insert(String::new(), bent.collect());

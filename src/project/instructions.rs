@@ -19,7 +19,7 @@ pub struct Instructions {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Instruction {
     pub name: String,
-    /// When to use the skill. It is empty for a file that is no skill.
+    /// When to use the skill. It is empty for a file that is not a skill.
     pub description: String,
     /// The instruction's text, or why it cannot be used.
     pub text: Result<String, InstructionError>,

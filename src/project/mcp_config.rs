@@ -14,7 +14,7 @@ pub struct ServerConfig {
     pub disabled: bool,
     pub command: Option<String>,
     pub args: Vec<String>,
-    /// The folder that the server starts in, from the project's.
+    /// The folder that the server starts in, relative to the project's folder.
     pub cwd: Option<String>,
     pub env: IndexMap<String, String>,
     pub url: Option<String>,

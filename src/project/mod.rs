@@ -69,7 +69,8 @@ impl Project {
         Ok(Self { home: home.to_owned(), folder, settings, is_named })
     }
 
-    /// The demo cell stands in only on the simulator. Its poses would send a real arm to places that nobody has checked.
+    /// The demo cell stands in only on the simulator. Its poses would send a real arm to places that nobody has
+    /// checked.
     pub fn cell_file(&self, flag: Option<&Path>, is_real: bool) -> Result<PathBuf, FileError> {
         let own = Some(self.folder.join(CELL_FILE))
             .filter(|file| self.is_named && file.exists() && self.settings_file().exists());
@@ -89,8 +90,8 @@ impl Project {
         Err(FileError::new(&self.settings_file(), cause))
     }
 
-    /// The folder that keeps a real cell's doubts for every login. The copy of the demo is one login's own, so without a
-    /// project it is the cell file's.
+    /// The folder in which a real cell's doubts are kept, so that every login sees them. It is the project's folder. If
+    /// no project was named it is the cell file's folder, since each login has its own copy of the demo project.
     pub fn folder_for_mark<'a>(&'a self, cell_file: &'a Path) -> &'a Path {
         cell_file.parent().filter(|_| !self.is_named).unwrap_or(&self.folder)
     }

@@ -1,5 +1,5 @@
-//! A parameter is a value that a declared step or a protocol takes. This file holds its type and limits, and checks that
-//! they agree.
+//! A parameter is a value that a declared step or a protocol takes. This file holds its type and limits, and checks
+//! that they agree.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -68,7 +68,7 @@ impl Parameter {
 
     pub fn check(&self) -> Result<(), ParameterFault> {
         use ParameterKind::*;
-        // Up to here a float holds every whole number.
+        // A float can hold every whole number up to this exactly.
         const LARGEST: f64 = 1e15;
         let (is_numeric, (min, max)) = (matches!(self.kind, Number | Integer), self.range());
         let has_range = self.min.and(self.max).is_some() && -LARGEST <= min && min <= max && max <= LARGEST;

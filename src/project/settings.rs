@@ -254,7 +254,7 @@ impl Default for RosNames {
     }
 }
 
-/// The poses that a site uses around a tool change. A rule applies where the registry has its pose.
+/// The poses that a site uses around a tool change. Each rule applies only if the registry has its pose.
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Procedure {

@@ -23,9 +23,9 @@ pub struct Signal {
     /// Its topic is published only when the value changes, so the last value counts while its publisher is there.
     #[serde(default)]
     pub latched: bool,
-    /// The values that allow motion. No goal leaves at any other value, or while the signal is stale.
+    /// The values that allow motion. No goal is sent at any other value, or while the signal is stale.
     pub interlock: Option<Interlock>,
-    /// It is the share of full speed at which the robot runs, as a pendant's slider sets it.
+    /// Whether the signal is the fraction of full speed at which the robot runs, as a pendant's slider sets it.
     #[serde(default)]
     pub scales_speed: bool,
     #[serde(default)]
@@ -35,7 +35,7 @@ pub struct Signal {
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Interlock {
-    /// A number, true or false, or a list of numbers of which one will do.
+    /// A number, true or false, or a list of numbers of which any may match.
     equals: Option<Value>,
     at_least: Option<f64>,
     at_most: Option<f64>,
@@ -59,14 +59,14 @@ impl Interlock {
     }
 }
 
-/// Whether a signal's value allows motion, and why not.
+/// Whether a signal's value allows motion and, if it does not, the reason.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
     Allows,
     NotMet,
     /// The speed is scaled to zero. A Universal Robots driver says this during an emergency stop or a protective stop.
     Held,
-    /// It is no share of full speed, so the signal's unit is wrong.
+    /// The value is not between zero and full speed, so the signal's unit must be wrong.
     OutOfRange,
 }
 
@@ -139,7 +139,7 @@ impl Signal {
         self.simulated.start.or(self.interlock.as_ref().and_then(Interlock::example)).or(full_speed).unwrap_or(0.0)
     }
 
-    /// Takes the signal's value out of a message. True is 1 and false is 0. A value that is no number gives None.
+    /// Takes the signal's value out of a message. True is 1 and false is 0. Any other non-numeric value gives None.
     pub fn value_in(&self, message: &Value) -> Option<f64> {
         let field = message.pointer(&format!("/{}", self.field.replace('.', "/")))?;
         field.as_f64().or(field.as_bool().map(f64::from))

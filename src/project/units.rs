@@ -100,7 +100,7 @@ impl Unit {
     }
 }
 
-/// Converts between units that a file declares. Their case counts.
+/// Converts between units that a file declares. Their names are case-sensitive.
 pub fn convert(value: f64, from: &str, to: &str) -> Result<f64, UnitError> {
     if from == to {
         return Ok(value);

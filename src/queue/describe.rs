@@ -21,7 +21,7 @@ pub fn describe_row(row: usize, plan: &Plan) -> Wording {
     row_in_words(row, plan, false)
 }
 
-/// The same without the angles of the registry's poses, for a list in which they are a click away.
+/// Like `describe_row`, but without the angles of the registry's poses. It is for a list where a click shows those.
 pub fn describe_row_briefly(row: usize, plan: &Plan) -> Wording {
     row_in_words(row, plan, true)
 }
@@ -73,7 +73,7 @@ pub fn describe_new_step(step: &RawStep, plan: &Plan) -> Wording {
 fn step_in_words(step: usize, plan: &Plan, is_brief: bool) -> Wording {
     let mut wording = plan.steps[step].task.wording(&plan.surroundings(Some(&plan.steps[step]), is_brief));
     let PlannedStep { task, on_failure, .. } = &plan.steps[step];
-    // A part of a rack step has that step's rule.
+    // A part of a rack step shows the `on_failure` rule of the whole step.
     wording.details.extend(on_failure.as_ref().filter(|_| task.on_failure.is_none()).map(|rule| rule.in_words()));
     wording.details.extend(used_wells(step..step + 1, plan));
     wording.details.extend(start_of_wait(step, plan));
@@ -94,7 +94,7 @@ pub fn describe_values(protocol: &Queue, values: &Values, cell: &Cell) -> Vec<St
     described.collect()
 }
 
-/// Names the wells of a row, in a plan where the titles alone do not tell.
+/// Names the wells of a row if the plan has chosen any "next" well, since the titles do not show those.
 fn chosen_wells(steps: Range<usize>, plan: &Plan) -> Vec<String> {
     if plan.wells.is_empty() { Vec::new() } else { used_wells(steps, plan) }
 }

@@ -75,7 +75,7 @@ impl JobCheck {
         self.steps > 0 && self.errors().all(|error| Fault::CODES.contains(&&*error.code))
     }
 
-    /// What gives the same plan again.
+    /// The inputs from which the same plan can be made again.
     pub fn start(&self) -> JobStart {
         let (follows, deck) = (self.follows.clone(), self.footprint.before.clone());
         JobStart { follows, deck, wells: self.wells.clone(), ..JobStart::default() }
@@ -123,7 +123,7 @@ impl Plan {
             footprint: self.footprint.clone(),
             wells: self.wells.clone(),
             digest: self.digest,
-            // A fix is an edit of the draft, which a job is apart from.
+            // A fix edits the draft. A job is separate from the draft, so its findings offer no fix.
             findings: self.findings.iter().map(|finding| Finding { fix: None, ..finding.clone() }).collect(),
             steps: self.steps.len(),
             seconds: self.seconds(0..self.steps.len()),

@@ -29,7 +29,7 @@ impl PartialEq for SavedFile {
     }
 }
 
-/// With this, two `Arc`s of one library are equal without a look at its files.
+/// `Eq` lets two `Arc`s of the same library be compared by pointer, without comparing the files.
 impl Eq for SavedFile {}
 
 #[derive(Debug, thiserror::Error)]

@@ -1,8 +1,8 @@
 //! This module reads, edits, expands and checks queues of steps. Nothing here does any I/O or names a kind of step.
 //!
-//! A [`Queue`] in `document` holds rows as the user wrote them. A [`Plan`] in `plan` is what they come to in a cell.
-//! `protocol` fills in a queue's parameters, and `library` holds the queues that a step can call. The other files work
-//! on a finished plan.
+//! A [`Queue`] in `document` holds rows as the user wrote them. A [`Plan`] in `plan` is those rows expanded and checked
+//! for a cell. `protocol` fills in a queue's parameters, and `library` holds the queues that a step can call. The other
+//! files work on a finished plan.
 
 mod describe;
 mod document;

@@ -1,8 +1,8 @@
 //! A permit approves one protocol in advance, within bounds. This file works out what a permit covers.
 //!
 //! The approver is shown the protocol's steps for the lowest values, and how they change with every choice and with the
-//! other end of every range. A job is covered if it is of the same protocol, its values are within the bounds, its steps
-//! differ from those only in values, and it has no other finding.
+//! other end of every range. A job is covered if it is of the same protocol, its values are within the bounds, its
+//! steps differ from those only in values, and it has no other finding.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -66,7 +66,8 @@ pub enum NotCovered {
 }
 
 impl Bound {
-    /// All that the parameter itself allows. Where that has no limit, as for a pose or a text, it is only the default.
+    /// The widest bound that the parameter allows. If it has no limits, as with a pose or a text, the bound allows only
+    /// its default.
     pub fn widest(parameter: &Parameter) -> Option<Self> {
         Some(match parameter.kind {
             ParameterKind::Number | ParameterKind::Integer => Self::Range(parameter.range().0, parameter.range().1),
@@ -115,7 +116,8 @@ impl Bound {
         }
     }
 
-    /// Returns the bound with its values in their standard form. With it come the ends of a range, or all of a list.
+    /// Returns the bound with its values in their standard form, and also the ends of its range or every value of its
+    /// list.
     fn checked(self, name: &str, parameter: &Parameter) -> Result<(Self, Vec<Value>), PermitError> {
         let accept = |value: &Value| {
             accept_value(parameter, value)
@@ -322,7 +324,7 @@ impl Coverage {
 }
 
 impl Queue {
-    /// Tells one queue from another, whatever its file's spacing, its parameters' values and its sheets' columns.
+    /// A digest of the queue that ignores its file's spacing, its parameters' values and its remembered sheet columns.
     pub fn content_digest(&self) -> Digest {
         let mut content = self.with_values(Values::new()).to_json();
         content.as_object_mut().map(|keys| keys.shift_remove(super::document::SHEET_COLUMNS));

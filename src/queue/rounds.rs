@@ -46,7 +46,7 @@ impl Plan {
         shown
     }
 
-    /// The heading of the round that this step is in, if its row is a repeat. The numbers are the round's and the last's.
+    /// The heading of this step's round, the round's number and the number of rounds, if the step's row is a repeat.
     pub fn round_of(&self, step: usize) -> Option<(String, usize, usize)> {
         let step = self.steps.get(step)?;
         let (round, task) = (step.in_repeat.as_ref()?.round, self.rows[step.row].task_in(&self.target.cell)?);

@@ -73,7 +73,7 @@ pub fn remember_columns(protocol: &Path, roles: ColumnRoles) -> Result<(), FileE
 
 impl Sheet {
     /// The index of the header, which is the row near the top that has the most known headings. If two rows have as
-    /// many, it is the wider, since a title can be a parameter's name too.
+    /// many, the wider is used, since a title can be a parameter's name too.
     pub(super) fn header(&self, parameters: &Parameters, roles: &ColumnRoles) -> Result<usize, SheetError> {
         let is_known = |text: &str| {
             let has_role = || role_of(text, roles, parameters).is_some();
@@ -96,7 +96,8 @@ impl Sheet {
     }
 }
 
-/// The first of the widest rows, if it holds only words. The operator then has to say what its columns are.
+/// The first of the widest rows, if no cell of it starts with a digit. The operator then has to say what its columns
+/// are.
 fn first_of_words(rows: &[SheetRow]) -> Option<usize> {
     let width = rows.iter().map(|row| row.cells.len()).max()?;
     let first = rows.iter().position(|row| row.cells.len() == width)?;

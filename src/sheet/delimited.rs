@@ -10,7 +10,8 @@ pub fn parse(text: &str) -> Result<Sheet, SheetError> {
         return Err(SheetError::TooLarge);
     }
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    // If two fit equally well, the later one is used. So a single column is read with tabs and keeps its decimal commas.
+    // If two fit equally well, the later one is used. So a single column is read with tabs and keeps its decimal
+    // commas.
     let delimiter = [b',', b';', b'\t'].into_iter().max_by_key(|delimiter| rows_that_fit(&text, *delimiter));
     let mut sheet = Sheet { has_semicolons: delimiter == Some(b';'), ..Sheet::default() };
     let mut number = 0;
@@ -20,7 +21,7 @@ pub fn parse(text: &str) -> Result<Sheet, SheetError> {
         // The reader passes over empty lines, which a spreadsheet counts as rows.
         number += 1 + written.bytes().take_while(|byte| *byte == b'\n').count();
         sheet.push(number, record.iter().map(SheetCell::of_text).collect())?;
-        // The reader also forgives a stray quote, and takes the rows after it into the cell.
+        // The reader also accepts a stray quote, and then puts the following rows into that cell.
         let is_quoted = |cell: &str| written.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
         if record.iter().any(|cell| cell.trim().contains('\n') && !is_quoted(cell)) {
             return Err(SheetError::OpenQuote { row: number });
@@ -33,8 +34,8 @@ fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
     ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes())
 }
 
-/// How many of the first rows are as wide as some row that could be the header, which has two or more words. Commas in
-/// a note or a number split only a few rows, and split them unevenly.
+/// Counts how many of the first rows have the same width as a possible header, which has two or more cells, some text
+/// and no numbers. Commas in a note or a number split only a few rows, and split them unevenly.
 fn rows_that_fit(text: &str, delimiter: u8) -> usize {
     let rows: Vec<StringRecord> = reader(text, delimiter).into_records().flatten().take(2 * MAX_TITLE_ROWS).collect();
     let is_word = |cell: &str| cell.trim_start().starts_with(char::is_alphabetic);

@@ -46,7 +46,7 @@ pub fn parameter_in<'a>(heading: &'a str, parameters: &'a Parameters) -> Option<
     let in_brackets = || {
         let (name, unit) = with_brackets(heading)?;
         let (name, parameter) = named(name)?;
-        // Brackets after a name without a unit may hold anything, as in "tag (old)", so the operator is asked.
+        // If the parameter has no unit, the brackets may hold anything, as in "tag (old)", so the operator is asked.
         (!parameter.unit.is_empty()).then_some((name, Some(unit)))
     };
     let at_the_end = || {
@@ -55,14 +55,14 @@ pub fn parameter_in<'a>(heading: &'a str, parameters: &'a Parameters) -> Option<
             fits(unit, parameter).then_some((name, Some(unit)))
         })
     };
-    // A unit is looked for first, since a bare name loses the sign in "Speed (%)".
+    // A unit is looked for first, since `bare` would drop the % from "Speed (%)".
     let whole = || named(heading).map(|(name, _)| (name, None));
     let exact = parameters.get_key_value(heading).map(|(name, _)| (name, None));
     exact.or_else(in_brackets).or_else(at_the_end).or_else(whole)
 }
 
-/// The unit in a heading that the operator has given to a parameter. If a word of it may or may not be a unit, as in
-/// "Min time" or "Oven D", this is the whole heading, which fits no parameter.
+/// Finds the unit in a heading that the operator has assigned to a parameter. If it is unclear whether a word is a
+/// unit, as in "Min time" or "Oven D", this returns the whole heading, which no parameter accepts as a unit.
 pub fn unit_in<'a>(heading: &'a str, name: &str, parameter: &Parameter) -> Option<&'a str> {
     let inside = with_brackets(heading).map(|(_, inside)| inside).filter(|inside| bare(inside) != bare(name));
     if parameter.unit.is_empty() {

@@ -16,7 +16,7 @@ use crate::{
     text, visible,
 };
 
-/// What a sheet comes to for one protocol. While a cell is bad or a question is open, none of the jobs may be added.
+/// The jobs that a sheet gives for one protocol. While a cell is bad or a question is open, none of them may be added.
 #[derive(Debug, Clone, Default)]
 pub struct SheetJobs {
     /// An index into the sheet's rows.
@@ -55,7 +55,7 @@ struct RowReader<'a> {
     parameters: &'a Parameters,
     columns: &'a [Column],
     marks: Vec<DecimalMark>,
-    /// For each column, whether it says yes somewhere and no nowhere.
+    /// For each column, whether it has at least one yes and never says no.
     has_only_ticks: Vec<bool>,
     rows: &'a [SheetRow],
     /// The values of the parameters that have no column.
@@ -204,7 +204,8 @@ impl RowReader<'_> {
         let is_value = self.columns.get(first).is_some_and(|column| column.parameter.is_some() && !column.names_sample);
         let is_label = |text: &str| LABELS.contains(&text.trim_end_matches(':').to_lowercase().as_str());
         let begins_with_label = |row: &SheetRow| row.text(first).split(' ').next().is_some_and(is_label);
-        // "Total RNA 2" is a sample among its like, but "Total (24)" alone at the foot is a total.
+        // "Total RNA 2" is a sample if other rows begin the same way. "Total (24)" is a total if only the last row
+        // does.
         let is_foot = || self.rows.iter().rev().enumerate().all(|(index, it)| begins_with_label(it) == (index == 0));
         let is_last = self.rows.last().is_some_and(|last| last.number == row.number) && self.rows.len() > 1;
         (!is_value && (is_label(row.text(first)) || (is_last && is_foot()))).then_some(first)

@@ -2,8 +2,8 @@
 //! rows into the jobs of a protocol.
 //!
 //! A [`Sheet`] holds the cells as the user wrote them. `headings` reads a column's name and unit, `columns` says what
-//! each column is for, `typed` reads a cell as a parameter's value, and `jobs` puts them together. A value that could
-//! mean two things is refused, and a column that could is one of the `questions` for the operator.
+//! each column is for, `typed` reads a cell as a parameter's value, and `jobs` puts them together. An ambiguous value
+//! is refused, and `questions` asks the operator about an ambiguous column.
 
 mod columns;
 mod delimited;
@@ -63,10 +63,10 @@ pub struct SheetCell {
     pub text: String,
     /// A workbook held it as a number, so a point in it can only be a decimal point.
     pub is_number: bool,
-    /// The whole number behind `text`, with its unit, if the cell's format rounds or pads it.
+    /// The full number behind `text`, with its unit, if the cell's format rounds or pads it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exact: Option<String>,
-    /// Why the cell can be nothing but a note.
+    /// Why the cell cannot be used as a value. It can still be a note.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
 }
@@ -154,11 +154,11 @@ impl SheetRow {
 
 impl SheetCell {
     fn of_text(text: &str) -> Self {
-        // A space that does not break looks like any other, and must not make two samples of one.
+        // A non-breaking space looks like a plain one, so it must not make two equal sample names differ.
         Self { text: text.trim().replace('\u{a0}', " "), ..Self::default() }
     }
 
-    /// What a parameter that is a number gets of this cell.
+    /// The text that a numeric parameter reads from this cell.
     pub fn as_number(&self) -> &str {
         self.exact.as_ref().unwrap_or(&self.text)
     }

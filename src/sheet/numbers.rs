@@ -1,5 +1,5 @@
-//! This file reads a number as people and spreadsheets write it: with a decimal point or comma, and perhaps with its
-//! thousands set apart.
+//! This file reads a number as people and spreadsheets write it: with a decimal point or comma, and perhaps with a
+//! thousands separator.
 
 use std::sync::LazyLock;
 
@@ -82,7 +82,7 @@ impl Written {
             (Self::Plain(number) | Self::Decimal(number, _), _) => Ok(number),
             (Self::Either { decimal, mark: '.', .. }, DecimalMark::Point | DecimalMark::ProbablyPoint)
             | (Self::Either { decimal, mark: ',', .. }, DecimalMark::Comma) => Ok(decimal),
-            // The other mark could set thousands apart, or be a slip. A wrong guess would be out by a thousand times.
+            // The other mark could be a thousands separator or a typo. A wrong guess would be off by a factor of 1000.
             (Self::Either { decimal, thousands, .. }, _) => Err((decimal, thousands)),
         }
     }

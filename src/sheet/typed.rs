@@ -13,7 +13,7 @@ use crate::{
     text,
 };
 
-/// Why a text is no value for a parameter. The message follows the parameter's name.
+/// Why a text is not a valid value for a parameter. The message follows the parameter's name.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum TypedError {
     #[error(transparent)]
@@ -85,7 +85,7 @@ pub(super) fn yes_or_no(text: &str) -> Option<bool> {
     }
 }
 
-/// Text that is no number is passed on as it is, for the parameter to refuse in its own words.
+/// Text that is not a number is passed on as it is, so that the parameter refuses it with its own message.
 fn number(text: &str, wanted: &str, notation: Notation) -> Result<Value, TypedError> {
     let shown = || text::capped(text.into(), 60);
     let wrong_unit = |_| TypedError::WrongUnit { text: shown(), unit: wanted.into() };
@@ -105,7 +105,8 @@ fn number(text: &str, wanted: &str, notation: Notation) -> Result<Value, TypedEr
     convert_typed_unit(number, unit, wanted).map(Value::from).map_err(wrong_unit)
 }
 
-/// The name that `text` is, or else the only one that it differs from in case alone, or as 4.0 does from 4.
+/// Finds the name that equals `text`. Failing that, it finds the only name that differs just in case or in how a number
+/// is written, such as 4.0 and 4.
 fn among<'a>(text: &str, names: impl Iterator<Item = &'a String> + Clone) -> Option<&'a str> {
     let (lowered, number) = (text.to_lowercase(), text.replace(',', ".").parse::<f64>().ok());
     let mut alike = names

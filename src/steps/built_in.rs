@@ -35,10 +35,10 @@ pub trait BuiltIn: Step + DeserializeOwned + Serialize + JsonSchema + 'static {
     /// Whether such a step can have harmless errors, and so an `on_failure`.
     const CAN_RECOVER: bool = false;
 
-    /// Says about a field what its schema cannot.
+    /// Sets the properties of a field that its schema cannot express.
     fn adjust(_: &mut Field) {}
 
-    /// Chooses the fields that the form shows unasked. `step` is as written, and may have errors.
+    /// Chooses the fields that the form shows at first. `step` is as written, and may have errors.
     fn layout(_step: &RawStep) -> Layout {
         Layout::showing(&[])
     }

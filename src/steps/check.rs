@@ -9,7 +9,8 @@ pub struct Check<'a> {
     pub cell: &'a Cell,
     /// What is on the wrist as the step begins.
     pub held: &'a HeldItems,
-    /// An earlier step may have put a tip on unseen, as plain moves or a person at a question can.
+    /// Whether an earlier step may have fitted a tip without saying so. Plain moves can, as can a person during a
+    /// question.
     pub may_have_fetched_tip: bool,
     /// The values of the poses that the plan has used so far, this step's included.
     pub poses: &'a Poses,

@@ -63,9 +63,10 @@ pub struct Field {
     pub takes_planner_states: bool,
     /// Its default moves the arm, so the row shows it even if the field is left out.
     pub shows_default: bool,
-    /// A blank here is more likely a lost value than a wish for the default.
+    /// Whether a blank gets a warning, since it is more likely a lost value than a request for the default.
     pub warns_if_blank: bool,
-    /// Its default says where the arm goes, so only a person can accept that in place of a value.
+    /// The default decides where the arm goes, so leaving the field out gets a warning that only a person can
+    /// acknowledge.
     pub is_never_guessed: bool,
     /// The cell expects an empty text here. It would read any other blank as a value, so no other is sent.
     pub sends_blank: bool,

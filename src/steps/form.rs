@@ -10,7 +10,7 @@ pub struct Layout {
     pub offers_more: bool,
 }
 
-/// The ways in which a step can go about its job, of which the operator chooses one.
+/// The alternative sets of fields that a step can use. The operator chooses one of them.
 pub struct Ways {
     pub label: &'static str,
     /// Each way's name, and the fields that belong to it.

@@ -22,7 +22,7 @@ impl HeldItems {
     }
 }
 
-/// Where a step finds itself, when it is asked what it does to the deck.
+/// The context that a step is given when it is asked what it does to the deck.
 pub struct AtDeck<'a> {
     pub cell: &'a Cell,
     pub held: &'a HeldItems,
@@ -32,7 +32,7 @@ pub struct AtDeck<'a> {
 /// The tag that the arm last went to, or the pose at which it stands.
 #[derive(Debug, Clone, Copy)]
 pub enum Near<'a> {
-    /// With the metres by which the flange has moved from the sample's place since, in its own frame.
+    /// The tag, and how far the flange has since moved from the sample's place, in metres in the flange frame.
     Tag(u32, DVec3),
     Pose(&'a str),
 }

@@ -1,13 +1,13 @@
 //! This module defines what a kind of step is, and holds the two families that every cell has.
 //!
 //! A [`StepKind`] gives a step's fields and reads one from a queue. The [`Step`] that it reads answers every other
-//! question: its words, its checks, where the arm ends, and how the simulator acts it out. Other code has to ask a step,
-//! and cannot tell which kind it is.
+//! question: its words, its checks, where the arm ends, and how the simulator acts it out. Other code has to ask a
+//! step, and cannot tell which kind it is.
 //!
 //! - `flow` steps are done by cellpilot itself.
 //! - `declared` steps call any action or service that the settings name.
 //!
-//! A kind of cell can bring more. The modules that are open to the crate are those that it builds them with.
+//! A kind of cell can add more families. It builds them with the modules here that are visible to the whole crate.
 
 pub(crate) mod built_in;
 mod check;

@@ -71,7 +71,7 @@ impl OnFailure {
         Ok(Self { errors, retries: retries as u32, then })
     }
 
-    /// It is repeated in many kinds of step, so the system prompt has the explanation.
+    /// The schema has no descriptions, since it is repeated in many kinds of step. The system prompt explains the rule.
     pub fn schema() -> Value {
         let properties = json!({
             "errors": {"type": "array", "items": {"type": "string"}},

@@ -24,7 +24,7 @@ pub struct Problem {
     pub severity: Severity,
     pub code: &'static str,
     pub message: String,
-    /// To acknowledge this warning is to vouch for something physical, which only a person can do.
+    /// Acknowledging this warning confirms something about the physical cell, which only a person can do.
     pub needs_person: bool,
     pub fix: Option<Box<(String, Remedy)>>,
 }

@@ -32,7 +32,7 @@ pub trait Step: Debug + Send + Sync {
         None
     }
 
-    /// The whole row. The usual one lists every field that the title does not speak for.
+    /// The whole row. By default it lists every field that the title does not already give.
     fn wording(&self, task: &Task, surroundings: &Surroundings) -> Wording {
         words::usual_wording(task, surroundings)
     }
@@ -99,8 +99,8 @@ pub trait Step: Debug + Send + Sync {
         None
     }
 
-    /// The tag that the camera leads it to, and the metres that it adds to the height if not the tool's own. It is None
-    /// if the step ends beside the tag, since which way that lies depends on how the tag is turned.
+    /// The tag that the step moves to, and the metres that it adds to the height unless it uses the tool's own offset.
+    /// It is None if the step ends beside the tag, since that direction depends on how the tag is turned.
     fn aims_at(&self) -> Option<(u32, Option<f64>)> {
         None
     }
@@ -110,13 +110,13 @@ pub trait Step: Debug + Send + Sync {
         0.0
     }
 
-    /// Whether the cell's planner joins this step and any neighbours that also fuse into one motion, which
-    /// it will not interrupt.
+    /// Whether the cell's planner joins this step with neighbouring steps that also fuse. It runs them as one motion,
+    /// which it will not interrupt.
     fn fuses(&self) -> bool {
         false
     }
 
-    /// Whether it takes its place to be like any sample's, with nothing in the cell file to say so.
+    /// Whether the step uses the usual offset for a sample at a tag that the cell file does not describe.
     fn guesses_its_place(&self, _: &Cell) -> bool {
         false
     }
@@ -200,7 +200,7 @@ pub struct Part {
     pub handling: Option<Handling>,
 }
 
-/// What a part means for the whole. A plain move can be the one that presses a tip on, for example.
+/// What a part does for the step that it belongs to. For example, a plain move can be the one that presses a tip on.
 #[derive(Debug)]
 pub struct PartRole {
     /// A check that runs before the part's own checks.

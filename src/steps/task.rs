@@ -83,7 +83,7 @@ impl Task {
         })
     }
 
-    /// Whether the arm may stand elsewhere afterwards, or have been elsewhere meanwhile.
+    /// Whether the arm may move during this step, even if it ends where it began.
     pub fn moves_arm(&self) -> bool {
         !self.poses.is_empty() || (self.step.moves_arm() && !self.step.runs_in_app())
     }

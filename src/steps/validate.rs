@@ -43,7 +43,7 @@ pub fn fields<'a>(kind: &StepKind, raw: &'a RawStep, unknown: UnknownField) -> (
     (known, problems)
 }
 
-/// Warns where a blank, which counts as left out, is more likely a lost value than a wish for the default.
+/// Warns where a blank, which counts as left out, is more likely a lost value than a request for the default.
 pub fn blanks<'a>(kind: &'a StepKind, step: &'a dyn Step, raw: &'a RawStep) -> impl Iterator<Item = Problem> + 'a {
     let is_lost = |field: &&Field| match written(raw, &field.name) {
         Some(value) => is_blank(value) && (field.warns_if_blank || field.is_never_guessed),

@@ -1,7 +1,7 @@
 //! This file puts steps into plain words.
 //!
-//! A title speaks for some fields. Every other field that the cell reads is listed after it, so a value cannot be
-//! sent without being shown.
+//! A title gives the values of some fields. Every other field that the cell reads is listed after it, so a value cannot
+//! be sent without being shown.
 
 use super::{Field, FieldKind, RawStep, Surroundings, Task, given};
 use crate::{text, visible};

@@ -20,8 +20,8 @@ pub struct World {
     pub held: Option<Carried>,
     /// The tags whose place has no sample.
     vacant: BTreeSet<u32>,
-    /// The tags on which the ledger and the cell file's stock disagree. Nothing of the earlier simulator is left to tell
-    /// which is right, so the first step there finds what it needs.
+    /// The tags that are in doubt, or where the ledger and the cell file's stock disagree. The earlier simulator's
+    /// state is gone, so neither can be confirmed, and the first pick or place there succeeds.
     unsettled: BTreeSet<u32>,
     /// The tag that the arm has gone to.
     near: Option<Near<'static>>,
@@ -54,7 +54,7 @@ impl World {
         }
     }
 
-    /// Lays a new simulator out as the ledger says.
+    /// Places the samples of a new simulator where the ledger has them.
     pub fn begin_from(&mut self, deck: &Deck) {
         let stock = self.vacant.clone();
         self.rearrange(&Deck::default(), deck);
@@ -65,7 +65,7 @@ impl World {
         self.unsettled = stock.symmetric_difference(&self.vacant).copied().chain(in_doubt).collect();
     }
 
-    /// Does by hand what a person has said, which changed the ledger's deck from `before` to `after`.
+    /// Applies a person's correction to the simulated cell. The correction changed the ledger from `before` to `after`.
     pub fn rearrange(&mut self, before: &Deck, after: &Deck) {
         let places = before.places().chain(after.places()).map(|(place, _)| (place, after.at(place)));
         for (place, slot) in places.filter(|(place, slot)| before.at(place) != *slot) {

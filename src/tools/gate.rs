@@ -144,7 +144,7 @@ pub fn decide(situation: &Situation, tool: &Tool) -> Decision {
         Decision::Ask(_) if situation.is_in_background() => {
             Decision::Deny("It needs the operator's yes, which only talking can ask for.".into())
         }
-        // A run needs no prompt, since the operator's yes to it is the approval.
+        // `execute_queue` is exempt, since the operator's approval of the run takes the place of a prompt.
         Decision::Ask(_) if caller == Caller::Outside && tool.source != Source::Local(LocalTool::ExecuteQueue) => {
             Decision::Deny("It needs the operator's yes, which an outside agent cannot ask for.".into())
         }

@@ -90,7 +90,7 @@ impl LocalTool {
         }
     }
 
-    /// The others need the chat, the thinking chain or the project's own files.
+    /// An outside agent is not offered the tools that need the chat, the thinking chain or the project's own files.
     pub(super) fn is_for_outside_agents(self) -> bool {
         !matches!(self, Self::AskUser | Self::LoadSkill) && self.group() != LocalGroup::Thinking
     }

@@ -41,7 +41,7 @@ pub fn read_result(result: CallToolResult) -> ToolOutput {
         });
     }
     let as_json: Vec<Value> = texts.iter().filter_map(|text| serde_json::from_str(text).ok()).collect();
-    // Servers are told to repeat their data as text. Python's wraps a plain value as `result`.
+    // MCP asks servers to repeat their structured data as text. The Python SDK wraps a plain value as `result`.
     let is_repeated = |data: &Value| {
         let wrapped = data.get("result").filter(|_| data.as_object().is_some_and(|fields| fields.len() == 1));
         as_json.contains(data) || wrapped.is_some_and(|it| as_json.contains(it) || texts.contains(&text::plain(it)))

@@ -35,8 +35,8 @@ pub enum Source {
 }
 
 impl Tool {
-    /// An argument that is unknown, or is no whole number where it must be one, would be ignored. The answer would then be to
-    /// another question than the model has asked. A tool that takes nothing has only one answer.
+    /// Finds an argument that is unknown or has the wrong type. It would otherwise be ignored, and the model would get
+    /// the answer to a different question. A tool that takes no arguments is not checked, since it has only one answer.
     pub fn fault_in(&self, arguments: &serde_json::Map<String, Value>) -> Option<String> {
         let known = self.schema["properties"].as_object().filter(|known| !known.is_empty())?;
         arguments.iter().filter(|(_, value)| !value.is_null()).find_map(|(name, value)| {

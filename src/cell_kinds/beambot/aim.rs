@@ -19,7 +19,8 @@ pub fn offset_fields(target: &VisionTarget) -> FieldChanges {
     fields.filter(|(_, metres)| *metres != 0.0).map(|(name, metres)| (name.to_owned(), json!(metres))).collect()
 }
 
-/// The target of a tag, unless the step looks from another pose than that of any sample, and so at something else.
+/// The vision target for a tag. The general target does not apply to a step that uses another scan pose, since that
+/// step is looking at something else.
 fn target_for<'a>(cell: &'a Cell, tag: Option<u32>, scan_pose: Option<&str>) -> Option<&'a VisionTarget> {
     let target = tag.map_or(cell.target_of_any_sample(), |tag| cell.vision_target(tag))?;
     let looks_elsewhere = scan_pose.zip(target.scan_pose.as_deref()).is_some_and(|(own, usual)| own != usual);
@@ -41,7 +42,8 @@ fn target_of_step<'a>(cell: &'a Cell, step: &RawStep) -> Option<&'a VisionTarget
     target_for(cell, tag, word("scan_pose")).filter(|_| is_by_tag)
 }
 
-/// Gives a new pick or place the offset of its vision target, unless it has one of its own. A repeat's steps get it too.
+/// Gives a new pick or place the offset of its vision target, unless it has one of its own. A repeat's steps get it
+/// too.
 pub fn aim_at_target(step: &mut RawStep, cell: &Cell) {
     let inner = step.get_mut("tasks").and_then(Value::as_array_mut).into_iter().flatten();
     inner.filter_map(Value::as_object_mut).for_each(|inner| aim_at_target(inner, cell));
@@ -72,7 +74,7 @@ pub fn implied_by_tag(cell: &Cell, step: &RawStep, tag: u32) -> FieldChanges {
 }
 
 impl Vision {
-    /// Checks a step that will grip or release where this leads it. `scan_pose` is where it looks from, if that is known.
+    /// Checks the aim of a step that will grip or release at this tag. `scan_pose` is where it looks from, if known.
     pub fn check_aim(&self, detector: Option<&str>, scan_pose: Option<&str>, check: &mut Check) {
         // A step without a tag has a finding of its own.
         let (Some(tag), cell) = (self.tag_id, check.cell) else { return };
@@ -80,7 +82,8 @@ impl Vision {
             let message = format!("Tag {tag} marks the {rack}, and not a sample's place.");
             return check.problems.push(Problem::warning("rack-marker", message).for_a_person());
         }
-        // A site has more poses for its samples than the one that the target names, so only another target's pose rules it out.
+        // A site scans its samples from more poses than the one that the target names. So the target is ruled out only
+        // by a scan pose that belongs to another target or to a station.
         let is_of_another = |pose: &&str| named_scan_poses(cell).any(|named| named == pose);
         let target = target_for(cell, Some(tag), scan_pose.filter(is_of_another));
         let has_own_target = target.is_some_and(|target| !target.is_for_any_sample());
@@ -96,7 +99,8 @@ impl Vision {
         [self.marker_offset_x, self.marker_offset_y, self.marker_offset_z].map(|offset| offset.map(|it| it.0))
     }
 
-    /// An offset that is written out is somebody's choice. It is not questioned if it is 0, or near the target's.
+    /// Warns if the step's offset misses the target. An offset that is written out was chosen on purpose, so it gets no
+    /// warning if it is 0 or near the target's.
     fn missed(&self, tag: u32, target: &VisionTarget) -> Option<Problem> {
         const MOST_METRES_OF_TUNING: f64 = 0.005;
         let (written, wanted) = (self.tag_offsets(), target.offset());
@@ -121,7 +125,7 @@ impl Vision {
         Some(problem.with_fix("Aim at the sample", Remedy::Set(fix.collect())))
     }
 
-    /// Whether it has the offset of any sample, at a tag that nothing else in the cell file speaks of.
+    /// Whether the step uses the general target's offset at a tag that has neither a station nor a target of its own.
     pub fn aims_as_at_any_sample(&self, cell: &Cell) -> bool {
         let own = DVec3::from(self.tag_offsets().map(Option::unwrap_or_default));
         let is_its_offset =

@@ -1,4 +1,5 @@
-//! This file reads the keys that only a beambot site's cell file has: its grippers, its camera, and what the camera finds.
+//! This file reads the keys that only a beambot site's cell file has: its grippers, its camera, and what the camera
+//! finds.
 
 use indexmap::IndexMap;
 use serde::Deserialize;

@@ -70,7 +70,8 @@ impl Step for EndEffector {
         };
     }
 
-    /// Sites also pick by going to a tag and closing the tool. At a pose the tool may close for any reason.
+    /// Closing the tool at a tag counts as a pick, since sites also pick that way. At a named pose it does not, since
+    /// the tool may close there for any reason.
     fn handlings(&self, at: &AtDeck) -> Vec<Handling> {
         // The cell refuses a state that the tool lacks, and the checks say so.
         let tool = at.cell.tools.get(&*at.held.tool);

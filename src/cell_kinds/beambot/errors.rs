@@ -35,7 +35,7 @@ pub const REHEARSALS: &[&str] = &[
 
 /// The server looks for a tag before it approaches, so after this error the arm is still where it looked from.
 pub const NOT_DETECTED: &[&str] = &["DETECTION_FAILED"];
-/// The server plans a move whole before any of it runs, so after these errors the arm has not moved.
+/// The server plans the whole move before it starts, so after these errors the arm has not moved.
 pub const NOT_PLANNED: &[&str] = &["PLANNING_FAILED", "GOAL_IN_COLLISION", "NO_IK_SOLUTION"];
 
 pub fn diagnose(error: &str) -> Diagnosis {

@@ -1,5 +1,5 @@
-//! This folder holds all that cellpilot knows of the beambot orchestrator: its steps, racks and tool changes, its keys of
-//! the cell file, its error texts and its ROS interface. Comments here also call the orchestrator "the server".
+//! This folder holds all that cellpilot knows of the beambot orchestrator: its steps, racks and tool changes, its keys
+//! of the cell file, its error texts and its ROS interface. Comments here also call the orchestrator "the server".
 //!
 //! The rules here follow the server's own code.
 

@@ -77,7 +77,7 @@ impl MoveTo {
         matches!(self.planning_type, Some(Planner::Cartesian | Planner::Pilz))
     }
 
-    /// What the cell makes of the fields: the first match wins.
+    /// The motion that the cell will make of these fields. It uses the first case that matches.
     fn motion(&self) -> Option<Motion<'_>> {
         match (self.direction, self.distance, &self.cartesian_target, &self.target) {
             (Some(direction), Some(Metres(distance)), ..) if distance != 0.0 => {

@@ -267,7 +267,8 @@ impl WellChoice {
         let part = |(index, raw)| {
             let task =
                 Task::parse(raw, cell).map_err(|problems| unusable(problems[0].message.trim_end_matches('.')))?;
-            // The cell plans all the moves of one goal before it makes any, so it never presses without a way back.
+            // The cell plans all the moves of one goal before it makes any, so it never presses down unless it can
+            // retreat.
             let joins_next = (first_move..steps.len() - 1).contains(&index);
             // The last part is the retreat, so the one before it is in the well.
             let uses = || Handling::Uses { rack: key.into(), well, is_spent: false };

@@ -41,8 +41,8 @@ pub fn transfers(cell: &Cell) -> impl Iterator<Item = RawStep> {
     tags.flat_map(|tag| ["pick_sample", "place_sample"].map(|kind| transfer_at(kind, tag, cell)))
 }
 
-/// Makes a repeat over samples of steps that handle one. That is the first whose station has room for several. Its tag
-/// is the repeat's only value, until the operator lists the others.
+/// Wraps steps that handle one sample in a repeat over samples. The first tag whose station has several tags becomes
+/// `$tag`. That tag is the repeat's only value until the operator lists the others.
 pub fn for_each_sample(mut steps: Vec<RawStep>, cell: &Cell) -> Option<RawStep> {
     let is_in_rack =
         |tag: &u64| u32::try_from(*tag).ok().and_then(|tag| cell.station_at(tag)).is_some_and(|it| it.tags.len() > 1);

@@ -1,6 +1,6 @@
 //! The step `tool_exchange` docks the fitted tool or loads another.
 //!
-//! Its checks also hold a queue to the site's procedure: the poses to approach from, and the one to pass through.
+//! Its checks also compare a queue with the site's procedure: the poses to approach from, and the one to pass through.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

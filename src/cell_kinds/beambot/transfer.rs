@@ -75,7 +75,7 @@ impl<const PICKS: bool> Step for Transfer<PICKS> {
 
     fn title(&self) -> Title {
         match (self.tag(), &self.target_pose) {
-            // The spin coater's detectors go by no tag.
+            // The spin coater's detectors do not use a tag.
             (Some(_), _) if !self.reads("tag_id") => {
                 let object = if PICKS { "where the detector finds it" } else { "where the detector finds its place" };
                 Title::new(Self::TITLE, object, &[])
@@ -179,7 +179,7 @@ impl<const PICKS: bool> Step for Transfer<PICKS> {
 }
 
 impl<const PICKS: bool> Transfer<PICKS> {
-    /// The tag that the step goes by. It is None if the step goes by fixed poses.
+    /// The tag that the step looks for. It is None if the step uses fixed poses.
     fn tag(&self) -> Option<u32> {
         self.use_vision.unwrap_or(true).then(|| self.vision.tag())
     }

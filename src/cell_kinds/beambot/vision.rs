@@ -1,4 +1,4 @@
-//! Steps that go by the camera share these fields. This file also says which of them the server's detectors read.
+//! Steps that use the camera share these fields. This file also says which of them the server's detectors read.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -95,7 +95,7 @@ impl Vision {
         }
     }
 
-    /// Warns if the step asks for another dictionary of tags than the camera's, which only the cell file tells.
+    /// Warns if the step asks for another tag dictionary than the one that the cell file gives for the camera.
     pub fn check_dictionary(&self, step: &dyn Step, check: &mut Check) {
         const FIELD: &str = "marker_dictionary";
         if let Some((asked, reason)) = self.marker_dictionary.as_ref().zip(step.why_ignored(FIELD))

@@ -83,8 +83,8 @@ impl Step for VisionMoveTo {
         }
     }
 
-    /// A site aims at the sample beside a tag with the step's offsets, so they do not count as a miss. They do where they
-    /// could reach another place of the same station, and where they hold the tool back.
+    /// Sites use a sideways offset to aim at the sample beside a tag, so a small one still counts as being at the tag's
+    /// place. It does not if the station has other places that it could reach. An offset along the tool is always kept.
     fn approaches(&self, cell: &Cell) -> Option<Near<'static>> {
         const MOST_METRES_FROM_TAG: f64 = 0.1;
         let offset = self.vision.offset_direction.zip(self.vision.offset_distance);

@@ -1,4 +1,5 @@
-//! A template turns a declared step's values into a ROS message. Values go into fields whole; no text is pasted.
+//! A template turns a declared step's values into a ROS message. Each value fills a whole field, and is never inserted
+//! into a text.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -37,13 +38,14 @@ pub struct Source {
     offset: Option<f64>,
     /// What each choice is sent as.
     values: Option<Map<String, Value>>,
-    /// What each of the arm's joints or each pose of a list becomes. Within it, a source gives that one's part.
+    /// The template to fill for each of the arm's joints, or each pose of a list. Within it, a source gives the value
+    /// for that joint or pose.
     each: Option<Box<Template>>,
     /// The three angles of `roll_pitch_yaw`.
     of: Option<Vec<Template>>,
 }
 
-/// The joint and the pose that the enclosing `each` sources have come to.
+/// The indices of the current joint and pose in the enclosing `each` sources.
 #[derive(Clone, Copy, Default)]
 struct Within {
     joint: Option<usize>,
@@ -56,8 +58,8 @@ pub struct Inputs<'a> {
     pub values: Map<String, Value>,
     pub joints: &'a [String],
     pub sliding: &'a [bool],
-    /// The seconds to each pose, and the time of day. These are known only as the step is sent. Until then, their fields
-    /// in the message hold the `Source`.
+    /// The seconds to each pose, and the time of day. These are known only as the step is sent. Until then, their
+    /// fields in the message hold the `Source`.
     pub arrival_times: Option<Vec<f64>>,
     pub now: Option<jiff::Timestamp>,
 }
@@ -173,7 +175,7 @@ impl Declaration {
         if source.scale.or(source.offset).is_none() {
             return Ok(value);
         }
-        // Scaling a pose or the travel time would make the arm move otherwise than it was checked.
+        // Scaling a pose or the travel time would make the arm's move differ from the one that was checked.
         let kind = self.parameters.get(&source.from).map(|parameter| parameter.kind);
         let is_number = matches!(kind, Some(ParameterKind::Number | ParameterKind::Integer));
         let number = value.as_f64().filter(|_| is_number).ok_or(ValueFault::NotScalable)?;
@@ -234,7 +236,8 @@ impl Declaration {
     }
 }
 
-/// An angle is converted from its parameter's unit. A scale or an offset on top would be in radians, unlike the row.
+/// An angle is converted from its parameter's unit to radians. A scale or an offset would apply after that, in radians,
+/// which is not the unit that the row shows.
 fn has_no_unit_of_its_own(angle: &Template) -> bool {
     let Template::From(Source { unit, scale, offset, .. }) = angle else { return true };
     unit.as_ref().map_or(scale.or(*offset).is_none(), |unit| unit == "rad")

@@ -19,7 +19,7 @@ use crate::text;
 /// Sources that every mapping has, besides the parameters.
 const ARM_JOINTS: &str = "arm_joints";
 const TRAVEL_TIME: &str = "travel_time";
-/// A parameter of one of these two names takes the source's place.
+/// A parameter may have one of these two names, and then replaces the source of that name.
 const NOW: &str = "now";
 const ROLL_PITCH_YAW: &str = "roll_pitch_yaw";
 /// Names that no parameter may have: the first two sources, and the fields that mean something to a queue.
@@ -43,7 +43,8 @@ pub struct Declaration {
     pub parameters: IndexMap<String, Parameter>,
     #[serde(default)]
     message: Template,
-    /// Fields of the reply and the values that mean success, or a list of such tables of which one will do.
+    /// Fields of the reply and the values that mean success. It can also be a list of such tables, of which any may
+    /// match.
     pub success: Value,
     /// The field of the reply that says why it failed.
     pub error_field: Option<String>,
@@ -130,7 +131,7 @@ impl Declaration {
         self.joint_target.as_ref()?.shorter_way.or(is_trajectory.then_some(true))
     }
 
-    /// Whether cellpilot times or checks the way to the pose, and no planner does.
+    /// Whether cellpilot, and not a planner, times or checks the path to the pose.
     pub fn way_matters(&self) -> bool {
         self.joint_target
             .as_ref()

@@ -145,7 +145,8 @@ impl Row {
             .is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_) | Runs::AsParts | Runs::AsProtocol(_)))
     }
 
-    /// Whether its steps are written elsewhere than in the row's own fields: in a repeat's body, or in another protocol.
+    /// Whether its steps are written elsewhere than in the row's own fields: in a repeat's body, or in another
+    /// protocol.
     pub(super) fn holds_steps(&self) -> bool {
         self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_) | Runs::AsProtocol(_)))
     }
@@ -184,7 +185,7 @@ struct QueueFile<Step> {
     unknown: Map<String, Value>,
 }
 
-/// Why a text is no queue.
+/// Why a text is not a valid queue.
 #[derive(Debug, thiserror::Error)]
 pub enum QueueError {
     #[error(transparent)]
@@ -196,7 +197,7 @@ pub enum QueueError {
 }
 
 impl Queue {
-    /// Reads a queue file, and fails only if the text is no queue. A faulty step becomes a row with findings.
+    /// Reads a queue file, and fails only if the text is not a queue at all. A faulty step becomes a row with findings.
     pub fn parse(text: &str) -> Result<Self, QueueError> {
         let (read_queue, read_keys) = (|| Self::parse_values(text), || files::json_keys(text));
         let (queue, keys) =

@@ -1,4 +1,5 @@
-//! A model can make joint values up. A queue keeps a mark on those, in its file too, until a person changes them.
+//! A model can invent joint values. A queue marks the poses that a model gave, in its file too, until a person changes
+//! them.
 
 use std::sync::Arc;
 

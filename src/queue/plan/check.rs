@@ -18,7 +18,7 @@ pub struct Checker<'a> {
     pub problems: Vec<Problem>,
     said_once: HashSet<&'static str>,
     may_have_fetched_tip: bool,
-    /// What cannot be checked is said once, at the first move that it concerns.
+    /// The gaps in the checks that have been reported. Each is reported once, at the first move that it concerns.
     gaps_told: HashSet<&'a str>,
 }
 

@@ -10,9 +10,11 @@ use crate::{
     text,
 };
 
-/// A long queue can meet a fault at every step. That must not bring it to the limit on findings, which is an error.
+/// A long queue can have a fault at every step. This keeps it below the limit on findings, since reaching that is an
+/// error.
 const MOST_WARNINGS: usize = 200;
-/// What a step says by itself of the gripper. It cannot name the sample, and the ledger can.
+/// The codes of a step's own warnings about the gripper. The ledger's findings replace them, since those can name the
+/// sample.
 const OF_GRIPPER: [&str; 3] = ["already-holding", "exchange-while-holding", "nothing-held"];
 const CORRECT: &str = "If that is not so, correct the ledger.";
 const LOST_TRACK: &str = "An earlier run gripped where the ledger cannot follow, so any sample may have been moved. \
@@ -54,7 +56,8 @@ impl Plan {
             || self.handlings(0..self.steps.len()).any(|it| matches!(it, Handling::Takes { .. }));
         // What the steps have touched since the last question. At a question, a person can change everything else.
         let mut since_question: Option<BTreeSet<DeckPart>> = None;
-        // What a step with an error or a missing value does to the deck is not known, so neither is what the steps after it find.
+        // The effect of a step with an error or a missing value is not known, so the check stops at the first such
+        // step.
         let first_unfilled = findings.unfilled.iter().min().copied().unwrap_or(usize::MAX);
         let known = self.steps.iter().take_while(|step| !step.is_broken() && step.row < first_unfilled).count();
         self.steps.get(known).into_iter().for_each(|unknown| findings.retract(unknown.row.., &OF_GRIPPER));
@@ -84,7 +87,7 @@ impl Plan {
                         .then(|| Problem::warning("not-followed", NOT_FOLLOWED)),
                 };
                 if let Some(mut problem) = problem {
-                    // Each refill is a task of its own for the operator, so each is told.
+                    // The operator has to do each refill separately, so each gets its own warning.
                     let refill = matches!(fault, Some(Fault::RackIsUsedUp(..))).then(|| refills + 1);
                     refills = refill.unwrap_or(refills);
                     problem.message.extend(refill.filter(|nth| *nth > 1).map(|nth| format!(" That is refill {nth}.")));
@@ -105,7 +108,8 @@ impl Plan {
                 deck.predict(handling, stations);
             }
         }
-        // A plan that loses track itself has been told so, and would otherwise halt a list of its like after one job.
+        // A plan that itself loses track of samples already has a warning for that. Without this exception, a list of
+        // such jobs would halt after the first.
         if let Some(step) = relying.filter(|_| said.iter().all(|(code, ..)| *code != "not-followed")) {
             findings.add(Some(step.row), &mut vec![Problem::warning("lost-track", LOST_TRACK).for_a_person()]);
         }
@@ -122,7 +126,7 @@ impl Plan {
         }
     }
 
-    /// A fault is an error, unless a person will have the chance to mend it. The run then waits until they have.
+    /// A fault is an error, unless a person will have the chance to fix it. The run then waits until they have.
     fn problem(&self, fault: &Fault, deck: &Deck, since_question: Option<&BTreeSet<DeckPart>>) -> Problem {
         let (code, words) = (fault.code(), fault.in_words(deck, &self.target.cell.stations));
         match fault {
@@ -141,8 +145,8 @@ impl Plan {
         }
     }
 
-    /// What keeps the run from going on to `step` with this deck, in words too. After a question it looks as far as the
-    /// next, since the person who answered is still at the cell.
+    /// The fault that keeps the run from going on to `step` with this deck, and its message. After a question, this
+    /// checks every step up to the next question, since the person who answered is still at the cell.
     pub fn fault_ahead(&self, step: usize, deck: &Deck) -> Option<(Fault, String)> {
         let (stations, goal) = (&self.target.cell.stations, self.goal_from(step));
         let is_after_question = step.checked_sub(1).is_some_and(|before| is_question(&self.steps[before]));
@@ -165,7 +169,7 @@ impl Plan {
         None
     }
 
-    /// The deck as it will be when this step begins, if it is `deck` when the step `from` does.
+    /// Predicts the deck at the start of `step`, given that it is `deck` at the start of the step `from`.
     pub fn deck_before(&self, step: usize, from: usize, deck: &Deck) -> Deck {
         let mut deck = deck.clone();
         self.handlings(from..step.max(from)).for_each(|handling| deck.predict(handling, &self.target.cell.stations));
@@ -220,7 +224,8 @@ impl Plan {
         }
     }
 
-    /// Warns of a plan that carries a sample about and never minds it. One that uses the gripper meets a fault instead.
+    /// Warns if a plan starts with a sample in the gripper and moves without dealing with it. A plan that picks or
+    /// places is checked for faults instead.
     fn begins_holding(&self) -> Option<Problem> {
         let held = self.target.deck.at(&Place::Gripper);
         let sample = held.samples().next().filter(|_| self.scope.continues.is_none() && !self.scope.is_manual)?;

@@ -1,4 +1,5 @@
-//! A step's `on_failure` may skip to the next job. This file checks that the skip would leave the cell fit for that job.
+//! A step's `on_failure` may skip to the next job. This file checks that the skip would leave the cell fit for that
+//! job.
 
 use super::{Plan, finding::Findings};
 use crate::{
@@ -18,7 +19,8 @@ impl Plan {
         let first_put_down =
             (0..self.steps.len()).find(|step| change(*step, grips[0]) == Some((Grip::Holding, Grip::Empty)));
 
-        // A plan may start with something held. That shows only later, when a step leaves it before any takes it.
+        // A plan may start with something held. The only sign of that is a later step that puts it down before any step
+        // has picked it up.
         let (mut is_left_later, mut is_picked_later) = ([false; 2], false);
         for step in (first_skip..self.steps.len()).rev() {
             for (is_left, grip) in is_left_later.iter_mut().zip(grips) {
@@ -40,7 +42,8 @@ impl Plan {
                 if self.scope.continues.is_some() {
                     continue;
                 }
-                // The doubt is this step's error already, and the rule is right again once that is settled.
+                // This step already has an error for the doubt about the gripper. Once that is settled, its rule is
+                // valid again.
                 let takes = self.handlings(step..step + 1).any(|it| matches!(it, Handling::Takes { .. }));
                 if takes && matches!(self.target.deck.at(&Place::Gripper), Slot::Maybe(_)) {
                     continue;

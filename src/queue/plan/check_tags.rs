@@ -1,7 +1,7 @@
-//! Where the cell file says where a tag is, this file checks the move to that tag and the relative moves that follow it,
-//! such as those within a rack.
+//! Where the cell file says where a tag is, this file checks the move to that tag and the relative moves that follow
+//! it, such as those within a rack.
 //!
-//! The camera still decides where the arm really goes. So these checks give findings, and no place for the preview.
+//! The camera still decides where the arm really goes. So these checks give findings, but no position for the preview.
 
 use std::sync::Arc;
 
@@ -69,7 +69,7 @@ impl<'a> TagChecker<'a> {
             }
             (None, None) => Default::default(),
         });
-        // A pick or a place goes on by itself.
+        // A pick or a place makes further moves of its own, so the arm's position after it is not known.
         self.expected = expected.clone().filter(|_| task.step.sample_tag().is_none());
         Some(&*found).filter(|found| !found.problems.is_empty())
     }
@@ -82,7 +82,7 @@ fn place_of(cell: &Cell, tag: u32, height: Option<f64>) -> Option<Vec<f64>> {
     Some(place)
 }
 
-/// Without angles of its own, the tip arrives turned as it was when the camera looked.
+/// If `place` gives no angles, the tip keeps the orientation that it had at the scan pose.
 fn go_to(cell: &Cell, arm: &Arm, place: &[f64], start: &[f64]) -> Reach {
     match (arm.tip, place.len()) {
         (None, _) => Reach::Unknown,

@@ -19,7 +19,7 @@ pub struct Finding {
     pub severity: Severity,
     pub code: Cow<'static, str>,
     pub message: String,
-    /// To acknowledge it is to vouch for something physical, which `--yes` cannot do.
+    /// Acknowledging this warning confirms something about the physical cell, which `--yes` cannot do.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_person: bool,
     #[serde(skip)]
@@ -81,7 +81,7 @@ impl<'a> Findings<'a> {
         }
     }
 
-    /// Takes back these rows' warnings of these codes, because a later check knows better.
+    /// Removes these rows' warnings that have these codes, because a later check has better information.
     pub fn retract(&mut self, rows: impl RangeBounds<usize>, codes: &[&str]) {
         let is_meant = |it: &Finding| it.severity == Severity::Warning && codes.contains(&&*it.code);
         self.list.retain(|finding| finding.row.is_none_or(|row| !rows.contains(&(row - 1))) || !is_meant(finding));
@@ -111,7 +111,7 @@ impl<'a> Findings<'a> {
     }
 
     pub fn finish(mut self) -> Vec<Finding> {
-        // Reaching the limit is an error, since a finding that goes unlisted could be one.
+        // Reaching the limit is an error, since a finding that is left out could be an error.
         if self.list.len() >= MAX_FINDINGS {
             let message = format!("There are {MAX_FINDINGS} findings or more. Mend these to see the rest.");
             self.list.push(Finding {

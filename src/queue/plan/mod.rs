@@ -1,6 +1,6 @@
-//! A [`Plan`] is what a queue comes to in a cell. Making one expands the rows in scope into steps, then checks,
-//! previews and times each step. A plan without errors gets a digest of all that would be sent, which is what an
-//! approval covers.
+//! A [`Plan`] is a queue that has been expanded and checked for a cell. Making one expands the rows in scope into
+//! steps, then checks, previews and times each step. A plan without errors gets a digest of all that would be sent,
+//! which is what an approval covers.
 
 mod check;
 mod check_deck;
@@ -185,7 +185,7 @@ pub struct GoalJson<'a> {
 }
 
 impl Plan {
-    /// A panic in a check gives a plan with an error. Otherwise a stored draft could end cellpilot at every start.
+    /// A panic in a check gives a plan with an error. Otherwise a stored draft could crash cellpilot at every start.
     pub fn new(queue: Arc<Queue>, target: Target, scope: Scope) -> Self {
         let check = AssertUnwindSafe(|| Self::checked(queue.clone(), target.clone(), scope.clone()));
         panics::survive(check).unwrap_or_else(|cause| Self::unchecked(queue, target, scope, &cause))

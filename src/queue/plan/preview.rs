@@ -72,7 +72,8 @@ impl<'a> Previewer<'a> {
             preview.problems.extend_from_slice(&found.problems);
             preview.contacts.extend_from_slice(&found.contacts);
         }
-        // A planner refuses a collision that is real. Without one, only a person can say that this contact is not.
+        // A planner would refuse a real collision. This move has no planner, so a person must confirm that the contact
+        // is not real.
         if !preview.contacts.is_empty() && task.step.as_call().is_some_and(DeclaredStep::is_straight) {
             let problems = Arc::make_mut(&mut preview).problems.iter_mut();
             problems.for_each(|problem| problem.needs_person |= problem.code == "collision");
@@ -194,7 +195,8 @@ impl<'a> Previewer<'a> {
 }
 
 impl Plan {
-    /// What a straight joint move from the live joints would touch, beyond what its approval was told of.
+    /// What a straight joint move from the live joints would touch, other than the contacts that the approver was
+    /// shown.
     pub fn unapproved_contact(&self, step: usize, from: &[f64]) -> Option<Contact> {
         let (cell, planned) = (&self.target.cell, &self.steps[step]);
         let declared = planned.task.step.as_call().filter(|step| step.is_straight())?;
@@ -237,7 +239,8 @@ fn ending_at(arm: Option<&Arm>, end: Option<Angles>) -> StepPreview {
     StepPreview { end, tip, ..StepPreview::default() }
 }
 
-/// A search that finds no way proves nothing, but these two faults of a target do.
+/// Finds a target that is inside the robot or beyond its reach. These are certain errors, whereas a failed search for
+/// joint values proves nothing.
 fn impossible_target(arm: &Arm, tip_move: TipMove) -> Option<Problem> {
     let point = fixed_point(arm, tip_move)?;
     if let Some(link) = fixed_link_at(arm, point) {

@@ -48,13 +48,13 @@ pub struct Scope {
     pub follows: Option<Follows>,
     /// The name of the job's sample.
     pub sample: Option<Name>,
-    /// The wells that the queue's steps got for "next" when the job was approved or the run began. They keep those.
+    /// The wells that were chosen for "next" when the job was approved or the run began. The steps keep these wells.
     pub wells: Vec<ChosenWell>,
     /// The wells that other jobs are approved for.
     pub reserved_wells: Arc<[ChosenWell]>,
 }
 
-/// The run that a plan is the rest of, and what was held when that run broke off.
+/// The run that a plan continues, and what was held when that run broke off.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Continuation {
     pub run: RunId,

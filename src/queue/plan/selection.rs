@@ -114,7 +114,7 @@ pub(super) fn select(
             findings.add(None, &mut vec![Problem::error("wrong-tool", message)]);
         }
     }
-    // Where the ledger knows what is held, it knows best.
+    // If the ledger knows what is held, that overrides what was worked out above.
     let believed = |ledger, otherwise| if ledger == Grip::Unknown { otherwise } else { ledger };
     held.tip = believed(target.deck.tip_on(&held.tool), held.tip);
     held.sample = believed(target.deck.at(&deck::Place::Gripper).grip(), held.sample);

@@ -16,7 +16,7 @@ pub type Angles = Arc<[f64]>;
 pub struct StepPreview {
     /// Joints that the step is known to pass through, in order.
     pub path: Vec<Angles>,
-    /// Whether `path` is the way itself. Otherwise the cell's planner picks the way between its points.
+    /// Whether `path` is the exact path. Otherwise the cell's planner chooses how to move between its points.
     pub is_straight: bool,
     pub end: Option<Angles>,
     pub tip: Option<[f64; 3]>,

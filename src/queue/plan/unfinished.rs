@@ -80,10 +80,10 @@ pub struct WaitClock {
     pub step: usize,
     /// Milliseconds since 1970.
     pub since: i64,
-    /// The same moment by a clock that nobody can set.
+    /// The same moment as uptime, which changes to the system clock do not affect.
     #[serde(default)]
     pub uptime: Option<Uptime>,
-    /// If a restart has made `uptime` useless, this is how long ago that was, and so the least time that has passed.
+    /// If a restart has made `uptime` useless, this is the time since that restart. At least this much time has passed.
     #[serde(default)]
     pub seconds_since_restart: Option<f64>,
 }
@@ -218,7 +218,8 @@ impl Unfinished {
             let done: HashSet<_> = self.done().collect();
             return sent.filter(|(_, step)| done.contains(&OutlinedStep::of(step))).map(|(index, _)| index).collect();
         }
-        // In another queue, a step is a repetition if it comes more often than this run still had to do it.
+        // If the queue has changed, a step counts as repeated if it occurs more often than in the steps that this run
+        // had left.
         let mut done = tally(self.done());
         let mut left = tally(self.outline.steps.iter().skip(self.reached()).copied());
         let (mut repeated, mut shared) = (Vec::new(), 0);
@@ -234,7 +235,7 @@ impl Unfinished {
         // Most queues pass through a few common poses, which does not make one a repetition of another.
         let is_alike = 2 * shared >= plan.steps.len().max(self.outline.earlier.len() + self.total());
         repeated.retain(|index| is_alike || plan.steps[*index].task.step.end_pose().is_none());
-        // Nor is a protocol a repetition when it runs for another sample, though most of its steps are the same.
+        // A protocol that runs for another sample is not a repetition either, though most of its steps are the same.
         let picks_the_same = |step: &usize| {
             plan.has_parameter(*step) && plan.handlings(*step..step + 1).any(|it| matches!(it, Handling::Takes { .. }))
         };
@@ -292,7 +293,7 @@ impl Plan {
         }
     }
 
-    /// The unfinished run that this plan is the rest of.
+    /// The unfinished run that this plan continues.
     pub fn continued(&self) -> Option<&Unfinished> {
         let continues = self.scope.continues?;
         self.target.unfinished.iter().find(|run| run.id == continues.run)

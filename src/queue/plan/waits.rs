@@ -47,7 +47,8 @@ impl EarlierSteps {
 }
 
 impl Plan {
-    /// Says of each wait what it counts from. `since` has the place that each step names, if it names one.
+    /// Works out what each wait counts from. `since` has, for each step, the place of the earlier step that it names,
+    /// if any.
     pub(super) fn link_waits(&mut self, since: impl Iterator<Item = Option<RowAndOffset>>, findings: &mut Findings) {
         for (index, since) in since.enumerate() {
             if let Runs::AsWait { since: name, seconds } = self.steps[index].task.step.runs() {

@@ -32,7 +32,7 @@ pub fn fill(protocol: &Queue, given_values: &Values, cell: &Cell, library: &Libr
         Ok(parameters) => parameters,
         Err(error) => {
             filled.unfilled = (0..filled.rows.len()).filter(|row| has_placeholder(&filled.rows[*row].raw)).collect();
-            // A queue without placeholders may keep something of its own under that key.
+            // A queue without placeholders may use the key `parameters` for something else, so it gets only a warning.
             let problem = if filled.unfilled.is_empty() { Problem::warning } else { Problem::error };
             filled.problems.push((None, problem("bad-parameter", error.to_string())));
             return filled;
@@ -55,7 +55,7 @@ pub fn fill(protocol: &Queue, given_values: &Values, cell: &Cell, library: &Libr
             filled.unfilled.insert(index);
         }
     }
-    // A `sample` parameter names the job, which is use enough.
+    // A `sample` parameter names the job, so it counts as used.
     for name in parameters.keys().filter(|name| !filler.used.contains(name.as_str()) && *name != "sample") {
         let message = format!("No step uses ${name}, so its value changes nothing.");
         filled.problems.push((None, Problem::warning("unused-parameter", message)));

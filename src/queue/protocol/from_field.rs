@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::{steps::FieldKind, text};
 
-/// The parameter for a field of this kind, as a file holds it. A number has the unit that the screen shows, and
-/// `value` becomes the default, so the step does the same as before. Returns None for a field that holds several values.
+/// The parameter for a field of this kind, as a file holds it. A number has the unit that the screen shows, and `value`
+/// becomes the default, so the step does the same as before. Returns None for a field that holds several values.
 pub fn parameter_for(kind: &FieldKind, value: Option<&Value>) -> Option<Value> {
     let mut default = value.cloned();
     let mut parameter = match kind {

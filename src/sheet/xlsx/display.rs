@@ -1,5 +1,5 @@
-//! This file gives a workbook's cell the text that Excel displays. So an id keeps its zeros, a percentage stays one, and
-//! a date never passes for a number.
+//! This file gives a workbook's cell the text that Excel displays. So an id keeps its leading zeros, a percentage stays
+//! a percentage, and a date is never mistaken for a number.
 
 use calamine::{Data, DataRef, Style};
 use ssfmt::{DateSystem, FormatOptions, NumberFormat, Section, ast::FormatPart};
@@ -48,7 +48,8 @@ pub fn shown(value: &DataRef, style: Option<&Style>, counts_from_1904: bool) -> 
     SheetCell { fault: cell.fault.or(struck), ..cell }
 }
 
-/// None stands for General. Excel shows two of its formats in the reader's own way, so they get the one that all can read.
+/// The cell's format code, or None for General. Excel shows the date formats 14 and 22 according to the user's locale,
+/// so ISO dates are used for them.
 fn format_of(style: Option<&Style>) -> Option<&str> {
     let format = style?.number_format.as_ref()?;
     let code = match format.format_id {
@@ -132,8 +133,8 @@ fn exact_number(value: f64, displayed: &str, format: &NumberFormat) -> String {
     text::quantity(if is_rounded { value } else { displayed.copysign(value) }, &unit)
 }
 
-/// The whole length of time that a cell holds. It is None for a date, and where the user may have meant another time
-/// than Excel took: it takes any 1:30 that is typed for hours and minutes.
+/// The exact duration that a cell holds. It is None for a date, and where Excel may have misread the user: Excel takes
+/// a typed 1:30 as hours and minutes, though minutes and seconds may be meant.
 fn exact_time(days: f64, code: &str) -> Option<String> {
     let (seconds, code) = ((days * 86_400_000.0).round() / 1000.0, code.to_lowercase());
     let marks: String = code.split('"').step_by(2).collect();

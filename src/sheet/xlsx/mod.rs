@@ -40,7 +40,8 @@ pub fn parse(bytes: &[u8]) -> Result<Sheet, SheetError> {
     Ok(Sheet::default())
 }
 
-/// Removes the hidden rows, and says what was hidden. A hidden column stays, since people hide those that only feed a machine.
+/// Removes the hidden rows, and says what was hidden. A hidden column stays, since people hide those that only feed a
+/// machine.
 fn leave_out(sheet: &mut Sheet, hidden: &Hidden) -> Vec<String> {
     let rows = sheet.rows.extract_if(.., |row| hidden.rows.contains(&row.number)).count();
     let is_used = |column: &&usize| sheet.rows.iter().any(|row| !row.text(**column).is_empty());
@@ -84,7 +85,8 @@ fn worksheet(workbook: &mut Workbook, name: &str, awaits_calculation: bool) -> R
     Ok(sheet)
 }
 
-/// A script that writes a workbook leaves a formula's result out, or saves 0 or an old result and asks Excel to calculate.
+/// Finds the formulas whose saved result cannot be trusted. A script that writes a workbook leaves a formula's result
+/// out, or saves 0 or an old result and asks Excel to recalculate.
 fn uncalculated_formulas(
     workbook: &mut Workbook,
     name: &str,

@@ -24,7 +24,7 @@ pub struct DeclaredStep {
     pub values: RawStep,
 }
 
-/// What is known only as a step is sent. The default knows nothing, and gives the call as it is approved.
+/// The values that are known only when a step is sent. The default has none, and gives the call as it is approved.
 #[derive(Clone, Copy, Default)]
 pub struct Sending<'a> {
     pub joints: Option<&'a [f64]>,
@@ -122,7 +122,7 @@ impl DeclaredStep {
         gaps.filter(|gap| share(gap) > 1.0).max_by(|a, b| share(a).total_cmp(&share(b)))
     }
 
-    /// Each joint's top speed, in its own unit a second. It is None if the step does not time its move.
+    /// Each joint's top speed, in its own unit per second. It is None if the step does not time its move.
     ///
     /// If the step gives a speed for only one kind of joint, the others keep to the cell's share of their limits.
     pub fn top_speeds(&self, cell: &Cell) -> Option<Vec<Option<f64>>> {
@@ -134,8 +134,8 @@ impl DeclaredStep {
 
     /// The seconds from the start at which the arm is at each stop, if no joint is to pass its top speed.
     ///
-    /// `ways` lead to the first stop. Where it is not known which is taken, the longer counts, so that the limit holds for
-    /// both. A controller takes the later stops as they are written.
+    /// `ways` lead to the first stop. Where it is not known which is taken, the longer counts, so that the limit holds
+    /// for both. A controller takes the later stops as they are written.
     pub fn arrival_times(&self, cell: &Cell, from: &[f64], ways: &[Vec<f64>], stops: &[&[f64]]) -> Option<Vec<f64>> {
         let speeds = self.top_speeds(cell)?.into_iter().collect::<Option<Vec<f64>>>()?;
         let leg = |from: &[f64], to: &[f64]| {
@@ -166,7 +166,7 @@ impl DeclaredStep {
         }
     }
 
-    /// Builds the call. For what `sending` does not know, the message holds the rule in place of a value.
+    /// Builds the call. Where `sending` lacks a value, the message holds the template's source in its place.
     pub fn call(&self, cell: &Cell, poses: &Poses, sending: Sending) -> Result<Call, CallError> {
         let (has_slides, top_speeds) = (cell.sliding.contains(&true), self.top_speeds(cell));
         if let Some(joint) = top_speeds.iter().flatten().position(Option::is_none) {

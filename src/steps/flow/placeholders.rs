@@ -52,7 +52,7 @@ impl Round<'_> {
         }
     }
 
-    /// Fills in the placeholders within a text. Only a question to the operator may have them there.
+    /// Fills in the placeholders within a text. Only a question to the operator may have placeholders within its text.
     fn interpolate(&mut self, text: &str, hidden: &[&str]) -> Result<String, TooManySteps> {
         let mut spent = self.spend(1 + text.len() / 64);
         let text = with_placeholders_in_text(text, |name| {

@@ -47,7 +47,7 @@ impl Repeat {
         }
     }
 
-    /// The cell tells the units of the lists' values.
+    /// With `around`, the title gives the lists' values in their units, which depend on the cell.
     fn title_in(&self, around: Option<&Surroundings>) -> Title {
         let list = |(name, values): (&String, &Vec<Value>)| {
             let unit = around.and_then(|around| unit_of(&format!("${name}"), self.tasks.iter(), around));

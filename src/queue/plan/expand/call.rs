@@ -29,7 +29,7 @@ impl<'a> Expander<'a> {
                 return self.spend(1, 0);
             }
         };
-        // Rows that give no step count too, so that no nesting of calls takes long.
+        // Rows that give no step count toward the limit too, so that nested calls cannot take long to expand.
         let idle_rows = protocol.rows.iter().filter(|row| row.disabled).count();
         self.spend(idle_rows + usize::from(protocol.rows.len() == idle_rows), 0)?;
         let filled = fill(protocol, &call.with.clone().unwrap_or_default(), self.cell, self.library);

@@ -1,7 +1,7 @@
 //! The expander turns a queue's rows into the plain steps that will run.
 //!
-//! A repeat is unrolled, a call is replaced by its protocol's steps, and a step that has parts by those. All are held to
-//! limits on steps and size.
+//! A repeat is unrolled, a call is replaced by its protocol's steps, and a step that has parts is replaced by them. The
+//! number of steps and their total size are limited.
 
 mod call;
 mod wells;
@@ -96,7 +96,8 @@ pub struct Expander<'a> {
     queue: &'a Queue,
     /// The protocols whose calls are being expanded, outermost first.
     calling: Vec<(Arc<str>, &'a Arc<Queue>)>,
-    /// The number of steps so far. Faulty and disabled steps count too, so that no nesting of repeats takes long.
+    /// The number of steps so far. Faulty and disabled steps count too, so that nested repeats cannot take long to
+    /// expand.
     spent: usize,
     bytes: usize,
     /// Every goal carries the queue's name, so that counts toward the size of each step.
