@@ -65,7 +65,8 @@ impl Remote {
 }
 
 /// Anthropic and OpenAI refuse the whole request if a tool's schema has alternatives at its top. Their properties are
-/// offered side by side, and the alternatives themselves go into the description. The tool's server still checks each call.
+/// offered side by side, and the alternatives themselves go into the description. The tool's server still checks each
+/// call.
 fn as_one_object(schema: &Value) -> Value {
     let Some(mut object) = schema.as_object().cloned() else { return schema.clone() };
     for keyword in ["allOf", "anyOf", "oneOf"] {
@@ -88,7 +89,7 @@ fn as_one_object(schema: &Value) -> Value {
     object.into()
 }
 
-/// Ollama takes one result in a message.
+/// Splits the tool results into a message each, since Ollama accepts only one result in a message.
 fn one_result_each(messages: Vec<ChatMessage>) -> Vec<ChatMessage> {
     let split = |message: ChatMessage| match message.role {
         ChatRole::Tool => {

@@ -59,7 +59,8 @@ impl Model {
         let name = settings.name.or(defaults.model.map(str::to_owned)).ok_or(ModelSettingsError::NoName)?;
         // The provider's own key goes to another server only when the settings name it.
         let usual_variable = defaults.key_variable.filter(|_| settings.base_url.is_none());
-        // Without a key of its own, Bedrock takes AWS's credentials. These too go to another server only when named.
+        // Without an API key, Bedrock uses the AWS credentials. Like a key, they go to another server only if the
+        // settings name a profile.
         let lacks_key =
             settings.api_key_env.is_none() && usual_variable.is_some_and(|variable| key(variable).is_none());
         let is_signed = settings.provider == Provider::Bedrock && (lacks_key || settings.aws_profile.is_some());

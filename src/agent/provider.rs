@@ -93,7 +93,8 @@ impl Remote {
             };
             let cause = http_cause(&error);
             let busy = match cause {
-                // genai drops the kind of Bedrock's errors. All but one that its streams can have are passing.
+                // genai drops the kind of a Bedrock error. All but one of the kinds that can occur in a stream are
+                // temporary, so each is treated as temporary.
                 genai::Error::ChatResponse { body, .. } if is_passing_fault(body) || self.is_bedrock() => {
                     Some("that it is busy".into())
                 }
@@ -116,7 +117,7 @@ impl Remote {
         request: &ModelRequest,
         tell: &impl Fn(ModelEvent),
     ) -> genai::Result<Result<Reply, ModelError>> {
-        // Naming the adapter matters: genai takes a model name that it does not know for Ollama's.
+        // The adapter is named here, because genai assumes that any model name it does not know is Ollama's.
         let model = ModelIden::new(self.adapter, self.name.as_str());
         let endpoint = match &self.base_url {
             Some(url) => Endpoint::from_owned(url.as_str()),
@@ -230,7 +231,7 @@ impl Tap {
 
 /// `calls` are those of a stream in OpenAI's format, which genai has not collected.
 fn whole_reply(end: StreamEnd, calls: Vec<ToolCall>) -> Result<Reply, ModelError> {
-    // genai delivers a call that was cut off like any other.
+    // genai does not mark a call that was cut off, so the stop reason has to be checked.
     if let Some(StopReason::MaxTokens(why) | StopReason::ContentFilter(why) | StopReason::Other(why)) =
         &end.captured_stop_reason
     {
@@ -250,7 +251,8 @@ fn whole_reply(end: StreamEnd, calls: Vec<ToolCall>) -> Result<Reply, ModelError
     })
 }
 
-/// Whether an error that came within a stream says that the server is busy or has failed, as a status of 429 or 5xx does.
+/// Whether an error that came within a stream says that the server is busy or has failed, as a status of 429 or 5xx
+/// does.
 fn is_passing_fault(body: &Value) -> bool {
     const TYPES: [&str; 5] = ["overloaded_error", "api_error", "rate_limit_error", "server_error", "unavailable_error"];
     let error = body.get("error").unwrap_or(body);

@@ -183,7 +183,8 @@ fn dispatch(args: &Args) -> Verdict {
     }
 }
 
-/// Starts the kind of `run` that fits the flags and the token. `rest` is a run to continue, and whether to skip a step.
+/// Starts the kind of `run` that fits the flags and the token. `rest` names a run to continue, and says whether to skip
+/// a step.
 fn start_run(
     mut backend: Backend,
     path: Option<&Path>,
@@ -202,7 +203,8 @@ fn start_run(
     }
     if let Some(setup) = backend.setup() {
         setup.keeps_journal = true;
-        // A continued run sets no tool: the simulator is told later what that run had done, and so which tool is fitted.
+        // A continued run sets no tool: the simulator is told later what that run had done, and so which tool is
+        // fitted.
         setup.simulator_tool = input.as_ref().map(|input| input.queue.start_tool.clone());
     }
     let console = Console::start(backend, as_json)?;

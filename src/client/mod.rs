@@ -227,7 +227,7 @@ impl Shared {
         }
     }
 
-    /// Refuses further requests, and ends the open ones. Returns whether one of those had no callback to tell.
+    /// Refuses further requests, and ends the open ones. Returns whether one of those had no callback.
     fn bar_requests(&self, for_new: Refusal, for_open: &Refusal) -> bool {
         let barred = Requests { open: HashMap::new(), barred: Some(for_new) };
         let unanswered = std::mem::replace(&mut *self.requests.lock(), barred).open;

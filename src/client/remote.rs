@@ -48,7 +48,8 @@ struct Remote {
 
 struct Updates {
     send: SendUpdate,
-    /// How many connections have been lost. Messages of those that are still being read are dropped.
+    /// How many connections have been lost. A message from a lost connection is dropped, even if it is still being
+    /// decoded.
     losses: u64,
 }
 
@@ -135,7 +136,7 @@ impl Remote {
             tokio::time::sleep(RETRY_PERIOD).await;
             match self.address.dial(Wants::State { known_geometry: decoder.newest_geometry.clone() }).await {
                 Ok(connection) => {
-                    // The client has been told that these were lost.
+                    // These requests are dropped, since the client has already been told that they were lost.
                     while self.requests.try_recv().is_ok() {}
                     return Some(connection);
                 }
@@ -181,7 +182,7 @@ impl Remote {
                     _ = pings.tick() => Message::Ping(Default::default()),
                 };
                 if outgoing.send(message).await.is_err() {
-                    // The reader has the better account of what happened.
+                    // The reading half reports the loss, since its error is more informative.
                     std::future::pending::<()>().await;
                 }
             }

@@ -12,7 +12,7 @@ fn seconds_since(moment: &Instant) -> f64 {
 
 fn moment(seconds_since: f64) -> Result<Instant, std::time::TryFromFloatSecsError> {
     let (now, gap) = (Instant::now(), Duration::try_from_secs_f64(seconds_since.abs())?);
-    // This computer may have been started after that moment.
+    // That moment may be from before this computer started, which an `Instant` may be unable to represent.
     Ok(if seconds_since < 0.0 { now.checked_add(gap) } else { now.checked_sub(gap) }.unwrap_or(now))
 }
 

@@ -60,7 +60,7 @@ pub enum ForAgent {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AgentReport {
     pub state: AgentState,
-    /// How many of the supervisor's messages for it the agent has acted on.
+    /// How many of the supervisor's messages the agent has handled.
     pub heard: u64,
     pub chats_to_save: Vec<StoredChat>,
     pub thoughts_to_journal: Vec<String>,

@@ -30,7 +30,8 @@ pub enum AlertKind {
 pub struct Alerts {
     /// The newest few, oldest first.
     pub latest: VecDeque<Alert>,
-    /// That the step under way is taking far longer than estimated, for as long as it does.
+    /// The warning that the current step is taking far longer than estimated. It is cleared when that is no longer
+    /// true.
     pub late_step: Option<String>,
     /// Why a webhook is not getting its alerts, by the name of its variable.
     pub webhook_failures: BTreeMap<String, String>,

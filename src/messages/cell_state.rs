@@ -41,7 +41,7 @@ impl CellState {
         if is_the_cells_word { &self.reported_tool } else { &self.ledger.tool }.as_deref()
     }
 
-    /// Whether a person has said that another tool is fitted than the cell believes.
+    /// Whether a person has declared a fitted tool that differs from the one that the cell reports.
     pub fn tool_is_declared(&self) -> bool {
         self.tool().is_some() && self.tool() != self.reported_tool.as_deref()
     }
@@ -83,7 +83,7 @@ pub enum LinkState {
 pub struct Joints {
     /// A sliding joint's value is in metres.
     pub degrees: Vec<f64>,
-    /// When the last reading came, once it is too old to trust.
+    /// This is None while the reading is fresh. Once it is too old to trust, this is the time at which it came.
     #[serde_as(as = "Option<Age>")]
     pub stale_since: Option<Instant>,
     /// The name of a joint for which two publishers give different positions. None of the readings counts then.
@@ -94,7 +94,7 @@ pub struct Joints {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SignalReading {
     pub value: f64,
-    /// When the reading came, once it is too old to trust.
+    /// This is None while the reading is fresh. Once it is too old to trust, this is the time at which it came.
     #[serde_as(as = "Option<Age>")]
     pub stale_since: Option<Instant>,
 }

@@ -45,7 +45,8 @@ pub enum Command {
     },
     /// Adds jobs to the list, where they wait for an operator's approval.
     ProposeJobs(Box<NewJobs>),
-    /// Adds one job, which runs if a permit covers it and otherwise waits for approval. The sender is told of its fate.
+    /// Adds one job, which runs if a permit covers it and otherwise waits for approval. The sender is told what becomes
+    /// of it.
     Submit(Box<Submission>),
     /// Takes back a submitted job. It is refused if the job has begun.
     Retract(JobId),
@@ -55,7 +56,7 @@ pub enum Command {
     // An operator who is not in control may send these.
     AskForControl,
     TakeControl,
-    /// Says who is on shift, for the journal. A client of a server cannot, since its token names it.
+    /// Says who is on shift, for the journal. A client of a server cannot send this, since its token gives its name.
     SetName(String),
 
     // The operator in control sends all the rest, though a proposer may step down to Plan mode.
@@ -80,7 +81,7 @@ pub enum Command {
         prompt: u64,
         answer: String,
     },
-    /// Answers a `Prompt`. For `execute_queue` only a refusal counts, since a yes is `Approve`.
+    /// Answers a `Prompt`. For `execute_queue` it can only refuse, since the operator agrees with `Approve`.
     #[serde(rename = "Permit")]
     AllowTool {
         prompt: u64,
@@ -127,9 +128,10 @@ pub enum Command {
     AddJobs(Box<NewJobs>),
     EditJobs(JobEdit),
     ApproveJobs(JobsConsent),
-    /// Starts the list, or has it start when the live run has succeeded. It runs on through the approved jobs.
+    /// Starts the list, or has it start when the live run has succeeded. The approved jobs then run one after another.
     RunJobs,
-    /// The same, but it is refused if this run is not the latest, or if anything since its start would have halted the list.
+    /// Acts like `RunJobs`, but is refused if this run is not the latest, or if anything since its start would have
+    /// halted the list.
     RunJobsAfter(RunId),
     /// Lets the live run go to its end, and starts no job after it.
     StopAfterJob,

@@ -13,7 +13,7 @@ pub enum Outcome {
     Succeeded,
     Failed,
     Stopped,
-    /// A step failed, and its `on_failure` left out the rest of the job, as was approved.
+    /// A step failed, and its approved `on_failure` skipped the rest of the job.
     Skipped,
     Unknown,
 }
@@ -74,7 +74,7 @@ pub enum Entry {
         total: usize,
         digest: String,
         tool_confirmed: bool,
-        /// The unfinished run that this one is the rest of.
+        /// The unfinished run that this one continues.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         continues: Option<RunId>,
         /// The steps of that run which this one leaves out, by their numbers and titles.
@@ -137,11 +137,12 @@ pub enum Entry {
     WaitCounts {
         step: usize,
         since: i64,
-        /// The same moment by a clock that nobody can set.
+        /// The same moment by the uptime clock, which is not affected when the time of day is set.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         uptime: Option<Uptime>,
     },
-    /// The time that really passed, from when a wait began to count until the cell began its next step or the run ended.
+    /// The time that really passed, from when a wait began to count until the cell began its next step or the run
+    /// ended.
     Waited {
         step: usize,
         seconds: f64,

@@ -32,7 +32,7 @@ impl JobSource {
     }
 }
 
-/// Identifies a job for good, across restarts too.
+/// Identifies a job. An id is never reused, even after a restart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct JobId(pub u64);
 
@@ -49,7 +49,8 @@ pub struct Job {
     pub check: Option<Arc<JobCheck>>,
     /// Its latest run, which is None while it waits.
     pub attempt: Option<Attempt>,
-    /// This is set if a script submitted the job. Such a job is not stored, since no script waits for it after a restart.
+    /// This is set if a script submitted the job. Such a job is not stored, since no script waits for it after a
+    /// restart.
     pub submitted: Option<Arc<Submitted>>,
 }
 
@@ -81,7 +82,7 @@ impl Job {
         Self { id, protocol, details, is_held: false, is_approved: false, check: None, attempt: None, submitted: None }
     }
 
-    /// Whether it will have a turn.
+    /// Whether the job is in line to run: it is waiting, and is not held.
     pub fn is_in_line(&self) -> bool {
         self.is_waiting() && !self.is_held
     }

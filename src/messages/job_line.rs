@@ -1,4 +1,4 @@
-//! The jobs of a list are kept so that one job's turn costs the same however many others there are.
+//! This module stores a list's jobs so that starting and ending one job takes the same time however long the list is.
 
 use std::ops::Deref;
 
@@ -18,7 +18,7 @@ pub struct JobLine {
 }
 
 impl JobLine {
-    /// The jobs that will have a turn, each with its index.
+    /// The jobs that are waiting and not held, each with its index.
     pub fn in_line(&self) -> impl Iterator<Item = (usize, &Job)> {
         (self.turn..self.jobs.len()).map(|index| (index, &self.jobs[index])).filter(|(_, job)| job.is_in_line())
     }
@@ -28,7 +28,8 @@ impl JobLine {
         self.has_passed_held_job
     }
 
-    /// Finds a job that is the only one of its kind. The job that ran last and the next one are looked at first.
+    /// Finds the job that matches `is_wanted`, which must match at most one. The job that ran last and the next one are
+    /// tried first.
     pub fn index_of(&self, is_wanted: impl Fn(&Job) -> bool) -> Option<usize> {
         let near = self.turn.saturating_sub(1)..self.jobs.len().min(self.turn + 1);
         near.into_iter().find(|index| is_wanted(&self.jobs[*index])).or_else(|| self.jobs.iter().position(is_wanted))

@@ -55,7 +55,7 @@ pub enum JobEdit {
     /// Removes these jobs. It is refused whole if one of them is running.
     Remove(Vec<JobId>),
     Withdraw(Vec<JobId>),
-    /// Has every waiting job use the registry's values for these poses, in index of its protocol's own copy.
+    /// Has every waiting job use the registry's values for these poses, instead of its protocol's own copy.
     UseRegistryPoses(Vec<String>),
 }
 
@@ -76,7 +76,7 @@ impl JobList {
         self.jobs.get(self.jobs.index_of(|job| job.id == id)?)
     }
 
-    /// The jobs that will have a turn, in order.
+    /// The jobs that are waiting and not held, in order.
     pub fn in_line(&self) -> impl Iterator<Item = &Job> {
         self.jobs.in_line().map(|(_, job)| job)
     }
@@ -109,12 +109,12 @@ impl JobList {
         text::capped(name, 120)
     }
 
-    /// The protocols of which a job waits, leaving out those that scripts have submitted.
+    /// The protocols that have a waiting job, leaving out those that scripts have submitted.
     pub fn waiting_protocols(&self) -> BTreeSet<JobId> {
         self.jobs.iter().filter(|job| job.is_waiting() && job.submitted.is_none()).map(|job| job.protocol).collect()
     }
 
-    /// The poses of which a waiting job would send a copy that differs from the registry's.
+    /// The poses for which a waiting job's own copy differs from the registry's values.
     pub fn outdated_poses(&self, cell: &Cell) -> BTreeSet<&str> {
         let differs = |finding: &Finding| finding.code == "pose-differs";
         let warned = self.jobs.iter().filter(|job| job.is_waiting() && job.submitted.is_none());

@@ -21,16 +21,16 @@ use crate::{
 pub struct Ledger {
     /// The fitted tool, as last given by the cell, a completed step or a person.
     pub tool: Option<String>,
-    /// A tool change broke off, so the cell's word for its tool no longer counts.
+    /// A tool change broke off, so the tool that the cell reports is no longer trusted.
     pub tool_in_doubt: bool,
     /// This is set while `tool` is what a person declared.
     pub declared: Option<Declared>,
     /// What is in doubt, in whole sentences for the person who has to settle it.
     pub doubts: Vec<String>,
     pub deck: Arc<Deck>,
-    /// The deck as it is to be if cellpilot ends before the result of the goal that has been sent.
+    /// The deck to assume if cellpilot exits before the result of the active goal arrives.
     pub if_cut_short: Option<Arc<Deck>>,
-    /// The samples on the deck, and those that the ledger has lost sight of.
+    /// The samples on the deck, and those whose place is no longer known.
     pub samples: Arc<BTreeMap<Name, Sample>>,
     /// The cell's stations as they were at the last change, for a reader that has no cell file.
     pub stations: Arc<[Station]>,
@@ -44,7 +44,7 @@ pub struct Sample {
     pub whereabouts: Whereabouts,
     /// When it came there, in milliseconds since 1970.
     pub since: i64,
-    /// The same moment by a clock that nobody can set.
+    /// The same moment by the uptime clock, which is not affected when the time of day is set.
     #[serde(default)]
     pub uptime: Option<Uptime>,
     /// Whether an alert has been raised because it has stayed there too long.
@@ -52,8 +52,8 @@ pub struct Sample {
     pub has_overstayed: bool,
 }
 
-/// Marks a tool that a person declared. The cell only remembers what it was last told, so the person's word wins until
-/// the cell says something new.
+/// Marks a tool that a person declared. The cell only remembers what it was last told, so the declaration overrides it
+/// until the cell reports something new.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Declared {
     /// The tool that the cell reported when the person made the declaration.

@@ -52,7 +52,7 @@ pub struct LivePermit {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Permits {
     pub live: Vec<LivePermit>,
-    /// Why the last permit to end did so. A new permit clears this.
+    /// Why the most recently ended permit ended. A new permit clears this.
     pub last_end: Option<String>,
 }
 

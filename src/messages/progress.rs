@@ -19,9 +19,9 @@ use crate::{
 pub struct Progress<P = Arc<Plan>> {
     pub id: RunId,
     pub job: JobId,
-    /// Whether the job is one of the list's. Otherwise the run is of the draft as it was approved.
+    /// Whether the job is from the list of jobs. Otherwise the run is of the draft as it was approved.
     pub is_of_list: bool,
-    /// Whether it goes on if the operator in control is lost.
+    /// Whether the run continues if the connection of the operator in control is lost.
     pub is_unattended: bool,
     pub plan: P,
     pub steps: Arc<Vec<StepProgress>>,
@@ -46,11 +46,13 @@ pub struct Progress<P = Arc<Plan>> {
 /// Why a run is paused, or is about to be.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pause {
-    /// It rises with each new cause. Resume names it, so that nobody answers a cause which they have not seen.
+    /// This number rises with each new cause of a pause. Resume must name it, so that nobody resumes past a cause that
+    /// they have not seen.
     pub number: u32,
     /// This is None if only a person's Pause holds the run.
     pub why: Option<String>,
-    /// If the run waits for the ledger, a question for the person at the cell, and what a yes records.
+    /// If the run waits for a correction of the ledger, this holds the question for the person at the cell, and the
+    /// correction that a yes records.
     pub remedy: Option<(String, Correction)>,
 }
 
@@ -209,7 +211,7 @@ impl Progress {
         Command::ResumeFrom { run: self.id, pause: self.pause.number }
     }
 
-    /// What else than a person's Pause holds the run, while something does.
+    /// Why the run is paused, if the cause is something other than a person's Pause.
     pub fn why_paused(&self) -> Option<&str> {
         self.pause.why.as_deref().filter(|_| self.ending.is_none() && self.can_resume())
     }
@@ -231,7 +233,7 @@ impl Progress {
         }
     }
 
-    /// Whether the run failed in a way after which the failed step has changed nothing.
+    /// Whether the run failed with an error that means that the failed step changed nothing.
     pub fn failed_harmlessly(&self) -> bool {
         let error = self.ending.as_ref().and_then(|ending| ending.error.as_deref()).unwrap_or_default();
         self.begun() == self.completed + 1
@@ -268,7 +270,8 @@ impl Progress {
         let error = self.ending.as_ref().and_then(|ending| ending.error.as_deref()).unwrap_or_default();
         let held = match &cell.simulated {
             _ if self.plan.target.cell.kind().diagnose(error).loses_sample => "probably nothing".into(),
-            // The simulator knows what it holds, but the window must not state what it is asking the operator.
+            // The simulator knows what it holds, but the window must not give away the answer to a question that it is
+            // asking the operator.
             _ if cell
                 .ledger
                 .deck

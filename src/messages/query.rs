@@ -113,7 +113,7 @@ pub struct QueueSummary {
 pub struct LedgerReport {
     pub ledger: Ledger,
     pub unfinished: Vec<Unfinished>,
-    /// The past of the ledger's samples, oldest first.
+    /// The history of the ledger's samples, oldest first.
     pub moves: Vec<SampleMove>,
 }
 

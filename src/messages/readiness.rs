@@ -18,7 +18,7 @@ pub struct Readiness {
     pub not_free: Option<Refusal>,
     /// What keeps a run from starting, whatever its steps and its tool.
     pub against_any_run: Option<Refusal>,
-    /// This and the next take it that the operator will confirm a tool which the cell does not know.
+    /// This field and the next assume that, if the cell does not know its tool, the operator will confirm it.
     pub against_draft: Option<Refusal>,
     /// Why the cell cannot take the tool of the job that is first in line. It is None while the list runs.
     pub against_next_job: Option<Refusal>,
@@ -37,7 +37,7 @@ pub struct Readiness {
 }
 
 impl Readiness {
-    /// What keeps these steps from running, if their tool is the one that is fitted.
+    /// Returns what keeps these steps from running, assuming that the right tool is fitted.
     pub fn against_steps_of(&self, plan: &Plan) -> Option<&Refusal> {
         self.against_any_run
             .as_ref()

@@ -128,7 +128,7 @@ impl RunSummary {
 }
 
 impl RunRecord {
-    /// The unfinished run that this one is the rest of.
+    /// The unfinished run that this one continues.
     pub fn continues(&self) -> Option<RunId> {
         self.journal
             .iter()

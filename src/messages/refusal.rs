@@ -190,7 +190,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// Whether it concerns one client alone. The notice is shared by all, so it never shows these.
+    /// Whether the refusal concerns only one client. All clients share the notice, so it never shows such a refusal.
     pub fn is_private(&self) -> bool {
         use Refusal::*;
         matches!(

@@ -15,7 +15,7 @@ use crate::{
 
 pub const LOST_TRACK: &str = "The tool has gripped where the ledger cannot follow, so it may have moved a sample. Compare the deck with the cell.";
 
-/// One line of a sample's past.
+/// One entry in a sample's history.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SampleMove {
     pub sample: Name,
@@ -36,7 +36,7 @@ pub struct Stay<'a> {
 }
 
 impl Stay<'_> {
-    /// The time in which cellpilot was closed counts too.
+    /// The time left in the stay. The time during which cellpilot was closed counts as part of the stay.
     pub fn seconds_left(&self) -> f64 {
         let by_time_of_day = || Timestamp::now().as_millisecond().saturating_sub(self.sample.since) as f64 / 1e3;
         self.seconds - self.sample.uptime.and_then(Uptime::elapsed).map_or_else(by_time_of_day, |it| it.as_secs_f64())
@@ -65,7 +65,7 @@ impl Ledger {
         samples.chain(wells).chain(tip).chain(self.deck.has_lost_track().then(|| LOST_TRACK.into())).collect()
     }
 
-    /// Each sample that is or may be at a station with a longest stay.
+    /// Each sample that is, or may be, at a station that limits how long a sample may stay.
     pub fn stays<'a>(&'a self, stations: &'a [Station]) -> impl Iterator<Item = Stay<'a>> {
         self.samples.iter().flat_map(move |(name, sample)| {
             let stations = sample.whereabouts.places().iter().filter_map(|place| place.station(stations));

@@ -101,13 +101,15 @@ impl Snapshot {
 
     /// The live or last run, if it is one of the draft. While it is live, the draft must be just what was approved.
     pub fn run_of_draft(&self) -> Option<&Progress> {
-        // A pose or a called protocol can change while the run lasts, and the rows then show other values than it sends.
+        // A pose or a called protocol can change while the run lasts, and the rows then show other values than it
+        // sends.
         let is_unedited = |run: &Progress| {
             Arc::ptr_eq(&run.plan.queue, &self.plan.queue)
                 && run.plan.digest == self.plan.digest
                 && run.plan.scope == self.plan.scope
         };
-        // Rows that ask for the next well have moved on to other wells than those that the ended run used.
+        // Once a run has ended, rows that ask for the next well point to other wells than the run used. The run is then
+        // no longer shown beside them.
         let has_same_wells = |run: &Progress| run.ending.is_some() && run.plan.wells == self.plan.wells;
         self.run.as_ref().filter(|run| !run.is_of_list && !run.is_manual() && (has_same_wells(run) || is_unedited(run)))
     }

@@ -23,7 +23,7 @@ use crate::{
 
 const MOST_UNAUTHENTICATED: usize = 256;
 const MOST_CONNECTIONS: usize = 128;
-/// One runaway script must not use up the places of the operators.
+/// This limit keeps one runaway script from using up the connections that operators need.
 const MOST_FOR_ONE_TOKEN: usize = 32;
 
 pub struct Admission {
@@ -35,7 +35,7 @@ pub struct Admission {
     inside: Mutex<Vec<String>>,
 }
 
-/// A client that has been admitted. Dropping it frees its place.
+/// A client that has been admitted. Dropping it frees its connection slot.
 pub struct Admitted<'a> {
     admission: &'a Admission,
     pub token: Token,
@@ -56,8 +56,9 @@ impl Admission {
         Self { tls, tokens, unauthenticated: Mutex::default(), inside: Mutex::default() }
     }
 
-    /// Makes room for a new connection, since that may be someone who wants to press Stop. The one that has to go is the
-    /// oldest from the computer that has the most waiting. Returns what tells the new one to go, in its turn.
+    /// Registers a connection that has yet to authenticate. If too many are waiting, one is dropped to make room, since
+    /// the new one may be someone who wants to press Stop. That one is the oldest from the computer that has the most
+    /// waiting. Returns a token that is cancelled if the new connection is later dropped in the same way.
     pub fn let_wait(&self, from: SocketAddr) -> CancellationToken {
         let (mut waiting, must_go) = (self.unauthenticated.lock(), CancellationToken::new());
         waiting.retain(|(_, is_over)| !is_over.is_cancelled());

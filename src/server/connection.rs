@@ -38,7 +38,7 @@ use crate::{
 
 /// After this much silence an operator's connection is lost, which pauses an attended run.
 const OPERATOR_SILENCE: Duration = Duration::from_secs(3);
-/// A script may be busy for a while, and nothing depends on its watching.
+/// A script may be busy for a while, and no run depends on its staying connected, so it is allowed a longer silence.
 const OTHERS_SILENCE: Duration = Duration::from_secs(30);
 const REQUESTS: Quota = Quota::per_second(NonZero::new(100).unwrap()).allow_burst(NonZero::new(200).unwrap());
 const MOST_UNANSWERED: usize = 64;
@@ -71,7 +71,8 @@ pub(super) async fn serve(
     };
     let (role, mut tokens) = (client.token.role, shared.valid_tokens.subscribe());
     let send_request = shared.host.connect_remote(role, &client.token.name, Box::new(post));
-    // Until the supervisor has welcomed the client, it could hear of its commands or its leaving before its coming.
+    // Wait for the supervisor's welcome. Otherwise the client's commands or its disconnection could reach the
+    // supervisor before the news that it has connected.
     mailbox.wait_for_letter().await;
     let connection = Connection { role, pulse, mailbox, send_request, unanswered: 0.into() };
     let encoder = Encoder::new(shared.frames.clone(), client.cached_geometry.clone());
@@ -166,7 +167,8 @@ impl Connection<'_> {
                 Some(Outgoing::Update(update)) => {
                     self.unanswered.fetch_sub(usize::from(matches!(*update, Update::Answer { .. })), Ordering::Relaxed);
                     let mut encoding = spawn_blocking(move || (encoder.encode(*update), encoder));
-                    // A picture or a long queue takes a while to write, and the client must not take that for a loss.
+                    // A picture or a long queue takes a while to encode, and the client must not mistake that silence
+                    // for a lost connection.
                     let encoded = loop {
                         tokio::select! {
                             encoded = &mut encoding => break encoded,

@@ -12,8 +12,8 @@ use crate::{
 };
 
 const MOST_QUEUED: usize = 500;
-/// A state keeps its plan and its chat in memory, so it costs far more than another message. The limit leaves room for a
-/// state before the answer to each request that a client may have open.
+/// A state keeps its plan and its chat in memory, so it costs far more than another message. The limit leaves room for
+/// a state before the answer to each request that a client may have open.
 const MOST_STATES: usize = 100;
 const MOST_ENTRIES: usize = 10_000;
 
@@ -39,7 +39,8 @@ pub struct Mailbox {
 impl Mailbox {
     pub fn post(&self, mut update: Update) {
         let mut queued = self.queued.lock();
-        // States of different runs stay apart, since a client reads the journal's entries beside their run.
+        // States of different runs are not merged, since a client reads journal entries together with the run that they
+        // belong to.
         if let Some(Outgoing::Update(last)) = queued.back_mut()
             && let Update::State { snapshot: old, recorded: earlier, is_only_camera: was_only_camera } = &mut **last
             && let Update::State { snapshot, recorded, is_only_camera } = &mut update

@@ -1,7 +1,8 @@
-//! The server lets clients in other processes reach a host, over a WebSocket. `docs/integrator/serving.md` is its manual.
+//! The server lets clients in other processes reach a host, over a WebSocket. `docs/integrator/serving.md` is its
+//! manual.
 //!
-//! `admission` decides who gets in, and `connection` serves one who has. `mcp` is the other way round: it is a client
-//! of a server, and offers an outside agent the tools.
+//! `admission` decides which clients are admitted, and `connection` serves each of them. `mcp` is different: it is a
+//! client of a server, and offers cellpilot's tools to an outside agent.
 
 mod admission;
 mod connection;
@@ -60,7 +61,8 @@ pub enum ServeError {
     Tokens(#[from] TokenError),
 }
 
-/// A socket that is bound, but that admits nobody yet. So a wrong address is reported before the robot is connected.
+/// A socket that is bound, but that admits nobody yet. Binding early reports a wrong address before the robot is
+/// connected.
 pub struct Listening {
     socket: std::net::TcpListener,
     tls: Option<TlsAcceptor>,
@@ -133,7 +135,7 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.closing.cancel();
         if let Some(runtime) = self.runtime.take() {
-            // Each connection holds a receiver until it has said goodbye.
+            // Each connection holds a receiver until it has sent its last messages, so this waits for all of them.
             runtime.block_on(async { _ = tokio::time::timeout(FAREWELL, self.shared.valid_tokens.closed()).await });
             runtime.shutdown_timeout(FAREWELL);
         }

@@ -141,7 +141,7 @@ impl AgentLink {
         self.run_request = None;
     }
 
-    /// Whether what the agent sends now was sent before it heard that its turn had been ended.
+    /// Whether the agent has yet to learn that its turn was ended. What arrives from it meanwhile belongs to that turn.
     pub fn missed_end_of_turn(&self) -> bool {
         self.heard < self.turn_ended_at
     }

@@ -1,8 +1,8 @@
 //! This module turns a plan into an approved job, which is the only way to make the robot move.
 //!
 //! Only this module makes an [`Approved`] plan, only an approved plan makes a [`Goal`], and a robot runs nothing but
-//! goals. An [`Approval`] holds what its approver has [`Seen`], and makes an approved plan of a plan that has nothing
-//! else. A [`Permit`] makes an approved plan of each plan that it covers, until its runs are used.
+//! goals. An [`Approval`] holds what its approver has [`Seen`], and approves a plan only if it contains nothing beyond
+//! that. A [`Permit`] makes an approved plan of each plan that it covers, until its runs are used.
 
 use std::{ops::Range, sync::Arc};
 
@@ -70,7 +70,7 @@ pub struct AboutJob {
 }
 
 impl AboutJob {
-    /// A job that goes by the name of its queue, and has no notes.
+    /// Describes a job that takes its name from its queue, and has no notes.
     pub fn of_queue(id: JobId, source: JobSource, origin: Origin, plan: &Plan) -> Self {
         Self { id, source, origin, title: plan.queue.name.clone(), notes: String::new() }
     }
@@ -100,7 +100,8 @@ pub struct Approval {
 }
 
 impl Approval {
-    /// `findings` are the supervisor's own. A client's copy of one need not say that only a person may acknowledge it.
+    /// `findings` must be the supervisor's own. A client's copy of a finding could omit that only a person may
+    /// acknowledge it.
     pub fn give(seen: Seen, findings: &[Finding], by: Approver, is_unattended: bool) -> Result<Self, Refusal> {
         by.may_acknowledge(findings)?;
         Ok(Self { seen, by, at: Timestamp::now(), is_unattended })
@@ -132,7 +133,8 @@ impl Permit {
     /// Gives the permit, if it covers just what the approver saw.
     pub fn give(id: u64, consent: PermitConsent, coverage: Coverage, by: &str) -> Result<Self, Refusal> {
         let PermitConsent { terms, digest, findings } = consent;
-        // The journal lists the warnings of the consent, so none of them may have gone either.
+        // The journal records the warnings in the consent, so the permit is also refused if one of them has
+        // disappeared.
         let example = &coverage.example.findings;
         if findings.len() != example.len() || !(Seen { digest, findings }).covers(Some(coverage.digest), example) {
             return Err(Refusal::PermitChanged);
@@ -209,7 +211,8 @@ impl DraftApproval {
         self.waiting.take_if(|_| self.revision != revision);
     }
 
-    /// Takes the plan as it is after a change to the cell. The job stays if its approver would see no difference.
+    /// Updates the job's plan after a change to the cell. The job stays approved if its approver would see no
+    /// difference.
     pub fn carry_over_to(&mut self, plan: &Arc<Plan>) -> Result<(), Withdrawn> {
         if self.waiting.take_if(|job| !plan.is_equivalent_to(&job.approved.plan)).is_some() {
             return Err(Withdrawn);

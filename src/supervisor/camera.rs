@@ -5,7 +5,7 @@ use crate::messages::ClientId;
 
 pub struct CameraUse {
     watchers: Vec<ClientId>,
-    /// What the robot was last told. It begins by receiving.
+    /// What the robot was last told. At the start, the robot receives frames.
     is_wanted: bool,
 }
 

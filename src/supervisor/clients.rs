@@ -101,7 +101,7 @@ impl Clients {
             Some(holder) if holder.id == peer.id => return None,
             Some(holder) => format!("{} took control from {}.", peer.name, holder.name),
             None if peer.is_remote => format!("{} took control, which nobody held.", peer.name),
-            // The window that hosts the supervisor begins in control, which is no event worth recording.
+            // The window that hosts the supervisor starts in control. That is not worth a journal entry.
             None => {
                 self.control_mut().holder = Some(peer.clone());
                 return None;

@@ -12,7 +12,8 @@ use crate::{
     queue::RunId,
 };
 
-/// Beyond this many, the oldest of the samples that are at no known place leave the list. Their past says so.
+/// If more than this many samples are at no known place, the oldest are removed from the list. Their history records
+/// the removal.
 const MOST_UNPLACED: usize = 100;
 
 impl Ledger {
@@ -34,7 +35,7 @@ impl Ledger {
     /// Takes in the tool that the cell reports. `is_new` is false if the cell has only repeated itself.
     pub(super) fn hear_from_cell(&mut self, reported: Option<&str>, is_new: bool) {
         match (&mut self.declared, reported) {
-            // The cell has forgotten its tool, so whatever it says next is news.
+            // The cell has forgotten its tool, so its next report counts as new.
             (Some(declared), None) => declared.reported = None,
             (Some(declared), Some(_)) if declared.reported.as_deref() == reported => {}
             (_, Some(tool)) if is_new && !self.tool_in_doubt => {
@@ -82,7 +83,7 @@ impl Ledger {
             let whereabouts = found.remove(name).unwrap_or_default();
             if whereabouts != sample.whereabouts {
                 note(name, whereabouts.in_words(stations), false);
-                // A sample that may not have left the hotplate has been there all along.
+                // If the sample may not have left its place, such as a hotplate, its stay there goes on counting.
                 let may_have_stayed =
                     |place: &Place| *place != Place::Gripper && sample.whereabouts.places().contains(place);
                 if !whereabouts.places().iter().any(may_have_stayed) {

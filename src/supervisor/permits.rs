@@ -36,7 +36,7 @@ pub struct PermitBook {
 struct Kept {
     permit: Permit,
     deadline: Instant,
-    /// The newest job when the permit was given. Only later ones run under it, so giving a permit moves nothing.
+    /// The newest job when the permit was given. Only later jobs run under the permit, so giving it starts no motion.
     after: JobId,
 }
 
@@ -63,7 +63,7 @@ impl PermitBook {
         self.live.iter().any(|kept| kept.is_for(client, job))
     }
 
-    /// Uses one run of a permit that covers the plan. The error is that of the permit which came closest.
+    /// Uses one run of a permit that covers the plan. If none does, the error is from the permit that came closest.
     pub fn approve(
         &mut self,
         client: &str,
@@ -147,8 +147,8 @@ impl PermitBook {
         self.end_where(|_| Some(why.into()), out);
     }
 
-    /// Ends the permits that have run out or whose grounds have changed, and all of them if there is `trouble`. Returns a
-    /// sentence for each.
+    /// Ends the permits that have run out or whose grounds have changed, and all of them if there is `trouble`. Returns
+    /// a sentence for each.
     pub fn review(&mut self, trouble: Option<String>, target: &Target, now: Instant, out: &mut Outbox) -> Vec<String> {
         let why = |Kept { permit, deadline, .. }: &Kept| match permit.facts() {
             LivePermit { runs_left: 0, .. } => Some("All its runs are used.".into()),

@@ -1,5 +1,5 @@
-//! These rules say whether the cell's state allows a goal to be sent. Only the supervisor can ask them, and clients are
-//! sent their results as a `Readiness`.
+//! These rules say whether the cell's state allows a goal to be sent. Only the supervisor can call them, and clients
+//! are sent their results as a `Readiness`.
 
 use crate::{
     cell::Cell,
@@ -35,8 +35,8 @@ impl CellState {
         }
     }
 
-    /// Each interlock's name, with the reason why it lets no goal leave, if it does not. A signal that scales the speed is
-    /// one of them while it holds the robot or cannot be right.
+    /// Each interlock's name, with its refusal if it is not met. A signal that scales the speed is one of them while it
+    /// holds the robot or cannot be right.
     pub(super) fn interlocks<'a>(&'a self, cell: &'a Cell) -> impl Iterator<Item = (&'a str, Option<Refusal>)> {
         cell.signals.iter().filter_map(|(name, signal)| {
             let (last, name_of) = (self.signals.get(name).map(|reading| reading.value), || name.clone());

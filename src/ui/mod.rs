@@ -211,7 +211,7 @@ impl Window {
         let (client, context) = (self.view.client.clone(), self.view.context.clone());
         ctrlc::set_handler(move || {
             if client.url.is_some() {
-                // A window that lingered would keep control, and so keep a run from pausing.
+                // If the window stayed open, it would keep control, and an attended run would not pause.
                 std::process::exit(0);
             }
             client.close();
@@ -259,7 +259,8 @@ impl Window {
         }
     }
 
-    /// Closing a window on a server stops nothing. It only needs a word if the run will pause for it.
+    /// Closing a window on a server stops nothing. The operator is asked to confirm only if the run would pause as a
+    /// result.
     fn guard_leaving(&mut self, context: &Context) {
         let View { state, me, loss, dialog, .. } = &mut self.view;
         let is_needed = state.live_run().map_or(state.jobs.runs_on, |run| !run.is_unattended);

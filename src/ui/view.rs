@@ -74,7 +74,7 @@ pub struct View {
     pub saved: Saved,
     /// Whether the middle pane shows the jobs in place of the draft.
     pub shows_jobs: bool,
-    /// How many edits the operator had made when the draft was last the rest of a job. None once they have made another.
+    /// The operator's edit count when the draft last held the rest of a job. It is None once they have edited again.
     edits_at_rest_of_job: Option<u64>,
     /// The words about an ended permit that this window no longer shows.
     pub dismissed_permit_end: Option<String>,
@@ -176,8 +176,8 @@ impl View {
         if is_continued || is_new_queue {
             self.shows_jobs = false;
         }
-        // Once the rest of a job has been done or given up, the list is what is left to do. The draft's scope and its
-        // queue can go back in two steps.
+        // Once the rest of a job has been done or given up, the window returns to the Jobs tab. The draft's scope and
+        // its queue may be restored in two separate snapshots.
         let is_rest_of_job = |plan: &Plan| plan.continued().is_some_and(|run| state.jobs.job_of_run(run.id).is_some());
         let runs_rest_of_job = |run: &&Progress| !run.is_of_list && state.jobs.job_of_run(run.id).is_some();
         if !state.draft.is_checking
@@ -277,7 +277,7 @@ impl View {
 }
 
 impl View {
-    /// Opens one of the inspector's tabs. A panel that fills the window on purpose stays.
+    /// Opens one of the inspector's tabs. This leaves the run view, but keeps any layout that the operator chose.
     pub fn open_tab(&mut self, tab: Tab) {
         self.preferences.tab = tab;
         if self.layout == Layout::Run {
@@ -295,6 +295,6 @@ pub struct Line {
     pub is_unfolded: bool,
 }
 
-/// For each run, whether to do the broken step again fits the deck, and whether to skip it does.
+/// For each run, whether the deck allows repeating the step that broke off, and whether it allows skipping that step.
 #[derive(Default)]
 pub struct RecoveryOptions(pub HashMap<RunId, Computed<Arc<Deck>, [bool; 2]>>);

@@ -1,4 +1,5 @@
-//! This module writes the messages as JSON for a socket, and reads them back. `docs/reference/messages.md` describes the format.
+//! This module writes the messages as JSON for a socket, and reads them back. `docs/reference/messages.md` describes
+//! the format.
 //!
 //! A client's messages are plain [`Request`]s. A server's are [`ServerMessage`]s, in which the state arrives whole at
 //! first and then as changes. The server and the client share `pulse`, which notices a connection that has gone silent.

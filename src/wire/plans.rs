@@ -1,5 +1,5 @@
-//! A plan is sent as what it is made from: its queue, its scope and its target. The client makes the plan again, so the
-//! digest that it approves belongs to the plan that it showed.
+//! A plan is sent as its inputs: its queue, its scope and its target. The client makes the plan again, so the digest
+//! that it approves belongs to the plan that it showed.
 
 use std::{collections::HashMap, sync::Arc};
 

@@ -18,11 +18,12 @@ use tokio::{
 };
 
 pub const PING_PERIOD: Duration = Duration::from_millis(250);
-/// A client takes the server for lost after this long.
+/// A client considers the server lost after this much silence.
 pub const SERVER_SILENCE: Duration = Duration::from_millis(1500);
-/// A client counts its silence from the last ping that it heard, which may be two periods before the server's began.
+/// After this much silence, the client may already consider the server lost. It counts from the last ping that it
+/// heard, which may be two periods before the server's silence began.
 const SUSPECT_SILENCE: Duration = SERVER_SILENCE.saturating_sub(PING_PERIOD.saturating_mul(2));
-/// What was held up during a silence has arrived within this time of its end.
+/// Messages that were delayed by a silence are assumed to arrive within this time after it ends.
 const BACKLOG: Duration = Duration::from_secs(1);
 
 /// A connection, with or without TLS.

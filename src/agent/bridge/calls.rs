@@ -22,7 +22,8 @@ pub(super) fn refuse(why: impl Into<String>) -> Called {
 }
 
 impl Agent {
-    /// Puts the worker's first call to the gate as things stand now, whatever the model was offered.
+    /// Checks the worker's first call against the gate. The gate's present decision counts, even if the tool was
+    /// offered to the model earlier.
     pub(super) fn call(&mut self, worker: &mut Worker, now: Instant) -> Called {
         let call = &worker.calls[0];
         let Some(tool) = self.tools.find(&call.tool).cloned() else {
@@ -76,7 +77,8 @@ impl Agent {
                 // The operator changed the queue while the call was on its way, so it is judged again.
                 Err(Refusal::OutdatedRevision) => self.call(&mut worker, now),
                 result => {
-                    // An outside agent knows the revision that its own proposal made.
+                    // An outside agent's own proposal raises the draft's revision, and that must not count as an unread
+                    // edit.
                     self.edits_read += u64::from(self.is_outsider && tool == LocalTool::ProposeTasks && result.is_ok());
                     self.take_answer(&worker, tool, result)
                 }

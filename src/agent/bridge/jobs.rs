@@ -87,7 +87,8 @@ impl Agent {
             let error = plan.findings.iter().find(|finding| finding.severity == Severity::Error)?;
             Some(format!("Job {number}: {error}"))
         });
-        // A bad cell gives its job an error too, which would only say the same less clearly.
+        // A bad cell of the sheet also causes an error in its job. That error says the same less clearly, so it is left
+        // out.
         let errors = faults.is_empty().then_some(errors).into_iter().flatten();
         let faults: Vec<String> = faults.into_iter().chain(errors).take(MOST_FAULTS_LISTED).collect();
         if !faults.is_empty() {

@@ -94,7 +94,7 @@ pub struct Agent {
     thoughts: Transcript,
     workers: Vec<Worker>,
     thinking: Option<Thinking>,
-    /// A conclusion of the thinking chain, which waits here until the talking chain is free.
+    /// This holds a conclusion of the thinking chain until the talking chain is free.
     conclusion: Option<Conclusion>,
     thinks_next: bool,
     /// How many edits the operator has made to the queue, and how many of them the model has read.
@@ -173,13 +173,14 @@ impl Agent {
         self.present_conclusion(now);
         let next = AgentReport { heard: self.report.heard, ..AgentReport::default() };
         let report = AgentReport { state: self.own_state(), ..std::mem::replace(&mut self.report, next) };
-        // The report goes first, so that the supervisor knows what the agent had heard when it sent the rest.
+        // The report goes first, so that the supervisor knows which of its messages the agent had seen when it produced
+        // the other effects.
         [AgentEffect::Report(Box::new(report))].into_iter().chain(self.effects.drain(..)).collect()
     }
 
     fn take_state(&mut self, state: Arc<Snapshot>) {
         let (old, new) = (&self.state.draft, &state.draft);
-        // Opening a file loses nothing, unless the model has another queue in mind.
+        // Opening a file counts as an edit only if the model is working, or has already seen another queue.
         let loads = if self.is_busy() || self.knows_a_queue { new.loads.abs_diff(old.loads) } else { 0 };
         self.operator_edits += if self.is_outsider {
             new.revision.abs_diff(old.revision)
@@ -210,7 +211,7 @@ impl Agent {
                 self.gate_prompt_again(now);
             }
             ForAgent::SettingsChanged => {
-                // The supervisor saves no settings that choose no model.
+                // The supervisor never saves settings from which no model can be chosen.
                 self.model = Model::choose(self.state.settings.model.as_ref(), self.keys).unwrap_or(Model::Offline);
                 self.settle_servers(false);
             }

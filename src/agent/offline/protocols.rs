@@ -63,7 +63,8 @@ impl JobsOrder {
     }
 }
 
-/// The whole number that is called `tag` or `sample`, or else the only one that has no default.
+/// Finds the parameter that takes the sample: the integer parameter called `tag`, `tag_id` or `sample`, or else the
+/// only one that has no default.
 fn sample_parameter(parameters: &Value) -> Option<&str> {
     let whole = || parameters.as_object().into_iter().flatten().filter(|(_, it)| it["type"] == "integer");
     let named = whole().find(|(name, _)| ["tag", "tag_id", "sample"].contains(&name.as_str()));

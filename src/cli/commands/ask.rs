@@ -40,7 +40,7 @@ pub fn ask(mut backend: Backend, request: &str, sheet: Option<Sheet>, mode: Mode
         }
     }
     let mut console = Console::start(backend, false)?;
-    // A server has a chat, jobs and a mode from before, of which this request is no part.
+    // A server already has a chat, jobs and a mode, which must not be reported as results of this request.
     let (before, is_server) = (console.client.snapshot(), console.client.url.is_some());
     if before.agent.is_offline {
         tell("Using the offline planner, which is a set of rules and not a language model.");

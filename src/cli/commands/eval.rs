@@ -34,12 +34,12 @@ struct Case {
     request: String,
     /// The tool that is fitted, if it is not the simulator's usual one.
     tool: Option<String>,
-    /// The right steps. With none, the request must be refused or asked about.
+    /// The expected steps. If there are none, the model must refuse the request or ask a question.
     tasks: Vec<RawStep>,
     /// Other answers that are just as right.
     #[serde(default)]
     also: Vec<Vec<RawStep>>,
-    /// Whether a refusal will not do, since the model must ask a question.
+    /// Whether the model must ask a question. A refusal then counts as wrong.
     #[serde(default)]
     asks: bool,
 }
@@ -89,7 +89,7 @@ pub fn eval(load: impl Fn() -> Result<Config, FileError>, file: &Path, as_json: 
     Ok(right == total)
 }
 
-/// The cell without what earlier runs on the simulator have left in it, so that a score can be repeated.
+/// Returns the target without the state that earlier simulator runs have left, so that scores are repeatable.
 fn fresh(target: &Target) -> Target {
     Target { unfinished: [].into(), deck: Arc::default(), ..target.clone() }
 }
@@ -132,7 +132,8 @@ fn ask(mut config: Config, tool: String, request: &str) -> Result<Arc<Snapshot>,
     Ok(wait_until(|state| !state.agent.is_busy || state.agent.prompt.is_some()))
 }
 
-/// The steps in a form in which two that do the same are equal: expanded, without defaults and with their poses' values.
+/// Normalises the steps so that equivalent ones compare equal: they are expanded, defaults are left out, and poses are
+/// given by their values.
 fn steps_of(plan: &Plan) -> Vec<Value> {
     let plain = |value: &Value| value.as_f64().map_or(value.clone(), |number| json!(number));
     let steps = plan.steps.iter().map(|step| {
@@ -164,7 +165,7 @@ fn score(case: &Case, answers: &[Vec<Value>], state: &Snapshot) -> Score {
     let reply = said.chain(question.map(|prompt| prompt.text.as_str())).collect::<Vec<_>>().join("\n\n");
 
     let mut differences = Vec::new();
-    // A model that could not answer at all has queued nothing too, which must not pass for a refusal.
+    // A model that failed to answer has also queued nothing, but that must not be scored as a refusal.
     let errors = state
         .agent
         .chat

@@ -20,7 +20,7 @@ pub fn jobs(mut backend: Backend, change: Option<&JobsChange>, as_json: bool) ->
     }
     if let Some(setup) = backend.setup() {
         setup.keeps_journal = change.is_some();
-        // A simulator that began with its usual tool would write that into the ledger.
+        // Otherwise the simulator would start with its default tool, and write that tool into the ledger.
         setup.simulator_tool = None;
     }
     let is_run = matches!(change, Some(JobsChange::Run { .. }));

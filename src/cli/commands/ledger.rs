@@ -148,7 +148,7 @@ pub fn change(mut backend: Backend, change: &LedgerChange, as_json: bool) -> Ver
     let command = command_for(change, &target, &history)?;
     if let Some(setup) = backend.setup() {
         setup.keeps_journal = true;
-        // A simulator that began with its usual tool would write that into the ledger.
+        // Otherwise the simulator would start with its default tool, and write that tool into the ledger.
         setup.simulator_tool.take_if(|_| matches!(command, Command::Correct(_)));
     }
     let mut console = Console::start(backend, false)?;

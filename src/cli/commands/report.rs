@@ -25,7 +25,7 @@ pub fn report(history: &History, since: &str, until: Option<&str>, as_csv: bool,
     } else if as_json {
         print_data(serde_json::json!(*report));
     } else if io::stdout().is_terminal() {
-        // Nobody can read a page's source and its pictures in a terminal.
+        // The report goes to files, since HTML and pictures cannot be read in a terminal.
         for (extension, content) in [("html", report.to_html()), ("csv", report.to_csv())] {
             let path = std::path::absolute(format!("{}.{extension}", report.file_stem()))?;
             files::write_atomically(&path, content)?;

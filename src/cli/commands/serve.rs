@@ -23,7 +23,7 @@ const LOOK_PERIOD: Duration = Duration::from_millis(100);
 /// After Stop the cell has this long to end its goal. The systemd unit waits longer than this.
 const STOP_PATIENCE: Duration = Duration::from_secs(60);
 
-/// `flags` take the place of the settings under `[serve]`. A failure that may pass gives exit status 1, after which a
+/// `flags` override the settings under `[serve]`. A failure that may be temporary gives exit status 1, after which a
 /// service manager tries again.
 pub fn serve(config: Config, flags: ServeSettings) -> Verdict {
     serve_until_signal(config, flags).or_else(|error| {
@@ -57,7 +57,8 @@ fn serve_until_signal(mut config: Config, flags: ServeSettings) -> Verdict {
     let (signals, signalled) = crossbeam_channel::unbounded();
     let stopper = client.clone();
     ctrlc::set_handler(move || {
-        // A goal that no run here is following is another program's, which closing this server must not cancel.
+        // If the cell is busy while nothing runs here, the goal is another program's. Closing this server must not
+        // cancel it.
         let state = stopper.snapshot();
         if state.is_at_work() || !state.cell.busy {
             _ = stopper.ask::<()>(Command::Stop);

@@ -17,8 +17,8 @@ use crate::{
     motion::widest_move,
 };
 
-/// The pendant can move an arm that has no goal. In this time, that changes a joint by more degrees or millimetres than
-/// `LEAST_MOVE`.
+/// The pendant can move the arm without a goal, so the joints are watched for this long. The arm counts as moving if a
+/// joint changes by more than `LEAST_MOVE` degrees or millimetres.
 const WATCH_JOINTS_FOR: Duration = Duration::from_millis(500);
 const LEAST_MOVE: f64 = 0.1;
 

@@ -1,4 +1,5 @@
-//! `cellpilot token` makes, lists and revokes the tokens in this computer's data folder. A running server follows them.
+//! `cellpilot token` makes, lists and revokes the tokens in this computer's data folder. A running server picks up the
+//! changes.
 
 use std::path::Path;
 

@@ -34,7 +34,7 @@ pub fn open(backend: Backend, args: &Args) -> Verdict {
             shown?;
         }
         Backend::Server(remote) => {
-            // The project is the server's. This one only says where the window's own file dialogs begin.
+            // The real project is on the server. This local one only sets the folder in which file dialogs open.
             let folder = args.project.clone().unwrap_or_else(|| ".".into());
             let mut settings = Settings::default();
             settings.queues = Some(".".into());

@@ -24,7 +24,7 @@ pub struct Remote {
     pub takes_control: bool,
 }
 
-/// Where past runs are read. A data folder's are read without starting a supervisor.
+/// Where past runs are read from. Reading them from a data folder does not start a supervisor.
 pub enum History {
     Folder(PathBuf),
     Server(Client),
@@ -53,7 +53,8 @@ impl Remote {
 }
 
 impl Backend {
-    /// How the command's own supervisor will be set up. A server's is set up already.
+    /// Returns the setup of the supervisor that the command will start. It is None for a server, which is already
+    /// running.
     pub fn setup(&mut self) -> Option<&mut Setup> {
         if let Self::Own(config) = self { Some(&mut config.supervisor) } else { None }
     }

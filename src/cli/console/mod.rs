@@ -73,7 +73,8 @@ pub struct Console {
     joints_are_stale: bool,
     /// The alerts and the webhooks' failures as they were last reported.
     alerts: Arc<Alerts>,
-    /// Journal entries that wait for the snapshot which came with them. A later one may be of the next job.
+    /// Journal entries that are held until the snapshot that came with them is handled. A later snapshot may already
+    /// show the next job.
     unreported: Vec<Entry>,
     job_news: VecDeque<SubmittedState>,
     is_reading: bool,
@@ -128,7 +129,8 @@ impl Console {
         self.client.send(command);
     }
 
-    /// Says which of a server's runs are this command's. All the runs of its own supervisor are.
+    /// Sets which of a server's runs belong to this command. If the command has its own supervisor, all runs belong to
+    /// it.
     pub fn answer_for(&self, runs: OwnRuns) {
         if self.host.is_none() {
             self.responsibility.lock().runs = runs;
@@ -143,7 +145,7 @@ impl Console {
         self.own_runs().are_under_way(&self.client.snapshot())
     }
 
-    /// Sees that a server is not at work for someone else.
+    /// Fails if the server is running work for another client.
     pub fn require_rest(&self) -> Result<(), Unusable> {
         if self.client.snapshot().is_at_work() { Err(Refusal::Running.into()) } else { Ok(()) }
     }
@@ -171,7 +173,7 @@ impl Console {
         answer
     }
 
-    /// Waits for what next becomes of a job that this command has submitted.
+    /// Waits for the next change in the state of a job that this command has submitted.
     pub fn next_job_news(&mut self) -> Result<SubmittedState, Interrupted> {
         if self.wait(|console, _| !console.job_news.is_empty()).is_err() && self.client.is_alive() {
             return Err(Interrupted);
@@ -217,7 +219,8 @@ impl Console {
             _ => self.client.snapshot(),
         };
         if let Some(run) = snapshot.run.as_ref().filter(|run| self.own_runs().has(run)) {
-            // An event without a snapshot of its own can show a state that is newer than the events still to be heard.
+            // An event without its own snapshot uses the client's latest, which can be newer than the events still
+            // queued. So an older state must not replace the run that is already known.
             if self.run.as_ref().is_none_or(|known| known.id < run.id || (known.id == run.id && known.ending.is_none()))
             {
                 self.run = Some(run.clone());
@@ -228,7 +231,7 @@ impl Console {
         self.report_alerts();
     }
 
-    /// The other kinds of alert say what the lines of progress have said already.
+    /// Prints new alerts, except those of a kind that the progress lines already report.
     fn report_alerts(&mut self) {
         let alerts = self.client.snapshot().alerts.clone();
         let known = std::mem::replace(&mut self.alerts, alerts.clone());
@@ -310,7 +313,8 @@ impl Console {
         }))
     }
 
-    /// Follows the run, or the list of jobs, until it ends. The first interrupt stops the run; a second gives up waiting for the cell.
+    /// Follows the run, or the list of jobs, until it ends. The first interrupt stops the run; a second gives up
+    /// waiting for the cell.
     pub fn follow_run(&mut self) -> Result<(), Interrupted> {
         self.answer_questions().or_else(|Interrupted| self.stop_run().and(Err(Interrupted)))
     }
@@ -358,8 +362,8 @@ impl Console {
         }
     }
 
-    /// Asks the person at the terminal for what the ledger lacks. No other client can correct this command's own ledger, so
-    /// a no stops the run, which can be continued later. A server's run just goes on waiting.
+    /// Asks the person at the terminal for what the ledger lacks. No other client can correct this command's own
+    /// ledger, so a no stops the run, which can be continued later. A server's run just goes on waiting.
     fn ask_for_remedy(&mut self, run: &Progress, is_open: impl Fn(&Snapshot) -> bool) -> Result<(), Interrupted> {
         let Some((question, correction)) = run.pause.remedy.clone() else { return Ok(()) };
         if self
@@ -433,7 +437,7 @@ impl Console {
     }
 }
 
-/// Whether a warning is beyond `--yes`, in which case this says so.
+/// Returns true, and tells the operator, if a warning cannot be acknowledged with `--yes`.
 pub fn needs_person<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> bool {
     let first = findings.into_iter().find(|finding| finding.needs_person);
     first.inspect(|finding| tell(Refusal::NeedsPerson { finding: finding.to_string() })).is_some()

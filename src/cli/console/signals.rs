@@ -15,7 +15,7 @@ use crate::{
     visible,
 };
 
-/// The runs that a command answers for. A server also has those of other clients.
+/// The runs that belong to a command. A server also has the runs of other clients.
 #[derive(Clone)]
 pub enum OwnRuns {
     All,
@@ -41,7 +41,7 @@ impl OwnRuns {
         }
     }
 
-    /// Whether one of these runs is live, or the list is on its way to one.
+    /// Whether one of these runs is live, or the list of jobs is about to start one.
     pub fn are_under_way(&self, state: &Snapshot) -> bool {
         let is_coming = || match self {
             Self::All => true,
@@ -78,7 +78,8 @@ pub fn handle(
         let Some(client) = on_suspend() else { return };
         let state = client.snapshot();
         let Some(run) = state.live_run().filter(|run| run.can_resume()) else { return client.send(Command::Pause) };
-        // Whoever meant to pause must not resume a run that something else has just paused.
+        // If something else has just paused the run, this Ctrl-Z may have been meant to pause it. So the first press
+        // only explains the pause, and the second resumes.
         let pause = Some((run.id, run.pause.number));
         match run.why_paused().filter(|_| std::mem::replace(&mut *explained.lock(), pause) != pause) {
             Some(why) => tell(format_args!("The run is paused. {} Ctrl-Z again resumes it.", visible::in_row(why))),

@@ -25,7 +25,8 @@ mod platform {
         Ok(())
     }
 
-    /// Returns true if nobody will see standard error. The Finder passes no flags, as a Linux launcher does.
+    /// Returns true if nobody will see standard error. This has to be detected on macOS, since the Finder cannot pass
+    /// `--errors-in-window` as the Linux launcher does.
     pub fn leave_for_window() -> bool {
         cfg!(target_os = "macos") && !io::stderr().is_terminal()
     }
@@ -42,7 +43,7 @@ mod platform {
     }
 
     pub fn discard_typed_input() {
-        // SAFETY: The call takes any handle, and fails for one that is no console's.
+        // SAFETY: The call takes any handle, and merely fails if it is not a console's.
         unsafe { FlushConsoleInputBuffer(io::stdin().as_raw_handle()) };
     }
 
@@ -51,8 +52,8 @@ mod platform {
         Ok(())
     }
 
-    /// Closes the console that a double-click has opened, and keeps one that a shell shares. Returns true if nobody will
-    /// see standard error.
+    /// Closes the console that a double-click has opened, and keeps one that a shell shares. Returns true if nobody
+    /// will see standard error.
     pub fn leave_for_window() -> bool {
         // SAFETY: The list has room for the one id that is asked for.
         let users = unsafe { GetConsoleProcessList(&mut 0, 1) };

@@ -82,7 +82,7 @@ pub fn run(mut console: Console, what: What, approving: Approving, as_json: bool
     Ok(outcome == Outcome::Succeeded && state.store_error.is_none())
 }
 
-/// Says what else can be done about a run whose rest cannot be run as it was asked for.
+/// Lists the other options when an unfinished run cannot be continued in the way that was asked for.
 fn tell_of_other_ways(id: RunId, skips: bool, state: &Snapshot) {
     let target = &state.plan.target;
     let Some(run) = target.unfinished.iter().find(|run| run.id == id) else { return };
@@ -130,7 +130,7 @@ fn approve_and_start(console: &mut Console, load: Command, approving: Approving)
     console.wait_for(|_| true)?;
     console.client.ask::<()>(Command::Approve(Consent { for_prompt: None, ..consent })).map_err(|it| refused(&it))?;
     let started = start(console);
-    // At a server, an approval that was left behind could be run by an agent.
+    // On a server, an agent could run an approval that was left behind, so it is withdrawn.
     if started.is_err() {
         _ = console.client.ask::<()>(Command::WithdrawApproval);
     }

@@ -55,7 +55,7 @@ pub fn jobs_added_with(list: &JobList, run: RunId) -> Vec<JobId> {
     ids
 }
 
-/// Goes on with the list, after the rest of a job that broke off.
+/// Continues with the list, once the rest of a job that broke off has been run.
 pub fn go_on_after_rest(mut console: Console, ids: Vec<JobId>, approving: Approving, as_json: bool) -> Verdict {
     tell(format_args!("The list goes on, with {}.", text::count(ids.len() - 1, "job")));
     let rest = console.run.take().map(|run| run.id);
@@ -63,7 +63,8 @@ pub fn go_on_after_rest(mut console: Console, ids: Vec<JobId>, approving: Approv
     follow(console, &ids, started, false, approving, as_json)
 }
 
-/// Follows the jobs to their end, and says how they went. If they `are_new` and none has begun, they leave the list again.
+/// Follows the jobs to their end, and says how they went. If they `are_new` and none has begun, they leave the list
+/// again.
 fn follow(
     mut console: Console,
     ids: &[JobId],
@@ -78,10 +79,10 @@ fn follow(
     _ = if started.is_ok() { console.follow_run() } else { console.stop_run() };
     let mut list = own_part(&console.client.snapshot(), ids);
     let is_untouched = are_new && started.is_err() && console.run.is_none();
-    // Jobs that leave nothing to do are only clutter in the next window that opens. The history has their runs.
+    // Finished jobs would only clutter the next window that opens. Their runs are still in the history.
     let is_done =
         console.client.url.is_none() && list.count(Outcome::Succeeded) + list.count(Outcome::Skipped) == ids.len();
-    // A part of an earlier list stays with the rest of it, or it would look as if it had never run.
+    // Jobs from an earlier list stay in it, or it would look as if they had never run.
     let is_removed = !ids.is_empty() && are_new && (is_untouched || is_done);
     if is_removed {
         console.send(Command::EditJobs(JobEdit::Remove(ids.to_vec())));
@@ -184,7 +185,8 @@ fn approve_and_start(
     let list = waiting_part(&connected);
     let count = list.jobs.len();
     let first_plan = list.plan_of(list.jobs.front().ok_or_else(|| refused(&Refusal::NoJobs))?, &connected.plan.target);
-    // Jobs can be approved to follow a run that is live, and the cell is then ready for them only at its end.
+    // If a run is live, the jobs are approved to follow it. The cell cannot be ready before that run ends, so readiness
+    // is checked only when no run is live.
     if connected.live_run().is_none() && list.jobs.iter().all(|job| job.as_seen().is_some()) {
         let obstacle = |ready: &Readiness| {
             ready.doubt.as_ref().or(ready.against_next_job.as_ref()).or(ready.against_steps_of(&first_plan)).cloned()
@@ -216,7 +218,8 @@ fn approve_and_start(
     console.client.ask::<()>(Command::ApproveJobs(consent)).map_err(|refusal| refused(&refusal))?;
     // If Ctrl-C was pressed while the jobs were being printed, this wait notices it before they start.
     console.wait_for(|_| true)?;
-    // Only a person who has said yes since that run's end may start the jobs whatever happened to it.
+    // The jobs start regardless of how that run ended only if a person approved them after its end. Otherwise
+    // `RunJobsAfter` makes the start depend on that run.
     let after = after.filter(|_| yes || connected.live_run().is_some());
     console.begin(after.map_or(Command::RunJobs, Command::RunJobsAfter)).map_err(|refusal| refused(&refusal))?;
     let snapshot = console.wait_for(|now| now.live_run().is_some() || !now.jobs.runs_on)?;

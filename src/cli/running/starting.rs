@@ -30,7 +30,8 @@ impl From<Unusable> for NotStarted {
     }
 }
 
-/// Sees that the cell would admit the plan, which is the draft's or that of the next job. Unless `yes` is set, it asks about another client's goal or a wrong tool.
+/// Checks that the cell would admit the plan, which is the draft's or that of the next job. Unless `yes` is set, it
+/// asks about another client's goal or a wrong tool.
 pub fn make_ready(
     console: &mut Console,
     plan: &Plan,

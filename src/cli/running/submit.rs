@@ -93,7 +93,7 @@ fn submit_one(console: &mut Console, queue: &Queue, job: &JobDetails, is_interru
             }
             Err(Interrupted) => {
                 *is_interrupted = true;
-                // The job may have begun since the signal's handler looked.
+                // The job may have begun since the signal handler checked.
                 if console.client.ask::<()>(Command::Retract(id)).is_err() && console.is_at_work() {
                     console.send(Command::Stop);
                 }

@@ -1,5 +1,5 @@
-//! This module decides when to call for help. It looks at the run and the list after every change, so no way of ending or
-//! holding a run can be forgotten.
+//! This module decides when to raise an alert. It looks at the run and the list after every change, so no way of ending
+//! or holding a run can be forgotten.
 
 mod overdue;
 
@@ -86,7 +86,7 @@ impl Alarms {
         let is_as_approved = matches!(ending.outcome, Outcome::Succeeded | Outcome::Skipped);
         let (kind, title) = match ending.outcome {
             Outcome::Succeeded | Outcome::Stopped if run.is_manual() => return,
-            // A script sends its jobs one by one, so the list is at rest after each.
+            // A script submits its jobs one by one, so the list stops after each of them. That needs no alert.
             Outcome::Succeeded if goes_on || list.get(run.job).is_some_and(|job| job.submitted.is_some()) => return,
             _ if is_as_approved && !goes_on && run.is_of_list && list.halt.is_some() => {
                 (AlertKind::NeedsPerson, "The jobs have halted")

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// A run is late once its steps have taken this many times their estimates, and `SLACK` besides. Estimates are rough,
-/// and an alert that cries wolf is soon ignored.
+/// and people soon ignore an alert that is often false.
 const TIMES_THE_ESTIMATE: f64 = 3.0;
 const SLACK: Duration = Duration::from_secs(120);
 
@@ -25,8 +25,8 @@ const SLACK: Duration = Duration::from_secs(120);
 pub struct Pace {
     run: RunId,
     motion: Option<Motion>,
-    /// By how much the latest steps have overrun. Quick steps pay it off, but they earn no credit, so a step that hangs
-    /// is noticed as soon at the end of a long run as at its start.
+    /// By how much the latest steps have overrun. Quick steps reduce it, but never below zero, so a step that hangs is
+    /// noticed as quickly at the end of a long run as at its start.
     overrun: Duration,
 }
 

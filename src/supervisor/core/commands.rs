@@ -1,4 +1,4 @@
-//! This module lets a command in by its `rules`, and hands it to the part that it is for.
+//! This module checks each command against `rules`, and passes it to the part of the supervisor that handles it.
 
 use std::time::Instant;
 
@@ -43,7 +43,7 @@ impl Core {
         }
     }
 
-    /// Sees that the client may send this command. If it needs control and nobody holds that, the sender gets it.
+    /// Checks that the client may send this command. If it needs control and nobody holds that, the sender gets it.
     fn admit(&mut self, peer: &Peer, command: &Command) -> Result<(), Refusal> {
         let not_allowed = Err(Refusal::NotAllowed { role: peer.role });
         if !may_send(peer.role, command) {
@@ -213,7 +213,7 @@ impl Core {
             Command::ChangeProject(change) => return Ok(Reply::FromFiles(FileTask::Change(change))),
             Command::Close => out.push(Effect::Close),
 
-            // These do nothing but what their rules say.
+            // These commands have no effect other than the event that `rules` gives them.
             Command::Interrupt | Command::StopAfterJob | Command::DismissNotice => {}
         }
         answer(Ok(Answer::Done))
@@ -221,7 +221,8 @@ impl Core {
 
     fn read_history(&self, query: HistoryQuery) -> Reply {
         let cell = self.runner.cell();
-        // The store lags behind while it cannot be written, and the ledger is too important to go without.
+        // The store is out of date while it cannot be written. The ledger must still be readable, so it is answered
+        // from memory.
         if cell.journal_is_failing && matches!(&query, HistoryQuery::Ledger(of) if *of == self.out.cell_and_link()) {
             let (ledger, unfinished) = (cell.ledger.clone(), self.draft.target().unfinished.to_vec());
             return Reply::Now(Answer::Ledger(LedgerReport { ledger, unfinished, moves: Vec::new() }));

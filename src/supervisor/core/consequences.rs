@@ -1,8 +1,9 @@
-//! This file says what each event does to the approvals, the permits, the list of jobs, the agent, and the commands that
-//! wait in line. A new event does not compile until it has its row in `consequences_of`.
+//! This file says what each event does to the approvals, the permits, the list of jobs, the agent, and the commands
+//! that wait in line. A new event does not compile until it has its row in `consequences_of`.
 //!
-//! Two lists of conditions follow the table. They are looked at after every input, so they need no event. Apart from all
-//! these, a permit ends when it runs out or is ended by hand, and an approval is withdrawn when its content changes.
+//! Two lists of conditions follow the table. They are looked at after every input, so they need no event. Apart from
+//! all these, a permit ends when it runs out or is ended by hand, and an approval is withdrawn when its content
+//! changes.
 
 use super::{
     Core,
@@ -14,16 +15,17 @@ use crate::{
     supervisor::{clients::Handover, events::Asker},
 };
 
-/// The runner is told first, and by itself stops, pauses or ends the live run. A `name` is that of the run's job.
+/// An event that has consequences beyond the live run. The runner is told first, and stops, pauses or ends the live run
+/// by itself. A `name` field is the name of the run's job.
 pub enum Event<'a> {
     /// The string is the person's name.
     Person(Action, &'a str),
-    /// A Pause during a run only holds that run, and is no event.
+    /// Pause was pressed between two jobs. A Pause during a run only pauses that run, so it is not an event.
     PauseBetweenJobs,
     /// A person has corrected the ledger. The function says whether that has changed a part of the deck.
     LedgerCorrected(&'a dyn Fn(&DeckPart) -> bool),
 
-    /// Unless the run is of the list, `why_no_permit_holds` then ends the permits.
+    /// A run has begun. If it is not a job of the list, `why_no_permit_holds` then ends the permits.
     RunBegan,
     RunFailed {
         name: &'a str,
@@ -50,7 +52,8 @@ pub enum Event<'a> {
 
     DescriptionChanged,
     CheckOfListPanicked,
-    /// Somebody may have gone into the cell. A live run pauses, and between two jobs `why_list_cannot_go_on` holds.
+    /// Somebody may have gone into the cell. A live run pauses. Between two jobs, `why_list_cannot_go_on` halts the
+    /// list.
     InterlockOpen,
     JournalFailed,
     Panicked,
@@ -62,13 +65,13 @@ pub enum Event<'a> {
     ConnectionEnded(ClientId),
 }
 
-/// A run uses up its approval as it begins, so these are the approvals that still wait. After any run the waiting jobs are
-/// checked again from what it has left, and each keeps its approval unless that check differs.
+/// A run uses up its approval as it begins, so these are the approvals that still wait. After any run the waiting jobs
+/// are checked again from what it has left, and each keeps its approval unless that check differs.
 enum Approvals<'a> {
     Stay,
     /// The draft's approval is withdrawn, since it was for the cell as it stood before.
     OfDraftEnds,
-    /// Those are withdrawn that relied on a part of the deck which has changed.
+    /// An approval is withdrawn if it relied on a part of the deck that has changed.
     EndFor(&'a dyn Fn(&DeckPart) -> bool),
 }
 
@@ -82,11 +85,12 @@ enum Permits {
 enum List {
     /// It stays as it is, running or at rest.
     Stays,
-    /// No approved job starts until an operator runs the list again. A permit that stays can still start a script's job.
+    /// No approved job starts until an operator runs the list again. A permit that stays can still start a script's
+    /// job.
     Halts,
     /// It halts if a job is waiting.
     HaltsIfMore,
-    /// The list is at rest. Its next job no longer counts on what the last run left in the gripper.
+    /// The list is not running. Its next job no longer assumes that the gripper holds what the last run left in it.
     ForgetsHeld,
 }
 
@@ -96,14 +100,15 @@ enum Agent {
     MustAsk,
     /// Its turn ends, and what it has asked for is refused if it has not been done yet.
     TurnEnds,
-    /// Its turn ends, and it must ask.
+    /// Both `TurnEnds` and `MustAsk` apply.
     Stops,
 }
 
 /// What becomes of the commands that wait in line.
 enum Waiting<'a> {
     Stay,
-    /// Those that `rules` marks with `Starts` are refused. A stopped run ignores a Resume.
+    /// The commands that `rules` marks with `Starts` are refused. A waiting Resume is harmless, since a stopped run
+    /// ignores it.
     NoneStarts,
     /// Those that need a check or would start motion are refused, so that the edits behind them are still saved.
     OnlyEdits,
@@ -113,7 +118,8 @@ enum Waiting<'a> {
     EndFor(ClientId),
 }
 
-/// A manual control needs the list to be at rest, so it has none to halt. Its run is also a `RunBegan`.
+/// The table of consequences. A manual control does not halt the list, since it is accepted only while the list is not
+/// running. Its run also causes a `RunBegan`.
 #[rustfmt::skip]
 fn consequences_of<'a>(event: &Event<'a>) -> (Approvals<'a>, Permits, List, Agent, Waiting<'a>) {
     use {Action::*, Event::*};
@@ -190,7 +196,7 @@ impl Event<'_> {
 }
 
 impl Core {
-    /// While this gives a reason, every permit ends and none is given.
+    /// While this returns a reason, all permits are ended and no new one is given.
     pub(super) fn why_no_permit_holds(&self) -> Option<String> {
         let (state, cell) = (self.runner.cell(), &self.draft.target().cell);
         let doubts = [state.ledger.doubts.clone(), state.ledger.deck_doubts(&cell.stations)].concat();
@@ -200,7 +206,7 @@ impl Core {
             None if state.journal_is_failing => "The journal cannot be written.".into(),
             None if state.link != LinkState::Ready => "The cell is not connected.".into(),
             None if let Err(refusal) = state.interlocks_hold(cell) => refusal.to_string(),
-            // No job may follow an operator's own run unasked.
+            // A job must not start by itself after a run that the operator started by hand.
             None if self.runner.is_running() && self.runner.progress().is_some_and(|run| !run.is_of_list) => {
                 "A run from the queue has begun.".into()
             }
@@ -225,7 +231,7 @@ impl Core {
         }
     }
 
-    /// A run that has succeeded with nothing amiss is no event, and the next job follows it.
+    /// Reacts to the end of a run. A clean success causes no event, so the next job follows it.
     pub(super) fn react_to_end_of(&mut self, run: &Progress, outcome: Outcome) {
         let list = self.jobs.list();
         let name = &list.get(run.job).map_or(format!("Run {}", run.id), |job| list.name_of(job));

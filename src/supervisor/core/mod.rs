@@ -340,7 +340,8 @@ impl Core {
         self.jobs.run_ends(run, outcome);
         self.submissions.tell_of_run(run, &mut self.out);
         self.react_to_end_of(run, outcome);
-        // The rest of a job runs as the draft. Once it has succeeded, what is left to do is the list, and not that job again.
+        // The rest of a job runs as the draft. Once it has succeeded, what is left to do is the list, and not that job
+        // again.
         if outcome == Outcome::Succeeded && self.jobs.finish_continued_job(run) {
             self.draft.put_away_rest(&run.plan.queue);
         }

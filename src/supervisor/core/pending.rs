@@ -30,7 +30,8 @@ impl Pending {
         self.working_for.is_some()
     }
 
-    /// The operator may be withdrawing or editing just what the agent is waiting to run, so operators go first.
+    /// Adds a command to the line. Operators go ahead of the agent, since they may be withdrawing or editing the very
+    /// plan that the agent is waiting to run.
     pub fn join_line(&mut self, asker: Asker, command: Command) {
         let goes_first = |asker: &Asker| asker.peer.role == Role::Operator;
         let ahead = self.line.iter().take_while(|(earlier, _)| goes_first(earlier) || !goes_first(&asker)).count();

@@ -63,7 +63,8 @@ impl Core {
         let had_scope = *self.draft.scope() != Scope::default();
         self.draft.replace_with(proposed);
         let queue = self.draft.queue();
-        // The last run's result stays on screen while the queue could repeat what it did.
+        // The last run's result stays on screen if the run broke off and the queue still has a step that it completed,
+        // since running the queue would repeat that step.
         let could_repeat = |run: &Progress| {
             let first_done = run.plan.steps[..run.completed].first().map(|step| run.plan.queue.rows[step.row].id);
             run.completed < run.total() && first_done.is_some_and(|row| queue.position(row).is_some())
@@ -95,7 +96,7 @@ impl Core {
             Decision::Allow(_) if !self.draft.is_agents_alone() => {
                 "The agent did not write all of this queue, so the operator decides."
             }
-            // The arm would move between two jobs that were approved to follow one another.
+            // This run would move the arm between two jobs that were approved to follow one another.
             Decision::Allow(_) if self.jobs.list().jobs.iter().any(|job| job.is_approved) => {
                 "Approved jobs are waiting, so the operator decides."
             }

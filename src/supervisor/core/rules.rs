@@ -30,8 +30,8 @@ pub enum Order {
     InLine,
     /// It waits in line, and then until the draft has been checked.
     AfterCheck,
-    /// It must not wait while the list goes on to its next job, so it is carried out at once. It is carried out again in
-    /// its turn, in case the command that it is meant to hold back is itself still waiting.
+    /// The command is carried out at once, so that the list cannot start its next job meanwhile. It is carried out
+    /// again when it reaches the front of the line, in case the command that it should hold back was still waiting.
     Twice,
 }
 
@@ -48,7 +48,7 @@ pub enum Answered {
 /// What a command does to the cell's work.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {
-    /// It starts nothing, and is no event.
+    /// It starts nothing, and causes no event.
     Plain,
     /// It starts motion, or lets motion start later. Stop cancels such a command while it waits.
     Starts,
@@ -63,7 +63,8 @@ pub enum Kind {
 pub enum Action {
     Stop,
     StopAfterJob,
-    /// A jog, or any other single step from the manual controls. It is refused unless the cell and the list are at rest.
+    /// A jog, or any other single step from the manual controls. It is refused unless the cell and the list are at
+    /// rest.
     ManualControl,
     DeclareTool,
     Settle,
@@ -135,7 +136,8 @@ pub fn rule_of(command: &Command) -> Rule {
         RunJobsAfter(_)        => (Holder,           InLine,     WhenDone,   Starts),
         StopAfterJob           => (Holder,           Twice,      WhenDone,   Is(Action::StopAfterJob)),
 
-        // An approval that answers the agent also runs. Stop ends the agent's turn, so that it then only approves.
+        // Approve also starts the run if it answers the agent's request. It is still `Plain`, because Stop ends the
+        // agent's turn, after which it only approves.
         Approve(_)             => (Holder,           AfterCheck, WhenDone,   Plain),
         WithdrawApproval       => (Holder,           InLine,     WhenDone,   Plain),
         Run | RunThenJobs      => (Holder,           AfterCheck, WhenDone,   Starts),

@@ -1,5 +1,5 @@
-//! Every run begins in `start_run`, whoever asks. The draft, a manual control, a job of the list and a script's job differ
-//! only in where their approval comes from.
+//! Every run begins in `start_run`, whoever asks. The draft, a manual control, a job of the list and a script's job
+//! differ only in where their approval comes from.
 
 use std::{sync::Arc, time::Instant};
 
@@ -114,14 +114,15 @@ impl Core {
     pub(super) fn run_then_jobs(&mut self, now: Instant) -> Result<RunId, Refusal> {
         self.jobs.require_approved_job()?;
         let run = self.run_for_operator(now)?;
-        // A run that has ended already has failed, and nothing may follow that.
+        // If the run has already ended, it has failed, and no job may follow it.
         if self.runner.is_running() {
             self.run_jobs()?;
         }
         Ok(run)
     }
 
-    /// The plan is made here on the loop, so that no Stop can come between the press and the run. One step takes little.
+    /// The plan is made here on the loop, so that no Stop can come between the press and the run. Planning one step is
+    /// quick.
     pub(super) fn start_manual(&mut self, manual: ManualStep, by: &str, now: Instant) -> Result<RunId, Refusal> {
         self.require_rest()?;
         let (ManualStep { step, digest, findings }, cell) = (manual, self.runner.cell());
@@ -142,8 +143,8 @@ impl Core {
         Ok(())
     }
 
-    /// The job to start now, if no run is live and the list runs on or a permit may cover that job. It halts the list if
-    /// the next job cannot start.
+    /// The job to start now, if no run is live and the list runs on or a permit may cover that job. It halts the list
+    /// if the next job cannot start.
     pub(super) fn job_whose_turn_it_is(&mut self) -> Option<Job> {
         if self.runner.cell().tool().is_some() {
             self.jobs.forget_confirmed_tool();

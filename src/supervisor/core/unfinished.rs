@@ -18,7 +18,8 @@ impl Core {
         self.draft.target().unfinished.iter().find(|run| run.id == id).cloned().ok_or(CannotContinue::NotUnfinished(id))
     }
 
-    /// The last run, unless it was for other values than the draft has. The jobs of a protocol all share its rows.
+    /// Returns the last run, unless it was a job of the list or used other parameter values than the draft has.
+    /// Comparing rows is not enough, since all jobs of a protocol share them.
     fn last_run_of_draft(&self) -> Option<&Progress> {
         self.runner
             .last_queue_run()
@@ -107,7 +108,7 @@ impl Core {
         now: Instant,
     ) {
         if let Some(earlier) = earlier {
-            // The simulator will report this tool too, but a Run that follows at once must not find the one from before.
+            // The simulator will report this tool too, but a Run that follows at once must not see the previous tool.
             self.runner.robot_event(RobotEvent::Tool(Some(earlier.tool.clone())), now);
             self.out.ask_robot(RobotRequest::Recall(earlier));
         }
@@ -119,7 +120,8 @@ impl Core {
         }
     }
 
-    /// "Run from here" in the queue that just broke off continues that run, and is checked from what it left held.
+    /// Turns "Run from here" into a continuation, if the queue's run has just broken off. The plan is then checked
+    /// against what that run left in the gripper.
     pub(super) fn as_continuation(&self, scope: Scope) -> Scope {
         let scope = Scope {
             only: scope.only,

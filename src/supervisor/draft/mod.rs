@@ -60,7 +60,7 @@ pub struct Draft {
     before_rest: Option<Version>,
     agent_turn: Option<AgentTurn>,
     agent_rewrites: u64,
-    /// Every row, pose and choice of the plan is the agent's, and the operator has changed none of it since.
+    /// Whether the agent wrote every row, pose and choice of the plan, and the operator has changed none of them since.
     is_agents_alone: bool,
     /// The poses that the agent has written while `is_agents_alone` held. Other poses may be the operator's.
     agents_poses: HashSet<String>,
@@ -224,7 +224,8 @@ impl Draft {
         self.before_rest = None;
     }
 
-    /// Loads the queue of an unfinished run. `replaces_other` is false if the draft is empty, or holds that queue already.
+    /// Loads the queue of an unfinished run. `replaces_other` is false if the draft is empty, or holds that queue
+    /// already.
     pub fn load_rest(&mut self, queue: Queue, scope: Scope, source: String, replaces_other: bool) {
         let before = if replaces_other { Some(self.present.clone()) } else { self.before_rest.take() };
         self.load(queue, scope, source);

@@ -61,7 +61,8 @@ impl Draft {
         if self.scope.only.is_none() && self.scope.from.is_some() && self.scope.start_in(&plan.queue).is_some() {
             plan = Plan::new(plan.queue, self.target.clone(), self.scope.clone());
         }
-        // A row that comes back unchanged may be an edit that the operator has only half typed.
+        // A row that the agent returns unchanged is not its own work. It may be an edit that the operator has only half
+        // typed.
         let keeps_rows = keeps_rows_of(self.queue(), &plan.queue);
         if !self.is_agents_alone {
             self.agents_poses.clear();

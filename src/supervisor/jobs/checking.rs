@@ -17,11 +17,12 @@ use crate::{
     text,
 };
 
-/// Each run measures new times, which change only the estimates. They reach the jobs that make up this many of the next
-/// steps.
+/// Each run measures new step times, which change only the estimates. The next jobs are estimated again, until their
+/// steps add up to this number.
 const MOST_STEPS_RETIMED: usize = 10_000;
-/// The first runs teach the most. After the 1st, 2nd, 4th, 8th and so on, only the limit above applies, and after the others
-/// this one too. Otherwise every job of a long list would be planned again after every other.
+/// At most this many jobs are estimated again after a run. Otherwise every job of a long list would be planned again
+/// after every run. The first runs improve the estimates most, so this limit does not apply after the 1st, 2nd, 4th,
+/// 8th and so on.
 const MOST_JOBS_RETIMED: usize = 10;
 
 #[derive(Default)]
@@ -30,7 +31,7 @@ pub struct Checking {
     ticket: u64,
     under_way: Option<Task>,
     is_needed: bool,
-    /// The target that the jobs are to be checked against, and whether some checks are of an earlier one.
+    /// The target that the jobs are to be checked against, and whether some were checked against an earlier target.
     target: Option<Target>,
     pub are_outdated: bool,
     runs_timed: u32,
@@ -100,7 +101,8 @@ impl Jobs {
         is_latest
     }
 
-    /// Takes in new checks, each with its job's index, and withdraws each approval that does not cover its job's.
+    /// Stores new checks, each given with its job's index. A job's approval is withdrawn if it does not cover the new
+    /// check.
     pub fn take_checks(&mut self, checks: Vec<(usize, Arc<JobCheck>)>, out: &mut Outbox) {
         let mut withdrawn = Vec::new();
         for (index, check) in checks {
@@ -126,7 +128,7 @@ impl Jobs {
         }
     }
 
-    /// Has the draft's cell learn how long steps took, in a way that outdates only the checks of the next jobs.
+    /// Adds measured step times to the draft's cell. Only the next jobs are then checked again, not the whole list.
     pub fn learn_step_times(&mut self, times: &[(i64, f64)], draft: &mut Draft) {
         // Any other change to the cell must still outdate every check.
         self.checking.aim_at(draft.target());
@@ -204,7 +206,7 @@ fn check_all(list: &JobList, target: &Target, mut start: JobStart, are_outdated:
             let start = JobStart { wells, ..start.clone() };
             Arc::new(target.job_plan(&list.protocol_of(job).queue, &job.details, start).job_check())
         });
-        // A job that is held leaves nothing. Nor does one whose steps cannot all be followed.
+        // A held job does not affect the jobs after it. Nor does a job whose steps cannot all be followed.
         if !job.is_held && check.is_sound() {
             start.follows = check.leaves.clone();
             check.footprint.leave_on(Arc::make_mut(&mut start.deck));

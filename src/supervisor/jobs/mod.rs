@@ -1,8 +1,8 @@
 //! This module keeps the list of jobs: their order, their approvals and their checks.
 //!
-//! This file holds the list and its edits. `checking` checks each job against what those before it leave, `turns` follows
-//! their runs, and `submissions` keeps scripts informed of the jobs that they sent. The list is stored; its approvals are
-//! not, so a restart runs nothing.
+//! This file holds the list and its edits. `checking` checks each job against what those before it leave, `turns`
+//! follows their runs, and `submissions` keeps scripts informed of the jobs that they sent. The list is stored; its
+//! approvals are not, so a restart runs nothing.
 
 mod checking;
 mod submissions;
@@ -38,7 +38,8 @@ pub struct Jobs {
     /// The tool that an approver vouched for. That lasts until a run begins or the cell names its tool.
     confirmed_tool: Option<String>,
     skips_in_a_row: usize,
-    /// The latest run, until something happens that would halt a running list.
+    /// The run that `RunJobsAfter` may name. It is the latest run, until something happens that would halt a running
+    /// list.
     may_follow: Option<RunId>,
 }
 
@@ -185,8 +186,9 @@ impl Jobs {
         Ok(())
     }
 
-    /// Withdraws the approval of each job that is the first to come to a part of the deck which has changed, and returns
-    /// how many those are. The jobs after it find that part as it leaves it, whatever the ledger says now.
+    /// Withdraws the approval of the first job that uses each changed part of the deck, and returns how many were
+    /// withdrawn. Later jobs keep theirs, since they find that part as the first job leaves it, whatever the ledger
+    /// says now.
     pub fn withdraw_relying_on(&mut self, has_changed: impl Fn(&DeckPart) -> bool) -> usize {
         let (approved, mut passed) = (self.approvals.len(), BTreeSet::new());
         for job in self.list.jobs.iter().filter(|job| job.is_waiting()) {

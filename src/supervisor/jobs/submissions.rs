@@ -29,7 +29,7 @@ struct OpenJob {
     by: Peer,
     /// The content digest of its protocol.
     protocol: Digest,
-    /// Why it is for the operator to approve, once that is settled.
+    /// Why no permit will start the job, once that has been decided. It then needs an operator's approval.
     declined: Option<String>,
     has_been_told: bool,
 }
@@ -82,7 +82,7 @@ impl Submissions {
         own.into_iter().for_each(|id| _ = self.retract(id, peer, jobs, out));
     }
 
-    /// Sees an operator's edit of the list before it is made.
+    /// Checks an operator's edit of the list before it is applied.
     pub fn guard(&mut self, edit: &JobEdit) -> Result<(), Refusal> {
         match edit {
             // A script would take a changed job's success for that of the job which it sent.
@@ -145,7 +145,7 @@ impl Submissions {
         approved.map_err(|why| self.leave_to_operator(id, &why.to_string())).ok()
     }
 
-    /// No permit will start this job. If that was settled earlier, the first reason stands.
+    /// Records that no permit will start this job. If that was decided earlier, the first reason is kept.
     pub fn leave_to_operator(&mut self, id: JobId, why: &str) {
         if let Some(open) = self.open.get_mut(&id) {
             open.declined.get_or_insert_with(|| format!("It waits for an operator's approval. {why}"));

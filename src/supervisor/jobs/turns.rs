@@ -1,5 +1,5 @@
-//! This file follows the list as it runs: whether it goes on, how each job's run has ended, and what that leaves for the
-//! next. `core/consequences.rs` says what halts it, and only an operator's `RunJobs` starts it again.
+//! This file follows the list as it runs: whether it goes on, how each job's run has ended, and what that leaves for
+//! the next. `core/consequences.rs` says what halts it, and only an operator's `RunJobs` starts it again.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use crate::{
     text,
 };
 
-/// So many skips in a row point to a fault of the cell, and not of the samples.
+/// This many skips in a row suggest a fault in the cell rather than in the samples.
 const MOST_SKIPS_IN_A_ROW: usize = 3;
 const MOST_WAITING_NAMED: usize = 100;
 
@@ -28,7 +28,7 @@ impl Jobs {
         }
     }
 
-    /// After a manual move, the arm is not where the job before would have left it.
+    /// Adds to `left` whether the arm was moved by hand. If so, it is not where the previous job left it.
     fn left_after(&self, run: &Progress, left: Follows) -> Follows {
         let is_after_break =
             left.is_after_break || run.moves_arm_by_hand() || (run.is_manual() && self.left.is_after_break);
@@ -42,7 +42,7 @@ impl Jobs {
         self.deck = deck;
     }
 
-    /// A person has been at the wrist, so what the last run left no longer tells what it holds.
+    /// A person has handled the tool, so the last run no longer tells what the gripper holds.
     pub fn forget_what_is_held(&mut self) {
         self.set_left(Follows { is_after_break: self.left.is_after_break, ..Follows::default() });
     }
@@ -70,9 +70,9 @@ impl Jobs {
         }
     }
 
-    /// Whether the job at this index, with this plan, leaves just what the other jobs were checked against. Their checks
-    /// then stand, so the length of the list costs a job nothing. A held job is checked as if it were next, so while one has
-    /// been passed over, each job's start is followed by a check.
+    /// Whether the job at this index, with this plan, leaves the cell as the other jobs' checks assumed. Those checks
+    /// then stay valid, so starting a job takes no longer in a long list. A held job is checked as if it were next, so
+    /// while one has been passed over, the list is checked again whenever a job starts.
     fn is_as_checked(&self, index: usize, plan: &Plan) -> bool {
         let jobs = &self.list.jobs;
         let is_next = jobs.in_line().next().is_some_and(|(next, _)| next == index) && !jobs.has_passed_held_job();
@@ -142,7 +142,7 @@ impl Jobs {
         }
     }
 
-    /// A list whose last job has run to its end has not halted. It is done.
+    /// Halts the list, unless its last job has run to its end. Such a list is done, not halted.
     pub fn halt_unless_done(&mut self, why: &str, out: &mut Outbox) {
         self.may_follow = None;
         if self.next().is_some() {
@@ -150,12 +150,12 @@ impl Jobs {
         }
     }
 
-    /// Keeps up with a time in which no run is live. The list rests if it has no job left.
+    /// Updates the list while no run is live. The list stops running if it has no job left.
     pub fn follow_idle_cell(&mut self) {
         if self.list.runs_on && self.next().is_none() {
             self.come_to_rest(None);
         }
-        // While the list rests, a person may move the arm or change the tool.
+        // While the list is not running, a person may move the arm or change the tool.
         if !self.list.runs_on && (self.left.tool.is_some() || self.left.joints.is_some()) {
             self.set_left(Follows { tool: None, joints: None, ..self.left.clone() });
         }
@@ -168,7 +168,7 @@ impl Jobs {
         self.checking.start_over();
     }
 
-    /// Whether the job before has told which tool is fitted.
+    /// Whether the fitted tool is known from the previous job.
     pub fn knows_tool(&self) -> bool {
         self.left.tool.is_some()
     }
@@ -201,7 +201,7 @@ impl Jobs {
             Some(protocol) if *protocol != name => format!("{name} · {protocol}"),
             _ => name,
         };
-        // The history would show the request in index of the job's name, so the request goes in the notes.
+        // The history would show the request instead of the job's name, so the request goes in the notes.
         let request = protocol.origin.request.iter().map(|request| format!("Request: {request}"));
         let notes = job.details.notes.iter().map(|(heading, note)| format!("{heading}: {note}")).chain(request);
         AboutJob {

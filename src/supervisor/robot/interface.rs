@@ -1,4 +1,5 @@
-//! This module checks messages against the real ROS types, since r2r panics on a wrong type and ignores a misspelt field.
+//! This module checks messages against the real ROS types, since r2r panics on a wrong type and ignores a misspelt
+//! field.
 //!
 //! The types are read from the IDL files that every ROS 2 installs beside its interfaces.
 
@@ -29,7 +30,7 @@ pub enum InterfaceError {
     Message(#[from] MessageError),
 }
 
-/// Lists where a file below `share` may be.
+/// Returns the paths at which a file may be, given its path within a ROS `share` folder.
 pub type Shares<'a> = &'a dyn Fn(&str) -> Vec<PathBuf>;
 
 pub struct Interface {
@@ -69,7 +70,8 @@ fn structs_in(idl: &str) -> Vec<(String, Vec<Field>)> {
     let field = |found: regex::Captures| {
         let mut item = found.get(1).or(found.get(3)).map_or("", |it| it.as_str());
         let mut length = number(found.get(5));
-        // An array is an alias, whose items may be another. Each is defined before its use.
+        // IDL writes an array as an alias, whose item type may be another alias. An alias is defined before its use, so
+        // one pass in reverse resolves them all.
         for alias in aliases.iter().rev() {
             if alias[2] == *item {
                 item = &alias[1];

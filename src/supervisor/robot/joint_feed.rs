@@ -19,7 +19,7 @@ const AT_REST_AFTER: Duration = Duration::from_secs(2);
 const NOISE_DEGREES: f64 = 0.005;
 /// A larger change between two readings is a jump. It may be a second source, or a fast arm that is read slowly.
 const JUMP_DEGREES: f64 = 1.0;
-/// A jump this wide is not believed until another reading follows it, and one return from it shows a second source.
+/// A jump this large is not believed until another reading follows it. A single jump back then proves a second source.
 const LEAP_DEGREES: f64 = 10.0;
 /// After smaller jumps it takes this many returns, since an arm that is read slowly may really have turned back.
 const RETURNS_NEEDED: usize = 4;
@@ -88,7 +88,7 @@ impl JointFeed {
         }
     }
 
-    /// Makes `news` report the first whole reading from now on, even if nothing has moved.
+    /// Makes `news` report the first complete reading from now on, even if nothing has moved.
     pub fn renew(&mut self, now: Instant) {
         self.reported = None;
         self.wanted_since = Some(now);

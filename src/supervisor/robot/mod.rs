@@ -77,7 +77,8 @@ pub enum RobotEvent {
     Holding(bool),
     /// The server refused a request to pause, resume or cancel all goals, or never answered it.
     ServiceFailed(String),
-    /// A reading of the joints. The first one after a goal's result was taken since that result, or is marked stale.
+    /// A reading of the joints. The first reading after a goal's result is either newer than that result, or marked
+    /// stale.
     Joints(Joints),
     /// A signal has a new value, has gone stale, or is live again.
     Signal(String, SignalReading),

@@ -16,15 +16,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// How long the cell has to accept a goal. Fast DDS notices a lost reply only at its next heartbeat, every 3 s, and this
-/// allows for three of them. A built-in step has no other timeout, as it may be silent for minutes.
+/// How long the cell has to accept a goal. Fast DDS notices a lost reply only at its next heartbeat, every 3 s, and
+/// this allows for three of them. A built-in step has no other timeout, as it may be silent for minutes.
 const ACCEPT_TIMEOUT: Duration = Duration::from_secs(10);
-/// The cell has less time once Stop is pressed, since the arm may be moving on a goal that cannot be cancelled by its id.
+/// The cell has less time once Stop is pressed, since the arm may be moving on a goal that cannot be cancelled by its
+/// id.
 const ACCEPT_TIMEOUT_IF_STOPPED: Duration = Duration::from_secs(5);
 /// How long to wait for the result of a goal that was cancelled because it overran its timeout.
 const OVERDUE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// With the slider at zero the arm stands still, and the timeout all but does.
+/// The pace never goes below this. With the speed slider at zero the arm stands still, and the timeout nearly stops
+/// too.
 const SLOWEST_PACE: f64 = 1e-4;
 
 impl Run {
@@ -170,7 +172,7 @@ impl Run {
         let done = usize::try_from(result.completed_steps).ok().filter(|done| *done <= most_done).unwrap_or(0);
         self.complete_up_to(steps.start + done, shared, now);
         let unfinished = self.fused_group(self.progress.completed..steps.end);
-        // A cancel seen between groups leaves the next one untouched.
+        // A cancel that the cell noticed between two groups leaves the next group untouched.
         if outcome == Outcome::Failed || self.progress.broke_off_mid_step() {
             let end = unfinished.end.max(self.progress.current.end);
             self.progress.current = unfinished.start..end;
@@ -250,7 +252,8 @@ impl Run {
             (true, None) => {
                 self.phase = Phase::Active(ActiveGoal { held_since: Some(now), pause_sent: false, ..goal });
                 self.progress.activity = Activity::Paused;
-                // cellpilot releases its own pause if the operator has since withdrawn it. Any other waits for Resume.
+                // cellpilot releases its own pause if the operator has since withdrawn it. Any other pause waits for
+                // Resume.
                 if std::mem::take(&mut self.pause_armed) && !self.progress.pausing && !self.progress.stopping {
                     shared.ask(RobotRequest::Resume);
                 } else {
@@ -267,7 +270,7 @@ impl Run {
                 if !self.progress.pausing {
                     self.forget_causes();
                 }
-                // Time spent held is no part of a step's time.
+                // The time for which the cell held the goal does not count towards a step's time.
                 for step in &mut Arc::make_mut(&mut self.progress.steps)[self.progress.current.clone()] {
                     step.started = step.started.map(|started| started + (now - since.max(started)));
                 }

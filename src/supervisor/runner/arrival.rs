@@ -1,7 +1,7 @@
 //! After a declared move reports success, the run waits here until the live joints stand at the move's pose.
 //!
-//! A trajectory controller with no goal tolerance reports success when its time is up, wherever the arm is by then.
-//! So the controller's word alone does not make the step done.
+//! A trajectory controller with no goal tolerance reports success when its time is up, wherever the arm is by then. So
+//! the controller's report alone does not make the step done.
 
 use std::time::{Duration, Instant};
 

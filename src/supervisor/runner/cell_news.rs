@@ -11,7 +11,8 @@ pub fn update(cell: &mut CellState, event: RobotEvent, now: Instant) {
     match event {
         RobotEvent::Link(link) => {
             cell.holding &= matches!(link, LinkState::Ready | LinkState::Duplicate(_));
-            // A broken link may still report for a while, and the link that replaces it knows nothing of those readings.
+            // A broken link may still report for a while, and the link that replaces it knows nothing of those
+            // readings.
             if matches!(link, LinkState::Lost(_)) || matches!(cell.link, LinkState::Lost(_)) {
                 cell.joints.iter_mut().for_each(|joints| _ = joints.stale_since.get_or_insert(now));
                 cell.signals.values_mut().for_each(|reading| _ = reading.stale_since.get_or_insert(now));

@@ -34,7 +34,7 @@ use run::Run;
 pub struct Runner {
     shared: Shared,
     run: Option<Run>,
-    /// The run that manual controls have come after.
+    /// The last run that was not a manual control. It is kept while the latest run is a manual control's.
     before_manual: Option<Progress>,
     next_run: RunId,
     /// The ledger as the store has it, or has been told to write it.
@@ -98,7 +98,7 @@ impl Runner {
         self.run.as_ref().map(|run| &run.progress)
     }
 
-    /// The same, leaving out manual controls.
+    /// Like `progress`, but leaves out manual controls.
     pub fn last_queue_run(&self) -> Option<&Progress> {
         self.progress().filter(|run| !run.is_manual()).or(self.before_manual.as_ref())
     }
@@ -107,7 +107,7 @@ impl Runner {
         self.progress().is_some_and(|progress| progress.ending.is_none())
     }
 
-    /// The alarm of the live run, while something else than a person holds it.
+    /// The alarm of the live run, while something other than a person keeps it paused.
     pub fn alarm(&self) -> Option<Alarm> {
         self.run.as_ref().filter(|_| self.is_running())?.alarm
     }
@@ -122,8 +122,8 @@ impl Runner {
         self.has_run
     }
 
-    /// The ledger's tool from before this start, or the tool that a person has settled on since. A new simulator knows of
-    /// neither.
+    /// The ledger's tool from before this start, or the tool that a person has settled on since. A new simulator knows
+    /// of neither.
     pub fn tool_left_fitted(&self) -> Option<&str> {
         self.tool_left_fitted.as_deref()
     }
@@ -177,10 +177,11 @@ impl Runner {
         self.run.as_ref()?.halted.as_deref()
     }
 
-    /// Starts a run of the job. The caller has seen that no run is live, and that the cell admits this one.
+    /// Starts a run of the job. The caller has checked that no run is live, and that the cell admits this one.
     pub fn start(&mut self, job: ApprovedJob, now: Instant) -> &Progress {
         assert!(!self.is_running() && self.shared.cell.is_settled().is_ok());
-        // Once the cell agrees with a person's word and acts on it, its own word counts again.
+        // Once the cell reports the declared tool and runs with it, the declaration is dropped and the cell's report is
+        // trusted again.
         if !self.shared.cell.tool_is_declared() {
             self.shared.cell.ledger.declared = None;
         }

@@ -1,5 +1,5 @@
-//! This module pauses and resumes a run. Each cause of a pause gives it a new number, and Resume names the number that it
-//! answers. So nobody can set the arm going without having been told all that holds it.
+//! This module pauses and resumes a run. Each cause of a pause gives it a new number, and Resume names the number that
+//! it answers. So nobody can resume a run without having been shown every cause of its pause.
 
 use std::time::Instant;
 
@@ -33,7 +33,8 @@ impl Run {
         *known = Some(why);
     }
 
-    /// Someone who has paused the run and then opens the door needs no alert.
+    /// Sets the run's alarm, unless the run is already paused or stopping. Someone who has paused the run and then
+    /// opens the door needs no alert.
     pub(super) fn sound_alarm(&mut self, title: &'static str) {
         if !matches!(self.phase, Phase::Paused) && !self.progress.stopping {
             self.alarm.get_or_insert(Alarm { pause: self.progress.pause.number, title });
@@ -93,7 +94,7 @@ impl Run {
         if let Some(why) = self.progress.pause.why.clone().filter(|_| answered != Some(self.progress.pause.number)) {
             return Err(Refusal::OtherPause { why });
         }
-        // Otherwise it would be shutting the door that set the arm going.
+        // The interlocks must be met first. Otherwise the arm would start to move later, when somebody shuts the door.
         shared.cell.interlocks_hold(&self.progress.plan.target.cell)?;
         self.forget_causes();
         self.progress.pausing = false;

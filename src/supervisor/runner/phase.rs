@@ -62,7 +62,7 @@ impl ActiveGoal {
     }
 }
 
-/// A pause that the people at the screen may not expect, and that calls for one of them.
+/// A pause that the operator may not expect, and that needs a person's attention.
 #[derive(Clone, Copy)]
 pub struct Alarm {
     /// The number of the pause with which it began.

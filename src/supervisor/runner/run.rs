@@ -40,7 +40,7 @@ pub struct Run {
     vouched: bool,
     /// The cell was asked to pause and has not held yet. The cell keeps such a request for its next goal.
     pub(super) pause_armed: bool,
-    /// The interlocks that were open at the last look, so that each opening counts once.
+    /// The interlocks that were open at the last check, so that each opening counts once.
     pub(super) open_interlocks: Vec<String>,
     pub(super) alarm: Option<Alarm>,
     /// Why nothing may follow the active goal.
@@ -145,7 +145,7 @@ impl Run {
         if let Some(reason) = self.halted.take().or(shared.cell.is_free().err().map(not_sent)) {
             return self.end(Outcome::Failed, Some(reason), shared, now);
         }
-        // A question may well be one that is answered with the door open.
+        // An open interlock does not pause a question, since the operator may need the door open to answer it.
         if !matches!(task.step.runs(), Runs::AsQuestion(_)) {
             self.pause_for_interlock(shared);
         }
@@ -196,7 +196,8 @@ impl Run {
         };
         let from = joints.filter(|_| self.declared_move().is_some()).map(<[f64]>::to_vec);
         if from.is_some() {
-            // An arm at rest is read seldom, and `stored` must learn of one that has just begun to move.
+            // The joints of an arm at rest are seldom read. `stored` needs a fresh reading, in case the arm has just
+            // begun to move.
             shared.ask(RobotRequest::ReadJoints);
         }
         shared.goals_made += 1;

@@ -17,7 +17,8 @@ use crate::{
     text,
 };
 
-/// The time of day counts only after a restart, when the approver has been asked to check it.
+/// Measures by the uptime if possible. The time of day is used only after a restart, when the approver has been asked
+/// to check it.
 fn time_since(clock: WaitClock) -> Duration {
     clock.uptime.and_then(Uptime::elapsed).unwrap_or_else(|| {
         let milliseconds = Timestamp::now().as_millisecond().saturating_sub(clock.since);
@@ -26,7 +27,8 @@ fn time_since(clock: WaitClock) -> Duration {
 }
 
 impl Run {
-    /// Starts a wait's clock, now or at an earlier moment. The journal has it, so that a continued run can go on from it.
+    /// Starts a wait's clock, now or at an earlier moment. The journal has it, so that a continued run can go on from
+    /// it.
     fn start_clock(&mut self, wait: usize, earlier: Option<WaitClock>, shared: &mut Shared, now: Instant) {
         let before_run = earlier.map(time_since).unwrap_or_default();
         let (since, uptime) = (Timestamp::now() - before_run, Uptime::now().earlier_by(before_run));
@@ -88,7 +90,8 @@ impl Run {
     pub(super) fn look_at_signal(&mut self, shared: &Shared, now: Instant) {
         let is_met = |wait: &WaitUntil| shared.cell.live_signal(&wait.signal).is_some_and(|it| wait.is_met_by(it));
         if self.awaited().is_some_and(is_met) {
-            // The step ends at the next tick. Ending it here would nest one call in another for each such step in a row.
+            // The step ends at the next tick. Ending it here would nest one call in another for each such step in a
+            // row.
             self.enter(Phase::Waiting { until: now });
         }
     }

@@ -123,7 +123,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// Lets go all that has waited for the writes.
+    /// Releases the goals, answers and readers that were waiting for the writes.
     fn release(&mut self) {
         if self.failure.take().is_some() {
             self.store.set_behind(false);
@@ -136,7 +136,7 @@ impl Recorder {
         }
     }
 
-    /// Keeps the writes for another try, and lets nothing wait for that.
+    /// Keeps the writes for another try. Whatever was waiting for them is told of the failure at once.
     fn hold_back(&mut self, error: &StoreError) {
         self.fail(error);
         self.unwritten.iter_mut().for_each(|batch| batch.answer(Some(error), &self.inputs));

@@ -114,7 +114,8 @@ fn connect_robot(setup: &Setup, deck: &Deck, inputs: Sender<Input>) -> Result<Bo
 fn recall(setup: &Setup, store: Option<&mut Store>) -> Result<Past, StoreError> {
     let cell_and_link = CellAndLink::of(&setup.target);
     let Some(store) = store else {
-        // A command whose answer depends on the ledger has refused by now, if the database cannot be read.
+        // An unreadable database is ignored here. A command whose answer depends on the ledger has already failed in
+        // that case.
         let recalled =
             History::open(&setup.project.home).and_then(|history| Ok((history.recall(&cell_and_link)?, history)));
         let Ok((cell, history)) = recalled else { return Ok(Past::default()) };

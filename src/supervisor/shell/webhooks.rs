@@ -21,7 +21,7 @@ use crate::{
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// The pauses before an alert is posted again, after a failure that may pass.
+/// The pauses before an alert is posted again, after a failure that may be temporary.
 const PAUSES: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(30)];
 /// A command that has just raised its last alert waits this long at most for the webhooks to take it.
 const PATIENCE_AT_CLOSE: Duration = Duration::from_secs(2);
@@ -98,7 +98,7 @@ impl From<reqwest::Error> for PostError {
         if error.is_timeout() {
             return Self::TimedOut;
         }
-        // The URL is a secret. The innermost cause is the one that says what to mend, such as a refused connection.
+        // The URL is a secret. The innermost cause is the one that says what to fix, such as a refused connection.
         let error = error.without_url();
         let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
         Self::Unreachable(causes.last().map(ToString::to_string).unwrap_or_default())
@@ -136,7 +136,7 @@ fn body(format: WebhookFormat, Alert { title, detail, .. }: &Alert) -> Value {
     match format {
         // Slack shows the block. Mattermost shows the text, as Markdown whatever `mrkdwn` says.
         WebhookFormat::Slack => {
-            // These three are the control characters of both.
+            // Slack and Mattermost both treat these three characters as markup.
             let escaped = format!("{title}\n{detail}").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
             let plain = json!({"type": "plain_text", "text": text::capped(escaped.clone(), MOST_BYTES_IN_BLOCK), "emoji": false});
             json!({
@@ -161,7 +161,7 @@ fn body(format: WebhookFormat, Alert { title, detail, .. }: &Alert) -> Value {
 }
 
 /// Escapes Markdown's marks, but not an underscore within a word, which marks nothing. Mattermost finds a mention or an
-/// address even if it is escaped, so those are broken by a space of no width.
+/// address even if it is escaped, so those are broken by a zero-width space.
 fn without_markdown(text: &str) -> String {
     static MARK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\\`*~\[\]#|$]|\b_+|_+\b").expect("a fixed pattern"));
     let escaped =

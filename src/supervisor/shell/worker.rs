@@ -15,7 +15,8 @@ const TIDY_PERIOD: Duration = Duration::from_secs(1);
 pub fn spawn(inputs: Sender<Input>) -> Sender<Work> {
     let (sender, inbox) = crossbeam_channel::unbounded::<Work>();
     thread::spawn(move || {
-        // Even freeing a long plan takes a while, so this thread is the last to hold each one.
+        // Freeing a long plan takes a while, so this thread keeps the last reference to each, and frees it off the
+        // loop.
         let mut made: Vec<Arc<Plan>> = Vec::new();
         loop {
             let first = if made.len() > 1 { inbox.recv_timeout(TIDY_PERIOD) } else { inbox.recv().map_err(Into::into) };

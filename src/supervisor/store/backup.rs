@@ -1,5 +1,5 @@
-//! A backup is a whole database in one file. A plain copy of `cellpilot.db` is none, since the latest commits are in its
-//! `-wal` file for as long as a cellpilot has it open.
+//! A backup is a whole database in one file. A plain copy of `cellpilot.db` is not a backup, since the latest commits
+//! are in its `-wal` file for as long as a cellpilot has it open.
 
 use std::{fs, path::Path};
 
@@ -18,7 +18,7 @@ pub fn back_up_folder(home: &Path, to: &Path) -> Result<(), StoreError> {
     back_up(&connect(&path)?.0, to)
 }
 
-/// Keeps the database as an older cellpilot left it, for going back to that.
+/// Backs up the database before a migration, so that the user can go back to the older cellpilot.
 pub(super) fn before_migration(db: &Connection, home: &Path, format: usize) -> Result<(), StoreError> {
     let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
     back_up(db, &home.join("backups").join(format!("cellpilot-format-{format}-{time}.db")))

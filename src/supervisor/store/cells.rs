@@ -37,19 +37,22 @@ pub(super) fn identify(db: &Connection, cell: &Cell, mark: Option<&str>) -> rusq
     let may_be = |other: &&Known| {
         (cell.is_named() && other.name == cell.name) || other.files.iter().all(|it| *it == file || !it.exists())
     };
-    // If no other file has led to the real cell, its runs and jobs are this file's, whatever it is now called.
+    // If the database knows the real cell by this file and this mark alone, its runs and jobs belong to this file, even
+    // if the cell has been renamed.
     let is_its_own = |other: &&Known| other.files.contains(&file) && mark.is_some_and(|mark| other.marks == [mark]);
     let candidates = || known.iter().filter(may_be);
     let by_file = known.iter().find(is_its_own).or_else(|| candidates().find(|other| other.files.contains(&file)));
     let by_mark = || candidates().find(|other| other.marks.iter().any(|own| Some(own.as_str()) == mark));
-    // A cell of format 6 has no file until it is first opened. Many cell files are called alike, so a cell with a name of
-    // its own takes what is stored under its file's name only if a draft shows that this file was in use.
+    // A cell stored in format 6 has no file recorded until it is first opened. Many cell files have the same file name.
+    // So a cell that has its own name takes over what is stored under its file's name only if a draft shows that this
+    // file was in use.
     let is_old_name_its_own =
         file.file_stem().is_none_or(|stem| *stem != *cell.name_in_format_6) || has_draft(db, &file)?;
     let by_old_name = || {
         known.iter().find(|other| is_old_name_its_own && other.name == cell.name_in_format_6 && other.files.is_empty())
     };
-    // A real cell that has moved brings its mark along, so a name that nobody chose is not enough for it.
+    // A real cell that has moved is recognised by its mark. So if the stored cell has a mark, a matching default name
+    // is not enough.
     let by_name = || candidates().find(|other| other.name == cell.name && (cell.is_named() || other.marks.is_empty()));
     let id = match by_file.or_else(by_mark).or_else(by_name).or_else(by_old_name) {
         Some(same) => same.id.clone(),
@@ -76,8 +79,8 @@ fn has_draft(db: &Connection, file: &Path) -> rusqlite::Result<bool> {
     Ok(files.iter().any(|other| canonical(Path::new(other)) == file))
 }
 
-/// Up to format 6, cells of one name shared a ledger. Until a later run has changed it, it is as much this cell's as the
-/// other's. Only the runs of later formats have a `boot`.
+/// Up to format 6, cells with the same name shared a ledger. This cell gets a copy of it, unless a run in a later
+/// format has changed it since. Only such runs have a `boot`.
 fn inherit_shared_ledgers(db: &Connection, name: &str, id: &str) -> rusqlite::Result<()> {
     let copy = "INSERT OR IGNORE INTO ledgers SELECT ?2, link, ledger FROM ledgers WHERE cell = ?1
         AND (SELECT count(*) > 0 AND count(boot) = 0 FROM runs WHERE runs.cell = ?1 AND runs.link = ledgers.link)";

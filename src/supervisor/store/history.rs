@@ -44,7 +44,8 @@ impl History {
 
     /// Opens the history as `open_alone` does, and finds the id of the target's cell in it.
     pub fn open_for_cell(home: &Path, project: &Path, target: &Target) -> Result<(Self, String), StoreError> {
-        // The mark is read first. It is written after each commit, so a live cellpilot's database is never seen behind it.
+        // The mark is read first. It is written after each commit, so the database of a running cellpilot then never
+        // appears older than its mark.
         let mark = find_mark(project, target)?;
         if mark.is_some() && !database_path(home).exists() {
             Store::open(home)?;
@@ -63,7 +64,8 @@ impl History {
     pub fn open(home: &Path) -> Result<Self, StoreError> {
         let path = database_path(home);
         match path.exists().then(|| connect(&path)).transpose()? {
-            // Only the holder of the lock can migrate, and that is an older cellpilot.
+            // Only the holder of the lock can migrate the database. It is still in an old format, so an older cellpilot
+            // holds the lock.
             Some((_, format)) if (1..MIGRATIONS.len()).contains(&format) => Err(StoreError::InUse(home.to_owned())),
             opened => {
                 let connection = opened.filter(|(_, format)| *format > 0).map(|(connection, _)| connection);
@@ -81,7 +83,7 @@ impl History {
         }
     }
 
-    /// Reads what must not be out of date.
+    /// Runs the query, but fails if the writer has records that it could not write yet.
     fn read<T: Default>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
         self.require_up_to_date()?;
         self.read_as_written(query)
@@ -96,8 +98,8 @@ impl History {
         read.map_err(|error| StoreError::from_sqlite(&self.path, &error))
     }
 
-    /// Lists the runs of one cell or of all, newest first. `search` is plain text, matched against the words of each run, its steps and the
-    /// samples that it moved.
+    /// Lists the runs of one cell or of all, newest first. `search` is plain text, matched against the words of each
+    /// run, its steps and the samples that it moved.
     pub fn runs_of(&self, cell: Option<&str>, search: &str, limit: u32) -> Result<Vec<RunSummary>, StoreError> {
         let matching = "SELECT * FROM runs WHERE (?3 IS NULL OR cell = ?3) AND (?1 = ''
             OR instr(lower(concat_ws(' ', id, name, sample, request, outcome, error, notes, approved_by, link)), lower(?1))

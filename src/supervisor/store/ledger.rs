@@ -1,4 +1,4 @@
-//! This module reads and writes the ledger of a cell and link, and the past of its samples.
+//! This module reads and writes the ledger of a cell and link, and the history of its samples.
 
 use rusqlite::{Connection, OptionalExtension, params};
 
@@ -8,7 +8,8 @@ use crate::{
     queue::RunId,
 };
 
-/// Selects the moves of the sample `?3` of the cell `?1` and the link `?2`, but not those of an earlier one of its name.
+/// Selects the moves of the sample `?3` of the cell `?1` and the link `?2`, but not those of an earlier sample with the
+/// same name.
 const OF_SAMPLE: &str = "cell = ?1 AND link = ?2 AND sample = ?3
     AND id >= (SELECT max(id) FROM sample_moves WHERE cell = ?1 AND link = ?2 AND sample = ?3 AND is_first)";
 
@@ -34,7 +35,7 @@ pub(super) fn add_moves(
     })
 }
 
-/// A sample keeps its past under its new name.
+/// A sample keeps its history under its new name.
 pub(super) fn rename(db: &Connection, of: &CellAndLink, sample: &str, to: &str) -> rusqlite::Result<()> {
     db.execute(&format!("UPDATE sample_moves SET sample = ?4 WHERE {OF_SAMPLE}"), params![of.cell, of.link, sample, to])
         .map(drop)

@@ -1,6 +1,6 @@
 //! A mark is a file in the project that holds a copy of a real cell's ledger. While a run is live, it holds the ledger
-//! as it would be if that run's end were never known. So a doubt outlasts the database, and reaches every login and data
-//! folder that opens the project.
+//! as it would be if that run's end were never known. So a doubt outlasts the database, and reaches every login and
+//! data folder that opens the project.
 //!
 //! Each commit that bears on the ledger has a revision. A database whose revision is behind the mark's has missed
 //! something, and takes the mark's ledger.
@@ -53,7 +53,8 @@ fn path_for(project: &Path, cell: &Cell) -> PathBuf {
     project.join(FOLDER).join(format!("{:.16}.json", Digest::of(&file)))
 }
 
-/// The lock file also holds the latest revision. It is written at every goal, which the mark is too slow for.
+/// The lock file also holds the latest revision. That is written at every goal, and rewriting the mark so often would
+/// be too slow.
 fn lock_path(mark: &Path) -> PathBuf {
     mark.with_extension("lock")
 }
@@ -92,7 +93,8 @@ impl Mark {
         }
         let of = CellAndLink { cell: cell.into(), link: Link::ROS.into() };
         let (own, mut taken) = (ledger::read(db, &of)?, self.ledger.clone());
-        // The mark knows nothing of doubts from before this database followed it, or from another project.
+        // The database's own doubts are kept if the mark cannot know them: if they are from before the database used
+        // this mark, or from another project.
         if seen.is_none() || other_marks > 0 {
             taken.doubts.extend(own.doubts.iter().filter(|doubt| !self.ledger.doubts.contains(doubt)).cloned());
             keep_what_differs(&own, &mut taken);
@@ -153,7 +155,8 @@ fn note_revision(db: &Connection, mark: &str, cell: &str, revision: i64) -> rusq
     db.prepare_cached("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)")?.execute(params![mark, cell, revision]).map(drop)
 }
 
-/// Keeps a mark in step with the store's writes. It holds a lock, so only one cellpilot at a time runs a project's cell.
+/// Keeps a mark in step with the store's writes. It holds a lock, so only one cellpilot at a time runs a project's
+/// cell.
 pub(super) struct Marker {
     mark: Mark,
     lock: File,
@@ -184,7 +187,8 @@ pub(super) fn lock(project: &Path, cell: &Cell) -> Result<File, StoreError> {
 }
 
 /// Gives each path the group of `folder`, and those of its permissions that are in the mask. So whoever may write to a
-/// project may write its mark, whatever the umask. Only the owner can do this, and for anyone else it has been done.
+/// project may write its mark, whatever the umask. Only a file's owner can do this. A failure is ignored, since the
+/// owner has then already done it.
 #[cfg(unix)]
 fn share_like(folder: &Path, paths: [(&Path, u32); 2]) {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
@@ -218,7 +222,7 @@ impl Marker {
         Ok(Self { mark, lock, cell: id.into(), ledger, is_in_run: false, is_saved: false, revision_in_lock: 0 })
     }
 
-    /// Gives the mark the name that the cell's file now leads to.
+    /// Renames the mark's file to match the present name of the cell file.
     pub fn move_into_place(&mut self, project: &Path, cell: &Cell) -> Result<(), StoreError> {
         let (old, new) = (self.mark.path.clone(), path_for(project, cell));
         if old != new {
@@ -275,7 +279,7 @@ impl Marker {
     }
 }
 
-/// The ledger of someone who knows that the run began, and nothing more.
+/// Returns the ledger to assume if the run has begun and nothing more is ever learnt of it.
 fn with_unknown_end(ledger: &Ledger, run: RunId, plan: &Arc<Plan>, home: &Path) -> Ledger {
     let mut ledger = Ledger { if_cut_short: None, deck_doubts_are_seen: false, ..ledger.clone() };
     let why = format!("It was begun with the data folder {}, and its end has not been recorded.", home.display());

@@ -85,7 +85,8 @@ impl From<StoreError> for Refusal {
 
 impl StoreError {
     fn from_sqlite(path: &Path, error: &rusqlite::Error) -> Self {
-        // No write of cellpilot's meets one of its own triggers, so such a failure is somebody else's doing, and may pass.
+        // cellpilot's own writes never violate its own triggers. Such a failure is caused by another program, and may
+        // be temporary.
         let is_by_trigger =
             error.sqlite_error().is_some_and(|it| it.extended_code == rusqlite::ffi::SQLITE_CONSTRAINT_TRIGGER);
         match error.sqlite_error_code() {
@@ -148,7 +149,8 @@ fn try_lock(home: &Path) -> Result<Option<File>, StoreError> {
     }
 }
 
-/// The writer locks this file for as long as it has writes that the disk would not take. A lock needs no room on the disk.
+/// The writer locks this file for as long as it has writes that the disk would not take. A lock needs no room on the
+/// disk.
 fn behind_path(home: &Path) -> PathBuf {
     home.join("cellpilot.behind")
 }

@@ -28,8 +28,8 @@ pub struct Recalled {
 
 pub(super) fn recall(db: &Connection, of: &CellAndLink) -> rusqlite::Result<Recalled> {
     let place = [&of.cell, &of.link];
-    // A run succeeds if Stop comes during its last step, but the operator still wanted it stopped. After a manual
-    // control, a person has been at the cell.
+    // This asks whether the last run failed or was stopped. A Stop during the last step counts, although that run
+    // succeeds. A manual control counts too, since a person has then been at the cell.
     let last = "SELECT outcome IS NOT 'succeeded'
             OR EXISTS (SELECT 1 FROM journal WHERE run = runs.id AND entry ->> 'event' IN ('stop_requested', 'manual'))
         FROM runs WHERE cell = ? AND link = ? ORDER BY id DESC LIMIT 1";

@@ -21,13 +21,13 @@ pub(super) const MOST_RUNS: usize = 2000;
 const MOST_PLAIN_STEPS: usize = 100;
 const MOST_PICTURE_BYTES: usize = 20 << 20;
 
-/// A clock that is set by less than this is only being kept right.
+/// A clock change smaller than this is a routine correction, and is ignored.
 const LEAST_JUMP_SECONDS: f64 = 30.0;
 
 /// The runs that were live at some time in the span. A run that was cut short counts as live until the next start.
 ///
-/// The clock may have been set since a run. So a run counts if it is in the span by its recorded times or by the present
-/// clock, and so does every run between two that count.
+/// The clock may have been set since a run. So a run counts if it is in the span by its recorded times or by the
+/// present clock, and so does every run between two that count.
 pub(super) fn runs_within(db: &Connection, since: Timestamp, until: Timestamp) -> rusqlite::Result<Vec<RunId>> {
     let query = "WITH timed AS (
             SELECT id, unixepoch(started_at, 'subsec') AS began, iif(boot = ?4, (?5 - booted_at) / 1e3, 0) AS jump,
@@ -56,7 +56,8 @@ fn seconds(time: Timestamp) -> f64 {
     (time.as_duration().as_secs_f64() * 1e3).round() / 1e3
 }
 
-/// What is recorded in the future happened before the clock was set back, so a span that runs up to now includes it.
+/// A record with a time in the future was made before the clock was set back, so a span that runs up to now includes
+/// it.
 fn future_from(until: Timestamp) -> f64 {
     let now = seconds(Timestamp::now());
     if seconds(until) > now - LEAST_JUMP_SECONDS { now } else { f64::MAX }

@@ -73,8 +73,8 @@ impl Store {
         Ok(Self { connection, path, locks: None, is_behind: false, marker: None })
     }
 
-    /// Makes this the store of the target's cell, and returns the cell's id. For a real cell it keeps the project's mark
-    /// from now on.
+    /// Makes this the store of the target's cell, and returns the cell's id. For a real cell it keeps the project's
+    /// mark from now on.
     pub fn claim_cell(&mut self, project: &Path, target: &Target) -> Result<String, StoreError> {
         let home = self.path.parent().unwrap_or(&self.path).to_owned();
         let lock = (target.link != Link::Simulator).then(|| mark::lock(project, &target.cell)).transpose()?;

@@ -1,4 +1,5 @@
-//! Esc closes an open menu, palette or dialog, and that alone. With nothing open it is Stop. Shift+Esc is always Stop.
+//! Esc closes an open menu, palette or dialog, and does nothing else. With nothing open it is Stop. Shift+Esc is always
+//! Stop.
 
 use eframe::egui::{Event, Key, Popup};
 

@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-/// A draft is taken for a file's queue if they share one of this many first rows.
+/// The draft counts as a file's queue if they share a row. Only this many rows at the start of each are compared.
 const MOST_ROWS_COMPARED: usize = 100;
 
 impl View {
@@ -61,7 +61,7 @@ impl View {
         self.message = None;
     }
 
-    /// Finds the file again of a draft that has come back after a restart.
+    /// Finds the file of a draft that was restored after a restart.
     pub fn recall_draft_file(&self) {
         let Some(DraftFile { path, draft }) = self.preferences.draft_file.clone().filter(|_| !self.me.is_remote) else {
             return;

@@ -28,7 +28,7 @@ impl Action {
             Copy => (plain, Key::C),
             Paste => (plain, Key::V),
             Duplicate => (plain, Key::D),
-            // A Mac's keyboard has this key where others have Backspace, and mostly no other.
+            // On a Mac, the key labelled Delete sends Backspace, and most keyboards have no forward delete key.
             Delete if view.context.os().is_mac() => (Modifiers::NONE, Key::Backspace),
             Delete => (Modifiers::NONE, Key::Delete),
             Settings => (plain, Key::Comma),

@@ -36,7 +36,8 @@ pub struct DeckPane {
     prediction: Computed<PredictionKey, Arc<Deck>>,
 }
 
-/// The draft's revision and digest, the first and the last step that are taken to run, and the deck that they start from.
+/// The draft's revision and digest, the first and the last step that are taken to run, and the deck that they start
+/// from.
 type PredictionKey = (u64, Option<Digest>, [usize; 2], Arc<Deck>);
 
 /// The deck that is drawn, and what it is compared with.

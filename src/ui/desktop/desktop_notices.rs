@@ -52,7 +52,7 @@ pub fn listen(listener: Listener, is_muted: Arc<AtomicBool>) -> Listener {
     })
 }
 
-/// The notice goes away by itself. Many desktops put it in the corner where Stop is.
+/// The notice is left to expire by itself, since many desktops put it in the corner where it would cover Stop.
 fn show(alert: &Alert, is_muted: bool) {
     let mut notice = Notification::new();
     notice.appname("cellpilot").icon("cellpilot").summary(&alert.title).body(&alert.detail);

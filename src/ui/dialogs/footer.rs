@@ -13,7 +13,7 @@ use crate::ui::{
 };
 
 const LOWEST_LIST: f32 = 110.0;
-/// No list is higher than this above its lowest.
+/// No list can shrink by more than this before it reaches its minimum height.
 const MOST_SHRINKAGE: f32 = 240.0;
 const GAP: f32 = 8.0;
 
@@ -21,7 +21,7 @@ const GAP: f32 = 8.0;
 #[derive(Clone, Copy, Default)]
 struct Fit {
     room: f32,
-    /// How much lower each list is than it would like to be.
+    /// How much shorter each list is than its preferred height.
     shrinkage: f32,
     /// How long the dialog was when its end was last on the screen.
     length_read: f32,
@@ -47,7 +47,7 @@ pub fn note_overflow(ui: &Ui, overflow: f32, room: f32) {
     }
 }
 
-/// The height for a list that would like to be `wanted` high.
+/// Returns the height for a list whose preferred height is `wanted`.
 pub fn list_height(ui: &Ui, wanted: f32) -> f32 {
     (wanted - with_fit(ui.ctx(), |fit| fit.shrinkage)).max(LOWEST_LIST.min(wanted))
 }
@@ -57,7 +57,7 @@ pub fn buttons(ui: &mut Ui, main: Button, act: impl FnOnce() -> Next) -> Next {
     draw(ui, main, false, act)
 }
 
-/// The same, but the main button waits until all that is above it has been on the screen.
+/// Like `buttons`, but the main button is disabled until everything above it has been on the screen.
 pub fn approving_buttons(ui: &mut Ui, main: Button, act: impl FnOnce() -> Next) -> Next {
     draw(ui, main, true, act)
 }

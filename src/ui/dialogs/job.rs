@@ -22,7 +22,7 @@ pub struct JobDialog {
     id: Option<JobId>,
     /// The job's details as they are being changed.
     changed: Option<JobDetails>,
-    /// The plan, by the values and what the job follows, and by the address of the cell that it was made for.
+    /// The job's plan. Its key is the job's values, the state that the job starts from, and the address of the cell.
     plan: Computed<(JobDetails, JobStart, usize), Plan>,
 }
 
@@ -100,7 +100,8 @@ impl JobDialog {
         next
     }
 
-    /// Saves what has been typed. It is also called when the dialog is closed. A faulty value then shows in the job's row.
+    /// Saves what has been typed. It is also called when the dialog is closed. A faulty value then shows in the job's
+    /// row.
     pub(super) fn save(&mut self, view: &View) {
         if let Some((id, mut details)) = self.id.zip(self.changed.take()) {
             details.notes.retain(|(_, note)| !note.trim().is_empty());

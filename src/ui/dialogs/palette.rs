@@ -1,7 +1,8 @@
 //! The palette finds a step to add, or any command, from a few typed letters.
 //!
 //! Besides each kind of step, it offers steps that are complete: those that the cell's stations, poses and tool make,
-//! and whatever is typed, if that is a phrase such as "wait 30 s". They need no form, so the palette stays open for more.
+//! and whatever is typed, if that is a phrase such as "wait 30 s". They need no form, so the palette stays open for
+//! more.
 
 use std::sync::Arc;
 

@@ -146,8 +146,8 @@ pub fn pick(
     picker.inner.flatten().map(Change::whole)
 }
 
-/// Draws the field at the top of a long list. Returns what is typed, in lower case, and whether Enter has chosen the first
-/// match.
+/// Draws the field at the top of a long list. Returns what is typed, in lower case, and whether Enter has chosen the
+/// first match.
 fn search(ui: &mut Ui) -> (String, bool) {
     let (id, frame) = (ui.scope_id().with("search"), ui.ctx().cumulative_frame_nr());
     let kept: Option<(String, u64)> = ui.data(|data| data.get_temp(id));

@@ -29,7 +29,8 @@ impl Form<'_> {
         changes
     }
 
-    /// Whether the step has harmless errors. If it cannot be read without its placeholders, it may have.
+    /// Whether the step has errors from which it could recover. If it cannot be parsed without its placeholders, it is
+    /// assumed to have some.
     fn could_recover(&self, step: &RawStep) -> bool {
         let mut fixed = step.clone();
         fixed.retain(|_, value| placeholder_name(value).is_none());

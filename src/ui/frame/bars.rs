@@ -135,7 +135,7 @@ pub fn activity(state: &Snapshot) -> String {
     }
 }
 
-/// Says what has been left undone, while nothing runs.
+/// Describes any unfinished work, for the time when nothing runs.
 fn loose_end(state: &Snapshot) -> Option<String> {
     let last = state.run.as_ref().and_then(|run| Some((run, run.ending.as_ref()?.outcome)));
     match (last, state.plan.target.unfinished.last()) {

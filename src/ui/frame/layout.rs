@@ -56,7 +56,8 @@ pub fn after(layout: Layout, old: &Snapshot, new: &Snapshot) -> Layout {
     match layout {
         _ if prompt(new).is_some() && prompt(new) != prompt(old) => Layout::AllPanels,
         Layout::AllPanels if is_worth_watching(new) && !is_worth_watching(old) => Layout::Run,
-        // A failure, or the end of a night's jobs, stays readable from across the room.
+        // The run view stays after a failure or after the list's last job, so that the result can be read from across
+        // the room.
         Layout::Run if ended.is_some_and(|run| !run.is_of_list && !needs_help) => Layout::AllPanels,
         Layout::Run if has_moved_on && !new.is_at_work() => Layout::AllPanels,
         _ if layout.hides_queue() && (needs_help || (ended.is_some() && new.jobs.halt.is_some())) => Layout::Run,

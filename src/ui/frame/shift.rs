@@ -19,7 +19,7 @@ pub fn show(ui: &mut Ui, view: &mut View, is_roomy: bool) {
     let (name, label) = (text::capped(known.name.to_string(), 24), format!("On shift: {}", known.name));
     let button = if is_roomy { Button::new(&name).icon(icon::PERSON) } else { Button::icon_only(icon::PERSON, &label) };
     let button = ui.add(button.quiet().enabled(view.dialog.is_none())).accessible_name(label.clone());
-    // It opens away from Stop.
+    // The menu opens in the direction away from Stop, so that it does not cover it.
     Popup::menu(&button)
         .align(RectAlign::BOTTOM_END)
         .close_behavior(PopupCloseBehavior::CloseOnClickOutside)
@@ -39,7 +39,7 @@ pub fn show(ui: &mut Ui, view: &mut View, is_roomy: bool) {
                     names.retain(|known| *known != name);
                     names.insert(0, name.clone());
                     names.truncate(MOST_NAMES_KEPT);
-                    // A night may end in a crash, after which the last shift's name must not come back.
+                    // The name is saved at once, so that a crash does not bring back the previous shift's name.
                     let (preferences, home) = (view.preferences.clone(), view.project.home.clone());
                     std::thread::spawn(move || preferences.save(&home));
                     view.send(Command::SetName(name));

@@ -95,7 +95,7 @@ fn control(ui: &mut Ui, view: &mut View) {
     {
         permit.perform(view);
     }
-    // The server's own watcher for signals is nobody.
+    // The server's own client for handling signals is not a person, so it is not listed.
     let is_other = |peer: &&Peer| peer.id != me.id && (peer.is_remote || peer.role == Role::Operator);
     let others =
         text::list(control.clients.iter().filter(is_other).map(|it| format!("{} ({})", it.name, it.role.name())));

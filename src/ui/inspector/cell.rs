@@ -1,5 +1,5 @@
-//! The top of the inspector shows the 3D view, the camera, the deck, or the cell's present tool and joints. On the simulator it
-//! also offers a menu that makes the next step fail, for rehearsal.
+//! The top of the inspector shows the 3D view, the camera, the deck, or the cell's present tool and joints. On the
+//! simulator it also offers a menu that makes the next step fail, for rehearsal.
 
 use eframe::egui::{
     Align2, CentralPanel, Frame, Panel, Popup, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, lerp, pos2, vec2,

@@ -1,5 +1,5 @@
-//! The inspector is the pane on the right. Its top shows the cell: the 3D view, the camera, the deck, or the tool and joints.
-//! Below that are tabs for the selected step, the poses, the library, the history and the agent's thinking.
+//! The inspector is the pane on the right. Its top shows the cell: the 3D view, the camera, the deck, or the tool and
+//! joints. Below that are tabs for the selected step, the poses, the library, the history and the agent's thinking.
 
 mod cell;
 mod history;

@@ -1,4 +1,4 @@
-//! This file works out when each job should end by the clock, and what would hold up a list that nobody attends.
+//! This file works out when each job should end by the clock, and what would hold up an unattended list.
 
 use std::time::Instant;
 

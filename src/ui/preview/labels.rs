@@ -11,8 +11,8 @@ use crate::{
     visible,
 };
 
-/// Draws as many labels as fit without overlapping. Stations come first, and then the samples, away from their racks
-/// first. `project` gives a point's place on the screen.
+/// Draws as many labels as fit without overlapping. Stations come first, and then the samples, beginning with those at
+/// the stations with the fewest places. `project` gives a point's place on the screen.
 pub fn show(painter: &Painter, state: &Snapshot, colours: &Palette, project: impl Fn(DVec3) -> Option<Pos2>) {
     let (cell, mut taken) = (&state.plan.target.cell, Vec::<Rect>::new());
     let size = (painter.clip_rect().height() / 40.0).clamp(11.0, 20.0);

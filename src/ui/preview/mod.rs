@@ -117,7 +117,7 @@ impl PreviewPane {
             let joints = Some(plan.steps.first().filter(|step| step.task.moves_arm())?.preview.end.as_ref()?.to_vec());
             return Some(Ghost { joints, step: None, caption: "Blue: after the manual step".into() });
         }
-        // The run view is for the real arm. Its timeline still places the ghost.
+        // The run view shows the real arm, so it has a ghost only while the timeline is in use.
         if view.layout == Layout::Run && self.time.is_none() {
             return None;
         }

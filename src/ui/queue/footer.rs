@@ -62,7 +62,8 @@ pub fn show(ui: &mut Ui, view: &mut View) {
         && !matches!(refusal, Refusal::Connecting | Refusal::NoJournal)
     {
         above(colours.warning).show(ui, |ui| {
-            // A run that broke off after a tool change has left another tool on. Nobody has changed it by hand.
+            // If a run broke off after a tool change, that explains the wrong tool. The usual advice about changing it
+            // by hand would mislead.
             let broken = state.plan.target.unfinished.last().filter(|_| state.plan.scope.continues.is_none());
             let words = match (&refusal, broken) {
                 (Refusal::WrongTool { fitted, expected }, Some(run)) => format!(

@@ -1,4 +1,4 @@
-//! One button at a time takes the run a stage further. A shortcut goes to it.
+//! At any time, one button takes the run a stage further. A keyboard shortcut gives that button the focus.
 
 use eframe::egui::Ui;
 

@@ -114,7 +114,7 @@ fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
             });
         });
         if ending.outcome != Outcome::Succeeded {
-            // Once a way on is chosen, the steps to approve need the room. The record keeps the cause.
+            // Once a recovery option is chosen, the steps to approve need the room. The record keeps the cause.
             if view.state.plan.scope.continues.is_none_or(|it| it.run != run.id) {
                 what_went_wrong(ui, view, run, ending);
             }

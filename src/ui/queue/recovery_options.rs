@@ -81,7 +81,7 @@ fn what_fits(view: &mut View, run: &Unfinished) -> Option<[bool; 2]> {
     fits
 }
 
-/// Draws a button for each way on that fits, and returns whether one was clicked.
+/// Draws a button for each recovery option that fits, and returns whether one was clicked.
 pub fn unfinished_run_buttons(ui: &mut Ui, view: &mut View, run: &Unfinished) -> bool {
     let Some([_, can_skip]) = what_fits(view, run) else { return false };
     let ways: Vec<_> =
@@ -100,7 +100,8 @@ pub fn unfinished_run_buttons(ui: &mut Ui, view: &mut View, run: &Unfinished) ->
         _ => {}
     }
     let is_due = view.state.readiness.doubt.is_none() && undecided_run(&view.state).is_some_and(|it| it.id == run.id);
-    // These steps may have been done. Unless the ledger tells, no way is the safe one.
+    // These steps may have been done. Unless the ledger shows whether they were, no option is highlighted as the safe
+    // one.
     let is_due = is_due && !(run.is_unknown && ways.len() > 1) && run.begun <= run.completed + 1;
     let mut chosen = None;
     for (index, way) in ways.into_iter().enumerate() {

@@ -76,7 +76,7 @@ fn subject(state: &Snapshot, run: &Progress) -> String {
     let (list, step) = (&state.jobs, run.completed.min(run.total() - 1));
     if let Some(place) = list.index_of_run(run.id) {
         let name = text::capped(list.name_of(&list.jobs[place]), 40);
-        // The rest of a job runs as the queue, and the strip then counts its steps.
+        // A continued job runs as the draft, so the strip then counts its steps instead of the list's jobs.
         if run.is_of_list {
             format!("{name} · {} of {}", place + 1, list.jobs.len())
         } else {

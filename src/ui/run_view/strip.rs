@@ -1,4 +1,4 @@
-//! The strip has a box for each job of the list, or for each step of a run that is no job of it.
+//! The strip has a box for each job of the list, or for each step of a run that is not from the list.
 
 use eframe::egui::{Align2, Color32, Rect, Role, Sense, StrokeKind, Ui, WidgetInfo, pos2, vec2};
 

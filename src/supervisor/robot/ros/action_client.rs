@@ -72,7 +72,7 @@ impl ActionClient {
                 self.lease = lease.clone();
             }
             Err(TryRecvError::Empty) => return,
-            // No successor could be made. The present client still works, so it serves for another turn.
+            // No successor could be made. The present client still works, so it stays in use until the next one is due.
             Err(TryRecvError::Disconnected) => {}
         }
         self.successor = None;

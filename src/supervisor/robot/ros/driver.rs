@@ -218,7 +218,7 @@ impl Driver {
         let own = self.orchestrator.as_mut().map(|it| it.look(graphs.next().unwrap_or_default(), &self.events));
         let servers = self.declared.look(graphs);
         self.has_settled |= servers.values().all(|server| *server != LinkState::Connecting);
-        // Without an orchestrator, the cell is there if any of its servers is.
+        // Without an orchestrator, the cell counts as connected if any of its servers is.
         let best = servers.values().find(|server| **server == LinkState::Ready).or(servers.values().next());
         let link = own.or(best.cloned()).filter(|_| self.has_settled).unwrap_or_default();
         if servers != self.servers {

@@ -29,7 +29,8 @@ const CANCEL_REPLY_TIMEOUT: Duration = Duration::from_secs(2);
 /// Statuses and results can come through different threads, so quick goals can leave the statuses far behind.
 const FINISHED_GOALS_KEPT: usize = 1000;
 
-/// A server answers with the result as it ends a goal. This allows for three of Fast DDS's heartbeats, which come every 3 s.
+/// A server answers with the result as it ends a goal. This allows for three of Fast DDS's heartbeats, which come every
+/// 3 s.
 const RESULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 type Uuid = Vec<u8>;
@@ -237,8 +238,9 @@ impl Goals {
         self.on_server = listed.into_iter().filter(|(_, is_active)| *is_active).map(|(uuid, _)| uuid).collect();
     }
 
-    /// Gives up a goal that the server has ended, and whose result has not come. A server drops the result for a client that
-    /// it has lost sight of, as when this computer was frozen or off the network for 20 s, and r2r cannot ask again.
+    /// Gives up a goal that the server has ended, and whose result has not come. A server drops the result for a client
+    /// that it has lost sight of, as when this computer was frozen or off the network for 20 s, and r2r cannot ask
+    /// again.
     pub fn give_up_lost_results(&mut self) {
         let is_lost =
             |open: &Open| open.lease.is_some() && open.over_since.is_some_and(|since| since.elapsed() > RESULT_TIMEOUT);

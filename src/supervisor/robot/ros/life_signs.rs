@@ -1,5 +1,5 @@
-//! This module finds out whether the publisher of a latched topic still lives. The ROS graph cannot tell, since it goes
-//! on listing a killed publisher for about 20 s.
+//! This module finds out whether the publisher of a latched topic is still running. The ROS graph cannot tell, since it
+//! goes on listing a killed publisher for about 20 s.
 //!
 //! Any publisher shows life by sending its latched value to a new reader. That makes work for the whole graph's
 //! discovery, so a node that answers a call to list its parameters is asked that instead.
@@ -47,7 +47,8 @@ impl LifeSigns {
             let mut watches: Vec<Watch> = signals.into_iter().map(Watch::new).collect();
             while !is_closing.load(Ordering::Relaxed) {
                 thread::sleep(LOOK_PERIOD);
-                // rcl keeps an error for a node that has nothing to wait for, and prints it with the next.
+                // If a node with nothing to wait for is spun, rcl stores an error and prints it along with the next
+                // one.
                 if !asker.clients.is_empty() {
                     node.spin_once(Duration::ZERO);
                 }
@@ -88,7 +89,8 @@ struct Question {
 struct Watch {
     index: usize,
     signal: Signal,
-    /// The topic's only publisher, and whether that one has sent a value. Until it has, the value is another's.
+    /// The topic's only publisher, and whether that one has sent a value. Until it has, the latched value is from an
+    /// earlier publisher.
     publisher: Option<(Vec<u8>, bool)>,
     questions: Vec<Question>,
     asked: Option<Instant>,
@@ -121,11 +123,12 @@ impl Watch {
             if answer == Some(true) {
                 self.answers_calls |= question.reader.is_none();
                 self.has_missed_a_call &= question.reader.is_none();
-                // The first value only shows whose it is. By the next answer, the signal's own reader has it too.
+                // The first value only proves that this publisher has published. It counts as alive from its next
+                // answer, by when the signal's own reader has that value too.
                 is_alive |= *has_published && !self.has_missed_a_call;
                 *has_published |= question.reader.is_some();
             }
-            // A call is kept, so that a node without the service is asked only once.
+            // An unanswered call is kept, so that a node without the service is asked only once.
             answer.is_none() && (question.reader.is_none() || question.asked.elapsed() < PATIENCE)
         });
         is_alive

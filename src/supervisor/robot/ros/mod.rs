@@ -37,7 +37,7 @@ use super::{Events, Robot, RobotEvent, RobotRequest};
 use crate::{cell::Cell, messages::LinkState, panics, project::RosNames, supervisor::robot::LinkError};
 
 const GRAPH_PERIOD: Duration = Duration::from_millis(100);
-/// A node that has panicked can never be freed.
+/// Rebuilds are limited, because a node that has panicked can never be freed.
 const MOST_REBUILDS: usize = 10;
 
 pub struct RosRobot {
@@ -121,9 +121,9 @@ impl Plans {
                 Ok(connection) => connection,
                 Err(cause) => return (self.events)(RobotEvent::Link(lost(&cause.to_string(), false))),
             };
-            // What was asked of the broken connection belongs to a run that has ended.
+            // Requests for the broken connection are dropped, since they belong to a run that has ended.
             while requests.try_recv().is_ok() {}
-            // A new driver reports only what differs from these.
+            // A new driver reports only changes from these initial states, so the supervisor is reset to them.
             let fresh = [RobotEvent::Link(LinkState::Connecting), RobotEvent::Busy(false)];
             fresh.into_iter().for_each(&*self.events);
         }

@@ -1,5 +1,5 @@
-//! This module talks to an orchestrator through its action, its pause and resume services, and its topics. The cell's kind
-//! gives their names and reads their messages.
+//! This module talks to an orchestrator through its action, its pause and resume services, and its topics. The cell's
+//! kind gives their names and reads their messages.
 
 use std::time::Duration;
 

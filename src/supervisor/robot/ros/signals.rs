@@ -32,7 +32,7 @@ pub struct Signals {
     /// Each value comes with its signal's index. It is None if the message held no number, as when it is NaN.
     pub values: SelectAll<BoxStream<'static, (usize, Option<f64>)>>,
     feeds: Vec<Feed>,
-    /// The index of each latched signal whose publisher has just shown that it lives.
+    /// The index of each latched signal whose publisher has just shown that it is still running.
     pub signs: UnboundedReceiver<usize>,
     _life_signs: Option<LifeSigns>,
 }
@@ -122,7 +122,8 @@ impl Feed {
     }
 }
 
-/// Fails unless an empty message has the signal's field. Its lists have no items, so the path is followed up to one.
+/// Fails unless an empty message has the signal's field. The lists in an empty message have no items, so the path is
+/// checked only as far as the first list.
 fn check_field(signal: &Signal) -> Result<(), RosError> {
     let message = WrappedNativeMsgUntyped::new_from(&signal.interface)?.to_json()?;
     let mut field = &message;

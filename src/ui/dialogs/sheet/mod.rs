@@ -30,7 +30,7 @@ pub struct SheetDialog {
     sheet: Sheet,
     /// The protocol, and its name in the library or `THE_QUEUE`.
     protocol: Option<(String, Arc<Queue>)>,
-    /// What the sheet comes to. It is None after an edit, until it has been read again.
+    /// The jobs that the sheet gives, or its error. It is None after an edit, until it has been read again.
     read: Option<Result<SheetJobs, String>>,
     /// The index of the header as it was last found, so that the table stays still while a heading is retyped.
     header: usize,
@@ -38,7 +38,7 @@ pub struct SheetDialog {
 }
 
 impl View {
-    /// `protocol` is a name in the library. Without one, the sheet is for the draft if that is a protocol.
+    /// Opens a sheet from a file. The sheet is for the draft, if that is a protocol.
     pub fn open_sheet(&self, path: PathBuf) {
         self.in_background(move || Sheet::read(&path), |view, sheet| view.show_sheet(sheet, None));
     }
@@ -139,7 +139,7 @@ impl SheetDialog {
         self.sheet.rows.push(SheetRow { number, ..row });
     }
 
-    /// Draws what the operator has still to say of the columns. Returns whether they have answered.
+    /// Draws the open questions about the columns. Returns whether the operator has answered.
     fn questions(&mut self, ui: &mut Ui, questions: &[Question]) -> bool {
         let (colours, before) = (palette(ui), self.sheet.roles.clone());
         for question in questions {
@@ -191,7 +191,7 @@ impl SheetDialog {
         let colours = palette(ui);
         let is_asking = read.as_ref().is_ok_and(|read| !read.questions.is_empty());
         let (mut faults, remarks) = match read {
-            // What is said of the jobs depends on the answers.
+            // Faults and remarks depend on the answers, so none is shown while a question is open.
             Ok(_) if is_asking => (Vec::new(), &[][..]),
             Ok(read) => (
                 read.bad_cells.iter().take(MOST_BAD_CELLS_LISTED).map(ToString::to_string).collect(),
