@@ -47,7 +47,7 @@ pub struct Arm {
 
 /// What the cell file says of the arm.
 #[derive(Clone, Copy)]
-pub struct Wanted<'a> {
+pub struct ArmSpec<'a> {
     pub joints: &'a [String],
     pub tip_frame: Option<&'a str>,
     pub semantics: &'a Semantics,
@@ -86,8 +86,8 @@ pub struct Drive {
 
 impl Sources {
     /// Builds the arm from a URDF's text. `path` is where the search for its meshes starts.
-    pub fn arm(&mut self, urdf: &str, path: &Path, wanted: Wanted) -> Result<Arm, DescriptionError> {
-        let (robot, Wanted { joints, tip_frame, .. }): (Robot, _) = (quick_xml::de::from_str(urdf)?, wanted);
+    pub fn arm(&mut self, urdf: &str, path: &Path, wanted: ArmSpec) -> Result<Arm, DescriptionError> {
+        let (robot, ArmSpec { joints, tip_frame, .. }): (Robot, _) = (quick_xml::de::from_str(urdf)?, wanted);
         let named = |name: &String| {
             robot
                 .joints

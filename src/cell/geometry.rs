@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Arm, Cell, Obstacle, QuickMap, Tool,
-    description::Wanted,
+    description::ArmSpec,
     paths::{locate, workspace},
     scene::read_scene,
     sources::{DescriptionError, Sources, XacroArguments, read_xml},
@@ -128,7 +128,7 @@ impl Cell {
             None => (Ok((published?.to_owned(), self.path.clone())), "The published description".into()),
         };
         let none = Semantics::default();
-        let wanted = Wanted {
+        let wanted = ArmSpec {
             joints: &self.joints,
             tip_frame: tool.tip_frame.as_deref(),
             semantics: srdf.iter().flatten().next().unwrap_or(&none),

@@ -5,7 +5,7 @@ use super::{Cell, Poses};
 use crate::text;
 
 /// Converts a joint's value to the unit that thresholds are given in: degrees, or millimetres for a joint that slides.
-pub fn in_steps(value: f64, slides: bool) -> f64 {
+pub fn in_degrees_or_mm(value: f64, slides: bool) -> f64 {
     if slides { value * 1e3 } else { value }
 }
 
@@ -19,14 +19,14 @@ impl Cell {
         !self.slides(joint) && self.is_continuous(joint).unwrap_or(true)
     }
 
-    /// The unit to write after a value that `in_steps` returns.
+    /// The unit to write after a value that `in_degrees_or_mm` returns.
     pub fn step_unit(&self, joint: usize) -> &'static str {
         if self.slides(joint) { " mm" } else { "°" }
     }
 
     /// Writes a joint's value with this many decimals, as in "12.5°" or "100.0 mm".
     pub fn rounded_value(&self, joint: usize, value: f64, decimals: usize) -> String {
-        format!("{:.decimals$}{}", in_steps(value, self.slides(joint)), self.step_unit(joint))
+        format!("{:.decimals$}{}", in_degrees_or_mm(value, self.slides(joint)), self.step_unit(joint))
     }
 
     /// Writes a joint's value in full.

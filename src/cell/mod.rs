@@ -24,7 +24,7 @@ pub use direction::Direction;
 pub use file::vision_entries;
 pub use geometry::CellGeometry;
 use indexmap::IndexMap;
-pub use joints::in_steps;
+pub use joints::in_degrees_or_mm;
 pub use rack::{GridSize, NEXT_WELL, Rack, Well};
 pub use registry::{PoseEdit, edit_poses, read_poses};
 pub use scene::Obstacle;

@@ -87,13 +87,13 @@ fn kind_of(raw: &RawStep, cell: &Cell) -> Result<Arc<StepKind>, Problem> {
 
 /// Caches a row's parsed task, so that a long queue is not parsed again at every edit.
 #[derive(Debug)]
-pub struct Reading {
+pub struct ParsedRow {
     built_in: Option<(&'static StepKind, Parsed)>,
     /// A declared step can be read only once the cell is known.
     declared: OnceLock<Arc<Task>>,
 }
 
-impl Reading {
+impl ParsedRow {
     pub fn of(raw: &RawStep) -> Self {
         let kind = given(raw, "task_type").and_then(Value::as_str).and_then(built_in_kind);
         Self { built_in: kind.map(|kind| (&**kind, Task::of_kind(kind.clone(), raw))), declared: OnceLock::new() }

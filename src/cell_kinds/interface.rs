@@ -32,7 +32,7 @@ pub trait CellKind: Sync {
     }
 
     /// The errors that the simulator offers to fail with.
-    fn rehearsals(&self) -> &'static [&'static str];
+    fn simulated_errors(&self) -> &'static [&'static str];
 
     /// The places that its built-in steps use, and that the cell file does not name.
     fn own_places(&self) -> Vec<Place> {

@@ -30,7 +30,7 @@ impl CellKind for Plain {
         keys.grippers.map_or(Ok(()), |_| Err(FileError::new(&cell.path, cause)))
     }
 
-    fn rehearsals(&self) -> &'static [&'static str] {
+    fn simulated_errors(&self) -> &'static [&'static str] {
         &["A rehearsed fault"]
     }
 

@@ -52,7 +52,7 @@ use crate::{
 /// Input that a command cannot work with. Its exit status is 2.
 type Unusable = Box<dyn std::error::Error>;
 /// A command's result: true (exit status 0) if all was fine, and false (exit status 1) if not.
-type Verdict = Result<bool, Unusable>;
+type CommandResult = Result<bool, Unusable>;
 
 /// Runs cellpilot with the process's arguments.
 pub fn main() -> ExitCode {
@@ -87,7 +87,7 @@ fn output_is_whole(args: &Args) -> bool {
     }
 }
 
-fn dispatch(args: &Args) -> Verdict {
+fn dispatch(args: &Args) -> CommandResult {
     let home = project::data_folder().ok_or("there is no home folder; set CELLPILOT_HOME")?;
     if !matches!(args.command, Some(Headless::Completions { .. })) {
         logging::start(&home);
@@ -192,7 +192,7 @@ fn start_run(
     rest: Option<(crate::queue::RunId, bool)>,
     approving: Approving,
     as_json: bool,
-) -> Verdict {
+) -> CommandResult {
     let target = backend.target()?;
     let input = path.map(|path| read_input(path, filling, &target.cell)).transpose()?;
     if let Some((path, input)) = path.zip(input.as_ref()).filter(|(_, input)| !input.roles.is_empty()) {
@@ -230,7 +230,7 @@ fn start_run(
     }
 }
 
-fn mcp(remote: &Remote) -> Verdict {
+fn mcp(remote: &Remote) -> CommandResult {
     let agent = OutsideAgent::connect(|listener| remote.connect(OnLoss::Reconnect, listener))?;
     // An operator's token in an agent's settings could be read by the agent, and used to approve.
     if agent.client.me().role != Role::Proposer {

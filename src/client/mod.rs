@@ -141,9 +141,9 @@ impl Client {
     }
 
     /// Says where to look when ROS nodes do not hear each other. A server's ROS settings are not this computer's.
-    pub fn ros_whereabouts(&self) -> String {
+    pub fn ros_network_settings(&self) -> String {
         let at_server = |_| "`cellpilot doctor --ros` at the server tells more".into();
-        self.url.as_ref().map_or_else(crate::project::ros_whereabouts, at_server)
+        self.url.as_ref().map_or_else(crate::project::ros_network_settings, at_server)
     }
 
     pub fn connections_made(&self) -> u64 {

@@ -40,7 +40,6 @@ impl Deck {
         }
         let is_holding = matches!(self.at(&Place::Gripper), Slot::Has(_));
         let is_full = |place: &Place| self.samples_at(place).count() >= place.capacity(stations);
-        let is_supply = |place: &Place| place.station(stations).is_some_and(|it| it.stocked && it.capacity > 1);
         Some(match handling {
             Handling::Takes { .. } if is_holding => Fault::AlreadyHolding,
             Handling::Takes { from, name: Some(name) } if handling.other_sample(self).is_some() => {
@@ -49,7 +48,7 @@ impl Deck {
             Handling::Takes { from, name: Some(name) } if let Some(at) = handling.other_place(self) => {
                 Fault::Elsewhere { sample: name.clone(), at: at.clone(), from: from.clone() }
             }
-            Handling::Takes { from, .. } if *self.at(from) == Slot::Empty && !is_supply(from) => {
+            Handling::Takes { from, .. } if *self.at(from) == Slot::Empty && !from.is_supply(stations) => {
                 Fault::Empty(from.clone())
             }
             Handling::Puts(_) if *self.at(&Place::Gripper) == Slot::Empty => Fault::NothingHeld,

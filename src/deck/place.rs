@@ -47,6 +47,11 @@ impl From<&str> for Place {
 }
 
 impl Place {
+    /// Whether it is a stocked place for many samples, which never counts as empty.
+    pub fn is_supply(&self, stations: &[Station]) -> bool {
+        self.station(stations).is_some_and(|station| station.stocked && station.capacity > 1)
+    }
+
     /// Reads a place that a person or a setting names. A station with a single tag can go by its name.
     pub fn in_cell(text: &str, cell: &Cell) -> Self {
         let station = cell.stations.iter().find(|station| station.name == text && station.tags.len() == 1);

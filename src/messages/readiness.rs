@@ -9,8 +9,7 @@ use super::Refusal;
 use crate::queue::Plan;
 
 /// Each field holds the refusal that the supervisor would give now, or None if it would give none.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Readiness {
     /// Something is in doubt, and a person has to settle it.
     pub doubt: Option<Refusal>,
@@ -37,6 +36,25 @@ pub struct Readiness {
 }
 
 impl Readiness {
+    /// A server of an earlier release sends none. That must not read as all being well.
+    pub fn not_sent() -> Self {
+        let unknown =
+            Some(Refusal::NoLink("The server is of an earlier release. Upgrade it to match this program.".into()));
+        Self {
+            doubt: None,
+            not_free: unknown.clone(),
+            against_any_run: unknown.clone(),
+            against_draft: unknown.clone(),
+            against_next_job: unknown.clone(),
+            against_steps: BTreeMap::new(),
+            against_settling: unknown.clone(),
+            not_at_rest: unknown,
+            needs_tool_confirmed: true,
+            interlocks: Vec::new(),
+            reduced_speed: None,
+        }
+    }
+
     /// Returns what keeps these steps from running, assuming that the right tool is fitted.
     pub fn against_steps_of(&self, plan: &Plan) -> Option<&Refusal> {
         self.against_any_run

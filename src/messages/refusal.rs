@@ -50,7 +50,9 @@ pub enum Refusal {
 
     #[error(transparent)]
     Correction(#[from] CorrectionError),
-    #[error("The robot is handling that just now. Correct the ledger once the step has ended.")]
+    #[error(
+        "The step that is under way is moving that sample, or using that place or well. Correct the ledger once the step has ended."
+    )]
     BeingHandled,
     #[error("That job is no longer waiting, so it was not changed. Look at the list again.")]
     JobNotWaiting,
@@ -66,7 +68,7 @@ pub enum Refusal {
         "The speed signal {name} reads {reading}, which is not between zero and full speed. Correct its unit in cellpilot.toml."
     )]
     SpeedOutOfRange { name: String, reading: String },
-    #[error("The run was not resumed, since that was no answer to why it is paused. {why}")]
+    #[error("The run was not resumed, because it is paused for another reason. {why}")]
     OtherPause { why: String },
     #[error("Only a person can acknowledge this, and --yes cannot. {finding}")]
     NeedsPerson { finding: String },

@@ -99,7 +99,7 @@ impl Ledger {
         });
         let unseen = if self.deck_doubts_are_seen { Vec::new() } else { self.deck_doubts(&cell.stations) };
         json!({
-            "tool": self.tool,
+            "tool": self.tool.as_ref().filter(|_| cell.has_tools()),
             "gripper": self.deck.at(&Place::Gripper).grip(),
             "tip": self.tool.as_ref().map_or(Grip::Unknown, |tool| if cell.kind().takes_tips(tool) { self.deck.tip_on(tool) } else { Grip::Empty }),
             "doubts": ([self.doubts.clone(), unseen].concat()),

@@ -4,7 +4,7 @@
 use glam::{DAffine3, DQuat, DVec3};
 use nalgebra::{Matrix6, Vector6};
 
-use crate::cell::{Arm, in_steps};
+use crate::cell::{Arm, in_degrees_or_mm};
 
 const SOLVED_WITHIN: f64 = 1e-7;
 const MAX_ITERATIONS: usize = 120;
@@ -41,7 +41,7 @@ pub fn frames(arm: &Arm, joints: &[f64]) -> Vec<DAffine3> {
 /// The first joint that is outside its limits, together with those limits.
 pub fn outside_limits(arm: &Arm, joints: &[f64]) -> Option<(usize, (f64, f64))> {
     // Limits are usually written as a rounded pi.
-    let slack = |joint: usize| 1e-3 / in_steps(1.0, arm.slides(joint));
+    let slack = |joint: usize| 1e-3 / in_degrees_or_mm(1.0, arm.slides(joint));
     let limits = arm
         .limits
         .iter()
@@ -108,7 +108,8 @@ pub fn straight_line(arm: &Arm, link: usize, target: DAffine3, start: &[f64]) ->
 
 /// The furthest that a joint moves, in degrees or millimetres.
 pub fn widest_move(from: &[f64], to: &[f64], sliding: &[bool]) -> f64 {
-    let moves = from.iter().zip(to).zip(sliding).map(|((from, to), slides)| in_steps((to - from).abs(), *slides));
+    let moves =
+        from.iter().zip(to).zip(sliding).map(|((from, to), slides)| in_degrees_or_mm((to - from).abs(), *slides));
     moves.fold(0.0, f64::max)
 }
 

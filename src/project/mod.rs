@@ -23,7 +23,7 @@ pub use mcp_config::ServerConfig;
 pub use parameter::{Parameter, ParameterFault, ParameterKind};
 pub use settings::*;
 pub use settings_edit::{SettingChange, edit_settings};
-pub use signal::{Signal, Verdict};
+pub use signal::{Signal, SignalState};
 pub use units::{UnitError, convert as convert_unit, convert_typed as convert_typed_unit, is_unit};
 pub use webhook::{Webhook, WebhookFormat};
 
@@ -92,7 +92,7 @@ impl Project {
 
     /// The folder in which a real cell's doubts are kept, so that every login sees them. It is the project's folder. If
     /// no project was named it is the cell file's folder, since each login has its own copy of the demo project.
-    pub fn folder_for_mark<'a>(&'a self, cell_file: &'a Path) -> &'a Path {
+    pub fn folder_for_ledger_copy<'a>(&'a self, cell_file: &'a Path) -> &'a Path {
         cell_file.parent().filter(|_| !self.is_named).unwrap_or(&self.folder)
     }
 
@@ -151,7 +151,7 @@ pub fn ros_domain() -> String {
 }
 
 /// The two settings that most often keep ROS nodes from hearing each other.
-pub fn ros_whereabouts() -> String {
+pub fn ros_network_settings() -> String {
     let middleware = std::env::var("RMW_IMPLEMENTATION").unwrap_or_else(|_| "the default".into());
     format!("ROS_DOMAIN_ID is {}, the middleware is {middleware}", ros_domain())
 }

@@ -61,7 +61,7 @@ impl Interlock {
 
 /// Whether a signal's value allows motion and, if it does not, the reason.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum SignalState {
     Allows,
     NotMet,
     /// The speed is scaled to zero. A Universal Robots driver says this during an emergency stop or a protective stop.
@@ -122,14 +122,14 @@ impl Signal {
         self.scales_speed.then(|| super::convert_unit(value, &self.unit, "fraction").ok())?
     }
 
-    pub fn verdict(&self, value: f64) -> Verdict {
+    pub fn verdict(&self, value: f64) -> SignalState {
         /// A driver that sends 32-bit numbers can overshoot full speed by a rounding error.
         const FULL_SPEED: f64 = 1.0001;
         match self.share_of_speed(value) {
-            Some(0.0) => Verdict::Held,
-            Some(share) if !(0.0..=FULL_SPEED).contains(&share) => Verdict::OutOfRange,
-            _ if self.interlock.as_ref().is_some_and(|interlock| !interlock.allows(value)) => Verdict::NotMet,
-            _ => Verdict::Allows,
+            Some(0.0) => SignalState::Held,
+            Some(share) if !(0.0..=FULL_SPEED).contains(&share) => SignalState::OutOfRange,
+            _ if self.interlock.as_ref().is_some_and(|interlock| !interlock.allows(value)) => SignalState::NotMet,
+            _ => SignalState::Allows,
         }
     }
 

@@ -59,7 +59,7 @@ impl Admission {
     /// Registers a connection that has yet to authenticate. If too many are waiting, one is dropped to make room, since
     /// the new one may be someone who wants to press Stop. That one is the oldest from the computer that has the most
     /// waiting. Returns a token that is cancelled if the new connection is later dropped in the same way.
-    pub fn let_wait(&self, from: SocketAddr) -> CancellationToken {
+    pub fn add_unauthenticated(&self, from: SocketAddr) -> CancellationToken {
         let (mut waiting, must_go) = (self.unauthenticated.lock(), CancellationToken::new());
         waiting.retain(|(_, is_over)| !is_over.is_cancelled());
         if waiting.len() >= MOST_UNAUTHENTICATED {
@@ -72,7 +72,7 @@ impl Admission {
         must_go
     }
 
-    fn take_place(&self, token: &Token) -> Result<(), Refused> {
+    fn take_slot(&self, token: &Token) -> Result<(), Refused> {
         let mut inside = self.inside.lock();
         if inside.iter().filter(|name| **name == token.name).count() >= MOST_FOR_ONE_TOKEN {
             return Err((
@@ -109,7 +109,7 @@ pub(super) fn admit<'a>(request: &Request, shared: &'a Shared) -> Result<Admitte
     if !field("sec-websocket-protocol").is_some_and(|offered| offered.split(',').any(|it| it.trim() == PROTOCOL)) {
         return Err((StatusCode::BAD_REQUEST, format!("This server speaks the WebSocket subprotocol {PROTOCOL}.")));
     }
-    shared.admission.take_place(&token)?;
+    shared.admission.take_slot(&token)?;
     let (wants_state, cached_geometry) =
         (field(STATE_HEADER) != Some("none"), field(GEOMETRY_HEADER).map(str::to_owned));
     Ok(Admitted { admission: &shared.admission, token, wants_state, cached_geometry })

@@ -73,7 +73,7 @@ pub(super) async fn serve(
     let send_request = shared.host.connect_remote(role, &client.token.name, Box::new(post));
     // Wait for the supervisor's welcome. Otherwise the client's commands or its disconnection could reach the
     // supervisor before the news that it has connected.
-    mailbox.wait_for_letter().await;
+    mailbox.wait_for_message().await;
     let connection = Connection { role, pulse, mailbox, send_request, unanswered: 0.into() };
     let encoder = Encoder::new(shared.frames.clone(), client.cached_geometry.clone());
     let (mut outgoing, mut incoming) = socket.split();
@@ -184,7 +184,7 @@ impl Connection<'_> {
                 None => {
                     tokio::select! {
                         biased;
-                        () = self.mailbox.wait_for_letter() => {}
+                        () = self.mailbox.wait_for_message() => {}
                         () = shared.closing.cancelled() => return closed(),
                         _ = pings.tick() => drop(outgoing.send(Message::Ping(Default::default())).await),
                     }

@@ -25,7 +25,7 @@ const TIME_TO_AUTHENTICATE: Duration = Duration::from_secs(5);
 pub(super) async fn receive(socket: TcpStream, from: SocketAddr, shared: Arc<Shared>) {
     let deadline = Instant::now() + TIME_TO_AUTHENTICATE;
     let (pulse, mut stream) = Pulse::watch(socket);
-    let must_go = shared.admission.let_wait(from);
+    let must_go = shared.admission.add_unauthenticated(from);
     let waiting = must_go.clone().drop_guard();
     if let Some(tls) = &shared.admission.tls {
         let Some(Ok(Ok(secured))) = must_go.run_until_cancelled(timeout_at(deadline, tls.accept(stream))).await else {

@@ -72,7 +72,7 @@ impl Mailbox {
         self.queued.lock().pop_front()
     }
 
-    pub async fn wait_for_letter(&self) {
+    pub async fn wait_for_message(&self) {
         while self.queued.lock().is_empty() {
             self.arrived.notified().await;
         }

@@ -20,7 +20,7 @@ use super::{
     COMMENT, DISABLED, Field, FieldChanges, MARK, ON_FAILURE, Problem, RawStep, Step, StepKind, field,
     form::Layout,
     is_blank,
-    kind::{Definition, Read},
+    kind::{Definition, ParsedStep},
     problem::has_error,
     validate::{self, UnknownField},
 };
@@ -96,7 +96,7 @@ impl<T: BuiltIn> Definition for Typed<T> {
         (self.0.is_in)(cell) && !cell.declared.contains_key(T::NAME)
     }
 
-    fn read(&self, kind: &StepKind, raw: &RawStep) -> Result<Read, Vec<Problem>> {
+    fn read(&self, kind: &StepKind, raw: &RawStep) -> Result<ParsedStep, Vec<Problem>> {
         let unknown = if T::IS_SENT { UnknownField::IsSent } else { UnknownField::HasNoEffect };
         let (known, mut problems) = validate::fields(kind, raw, unknown);
         if has_error(&problems) {
@@ -113,7 +113,7 @@ impl<T: BuiltIn> Definition for Typed<T> {
         // The fields are written back from the typed step, so that key order and `1` for `1.0` change nothing.
         let sent = fields_to_send(kind, serde_json::to_value(&step).map_err(malformed)?, raw);
         problems.extend((self.0.ignored_values)(kind, &step, &sent));
-        Ok(Read { step: Box::new(step), sent, warnings: problems })
+        Ok(ParsedStep { step: Box::new(step), sent, warnings: problems })
     }
 
     fn schema(&self) -> Value {

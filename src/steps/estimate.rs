@@ -1,7 +1,7 @@
 //! The estimator gives each step a rough time, from how far the joints turn between the poses that it passes through.
 
 use super::Task;
-use crate::cell::{Cell, Poses, in_steps};
+use crate::cell::{Cell, Poses, in_degrees_or_mm};
 
 /// The speed to assume where no description gives a joint's own.
 const FULL_SPEED_DEGREES_PER_SECOND: f64 = 180.0;
@@ -38,8 +38,9 @@ impl<'a> Estimator<'a> {
     pub fn seconds(&self, task: &Task, at: &mut Option<&'a [f64]>) -> f64 {
         if let Some(step) = task.step.as_call() {
             let Some(stops) = step.stops(self.poses) else { return step.declaration.seconds };
-            let typical =
-                |(joint, to): (usize, &f64)| to + TYPICAL_TRAVEL_DEGREES / in_steps(1.0, self.cell.slides(joint));
+            let typical = |(joint, to): (usize, &f64)| {
+                to + TYPICAL_TRAVEL_DEGREES / in_degrees_or_mm(1.0, self.cell.slides(joint))
+            };
             let from = at.replace(stops[stops.len() - 1]).map(<[f64]>::to_vec);
             let is_guess = from.is_none();
             let from = from.unwrap_or_else(|| stops[0].iter().enumerate().map(typical).collect());

@@ -67,7 +67,7 @@ pub struct Field {
     pub warns_if_blank: bool,
     /// The default decides where the arm goes, so leaving the field out gets a warning that only a person can
     /// acknowledge.
-    pub is_never_guessed: bool,
+    pub default_needs_person: bool,
     /// The cell expects an empty text here. It would read any other blank as a value, so no other is sent.
     pub sends_blank: bool,
     /// Gives the field's detail in a row, in place of its label and value.

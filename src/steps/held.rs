@@ -23,7 +23,7 @@ impl HeldItems {
 }
 
 /// The context that a step is given when it is asked what it does to the deck.
-pub struct AtDeck<'a> {
+pub struct HandlingContext<'a> {
     pub cell: &'a Cell,
     pub held: &'a HeldItems,
     pub near: Option<Near<'a>>,

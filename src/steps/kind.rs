@@ -24,7 +24,7 @@ pub struct StepKind {
 /// What a kind does beyond listing its fields. The built-in kinds share one implementation, and so do the declared.
 pub trait Definition: Send + Sync {
     fn is_in(&self, cell: &Cell) -> bool;
-    fn read(&self, kind: &StepKind, raw: &RawStep) -> Result<Read, Vec<Problem>>;
+    fn read(&self, kind: &StepKind, raw: &RawStep) -> Result<ParsedStep, Vec<Problem>>;
     /// The schema of the fields, for the model.
     fn schema(&self) -> Value;
     fn layout(&self, step: &RawStep) -> Layout;
@@ -40,7 +40,7 @@ pub trait Definition: Send + Sync {
 }
 
 /// A step that was read without errors.
-pub struct Read {
+pub struct ParsedStep {
     pub step: Box<dyn Step>,
     /// Its fields just as they go to the cell.
     pub sent: RawStep,

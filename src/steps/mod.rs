@@ -39,7 +39,7 @@ pub use flow::{
     show_values, stray_placeholders, with_placeholders_in_text,
 };
 pub use form::Ways;
-pub use held::{AtDeck, Grip, HeldItems, Near};
+pub use held::{Grip, HandlingContext, HeldItems, Near};
 pub use kind::StepKind;
 pub use on_failure::{OnFailure, Then};
 pub use problem::{Problem, Remedy, Severity};

@@ -5,8 +5,8 @@
 use std::{fmt::Debug, sync::Arc};
 
 use super::{
-    AtDeck, CallProtocol, Check, DeclaredStep, Field, HeldItems, Problem, Repeat, SimulatedFailure, Surroundings, Task,
-    WaitUntil, Wording, World,
+    CallProtocol, Check, DeclaredStep, Field, HandlingContext, HeldItems, Problem, Repeat, SimulatedFailure,
+    Surroundings, Task, WaitUntil, Wording, World,
     words::{self, Title},
 };
 use crate::{
@@ -64,7 +64,7 @@ pub trait Step: Debug + Send + Sync {
     fn apply(&self, _: &mut HeldItems, _: &Cell) {}
 
     /// What the step does to samples and wells, for the ledger.
-    fn handlings(&self, _: &AtDeck) -> Vec<Handling> {
+    fn handlings(&self, _: &HandlingContext) -> Vec<Handling> {
         Vec::new()
     }
 

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::{
     Field, FieldKind, MARK, Near, ON_FAILURE, OnFailure, Problem, RawStep, Runs, Step, StepKind, Surroundings, Wording,
     given,
-    kind::Read,
+    kind::ParsedStep,
     words::{self, Title},
 };
 use crate::{cell::Cell, motion::TipTarget, text, visible};
@@ -46,10 +46,13 @@ impl Task {
 
     /// A step with errors, which has only a title.
     pub fn with_errors(raw: &RawStep, title: String) -> Arc<Self> {
-        Arc::new(Self::new(None, Read { step: Box::new(Broken { title }), sent: raw.clone(), warnings: Vec::new() }))
+        Arc::new(Self::new(
+            None,
+            ParsedStep { step: Box::new(Broken { title }), sent: raw.clone(), warnings: Vec::new() },
+        ))
     }
 
-    fn new(kind: Option<Arc<StepKind>>, Read { step, sent, warnings }: Read) -> Self {
+    fn new(kind: Option<Arc<StepKind>>, ParsedStep { step, sent, warnings }: ParsedStep) -> Self {
         let json = serde_json::value::to_raw_value(&sent).expect("plain data");
         let poses = kind.as_ref().map(|kind| poses_used(kind, &*step, &sent)).unwrap_or_default();
         let fingerprint = short_hash(json.get());

@@ -46,14 +46,14 @@ pub fn fields<'a>(kind: &StepKind, raw: &'a RawStep, unknown: UnknownField) -> (
 /// Warns where a blank, which counts as left out, is more likely a lost value than a request for the default.
 pub fn blanks<'a>(kind: &'a StepKind, step: &'a dyn Step, raw: &'a RawStep) -> impl Iterator<Item = Problem> + 'a {
     let is_lost = |field: &&Field| match written(raw, &field.name) {
-        Some(value) => is_blank(value) && (field.warns_if_blank || field.is_never_guessed),
-        None => field.is_never_guessed,
+        Some(value) => is_blank(value) && (field.warns_if_blank || field.default_needs_person),
+        None => field.default_needs_person,
     };
     kind.fields.iter().filter(is_lost).filter(|field| step.reads(&field.name)).filter_map(|field| {
         let (name, default) = (&field.name, field.default.clone()?);
         let is = if raw.contains_key(name) { "is blank" } else { "is missing" };
         let problem = Problem::warning("blank-field", format!("{name} {is}, so the default of {default} applies."));
-        Some(Problem { needs_person: field.is_never_guessed, ..problem }.with_value(
+        Some(Problem { needs_person: field.default_needs_person, ..problem }.with_value(
             format!("Use {default}"),
             name,
             default,

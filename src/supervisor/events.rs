@@ -83,8 +83,8 @@ pub enum FileTask {
 
 /// Planning that is done off the loop, because a long queue takes long and Stop must not wait for it.
 pub struct Work {
-    pub(super) lane: Lane,
-    pub(super) ticket: u64,
+    pub lane: Lane,
+    pub ticket: u64,
     pub(super) task: WorkFn,
 }
 

@@ -4,7 +4,7 @@
 use crate::{
     cell::Cell,
     messages::{CellState, JobList, LinkState, Readiness, Refusal},
-    project::{Declaration, Verdict},
+    project::{Declaration, SignalState},
     queue::Plan,
     text,
 };
@@ -43,13 +43,13 @@ impl CellState {
             let reading = || text::quantity(last.unwrap_or_default(), &signal.unit);
             let refusal = match (last.map(|value| signal.verdict(value)), self.live_signal(name)) {
                 // A robot that was last known to be held is not taken to be free because its driver has gone silent.
-                (Some(Verdict::Held), _) => Some(Refusal::SpeedIsZero { name: name_of() }),
-                (Some(Verdict::OutOfRange), _) => {
+                (Some(SignalState::Held), _) => Some(Refusal::SpeedIsZero { name: name_of() }),
+                (Some(SignalState::OutOfRange), _) => {
                     Some(Refusal::SpeedOutOfRange { name: name_of(), reading: reading() })
                 }
                 _ if signal.interlock.is_none() => return None,
                 (_, None) => Some(Refusal::InterlockStale { name: name_of() }),
-                (Some(Verdict::NotMet), _) => Some(Refusal::InterlockOpen { name: name_of(), reading: reading() }),
+                (Some(SignalState::NotMet), _) => Some(Refusal::InterlockOpen { name: name_of(), reading: reading() }),
                 _ => None,
             };
             Some((name.as_str(), refusal))

@@ -142,7 +142,7 @@ pub fn decide(situation: &Situation, tool: &Tool) -> Decision {
     };
     match decision {
         Decision::Ask(_) if situation.is_in_background() => {
-            Decision::Deny("It needs the operator's yes, which only talking can ask for.".into())
+            Decision::Deny("It needs the operator's permission, which only the main chat can ask for.".into())
         }
         // `execute_queue` is exempt, since the operator's approval of the run takes the place of a prompt.
         Decision::Ask(_) if caller == Caller::Outside && tool.source != Source::Local(LocalTool::ExecuteQueue) => {

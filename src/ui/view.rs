@@ -2,7 +2,6 @@
 //! the window's own state, such as the selection and the open dialog.
 
 use super::background::Computed;
-use super::inspector::Tab;
 use super::{
     actions::saved::Saved,
     desktop::preferences::Preferences,
@@ -17,6 +16,7 @@ use crate::{
     project::Project,
     queue::{Plan, Queue, Row, RowId, RunId},
     server::Server,
+    ui::desktop::preferences::Tab,
 };
 use std::collections::HashMap;
 use std::{

@@ -42,7 +42,7 @@ pub struct Changes {
     /// The cell's state, without its ledger and its picture.
     cell: CellState,
     ledger: Option<Ledger>,
-    #[serde(default)]
+    #[serde(default = "Readiness::not_sent")]
     readiness: Readiness,
     #[serde_as(as = "Option<Age>")]
     picture_taken: Option<Instant>,

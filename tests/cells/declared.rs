@@ -236,7 +236,7 @@ fn a_whole_number_stays_whole_in_another_unit() {
 fn the_operator_of_a_plain_cell_meets_no_word_of_another_kind_of_cell() {
     let sandbox = example(&[]);
     let file = sandbox.write("queue.json", json!({"tasks": [move_arm("home"), gripper(40.0)]}).to_string());
-    let commands: [&[&str]; 8] = [
+    let commands: [&[&str]; 11] = [
         &["check", &file, "--json"],
         &["preview", &file, "--json"],
         &["run", &file, "--yes", "--json"],
@@ -245,6 +245,9 @@ fn the_operator_of_a_plain_cell_meets_no_word_of_another_kind_of_cell() {
         &["ask", "move_arm home", "--json"],
         &["tools", "--json"],
         &["doctor"],
+        &["ledger", "settle"],
+        &["ledger", "--json"],
+        &["report", "--since", "1h"],
     ];
     let mut seen = Vec::from_iter(commands.map(|command| {
         let output = sandbox.run(command).expect(0);
@@ -256,7 +259,16 @@ fn the_operator_of_a_plain_cell_meets_no_word_of_another_kind_of_cell() {
     assert!(state.plan.digest.is_some());
     seen.push(("a saved draft".into(), state.plan.queue.to_text()));
     for (what, text) in seen {
-        for word in ["beamline", "beambot", "start_gripper", "detected_", "has_detections"] {
+        for word in [
+            "beamline",
+            "beambot",
+            "start_gripper",
+            "detected_",
+            "has_detections",
+            "1 tool",
+            "tool is none",
+            "\"tool\":\"none",
+        ] {
             assert!(!text.contains(word), "{what} has {word}: {text}");
         }
     }

@@ -130,3 +130,11 @@ fn jobs_whose_values_choose_other_steps_have_those_steps_listed() {
     assert_has(&listing, &["The steps of job 1", "The steps of job 2", "Move to tip_waste", "steps as job 2"]);
     assert!(!listing.contains("The steps of job 3"));
 }
+
+#[test]
+fn ask_leaves_none_of_its_jobs_in_the_list_even_in_run_mode() {
+    let (sandbox, _) = demo_project("");
+    let asked = sandbox.run(&["ask", "--run", "run anneal for samples 2 to 3"]).expect(0);
+    assert_has(&asked.stderr, &["These jobs are not kept"]);
+    assert_eq!(sandbox.run(&["jobs", "--json"]).json()["jobs"], serde_json::json!([]));
+}

@@ -304,3 +304,14 @@ fn a_held_job_that_the_list_has_passed_is_checked_from_where_the_list_has_come()
     let follows = &state.jobs.get(held).unwrap().check.as_ref().unwrap().follows;
     assert_eq!(follows.joints.as_ref(), state.plan.target.cell.poses.get("rack_scan"));
 }
+
+#[test]
+fn a_panic_in_the_check_of_a_resting_list_leaves_nothing_waiting_for_it() {
+    let mut app = between_two_jobs();
+    app.command(Command::StopAfterJob);
+    let Work { lane, ticket, .. } = app.work.pop_back().unwrap();
+    app.work.clear();
+    app.input(Input::Worked(ticket, WorkResult::Panicked(lane)));
+    app.settle();
+    assert!(!app.core.snapshot().is_catching_up);
+}

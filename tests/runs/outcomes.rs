@@ -201,7 +201,7 @@ fn every_error_text_of_the_cell_has_advice() {
         demo_target()
             .cell
             .kind()
-            .rehearsals()
+            .simulated_errors()
             .iter()
             .chain(&texts)
             .all(|text| advice(&format!("Step 2: {text} (code 9)")).is_some())

@@ -22,7 +22,10 @@ fn the_published_schema_is_that_of_the_messages() {
     let published: Value =
         serde_json::from_str(&fs::read_to_string(repo("docs/messages.schema.json")).unwrap()).unwrap();
     let is_same = Sandbox::new().run(&["schema"]).expect(0).json() == published;
-    assert!(is_same, "the format has changed. docs/reference/messages.md says which changes are allowed, and how to publish one");
+    assert!(
+        is_same,
+        "the format has changed. docs/reference/messages.md says which changes are allowed, and how to publish one"
+    );
 }
 
 #[test]

@@ -20,13 +20,13 @@ impl Agent {
         self.chat = chat;
         self.thoughts = Transcript::default();
         self.thinks_next = false;
-        self.settle_servers(true);
+        self.sync_servers(true);
     }
 
     pub(super) fn choose(&mut self, choice: Choice, now: Instant) {
         Arc::make_mut(&mut self.chat.choices).apply(choice);
         self.save_chat();
-        self.settle_servers(false);
+        self.sync_servers(false);
         self.gate_prompt_again(now);
     }
 
@@ -35,7 +35,7 @@ impl Agent {
     }
 
     /// Stops the servers that are set to Off. With `starts_others`, it also starts the other stopped servers.
-    pub(super) fn settle_servers(&mut self, starts_others: bool) {
+    pub(super) fn sync_servers(&mut self, starts_others: bool) {
         for (server, status) in self.tools.servers.clone() {
             if self.is_off(&server) && status != ServerStatus::Stopped {
                 Arc::make_mut(&mut self.tools).set_status(&server, ServerStatus::Stopped);

@@ -123,7 +123,7 @@ impl Agent {
         let live = [
             ("link", json!(target.link.name())),
             ("connected", json!(state.link == LinkState::Ready)),
-            ("fitted_tool", json!(state.tool())),
+            ("fitted_tool", json!(state.tool().filter(|_| target.cell.has_tools()))),
             ("joints_deg", json!(state.live_joints())),
             ("doubts", json!(state.ledger.doubts)),
             ("ledger", state.ledger.to_json(&target.cell)),

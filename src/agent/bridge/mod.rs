@@ -162,7 +162,7 @@ impl Agent {
             AgentInput::Instructions(instructions) => self.instructions = Arc::new(instructions),
             AgentInput::ModelTested(test) => self.model_test = Some(test),
             AgentInput::Tick if self.deadline().is_some_and(|deadline| deadline <= now) => {
-                self.surface("its time was up", now)
+                self.end_thinking_early("its time was up", now)
             }
             AgentInput::Tick => {}
             AgentInput::OutsideCall { id, tool, arguments } => self.outside_call(id, tool, arguments, now),
@@ -213,7 +213,7 @@ impl Agent {
             ForAgent::SettingsChanged => {
                 // The supervisor never saves settings from which no model can be chosen.
                 self.model = Model::choose(self.state.settings.model.as_ref(), self.keys).unwrap_or(Model::Offline);
-                self.settle_servers(false);
+                self.sync_servers(false);
             }
             ForAgent::RunDecided(started) => self.run_decided(started, now),
             ForAgent::RunEnded(run) => self.run_ended(&run, now),

@@ -99,7 +99,7 @@ impl Agent {
                     None => self.note("The next request will be thought through first."),
                 }
             }
-            ChatCommand::Talk if is_thinking => self.surface("the operator asked for it", now),
+            ChatCommand::Talk if is_thinking => self.end_thinking_early("the operator asked for it", now),
             ChatCommand::Talk => {
                 self.thinks_next = false;
                 self.note("The agent is not thinking, so it has nothing to present.");

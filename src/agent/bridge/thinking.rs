@@ -89,7 +89,7 @@ impl Agent {
     }
 
     /// Ends the thinking early, and uses its notes so far in place of a conclusion.
-    pub(super) fn surface(&mut self, why: &str, now: Instant) {
+    pub(super) fn end_thinking_early(&mut self, why: &str, now: Instant) {
         let notes = notes(&self.thoughts);
         self.dismiss_workers(|worker| !worker.talks(), "The thinking was cut short.");
         self.conclude(format!("The thinking was cut short because {why}. Its notes so far:\n\n{notes}"), now);

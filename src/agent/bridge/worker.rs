@@ -143,7 +143,7 @@ impl Agent {
                 );
             }
             Duty::Think(_) if worker.rounds >= chains.max_thinking_turns => {
-                return self.surface("it ran out of turns", now);
+                return self.end_thinking_early("it ran out of turns", now);
             }
             Duty::Subagent { .. } if worker.rounds == MAX_SUBAGENT_ROUNDS => {
                 return self.finish(worker, Err("It ran out of turns.".into()), now);

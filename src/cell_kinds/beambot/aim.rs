@@ -116,7 +116,7 @@ impl Vision {
         let distance = text::millimetres((own.distance(wanted) * 1e4).round() / 1e4);
         let needs = if needed.is_empty() { "no offset" } else { &needed };
         let message = format!(
-            "By vision_targets.{} of the cell file, this aims {distance} from the sample at tag {tag}, which needs {needs}.",
+            "This step aims {distance} from the sample at tag {tag}. It needs {needs}, says vision_targets.{} in the cell file.",
             target.name
         );
         let fix =
@@ -126,7 +126,7 @@ impl Vision {
     }
 
     /// Whether the step uses the general target's offset at a tag that has neither a station nor a target of its own.
-    pub fn aims_as_at_any_sample(&self, cell: &Cell) -> bool {
+    pub fn uses_general_offset(&self, cell: &Cell) -> bool {
         let own = DVec3::from(self.tag_offsets().map(Option::unwrap_or_default));
         let is_its_offset =
             |target: &VisionTarget| target.is_for_any_sample() && own == target.offset() && own != DVec3::ZERO;

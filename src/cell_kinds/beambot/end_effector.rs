@@ -10,7 +10,7 @@ use crate::{
     cell::Cell,
     deck::{Handling, Place},
     steps::{
-        AtDeck, Check, Grip, HeldItems, Near, Problem, Runs, SimulatedFailure, Step, World, built_in::BuiltIn,
+        Check, Grip, HandlingContext, HeldItems, Near, Problem, Runs, SimulatedFailure, Step, World, built_in::BuiltIn,
         field::ToolName, words::Title,
     },
 };
@@ -72,7 +72,7 @@ impl Step for EndEffector {
 
     /// Closing the tool at a tag counts as a pick, since sites also pick that way. At a named pose it does not, since
     /// the tool may close there for any reason.
-    fn handlings(&self, at: &AtDeck) -> Vec<Handling> {
+    fn handlings(&self, at: &HandlingContext) -> Vec<Handling> {
         // The cell refuses a state that the tool lacks, and the checks say so.
         let tool = at.cell.tools.get(&*at.held.tool);
         if !tool.is_some_and(|tool| tool.states().any(|state| state == self.end_effector_action)) {

@@ -23,7 +23,7 @@ const ADVICE: &[(&str, &str)] = &[
     ("Unknown task type", "The cell's software does not have this step type. Remove the step, or update the cell."),
 ];
 
-pub const REHEARSALS: &[&str] = &[
+pub const SIMULATED_ERRORS: &[&str] = &[
     "PLANNING_FAILED",
     "GOAL_IN_COLLISION",
     "NO_IK_SOLUTION",

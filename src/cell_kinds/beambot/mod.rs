@@ -81,8 +81,8 @@ impl CellKind for Beambot {
         errors::diagnose(error)
     }
 
-    fn rehearsals(&self) -> &'static [&'static str] {
-        errors::REHEARSALS
+    fn simulated_errors(&self) -> &'static [&'static str] {
+        errors::SIMULATED_ERRORS
     }
 
     fn own_places(&self) -> Vec<Place> {
@@ -167,7 +167,7 @@ impl CellKind for Beambot {
 fn adjust(field: &mut Field) {
     match field.name.as_str() {
         "detection_type" | "marker_dictionary" | "sample_index" | "release" => field.is_always_ignored = true,
-        "tag_id" => field.is_never_guessed = true,
+        "tag_id" => field.default_needs_person = true,
         "volume_pct" => field.warns_if_blank = true,
         "forward_distance" => {
             field.warns_if_blank = true;

@@ -12,7 +12,7 @@ use crate::{
     cell::Cell,
     deck::{Handling, Place},
     steps::{
-        AtDeck, Check, Grip, HeldItems, RawStep, Runs, SimulatedFailure, Step, Surroundings, World,
+        Check, Grip, HandlingContext, HeldItems, RawStep, Runs, SimulatedFailure, Step, Surroundings, World,
         built_in::BuiltIn,
         field::{Metres, PoseName},
         form::Layout,
@@ -97,7 +97,7 @@ impl Step for PickSpincoater {
         held.sample = Grip::Holding;
     }
 
-    fn handlings(&self, _: &AtDeck) -> Vec<Handling> {
+    fn handlings(&self, _: &HandlingContext) -> Vec<Handling> {
         vec![Handling::Takes { from: chuck(), name: None }]
     }
 
@@ -153,7 +153,7 @@ impl Step for PlaceSpincoater {
         held.sample = Grip::Empty;
     }
 
-    fn handlings(&self, _: &AtDeck) -> Vec<Handling> {
+    fn handlings(&self, _: &HandlingContext) -> Vec<Handling> {
         vec![Handling::Puts(chuck())]
     }
 

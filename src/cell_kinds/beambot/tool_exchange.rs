@@ -11,7 +11,8 @@ use crate::{
     cell::{Cell, NO_TOOL},
     deck::Handling,
     steps::{
-        AtDeck, Check, FieldChanges, Grip, HeldItems, Problem, RawStep, Remedy, Runs, SimulatedFailure, Step, World,
+        Check, FieldChanges, Grip, HandlingContext, HeldItems, Problem, RawStep, Remedy, Runs, SimulatedFailure, Step,
+        World,
         built_in::BuiltIn,
         field::{PoseName, ToolName},
         words::Title,
@@ -93,7 +94,7 @@ impl Step for ToolExchange {
         *held = HeldItems { tool: self.tools().1.into(), sample: Grip::Empty, tip: Grip::Empty };
     }
 
-    fn handlings(&self, _: &AtDeck) -> Vec<Handling> {
+    fn handlings(&self, _: &HandlingContext) -> Vec<Handling> {
         vec![Handling::Releases(None)]
     }
 

@@ -12,8 +12,8 @@ use crate::{
     cell::Cell,
     deck::{Handling, Place},
     steps::{
-        AtDeck, Check, FieldChanges, Grip, HeldItems, Problem, RawStep, Runs, SimulatedFailure, Step, Surroundings,
-        World, built_in::BuiltIn, field::PoseName, form::Layout, problem::missing_field, words::Title,
+        Check, FieldChanges, Grip, HandlingContext, HeldItems, Problem, RawStep, Runs, SimulatedFailure, Step,
+        Surroundings, World, built_in::BuiltIn, field::PoseName, form::Layout, problem::missing_field, words::Title,
     },
 };
 
@@ -140,7 +140,7 @@ impl<const PICKS: bool> Step for Transfer<PICKS> {
         held.sample = if PICKS { Grip::Holding } else { Grip::Empty };
     }
 
-    fn handlings(&self, _: &AtDeck) -> Vec<Handling> {
+    fn handlings(&self, _: &HandlingContext) -> Vec<Handling> {
         let place = match (self.tag(), &self.target_pose) {
             (Some(tag), _) if self.reads("tag_id") => Place::Tag(tag),
             (None, Some(pose)) => Place::Named(pose.0.as_str().into()),
@@ -150,7 +150,7 @@ impl<const PICKS: bool> Step for Transfer<PICKS> {
     }
 
     fn guesses_its_place(&self, cell: &Cell) -> bool {
-        self.tag().is_some() && self.reads("tag_id") && self.vision.aims_as_at_any_sample(cell)
+        self.tag().is_some() && self.reads("tag_id") && self.vision.uses_general_offset(cell)
     }
 
     fn aims_at(&self) -> Option<(u32, Option<f64>)> {

@@ -12,7 +12,7 @@ use crate::{
     cell::Cell,
     deck::Handling,
     steps::{
-        AtDeck, Check, Field, Grip, HeldItems, RawStep, Runs, SimulatedFailure, Step, World,
+        Check, Field, Grip, HandlingContext, HeldItems, RawStep, Runs, SimulatedFailure, Step, World,
         built_in::BuiltIn,
         field::{Metres, PoseName},
         form::Layout,
@@ -100,7 +100,7 @@ impl Step for VisionTask {
         held.sample = Grip::Unknown;
     }
 
-    fn handlings(&self, _: &AtDeck) -> Vec<Handling> {
+    fn handlings(&self, _: &HandlingContext) -> Vec<Handling> {
         let opens = self.pre_open == Some(true) && self.scan_pose.is_some();
         Vec::from_iter((opens || self.terminal_action.is_some()).then_some(Handling::LosesTrack))
     }

@@ -8,7 +8,7 @@ use super::tools::await_servers;
 use crate::{
     chat::{CallState, ChatItem},
     cli::{
-        Verdict,
+        CommandResult,
         console::{Approving, Console, Interrupted, backend::Backend, signals::OwnRuns},
         output::{
             print, print_data,
@@ -16,7 +16,7 @@ use crate::{
             tell,
         },
     },
-    messages::{Command, Prompt, PromptKind, Refusal, Snapshot},
+    messages::{Command, JobEdit, Prompt, PromptKind, Refusal, Snapshot},
     queue::describe_values,
     sheet::Sheet,
     text,
@@ -27,7 +27,7 @@ use crate::{
 /// How long to wait for the MCP servers: twice what ros-mcp takes to list its tools on a cold start.
 const SERVER_PATIENCE: Duration = Duration::from_secs(20);
 
-pub fn ask(mut backend: Backend, request: &str, sheet: Option<Sheet>, mode: Mode, as_json: bool) -> Verdict {
+pub fn ask(mut backend: Backend, request: &str, sheet: Option<Sheet>, mode: Mode, as_json: bool) -> CommandResult {
     if request.trim().is_empty() {
         return Err("the request is empty".into());
     }
@@ -66,11 +66,17 @@ pub fn ask(mut backend: Backend, request: &str, sheet: Option<Sheet>, mode: Mode
     if is_server && before.mode == Mode::Plan {
         console.send(Command::SetMode(Mode::Plan));
     }
+    // Without a server, `ask` only shows the jobs that the agent proposed, and leaves none in the cell's list.
+    let jobs = console.client.snapshot().jobs.clone();
+    let new_jobs = || jobs.jobs.iter().filter(|job| before.jobs.get(job.id).is_none());
+    let drops_jobs = !is_server && new_jobs().next().is_some();
+    if drops_jobs {
+        _ = console.client.ask::<()>(Command::EditJobs(JobEdit::Remove(new_jobs().map(|job| job.id).collect())));
+    }
     let snapshot = console.close().state;
     let new_items = snapshot.agent.chat.iter().skip(earlier_items);
     let replies =
         new_items.filter_map(|item| if let ChatItem::Reply(text) = &**item { Some(text.trim()) } else { None });
-    let new_jobs = || snapshot.jobs.jobs.iter().filter(|job| before.jobs.get(job.id).is_none());
     let (reply, plan) = (replies.collect::<Vec<_>>().join("\n\n"), &snapshot.plan);
     if as_json {
         let mut queue = plan.queue.to_json();
@@ -89,10 +95,10 @@ pub fn ask(mut backend: Backend, request: &str, sheet: Option<Sheet>, mode: Mode
             review(plan).into_iter().for_each(print);
         }
         for (job, number) in new_jobs().zip(1..) {
-            let values = describe_values(&snapshot.jobs.protocol_of(job).queue, &job.details.values, &plan.target.cell);
-            print(format_args!("{number:>6}  {} · {}", snapshot.jobs.name_of(job), values.join(" · ")));
+            let values = describe_values(&jobs.protocol_of(job).queue, &job.details.values, &plan.target.cell);
+            print(format_args!("{number:>6}  {} · {}", jobs.name_of(job), values.join(" · ")));
         }
-        if !snapshot.jobs.jobs.is_empty() && !is_server {
+        if drops_jobs {
             tell(
                 "These jobs are not kept. Ask in the window to keep them, or use: cellpilot run PROTOCOL --sheet FILE",
             );

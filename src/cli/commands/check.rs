@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     cli::{
-        Verdict,
+        CommandResult,
         input::filling::Input,
         output::{
             print, print_data,
@@ -21,7 +21,7 @@ use crate::{
     visible,
 };
 
-pub fn check(target: Target, Input { queue, jobs, .. }: Input, as_json: bool) -> Verdict {
+pub fn check(target: Target, Input { queue, jobs, .. }: Input, as_json: bool) -> CommandResult {
     target.cell.geometry_notices.iter().for_each(tell);
     if let Some(jobs) = jobs {
         return Ok(check_jobs(&target, &queue, &jobs, as_json));

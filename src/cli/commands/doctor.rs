@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::tools::await_servers;
 use crate::{
     cli::{
-        Unusable, Verdict,
+        CommandResult, Unusable,
         console::{Console, backend::Backend},
         output::{print, print_data},
     },
@@ -20,7 +20,7 @@ use crate::{
 /// What was checked, and what was found.
 type Check = (String, Result<String, String>);
 
-pub fn doctor(backend: Result<Backend, Unusable>, as_json: bool) -> Verdict {
+pub fn doctor(backend: Result<Backend, Unusable>, as_json: bool) -> CommandResult {
     let mut checks = Vec::new();
     match backend {
         Ok(backend) => {
@@ -55,7 +55,11 @@ fn examine_files(config: &Config, checks: &mut Vec<Check>) {
     let facts = format!(
         "{}, with {} and {}",
         cell.path.display(),
-        text::count(cell.tools.len(), "tool"),
+        if cell.has_tools() {
+            text::count(cell.tools.len(), "tool")
+        } else {
+            text::count(cell.declared.len(), "step type")
+        },
         text::count(cell.poses.len(), "pose")
     );
     add(

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     chat::{ChatItem, Tokens},
     cli::{
-        Unusable, Verdict,
+        CommandResult, Unusable,
         output::{print, print_data, tell},
     },
     files::{self, FileError},
@@ -54,7 +54,7 @@ struct Score {
     seconds: f64,
 }
 
-pub fn eval(load: impl Fn() -> Result<Config, FileError>, file: &Path, as_json: bool) -> Verdict {
+pub fn eval(load: impl Fn() -> Result<Config, FileError>, file: &Path, as_json: bool) -> CommandResult {
     let (Cases { cases }, first) = (files::read_with(file, files::parse_json)?, load()?);
     let (target, model) = (fresh(&first.supervisor.target), first.model.name().to_owned());
     let usual_tool = first.supervisor.simulator_tool.clone().or(target.cell.tools.keys().next().cloned());

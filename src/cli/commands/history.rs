@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     cli::{
-        Verdict,
+        CommandResult,
         console::backend::History,
         output::{print, print_data, print_document, tell},
     },
@@ -15,7 +15,7 @@ use crate::{
     text, visible,
 };
 
-pub fn list(history: &History, search: &str, as_json: bool) -> Verdict {
+pub fn list(history: &History, search: &str, as_json: bool) -> CommandResult {
     let query = HistoryQuery::Runs { search: search.into(), limit: u32::MAX, cell: None };
     let runs: Vec<RunSummary> = history.read(query)?;
     if as_json {
@@ -28,7 +28,7 @@ pub fn list(history: &History, search: &str, as_json: bool) -> Verdict {
     Ok(true)
 }
 
-pub fn show(history: &History, id: RunId, as_json: bool, as_csv: bool) -> Verdict {
+pub fn show(history: &History, id: RunId, as_json: bool, as_csv: bool) -> CommandResult {
     let record: Arc<RunRecord> = match history.read(HistoryQuery::Run(id)) {
         Err(Refusal::NoSuchRun { .. }) => return Err(format!("there is no run {id}").into()),
         answer => answer?,

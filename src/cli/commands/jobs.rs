@@ -4,17 +4,22 @@ use serde_json::{Value, json};
 
 use crate::{
     cli::{
-        Verdict,
+        CommandResult,
         args::JobsChange,
         console::{Approving, Console, backend::Backend},
-        output::{hints::link_flag, print, print_data, review::finding_line, tell},
+        output::{
+            hints::{broken_job_run, how_to_go_on_with_jobs, link_flag},
+            print, print_data,
+            review::finding_line,
+            tell,
+        },
         running::run_jobs::{as_data, run_waiting},
     },
     messages::{Command, JobEdit, Snapshot},
     text, visible,
 };
 
-pub fn jobs(mut backend: Backend, change: Option<&JobsChange>, as_json: bool) -> Verdict {
+pub fn jobs(mut backend: Backend, change: Option<&JobsChange>, as_json: bool) -> CommandResult {
     if let Backend::Own(config) = &backend {
         config.history_error.clone().map_or(Ok(()), Err)?;
     }
@@ -64,6 +69,9 @@ fn list(state: &Snapshot, as_json: bool) {
         print(format_args!("{number:>6}  {:14}  {}{run}", job.state(), visible::in_row(&list.name_of(job))));
         let findings = job.check.iter().filter(|_| job.is_waiting()).flat_map(|check| &check.findings);
         findings.for_each(|finding| print(format_args!("        {}", finding_line(finding))));
+    }
+    if broken_job_run(state).is_some() {
+        tell(how_to_go_on_with_jobs(state));
     }
     if !list.outdated_poses(&target.cell).is_empty() {
         tell(format_args!("To use the registry's poses instead: cellpilot jobs update-poses{}", link_flag(target)));

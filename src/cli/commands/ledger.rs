@@ -4,7 +4,7 @@
 use crate::{
     cell::{Cell, NO_TOOL, Well},
     cli::{
-        Unusable, Verdict,
+        CommandResult, Unusable,
         args::LedgerChange,
         console::{
             Console,
@@ -23,7 +23,7 @@ use crate::{
 
 use serde_json::json;
 
-pub fn show(history: &History, target: &Target, as_json: bool) -> Verdict {
+pub fn show(history: &History, target: &Target, as_json: bool) -> CommandResult {
     let read = |of| history.read::<LedgerReport>(HistoryQuery::Ledger(of));
     let LedgerReport { ledger, unfinished, moves } = read(CellAndLink::of(target))?;
     if as_json {
@@ -102,6 +102,9 @@ fn command_for(change: &LedgerChange, target: &Target, history: &History) -> Res
         |name: &str| cell.grids.keys().find(|own| own.replace('_', " ") == name).map_or(name, |own| own).into();
     Ok(Command::Correct(match change {
         LedgerChange::Settle { tool } => {
+            if tool.as_ref().is_some_and(|tool| tool != NO_TOOL) && !cell.has_tools() {
+                return Err("this cell has no tools, so leave out --tool".into());
+            }
             let tool = tool.as_deref().or((!cell.has_tools()).then_some(NO_TOOL));
             let tool = tool.filter(|tool| cell.tools.contains_key(*tool));
             let tool =
@@ -143,7 +146,7 @@ pub fn require_unfinished(target: &Target, run: RunId) -> Result<(), Unusable> {
 }
 
 /// Changes the ledger through the supervisor, which knows whether the cell is still busy and which tool it reports.
-pub fn change(mut backend: Backend, change: &LedgerChange, as_json: bool) -> Verdict {
+pub fn change(mut backend: Backend, change: &LedgerChange, as_json: bool) -> CommandResult {
     let (history, target) = (backend.history()?, backend.target()?);
     let command = command_for(change, &target, &history)?;
     if let Some(setup) = backend.setup() {

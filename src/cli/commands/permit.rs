@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     cli::{
-        Unusable, Verdict,
+        CommandResult, Unusable,
         args::{NewPermit, PermitChange},
         console::{
             Console,
@@ -19,7 +19,7 @@ use crate::{
     text,
 };
 
-pub fn permit(remote: Remote, change: &PermitChange, as_json: bool) -> Verdict {
+pub fn permit(remote: Remote, change: &PermitChange, as_json: bool) -> CommandResult {
     let mut console = Console::start(Backend::Server(remote), false)?;
     let command = match change {
         PermitChange::List => None,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     cli::{
-        Verdict,
+        CommandResult,
         input::filling::Input,
         output::{
             print, print_data,
@@ -19,7 +19,7 @@ use crate::{
     text,
 };
 
-pub fn preview(target: Target, Input { queue, jobs, .. }: Input, as_json: bool) -> Verdict {
+pub fn preview(target: Target, Input { queue, jobs, .. }: Input, as_json: bool) -> CommandResult {
     target.cell.geometry_notices.iter().for_each(tell);
     tell(format_args!("{}, on {}", target.cell.name, target.link.in_words()));
     let Some(jobs) = jobs else {

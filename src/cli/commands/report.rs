@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     cli::{
-        Verdict,
+        CommandResult,
         console::backend::History,
         output::{print, print_data, print_document},
     },
@@ -17,7 +17,7 @@ use crate::{
     report::read_span,
 };
 
-pub fn report(history: &History, since: &str, until: Option<&str>, as_csv: bool, as_json: bool) -> Verdict {
+pub fn report(history: &History, since: &str, until: Option<&str>, as_csv: bool, as_json: bool) -> CommandResult {
     let (since, until) = read_span(since, until, &jiff::ZonedDateTime::now())?;
     let report: Arc<Report> = history.read(HistoryQuery::Report { since, until })?;
     if as_csv {

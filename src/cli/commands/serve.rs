@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::{
     cli::{
-        Verdict,
+        CommandResult,
         output::{print_data, tell},
     },
     host::{Config, Host, StartError},
@@ -25,7 +25,7 @@ const STOP_PATIENCE: Duration = Duration::from_secs(60);
 
 /// `flags` override the settings under `[serve]`. A failure that may be temporary gives exit status 1, after which a
 /// service manager tries again.
-pub fn serve(config: Config, flags: ServeSettings) -> Verdict {
+pub fn serve(config: Config, flags: ServeSettings) -> CommandResult {
     serve_until_signal(config, flags).or_else(|error| {
 let is_port_taken = matches!(error.downcast_ref(), Some(ServeError::Listen { cause, .. }) if cause.kind() != ErrorKind::InvalidInput);
 if !is_port_taken && !error.downcast_ref().is_some_and(StartError::may_pass) {
@@ -36,7 +36,7 @@ Ok(false)
 })
 }
 
-fn serve_until_signal(mut config: Config, flags: ServeSettings) -> Verdict {
+fn serve_until_signal(mut config: Config, flags: ServeSettings) -> CommandResult {
     // A server runs for weeks and mostly rests, so freed memory goes back to the system at once.
     // SAFETY: The call only stores a number in the allocator's options, and no other thread has started.
     unsafe { mimalloc::sys::mi_option_set(mimalloc::sys::mi_option_purge_delay, 0) };

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     cli::{
-        Verdict,
+        CommandResult,
         console::{
             Console,
             backend::{Backend, Remote},
@@ -22,7 +22,7 @@ use crate::{
 const WATCH_JOINTS_FOR: Duration = Duration::from_millis(500);
 const LEAST_MOVE: f64 = 0.1;
 
-pub fn stop(remote: Remote, as_json: bool) -> Verdict {
+pub fn stop(remote: Remote, as_json: bool) -> CommandResult {
     remote.address.stop().map_err(|error| format!("{error}. Stop may not have reached the cell. Use the pendant"))?;
     tell("The server has taken Stop. This is not an emergency stop: the motion under way may finish.");
     let mut console = Console::start(Backend::Server(remote), false)?;

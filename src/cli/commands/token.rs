@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     cli::{
-        Verdict,
+        CommandResult,
         args::TokenChange,
         output::{print, print_data, tell},
     },
@@ -15,7 +15,7 @@ use crate::{
     text,
 };
 
-pub fn token(home: &Path, change: &TokenChange, as_json: bool) -> Verdict {
+pub fn token(home: &Path, change: &TokenChange, as_json: bool) -> CommandResult {
     let tokens = TokenFile::of(home);
     match change {
         TokenChange::Add { name, role } => {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{
     cli::{
-        Verdict,
+        CommandResult,
         console::{Console, Interrupted, backend::Backend},
         output::{print, print_data, tell},
     },
@@ -19,7 +19,7 @@ use crate::{
     tools::{ServerStatus, decide},
 };
 
-pub fn tools(mut backend: Backend, as_json: bool) -> Verdict {
+pub fn tools(mut backend: Backend, as_json: bool) -> CommandResult {
     if let Backend::Own(config) = &mut backend {
         // The gate does not depend on the link, so there is no reason to join a ROS network.
         config.supervisor.target.link = Link::Simulator;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    cli::{Verdict, args::Args, console::backend::Backend, read_queue},
+    cli::{CommandResult, args::Args, console::backend::Backend, read_queue},
     client::OnLoss,
     host::Host,
     messages::{Command, Role},
@@ -12,7 +12,7 @@ use crate::{
     ui::{self, Supervised},
 };
 
-pub fn open(backend: Backend, args: &Args) -> Verdict {
+pub fn open(backend: Backend, args: &Args) -> CommandResult {
     let opened = args.queue.as_ref().map(|path| read_queue(path).map(|queue| (path.clone(), queue))).transpose()?;
     match backend {
         Backend::Own(mut config) => {

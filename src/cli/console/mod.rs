@@ -245,7 +245,7 @@ impl Console {
         let is_stale = state.cell.joints.as_ref().is_some_and(|joints| joints.stale_since.is_some());
         if !std::mem::replace(&mut self.joints_are_stale, is_stale) && is_stale {
             let usual = if state.plan.target.cell.has_tools() { ", as it does after a tool change" } else { "" };
-            tell(format_args!("Joint data has stopped{usual} ({}).", self.client.ros_whereabouts()));
+            tell(format_args!("Joint data has stopped{usual} ({}).", self.client.ros_network_settings()));
         }
     }
 

@@ -4,6 +4,7 @@ use std::{path::Path, sync::OnceLock};
 
 use crate::{
     deck::Correction,
+    messages::Snapshot,
     queue::{Finding, Link, RunId, Target},
     steps::Severity,
     visible,
@@ -54,7 +55,7 @@ pub fn how_to_give_up(run: RunId, target: &Target) -> String {
 pub fn how_to_correct(target: &Target) -> String {
     let link = link_flag(target);
     format!(
-        "Look, and say what you see: cellpilot ledger put SAMPLE PLACE{link}. `cellpilot ledger --help` has the rest."
+        "Look, and say what you see: `cellpilot ledger put SAMPLE PLACE{link}`. `cellpilot ledger --help` has the rest."
     )
 }
 
@@ -80,7 +81,17 @@ pub fn for_ledger_errors<'a>(findings: impl IntoIterator<Item = &'a Finding>, ta
     })
 }
 
-pub fn how_to_go_on_with_jobs(target: &Target) -> String {
-    let link = link_flag(target);
-    format!("To run the jobs that wait: cellpilot jobs run{link}. To drop them: cellpilot jobs clear{link}")
+/// The rest of a job that broke off comes before the jobs that wait, which were planned to follow it.
+pub fn how_to_go_on_with_jobs(state: &Snapshot) -> String {
+    let link = link_flag(&state.plan.target);
+    let next = match broken_job_run(state) {
+        Some(run) => format!("To finish the job that broke off, and go on: `cellpilot run --continue {run}{link}`"),
+        None => format!("To run the jobs that wait: `cellpilot jobs run{link}`"),
+    };
+    format!("{next}. To drop the list: `cellpilot jobs clear{link}`.")
+}
+
+/// The latest unfinished run that is of a job of the list.
+pub fn broken_job_run(state: &Snapshot) -> Option<RunId> {
+    state.plan.target.unfinished.iter().rev().map(|run| run.id).find(|run| state.jobs.job_of_run(*run).is_some())
 }

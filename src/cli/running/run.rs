@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     cli::{
-        Verdict,
+        CommandResult,
         commands::ledger::require_unfinished,
         console::{Approving, Closed, Console, signals::OwnRuns},
         output::{hints, print_data, review::review, tell},
@@ -33,7 +33,7 @@ pub enum What {
     },
 }
 
-pub fn run(mut console: Console, what: What, approving: Approving, as_json: bool) -> Verdict {
+pub fn run(mut console: Console, what: What, approving: Approving, as_json: bool) -> CommandResult {
     let before = console.client.snapshot();
     let load = match what {
         What::Queue { queue, source } => Command::Load { queue: *queue, source },
@@ -94,7 +94,7 @@ fn tell_of_other_ways(id: RunId, skips: bool, state: &Snapshot) {
         hints::link_flag(target)
     ));
     if state.jobs.in_line().next().is_some() {
-        tell(hints::how_to_go_on_with_jobs(target));
+        tell(format_args!("Then, to run the jobs that wait: cellpilot jobs run{}", hints::link_flag(target)));
     }
 }
 

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     cli::{
-        Verdict,
+        CommandResult,
         console::{Approving, Closed, Console, needs_person, signals::OwnRuns, tell_of_unknown_tool},
         output::{
             hints::{for_ledger_errors, how_to_go_on_with_jobs, link_flag},
@@ -27,7 +27,7 @@ use crate::{
     text,
 };
 
-pub fn run_sheet(mut console: Console, new: NewJobs, approving: Approving, as_json: bool) -> Verdict {
+pub fn run_sheet(mut console: Console, new: NewJobs, approving: Approving, as_json: bool) -> CommandResult {
     let mut ids = Vec::new();
     let started = add(&mut console, new).and_then(|added| {
         ids = added;
@@ -37,7 +37,7 @@ pub fn run_sheet(mut console: Console, new: NewJobs, approving: Approving, as_js
 }
 
 /// Approves and runs the jobs that wait in the list.
-pub fn run_waiting(mut console: Console, approving: Approving, as_json: bool) -> Verdict {
+pub fn run_waiting(mut console: Console, approving: Approving, as_json: bool) -> CommandResult {
     let mut ids: Vec<JobId> = console.client.snapshot().jobs.in_line().map(|job| job.id).collect();
     ids.sort();
     let ready = console.require_rest().and_then(|()| console.take_control()).map_err(NotStarted::from);
@@ -56,7 +56,7 @@ pub fn jobs_added_with(list: &JobList, run: RunId) -> Vec<JobId> {
 }
 
 /// Continues with the list, once the rest of a job that broke off has been run.
-pub fn go_on_after_rest(mut console: Console, ids: Vec<JobId>, approving: Approving, as_json: bool) -> Verdict {
+pub fn go_on_after_rest(mut console: Console, ids: Vec<JobId>, approving: Approving, as_json: bool) -> CommandResult {
     tell(format_args!("The list goes on, with {}.", text::count(ids.len() - 1, "job")));
     let rest = console.run.take().map(|run| run.id);
     let started = approve_and_start(&mut console, &ids, approving, rest);
@@ -72,7 +72,7 @@ fn follow(
     are_new: bool,
     approving: Approving,
     as_json: bool,
-) -> Verdict {
+) -> CommandResult {
     if started.is_ok() && approving.is_unattended {
         return Ok(leave_running(console, as_json));
     }
@@ -105,7 +105,7 @@ fn follow(
         _ => ending(&list, run.as_ref()),
     };
     if !is_removed && list.in_line().next().is_some() && !list.runs_on && !snapshot.run_is_unfinished() {
-        tell(how_to_go_on_with_jobs(&snapshot.plan.target));
+        tell(how_to_go_on_with_jobs(&snapshot));
     }
     if as_json {
         let (completed, total) = (jobs.iter().map(|job| steps(job).0).sum(), jobs.iter().map(|job| steps(job).1).sum());
@@ -151,10 +151,10 @@ fn earlier_work(state: &Snapshot, new: &NewJobs) -> Option<String> {
                 .filter(|other| other.protocol == job.protocol && other.state() == Outcome::Succeeded.name());
             let (name, done) = (crate::visible::in_row(&list.name_of(job)), text::count(done.count(), "job"));
             Some(format!(
-                "An earlier list broke off at {name}, with {done} done and {waiting} waiting. To go on with it: cellpilot run --continue {run}{link}. To drop it: cellpilot jobs clear{link}."
+                "An earlier list broke off at {name}, with {done} done and {waiting} waiting. To go on with it: `cellpilot run --continue {run}{link}`. To drop it: `cellpilot jobs clear{link}`."
             ))
         }
-        None => (waiting > 0).then(|| format!("Other jobs are waiting. {}.", how_to_go_on_with_jobs(target))),
+        None => (waiting > 0).then(|| format!("Other jobs are waiting. {}", how_to_go_on_with_jobs(state))),
     }
 }
 

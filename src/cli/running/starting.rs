@@ -58,7 +58,7 @@ pub fn make_ready(
             console.send(Command::DeclareTool { tool });
         }
         Some(refusal @ Refusal::WrongTool { .. }) => {
-            return Err(refused(&format!("{refusal} {}.", how_to_settle(&plan.target))));
+            return Err(refused(&format!("{refusal} {}", how_to_settle(&plan.target))));
         }
         Some(refusal) => return Err(refused(&refusal)),
     }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::{
     cli::{
-        Verdict,
+        CommandResult,
         console::{Console, Interrupted, signals::OwnRuns},
         input::filling::Input,
         output::{print_data, review::with_details, tell},
@@ -31,7 +31,7 @@ impl End {
     }
 }
 
-pub fn submit(mut console: Console, Input { queue, jobs, .. }: Input, as_json: bool) -> Verdict {
+pub fn submit(mut console: Console, Input { queue, jobs, .. }: Input, as_json: bool) -> CommandResult {
     let is_sheet = jobs.is_some();
     let (jobs, mut ends) = (jobs.unwrap_or(vec![JobDetails::default()]), Vec::<End>::new());
     let mut is_interrupted = false;

@@ -25,7 +25,7 @@ pub use untaught::UNTAUGHT_POSES;
 
 use crate::{
     cell::{Cell, NO_TOOL, Poses},
-    cell_kinds::Reading,
+    cell_kinds::ParsedRow,
     files,
     steps::{COMMENT, MAX_STEPS, Parsed, Problem, RawStep, Runs, Task, is_disabled},
     text,
@@ -72,7 +72,7 @@ pub struct Row {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub author: Option<Arc<str>>,
     #[serde(skip)]
-    reading: Reading,
+    reading: ParsedRow,
     #[serde(skip)]
     pub disabled: bool,
 }
@@ -87,7 +87,7 @@ struct SentRow {
 
 impl From<SentRow> for Row {
     fn from(SentRow { id, raw, author }: SentRow) -> Self {
-        Self { id, author, reading: Reading::of(&raw), disabled: is_disabled(&raw), raw }
+        Self { id, author, reading: ParsedRow::of(&raw), disabled: is_disabled(&raw), raw }
     }
 }
 

@@ -79,7 +79,7 @@ impl Plan {
                         && step.task.step.guesses_its_place(&self.target.cell) =>
                     {
                         let message = format!(
-                            "Nothing says what is at {place}, so this aims as at any sample's tag. If a station is there, give it a vision target of its own."
+                            "Nothing says what is at {place}, so this step uses the usual offset of a sample. If a station is there, give it a vision target of its own."
                         );
                         Some(Problem::warning("unknown-tag", message).for_a_person())
                     }

@@ -2,7 +2,7 @@
 
 use super::Plan;
 use crate::{
-    cell::{Cell, Poses, in_steps},
+    cell::{Cell, Poses, in_degrees_or_mm},
     queue::Queue,
     steps::{Field, FieldKind, Problem, RawStep, Remedy, Severity, Task},
     text,
@@ -58,7 +58,7 @@ impl<'a> PoseChecker<'a> {
         let problem = if values.len() == cell.joints.len() {
             let gaps =
                 values.iter().zip(usual.filter(|usual| *usual != values)?).map(|(own, usual)| (own - usual).abs());
-            let gaps = gaps.enumerate().map(|(joint, gap)| in_steps(gap, cell.slides(joint)));
+            let gaps = gaps.enumerate().map(|(joint, gap)| in_degrees_or_mm(gap, cell.slides(joint)));
             let (gap, joint) = gaps.zip(1..).fold((0.0, 1), |widest, gap| if gap.0 > widest.0 { gap } else { widest });
             let gap =
                 if gap < 0.01 { "less than 0.01".to_owned() } else { ((gap * 100.0).round() / 100.0).to_string() };

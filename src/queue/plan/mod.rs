@@ -50,7 +50,7 @@ use crate::{
     motion::TipTarget,
     panics,
     project::{Declaration, Dispatch},
-    steps::{AtDeck, Call, HeldItems, OnFailure, PartRole, Problem, Runs, Severity, Step, Task},
+    steps::{Call, HandlingContext, HeldItems, OnFailure, PartRole, Problem, Runs, Severity, Step, Task},
 };
 
 /// For a plan with fewer steps, a second core would cost more time than it saves.
@@ -267,7 +267,7 @@ impl Plan {
             findings.add(Some(*row), &mut checker.problems);
             let held_before = held.clone();
             step.apply(&mut held, &cell);
-            let mut handlings = step.task.step.handlings(&AtDeck { cell: &cell, held: &held_before, near });
+            let mut handlings = step.task.step.handlings(&HandlingContext { cell: &cell, held: &held_before, near });
             handlings.extend(step.handling.as_deref().cloned());
             handlings.extend(
                 (held.tip != held_before.tip).then(|| Handling::Tip { tool: held.tool.clone(), grip: held.tip }),

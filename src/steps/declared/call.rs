@@ -1,7 +1,7 @@
 //! This file works out the exact call that a declared step stands for, and the way and the time that its move takes.
 
 use crate::{
-    cell::{Cell, Poses, in_steps},
+    cell::{Cell, Poses, in_degrees_or_mm},
     motion::shorter_way,
     project::{Declaration, Inputs, MessageError, ParameterKind, WEEK_SECONDS},
     steps::RawStep,
@@ -118,7 +118,7 @@ impl DeclaredStep {
         let wraps = |joint: usize| cell.may_wrap(joint);
         let target = shorter_way(joints, poses.get(self.target_name()?)?, wraps);
         let gaps = joints.iter().zip(target).map(|(at, target)| (at - target).abs()).enumerate();
-        let share = |(joint, gap): &(usize, f64)| in_steps(*gap, cell.slides(*joint)) / tolerance(*joint);
+        let share = |(joint, gap): &(usize, f64)| in_degrees_or_mm(*gap, cell.slides(*joint)) / tolerance(*joint);
         gaps.filter(|gap| share(gap) > 1.0).max_by(|a, b| share(a).total_cmp(&share(b)))
     }
 

@@ -12,7 +12,7 @@ use crate::{
         Field, FieldKind, Problem, RawStep, StepKind, Unit,
         form::Layout,
         given,
-        kind::{Definition, Read},
+        kind::{Definition, ParsedStep},
         problem::has_error,
         validate::{self, UnknownField},
     },
@@ -53,7 +53,7 @@ impl Definition for Arc<Declaration> {
         cell.declared.contains_key(&self.name)
     }
 
-    fn read(&self, kind: &StepKind, raw: &RawStep) -> Result<Read, Vec<Problem>> {
+    fn read(&self, kind: &StepKind, raw: &RawStep) -> Result<ParsedStep, Vec<Problem>> {
         // A default goes through the same reading as a value, so that the two give one digest.
         let mut whole = raw.clone();
         for field in kind.fields.iter().filter(|field| given(raw, &field.name).is_none()) {
@@ -66,7 +66,7 @@ impl Definition for Arc<Declaration> {
         let mut values: RawStep = kind.fields.iter().map(|field| (field.name.clone(), "".into())).collect();
         values.extend(known.into_iter().map(|(name, value)| (name.to_owned(), value)));
         let sent = [("task_type".to_owned(), kind.name.clone().into())].into_iter().chain(values.clone()).collect();
-        Ok(Read { step: Box::new(DeclaredStep { declaration: self.clone(), values }), sent, warnings: problems })
+        Ok(ParsedStep { step: Box::new(DeclaredStep { declaration: self.clone(), values }), sent, warnings: problems })
     }
 
     fn schema(&self) -> Value {

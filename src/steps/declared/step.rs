@@ -2,10 +2,10 @@
 
 use super::{DeclaredStep, Sending};
 use crate::{
-    cell::{Cell, Well, in_steps},
+    cell::{Cell, Well, in_degrees_or_mm},
     deck::{Handling, Place},
     steps::{
-        AtDeck, Check, Field, FieldKind, Grip, HeldItems, Problem, Runs, Step, Surroundings, Task, Wording,
+        Check, Field, FieldKind, Grip, HandlingContext, HeldItems, Problem, Runs, Step, Surroundings, Task, Wording,
         with_placeholders_in_text, words::Title,
     },
     text,
@@ -97,7 +97,7 @@ impl Step for DeclaredStep {
             let limit =
                 speeds.filter(|(joint, _)| cell.slides(*joint) == slides).filter_map(|(_, it)| *it).reduce(f64::min);
             if let Some(limit) = limit.filter(|limit| self.declaration.top_speed(&self.values, slides) > Some(*limit)) {
-                let limit = in_steps(limit, slides);
+                let limit = in_degrees_or_mm(limit, slides);
                 check.error(
                     "too-fast",
                     format!("The speed is above the {limit:.0} {unit} that the arm's slowest joint allows."),
@@ -121,7 +121,7 @@ impl Step for DeclaredStep {
         }
     }
 
-    fn handlings(&self, at: &AtDeck) -> Vec<Handling> {
+    fn handlings(&self, at: &HandlingContext) -> Vec<Handling> {
         let (effects, place) = (&self.declaration.effects, |text| Place::in_cell(&self.filled(text), at.cell));
         let takes = effects.takes.iter().map(|from| Handling::Takes { from: place(from), name: None });
         let puts = effects.puts.iter().map(|to| Handling::Puts(place(to)));

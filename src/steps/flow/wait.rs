@@ -13,7 +13,7 @@ use crate::steps::{RawStep, Runs, Step, built_in::BuiltIn, field::Seconds, form:
 pub struct Wait {
     #[schemars(title = "time")]
     pub seconds: Seconds,
-    /// Count from the end of the latest earlier step that has this `mark` or `task_type`, such as "place_sample".
+    /// Count from the end of the latest earlier step that has this `mark` or `task_type`.
     #[schemars(title = "count from", extend("x-kind" = "earlier step"))]
     pub since: Option<String>,
 }

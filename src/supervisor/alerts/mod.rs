@@ -21,7 +21,7 @@ const MOST_DETAIL_BYTES: usize = 1500;
 
 /// The alerts so far, and what is needed to raise each only once.
 #[derive(Default)]
-pub struct Alarms {
+pub struct AlertTracker {
     alerts: Arc<Alerts>,
     /// The cell and its link, as the title of every alert names them.
     cell_and_link: String,
@@ -35,7 +35,7 @@ pub struct Alarms {
     stays: Stays,
 }
 
-impl Alarms {
+impl AlertTracker {
     pub fn new(target: &Target) -> Self {
         let link = if target.link == Link::Simulator { "SIMULATOR" } else { "LIVE" };
         Self { cell_and_link: format!("{} ({link})", text::capped(target.cell.name.clone(), 80)), ..Self::default() }

@@ -206,7 +206,7 @@ impl Core {
             Command::FailNextStep(error) => out.ask_robot(RobotRequest::FailNextStep(error)),
             Command::Capture => out.ask_robot(RobotRequest::Capture),
             Command::DismissRun => self.runner.forget_last_run(),
-            Command::SaveNotes { run, .. } if !self.runner.has_been(run) => return Err(Refusal::NoSuchRun { run }),
+            Command::SaveNotes { run, .. } if !self.runner.run_exists(run) => return Err(Refusal::NoSuchRun { run }),
             Command::SaveNotes { run, text } => {
                 out.write(Write::Entry(Some(run), Entry::Notes { text, by: by.into() }))
             }

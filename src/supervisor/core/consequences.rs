@@ -65,8 +65,9 @@ pub enum Event<'a> {
     ConnectionEnded(ClientId),
 }
 
-/// A run uses up its approval as it begins, so these are the approvals that still wait. After any run the waiting jobs
-/// are checked again from what it has left, and each keeps its approval unless that check differs.
+/// A run uses up its approval as it begins, so these are the approvals that still wait. A job whose run broke off has none
+/// left, and its rest must be approved anew. If a run leaves the cell otherwise than was foreseen, the waiting jobs are
+/// checked again, and each keeps its approval unless it would now send something else or has a new finding.
 enum Approvals<'a> {
     Stay,
     /// The draft's approval is withdrawn, since it was for the cell as it stood before.

@@ -20,7 +20,7 @@ pub use self::rules::may_send;
 use self::{consequences::Event, pending::Pending};
 use super::{
     agent_link::{AgentLink, Shown},
-    alerts::Alarms,
+    alerts::AlertTracker,
     approval::DraftApproval,
     camera::CameraUse,
     clients::Clients,
@@ -71,7 +71,7 @@ pub struct Core {
     agent: AgentLink,
     clients: Clients,
     pending: Pending,
-    alarms: Alarms,
+    alerts: AlertTracker,
     camera: CameraUse,
     store: StoreState,
     out: Outbox,
@@ -104,7 +104,7 @@ impl Core {
             agent,
             clients: Clients::default(),
             pending: Pending::default(),
-            alarms: Alarms::new(draft.target()),
+            alerts: AlertTracker::new(draft.target()),
             camera: CameraUse::default(),
             store: StoreState::default(),
             out: Outbox::new(CellAndLink::of(draft.target())),
@@ -123,7 +123,7 @@ impl Core {
             run: self.runner.progress().cloned(),
             cell: self.runner.cell().clone(),
             readiness: self.runner.cell().readiness(self.draft.plan(), self.jobs.list()),
-            alerts: self.alarms.shown().clone(),
+            alerts: self.alerts.shown().clone(),
             control: self.clients.control().clone(),
             permits: self.permits.shown().clone(),
             mode,
@@ -140,7 +140,7 @@ impl Core {
 
     /// Says when the core next needs an `Input::Tick`.
     pub fn deadline(&self) -> Option<Instant> {
-        self.runner.deadline().into_iter().chain(self.alarms.deadline()).chain(self.permits.deadline()).min()
+        self.runner.deadline().into_iter().chain(self.alerts.deadline()).chain(self.permits.deadline()).min()
     }
 
     /// Whether the agent has yet to act on something that it was told.
@@ -223,10 +223,10 @@ impl Core {
                 self.runner.store_mended();
                 self.store.error = None;
             }
-            Input::Webhook { name, failure } => self.alarms.set_webhook_failure(name, failure),
+            Input::Webhook { name, failure } => self.alerts.set_webhook_failure(name, failure),
             Input::Tick => self.runner.tick(now),
             Input::Panicked => {
-                self.runner.distrust(now);
+                self.runner.stop_after_panic(now);
                 self.react_to(Event::Panicked);
             }
             Input::Closing => {
@@ -252,12 +252,12 @@ impl Core {
 
         let (cell, is_at_work) = (&self.draft.target().cell, self.is_at_work());
         let around = Surroundings { permits: &self.permits, cell, state: self.runner.cell(), is_at_work };
-        self.submissions.follow(&mut self.jobs, &around, &mut self.alarms, &mut self.out);
+        self.submissions.follow(&mut self.jobs, &around, &mut self.alerts, &mut self.out);
         let next_job = self.job_whose_turn_it_is();
         let target = self.draft.target();
         self.jobs.begin_work(next_job, target, &mut self.out);
 
-        self.alarms.follow(&mut self.runner, self.jobs.list(), &target.cell, now, &mut self.out);
+        self.alerts.follow(&mut self.runner, self.jobs.list(), &target.cell, now, &mut self.out);
         if target.link != Link::Simulator {
             self.camera.follow(self.is_at_work() || self.approval.waiting().is_some(), &mut self.out);
         }
@@ -287,7 +287,7 @@ impl Core {
             let lost = format!("The connection of {} was lost", peer.name);
             self.runner.pause("cellpilot", Some(format!("{lost}.")));
             let why = format!("{lost}, so nothing follows the step that is under way. Connect to go on.");
-            self.alarms.raise(AlertKind::NeedsPerson, "Nobody is in control", [why], &mut self.out);
+            self.alerts.raise(AlertKind::NeedsPerson, "Nobody is in control", [why], &mut self.out);
         }
     }
 
@@ -330,7 +330,7 @@ impl Core {
     fn review_permits(&mut self, now: Instant) {
         if !self.permits.is_empty() {
             for why in self.permits.review(self.why_no_permit_holds(), self.draft.target(), now, &mut self.out) {
-                self.alarms.raise(AlertKind::Ended, "A permit has ended", [why], &mut self.out);
+                self.alerts.raise(AlertKind::Ended, "A permit has ended", [why], &mut self.out);
             }
         }
     }

@@ -87,6 +87,8 @@ impl Jobs {
 
     /// After a panic the same work would only panic again, so the list waits for its next change.
     pub fn give_up_checking(&mut self) {
+        self.checking.drop_work();
+        self.checking.jobs_to_retime = 0;
         self.checking.is_needed = false;
         self.checking.are_outdated = true;
     }

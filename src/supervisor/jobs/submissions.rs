@@ -14,7 +14,7 @@ use crate::{
         Submission, Submitted, SubmittedState,
     },
     queue::{Digest, JobDetails, Plan},
-    supervisor::{alerts::Alarms, approval::Approved, events::Effect, outbox::Outbox, permits::PermitBook},
+    supervisor::{alerts::AlertTracker, approval::Approved, events::Effect, outbox::Outbox, permits::PermitBook},
 };
 
 const MOST_OPEN: usize = 100;
@@ -166,7 +166,7 @@ impl Submissions {
     }
 
     /// Tells the scripts why their jobs wait, and drops the jobs that could never be approved.
-    pub fn follow(&mut self, jobs: &mut Jobs, around: &Surroundings, alarms: &mut Alarms, out: &mut Outbox) {
+    pub fn follow(&mut self, jobs: &mut Jobs, around: &Surroundings, alerts: &mut AlertTracker, out: &mut Outbox) {
         if self.open.is_empty() {
             return;
         }
@@ -176,7 +176,7 @@ impl Submissions {
         for id in self.open.keys().copied().collect::<Vec<_>>() {
             match listed.get(&id) {
                 None => self.tell(id, SubmittedState::Dropped { why: "An operator removed it.".into() }, out),
-                Some(job) if job.is_waiting() => self.follow_waiting(job, jobs, around, alarms, out),
+                Some(job) if job.is_waiting() => self.follow_waiting(job, jobs, around, alerts, out),
                 Some(_) => {}
             }
         }
@@ -187,7 +187,7 @@ impl Submissions {
         job: &Job,
         jobs: &mut Jobs,
         around: &Surroundings,
-        alarms: &mut Alarms,
+        alerts: &mut AlertTracker,
         out: &mut Outbox,
     ) {
         let Some(check) = &job.check else { return };
@@ -208,7 +208,7 @@ impl Submissions {
             if let Some(why) = why {
                 if !open.has_been_told {
                     let what = format!("{} has submitted {}.", shown.by, list.name_of(job));
-                    alarms.raise(AlertKind::NeedsPerson, "A job is waiting", [what, why.to_string()], out);
+                    alerts.raise(AlertKind::NeedsPerson, "A job is waiting", [what, why.to_string()], out);
                 }
                 self.tell(job.id, SubmittedState::Waiting { why }, out);
             }

@@ -28,7 +28,7 @@ use crate::{
 };
 use std::time::Instant;
 
-use phase::Alarm;
+use phase::PauseAlert;
 use run::Run;
 
 pub struct Runner {
@@ -108,12 +108,12 @@ impl Runner {
     }
 
     /// The alarm of the live run, while something other than a person keeps it paused.
-    pub fn alarm(&self) -> Option<Alarm> {
+    pub fn alarm(&self) -> Option<PauseAlert> {
         self.run.as_ref().filter(|_| self.is_running())?.alarm
     }
 
     /// Whether the history has this run, on any cell or link.
-    pub fn has_been(&self, run: RunId) -> bool {
+    pub fn run_exists(&self, run: RunId) -> bool {
         (1..self.next_run).contains(&run)
     }
 
@@ -205,7 +205,7 @@ impl Runner {
     }
 
     /// Stops the run after a panic, and keeps any other run from starting.
-    pub fn distrust(&mut self, now: Instant) {
+    pub fn stop_after_panic(&mut self, now: Instant) {
         self.shared.cell.app_has_panicked = true;
         self.with_live_run(|run, shared| {
             run.stop("cellpilot, after an internal error", shared, now);
@@ -250,9 +250,11 @@ impl Runner {
         }
         let reported = self.shared.cell.reported_tool.clone();
         self.shared.cell.ledger.declare(tool, reported.clone());
-        let CellAndLink { cell, link } = self.shared.cell_and_link.clone();
-        self.shared
-            .record(None, Entry::ToolDeclared { cell, link, tool: tool.to_owned(), reported, by: by.to_owned() });
+        if cell.has_tools() {
+            let CellAndLink { cell, link } = self.shared.cell_and_link.clone();
+            self.shared
+                .record(None, Entry::ToolDeclared { cell, link, tool: tool.to_owned(), reported, by: by.to_owned() });
+        }
         self.shared.ask(RobotRequest::ToolChangedByHand(tool.to_owned()));
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::{
     Shared,
-    phase::{Alarm, Phase},
+    phase::{PauseAlert, Phase},
     run::Run,
 };
 use crate::{
@@ -37,7 +37,7 @@ impl Run {
     /// opens the door needs no alert.
     pub(super) fn sound_alarm(&mut self, title: &'static str) {
         if !matches!(self.phase, Phase::Paused) && !self.progress.stopping {
-            self.alarm.get_or_insert(Alarm { pause: self.progress.pause.number, title });
+            self.alarm.get_or_insert(PauseAlert { pause: self.progress.pause.number, title });
         }
     }
 

@@ -64,7 +64,7 @@ impl ActiveGoal {
 
 /// A pause that the operator may not expect, and that needs a person's attention.
 #[derive(Clone, Copy)]
-pub struct Alarm {
+pub struct PauseAlert {
     /// The number of the pause with which it began.
     pub pause: u32,
     pub title: &'static str,

@@ -3,7 +3,7 @@
 use super::clocks::Clocks;
 use super::{
     Shared,
-    phase::{Alarm, Phase},
+    phase::{PauseAlert, Phase},
 };
 use crate::{
     messages::{
@@ -42,7 +42,7 @@ pub struct Run {
     pub(super) pause_armed: bool,
     /// The interlocks that were open at the last check, so that each opening counts once.
     pub(super) open_interlocks: Vec<String>,
-    pub(super) alarm: Option<Alarm>,
+    pub(super) alarm: Option<PauseAlert>,
     /// Why nothing may follow the active goal.
     pub(super) halted: Option<String>,
     /// How often the step under way has been tried again.

@@ -48,7 +48,8 @@ pub fn back_up(home: &Path, to: &Path) -> Result<(), Refusal> {
 /// Adds what earlier runs tell of a target: its id, how long its steps took, what is on its deck, and which runs are
 /// unfinished.
 pub fn recall_target(project: &Project, target: &mut Target) -> Result<(), StoreError> {
-    let (history, id) = History::open_for_cell(&project.home, project.folder_for_mark(&target.cell.path), target)?;
+    let (history, id) =
+        History::open_for_cell(&project.home, project.folder_for_ledger_copy(&target.cell.path), target)?;
     Arc::make_mut(&mut target.cell).id = id;
     let (times, recalled) = (history.step_times(target)?, history.recall(&CellAndLink::of(target))?);
     Arc::make_mut(&mut target.cell).step_times = times;

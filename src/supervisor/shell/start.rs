@@ -56,7 +56,7 @@ impl Supervisor {
     pub fn start(mut setup: Setup) -> Result<Self, StartError> {
         let mut store = setup.keeps_journal.then(|| Store::open(&setup.project.home)).transpose()?;
         if let Some(store) = &mut store {
-            let id = store.claim_cell(setup.project.folder_for_mark(&setup.target.cell.path), &setup.target)?;
+            let id = store.claim_cell(setup.project.folder_for_ledger_copy(&setup.target.cell.path), &setup.target)?;
             Arc::make_mut(&mut setup.target.cell).id = id;
         }
         let past = recall(&setup, store.as_mut())?;

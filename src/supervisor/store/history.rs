@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 
 use super::{
-    MIGRATIONS, Recalled, Store, StoreError, behind_path, chats, connect, database_path, find_mark, jobs, recall,
-    recognise, report,
+    MIGRATIONS, Recalled, Store, StoreError, behind_path, chats, connect, database_path, find_ledger_copy, jobs,
+    recall, recognise, report,
     runs::{read_run, summary},
     try_lock,
 };
@@ -44,17 +44,17 @@ impl History {
 
     /// Opens the history as `open_alone` does, and finds the id of the target's cell in it.
     pub fn open_for_cell(home: &Path, project: &Path, target: &Target) -> Result<(Self, String), StoreError> {
-        // The mark is read first. It is written after each commit, so the database of a running cellpilot then never
-        // appears older than its mark.
-        let mark = find_mark(project, target)?;
-        if mark.is_some() && !database_path(home).exists() {
+        // The copy is read first. It is written after each commit, so the database of a running cellpilot then never
+        // appears older than its copy.
+        let copy = find_ledger_copy(project, target)?;
+        if copy.is_some() && !database_path(home).exists() {
             Store::open(home)?;
         }
         let mut history = Self::open_alone(home)?;
         history.require_up_to_date()?;
         let Some(connection) = &mut history.connection else { return Ok((history, target.cell.id.clone())) };
         let id = connection.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|db| {
-            let id = recognise(&db, home, target, mark.as_ref())?;
+            let id = recognise(&db, home, target, copy.as_ref())?;
             db.commit().map(|()| id)
         });
         let id = id.map_err(|error| StoreError::from_sqlite(&history.path, &error))?;

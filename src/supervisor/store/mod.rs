@@ -8,7 +8,7 @@ mod chats;
 mod history;
 mod jobs;
 mod ledger;
-mod mark;
+mod ledger_copy;
 mod recall;
 mod replay;
 mod report;
@@ -155,15 +155,20 @@ fn behind_path(home: &Path) -> PathBuf {
     home.join("cellpilot.behind")
 }
 
-/// Identifies the target's cell, and brings the real cell's ledger up to date with the project's mark.
-fn recognise(db: &Connection, home: &Path, target: &Target, mark: Option<&mark::Mark>) -> rusqlite::Result<String> {
-    let id = cells::identify(db, &target.cell, mark.map(|mark| mark.id.as_str()))?;
-    mark.map_or(Ok(()), |mark| mark.bring_up_to_date(db, &id, home)).map(|()| id)
+/// Identifies the target's cell, and brings the real cell's ledger up to date with the project's copy.
+fn recognise(
+    db: &Connection,
+    home: &Path,
+    target: &Target,
+    copy: Option<&ledger_copy::LedgerCopy>,
+) -> rusqlite::Result<String> {
+    let id = cells::identify(db, &target.cell, copy.map(|copy| copy.id.as_str()))?;
+    copy.map_or(Ok(()), |copy| copy.bring_up_to_date(db, &id, home)).map(|()| id)
 }
 
-/// A mark is the real cell's, so one that cannot be read does not keep the simulator from running.
-fn find_mark(project: &Path, target: &Target) -> Result<Option<mark::Mark>, StoreError> {
-    mark::Mark::find(project, &target.cell)
+/// A copy is the real cell's, so one that cannot be read does not keep the simulator from running.
+fn find_ledger_copy(project: &Path, target: &Target) -> Result<Option<ledger_copy::LedgerCopy>, StoreError> {
+    ledger_copy::LedgerCopy::find(project, &target.cell)
         .or_else(|error| if target.link == Link::Simulator { Ok(None) } else { Err(error) })
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    cell_kinds::Reading,
+    cell_kinds::ParsedRow,
     messages::{Entry, JournalLine, Outcome, StepRecord, StepState},
     steps::Step,
 };
@@ -81,5 +81,5 @@ pub(super) fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> 
 
 /// Parses a step from a goal in the journal, and puts `question` to it. Returns false unless the step is built in.
 pub(super) fn sent_step_is(task: &Value, question: impl Fn(&dyn Step) -> bool) -> bool {
-    task.as_object().is_some_and(|task| Reading::of(task).built_in().is_some_and(question))
+    task.as_object().is_some_and(|task| ParsedRow::of(task).built_in().is_some_and(question))
 }

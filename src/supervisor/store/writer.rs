@@ -1,8 +1,9 @@
 //! A [`Store`] is the one writer of a data folder. It holds a lock on the folder to keep other writers out.
 
 use super::{
-    MIGRATIONS, Recalled, StoreError, backup, behind_path, chats, connect, database_path, find_mark, jobs, ledger,
-    mark::{self, Marker},
+    MIGRATIONS, Recalled, StoreError, backup, behind_path, chats, connect, database_path, find_ledger_copy, jobs,
+    ledger,
+    ledger_copy::{self, CopyWriter},
     migrate,
     recall::{close_open_runs, recall},
     recognise,
@@ -34,7 +35,7 @@ pub struct Store {
     locks: Option<(File, File)>,
     is_behind: bool,
     /// This is set for a real cell.
-    marker: Option<Marker>,
+    copy_writer: Option<CopyWriter>,
 }
 
 impl Store {
@@ -59,7 +60,7 @@ impl Store {
         // Half a new database would look like a damaged one at the next start.
         migrate(&mut connection, &path).inspect_err(|_| _ = is_new.then(|| std::fs::remove_file(&path)))?;
         let behind = File::create(&behind).map_err(|error| StoreError::Other(behind, error.to_string()))?;
-        let mut store = Self { connection, path, locks: Some((lock, behind)), is_behind: false, marker: None };
+        let mut store = Self { connection, path, locks: Some((lock, behind)), is_behind: false, copy_writer: None };
         store.close_open_runs()?;
         Ok(store)
     }
@@ -70,29 +71,29 @@ impl Store {
         let path = PathBuf::from(":memory:");
         let (mut connection, _) = connect(&path)?;
         migrate(&mut connection, &path)?;
-        Ok(Self { connection, path, locks: None, is_behind: false, marker: None })
+        Ok(Self { connection, path, locks: None, is_behind: false, copy_writer: None })
     }
 
     /// Makes this the store of the target's cell, and returns the cell's id. For a real cell it keeps the project's
-    /// mark from now on.
+    /// copy from now on.
     pub fn claim_cell(&mut self, project: &Path, target: &Target) -> Result<String, StoreError> {
         let home = self.path.parent().unwrap_or(&self.path).to_owned();
-        let lock = (target.link != Link::Simulator).then(|| mark::lock(project, &target.cell)).transpose()?;
-        let mark = find_mark(project, target)?;
-        let (id, marker) = self.transaction(|db| {
-            let id = recognise(db, &home, target, mark.as_ref())?;
-            let marker =
-                lock.map(|lock| Marker::new(mark, lock, db, [&home, project], &target.cell, &id)).transpose()?;
-            Ok((id, marker))
+        let lock = (target.link != Link::Simulator).then(|| ledger_copy::lock(project, &target.cell)).transpose()?;
+        let copy = find_ledger_copy(project, target)?;
+        let (id, copy_writer) = self.transaction(|db| {
+            let id = recognise(db, &home, target, copy.as_ref())?;
+            let copy_writer =
+                lock.map(|lock| CopyWriter::new(copy, lock, db, [&home, project], &target.cell, &id)).transpose()?;
+            Ok((id, copy_writer))
         })?;
-        self.marker = marker;
-        self.marker.iter_mut().try_for_each(|marker| marker.move_into_place(project, &target.cell))?;
+        self.copy_writer = copy_writer;
+        self.copy_writer.iter_mut().try_for_each(|copy_writer| copy_writer.move_into_place(project, &target.cell))?;
         self.update_mark().map(|()| id)
     }
 
-    /// Brings the project's mark in step with what has been written. No goal may leave before this has succeeded.
+    /// Brings the project's copy in step with what has been written. No goal may leave before this has succeeded.
     pub fn update_mark(&mut self) -> Result<(), StoreError> {
-        self.marker.as_mut().map_or(Ok(()), Marker::save)
+        self.copy_writer.as_mut().map_or(Ok(()), CopyWriter::save)
     }
 
     /// Tells the readers in every process whether there are records that could not be written.
@@ -147,20 +148,21 @@ impl Store {
         if writes.is_empty() {
             return Ok(());
         }
-        let mut marker = self.marker.take_if(|_| writes.iter().any(|(_, write)| Marker::is_concerned_by(write)));
-        let written = self.commit(&writes, marker.as_ref());
-        if let Some(marker) = marker.as_mut().filter(|_| written.is_ok()) {
-            marker.follow(writes.iter().map(|(_, write)| write));
+        let mut copy_writer =
+            self.copy_writer.take_if(|_| writes.iter().any(|(_, write)| CopyWriter::is_concerned_by(write)));
+        let written = self.commit(&writes, copy_writer.as_ref());
+        if let Some(copy_writer) = copy_writer.as_mut().filter(|_| written.is_ok()) {
+            copy_writer.follow(writes.iter().map(|(_, write)| write));
         }
-        self.marker = self.marker.take().or(marker);
+        self.copy_writer = self.copy_writer.take().or(copy_writer);
         written
     }
 
-    fn commit(&mut self, writes: &[&(Timestamp, Write)], marker: Option<&Marker>) -> Result<(), StoreError> {
+    fn commit(&mut self, writes: &[&(Timestamp, Write)], copy_writer: Option<&CopyWriter>) -> Result<(), StoreError> {
         let last_draft = writes.iter().rposition(|(_, write)| matches!(write, Write::Draft { .. }));
         let last_list = writes.iter().rposition(|(_, write)| matches!(write, Write::Jobs { .. }));
         self.transaction(|db| {
-            marker.map_or(Ok(()), |marker| marker.note_next_revision(db))?;
+            copy_writer.map_or(Ok(()), |copy_writer| copy_writer.note_next_revision(db))?;
             writes.iter().enumerate().try_for_each(|(index, (at, write))| match write {
                 Write::Begin(run) => begin(db, run, *at),
                 Write::Entry(run, entry) => append(db, *run, entry, *at),

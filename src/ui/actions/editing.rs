@@ -7,7 +7,7 @@ use crate::{
     messages::Command,
     queue::{Edit, Queue, RowId, WrittenStep},
     steps::{DISABLED, RawStep, StepKind},
-    ui::{inspector::Tab, view::View},
+    ui::{desktop::preferences::Tab, view::View},
 };
 
 impl View {

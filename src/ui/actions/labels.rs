@@ -5,7 +5,7 @@ use super::{
     inner_steps,
 };
 use crate::ui::{
-    inspector::Tab,
+    desktop::preferences::Tab,
     queue::RecoveryOption,
     view::{FocusTarget, View},
 };

@@ -17,7 +17,6 @@ use super::{
     desktop::preferences::CellTab,
     dialogs::{Dialog, PathPurpose},
     frame::layout::Layout,
-    inspector::Tab,
     queue::RecoveryOption,
     view::{FocusTarget, View},
 };
@@ -25,6 +24,7 @@ use crate::{
     messages::Command,
     queue::{Edit, Scope},
     steps,
+    ui::desktop::preferences::Tab,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

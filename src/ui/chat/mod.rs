@@ -18,7 +18,6 @@ use eframe::egui::{
 
 use super::{
     actions::Action,
-    inspector::Tab,
     style::{
         icon,
         theme::{GUTTER, RADIUS, palette},
@@ -33,6 +32,7 @@ use crate::{
     project::Chain,
     text,
     tools::{Mode, ServerStatus, decide},
+    ui::desktop::preferences::Tab,
 };
 
 #[derive(Default)]

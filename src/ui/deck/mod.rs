@@ -121,11 +121,15 @@ fn places(ui: &mut Ui, view: &mut View, shown: &Shown) {
     let tile = |place: Place, label: String| {
         let (slot, now) = (shown.deck.at(&place), shown.ledger.deck.at(&place));
         let has_overstayed = shown.is_now && overstays.iter().any(|stay| slot.samples().any(|it| it == stay.name));
+        // The ledger does not count a supply, so it cannot say that one is empty.
+        let is_supply = place.is_supply(stations);
+        let shown_slot = if is_supply && *slot == Slot::Empty { Slot::Unknown } else { slot.clone() };
         let label = match place.capacity(stations) {
+            _ if is_supply => format!("{label} · a supply"),
             1 => label,
             most => format!("{label} · {} of {most}", shown.deck.samples_at(&place).count()),
         };
-        Tile { name: place.label(stations), label, slot: slot.clone(), has_changed: slot != now, has_overstayed, place }
+        Tile { name: place.label(stations), label, slot: shown_slot, has_changed: slot != now, has_overstayed, place }
     };
     let (racks, single): (Vec<_>, Vec<_>) = stations.iter().partition(|station| station.tags.len() > 1);
     let single = single.iter().flat_map(|it| Place::all_of(it).into_iter().map(|place| tile(place, it.name.clone())));

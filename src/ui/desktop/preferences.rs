@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{files, ui::inspector::Tab};
+use crate::files;
 
 const MOST_RECENT: usize = 8;
 
@@ -131,4 +131,15 @@ impl Preferences {
         self.recent_files.insert(0, file);
         self.recent_files.truncate(MOST_RECENT);
     }
+}
+
+/// The inspector's tabs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Tab {
+    Step,
+    Poses,
+    #[default]
+    Library,
+    History,
+    Thinking,
 }

@@ -181,7 +181,7 @@ pub fn status_bar(ui: &mut Ui, view: &View) {
                 let joints =
                     ui.label(small(format!("· {joints}"), if is_fresh { colours.muted } else { colours.warning }));
                 if !is_fresh {
-                    joints.on_hover_text(view.client.ros_whereabouts());
+                    joints.on_hover_text(view.client.ros_network_settings());
                 }
             }
             if view.state.plan.target.cell.has_tools() {

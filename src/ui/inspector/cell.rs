@@ -97,7 +97,7 @@ fn present_state(ui: &mut Ui, view: &mut View) {
     signals(ui, &state);
     let (status, is_fresh) = bars::joints_status(ui, &state);
     if !is_fresh {
-        ui.label(small(format!("{status}. {}.", view.client.ros_whereabouts()), palette(ui).warning));
+        ui.label(small(format!("{status}. {}.", view.client.ros_network_settings()), palette(ui).warning));
     }
     ui.spacing_mut().item_spacing.y = 0.0;
     let angles = state.cell.joints.as_ref().map(|joints| &joints.degrees);
@@ -191,7 +191,7 @@ fn rehearsal_menu(ui: &mut Ui, view: &View, simulated: &SimulatedState) {
     Popup::menu(&ui.add(button)).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 4.0);
         muted(ui, "Make the simulator's next step fail with");
-        for error in view.state.plan.target.cell.kind().rehearsals().iter().map(Some).chain([None]) {
+        for error in view.state.plan.target.cell.kind().simulated_errors().iter().map(Some).chain([None]) {
             if ui
                 .selectable_label(error.copied() == simulated.next_failure.as_deref(), *error.unwrap_or(&"No failure"))
                 .clicked()

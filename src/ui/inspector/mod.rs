@@ -15,16 +15,7 @@ use super::{
     view::{FocusTarget, View},
     widgets::{self, padded},
 };
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Tab {
-    Step,
-    Poses,
-    #[default]
-    Library,
-    History,
-    Thinking,
-}
+use crate::ui::desktop::preferences::Tab;
 
 #[derive(Default)]
 pub struct Inspector {

@@ -9,7 +9,7 @@ use crate::{
     ui::{
         deck::Question,
         dialogs::Dialog,
-        queue::{is_main_unless_trouble, two_lines},
+        queue::{main_button, two_lines},
         style::{icon, theme::palette},
         view::View,
         widgets::{Button, from_right, has_been_on_screen},
@@ -28,7 +28,7 @@ fn can_start(ui: &Ui, view: &View) -> bool {
 fn approve_button(ui: &mut Ui, view: &mut View) {
     let count = approvable(&view.state.jobs).count();
     let label = format!("Approve {}", text::count(count, "job"));
-    if count > 0 && is_main_unless_trouble(ui, view, Button::new(&label).large(100.0), palette(ui).accent) {
+    if count > 0 && main_button(ui, view, Button::new(&label).large(100.0), palette(ui).accent) {
         view.dialog = Some(Dialog::approve_jobs(view));
     }
 }
@@ -40,7 +40,7 @@ pub fn at_rest(ui: &mut Ui, view: &mut View) {
         let is_ready = state.readiness.doubt.is_none() && state.readiness.not_free.is_none();
         let can_run = can_start(ui, view) && !list.runs_on && is_ready;
         let run = Button::new("Run jobs").icon(icon::PLAY).large(112.0).enabled(can_run);
-        if is_main_unless_trouble(ui, view, run, colours.go) {
+        if main_button(ui, view, run, colours.go) {
             view.send(Command::RunJobs);
         }
         approve_button(ui, view);

@@ -1,7 +1,7 @@
 //! The bar under the queue holds Approve and Run, and says what is needed before the queue can run. During a run it
 //! shows the progress, with any question for the operator above it.
 
-use super::next_button::is_next;
+use super::next_button::next_button;
 use std::time::Instant;
 
 use eframe::egui::{Color32, Label, Panel, Rect, Ui, vec2};
@@ -79,7 +79,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
                 _ => None,
             };
             if let Some(action) =
-                remedy.filter(|it| is_next(ui, view, Button::new(&it.label(view)).solid(colours.accent)))
+                remedy.filter(|it| next_button(ui, view, Button::new(&it.label(view)).solid(colours.accent)))
             {
                 action.perform(view);
             }
@@ -117,11 +117,11 @@ pub fn two_lines(ui: &mut Ui, title: &str, detail: String, colour: Color32) {
 }
 
 /// Adds a button that is the main one, unless a doubt or an unfinished run has to be dealt with first.
-pub fn is_main_unless_trouble(ui: &mut Ui, view: &View, button: Button, colour: Color32) -> bool {
+pub fn main_button(ui: &mut Ui, view: &View, button: Button, colour: Color32) -> bool {
     if view.state.readiness.doubt.is_some() || undecided_run(&view.state).is_some() {
         button.enabled(view.may_command()).clicked(ui)
     } else {
-        is_next(ui, view, button.solid(colour))
+        next_button(ui, view, button.solid(colour))
     }
 }
 
@@ -138,7 +138,7 @@ fn approve_and_run(ui: &mut Ui, view: &mut View) {
         let goes_on = jobs_that_follow(&state) > 0;
         let (label, command) =
             if goes_on { ("Run, then the jobs", Command::RunThenJobs) } else { ("Run", Command::Run) };
-        if is_next(ui, view, Button::new(label).icon(icon::PLAY).solid(colours.go).large(92.0).enabled(can_run)) {
+        if next_button(ui, view, Button::new(label).icon(icon::PLAY).solid(colours.go).large(92.0).enabled(can_run)) {
             view.send(command);
         }
         if state.is_approved() {
@@ -158,9 +158,9 @@ fn approve_and_run(ui: &mut Ui, view: &mut View) {
             };
             let approve = Button::new(label).large(100.0).enabled(digest.is_some() && is_seen);
             let is_clicked = if repeats_steps(&state) && undecided_run(&state).is_none() {
-                is_next(ui, view, approve)
+                next_button(ui, view, approve)
             } else {
-                is_main_unless_trouble(ui, view, approve, colours.accent)
+                main_button(ui, view, approve, colours.accent)
             };
             if is_clicked {
                 dialogs::approve(view);
@@ -271,7 +271,7 @@ fn remedy(ui: &mut Ui, view: &View, run: &Progress) {
     let is_seen = widgets::has_been_on_screen(ui, "remedy", (run.id, run.pause.number));
     ui.horizontal_wrapped(|ui| {
         ui.label(strong(ui, text::capped(question.clone(), 200)));
-        if is_next(ui, view, Button::new("Yes: record it and resume").solid(palette(ui).accent).enabled(is_seen)) {
+        if next_button(ui, view, Button::new("Yes: record it and resume").solid(palette(ui).accent).enabled(is_seen)) {
             let resume = run.resume();
             view.ask(Command::Correct(correction.clone()), move |view, ()| view.send(resume));
         }
@@ -283,7 +283,7 @@ fn question(ui: &mut Ui, view: &View, run: &Progress, message: &str, shows_pictu
     noted(ui, icon::QUESTION, colours.warning, strong(ui, text::capped(message.to_owned(), 1000)));
     let is_seen = widgets::has_been_on_screen(ui, "question", question);
     ui.horizontal(|ui| {
-        if is_next(ui, view, Button::new("Yes, continue").solid(colours.accent).enabled(is_seen)) {
+        if next_button(ui, view, Button::new("Yes, continue").solid(colours.accent).enabled(is_seen)) {
             view.send(Command::Answer { question, yes: true });
         }
         if Button::new("No, end the run").enabled(view.may_command()).clicked(ui) {

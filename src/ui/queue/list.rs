@@ -17,7 +17,7 @@ use crate::{
     queue::{FoldedStep, Plan, Row, RowId, RunId},
     ui::{
         actions,
-        inspector::Tab,
+        desktop::preferences::Tab,
         view::{Line, View},
     },
 };

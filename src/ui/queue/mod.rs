@@ -14,7 +14,7 @@ mod row;
 
 pub use self::banners::{banner, of_cell as banners_of_cell};
 pub use self::drag::Dragged;
-pub use self::footer::{is_main_unless_trouble, show as footer, two_lines};
+pub use self::footer::{main_button, show as footer, two_lines};
 pub use self::recovery::outcome_look;
 pub use self::recovery_options::{RecoveryOption, unfinished_run_buttons};
 use eframe::egui::{CentralPanel, Label, Panel, ScrollArea, Ui};
@@ -83,7 +83,7 @@ impl QueuePanel {
         ui.add_space(14.0);
         ui.vertical_centered(|ui| {
             let label = format!("Try {} on a sheet of samples", protocol.name);
-            if next_button::is_next(ui, view, Button::new(&label).icon(icon::SHEET)) {
+            if next_button::next_button(ui, view, Button::new(&label).icon(icon::SHEET)) {
                 view.open_saved(protocol);
                 view.open_sheet_of(&protocol.name);
             }

@@ -8,7 +8,7 @@ use crate::ui::{
 };
 
 /// Adds a button that takes the run a stage further, and that a shortcut can go to. Returns whether it was clicked.
-pub fn is_next(ui: &mut Ui, view: &View, button: Button) -> bool {
+pub fn next_button(ui: &mut Ui, view: &View, button: Button) -> bool {
     let button = ui.add(button.enabled(view.may_command()));
     if button.sense.is_focusable() {
         view.offer_focus(FocusTarget::Approval, &button);

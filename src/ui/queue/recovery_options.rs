@@ -3,7 +3,7 @@
 
 use eframe::egui::Ui;
 
-use super::next_button::is_next;
+use super::next_button::next_button;
 use crate::{
     messages::{Command, Snapshot},
     queue::Unfinished,
@@ -109,7 +109,7 @@ pub fn unfinished_run_buttons(ui: &mut Ui, view: &mut View, run: &Unfinished) ->
         let button = Button::new(&label);
         if run.is_continued_by(&view.state.plan, way == RecoveryOption::Skip) {
             note(ui, &format!("{label}: approve and run to go on."));
-        } else if if is_main { is_next(ui, view, button.solid(palette(ui).accent)) } else { button.clicked(ui) } {
+        } else if if is_main { next_button(ui, view, button.solid(palette(ui).accent)) } else { button.clicked(ui) } {
             chosen = Some(way);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::{messages::LinkState, project::ros_whereabouts};
+use crate::{messages::LinkState, project::ros_network_settings};
 
 /// How long discovery is given. It exceeds Fast DDS's 3 s between announcements, so that a second server is found even
 /// if its first announcement was missed.
@@ -84,6 +84,6 @@ impl Presence {
 
     fn absent(&self) -> LinkState {
         let what = if self.has_left { "has left" } else { "was not found" };
-        LinkState::Absent(format!("The action server {} {what} ({}).", self.action, ros_whereabouts()))
+        LinkState::Absent(format!("The action server {} {what} ({}).", self.action, ros_network_settings()))
     }
 }

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     messages::LinkState,
-    project::ros_whereabouts,
+    project::ros_network_settings,
     steps::Call,
     supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotEvent},
 };
@@ -107,7 +107,8 @@ impl Service {
             self.was_found = self.was_found || is_there;
             self.asked = ask(&self.client);
         }
-        let absent = |what| LinkState::Absent(format!("The service {} {what} ({}).", self.name, ros_whereabouts()));
+        let absent =
+            |what| LinkState::Absent(format!("The service {} {what} ({}).", self.name, ros_network_settings()));
         match (self.was_found, self.asked.0.elapsed()) {
             (true, silence) if silence > SERVICE_GONE_AFTER => absent("has left"),
             (true, _) => LinkState::Ready,

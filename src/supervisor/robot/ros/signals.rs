@@ -18,7 +18,7 @@ use super::{
 use crate::{
     cell::Cell,
     messages::SignalReading,
-    project::{Signal, Verdict},
+    project::{Signal, SignalState},
     supervisor::robot::RobotEvent,
 };
 
@@ -117,7 +117,7 @@ impl Feed {
     }
 
     /// What a reading means for motion, and whether it is too old to allow any.
-    fn verdict(&self, reading: SignalReading) -> (Verdict, bool) {
+    fn verdict(&self, reading: SignalReading) -> (SignalState, bool) {
         (self.signal.verdict(reading.value), self.signal.interlock.is_some() && reading.stale_since.is_some())
     }
 }

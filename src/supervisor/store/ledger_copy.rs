@@ -1,9 +1,9 @@
-//! A mark is a file in the project that holds a copy of a real cell's ledger. While a run is live, it holds the ledger
+//! A copy is a file in the project that holds a copy of a real cell's ledger. While a run is live, it holds the ledger
 //! as it would be if that run's end were never known. So a doubt outlasts the database, and reaches every login and
 //! data folder that opens the project.
 //!
-//! Each commit that bears on the ledger has a revision. A database whose revision is behind the mark's has missed
-//! something, and takes the mark's ledger.
+//! Each commit that bears on the ledger has a revision. A database whose revision is behind the copy's has missed
+//! something, and takes the copy's ledger.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -30,7 +30,7 @@ const FOLDER: &str = ".cellpilot";
 
 /// This is a stored format.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Mark {
+pub(super) struct LedgerCopy {
     pub id: String,
     /// The cell file, from the project's folder if it lies within that, and the cell's name.
     cell_file: PathBuf,
@@ -53,23 +53,23 @@ fn path_for(project: &Path, cell: &Cell) -> PathBuf {
     project.join(FOLDER).join(format!("{:.16}.json", Digest::of(&file)))
 }
 
-/// The lock file also holds the latest revision. That is written at every goal, and rewriting the mark so often would
+/// The lock file also holds the latest revision. That is written at every goal, and rewriting the copy so often would
 /// be too slow.
-fn lock_path(mark: &Path) -> PathBuf {
-    mark.with_extension("lock")
+fn lock_path(copy: &Path) -> PathBuf {
+    copy.with_extension("lock")
 }
 
-impl Mark {
-    /// Finds the cell's mark, even if its file has been moved or renamed.
+impl LedgerCopy {
+    /// Finds the cell's copy, even if its file has been moved or renamed.
     pub fn find(project: &Path, cell: &Cell) -> Result<Option<Self>, StoreError> {
         let own = path_for(project, cell);
         if own.try_exists().map_err(|error| StoreError::Other(own.clone(), error.to_string()))? {
             return Self::read(&own).map(Some);
         }
         let is_inside = cell_file_in(project, cell).is_relative();
-        let has_moved = |mark: &Self| {
-            !project.join(&mark.cell_file).exists()
-                && (mark.name == cell.name || (is_inside && mark.cell_file.is_relative()))
+        let has_moved = |copy: &Self| {
+            !project.join(&copy.cell_file).exists()
+                && (copy.name == cell.name || (is_inside && copy.cell_file.is_relative()))
         };
         let others = fs::read_dir(project.join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path());
         let others = others.filter(|path| path.extension().is_some_and(|extension| extension == "json"));
@@ -77,12 +77,12 @@ impl Mark {
     }
 
     fn read(path: &Path) -> Result<Self, StoreError> {
-        let mark: Self = files::read_with(path, files::parse_json).map_err(StoreError::UnreadableMark)?;
+        let copy: Self = files::read_with(path, files::parse_json).map_err(StoreError::UnreadableMark)?;
         let latest = fs::read_to_string(lock_path(path)).ok().and_then(|text| text.trim().parse().ok());
-        Ok(Self { revision: mark.revision.max(latest.unwrap_or(0)), path: path.to_owned(), ..mark })
+        Ok(Self { revision: copy.revision.max(latest.unwrap_or(0)), path: path.to_owned(), ..copy })
     }
 
-    /// Gives the database the mark's ledger, if the database has missed a revision.
+    /// Gives the database the copy's ledger, if the database has missed a revision.
     pub fn bring_up_to_date(&self, db: &Connection, cell: &str, home: &Path) -> rusqlite::Result<()> {
         let query =
             "SELECT max(revision) FILTER (WHERE id = ?1), count(*) FILTER (WHERE id <> ?1) FROM marks WHERE cell = ?2";
@@ -93,8 +93,8 @@ impl Mark {
         }
         let of = CellAndLink { cell: cell.into(), link: Link::ROS.into() };
         let (own, mut taken) = (ledger::read(db, &of)?, self.ledger.clone());
-        // The database's own doubts are kept if the mark cannot know them: if they are from before the database used
-        // this mark, or from another project.
+        // The database's own doubts are kept if the copy cannot know them: if they are from before the database used
+        // this copy, or from another project.
         if seen.is_none() || other_marks > 0 {
             taken.doubts.extend(own.doubts.iter().filter(|doubt| !self.ledger.doubts.contains(doubt)).cloned());
             keep_what_differs(&own, &mut taken);
@@ -151,14 +151,14 @@ fn keep_what_differs(own: &Ledger, taken: &mut Ledger) {
 const LOST_RECORDS: &str = "The history has lost its latest records, as after damage or a restore. Steps and jobs that it \
                             shows as not run may have run, so any waiting jobs are held.";
 
-fn note_revision(db: &Connection, mark: &str, cell: &str, revision: i64) -> rusqlite::Result<()> {
-    db.prepare_cached("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)")?.execute(params![mark, cell, revision]).map(drop)
+fn note_revision(db: &Connection, copy: &str, cell: &str, revision: i64) -> rusqlite::Result<()> {
+    db.prepare_cached("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)")?.execute(params![copy, cell, revision]).map(drop)
 }
 
-/// Keeps a mark in step with the store's writes. It holds a lock, so only one cellpilot at a time runs a project's
+/// Keeps a copy in step with the store's writes. It holds a lock, so only one cellpilot at a time runs a project's
 /// cell.
-pub(super) struct Marker {
-    mark: Mark,
+pub(super) struct CopyWriter {
+    copy: LedgerCopy,
     lock: File,
     cell: String,
     ledger: Ledger,
@@ -167,7 +167,7 @@ pub(super) struct Marker {
     revision_in_lock: i64,
 }
 
-/// Takes the lock of a cell's mark.
+/// Takes the lock of a cell's copy.
 pub(super) fn lock(project: &Path, cell: &Cell) -> Result<File, StoreError> {
     let path = lock_path(&path_for(project, cell));
     let failed = |error| StoreError::UnwritableMark(FileError::new(&path, error));
@@ -187,7 +187,7 @@ pub(super) fn lock(project: &Path, cell: &Cell) -> Result<File, StoreError> {
 }
 
 /// Gives each path the group of `folder`, and those of its permissions that are in the mask. So whoever may write to a
-/// project may write its mark, whatever the umask. Only a file's owner can do this. A failure is ignored, since the
+/// project may write its copy, whatever the umask. Only a file's owner can do this. A failure is ignored, since the
 /// owner has then already done it.
 #[cfg(unix)]
 fn share_like(folder: &Path, paths: [(&Path, u32); 2]) {
@@ -200,10 +200,10 @@ fn share_like(folder: &Path, paths: [(&Path, u32); 2]) {
     }
 }
 
-impl Marker {
-    /// `found` is the cell's mark, if it has one. The database is up to date with it.
+impl CopyWriter {
+    /// `found` is the cell's copy, if it has one. The database is up to date with it.
     pub fn new(
-        found: Option<Mark>,
+        found: Option<LedgerCopy>,
         lock: File,
         db: &Connection,
         folders: [&Path; 2],
@@ -213,22 +213,22 @@ impl Marker {
         let [home, project] = folders;
         let ledger = ledger::read(db, &CellAndLink { cell: id.into(), link: Link::ROS.into() })?;
         let new_id = || format!("{:.32}", Digest::of(&(Timestamp::now().to_string(), getrandom::u64().ok())));
-        let (mark_id, path) = found.map_or_else(|| (new_id(), path_for(project, cell)), |mark| (mark.id, mark.path));
+        let (mark_id, path) = found.map_or_else(|| (new_id(), path_for(project, cell)), |copy| (copy.id, copy.path));
         let query = "SELECT coalesce(max(revision), 0) + 1 FROM marks WHERE id = ?";
         let revision = db.query_row(query, [&mark_id], |row| row.get(0))?;
         note_revision(db, &mark_id, id, revision)?;
         let (cell_file, name, home) = (cell_file_in(project, cell), cell.name.clone(), canonical(home));
-        let mark = Mark { id: mark_id, cell_file, name, home, revision, ledger: ledger.clone(), path };
-        Ok(Self { mark, lock, cell: id.into(), ledger, is_in_run: false, is_saved: false, revision_in_lock: 0 })
+        let copy = LedgerCopy { id: mark_id, cell_file, name, home, revision, ledger: ledger.clone(), path };
+        Ok(Self { copy, lock, cell: id.into(), ledger, is_in_run: false, is_saved: false, revision_in_lock: 0 })
     }
 
-    /// Renames the mark's file to match the present name of the cell file.
+    /// Renames the copy's file to match the present name of the cell file.
     pub fn move_into_place(&mut self, project: &Path, cell: &Cell) -> Result<(), StoreError> {
-        let (old, new) = (self.mark.path.clone(), path_for(project, cell));
+        let (old, new) = (self.copy.path.clone(), path_for(project, cell));
         if old != new {
             fs::rename(&old, &new).map_err(|error| StoreError::UnwritableMark(FileError::new(&old, error)))?;
         }
-        self.mark.path = new;
+        self.copy.path = new;
         Ok(())
     }
 
@@ -241,11 +241,11 @@ impl Marker {
 
     /// Adds the next revision to a commit. Once that has succeeded, `follow` must be told of its writes.
     pub fn note_next_revision(&self, db: &Connection) -> rusqlite::Result<()> {
-        note_revision(db, &self.mark.id, &self.cell, self.mark.revision + 1)
+        note_revision(db, &self.copy.id, &self.cell, self.copy.revision + 1)
     }
 
     pub fn follow<'a>(&mut self, writes: impl Iterator<Item = &'a Write>) {
-        self.mark.revision += 1;
+        self.copy.revision += 1;
         let mut begun = None;
         for write in writes {
             match write {
@@ -255,9 +255,9 @@ impl Marker {
                 _ => {}
             }
         }
-        self.mark.ledger = match begun {
+        self.copy.ledger = match begun {
             _ if !self.is_in_run => self.ledger.clone(),
-            Some(run) => with_unknown_end(&self.ledger, run.id, &run.plan, &self.mark.home),
+            Some(run) => with_unknown_end(&self.ledger, run.id, &run.plan, &self.copy.home),
             None => return,
         };
         self.is_saved = false;
@@ -265,15 +265,15 @@ impl Marker {
 
     pub fn save(&mut self) -> Result<(), StoreError> {
         if !self.is_saved {
-            let text = serde_json::to_string(&self.mark).map_err(|error| FileError::new(&self.mark.path, error));
-            text.and_then(|text| files::write_atomically(&self.mark.path, text)).map_err(StoreError::UnwritableMark)?;
+            let text = serde_json::to_string(&self.copy).map_err(|error| FileError::new(&self.copy.path, error));
+            text.and_then(|text| files::write_atomically(&self.copy.path, text)).map_err(StoreError::UnwritableMark)?;
             self.is_saved = true;
         }
-        if self.revision_in_lock != self.mark.revision {
+        if self.revision_in_lock != self.copy.revision {
             let written =
-                self.lock.rewind().and_then(|()| self.lock.write_all(format!("{:20}", self.mark.revision).as_bytes()));
-            written.map_err(|error| StoreError::UnwritableMark(FileError::new(&lock_path(&self.mark.path), error)))?;
-            self.revision_in_lock = self.mark.revision;
+                self.lock.rewind().and_then(|()| self.lock.write_all(format!("{:20}", self.copy.revision).as_bytes()));
+            written.map_err(|error| StoreError::UnwritableMark(FileError::new(&lock_path(&self.copy.path), error)))?;
+            self.revision_in_lock = self.copy.revision;
         }
         Ok(())
     }
