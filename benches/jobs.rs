@@ -85,7 +85,7 @@ fn protocol(rounds: usize) -> Queue {
 
 /// From reading the file until every job is checked. No two rows have the same values.
 fn add_from_sheet(rig: &Rig, protocol: &Queue) -> f64 {
-    let rows: String = (0..JOBS).map(|job| format!("S{job},{job},{},a note\n", job as f64 / 8.0)).collect();
+    let rows: String = (0..JOBS).map(|job| format!("S{0},{0},{1},a note\n", job % 12 + 1, job as f64 / 8.0)).collect();
     let (file, cell) = (
         rig.sandbox.write("night.csv", format!("sample,tag,anneal,note\n{rows}")),
         rig.state().plan.target.cell.clone(),

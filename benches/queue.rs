@@ -54,15 +54,15 @@ fn main() {
     }
 }
 
-/// Every row is a step of its own, with its own values, so that nothing is shared or cached.
+/// Every row is a step of its own. Each sample of the rack in turn is picked, lifted and put back.
 fn mixed_queue(steps: usize) -> Queue {
     let step = |index: usize| match index % 4 {
         0 => go("home"),
-        1 => pick(index as u32),
+        1 => pick(index as u32 / 4 % 12 + 1),
         2 => {
             json!({"task_type": "moveto", "direction": "up", "distance": index as f64 / 1e6, "planning_type": "cartesian"})
         }
-        _ => place(index as u32),
+        _ => place(index as u32 / 4 % 12 + 1),
     };
     queue("epick", &(0..steps).map(step).collect::<Vec<_>>())
 }

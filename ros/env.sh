@@ -14,12 +14,13 @@ cellpilot_install_packages() {
 }
 
 cellpilot_use_wheels() {
-  local prefix="$CELLPILOT_CACHE/jazzy" package
-  # CMake refuses a build folder that was made for another checkout.
-  rm -rf "$prefix/build"
-  for package in "$@"; do
-    [ -d "$prefix/share/$(basename "$package")" ] || "$package/../jazzy-from-wheels.sh" "$prefix" "$package" || return
-  done
+  local prefix="$CELLPILOT_CACHE/jazzy" script="$1/../jazzy-from-wheels.sh" sum
+  sum=$(find "$script" "$@" -type f | LC_ALL=C sort | xargs -d '\n' cat | cksum)
+  if [ "$sum" != "$(cat "$prefix/built-from" 2>/dev/null)" ]; then
+    # CMake refuses a build folder that was made for another checkout.
+    rm -rf "$prefix/build"
+    "$script" "$prefix" "$@" && echo "$sum" >"$prefix/built-from" || return
+  fi
   # shellcheck source=/dev/null
   . "$prefix/env.sh"
 }
@@ -46,7 +47,7 @@ cellpilot_use_ros() {
   local here source=cellpilot_use_overlay
   here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
   [ -n "${ROS_DISTRO:-}" ] || source=cellpilot_use_wheels
-  "$source" "$here/beambot_interfaces" "$here/control_msgs" || return
+  "$source" "$here"/{beambot_interfaces,control_msgs,controller_manager_msgs,vial_cell_msgs} || return
   export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
   # Humble knows only the older variable.
   [ "$ROS_DISTRO" != humble ] || export ROS_LOCALHOST_ONLY=1

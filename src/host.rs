@@ -7,11 +7,11 @@ use std::{path::Path, sync::Arc, thread::JoinHandle};
 
 use parking_lot::Mutex;
 
-pub use crate::supervisor::{LinkError, Setup, StartError, back_up, read_history_alone};
+pub use crate::supervisor::{LinkError, Setup, StartError, back_up, read_description, read_history_alone, survey};
 use crate::{
     agent::{self, AgentSetup, Model},
     cell::Cell,
-    cell_kinds::is_reserved,
+    cell_kinds::check_step_names,
     client::{Client, Listener},
     files::FileError,
     messages::{Refusal, Role, SendRequest, SendUpdate},
@@ -39,9 +39,7 @@ impl Config {
         let (settings, file) = (&project.settings, project.settings_file());
         let cell = Arc::new(Cell::load(&project.cell_file(cell, is_real)?, settings)?);
         check_tool_names(settings).map_err(|error| FileError::new(&file, error))?;
-        if let Some(name) = cell.declared.keys().find(|name| is_reserved(name)) {
-            return Err(FileError::new(&file, format!("[steps.{name}]: a built-in step has this name")));
-        }
+        check_step_names(settings).map_err(|error| FileError::new(&file, error))?;
         let link = if is_real {
             let action = cell.kind().orchestrator().map(|it| it.names(&settings.ros).action);
             Link::Ros { domain: ros_domain(), action: action.unwrap_or_default() }

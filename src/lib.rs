@@ -34,6 +34,8 @@ mod chat;
 
 mod messages;
 
+mod setup;
+
 mod wire;
 
 mod report;
@@ -76,6 +78,7 @@ pub mod internals {
         queue::*,
         report::*,
         server::*,
+        setup::*,
         sheet::*,
         steps::*,
         supervisor::internals::*,

@@ -60,9 +60,35 @@ jobs:
           name: ${{ runner.os }}
           path: dist/*
 
+  jazzy:
+    runs-on: ubuntu-latest
+    container: ros:jazzy-ros-base
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - name: Debian package with ROS 2
+        run: |
+          apt-get update && apt-get install -y rustup libclang-dev dpkg-dev
+          rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+          export PATH="$HOME/.cargo/bin:$PATH"
+          cargo install --locked cargo-deb@3.8.0
+          # shellcheck source=/dev/null
+          . /opt/ros/jazzy/setup.bash
+          mkdir dist && cp "$(packaging/build-deb.sh --ros)" dist
+      - name: Install it, and run a queue
+        run: |
+          apt-get install -y ./dist/*.deb
+          cellpilot run assets/demo/queues/sample_to_hotplate.json --yes --sim-speed 100
+      - uses: actions/upload-artifact@v4
+        with:
+          name: Jazzy
+          path: dist/*
+
   publish:
     if: github.ref_type == 'tag'
-    needs: package
+    needs: [package, jazzy]
     runs-on: ubuntu-latest
     permissions:
       contents: write

@@ -2,13 +2,14 @@
 <package format="3">
   <name>control_msgs</name>
   <version>0.1.0</version>
-  <description>Two actions with the fields of the ros-controls package of this name, for tests where that is not installed.</description>
+  <description>Three actions with the fields of the ros-controls package of this name, for tests where that is not installed.</description>
   <maintainer email="maintainers@example.com">cellpilot maintainers</maintainer>
   <license>MIT OR Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
   <depend>action_msgs</depend>
+  <depend>sensor_msgs</depend>
   <depend>trajectory_msgs</depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <member_of_group>rosidl_interface_packages</member_of_group>

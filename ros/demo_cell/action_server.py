@@ -28,14 +28,10 @@ class MisbehavingActionServer(ActionServer):
         super().__init__(node, MTCExecution, ACTION, result_timeout=RESULT_SECONDS, **callbacks)
         self._options = options
         self._event_log = log
-        self._goals_received = 0
 
     async def _execute_goal_request(self, request: HeaderAndRequest) -> None:
         goal = request[1].goal
-        self._goals_received += 1
-        # Each client numbers its own requests from 1.
-        number = request[0].sequence_number
-        self._event_log.write("goal", goal=_parsed_or_raw(goal.full_json), dry_run=goal.dry_run, request_number=number)
+        self._event_log.write("goal", goal=_parsed_or_raw(goal.full_json), dry_run=goal.dry_run)
         answer = super()._execute_goal_request
         if not self._options.accept_delay:
             await answer(request)
@@ -59,8 +55,7 @@ class MisbehavingActionServer(ActionServer):
             await super()._execute_cancel_request(request)
 
     async def _execute_get_result_request(self, request: HeaderAndRequest) -> None:
-        first_bad = self._options.bad_status_from
-        if first_bad is not None and self._goals_received >= first_bad:
+        if self._options.bad_status:
             # On the status topic this would take a second publisher, which looks like a second server.
             response = MTCExecution.Impl.GetResultService.Response(status=UNDEFINED_CODE)
             self._handle.send_result_response(request[0], response)

@@ -36,7 +36,7 @@ class Options:
     feedback_flood: int
     joints_stop_after: float | None
     foreign_joints: bool
-    bad_status_from: int | None
+    bad_status: bool
     bad_cancel_code: bool
     exit_after_goal: float | None
 
@@ -90,15 +90,7 @@ def parse_options() -> Options:
     add("--feedback-flood", type=int, default=0, metavar="N", help="send N extra feedback messages a step")
     add("--joints-stop-after", type=seconds, metavar="S", help="go silent this long after joint states begin")
     add("--foreign-joints", action="store_true", help="interleave messages that hold only other joints")
-    add(
-        "--bad-status",
-        dest="bad_status_from",
-        type=int,
-        nargs="?",
-        const=1,
-        metavar="N",
-        help="answer result requests at once, with an undefined goal status, from the first goal or the Nth",
-    )
+    add("--bad-status", action="store_true", help="answer result requests at once, with an undefined goal status")
     add("--bad-cancel-code", action="store_true", help="answer cancel requests with an undefined return code")
     add("--exit-after-goal", type=seconds, metavar="S", help="shut down this long into a goal, sending no result")
     return Options(**vars(parser.parse_args()))

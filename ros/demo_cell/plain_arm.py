@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import signal
 import threading
 import time
 from pathlib import Path
@@ -13,13 +12,12 @@ from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.executors import MultiThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool
 
 from event_log import EventLog
-from graph import JOINTS_TOPIC, create_local_node
+from graph import JOINTS_TOPIC, close_on_signals, create_local_node, spin_until
 
 JOINTS = [f"joint_{number}" for number in range(1, 7)]
 HOME_DEGREES = [0, 0, 60, 0, 90, 0]
@@ -55,7 +53,8 @@ class PlainArm:
         seconds = point.time_from_start.sec + point.time_from_start.nanosec / 1e9
         targets = dict(zip(trajectory.joint_names, point.positions, strict=True))
         way = [(start, targets[name]) for name, start in zip(JOINTS, self._positions, strict=True)]
-        self._log.write("trajectory", targets=targets, seconds=seconds)
+        first, stamp = list(trajectory.points[0].positions), trajectory.header.stamp.sec
+        self._log.write("trajectory", targets=targets, seconds=seconds, first=first, stamp=stamp)
         if self._fault == "joints-stop":
             self._fault = "no-joints"
         began = time.monotonic()
@@ -98,19 +97,13 @@ def main() -> None:
     parser.add_argument("--fault", choices=FAULTS, help="misbehave in this way")
     parser.add_argument("--log", type=Path, metavar="FILE", help="append what happens, one JSON object a line")
     options = parser.parse_args()
-    log, closed = EventLog(options.log), threading.Event()
+    log, closed = EventLog(options.log), close_on_signals()
     node = create_local_node("plain_arm")
     publisher = threading.Thread(target=PlainArm(node, options.fault, log, closed).publish_until_closed)
-    executor = MultiThreadedExecutor(num_threads=4)
-    executor.add_node(node)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: closed.set())
     publisher.start()
     log.write("ready")
-    while not closed.is_set():
-        executor.spin_once(timeout_sec=0.1)
+    spin_until(closed, node)
     publisher.join()
-    executor.shutdown()
     rclpy.shutdown()
 
 

@@ -39,7 +39,7 @@ pub fn system_prompt(situation: &Situation, target: &Target, instructions: &Inst
 /// Returns the facts about a cell that do not change while the robot works.
 pub fn cell_facts(cell: &Cell) -> Map<String, Value> {
     let own_steps = cell.declared.iter().map(|(name, step)| {
-        (name.clone(), json!({"description": step.description, "can_be_stopped": !step.is_service()}))
+        (name.clone(), json!({"description": step.description, "can_be_stopped": step.is_action()}))
     });
     let of_any_cell = [
         ("name", json!(cell.name)),

@@ -51,7 +51,6 @@ impl Cell {
         self.scene = geometry.scene;
     }
     /// Whether some tool names no URDF file, and so needs the description that the robot publishes.
-    #[cfg(feature = "ros")]
     pub fn needs_published_description(&self) -> bool {
         !self.joints.is_empty() && self.tools.values().any(|tool| tool.urdf_file.is_none())
     }

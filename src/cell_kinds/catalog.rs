@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::ALL;
 use crate::{
     cell::Cell,
+    project::Settings,
     steps::{Parsed, Problem, RawStep, Step, StepKind, Task, declared, flow, given},
 };
 
@@ -118,4 +119,9 @@ impl ParsedRow {
             None => Task::parse(raw, cell).inspect(|task| _ = self.declared.set(task.clone())),
         }
     }
+}
+
+pub fn check_step_names(settings: &Settings) -> Result<(), String> {
+    let taken = settings.steps.keys().find(|name| is_reserved(name));
+    taken.map_or(Ok(()), |name| Err(format!("[steps.{name}]: a built-in step has this name")))
 }

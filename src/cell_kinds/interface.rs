@@ -135,7 +135,6 @@ pub struct Diagnosis {
 
 /// An orchestrator is an action server that takes several steps as one goal, can pause between them, and reports the
 /// fitted tool. This trait gives its messages, and its behaviour on the simulator. Only the supervisor sends to it.
-#[cfg_attr(not(any(feature = "ros", feature = "internals")), expect(dead_code, reason = "only ROS speaks to it"))]
 pub trait Orchestrator: Sync {
     fn names(&self, settings: &RosNames) -> OrchestratorNames;
 
@@ -165,7 +164,6 @@ pub trait Orchestrator: Sync {
 }
 
 /// The two topics are `std_msgs/msg/String`, and the two services `std_srvs/srv/Trigger`.
-#[cfg_attr(not(any(feature = "ros", feature = "internals")), expect(dead_code, reason = "only ROS speaks to it"))]
 pub struct OrchestratorNames {
     pub action: String,
     pub action_type: &'static str,
@@ -175,7 +173,6 @@ pub struct OrchestratorNames {
     pub resume_service: String,
 }
 
-#[cfg_attr(not(any(feature = "ros", feature = "internals")), expect(dead_code, reason = "only ROS speaks to it"))]
 pub struct OrchestratorResult {
     pub success: bool,
     pub error: String,

@@ -12,7 +12,7 @@ mod plain;
 
 use std::path::Path;
 
-pub use catalog::{ParsedRow, is_reserved, step_kind, step_kinds, step_schema};
+pub use catalog::{ParsedRow, check_step_names, is_reserved, step_kind, step_kinds, step_schema};
 pub use interface::{CellKind, Detection, Diagnosis, Orchestrator, OrchestratorNames, OrchestratorResult};
 pub use phrases::{Phrase, example_requests, phrase_help};
 

@@ -10,7 +10,7 @@ use crate::{messages::Role, queue::RunId};
 #[derive(Debug, Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 fine; 1 errors found, or a run that did not succeed; 2 unusable input."
+    after_help = "Exit status: 0 fine; 1 errors found, or a run that did not succeed; 2 unusable input.\nROS 2's own arguments may follow --ros-args, as in: --ros-args -r __ns:=/cell_2"
 )]
 pub struct Args {
     #[command(subcommand)]
@@ -49,8 +49,25 @@ pub struct Args {
     pub errors_in_window: bool,
 }
 
+impl Args {
+    /// Reads the process's arguments, without those from `--ros-args` to `--` or the end. ROS reads those by itself.
+    pub fn of_process() -> Self {
+        let mut is_for_ros = false;
+        Self::parse_from(std::env::args_os().filter(|word| {
+            let was_for_ros = is_for_ros;
+            is_for_ros = word == "--ros-args" || (is_for_ros && word != "--");
+            !is_for_ros && !was_for_ros
+        }))
+    }
+}
+
 #[derive(Debug, Subcommand)]
 pub enum Headless {
+    /// Draft a project in a folder. With --ros it is drafted from the live graph, and no goal is sent
+    Init {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// Print a queue's findings and its exact goal
     Check {
         queue: PathBuf,

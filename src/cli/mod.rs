@@ -17,12 +17,13 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use self::{
     args::{Args, Headless},
     commands::{
-        ask, check, doctor, eval, history, jobs, ledger, permit, preview, report, serve, stop, token, tools, window,
+        ask, check, doctor, eval, history, init, jobs, ledger, permit, preview, report, serve, stop, token, tools,
+        window,
     },
     console::{
         Approving, Console,
@@ -56,7 +57,7 @@ type CommandResult = Result<bool, Unusable>;
 
 /// Runs cellpilot with the process's arguments.
 pub fn main() -> ExitCode {
-    let args = Args::parse();
+    let args = Args::of_process();
     let shows_errors = args.command.is_none() && (terminal::leave_for_window() || args.errors_in_window);
     match dispatch(&args) {
         Ok(is_fine) => {
@@ -117,15 +118,18 @@ fn dispatch(args: &Args) -> CommandResult {
         };
     };
     match command {
-        Headless::Serve { .. } | Headless::Token { .. } | Headless::Backup { .. } if remote.is_some() => {
+        Headless::Init { .. } | Headless::Serve { .. } | Headless::Token { .. } | Headless::Backup { .. }
+            if remote.is_some() =>
+        {
             Err("this command is for the server's own computer, so it cannot go with --connect".into())
         }
+        Headless::Init { folder } => init::init(folder, args.ros, args.json),
         Headless::Check { queue, filling } => {
-            let target = backend()?.target()?;
+            let target = backend()?.described_target()?;
             check::check(target.clone(), read_input(queue, filling, &target.cell)?, args.json)
         }
         Headless::Preview { queue, filling } => {
-            let target = backend()?.target()?;
+            let target = backend()?.described_target()?;
             preview::preview(target.clone(), read_input(queue, filling, &target.cell)?, args.json)
         }
         Headless::Run { unattended: true, .. } if remote.is_none() => {

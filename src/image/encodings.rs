@@ -35,6 +35,7 @@ fn layout_of(encoding: &str) -> Option<(Layout, usize)> {
         "nv24" => return Some((Layout::Planes { shared: 1, is_v_first: false }, 1)),
         "8UC1" => return Some((grey, 1)),
         "16UC1" => return Some((grey, 2)),
+        "32FC1" => return Some((grey, 4)),
         // This name is OpenCV's, whose pictures have blue first.
         "8UC3" => ("bgr", 1),
         _ => encoding.strip_suffix('8').zip(Some(1)).or(encoding.strip_suffix("16").zip(Some(2)))?,
@@ -76,8 +77,12 @@ impl RawImage<'_> {
         if step < row || self.data.len() < needed {
             return Err(ImageError::TooFewBytes { bytes: self.data.len(), step, width, height, encoding });
         }
-        let narrowed = (bytes == 2).then(|| self.in_eight_bits(row));
-        let (data, step) = narrowed.as_ref().map_or((self.data, step), |data| (data, row / 2));
+        let narrowed = match bytes {
+            2 => Some(self.in_eight_bits(row)),
+            4 => Some(self.depths_in_eight_bits(row)),
+            _ => None,
+        };
+        let (data, step) = narrowed.as_ref().map_or((self.data, step), |data| (data, row / bytes));
         let mut pixels = Vec::with_capacity(columns * rows);
         for (y, line) in data.chunks(step).take(rows).enumerate() {
             let mut fill = |colour: &dyn Fn(usize) -> [u8; 3]| {
@@ -109,6 +114,16 @@ impl RawImage<'_> {
         let values = lines.flat_map(|line| line[..row].as_chunks().0).map(|bytes| u32::from(read(*bytes)));
         let white = values.clone().max().unwrap_or(0).max(255);
         values.map(|value| (value * 255 / white) as u8).collect()
+    }
+
+    /// The values are metres, and the furthest becomes white. A pixel with no reading is NaN or infinite, and becomes black.
+    fn depths_in_eight_bits(self, row: usize) -> Vec<u8> {
+        let read = if self.is_big_endian { f32::from_be_bytes } else { f32::from_le_bytes };
+        let lines = self.data.chunks(self.step as usize).take(self.size[1] as usize);
+        let depths = lines.flat_map(|line| line[..row].as_chunks().0).map(|bytes| read(*bytes));
+        let depths = depths.map(|depth| if depth.is_finite() { depth } else { 0.0 });
+        let white = depths.clone().fold(f32::MIN_POSITIVE, f32::max);
+        depths.map(|depth| (depth / white * 255.0) as u8).collect()
     }
 }
 

@@ -1,12 +1,13 @@
 //! This module holds what the cell last said about itself.
 
+use serde_json::Value;
 use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Ledger, age::Age};
-use crate::image::Image;
+use crate::{image::Image, text, visible};
 use serde_with::serde_as;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -62,8 +63,18 @@ impl CellState {
         self.joints.as_ref().filter(is_live).map(|joints| &joints.degrees[..])
     }
 
+    pub fn live_reading(&self, name: &str) -> Option<&SignalReading> {
+        self.signals.get(name).filter(|reading| reading.stale_since.is_none())
+    }
+
     pub fn live_signal(&self, name: &str) -> Option<f64> {
-        self.signals.get(name).filter(|reading| reading.stale_since.is_none()).map(|reading| reading.value)
+        self.live_reading(name)?.value
+    }
+
+    /// A live signal's number, or else its text, or else null.
+    pub fn signal_as_json(&self, name: &str) -> Value {
+        self.live_reading(name)
+            .map_or(Value::Null, |reading| reading.value.map_or_else(|| reading.text.clone().into(), Value::from))
     }
 }
 
@@ -91,12 +102,31 @@ pub struct Joints {
 }
 
 #[serde_as]
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SignalReading {
-    pub value: f64,
+    /// This is None for a field that holds text.
+    pub value: Option<f64>,
+    /// The field's text, or the name that its type gives this number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
     /// This is None while the reading is fresh. Once it is too old to trust, this is the time at which it came.
     #[serde_as(as = "Option<Age>")]
     pub stale_since: Option<Instant>,
+}
+
+impl SignalReading {
+    pub fn number(value: f64) -> Self {
+        Self { value: Some(value), ..Self::default() }
+    }
+
+    /// A number is given to six digits. The journal has it in full.
+    pub fn in_words(&self, unit: &str) -> String {
+        let rounded = |value: f64| format!("{value:.5e}").parse().unwrap_or(value);
+        match &self.text {
+            Some(text) => visible::in_row(if text.is_empty() { "an empty text" } else { text }),
+            None => text::quantity(rounded(self.value.unwrap_or_default()), unit),
+        }
+    }
 }
 
 /// A camera frame, and when it arrived.

@@ -25,6 +25,8 @@ pub enum Command {
     Stop,
     ReadHistory(HistoryQuery),
     ReadProject(ProjectQuery),
+    /// Looks at the ROS graph, even from the simulator. It takes some seconds, and sends no goal.
+    SurveyGraph,
     /// Says whether this client shows the camera. While none does and nothing runs, frames are not received.
     WatchCamera(bool),
 

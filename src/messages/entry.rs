@@ -125,7 +125,7 @@ pub enum Entry {
         seconds: Option<f64>,
         /// What each of the cell's signals read. It is null for one that had no live reading.
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-        signals: BTreeMap<String, Option<f64>>,
+        signals: BTreeMap<String, Value>,
     },
     /// The step failed, and is tried again as its `on_failure` allows. `retry` counts from 1.
     Retrying {

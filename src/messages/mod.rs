@@ -13,6 +13,7 @@ mod command;
 mod control;
 mod entry;
 mod export;
+mod graph;
 mod job;
 mod job_line;
 mod jobs;
@@ -36,6 +37,9 @@ pub use command::{Command, Consent, ManualStep};
 pub use control::{ClientId, Control, Peer, Role};
 pub use entry::{Entry, Outcome, StepState};
 pub use export::{as_text, csv_writer};
+#[cfg(any(feature = "ros", feature = "internals"))]
+pub use graph::TopicPublisher;
+pub use graph::{GraphEntry, RosGraph};
 pub use job::{Attempt, Job, JobId, JobSource, SeenJob, Submitted};
 pub use job_line::JobLine;
 pub use jobs::{JobEdit, JobList, JobProtocol, JobsConsent, NewJobs, Origin};

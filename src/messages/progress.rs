@@ -36,6 +36,9 @@ pub struct Progress<P = Arc<Plan>> {
     pub pause: Pause,
     /// What the operator should know of the step under way, such as a refused cancel or a timeout.
     pub trouble: Option<String>,
+    /// The latest feedback of the declared action that is under way, in words.
+    #[serde(default)]
+    pub feedback: Option<String>,
     #[serde(with = "Age")]
     #[schemars(with = "f64")]
     pub started: Instant,
@@ -119,6 +122,7 @@ impl<P> Progress<P> {
             pausing,
             pause,
             trouble,
+            feedback,
             started,
             ending,
             clock_speed,
@@ -138,6 +142,7 @@ impl<P> Progress<P> {
             pausing,
             pause,
             trouble,
+            feedback,
             started,
             ending,
             clock_speed,

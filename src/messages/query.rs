@@ -1,6 +1,7 @@
 //! These messages ask the supervisor to read the history, or to read or change the project's files. The answers to all
 //! commands are here too.
 
+use super::RosGraph;
 use std::{path::PathBuf, sync::Arc};
 
 use jiff::Timestamp;
@@ -67,8 +68,12 @@ pub enum ProjectQuery {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub enum ProjectChange {
     Poses(Vec<PoseEdit>),
-    /// Changes the settings. Those for the agent take effect at once, and the rest at the next start.
+    /// Changes the settings. Those for the agent take effect at once, and the rest at the next `Reload`.
     Settings(Vec<SettingChange>),
+    /// Reads the settings and the cell file again, and connects to the cell anew. It is refused while anything runs.
+    Reload,
+    /// Adds this TOML to the end of the settings, and then reloads.
+    AddToSettings(String),
     /// Saves a queue in the library. Unless `replaces` is set, it is refused if the name is taken.
     SaveQueue {
         name: String,
@@ -139,6 +144,7 @@ pub enum Answer {
     Chat(Box<Chat>),
     /// The file that was changed.
     Path(PathBuf),
+    Graph(Arc<RosGraph>),
 }
 
 /// Lets a client take the value that it asked for out of an answer.
@@ -157,7 +163,7 @@ macro_rules! values_in_answers {
 values_in_answers!(
     Runs: Vec<RunSummary>, Run: Arc<RunRecord>, Image: Arc<Image>, Ledger: LedgerReport, Library: Vec<SavedQueue>,
     Queue: Box<Queue>, Names: Vec<String>, Chats: Vec<ChatSummary>, Chat: Box<Chat>, Path: PathBuf,
-    Report: Arc<Report>, Sheet: Box<Sheet>, Submitted: JobId
+    Report: Arc<Report>, Sheet: Box<Sheet>, Submitted: JobId, Graph: Arc<RosGraph>
 );
 
 impl TryFrom<Answer> for () {

@@ -9,7 +9,7 @@ use super::Refusal;
 use crate::queue::Plan;
 
 /// Each field holds the refusal that the supervisor would give now, or None if it would give none.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Readiness {
     /// Something is in doubt, and a person has to settle it.
     pub doubt: Option<Refusal>,

@@ -62,7 +62,7 @@ pub struct StepRecord {
     pub waited_seconds: Option<f64>,
     /// What the cell's signals read as the step ended.
     #[serde(default)]
-    pub signals: std::collections::BTreeMap<String, Option<f64>>,
+    pub signals: std::collections::BTreeMap<String, Value>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -64,7 +64,7 @@ pub struct ReportedStep {
     pub started_at: Option<String>,
     /// For a wait, this is the time that really passed.
     pub seconds: Option<f64>,
-    pub signals: BTreeMap<String, Option<f64>>,
+    pub signals: BTreeMap<String, serde_json::Value>,
     /// The picture that was kept with the step, unless the report has no more room for pictures.
     #[serde_as(as = "Option<Base64>")]
     pub png: Option<Vec<u8>>,

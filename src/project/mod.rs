@@ -16,7 +16,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use declaration::{Declaration, Inputs, MessageError, WEEK_SECONDS, named_declarations};
+pub use declaration::{Declaration, Endpoint, Inputs, MessageError, WEEK_SECONDS, named_declarations};
 use include_dir::{Dir, include_dir};
 pub use instructions::{Instruction, Instructions};
 pub use mcp_config::ServerConfig;

@@ -54,8 +54,6 @@ pub struct ServeSettings {
 pub enum SettingsError {
     #[error("{cause} at line {line} column {column}")]
     Syntax { cause: String, line: usize, column: usize },
-    #[error("with orchestrator = false, [steps] must declare at least one step")]
-    NoSteps,
     #[error("[steps.{name}]: {cause}")]
     Step { name: String, cause: DeclarationError },
     #[error("[signals.{name}]: {cause}")]
@@ -94,9 +92,6 @@ impl Settings {
     }
 
     fn complete_steps(&mut self) -> Result<(), SettingsError> {
-        if self.steps.is_empty() && !self.has_orchestrator() {
-            return Err(SettingsError::NoSteps);
-        }
         let mut types = BTreeMap::new();
         for (name, step) in &mut self.steps {
             let in_step = |cause| SettingsError::Step { name: name.clone(), cause };
@@ -243,13 +238,13 @@ impl Default for RosNames {
             action: None,
             pause_service: None,
             resume_service: None,
-            joint_states_topic: "/joint_states".into(),
+            joint_states_topic: "joint_states".into(),
             tool_topic: None,
             state_topic: None,
             image_topic: "/color/image_color".into(),
             image_is_compressed: None,
             capture_service: "/capture_2d".into(),
-            description_topic: "/robot_description".into(),
+            description_topic: "robot_description".into(),
         }
     }
 }

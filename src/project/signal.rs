@@ -1,4 +1,4 @@
-//! A signal is a number that the cell publishes, such as a hotplate's temperature. A project declares each one under
+//! A signal is a value that the cell publishes, such as a hotplate's temperature. A project declares each one under
 //! `[signals]`.
 
 use schemars::JsonSchema;
@@ -35,28 +35,36 @@ pub struct Signal {
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Interlock {
-    /// A number, true or false, or a list of numbers of which any may match.
+    /// A number, true or false, a text or a constant's name, or a list of these, of which any one is allowed.
     equals: Option<Value>,
     at_least: Option<f64>,
     at_most: Option<f64>,
 }
 
 impl Interlock {
-    fn listed(&self) -> impl Iterator<Item = Option<f64>> {
-        let values = self.equals.iter().flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
-        values.map(|value| value.as_f64().or(value.as_bool().map(f64::from)))
+    fn listed(&self) -> impl Iterator<Item = &Value> {
+        self.equals.iter().flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice))
     }
 
-    pub fn allows(&self, value: f64) -> bool {
-        (self.equals.is_none() || self.listed().any(|listed| listed == Some(value)))
-            && self.at_least.is_none_or(|bound| value >= bound)
-            && self.at_most.is_none_or(|bound| value <= bound)
+    fn allows(&self, number: Option<f64>, text: Option<&str>) -> bool {
+        let is_it = |listed: &Value| {
+            listed.as_str().map_or(number.is_some() && as_number(listed) == number, |own| Some(own) == text)
+        };
+        (self.equals.is_none() || self.listed().any(is_it))
+            && self.at_least.is_none_or(|bound| number.is_some_and(|number| number >= bound))
+            && self.at_most.is_none_or(|bound| number.is_some_and(|number| number <= bound))
     }
 
     /// A value that it allows, if it has one.
-    fn example(&self) -> Option<f64> {
-        self.listed().flatten().chain(self.at_least).chain(self.at_most).find(|it| it.is_finite() && self.allows(*it))
+    fn example(&self) -> Option<Value> {
+        let bounds = self.at_least.into_iter().chain(self.at_most).map(Value::from);
+        self.listed().cloned().chain(bounds).find(|it| !it.is_null() && self.allows(as_number(it), it.as_str()))
     }
+}
+
+/// True is 1 and false is 0.
+fn as_number(value: &Value) -> Option<f64> {
+    value.as_f64().or(value.as_bool().map(f64::from))
 }
 
 /// Whether a signal's value allows motion and, if it does not, the reason.
@@ -74,7 +82,9 @@ pub enum SignalState {
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SimulatedSignal {
-    start: Option<f64>,
+    /// A number or a text.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    start: Option<Value>,
     /// How fast it moves toward the bound that a step waits for. If None, it is there at once.
     pub per_second: Option<f64>,
 }
@@ -85,12 +95,19 @@ pub enum SignalError {
     MalformedType,
     #[error("stale_seconds must be positive, and at most a week")]
     UnusableAge,
-    #[error("simulated.start must be a finite number, and simulated.per_second must not be negative")]
+    #[error("simulated.start must be a finite number or a text, and simulated.per_second must not be negative")]
     UnusableSimulation,
-    #[error("interlock needs equals, at_least or at_most, each a number or true or false, and must allow some value")]
+    #[error(
+        "interlock needs equals, at_least or at_most, each a number, true or false, or for equals a text, and must allow some value"
+    )]
     UnusableInterlock,
     #[error("a signal that scales the speed needs the unit \"%\" or \"fraction\"")]
     UnusableScaling,
+}
+
+/// TOML's nan and inf arrive as null, which must not pass for a key that is left out.
+fn present<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(value).map(Some)
 }
 
 fn data() -> String {
@@ -99,18 +116,17 @@ fn data() -> String {
 
 impl Signal {
     pub(super) fn check(&self) -> Result<(), SignalError> {
-        let SimulatedSignal { start, per_second } = self.simulated;
+        let SimulatedSignal { start, per_second } = &self.simulated;
+        let is_value = |value: &Value| value.is_string() || as_number(value).is_some();
         if !matches!(self.interface.split('/').collect::<Vec<_>>()[..], [_, "msg", _]) {
             Err(SignalError::MalformedType)
         } else if !(self.stale_seconds > 0.0 && self.stale_seconds <= WEEK_SECONDS) {
             Err(SignalError::UnusableAge)
-        } else if self.interlock.as_ref().is_some_and(|it| it.example().is_none() || it.listed().any(|it| it.is_none()))
-        {
+        } else if self.interlock.as_ref().is_some_and(|it| it.example().is_none() || !it.listed().all(is_value)) {
             Err(SignalError::UnusableInterlock)
         } else if self.scales_speed && self.share_of_speed(1.0).is_none() {
             Err(SignalError::UnusableScaling)
-        } else if !start.is_none_or(f64::is_finite) || per_second.is_some_and(|rate| !(rate >= 0.0 && rate.is_finite()))
-        {
+        } else if !start.iter().all(is_value) || per_second.is_some_and(|rate| !(rate >= 0.0 && rate.is_finite())) {
             Err(SignalError::UnusableSimulation)
         } else {
             Ok(())
@@ -122,26 +138,39 @@ impl Signal {
         self.scales_speed.then(|| super::convert_unit(value, &self.unit, "fraction").ok())?
     }
 
-    pub fn verdict(&self, value: f64) -> SignalState {
+    pub fn state_at(&self, number: Option<f64>, text: Option<&str>) -> SignalState {
         /// A driver that sends 32-bit numbers can overshoot full speed by a rounding error.
         const FULL_SPEED: f64 = 1.0001;
-        match self.share_of_speed(value) {
+        match number.and_then(|number| self.share_of_speed(number)) {
             Some(0.0) => SignalState::Held,
             Some(share) if !(0.0..=FULL_SPEED).contains(&share) => SignalState::OutOfRange,
-            _ if self.interlock.as_ref().is_some_and(|interlock| !interlock.allows(value)) => SignalState::NotMet,
+            _ if self.interlock.as_ref().is_some_and(|interlock| !interlock.allows(number, text)) => {
+                SignalState::NotMet
+            }
             _ => SignalState::Allows,
         }
     }
 
     /// Unless the settings say otherwise, the simulator begins with every interlock met and at full speed.
-    pub fn simulated_start(&self) -> f64 {
-        let full_speed = self.share_of_speed(1.0).map(f64::recip);
-        self.simulated.start.or(self.interlock.as_ref().and_then(Interlock::example)).or(full_speed).unwrap_or(0.0)
+    pub fn simulated_start(&self) -> (Option<f64>, Option<String>) {
+        let full_speed = self.share_of_speed(1.0).map(|share| share.recip().into());
+        let start = self
+            .simulated
+            .start
+            .clone()
+            .or_else(|| self.interlock.as_ref()?.example())
+            .or(full_speed)
+            .unwrap_or(0.into());
+        (as_number(&start), start.as_str().map(str::to_owned))
     }
 
-    /// Takes the signal's value out of a message. True is 1 and false is 0. Any other non-numeric value gives None.
-    pub fn value_in(&self, message: &Value) -> Option<f64> {
-        let field = message.pointer(&format!("/{}", self.field.replace('.', "/")))?;
-        field.as_f64().or(field.as_bool().map(f64::from))
+    /// The texts or constants' names that its interlock allows.
+    pub fn texts_in_interlock(&self) -> Vec<&str> {
+        self.interlock.iter().flat_map(Interlock::listed).filter_map(Value::as_str).collect()
+    }
+
+    /// The signal's field in a message, or null if a list is too short to have it.
+    pub fn field_in<'a>(&self, message: &'a Value) -> &'a Value {
+        message.pointer(&format!("/{}", self.field.replace('.', "/"))).unwrap_or(&Value::Null)
     }
 }

@@ -24,8 +24,8 @@ pub use job::{JobCheck, JobDetails, JobStart, MAX_JOBS};
 pub use library::Library;
 pub use permit::{Bound, Bounds, Case, Coverage, NotCovered, PermitError, read_bounds};
 pub use plan::{
-    CannotContinue, ChosenWell, Continuation, CountsFrom, Digest, Finding, Follows, Link, Plan, PlannedStep, Scope,
-    Target, Unfinished, WaitClock,
+    CannotContinue, ChosenWell, CountsFrom, Digest, Finding, Follows, Link, Plan, PlannedStep, Scope, Target,
+    Unfinished, WaitClock,
 };
 pub use protocol::{Parameters, ProtocolError, ValueError, accept_value, parameter_for, show_value};
 pub use repeat_edits::WrittenStep;

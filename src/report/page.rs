@@ -196,7 +196,13 @@ fn of_run(run: &ReportedRun) -> Markup {
 fn steps(run: &ReportedRun) -> Markup {
     let signals = |step: &ReportedStep| {
         in_row(&text::list(step.signals.iter().map(|(name, value)| {
-            format!("{name} {}", value.map_or("had no reading".into(), |value| reading(value, run.unit_of(name))))
+            format!(
+                "{name} {}",
+                value.as_f64().map_or_else(
+                    || value.as_str().unwrap_or("had no reading").into(),
+                    |value| reading(value, run.unit_of(name))
+                )
+            )
         })))
     };
     let rows = html! {

@@ -261,12 +261,12 @@ impl Approved {
 
     /// Makes the goal for these steps. `joints` are the arm's live joints, which decide a declared step's travel time
     /// by the rule that was approved.
-    pub fn goal(&self, steps: Range<usize>, joints: Option<&[f64]>) -> Result<Goal, CallError> {
+    pub fn goal(&self, steps: Range<usize>, joints: Option<&[f64]>, now: Timestamp) -> Result<Goal, CallError> {
         let Plan { target, poses, steps: planned, .. } = &*self.plan;
         let call = match &planned[steps.clone()] {
             [only] if let Some(step) = only.task.step.as_call() => {
                 assert!(joints.is_some() || !step.declaration.needs_joints());
-                Some(step.call(&target.cell, poses, Sending { joints, now: Some(Timestamp::now()) })?)
+                Some(step.call(&target.cell, poses, Sending { joints, now: Some(now) })?)
             }
             several => {
                 assert!(several.iter().all(|step| step.task.step.is_orchestrated()));

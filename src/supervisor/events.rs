@@ -6,15 +6,16 @@ use super::{
     store::Write,
 };
 use crate::{
-    cell::Poses,
+    cell::{Cell, Poses},
     files::FileError,
     messages::{
         Alert, Answer, ClientId, ForAgent, HistoryQuery, JobId, JobNews, Peer, PermitConsent, ProjectChange,
         ProjectQuery, Refusal, Request,
     },
     project::Settings,
-    queue::{Coverage, JobCheck, Library, Plan, Queue, RunId, Scope},
+    queue::{Coverage, JobCheck, Library, Plan, Queue, RunId, Scope, Target},
 };
+use std::path::PathBuf;
 use std::{
     fmt,
     panic::{AssertUnwindSafe, catch_unwind},
@@ -38,6 +39,8 @@ pub enum Input {
     Worked(u64, WorkResult),
     FilesDone(Asker, Result<Answer, Refusal>),
     SettingsSaved(Box<Settings>),
+    /// The settings and the cell file have been read again, at this client's request.
+    Reloaded(Asker, Box<Reloaded>),
     Poses(Result<Poses, FileError>),
     Library(Library),
     Stored(GoalId),
@@ -71,6 +74,12 @@ pub enum Effect {
     TellAgent(ClientId, ForAgent),
     TellSubmitter(ClientId, JobNews),
     Alert(Alert),
+    /// Drops the robot and connects to it anew. A simulator begins again, with this tool and the target's deck.
+    Reconnect {
+        target: Target,
+        settings: Box<Settings>,
+        tool: Option<String>,
+    },
     Close,
 }
 
@@ -79,6 +88,14 @@ pub enum FileTask {
     History(HistoryQuery),
     Project(ProjectQuery),
     Change(ProjectChange),
+    Survey,
+}
+
+#[derive(Debug)]
+pub struct Reloaded {
+    pub settings: Settings,
+    pub cell: Cell,
+    pub file: PathBuf,
 }
 
 /// Planning that is done off the loop, because a long queue takes long and Stop must not wait for it.
@@ -124,7 +141,7 @@ pub enum WorkResult {
 /// The result of work on the list.
 #[derive(Debug)]
 pub enum JobWork {
-    /// A check for each waiting job, in the list's order.
+    /// The checks that are new, each with its job's index in the list.
     Checked(Vec<(usize, Arc<JobCheck>)>),
     /// The plan of the job whose turn has come, and that plan's shape.
     Planned(JobId, Arc<Plan>, u64),

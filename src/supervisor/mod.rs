@@ -29,7 +29,7 @@ use std::{
 
 use crossbeam_channel::Sender;
 use parking_lot::Mutex;
-pub use robot::LinkError;
+pub use robot::{LinkError, read_description, survey};
 pub use shell::{Setup, StartError, back_up, read_history_alone, read_library, recall_target};
 
 use self::{events::Input, shell::Connection};
@@ -38,11 +38,13 @@ use crate::messages::{ClientId, Command, Peer, Request, Role, SendRequest, SendU
 /// The tests drive the core without the shell, and look into the store.
 #[cfg(feature = "internals")]
 pub mod internals {
+    #[cfg(feature = "ros")]
+    pub use super::robot::{deserialize_message, serialize_message};
     pub use super::{
         approval::{AboutJob, Goal},
         core::{Core, CoreSetup, Past, may_send},
         events::*,
-        robot::{GoalEvent, GoalId, GoalResult, GoalStatus, Interface, JointFeed, RobotEvent, RobotRequest},
+        robot::{CellClock, GoalEvent, GoalId, GoalResult, GoalStatus, Interface, JointFeed, RobotEvent, RobotRequest},
         shell::read_library,
         store::*,
     };

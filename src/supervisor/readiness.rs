@@ -6,7 +6,6 @@ use crate::{
     messages::{CellState, JobList, LinkState, Readiness, Refusal},
     project::{Declaration, SignalState},
     queue::Plan,
-    text,
 };
 
 impl CellState {
@@ -39,9 +38,10 @@ impl CellState {
     /// holds the robot or cannot be right.
     pub(super) fn interlocks<'a>(&'a self, cell: &'a Cell) -> impl Iterator<Item = (&'a str, Option<Refusal>)> {
         cell.signals.iter().filter_map(|(name, signal)| {
-            let (last, name_of) = (self.signals.get(name).map(|reading| reading.value), || name.clone());
-            let reading = || text::quantity(last.unwrap_or_default(), &signal.unit);
-            let refusal = match (last.map(|value| signal.verdict(value)), self.live_signal(name)) {
+            let (last, name_of) = (self.signals.get(name), || name.clone());
+            let reading = || last.map(|reading| reading.in_words(&signal.unit)).unwrap_or_default();
+            let refusal = match (last.map(|it| signal.state_at(it.value, it.text.as_deref())), self.live_reading(name))
+            {
                 // A robot that was last known to be held is not taken to be free because its driver has gone silent.
                 (Some(SignalState::Held), _) => Some(Refusal::SpeedIsZero { name: name_of() }),
                 (Some(SignalState::OutOfRange), _) => {

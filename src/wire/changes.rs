@@ -42,8 +42,7 @@ pub struct Changes {
     /// The cell's state, without its ledger and its picture.
     cell: CellState,
     ledger: Option<Ledger>,
-    #[serde(default = "Readiness::not_sent")]
-    readiness: Readiness,
+    readiness: Option<Readiness>,
     #[serde_as(as = "Option<Age>")]
     picture_taken: Option<Instant>,
     alerts: Option<Arc<Alerts>>,
@@ -118,7 +117,7 @@ impl Changes {
                 .map(|run| RunChanges::between(old_run, run, Known { draft: Some(&new.plan), ..known }, geometry_id)),
             cell: CellState { ledger: Ledger::default(), shot: None, ..new.cell.clone() },
             ledger: old.is_none_or(|old| old.cell.ledger != new.cell.ledger).then(|| new.cell.ledger.clone()),
-            readiness: new.readiness.clone(),
+            readiness: old.is_none_or(|old| old.readiness != new.readiness).then(|| new.readiness.clone()),
             picture_taken: new.cell.shot.as_ref().map(|shot| shot.at),
             alerts: if_changed(old.map(|old| &old.alerts), &new.alerts),
             control: if_changed(old.map(|old| &old.control), &new.control),
@@ -166,7 +165,7 @@ impl Changes {
             sheet: self.sheet.or_else(|| old?.sheet.clone()).filter(|_| self.has_sheet),
             run,
             cell: CellState { shot, ledger: self.ledger.or_else(|| Some(old?.cell.ledger.clone()))?, ..self.cell },
-            readiness: self.readiness,
+            readiness: self.readiness.or_else(|| Some(old?.readiness.clone())).unwrap_or_else(Readiness::not_sent),
             alerts: self.alerts.or_else(|| Some(old?.alerts.clone()))?,
             control: self.control.or_else(|| Some(old?.control.clone()))?,
             permits: self.permits.or_else(|| Some(old?.permits.clone()))?,

@@ -43,6 +43,14 @@ fn a_frame_of_16_bits_is_stretched_to_its_largest_value_in_either_byte_order() {
 }
 
 #[test]
+fn a_depth_frame_is_stretched_to_its_furthest_pixel_and_one_without_a_reading_is_black() {
+    let bytes = [0.5_f32, 2.0, f32::NAN, f32::INFINITY].map(f32::to_le_bytes);
+    let frame =
+        RawImage { encoding: "32FC1", size: [4, 1], step: 16, is_big_endian: false, data: bytes.as_flattened() };
+    assert_eq!(Vec::from_iter(frame.decode().unwrap().pixels.iter().map(|pixel| pixel[0])), [63, 255, 0, 0]);
+}
+
+#[test]
 fn a_compressed_frame_is_read_or_named() {
     let mut jpeg = std::io::Cursor::new(Vec::new());
     image::RgbImage::from_pixel(16, 8, [200, 30, 30].into()).write_to(&mut jpeg, image::ImageFormat::Jpeg).unwrap();

@@ -78,7 +78,7 @@ fn a_faulty_declaration_is_named_at_start() {
         ("unit = \"rad\" }", "unit = \"rad\", scale = -1 }", "only a plain number takes a scale"),
         ("\"travel_time\" }", "\"travel_time\", unit = \"s\", scale = 0.1 }", "only a plain number takes a scale"),
         ("tolerance_degrees = 0.5", "tolerance_degrees = -1", "tolerance_degrees and tolerance_mm must be"),
-        ("{ from = \"force\" }", "20", "does not use the parameter force"),
+        ("{ from = \"force\" }", "20", "nor its effects use the parameter force"),
         ("{ from = \"arm_joints\" }", "{ from = \"joints\" }", "joints: it is no parameter"),
         (", close = false", "", "values has nothing for \"close\""),
         (", min = 0, max = 85", "", "width needs a min and a max"),

@@ -105,11 +105,7 @@ fn a_declaration_that_does_not_fit_its_ros_type_is_refused_at_start() {
         ("error_code = 0", "error_code = 3000000000", "-2147483648 to 2147483647"),
         ("{ stalled = true }", "{ stall = true }", "success.stall is no field"),
         ("error_field = \"message\"", "error_field = \"reason\"", "error_field.reason is no field"),
-        (
-            "std_srvs/srv/SetBool",
-            "nav_msgs/srv/GetMap",
-            "add nav_msgs and the packages that it uses to IDL_PACKAGE_FILTER",
-        ),
+        ("std_srvs/srv/SetBool", "oven_msgs/srv/Heat", "the package oven_msgs cannot be loaded. Source the workspace"),
     ] {
         let sandbox = example(&[(from, to)]);
         let mut command = sandbox.command(&["run", &sandbox.queue_file("", &[door("open")]), "--ros", "--yes"]);

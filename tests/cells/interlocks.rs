@@ -56,7 +56,7 @@ impl Bench {
     fn reads(&mut self, signal: &str, value: f64, is_stale: bool) {
         self.hears(RobotEvent::Signal(
             signal.into(),
-            SignalReading { value, stale_since: is_stale.then_some(self.0.now) },
+            SignalReading { value: Some(value), text: None, stale_since: is_stale.then_some(self.0.now) },
         ));
     }
 

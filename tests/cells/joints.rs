@@ -57,6 +57,18 @@ fn one_source_is_never_disputed_however_the_arm_moves() {
 }
 
 #[test]
+fn a_fast_arm_that_goes_back_and_forth_is_not_two_sources_if_it_has_one_publisher() {
+    for (publishers, is_disputed) in [(1, false), (2, true)] {
+        let (names, start) = (["elbow".to_owned()], Instant::now());
+        let (mut feed, at) =
+            (JointFeed::new(&names, &[false]), |tenths: u32| start + Duration::from_millis(100) * tenths);
+        feed.set_publishers(publishers);
+        (0..10).for_each(|tenths| feed.read(&names, &[f64::from(tenths % 2) / 2.0], at(tenths)));
+        assert_eq!(feed.news(at(10)).unwrap().disputed.is_some(), is_disputed);
+    }
+}
+
+#[test]
 fn readings_are_wanted_at_once_only_after_the_arm_has_moved_or_a_goal_has_ended() {
     let (names, start) = (["elbow".to_owned()], Instant::now());
     let (mut feed, at) = (JointFeed::new(&names, &[false]), |seconds| start + Duration::from_secs(seconds));

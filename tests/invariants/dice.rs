@@ -193,7 +193,7 @@ impl World {
                 let stale_since = (self.random.u8(..4) == 0).then_some(self.app.now);
                 RobotEvent::Signal(
                     "hotplate".into(),
-                    SignalReading { value: self.one_of(&[79.9, 80.0, 85.0]), stale_since },
+                    SignalReading { value: Some(self.one_of(&[79.9, 80.0, 85.0])), text: None, stale_since },
                 )
             }
             0 => {

@@ -19,7 +19,7 @@ const DOOR: &str =
     "[signals.door]\ntopic = '/door'\ntype = 'std_msgs/msg/Bool'\nstale_seconds = 1\ninterlock.equals = true\n";
 
 pub fn door_reads(value: f64, stale_since: Option<std::time::Instant>) -> RobotEvent {
-    RobotEvent::Signal("door".into(), SignalReading { value, stale_since })
+    RobotEvent::Signal("door".into(), SignalReading { value: Some(value), text: None, stale_since })
 }
 
 /// It has no geometry, since checking for collisions would take most of the time.

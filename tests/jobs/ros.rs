@@ -51,9 +51,9 @@ fn a_signal_that_its_type_lacks_is_refused_at_the_start() {
     for (settings, words) in [
         (
             format!("{HOTPLATE}field = 'celsius'"),
-            "celsius is no number or flag in std_msgs/msg/Float64, which has data",
+            "celsius is no number, flag or text in std_msgs/msg/Float64, which has data",
         ),
-        (HOTPLATE.replace("std_msgs/msg/Float64", "oven_msgs/msg/Heat"), "this build lacks oven_msgs/msg/Heat"),
+        (HOTPLATE.replace("std_msgs/msg/Float64", "oven_msgs/msg/Heat"), "the package oven_msgs cannot be loaded"),
     ] {
         let sandbox = Sandbox::with_settings(&settings);
         let file = sandbox.queue_file("epick", &[go("home")]);

@@ -12,6 +12,4 @@ pub mod races;
 pub mod recovery;
 #[cfg(feature = "ros")]
 pub mod ros;
-#[cfg(feature = "ros")]
-pub mod ros_renewal;
 pub mod waits;

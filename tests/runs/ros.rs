@@ -229,12 +229,10 @@ fn another_clients_goal_is_busy_and_stop_can_cancel_it() {
 }
 
 #[test]
-fn a_panic_in_r2r_loses_the_link_but_not_the_process_or_the_cancel() {
+fn a_result_with_an_undefined_status_is_unknown_and_the_goal_is_cancelled() {
     let (node, _sandbox, mut process) =
         start(&["--bad-status", "--step-seconds", "600", "--cancel", "interrupt"], "", &three_moves());
-    let finished = process.finish();
-    finished.assert_outcome("unknown", 0, 3);
-    assert_has(&finished.stderr, &["ROS link broke"]);
+    process.finish().assert_outcome("unknown", 0, 3);
     assert_eq!(node.until("result", 1)[0]["status"], "canceled");
 }
 

@@ -44,7 +44,7 @@ fn entries(app: &Lockstep) -> Vec<Value> {
 }
 
 fn read(app: &mut Lockstep, value: f64, is_stale: bool) -> Progress {
-    let reading = SignalReading { value, stale_since: is_stale.then_some(app.now) };
+    let reading = SignalReading { value: Some(value), text: None, stale_since: is_stale.then_some(app.now) };
     app.input(Input::Robot(RobotEvent::Signal("hotplate".into(), reading)));
     pass(app, 0)
 }
@@ -166,13 +166,13 @@ fn the_simulator_moves_a_signal_toward_the_bound_at_its_rate() {
 }
 
 #[test]
-fn a_signal_is_a_number_or_a_flag_anywhere_in_its_message() {
+fn a_signal_is_a_field_anywhere_in_its_message() {
     let message = json!({"data": true, "wrench": {"force": {"z": -1.5}}, "position": [0, 2], "name": "a"});
     for (field, value) in
-        [("data", Some(1.0)), ("wrench.force.z", Some(-1.5)), ("position.1", Some(2.0)), ("name", None)]
+        [("data", json!(true)), ("wrench.force.z", json!(-1.5)), ("position.1", json!(2)), ("position.2", json!(null))]
     {
         let signals = Settings::parse(&format!("{HOTPLATE}field = '{field}'")).unwrap().signals;
-        assert_eq!(signals["hotplate"].value_in(&message), value);
+        assert_eq!(*signals["hotplate"].field_in(&message), value);
     }
 }
 

@@ -63,7 +63,7 @@ fn sigterm_cancels_the_goal_and_waits_for_its_result() {
 }
 
 #[test]
-fn after_a_panic_in_r2r_the_link_comes_back_and_the_goal_stays_in_doubt() {
+fn an_undefined_status_stays_in_doubt_when_another_server_takes_over() {
     let node = DemoNode::start(&["--tool", "epick", "--bad-status", "--step-seconds", "600", "--cancel", "interrupt"]);
     let serving = serve(&node);
     let file = serving.sandbox.queue_file("epick", &[go("home")]);

@@ -48,6 +48,10 @@ impl DemoNode {
         Self::launch("ros/demo_cell/plain_arm.py", new_domain(), options)
     }
 
+    pub fn vial_devices(options: &[&str]) -> Self {
+        Self::launch("ros/demo_cell/vial_devices.py", new_domain(), options)
+    }
+
     fn launch(program: &str, domain: u32, options: &[&str]) -> Self {
         let (folder, mut command) = (Sandbox::new(), Command::new("python3"));
         command.arg(repo(program)).arg("--log").arg(folder.path("log")).args(options);

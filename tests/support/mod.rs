@@ -12,6 +12,8 @@ pub mod process;
 pub mod rig;
 pub mod served;
 pub mod truth;
+#[cfg(feature = "ros")]
+pub mod vial_cell;
 
 use std::{
     fs,

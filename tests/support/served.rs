@@ -102,8 +102,11 @@ impl Guest {
 
     /// Loads a queue, approves it and runs it.
     pub fn runs(&self, tasks: &[Value], is_unattended: bool) {
-        let plan =
-            self.does(Command::Load { queue: super::queue("epick", tasks), source: "a test".into() }).plan.clone();
+        self.runs_with_tool("epick", tasks, is_unattended);
+    }
+
+    pub fn runs_with_tool(&self, tool: &str, tasks: &[Value], is_unattended: bool) {
+        let plan = self.does(Command::Load { queue: super::queue(tool, tasks), source: "a test".into() }).plan.clone();
         self.does(Command::Approve(Consent { is_unattended, ..super::rig::consent(&plan) }));
         self.does(Command::Run);
     }

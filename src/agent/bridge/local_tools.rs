@@ -127,7 +127,7 @@ impl Agent {
             ("joints_deg", json!(state.live_joints())),
             ("doubts", json!(state.ledger.doubts)),
             ("ledger", state.ledger.to_json(&target.cell)),
-            ("signal_values", target.cell.signals.keys().map(|name| (name, state.live_signal(name))).collect()),
+            ("signal_values", target.cell.signals.keys().map(|name| (name, state.signal_as_json(name))).collect()),
             ("attached_sheet", json!(self.state.sheet.as_ref().map(|sheet| &sheet.name))),
             ("unfinished_runs", target.unfinished.iter().map(unfinished_facts).collect()),
             ("run", json!(self.state.run.as_ref().map(|run| run_facts(&run.facts(), &target.cell)))),

@@ -1,6 +1,7 @@
 //! `cellpilot doctor` tries each thing that cellpilot depends on, and says what is wrong with it.
 
 use serde_json::{Value, json};
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::tools::await_servers;
 use crate::{
@@ -10,9 +11,10 @@ use crate::{
         output::{print, print_data},
     },
     host::{Config, read_history_alone},
-    messages::{Command, HistoryQuery, LinkState, Refusal},
+    messages::{Command, HistoryQuery, LinkState, Refusal, RosGraph, Snapshot},
     project::Instructions,
     queue::Link,
+    setup::diagnose_graph,
     text,
     tools::ServerStatus,
 };
@@ -97,7 +99,7 @@ fn examine_files(config: &Config, checks: &mut Vec<Check>) {
 }
 
 fn examine_running(backend: Backend, checks: &mut Vec<Check>) {
-    let mut add = |check: &str, found| checks.push((check.to_owned(), found));
+    let mut add = |check: &str, found: Result<String, String>| checks.push((check.to_owned(), found));
     let is_server = matches!(backend, Backend::Server(_));
     let can_read_ledger = !matches!(&backend, Backend::Own(config) if config.history_error.is_some());
     let mut console = match Console::start(backend, false) {
@@ -135,8 +137,25 @@ fn examine_running(backend: Backend, checks: &mut Vec<Check>) {
         _ => "the cell is there".into(),
     };
     add("link", found(&state.cell.link, fine));
+    let mut faults = if is_simulator { BTreeMap::new() } else { faults_in_graph(&console, &state, &mut add) };
+    // The survey has taken some seconds, in which a slow signal has had time to be heard.
+    let state = console.client.snapshot();
     for (name, server) in &state.cell.servers {
-        add(&format!("server {name}"), found(server, "it is there, and its steps fit its type".into()));
+        let check = format!("server {name}");
+        add(
+            &check,
+            faults.remove(&check).map_or_else(|| found(server, "it is there, and its steps fit its type".into()), Err),
+        );
+    }
+    for (name, signal) in state.plan.target.cell.signals.iter().filter(|_| !is_simulator) {
+        let check = format!("signal {name}");
+        let silent = format!(
+            "no reading has come from {} within its stale_seconds. If it is published only when it changes, set latched = true",
+            signal.topic
+        );
+        let reading =
+            state.cell.live_reading(name).map(|reading| format!("it reads {}", reading.in_words(&signal.unit)));
+        add(&check, faults.remove(&check).map_or_else(|| reading.ok_or(silent), Err));
     }
     if can_read_ledger {
         add(
@@ -146,8 +165,26 @@ fn examine_running(backend: Backend, checks: &mut Vec<Check>) {
     }
     if let Some(joint) = state.cell.disputed_joint() {
         add("joints", Err(Refusal::TwoJointSources(joint.into()).to_string()));
-    } else if state.plan.target.cell.declared.values().any(|step| step.needs_joints()) {
+    } else if !faults.contains_key("joints") && state.plan.target.cell.declared.values().any(|step| step.needs_joints())
+    {
         let missing = "some of robot.arm_joints are not on the joint states topic";
         add("joints", state.cell.live_joints().map(|_| "live".into()).ok_or(missing.into()));
     }
+    faults.into_iter().for_each(|(check, fault)| add(&check, Err(fault)));
+}
+
+/// What a survey of the ROS graph shows to be wrong, by the name of its check.
+fn faults_in_graph(
+    console: &Console,
+    state: &Snapshot,
+    add: &mut impl FnMut(&str, Result<String, String>),
+) -> BTreeMap<String, String> {
+    match console.client.ask::<Arc<RosGraph>>(Command::SurveyGraph) {
+        Ok(graph) => return diagnose_graph(&state.plan.target.cell, &state.settings.ros, &graph).into_iter().collect(),
+        Err(Refusal::NotAllowed { .. }) => {
+            add("graph", Ok("it was not surveyed, since that needs an operator's token".into()))
+        }
+        Err(refusal) => add("graph", Err(refusal.to_string())),
+    }
+    BTreeMap::new()
 }

@@ -5,6 +5,7 @@ pub mod check;
 pub mod doctor;
 pub mod eval;
 pub mod history;
+pub mod init;
 pub mod jobs;
 pub mod ledger;
 pub mod permit;

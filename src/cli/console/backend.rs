@@ -1,13 +1,14 @@
 //! A command works with a supervisor that it starts itself, or with a server's. This file hides which it is.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::{
     cli::{Unusable, args::Args},
     client::{Address, Client, ConnectError, Listener, OnLoss},
-    host::{Config, Setup, read_history_alone},
+    host::{Config, Setup, read_description, read_history_alone},
     messages::{Answer, Command, HistoryQuery, Refusal},
-    queue::Target,
+    queue::{Link, Target},
 };
 
 pub enum Backend {
@@ -66,6 +67,19 @@ impl Backend {
             Self::Own(config) => config.supervisor.target.clone(),
             Self::Server(remote) => remote.look()?.snapshot().plan.target.clone(),
         })
+    }
+
+    /// The target as a run would have it: on the real cell, with the description that the robot publishes.
+    pub fn described_target(&self) -> Result<Target, Unusable> {
+        let mut target = self.target()?;
+        if let Self::Own(config) = self
+            && target.link != Link::Simulator
+            && target.cell.needs_published_description()
+        {
+            let urdf = read_description(&config.supervisor.project.settings.ros)?;
+            Arc::make_mut(&mut target.cell).load_geometry(urdf.as_deref());
+        }
+        Ok(target)
     }
 
     pub fn history(&self) -> Result<History, ConnectError> {

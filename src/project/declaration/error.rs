@@ -7,8 +7,18 @@ use crate::project::{ParameterFault, UnitError};
 pub enum DeclarationError {
     #[error("its name must be letters, digits and underscores")]
     UnusableName,
-    #[error("it needs either an action or a service")]
+    #[error("it needs one of action, service and topic")]
     NoSingleServer,
+    #[error(
+        "a topic gives no reply and cannot be stopped, so its step can have no success, error_field, joint_target or moves_arm"
+    )]
+    UnfitForTopic,
+    #[error("live_joints needs a joint_target")]
+    LiveJointsWithoutTarget,
+    #[error(
+        "a trajectory's header.stamp is the time at which it starts, and one in the past would speed the move up. Leave it out"
+    )]
+    TrajectoryStamp,
     #[error("its type must be of the form package/{kind}/Name")]
     MalformedType { kind: &'static str },
     #[error("another step gives {server} another type")]
@@ -21,7 +31,7 @@ pub enum DeclarationError {
     UnusableTime,
     #[error("the parameter {name} {fault}")]
     Parameter { name: String, fault: ParameterFault },
-    #[error("its message does not use the parameter {name}")]
+    #[error("neither its message nor its effects use the parameter {name}")]
     UnusedParameter { name: String },
     #[error("its effects name ${name}, which is not one of its parameters")]
     UnknownInEffects { name: String },

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{
-    ARM_JOINTS, Declaration, NOW, ParameterKind, ROLL_PITCH_YAW, TRAVEL_TIME,
-    error::{MessageError, ValueFault},
+    ARM_JOINTS, Declaration, LIVE_JOINTS, NOW, ParameterKind, ROLL_PITCH_YAW, TRAVEL_TIME,
+    error::{DeclarationError, MessageError, ValueFault},
     units::convert,
 };
 use crate::text;
@@ -58,8 +58,9 @@ pub struct Inputs<'a> {
     pub values: Map<String, Value>,
     pub joints: &'a [String],
     pub sliding: &'a [bool],
-    /// The seconds to each pose, and the time of day. These are known only as the step is sent. Until then, their
+    /// The live joints, the seconds to each pose, and the time of day. These are known only as the step is sent. Until then, their
     /// fields in the message hold the `Source`.
+    pub live_joints: Option<&'a [f64]>,
     pub arrival_times: Option<Vec<f64>>,
     pub now: Option<jiff::Timestamp>,
 }
@@ -107,6 +108,29 @@ impl Template {
         }
     }
 
+    /// Drops the stamp `now` from every `JointTrajectory`. A controller starts a trajectory at its stamp, and at once if that is
+    /// zero. If this computer's clock were behind the controller's, it would hurry to catch up.
+    pub(super) fn start_trajectories_on_arrival(&mut self) -> Result<(), DeclarationError> {
+        match self {
+            Self::Fields(fields) => {
+                let is_trajectory = fields.contains_key("joint_names") && fields.contains_key("points");
+                if let Some(Self::Fields(header)) = fields.get_mut("header").filter(|_| is_trajectory) {
+                    let is_harmless = |(_, leaf): (&str, &Self)| match leaf {
+                        Self::From(source) => source.from == NOW,
+                        leaf => matches!(leaf, Self::Fixed(number) if number.as_f64() == Some(0.0)),
+                    };
+                    if header.shift_remove("stamp").is_some_and(|stamp| !stamp.leaves("").into_iter().all(is_harmless))
+                    {
+                        return Err(DeclarationError::TrajectoryStamp);
+                    }
+                }
+                fields.values_mut().try_for_each(Self::start_trajectories_on_arrival)
+            }
+            Self::List(items) => items.iter_mut().try_for_each(Self::start_trajectories_on_arrival),
+            Self::Fixed(_) | Self::From(_) => Ok(()),
+        }
+    }
+
     /// The names of the sources whose values go into the message.
     pub(super) fn sources(&self) -> Vec<&str> {
         let leaves = self.leaves("").into_iter();
@@ -124,6 +148,9 @@ impl Declaration {
         text::list(self.message.leaves("").into_iter().filter_map(|(field, leaf)| match leaf {
             Template::From(source) if source.from == ARM_JOINTS => None,
             Template::From(source) if source.from == TRAVEL_TIME => Some(format!("{field} from the live joints")),
+            Template::From(source) if self.is_built_in(source, LIVE_JOINTS) => {
+                Some(format!("{field} where the arm is"))
+            }
             Template::From(source) if self.is_built_in(source, NOW) => Some(format!("{field} as it is sent")),
             Template::From(source) if self.parameters.get(&source.from)?.kind.is_pose() => None,
             _ => Some(format!("{field} = {}", text::in_words(&self.fill(leaf, inputs, Within::default()).ok()?))),
@@ -191,7 +218,18 @@ impl Declaration {
         let unit = source.unit.as_deref();
         let rule = || json!(Source { scale: None, offset: None, values: None, ..source.clone() });
         let part = |all: Vec<Value>| within.joint.map_or_else(|| json!(all), |joint| json!(all.get(joint)));
-        if source.from == ARM_JOINTS {
+        // The unit is that of the angles. A sliding joint always goes out in metres.
+        let joints_in = |unit: &str, values: Vec<f64>| {
+            let sent = |(joint, value): (usize, f64)| {
+                if inputs.sliding.get(joint) == Some(&true) { Ok(json!(value)) } else { in_unit(value, "deg", unit) }
+            };
+            Ok(part(values.into_iter().enumerate().map(sent).collect::<Result<_, _>>()?))
+        };
+        if self.is_built_in(source, LIVE_JOINTS) {
+            return inputs
+                .live_joints
+                .map_or_else(|| Ok(rule()), |live| joints_in(unit.unwrap_or("rad"), live.to_vec()));
+        } else if source.from == ARM_JOINTS {
             return Ok(part(inputs.joints.iter().map(|name| json!(name)).collect()));
         } else if source.from == TRAVEL_TIME {
             let time = inputs.arrival_times.as_ref().and_then(|all| within.pose.map_or(all.last(), |it| all.get(it)));
@@ -212,16 +250,7 @@ impl Declaration {
                 } else {
                     &value[within.pose.ok_or(ValueFault::NeedsEach)?]
                 };
-                // The unit is that of the angles. A sliding joint always goes out in metres.
-                let sent = |(joint, value): (usize, f64)| {
-                    if inputs.sliding.get(joint) == Some(&true) {
-                        Ok(json!(value))
-                    } else {
-                        in_unit(value, "deg", unit)
-                    }
-                };
-                let values = pose.as_array().into_iter().flatten().filter_map(Value::as_f64).enumerate();
-                Ok(part(values.map(sent).collect::<Result<_, _>>()?))
+                joints_in(unit, pose.as_array().into_iter().flatten().filter_map(Value::as_f64).collect())
             }
             (kind @ (ParameterKind::Number | ParameterKind::Integer), Some(unit), None) => {
                 let converted = in_unit(value.as_f64().unwrap_or_default(), &parameter.unit, unit)?;

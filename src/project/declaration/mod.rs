@@ -19,8 +19,9 @@ use crate::text;
 /// Sources that every mapping has, besides the parameters.
 const ARM_JOINTS: &str = "arm_joints";
 const TRAVEL_TIME: &str = "travel_time";
-/// A parameter may have one of these two names, and then replaces the source of that name.
+/// A parameter may have one of these three names, and then replaces the source of that name.
 const NOW: &str = "now";
+const LIVE_JOINTS: &str = "live_joints";
 const ROLL_PITCH_YAW: &str = "roll_pitch_yaw";
 /// Names that no parameter may have: the first two sources, and the fields that mean something to a queue.
 const RESERVED: [&str; 7] = [ARM_JOINTS, TRAVEL_TIME, "task_type", "comment", "disabled", "tasks", "for_each"];
@@ -37,6 +38,8 @@ pub struct Declaration {
     pub description: String,
     action: Option<String>,
     service: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    topic: Option<String>,
     #[serde(rename = "type")]
     pub interface: String,
     #[serde(default)]
@@ -45,9 +48,11 @@ pub struct Declaration {
     message: Template,
     /// Fields of the reply and the values that mean success. It can also be a list of such tables, of which any may
     /// match.
+    #[serde(default)]
     pub success: Value,
     /// The field of the reply that says why it failed.
     pub error_field: Option<String>,
+    #[serde(default)]
     pub timeout_seconds: f64,
     /// How long the step takes in the simulator and in estimates.
     #[serde(default = "one")]
@@ -58,6 +63,35 @@ pub struct Declaration {
     pub moves_arm: bool,
     #[serde(default)]
     pub effects: Effects,
+}
+
+/// What a declared step is sent to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Endpoint {
+    Action,
+    Service,
+    Topic,
+}
+
+impl Endpoint {
+    /// Its key in a declaration.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Action => "action",
+            Self::Service => "service",
+            Self::Topic => "topic",
+        }
+    }
+
+    /// The types of what is sent to one of this type, and of the reply.
+    pub fn message_types(self, interface: &str) -> (String, Option<String>) {
+        let part = |part| format!("{interface}_{part}");
+        match self {
+            Self::Action => (part("Goal"), Some(part("Result"))),
+            Self::Service => (part("Request"), Some(part("Response"))),
+            Self::Topic => (interface.into(), None),
+        }
+    }
 }
 
 /// What the step does to the ledger. `$name` in any of these texts stands for the value of that parameter.
@@ -110,13 +144,26 @@ fn one() -> f64 {
 }
 
 impl Declaration {
-    pub fn is_service(&self) -> bool {
-        self.service.is_some()
+    pub fn endpoint(&self) -> Endpoint {
+        match (&self.service, &self.topic) {
+            (Some(_), _) => Endpoint::Service,
+            (_, Some(_)) => Endpoint::Topic,
+            (None, None) => Endpoint::Action,
+        }
     }
 
-    /// The name of its action or service.
+    /// Only an action says whether it accepts a goal, and only an action can be cancelled.
+    pub fn is_action(&self) -> bool {
+        self.endpoint() == Endpoint::Action
+    }
+
+    /// The name of its action, service or topic.
     pub fn server(&self) -> &str {
-        self.action.as_deref().or(self.service.as_deref()).unwrap_or_default()
+        self.action.as_deref().or(self.service.as_deref()).or(self.topic.as_deref()).unwrap_or_default()
+    }
+
+    pub fn message_types(&self) -> (String, Option<String>) {
+        self.endpoint().message_types(&self.interface)
     }
 
     /// Whether the step can be sent only while the joints are known. They are needed to see that the arm has arrived.
@@ -167,7 +214,14 @@ impl Declaration {
         let message = |round: usize| {
             let values = extremes.iter().map(|(name, values)| (name.to_string(), values[round % values.len()].clone()));
             let (arrival_times, now) = (Some(vec![1.0]), Some(jiff::Timestamp::UNIX_EPOCH));
-            self.message(&Inputs { values: values.collect(), joints, sliding: &[], arrival_times, now })
+            self.message(&Inputs {
+                values: values.collect(),
+                joints,
+                sliding: &[],
+                live_joints: Some(&vec![0.0; joints.len()]),
+                arrival_times,
+                now,
+            })
         };
         (0..extremes.iter().map(|(_, values)| values.len()).max().unwrap_or(1)).map(message).collect()
     }
@@ -180,7 +234,15 @@ impl Declaration {
         if name.is_empty() || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
             return Err(DeclarationError::UnusableName);
         }
+        if self.endpoint() == Endpoint::Topic {
+            if !self.success.is_null() || self.error_field.is_some() || self.joint_target.is_some() || self.moves_arm {
+                return Err(DeclarationError::UnfitForTopic);
+            }
+            self.success = Value::Object(Map::new());
+            self.timeout_seconds = self.timeout_seconds.max(1.0);
+        }
         self.check_call()?;
+        self.message.start_trajectories_on_arrival()?;
         for (name, parameter) in &self.parameters {
             let checked = match parameter.kind {
                 _ if RESERVED.contains(&name.as_str()) => Err(ParameterFault::ReservedName),
@@ -195,23 +257,30 @@ impl Declaration {
         Ok(())
     }
 
-    fn check_effects(&self) -> Result<(), DeclarationError> {
+    fn names_in_effects(&self) -> impl Iterator<Item = &str> {
         let Effects { takes, puts, uses } = &self.effects;
         let texts = takes.iter().chain(puts).chain(uses.iter().flat_map(|used| [&used.rack, &used.well]));
         let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
         let after_dollars = texts.flat_map(|text| text.split('$').skip(1));
-        let mut names = after_dollars.filter_map(|rest| rest.split(|letter| !is_in_name(letter)).next());
-        match names.find(|name| !self.parameters.contains_key(*name)) {
+        after_dollars.filter_map(move |rest| rest.split(|letter| !is_in_name(letter)).next())
+    }
+
+    fn check_effects(&self) -> Result<(), DeclarationError> {
+        match self.names_in_effects().find(|name| !self.parameters.contains_key(*name)) {
             Some(name) => Err(DeclarationError::UnknownInEffects { name: name.into() }),
             None => Ok(()),
         }
     }
 
     fn check_call(&self) -> Result<(), DeclarationError> {
-        let kind = if self.is_service() { "srv" } else { "action" };
+        let kind = match self.endpoint() {
+            Endpoint::Action => "action",
+            Endpoint::Service => "srv",
+            Endpoint::Topic => "msg",
+        };
         let is_time = |seconds: f64| (0.0..=WEEK_SECONDS).contains(&seconds);
         let ways = self.ways_to_succeed();
-        if self.action.is_some() == self.is_service() {
+        if [&self.action, &self.service, &self.topic].into_iter().flatten().count() != 1 {
             Err(DeclarationError::NoSingleServer)
         } else if !matches!(self.interface.split('/').collect::<Vec<_>>()[..], [_, own, _] if own == kind) {
             Err(DeclarationError::MalformedType { kind })
@@ -226,15 +295,18 @@ impl Declaration {
         }
     }
 
-    /// Checks that every parameter affects the message, since the operator is shown them all, and that the pose which
+    /// Checks that every parameter affects the message or the ledger, since the operator is shown them all, and that the pose which
     /// is previewed is the one that is sent.
     fn check_sources(&self) -> Result<(), DeclarationError> {
         let sources = self.message.sources();
         let is_sent = |name: &str| sources.contains(&name);
         let speed = self.joint_target.as_ref().and_then(|target| target.speed.as_ref());
         let slide_speed = self.joint_target.as_ref().and_then(|target| target.slide_speed.as_ref());
-        let counts =
-            |name: &String| is_sent(name) || ([speed, slide_speed].contains(&Some(name)) && is_sent(TRAVEL_TIME));
+        let counts = |name: &String| {
+            is_sent(name)
+                || (self.names_in_effects().any(|own| own == name) && !self.parameters[name].kind.is_pose())
+                || ([speed, slide_speed].contains(&Some(name)) && is_sent(TRAVEL_TIME))
+        };
         if let Some(name) = self.parameters.keys().find(|name| !counts(name)) {
             return Err(DeclarationError::UnusedParameter { name: name.clone() });
         }
@@ -246,6 +318,8 @@ impl Declaration {
         let tolerances = self.joint_target.iter().flat_map(|target| [target.tolerance_degrees, target.tolerance_mm]);
         if !self.joint_target.as_ref().is_none_or(|target| is_pose(&target.pose)) {
             Err(DeclarationError::TargetIsNoPose)
+        } else if is_sent(LIVE_JOINTS) && !self.parameters.contains_key(LIVE_JOINTS) && self.joint_target.is_none() {
+            Err(DeclarationError::LiveJointsWithoutTarget)
         } else if tolerances.into_iter().any(|tolerance| !(0.001..=360.0).contains(&tolerance)) {
             Err(DeclarationError::UnusableTolerance)
         } else if self.way_matters() && self.parameters.keys().filter(|name| is_pose(name)).count() > 1 {

@@ -147,7 +147,7 @@ impl DeclaredStep {
         Some(times)
     }
 
-    pub fn inputs<'a>(&self, cell: &'a Cell, poses: &Poses, sending: Sending) -> Inputs<'a> {
+    pub fn inputs<'a>(&self, cell: &'a Cell, poses: &Poses, sending: Sending<'a>) -> Inputs<'a> {
         let joints_of = |name: &Value| json!(name.as_str().and_then(|pose| poses.get(pose)));
         let value = |(name, value): (&String, &Value)| match self.declaration.parameters[name].kind {
             ParameterKind::Pose => (name.clone(), joints_of(value)),
@@ -161,6 +161,7 @@ impl DeclaredStep {
             values: self.values.iter().map(value).collect(),
             joints: &cell.joints,
             sliding: &cell.sliding,
+            live_joints: sending.joints,
             arrival_times: sending.joints.zip(self.stops(poses)).and_then(times),
             now: sending.now,
         }

@@ -4,6 +4,7 @@ use super::{DeclaredStep, Sending};
 use crate::{
     cell::{Cell, Well, in_degrees_or_mm},
     deck::{Handling, Place},
+    project::Endpoint,
     steps::{
         Check, Field, FieldKind, Grip, HandlingContext, HeldItems, Problem, Runs, Step, Surroundings, Task, Wording,
         with_placeholders_in_text, words::Title,
@@ -44,14 +45,16 @@ impl Step for DeclaredStep {
         details.extend(self.limits_in_words(surroundings.cell));
         let remarks = [
             (self.is_straight(), "straight in joint space, with no planner"),
-            (declaration.is_service(), "a service: Stop cannot cancel it"),
+            (declaration.endpoint() == Endpoint::Service, "a service: Stop cannot cancel it"),
+            (declaration.endpoint() == Endpoint::Topic, "a topic: nothing confirms that it was acted on"),
             (surroundings.is_simulator && self.target_name().is_none(), "not modelled by the simulator"),
         ];
         details.extend(remarks.iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark.to_string()));
         let message =
             declaration.message_in_words(&self.inputs(surroundings.cell, surroundings.used_poses, Sending::default()));
         details.push(format!(
-            "calls {}{}{message}",
+            "{} {}{}{message}",
+            if declaration.endpoint() == Endpoint::Topic { "publishes to" } else { "calls" },
             declaration.server(),
             if message.is_empty() { "" } else { " with " }
         ));

@@ -28,6 +28,8 @@ pub struct WaitUntil {
     pub at_least: Option<f64>,
     #[schemars(extend("x-kind" = "reading", "minimum" = -1e15, "maximum" = 1e15))]
     pub at_most: Option<f64>,
+    /// A text or the name of a constant, in place of the two bounds.
+    pub equals: Option<String>,
     pub timeout: Seconds,
 }
 
@@ -37,8 +39,10 @@ impl WaitUntil {
         value.max(self.at_least.unwrap_or(value)).min(self.at_most.unwrap_or(f64::INFINITY))
     }
 
-    pub fn is_met_by(&self, value: f64) -> bool {
-        self.nearest(value) == value
+    pub fn is_met_by(&self, number: Option<f64>, text: Option<&str>) -> bool {
+        self.equals
+            .as_deref()
+            .map_or(number.is_some_and(|number| self.nearest(number) == number), |wanted| Some(wanted) == text)
     }
 
     pub fn timeout_seconds(&self) -> f64 {
@@ -48,11 +52,12 @@ impl WaitUntil {
     fn titled(&self, unit: &str) -> Title {
         let show = |number: f64| text::quantity(number, unit);
         let bound = match (self.at_least, self.at_most) {
+            _ if let Some(text) = &self.equals => text.clone(),
             (Some(least), Some(most)) => format!("{} to {}", show(least), show(most)),
             (Some(least), None) => format!("{} or above", show(least)),
             (None, most) => format!("{} or below", show(most.unwrap_or_default())),
         };
-        Title::new("Wait until", format!("{} is {bound}", self.signal), &["signal", "at_least", "at_most"])
+        Title::new("Wait until", format!("{} is {bound}", self.signal), &["signal", "at_least", "at_most", "equals"])
     }
 }
 
@@ -63,7 +68,7 @@ impl BuiltIn for WaitUntil {
     const IS_SENT: bool = false;
 
     fn layout(_: &RawStep) -> Layout {
-        Layout::showing(&["signal", "at_least", "at_most", "timeout"])
+        Layout::showing(&["signal", "at_least", "at_most", "equals", "timeout"])
     }
 
     fn first_values(cell: &Cell, _: &str) -> Value {
@@ -92,7 +97,10 @@ impl Step for WaitUntil {
 
     fn problems(&self) -> Vec<Problem> {
         match (self.at_least, self.at_most) {
-            (None, None) => vec![missing_field(Self::NAME, "at_least or at_most")],
+            (None, None) if self.equals.is_none() => vec![missing_field(Self::NAME, "at_least, at_most or equals")],
+            (Some(_), _) | (_, Some(_)) if self.equals.is_some() => {
+                vec![Problem::error("out-of-range", "Give equals or a bound, not both.")]
+            }
             (Some(least), Some(most)) if least > most => {
                 vec![Problem::error("out-of-range", "at_least is above at_most, so no value could end the wait.")]
             }

@@ -104,6 +104,7 @@ impl Core {
             Command::Stop => self.runner.stop(by, now),
             Command::ReadHistory(query) => return Ok(self.read_history(query)),
             Command::ReadProject(query) => return Ok(Reply::FromFiles(FileTask::Project(query))),
+            Command::SurveyGraph => return Ok(Reply::FromFiles(FileTask::Survey)),
             Command::WatchCamera(is_watching) => self.camera.set_watching(peer.id, is_watching),
 
             Command::Propose { proposal, revision, turn, origin } => {
@@ -210,7 +211,12 @@ impl Core {
             Command::SaveNotes { run, text } => {
                 out.write(Write::Entry(Some(run), Entry::Notes { text, by: by.into() }))
             }
-            Command::ChangeProject(change) => return Ok(Reply::FromFiles(FileTask::Change(change))),
+            Command::ChangeProject(change) => {
+                if matches!(change, ProjectChange::Reload | ProjectChange::AddToSettings(_)) {
+                    self.may_reload()?;
+                }
+                return Ok(Reply::FromFiles(FileTask::Change(change)));
+            }
             Command::Close => out.push(Effect::Close),
 
             // These commands have no effect other than the event that `rules` gives them.
@@ -262,7 +268,7 @@ impl Core {
 }
 
 /// A setting can name a path, or an address to which the server would send a key from its environment. A client from
-/// outside may not choose either, nor close the server.
+/// outside may not choose either, nor declare a step, nor close the server.
 fn reaches_outside_project(command: &Command, model: Option<&ModelSettings>) -> bool {
     let reach = |model: Option<&ModelSettings>| {
         model.map(|it| [&it.base_url, &it.api_key_env, &it.aws_profile].map(Clone::clone)).unwrap_or_default()
@@ -275,7 +281,7 @@ fn reaches_outside_project(command: &Command, model: Option<&ModelSettings>) -> 
         ["model", "api_key_env"] => value == api_key_env,
         _ => false,
     };
-    matches!(command, Command::Close)
+    matches!(command, Command::Close | Command::ChangeProject(ProjectChange::AddToSettings(_)))
         || matches!(command, Command::ChangeProject(ProjectChange::Settings(changes)) if !changes.iter().all(is_safe))
         || matches!(command, Command::TestModel { settings, .. } if reach(settings.as_ref()) != *own)
 }

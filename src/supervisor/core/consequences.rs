@@ -60,6 +60,7 @@ pub enum Event<'a> {
     Closing,
 
     SettingsChanged,
+    SettingsReloaded,
     ChatLeft,
     ControlMoved(&'a Handover),
     ConnectionEnded(ClientId),
@@ -153,6 +154,7 @@ fn consequences_of<'a>(event: &Event<'a>) -> (Approvals<'a>, Permits, List, Agen
         Closing                   => (Approvals::Stay,          Permits::End,   List::Halts,       Agent::Stops,    Waiting::OnlyEdits),
 
         SettingsChanged           => (Approvals::Stay,          Permits::Stay,  List::Stays,       Agent::TurnEnds, Waiting::Stay),
+        SettingsReloaded          => (Approvals::OfDraftEnds,   Permits::End,   List::Stays,       Agent::TurnEnds, Waiting::Stay),
         ChatLeft                  => (Approvals::Stay,          Permits::Stay,  List::Stays,       Agent::TurnEnds, Waiting::Stay),
         ControlMoved(handover)    => (Approvals::Stay,          Permits::Stay,  List::Stays,       Agent::GoesOn,   Waiting::OfFormerEnd(handover)),
         ConnectionEnded(client)   => (Approvals::Stay,          Permits::Stay,  List::Stays,       Agent::GoesOn,   Waiting::EndFor(client)),
@@ -189,6 +191,7 @@ impl Event<'_> {
             CheckOfListPanicked | Panicked => Refusal::Panicked.to_string(),
             Closing => "cellpilot was closed.".into(),
             SettingsChanged => "The settings changed.".into(),
+            SettingsReloaded => "The settings were reloaded.".into(),
             ChatLeft => "The operator left this chat.".into(),
             ControlMoved(handover) => format!("{} is now in control.", handover.to),
             ConnectionEnded(_) => "The connection has ended.".into(),

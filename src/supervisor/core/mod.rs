@@ -9,6 +9,7 @@ mod consequences;
 mod corrections;
 mod pending;
 mod proposals;
+mod reloading;
 mod rules;
 mod starting;
 mod unfinished;
@@ -187,6 +188,7 @@ impl Core {
             Input::Left(peer) if self.agent.is(&peer) => self.agent.disconnect(),
             Input::Left(peer) => self.client_leaves(&peer),
             Input::Request(peer, request) => self.receive(Asker { peer, id: request.id }, request.command, now),
+            Input::Robot(event) if self.runner.is_from_dropped_link(&event) => {}
             Input::Robot(RobotEvent::ServiceFailed(why)) if !self.runner.is_running() => {
                 self.out.notify(format!("The cell refused: {why}."));
             }
@@ -206,6 +208,10 @@ impl Core {
             Input::SettingsSaved(settings) => {
                 self.react_to(Event::SettingsChanged);
                 self.agent.use_settings(*settings, &mut self.out);
+            }
+            Input::Reloaded(asker, reloaded) => {
+                let result = self.reload(*reloaded);
+                self.out.push(Effect::Answer(asker, result));
             }
             Input::Poses(Ok(poses)) => self.draft.set_registry(poses),
             Input::Poses(Err(error)) => {

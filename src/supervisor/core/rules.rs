@@ -87,6 +87,7 @@ pub fn rule_of(command: &Command) -> Rule {
     let (sender, order, answered, kind) = match command {
         Stop                   => (Anyone,           AtOnce,     WhenDone,   Is(Action::Stop)),
         ReadHistory(_)         => (Anyone,           AtOnce,     Quietly,    Plain),
+        SurveyGraph            => (Operator,         AtOnce,     Quietly,    Plain),
         ReadProject(_)         => (Anyone,           AtOnce,     Quietly,    Plain),
         WatchCamera(_)         => (Anyone,           AtOnce,     Quietly,    Plain),
 

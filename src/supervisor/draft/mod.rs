@@ -11,6 +11,7 @@ use crate::{
     cell::{Cell, Poses},
     deck::Deck,
     messages::{AgentChange, DraftState, Origin},
+    project::Dispatch,
     queue::{Edit, Library, Plan, Queue, Scope, Target, Unfinished},
 };
 use std::{collections::HashSet, sync::Arc};
@@ -165,6 +166,11 @@ impl Draft {
     pub fn cell_mut(&mut self) -> &mut Cell {
         self.check = CheckState::Needed;
         Arc::make_mut(&mut self.target.cell)
+    }
+
+    pub fn use_cell(&mut self, cell: Cell, dispatch: Dispatch) {
+        (self.target.cell, self.target.dispatch) = (Arc::new(cell), dispatch);
+        self.check = CheckState::Needed;
     }
 
     pub fn set_registry(&mut self, poses: Poses) {

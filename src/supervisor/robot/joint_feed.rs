@@ -32,6 +32,7 @@ pub struct JointFeed {
     joints: Vec<Track>,
     reported: Option<(Joints, Instant)>,
     wanted_since: Option<Instant>,
+    has_one_publisher: bool,
 }
 
 /// One joint's readings, in degrees. A sliding joint's are in centimetres, for which the same thresholds suit.
@@ -51,10 +52,11 @@ impl Track {
     fn gap(&self, a: f64, b: f64) -> f64 {
         if self.slides { (a - b).abs() } else { ((a - b + 180.0).rem_euclid(360.0) - 180.0).abs() }
     }
-    fn read(&mut self, degrees: f64, now: Instant) {
+
+    fn read(&mut self, degrees: f64, has_one_publisher: bool, now: Instant) {
         let last = self.last.replace(degrees).unwrap_or(degrees);
         let jump = self.gap(degrees, last);
-        if jump > JUMP_DEGREES {
+        if jump > JUMP_DEGREES && !has_one_publisher {
             let before = self.jumped_from.replace((last, now)).filter(|(_, at)| now - *at < MEMORY);
             if before.is_some_and(|(from, _)| self.gap(degrees, from) < jump / 4.0) {
                 self.returns.retain(|at| now - *at < MEMORY);
@@ -75,15 +77,30 @@ impl Track {
 impl JointFeed {
     pub fn new(names: &[String], sliding: &[bool]) -> Self {
         let joints = sliding.iter().map(|slides| Track { slides: *slides, ..Track::default() }).collect();
-        Self { names: names.to_vec(), sliding: sliding.to_vec(), joints, reported: None, wanted_since: None }
+        Self {
+            names: names.to_vec(),
+            sliding: sliding.to_vec(),
+            joints,
+            reported: None,
+            wanted_since: None,
+            has_one_publisher: false,
+        }
+    }
+
+    /// With one publisher there is no second source, however fast the arm goes back and forth.
+    pub fn set_publishers(&mut self, count: usize) {
+        self.has_one_publisher = count == 1;
     }
 
     /// Takes positions as ROS gives them, in radians or metres.
     pub fn read(&mut self, names: &[String], positions: &[f64], now: Instant) {
         for (name, position) in names.iter().zip(positions).filter(|(_, position)| position.is_finite()) {
             if let Some(joint) = self.names.iter().position(|own| own == name) {
-                self.joints[joint]
-                    .read(if self.sliding[joint] { position * 100.0 } else { position.to_degrees() }, now);
+                self.joints[joint].read(
+                    if self.sliding[joint] { position * 100.0 } else { position.to_degrees() },
+                    self.has_one_publisher,
+                    now,
+                );
             }
         }
     }

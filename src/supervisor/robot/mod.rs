@@ -10,6 +10,7 @@ mod ros;
 mod sim;
 
 use super::approval::Goal;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
@@ -20,7 +21,7 @@ use crate::{
     project::{Declaration, RosNames},
     steps::WaitUntil,
 };
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 pub use sim::{EarlierSteps, Simulator};
 #[cfg(feature = "internals")]
@@ -66,6 +67,8 @@ pub enum RobotRequest {
 
 #[derive(Debug, Clone)]
 pub enum RobotEvent {
+    /// The robot has been replaced, and the events after this one are the new one's.
+    NewLink,
     Link(LinkState),
     /// The state of each declared step's action or service, by its name.
     Servers(BTreeMap<String, LinkState>),
@@ -87,8 +90,26 @@ pub enum RobotEvent {
     CameraFailed(String),
     /// The cell with the geometry that the robot has published.
     Described(Arc<Cell>),
+    /// The time of a physics simulator, or None once that has gone.
+    Clock(Option<CellClock>),
     Simulated(SimulatedState),
     Goal(GoalId, GoalEvent),
+}
+
+/// A reading of `/clock`.
+#[derive(Debug, Clone, Copy)]
+pub struct CellClock {
+    pub seconds: f64,
+    pub at: Instant,
+    /// How many of its seconds pass in one real second.
+    pub rate: f64,
+}
+
+impl CellClock {
+    pub fn time_at(self, now: Instant) -> Option<Timestamp> {
+        let seconds = self.seconds + now.saturating_duration_since(self.at).as_secs_f64() * self.rate;
+        Timestamp::from_nanosecond((seconds * 1e9) as i128).ok()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -100,6 +121,8 @@ pub enum GoalEvent {
     Feedback {
         step: usize,
     },
+    /// The feedback of a declared action, in words.
+    Reported(String),
     CancelRefused,
     Finished(GoalResult),
 }
@@ -117,12 +140,18 @@ pub struct GoalResult {
 }
 
 impl GoalResult {
-    pub fn of_call(declaration: &Declaration, status: GoalStatus, reply: serde_json::Value) -> Self {
+    /// `named` is the reply with its constants' names, for the reason of a failure.
+    pub fn of_call(declaration: &Declaration, status: GoalStatus, reply: Value, named: &Value) -> Self {
         let success = status == GoalStatus::Succeeded && declaration.is_success(&reply);
         // A whole reply can be long: MoveIt's holds two trajectories.
         let reason = match declaration.error_field.as_ref().map(|field| (field, &reply[field])) {
             Some((_, Value::String(words))) if !words.is_empty() => words.clone(),
-            Some((field, code @ (Value::Object(_) | Value::Number(_)))) => format!("its {field} is {code}"),
+            Some((field, code @ (Value::Object(_) | Value::Number(_)))) if *code == named[field] => {
+                format!("its {field} is {code}")
+            }
+            Some((field, code @ (Value::Object(_) | Value::Number(_)))) => {
+                format!("its {field} is {code} ({})", crate::text::plain(&named[field]))
+            }
             _ => crate::text::capped(format!("it replied {reply}"), 500),
         };
         let error_message = match status {
@@ -143,6 +172,21 @@ pub enum GoalStatus {
     Unknown,
 }
 
+#[cfg(all(feature = "ros", feature = "internals"))]
+pub use ros::native::{deserialize_message, serialize_message};
+#[cfg(feature = "ros")]
+pub use ros::{read_description, survey};
+
+#[cfg(not(feature = "ros"))]
+pub fn survey(_: &[String], _: &RosNames) -> Result<crate::messages::RosGraph, LinkError> {
+    Err(LinkError::RosNotBuilt)
+}
+
+#[cfg(not(feature = "ros"))]
+pub fn read_description(_: &RosNames) -> Result<Option<String>, LinkError> {
+    Err(LinkError::RosNotBuilt)
+}
+
 #[cfg(feature = "ros")]
 pub fn connect_ros(cell: &Cell, names: &RosNames, events: Events) -> Result<Box<dyn Robot>, LinkError> {
     Ok(Box::new(ros::RosRobot::start(cell, names, events)?))
@@ -157,8 +201,7 @@ pub fn connect_ros(_: &Cell, _: &RosNames, _: Events) -> Result<Box<dyn Robot>, 
 #[derive(Debug, thiserror::Error)]
 pub enum LinkError {
     #[error(
-        "this build has no ROS 2 support. Source ROS 2 and the workspace that holds the cell's interfaces, then \
-        build with: cargo build --release --features ros"
+        "this build has no ROS 2 support. Install the package for your ROS 2, or source ROS 2 and build with: cargo build --release --features ros"
     )]
     RosNotBuilt,
     #[cfg(feature = "ros")]

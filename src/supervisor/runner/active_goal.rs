@@ -61,7 +61,7 @@ impl Run {
             goal.accept_by = Some(now + ACCEPT_TIMEOUT)
         }
         self.phase = Phase::Active(goal);
-        self.follow_speed_slider(shared, now);
+        self.follow_pace(shared, now);
     }
 
     /// Brings forward the time at which an unaccepted goal is given up. This is called at a run's first Stop.
@@ -71,15 +71,19 @@ impl Run {
         }
     }
 
-    /// A move takes longer when the pendant's slider is down, so what is left of its timeout is stretched to match.
-    fn follow_speed_slider(&mut self, shared: &Shared, now: Instant) {
-        let pace = shared.cell.share_of_speed(&self.progress.plan.target.cell).max(SLOWEST_PACE);
-        if let Phase::Active(ActiveGoal { declared: Some((declaration, due)), pace: known, is_overdue: false, .. }) =
-            &mut self.phase
-            && (declaration.joint_target.is_some() || declaration.moves_arm)
-            && *known != pace
+    /// A move takes longer when the pendant's slider is down, and any step does when a simulator's clock is slow. What is
+    /// left of the timeout is stretched to match.
+    fn follow_pace(&mut self, shared: &Shared, now: Instant) {
+        let slider = shared.cell.share_of_speed(&self.progress.plan.target.cell);
+        if let Phase::Active(ActiveGoal {
+            declared: Some((declaration, due)), pace: known, is_overdue: false, ..
+        }) = &mut self.phase
         {
-            *due = now + due.saturating_duration_since(now).mul_f64(std::mem::replace(known, pace) / pace);
+            let moves_arm = declaration.joint_target.is_some() || declaration.moves_arm;
+            let pace = (shared.clock_rate() * if moves_arm { slider } else { 1.0 }).max(SLOWEST_PACE);
+            if *known != pace {
+                *due = now + due.saturating_duration_since(now).mul_f64(std::mem::replace(known, pace) / pace);
+            }
         }
     }
 
@@ -135,6 +139,7 @@ impl Run {
                     }
                 }
             }
+            GoalEvent::Reported(words) => self.progress.feedback = Some(words),
             GoalEvent::CancelRefused => {
                 self.progress.trouble = Some(CANCEL_REFUSED.into());
                 self.record(shared, Entry::CancelRefused);
@@ -148,12 +153,13 @@ impl Run {
         let steps = goal.steps.clone();
         self.record(shared, result_entry(steps.start, &result));
         shared.cell.holding = false;
+        self.progress.feedback = None;
         if !self.progress.pausing {
             self.forget_causes();
         }
         let (outcome, state, most_done) = match result.status {
             GoalStatus::Succeeded if result.success && self.declared_move().is_some() => {
-                return self.await_arrival(now);
+                return self.await_arrival(shared, now);
             }
             GoalStatus::Succeeded if result.success => {
                 self.complete_up_to(steps.end, shared, now);
@@ -243,7 +249,7 @@ impl Run {
     }
 
     pub(super) fn cell_changed_during_goal(&mut self, shared: &mut Shared, now: Instant) {
-        self.follow_speed_slider(shared, now);
+        self.follow_pace(shared, now);
         let Some(goal) = self.active_goal() else { return };
         if let LinkState::Absent(why) | LinkState::Lost(why) = shared.cell.server(goal.server()).clone() {
             return self.give_up(&why, shared, now);

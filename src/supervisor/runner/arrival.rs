@@ -13,6 +13,8 @@ use crate::{
 
 /// How long the arm has to arrive, since an arm lags a little behind its trajectory.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
+/// A slow simulator gets longer, but a paused one must not keep the run from ending.
+const SLOWEST_SETTLING: f64 = 0.05;
 
 impl Run {
     /// The step under way, if it is a declared move to a pose.
@@ -21,8 +23,8 @@ impl Run {
         step.filter(|step| step.target_name().is_some())
     }
 
-    pub(super) fn await_arrival(&mut self, now: Instant) {
-        self.phase = Phase::Arriving { until: now + SETTLING_TIME };
+    pub(super) fn await_arrival(&mut self, shared: &Shared, now: Instant) {
+        self.phase = Phase::Arriving { until: now + SETTLING_TIME.div_f64(shared.clock_rate().max(SLOWEST_SETTLING)) };
     }
 
     pub(super) fn check_arrival(&mut self, shared: &mut Shared, now: Instant) {

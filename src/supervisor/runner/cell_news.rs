@@ -37,7 +37,11 @@ pub fn update(cell: &mut CellState, event: RobotEvent, now: Instant) {
             cell.camera_trouble = None;
         }
         RobotEvent::CameraFailed(why) => cell.camera_trouble = Some(why),
-        RobotEvent::Described(_) | RobotEvent::Goal(..) | RobotEvent::ServiceFailed(_) => {}
+        RobotEvent::Described(_)
+        | RobotEvent::Clock(_)
+        | RobotEvent::NewLink
+        | RobotEvent::Goal(..)
+        | RobotEvent::ServiceFailed(_) => {}
     }
     cell.goal_unanswered &= !matches!(cell.server(cell.unanswered_by.as_deref()), LinkState::Absent(_));
 }

@@ -18,7 +18,7 @@ mod waits;
 use super::{
     approval::{AboutJob, Approved, ApprovedJob},
     events::Effect,
-    robot::{GoalEvent, GoalId, RobotEvent, RobotRequest},
+    robot::{CellClock, GoalEvent, GoalId, RobotEvent, RobotRequest},
     store::Write,
 };
 use crate::{
@@ -42,6 +42,8 @@ pub struct Runner {
     /// The run that was started last, until its end has been handed to the core.
     unreported_run: Option<RunId>,
     has_run: bool,
+    /// The robot is being replaced, and the events that still come are the old one's.
+    awaits_new_link: bool,
     tool_left_fitted: Option<String>,
 }
 
@@ -52,12 +54,19 @@ struct Shared {
     effects: Vec<Effect>,
     /// How fast `wait` steps pass. This is always 1 on a real cell.
     clock_speed: f64,
+    /// The time of a physics simulator, which the cell's controllers go by.
+    cell_clock: Option<CellClock>,
     goals_made: u64,
     /// Goals given up without a result, with their run and first step.
     abandoned: Vec<(GoalId, RunId, usize)>,
 }
 
 impl Shared {
+    /// How fast the cell's time passes, if that is slower than this computer's. A faster clock shortens no timeout.
+    fn clock_rate(&self) -> f64 {
+        self.cell_clock.map_or(1.0, |clock| clock.rate.min(1.0))
+    }
+
     fn ask(&mut self, request: RobotRequest) {
         self.effects.push(Effect::Robot(request));
     }
@@ -74,6 +83,7 @@ impl Runner {
             cell: CellState { ledger: ledger.clone(), ..CellState::default() },
             effects: Vec::new(),
             clock_speed,
+            cell_clock: None,
             goals_made: 0,
             abandoned: Vec::new(),
         };
@@ -84,6 +94,7 @@ impl Runner {
             next_run,
             unreported_run: None,
             has_run: false,
+            awaits_new_link: false,
             tool_left_fitted: ledger.tool.clone(),
             written_ledger: ledger,
         }
@@ -293,6 +304,21 @@ impl Runner {
         self.with_live_run(|run, shared| run.halt(reason, shared, now));
     }
 
+    /// Forgets all that the robot has reported, since a new link will report it afresh. The tool stays, so that the ledger
+    /// does not take the same report for news.
+    pub fn forget_link(&mut self) {
+        let CellState { ledger, reported_tool, app_has_panicked, journal_is_failing, .. } =
+            std::mem::take(&mut self.shared.cell);
+        self.shared.cell =
+            CellState { ledger, reported_tool, app_has_panicked, journal_is_failing, ..CellState::default() };
+        self.shared.cell_clock = None;
+        self.awaits_new_link = true;
+    }
+
+    pub fn is_from_dropped_link(&self, event: &RobotEvent) -> bool {
+        self.awaits_new_link && !matches!(event, RobotEvent::NewLink)
+    }
+
     pub fn robot_event(&mut self, event: RobotEvent, now: Instant) {
         self.shared.cell.joints_predate_result |= matches!(event, RobotEvent::Goal(_, GoalEvent::Finished(_)));
         match event {
@@ -300,8 +326,12 @@ impl Runner {
                 Some(&(_, run, step)) => self.late_news(run, step, id, event),
                 None => self.with_live_run(|run, shared| run.goal_event(id, event, shared, now)),
             },
+            RobotEvent::NewLink => self.awaits_new_link = false,
             RobotEvent::ServiceFailed(why) => self.with_live_run(|run, shared| run.request_refused(why, shared)),
             state => {
+                if let RobotEvent::Clock(clock) = state {
+                    self.shared.cell_clock = clock;
+                }
                 cell_news::update(&mut self.shared.cell, state, now);
                 self.with_live_run(|run, shared| run.cell_changed(shared, now));
             }
@@ -314,7 +344,7 @@ impl Runner {
             GoalEvent::Accepted => return self.shared.record(Some(run), Entry::Accepted { step: step + 1 }),
             GoalEvent::Rejected(_) => Entry::Rejected { step: step + 1 },
             GoalEvent::Finished(result) => active_goal::result_entry(step, &result),
-            GoalEvent::Feedback { .. } | GoalEvent::CancelRefused => return,
+            GoalEvent::Feedback { .. } | GoalEvent::Reported(_) | GoalEvent::CancelRefused => return,
         };
         self.shared.abandoned.retain(|(abandoned, ..)| *abandoned != goal);
         self.shared.record(Some(run), entry);

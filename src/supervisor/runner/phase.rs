@@ -49,8 +49,9 @@ pub(super) struct ActiveGoal {
 }
 
 impl ActiveGoal {
+    /// A step that publishes counts as one too, since it is neither accepted nor cancelled.
     pub fn is_service(&self) -> bool {
-        self.declared.as_ref().is_some_and(|(declaration, _)| declaration.is_service())
+        self.declared.as_ref().is_some_and(|(declaration, _)| !declaration.is_action())
     }
 
     pub fn deadline(&self) -> Option<Instant> {

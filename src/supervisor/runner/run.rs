@@ -76,6 +76,7 @@ impl Run {
             pausing: false,
             pause: Pause::default(),
             trouble: None,
+            feedback: None,
             started: now,
             ending: None,
             clock_speed: shared.clock_speed,
@@ -188,7 +189,8 @@ impl Run {
             return self.end(Outcome::Failed, Some(why), shared, now);
         }
         let steps = plan.goal_from(first);
-        let goal = match self.job.approved.goal(steps.clone(), joints) {
+        let time = shared.cell_clock.and_then(|clock| clock.time_at(now)).unwrap_or_else(jiff::Timestamp::now);
+        let goal = match self.job.approved.goal(steps.clone(), joints, time) {
             Ok(goal) => goal,
             Err(cause) => {
                 return self.end(Outcome::Failed, Some(format!("Nothing more was sent: {cause}.")), shared, now);
@@ -365,7 +367,7 @@ impl Run {
             step.state = state;
             step.seconds = seconds;
             let names = self.progress.plan.target.cell.signals.keys();
-            let signals = names.map(|name| (name.clone(), shared.cell.live_signal(name))).collect();
+            let signals = names.map(|name| (name.clone(), shared.cell.signal_as_json(name))).collect();
             self.record(shared, Entry::StepEnded { step: index + 1, state, seconds, signals });
         }
     }

@@ -14,7 +14,6 @@ use crate::{
     queue::{CountsFrom, WaitClock},
     steps::{NOT_REACHED, Runs, WaitUntil},
     supervisor::robot::RobotRequest,
-    text,
 };
 
 /// Measures by the uptime if possible. The time of day is used only after a restart, when the approver has been asked
@@ -88,7 +87,9 @@ impl Run {
     }
 
     pub(super) fn look_at_signal(&mut self, shared: &Shared, now: Instant) {
-        let is_met = |wait: &WaitUntil| shared.cell.live_signal(&wait.signal).is_some_and(|it| wait.is_met_by(it));
+        let is_met = |wait: &WaitUntil| {
+            shared.cell.live_reading(&wait.signal).is_some_and(|it| wait.is_met_by(it.value, it.text.as_deref()))
+        };
         if self.awaited().is_some_and(is_met) {
             // The step ends at the next tick. Ending it here would nest one call in another for each such step in a
             // row.
@@ -100,8 +101,8 @@ impl Run {
         let Some(wait) = self.awaited() else { return };
         let (name, timeout) = (&wait.signal, wait.timeout_seconds());
         let unit = self.progress.plan.target.cell.signals.get(name).map_or("", |signal| &signal.unit);
-        let error = match shared.cell.live_signal(name) {
-            Some(value) => format!("{NOT_REACHED}: {name} was {} after {timeout} s.", text::quantity(value, unit)),
+        let error = match shared.cell.live_reading(name) {
+            Some(reading) => format!("{NOT_REACHED}: {name} was {} after {timeout} s.", reading.in_words(unit)),
             None => format!("There was no live reading of {name} after {timeout} s. Check what publishes it."),
         };
         let step = self.progress.completed;

@@ -8,18 +8,28 @@ use crossbeam_channel::Sender;
 
 use super::library;
 use crate::{
-    cell::edit_poses,
+    cell::{Cell, edit_poses},
+    cell_kinds::check_step_names,
     chat::Chat,
-    files::FileError,
+    files::{self, FileError},
     messages::{Answer, CellAndLink, HistoryQuery, ProjectChange, ProjectQuery, Refusal},
     project::{Project, Settings, edit_settings},
     queue::{Plan, Target},
+    setup::names_in_use,
     supervisor::{
-        events::{FileTask, Input},
+        events::{FileTask, Input, Reloaded},
+        robot::survey,
         store::{History, StoreError, back_up_folder, project_key},
     },
+    text,
     tools::check_tool_names,
 };
+
+pub(super) enum Done {
+    Answer(Answer),
+    /// The core answers, once it has taken these in.
+    Reloaded(Box<Reloaded>),
+}
 
 /// Carries out one task. `plan` is the draft's plan.
 pub(super) fn carry_out(
@@ -27,12 +37,33 @@ pub(super) fn carry_out(
     project: &Project,
     plan: &Plan,
     inputs: &Sender<Input>,
-) -> Result<Answer, Refusal> {
-    match task {
-        FileTask::History(query) => read_history(&History::open(&project.home)?, query),
-        FileTask::Project(query) => read_project(query, project, plan),
-        FileTask::Change(change) => change_project(change, project, plan, inputs),
+) -> Result<Done, Refusal> {
+    Ok(Done::Answer(match task {
+        FileTask::History(query) => read_history(&History::open(&project.home)?, query)?,
+        FileTask::Project(query) => read_project(query, project, plan)?,
+        FileTask::Change(change) => return change_project(change, project, plan, inputs),
+        FileTask::Survey => {
+            let graph = survey(&names_in_use(&plan.target.cell), &project.settings.ros);
+            Answer::Graph(Arc::new(graph.map_err(|error| Refusal::NoLink(text::capitalised(&format!("{error}."))))?))
+        }
+    }))
+}
+
+/// Reads the settings with `added` at their end, and the cell. The file is changed only if both can be used.
+fn reload(project: &Project, cell: &Cell, added: Option<&str>) -> Result<Done, Refusal> {
+    let file = project.settings_file();
+    let mut text = if file.exists() { files::read_text(&file)? } else { String::new() };
+    text.extend(added.map(|added| format!("\n{added}")));
+    let settings = Settings::parse(&text).map_err(|error| FileError::new(&file, error))?;
+    check_tool_names(&settings).map_err(|error| FileError::new(&file, error))?;
+    check_step_names(&settings).map_err(|error| FileError::new(&file, error))?;
+    let named =
+        settings.cell.as_ref().filter(|_| settings.cell != project.settings.cell).map(|name| project.folder.join(name));
+    let cell = Cell::load(named.as_ref().unwrap_or(&cell.path), &settings)?;
+    if added.is_some() {
+        files::write_atomically(&file, &text)?;
     }
+    Ok(Done::Reloaded(Box::new(Reloaded { settings, cell, file })))
 }
 
 /// Answers a history query without starting a supervisor. It works even if the cell's files are broken.
@@ -90,9 +121,11 @@ fn change_project(
     project: &Project,
     plan: &Plan,
     inputs: &Sender<Input>,
-) -> Result<Answer, Refusal> {
+) -> Result<Done, Refusal> {
     let saved_queue = |name: &str| library::find(&project.queues_folder(), name);
-    Ok(Answer::Path(match change {
+    let path = match change {
+        ProjectChange::Reload => return reload(project, &plan.target.cell, None),
+        ProjectChange::AddToSettings(text) => return reload(project, &plan.target.cell, Some(&text)),
         // The watcher of the registry then reads the change like any other.
         ProjectChange::Poses(edits) => {
             let cell = &plan.target.cell;
@@ -117,5 +150,6 @@ fn change_project(
         }
         ProjectChange::RenameQueue { name, stem } => library::rename(&saved_queue(&name)?, &stem)?,
         ProjectChange::DeleteQueue { name } => library::delete(saved_queue(&name)?)?,
-    }))
+    };
+    Ok(Done::Answer(Answer::Path(path)))
 }

@@ -1,6 +1,7 @@
 //! The shell is the loop around the core. It waits for inputs,
 //! carries out the core's effects and keeps the clients up to date.
 
+mod connector;
 mod files;
 mod library;
 mod recorder;
@@ -9,6 +10,7 @@ mod watch;
 mod webhooks;
 mod worker;
 
+use self::files::Done;
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
@@ -32,8 +34,9 @@ use super::{
     store::{StoreError, Write},
 };
 use crate::{
-    messages::{Entry, Peer, SendUpdate, Update},
-    project::Project,
+    messages::{Entry, LinkState, Peer, SendUpdate, Update},
+    project::{Project, Settings},
+    queue::Target,
 };
 
 /// When the supervisor closes, the agent has this long to hand in its chat.
@@ -45,6 +48,7 @@ const WRITE_PATIENCE: Duration = Duration::from_secs(30);
 struct Shell {
     core: Core,
     robot: Option<Box<dyn Robot>>,
+    connector: connector::Connector,
     last_goal: Option<GoalId>,
     recorder: Option<(Sender<Batch>, JoinHandle<()>)>,
     webhooks: Webhooks,
@@ -166,6 +170,7 @@ impl Shell {
                 Effect::TellAgent(client, message) => for_clients.push((client, Update::ForAgent(message))),
                 Effect::TellSubmitter(client, news) => for_clients.push((client, Update::Job(news))),
                 Effect::Alert(alert) => self.webhooks.send(&alert),
+                Effect::Reconnect { target, settings, tool } => self.reconnect(&target, *settings, tool),
                 Effect::Close => self.is_closing = true,
             }
         }
@@ -193,6 +198,17 @@ impl Shell {
         }
     }
 
+    fn reconnect(&mut self, target: &Target, settings: Settings, tool: Option<String>) {
+        self.robot = None;
+        let tell = |event| _ = self.inputs.send(Input::Robot(event));
+        tell(RobotEvent::NewLink);
+        let lost = |error: &_| {
+            tell(RobotEvent::Link(LinkState::Lost(format!("{error}. Correct that, and reload the settings."))))
+        };
+        self.robot = self.connector.connect(target, &settings, tool).inspect_err(lost).ok();
+        Arc::make_mut(&mut self.project).settings = settings;
+    }
+
     fn begin_file_task(&self, asker: Asker, task: FileTask) {
         let (project, plan, inputs) = (self.project.clone(), self.core.snapshot().plan, self.inputs.clone());
         // A client that reads the history just after a command expects to find what that command did.
@@ -203,11 +219,15 @@ impl Shell {
             drop(reader);
         }
         thread::spawn(move || {
-            let result = match written.recv_timeout(WRITE_PATIENCE) {
+            let done = match written.recv_timeout(WRITE_PATIENCE) {
                 Err(RecvTimeoutError::Timeout) => Err(StoreError::Behind(project.home.clone()).into()),
                 _ => files::carry_out(task, &project, &plan, &inputs),
             };
-            _ = inputs.send(Input::FilesDone(asker, result));
+            _ = inputs.send(match done {
+                Ok(Done::Reloaded(reloaded)) => Input::Reloaded(asker, reloaded),
+                Ok(Done::Answer(answer)) => Input::FilesDone(asker, Ok(answer)),
+                Err(refusal) => Input::FilesDone(asker, Err(refusal)),
+            });
         });
     }
 

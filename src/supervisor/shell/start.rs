@@ -1,5 +1,6 @@
 //! This module starts a supervisor. It opens the store, recalls the past, connects the robot and begins the loop.
 
+use super::connector::Connector;
 use std::{sync::Arc, thread};
 
 use crossbeam_channel::Sender;
@@ -7,15 +8,13 @@ use crossbeam_channel::Sender;
 use super::{Inboxes, Shell, recorder, watch, webhooks::Webhooks, worker};
 use crate::{
     chat::Chat,
-    deck::Deck,
     messages::CellAndLink,
     project::Project,
     queue::{Link, Queue, Target},
     supervisor::{
         Supervisor,
         core::{Core, CoreSetup, Past},
-        events::Input,
-        robot::{self, Events, LinkError, Robot, Simulator},
+        robot::LinkError,
         store::{History, Store, StoreError, project_key},
     },
     tools::Mode,
@@ -63,7 +62,13 @@ impl Supervisor {
         let (urgent, urgent_inbox) = crossbeam_channel::unbounded();
         let (inputs, input_inbox) = crossbeam_channel::unbounded();
         let (connections, connection_inbox) = crossbeam_channel::unbounded();
-        let robot = connect_robot(&setup, &past.cell.ledger.deck, inputs.clone())?;
+        let connector = Connector {
+            simulator_speed: setup.simulator_speed,
+            simulator_log: setup.simulator_log.clone(),
+            inputs: inputs.clone(),
+        };
+        let target = Target { deck: past.cell.ledger.deck.clone(), ..setup.target.clone() };
+        let robot = connector.connect(&target, &setup.project.settings, setup.simulator_tool.clone())?;
         let Setup { project, target, mode, keeps_draft, simulator_speed, .. } = setup;
         let watches = (
             target.cell.poses_path.clone().map(|path| watch::poses(path, inputs.clone())),
@@ -83,6 +88,7 @@ impl Supervisor {
             webhooks: Webhooks::start(webhooks, &inputs),
             core,
             robot: Some(robot),
+            connector,
             last_goal: None,
             recorder: Some(recorder::spawn(store, inputs.clone())),
             workers: std::array::from_fn(|_| worker::spawn(inputs.clone())),
@@ -99,16 +105,6 @@ impl Supervisor {
         })?;
         Ok(Self { urgent, inputs, connections, connections_made: 0.into(), thread: Some(thread).into() })
     }
-}
-
-fn connect_robot(setup: &Setup, deck: &Deck, inputs: Sender<Input>) -> Result<Box<dyn Robot>, LinkError> {
-    let events: Events = Arc::new(move |event| _ = inputs.send(Input::Robot(event)));
-    let cell = &setup.target.cell;
-    if setup.target.link != Link::Simulator {
-        return robot::connect_ros(cell, &setup.project.settings.ros, events);
-    }
-    let (tool, log) = (setup.simulator_tool.clone(), setup.simulator_log.clone());
-    Ok(Box::new(Simulator::start(cell.clone(), deck, tool, setup.simulator_speed, log, events)))
 }
 
 fn recall(setup: &Setup, store: Option<&mut Store>) -> Result<Past, StoreError> {

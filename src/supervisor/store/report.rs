@@ -169,7 +169,7 @@ fn reported(db: &Connection, record: RunRecord, picture_room: &mut usize) -> rus
     let (id, mut steps, mut signals) = (record.summary.id, Vec::new(), BTreeMap::new());
     let begun = record.steps.iter().zip(1_i64..).filter(|(step, _)| step.state != StepState::NotRun);
     for (step, count) in begun.clone() {
-        for (name, value) in step.signals.iter().filter_map(|(name, value)| Some((name, (*value)?))) {
+        for (name, value) in step.signals.iter().filter_map(|(name, value)| Some((name, value.as_f64()?))) {
             let (lowest, highest) = signals.entry(name.clone()).or_insert((value, value));
             *lowest = value.min(*lowest);
             *highest = value.max(*highest);

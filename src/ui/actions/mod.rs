@@ -12,6 +12,7 @@ mod shortcuts;
 use Action::*;
 use eframe::egui::{Button, Popup, Ui, ViewportCommand};
 pub use shortcuts::run_shortcuts;
+use std::path::PathBuf;
 
 use super::{
     desktop::preferences::CellTab,
@@ -21,7 +22,7 @@ use super::{
     view::{FocusTarget, View},
 };
 use crate::{
-    messages::Command,
+    messages::{Command, ProjectChange},
     queue::{Edit, Scope},
     steps,
     ui::desktop::preferences::Tab,
@@ -38,6 +39,9 @@ pub enum Action {
     Report,
     NewChat,
     Settings,
+    NewProject,
+    AddFromGraph,
+    ReloadSettings,
     Quit,
     Undo,
     Redo,
@@ -85,6 +89,7 @@ pub enum Action {
 
 const MENUS: &[(&str, &[Action])] = &[
     ("File", &[New, Open, Append, Save, SaveAs, Export, Report, NewChat, Settings, Quit]),
+    ("Set-up", &[NewProject, AddFromGraph, ReloadSettings]),
     (
         "Edit",
         &[
@@ -167,6 +172,8 @@ impl Action {
                 false
             }
             _ if inner_steps::concerns(self) && view.inner_step().is_some() => inner_steps::is_enabled(self, view),
+            NewProject | AddFromGraph => !view.me.is_remote && !state.is_at_work(),
+            ReloadSettings => !state.is_at_work(),
             NewChat | Settings | Quit | Palette | Show(_) | GoTo(_) | SwitchTheme => true,
             Report | ShowDeck | SwitchSound | Manual | Lay(_) => true,
             GoOn(way) => {
@@ -222,6 +229,11 @@ impl Action {
             }
             NewChat => view.send(Command::OpenChat(None)),
             Settings => view.dialog = Some(Dialog::settings(view)),
+            NewProject => view.dialog = Some(Dialog::NewProject(Box::default())),
+            AddFromGraph => view.dialog = Some(Dialog::FromGraph(Box::default())),
+            ReloadSettings => view.ask(Command::ChangeProject(ProjectChange::Reload), |view, file: PathBuf| {
+                view.message = Some(Ok(format!("Reloaded {}", file.display())))
+            }),
             Quit => view.context.send_viewport_cmd(ViewportCommand::Close),
             Undo => view.send(Command::Undo),
             Redo => view.send(Command::Redo),

@@ -5,9 +5,11 @@
 mod approval;
 mod connect;
 mod footer;
+mod from_graph;
 mod job;
 mod jobs_approval;
 mod library;
+mod new_project;
 mod palette;
 mod path;
 mod permit;
@@ -45,6 +47,8 @@ use crate::{
 pub enum Dialog {
     Approve { plan: Arc<Plan>, ticks: approval::Ticks },
     Connect(connect::ConnectDialog),
+    FromGraph(Box<from_graph::FromGraphDialog>),
+    NewProject(Box<new_project::NewProjectDialog>),
     Leave { is_agreed: bool },
     Permit(Box<permit::PermitDialog>),
     SaveAtServer { name: String },
@@ -161,6 +165,8 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
         Dialog::Place(place) => (place.title(view), 480.0),
         Dialog::Report(_) => ("Hand-over report".into(), 480.0),
         Dialog::Connect(_) => ("Connect to a server".into(), 520.0),
+        Dialog::FromGraph(dialog) => (dialog.title(), 600.0),
+        Dialog::NewProject(_) => ("Set up a cell".into(), 600.0),
         Dialog::Permit(_) => ("Give a permit".into(), 680.0),
         Dialog::SaveAtServer { .. } => ("Save in the server's library".into(), 440.0),
         Dialog::Share(_) => ("Share this cell".into(), 620.0),
@@ -188,6 +194,8 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
                     Dialog::Approve { plan, ticks } => approval::show(ui, view, plan, ticks),
                     Dialog::Connect(connect) => connect.show(ui, view),
                     Dialog::Leave { is_agreed } => leave(ui, view, is_agreed),
+                    Dialog::FromGraph(dialog) => dialog.show(ui, view),
+                    Dialog::NewProject(dialog) => dialog.show(ui, view),
                     Dialog::Permit(permit) => permit.show(ui, view),
                     Dialog::SaveAtServer { name } => library::save(ui, view, name),
                     Dialog::Share(share) => share.show(ui, view),

@@ -134,8 +134,7 @@ fn signals(ui: &mut Ui, state: &Snapshot) {
     let colours = palette(ui);
     for (name, signal) in &state.plan.target.cell.signals {
         let reading = state.cell.signals.get(name);
-        // The row shows three decimals. The journal has the value in full.
-        let value = reading.map(|it| text::quantity((it.value * 1e3).round() / 1e3, &signal.unit));
+        let value = reading.map(|it| it.in_words(&signal.unit));
         let words = match (value, reading.and_then(|reading| reading.stale_since)) {
             (None, _) => small("no reading", colours.warning),
             (Some(value), None) => strong(ui, value),

@@ -68,14 +68,16 @@ fn signals(ui: &mut Ui, state: &Snapshot, size: f32) {
     ui.spacing_mut().item_spacing.x = size * 1.2;
     for (name, signal) in &cell.signals {
         let interlock = state.readiness.interlocks.iter().find(|(own, _)| own == name).map(|(_, refusal)| refusal);
-        let (value, colour) = match (interlock, state.cell.live_signal(name)) {
+        let (value, colour) = match (interlock, state.cell.live_reading(name)) {
             (Some(None), _) => ("met".into(), colours.good),
             (Some(Some(Refusal::InterlockOpen { .. })), _) => ("not met".into(), colours.error),
             (Some(Some(Refusal::SpeedIsZero { .. })), _) => ("held at 0".into(), colours.error),
             (Some(Some(Refusal::SpeedOutOfRange { .. })), _) => ("wrong unit".into(), colours.error),
             (Some(_), _) => ("no reading".into(), colours.error),
             (None, None) => ("no reading".into(), colours.warning),
-            (None, Some(value)) => {
+            (None, Some(reading)) if reading.text.is_some() => (reading.in_words(""), colours.text),
+            (None, Some(reading)) => {
+                let value = reading.value.unwrap_or_default();
                 (text::quantity(format!("{value:.3e}").parse().unwrap_or(value), &signal.unit), colours.text)
             }
         };

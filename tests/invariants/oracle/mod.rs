@@ -179,6 +179,8 @@ impl Oracle {
             Command::SetMode(mode) => self.app.mode = *mode,
             Command::RunManual(step) => self.app.manual = Some(ManualStep::clone(step)),
             Command::Stop => self.app.had_trouble = true,
+            // An empty draft names no tool, and the supervisor refuses a tool that the cell lacks.
+            Command::DeclareTool { tool } | Command::Settle { tool } if tool.is_empty() => {}
             Command::DeclareTool { tool, .. } if is_idle => self.declare(tool),
             Command::Settle { tool, .. }
                 if is_idle && !(self.app.link_ready && (self.app.busy || self.app.unanswered.is_some())) =>
@@ -215,12 +217,14 @@ impl Oracle {
                 self.app.door_is_shut &= !matches!(link, LinkState::Lost(_));
             }
             RobotEvent::Signal(name, reading) if name == "door" => {
-                self.app.door_is_shut = reading.value == 1.0 && reading.stale_since.is_none();
+                self.app.door_is_shut = reading.value == Some(1.0) && reading.stale_since.is_none();
                 if !self.app.door_is_shut {
                     self.door_opens();
                 }
             }
-            RobotEvent::Signal(_, reading) => self.app.is_hot = reading.value >= 80.0 && reading.stale_since.is_none(),
+            RobotEvent::Signal(_, reading) => {
+                self.app.is_hot = reading.value >= Some(80.0) && reading.stale_since.is_none()
+            }
             RobotEvent::Busy(busy) => self.app.busy = *busy,
             RobotEvent::Tool(tool) => {
                 self.app.reported_tool = tool.clone();

@@ -1,30 +1,75 @@
-//! This module talks to the actions and services behind the steps that the cell declares.
+//! This module talks to the actions, services and topics behind the steps that the cell declares.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures::{FutureExt, future::select_all};
 use indexmap::IndexMap;
 use r2r::Node;
+use serde_json::Value;
 
 use super::{
     error::RosError,
+    goals::GoalReader,
     presence::Graph,
-    servers::{ActionServer, Service},
+    servers::{ActionServer, Service, Topic},
 };
 use crate::{
     cell::Cell,
     messages::LinkState,
-    project::Declaration,
+    project::{Declaration, Endpoint},
     steps::Call,
-    supervisor::robot::{GoalId, GoalResult, RobotEvent, interface::Interface},
+    supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotEvent, interface::Interface},
+    text,
 };
+
+/// Feedback is passed on no more often than this, since every report redraws the window.
+const SHORTEST_GAP: Duration = Duration::from_millis(200);
 
 /// The declared servers, keyed by the server's name, since several steps may share one.
 #[derive(Default)]
 pub struct DeclaredServers {
     pub actions: IndexMap<String, ActionServer>,
     services: IndexMap<String, Service>,
-    interfaces: HashMap<String, Interface>,
+    topics: IndexMap<String, Topic>,
+    interfaces: HashMap<String, Arc<Interface>>,
+}
+
+struct CallReader {
+    declaration: Declaration,
+    interface: Arc<Interface>,
+    last_feedback: Option<Instant>,
+}
+
+impl GoalReader for CallReader {
+    fn feedback(&mut self, feedback: &Value) -> Option<GoalEvent> {
+        if self.last_feedback.is_some_and(|at| at.elapsed() < SHORTEST_GAP) {
+            return None;
+        }
+        self.last_feedback = Some(Instant::now());
+        let named = self.interface.with_names(&format!("{}_Feedback", self.declaration.interface), feedback);
+        // Headers, poses and lists would not fit a line, and the joints are shown anyway.
+        let shown = |(name, value): (&String, &Value)| {
+            let value = match value {
+                Value::Number(number) if number.is_f64() => {
+                    format!("{:.3e}", number.as_f64()?).parse::<f64>().ok()?.to_string()
+                }
+                Value::Number(_) | Value::Bool(_) | Value::String(_) => text::plain(value),
+                Value::Null | Value::Array(_) | Value::Object(_) => return None,
+            };
+            (!value.is_empty()).then(|| format!("{} {value}", name.replace('_', " ")))
+        };
+        let words = Vec::from_iter(named.as_object()?.iter().filter_map(shown)).join(" · ");
+        (!words.is_empty()).then(|| GoalEvent::Reported(text::capped(words, 200)))
+    }
+
+    fn result(&self, status: GoalStatus, reply: Value) -> GoalResult {
+        let named = self.interface.with_names(&self.declaration.message_types().1.unwrap_or_default(), &reply);
+        GoalResult::of_call(&self.declaration, status, reply, &named)
+    }
 }
 
 impl DeclaredServers {
@@ -40,31 +85,43 @@ impl DeclaredServers {
 
     fn add(&mut self, node: &mut Node, declaration: &Declaration, joints: &[String]) -> Result<(), RosError> {
         let (name, interface) = (declaration.server().to_owned(), &declaration.interface);
-        let is_new = !self.interfaces.contains_key(&name);
-        if is_new && declaration.is_service() {
-            self.services.insert(name.clone(), Service::new(node, &name, interface)?);
-        } else if is_new {
-            let mut server = ActionServer::new(node, &name, interface)?;
-            // A declared server reports no tool, so there is none to wait for.
-            server.presence.tool_heard = true;
-            self.actions.insert(name.clone(), server);
+        match declaration.endpoint() {
+            _ if self.interfaces.contains_key(&name) => {}
+            Endpoint::Service => _ = self.services.insert(name.clone(), Service::new(node, &name, interface)?),
+            Endpoint::Topic => _ = self.topics.insert(name.clone(), Topic::new(node, &name, interface)?),
+            Endpoint::Action => {
+                let mut server = ActionServer::new(node, &name, interface)?;
+                // A declared server reports no tool, so there is none to wait for.
+                server.presence.tool_heard = true;
+                self.actions.insert(name.clone(), server);
+            }
         }
-        self.interfaces.insert(name, Interface::checked(declaration, joints, &crate::files::in_ros_shares)?);
+        self.interfaces.insert(name, Interface::checked(declaration, joints, &crate::files::in_ros_shares)?.into());
         Ok(())
     }
 
-    pub fn send(&mut self, id: GoalId, call: Call) -> Result<(), RosError> {
-        self.interfaces[&call.server].check(&call.message)?;
+    /// Returns the result, if the step is over as soon as it is sent. After an error, nothing was sent.
+    pub fn send(&mut self, id: GoalId, call: &Call) -> Result<Option<GoalResult>, RosError> {
+        let (interface, (request, reply)) = (self.interfaces[&call.server].clone(), call.declaration.message_types());
+        let message = interface.with_numbers(&request, &call.message, "message")?;
+        let Some(reply) = reply else {
+            self.topics[&call.server].publisher.publish(message)?;
+            return Ok(Some(GoalResult {
+                status: GoalStatus::Succeeded,
+                success: true,
+                completed_steps: 1,
+                ..GoalResult::default()
+            }));
+        };
+        let mut declaration = Declaration::clone(&call.declaration);
+        let ways = declaration.ways_to_succeed().iter().map(|wanted| interface.with_numbers(&reply, wanted, "success"));
+        declaration.success = ways.collect::<Result<_, _>>()?;
+        let reader = Box::new(CallReader { declaration, interface, last_feedback: None });
         match self.actions.get_mut(&call.server) {
-            Some(server) => server.goals.send(
-                id,
-                call.message,
-                |_| None,
-                move |status, reply| GoalResult::of_call(&call.declaration, status, reply),
-            ),
-            None => self.services[&call.server].call(id, call),
+            Some(server) => server.goals.send(id, message, reader)?,
+            None => self.services[&call.server].call(id, message, reader)?,
         }
-        Ok(())
+        Ok(None)
     }
 
     pub async fn next(&mut self) -> Option<RobotEvent> {
@@ -79,6 +136,7 @@ impl DeclaredServers {
             server.read_graph(graph);
             (name.clone(), server.presence.state())
         });
-        actions.chain(self.services.iter_mut().map(|(name, service)| (name.clone(), service.look()))).collect()
+        let services = self.services.iter_mut().map(|(name, service)| (name.clone(), service.look()));
+        actions.chain(services).chain(self.topics.iter().map(|(name, topic)| (name.clone(), topic.look()))).collect()
     }
 }

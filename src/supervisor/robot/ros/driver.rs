@@ -1,6 +1,11 @@
 //! The driver is the loop between the node's streams and the supervisor. It drains the streams at once, since r2r drops
 //! what does not fit in ten messages.
 
+use super::{
+    native::resolve_name,
+    presence::{Graph, WatchedNames},
+    simulated_clock::SimulatedClock,
+};
 use std::{
     collections::BTreeMap,
     time::{Duration, Instant},
@@ -15,14 +20,12 @@ use r2r::Node;
 use tokio::{sync::mpsc::UnboundedReceiver, time::MissedTickBehavior};
 
 use super::{
-    action_client::ClientNodes,
     declared::DeclaredServers,
     endpoints::TriggerClient,
     error::RosError,
     joint_states::{COLLECTING_PERIOD, JointStates},
     lost,
     orchestrator::OrchestratorClient,
-    presence::Graph,
     servers::ActionServer,
     signals::Signals,
 };
@@ -40,11 +43,14 @@ const CAPTURE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long closing waits for a late acceptance in order to cancel it.
 const LINGER: Duration = Duration::from_secs(10);
 
-/// A graph for each watched action, or the reason why the node no longer spins.
-pub type Graphs = Result<Vec<Graph>, String>;
+/// What the graph shows: a `Graph` for each watched action, and how many publish joint states.
+pub struct Look {
+    pub actions: Vec<Graph>,
+    pub joint_publishers: usize,
+}
 
-/// After a panic in r2r, the old node is kept for this long, so that the cancel of its goal can leave.
-const LAST_CANCELS: Duration = Duration::from_secs(3);
+/// The error is the reason why the node no longer spins.
+pub type Graphs = Result<Look, String>;
 
 pub struct Driver {
     events: Events,
@@ -60,14 +66,14 @@ pub struct Driver {
     /// Whether every server has been found or given up on since the start.
     has_settled: bool,
     busy: bool,
-    /// This is the last field, so that it is dropped after the servers, which hold its nodes' leases.
-    client_nodes: ClientNodes,
+    clock: SimulatedClock,
+    joints_topic: String,
 }
 
 impl Driver {
     pub fn new(
         node: &mut Node,
-        joints_node: Node,
+        mut joints_node: Node,
         cell: &Cell,
         names: &RosNames,
         events: Events,
@@ -81,6 +87,8 @@ impl Driver {
             orchestrator: orchestrator.map(|it| OrchestratorClient::new(node, it, names)).transpose()?,
             declared: DeclaredServers::new(node, cell)?,
             joints: JointFeed::new(&cell.joints, &cell.sliding),
+            clock: SimulatedClock::new(&mut joints_node)?,
+            joints_topic: resolve_name(node, &names.joint_states_topic)?,
             joint_states: JointStates::new(joints_node, &names.joint_states_topic)?,
             signals: Signals::new(node, cell)?,
             capture: TriggerClient::new(node, &names.capture_service)?,
@@ -89,70 +97,55 @@ impl Driver {
             servers: BTreeMap::new(),
             has_settled: false,
             busy: false,
-            client_nodes: ClientNodes::beside(node)?,
         })
     }
 
     fn actions(&mut self) -> impl Iterator<Item = &mut ActionServer> {
-        action_servers(&mut self.orchestrator, &mut self.declared)
+        self.orchestrator.iter_mut().map(|it| &mut it.server).chain(self.declared.actions.values_mut())
     }
 
-    /// The names of the actions whose graphs the driver needs.
-    pub fn watched(&mut self) -> Vec<String> {
-        self.actions().map(|server| server.presence.action.clone()).collect()
+    pub fn watched(&mut self) -> WatchedNames {
+        WatchedNames {
+            actions: self.actions().map(|server| server.presence.action.clone()).collect(),
+            tool_topic: self.orchestrator.as_ref().map(|it| it.tool_topic.clone()),
+            joints_topic: self.joints_topic.clone(),
+        }
     }
 
-    pub fn tool_topic(&self) -> Option<String> {
-        self.orchestrator.as_ref().map(|it| it.tool_topic.clone())
-    }
-
-    /// Runs until cellpilot closes. It ends earlier if the link breaks and `may_end` allows another to take its place.
-    pub async fn run(
-        &mut self,
-        requests: &mut UnboundedReceiver<RobotRequest>,
-        mut graphs: UnboundedReceiver<Graphs>,
-        may_end: bool,
-    ) {
-        let (mut closing, mut broke): (Option<Instant>, Option<Instant>) = (None, None);
+    /// Runs until cellpilot closes.
+    pub async fn run(&mut self, requests: &mut UnboundedReceiver<RobotRequest>, mut graphs: UnboundedReceiver<Graphs>) {
+        let mut closing: Option<Instant> = None;
         let mut clock = tokio::time::interval(Duration::from_millis(250));
         let mut fast_clock = tokio::time::interval(COLLECTING_PERIOD);
         fast_clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let owes_cancel = |server: &mut ActionServer| server.goals.owes_cancel() && server.presence.has_server();
         while closing.is_none_or(|since| self.actions().any(owes_cancel) && since.elapsed() < LINGER) {
-            if may_end && broke.is_some_and(|at| at.elapsed() > LAST_CANCELS) {
-                return;
-            }
             tokio::select! {
-                biased;
-                request = requests.recv(), if closing.is_none() => match request {
-                    Some(request) => self.request(request),
-                    None => closing = Some(Instant::now()),
-                },
-                Some(news) = OptionFuture::from(self.orchestrator.as_mut().map(OrchestratorClient::next)) => self.tell(news),
-                news = self.declared.next() => self.tell(news),
-                Some(Err(why)) = self.captures.next() => {
-                    (self.events)(RobotEvent::CameraFailed(format!("The camera took no picture: {why}.")));
-                }
-                Some(graphs) = graphs.recv() => match self.client_nodes.take_panic().map_or(graphs, Err) {
-                    // The main node may go on spinning after a client's own node has broken.
-                    Ok(_) if broke.is_some() => {}
-                    Ok(graphs) => {
-                        // The joints go first, so that a run which starts once the link is ready can have them.
-                        self.read_joints();
-
-                        self.read_graphs(graphs);
-                        self.renew_clients();
-                    }
-                    Err(panic) => {
-                        broke = Some(Instant::now());
-                        self.report_link(lost(&panic, may_end));
-                    }
-                },
-                _ = fast_clock.tick(), if self.joints.wants_readings_at_once(Instant::now()) => self.read_joints(),
-                _ = clock.tick() => self.read_joints(),
-                Some((index, value)) = self.signals.values.next() => self.signals.read(index, value, Instant::now()),
-                Some(index) = self.signals.signs.recv() => self.signals.renew(index, Instant::now()),
-            }
+                            biased;
+                            request = requests.recv(), if closing.is_none() => match request {
+                                Some(request) => self.request(request),
+                                None => closing = Some(Instant::now()),
+                            },
+                            Some(news) = OptionFuture::from(self.orchestrator.as_mut().map(OrchestratorClient::next)) => self.tell(news),
+                            news = self.declared.next() => self.tell(news),
+                            Some(Err(why)) = self.captures.next() => {
+                                (self.events)(RobotEvent::CameraFailed(format!("The camera took no picture: {why}.")));
+                            }
+                                            Some(graphs) = graphs.recv() => match graphs {
+                                Ok(Look { actions, joint_publishers }) => {
+                                    // The joints go first, so that a run which starts once the link is ready can have them.
+                                    self.joints.set_publishers(joint_publishers);
+                                    self.read_joints();
+                                    self.clock.news(Instant::now()).into_iter().for_each(&*self.events);
+                                    self.read_graphs(actions);
+                                }
+                                Err(panic) => self.report_link(lost(&panic)),
+                            },
+            _ = fast_clock.tick(), if self.joints.wants_readings_at_once(Instant::now()) => self.read_joints(),
+                            _ = clock.tick() => self.read_joints(),
+                            Some((index, value)) = self.signals.values.next() => self.signals.read(index, &value, Instant::now()),
+                            Some(index) = self.signals.signs.recv() => self.signals.renew(index, Instant::now()),
+                        }
             self.signals.news(Instant::now()).for_each(&*self.events);
         }
     }
@@ -164,7 +157,7 @@ impl Driver {
 
     fn request(&mut self, request: RobotRequest) {
         match request {
-            // Once r2r has panicked, the action client's lock is poisoned.
+            // No reply would be heard, since the node no longer spins.
             RobotRequest::Send(..) if matches!(self.link, LinkState::Lost(_)) => {}
             RobotRequest::Send(id, goal) => self.send(id, &goal),
             RobotRequest::Cancel(id) => self.actions().for_each(|server| server.goals.cancel(id)),
@@ -184,11 +177,20 @@ impl Driver {
 
     fn send(&mut self, id: GoalId, goal: &Goal) {
         let sent = match goal.call() {
-            Some(call) => self.declared.send(id, call.clone()),
-            None => self.orchestrator.as_mut().map(|it| it.send(id, goal.json())).ok_or(RosError::NoOrchestrator),
+            Some(call) => self.declared.send(id, call),
+            None => self
+                .orchestrator
+                .as_mut()
+                .ok_or(RosError::NoOrchestrator)
+                .and_then(|it| it.send(id, goal.json()))
+                .map(|()| None),
         };
-        if let Err(cause) = sent {
-            (self.events)(RobotEvent::Goal(id, GoalEvent::Rejected(format!("it could not be sent: {cause}"))));
+        match sent {
+            Ok(None) => {}
+            Ok(Some(result)) => self.tell(Some(RobotEvent::Goal(id, GoalEvent::Finished(result)))),
+            Err(cause) => {
+                (self.events)(RobotEvent::Goal(id, GoalEvent::Rejected(format!("it could not be sent: {cause}"))))
+            }
         }
     }
 
@@ -220,7 +222,7 @@ impl Driver {
         self.has_settled |= servers.values().all(|server| *server != LinkState::Connecting);
         // Without an orchestrator, the cell counts as connected if any of its servers is.
         let best = servers.values().find(|server| **server == LinkState::Ready).or(servers.values().next());
-        let link = own.or(best.cloned()).filter(|_| self.has_settled).unwrap_or_default();
+        let link = own.or(best.cloned()).or(Some(LinkState::Ready)).filter(|_| self.has_settled).unwrap_or_default();
         if servers != self.servers {
             self.servers = servers.clone();
             (self.events)(RobotEvent::Servers(servers));
@@ -229,24 +231,10 @@ impl Driver {
         self.tell(None);
     }
 
-    fn renew_clients(&mut self) {
-        let servers = action_servers(&mut self.orchestrator, &mut self.declared);
-        for server in servers.filter(|server| server.presence.services_matched) {
-            server.goals.client.renew(&mut self.client_nodes);
-        }
-    }
-
     fn report_link(&mut self, link: LinkState) {
         if link != self.link {
             self.link = link.clone();
             (self.events)(RobotEvent::Link(link));
         }
     }
-}
-
-fn action_servers<'a>(
-    orchestrator: &'a mut Option<OrchestratorClient>,
-    declared: &'a mut DeclaredServers,
-) -> impl Iterator<Item = &'a mut ActionServer> {
-    orchestrator.iter_mut().map(|it| &mut it.server).chain(declared.actions.values_mut())
 }

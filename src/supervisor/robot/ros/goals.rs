@@ -1,4 +1,7 @@
 //! This is the client of one action. It sends goals, cancels them, and knows whether the server is busy.
+//!
+//! An action is three services and two topics, and this client uses those directly. r2r's own action client keeps a
+//! record of every goal for good, panics on a status that it does not know, and cannot cancel all goals.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -8,7 +11,7 @@ use std::{
 use futures::{
     FutureExt, StreamExt,
     future::BoxFuture,
-    stream::{self, BoxStream, SelectAll},
+    stream::{BoxStream, FuturesUnordered},
 };
 use r2r::{
     Client, Node, QosProfile,
@@ -17,11 +20,11 @@ use r2r::{
         srv::CancelGoal,
     },
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
-    action_client::{ActionClient, Lease},
     error::RosError,
+    native::{self, ServiceClient},
 };
 use crate::supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotEvent};
 
@@ -35,31 +38,43 @@ const RESULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 type Uuid = Vec<u8>;
 
-enum Progress {
-    Accepted(GoalId, Uuid, BoxStream<'static, Progress>),
-    Told(GoalId, GoalEvent),
-    CancelAnswered(Option<GoalId>, bool),
+/// Turns the server's messages about one goal into what the runner is told.
+pub trait GoalReader: Send {
+    /// Returns None for feedback that is not worth passing on.
+    fn feedback(&mut self, feedback: &Value) -> Option<GoalEvent>;
+    fn result(&self, status: GoalStatus, result: Value) -> GoalResult;
+}
+
+enum Reply {
+    ToGoal {
+        id: GoalId,
+        is_accepted: bool,
+    },
+    Result(GoalId, GoalStatus, Value),
+    ToCancel(Option<GoalId>, bool),
     /// The server says that it has no such goal under way.
     Over(GoalId),
 }
 
-#[derive(Default)]
 struct Open {
-    /// The goal's ROS id, which r2r reveals only once the goal is accepted.
-    uuid: Option<Uuid>,
+    uuid: Uuid,
+    reader: Box<dyn GoalReader>,
+    is_accepted: bool,
+    /// Feedback can overtake the acceptance, and then waits here.
+    early_feedback: Option<GoalEvent>,
     cancel_wanted: bool,
     /// Whether the server's statuses have shown it as under way, and since when the server has said that it is not.
     was_listed: bool,
     over_since: Option<Instant>,
-    /// It is held for as long as a reply can still come.
-    lease: Option<Lease>,
+    awaits_result: bool,
 }
 
 pub struct Goals {
-    pub client: ActionClient,
-    /// A plain service client, because r2r's own cancel panics on an unknown code and cannot cancel all goals.
+    send_goal: ServiceClient,
+    get_result: ServiceClient,
     cancel: Client<CancelGoal::Service>,
-    progress: SelectAll<BoxStream<'static, Progress>>,
+    feedback: BoxStream<'static, Value>,
+    replies: FuturesUnordered<BoxFuture<'static, Reply>>,
     open: HashMap<GoalId, Open>,
     cancels_unanswered: usize,
     on_server: Vec<Uuid>,
@@ -69,12 +84,19 @@ pub struct Goals {
 
 impl Goals {
     pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, RosError> {
-        let client = ActionClient::new(node, name, interface)?;
-        let cancel = node.create_client(&format!("{name}/_action/cancel_goal"), QosProfile::services_default());
+        let part = |part: &str| format!("{name}/_action/{part}");
+        let cancel = node.create_client(&part("cancel_goal"), QosProfile::services_default());
         Ok(Self {
-            client,
+            send_goal: ServiceClient::new(node, &part("send_goal"), &format!("{interface}_SendGoal"))?,
+            get_result: ServiceClient::new(node, &part("get_result"), &format!("{interface}_GetResult"))?,
             cancel: cancel.map_err(|cause| RosError::Endpoint { kind: "action", name: name.into(), cause })?,
-            progress: SelectAll::new(),
+            feedback: native::subscribe(
+                node,
+                &part("feedback"),
+                &format!("{interface}_FeedbackMessage"),
+                QosProfile::default(),
+            )?,
+            replies: FuturesUnordered::new(),
             open: HashMap::new(),
             cancels_unanswered: 0,
             on_server: Vec::new(),
@@ -84,63 +106,42 @@ impl Goals {
 
     /// Resolves once requests to the server can no longer be lost to discovery.
     pub fn matched(&self) -> Option<BoxFuture<'static, bool>> {
-        let action = Node::is_available(self.client.current()).ok()?;
-        let both = futures::future::try_join(action, Node::is_available(&self.cancel).ok()?);
-        Some(both.map(|matched| matched.is_ok()).boxed())
+        let cancel = Node::is_available(&self.cancel).ok()?.map(|found| found.is_ok());
+        let all = futures::future::join3(self.send_goal.found(), self.get_result.found(), cancel);
+        Some(all.map(|found| found == (true, true, true)).boxed())
     }
 
-    pub fn send(
-        &mut self,
-        id: GoalId,
-        goal: Value,
-        read_feedback: impl Fn(&Value) -> Option<usize> + Send + 'static,
-        read_result: impl FnOnce(GoalStatus, Value) -> GoalResult + Send + 'static,
-    ) {
-        let (client, lease) = self.client.for_next_goal();
-        let request = client.send_goal_request(goal);
-        self.open.insert(id, Open { lease: Some(lease), ..Open::default() });
+    /// After an error, nothing was sent.
+    pub fn send(&mut self, id: GoalId, goal: Value, reader: Box<dyn GoalReader>) -> Result<(), RosError> {
+        let uuid = r2r::uuid::Uuid::new_v4().as_bytes().to_vec();
+        let reply = self.send_goal.call(json!({"goal_id": {"uuid": uuid}, "goal": goal}))?;
+        let open = Open {
+            uuid,
+            reader,
+            is_accepted: false,
+            early_feedback: None,
+            cancel_wanted: false,
+            was_listed: false,
+            over_since: None,
+            awaits_result: true,
+        };
+        self.open.insert(id, open);
         self.watch(async move {
-            let response = match request {
-                Ok(response) => response.await,
-                Err(error) => return Progress::Told(id, GoalEvent::Rejected(format!("it could not be sent: {error}"))),
-            };
-            match response {
-                Ok((goal, result, feedback)) => {
-                    let result = async move {
-                        // r2r drops the sender only as it panics, which the spin thread reports.
-                        let Ok((status, fields)) = result.await else { return std::future::pending().await };
-                        Progress::Told(
-                            id,
-                            GoalEvent::Finished(read_result(read_status(status), fields.unwrap_or_default())),
-                        )
-                    };
-                    let feedback = feedback.filter_map(move |message| {
-                        let step = message.ok().and_then(|message| read_feedback(&message));
-                        std::future::ready(step.map(|step| Progress::Told(id, GoalEvent::Feedback { step })))
-                    });
-                    Progress::Accepted(
-                        id,
-                        goal.uuid.as_bytes().to_vec(),
-                        until_result(feedback.boxed(), result.boxed()),
-                    )
-                }
-                Err(r2r::Error::RCL_RET_ACTION_GOAL_REJECTED) => Progress::Told(
-                    id,
-                    GoalEvent::Rejected("it may be running another goal, or have found this one invalid".into()),
-                ),
-                Err(_) => Progress::Told(id, GoalEvent::Finished(GoalResult::default())),
-            }
+            reply.await.map_or(no_result(id), |reply| Reply::ToGoal { id, is_accepted: reply["accepted"] == true })
         });
+        Ok(())
     }
 
-    fn watch(&mut self, progress: impl Future<Output = Progress> + Send + 'static) {
-        self.progress.push(progress.into_stream().boxed());
+    fn watch(&mut self, reply: impl Future<Output = Reply> + Send + 'static) {
+        self.replies.push(reply.boxed());
     }
 
+    /// A server can cancel only a goal that it has accepted, so the request waits for that.
     pub fn cancel(&mut self, id: GoalId) {
         let Some(open) = self.open.get_mut(&id) else { return };
         open.cancel_wanted = true;
-        if let Some(uuid) = open.uuid.clone() {
+        if open.is_accepted {
+            let uuid = open.uuid.clone();
             self.request_cancel(Some(id), uuid);
         }
     }
@@ -160,54 +161,90 @@ impl Goals {
         let reply = self.cancel.request(&request);
         self.cancels_unanswered += 1;
         self.watch(async move {
-            let Ok(reply) = reply else { return Progress::CancelAnswered(id, false) };
+            let Ok(reply) = reply else { return Reply::ToCancel(id, false) };
             let Ok(Ok(reply)) = tokio::time::timeout(CANCEL_REPLY_TIMEOUT, reply).await else {
-                return Progress::CancelAnswered(id, false);
+                return Reply::ToCancel(id, false);
             };
             let is_over =
                 [CancelGoal::Response::ERROR_UNKNOWN_GOAL_ID as i8, CancelGoal::Response::ERROR_GOAL_TERMINATED as i8];
             match id {
-                Some(id) if is_over.contains(&reply.return_code) => Progress::Over(id),
+                Some(id) if is_over.contains(&reply.return_code) => Reply::Over(id),
                 // rclpy refuses with the code for "no error" and an empty list.
-                _ => Progress::CancelAnswered(id, reply.return_code == 0 && !reply.goals_canceling.is_empty()),
+                _ => Reply::ToCancel(id, reply.return_code == 0 && !reply.goals_canceling.is_empty()),
             }
         });
     }
 
     /// Waits for news of any goal. Returns None if the runner does not need to hear that news.
     pub async fn next(&mut self) -> Option<RobotEvent> {
-        let Some(progress) = self.progress.next().await else { return std::future::pending().await };
-        match progress {
-            Progress::Accepted(id, uuid, rest) => {
-                self.progress.push(rest);
-                let open = self.open.entry(id).or_default();
-                open.was_listed = self.on_server.contains(&uuid);
-                open.uuid = Some(uuid);
-                if open.cancel_wanted {
+        let is_due = |(id, open): (&GoalId, &mut Open)| Some((*id, open.early_feedback.take_if(|_| open.is_accepted)?));
+        if let Some((id, event)) = self.open.iter_mut().find_map(is_due) {
+            return Some(RobotEvent::Goal(id, event));
+        }
+        // Feedback goes first, since a server sends it before the result.
+        tokio::select! {
+            biased;
+            Some(message) = self.feedback.next() => self.take_feedback(&message),
+            Some(reply) = self.replies.next() => self.take_reply(reply),
+            else => std::future::pending().await,
+        }
+    }
+
+    fn take_feedback(&mut self, message: &Value) -> Option<RobotEvent> {
+        let (id, open) = self.open.iter_mut().find(|(_, open)| message["goal_id"]["uuid"] == json!(open.uuid))?;
+        let event = open.reader.feedback(&message["feedback"])?;
+        if open.is_accepted {
+            return Some(RobotEvent::Goal(*id, event));
+        }
+        open.early_feedback = Some(event);
+        None
+    }
+
+    fn take_reply(&mut self, reply: Reply) -> Option<RobotEvent> {
+        match reply {
+            Reply::ToGoal { id, is_accepted: false } => {
+                self.open.remove(&id);
+                let why = "it may be running another goal, be inactive, or have found this goal invalid";
+                Some(RobotEvent::Goal(id, GoalEvent::Rejected(why.into())))
+            }
+            Reply::ToGoal { id, is_accepted: true } => {
+                let open = self.open.get_mut(&id)?;
+                open.is_accepted = true;
+                open.was_listed = self.on_server.contains(&open.uuid);
+                let (request, cancel_wanted) = (json!({"goal_id": {"uuid": open.uuid}}), open.cancel_wanted);
+                if cancel_wanted {
                     self.cancel(id);
                 }
+                let reply = self.get_result.call(request);
+                self.watch(async move {
+                    let Ok(Ok(mut reply)) = async { Ok::<_, RosError>(reply?.await) }.await else {
+                        return no_result(id);
+                    };
+                    Reply::Result(id, read_status(&reply["status"]), reply["result"].take())
+                });
                 Some(RobotEvent::Goal(id, GoalEvent::Accepted))
             }
-            Progress::Told(id, event) => {
-                // After a result that says nothing, the goal may be running and must stay cancellable.
-                let is_over = match &event {
-                    GoalEvent::Finished(result) => result.status != GoalStatus::Unknown,
-                    other => matches!(other, GoalEvent::Rejected(_)),
+            Reply::Result(id, status, fields) => {
+                let open = self.open.get_mut(&id)?;
+                open.awaits_result = false;
+                let result = if status == GoalStatus::Unknown {
+                    GoalResult::default()
+                } else {
+                    open.reader.result(status, fields)
                 };
-                if is_over && let Some(uuid) = self.open.remove(&id).and_then(|open| open.uuid) {
+                // After a result that says nothing, the goal may be running and must stay cancellable.
+                if result.status != GoalStatus::Unknown {
                     self.lately_finished.truncate(FINISHED_GOALS_KEPT - 1);
-                    self.lately_finished.push_front(uuid);
-                } else if let (GoalEvent::Finished(_), Some(open)) = (&event, self.open.get_mut(&id)) {
-                    open.lease = None;
+                    self.lately_finished.push_front(self.open.remove(&id)?.uuid);
                 }
-                Some(RobotEvent::Goal(id, event))
+                Some(RobotEvent::Goal(id, GoalEvent::Finished(result)))
             }
-            Progress::Over(id) => {
+            Reply::Over(id) => {
                 self.cancels_unanswered -= 1;
                 self.open.get_mut(&id)?.over_since.get_or_insert_with(Instant::now);
                 Some(RobotEvent::Goal(id, GoalEvent::CancelRefused))
             }
-            Progress::CancelAnswered(id, is_accepted) => {
+            Reply::ToCancel(id, is_accepted) => {
                 self.cancels_unanswered -= 1;
                 match id {
                     _ if is_accepted => None,
@@ -228,7 +265,7 @@ impl Goals {
             .map(|goal| (goal.goal_info.goal_id.uuid, active.contains(&goal.status)))
             .collect();
         for open in self.open.values_mut() {
-            match open.uuid.as_ref().and_then(|uuid| listed.get(uuid)) {
+            match listed.get(&open.uuid).filter(|_| open.is_accepted) {
                 Some(true) => (open.was_listed, open.over_since) = (true, None),
                 None if !open.was_listed => {}
                 // A server forgets a goal some time after its end.
@@ -239,21 +276,19 @@ impl Goals {
     }
 
     /// Gives up a goal that the server has ended, and whose result has not come. A server drops the result for a client
-    /// that it has lost sight of, as when this computer was frozen or off the network for 20 s, and r2r cannot ask
-    /// again.
+    /// that it has lost sight of, as when this computer was frozen or off the network for 20 s.
     pub fn give_up_lost_results(&mut self) {
         let is_lost =
-            |open: &Open| open.lease.is_some() && open.over_since.is_some_and(|since| since.elapsed() > RESULT_TIMEOUT);
+            |open: &Open| open.awaits_result && open.over_since.is_some_and(|since| since.elapsed() > RESULT_TIMEOUT);
         let lost: Vec<GoalId> = self.open.iter().filter(|(_, open)| is_lost(open)).map(|(id, _)| *id).collect();
         for id in lost {
-            self.watch(std::future::ready(Progress::Told(id, GoalEvent::Finished(GoalResult::default()))));
+            self.watch(std::future::ready(no_result(id)));
         }
     }
 
     pub fn server_left(&mut self) {
         self.on_server.clear();
-        self.client.server_left();
-        self.open.values_mut().for_each(|open| open.lease = None);
+        self.open.values_mut().for_each(|open| open.awaits_result = false);
     }
 
     pub fn is_server_busy(&self) -> bool {
@@ -262,31 +297,19 @@ impl Goals {
 
     /// Whether a cancel has yet to reach the server, or to be sent on a late acceptance.
     pub fn owes_cancel(&self) -> bool {
-        self.cancels_unanswered > 0 || self.open.values().any(|open| open.cancel_wanted && open.uuid.is_none())
+        self.cancels_unanswered > 0 || self.open.values().any(|open| open.cancel_wanted && !open.is_accepted)
     }
 }
 
-/// Yields the feedback and then the result, and ends there. r2r never ends a feedback stream by itself.
-fn until_result(
-    feedback: BoxStream<'static, Progress>,
-    result: BoxFuture<'static, Progress>,
-) -> BoxStream<'static, Progress> {
-    stream::unfold(Some((feedback, result)), |state| async move {
-        let (mut feedback, mut result) = state?;
-        tokio::select! {
-            biased;
-            Some(message) = feedback.next() => Some((message, Some((feedback, result)))),
-            last = &mut result => Some((last, None)),
-        }
-    })
-    .boxed()
+fn no_result(id: GoalId) -> Reply {
+    Reply::Result(id, GoalStatus::Unknown, Value::Null)
 }
 
-fn read_status(status: r2r::GoalStatus) -> GoalStatus {
-    match status {
-        r2r::GoalStatus::Succeeded => GoalStatus::Succeeded,
-        r2r::GoalStatus::Aborted => GoalStatus::Aborted,
-        r2r::GoalStatus::Canceled => GoalStatus::Canceled,
+fn read_status(status: &Value) -> GoalStatus {
+    match status.as_i64() {
+        Some(status) if status == Status::STATUS_SUCCEEDED as i64 => GoalStatus::Succeeded,
+        Some(status) if status == Status::STATUS_ABORTED as i64 => GoalStatus::Aborted,
+        Some(status) if status == Status::STATUS_CANCELED as i64 => GoalStatus::Canceled,
         _ => GoalStatus::Unknown,
     }
 }

@@ -4,6 +4,10 @@
 //! Any publisher shows life by sending its latched value to a new reader. That makes work for the whole graph's
 //! discovery, so a node that answers a call to list its parameters is asked that instead.
 
+use super::{
+    error::RosError,
+    native::{self, resolve_name},
+};
 use std::{
     collections::{HashMap, hash_map::Entry},
     sync::{
@@ -42,9 +46,9 @@ impl LifeSigns {
         let (closing, context) = (Arc::new(AtomicBool::new(false)), Context::create()?);
         let node = Node::create(context.clone(), &format!("{name}_life_signs"), "")?;
         let mut asker = Asker { context, reader_name: format!("_{name}_reader"), clients: HashMap::new() };
+        let mut watches = signals.into_iter().map(|signal| Watch::new(signal, &node)).collect::<Result<Vec<_>, _>>()?;
         let is_closing = closing.clone();
         let ask = move |node: &mut Node| {
-            let mut watches: Vec<Watch> = signals.into_iter().map(Watch::new).collect();
             while !is_closing.load(Ordering::Relaxed) {
                 thread::sleep(LOOK_PERIOD);
                 // If a node with nothing to wait for is spun, rcl stores an error and prints it along with the next
@@ -89,6 +93,7 @@ struct Question {
 struct Watch {
     index: usize,
     signal: Signal,
+    full_topic: String,
     /// The topic's only publisher, and whether that one has sent a value. Until it has, the latched value is from an
     /// earlier publisher.
     publisher: Option<(Vec<u8>, bool)>,
@@ -102,16 +107,17 @@ struct Watch {
 }
 
 impl Watch {
-    fn new((index, signal): (usize, Signal)) -> Self {
-        Self {
+    fn new((index, signal): (usize, Signal), node: &Node) -> r2r::Result<Self> {
+        Ok(Self {
             index,
+            full_topic: resolve_name(node, &signal.topic)?,
             signal,
             publisher: None,
             questions: Vec::new(),
             asked: None,
             answers_calls: false,
             has_missed_a_call: false,
-        }
+        })
     }
 
     fn has_answer(&mut self) -> bool {
@@ -134,14 +140,13 @@ impl Watch {
         is_alive
     }
 
-    fn ask(&mut self, node: &mut Node, asker: &mut Asker) -> r2r::Result<()> {
+    fn ask(&mut self, node: &mut Node, asker: &mut Asker) -> Result<(), RosError> {
         let period = lifetime(&self.signal) / 4;
         if self.asked.is_some_and(|at| at.elapsed() < period) {
             return Ok(());
         }
         let asked = *self.asked.insert(Instant::now());
-        let publishers =
-            node.get_publishers_info_by_topic(&format!("/{}", self.signal.topic.trim_start_matches('/')), false)?;
+        let publishers = node.get_publishers_info_by_topic(&self.full_topic, false)?;
         let only = if let [only] = &publishers[..] { Some(only) } else { None };
         if self.publisher.as_ref().map(|(id, _)| &id[..]) != only.map(|publisher| &publisher.endpoint_gid[..]) {
             self.publisher = only.map(|publisher| (publisher.endpoint_gid.to_vec(), false));
@@ -151,7 +156,7 @@ impl Watch {
         self.has_missed_a_call |= !std::mem::take(&mut self.answers_calls);
         if self.has_missed_a_call || !*has_published {
             let mut reader = Node::create(asker.context.clone(), &asker.reader_name, "")?;
-            let values = reader.subscribe_untyped(&self.signal.topic, &self.signal.interface, latched())?;
+            let values = native::subscribe(&mut reader, &self.signal.topic, &self.signal.interface, latched())?;
             let answer = values.into_future().map(|(value, _)| value.is_some()).boxed();
             self.questions.push(Question { asked, answer, reader: Some(reader) });
         }

@@ -1,6 +1,8 @@
 //! This module talks to an orchestrator through its action, its pause and resume services, and its topics. The cell's
 //! kind gives their names and reads their messages.
 
+use super::{goals::GoalReader, native::resolve_name};
+use serde_json::Value;
 use std::time::Duration;
 
 use futures::{
@@ -20,7 +22,7 @@ use crate::{
     cell_kinds::Orchestrator,
     messages::LinkState,
     project::RosNames,
-    supervisor::robot::{Events, GoalId, GoalResult, RobotEvent},
+    supervisor::robot::{Events, GoalEvent, GoalId, GoalResult, GoalStatus, RobotEvent},
 };
 
 const SERVICE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -47,28 +49,12 @@ impl OrchestratorClient {
             pause: TriggerClient::new(node, &names.pause_service)?,
             resume: TriggerClient::new(node, &names.resume_service)?,
             replies: FuturesUnordered::new(),
-            tool_topic: names.tool_topic,
+            tool_topic: resolve_name(node, &names.tool_topic)?,
         })
     }
 
-    pub fn send(&mut self, id: GoalId, json: &str) {
-        let orchestrator = self.orchestrator;
-        let read_result = |status, fields| {
-            orchestrator.read_result(fields).map_or_else(GoalResult::default, |result| GoalResult {
-                status,
-                success: result.success,
-                error_message: result.error,
-                completed_steps: result.completed_steps,
-                detection: Some(result.detection),
-                reply: None,
-            })
-        };
-        self.server.goals.send(
-            id,
-            orchestrator.goal(json),
-            |feedback| orchestrator.read_feedback(feedback),
-            read_result,
-        );
+    pub fn send(&mut self, id: GoalId, json: &str) -> Result<(), RosError> {
+        self.server.goals.send(id, self.orchestrator.goal(json), Box::new(self.orchestrator))
     }
 
     pub fn hold(&mut self, is_held: bool) {
@@ -95,5 +81,22 @@ impl OrchestratorClient {
         }
         self.server.read_graph(graph);
         self.server.presence.state()
+    }
+}
+
+impl GoalReader for &'static dyn Orchestrator {
+    fn feedback(&mut self, feedback: &Value) -> Option<GoalEvent> {
+        Some(GoalEvent::Feedback { step: self.read_feedback(feedback)? })
+    }
+
+    fn result(&self, status: GoalStatus, result: Value) -> GoalResult {
+        self.read_result(result).map_or_else(GoalResult::default, |result| GoalResult {
+            status,
+            success: result.success,
+            error_message: result.error,
+            completed_steps: result.completed_steps,
+            detection: Some(result.detection),
+            reply: None,
+        })
     }
 }

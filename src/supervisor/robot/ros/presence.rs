@@ -9,6 +9,13 @@ use crate::{messages::LinkState, project::ros_network_settings};
 pub const DISCOVERY: Duration = Duration::from_millis(3500);
 pub const PATIENCE: Duration = Duration::from_secs(6);
 
+/// The full names that are looked up in the graph.
+pub struct WatchedNames {
+    pub actions: Vec<String>,
+    pub tool_topic: Option<String>,
+    pub joints_topic: String,
+}
+
 #[derive(Default)]
 pub struct Graph {
     /// The ids of the publishers of the action's status topic: one for each server.

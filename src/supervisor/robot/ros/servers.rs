@@ -1,5 +1,10 @@
-//! Each of these types follows one action server or one service for the driver.
+//! Each of these types follows one action server, one service or one topic's subscribers for the driver.
 
+use super::{
+    goals::GoalReader,
+    native::{Publisher, ServiceClient, resolve_name},
+};
+use serde_json::Value;
 use std::time::{Duration, Instant};
 
 use futures::{
@@ -7,19 +12,17 @@ use futures::{
     future::{BoxFuture, OptionFuture},
     stream::{BoxStream, FuturesUnordered},
 };
-use r2r::{ClientUntyped, Node, QosProfile, action_msgs::msg::GoalStatusArray};
+use r2r::{Node, action_msgs::msg::GoalStatusArray};
 
 use super::{
     endpoints::{latched, subscribe},
     error::RosError,
-    error::client_error,
     goals::Goals,
-    presence::{Graph, PATIENCE, Presence},
+    presence::{DISCOVERY, Graph, PATIENCE, Presence},
 };
 use crate::{
     messages::LinkState,
     project::ros_network_settings,
-    steps::Call,
     supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotEvent},
 };
 
@@ -35,6 +38,11 @@ pub struct ActionServer {
 
 impl ActionServer {
     pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, RosError> {
+        let name = &resolve_name(node, name).map_err(|cause| RosError::Endpoint {
+            kind: "action",
+            name: name.into(),
+            cause,
+        })?;
         Ok(Self {
             goals: Goals::new(node, name, interface)?,
             presence: Presence::new(name),
@@ -70,7 +78,7 @@ impl ActionServer {
 
 pub struct Service {
     name: String,
-    client: ClientUntyped,
+    client: ServiceClient,
     replies: FuturesUnordered<BoxFuture<'static, RobotEvent>>,
     /// The latest check for the service, and when it began. r2r never says that a service has gone, so it is repeated.
     asked: (Instant, BoxFuture<'static, bool>),
@@ -79,23 +87,22 @@ pub struct Service {
 
 impl Service {
     pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, RosError> {
-        let client = node.create_client_untyped(name, interface, QosProfile::services_default());
-        let client = client.map_err(|error| client_error(error, name, interface))?;
-        Ok(Self { name: name.into(), asked: ask(&client), client, replies: FuturesUnordered::new(), was_found: false })
+        let client = ServiceClient::new(node, name, interface)?;
+        Ok(Self {
+            name: name.into(),
+            asked: (Instant::now(), client.found()),
+            client,
+            replies: FuturesUnordered::new(),
+            was_found: false,
+        })
     }
 
-    pub fn call(&mut self, id: GoalId, call: Call) {
-        let reply = self.client.request(call.message);
-        let event = async move {
-            match reply {
-                Ok(reply) => GoalEvent::Finished(match reply.await {
-                    Ok(Ok(reply)) => GoalResult::of_call(&call.declaration, GoalStatus::Succeeded, reply),
-                    _ => GoalResult::default(),
-                }),
-                Err(error) => GoalEvent::Rejected(format!("it could not be sent: {error}")),
-            }
-        };
-        self.replies.push(event.map(move |event| RobotEvent::Goal(id, event)).boxed());
+    pub fn call(&mut self, id: GoalId, request: Value, reader: Box<dyn GoalReader>) -> Result<(), RosError> {
+        let result = self.client.call(request)?.map(move |reply| {
+            reply.map_or_else(|_| GoalResult::default(), |reply| reader.result(GoalStatus::Succeeded, reply))
+        });
+        self.replies.push(result.map(move |result| RobotEvent::Goal(id, GoalEvent::Finished(result))).boxed());
+        Ok(())
     }
 
     pub async fn next(&mut self) -> Option<RobotEvent> {
@@ -105,7 +112,7 @@ impl Service {
     pub fn look(&mut self) -> LinkState {
         if let Some(is_there) = (&mut self.asked.1).now_or_never() {
             self.was_found = self.was_found || is_there;
-            self.asked = ask(&self.client);
+            self.asked = (Instant::now(), self.client.found());
         }
         let absent =
             |what| LinkState::Absent(format!("The service {} {what} ({}).", self.name, ros_network_settings()));
@@ -118,7 +125,26 @@ impl Service {
     }
 }
 
-fn ask(client: &ClientUntyped) -> (Instant, BoxFuture<'static, bool>) {
-    let answer = Node::is_available(client);
-    (Instant::now(), async move { OptionFuture::from(answer.ok()).await.is_some_and(|it| it.is_ok()) }.boxed())
+pub struct Topic {
+    name: String,
+    pub publisher: Publisher,
+    started: Instant,
+}
+
+impl Topic {
+    pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, RosError> {
+        Ok(Self { name: name.into(), publisher: Publisher::new(node, name, interface)?, started: Instant::now() })
+    }
+
+    /// A message that nobody listens for would be lost without a word. A subscriber must have had time to find the
+    /// publisher too.
+    pub fn look(&self) -> LinkState {
+        match (self.publisher.has_subscriber(), self.started.elapsed()) {
+            (true, age) if age > DISCOVERY => LinkState::Ready,
+            (false, age) if age > PATIENCE => {
+                LinkState::Absent(format!("Nothing subscribes to {} ({}).", self.name, ros_network_settings()))
+            }
+            _ => LinkState::Connecting,
+        }
+    }
 }

@@ -1,25 +1,28 @@
 //! This module follows the topics of the cell's signals, and reports each new value and each that has gone stale.
 
+use super::native;
+use serde_json::Value;
 use std::time::{Duration, Instant};
 
 use futures::{
     StreamExt,
     stream::{BoxStream, SelectAll},
 };
-use r2r::{Node, QosProfile, WrappedNativeMsgUntyped};
+use r2r::{Node, QosProfile};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::{
     endpoints::latched,
     error::RosError,
-    error::client_error,
     life_signs::{self, LifeSigns},
 };
 use crate::{
     cell::Cell,
+    files,
     messages::SignalReading,
     project::{Signal, SignalState},
-    supervisor::robot::RobotEvent,
+    supervisor::robot::{RobotEvent, interface::Interface},
+    text,
 };
 
 /// A burst of messages waits in a queue this long, so that none goes unjudged.
@@ -28,9 +31,11 @@ const QUEUE_DEPTH: usize = 250;
 /// whether the robot may move is always reported.
 const SHORTEST_GAP: Duration = Duration::from_millis(100);
 
+const LONGEST_TEXT: usize = 200;
+
 pub struct Signals {
-    /// Each value comes with its signal's index. It is None if the message held no number, as when it is NaN.
-    pub values: SelectAll<BoxStream<'static, (usize, Option<f64>)>>,
+    /// Each value of a field comes with its signal's index.
+    pub values: SelectAll<BoxStream<'static, (usize, Value)>>,
     feeds: Vec<Feed>,
     /// The index of each latched signal whose publisher has just shown that it is still running.
     pub signs: UnboundedReceiver<usize>,
@@ -40,9 +45,10 @@ pub struct Signals {
 struct Feed {
     name: String,
     signal: Signal,
-
-    /// The last number and when it came, and whether a message without one has come since.
-    last: Option<(f64, Instant)>,
+    /// The names of the field's numbers. Those that the interlock uses come first, since two may be for one number.
+    constants: Vec<(String, f64)>,
+    /// The last value and when it came, and whether a message without one has come since.
+    last: Option<(SignalReading, Instant)>,
     is_spoilt: bool,
     reported: Option<(SignalReading, Instant)>,
 }
@@ -55,22 +61,18 @@ impl Signals {
             let in_signal = |cause| RosError::InSignal { signal: name.clone(), cause: Box::new(cause) };
             // A best-effort reader hears reliable publishers too.
             let qos = if signal.latched { latched() } else { QosProfile::sensor_data() }.keep_last(QUEUE_DEPTH);
-            let messages = node
-                .subscribe_untyped(&signal.topic, &signal.interface, qos)
-                .map_err(|error| in_signal(client_error(error, &signal.topic, &signal.interface)))?;
-            check_field(signal).map_err(in_signal)?;
-
+            let messages = native::subscribe(node, &signal.topic, &signal.interface, qos).map_err(in_signal)?;
+            let (name, constants) = (name.clone(), constants_of(signal).map_err(in_signal)?);
             signals.feeds.push(Feed {
-                name: name.clone(),
+                name,
                 signal: signal.clone(),
-
+                constants,
                 last: None,
                 is_spoilt: false,
                 reported: None,
             });
             let signal = signal.clone();
-            let value = move |message: r2r::Result<_>| (index, message.ok().and_then(|it| signal.value_in(&it)));
-            signals.values.push(messages.map(value).boxed());
+            signals.values.push(messages.map(move |message| (index, signal.field_in(&message).clone())).boxed());
         }
         let latched: Vec<_> = cell.signals.values().cloned().enumerate().filter(|(_, signal)| signal.latched).collect();
         if !latched.is_empty() {
@@ -79,10 +81,16 @@ impl Signals {
         Ok(signals)
     }
 
-    pub fn read(&mut self, index: usize, value: Option<f64>, now: Instant) {
+    /// True is 1 and false is 0. A NaN comes as null, and spoils the signal.
+    pub fn read(&mut self, index: usize, field: &Value, now: Instant) {
         let feed = &mut self.feeds[index];
-        feed.last = value.map(|value| (value, now)).or(feed.last);
-        feed.is_spoilt = value.is_none();
+        let value = field.as_f64().or(field.as_bool().map(f64::from));
+        let name = feed.constants.iter().find(|(_, number)| Some(*number) == value).map(|(name, _)| name.as_str());
+        let text = field.as_str().or(name).map(|text| text::capped(text.to_owned(), LONGEST_TEXT));
+        feed.is_spoilt = value.is_none() && text.is_none();
+        if !feed.is_spoilt {
+            feed.last = Some((SignalReading { value, text, stale_since: None }, now));
+        }
     }
 
     /// Takes a sign of life from a latched topic's publisher, which keeps its last value fresh.
@@ -93,14 +101,14 @@ impl Signals {
 
     pub fn news(&mut self, now: Instant) -> impl Iterator<Item = RobotEvent> {
         self.feeds.iter_mut().filter_map(move |feed| {
-            let (value, at) = feed.last?;
-            let reading =
-                SignalReading { value, stale_since: (feed.is_spoilt || now - at > feed.lifetime()).then_some(at) };
-            let is_due = feed.reported.is_none_or(|(known, at)| {
-                feed.verdict(known) != feed.verdict(reading) || (known != reading && now - at >= SHORTEST_GAP)
+            let (last, at) = feed.last.as_ref()?;
+            let stale_since = (feed.is_spoilt || now - *at > feed.lifetime()).then_some(*at);
+            let reading = SignalReading { stale_since, ..last.clone() };
+            let is_due = feed.reported.as_ref().is_none_or(|(known, at)| {
+                feed.verdict(known) != feed.verdict(&reading) || (*known != reading && now - *at >= SHORTEST_GAP)
             });
             is_due.then(|| {
-                feed.reported = Some((reading, now));
+                feed.reported = Some((reading.clone(), now));
                 RobotEvent::Signal(feed.name.clone(), reading)
             })
         })
@@ -117,25 +125,24 @@ impl Feed {
     }
 
     /// What a reading means for motion, and whether it is too old to allow any.
-    fn verdict(&self, reading: SignalReading) -> (SignalState, bool) {
-        (self.signal.verdict(reading.value), self.signal.interlock.is_some() && reading.stale_since.is_some())
+    fn verdict(&self, reading: &SignalReading) -> (SignalState, bool) {
+        (
+            self.signal.state_at(reading.value, reading.text.as_deref()),
+            self.signal.interlock.is_some() && reading.stale_since.is_some(),
+        )
     }
 }
 
-/// Fails unless an empty message has the signal's field. The lists in an empty message have no items, so the path is
-/// checked only as far as the first list.
-fn check_field(signal: &Signal) -> Result<(), RosError> {
-    let message = WrappedNativeMsgUntyped::new_from(&signal.interface)?.to_json()?;
-    let mut field = &message;
-    for name in signal.field.split('.') {
-        if field.is_array() && name.parse::<usize>().is_ok() {
-            return Ok(());
-        }
-        field = &field[name];
+/// Fails unless the signal's field holds one value, and each name in its interlock is a constant for that field.
+fn constants_of(signal: &Signal) -> Result<Vec<(String, f64)>, RosError> {
+    let (interface, used) = (Interface::of(&signal.interface, &files::in_ros_shares)?, signal.texts_in_interlock());
+    let Some(mut constants) = interface.constants_at(&signal.interface, &signal.field, !used.is_empty())? else {
+        return Ok(Vec::new());
+    };
+    if let Some(name) = used.iter().find(|used| constants.iter().all(|(name, _)| name != *used)) {
+        let known = text::list(constants.iter().map(|(name, _)| name));
+        return Err(RosError::NoConstant { name: name.to_string(), field: signal.field.clone(), known });
     }
-    if field.is_number() || field.is_boolean() {
-        return Ok(());
-    }
-    let fields = crate::text::list(message.as_object().into_iter().flat_map(|fields| fields.keys()));
-    Err(RosError::NoNumber { path: signal.field.clone(), type_name: signal.interface.clone(), fields })
+    constants.sort_by_key(|(name, _)| !used.contains(&name.as_str()));
+    Ok(constants)
 }

@@ -151,7 +151,10 @@ impl Server {
             RobotRequest::Resume => self.pause = false,
             RobotRequest::Capture => self.photograph(),
             RobotRequest::ReadJoints | RobotRequest::WantFrames(_) => {}
-            RobotRequest::AwaitSignal(wait) => self.signals.head_for(&wait, &self.cell, self.speed),
+            RobotRequest::AwaitSignal(wait) => {
+                self.signals.head_for(&wait, &self.cell, self.speed);
+                self.signals.readings().for_each(&*self.events);
+            }
             RobotRequest::Recall(earlier) => {
                 self.recall(earlier);
                 self.report();
@@ -235,7 +238,7 @@ impl Server {
         for (index, (stop, time)) in stops.iter().zip(times).enumerate() {
             let (way, seconds) =
                 (if index == 0 { &ways[0] } else { *stop }, time - std::mem::replace(&mut passed, time));
-            has_arrived = has_arrived && self.glide(way, seconds, !step.declaration.is_service())?;
+            has_arrived = has_arrived && self.glide(way, seconds, step.declaration.is_action())?;
             if has_arrived {
                 self.world.joints = stop.to_vec();
             }

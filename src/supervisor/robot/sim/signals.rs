@@ -9,7 +9,7 @@ use crate::{cell::Cell, messages::SignalReading, steps::WaitUntil, supervisor::r
 const REPORT_PERIOD: Duration = Duration::from_millis(100);
 
 pub struct Signals {
-    values: IndexMap<String, f64>,
+    values: IndexMap<String, SignalReading>,
     ramp: Option<Ramp>,
 }
 
@@ -21,25 +21,29 @@ struct Ramp {
     seconds: f64,
 }
 
-fn reading(name: &str, value: f64) -> RobotEvent {
-    RobotEvent::Signal(name.to_owned(), SignalReading { value, stale_since: None })
-}
-
 impl Signals {
     pub fn new(cell: &Cell) -> Self {
+        let start = |(value, text)| SignalReading { value, text, stale_since: None };
         Self {
-            values: cell.signals.iter().map(|(name, it)| (name.clone(), it.simulated_start())).collect(),
+            values: cell.signals.iter().map(|(name, it)| (name.clone(), start(it.simulated_start()))).collect(),
             ramp: None,
         }
     }
 
     pub fn readings(&self) -> impl Iterator<Item = RobotEvent> {
-        self.values.iter().map(|(name, value)| reading(name, *value))
+        self.values.iter().map(|(name, reading)| RobotEvent::Signal(name.clone(), reading.clone()))
     }
 
-    /// `speed` is how fast the simulator's clock runs. The ramp ends at the bound, or where it is at the timeout.
+    /// `speed` is how fast the simulator's clock runs. The ramp ends at the bound, or where it is at the timeout. A text
+    /// changes at once.
     pub fn head_for(&mut self, wait: &WaitUntil, cell: &Cell, speed: f64) {
-        let Some((&from, signal)) = self.values.get(&wait.signal).zip(cell.signals.get(&wait.signal)) else { return };
+        let Some((reading, signal)) = self.values.get_mut(&wait.signal).zip(cell.signals.get(&wait.signal)) else {
+            return;
+        };
+        if let Some(text) = &wait.equals {
+            return *reading = SignalReading { text: Some(text.clone()), ..SignalReading::default() };
+        }
+        let from = reading.value.unwrap_or_default();
         let (bound, rate) = (wait.nearest(from), signal.simulated.per_second.unwrap_or(f64::MAX));
         let (gap, reach) = (bound - from, rate * wait.timeout_seconds());
         let to = if gap.abs() <= reach { bound } else { from + reach.copysign(gap) };
@@ -59,8 +63,8 @@ impl Signals {
         let passed = ramp.started.elapsed().as_secs_f64();
         let value =
             if passed < ramp.seconds { ramp.from + (ramp.to - ramp.from) * passed / ramp.seconds } else { ramp.to };
-        self.values.insert(ramp.signal.clone(), value);
-        let event = reading(&ramp.signal, value);
+        self.values.insert(ramp.signal.clone(), SignalReading::number(value));
+        let event = RobotEvent::Signal(ramp.signal.clone(), SignalReading::number(value));
         self.ramp = (passed < ramp.seconds).then_some(ramp);
         Some(event)
     }

@@ -1,0 +1,4 @@
+string name
+string state
+string type
+string[] claimed_interfaces

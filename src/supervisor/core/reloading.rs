@@ -1,0 +1,43 @@
+//! The settings and the cell file can be read again while nothing runs, so that a new step needs no restart.
+
+use super::{Core, consequences::Event};
+use crate::{
+    files::FileError,
+    messages::{Answer, Refusal},
+    supervisor::events::{Effect, Reloaded},
+};
+
+impl Core {
+    /// The old link must owe the cell nothing, since it is dropped.
+    pub(super) fn may_reload(&self) -> Result<(), Refusal> {
+        self.require_rest()?;
+        self.runner.cell().can_be_settled()
+    }
+
+    pub(super) fn reload(&mut self, Reloaded { settings, mut cell, file }: Reloaded) -> Result<Answer, Refusal> {
+        self.may_reload()?;
+        let old = &self.draft.target().cell;
+        // The ledger, the stored jobs and the watcher of the poses all belong to the cell that cellpilot started with.
+        let differences = [
+            (cell.path != old.path, "the cell file"),
+            (cell.name != old.name, "the cell's name"),
+            (cell.has_orchestrator != old.has_orchestrator, "orchestrator"),
+            (cell.poses_path != old.poses_path, "poses_file"),
+        ];
+        if let Some((_, what)) = differences.iter().find(|(differs, _)| *differs) {
+            return Err(FileError::new(
+                &file,
+                format!("{what} has changed, which needs a restart. Nothing was reloaded"),
+            )
+            .into());
+        }
+        (cell.id, cell.step_times) = (old.id.clone(), old.step_times.clone());
+        self.draft.use_cell(cell, settings.dispatch);
+        self.react_to(Event::SettingsReloaded);
+        self.agent.use_settings(settings.clone(), &mut self.out);
+        let tool = self.runner.cell().tool().map(str::to_owned);
+        self.runner.forget_link();
+        self.out.push(Effect::Reconnect { target: self.draft.target().clone(), settings: Box::new(settings), tool });
+        Ok(Answer::Path(file))
+    }
+}
