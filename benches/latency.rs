@@ -36,7 +36,7 @@ fn connect(domain: u32, options: &[&str]) -> (Rig, DemoNode) {
         &[options, &["--joint-rate", "500", "--joints-from-start", "--tool", "epick"]].concat(),
     );
     let sandbox = Sandbox::new();
-    let link = Link::Ros { domain: domain.to_string(), action: "beambot_execution".into() };
+    let link = Link::Ros { domain: domain.to_string(), action: "beambot_execution".into(), arguments: Vec::new() };
     let rig = Rig::from(changed(config(&sandbox, 1.0), |setup| setup.target.link = link), sandbox);
     rig.until("the cell is found", |state| state.cell.link == LinkState::Ready && state.cell.joints.is_some());
     (rig, node)

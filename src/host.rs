@@ -15,7 +15,7 @@ use crate::{
     client::{Client, Listener},
     files::FileError,
     messages::{Refusal, Role, SendRequest, SendUpdate},
-    project::{Project, ServerConfig, ros_domain},
+    project::{Project, ServerConfig, ros_arguments, ros_domain},
     queue::{Link, Target},
     supervisor::{Supervisor, read_library, recall_target},
     tools::{Mode, check_tool_names},
@@ -42,7 +42,7 @@ impl Config {
         check_step_names(settings).map_err(|error| FileError::new(&file, error))?;
         let link = if is_real {
             let action = cell.kind().orchestrator().map(|it| it.names(&settings.ros).action);
-            Link::Ros { domain: ros_domain(), action: action.unwrap_or_default() }
+            Link::Ros { domain: ros_domain(), action: action.unwrap_or_default(), arguments: ros_arguments() }
         } else {
             Link::Simulator
         };

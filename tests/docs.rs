@@ -39,8 +39,10 @@ fn the_example_protocol_works_with_the_demos_library() {
 
 #[test]
 fn the_guide_to_connecting_works_from_an_empty_folder() {
-    let sandbox = Sandbox::with_settings(&example("integrator/connecting.md", "toml"));
-    sandbox.write("cell.yaml", example("integrator/connecting.md", "yaml"));
+    let sandbox = Sandbox::new();
+    sandbox.run(&["init", &sandbox.project().display().to_string()]).expect(0);
+    let drafted = fs::read_to_string(sandbox.path("cellpilot.toml")).unwrap();
+    sandbox.write("cellpilot.toml", drafted + &example("integrator/connecting.md", "toml"));
     let queue = sandbox.write("open.json", example("integrator/connecting.md", "json"));
     sandbox.run(&["doctor"]).expect(0);
     sandbox.run(&["run", &queue, "--yes", "--json"]).assert_outcome("succeeded", 1, 1);
@@ -88,6 +90,7 @@ fn every_command_in_the_docs_works() {
     let (block, mut count) = (regex::Regex::new(r"(?s)```sh\n(.*?)```").unwrap(), 0);
     for page in pages() {
         let (text, sandbox) = (fs::read_to_string(&page).unwrap(), crate::jobs::cli::demo_project(HOTPLATE).0);
+        let new_folder = sandbox.path("new").display().to_string();
         let (mut token, mut url, mut server) = (String::new(), String::new(), None);
         let lines = block.captures_iter(&text).flat_map(|found| found.get(1).unwrap().as_str().lines());
         for line in lines.filter_map(|line| line.trim().strip_prefix("cellpilot ")) {
@@ -97,11 +100,12 @@ fn every_command_in_the_docs_works() {
             words.iter().position(|word| *word == "--project").into_iter().for_each(|at| _ = words.drain(at..at + 2));
             let connects_at = words.iter().position(|word| *word == "--connect");
             connects_at.into_iter().for_each(|at| words[at + 1] = &url);
-            match words[0] {
+            match words.first().copied().unwrap_or_default() {
+                "init" => words[1] = &new_folder,
                 "run" | "permit" => words.push("--yes"),
                 "serve" => words.extend(["--listen", "127.0.0.1:0"]),
                 // This would open a window, which needs a display. A command connects in its place.
-                "--connect" => words.push("ledger"),
+                "" | "--connect" => words.push("ledger"),
                 _ => {}
             }
             let (name, mut command) = (words[0].to_owned(), sandbox.command(&words));

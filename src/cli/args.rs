@@ -49,18 +49,6 @@ pub struct Args {
     pub errors_in_window: bool,
 }
 
-impl Args {
-    /// Reads the process's arguments, without those from `--ros-args` to `--` or the end. ROS reads those by itself.
-    pub fn of_process() -> Self {
-        let mut is_for_ros = false;
-        Self::parse_from(std::env::args_os().filter(|word| {
-            let was_for_ros = is_for_ros;
-            is_for_ros = word == "--ros-args" || (is_for_ros && word != "--");
-            !is_for_ros && !was_for_ros
-        }))
-    }
-}
-
 #[derive(Debug, Subcommand)]
 pub enum Headless {
     /// Draft a project in a folder. With --ros it is drafted from the live graph, and no goal is sent

@@ -17,7 +17,7 @@ use std::{
     process::ExitCode,
 };
 
-use clap::CommandFactory;
+use clap::{CommandFactory, Parser};
 
 use self::{
     args::{Args, Headless},
@@ -57,7 +57,7 @@ type CommandResult = Result<bool, Unusable>;
 
 /// Runs cellpilot with the process's arguments.
 pub fn main() -> ExitCode {
-    let args = Args::of_process();
+    let args = Args::parse_from(crate::project::own_and_ros_arguments().0);
     let shows_errors = args.command.is_none() && (terminal::leave_for_window() || args.errors_in_window);
     match dispatch(&args) {
         Ok(is_fine) => {

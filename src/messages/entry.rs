@@ -83,6 +83,9 @@ pub enum Entry {
         /// The unit of each of the cell's signals.
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
         signal_units: BTreeMap<String, String>,
+        /// What followed `--ros-args`, such as a namespace.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        ros_arguments: Vec<String>,
     },
     /// A goal is about to be sent. This entry is on the disk before the goal leaves.
     Sending {

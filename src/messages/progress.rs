@@ -39,6 +39,9 @@ pub struct Progress<P = Arc<Plan>> {
     /// The latest feedback of the declared action that is under way, in words.
     #[serde(default)]
     pub feedback: Option<String>,
+    /// The share of real time at which a simulator's `/clock` runs, if that stretches the timeouts.
+    #[serde(default)]
+    pub slow_clock: Option<f64>,
     #[serde(with = "Age")]
     #[schemars(with = "f64")]
     pub started: Instant,
@@ -123,6 +126,7 @@ impl<P> Progress<P> {
             pause,
             trouble,
             feedback,
+            slow_clock,
             started,
             ending,
             clock_speed,
@@ -143,6 +147,7 @@ impl<P> Progress<P> {
             pause,
             trouble,
             feedback,
+            slow_clock,
             started,
             ending,
             clock_speed,

@@ -12,11 +12,15 @@ mod units;
 mod webhook;
 
 use std::{
-    env, fs,
+    env,
+    ffi::OsString,
+    fs,
     path::{Path, PathBuf},
 };
 
-pub use declaration::{Declaration, Endpoint, Inputs, MessageError, WEEK_SECONDS, named_declarations};
+pub use declaration::{
+    Declaration, Endpoint, Inputs, MessageError, TRAJECTORY_ACTION, WEEK_SECONDS, named_declarations,
+};
 use include_dir::{Dir, include_dir};
 pub use instructions::{Instruction, Instructions};
 pub use mcp_config::ServerConfig;
@@ -148,6 +152,22 @@ pub fn account() -> String {
 
 pub fn ros_domain() -> String {
     std::env::var("ROS_DOMAIN_ID").ok().filter(|id| !id.is_empty()).unwrap_or_else(|| "0".into())
+}
+
+/// Splits the process's arguments into cellpilot's own, and those from `--ros-args` to `--` or the end.
+pub fn own_and_ros_arguments() -> (Vec<OsString>, Vec<OsString>) {
+    let mut is_for_ros = false;
+    env::args_os().partition(|word| {
+        let was_for_ros = is_for_ros;
+        is_for_ros = word == "--ros-args" || (is_for_ros && word != "--");
+        !is_for_ros && !was_for_ros
+    })
+}
+
+/// The arguments that are for ROS, without the words that set them apart.
+pub fn ros_arguments() -> Vec<String> {
+    let words = own_and_ros_arguments().1.into_iter().filter(|word| word != "--ros-args" && word != "--");
+    words.map(|word| word.to_string_lossy().into()).collect()
 }
 
 /// The two settings that most often keep ROS nodes from hearing each other.

@@ -18,7 +18,13 @@ pub fn diagnose_graph(cell: &Cell, names: &RosNames, graph: &RosGraph) -> Vec<(S
     let steps = cell.declared.values().map(|step| (format!("server {}", step.server()), step_fault(step, cell, graph)));
     let signals = cell.signals.iter().map(|(name, signal)| (format!("signal {name}"), signal_fault(signal, graph)));
     let description = || find(graph, Endpoint::Topic, &names.description_topic, "std_msgs/msg/String").map(drop);
+    let camera = || {
+        let is_compressed = names.image_is_compressed.unwrap_or(names.image_topic.ends_with("/compressed"));
+        let type_name = if is_compressed { "sensor_msgs/msg/CompressedImage" } else { "sensor_msgs/msg/Image" };
+        find(graph, Endpoint::Topic, &names.image_topic, type_name).map(drop)
+    };
     let others = [
+        ("camera".to_owned(), if names.image_topic == RosNames::default().image_topic { Ok(()) } else { camera() }),
         ("joints".to_owned(), joints_fault(cell, names, graph)),
         ("description".to_owned(), if cell.needs_published_description() { description() } else { Ok(()) }),
     ];

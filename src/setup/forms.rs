@@ -2,7 +2,11 @@
 
 use serde_json::Value;
 
-use crate::{cell_kinds::is_reserved, messages::GraphEntry, project::Endpoint};
+use crate::{
+    cell_kinds::is_reserved,
+    messages::GraphEntry,
+    project::{Endpoint, TRAJECTORY_ACTION},
+};
 
 pub struct NewStep {
     pub entry: GraphEntry,
@@ -10,6 +14,7 @@ pub struct NewStep {
     pub description: String,
     pub fields: Vec<StepField>,
     pub timeout_seconds: String,
+    pub moves_arm: bool,
 }
 
 pub struct StepField {
@@ -32,7 +37,8 @@ pub enum FieldChoice {
 
 impl FieldChoice {
     pub fn fixed(value: &Value) -> Self {
-        Self::Fixed(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        let in_toml = || toml::Value::try_from(value).map_or_else(|_| "nan".into(), |value| value.to_string());
+        Self::Fixed(value.as_str().map_or_else(in_toml, str::to_owned))
     }
 
     pub fn parameter() -> Self {
@@ -56,12 +62,13 @@ pub(super) fn in_toml(value: impl Into<Value>) -> String {
     value.into().to_string().replace('\u{7f}', "\\u007f")
 }
 
-/// Writes what a person has typed for a number, a flag or a list. Anything else may be a constant's name, and is quoted.
+/// Writes what a person has typed for a number, a flag or a list. A word may be a constant's name, and is quoted.
 fn typed_in_toml(typed: &str) -> String {
-    serde_json::from_str::<Value>(typed)
-        .ok()
-        .filter(|value| !value.is_object())
-        .map_or_else(|| in_toml(typed.trim()), in_toml)
+    match typed.trim() {
+        flag if ["true", "false"].contains(&&*flag.to_lowercase()) => flag.to_lowercase(),
+        value if value.parse::<toml_edit::Value>().is_ok() => value.into(),
+        word => in_toml(word),
+    }
 }
 
 /// Each field that holds no fields of its own, with its path.
@@ -95,8 +102,13 @@ impl NewStep {
         Ok(Self {
             name: name_for(entry, is_taken),
             description: format!("{verb} {}.", entry.name),
-            fields: leaves(message).into_iter().map(field).collect(),
+            fields: leaves(message)
+                .into_iter()
+                .filter(|(path, _)| !path.contains("header.stamp."))
+                .map(field)
+                .collect(),
             timeout_seconds: if entry.kind == Endpoint::Action { "60" } else { "10" }.into(),
+            moves_arm: entry.type_name == TRAJECTORY_ACTION || entry.type_name.starts_with("moveit_msgs/action/"),
             entry: entry.clone(),
         })
     }
@@ -108,12 +120,11 @@ impl NewStep {
             format!("{} = {}", self.entry.kind.name(), in_toml(&*self.entry.name)),
             format!("type = {}", in_toml(&*self.entry.type_name)),
         ];
+        lines.extend(self.moves_arm.then(|| "moves_arm = true".into()));
         lines.extend(self.fields.iter().filter_map(StepField::parameter_line));
         lines.extend(self.fields.iter().map(StepField::message_line));
         if let Ok((_, reply @ Value::Object(_))) = &self.entry.defaults {
-            // Most types that can fail say so in these fields, as `std_srvs` does.
-            lines
-                .push(format!("success = {}", if reply["success"].is_boolean() { "{ success = true }" } else { "{}" }));
+            lines.push(format!("success = {}", self.usual_success().unwrap_or("{}")));
             let reasons = ["message", "error_message", "error_string"];
             lines.extend(
                 reasons.into_iter().find(|it| reply[it].is_string()).map(|it| format!("error_field = {}", in_toml(it))),
@@ -123,10 +134,17 @@ impl NewStep {
         lines.join("\n") + "\n"
     }
 
+    /// Most types that can fail say so as `std_srvs` does, or as a trajectory controller does.
+    fn usual_success(&self) -> Option<&'static str> {
+        let (_, reply) = self.entry.defaults.as_ref().ok()?;
+        let of_trajectory = (self.entry.type_name == TRAJECTORY_ACTION).then_some("{ error_code = 0 }");
+        of_trajectory.or(reply["success"].is_boolean().then_some("{ success = true }"))
+    }
+
     /// The fields of the reply, if none of them was taken to say whether the step has succeeded.
     pub fn unread_reply(&self) -> Vec<String> {
-        let reply = self.entry.defaults.iter().map(|(_, reply)| reply).filter(|reply| !reply["success"].is_boolean());
-        reply.flat_map(leaves).map(|(path, _)| path).collect()
+        let reply = self.entry.defaults.iter().filter(|_| self.usual_success().is_none());
+        reply.flat_map(|(_, reply)| leaves(reply)).map(|(path, _)| path).collect()
     }
 }
 
@@ -156,10 +174,6 @@ impl StepField {
         let value = match &self.choice {
             FieldChoice::Parameter { .. } => format!("{{ from = {} }}", in_toml(self.parameter_name())),
             FieldChoice::Fixed(typed) if self.default.is_string() => in_toml(&**typed),
-            // A default list of messages is shown as JSON, whose tables are not TOML.
-            FieldChoice::Fixed(typed) if self.default.is_array() && *typed == in_toml(self.default.clone()) => {
-                toml::Value::try_from(&self.default).map_or_else(|_| typed_in_toml(typed), |list| list.to_string())
-            }
             FieldChoice::Fixed(typed) => typed_in_toml(typed),
         };
         format!("message.{} = {value}", self.path)

@@ -9,11 +9,10 @@ use super::forms::{NewStep, in_toml};
 use crate::{
     files::{self, FileError},
     messages::{GraphEntry, RosGraph},
-    project::Endpoint,
+    project::{Endpoint, TRAJECTORY_ACTION},
     text,
 };
 
-const TRAJECTORY: &str = "control_msgs/action/FollowJointTrajectory";
 const GRIPPER: &str = "control_msgs/action/GripperCommand";
 const PARALLEL_GRIPPER: &str = "control_msgs/action/ParallelGripperCommand";
 
@@ -66,11 +65,21 @@ fn commented(text: &str) -> String {
     text.lines().map(|line| format!("# {line}\n")).collect()
 }
 
-/// The first action of one of these types. One whose controller is inactive comes last.
+/// The only active action of these types in cellpilot's own namespace, where the joints and the description come from too.
+/// If none is active, it is the only one at all.
 fn controller<'a>(graph: &'a RosGraph, types: &[&str]) -> Option<&'a GraphEntry> {
-    let is_inactive =
-        |action: &&GraphEntry| graph.controller_states.get(action.parent()).is_some_and(|it| it != "active");
-    graph.of_kind(Endpoint::Action).filter(|action| types.contains(&&*action.type_name)).min_by_key(is_inactive)
+    let namespace = graph.full_name("joint_states").rsplit_once('/').unwrap_or_default().0;
+    let is_here = |action: &GraphEntry| {
+        let own = action.name.strip_prefix(namespace).filter(|rest| rest.starts_with('/'));
+        own.is_some_and(|rest| rest.matches('/').count() <= 2)
+    };
+    let all =
+        Vec::from_iter(graph.of_kind(Endpoint::Action).filter(|it| types.contains(&&*it.type_name) && is_here(it)));
+    let is_active = |action: &&GraphEntry| graph.controller_states.get(action.parent()).is_none_or(|it| it == "active");
+    match (&all[..], &Vec::from_iter(all.iter().copied().filter(is_active))[..]) {
+        ([only], _) | (_, [only]) => Some(only),
+        _ => None,
+    }
 }
 
 impl DraftProject {
@@ -95,7 +104,7 @@ impl DraftProject {
                 let (joints, has_tool0) = graph.description.as_deref().and_then(read_urdf).unwrap_or_default();
                 settings += &draft.camera(graph);
                 let (arm, gripper) =
-                    (controller(graph, &[TRAJECTORY]), controller(graph, &[GRIPPER, PARALLEL_GRIPPER]));
+                    (controller(graph, &[TRAJECTORY_ACTION]), controller(graph, &[GRIPPER, PARALLEL_GRIPPER]));
                 let arm = arm
                     .map(|action| (action, arm_joints(action, gripper, &joints, graph)))
                     .filter(|(_, names)| !names.is_empty());
@@ -110,7 +119,7 @@ impl DraftProject {
                         draft.notes.push(format!("The arm is {}, with the joints {}.", action.name, text::list(names)));
                     }
                     None => {
-                        draft.notes.push("No arm was found: no FollowJointTrajectory action has known joints.".into())
+                        draft.notes.push("No arm was found. That needs one active FollowJointTrajectory action in this namespace, with known joints.".into())
                     }
                 }
                 let gripper = gripper.and_then(|action| Some((action, draft.gripper_step(action, &joints, graph)?)));
@@ -268,7 +277,7 @@ fn arm_step(action: &GraphEntry, joints: usize, sliding: usize) -> String {
 title = "Move to"
 description = "Move the arm to a named pose, straight in joint space. No planner avoids obstacles."
 action = {name}
-type = "{TRAJECTORY}"
+type = "{TRAJECTORY_ACTION}"
 parameters.pose = {{ type = "pose" }}
 {parameters}joint_target = {{ pose = "pose", {speed_keys}straight = true }}
 message.trajectory.joint_names = {{ from = "arm_joints" }}

@@ -87,7 +87,7 @@ fn a_faulty_declaration_is_named_at_start() {
         ("{ from = \"pose\", unit = \"rad\" }", "{ from = \"pose\" }", "say its unit"),
         ("min = 1, max = 90", "min = 0, max = 90", "joint_target.speed"),
         ("std_srvs/srv/SetBool", "std_srvs/SetBool", "package/srv/Name"),
-        ("success = { success = true }", "", "missing field `success`"),
+        ("success = { success = true }", "", "success must be a table"),
         ("timeout_seconds = 20", "timeout_seconds = nan", "at most a week"),
         ("[steps.door]", "[steps.wait]", "a built-in step has this name"),
         ("orchestrator = false", "", "set orchestrator = false"),

@@ -64,6 +64,25 @@ fn a_name_that_is_no_constant_is_refused_with_those_that_are() {
 }
 
 #[test]
+fn a_reload_that_does_not_fit_the_types_keeps_the_link_and_one_that_fits_makes_a_new_one() {
+    let node = DemoNode::vial_devices(&[]);
+    let serving = Serving::start(vial_cell(&[]), |command| node.connect(command));
+    let anna = Guest::at(&serving.address("anna"));
+    let reload = || anna.client.ask::<std::path::PathBuf>(Command::ChangeProject(ProjectChange::Reload));
+    let is_ready =
+        |state: &Snapshot| state.readiness.against_any_run.is_none() && state.readiness.against_steps.is_empty();
+    anna.until("the cell is ready", is_ready);
+    serving.sandbox.edit("cellpilot.toml", "slot = 1", "slot = 300");
+    assert_has(&reload().unwrap_err().to_string(), &["[steps.shake]", "0 to 255"]);
+    assert!(is_ready(&anna.until("it settles", |_| true)));
+    serving.sandbox.edit("cellpilot.toml", "slot = 300", "slot = 3");
+    reload().unwrap();
+    anna.until("the cell is ready again", is_ready);
+    anna.runs_with_tool("", &[shake(0.1)], false);
+    assert_eq!(node.until("shake", 1)[0]["slot"], 3);
+}
+
+#[test]
 fn ros_arguments_give_a_namespace_and_remap_names() {
     let (node, sandbox) = (DemoNode::vial_devices(&["--namespace", "cell_2"]), vial_cell(&[("shaker/run", "mixer")]));
     let file = sandbox.queue_file("", &[step("weigh"), shake(0.1)]);
@@ -79,6 +98,7 @@ fn ros_arguments_give_a_namespace_and_remap_names() {
         2,
         2,
     );
+    assert_has(&sandbox.run(&["history", "1", "--json"]).stdout, &["__ns:=/cell_2"]);
 }
 
 #[test]

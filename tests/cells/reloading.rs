@@ -61,6 +61,35 @@ fn a_reload_withdraws_the_approval_and_is_refused_during_a_run_or_for_a_faulty_f
 }
 
 #[test]
+fn a_reload_withdraws_the_approval_of_jobs_whose_steps_have_not_changed() {
+    let rig = rig(1000.0);
+    rig.add_jobs(&Queue::parse(r#"{"parameters": {"tag": {"type": "integer", "min": 0, "max": 9}}, "tasks": [{"task_type": "wait", "seconds": "$tag"}]}"#).unwrap(), &[1]);
+    assert!(rig.approve_jobs().jobs.jobs[0].is_approved);
+    change(&rig, ProjectChange::Reload).unwrap();
+    assert!(!rig.state().jobs.jobs[0].is_approved);
+}
+
+#[test]
+fn a_topic_may_not_move_the_arm() {
+    let trajectory = LAMP.replace("std_msgs/msg/Empty", "trajectory_msgs/msg/JointTrajectory");
+    assert_has(&Settings::parse(&trajectory).unwrap_err().to_string(), &["may not move the robot"]);
+}
+
+#[test]
+fn a_row_tells_fields_of_one_name_apart_and_a_fixed_trajectory_needs_a_person() {
+    let fixed = "[steps.lamp]\ndescription = 'Go.'\naction = '/go'\ntype = 'control_msgs/action/FollowJointTrajectory'\nsuccess = {}\ntimeout_seconds = 1\n";
+    let rig = rig(1000.0);
+    change(
+        &rig,
+        ProjectChange::AddToSettings(format!("{fixed}message = {{ force.x = 1, torque.x = 2, frame.id = 3 }}")),
+    )
+    .unwrap();
+    let plan = rig.load("", &[json!({"task_type": "lamp"})]).plan.clone();
+    assert_has(&describe_step(0, &plan).detail(), &["force.x = 1, torque.x = 2, id = 3"]);
+    assert!(plan.findings.iter().any(|finding| finding.code == "unchecked" && finding.needs_person));
+}
+
+#[test]
 fn a_parameter_may_be_used_by_the_effects_alone_and_a_trajectory_may_have_no_fixed_start() {
     let effects = "parameters.slot = { type = 'integer', min = 1, max = 4 }\neffects.takes = 'tag $slot'\n";
     assert!(Settings::parse(&format!("{LAMP}{effects}")).is_ok());

@@ -103,7 +103,11 @@ pub struct World {
 
 fn start_core(random: &mut Rng, store: &mut Store, oracle: &mut Oracle) -> Lockstep {
     let is_real = random.u8(..4) > 0;
-    let link = if is_real { Link::Ros { domain: "0".into(), action: "a".into() } } else { Link::Simulator };
+    let link = if is_real {
+        Link::Ros { domain: "0".into(), action: "a".into(), arguments: Vec::new() }
+    } else {
+        Link::Simulator
+    };
     let dispatch = if random.bool() { Dispatch::Step } else { Dispatch::Batch };
     let (mode, permission) =
         (if random.bool() { Mode::Run } else { Mode::Plan }, random.bool().then_some(Permission::Allow));

@@ -23,7 +23,7 @@ struct Night {
 }
 
 fn start_app(store: &mut Store, dispatch: Dispatch) -> Lockstep {
-    let link = Link::Ros { domain: "0".into(), action: "a".into() };
+    let link = Link::Ros { domain: "0".into(), action: "a".into(), arguments: Vec::new() };
     let target = Target { dispatch, link, cell: crate::invariants::setup::CELL.clone(), ..demo_target() };
     store.close_open_runs().unwrap();
     let of = CellAndLink::of(&target);

@@ -92,8 +92,12 @@ fn the_digest_covers_what_is_sent_and_where_and_nothing_else() {
         digest("none", &base, &|_| {}),
         digest("epick", &with(base.clone(), json!({"tag_id": 4})), &|_| {}),
         digest("epick", &with(base.clone(), json!({"unknown": 4})), &|_| {}),
-        digest("epick", &base, &|target| target.link = Link::Ros { domain: "0".into(), action: "a".into() }),
-        digest("epick", &base, &|target| target.link = Link::Ros { domain: "1".into(), action: "a".into() }),
+        digest("epick", &base, &|target| {
+            target.link = Link::Ros { domain: "0".into(), action: "a".into(), arguments: Vec::new() }
+        }),
+        digest("epick", &base, &|target| {
+            target.link = Link::Ros { domain: "1".into(), action: "a".into(), arguments: Vec::new() }
+        }),
         digest("epick", &base, &|target| target.dispatch = Dispatch::Batch),
         digest("epick", &base, &|target| Arc::make_mut(&mut target.cell).name = "other".into()),
         digest("epick", &base, &|target| Arc::make_mut(&mut target.cell).poses["home"][0] = 1e-9),

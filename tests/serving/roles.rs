@@ -84,6 +84,7 @@ pub fn every_command() -> Vec<(Command, &'static str)> {
         put("S1", "tag 1"),
         FailNextStep(None),
         Capture,
+        SurveyGraph,
         DismissRun,
         DismissNotice,
         SaveNotes { run: 7, text: text() },
@@ -113,7 +114,9 @@ fn each_role_may_send_just_its_own_commands_of_all_that_there_are() {
     for role in Role::ALL {
         let served = served::Served::new(Sandbox::new());
         let guest = served.join("a", role);
-        for (command, roles) in every_command() {
+        // An operator's survey would join ROS from this process, which has no domain of its own.
+        let joins_ros = |command: &Command| role == Role::Operator && matches!(command, Command::SurveyGraph);
+        for (command, roles) in every_command().into_iter().filter(|(command, _)| !joins_ros(command)) {
             let result = answer(&guest.client, command.clone());
             let is_barred = matches!(result, Err(Refusal::NotAllowed { .. } | Refusal::OnlyAtServer));
             assert_eq!(is_barred, !roles.contains(&role.name()[..1]), "{role:?}: {command:?}: {result:?}");

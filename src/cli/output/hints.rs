@@ -29,6 +29,11 @@ pub fn link_flag(target: &Target) -> String {
     match SERVER.get() {
         Some(url) => format!(" --connect {url}"),
         None if target.link == Link::Simulator => files.into(),
+        None if let Link::Ros { arguments, .. } = &target.link
+            && !arguments.is_empty() =>
+        {
+            format!(" --ros{files} --ros-args {}", Vec::from_iter(arguments.iter().map(|word| quoted(word))).join(" "))
+        }
         None => format!(" --ros{files}"),
     }
 }

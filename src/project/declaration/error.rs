@@ -10,7 +10,7 @@ pub enum DeclarationError {
     #[error("it needs one of action, service and topic")]
     NoSingleServer,
     #[error(
-        "a topic gives no reply and cannot be stopped, so its step can have no success, error_field, joint_target or moves_arm"
+        "a topic gives no reply and cannot be stopped, so its step can have no success or error_field, and may not move the robot"
     )]
     UnfitForTopic,
     #[error("live_joints needs a joint_target")]

@@ -108,6 +108,25 @@ impl Template {
         }
     }
 
+    /// The leaves, each with its field's name. Where two fields have one name, as a twist's `x`, their parents' come first.
+    fn labelled_leaves(&self) -> Vec<(String, &Self)> {
+        let Self::Fields(fields) = self else {
+            return self.leaves("").into_iter().map(|(field, leaf)| (field.to_owned(), leaf)).collect();
+        };
+        let parts = Vec::from_iter(fields.iter().map(|(name, part)| (name, part.labelled_leaves())));
+        let is_shared =
+            |label: &str| parts.iter().filter(|(_, leaves)| leaves.iter().any(|(own, _)| own == label)).count() > 1;
+        let labelled = |name: &String, label: &str| match label {
+            "" => name.clone(),
+            label if is_shared(label) => format!("{name}.{label}"),
+            label => label.to_owned(),
+        };
+        parts
+            .iter()
+            .flat_map(|(name, leaves)| leaves.iter().map(|(label, leaf)| (labelled(name, label), *leaf)))
+            .collect()
+    }
+
     /// Drops the stamp `now` from every `JointTrajectory`. A controller starts a trajectory at its stamp, and at once if that is
     /// zero. If this computer's clock were behind the controller's, it would hurry to catch up.
     pub(super) fn start_trajectories_on_arrival(&mut self) -> Result<(), DeclarationError> {
@@ -145,7 +164,7 @@ impl Declaration {
 
     /// The message's fields in few words, without the joints' names and the poses, which a row shows anyway.
     pub fn message_in_words(&self, inputs: &Inputs) -> String {
-        text::list(self.message.leaves("").into_iter().filter_map(|(field, leaf)| match leaf {
+        text::list(self.message.labelled_leaves().into_iter().filter_map(|(field, leaf)| match leaf {
             Template::From(source) if source.from == ARM_JOINTS => None,
             Template::From(source) if source.from == TRAVEL_TIME => Some(format!("{field} from the live joints")),
             Template::From(source) if self.is_built_in(source, LIVE_JOINTS) => {

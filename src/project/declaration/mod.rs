@@ -25,6 +25,7 @@ const LIVE_JOINTS: &str = "live_joints";
 const ROLL_PITCH_YAW: &str = "roll_pitch_yaw";
 /// Names that no parameter may have: the first two sources, and the fields that mean something to a queue.
 const RESERVED: [&str; 7] = [ARM_JOINTS, TRAVEL_TIME, "task_type", "comment", "disabled", "tasks", "for_each"];
+pub const TRAJECTORY_ACTION: &str = "control_msgs/action/FollowJointTrajectory";
 pub const WEEK_SECONDS: f64 = 604_800.0;
 
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
@@ -173,9 +174,18 @@ impl Declaration {
 
     /// Whether its controller turns a continuous joint the shorter way round. None if that is not known.
     pub fn takes_shorter_way(&self) -> Option<bool> {
-        // ros2_control's trajectory controller does so for the joints that the URDF calls continuous.
-        let is_trajectory = self.interface == "control_msgs/action/FollowJointTrajectory";
+        // ros2_control's trajectory controller does so for the joints that the URDF calls continuous. It goes by the first
+        // point, so after the live joints it takes every value as it is written.
+        if self.message.sources().contains(&LIVE_JOINTS) {
+            return Some(false);
+        }
+        let is_trajectory = self.interface == TRAJECTORY_ACTION;
         self.joint_target.as_ref()?.shorter_way.or(is_trajectory.then_some(true))
+    }
+
+    /// Whether it goes straight to a trajectory controller with joint values that cellpilot does not know.
+    pub fn sends_unchecked_trajectory(&self) -> bool {
+        self.interface == TRAJECTORY_ACTION && self.joint_target.is_none()
     }
 
     /// Whether cellpilot, and not a planner, times or checks the path to the pose.
@@ -235,13 +245,22 @@ impl Declaration {
             return Err(DeclarationError::UnusableName);
         }
         if self.endpoint() == Endpoint::Topic {
-            if !self.success.is_null() || self.error_field.is_some() || self.joint_target.is_some() || self.moves_arm {
+            let is_motion = ["trajectory_msgs/", "geometry_msgs/msg/Twist", "control_msgs/msg/JointJog"];
+            let sends_motion = is_motion.iter().any(|start| self.interface.starts_with(start))
+                || self.parameters.values().any(|it| it.kind.is_pose());
+            if !self.success.is_null()
+                || self.error_field.is_some()
+                || self.joint_target.is_some()
+                || self.moves_arm
+                || sends_motion
+            {
                 return Err(DeclarationError::UnfitForTopic);
             }
             self.success = Value::Object(Map::new());
             self.timeout_seconds = self.timeout_seconds.max(1.0);
         }
         self.check_call()?;
+        self.moves_arm |= self.sends_unchecked_trajectory();
         self.message.start_trajectories_on_arrival()?;
         for (name, parameter) in &self.parameters {
             let checked = match parameter.kind {

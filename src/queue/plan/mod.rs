@@ -59,7 +59,13 @@ const MANY_STEPS: usize = 5000;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Link {
     Simulator,
-    Ros { domain: String, action: String },
+    Ros {
+        domain: String,
+        action: String,
+        /// What follows `--ros-args`. A namespace or a remapping decides which server a name stands for.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        arguments: Vec<String>,
+    },
 }
 
 impl Link {

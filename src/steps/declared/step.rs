@@ -77,6 +77,11 @@ impl Step for DeclaredStep {
         if self.declaration.joint_target.is_some() && self.target_name().is_none() {
             check.error("missing-field", "The step needs at least one pose.");
         }
+        if self.declaration.sends_unchecked_trajectory() {
+            let message =
+                "The step has no joint_target, so its trajectory is checked against no limit and no obstacle.";
+            check.problems.push(Problem::warning("unchecked", message).for_a_person());
+        }
         let sends_pose = self.declaration.parameters.values().any(|it| it.kind.is_pose());
         if let Some(joint) = cell.joint_in_wrong_unit(tool).filter(|_| sends_pose) {
             let why = match cell.poses_hold_only_angles {

@@ -73,6 +73,8 @@ enum Approvals<'a> {
     Stay,
     /// The draft's approval is withdrawn, since it was for the cell as it stood before.
     OfDraftEnds,
+    /// The jobs' approvals are withdrawn too, since a digest does not cover what a signal or a constant means.
+    AllEnd,
     /// An approval is withdrawn if it relied on a part of the deck that has changed.
     EndFor(&'a dyn Fn(&DeckPart) -> bool),
 }
@@ -154,7 +156,7 @@ fn consequences_of<'a>(event: &Event<'a>) -> (Approvals<'a>, Permits, List, Agen
         Closing                   => (Approvals::Stay,          Permits::End,   List::Halts,       Agent::Stops,    Waiting::OnlyEdits),
 
         SettingsChanged           => (Approvals::Stay,          Permits::Stay,  List::Stays,       Agent::TurnEnds, Waiting::Stay),
-        SettingsReloaded          => (Approvals::OfDraftEnds,   Permits::End,   List::Stays,       Agent::TurnEnds, Waiting::Stay),
+        SettingsReloaded          => (Approvals::AllEnd,        Permits::End,   List::Stays,       Agent::TurnEnds, Waiting::Stay),
         ChatLeft                  => (Approvals::Stay,          Permits::Stay,  List::Stays,       Agent::TurnEnds, Waiting::Stay),
         ControlMoved(handover)    => (Approvals::Stay,          Permits::Stay,  List::Stays,       Agent::GoesOn,   Waiting::OfFormerEnd(handover)),
         ConnectionEnded(client)   => (Approvals::Stay,          Permits::Stay,  List::Stays,       Agent::GoesOn,   Waiting::EndFor(client)),
@@ -261,6 +263,10 @@ impl Core {
         match approvals {
             Approvals::Stay => {}
             Approvals::OfDraftEnds => self.approval.withdraw(),
+            Approvals::AllEnd => {
+                self.approval.withdraw();
+                self.jobs.withdraw_all();
+            }
             Approvals::EndFor(has_changed) => self.withdraw_approvals_relying_on(has_changed),
         }
         match list {

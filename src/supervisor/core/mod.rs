@@ -210,7 +210,7 @@ impl Core {
                 self.agent.use_settings(*settings, &mut self.out);
             }
             Input::Reloaded(asker, reloaded) => {
-                let result = self.reload(*reloaded);
+                let result = self.reload(*reloaded, now);
                 self.out.push(Effect::Answer(asker, result));
             }
             Input::Poses(Ok(poses)) => self.draft.set_registry(poses),

@@ -3,25 +3,38 @@
 use super::{Core, consequences::Event};
 use crate::{
     files::FileError,
-    messages::{Answer, Refusal},
+    messages::{Answer, CellState, LinkState, Refusal},
+    queue::Link,
     supervisor::events::{Effect, Reloaded},
 };
+use std::time::Instant;
 
 impl Core {
     /// The old link must owe the cell nothing, since it is dropped.
     pub(super) fn may_reload(&self) -> Result<(), Refusal> {
         self.require_rest()?;
-        self.runner.cell().can_be_settled()
+        match self.runner.cell() {
+            CellState { link: LinkState::Lost(_), .. } => Ok(()),
+            CellState { busy: true, .. } => Err(Refusal::Busy),
+            CellState { goal_unanswered: true, .. } => Err(Refusal::Unanswered),
+            _ => Ok(()),
+        }
     }
 
-    pub(super) fn reload(&mut self, Reloaded { settings, mut cell, file }: Reloaded) -> Result<Answer, Refusal> {
+    pub(super) fn reload(
+        &mut self,
+        Reloaded { settings, mut cell, file }: Reloaded,
+        now: Instant,
+    ) -> Result<Answer, Refusal> {
         self.may_reload()?;
-        let old = &self.draft.target().cell;
+        let (old, link) = (&self.draft.target().cell, &self.draft.target().link);
+        let action = cell.kind().orchestrator().map(|it| it.names(&settings.ros).action).unwrap_or_default();
         // The ledger, the stored jobs and the watcher of the poses all belong to the cell that cellpilot started with.
         let differences = [
             (cell.path != old.path, "the cell file"),
             (cell.name != old.name, "the cell's name"),
             (cell.has_orchestrator != old.has_orchestrator, "orchestrator"),
+            (matches!(link, Link::Ros { action: own, .. } if *own != action), "ros.action"),
             (cell.poses_path != old.poses_path, "poses_file"),
         ];
         if let Some((_, what)) = differences.iter().find(|(differs, _)| *differs) {
@@ -36,7 +49,7 @@ impl Core {
         self.react_to(Event::SettingsReloaded);
         self.agent.use_settings(settings.clone(), &mut self.out);
         let tool = self.runner.cell().tool().map(str::to_owned);
-        self.runner.forget_link();
+        self.runner.forget_link(now);
         self.out.push(Effect::Reconnect { target: self.draft.target().clone(), settings: Box::new(settings), tool });
         Ok(Answer::Path(file))
     }

@@ -205,6 +205,11 @@ impl Jobs {
         approved - self.approvals.len()
     }
 
+    pub fn withdraw_all(&mut self) {
+        self.approvals.clear();
+        self.show_approvals();
+    }
+
     fn index_of_waiting(&self, id: JobId) -> Result<usize, Refusal> {
         self.list.jobs.index_of(|job| job.id == id && job.is_waiting()).ok_or(Refusal::JobNotWaiting)
     }

@@ -164,8 +164,9 @@ impl Interface {
     }
 
     /// The constants that name this field's values. A type does not say which field its constants are for, so they count
-    /// only if they begin with the field's name, or if no other field could be meant.
-    fn names_for<'a>(&'a self, type_name: &str, field: &'a Field) -> Vec<&'a Constant> {
+    /// only if they begin with the field's name, or if no other field could be meant. With `is_named`, the user has
+    /// said that this field is meant.
+    fn names_for<'a>(&'a self, type_name: &str, field: &'a Field, is_named: bool) -> Vec<&'a Constant> {
         const CODES: [&str; 7] = ["state", "status", "mode", "code", "type", "level", "result"];
         let is_named_after =
             |constant: &Constant, field: &Field| constant.name.starts_with(&format!("{}_", field.name.to_uppercase()));
@@ -175,7 +176,8 @@ impl Interface {
         let (own, others): (Vec<_>, Vec<_>) =
             self.constants_for(type_name, field).partition(|it| is_named_after(it, field));
         let is_whole = !["float", "double"].contains(&field.item.as_str());
-        let is_meant = is_whole && own.is_empty() && rivals().all(|rival| is_code(field) && !is_code(rival));
+        let is_meant =
+            own.is_empty() && (is_named || (is_whole && rivals().all(|rival| is_code(field) && !is_code(rival))));
         // A limit such as MAX_SPEED is no name of a value.
         let is_name = |it: &&Constant| {
             !it.name.split('_').any(|word| ["MAX", "MIN"].contains(&word))
@@ -199,8 +201,7 @@ impl Interface {
             } else if field.item.contains('/') {
                 within = &field.item;
             } else if names.next().is_none() {
-                let constants =
-                    if is_named { self.constants_for(within, field).collect() } else { self.names_for(within, field) };
+                let constants = self.names_for(within, field, is_named);
                 let constants = constants.into_iter().filter_map(|it| Some((it.name.clone(), it.value.as_f64()?)));
                 return Ok((!field.item.contains("string")).then(|| constants.collect()));
             } else {
@@ -218,7 +219,7 @@ impl Interface {
                 Ok(field) if field.lengths.is_some() => None,
                 Ok(field) if field.item.contains('/') => Some(self.with_names(&field.item, value)),
                 Ok(field) => self
-                    .names_for(type_name, field)
+                    .names_for(type_name, field, false)
                     .iter()
                     .find(|it| it.value == *value)
                     .map(|it| it.name.as_str().into()),

@@ -175,10 +175,15 @@ pub enum GoalStatus {
 #[cfg(all(feature = "ros", feature = "internals"))]
 pub use ros::native::{deserialize_message, serialize_message};
 #[cfg(feature = "ros")]
-pub use ros::{read_description, survey};
+pub use ros::{check_types, read_description, survey};
 
 #[cfg(not(feature = "ros"))]
 pub fn survey(_: &[String], _: &RosNames) -> Result<crate::messages::RosGraph, LinkError> {
+    Err(LinkError::RosNotBuilt)
+}
+
+#[cfg(not(feature = "ros"))]
+pub fn check_types(_: &Cell) -> Result<(), LinkError> {
     Err(LinkError::RosNotBuilt)
 }
 
@@ -204,6 +209,9 @@ pub enum LinkError {
         "this build has no ROS 2 support. Install the package for your ROS 2, or source ROS 2 and build with: cargo build --release --features ros"
     )]
     RosNotBuilt,
+    #[cfg(feature = "ros")]
+    #[error("{cause}")]
+    UnfitType { cause: String },
     #[cfg(feature = "ros")]
     #[error("ROS 2 did not start: {cause}")]
     Ros { cause: String },

@@ -29,6 +29,9 @@ const OVERDUE_TIMEOUT: Duration = Duration::from_secs(10);
 /// too.
 const SLOWEST_PACE: f64 = 1e-4;
 
+/// A simulator's clock is shown if it runs at less than this share of real time.
+const NOTABLY_SLOW: f64 = 0.9;
+
 impl Run {
     fn active_goal(&self) -> Option<ActiveGoal> {
         if let Phase::Active(goal) = &self.phase { Some(goal.clone()) } else { None }
@@ -73,14 +76,17 @@ impl Run {
 
     /// A move takes longer when the pendant's slider is down, and any step does when a simulator's clock is slow. What is
     /// left of the timeout is stretched to match.
-    fn follow_pace(&mut self, shared: &Shared, now: Instant) {
+    pub(super) fn follow_pace(&mut self, shared: &Shared, now: Instant) {
+        // A paused simulator must not keep Stop from ending the run.
+        let clock_rate = if self.progress.stopping { 1.0 } else { shared.clock_rate() };
+        self.progress.slow_clock = Some(clock_rate).filter(|rate| *rate < NOTABLY_SLOW);
         let slider = shared.cell.share_of_speed(&self.progress.plan.target.cell);
         if let Phase::Active(ActiveGoal {
             declared: Some((declaration, due)), pace: known, is_overdue: false, ..
         }) = &mut self.phase
         {
             let moves_arm = declaration.joint_target.is_some() || declaration.moves_arm;
-            let pace = (shared.clock_rate() * if moves_arm { slider } else { 1.0 }).max(SLOWEST_PACE);
+            let pace = (clock_rate * if moves_arm { slider } else { 1.0 }).max(SLOWEST_PACE);
             if *known != pace {
                 *due = now + due.saturating_duration_since(now).mul_f64(std::mem::replace(known, pace) / pace);
             }
@@ -184,16 +190,16 @@ impl Run {
             self.progress.current = unfinished.start..end;
             self.close_steps(unfinished.start..end, state, shared, now);
         }
+        let kind = self.progress.plan.target.cell.kind();
+        if outcome == Outcome::Failed && kind.diagnose(&result.error_message).may_be_moving {
+            shared.cell.ledger.doubt_rest(self.progress.id);
+        }
         let error = match outcome {
             Outcome::Stopped => (!self.progress.stopping).then(|| "Someone else cancelled the goal.".to_owned()),
             _ if goal.is_overdue => self.halted.take(),
             _ if result.error_message.is_empty() => Some("The cell reported a failure, with no reason.".to_owned()),
             _ => Some(result.error_message),
         };
-        let kind = self.progress.plan.target.cell.kind();
-        if error.as_deref().is_some_and(|error| kind.diagnose(error).may_be_moving) {
-            shared.cell.ledger.doubt_rest(self.progress.id);
-        }
         match error {
             Some(error) if outcome == Outcome::Failed && steps.len() == 1 && !goal.is_overdue => {
                 self.step_failed(error, shared, now)

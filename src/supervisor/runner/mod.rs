@@ -304,13 +304,14 @@ impl Runner {
         self.with_live_run(|run, shared| run.halt(reason, shared, now));
     }
 
-    /// Forgets all that the robot has reported, since a new link will report it afresh. The tool stays, so that the ledger
-    /// does not take the same report for news.
-    pub fn forget_link(&mut self) {
-        let CellState { ledger, reported_tool, app_has_panicked, journal_is_failing, .. } =
+    /// Forgets what the robot has reported, since a new link will report it afresh. The tool stays, so that the ledger does
+    /// not take the same report for news. The signals stay as stale, so that a robot which was held still counts as held.
+    pub fn forget_link(&mut self, now: Instant) {
+        let CellState { ledger, reported_tool, app_has_panicked, journal_is_failing, mut signals, .. } =
             std::mem::take(&mut self.shared.cell);
+        signals.values_mut().for_each(|reading| _ = reading.stale_since.get_or_insert(now));
         self.shared.cell =
-            CellState { ledger, reported_tool, app_has_panicked, journal_is_failing, ..CellState::default() };
+            CellState { ledger, reported_tool, app_has_panicked, journal_is_failing, signals, ..CellState::default() };
         self.shared.cell_clock = None;
         self.awaits_new_link = true;
     }

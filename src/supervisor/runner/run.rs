@@ -11,7 +11,7 @@ use crate::{
         StepState,
     },
     motion::{Contact, widest_move},
-    queue::RunId,
+    queue::{Link, RunId},
     steps::Runs,
     supervisor::{
         approval::{ApprovedJob, Approver},
@@ -77,6 +77,7 @@ impl Run {
             pause: Pause::default(),
             trouble: None,
             feedback: None,
+            slow_clock: None,
             started: now,
             ending: None,
             clock_speed: shared.clock_speed,
@@ -103,10 +104,23 @@ impl Run {
         };
         let skips = run.progress.plan.continued().and_then(|earlier| earlier.left_out_by(&run.progress.plan));
         let signals = run.progress.plan.target.cell.signals.iter();
+        let ros_arguments = match &run.progress.plan.target.link {
+            Link::Ros { arguments, .. } => arguments.clone(),
+            Link::Simulator => Vec::new(),
+        };
         let signal_units = signals.map(|(name, signal)| (name.clone(), signal.unit.clone())).collect();
         run.record(
             shared,
-            Entry::Started { run: id, total, digest, tool_confirmed: was_seen, continues, skips, signal_units },
+            Entry::Started {
+                run: id,
+                total,
+                digest,
+                tool_confirmed: was_seen,
+                continues,
+                skips,
+                signal_units,
+                ros_arguments,
+            },
         );
         if run.progress.is_manual() {
             run.record(shared, Entry::Manual { moves_arm: run.progress.moves_arm_by_hand() });
@@ -249,6 +263,7 @@ impl Run {
         }
         if !std::mem::replace(&mut self.progress.stopping, true) {
             self.shorten_wait_for_acceptance();
+            self.follow_pace(shared, now);
         }
         self.record(shared, Entry::StopRequested { by: by.into() });
         if !matches!(self.phase, Phase::Active(_) | Phase::Arriving { .. }) {

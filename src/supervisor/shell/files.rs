@@ -14,11 +14,11 @@ use crate::{
     files::{self, FileError},
     messages::{Answer, CellAndLink, HistoryQuery, ProjectChange, ProjectQuery, Refusal},
     project::{Project, Settings, edit_settings},
-    queue::{Plan, Target},
+    queue::{Link, Plan, Target},
     setup::names_in_use,
     supervisor::{
         events::{FileTask, Input, Reloaded},
-        robot::survey,
+        robot::{check_types, survey},
         store::{History, StoreError, back_up_folder, project_key},
     },
     text,
@@ -50,16 +50,21 @@ pub(super) fn carry_out(
 }
 
 /// Reads the settings with `added` at their end, and the cell. The file is changed only if both can be used.
-fn reload(project: &Project, cell: &Cell, added: Option<&str>) -> Result<Done, Refusal> {
+fn reload(project: &Project, Target { cell, link, .. }: &Target, added: Option<&str>) -> Result<Done, Refusal> {
     let file = project.settings_file();
     let mut text = if file.exists() { files::read_text(&file)? } else { String::new() };
     text.extend(added.map(|added| format!("\n{added}")));
     let settings = Settings::parse(&text).map_err(|error| FileError::new(&file, error))?;
     check_tool_names(&settings).map_err(|error| FileError::new(&file, error))?;
     check_step_names(&settings).map_err(|error| FileError::new(&file, error))?;
+    settings.model.iter().try_for_each(|model| model.check()).map_err(|error| FileError::new(&file, error))?;
     let named =
         settings.cell.as_ref().filter(|_| settings.cell != project.settings.cell).map(|name| project.folder.join(name));
     let cell = Cell::load(named.as_ref().unwrap_or(&cell.path), &settings)?;
+    // The old link is dropped before the new one is made, so whatever would keep that from starting is found here.
+    if *link != Link::Simulator {
+        check_types(&cell).map_err(|error| FileError::new(&file, error))?;
+    }
     if added.is_some() {
         files::write_atomically(&file, &text)?;
     }
@@ -124,8 +129,8 @@ fn change_project(
 ) -> Result<Done, Refusal> {
     let saved_queue = |name: &str| library::find(&project.queues_folder(), name);
     let path = match change {
-        ProjectChange::Reload => return reload(project, &plan.target.cell, None),
-        ProjectChange::AddToSettings(text) => return reload(project, &plan.target.cell, Some(&text)),
+        ProjectChange::Reload => return reload(project, &plan.target, None),
+        ProjectChange::AddToSettings(text) => return reload(project, &plan.target, Some(&text)),
         // The watcher of the registry then reads the change like any other.
         ProjectChange::Poses(edits) => {
             let cell = &plan.target.cell;

@@ -13,7 +13,10 @@ use crate::{
     text,
     ui::{
         background::Fetched,
-        form::inputs::{self, line},
+        form::{
+            hint,
+            inputs::{self, line},
+        },
         style::{icon, theme::palette},
         view::View,
         widgets::{Button, from_right, list_item, muted, noted, segment, segments, small, strong, text_field},
@@ -87,10 +90,13 @@ impl FromGraphDialog {
         match fault.as_ref().or(self.error.as_ref()) {
             Some(fault) => noted(ui, icon::WARNING, palette(ui).warning, small(fault, palette(ui).text)),
             None => {
-                _ = muted(ui, "It is added to the end of cellpilot.toml, and the settings are reloaded. Nothing moves.")
+                _ = muted(
+                    ui,
+                    "It is added to the end of cellpilot.toml, and the settings are reloaded. Adding it sends nothing.",
+                )
             }
         }
-        if Button::new("Choose another").quiet().clicked(ui) {
+        if Button::new("Choose another").clicked(ui) {
             (self.form, self.error) = (None, None);
         }
         buttons(ui, Button::new("Add").solid(palette(ui).accent).enabled(fault.is_none()), || {
@@ -126,7 +132,8 @@ impl FromGraphDialog {
         let search = self.search.trim().to_lowercase();
         let is_listed = |entry: &&GraphEntry| {
             let is_published = !entry.publishers.is_empty();
-            is_published == self.lists_signals
+            entry.name != "/clock"
+                && is_published == self.lists_signals
                 && format!("{} {}", entry.name, entry.type_name).to_lowercase().contains(&search)
         };
         let mut entries = Vec::from_iter(graph.entries.iter().filter(is_listed));
@@ -164,6 +171,7 @@ fn step_form(ui: &mut Ui, step: &mut NewStep) -> String {
     typed(ui, "description", &mut step.description, "What it does, for people and the agent");
     if step.entry.kind != Endpoint::Topic {
         typed(ui, "timeout in s", &mut step.timeout_seconds, "");
+        line(ui, "", |ui| ui.checkbox(&mut step.moves_arm, "It moves the arm"));
     }
     for field in &mut step.fields {
         ui.horizontal(|ui| {
@@ -183,9 +191,12 @@ fn step_form(ui: &mut Ui, step: &mut NewStep) -> String {
                 _ = line(ui, "always", |ui| text_field(ui, value, "").accessible_name(&field.path))
             }
             FieldChoice::Parameter { min, max, unit } if field.default.is_number() => {
-                for (label, text, hint) in [("least", min, ""), ("most", max, ""), ("unit", unit, "The message's own")]
-                {
+                let unit_is_empty = unit.is_empty();
+                for (label, text, hint) in [("min", min, ""), ("max", max, ""), ("the field's unit", unit, "None")] {
                     line(ui, label, |ui| text_field(ui, text, hint).accessible_name(format!("{} {label}", field.path)));
+                }
+                if !unit_is_empty {
+                    hint(ui, "The number is sent as it is typed. This must be the unit that the server expects.");
                 }
             }
             FieldChoice::Parameter { .. } => {}
@@ -195,7 +206,7 @@ fn step_form(ui: &mut Ui, step: &mut NewStep) -> String {
         muted(
             ui,
             format!(
-                "Any reply counts as success. To test one of {}, edit success in cellpilot.toml.",
+                "Any reply counts as success. To test its fields ({}), edit success in cellpilot.toml.",
                 text::list(fields.iter().take(8))
             ),
         );

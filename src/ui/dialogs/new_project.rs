@@ -37,9 +37,13 @@ impl NewProjectDialog {
         notes.iter().for_each(|note| _ = ui.label(small(note, colours.text)));
         ui.label(strong(ui, "2. Where the project goes"));
         let Some(written) = &self.written else {
-            line(ui, "folder", |ui| {
+            if line(ui, "folder", |ui| {
                 text_field(ui, &mut self.folder, "A new folder. The cell is named after it").accessible_name("Folder")
-            });
+            })
+            .changed()
+            {
+                self.error = None;
+            }
             self.error.iter().for_each(|error| noted(ui, icon::FAILED, colours.error, small(error, colours.error)));
             let folder = PathBuf::from(self.folder.trim());
             return buttons(
@@ -82,7 +86,7 @@ impl View {
     fn open_instead(&self, project: &Path, link: &[&str]) {
         let (host, mut window) = (self.host.clone(), Command::new(std::env::current_exe().unwrap_or_default()));
         window.args(["--errors-in-window", "--project"]).arg(project).args(link).stdin(Stdio::null());
-        window.args(std::env::args_os().skip_while(|word| word != "--ros-args").take_while(|word| word != "--"));
+        window.args(crate::project::own_and_ros_arguments().1);
         let open = move || {
             host.iter().for_each(|host| host.close());
             window.spawn()

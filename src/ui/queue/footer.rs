@@ -231,6 +231,7 @@ fn progress(ui: &mut Ui, view: &mut View, run: &Progress) {
             (text::count(run.current.len(), "step"), text::duration(run.seconds_to_stopping_point(now).ceil()));
         detail += &format!(" · next stopping point in {steps}, about {time}");
     }
+    detail.extend(run.slow_clock.map(|rate| format!(" · /clock runs at {:.0}%", rate * 100.0)));
     detail.extend(run.feedback.iter().map(|words| format!(" · {}", crate::visible::in_row(words))));
     from_right(ui, |ui| {
         if view.jobs_are_shown() {

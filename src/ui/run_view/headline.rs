@@ -58,13 +58,15 @@ impl Headline {
                 let left = text::duration(until.saturating_duration_since(Instant::now()).as_secs_f64().ceil());
                 (subject, format!("{} · {left} left", place_of_sample(state, run).unwrap_or("Waiting".into())), None)
             }
+            _ if let Some(feedback) = &run.feedback => {
+                (subject, format!("{} · {}", step(), crate::visible::in_row(feedback)), None)
+            }
             _ => (subject, step(), None),
         };
         let overstay = state.cell.ledger.overstays(&run.plan.target.cell.stations).into_iter().next();
         let is_live = run.ending.is_none();
         let pausing = (is_live && run.pausing).then(|| "Pausing after this step".to_owned());
         let worry = overstay.or(state.alerts.late_step.clone()).or(run.trouble.clone().filter(|_| is_live)).or(pausing);
-        let detail = run.feedback.as_deref().filter(|_| is_live).map_or(detail, crate::visible::in_row);
         match worry.filter(|_| colour.is_none_or(|colour| colour == colours.good)) {
             Some(worry) => Self { title, detail: text::capped(worry, 300), colour: Some(colours.warning) },
             None => Self { title, detail: text::capped(detail, 300), colour },

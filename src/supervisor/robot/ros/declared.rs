@@ -1,9 +1,9 @@
 //! This module talks to the actions, services and topics behind the steps that the cell declares.
 
+use super::native::MessageType;
 use std::{
     collections::{BTreeMap, HashMap},
     sync::Arc,
-    time::{Duration, Instant},
 };
 
 use futures::{FutureExt, future::select_all};
@@ -26,9 +26,6 @@ use crate::{
     text,
 };
 
-/// Feedback is passed on no more often than this, since every report redraws the window.
-const SHORTEST_GAP: Duration = Duration::from_millis(200);
-
 /// The declared servers, keyed by the server's name, since several steps may share one.
 #[derive(Default)]
 pub struct DeclaredServers {
@@ -41,15 +38,10 @@ pub struct DeclaredServers {
 struct CallReader {
     declaration: Declaration,
     interface: Arc<Interface>,
-    last_feedback: Option<Instant>,
 }
 
 impl GoalReader for CallReader {
     fn feedback(&mut self, feedback: &Value) -> Option<GoalEvent> {
-        if self.last_feedback.is_some_and(|at| at.elapsed() < SHORTEST_GAP) {
-            return None;
-        }
-        self.last_feedback = Some(Instant::now());
         let named = self.interface.with_names(&format!("{}_Feedback", self.declaration.interface), feedback);
         // Headers, poses and lists would not fit a line, and the joints are shown anyway.
         let shown = |(name, value): (&String, &Value)| {
@@ -72,23 +64,36 @@ impl GoalReader for CallReader {
     }
 }
 
+pub fn check_types(cell: &Cell) -> Result<(), RosError> {
+    let check = |declaration: &Declaration| {
+        MessageType::load(&declaration.message_types().0)?;
+        Ok::<_, RosError>(Interface::checked(declaration, &cell.joints, &crate::files::in_ros_shares)?)
+    };
+    cell.declared.iter().try_for_each(|(name, step)| {
+        check(step).map(drop).map_err(|cause| RosError::InStep { step: name.clone(), cause: cause.into() })
+    })
+}
+
 impl DeclaredServers {
     pub fn new(node: &mut Node, cell: &Cell) -> Result<Self, RosError> {
         let mut servers = Self::default();
         for (name, declaration) in &cell.declared {
             servers
-                .add(node, declaration, &cell.joints)
+                .add(node, declaration, cell)
                 .map_err(|cause| RosError::InStep { step: name.clone(), cause: cause.into() })?;
         }
         Ok(servers)
     }
 
-    fn add(&mut self, node: &mut Node, declaration: &Declaration, joints: &[String]) -> Result<(), RosError> {
+    fn add(&mut self, node: &mut Node, declaration: &Declaration, cell: &Cell) -> Result<(), RosError> {
         let (name, interface) = (declaration.server().to_owned(), &declaration.interface);
         match declaration.endpoint() {
             _ if self.interfaces.contains_key(&name) => {}
             Endpoint::Service => _ = self.services.insert(name.clone(), Service::new(node, &name, interface)?),
-            Endpoint::Topic => _ = self.topics.insert(name.clone(), Topic::new(node, &name, interface)?),
+            Endpoint::Topic => {
+                let own_readers = cell.signals.values().filter(|signal| signal.topic == name).count();
+                self.topics.insert(name.clone(), Topic::new(node, &name, interface, own_readers)?);
+            }
             Endpoint::Action => {
                 let mut server = ActionServer::new(node, &name, interface)?;
                 // A declared server reports no tool, so there is none to wait for.
@@ -96,7 +101,8 @@ impl DeclaredServers {
                 self.actions.insert(name.clone(), server);
             }
         }
-        self.interfaces.insert(name, Interface::checked(declaration, joints, &crate::files::in_ros_shares)?.into());
+        self.interfaces
+            .insert(name, Interface::checked(declaration, &cell.joints, &crate::files::in_ros_shares)?.into());
         Ok(())
     }
 
@@ -116,7 +122,7 @@ impl DeclaredServers {
         let mut declaration = Declaration::clone(&call.declaration);
         let ways = declaration.ways_to_succeed().iter().map(|wanted| interface.with_numbers(&reply, wanted, "success"));
         declaration.success = ways.collect::<Result<_, _>>()?;
-        let reader = Box::new(CallReader { declaration, interface, last_feedback: None });
+        let reader = Box::new(CallReader { declaration, interface });
         match self.actions.get_mut(&call.server) {
             Some(server) => server.goals.send(id, message, reader)?,
             None => self.services[&call.server].call(id, message, reader)?,

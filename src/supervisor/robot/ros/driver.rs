@@ -161,7 +161,7 @@ impl Driver {
             RobotRequest::Send(..) if matches!(self.link, LinkState::Lost(_)) => {}
             RobotRequest::Send(id, goal) => self.send(id, &goal),
             RobotRequest::Cancel(id) => self.actions().for_each(|server| server.goals.cancel(id)),
-            RobotRequest::CancelAll => self.actions().for_each(|server| server.goals.cancel_all()),
+            RobotRequest::CancelAll => self.actions().for_each(ActionServer::cancel_all),
             RobotRequest::CancelAllAt(None) => self.orchestrator.iter_mut().for_each(|it| it.server.goals.cancel_all()),
             RobotRequest::CancelAllAt(Some(name)) => {
                 self.declared.actions.get_mut(&name).into_iter().for_each(|it| it.goals.cancel_all())

@@ -36,6 +36,9 @@ const FINISHED_GOALS_KEPT: usize = 1000;
 /// 3 s.
 const RESULT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// A declared action's feedback is passed on no more often than this, since every report redraws the window.
+const SHORTEST_GAP: Duration = Duration::from_millis(200);
+
 type Uuid = Vec<u8>;
 
 /// Turns the server's messages about one goal into what the runner is told.
@@ -60,8 +63,9 @@ struct Open {
     uuid: Uuid,
     reader: Box<dyn GoalReader>,
     is_accepted: bool,
-    /// Feedback can overtake the acceptance, and then waits here.
-    early_feedback: Option<GoalEvent>,
+    /// The latest feedback waits here until the goal is accepted, and until `next_report`.
+    held_feedback: Option<GoalEvent>,
+    next_report: Instant,
     cancel_wanted: bool,
     /// Whether the server's statuses have shown it as under way, and since when the server has said that it is not.
     was_listed: bool,
@@ -119,7 +123,8 @@ impl Goals {
             uuid,
             reader,
             is_accepted: false,
-            early_feedback: None,
+            held_feedback: None,
+            next_report: Instant::now(),
             cancel_wanted: false,
             was_listed: false,
             over_since: None,
@@ -177,9 +182,8 @@ impl Goals {
 
     /// Waits for news of any goal. Returns None if the runner does not need to hear that news.
     pub async fn next(&mut self) -> Option<RobotEvent> {
-        let is_due = |(id, open): (&GoalId, &mut Open)| Some((*id, open.early_feedback.take_if(|_| open.is_accepted)?));
-        if let Some((id, event)) = self.open.iter_mut().find_map(is_due) {
-            return Some(RobotEvent::Goal(id, event));
+        if let Some(news) = self.due_feedback() {
+            return Some(news);
         }
         // Feedback goes first, since a server sends it before the result.
         tokio::select! {
@@ -191,13 +195,19 @@ impl Goals {
     }
 
     fn take_feedback(&mut self, message: &Value) -> Option<RobotEvent> {
-        let (id, open) = self.open.iter_mut().find(|(_, open)| message["goal_id"]["uuid"] == json!(open.uuid))?;
-        let event = open.reader.feedback(&message["feedback"])?;
-        if open.is_accepted {
-            return Some(RobotEvent::Goal(*id, event));
-        }
-        open.early_feedback = Some(event);
-        None
+        let open = self.open.values_mut().find(|open| message["goal_id"]["uuid"] == json!(open.uuid))?;
+        open.held_feedback = Some(open.reader.feedback(&message["feedback"])?);
+        self.due_feedback()
+    }
+
+    fn due_feedback(&mut self) -> Option<RobotEvent> {
+        self.open.iter_mut().find_map(|(id, open)| {
+            let event = open.held_feedback.take_if(|_| open.is_accepted && Instant::now() >= open.next_report)?;
+            if matches!(event, GoalEvent::Reported(_)) {
+                open.next_report = Instant::now() + SHORTEST_GAP;
+            }
+            Some(RobotEvent::Goal(*id, event))
+        })
     }
 
     fn take_reply(&mut self, reply: Reply) -> Option<RobotEvent> {

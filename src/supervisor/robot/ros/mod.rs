@@ -63,6 +63,12 @@ impl RosRobot {
     }
 }
 
+/// Fails unless each of the cell's steps and signals fits a type that can be loaded. It starts no node.
+pub fn check_types(cell: &Cell) -> Result<(), LinkError> {
+    let checked = declared::check_types(cell).and_then(|()| signals::check_types(cell));
+    checked.map_err(|cause| LinkError::UnfitType { cause: cause.to_string() })
+}
+
 /// r2r panics if ROS cannot start, as it does on a wrong `--ros-args`.
 fn starting<T>(start: impl FnOnce() -> Result<T, RosError>) -> Result<T, LinkError> {
     let started = panics::survive(AssertUnwindSafe(start)).unwrap_or_else(|text| Err(RosError::Panic { text }));

@@ -31,6 +31,7 @@ pub struct OrchestratorClient {
     orchestrator: &'static dyn Orchestrator,
     pub tool_topic: String,
     pub server: ActionServer,
+    was_ready: bool,
     tools: BoxStream<'static, Text>,
     states: BoxStream<'static, Text>,
     pause: TriggerClient,
@@ -43,6 +44,7 @@ impl OrchestratorClient {
         let names = orchestrator.names(names);
         Ok(Self {
             orchestrator,
+            was_ready: false,
             server: ActionServer::new(node, &names.action, names.action_type)?,
             tools: subscribe(node, &names.tool_topic, latched())?,
             states: subscribe(node, &names.state_topic, QosProfile::default())?,
@@ -80,7 +82,15 @@ impl OrchestratorClient {
             events(RobotEvent::Tool(None));
         }
         self.server.read_graph(graph);
-        self.server.presence.state()
+        let state = self.server.presence.state();
+        // After a reload, the supervisor still has the tool that the earlier link reported.
+        if state == LinkState::Ready
+            && !std::mem::replace(&mut self.was_ready, true)
+            && !self.server.presence.tool_heard
+        {
+            events(RobotEvent::Tool(None));
+        }
+        state
     }
 }
 

@@ -34,6 +34,8 @@ pub struct ActionServer {
     pub presence: Presence,
     statuses: BoxStream<'static, GoalStatusArray>,
     matching: Option<BoxFuture<'static, bool>>,
+    /// When Stop asked for all goals to be cancelled, if the server had yet to be discovered then.
+    early_stop: Option<Instant>,
 }
 
 impl ActionServer {
@@ -48,6 +50,7 @@ impl ActionServer {
             presence: Presence::new(name),
             statuses: subscribe(node, &format!("{name}/_action/status"), latched())?,
             matching: None,
+            early_stop: None,
         })
     }
 
@@ -58,10 +61,20 @@ impl ActionServer {
             news = self.goals.next() => return news,
             Some(statuses) = self.statuses.next() => self.goals.read_statuses(statuses),
             Some(matched) = OptionFuture::from(self.matching.as_mut()) => {
-                self.presence.services_matched = matched; self.matching = None;
+                self.presence.services_matched = matched;
+                self.matching = None;
+                if matched && self.early_stop.take().is_some_and(|at| at.elapsed() < PATIENCE) {
+                    self.goals.cancel_all();
+                }
             }
         }
         None
+    }
+
+    /// A request to a server that has yet to be discovered is lost, so it is sent again if that happens soon.
+    pub fn cancel_all(&mut self) {
+        self.goals.cancel_all();
+        self.early_stop = (!self.presence.services_matched).then(Instant::now);
     }
 
     pub fn read_graph(&mut self, graph: Graph) {
@@ -128,22 +141,31 @@ impl Service {
 pub struct Topic {
     name: String,
     pub publisher: Publisher,
+    /// How many of the subscribers are cellpilot's own signals.
+    own_readers: usize,
     started: Instant,
 }
 
 impl Topic {
-    pub fn new(node: &mut Node, name: &str, interface: &str) -> Result<Self, RosError> {
-        Ok(Self { name: name.into(), publisher: Publisher::new(node, name, interface)?, started: Instant::now() })
+    pub fn new(node: &mut Node, name: &str, interface: &str, own_readers: usize) -> Result<Self, RosError> {
+        Ok(Self {
+            name: name.into(),
+            own_readers,
+            publisher: Publisher::new(node, name, interface)?,
+            started: Instant::now(),
+        })
     }
 
     /// A message that nobody listens for would be lost without a word. A subscriber must have had time to find the
     /// publisher too.
     pub fn look(&self) -> LinkState {
-        match (self.publisher.has_subscriber(), self.started.elapsed()) {
+        match (self.publisher.subscribers() > self.own_readers, self.started.elapsed()) {
             (true, age) if age > DISCOVERY => LinkState::Ready,
-            (false, age) if age > PATIENCE => {
-                LinkState::Absent(format!("Nothing subscribes to {} ({}).", self.name, ros_network_settings()))
-            }
+            (false, age) if age > PATIENCE => LinkState::Absent(format!(
+                "Nothing subscribes to {} with a QoS that hears a reliable, volatile publisher ({}).",
+                self.name,
+                ros_network_settings()
+            )),
             _ => LinkState::Connecting,
         }
     }

@@ -133,6 +133,14 @@ impl Feed {
     }
 }
 
+pub fn check_types(cell: &Cell) -> Result<(), RosError> {
+    cell.signals.iter().try_for_each(|(name, signal)| {
+        let checked =
+            native::MessageType::load(&signal.interface).map_err(RosError::from).and_then(|_| constants_of(signal));
+        checked.map(drop).map_err(|cause| RosError::InSignal { signal: name.clone(), cause: Box::new(cause) })
+    })
+}
+
 /// Fails unless the signal's field holds one value, and each name in its interlock is a constant for that field.
 fn constants_of(signal: &Signal) -> Result<Vec<(String, f64)>, RosError> {
     let (interface, used) = (Interface::of(&signal.interface, &files::in_ros_shares)?, signal.texts_in_interlock());

@@ -69,7 +69,7 @@ pub fn survey(used_names: &[String], names: &RosNames) -> Result<RosGraph, LinkE
             joints.extend(state.name.into_iter().zip(state.position).filter(|(_, position)| position.is_finite()));
             None::<()>
         });
-        let own_names = [&names.description_topic, &names.joint_states_topic];
+        let own_names = [&names.description_topic, &names.joint_states_topic, &names.image_topic];
         let full_name = |name: &String| Some((name.clone(), resolve_name(&node, name).ok()?));
         let mut graph = RosGraph {
             entries: entries(&node, &listener)?,

@@ -165,8 +165,8 @@ impl Publisher {
         Ok(self.inner.send(message)?)
     }
 
-    pub fn has_subscriber(&self) -> bool {
-        self.inner.subscribers().is_ok_and(|count| count > 0)
+    pub fn subscribers(&self) -> usize {
+        self.inner.subscribers().unwrap_or(0)
     }
 }
 
