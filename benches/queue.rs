@@ -31,6 +31,7 @@ fn main() {
     let plan = || Plan::new(queue.clone(), demo_target(), Scope::default());
     assert!(plan().steps.iter().all(|step| step.preview.tip.is_some()));
     println!("1000 steps with kinematics and collisions: {:.1} ms", median_ms(11, || drop(black_box(plan()))));
+    println!("A grid of 96 places with its lines, solved and checked: {:.1} ms", grid_ms());
     let mut screen = Screen::open(Sandbox::new(), Some(mixed_queue(10_000)));
     println!("A frame of the whole window, scrolling through 10000 rows: {:.2} ms", median_ms(1001, || screen.draw()));
     let [opening, longest_frame] = opening_ms(100_000);
@@ -52,6 +53,18 @@ fn main() {
             "{runs} runs, {messages} messages: a frame {frame:.2} ms, listing {listing:.1} ms, searching {searching:.1} ms"
         );
     }
+}
+
+/// The destination is the whole grid, so every place is solved. Each round has a new cell, which remembers no line.
+fn grid_ms() -> f64 {
+    let sandbox = stations::vials(&[]);
+    sandbox.edit("cell.yaml", "{rows: 3, cols: 8}", "{rows: 8, cols: 12}");
+    sandbox.edit("cell.yaml", ", stocked: true", "");
+    let targets = Vec::from_iter((0..21).map(|_| stations::vial_target(&sandbox)));
+    let mut targets = targets.iter();
+    median_ms(21, || {
+        assert!(stations::plan_in(targets.next().unwrap(), &[stations::transfer("balance", "rack")]).digest.is_some())
+    })
 }
 
 /// Every row is a step of its own. Each sample of the rack in turn is picked, lifted and put back.

@@ -47,7 +47,7 @@ cellpilot_use_ros() {
   local here source=cellpilot_use_overlay
   here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
   [ -n "${ROS_DISTRO:-}" ] || source=cellpilot_use_wheels
-  "$source" "$here"/{beambot_interfaces,control_msgs,controller_manager_msgs,vial_cell_msgs} || return
+  "$source" "$here"/{beambot_interfaces,control_msgs,controller_manager_msgs,epick_msgs,vial_cell_msgs} || return
   export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
   # Humble knows only the older variable.
   [ "$ROS_DISTRO" != humble ] || export ROS_LOCALHOST_ONLY=1

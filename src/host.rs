@@ -35,7 +35,10 @@ pub struct Config {
 impl Config {
     /// Reads the project and the cell. The result keeps no journal, and its agent is the offline planner.
     pub fn load(home: &Path, project: Option<&Path>, cell: Option<&Path>, is_real: bool) -> Result<Self, FileError> {
-        let project = Project::open(home, project)?;
+        let mut project = Project::open(home, project)?;
+        if is_real {
+            crate::supervisor::find_gripper_type(&mut project.settings);
+        }
         let (settings, file) = (&project.settings, project.settings_file());
         let cell = Arc::new(Cell::load(&project.cell_file(cell, is_real)?, settings)?);
         check_tool_names(settings).map_err(|error| FileError::new(&file, error))?;

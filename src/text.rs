@@ -41,6 +41,16 @@ pub fn millimetres(metres: f64) -> String {
     format!("{} mm", shift_decimal(metres, 3))
 }
 
+/// Puts a line into words, as "up 50 mm".
+pub fn way(by: glam::DVec3) -> String {
+    let ways = [(by.x, "forward", "backward"), (by.y, "left", "right"), (by.z, "up", "down")];
+    let words = |(metres, plus, minus): (f64, &str, &str)| {
+        let distance = millimetres((metres.abs() * 1e7).round() / 1e7);
+        (metres.abs() >= 5e-8).then(|| format!("{} {distance}", if metres > 0.0 { plus } else { minus }))
+    };
+    list(ways.into_iter().filter_map(words))
+}
+
 /// Writes a number with its unit: "90 s", "50%", "45°", "7".
 pub fn quantity(number: f64, unit: &str) -> String {
     let gap = if ["", "%", "°"].contains(&unit) { "" } else { " " };

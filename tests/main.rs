@@ -12,6 +12,7 @@ mod ledger;
 mod queues;
 mod runs;
 mod serving;
+mod stations;
 mod storage;
 mod support;
 mod window;

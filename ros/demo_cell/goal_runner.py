@@ -14,6 +14,7 @@ from fitted_tool import FittedTool
 from options import Options
 from run_control import GoalCanceledError, RunControl
 from steps import StepError, Task, group_steps, plan_step, require_known_tool, resolve_pose
+from vacuum import Vacuum
 
 Status = Literal["succeeded", "aborted", "canceled"]
 
@@ -39,6 +40,7 @@ class GoalRunner:
     control: RunControl
     arm: Arm
     tool: FittedTool
+    vacuum: Vacuum
     steps_started: int = 0
 
     def run(
@@ -81,11 +83,13 @@ class GoalRunner:
         self.steps_started += 1
         if self.steps_started == self.options.fail_at:
             raise StepError(self.options.fail_with)
+        self.vacuum.step_begins(self.steps_started)
         effect = plan_step(task, run.tool, self.cell)
         waypoints = [resolve_pose(name, run.poses, self.cell) for name in effect.poses]
         self._travel([] if run.dry else waypoints)
         if effect.detects and (tag := task.get("tag_id")) in self.options.missing_tag:
             raise StepError(f"DETECTION_FAILED: detector 'marker' found nothing (tag {tag}, timeout 10.0s)")
+        self.vacuum.step_ends(task)
         if effect.detects:
             run.result.detected_position = DETECTED_POSITION
             run.result.detected_orientation = DETECTED_ORIENTATION

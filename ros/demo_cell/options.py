@@ -33,6 +33,9 @@ class Options:
     fail_at: int | None
     fail_with: str
     missing_tag: list[int]
+    grip_sensor: bool
+    empty_tag: list[int]
+    drop_at: int | None
     feedback_flood: int
     joints_stop_after: float | None
     foreign_joints: bool
@@ -70,6 +73,7 @@ def parse_options() -> Options:
     add("--camera-encoding", default="rgb8", metavar="NAME", help="of its frames (default: rgb8)")
     add("--camera-rate", type=rate, metavar="HZ", help="stream frames, besides those asked for")
     add("--hotplate-rate", type=rate, default=5.0, metavar="K", help="degrees that it warms a second (default: 5)")
+    add("--grip-sensor", action="store_true", help="publish whether the vacuum cup holds a sample")
     add("--description", type=Path, metavar="FILE", help="publish this URDF as the robot's description")
     add("--log", type=Path, metavar="FILE", help="append what happens, one JSON object a line")
 
@@ -86,6 +90,8 @@ def parse_options() -> Options:
     add("--fail-at", type=int, metavar="N", help="fail the Nth step since start-up, counting from 1")
     add("--fail-with", default="EXECUTION_FAILED", metavar="TEXT", help="its error text (default: EXECUTION_FAILED)")
     add("--missing-tag", type=int, action="append", default=[], metavar="N", help="never detect this tag")
+    add("--empty-tag", type=int, action="append", default=[], metavar="N", help="pick nothing at this tag")
+    add("--drop-at", type=int, metavar="N", help="drop the sample as the Nth step since start-up begins")
     add("--hotplate-stops-after", type=seconds, metavar="S", help="publish no temperature after this long")
     add("--feedback-flood", type=int, default=0, metavar="N", help="send N extra feedback messages a step")
     add("--joints-stop-after", type=seconds, metavar="S", help="go silent this long after joint states begin")

@@ -24,6 +24,7 @@ from graph import CAPTURE_SERVICE, DESCRIPTION_TOPIC, PAUSE_SERVICE, RESUME_SERV
 from hotplate import Hotplate
 from options import Options
 from run_control import RunControl
+from vacuum import Vacuum
 
 
 class Orchestrator:
@@ -38,7 +39,7 @@ class Orchestrator:
         self._control = RunControl(options.cancel, lambda name: state.publish(String(data=name)), log)
         self._arm = Arm(node, cell.arm_joints, options)
         self._tool = FittedTool(node, options)
-        self._runner = GoalRunner(cell, options, log, self._control, self._arm, self._tool)
+        self._runner = GoalRunner(cell, options, log, self._control, self._arm, self._tool, Vacuum(node, options))
         self._goal_thread = ThreadPoolExecutor(max_workers=1)
         self._serve_trigger(PAUSE_SERVICE, "pause", self._control.pause)
         self._serve_trigger(RESUME_SERVICE, "resume", self._control.resume)

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    cell::Cell,
+    cell::{Cell, Station},
     project::{Chain, Instructions},
     queue::{Link, Target},
     tools::{Caller, Mode, Situation},
@@ -50,8 +50,21 @@ pub fn cell_facts(cell: &Cell) -> Map<String, Value> {
     ];
     let sliding = (0..cell.joints.len()).filter(|joint| cell.slides(*joint)).map(|joint| &cell.joints[joint]);
     let sliding = cell.sliding.contains(&true).then(|| ("joints_in_metres", json!(sliding.collect::<Vec<_>>())));
+    let places = |it: &Station| {
+        (
+            it.name.clone(),
+            json!(if it.size() == 1 {
+                it.place_name(0)
+            } else {
+                format!("{} to {}", it.place_name(0), it.label(it.size() - 1))
+            }),
+        )
+    };
+    let places =
+        (!cell.stations.is_empty()).then(|| ("places", Value::Object(cell.stations.iter().map(places).collect())));
     of_any_cell
         .into_iter()
+        .chain(places)
         .chain(sliding)
         .chain(cell.kind().facts_for_model(cell))
         .map(|(key, value)| (key.to_owned(), value))

@@ -43,7 +43,13 @@ pub struct Arm {
     /// Those of the pairs that do not touch at rest. `motion` works them out when it first needs them.
     #[serde(skip)]
     pub pairs_to_check: std::sync::OnceLock<Vec<(usize, usize)>>,
+    /// The lines to stations' places that `motion` has solved, by the bits of all that each depends on.
+    #[serde(skip)]
+    pub solved_approaches: parking_lot::Mutex<foldhash::HashMap<Vec<u64>, JointLine>>,
 }
+
+/// The joint values at each point of a line, from its start to its end.
+pub type JointLine = Arc<[Vec<f64>]>;
 
 /// What the cell file says of the arm.
 #[derive(Clone, Copy)]
@@ -116,6 +122,7 @@ impl Sources {
             lacks: robot.lacks(&own),
             pairs: Vec::new(),
             pairs_to_check: Default::default(),
+            solved_approaches: Default::default(),
         };
 
         let is_root = |link: &&urdf::Link| robot.joints.iter().all(|joint| joint.child.link != link.name);

@@ -1,4 +1,5 @@
-//! A relative move goes in one of these directions, in the flange frame. Every spelling that the cell accepts is here.
+//! A relative move goes in one of these directions, in the flange frame or in `base_link`. Every spelling that the
+//! orchestrator accepts is here.
 
 use std::fmt;
 
@@ -26,6 +27,8 @@ pub enum Direction {
 }
 
 impl Direction {
+    pub const WORDS: [Self; 6] = [Self::Forward, Self::Left, Self::Up, Self::Backward, Self::Right, Self::Down];
+
     pub fn axis(self) -> glam::DVec3 {
         use Direction::*;
         match self {
@@ -34,6 +37,16 @@ impl Direction {
             Up | Z => glam::DVec3::Z,
             Backward | MinusX | Right | Y | Down | MinusZ => -self.opposite().axis(),
         }
+    }
+
+    /// The direction in `base_link`, where x is forward, y is left and z is up.
+    pub fn in_base(self) -> glam::DVec3 {
+        if matches!(self, Self::Y | Self::MinusY) { -self.axis() } else { self.axis() }
+    }
+
+    /// The plain word for the same direction in the flange frame. Every kind of cell reads those words alike.
+    pub fn as_word(self) -> Self {
+        Self::WORDS.into_iter().find(|word| word.axis() == self.axis()).unwrap_or(self)
     }
 
     pub fn opposite(self) -> Self {

@@ -1,6 +1,7 @@
 //! This file reads the keys of the cell file that every kind of cell has, and the pose registry. Keys meant for the
 //! robot side, `robot.ip` among them, are never read.
 
+use super::station::all_stations;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -12,11 +13,8 @@ use super::{
 };
 use crate::{
     files::{self, FileError},
-    project::{Settings, WEEK_SECONDS},
+    project::Settings,
 };
-
-/// The ledger lists every sample in a bin, and is written at every step.
-const MAX_CAPACITY: usize = 1000;
 
 #[derive(Deserialize)]
 struct CellFile {
@@ -70,7 +68,7 @@ impl Cell {
         let velocity_scaling = file.robot.velocity_scaling.unwrap_or(0.2);
         let own = file.cellpilot.unwrap_or_default();
         let bare_wrist = Tool { urdf_file: file.robot.urdf_file, tip_frame: file.robot.tip_frame, ..Tool::default() };
-        let has_arm = settings.steps.values().any(|step| step.joint_target.is_some());
+        let has_arm = settings.arm.is_some() || settings.steps.values().any(|step| step.joint_target.is_some());
         if has_arm && file.robot.arm_joints.is_empty() {
             return invalid("robot.arm_joints lists no joints");
         }
@@ -84,17 +82,7 @@ impl Cell {
         if !(velocity_scaling > 0.0 && velocity_scaling <= 1.0) {
             return invalid("robot.velocity_scaling must be above 0 and at most 1");
         }
-        if own.stations.iter().any(|it| !it.places.is_empty() && it.places.len() != it.tags.len()) {
-            return invalid("a station's places must be one for each of its tags");
-        }
-
-        if !own.stations.iter().all(|station| (1..=MAX_CAPACITY).contains(&station.capacity)) {
-            return invalid(&format!("a station's capacity must be from 1 to {MAX_CAPACITY}"));
-        }
-        let is_stay = |seconds: &f64| *seconds > 0.0 && *seconds <= WEEK_SECONDS;
-        if !own.stations.iter().flat_map(|station| &station.longest_stay_seconds).all(is_stay) {
-            return invalid("a station's longest_stay_seconds must be above 0 and at most a week");
-        }
+        let stations = all_stations(own.stations, settings).map_err(|cause| FileError::new(path, cause))?;
 
         let path = std::path::absolute(path).map_err(|error| FileError::new(path, error))?;
         let poses_path = file.poses_file.map(|name| locate(&path, "poses_file", &name)).transpose()?;
@@ -105,6 +93,8 @@ impl Cell {
         let name_in_format_6 =
             file.beamline.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
         let name = file.name.unwrap_or_else(|| name_in_format_6.clone());
+        let of_gripper = [true, false].into_iter().filter_map(|closes| settings.gripper.as_ref()?.server(closes));
+        let device_servers = settings.arm.iter().map(|arm| arm.server()).chain(of_gripper);
         Ok(Self {
             name_in_format_6,
             arms: QuickMap::default(),
@@ -131,12 +121,15 @@ impl Cell {
             tools: QuickMap::from_iter([(NO_TOOL.to_owned(), bare_wrist)]),
             has_orchestrator: settings.has_orchestrator(),
             declared: settings.steps.iter().map(|(name, step)| (name.clone(), step.clone().into())).collect(),
+            arm_settings: settings.arm.clone(),
+            gripper: settings.gripper.clone(),
+            device_servers: device_servers.map(|it| (it.name.clone(), it.into())).collect(),
             signals: settings.signals.clone(),
             poses: poses_path.as_deref().map(read_poses).transpose()?.unwrap_or_default(),
             poses_path,
             planner_states: Default::default(),
             procedure: settings.procedure.clone(),
-            stations: own.stations,
+            stations,
             tag_places: own.tag_places,
             simulator_tool: own.simulator_tool,
             vision_targets: Vec::new(),
@@ -155,6 +148,9 @@ impl Cell {
         self.knows_joint_units |= self.any_arm().is_some() || self.tools.values().all(|tool| tool.urdf_file.is_none());
         if let Some(arm) = self.any_arm() {
             self.sliding = (0..self.joints.len()).map(|joint| self.slides(joint) || arm.slides(joint)).collect();
+        }
+        if let Some(arm) = self.arm_settings.as_ref().filter(|_| !self.declared.contains_key("move")) {
+            self.declared.shift_insert(0, "move".into(), arm.move_step(&self.sliding).into());
         }
         Ok(self)
     }

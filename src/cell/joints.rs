@@ -26,7 +26,10 @@ impl Cell {
 
     /// Writes a joint's value with this many decimals, as in "12.5°" or "100.0 mm".
     pub fn rounded_value(&self, joint: usize, value: f64, decimals: usize) -> String {
-        format!("{:.decimals$}{}", in_degrees_or_mm(value, self.slides(joint)), self.step_unit(joint))
+        let value = in_degrees_or_mm(value, self.slides(joint));
+        // A solver's tiny negative would be written as -0.00.
+        let value = if value.abs() < 0.5 * 0.1_f64.powi(decimals as i32) { 0.0 } else { value };
+        format!("{value:.decimals$}{}", self.step_unit(joint))
     }
 
     /// Writes a joint's value in full.

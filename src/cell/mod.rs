@@ -14,12 +14,13 @@ mod registry;
 mod scene;
 mod shape;
 mod sources;
+mod station;
 mod urdf;
 mod vision_target;
 
 use std::{path::PathBuf, sync::Arc};
 
-pub use description::Arm;
+pub use description::{Arm, JointLine};
 pub use direction::Direction;
 pub use file::vision_entries;
 pub use geometry::CellGeometry;
@@ -31,9 +32,10 @@ pub use scene::Obstacle;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use shape::{Geometry, SAMPLE, SAMPLE_METRES, Vertex, placement};
+pub use station::{Approach, Station};
 pub use vision_target::VisionTarget;
 
-use crate::project::{Declaration, Procedure, Signal};
+use crate::project::{ArmSettings, Declaration, GripperSettings, Holding, Procedure, Signal};
 
 /// The tool name of a bare wrist.
 pub const NO_TOOL: &str = "none";
@@ -66,6 +68,13 @@ pub struct Cell {
     pub has_orchestrator: bool,
     #[serde(deserialize_with = "crate::project::named_declarations")]
     pub declared: IndexMap<String, Arc<Declaration>>,
+    #[serde(default)]
+    pub arm_settings: Option<ArmSettings>,
+    #[serde(default)]
+    pub gripper: Option<GripperSettings>,
+    /// The servers that those two name. They are no steps that a queue can have.
+    #[serde(default, deserialize_with = "crate::project::named_declarations")]
+    pub device_servers: IndexMap<String, Arc<Declaration>>,
     pub signals: IndexMap<String, Signal>,
     pub velocity_scaling: f64,
     pub tools: QuickMap<String, Tool>,
@@ -144,31 +153,6 @@ impl Tool {
     }
 }
 
-/// It has a place at each of its tags, or just one place if it has no tags. The ledger stores a copy.
-#[derive(Debug, Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Station {
-    pub name: String,
-    #[serde(default)]
-    pub tags: Vec<u32>,
-    pub scan_pose: Option<String>,
-    /// How many samples each of its places holds. A bin holds many.
-    #[serde(default = "one_sample")]
-    pub capacity: usize,
-    /// A sample that stays here for longer than this raises an alert.
-    pub longest_stay_seconds: Option<f64>,
-    /// Whether the simulator starts with a sample at each tag. A place that holds many is then a supply of samples.
-    #[serde(default)]
-    pub stocked: bool,
-    /// Where each tag's sample lies, in `base_link`. The simulator and the checks use these.
-    #[serde(default)]
-    places: Vec<[f64; 3]>,
-}
-
-fn one_sample() -> usize {
-    1
-}
-
 impl Cell {
     /// How many measured times are kept in memory. A server that runs for months must not grow with its steps.
     pub const MOST_STEP_TIMES: usize = 20_000;
@@ -181,6 +165,19 @@ impl Cell {
     /// The joints that a step's pose name stands for: among the goal's `poses`, or else the planner's own states.
     pub fn resolve_pose<'a>(&'a self, name: &str, poses: &'a Poses) -> Option<&'a [f64]> {
         poses.get(name).or_else(|| self.planner_states.get(name)).map(Vec::as_slice)
+    }
+
+    /// All that cellpilot sends to itself, and not through an orchestrator.
+    pub fn declarations(&self) -> impl Iterator<Item = &Arc<Declaration>> {
+        self.declared.values().chain(self.device_servers.values())
+    }
+
+    pub fn holding(&self) -> Option<&Holding> {
+        self.gripper.as_ref()?.holding.as_ref()
+    }
+
+    pub fn station_named(&self, name: &str) -> Option<&Station> {
+        self.stations.iter().find(|station| station.name.eq_ignore_ascii_case(name.trim()))
     }
 
     /// Whether there are tools to choose from.
@@ -231,7 +228,11 @@ impl Cell {
         let Procedure { tool_change_pose, dock_approach, load_approach } = &self.procedure;
         let racks = self.racks.values().map(|rack| &rack.scan_pose);
         let targets = self.vision_targets.iter().flat_map(|target| &target.scan_pose);
-        let stations = self.stations.iter().flat_map(|station| &station.scan_pose).chain(targets);
+        let stations = self
+            .stations
+            .iter()
+            .flat_map(|station| station.scan_pose.iter().chain(station.taught_poses()))
+            .chain(targets);
         racks.chain(stations).chain([tool_change_pose, dock_approach, load_approach]).any(|name| name == pose)
     }
 

@@ -58,7 +58,7 @@ impl fmt::Display for Well {
 }
 
 /// How many wells a rack has. That is all that the ledger needs to know of it.
-#[derive(Debug, Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct GridSize {
     pub rows: u32,
     pub cols: u32,

@@ -13,20 +13,27 @@ use super::ALL;
 use crate::{
     cell::Cell,
     project::Settings,
-    steps::{Parsed, Problem, RawStep, Step, StepKind, Task, declared, flow, given},
+    steps::{Parsed, Problem, RawStep, Step, StepKind, Task, declared, flow, given, stations},
 };
 
-static BUILT_IN: LazyLock<Vec<Arc<StepKind>>> =
-    LazyLock::new(|| ALL.iter().flat_map(|kind| kind.step_kinds()).chain(flow::kinds()).map(Arc::new).collect());
+static BUILT_IN: LazyLock<Vec<Arc<StepKind>>> = LazyLock::new(|| {
+    stations::kinds()
+        .into_iter()
+        .chain(ALL.iter().flat_map(|kind| kind.step_kinds()))
+        .chain(flow::kinds())
+        .map(Arc::new)
+        .collect()
+});
 
 fn built_in_kind(name: &str) -> Option<&'static Arc<StepKind>> {
     BUILT_IN.iter().find(|kind| kind.name == name)
 }
 
-/// Whether this name is forbidden for declared steps. `call` and `wait_until` are allowed, since older projects may
-/// declare steps of those names. Such a step takes the built-in one's place.
+/// Whether this name is forbidden for declared steps. Projects may already have steps with the other built-in names, and
+/// such a step takes the built-in one's place.
 pub fn is_reserved(name: &str) -> bool {
-    built_in_kind(name).is_some() && !["call", "wait_until"].contains(&name)
+    let is_of_stations = || stations::kinds().iter().any(|kind| kind.name == name);
+    built_in_kind(name).is_some() && !["call", "wait_until"].contains(&name) && !is_of_stations()
 }
 
 /// The kinds that this cell has, with its declared ones first.

@@ -10,7 +10,10 @@ use crate::{
     deck::Place,
     files::FileError,
     project::{RosNames, Settings},
-    steps::{FieldChanges, RawStep, SimulatedFailure, Step, StepKind, Task, World},
+    steps::{
+        FieldChanges, NOTHING_GRIPPED, Problem, RawStep, SAMPLE_LOST, SimulatedFailure, Step, StepKind, StepPart, Task,
+        World,
+    },
 };
 
 pub trait CellKind: Sync {
@@ -27,8 +30,8 @@ pub trait CellKind: Sync {
         None
     }
 
-    fn diagnose(&self, _error: &str) -> Diagnosis {
-        Diagnosis::default()
+    fn diagnose(&self, error: &str) -> Diagnosis {
+        Diagnosis::of_grip(error)
     }
 
     /// The errors that the simulator offers to fail with.
@@ -45,10 +48,14 @@ pub trait CellKind: Sync {
 
     fn move_to_pose(&self, cell: &Cell, pose: &str) -> Option<RawStep>;
 
+    /// The parts with which the arm takes a sample from a place, or leaves one there.
+    fn visit(&self, cell: &Cell, place: &Place, takes: bool) -> Result<Vec<StepPart>, Problem>;
+
     /// A short straight move of the tool.
-    fn jog(&self, _: Direction, _metres: f64) -> Option<RawStep> {
-        None
-    }
+    fn jog(&self, cell: &Cell, direction: Direction, metres: f64) -> Option<RawStep>;
+
+    /// The jog that leads away from a sample, and a sentence that says what the directions of a jog mean.
+    fn jog_directions(&self) -> (Direction, &'static str);
 
     /// The step with which this tool grips or releases.
     fn grip(&self, _: &Cell, _tool: &str, _closes: bool) -> Option<RawStep> {
@@ -133,6 +140,19 @@ pub struct Diagnosis {
     pub loses_sample: bool,
 }
 
+impl Diagnosis {
+    /// Reads the errors that cellpilot itself finds at the gripper, which are the same in every kind of cell.
+    pub fn of_grip(error: &str) -> Self {
+        const ADVICE: [(&str, &str); 3] = [
+            (SAMPLE_LOST, "The sample may have been dropped. Find it, and say on the Deck tab where it is."),
+            (NOTHING_GRIPPED, "The place may be empty, or the tool may have missed the sample. Look at that place."),
+            ("\"stalled\":true", "If the gripper has closed on a sample, set allow_stalling: true in its controller."),
+        ];
+        let advice = ADVICE.iter().find(|(words, _)| error.contains(words)).map(|(_, advice)| *advice);
+        Self { advice, loses_sample: error.contains(SAMPLE_LOST), ..Self::default() }
+    }
+}
+
 /// An orchestrator is an action server that takes several steps as one goal, can pause between them, and reports the
 /// fitted tool. This trait gives its messages, and its behaviour on the simulator. Only the supervisor sends to it.
 pub trait Orchestrator: Sync {
@@ -153,6 +173,9 @@ pub trait Orchestrator: Sync {
     /// Whether a message of the state topic says that the server is holding a goal between steps.
     fn is_holding(&self, message: &str) -> bool;
 
+    /// The topic on which one of its tools says whether it holds something, if the cell publishes that.
+    fn grip_sensor(&self) -> GripSensor;
+
     /// Takes a goal on the simulator, or fails as the server would.
     fn simulate_start(&self, world: &mut World, start_tool: &str) -> Result<(), SimulatedFailure>;
 
@@ -161,6 +184,14 @@ pub trait Orchestrator: Sync {
 
     /// The joint values that the arm passes through as the step then moves the tip.
     fn simulate_way(&self, world: &World, step: &dyn Step) -> Result<Vec<Vec<f64>>, SimulatedFailure>;
+}
+
+pub struct GripSensor {
+    pub tool: &'static str,
+    pub topic: &'static str,
+    pub message_type: &'static str,
+    /// Returns None while the tool cannot tell.
+    pub is_holding: fn(&Value) -> Option<bool>,
 }
 
 /// The two topics are `std_msgs/msg/String`, and the two services `std_srvs/srv/Trigger`.

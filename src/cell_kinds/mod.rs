@@ -13,14 +13,14 @@ mod plain;
 use std::path::Path;
 
 pub use catalog::{ParsedRow, check_step_names, is_reserved, step_kind, step_kinds, step_schema};
-pub use interface::{CellKind, Detection, Diagnosis, Orchestrator, OrchestratorNames, OrchestratorResult};
+pub use interface::{CellKind, Detection, Diagnosis, GripSensor, Orchestrator, OrchestratorNames, OrchestratorResult};
 pub use phrases::{Phrase, example_requests, phrase_help};
 
 use crate::{
     cell::Cell,
     files::{self, FileError},
     project::Settings,
-    steps::{RawStep, Step},
+    steps::{NOTHING_GRIPPED, RawStep, Step},
 };
 
 static ALL: [&dyn CellKind; 2] = [&plain::Plain, &beambot::Beambot];
@@ -43,6 +43,17 @@ impl Cell {
         let harmless = step.harmless_errors();
         harmless.iter().any(|name| error.contains(name))
             && self.kind().diagnose(error).faults.iter().all(|fault| harmless.contains(fault))
+    }
+
+    /// The errors that the simulator offers to fail with.
+    pub fn simulated_errors(&self) -> impl Iterator<Item = &'static str> {
+        let can_tell = self.has_orchestrator || self.holding().is_some();
+        self.kind().simulated_errors().iter().copied().chain(can_tell.then_some(NOTHING_GRIPPED))
+    }
+
+    /// Whether `holding`, or else the orchestrator's own sensor, is about this tool.
+    pub fn senses_grip_of(&self, tool: &str) -> bool {
+        self.kind().orchestrator().is_none_or(|it| it.grip_sensor().tool == tool)
     }
 
     /// Every step that needs no form while this tool is fitted. The palette offers them.

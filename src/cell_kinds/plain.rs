@@ -1,4 +1,5 @@
-//! A plain cell has no server of a known kind. Its robot steps are those that its settings declare.
+//! A plain cell has no server of a known kind. Its robot steps are those that its settings declare, and those that
+//! `[arm]` and `[gripper]` give it.
 
 use std::ops::RangeInclusive;
 
@@ -10,10 +11,11 @@ use super::{
     phrases::{Built, Phrase, PhraseError},
 };
 use crate::{
-    cell::Cell,
+    cell::{Cell, Direction},
+    deck::Place,
     files::{self, FileError},
     project::{Declaration, ParameterKind, Settings},
-    steps::RawStep,
+    steps::{Problem, RawStep, StepPart, stations},
 };
 
 pub struct Plain;
@@ -44,6 +46,25 @@ impl CellKind for Plain {
             json!({"task_type": step.name, target: pose}).as_object().filter(|_| is_enough).cloned()
         };
         cell.declared.values().find_map(|step| by(step))
+    }
+
+    fn visit(&self, cell: &Cell, place: &Place, takes: bool) -> Result<Vec<StepPart>, Problem> {
+        stations::visit_parts(cell, place, takes)
+    }
+
+    fn jog(&self, cell: &Cell, direction: Direction, metres: f64) -> Option<RawStep> {
+        (cell.arm_settings.is_some() && !cell.declared.contains_key("shift"))
+            .then(|| stations::shift_step(direction, metres))
+    }
+
+    fn jog_directions(&self) -> (Direction, &'static str) {
+        (Direction::Up, "These are the directions of the robot's base: forward is its x, and left its y.")
+    }
+
+    fn grip(&self, cell: &Cell, _tool: &str, closes: bool) -> Option<RawStep> {
+        let (gripper, name) = (cell.gripper.as_ref()?, if closes { "grip" } else { "release" });
+        let built_in = || json!({"task_type": name}).as_object().cloned();
+        if cell.declared.contains_key(name) { gripper.declared_step(closes) } else { built_in() }
     }
 
     fn steps_for(

@@ -90,15 +90,7 @@ impl Correction {
         is_known: impl Fn(&str) -> bool,
     ) -> Result<(), CorrectionError> {
         let is_unusable = |name: &str| name.trim().is_empty() || name.len() > MAX_NAME_BYTES;
-        // A declared step can put a sample at a place of any name.
-        let is_place = |place: &&Place| match place {
-            Place::Named(name) if !cell.has_declared_effects() && *deck.at(place) == Slot::Unknown => {
-                place.station(&cell.stations).is_some_and(|station| station.tags.is_empty())
-                    || cell.poses.contains_key(&**name)
-                    || of_steps.contains(place)
-            }
-            _ => true,
-        };
+        let is_place = |place: &&Place| place.is_in(cell, of_steps) || *deck.at(place) != Slot::Unknown;
         Err(match self {
             Self::Put { sample: name, .. } | Self::Rename { to: name, .. } if is_unusable(name) => {
                 CorrectionError::UnusableName

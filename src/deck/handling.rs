@@ -122,6 +122,13 @@ impl Deck {
         }
     }
 
+    /// Records that the tool has closed on nothing at this place. It may have missed a sample that is there.
+    pub fn find_nothing_at(&mut self, place: &Place) {
+        if let Slot::Has(sample) = self.at(place).clone() {
+            self.set(place, Slot::Maybe([sample].into()));
+        }
+    }
+
     fn lose_track(&mut self, held: Slot) {
         let is_sample = |(place, slot): (&Place, &Slot)| *place != Place::Gripper && slot.samples().next().is_some();
         self.has_lost_track |= self.places.iter().any(is_sample);

@@ -14,7 +14,7 @@ use crate::cell::{Cell, Station};
 pub enum Place {
     Gripper,
     Tag(u32),
-    /// A pose, a station without tags, or a place that a step names.
+    /// A pose, a place of a station without tags, or a place that a step names.
     Named(Name),
 }
 
@@ -52,22 +52,74 @@ impl Place {
         self.station(stations).is_some_and(|station| station.stocked && station.capacity > 1)
     }
 
-    /// Reads a place that a person or a setting names. A station with a single tag can go by its name.
+    /// The place of a station or of a vision target that a text names, as `rack B3`, `hotplate` or `tag 7` does.
+    pub fn find(text: &str, cell: &Cell) -> Option<Self> {
+        let of_station = cell.stations.iter().find_map(|station| Some(Self::of(station, station.index_of(text)?)));
+        let of_target = || {
+            let mut targets = cell.vision_targets.iter().filter(|it| !it.is_for_any_sample());
+            targets.find(|it| it.name.eq_ignore_ascii_case(text.trim()))?.marker_id.map(Self::Tag)
+        };
+        let is_known = |place: &Self| match place {
+            Self::Tag(tag) => cell.station_at(*tag).is_some() || cell.vision_target(*tag).is_some(),
+            Self::Gripper | Self::Named(_) => false,
+        };
+        of_station.or_else(of_target).or_else(|| Some(text.trim().into()).filter(is_known))
+    }
+
+    /// Reads a place that a person or a setting names, whether or not a station has it.
     pub fn in_cell(text: &str, cell: &Cell) -> Self {
-        let station = cell.stations.iter().find(|station| station.name == text && station.tags.len() == 1);
-        station.map_or_else(|| text.into(), |station| Self::Tag(station.tags[0]))
+        Self::find(text, cell).unwrap_or_else(|| text.into())
+    }
+
+    /// What a step can name: each station, each of its places, and each vision target with a tag of its own.
+    pub fn names_in(cell: &Cell) -> impl Iterator<Item = String> {
+        let of_stations = cell.stations.iter().flat_map(|station| {
+            let places = (0..station.size()).filter(|_| station.size() > 1).map(|index| station.place_name(index));
+            [station.name.clone()].into_iter().chain(places)
+        });
+        let targets = cell.vision_targets.iter().filter(|it| !it.is_for_any_sample() && it.marker_id.is_some());
+        of_stations.chain(targets.map(|target| target.name.clone()))
+    }
+
+    /// Whether it is a station's, a pose, or one of `others`. In a cell without stations, a declared step can put a sample
+    /// at a place of any name.
+    pub fn is_in(&self, cell: &Cell, others: &[Self]) -> bool {
+        match self {
+            Self::Named(name) => {
+                (cell.stations.is_empty() && cell.has_declared_effects())
+                    || self
+                        .station(&cell.stations)
+                        .is_some_and(|station| station.tags.is_empty() && station.index_of(name).is_some())
+                    || cell.poses.contains_key(&**name)
+                    || others.contains(self)
+            }
+            Self::Tag(tag) => cell.has_orchestrator || cell.stations.is_empty() || cell.station_at(*tag).is_some(),
+            Self::Gripper => true,
+        }
+    }
+
+    /// The station's place that this pose was taught at, if this is such a pose.
+    pub fn at_pose_in(self, cell: &Cell) -> Self {
+        let Self::Named(pose) = &self else { return self };
+        let taught_at = |station: &Station| Some(Self::of(station, station.index_of_pose(pose)?));
+        cell.stations.iter().find_map(taught_at).unwrap_or(self)
+    }
+
+    pub fn of(station: &Station, index: usize) -> Self {
+        station.tags.get(index).map_or_else(|| Self::Named(station.place_name(index).into()), |tag| Self::Tag(*tag))
     }
 
     pub fn all_of(station: &Station) -> Vec<Self> {
-        let named = station.tags.is_empty().then(|| station.name.as_str().into());
-        station.tags.iter().copied().map(Self::Tag).chain(named).collect()
+        (0..station.size()).map(|index| Self::of(station, index)).collect()
     }
 
     pub fn station<'a>(&self, stations: &'a [Station]) -> Option<&'a Station> {
         match self {
             Self::Gripper => None,
             Self::Tag(tag) => stations.iter().find(|station| station.tags.contains(tag)),
-            Self::Named(name) => stations.iter().find(|station| *station.name == **name),
+            Self::Named(name) => {
+                stations.iter().find(|station| *station.name == **name || station.index_of(name).is_some())
+            }
         }
     }
 

@@ -30,6 +30,9 @@ pub struct CellState {
     pub joints_predate_result: bool,
     /// The last reading of each signal that has had one, by the signal's name.
     pub signals: BTreeMap<String, SignalReading>,
+    /// What the sensor of an orchestrator's tool says.
+    #[serde(default)]
+    pub grip_sensor: GripReading,
     pub shot: Option<Shot>,
     /// Why the camera has given no newer frame.
     pub camera_trouble: Option<String>,
@@ -87,6 +90,17 @@ pub enum LinkState {
     Absent(String),
     Duplicate(String),
     Lost(String),
+}
+
+/// Whether the gripper holds something, as far as the cell tells.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum GripReading {
+    /// The cell has no sensor for that, or does not publish it.
+    #[default]
+    NoSensor,
+    Unsure,
+    Holding,
+    Empty,
 }
 
 #[serde_as]

@@ -10,6 +10,7 @@ use super::{
     ProjectQuery, Submission,
 };
 use crate::{
+    cell::Direction,
     chat::{Chat, ChatId},
     deck::Correction,
     project::ModelSettings,
@@ -159,6 +160,11 @@ pub enum Command {
         question: (RunId, usize),
         yes: bool,
     },
+    /// Jogs the tool while an `align` step asks this question.
+    Jog {
+        question: (RunId, usize),
+        jog: Jog,
+    },
     DeclareTool {
         tool: String,
     },
@@ -205,4 +211,19 @@ pub struct ManualStep {
     pub step: RawStep,
     pub digest: Digest,
     pub findings: Vec<Finding>,
+    /// The joints from which the operator's plan was made. A line is solved from them, if the arm still stands there.
+    #[serde(default)]
+    pub from: Option<Vec<f64>>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub struct Jog {
+    pub direction: Direction,
+    pub metres: f64,
+}
+
+impl Jog {
+    pub fn by(self) -> glam::DVec3 {
+        self.direction.axis() * self.metres
+    }
 }

@@ -136,6 +136,21 @@ pub enum Entry {
         retry: u32,
         error: String,
     },
+    /// A pick found nothing, and the arm has backed out. The run stands before this step again, where the pick began.
+    BackedOut {
+        step: usize,
+    },
+    /// The gripper no longer holds its sample. `step` is the one that was under way or next.
+    SampleLost {
+        step: usize,
+    },
+    /// The operator has jogged the tool during an `align` step.
+    Jogged {
+        step: usize,
+        direction: String,
+        metres: f64,
+        by: String,
+    },
     /// The time of a `wait` step counts from this moment, given in milliseconds since 1970.
     WaitCounts {
         step: usize,

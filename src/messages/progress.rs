@@ -42,6 +42,9 @@ pub struct Progress<P = Arc<Plan>> {
     /// The share of real time at which a simulator's `/clock` runs, if that stretches the timeouts.
     #[serde(default)]
     pub slow_clock: Option<f64>,
+    /// The sum of the jogs during the `align` step that is under way: forward, left and up, in metres.
+    #[serde(default)]
+    pub jogged: [f64; 3],
     #[serde(with = "Age")]
     #[schemars(with = "f64")]
     pub started: Instant,
@@ -127,6 +130,7 @@ impl<P> Progress<P> {
             trouble,
             feedback,
             slow_clock,
+            jogged,
             started,
             ending,
             clock_speed,
@@ -148,6 +152,7 @@ impl<P> Progress<P> {
             trouble,
             feedback,
             slow_clock,
+            jogged,
             started,
             ending,
             clock_speed,
@@ -243,6 +248,17 @@ impl Progress {
         }
     }
 
+    /// How far the tool may be jogged, while an `align` step asks its question or carries out a jog.
+    pub fn alignment(&self) -> Option<(&str, f64)> {
+        let step = &self.plan.steps.get(self.completed)?.task.step;
+        match step.runs() {
+            Runs::AsQuestion(message) if self.broke_off_mid_step() && self.ending.is_none() && !self.stopping => {
+                Some((message, step.jog_limit()?))
+            }
+            _ => None,
+        }
+    }
+
     /// Whether the run failed with an error that means that the failed step changed nothing.
     pub fn failed_harmlessly(&self) -> bool {
         let error = self.ending.as_ref().and_then(|ending| ending.error.as_deref()).unwrap_or_default();
@@ -251,9 +267,18 @@ impl Progress {
             && self.plan.target.cell.is_harmless(&*self.plan.steps[self.completed].task.step, error)
     }
 
+    /// The step that is under way or next, or else the one that failed. After an empty pick, that comes later than the
+    /// step from which the run would go on.
+    pub fn step_reached(&self) -> usize {
+        let step = self.completed.min(self.total() - 1);
+        let mut of_visit =
+            step..self.total().min(step + 1 + self.plan.steps[step].visit.as_ref().map_or(0, |it| it.parts_after));
+        of_visit.find(|step| self.ending.is_some() && self.steps[*step].state == StepState::Failed).unwrap_or(step)
+    }
+
     /// The step that the run has reached, such as "3 of 5". One within a call or a repeat is "2.2 (3 of 5)".
     pub fn step_of_total(&self) -> String {
-        let step = self.completed.min(self.total() - 1);
+        let step = self.step_reached();
         let (number, nth) = (self.plan.number(step), (step + 1).to_string());
         if number == nth {
             format!("{nth} of {}", self.total())

@@ -15,7 +15,7 @@ use crate::{
     chat::{Chat, ChatId, ChatSummary},
     files::FileError,
     image::Image,
-    project::SettingChange,
+    project::{SettingChange, StationEdit},
     queue::{ColumnRoles, Queue, RunId, Unfinished},
     sheet::Sheet,
 };
@@ -74,6 +74,8 @@ pub enum ProjectChange {
     Reload,
     /// Adds this TOML to the end of the settings, and then reloads.
     AddToSettings(String),
+    /// Changes a station in the settings. It takes effect at once, and the cell stays connected.
+    Station(Box<StationEdit>),
     /// Saves a queue in the library. Unless `replaces` is set, it is refused if the name is taken.
     SaveQueue {
         name: String,

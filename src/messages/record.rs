@@ -157,6 +157,15 @@ impl RunRecord {
             Entry::Retrying { step: count, retry, error } => {
                 format!("Retry {retry} of {}, as approved, after: {error}", step(count))
             }
+            Entry::SampleLost { step: count } => format!("The gripper lost its sample at {}.", step(count)),
+            Entry::Jogged { step: count, direction, metres, by: name } => {
+                format!(
+                    "At {}, a jog of {} {direction} was asked for{}.",
+                    step(count),
+                    crate::text::millimetres(*metres),
+                    by(name)
+                )
+            }
             Entry::Answered { step: count, yes, by: name } => {
                 format!("The question at {} was answered {}{}.", step(count), if *yes { "yes" } else { "no" }, by(name))
             }

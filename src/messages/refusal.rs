@@ -169,6 +169,8 @@ pub enum Refusal {
     ManualStepChanged,
     #[error("The cell does not know its tool. Say which is fitted, and then use the manual controls.")]
     ManualNeedsTool,
+    #[error("The jog was not sent. {why}")]
+    NoJog { why: String },
     #[error("The message cannot be read: {cause}")]
     Malformed { cause: String },
     #[error("Too many commands came at once, so this one was not carried out. Wait a moment.")]

@@ -7,6 +7,8 @@ use nalgebra::{Matrix6, Vector6};
 use crate::cell::{Arm, in_degrees_or_mm};
 
 const SOLVED_WITHIN: f64 = 1e-7;
+/// An arm with fewer than six joints may come no nearer than this, if its description has a rounded pi in it.
+const STALLED_WITHIN: f64 = 5e-5;
 const MAX_ITERATIONS: usize = 120;
 const DAMPING: f64 = 1e-6;
 const MAX_STEP_RADIANS: f64 = 0.3;
@@ -54,7 +56,7 @@ pub fn outside_limits(arm: &Arm, joints: &[f64]) -> Option<(usize, (f64, f64))> 
         .map(|(joint, limits, _)| (joint, limits))
 }
 
-fn rotation(frame: &DAffine3) -> DQuat {
+pub(super) fn rotation(frame: &DAffine3) -> DQuat {
     DQuat::from_mat3(&frame.matrix3).normalize()
 }
 
@@ -79,7 +81,11 @@ pub fn solve(arm: &Arm, link: usize, target: DAffine3, seed: &[f64]) -> Option<V
         let columns = jacobian(arm, &frames, link, joints.len());
         let pull = solve_damped(&columns, error, DAMPING + size * 0.01)?;
         let steps: Vec<f64> = columns.iter().map(|column| dot(column, &pull)).collect();
-        let scale = (MAX_STEP_RADIANS / steps.iter().fold(0.0, |widest, step| step.abs().max(widest))).min(1.0);
+        let widest = steps.iter().fold(0.0, |widest, step| step.abs().max(widest));
+        if widest < SOLVED_WITHIN / 100.0 && size.sqrt() < STALLED_WITHIN {
+            return outside_limits(arm, &joints).is_none().then_some(joints);
+        }
+        let scale = (MAX_STEP_RADIANS / widest).min(1.0);
         for (joint, (value, step)) in joints.iter_mut().zip(steps).enumerate() {
             *value += if arm.slides(joint) { step * scale } else { (step * scale).to_degrees() };
         }
@@ -128,6 +134,19 @@ pub fn joint_line(from: &[f64], to: &[f64], sliding: &[bool]) -> impl Iterator<I
     (0..samples as usize)
         .rev()
         .map(move |left| from.iter().zip(to).map(|(from, to)| to - (to - from) * left as f64 / samples).collect())
+}
+
+/// How freely `link` can move in its worst direction, in metres for each radian of the joints. It is zero at a
+/// singularity. A turn of the link counts as the way that a point 0.3 m from its axis would go.
+pub(super) fn freedom(arm: &Arm, frames: &[DAffine3], link: usize) -> f64 {
+    const LEVER_METRES: f64 = 0.3;
+    let columns = jacobian(arm, frames, link, arm.limits.len());
+    let scaled = |column: &[f64; 6], row: usize| column[row] * if row < 3 { 1.0 } else { LEVER_METRES };
+    let matrix = Matrix6::from_fn(|row, col| columns.iter().map(|it| scaled(it, row) * scaled(it, col)).sum::<f64>());
+    let mut squares: [f64; 6] = matrix.symmetric_eigenvalues().into();
+    squares.sort_by(|a, b| b.total_cmp(a));
+    // An arm with fewer than six joints lacks some directions everywhere, which is no singularity.
+    squares[columns.len().clamp(1, 6) - 1].max(0.0).sqrt()
 }
 
 /// For each joint, how `link` moves with it.

@@ -2,12 +2,14 @@
 //! reads it. If no project folder is named, a copy of the demo project in the data folder is used.
 
 mod declaration;
+mod devices;
 mod instructions;
 mod mcp_config;
 mod parameter;
 mod settings;
 mod settings_edit;
 mod signal;
+mod station_edit;
 mod units;
 mod webhook;
 
@@ -19,15 +21,17 @@ use std::{
 };
 
 pub use declaration::{
-    Declaration, Endpoint, Inputs, MessageError, TRAJECTORY_ACTION, WEEK_SECONDS, named_declarations,
+    ARM_SERVER, Declaration, Endpoint, Inputs, MessageError, TRAJECTORY_ACTION, WEEK_SECONDS, named_declarations,
 };
+pub use devices::{ArmSettings, GRIPPER_ACTION, GripperSettings, Holding, PARALLEL_GRIPPER_ACTION, StationMove};
 use include_dir::{Dir, include_dir};
 pub use instructions::{Instruction, Instructions};
 pub use mcp_config::ServerConfig;
 pub use parameter::{Parameter, ParameterFault, ParameterKind};
 pub use settings::*;
 pub use settings_edit::{SettingChange, edit_settings};
-pub use signal::{Signal, SignalState};
+pub use signal::{Interlock, Signal, SignalState};
+pub use station_edit::StationEdit;
 pub use units::{UnitError, convert as convert_unit, convert_typed as convert_typed_unit, is_unit};
 pub use webhook::{Webhook, WebhookFormat};
 

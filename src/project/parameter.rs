@@ -19,6 +19,8 @@ pub enum ParameterFault {
     NoNumber,
     #[error("must list choices, none of them empty, if and only if its type is \"choice\"")]
     WrongChoices,
+    #[error("is no place, so it takes no station")]
+    NoPlace,
     #[error("has a default that it would refuse")]
     UnfitDefault,
 }
@@ -36,6 +38,9 @@ pub struct Parameter {
     pub max: Option<f64>,
     #[serde(default)]
     pub choices: Vec<String>,
+    /// The station whose places a `place` parameter takes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub station: Option<String>,
     /// A parameter with no default is required.
     pub default: Option<Value>,
 }
@@ -53,6 +58,7 @@ pub enum ParameterKind {
     Poses,
     Tool,
     Well,
+    Place,
 }
 
 impl ParameterKind {
@@ -79,7 +85,7 @@ impl Parameter {
             Flag => value.is_boolean(),
             Text => value.is_string(),
             Poses => value.as_array().is_some_and(|names| names.iter().all(Value::is_string)),
-            Pose | Tool | Well => value.as_str().is_some_and(|name| !name.is_empty()),
+            Pose | Tool | Well | Place => value.as_str().is_some_and(|name| !name.is_empty()),
         };
         if is_numeric && !has_range {
             Err(ParameterFault::NoRange)
@@ -87,6 +93,8 @@ impl Parameter {
             Err(ParameterFault::NoNumber)
         } else if (self.kind == Choice) == self.choices.is_empty() || self.choices.contains(&String::new()) {
             Err(ParameterFault::WrongChoices)
+        } else if self.station.is_some() && self.kind != Place {
+            Err(ParameterFault::NoPlace)
         } else if !self.default.as_ref().is_none_or(fits) {
             Err(ParameterFault::UnfitDefault)
         } else {
@@ -102,7 +110,7 @@ impl Parameter {
             ParameterKind::Integer => vec![json!(min.ceil() as i64), json!(max.floor() as i64)],
             ParameterKind::Choice => self.choices.iter().map(|choice| json!(choice)).collect(),
             ParameterKind::Flag => vec![json!(false), json!(true)],
-            ParameterKind::Text | ParameterKind::Tool | ParameterKind::Well => vec![json!("")],
+            ParameterKind::Text | ParameterKind::Tool | ParameterKind::Well | ParameterKind::Place => vec![json!("")],
             ParameterKind::Pose => vec![json!(vec![0.0; joints])],
             ParameterKind::Poses => vec![json!([vec![0.0; joints]])],
         }

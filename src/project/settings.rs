@@ -1,7 +1,10 @@
 //! These types mirror `cellpilot.toml`. Unknown keys are errors: a misspelt restriction must not pass for
 //! no restriction.
 
-use super::{Declaration, Signal, Webhook, declaration::DeclarationError, signal::SignalError};
+use super::{
+    ArmSettings, Declaration, GripperSettings, Signal, StationMove, Webhook, declaration::DeclarationError,
+    signal::SignalError,
+};
 use std::{collections::BTreeMap, path::PathBuf};
 
 use indexmap::IndexMap;
@@ -18,6 +21,11 @@ pub struct Settings {
     #[serde(deserialize_with = "super::named_declarations")]
     pub steps: IndexMap<String, Declaration>,
     pub signals: IndexMap<String, Signal>,
+    pub arm: Option<ArmSettings>,
+    pub gripper: Option<GripperSettings>,
+    /// The stations that were added in the window. Each has the keys of a station in the cell file.
+    pub stations: Vec<serde_json::Value>,
+    pub station_moves: Vec<StationMove>,
     pub controls: Vec<OwnControl>,
     pub notify: Vec<Webhook>,
     pub model: Option<ModelSettings>,
@@ -62,6 +70,8 @@ pub enum SettingsError {
     UnknownTool { name: String },
     #[error("url_env under [[notify]] must be the name of a variable, not the URL itself")]
     NotAVariable,
+    #[error("{0}")]
+    Device(&'static str),
 }
 
 fn is_variable(name: &str) -> bool {
@@ -80,6 +90,7 @@ impl Settings {
         for (name, signal) in &settings.signals {
             signal.check().map_err(|cause| SettingsError::Signal { name: name.clone(), cause })?;
         }
+        settings.check_devices().map_err(SettingsError::Device)?;
         if !settings.notify.iter().all(|webhook| is_variable(&webhook.url_env) && !webhook.url_env.is_empty()) {
             return Err(SettingsError::NotAVariable);
         }

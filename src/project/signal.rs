@@ -46,7 +46,7 @@ impl Interlock {
         self.equals.iter().flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice))
     }
 
-    fn allows(&self, number: Option<f64>, text: Option<&str>) -> bool {
+    pub fn allows(&self, number: Option<f64>, text: Option<&str>) -> bool {
         let is_it = |listed: &Value| {
             listed.as_str().map_or(number.is_some() && as_number(listed) == number, |own| Some(own) == text)
         };
@@ -56,9 +56,15 @@ impl Interlock {
     }
 
     /// A value that it allows, if it has one.
-    fn example(&self) -> Option<Value> {
+    pub fn example(&self) -> Option<Value> {
         let bounds = self.at_least.into_iter().chain(self.at_most).map(Value::from);
         self.listed().cloned().chain(bounds).find(|it| !it.is_null() && self.allows(as_number(it), it.as_str()))
+    }
+
+    /// A number that it does not allow.
+    pub fn counter_example(&self) -> Option<Value> {
+        let beyond = self.at_least.map(|bound| bound - 1.0).into_iter().chain(self.at_most.map(|bound| bound + 1.0));
+        [0.0, 1.0, -1.0].into_iter().chain(beyond).find(|number| !self.allows(Some(*number), None)).map(Value::from)
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{CountsFrom, Link, Plan, PlannedStep, Queue, Row, Values, show_value};
 use crate::{
@@ -29,8 +29,9 @@ pub fn describe_row_briefly(row: usize, plan: &Plan) -> Wording {
 fn row_in_words(row: usize, plan: &Plan, is_brief: bool) -> Wording {
     let (cell, steps, written) = (&plan.target.cell, plan.steps_of(row), &plan.rows[row]);
     let task = written.task_in(cell).unwrap_or_else(|| Task::broken(&written.raw, cell));
-    let mut wording =
-        task.wording(&plan.surroundings(plan.steps[steps.clone()].first().filter(|_| !written.expands()), is_brief));
+    let mut wording = task.wording(
+        &plan.surroundings(plan.steps[steps.clone()].first().filter(|_| !plan.has_inner_steps(row)), is_brief),
+    );
     if let Runs::AsProtocol(call) = task.step.runs()
         && let Some((called, values)) = plan.target.library.get(&call.protocol).ok().zip(call.with.as_ref())
         && let Some(lead) = wording.details.first_mut().filter(|_| !values.is_empty())
@@ -44,13 +45,16 @@ fn row_in_words(row: usize, plan: &Plan, is_brief: bool) -> Wording {
     }
     if written.is_repeat() {
         wording.details.extend(plan.dropped_steps(row));
-    } else if !written.expands() {
+    } else if !plan.has_inner_steps(row) {
         wording.details.extend(steps.into_iter().find_map(|step| start_of_wait(step, plan)));
     } else if let Some(first) = steps.into_iter().find(|step| plan.steps[*step].joins_next) {
         wording.details.extend(shared_goal(first, plan));
     }
     let first = wording.details.len().min(usize::from(written.holds_steps()));
-    wording.details.splice(first..first, chosen_wells(plan.steps_of(row), plan));
+    wording.details.splice(
+        first..first,
+        chosen_wells(plan.steps_of(row), plan).into_iter().chain(chosen_places(plan.steps_of(row), plan)),
+    );
     wording
 }
 
@@ -76,6 +80,7 @@ fn step_in_words(step: usize, plan: &Plan, is_brief: bool) -> Wording {
     // A part of a rack step shows the `on_failure` rule of the whole step.
     wording.details.extend(on_failure.as_ref().filter(|_| task.on_failure.is_none()).map(|rule| rule.in_words()));
     wording.details.extend(used_wells(step..step + 1, plan));
+    wording.details.extend(chosen_places(step..step + 1, plan));
     wording.details.extend(start_of_wait(step, plan));
     wording.details.extend(shared_goal(step, plan));
     wording
@@ -97,6 +102,30 @@ pub fn describe_values(protocol: &Queue, values: &Values, cell: &Cell) -> Vec<St
 /// Names the wells of a row if the plan has chosen any "next" well, since the titles do not show those.
 fn chosen_wells(steps: Range<usize>, plan: &Plan) -> Vec<String> {
     if plan.wells.is_empty() { Vec::new() } else { used_wells(steps, plan) }
+}
+
+/// Names the places that the plan has chosen for these steps, and the others that an approval covers. A station's offset is
+/// given too, since no step shows that.
+fn chosen_places(steps: Range<usize>, plan: &Plan) -> Vec<String> {
+    const MOST_NAMED: usize = 6;
+    let (cell, mut words) = (&plan.target.cell, IndexSet::new());
+    for visit in plan.steps[steps].iter().flat_map(|step| &step.visit).filter(|visit| visit.parts_before == 0) {
+        let (place, station) = (visit.place.label(&cell.stations), visit.place.station(&cell.stations));
+        match station.filter(|_| visit.among.is_some() && !visit.takes) {
+            Some(it) => {
+                _ = words.insert(format!(
+                    "to the first free place of {} to {}, which is now {place}",
+                    it.place_name(0),
+                    it.label(it.size() - 1)
+                ))
+            }
+            None => words.extend(visit.is_chosen.then(|| format!("from {place}"))),
+        }
+        let offset = station.and_then(|it| Some((&it.name, it.offset_mm.filter(|mm| *mm != [0.0; 3])?)));
+        words.extend(offset.map(|(name, mm)| format!("the {name} is offset by {} mm", text::list(mm))));
+    }
+    let more = (words.len() > MOST_NAMED).then(|| "and so on".to_owned());
+    words.iter().take(MOST_NAMED).map(|words| visible::in_row(words)).chain(more).collect()
 }
 
 fn used_wells(steps: Range<usize>, plan: &Plan) -> Vec<String> {

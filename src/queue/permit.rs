@@ -16,6 +16,7 @@ use super::{
     show_value,
 };
 use crate::{
+    cell::Station,
     project::{Parameter, ParameterKind},
     text,
 };
@@ -300,7 +301,13 @@ impl Coverage {
             !Arc::ptr_eq(&then.library, &now.library) && then.library.text_of(name) != now.library.text_of(name)
         });
         let pose = self.poses.iter().find(|name| then.cell.poses.get(*name) != now.cell.poses.get(*name));
-        file.map(|name| format!("The protocol {name}")).or(pose.map(|name| format!("The pose {name}")))
+        let is_changed = |station: &&Station| {
+            let is_moved = |pose: &String| then.cell.poses.get(pose) != now.cell.poses.get(pose);
+            !now.cell.stations.contains(station) || station.taught_poses().iter().any(is_moved)
+        };
+        let station = then.cell.stations.iter().find(is_changed).or(now.cell.stations.get(then.cell.stations.len()));
+        let changed = file.map(|name| format!("The protocol {name}")).or(pose.map(|name| format!("The pose {name}")));
+        changed.or(station.map(|it| format!("The station {}", it.name)))
     }
 
     /// `protocol` is the content digest of the queue that the plan was made from.

@@ -9,13 +9,13 @@ use crate::{
 
 /// The name of each action, service and topic that the cell's steps and signals use.
 pub fn names_in_use(cell: &Cell) -> Vec<String> {
-    let servers = cell.declared.values().map(|step| step.server().to_owned());
+    let servers = cell.declarations().map(|step| step.server().to_owned());
     servers.chain(cell.signals.values().map(|signal| signal.topic.clone())).collect()
 }
 
 /// Returns what is wrong, each under the name of its check in `cellpilot doctor`.
 pub fn diagnose_graph(cell: &Cell, names: &RosNames, graph: &RosGraph) -> Vec<(String, String)> {
-    let steps = cell.declared.values().map(|step| (format!("server {}", step.server()), step_fault(step, cell, graph)));
+    let steps = cell.declarations().map(|step| (format!("server {}", step.server()), step_fault(step, cell, graph)));
     let signals = cell.signals.iter().map(|(name, signal)| (format!("signal {name}"), signal_fault(signal, graph)));
     let description = || find(graph, Endpoint::Topic, &names.description_topic, "std_msgs/msg/String").map(drop);
     let camera = || {
@@ -75,7 +75,7 @@ fn step_fault(step: &Declaration, cell: &Cell, graph: &RosGraph) -> Result<(), S
         ));
     }
     let entry = find(graph, step.endpoint(), step.server(), &step.interface)?;
-    let own = graph.controller_joints.get(&entry.name).filter(|_| step.joint_target.is_some());
+    let own = graph.controller_joints.get(&entry.name).filter(|_| step.needs_joints());
     match own.filter(|own| own.len() != cell.joints.len() || !own.iter().all(|joint| cell.joints.contains(joint))) {
         Some(own) => Err(format!(
             "Its controller has the joints {}, and robot.arm_joints has {}.",
@@ -104,7 +104,7 @@ fn signal_fault(signal: &Signal, graph: &RosGraph) -> Result<(), String> {
 }
 
 fn joints_fault(cell: &Cell, names: &RosNames, graph: &RosGraph) -> Result<(), String> {
-    if !cell.declared.values().any(|step| step.needs_joints()) {
+    if !cell.declarations().any(|step| step.needs_joints()) {
         return Ok(());
     }
     let topic = find(graph, Endpoint::Topic, &names.joint_states_topic, "sensor_msgs/msg/JointState")?;

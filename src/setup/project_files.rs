@@ -1,4 +1,4 @@
-//! This file drafts a project's files. The arm and the gripper become steps. Every other action and service becomes a step
+//! This file drafts a project's files. The arm and the gripper become `[arm]` and `[gripper]`. Every other action and service becomes a step
 //! that is commented out, since only a person can know what it does.
 
 use std::{collections::BTreeSet, fmt::Write, fs, path::Path};
@@ -9,12 +9,10 @@ use super::forms::{NewStep, in_toml};
 use crate::{
     files::{self, FileError},
     messages::{GraphEntry, RosGraph},
-    project::{Endpoint, TRAJECTORY_ACTION},
+    project::{Endpoint, GRIPPER_ACTION, PARALLEL_GRIPPER_ACTION, TRAJECTORY_ACTION},
+    steps::stations,
     text,
 };
-
-const GRIPPER: &str = "control_msgs/action/GripperCommand";
-const PARALLEL_GRIPPER: &str = "control_msgs/action/ParallelGripperCommand";
 
 /// What a project without a survey begins with.
 const EXAMPLE_STEP: &str = r#"[steps.door]
@@ -103,8 +101,10 @@ impl DraftProject {
             Some(graph) => {
                 let (joints, has_tool0) = graph.description.as_deref().and_then(read_urdf).unwrap_or_default();
                 settings += &draft.camera(graph);
-                let (arm, gripper) =
-                    (controller(graph, &[TRAJECTORY_ACTION]), controller(graph, &[GRIPPER, PARALLEL_GRIPPER]));
+                let (arm, gripper) = (
+                    controller(graph, &[TRAJECTORY_ACTION]),
+                    controller(graph, &[GRIPPER_ACTION, PARALLEL_GRIPPER_ACTION]),
+                );
                 let arm = arm
                     .map(|action| (action, arm_joints(action, gripper, &joints, graph)))
                     .filter(|(_, names)| !names.is_empty());
@@ -112,7 +112,7 @@ impl DraftProject {
                 match &arm {
                     Some((action, names)) => {
                         let sliding = Vec::from_iter(names.iter().filter(|name| slides(name)));
-                        settings += &arm_step(action, names.len(), sliding.len());
+                        settings += &format!("\n[arm]\naction = {}\nspeed = 20 # deg/s\nline_speed = 50 # mm/s\n", in_toml(&*action.name));
                         _ = write!(cell, "\nrobot:\n  arm_joints: {}\n", json!(names));
                         cell += &draft.description(graph, &sliding, has_tool0);
                         poses += &start_pose(graph, names, slides).unwrap_or_default();
@@ -122,7 +122,7 @@ impl DraftProject {
                         draft.notes.push("No arm was found. That needs one active FollowJointTrajectory action in this namespace, with known joints.".into())
                     }
                 }
-                let gripper = gripper.and_then(|action| Some((action, draft.gripper_step(action, &joints, graph)?)));
+                let gripper = gripper.and_then(|action| Some((action, draft.gripper(action, &joints, graph)?)));
                 settings.extend(gripper.iter().map(|(_, step)| step.as_str()));
                 let used = [arm.map(|(action, _)| action), gripper.map(|(action, _)| action)];
                 settings += &draft.other_steps(graph, |entry| used.iter().flatten().any(|it| it.name == entry.name));
@@ -161,7 +161,7 @@ impl DraftProject {
     }
 
     /// Returns None unless the description says how far the gripper's joint goes.
-    fn gripper_step(&mut self, action: &GraphEntry, joints: &[UrdfJoint], graph: &RosGraph) -> Option<String> {
+    fn gripper(&mut self, action: &GraphEntry, joints: &[UrdfJoint], graph: &RosGraph) -> Option<String> {
         let name = graph.controller_joints.get(&action.name).and_then(|names| names.first());
         let joint = joints.iter().find(|joint| Some(&joint.name) == name);
         let Some((joint, (lower, upper))) = joint.and_then(|joint| Some((joint, joint.limits?))) else {
@@ -169,33 +169,22 @@ impl DraftProject {
                 .push(format!("The range of the gripper {} is not known, so its step is commented out.", action.name));
             return None;
         };
-        self.notes.push(format!("The gripper is {}.", action.name));
-        let message = match &*action.type_name {
-            GRIPPER => "message.command.position = { from = \"position\" }".into(),
-            _ => format!(
-                "message.command.name = {}\nmessage.command.position = [{{ from = \"position\" }}]",
-                json!([joint.name])
-            ),
-        };
+        // Fingers that slide usually open as their joint's value rises, and a knuckle that turns usually closes.
+        let (open, closed) = if joint.slides { (upper, lower) } else { (lower, upper) };
+        self.notes.push(format!(
+            "The gripper is {}. It is taken to be open at {open} and closed at {closed}. Try that in the manual controls before you pick anything.",
+            action.name
+        ));
         Some(format!(
-            r#"
-[steps.gripper]
-description = "Move the gripper's joint to a position. Closing on a part stalls it, which counts as success."
-action = {}
-type = {}
-parameters.position = {{ type = "number", unit = "{}", min = {lower:?}, max = {upper:?} }}
-{message}
-success = [{{ reached_goal = true }}, {{ stalled = true }}]
-timeout_seconds = 10
-"#,
+            "\n[gripper]\naction = {}\ntype = {}\nopen = {open:?}\nclosed = {closed:?}\nholding = \"stalled\" # its controller needs allow_stalling: true\n",
             in_toml(&*action.name),
             in_toml(&*action.type_name),
-            if joint.slides { "m" } else { "rad" },
         ))
     }
 
     fn other_steps(&mut self, graph: &RosGraph, is_used: impl Fn(&GraphEntry) -> bool) -> String {
-        let (mut steps, mut names) = (String::new(), BTreeSet::from(["move_arm".to_owned(), "gripper".to_owned()]));
+        let (mut steps, mut names) =
+            (String::new(), BTreeSet::from_iter(stations::kinds().into_iter().map(|kind| kind.name)));
         let mut count = 0;
         for entry in graph.of_kind(Endpoint::Action).chain(graph.of_kind(Endpoint::Service)).filter(|it| !is_used(it)) {
             match NewStep::new(entry, |name| names.contains(name)) {
@@ -257,37 +246,4 @@ fn start_pose(graph: &RosGraph, names: &[String], slides: impl Fn(&String) -> bo
     };
     let values: Vec<f64> = names.iter().map(value).collect::<Option<_>>()?;
     Some(format!("start: [{}] # where the arm stood when the project was made\n", text::list(values)))
-}
-
-/// The first point is where the arm is, and every point has velocities, as MotoROS2 demands. ros2_control takes that too.
-fn arm_step(action: &GraphEntry, joints: usize, sliding: usize) -> String {
-    let speeds = [("speed", "deg/s", 60, 15, sliding < joints), ("slide_speed", "mm/s", 250, 50, sliding > 0)];
-    let speeds = speeds.iter().filter(|(.., is_needed)| *is_needed);
-    let parameter = |(name, unit, max, default, _): &(&str, &str, u32, u32, bool)| {
-        format!(
-            "parameters.{name} = {{ type = \"number\", unit = \"{unit}\", min = 1, max = {max}, default = {default} }}\n"
-        )
-    };
-    let parameters: String = speeds.clone().map(parameter).collect();
-    let speed_keys: String = speeds.map(|(name, ..)| format!("{name} = \"{name}\", ")).collect();
-    let (name, at_rest) = (in_toml(&*action.name), text::list(vec![0; joints]));
-    format!(
-        r#"
-[steps.move_arm]
-title = "Move to"
-description = "Move the arm to a named pose, straight in joint space. No planner avoids obstacles."
-action = {name}
-type = "{TRAJECTORY_ACTION}"
-parameters.pose = {{ type = "pose" }}
-{parameters}joint_target = {{ pose = "pose", {speed_keys}straight = true }}
-message.trajectory.joint_names = {{ from = "arm_joints" }}
-message.trajectory.points = [
-  {{ positions = {{ from = "live_joints" }}, velocities = [{at_rest}] }},
-  {{ positions = {{ from = "pose", unit = "rad" }}, velocities = [{at_rest}], time_from_start = {{ from = "travel_time" }} }},
-]
-success = {{ error_code = 0 }}
-error_field = "error_string"
-timeout_seconds = 10
-"#
-    )
 }

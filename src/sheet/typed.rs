@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     cell::Cell,
+    deck::Place,
     project::{Parameter, ParameterKind, convert_typed_unit, convert_unit},
     queue::{Queue, ValueError, accept_value},
     text,
@@ -64,6 +65,12 @@ pub(super) fn read_cell(
         ParameterKind::Pose => {
             let own = protocol.poses.keys().filter(|pose| !cell.poses.contains_key(*pose));
             name_of("pose", text, cell.poses.keys().chain(own).chain(cell.planner_states.keys()))?
+        }
+        ParameterKind::Place => {
+            let place = accept_value(parameter, &text.into())?;
+            let names = Vec::from_iter(Place::names_in(cell));
+            let named = place.as_str().unwrap_or(text);
+            if Place::find(named, cell).is_some() { place } else { name_of("place", named, names.iter())? }
         }
         ParameterKind::Text | ParameterKind::Well | ParameterKind::Poses => text.into(),
     };

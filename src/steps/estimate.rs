@@ -35,7 +35,11 @@ impl<'a> Estimator<'a> {
     }
 
     /// Estimates the step's time if the arm starts from `at`, and moves `at` on to the step's last named pose.
-    pub fn seconds(&self, task: &Task, at: &mut Option<&'a [f64]>) -> f64 {
+    pub fn seconds(&self, task: &'a Task, at: &mut Option<&'a [f64]>) -> f64 {
+        if let Some(step) = task.step.as_arm_move() {
+            let typical = || TYPICAL_TRAVEL_DEGREES / self.cell.arm_settings.as_ref().map_or(1.0, |arm| arm.speed);
+            return step.seconds(self.cell, at.replace(step.end())).unwrap_or_else(typical);
+        }
         if let Some(step) = task.step.as_call() {
             let Some(stops) = step.stops(self.poses) else { return step.declaration.seconds };
             let typical = |(joint, to): (usize, &f64)| {

@@ -95,6 +95,8 @@ pub enum FieldKind {
     },
     Pose,
     Poses,
+    /// A station, or one of its places.
+    Place,
     Tool,
     ToolState,
     Well {
@@ -170,6 +172,10 @@ pub struct PoseName(pub String);
 #[schemars(extend("x-kind" = "tool"))]
 pub struct ToolName(pub String);
 
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kind" = "place"))]
+pub struct PlaceName(pub String);
+
 // The range catches millimetres given as metres.
 #[derive(Debug, Clone, Copy, Deserialize, Serialize, JsonSchema)]
 #[schemars(extend("x-kind" = "metres", "minimum" = -1, "maximum" = 1))]
@@ -224,6 +230,7 @@ fn read_kind(schema: &Value) -> FieldKind {
         "object" => FieldKind::Object,
         "pose" => FieldKind::Pose,
         "array" if schema["items"]["x-kind"] == "pose" => FieldKind::Poses,
+        "place" => FieldKind::Place,
         "tool" => FieldKind::Tool,
         "state" => FieldKind::ToolState,
         "cartesian" => FieldKind::Cartesian,

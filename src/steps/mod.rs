@@ -1,10 +1,11 @@
-//! This module defines what a kind of step is, and holds the two families that every cell has.
+//! This module defines what a kind of step is, and holds the families that belong to no one kind of cell.
 //!
 //! A [`StepKind`] gives a step's fields and reads one from a queue. The [`Step`] that it reads answers every other
 //! question: its words, its checks, where the arm ends, and how the simulator acts it out. Other code has to ask a
 //! step, and cannot tell which kind it is.
 //!
 //! - `flow` steps are done by cellpilot itself.
+//! - `stations` steps carry samples between places, with any arm.
 //! - `declared` steps call any action or service that the settings name.
 //!
 //! A kind of cell can add more families. It builds them with the modules here that are visible to the whole crate.
@@ -21,6 +22,7 @@ mod kind;
 mod on_failure;
 pub(crate) mod patterns;
 pub(crate) mod problem;
+pub(crate) mod stations;
 pub(crate) mod step;
 mod surroundings;
 mod task;
@@ -43,7 +45,8 @@ pub use held::{Grip, HandlingContext, HeldItems, Near};
 pub use kind::StepKind;
 pub use on_failure::{OnFailure, Then};
 pub use problem::{Problem, Remedy, Severity};
-pub use step::{PartRole, Runs, Step};
+pub use stations::{ArmMove, ArmStart, Errand, GripTest, NOTHING_GRIPPED, SAMPLE_LOST};
+pub use step::{PartRole, Runs, Step, StepPart};
 pub use surroundings::Surroundings;
 pub use task::{Parsed, Task};
 pub use words::Wording;

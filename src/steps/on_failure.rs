@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{ON_FAILURE, Problem, Step};
+use super::{NOTHING_GRIPPED, ON_FAILURE, Problem, Step};
 use crate::text;
 
 const MOST_RETRIES: u32 = 10;
@@ -63,7 +63,10 @@ impl OnFailure {
                 "After {error}, a person must look at the cell, so on_failure cannot name it. It can name {allowed}."
             )));
         }
-        let is_named = |error: &&str| errors.as_ref().is_none_or(|named| named.iter().any(|name| name == error));
+        // The orchestrator leaves its vacuum on after an empty pick, so a rule for its own step has to name that error.
+        let is_implied = |error: &str| error != NOTHING_GRIPPED || !step.is_orchestrated();
+        let is_named =
+            |error: &&str| errors.as_ref().map_or(is_implied(error), |named| named.iter().any(|name| name == error));
         let errors: Vec<_> = harmless.iter().copied().filter(is_named).collect();
         if errors.is_empty() {
             return Err(removable("on_failure lists no errors, so it would never apply.".into()));

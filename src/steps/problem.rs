@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{FieldChanges, RawStep};
-use crate::text;
+use crate::{cell::Cell, deck::Place, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -84,6 +84,20 @@ impl Problem {
 
 pub fn missing_field(what: &str, field: &str) -> Problem {
     Problem::error("missing-field", format!("{what} needs {field}."))
+}
+
+pub fn unknown_place(name: &str, cell: &Cell) -> Problem {
+    let names = Vec::from_iter(Place::names_in(cell));
+    let first_word = name.split(' ').next().unwrap_or_default();
+    let hint = match cell.station_named(name).or(cell.station_named(first_word)).filter(|station| station.size() > 1) {
+        Some(it) => format!(" The {} has {} to {}.", it.name, it.place_name(0), it.place_name(it.size() - 1)),
+        None if let Some(meant) = text::closest(name, names.iter().map(String::as_str)) => {
+            format!(" Did you mean {meant}?")
+        }
+        None if cell.stations.is_empty() => " The cell has no stations.".into(),
+        None => format!(" The stations are {}.", text::list(cell.stations.iter().map(|station| &station.name))),
+    };
+    Problem::error("unknown-place", format!("There is no place \"{name}\".{hint}"))
 }
 
 pub fn has_error(problems: &[Problem]) -> bool {

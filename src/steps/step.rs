@@ -5,19 +5,25 @@
 use std::{fmt::Debug, sync::Arc};
 
 use super::{
-    CallProtocol, Check, DeclaredStep, Field, HandlingContext, HeldItems, Problem, Repeat, SimulatedFailure,
-    Surroundings, Task, WaitUntil, Wording, World,
+    ArmMove, Call, CallError, CallProtocol, Check, DeclaredStep, Errand, Field, GripTest, HandlingContext, HeldItems,
+    Problem, Repeat, Sending, SimulatedFailure, Surroundings, Task, WaitUntil, Wording, World,
     words::{self, Title},
 };
 use crate::{
-    cell::{Cell, Well},
+    cell::{Cell, Poses, Well},
     deck::Handling,
     motion::TipMove,
+    project::Declaration,
 };
 
 pub trait Step: Debug + Send + Sync {
     /// Says who carries the step out.
     fn runs(&self) -> Runs<'_>;
+
+    /// The server to which cellpilot itself sends the step.
+    fn server(&self) -> Option<&Arc<Declaration>> {
+        None
+    }
 
     /// Says in a few words what the step does.
     fn title(&self) -> Title;
@@ -80,7 +86,7 @@ pub trait Step: Debug + Send + Sync {
 
     /// The steps that run in its place. Only a step that runs as `Runs::AsParts` is asked. `next_well` is the answer to
     /// `wants_next_well`.
-    fn parts(&self, _: &Cell, _next_well: Option<Well>) -> Result<Vec<Part>, Problem> {
+    fn parts(&self, _: &Cell, _next_well: Option<Well>) -> Result<Vec<StepPart>, Problem> {
         Ok(Vec::new())
     }
 
@@ -126,6 +132,21 @@ pub trait Step: Debug + Send + Sync {
         false
     }
 
+    /// What the gripper must report after it, in a cell that can tell.
+    fn grip_test(&self) -> Option<GripTest> {
+        None
+    }
+
+    /// Why it must not be sent while the arm has these live joints, as a clause.
+    fn why_not_from(&self, _: &Cell, _joints: Option<&[f64]>) -> Option<String> {
+        None
+    }
+
+    /// How many metres the operator may jog the tool while the step asks its question.
+    fn jog_limit(&self) -> Option<f64> {
+        None
+    }
+
     /// Whether the step changes the tool. If such a step breaks off, nobody knows which tool is fitted.
     fn changes_tool(&self) -> bool {
         false
@@ -160,6 +181,10 @@ pub enum Runs<'a> {
     OnOrchestrator,
     /// It is sent alone, as one call to an action or a service.
     AsCall(&'a DeclaredStep),
+    /// It is sent alone, as a trajectory that cellpilot has solved.
+    AsArmMove(&'a ArmMove),
+    /// The parts that the cell has for this errand run in its place.
+    AsErrand(Errand<'a>),
     AsWait {
         seconds: f64,
         /// The mark or the kind of the earlier step from whose end the time counts.
@@ -185,6 +210,16 @@ impl dyn Step + '_ {
         matches!(self.runs(), Runs::OnOrchestrator)
     }
 
+    pub fn as_arm_move(&self) -> Option<&ArmMove> {
+        if let Runs::AsArmMove(step) = self.runs() { Some(step) } else { None }
+    }
+
+    /// The call that cellpilot itself makes for it, if it makes one.
+    pub fn call(&self, cell: &Cell, poses: &Poses, sending: Sending) -> Option<Result<Call, CallError>> {
+        let of_arm = || Some(self.as_arm_move()?.call(cell, sending.joints));
+        self.as_call().map(|step| step.call(cell, poses, sending)).or_else(of_arm)
+    }
+
     pub fn as_call(&self) -> Option<&DeclaredStep> {
         if let Runs::AsCall(step) = self.runs() { Some(step) } else { None }
     }
@@ -192,7 +227,7 @@ impl dyn Step + '_ {
 
 /// One of the steps that another expands to.
 #[derive(Debug, Clone)]
-pub struct Part {
+pub struct StepPart {
     pub task: Arc<Task>,
     pub role: &'static PartRole,
     /// It goes to the cell in one goal with the part after it.
@@ -206,7 +241,7 @@ pub struct PartRole {
     /// A check that runs before the part's own checks.
     pub check: fn(&mut Check),
     /// Changes what is on the wrist, in place of the part's own `Step::apply`.
-    pub apply: fn(&mut HeldItems),
+    pub apply: Option<fn(&mut HeldItems)>,
     /// What a row calls the part that breaks the motion of a shared goal, as in "before or after the pipetting".
     pub break_in_motion: &'static str,
 }

@@ -16,7 +16,7 @@ use crate::{cell::Cell, motion::TipTarget, text, visible};
 #[derive(Debug)]
 pub struct Task {
     pub step: Box<dyn Step>,
-    /// The step's kind, which is None only for a step with errors.
+    /// The step's kind, which is None for a step with errors, and for a part that cellpilot has worked out.
     kind: Option<Arc<StepKind>>,
     pub json: Box<RawValue>,
     /// A hash of `json`. It is stored, so it must stay the same from release to release.
@@ -44,6 +44,15 @@ impl Task {
         Ok(Arc::new(Self { on_failure, mark, ..Self::new(Some(kind), read) }))
     }
 
+    /// A part that cellpilot has worked out, and that no queue can have. `purpose` says what it does, and not how.
+    pub(super) fn of_part(step: Box<dyn Step>, sent: Value, purpose: &str) -> Arc<Self> {
+        let sent = if let Value::Object(fields) = sent { fields } else { RawStep::new() };
+        Arc::new(Self {
+            purpose: short_hash(purpose).into(),
+            ..Self::new(None, ParsedStep { step, sent, warnings: Vec::new() })
+        })
+    }
+
     /// A step with errors, which has only a title.
     pub fn with_errors(raw: &RawStep, title: String) -> Arc<Self> {
         Arc::new(Self::new(
@@ -59,7 +68,7 @@ impl Task {
         Self { poses, step, kind, json, fingerprint, purpose: OnceLock::new(), warnings, on_failure: None, mark: None }
     }
 
-    /// Its `task_type`, which is empty for a step with errors.
+    /// Its `task_type`, which is empty if it has no kind.
     pub fn kind_name(&self) -> &str {
         self.kind.as_ref().map_or("", |kind| &kind.name)
     }

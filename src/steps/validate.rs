@@ -88,7 +88,7 @@ fn read(field: &Field, value: &Value) -> Result<Value, Problem> {
         FieldKind::Number { min, max, unit } => return number(name, value, (*min, *max), Some(unit)).map(Value::from),
         FieldKind::Choice(choices) => return choice(name, value, choices).map(|()| value.clone()),
         FieldKind::Text | FieldKind::Well { .. } => (value.is_string(), "text"),
-        FieldKind::Pose | FieldKind::Tool | FieldKind::ToolState => (value.is_string(), "a name"),
+        FieldKind::Pose | FieldKind::Place | FieldKind::Tool | FieldKind::ToolState => (value.is_string(), "a name"),
         FieldKind::Protocol | FieldKind::Signal | FieldKind::EarlierStep => (value.is_string(), "a name"),
         FieldKind::Flag => (value.is_boolean(), "true or false"),
         FieldKind::Poses => (all(Value::is_string), "a list of pose names"),

@@ -2,7 +2,10 @@
 //!
 //! The simulator moves the arm, and each step then makes its own changes here.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use glam::{DAffine3, DVec3};
 
@@ -23,6 +26,8 @@ pub struct World {
     /// The tags that are in doubt, or where the ledger and the cell file's stock disagree. The earlier simulator's
     /// state is gone, so neither can be confirmed, and the first pick or place there succeeds.
     unsettled: BTreeSet<u32>,
+    /// Whether each taught place has a sample, if a step or a person has said.
+    is_filled: BTreeMap<Place, bool>,
     /// The tag that the arm has gone to.
     near: Option<Near<'static>>,
 }
@@ -47,6 +52,7 @@ impl World {
             joints: home.cloned().unwrap_or_else(|| vec![0.0; cell.joints.len()]),
             vacant: empty_stations.flat_map(|station| station.tags.iter().copied()).collect(),
             unsettled: BTreeSet::new(),
+            is_filled: BTreeMap::new(),
             near: None,
             held: None,
             tool: if cell.has_tools() { tool } else { Some(NO_TOOL.into()) },
@@ -73,6 +79,7 @@ impl World {
                 (Place::Tag(tag), Slot::Empty | Slot::Has(_) | Slot::Unknown) => {
                     _ = self.mark_vacant(*tag, *slot == Slot::Empty)
                 }
+                (Place::Named(_), slot) => _ = self.is_filled.insert(place.clone(), *slot != Slot::Empty),
                 (Place::Gripper, Slot::Has(name)) => {
                     self.held = Some(Carried { name: name.to_string(), is_sample: true })
                 }
@@ -88,6 +95,20 @@ impl World {
         // The samples in a bin are not counted here.
         let holds_many = Place::Tag(tag).capacity(&self.cell.stations) > 1;
         self.unsettled.remove(&tag) || has_changed || holds_many
+    }
+
+    /// Closes the gripper at a taught place. A place of which nothing has been said has a sample, as the ledger assumes.
+    pub fn take_from(&mut self, place: &Place) {
+        let holds_many = place.capacity(&self.cell.stations) > 1;
+        let was_filled = self.is_filled.insert(place.clone(), holds_many) != Some(false);
+        self.held = (was_filled || place.is_supply(&self.cell.stations))
+            .then(|| Carried { name: "a sample".into(), is_sample: true });
+    }
+
+    pub fn put_at(&mut self, place: &Place) {
+        if self.held.take().is_some() {
+            self.is_filled.insert(place.clone(), true);
+        }
     }
 
     /// Acts out a step, once the arm has arrived.

@@ -4,15 +4,17 @@
 //! goals. An [`Approval`] holds what its approver has [`Seen`], and approves a plan only if it contains nothing beyond
 //! that. A [`Permit`] makes an approved plan of each plan that it covers, until its runs are used.
 
+use glam::DVec3;
 use std::{ops::Range, sync::Arc};
 
 use jiff::Timestamp;
 
 use super::draft::Draft;
 use crate::{
-    messages::{Consent, JobId, JobSource, LivePermit, Origin, PermitConsent, Refusal},
+    messages::{Consent, JobId, JobSource, Jog, LivePermit, Origin, PermitConsent, Refusal},
     queue::{Coverage, Digest, Finding, NotCovered, Plan},
-    steps::{Call, CallError, Sending, Severity},
+    steps::{Call, CallError, Sending, Severity, Task},
+    text,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -262,38 +264,88 @@ impl Approved {
     /// Makes the goal for these steps. `joints` are the arm's live joints, which decide a declared step's travel time
     /// by the rule that was approved.
     pub fn goal(&self, steps: Range<usize>, joints: Option<&[f64]>, now: Timestamp) -> Result<Goal, CallError> {
-        let Plan { target, poses, steps: planned, .. } = &*self.plan;
-        let call = match &planned[steps.clone()] {
-            [only] if let Some(step) = only.task.step.as_call() => {
-                assert!(joints.is_some() || !step.declaration.needs_joints());
-                Some(step.call(&target.cell, poses, Sending { joints, now: Some(now) })?)
+        Goal::of(&self.plan, steps, joints, now)
+    }
+
+    /// Makes a jog for the `align` step at `step`. `jogged` is the sum of that step's jogs so far, and the approved limit
+    /// holds for the new sum.
+    pub fn jog(&self, step: usize, jog: Jog, jogged: DVec3, joints: Option<&[f64]>) -> Result<ApprovedJog, Refusal> {
+        let (plan, refusal) = (&self.plan, |why: String| Refusal::NoJog { why });
+        let limit = plan.steps[step].task.step.jog_limit().ok_or_else(|| refusal("This step allows no jog.".into()))?;
+        if !(jog.metres > 0.0 && (jogged + jog.by()).length() <= limit + 1e-9) {
+            return Err(refusal(format!("It must stay within {} of where the step began.", text::millimetres(limit))));
+        }
+        let (cell, tool) = (&plan.target.cell, &plan.steps[step].held.tool);
+        let own = cell
+            .kind()
+            .jog(cell, jog.direction.as_word(), jog.metres)
+            .and_then(|raw| plan.target.manual_plan(&raw, tool, joints));
+        let own = own.ok_or_else(|| refusal("The cell has no step that jogs.".into()))?;
+        let shown =
+            plan.steps[..step].iter().rfind(|it| it.task.moves_arm()).map_or(&[][..], |it| &it.preview.contacts);
+        let is_new_contact =
+            own.steps.iter().flat_map(|it| &it.preview.contacts).any(|contact| !shown.contains(contact));
+        match own
+            .findings
+            .iter()
+            .find(|it| it.severity == Severity::Error || (is_new_contact && it.code == "collision"))
+        {
+            Some(finding) => Err(refusal(finding.message.clone())),
+            None => Ok(ApprovedJog(own)),
+        }
+    }
+}
+
+/// One jog that an approved `align` step allows.
+pub struct ApprovedJog(Plan);
+
+impl ApprovedJog {
+    pub fn task(&self) -> &Arc<Task> {
+        &self.0.steps[0].task
+    }
+
+    pub fn goal(&self, joints: Option<&[f64]>, now: Timestamp) -> Result<Goal, CallError> {
+        Goal::of(&self.0, 0..1, joints, now)
+    }
+}
+
+/// Some steps of an approved plan for the orchestrator, or one step that cellpilot sends itself.
+#[derive(Debug)]
+pub struct Goal {
+    json: String,
+    call: Option<Box<(Call, Arc<Task>)>>,
+}
+
+impl Goal {
+    fn of(plan: &Plan, steps: Range<usize>, joints: Option<&[f64]>, now: Timestamp) -> Result<Self, CallError> {
+        let call = match &plan.steps[steps.clone()] {
+            [only] if let Some(server) = only.task.step.server() => {
+                assert!(joints.is_some() || !server.needs_joints());
+                let call = only.task.step.call(&plan.target.cell, &plan.poses, Sending { joints, now: Some(now) });
+                Some((call.expect("a step with a server makes a call")?, only.task.clone()))
             }
             several => {
                 assert!(several.iter().all(|step| step.task.step.is_orchestrated()));
                 None
             }
         };
-        let mut json = self.plan.goal_json(steps);
-        json.calls = Vec::from_iter(call.clone());
-        Ok(Goal { json: serde_json::to_string(&json).expect("plain data"), call: call.map(Box::new) })
+        let mut json = plan.goal_json(steps);
+        json.calls = call.iter().map(|(call, _)| call.clone()).collect();
+        Ok(Self { json: serde_json::to_string(&json).expect("plain data"), call: call.map(Box::new) })
     }
-}
 
-/// Some steps of an approved plan for the orchestrator, or one declared step.
-#[derive(Debug)]
-pub struct Goal {
-    json: String,
-    call: Option<Box<Call>>,
-}
-
-impl Goal {
     /// Returns the goal as JSON. An orchestrator is sent this, and the journal records it for every goal.
     pub fn json(&self) -> &str {
         &self.json
     }
 
     pub fn call(&self) -> Option<&Call> {
-        self.call.as_deref()
+        self.call.as_deref().map(|(call, _)| call)
+    }
+
+    /// The step that makes the call, for the simulator to act out.
+    pub fn task(&self) -> Option<&Task> {
+        self.call.as_deref().map(|(_, task)| &**task)
     }
 }
 

@@ -41,6 +41,8 @@ pub enum Input {
     SettingsSaved(Box<Settings>),
     /// The settings and the cell file have been read again, at this client's request.
     Reloaded(Asker, Box<Reloaded>),
+    /// A station has been changed at this client's request. Only the stations are taken from what was read.
+    StationsChanged(Asker, Box<Reloaded>),
     Poses(Result<Poses, FileError>),
     Library(Library),
     Stored(GoalId),

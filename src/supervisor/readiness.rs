@@ -3,8 +3,8 @@
 
 use crate::{
     cell::Cell,
-    messages::{CellState, JobList, LinkState, Readiness, Refusal},
-    project::{Declaration, SignalState},
+    messages::{CellState, GripReading, JobList, LinkState, Readiness, Refusal},
+    project::{Declaration, Holding, SignalState},
     queue::Plan,
 };
 
@@ -13,7 +13,7 @@ impl CellState {
         let cell = &draft.target.cell;
         let next_job = list.in_line().next().filter(|_| !list.runs_on);
         let next_tool = next_job.map(|job| list.protocol_of(job).queue.start_tool_in(cell));
-        let against_step = |(name, step): (&String, &_)| Some((name.clone(), self.serves(step).err()?));
+        let against_step = |step: &Declaration| Some((step.name.clone(), self.serves(step).err()?));
         Readiness {
             doubt: self.is_settled().err(),
             not_free: self.is_free().err(),
@@ -25,7 +25,7 @@ impl CellState {
                 .err(),
             against_draft: self.admits(draft, true).err(),
             against_next_job: next_tool.and_then(|tool| self.admits_tool(tool, true).err()),
-            against_steps: cell.declared.iter().map(|(name, step)| (name, &**step)).filter_map(against_step).collect(),
+            against_steps: cell.declarations().filter_map(|step| against_step(step)).collect(),
             against_settling: self.can_be_settled().err(),
             not_at_rest: self.is_at_rest().err(),
             needs_tool_confirmed: self.tool().is_none(),
@@ -64,6 +64,19 @@ impl CellState {
     pub(super) fn share_of_speed(&self, cell: &Cell) -> f64 {
         let shares = cell.signals.iter().filter_map(|(name, signal)| signal.share_of_speed(self.live_signal(name)?));
         shares.fold(1.0, f64::min)
+    }
+
+    /// Whether this tool holds something. A gripper that tells by stalling has no reading between its goals.
+    pub(super) fn grip(&self, cell: &Cell, tool: &str) -> GripReading {
+        match cell.holding() {
+            _ if !cell.senses_grip_of(tool) => GripReading::NoSensor,
+            Some(Holding::Signal { signal, test }) => match self.live_reading(signal) {
+                Some(reading) if test.allows(reading.value, reading.text.as_deref()) => GripReading::Holding,
+                Some(_) => GripReading::Empty,
+                None => GripReading::Unsure,
+            },
+            Some(Holding::Stalled(_)) | None => self.grip_sensor,
+        }
     }
 
     /// Says why there are no live joints.

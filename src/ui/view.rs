@@ -264,7 +264,7 @@ impl View {
         let (row, offset) =
             self.chosen_step.filter(|(row, _)| self.selection.len() == 1 && self.selection.contains(row))?;
         let plan = &self.state.plan;
-        let index = plan.queue.position(row).filter(|index| plan.rows[*index].expands())?;
+        let index = plan.queue.position(row).filter(|index| plan.has_inner_steps(*index))?;
         let mut steps = plan.steps_of(index);
         let first_offset = plan.steps[steps.clone()].first()?.offset;
         steps.nth(offset.checked_sub(first_offset)?)

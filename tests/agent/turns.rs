@@ -281,7 +281,7 @@ fn the_schema_sent_to_the_model_covers_every_step_type() {
         variants.iter().map(|variant| variant["properties"]["task_type"]["enum"][0].as_str().unwrap()).collect();
     assert_eq!(names, step_kinds(&demo_target().cell).iter().map(|kind| kind.name.as_str()).collect::<Vec<_>>());
     assert_eq!(
-        variants[0]["properties"]["distance"],
+        variants[names.iter().position(|name| *name == "moveto").unwrap()]["properties"]["distance"],
         json!({"description": "Metres.", "type": "number", "minimum": -1, "maximum": 1})
     );
     assert!(!schema.to_string().contains("$ref"));

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{demo_node::*, example::*, process::Process, vial_cell::*, *};
+use crate::support::{demo_node::*, example::*, process::Process, stations::move_to, vial_cell::*, *};
 
 const FINGER: &str = r#"<link name="finger"/><joint name="finger_joint" type="prismatic"><parent link="tool0"/><child link="finger"/>
 <limit lower="0" upper="0.04" effort="1" velocity="1"/></joint></robot>"#;
@@ -27,20 +27,28 @@ fn a_drafted_project_passes_doctor_and_drives_the_cell_and_drafting_sends_no_goa
     );
     assert!(["trajectory", "grip", "door"].iter().all(|event| node.events(event).is_empty()));
     let settings = fs::read_to_string(sandbox.path("cellpilot.toml")).unwrap();
-    assert_has(&settings, &["# [steps.shaker_run]", "# message.seconds = 1.0", "# [steps.balance_read]", "max = 0.04"]);
+    assert_has(
+        &settings,
+        &["# [steps.shaker_run]", "# message.seconds = 1.0", "# [steps.balance_read]", "open = 0.04"],
+    );
     assert_has(&node.command(&sandbox, &["init", &folder]).expect(2).stderr, &["exists already"]);
 
     sandbox.write("cellpilot.toml", settings.replace("\n# Any", "\n## Any").replace("\n# ", "\n"));
     sandbox.edit("poses.yaml", "start:", "aside: [10, 0, 60, 0, 90, 0]\nstart:");
     node.command(&sandbox, &["doctor"]).expect(0);
-    let grip = json!({"task_type": "gripper", "position": 0.02});
-    let tasks =
-        [move_arm("aside"), grip, step("balance_read"), step("shaker_run"), step("door_set_open"), move_arm("start")];
+    let tasks = [
+        move_to("aside"),
+        step("release"),
+        step("balance_read"),
+        step("shaker_run"),
+        step("door_set_open"),
+        move_to("start"),
+    ];
     let mut command = sandbox.command(&["run", &sandbox.queue_file("", &tasks), "--json"]);
     let mut process = Process::at_terminal(node.connect(&mut command));
     process.answer("and run?", "y");
     process.finish().assert_outcome("succeeded", 6, 6);
-    assert_eq!((node.events("trajectory").len(), &node.events("grip")[0]["position"]), (2, &json!(0.02)));
+    assert_eq!((node.events("trajectory").len(), &node.events("grip")[0]["position"]), (2, &json!(0.04)));
 }
 
 #[test]

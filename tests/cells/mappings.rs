@@ -15,7 +15,8 @@ fn example_plan(name: &str, tasks: &[Value]) -> Plan {
 #[test]
 fn every_example_runs_its_queues_on_the_simulator() {
     for project in fs::read_dir(repo("examples")).unwrap().map(|it| it.unwrap().path()) {
-        for file in fs::read_dir(project.join("queues")).unwrap().map(|it| it.unwrap().path()) {
+        let files = fs::read_dir(project.join("queues")).unwrap().map(|it| it.unwrap().path());
+        for file in files.filter(|file| file.extension().unwrap() == "json") {
             let sandbox = Sandbox::new();
             let config = Config::load(&sandbox.home(), Some(&project), None, false).unwrap();
             let rig = Rig::from(

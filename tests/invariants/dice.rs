@@ -122,7 +122,12 @@ impl World {
         let step = self.one_of(&[release, jog, go("rack_scan"), move_arm("home")]).as_object()?.clone();
         let cell = &self.screen.cell;
         let plan = self.screen.plan.target.manual_plan(&step, cell.tool()?, cell.live_joints())?;
-        Some(Command::RunManual(Box::new(ManualStep { step, digest: plan.digest?, findings: plan.findings })))
+        Some(Command::RunManual(Box::new(ManualStep {
+            step,
+            digest: plan.digest?,
+            findings: plan.findings,
+            from: None,
+        })))
     }
 
     pub fn correction(&mut self) -> Command {

@@ -137,8 +137,10 @@ fn two_values(field: &Field) -> Option<[Value; 2]> {
         FieldKind::Flag => [json!(true), json!(false)],
         FieldKind::Choice(choices) => [json!(choices[0]), json!(choices[1])],
         FieldKind::Integer { .. } => [json!(1), json!(2)],
+        FieldKind::Number { .. } if field.name == "limit" => [json!(0.01), json!(0.0100001)],
         FieldKind::Number { .. } => [json!(0.25), json!(0.2500001)],
         FieldKind::Pose => [json!("home"), json!("rack_scan")],
+        FieldKind::Place => [json!("hotplate"), json!("tag 3")],
         FieldKind::Poses => [json!(["home"]), json!(["rack_scan"])],
         FieldKind::Tool => [json!("epick"), json!("pipettor")],
         FieldKind::Cartesian => [json!([0, 0, 1, 0, 0, 5]), json!([0, 0, 1, 0, 0, 6])],
@@ -168,6 +170,7 @@ fn changing_any_field_that_is_sent_changes_the_row_or_is_a_finding() {
                 ("moveto", "frame_id") => json!({"cartesian_target": [0, 0, 1]}),
                 ("moveto", "cartesian_target") => json!({}),
                 ("moveto", _) => json!({"target": "home"}),
+                ("transfer", "to") => json!({"from": "tag 4"}),
                 ("pipettor", "led_color") => json!({"operation": "SET_LED"}),
                 ("pipettor", _) => json!({"volume_pct": 0.5}),
                 ("pick_sample" | "place_sample", name) => {

@@ -108,7 +108,7 @@ fn z_offset_is_a_height_and_zero_is_the_tools_default() {
         (json!({"z_offset": 0}), "2 mm lower in base_link, the tool's default"),
         (json!({}), "2 mm lower in base_link, the tool's default"),
     ] {
-        assert_has(&review(&sandbox, "epick", &[with(pick(1), fields)]), &[expected, "does not check the grip"]);
+        assert_has(&review(&sandbox, "epick", &[with(pick(1), fields)]), &[expected]);
     }
 }
 

@@ -8,7 +8,7 @@ use crate::support::{example::*, operator::Operator, rig::*, served::*, *};
 fn manual(state: &Snapshot, step: &Value) -> ManualStep {
     let step = step.as_object().unwrap().clone();
     let plan = state.plan.target.manual_plan(&step, state.cell.tool().unwrap(), state.cell.live_joints()).unwrap();
-    ManualStep { step, digest: plan.digest.unwrap(), findings: plan.findings }
+    ManualStep { step, digest: plan.digest.unwrap(), findings: plan.findings, from: None }
 }
 
 fn run(seen: ManualStep) -> Command {

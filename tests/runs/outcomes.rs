@@ -59,7 +59,7 @@ fn the_simulators_joints_move_over_time_and_stop_waits_for_its_result() {
 fn the_simulator_fails_where_a_real_cell_would() {
     for (steps, error, completed) in [
         (vec![pick(99)], "DETECTION_FAILED", 0),
-        (vec![pick(1), place(31), pick(30)], "VACUUM_LOST", 2),
+        (vec![pick(1), place(31), pick(30)], "NOTHING_GRIPPED", 2),
         (vec![pick(1), place(2)], "EXECUTION_FAILED", 1),
         (vec![json!({"task_type": "moveto", "cartesian_target": [1.2, 0, 0.1]})], "NO_IK_SOLUTION", 0),
     ] {
@@ -76,10 +76,13 @@ fn the_simulator_fails_where_a_real_cell_would() {
 #[test]
 fn waits_and_questions_run_in_the_app_and_an_edit_of_the_draft_leaves_the_run_alone() {
     for (dispatch, first_goals) in
-        [("step", vec![json!([pick(1)]), json!([place(30)])]), ("batch", vec![json!([pick(1), place(30)])])]
+        [("step", vec![json!([go("home")]), json!([pick(1)])]), ("batch", vec![json!([go("home"), pick(1)])])]
     {
         let rig = Rig::new(Sandbox::with_settings(&format!("dispatch = '{dispatch}'")));
-        rig.load("epick", &[pick(1), place(30), wait(5.0), confirm("Go on?"), go("home"), confirm("Again?"), pick(2)]);
+        rig.load(
+            "epick",
+            &[go("home"), pick(1), wait(5.0), confirm("Go on?"), go("home"), confirm("Again?"), place(30)],
+        );
         let id = rig.start().run.as_ref().unwrap().id;
         rig.until("it asks", |state| state.run.as_ref().unwrap().question() == Some("Go on?"));
         assert_eq!(tasks(&rig.goals()), first_goals);

@@ -24,6 +24,7 @@ pub fn every_command() -> Vec<(Command, &'static str)> {
         step: go("home").as_object().unwrap().clone(),
         digest: plan.digest.unwrap(),
         findings: Vec::new(),
+        from: None,
     };
     let anyones = [Stop, ReadHistory(HistoryQuery::CheckPages), ReadProject(ProjectQuery::Library), WatchCamera(false)];
     let proposers = [
@@ -79,6 +80,7 @@ pub fn every_command() -> Vec<(Command, &'static str)> {
         Resume,
         ResumeFrom { run: 1, pause: 0 },
         Answer { question: (1, 0), yes: true },
+        Jog { question: (1, 0), jog: cellpilot::internals::Jog { direction: Direction::Up, metres: 0.001 } },
         DeclareTool { tool: "epick".into() },
         Settle { tool: "epick".into() },
         put("S1", "tag 1"),

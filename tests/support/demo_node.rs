@@ -1,6 +1,12 @@
 //! The rclpy demo cell, on a ROS domain that no other test uses.
 
-use std::{fs::File, process::Command};
+use std::{
+    cell::RefCell,
+    collections::VecDeque,
+    fs::File,
+    process::Command,
+    sync::atomic::{AtomicU32, Ordering},
+};
 
 use serde_json::Value;
 
@@ -11,13 +17,23 @@ use super::{
     read_log, repo,
 };
 
-/// Claimed until the process ends, by a lock that other test processes on this machine respect too.
+/// The domain is claimed by a lock that other test processes on this machine respect too. There are fewer domains than
+/// tests, so they are taken in turn, and a claim ends with its test's thread or after that has made several more.
 pub fn new_domain() -> u32 {
+    const MOST_CLAIMS: usize = 12;
+    static TURN: AtomicU32 = AtomicU32::new(0);
+    thread_local!(static CLAIMS: RefCell<VecDeque<File>> = RefCell::default());
     let claim = |domain: &u32| {
         let lock = File::create(std::env::temp_dir().join(format!("cellpilot-test-domain-{domain}"))).ok()?;
-        lock.try_lock().ok().map(|()| std::mem::forget(lock))
+        lock.try_lock().ok()?;
+        CLAIMS.with_borrow_mut(|claims| {
+            claims.push_front(lock);
+            claims.truncate(MOST_CLAIMS);
+        });
+        Some(())
     };
-    (1..100).rev().find(|domain| claim(domain).is_some()).expect("a free ROS domain")
+    let mut in_turn = (0..99).map(|_| 99 - TURN.fetch_add(1, Ordering::Relaxed) % 99);
+    in_turn.find(|domain| claim(domain).is_some()).expect("a free ROS domain")
 }
 
 pub fn on_domain(command: &mut Command, domain: u32) -> &mut Command {
@@ -50,6 +66,10 @@ impl DemoNode {
 
     pub fn vial_devices(options: &[&str]) -> Self {
         Self::launch("ros/demo_cell/vial_devices.py", new_domain(), options)
+    }
+
+    pub fn vial_arm(options: &[&str]) -> Self {
+        Self::launch("ros/demo_cell/vial_arm.py", new_domain(), options)
     }
 
     fn launch(program: &str, domain: u32, options: &[&str]) -> Self {

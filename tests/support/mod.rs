@@ -11,6 +11,7 @@ pub mod platform;
 pub mod process;
 pub mod rig;
 pub mod served;
+pub mod stations;
 pub mod truth;
 #[cfg(feature = "ros")]
 pub mod vial_cell;

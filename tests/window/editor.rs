@@ -69,7 +69,7 @@ fn every_step_type_has_a_form_and_looking_at_it_changes_nothing() {
         .map(|kind| json!({"task_type": kind.name, "z_offset": 0.012_345_678_901_234_568, "tag_id": "7"}))
         .collect();
     let mut operator = Operator::new(&tasks);
-    operator.click("Step 1: Move");
+    operator.click("Step 1: Transfer");
     let before = operator.state().plan.clone();
     for kind in step_kinds(&demo_target().cell) {
         if operator.has_control("More fields") {

@@ -11,7 +11,7 @@ use crate::{
     text,
 };
 
-const TAG_OFFSETS: [&str; 3] = ["marker_offset_x", "marker_offset_y", "marker_offset_z"];
+pub const TAG_OFFSETS: [&str; 3] = ["marker_offset_x", "marker_offset_y", "marker_offset_z"];
 
 /// The fields with which a step aims at the target.
 pub fn offset_fields(target: &VisionTarget) -> FieldChanges {
@@ -91,7 +91,10 @@ impl Vision {
             check.warn("unknown-tag", format!("No station has tag {tag}."));
         }
         // An offset in the flange's frame cannot be compared with one in the tag's.
-        let is_comparable = detector.unwrap_or(MARKER) == MARKER && self.offset_distance.is_none_or(|it| it.0 <= 0.0);
+        let has_own_offset = cell.station_at(tag).is_some_and(|station| station.offset_mm.is_some());
+        let is_comparable = !has_own_offset
+            && detector.unwrap_or(MARKER) == MARKER
+            && self.offset_distance.is_none_or(|it| it.0 <= 0.0);
         check.problems.extend(target.filter(|_| is_comparable).and_then(|target| self.missed(tag, target)));
     }
 

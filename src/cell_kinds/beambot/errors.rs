@@ -1,6 +1,6 @@
 //! This file says what the orchestrator's error texts mean for the person beside the cell.
 
-use crate::cell_kinds::Diagnosis;
+use crate::{cell_kinds::Diagnosis, steps::NOTHING_GRIPPED};
 
 const MAY_BE_MOVING: &str = "The arm may still be moving. Keep clear until it is at rest, and look at where it is.";
 const CONTROLLER: &str = "The controller broke off the motion, often for an emergency stop, a protective stop or the \
@@ -35,16 +35,19 @@ pub const SIMULATED_ERRORS: &[&str] = &[
 
 /// The server looks for a tag before it approaches, so after this error the arm is still where it looked from.
 pub const NOT_DETECTED: &[&str] = &["DETECTION_FAILED"];
+/// A pick that finds nothing retreats to its scan pose, as any pick does.
+pub const NOT_PICKED: &[&str] = &["DETECTION_FAILED", NOTHING_GRIPPED];
 /// The server plans the whole move before it starts, so after these errors the arm has not moved.
 pub const NOT_PLANNED: &[&str] = &["PLANNING_FAILED", "GOAL_IN_COLLISION", "NO_IK_SOLUTION"];
 
 pub fn diagnose(error: &str) -> Diagnosis {
     let named = || ADVICE.iter().filter(|(fault, _)| error.contains(fault));
-    let advice = named().next().map(|(_, advice)| *advice);
+    let of_grip = Diagnosis::of_grip(error);
+    let advice = named().next().map(|(_, advice)| *advice).or(of_grip.advice);
     Diagnosis {
         faults: named().map(|(fault, _)| *fault).collect(),
         advice,
         may_be_moving: advice == Some(MAY_BE_MOVING),
-        loses_sample: error.contains("VACUUM_LOST"),
+        loses_sample: of_grip.loses_sample || error.contains("VACUUM_LOST"),
     }
 }

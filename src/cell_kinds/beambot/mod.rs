@@ -40,7 +40,7 @@ use crate::{
     deck::Place,
     files::FileError,
     project::Settings,
-    steps::{Field, FieldChanges, RawStep, StepKind, built_in::Family},
+    steps::{Field, FieldChanges, Problem, RawStep, StepKind, StepPart, built_in::Family},
 };
 
 /// The detector that a step uses unless it names another.
@@ -97,7 +97,15 @@ impl CellKind for Beambot {
         Some(move_to::joint_move_to(pose))
     }
 
-    fn jog(&self, direction: Direction, metres: f64) -> Option<RawStep> {
+    fn visit(&self, cell: &Cell, place: &Place, takes: bool) -> Result<Vec<StepPart>, Problem> {
+        ready::visit(cell, place, takes).map(|task| vec![StepPart::of_errand(task)])
+    }
+
+    fn jog_directions(&self) -> (Direction, &'static str) {
+        (Direction::Backward, "These are the tool's directions. Forward is the way that it points.")
+    }
+
+    fn jog(&self, _: &Cell, direction: Direction, metres: f64) -> Option<RawStep> {
         Some(ready::straight_move(direction, metres))
     }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     cell::Poses,
-    cell_kinds::{Detection, Orchestrator, OrchestratorNames, OrchestratorResult},
+    cell_kinds::{Detection, GripSensor, Orchestrator, OrchestratorNames, OrchestratorResult},
     project::RosNames,
     steps::{SimulatedFailure, Step, Task, World},
 };
@@ -59,6 +59,18 @@ impl Orchestrator for MtcServer {
 
     fn is_holding(&self, message: &str) -> bool {
         message == "PAUSED"
+    }
+
+    /// The ePick's status is 0 while it is still regulating, 1 or 2 while it holds something, and 3 if it holds nothing.
+    fn grip_sensor(&self) -> GripSensor {
+        GripSensor {
+            tool: super::tools::VACUUM,
+            topic: "/object_detection_status",
+            message_type: "epick_msgs/msg/ObjectDetectionStatus",
+            is_holding: |message| {
+                message["status"].as_i64().filter(|status| (1..=3).contains(status)).map(|status| status != 3)
+            },
+        }
     }
 
     fn simulate_start(&self, world: &mut World, start_tool: &str) -> Result<(), SimulatedFailure> {

@@ -14,7 +14,7 @@ use crate::{
     deck::Handling,
     steps::{
         Check, Field, FieldChanges, FieldKind, Grip, PartRole, Problem, RawStep, Remedy, Runs, Step, Task,
-        built_in::BuiltIn, field::Fraction, form::Layout, problem::missing_field, step::Part, words::Title,
+        built_in::BuiltIn, field::Fraction, form::Layout, problem::missing_field, step::StepPart, words::Title,
     },
     text,
 };
@@ -27,10 +27,14 @@ pub const RACKS: [&str; 2] = [TIP_RACK, VIAL_RACK];
 const TITLE_FIELDS: &[&str] = &["position", "row", "col", "pipettor_operation", "volume_pct"];
 const USUAL_FIELDS: &[&str] = &["position", "pipettor_operation", "volume_pct"];
 
-static IN_RACK: PartRole =
-    PartRole { check: |check| _ = tools::needs(check, PIPETTOR), apply: |_| {}, break_in_motion: "the pipetting" };
+static IN_RACK: PartRole = PartRole {
+    check: |check| _ = tools::needs(check, PIPETTOR),
+    apply: Some(|_| {}),
+    break_in_motion: "the pipetting",
+};
 
-static PRESSES_TIP_ON: PartRole = PartRole { check: check_press, apply: |held| held.tip = Grip::Holding, ..IN_RACK };
+static PRESSES_TIP_ON: PartRole =
+    PartRole { check: check_press, apply: Some(|held| held.tip = Grip::Holding), ..IN_RACK };
 
 fn check_press(check: &mut Check) {
     tools::needs(check, PIPETTOR);
@@ -117,7 +121,7 @@ impl Step for PickupTip {
         self.0.is_next().then(|| self.0.rack_or(TIP_RACK))
     }
 
-    fn parts(&self, cell: &Cell, next_well: Option<Well>) -> Result<Vec<Part>, Problem> {
+    fn parts(&self, cell: &Cell, next_well: Option<Well>) -> Result<Vec<StepPart>, Problem> {
         let mut parts = self.0.visit(cell, TIP_RACK, next_well, None)?;
         // The last move is the retreat.
         let press = parts.len() - 2;
@@ -181,7 +185,7 @@ impl Step for PickupVial {
         self.well.is_next().then(|| self.well.rack_or(VIAL_RACK))
     }
 
-    fn parts(&self, cell: &Cell, next_well: Option<Well>) -> Result<Vec<Part>, Problem> {
+    fn parts(&self, cell: &Cell, next_well: Option<Well>) -> Result<Vec<StepPart>, Problem> {
         let pipetting =
             |operation| json!({"task_type": "pipettor", "operation": operation, "volume_pct": self.volume()});
         self.well.visit(cell, VIAL_RACK, next_well, self.pipettor_operation.map(pipetting))
@@ -240,7 +244,7 @@ impl WellChoice {
         usual_rack: &str,
         next_well: Option<Well>,
         in_well: Option<Value>,
-    ) -> Result<Vec<Part>, Problem> {
+    ) -> Result<Vec<StepPart>, Problem> {
         let key = self.rack_or(usual_rack);
         let unusable = |why: &str| Problem::error("no-rack", format!("The cell's {key} is unusable: {why}."));
         let lacks = if cell.grids.contains_key(key) { "the way to its wells" } else { "it" };
@@ -272,7 +276,7 @@ impl WellChoice {
             let joins_next = (first_move..steps.len() - 1).contains(&index);
             // The last part is the retreat, so the one before it is in the well.
             let uses = || Handling::Uses { rack: key.into(), well, is_spent: false };
-            Ok(Part { task, role: &IN_RACK, joins_next, handling: (index + 2 == steps.len()).then(uses) })
+            Ok(StepPart { task, role: &IN_RACK, joins_next, handling: (index + 2 == steps.len()).then(uses) })
         };
         steps.iter().filter_map(Value::as_object).enumerate().map(part).collect()
     }

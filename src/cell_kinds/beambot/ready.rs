@@ -2,11 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::aim::aim_at_target;
+use super::aim::{TAG_OFFSETS, aim_at_target};
 use crate::{
     cell::{Cell, Direction},
-    steps::RawStep,
+    deck::Place,
+    steps::{Problem, RawStep, Task},
+    text,
 };
+use std::sync::Arc;
 
 fn step(fields: Value) -> RawStep {
     fields
@@ -31,6 +34,25 @@ pub fn transfer_at(kind: &str, tag: u32, cell: &Cell) -> RawStep {
     let mut transfer = step(json!({"task_type": kind, "tag_id": tag, "scan_pose": cell.scan_pose_for(tag)}));
     aim_at_target(&mut transfer, cell);
     transfer
+}
+
+/// The orchestrator's pick or place at a station's tag. The station's own offset, if it has one, replaces the vision target's.
+pub fn visit(cell: &Cell, place: &Place, takes: bool) -> Result<Arc<Task>, Problem> {
+    let untaught = |lacks: &str| {
+        Problem::error(
+            "untaught-place",
+            format!("The camera cannot find {}, since it has no {lacks}.", place.label(&cell.stations)),
+        )
+    };
+    let Place::Tag(tag) = *place else { return Err(untaught("tag")) };
+    cell.scan_pose_for(tag).ok_or_else(|| untaught("scan_pose"))?;
+    let mut step = transfer_at(if takes { "pick_sample" } else { "place_sample" }, tag, cell);
+    if let Some(offset) = cell.station_at(tag).and_then(|station| station.offset_mm) {
+        step.extend(
+            TAG_OFFSETS.into_iter().zip(offset).map(|(name, mm)| (name.to_owned(), json!(text::shift_decimal(mm, -3)))),
+        );
+    }
+    Task::parse(&step, cell).map_err(|mut problems| problems.swap_remove(0))
 }
 
 /// A pick and a place at the first tag of each station, and at each tag that has a vision target of its own.

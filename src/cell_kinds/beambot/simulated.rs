@@ -73,7 +73,8 @@ impl World {
         if let Some(tag) = tag {
             self.see(tag)?;
             if self.cell.station_at(tag).is_some() && !self.mark_vacant(tag, true) {
-                return fail(format!("VACUUM_LOST: there is no sample at tag {tag}"));
+                // The server reports success whether or not anything is held.
+                return Ok(());
             }
         }
         let name = tag.map_or("a sample".into(), |tag| format!("the sample from tag {tag}"));

@@ -12,7 +12,7 @@ use crate::{
     cell::Cell,
     deck::{Handling, Place},
     steps::{
-        Check, Grip, HandlingContext, HeldItems, RawStep, Runs, SimulatedFailure, Step, Surroundings, World,
+        Check, Grip, GripTest, HandlingContext, HeldItems, RawStep, Runs, SimulatedFailure, Step, World,
         built_in::BuiltIn,
         field::{Metres, PoseName},
         form::Layout,
@@ -79,8 +79,8 @@ impl Step for PickSpincoater {
         Title::new("Pick sample", "from the spin coater", &[])
     }
 
-    fn remark(&self, surroundings: &Surroundings) -> Option<String> {
-        tools::pick_remark(surroundings)
+    fn grip_test(&self) -> Option<GripTest> {
+        Some(GripTest::Keeps)
     }
 
     fn why_ignored(&self, field: &str) -> Option<&'static str> {

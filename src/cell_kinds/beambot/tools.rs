@@ -3,7 +3,7 @@
 
 use crate::{
     cell::NO_TOOL,
-    steps::{Check, Grip, HeldItems, Problem, Surroundings},
+    steps::{Check, Grip, HeldItems, Problem},
 };
 
 /// The server knows these two tools by exactly these names.
@@ -71,11 +71,6 @@ pub fn check_place(check: &mut Check) {
         Grip::InDoubt => check.warn("nothing-held", "The tool may hold nothing to place here."),
         Grip::Holding | Grip::Unknown => {}
     }
-}
-
-/// A remark for the row of a pick with the vacuum tool: the server reports success even if the cup holds nothing.
-pub fn pick_remark(surroundings: &Surroundings) -> Option<String> {
-    (surroundings.tool == Some(VACUUM)).then(|| "the cell does not check the grip".into())
 }
 
 impl HeldItems {

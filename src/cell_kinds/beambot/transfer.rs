@@ -12,8 +12,8 @@ use crate::{
     cell::Cell,
     deck::{Handling, Place},
     steps::{
-        Check, FieldChanges, Grip, HandlingContext, HeldItems, Problem, RawStep, Runs, SimulatedFailure, Step,
-        Surroundings, World, built_in::BuiltIn, field::PoseName, form::Layout, problem::missing_field, words::Title,
+        Check, FieldChanges, Grip, GripTest, HandlingContext, HeldItems, Problem, RawStep, Runs, SimulatedFailure,
+        Step, World, built_in::BuiltIn, field::PoseName, form::Layout, problem::missing_field, words::Title,
     },
 };
 
@@ -91,10 +91,6 @@ impl<const PICKS: bool> Step for Transfer<PICKS> {
         self.tag_without_scan_pose().map(|_| "looks from where the arm is, and does not retreat".into())
     }
 
-    fn remark(&self, surroundings: &Surroundings) -> Option<String> {
-        tools::pick_remark(surroundings).filter(|_| PICKS)
-    }
-
     fn why_ignored(&self, field: &str) -> Option<&'static str> {
         match (field, self.tag()) {
             ("use_vision" | "constraints", _) => None,
@@ -162,7 +158,15 @@ impl<const PICKS: bool> Step for Transfer<PICKS> {
     }
 
     fn harmless_errors(&self) -> &'static [&'static str] {
-        if self.uses_camera() { super::errors::NOT_DETECTED } else { &[] }
+        match (self.uses_camera(), PICKS) {
+            (true, true) => super::errors::NOT_PICKED,
+            (true, false) => super::errors::NOT_DETECTED,
+            (false, _) => &[],
+        }
+    }
+
+    fn grip_test(&self) -> Option<GripTest> {
+        PICKS.then_some(if self.uses_camera() { GripTest::Finds } else { GripTest::Keeps })
     }
 
     fn uses_camera(&self) -> bool {

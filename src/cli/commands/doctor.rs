@@ -165,8 +165,7 @@ fn examine_running(backend: Backend, checks: &mut Vec<Check>) {
     }
     if let Some(joint) = state.cell.disputed_joint() {
         add("joints", Err(Refusal::TwoJointSources(joint.into()).to_string()));
-    } else if !faults.contains_key("joints") && state.plan.target.cell.declared.values().any(|step| step.needs_joints())
-    {
+    } else if !faults.contains_key("joints") && state.plan.target.cell.declarations().any(|step| step.needs_joints()) {
         let missing = "some of robot.arm_joints are not on the joint states topic";
         add("joints", state.cell.live_joints().map(|_| "live".into()).ok_or(missing.into()));
     }

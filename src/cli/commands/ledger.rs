@@ -93,10 +93,8 @@ fn show_deck(ledger: &Ledger, cell: &Cell) {
 
 fn command_for(change: &LedgerChange, target: &Target, history: &History) -> Result<Command, Unusable> {
     let cell = &target.cell;
-    let places = |name: &str| {
-        let station = cell.stations.iter().find(|station| station.name == name);
-        station.map_or_else(|| vec![name.trim().into()], Place::all_of)
-    };
+    let places =
+        |name: &str| cell.station_named(name).map_or_else(|| vec![Place::in_cell(name.trim(), cell)], Place::all_of);
     // The window writes a rack's name with spaces.
     let rack_named =
         |name: &str| cell.grids.keys().find(|own| own.replace('_', " ") == name).map_or(name, |own| own).into();

@@ -26,6 +26,8 @@ const ROLL_PITCH_YAW: &str = "roll_pitch_yaw";
 /// Names that no parameter may have: the first two sources, and the fields that mean something to a queue.
 const RESERVED: [&str; 7] = [ARM_JOINTS, TRAVEL_TIME, "task_type", "comment", "disabled", "tasks", "for_each"];
 pub const TRAJECTORY_ACTION: &str = "control_msgs/action/FollowJointTrajectory";
+/// The name of the declaration that stands for `[arm]`. No declared step can have it.
+pub const ARM_SERVER: &str = "[arm]";
 pub const WEEK_SECONDS: f64 = 604_800.0;
 
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
@@ -169,7 +171,7 @@ impl Declaration {
 
     /// Whether the step can be sent only while the joints are known. They are needed to see that the arm has arrived.
     pub fn needs_joints(&self) -> bool {
-        self.joint_target.is_some()
+        self.joint_target.is_some() || self.name == ARM_SERVER
     }
 
     /// Whether its controller turns a continuous joint the shorter way round. None if that is not known.
@@ -265,7 +267,9 @@ impl Declaration {
         for (name, parameter) in &self.parameters {
             let checked = match parameter.kind {
                 _ if RESERVED.contains(&name.as_str()) => Err(ParameterFault::ReservedName),
-                ParameterKind::Tool | ParameterKind::Well => Err(ParameterFault::OnlyForProtocols),
+                ParameterKind::Tool | ParameterKind::Well | ParameterKind::Place => {
+                    Err(ParameterFault::OnlyForProtocols)
+                }
                 _ => parameter.check(),
             };
             checked.map_err(|fault| DeclarationError::Parameter { name: name.clone(), fault })?;

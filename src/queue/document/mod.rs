@@ -140,9 +140,14 @@ impl Row {
 
     /// Whether other steps run in its place.
     pub fn expands(&self) -> bool {
-        self.reading
-            .built_in()
-            .is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_) | Runs::AsParts | Runs::AsProtocol(_)))
+        self.reading.built_in().is_some_and(|step| {
+            matches!(step.runs(), Runs::AsRounds(_) | Runs::AsParts | Runs::AsErrand(_) | Runs::AsProtocol(_))
+        })
+    }
+
+    /// Whether it names what to do at a station, and leaves the moves to the cell's kind.
+    pub fn is_errand(&self) -> bool {
+        self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsErrand(_)))
     }
 
     /// Whether its steps are written elsewhere than in the row's own fields: in a repeat's body, or in another

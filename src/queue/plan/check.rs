@@ -62,8 +62,8 @@ impl<'a> Checker<'a> {
             self.problems.extend(untold.map(|gap| Problem::warning("unchecked", gap)));
         }
         let is_by_hand = matches!(step.task.step.runs(), Runs::AsQuestion(_));
-        let is_plain_move =
-            step.role.is_none() && (step.task.step.tip_move().is_some() || step.task.step.uses_camera());
+        let is_plain_move = (step.role.is_none() || step.visit.is_some())
+            && (step.task.step.tip_move().is_some() || step.task.step.uses_camera());
         let may_have_fetched_tip =
             held.tip != Grip::Holding && (self.may_have_fetched_tip || is_by_hand || is_plain_move);
         self.may_have_fetched_tip = may_have_fetched_tip;

@@ -31,6 +31,13 @@ impl Plan {
     fn parts_of_deck(&self) -> BTreeSet<DeckPart> {
         let (deck, mut parts) = (&self.target.deck, BTreeSet::from([DeckPart::Place(Place::Gripper), DeckPart::Tip]));
         self.handlings(0..self.steps.len()).flat_map(Handling::parts).for_each(|part| _ = parts.insert(part));
+        // Which place is chosen depends on all the station's places, and on where the job's sample is.
+        let visits = || self.steps.iter().flat_map(|step| &step.visit);
+        let stations = BTreeSet::from_iter(visits().filter_map(|visit| Some(&*visit.among.as_ref()?.station)));
+        let is_unplanned = self.steps.iter().any(PlannedStep::is_broken);
+        let stations = self.target.cell.stations.iter().filter(|it| is_unplanned || stations.contains(&*it.name));
+        parts.extend(stations.flat_map(Place::all_of).map(DeckPart::Place));
+        parts.extend(self.sample().filter(|_| is_unplanned || !self.places.is_empty()).map(DeckPart::Sample));
         parts.extend(self.first_to_move_a_sample().map(|_| DeckPart::Track));
         let refilled: BTreeSet<_> = self.wells.iter().filter(|it| it.needs_refill).map(|it| &it.rack).collect();
         for rack in refilled {
@@ -153,7 +160,10 @@ impl Plan {
         let ahead = if is_after_question {
             self.steps[step..].iter().take_while(|it| !is_question(it)).count()
         } else {
+            // A pick opens the gripper and goes to its place before it grips, so it is checked as a whole.
             goal.len()
+                .max(self.steps[step].visit.as_ref().map_or(0, |visit| visit.parts_after + 1))
+                .min(self.steps.len() - step)
         };
         let mut deck = std::borrow::Cow::Borrowed(deck);
         for (planned, index) in self.steps[step..step + ahead].iter().zip(step..) {

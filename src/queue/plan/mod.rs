@@ -36,7 +36,7 @@ pub use waits::CountsFrom;
 
 use self::{
     check::Checker,
-    expand::{Dropped, InRepeat},
+    expand::{Dropped, InRepeat, Visit},
     finding::Findings,
     preview::Previewer,
 };
@@ -46,11 +46,11 @@ use super::{
 };
 use crate::{
     cell::{Cell, Poses, QuickMap},
-    deck::{Deck, Footprint, Handling},
+    deck::{Deck, Footprint, Handling, Place},
     motion::TipTarget,
     panics,
     project::{Declaration, Dispatch},
-    steps::{Call, HandlingContext, HeldItems, OnFailure, PartRole, Problem, Runs, Severity, Step, Task},
+    steps::{Call, HandlingContext, HeldItems, OnFailure, PartRole, Problem, Runs, Sending, Severity, Step, Task},
 };
 
 /// For a plan with fewer steps, a second core would cost more time than it saves.
@@ -129,6 +129,8 @@ pub struct PlannedStep {
     pub role: Option<&'static PartRole>,
     pub in_repeat: Option<InRepeat>,
     pub on_failure: Option<Arc<OnFailure>>,
+    /// The pick or the place that it is a part of.
+    pub visit: Option<Arc<Visit>>,
     /// What a wait counts from, if that is not its own start.
     pub counts_from: Option<CountsFrom>,
     /// What is on the wrist as the step begins.
@@ -163,10 +165,12 @@ pub struct Plan {
     pub findings: Vec<Finding>,
     /// The digest, which is None if the plan has errors or no steps.
     pub digest: Option<Digest>,
-    /// The declared kinds of step that the plan uses, each once.
+    /// The declarations of the servers that the plan calls, each once.
     pub declared: Vec<Arc<Declaration>>,
     /// The wells of the queue's steps that ask for the next one, in order.
     pub wells: Vec<ChosenWell>,
+    /// The places that were chosen for the steps that name a whole station or no place, in order.
+    pub places: Vec<Place>,
     pub footprint: Arc<Footprint>,
     final_held: HeldItems,
     /// Steps that are disabled in some round of a repeat, each with its row.
@@ -214,6 +218,7 @@ impl Plan {
             digest: None,
             declared: Vec::new(),
             wells: Vec::new(),
+            places: Vec::new(),
             footprint: Arc::default(),
             dropped: Vec::new(),
             queue_key: 0,
@@ -232,7 +237,7 @@ impl Plan {
             checker.problems.extend(queue.misspelt_keys());
             findings.add(None, &mut checker.problems);
         }
-        let Selection { mut held, mut near, candidates, wells, dropped, queue_key } =
+        let Selection { mut held, mut near, candidates, wells, places, dropped, queue_key } =
             select(&queue, &rows, &target, &scope, &mut findings);
 
         // Waits and questions do not separate a tool change from its safe pose.
@@ -287,6 +292,7 @@ impl Plan {
                 role: step.role,
                 in_repeat: step.in_repeat.clone(),
                 on_failure: step.on_failure.clone(),
+                visit: step.visit.clone(),
                 counts_from: None,
                 held: held_before,
                 handlings: handlings.into(),
@@ -299,8 +305,10 @@ impl Plan {
         }
 
         let poses = checker.poses.used;
-        let is_used = |name: &String| steps.iter().any(|step| step.task.kind_name() == name);
-        let declared = cell.declared.values().filter(|it| is_used(&it.name)).cloned().collect();
+        let is_used = |own: &&Arc<Declaration>| {
+            steps.iter().any(|step| step.task.step.server().is_some_and(|it| it.name == own.name))
+        };
+        let declared = cell.declarations().filter(is_used).cloned().collect();
         let mut plan = Self {
             queue: queue.clone(),
             rows: rows.clone(),
@@ -312,6 +320,7 @@ impl Plan {
             declared,
             digest: None,
             wells,
+            places,
             footprint: Arc::default(),
             final_held: held,
             dropped,
@@ -338,22 +347,36 @@ impl Plan {
         plan
     }
 
+    /// Where a place is chosen among a station's, the digest covers all of them and not the choice. So an approval holds
+    /// whichever is free when the job's turn comes.
     fn hash(&self) -> Digest {
         let Target { cell, link, dispatch, .. } = &self.target;
         let rules: Vec<_> = self.steps.iter().map(|step| (&step.on_failure, &step.counts_from)).collect();
-        Digest::of(&(&cell.name, &cell.joints, &cell.tools, link, dispatch, self.goal_json(0..self.steps.len()), rules))
+        let among = |step: usize| {
+            self.steps[step].visit.as_ref().and_then(|it| Some((step, it.takes, it.among.as_ref()?.content)))
+        };
+        let chosen = Vec::from_iter((0..self.steps.len()).filter_map(among));
+        let mut goal = self.goal_json_of(0, (0..self.steps.len()).filter(|step| among(*step).is_none()));
+        goal.poses = self.poses.iter().map(|(name, values)| (name.as_str(), values.as_slice())).collect();
+        let devices =
+            (&cell.arm_settings, &cell.gripper, Vec::from_iter(self.declared.iter().filter(|_| !chosen.is_empty())));
+        Digest::of(&(&cell.name, &cell.joints, &cell.tools, link, dispatch, goal, rules, chosen, devices))
     }
 
     /// Whether an approver would see no difference between the two plans.
     pub fn is_equivalent_to(&self, other: &Self) -> bool {
-        self.digest == other.digest && self.findings == other.findings
+        self.digest == other.digest && self.places == other.places && self.findings == other.findings
     }
 
     pub fn goal_json(&self, steps: Range<usize>) -> GoalJson<'_> {
-        let tasks = || self.steps[steps.clone()].iter().map(|step| &step.task);
+        self.goal_json_of(steps.start, steps)
+    }
+
+    fn goal_json_of(&self, first: usize, steps: impl Iterator<Item = usize> + Clone) -> GoalJson<'_> {
+        let tasks = || steps.clone().map(|step| &self.steps[step].task);
         let used = tasks().flat_map(|task| &task.poses).filter_map(|(_, name)| self.poses.get_key_value(name));
         GoalJson {
-            start_gripper: self.target.cell.kind().orchestrator().map(|_| &*self.held_before(steps.start).tool),
+            start_gripper: self.target.cell.kind().orchestrator().map(|_| &*self.held_before(first).tool),
             poses: used.map(|(name, values)| (name.as_str(), values.as_slice())).collect(),
             tasks: tasks().map(|task| &*task.json).collect(),
             run_name: self.queue.name.as_deref(),
@@ -381,12 +404,13 @@ impl Plan {
     /// The call that this step makes, if it is a declared step. `start` is the live joints, once the step
     /// is being sent.
     pub fn call(&self, step: usize, start: Option<&[f64]>) -> Option<Call> {
-        self.steps[step]
-            .task
-            .step
-            .as_call()?
-            .call(&self.target.cell, &self.poses, crate::steps::Sending { joints: start, now: None })
-            .ok()
+        self.steps[step].task.step.call(&self.target.cell, &self.poses, Sending { joints: start, now: None })?.ok()
+    }
+
+    /// Whether the row has steps within it that have numbers of their own.
+    pub fn has_inner_steps(&self, row: usize) -> bool {
+        let has_several = || self.steps[self.steps_of(row)].iter().any(|step| step.offset > 0);
+        self.rows[row].expands() && (self.rows[row].holds_steps() || has_several())
     }
 
     /// Whether a parameter was filled into this step's row.
@@ -431,7 +455,7 @@ impl Plan {
     /// The number that the operator sees: "3", or "3.2" within a row that expands.
     pub fn number(&self, step: usize) -> String {
         let PlannedStep { row, offset, .. } = self.steps[step];
-        if self.rows[row].expands() { format!("{}.{}", row + 1, offset + 1) } else { (row + 1).to_string() }
+        if self.has_inner_steps(row) { format!("{}.{}", row + 1, offset + 1) } else { (row + 1).to_string() }
     }
 
     /// The same scope, begun at one of this plan's steps.

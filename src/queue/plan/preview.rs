@@ -6,9 +6,9 @@ use crate::{
     cell::{Arm, Cell, Poses},
     motion::{
         Contact, Reach, TipMove, TipTarget, contacts, fixed_link_at, fixed_point, frames, joint_line, longest_reach,
-        outside_limits, reach, ways_from_anywhere,
+        outside_limits, reach, station_around, ways_from_anywhere, widest_move,
     },
-    steps::{DeclaredStep, Problem, Task},
+    steps::{ArmMove, DeclaredStep, Problem, Task},
 };
 use std::sync::Arc;
 
@@ -47,6 +47,7 @@ impl<'a> Previewer<'a> {
         let mut preview = match &task.poses[..] {
             _ if stays && start.is_none() => self.unknown.clone(),
             _ if stays => Arc::new(ending_at(arm, start)),
+            _ if let Some(step) = task.step.as_arm_move() => self.arm_move(tool, task, step, start),
             _ if let Some(step) = task.step.as_call().filter(|step| step.declaration.way_matters()) => {
                 let visits = step.waypoints().map(|pose| self.visit(tool, pose, true, poses)).collect::<Vec<_>>();
                 self.joint_move(tool, task, step, start, &visits)
@@ -74,7 +75,9 @@ impl<'a> Previewer<'a> {
         }
         // A planner would refuse a real collision. This move has no planner, so a person must confirm that the contact
         // is not real.
-        if !preview.contacts.is_empty() && task.step.as_call().is_some_and(DeclaredStep::is_straight) {
+        let is_unplanned =
+            task.step.as_arm_move().is_some() || task.step.as_call().is_some_and(DeclaredStep::is_straight);
+        if !preview.contacts.is_empty() && is_unplanned {
             let problems = Arc::make_mut(&mut preview).problems.iter_mut();
             problems.for_each(|problem| problem.needs_person |= problem.code == "collision");
         }
@@ -125,6 +128,24 @@ impl<'a> Previewer<'a> {
                 Reach::Unknown => preview_from_anywhere(cell, arm, tip_move),
                 reach => solved_preview(cell, arm, reach),
             }
+        })
+    }
+
+    fn arm_move(&mut self, tool: &'a str, task: &'a Task, step: &ArmMove, start: Option<Angles>) -> Arc<StepPreview> {
+        let (cell, start) = (self.cell, start.filter(|_| !step.is_line()));
+        let mut preview = ending_at(cell.arm(tool), Some(step.end().into()));
+        preview.path =
+            step.points.iter().skip(usize::from(step.is_line())).map(|joints| joints.as_slice().into()).collect();
+        preview.is_straight = step.is_line() || start.is_some();
+        self.once(tool, task, start.as_deref(), &preview, || {
+            let way = start
+                .as_ref()
+                .map_or_else(|| step.points.to_vec(), |from| joint_line(from, step.end(), &cell.sliding).collect());
+            let mut preview = preview.clone();
+            cell.arm(tool)
+                .into_iter()
+                .for_each(|arm| way.iter().for_each(|joints| preview.check(cell, arm, joints, "On the way")));
+            preview
         })
     }
 
@@ -195,17 +216,33 @@ impl<'a> Previewer<'a> {
 }
 
 impl Plan {
-    /// What a straight joint move from the live joints would touch, other than the contacts that the approver was
-    /// shown.
+    /// The ends that a move with no planner may go to from the live joints, straight in joint space.
+    fn ends_of_joint_move(&self, step: usize, from: &[f64]) -> Option<Vec<Vec<f64>>> {
+        let step = &self.steps[step].task.step;
+        if let Some(solved) = step.as_arm_move() {
+            return (!solved.is_line()).then(|| vec![solved.end().to_vec()]);
+        }
+        let declared = step.as_call().filter(|step| step.is_straight())?;
+        Some(declared.ways(&self.target.cell, from, self.poses.get(declared.waypoints().next()?)?))
+    }
+
+    /// What a move with no planner would touch from the live joints, other than the contacts that the approver was shown.
     pub fn unapproved_contact(&self, step: usize, from: &[f64]) -> Option<Contact> {
         let (cell, planned) = (&self.target.cell, &self.steps[step]);
-        let declared = planned.task.step.as_call().filter(|step| step.is_straight())?;
-        let (arm, to) = (cell.arm(&planned.held.tool)?, self.poses.get(declared.waypoints().next()?)?);
-        let touched = |joints: &[f64]| contacts(arm, &frames(arm, joints), &cell.scene);
-        let ways = declared.ways(cell, from, to);
-        let mut on_the_way =
-            ways.iter().flat_map(|way| joint_line(from, way, &cell.sliding)).flat_map(|joints| touched(&joints));
+        let arm = cell.arm(&planned.held.tool)?;
+        let way: Vec<Vec<f64>> = match self.ends_of_joint_move(step, from) {
+            Some(ends) => ends.iter().flat_map(|end| joint_line(from, end, &cell.sliding)).collect(),
+            None => planned.task.step.as_arm_move()?.way_from(cell, from).ok()?.split_off(1),
+        };
+        let mut on_the_way = way.iter().flat_map(|joints| contacts(arm, &frames(arm, joints), &cell.scene));
         on_the_way.find(|contact| !planned.preview.contacts.contains(contact))
+    }
+
+    /// The station that the tool stands in, if this step would swing it out sideways, through the samples there.
+    pub fn station_swept(&self, step: usize, from: &[f64]) -> Option<&str> {
+        let cell = &self.target.cell;
+        self.ends_of_joint_move(step, from)?.iter().find(|end| widest_move(from, end, &cell.sliding) > 1.0)?;
+        station_around(cell, from).map(|(station, _)| station.name.as_str())
     }
 }
 

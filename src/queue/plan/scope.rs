@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::expand::ChosenWell;
 use crate::{
-    deck::Name,
+    deck::{Name, Place},
     queue::{Queue, Row, RowId, RunId},
     steps::{Grip, RawStep},
 };
@@ -50,6 +50,9 @@ pub struct Scope {
     pub sample: Option<Name>,
     /// The wells that were chosen for "next" when the job was approved or the run began. The steps keep these wells.
     pub wells: Vec<ChosenWell>,
+    /// The places that were chosen when the run began, for the steps that name a whole station or no place.
+    #[serde(default)]
+    pub places: Vec<Place>,
     /// The wells that other jobs are approved for.
     pub reserved_wells: Arc<[ChosenWell]>,
 }

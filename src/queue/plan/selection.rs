@@ -2,7 +2,7 @@
 
 use super::{Continuation, Follows, Scope};
 use super::{
-    expand::{ChosenWell, Dropped, Expanded, Expander, MAX_EXPANDED_BYTES},
+    expand::{ChosenWell, Dropped, Expanded, Expander, MAX_EXPANDED_BYTES, RowFacts},
     finding::Findings,
     timing::mix,
     waits::{EarlierSteps, RowAndOffset},
@@ -32,6 +32,7 @@ pub(super) struct Selection {
     pub near: Option<Near<'static>>,
     pub candidates: Vec<Candidate>,
     pub wells: Vec<ChosenWell>,
+    pub places: Vec<deck::Place>,
     /// Steps that are disabled in some round of a repeat, each with its row.
     pub dropped: Vec<(usize, Dropped)>,
     /// A hash that is equal for queues whose rows expand to the same steps, whatever the scope.
@@ -53,6 +54,7 @@ pub(super) fn select(
         near: None,
         candidates: Vec::new(),
         wells: Vec::new(),
+        places: Vec::new(),
         dropped: Vec::new(),
         queue_key: 0,
     };
@@ -69,6 +71,10 @@ pub(super) fn select(
     for (index, row) in rows.iter().enumerate() {
         let is_chosen = scope.only.as_ref().is_none_or(|only| only.contains(&row.id));
         expander.wells.is_in_scope = is_chosen && index >= from.0;
+        expander.errands.row = RowFacts {
+            is_in_scope: is_chosen && index >= from.0,
+            has_parameter: !Arc::ptr_eq(row, &queue.rows[index]),
+        };
         if expander.row(row).is_err() {
             let mebibytes = MAX_EXPANDED_BYTES >> 20;
             let message = format!("The queue expands to more than the limit of {MAX_STEPS} steps or {mebibytes} MiB.");
@@ -119,7 +125,15 @@ pub(super) fn select(
     held.tip = believed(target.deck.tip_on(&held.tool), held.tip);
     held.sample = believed(target.deck.at(&deck::Place::Gripper).grip(), held.sample);
     let near = near.filter(|_| !continued.is_some_and(|run| run.arm_was_moved));
-    Selection { held, near, candidates, wells: expander.wells.chosen, dropped, queue_key }
+    Selection {
+        held,
+        near,
+        candidates,
+        wells: expander.wells.chosen,
+        places: expander.errands.chosen,
+        dropped,
+        queue_key,
+    }
 }
 
 /// Warns of what can go wrong at this step because only a part of the queue runs. `moved` counts the steps before this

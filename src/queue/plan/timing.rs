@@ -1,6 +1,6 @@
 //! This file gives each step of a plan its time: the one last measured, or else an estimate.
 
-use super::{CountsFrom, Plan, PlannedStep};
+use super::{CountsFrom, Plan};
 use crate::steps::Estimator;
 
 /// Mixes `part` into a hash. The result is stored, which rules out the standard hasher: it may change with
@@ -22,7 +22,8 @@ impl Plan {
         let cell = &self.target.cell;
         let (estimator, mut at, mut before) = (Estimator::new(cell, &self.poses), None, 0_i64);
         let mut joins_last = false;
-        let time = |step: &PlannedStep| {
+        let time = |index: usize| {
+            let step = &self.steps[index];
             let (from, mut key) = (at, None);
             let estimate = estimator.seconds(&step.task, &mut at);
             if !step.task.step.runs_in_app() {
@@ -35,7 +36,7 @@ impl Plan {
             let measured = key.and_then(|key| cell.step_times.get(&key));
             Timing { seconds: measured.copied().unwrap_or(estimate), is_measured: measured.is_some(), key }
         };
-        self.steps.iter().map(time).collect()
+        (0..self.steps.len()).map(time).collect()
     }
 
     /// Gives each step its time. A wait that counts from an earlier step is shorter by the time that passes meanwhile.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{ChosenWell, Continuation, Plan, PlannedStep, Scope, Target};
 use crate::{
     clock::Uptime,
-    deck::{Deck, Handling, Name},
+    deck::{Deck, Handling, Name, Place},
     queue::{Queue, RunId, describe_step},
     steps::{Grip, Problem},
     text,
@@ -46,6 +46,8 @@ pub struct Outline {
     named_sample: Option<(Name, usize)>,
     #[serde(default)]
     wells: Vec<ChosenWell>,
+    #[serde(default)]
+    places: Vec<Place>,
     /// What the runs that this one continues had completed or left unknown.
     earlier: Vec<OutlinedStep>,
     steps: Vec<OutlinedStep>,
@@ -132,10 +134,10 @@ impl Unfinished {
         self.outline.named_sample.as_ref().is_some_and(|(_, step)| *step >= self.completed)
     }
 
-    /// A scope of this run's queue that keeps the run's wells and its sample's name.
+    /// A scope of this run's queue that keeps the run's wells, its places and its sample's name.
     pub fn with_its_choices(&self, scope: Scope) -> Scope {
         let sample = self.outline.named_sample.as_ref().map(|(name, _)| name.clone());
-        Scope { sample, wells: self.outline.wells.clone(), ..scope }
+        Scope { sample, wells: self.outline.wells.clone(), places: self.outline.places.clone(), ..scope }
     }
 
     /// Makes the run's plan again, in the cell as it is at present. The deck has changed since, and is left out.
@@ -288,6 +290,7 @@ impl Plan {
                 })
             }),
             wells: self.wells.clone(),
+            places: self.places.clone(),
             earlier: self.continued().into_iter().flat_map(Unfinished::done).collect(),
             steps: self.steps.iter().map(OutlinedStep::of).collect(),
         }

@@ -19,6 +19,7 @@ pub fn parameter_for(kind: &FieldKind, value: Option<&Value>) -> Option<Value> {
         FieldKind::Choice(choices) => json!({"type": "choice", "choices": choices}),
         FieldKind::Flag => json!({"type": "flag"}),
         FieldKind::Pose => json!({"type": "pose"}),
+        FieldKind::Place => json!({"type": "place"}),
         FieldKind::Tool => json!({"type": "tool"}),
         FieldKind::Well { .. } => json!({"type": "well"}),
         FieldKind::Text | FieldKind::ToolState | FieldKind::Protocol | FieldKind::Signal | FieldKind::EarlierStep => {

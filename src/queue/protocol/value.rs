@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    cell::{NEXT_WELL, Well},
+    cell::{NEXT_WELL, Station, Well},
     project::{Parameter, ParameterKind},
     text,
 };
@@ -50,6 +50,11 @@ pub fn accept_value(parameter: &Parameter, value: &Value) -> Result<Value, Value
         (ParameterKind::Well, _) => {
             let well = value.as_str().and_then(Well::from_label).ok_or_else(|| wrong("a well such as A1"))?;
             Ok(well.to_string().into())
+        }
+        (ParameterKind::Place, _) if let Some(station) = &parameter.station => {
+            let written = if value.is_u64() { Some(value.to_string()) } else { value.as_str().map(str::to_owned) };
+            let place = written.and_then(|written| Station::place_named(station, &written));
+            place.map(Value::from).ok_or_else(|| wrong(&format!("a place of the {station}, such as B3 or 2")))
         }
         (_, Value::String(_)) => Ok(value.clone()),
         _ => Err(wrong("text")),

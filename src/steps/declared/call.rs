@@ -2,7 +2,7 @@
 
 use crate::{
     cell::{Cell, Poses, in_degrees_or_mm},
-    motion::shorter_way,
+    motion::{LineError, TimedPoint, shorter_way},
     project::{Declaration, Inputs, MessageError, ParameterKind, WEEK_SECONDS},
     steps::RawStep,
 };
@@ -50,6 +50,9 @@ pub struct Call {
     top_speeds: Option<Vec<Option<f64>>>,
     #[serde(skip)]
     pub declaration: Arc<Declaration>,
+    /// The trajectory in the message, if cellpilot has solved it.
+    #[serde(skip)]
+    pub path: Vec<TimedPoint>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -58,11 +61,35 @@ pub enum CallError {
     Message(#[from] MessageError),
     #[error("the move would take more than a week, so its pose or the live joints must be wrong")]
     TooSlow,
+    #[error("{gap} from {of}")]
+    NotThere { gap: String, of: &'static str },
+    #[error("from where the tool is, the line {0}")]
+    Line(#[from] LineError),
     #[error("the move cannot be timed, since {joint} has no velocity limit in the description. Give the step a {key}")]
     NoSpeed { joint: String, key: &'static str },
 }
 
 impl Call {
+    pub(in crate::steps) fn of_path(
+        server: &Arc<Declaration>,
+        message: Value,
+        path: Vec<TimedPoint>,
+    ) -> Result<Self, CallError> {
+        let seconds = Some(path.last().map_or(0.0, |point| point.seconds)).filter(|seconds| *seconds <= WEEK_SECONDS);
+        Ok(Self {
+            server: server.server().to_owned(),
+            interface: server.interface.clone(),
+            message,
+            success: server.success.clone(),
+            timeout_seconds: server.timeout_seconds + seconds.ok_or(CallError::TooSlow)?,
+            tolerance_degrees: None,
+            tolerance_mm: None,
+            top_speeds: None,
+            declaration: server.clone(),
+            path,
+        })
+    }
+
     pub fn timeout(&self) -> Duration {
         Duration::from_secs_f64(self.timeout_seconds)
     }
@@ -189,6 +216,7 @@ impl DeclaredStep {
             top_speeds: top_speeds.filter(|_| has_slides),
             tolerance_degrees: declaration.joint_target.as_ref().map(|target| target.tolerance_degrees),
             declaration,
+            path: Vec::new(),
         })
     }
 }

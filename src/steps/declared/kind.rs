@@ -40,7 +40,7 @@ fn field((name, parameter): (&String, &Parameter)) -> Field {
         ParameterKind::Integer => FieldKind::Integer { min, max },
         ParameterKind::Choice => FieldKind::Choice(parameter.choices.clone()),
         ParameterKind::Flag => FieldKind::Flag,
-        ParameterKind::Text | ParameterKind::Tool | ParameterKind::Well => FieldKind::Text,
+        ParameterKind::Text | ParameterKind::Tool | ParameterKind::Well | ParameterKind::Place => FieldKind::Text,
         ParameterKind::Pose => FieldKind::Pose,
         ParameterKind::Poses => FieldKind::Poses,
     };
@@ -91,7 +91,9 @@ fn parameter_schema(parameter: &Parameter) -> Value {
         ParameterKind::Integer => (json!({"type": "integer", "minimum": min, "maximum": max}), unit),
         ParameterKind::Choice => (json!({"type": "string", "enum": parameter.choices}), unit),
         ParameterKind::Flag => (json!({"type": "boolean"}), unit),
-        ParameterKind::Text | ParameterKind::Tool | ParameterKind::Well => (json!({"type": "string"}), unit),
+        ParameterKind::Text | ParameterKind::Tool | ParameterKind::Well | ParameterKind::Place => {
+            (json!({"type": "string"}), unit)
+        }
         ParameterKind::Pose => (json!({"type": "string"}), "A pose name.".into()),
         ParameterKind::Poses => (json!({"type": "array", "items": {"type": "string"}}), "Pose names, in order.".into()),
     };

@@ -51,7 +51,11 @@ fn value(words: &[&str], parameter: &Parameter, cell: &Cell) -> Option<(usize, V
             let number: serde_json::Number = spoken.strip_suffix(&parameter.unit)?.trim().parse().ok()?;
             Some((length, number.into()))
         }),
-        ParameterKind::Poses | ParameterKind::Text | ParameterKind::Tool | ParameterKind::Well => None,
+        ParameterKind::Poses
+        | ParameterKind::Text
+        | ParameterKind::Tool
+        | ParameterKind::Well
+        | ParameterKind::Place => None,
     }
 }
 
@@ -63,7 +67,11 @@ pub fn examples(cell: &Cell) -> impl Iterator<Item = String> {
             ParameterKind::Pose => cell.poses.keys().next().cloned(),
             ParameterKind::Choice => parameter.choices.first().cloned(),
             ParameterKind::Flag => Some("on".into()),
-            ParameterKind::Poses | ParameterKind::Text | ParameterKind::Tool | ParameterKind::Well => None,
+            ParameterKind::Poses
+            | ParameterKind::Text
+            | ParameterKind::Tool
+            | ParameterKind::Well
+            | ParameterKind::Place => None,
             _ => Some(format!("{} {}", parameter.range().1, parameter.unit)),
         });
         let values = values.collect::<Option<Vec<_>>>()?.join(" ");

@@ -4,10 +4,10 @@ use super::{DeclaredStep, Sending};
 use crate::{
     cell::{Cell, Well, in_degrees_or_mm},
     deck::{Handling, Place},
-    project::Endpoint,
+    project::{Declaration, Endpoint},
     steps::{
         Check, Field, FieldKind, Grip, HandlingContext, HeldItems, Problem, Runs, Step, Surroundings, Task, Wording,
-        with_placeholders_in_text, words::Title,
+        problem::unknown_place, with_placeholders_in_text, words::Title,
     },
     text,
 };
@@ -15,6 +15,10 @@ use crate::{
 impl Step for DeclaredStep {
     fn runs(&self) -> Runs<'_> {
         Runs::AsCall(self)
+    }
+
+    fn server(&self) -> Option<&std::sync::Arc<Declaration>> {
+        Some(&self.declaration)
     }
 
     fn title(&self) -> Title {
@@ -70,6 +74,12 @@ impl Step for DeclaredStep {
         let arm = cell.arm(tool);
         if let Err(cause) = self.call(cell, check.poses, Sending::default()) {
             check.error("out-of-range", format!("{cause}."));
+        }
+        let effects = &self.declaration.effects;
+        for written in effects.takes.iter().chain(&effects.puts).map(|text| self.filled(text)) {
+            if !Place::in_cell(&written, cell).is_in(cell, &[]) {
+                check.problems.push(unknown_place(&written, cell));
+            }
         }
         if let Some(Err(problem)) = self.used_well(cell) {
             check.problems.push(problem);

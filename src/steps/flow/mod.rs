@@ -23,17 +23,19 @@ use super::{
     patterns::{Rules, number},
 };
 
-static FAMILY: Family = Family { is_in: |_| true, adjust: |_| {}, ignored_values: |_, _, _| Vec::new() };
+pub(super) const FAMILY: Family = Family { is_in: |_| true, adjust: |_| {}, ignored_values: |_, _, _| Vec::new() };
+
+static IN_EVERY_CELL: Family = FAMILY;
 
 static WITH_SIGNALS: Family = Family { is_in: |cell| !cell.signals.is_empty(), ..FAMILY };
 
 pub fn kinds() -> Vec<StepKind> {
     vec![
-        FAMILY.kind::<wait::Wait>(),
+        IN_EVERY_CELL.kind::<wait::Wait>(),
         WITH_SIGNALS.kind::<WaitUntil>(),
-        FAMILY.kind::<confirm::Confirm>(),
-        FAMILY.kind::<Repeat>(),
-        FAMILY.kind::<CallProtocol>(),
+        IN_EVERY_CELL.kind::<confirm::Confirm>(),
+        IN_EVERY_CELL.kind::<Repeat>(),
+        IN_EVERY_CELL.kind::<CallProtocol>(),
     ]
 }
 

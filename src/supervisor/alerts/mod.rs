@@ -103,7 +103,8 @@ impl AlertTracker {
     fn alert_if_asking(&mut self, runner: &Runner, out: &mut Outbox) {
         let asking = runner.progress().and_then(|run| Some((run, run.question()?)));
         let asked_at = asking.map(|(run, _)| (run.id, run.completed));
-        let is_news = std::mem::replace(&mut self.asked_at, asked_at) != asked_at;
+        // An `align` step asks again after each jog.
+        let is_news = asked_at.is_some_and(|at| self.asked_at.replace(at) != Some(at));
         if let Some((run, question)) = asking.filter(|_| is_news) {
             let words = format!("{} asks: {question}", run_in_words(runner, run));
             self.raise(AlertKind::NeedsPerson, "Waiting for an answer", [words], out);

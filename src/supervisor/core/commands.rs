@@ -10,7 +10,7 @@ use super::{
 use crate::{
     chat::{Chat, ChatCommand},
     messages::{Answer, Command, Entry, ForAgent, HistoryQuery, LedgerReport, Peer, ProjectChange, Refusal, Role},
-    project::{ModelSettings, SettingChange},
+    project::{ModelSettings, SettingChange, StationEdit},
     queue::Scope,
     supervisor::{
         clients::Handover,
@@ -194,6 +194,7 @@ impl Core {
             Command::Resume => self.runner.resume(None, by, now)?,
             Command::ResumeFrom { run, pause } => self.runner.resume(Some((run, pause)), by, now)?,
             Command::Answer { question, yes } => self.runner.answer(question, yes, by, now),
+            Command::Jog { question, jog } => self.runner.jog(question, jog, by, now)?,
             Command::DeclareTool { tool } => {
                 self.require_rest_and_tool(&tool)?;
                 self.runner.declare_tool(&tool, &self.draft.target().cell, by)?;
@@ -211,9 +212,16 @@ impl Core {
             Command::SaveNotes { run, text } => {
                 out.write(Write::Entry(Some(run), Entry::Notes { text, by: by.into() }))
             }
-            Command::ChangeProject(change) => {
+            Command::ChangeProject(mut change) => {
                 if matches!(change, ProjectChange::Reload | ProjectChange::AddToSettings(_)) {
                     self.may_reload()?;
+                }
+                if let ProjectChange::Station(edit) = &mut change {
+                    // A live run would go on with the station where it was.
+                    self.require_rest()?;
+                    if let StationEdit::Move(moved) = &mut **edit {
+                        (moved.by, moved.at) = (by.into(), format!("{:.0}", jiff::Timestamp::now()));
+                    }
                 }
                 return Ok(Reply::FromFiles(FileTask::Change(change)));
             }

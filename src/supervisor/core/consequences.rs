@@ -61,6 +61,7 @@ pub enum Event<'a> {
 
     SettingsChanged,
     SettingsReloaded,
+    StationChanged,
     ChatLeft,
     ControlMoved(&'a Handover),
     ConnectionEnded(ClientId),
@@ -157,6 +158,7 @@ fn consequences_of<'a>(event: &Event<'a>) -> (Approvals<'a>, Permits, List, Agen
 
         SettingsChanged           => (Approvals::Stay,          Permits::Stay,  List::Stays,       Agent::TurnEnds, Waiting::Stay),
         SettingsReloaded          => (Approvals::AllEnd,        Permits::End,   List::Stays,       Agent::TurnEnds, Waiting::Stay),
+        StationChanged            => (Approvals::Stay,          Permits::End,   List::Stays,       Agent::TurnEnds, Waiting::Stay),
         ChatLeft                  => (Approvals::Stay,          Permits::Stay,  List::Stays,       Agent::TurnEnds, Waiting::Stay),
         ControlMoved(handover)    => (Approvals::Stay,          Permits::Stay,  List::Stays,       Agent::GoesOn,   Waiting::OfFormerEnd(handover)),
         ConnectionEnded(client)   => (Approvals::Stay,          Permits::Stay,  List::Stays,       Agent::GoesOn,   Waiting::EndFor(client)),
@@ -194,6 +196,7 @@ impl Event<'_> {
             Closing => "cellpilot was closed.".into(),
             SettingsChanged => "The settings changed.".into(),
             SettingsReloaded => "The settings were reloaded.".into(),
+            StationChanged => "A station was changed.".into(),
             ChatLeft => "The operator left this chat.".into(),
             ControlMoved(handover) => format!("{} is now in control.", handover.to),
             ConnectionEnded(_) => "The connection has ended.".into(),

@@ -213,6 +213,10 @@ impl Core {
                 let result = self.reload(*reloaded, now);
                 self.out.push(Effect::Answer(asker, result));
             }
+            Input::StationsChanged(asker, changed) => {
+                let answer = self.take_stations(*changed);
+                self.out.push(Effect::Answer(asker, Ok(answer)));
+            }
             Input::Poses(Ok(poses)) => self.draft.set_registry(poses),
             Input::Poses(Err(error)) => {
                 self.out.notify(format!("The poses in use are the last that could be read. {error}"));
@@ -311,7 +315,7 @@ impl Core {
             WorkResult::Checked(plan) => {
                 self.draft.take_plan(plan);
                 if self.draft.is_checked() && self.approval.carry_over_to(self.draft.plan()).is_err() {
-                    let why = "a pose in the registry, a called protocol, the robot's description, the ledger or a warning has changed";
+                    let why = "a pose in the registry, a station, a called protocol, the robot's description, the ledger or a warning has changed";
                     self.out.notify(format!("The approval is withdrawn, because {why}."));
                 }
                 return;

@@ -4,6 +4,7 @@ use super::{Core, consequences::Event};
 use crate::{
     files::FileError,
     messages::{Answer, CellState, LinkState, Refusal},
+    project::Settings,
     queue::Link,
     supervisor::events::{Effect, Reloaded},
 };
@@ -19,6 +20,16 @@ impl Core {
             CellState { goal_unanswered: true, .. } => Err(Refusal::Unanswered),
             _ => Ok(()),
         }
+    }
+
+    /// A plan that goes to a changed station gets another digest, which withdraws its approval.
+    pub(super) fn take_stations(&mut self, Reloaded { settings, cell, file }: Reloaded) -> Answer {
+        self.draft.cell_mut().stations = cell.stations;
+        self.react_to(Event::StationChanged);
+        let mut in_use = Settings::clone(&self.agent.shown().settings);
+        (in_use.stations, in_use.station_moves) = (settings.stations, settings.station_moves);
+        self.agent.use_settings(in_use, &mut self.out);
+        Answer::Path(file)
     }
 
     pub(super) fn reload(

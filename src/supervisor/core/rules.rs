@@ -147,6 +147,7 @@ pub fn rule_of(command: &Command) -> Rule {
         Resume                 => (Holder,           InLine,     WhenDone,   Plain),
         ResumeFrom { .. }      => (Holder,           InLine,     WhenDone,   Plain),
         Answer { .. }          => (Holder,           InLine,     WhenDone,   Plain),
+        Jog { .. }             => (Holder,           AtOnce,     WhenDone,   Plain),
         DeclareTool { .. }     => (Holder,           InLine,     WhenStored, Is(Action::DeclareTool)),
         Settle { .. }          => (Holder,           InLine,     WhenStored, Is(Action::Settle)),
         Correct(_)             => (Holder,           InLine,     WhenStored, MayBeEvent),

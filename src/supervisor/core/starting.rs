@@ -6,12 +6,16 @@ use std::{sync::Arc, time::Instant};
 use super::{Core, consequences::Event};
 use crate::{
     messages::{Consent, Job, JobId, JobSource, ManualStep, Origin, Refusal},
-    queue::{Plan, RunId, describe_step},
+    motion::widest_move,
+    queue::{Plan, RunId, describe_row},
     supervisor::{
         approval::{AboutJob, Approval, ApprovedJob, Approver, Seen},
         jobs::Surroundings,
     },
 };
+
+/// The joints of an arm at rest vary by fewer degrees or millimetres than this.
+const JITTER: f64 = 0.05;
 
 /// Where a job's approval comes from.
 enum ApprovedAs<'a> {
@@ -68,7 +72,7 @@ impl Core {
                 return Ok(job);
             }
             ApprovedAs::Manual { seen, by } => {
-                let request = Some(format!("Manual: {}", describe_step(0, &plan).title()));
+                let request = Some(format!("Manual: {}", describe_row(0, &plan).title()));
                 let approval = Approval::give(seen, &plan.findings, Approver::person(by, false), false)?;
                 let approved = approval.apply_to(plan, tool_confirmed).ok_or(Refusal::ManualStepChanged)?;
                 let origin = Origin { proposed_by: by.into(), request };
@@ -125,9 +129,19 @@ impl Core {
     /// quick.
     pub(super) fn start_manual(&mut self, manual: ManualStep, by: &str, now: Instant) -> Result<RunId, Refusal> {
         self.require_rest()?;
-        let (ManualStep { step, digest, findings }, cell) = (manual, self.runner.cell());
+        let (ManualStep { step, digest, findings, from }, cell) = (manual, self.runner.cell());
         let tool = cell.tool().ok_or(Refusal::ManualNeedsTool)?;
-        let plan = self.draft.target().manual_plan(&step, tool, cell.live_joints()).ok_or(Refusal::NotOneStep)?;
+        // Live joints jitter, so a line that is solved from them is never quite the one that the operator saw.
+        let sliding = &self.draft.target().cell.sliding;
+        let is_there = |from: &&[f64]| {
+            cell.live_joints().is_some_and(|live| {
+                live.len() == from.len()
+                    && from.iter().all(|it| it.is_finite())
+                    && widest_move(from, live, sliding) <= JITTER
+            })
+        };
+        let joints = from.as_deref().filter(is_there).or(cell.live_joints());
+        let plan = self.draft.target().manual_plan(&step, tool, joints).ok_or(Refusal::NotOneStep)?;
         self.start_run(Arc::new(plan), ApprovedAs::Manual { seen: Seen { digest, findings }, by }, now)
     }
 

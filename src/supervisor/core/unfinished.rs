@@ -65,7 +65,7 @@ impl Core {
         let scope = if has_run {
             Scope::default()
         } else {
-            Scope { continues: None, sample: None, wells: Vec::new(), ..scope.clone() }
+            Scope { continues: None, sample: None, wells: Vec::new(), places: Vec::new(), ..scope.clone() }
         };
         if scope != *self.draft.scope() {
             self.draft.set_scope(scope);

@@ -17,8 +17,8 @@ use crate::{
     cell::Cell,
     cell_kinds::Detection,
     deck::Deck,
-    messages::{Joints, LinkState, Shot, SignalReading, SimulatedState},
-    project::{Declaration, RosNames},
+    messages::{GripReading, Joints, LinkState, Shot, SignalReading, SimulatedState},
+    project::{Declaration, PARALLEL_GRIPPER_ACTION, RosNames, Settings},
     steps::WaitUntil,
 };
 use std::{collections::BTreeMap, sync::Arc, time::Instant};
@@ -85,6 +85,7 @@ pub enum RobotEvent {
     Joints(Joints),
     /// A signal has a new value, has gone stale, or is live again.
     Signal(String, SignalReading),
+    Grip(GripReading),
     Shot(Shot),
     /// The camera gave no usable frame. The string is what to tell the operator.
     CameraFailed(String),
@@ -176,6 +177,17 @@ pub enum GoalStatus {
 pub use ros::native::{deserialize_message, serialize_message};
 #[cfg(feature = "ros")]
 pub use ros::{check_types, read_description, survey};
+
+/// Asks the real cell which of the two types its gripper's action has, unless the settings say.
+pub fn find_gripper_type(settings: &mut Settings) {
+    #[cfg(feature = "ros")]
+    let type_of = |action: &String| ros::action_type(action).ok()?;
+    #[cfg(not(feature = "ros"))]
+    let type_of = |_: &String| None::<String>;
+    if let Some(gripper) = settings.gripper.as_mut().filter(|gripper| gripper.interface.is_none()) {
+        gripper.interface = gripper.action.as_ref().and_then(type_of).filter(|name| name == PARALLEL_GRIPPER_ACTION);
+    }
+}
 
 #[cfg(not(feature = "ros"))]
 pub fn survey(_: &[String], _: &RosNames) -> Result<crate::messages::RosGraph, LinkError> {

@@ -7,7 +7,6 @@ use super::{
 };
 use crate::{
     messages::{Activity, CANCEL_REFUSED, Entry, LinkState, Outcome, StepState, request_refused},
-    steps::Call,
     supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotRequest},
 };
 use std::{
@@ -37,17 +36,13 @@ impl Run {
         if let Phase::Active(goal) = &self.phase { Some(goal.clone()) } else { None }
     }
 
-    pub(super) fn send(
-        &mut self,
-        id: GoalId,
-        steps: Range<usize>,
-        call: Option<Call>,
-        shared: &mut Shared,
-        now: Instant,
-    ) {
-        self.begin_steps(self.fused_group(steps.clone()), shared, now);
+    pub(super) fn send(&mut self, id: GoalId, steps: Range<usize>, shared: &mut Shared, now: Instant) {
+        if self.jog.is_none() {
+            self.begin_steps(self.fused_group(steps.clone()), shared, now);
+        }
         let slowness = shared.clock_speed.min(1.0);
-        let declared = call.map(|call| (call.declaration.clone(), now + call.timeout().div_f64(slowness)));
+        let declared =
+            self.sent.as_ref().map(|call| (call.declaration.clone(), now + call.timeout().div_f64(slowness)));
         let mut goal = ActiveGoal {
             id,
             steps,
@@ -85,7 +80,7 @@ impl Run {
             declared: Some((declaration, due)), pace: known, is_overdue: false, ..
         }) = &mut self.phase
         {
-            let moves_arm = declaration.joint_target.is_some() || declaration.moves_arm;
+            let moves_arm = declaration.needs_joints() || declaration.moves_arm;
             let pace = (clock_rate * if moves_arm { slider } else { 1.0 }).max(SLOWEST_PACE);
             if *known != pace {
                 *due = now + due.saturating_duration_since(now).mul_f64(std::mem::replace(known, pace) / pace);
@@ -164,18 +159,15 @@ impl Run {
             self.forget_causes();
         }
         let (outcome, state, most_done) = match result.status {
-            GoalStatus::Succeeded if result.success && self.declared_move().is_some() => {
-                return self.await_arrival(shared, now);
-            }
             GoalStatus::Succeeded if result.success => {
-                self.complete_up_to(steps.end, shared, now);
-                self.phase = Phase::Idle;
-                return self.advance(shared, now);
+                return self.take_success(steps, result.reply.as_ref(), shared, now);
             }
             GoalStatus::Succeeded | GoalStatus::Aborted => (Outcome::Failed, StepState::Failed, steps.len() - 1),
             GoalStatus::Canceled if goal.is_overdue => (Outcome::Failed, StepState::Failed, 0),
             // Only the orchestrator counts completed steps.
-            GoalStatus::Canceled if goal.declared.is_some() => (Outcome::Stopped, StepState::Stopped, 0),
+            GoalStatus::Canceled if goal.declared.is_some() || self.jog.is_some() => {
+                (Outcome::Stopped, StepState::Stopped, 0)
+            }
             GoalStatus::Canceled => (Outcome::Stopped, StepState::Stopped, steps.len()),
             GoalStatus::Unknown => {
                 return self.give_up("No result says how the goal ended.", shared, now);
@@ -202,7 +194,7 @@ impl Run {
         };
         match error {
             Some(error) if outcome == Outcome::Failed && steps.len() == 1 && !goal.is_overdue => {
-                self.step_failed(error, shared, now)
+                self.step_failed(self.progress.completed, error, shared, now)
             }
             error => self.end(outcome, error, shared, now),
         }

@@ -25,6 +25,7 @@ pub fn update(cell: &mut CellState, event: RobotEvent, now: Instant) {
             cell.reported_tool = tool;
         }
         RobotEvent::Signal(name, reading) => _ = cell.signals.insert(name, reading),
+        RobotEvent::Grip(reading) => cell.grip_sensor = reading,
         RobotEvent::Busy(busy) => cell.busy = busy,
         RobotEvent::Holding(holding) => cell.holding = holding,
         RobotEvent::Joints(joints) => {

@@ -23,7 +23,7 @@ impl Shared {
 }
 
 impl Run {
-    fn change_deck(&self, shared: &mut Shared, change: impl FnOnce(&mut Deck)) {
+    pub(super) fn change_deck(&self, shared: &mut Shared, change: impl FnOnce(&mut Deck)) {
         let moves = shared.cell.ledger.change_deck(&self.progress.plan.target.cell.stations, change);
         shared.record_moves(Some(self.progress.id), moves);
     }

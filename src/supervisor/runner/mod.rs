@@ -5,14 +5,17 @@
 //! sends a goal again only as an approved `on_failure` allows.
 
 mod active_goal;
+mod aligning;
 mod arrival;
 mod cell_news;
 mod clocks;
 mod deck;
+mod gripping;
 mod pausing;
 mod phase;
 mod recovery;
 mod run;
+mod sending;
 mod waits;
 
 use super::{
@@ -23,7 +26,7 @@ use super::{
 };
 use crate::{
     cell::Cell,
-    messages::{CellAndLink, CellState, Entry, Ledger, Outcome, Progress, Refusal, run_title},
+    messages::{CellAndLink, CellState, Entry, Jog, Ledger, Outcome, Progress, Refusal, run_title},
     queue::{RunId, WaitClock},
 };
 use std::time::Instant;
@@ -65,6 +68,11 @@ impl Shared {
     /// How fast the cell's time passes, if that is slower than this computer's. A faster clock shortens no timeout.
     fn clock_rate(&self) -> f64 {
         self.cell_clock.map_or(1.0, |clock| clock.rate.min(1.0))
+    }
+
+    /// The time by which the cell's controllers go.
+    fn cell_time(&self, now: Instant) -> jiff::Timestamp {
+        self.cell_clock.and_then(|clock| clock.time_at(now)).unwrap_or_else(jiff::Timestamp::now)
     }
 
     fn ask(&mut self, request: RobotRequest) {
@@ -250,6 +258,13 @@ impl Runner {
     /// Answers a `confirm` step. The caller names the question, so that a second click cannot answer the next one.
     pub fn answer(&mut self, question: (RunId, usize), yes: bool, by: &str, now: Instant) {
         self.with_live_run(|run, shared| run.answer(question, yes, by, shared, now));
+    }
+
+    /// Jogs the tool during an `align` step. The caller names the question, so that a late click cannot jog at another.
+    pub fn jog(&mut self, question: (RunId, usize), jog: Jog, by: &str, now: Instant) -> Result<(), Refusal> {
+        let mut result = Err(aligning::not_asking());
+        self.with_live_run(|run, shared| result = run.jog(question, jog, by, shared, now));
+        result
     }
 
     pub fn declare_tool(&mut self, tool: &str, cell: &Cell, by: &str) -> Result<(), Refusal> {

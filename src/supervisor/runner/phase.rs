@@ -19,6 +19,7 @@ pub(super) enum Phase {
         from: Option<Vec<f64>>,
     },
     Active(ActiveGoal),
+    /// The goal has succeeded, and the joints or the gripper have yet to bear that out.
     Arriving {
         until: Instant,
     },

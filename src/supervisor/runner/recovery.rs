@@ -9,18 +9,23 @@ use crate::{
 };
 
 impl Run {
-    /// The step at `completed` has failed alone, with this error from the cell or from its own timeout. A rule never
+    /// The step at `index` has failed alone, with this error from the cell or from its own timeout. A rule never
     /// applies after Stop, or once something else has halted the run.
-    pub(super) fn step_failed(&mut self, error: String, shared: &mut Shared, now: Instant) {
-        let (index, plan) = (self.progress.completed, self.progress.plan.clone());
+    pub(super) fn step_failed(&mut self, index: usize, error: String, shared: &mut Shared, now: Instant) {
+        let plan = self.progress.plan.clone();
         let step = &plan.steps[index];
         let is_harmless = plan.target.cell.is_harmless(&*step.task.step, &error);
         let may_recover = is_harmless && !self.progress.stopping && self.halted.is_none();
         let rule = step.on_failure.as_ref().filter(|rule| may_recover && rule.names(&error));
         self.phase = Phase::Idle;
+        // A run that was continued in the middle of a pick lacks the steps with which that pick begins.
+        let can_begin_again = step.visit.as_ref().is_none_or(|visit| visit.parts_before <= index);
         match rule {
-            Some(rule) if self.retries < rule.retries => {
+            Some(rule) if self.retries < rule.retries && can_begin_again => {
                 self.retries += 1;
+                if index > self.progress.completed {
+                    std::sync::Arc::make_mut(&mut self.progress.steps)[index] = Default::default();
+                }
                 self.record(shared, Entry::Retrying { step: index + 1, retry: self.retries, error });
                 self.advance(shared, now);
             }

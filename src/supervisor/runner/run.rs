@@ -1,8 +1,9 @@
 //! This module takes one run from step to step. What happens while a goal is active is in `active_goal`.
 
-use super::clocks::Clocks;
 use super::{
     Shared,
+    clocks::Clocks,
+    gripping::GripState,
     phase::{PauseAlert, Phase},
 };
 use crate::{
@@ -10,13 +11,12 @@ use crate::{
         Activity, Ending, Entry, JobSource, Outcome, Pause, Progress, Refusal, SERVICE_RUNS_ON, Shot, StepProgress,
         StepState,
     },
-    motion::{Contact, widest_move},
     queue::{Link, RunId},
-    steps::Runs,
+    steps::{Call, Runs, Task},
     supervisor::{
         approval::{ApprovedJob, Approver},
         events::Effect,
-        robot::{GoalId, RobotRequest},
+        robot::RobotRequest,
         store::{NewRun, Write},
     },
 };
@@ -29,15 +29,13 @@ use std::{
 /// How long a step waits for the cell to be ready for it. The tool topic can arrive just after the result of a tool
 /// change, and joint states can pause.
 const GRACE: Duration = Duration::from_secs(2);
-/// An arm that is still settling moves fewer degrees or millimetres than this while a goal is written to the disk.
-const DRIFT: f64 = 2.0;
 
 pub struct Run {
     pub job: ApprovedJob,
     pub progress: Progress,
     pub(super) phase: Phase,
     /// Whether the operator's confirmation of the tool still counts. It does until the cell names a tool.
-    vouched: bool,
+    pub(super) vouched: bool,
     /// The cell was asked to pause and has not held yet. The cell keeps such a request for its next goal.
     pub(super) pause_armed: bool,
     /// The interlocks that were open at the last check, so that each opening counts once.
@@ -48,6 +46,11 @@ pub struct Run {
     /// How often the step under way has been tried again.
     pub(super) retries: u32,
     pub(super) clocks: Clocks,
+    pub(super) grip: GripState,
+    /// The jog that is being carried out, in place of the `align` step at which the run stands.
+    pub(super) jog: Option<Arc<Task>>,
+    /// The call that was sent last.
+    pub(super) sent: Option<Call>,
 }
 
 impl Run {
@@ -78,6 +81,7 @@ impl Run {
             trouble: None,
             feedback: None,
             slow_clock: None,
+            jogged: [0.0; 3],
             started: now,
             ending: None,
             clock_speed: shared.clock_speed,
@@ -101,6 +105,9 @@ impl Run {
             halted: None,
             retries: 0,
             clocks,
+            grip: GripState::default(),
+            jog: None,
+            sent: None,
         };
         let skips = run.progress.plan.continued().and_then(|earlier| earlier.left_out_by(&run.progress.plan));
         let signals = run.progress.plan.target.cell.signals.iter();
@@ -147,6 +154,9 @@ impl Run {
 
     /// Begins the next step, unless the run has to end or pause. No goal is active when this is called.
     pub(super) fn advance(&mut self, shared: &mut Shared, now: Instant) {
+        if self.has_backed_out() {
+            return self.pick_failed(shared, now);
+        }
         let next = self.progress.completed;
         self.progress.current = next..next;
         self.progress.trouble = None;
@@ -176,81 +186,12 @@ impl Run {
             Runs::AsWaitUntil(wait) => self.begin_wait_until(wait, shared, now),
             Runs::AsQuestion(_) => {
                 self.begin_steps(next..next + 1, shared, now);
+                self.progress.jogged = [0.0; 3];
                 self.enter(Phase::Asking);
             }
-            _ if self.admitted(shared).is_ok() => self.record_goal(shared, now),
+            _ if self.admitted(shared).is_ok() => self.record_next_goal(shared, now),
             _ => self.enter(Phase::AwaitingCell { until: now + GRACE }),
         }
-    }
-
-    fn admitted(&self, shared: &Shared) -> Result<(), Refusal> {
-        let step = &self.progress.plan.steps[self.progress.completed];
-        shared.cell.admits_tool(&step.held.tool, self.vouched)?;
-        match step.task.step.as_call() {
-            Some(step) if step.declaration.needs_joints() && shared.cell.joints_predate_result => {
-                Err(Refusal::NoJoints)
-            }
-            step => step.map_or(Ok(()), |step| shared.cell.serves(&step.declaration)),
-        }
-    }
-
-    fn record_goal(&mut self, shared: &mut Shared, now: Instant) {
-        let (plan, first) = (&self.progress.plan, self.progress.completed);
-        let joints = shared.cell.live_joints();
-        if let Some(Contact { link, obstacle }) = joints.and_then(|joints| plan.unapproved_contact(first, joints)) {
-            let why =
-                format!("From where the arm is, {link} would touch {obstacle} on the way. Nothing more was sent.");
-            return self.end(Outcome::Failed, Some(why), shared, now);
-        }
-        let steps = plan.goal_from(first);
-        let time = shared.cell_clock.and_then(|clock| clock.time_at(now)).unwrap_or_else(jiff::Timestamp::now);
-        let goal = match self.job.approved.goal(steps.clone(), joints, time) {
-            Ok(goal) => goal,
-            Err(cause) => {
-                return self.end(Outcome::Failed, Some(format!("Nothing more was sent: {cause}.")), shared, now);
-            }
-        };
-        let from = joints.filter(|_| self.declared_move().is_some()).map(<[f64]>::to_vec);
-        if from.is_some() {
-            // The joints of an arm at rest are seldom read. `stored` needs a fresh reading, in case the arm has just
-            // begun to move.
-            shared.ask(RobotRequest::ReadJoints);
-        }
-        shared.goals_made += 1;
-        let id = GoalId(shared.goals_made);
-        let json = serde_json::from_str(goal.json()).expect("a goal is JSON");
-        self.record(shared, Entry::Sending { step: first + 1, count: steps.len(), goal: json });
-        self.name_sample(steps.clone(), shared);
-        self.prepare_for_crash(steps.clone(), shared);
-        shared.effects.push(Effect::Flush(id));
-        self.enter(Phase::Recording { id, goal, steps, from });
-    }
-
-    pub(super) fn stored(&mut self, stored: GoalId, shared: &mut Shared, now: Instant) {
-        if !matches!(self.phase, Phase::Recording { id, .. } if id == stored) {
-            return;
-        }
-        if let Err(refusal) = self.admitted(shared) {
-            return self.halt(not_sent(refusal), shared, now);
-        }
-        if let (Phase::Recording { from: Some(from), .. }, Some(joints)) = (&self.phase, shared.cell.live_joints())
-            && widest_move(from, joints, &self.progress.plan.target.cell.sliding) > DRIFT
-        {
-            return self.halt(
-                "The arm moved while the next move was being recorded. Nothing more was sent.".into(),
-                shared,
-                now,
-            );
-        }
-        self.pause_for_interlock(shared);
-        let Phase::Recording { id, goal, steps, .. } = std::mem::replace(&mut self.phase, Phase::Idle) else { return };
-        if self.progress.pausing {
-            self.record(shared, Entry::NotSent { step: steps.start + 1 });
-            return self.advance(shared, now);
-        }
-        let call = goal.call().cloned();
-        shared.ask(RobotRequest::Send(id, goal));
-        self.send(id, steps, call, shared, now);
     }
 
     pub(super) fn stop(&mut self, by: &str, shared: &mut Shared, now: Instant) {
@@ -307,6 +248,12 @@ impl Run {
 
     pub(super) fn cell_changed(&mut self, shared: &mut Shared, now: Instant) {
         self.vouched &= shared.cell.tool().is_none();
+        if self.has_dropped_sample(shared) {
+            self.lose_sample(shared, now);
+        }
+        if self.progress.ending.is_some() {
+            return;
+        }
         // An interlock that opens and is met again during a step still means that somebody may have gone in.
         if !matches!(self.phase, Phase::Asking) {
             self.pause_for_interlock(shared);
@@ -365,8 +312,13 @@ impl Run {
             self.close_steps(self.progress.completed..end, StepState::Done, shared, now);
             (self.progress.completed..end).for_each(|step| self.start_clocks_after(step, shared, now));
             self.note_handlings(self.progress.completed..end, shared);
-            self.retries = 0;
             self.progress.completed = end;
+            // A pick that is tried again goes through its first parts again, which must not give it new retries.
+            if self.progress.plan.steps[end - 1].visit.as_ref().is_none_or(|it| it.parts_after == 0)
+                && !self.is_backing_out()
+            {
+                self.retries = 0;
+            }
             if self.progress.plan.steps[end - 1].task.step.is_orchestrated() {
                 // The tool is noted here, because the cell's own report of it can come after the run has ended.
                 shared.cell.ledger.tool = Some(self.progress.plan.held_before(end).tool.to_string());
@@ -390,7 +342,12 @@ impl Run {
     pub(super) fn end(&mut self, outcome: Outcome, error: Option<String>, shared: &mut Shared, now: Instant) {
         let (completed, total) = (self.progress.completed, self.progress.total());
         match self.phase {
-            Phase::Recording { .. } => self.record(shared, Entry::NotSent { step: completed + 1 }),
+            Phase::Recording { .. } => {
+                self.record(shared, Entry::NotSent { step: completed + 1 });
+                if self.jog.is_some() {
+                    self.close_steps(completed..completed + 1, StepState::Stopped, shared, now);
+                }
+            }
             Phase::Waiting { .. } | Phase::AwaitingSignal { .. } | Phase::Asking
                 if self.progress.broke_off_mid_step() =>
             {
@@ -401,6 +358,8 @@ impl Run {
             }
             _ => {}
         }
+        self.return_to_start_of_pick(shared);
+        let completed = self.progress.completed;
         if outcome == Outcome::Unknown {
             shared.cell.ledger.doubt_outcome(self.progress.id, error.as_deref().unwrap_or_default());
         }
@@ -413,9 +372,10 @@ impl Run {
         self.record(shared, Entry::Ended { outcome, completed, total, error: error.clone() });
         self.progress.ending = Some(Ending { outcome, error, at: now });
         self.doubt_handlings(shared);
+        self.doubt_empty_place(shared);
     }
 }
 
-fn not_sent(refusal: Refusal) -> String {
+pub(super) fn not_sent(refusal: Refusal) -> String {
     format!("{refusal} Nothing more was sent.")
 }

@@ -107,6 +107,6 @@ impl Run {
         };
         let step = self.progress.completed;
         self.close_steps(step..step + 1, StepState::Failed, shared, now);
-        self.step_failed(error, shared, now);
+        self.step_failed(step, error, shared, now);
     }
 }

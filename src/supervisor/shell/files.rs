@@ -13,12 +13,12 @@ use crate::{
     chat::Chat,
     files::{self, FileError},
     messages::{Answer, CellAndLink, HistoryQuery, ProjectChange, ProjectQuery, Refusal},
-    project::{Project, Settings, edit_settings},
+    project::{Project, Settings, StationEdit, edit_settings},
     queue::{Link, Plan, Target},
     setup::names_in_use,
     supervisor::{
         events::{FileTask, Input, Reloaded},
-        robot::{check_types, survey},
+        robot::{check_types, find_gripper_type, survey},
         store::{History, StoreError, back_up_folder, project_key},
     },
     text,
@@ -29,6 +29,7 @@ pub(super) enum Done {
     Answer(Answer),
     /// The core answers, once it has taken these in.
     Reloaded(Box<Reloaded>),
+    StationsChanged(Box<Reloaded>),
 }
 
 /// Carries out one task. `plan` is the draft's plan.
@@ -54,7 +55,10 @@ fn reload(project: &Project, Target { cell, link, .. }: &Target, added: Option<&
     let file = project.settings_file();
     let mut text = if file.exists() { files::read_text(&file)? } else { String::new() };
     text.extend(added.map(|added| format!("\n{added}")));
-    let settings = Settings::parse(&text).map_err(|error| FileError::new(&file, error))?;
+    let mut settings = Settings::parse(&text).map_err(|error| FileError::new(&file, error))?;
+    if *link != Link::Simulator {
+        find_gripper_type(&mut settings);
+    }
     check_tool_names(&settings).map_err(|error| FileError::new(&file, error))?;
     check_step_names(&settings).map_err(|error| FileError::new(&file, error))?;
     settings.model.iter().try_for_each(|model| model.check()).map_err(|error| FileError::new(&file, error))?;
@@ -69,6 +73,16 @@ fn reload(project: &Project, Target { cell, link, .. }: &Target, added: Option<&
         files::write_atomically(&file, &text)?;
     }
     Ok(Done::Reloaded(Box::new(Reloaded { settings, cell, file })))
+}
+
+/// The file is changed only if the cell can be loaded with the change.
+fn change_station(project: &Project, cell: &Cell, edit: &StationEdit) -> Result<Done, Refusal> {
+    let file = project.settings_file();
+    let text = edit.applied_to(&files::read_text(&file)?).map_err(|cause| FileError::new(&file, cause))?;
+    let settings = Settings::parse(&text).map_err(|error| FileError::new(&file, error))?;
+    let cell = Cell::load(&cell.path, &settings)?;
+    files::write_atomically(&file, &text)?;
+    Ok(Done::StationsChanged(Box::new(Reloaded { settings, cell, file })))
 }
 
 /// Answers a history query without starting a supervisor. It works even if the cell's files are broken.
@@ -131,6 +145,7 @@ fn change_project(
     let path = match change {
         ProjectChange::Reload => return reload(project, &plan.target, None),
         ProjectChange::AddToSettings(text) => return reload(project, &plan.target, Some(&text)),
+        ProjectChange::Station(edit) => return change_station(project, &plan.target.cell, &edit),
         // The watcher of the registry then reads the change like any other.
         ProjectChange::Poses(edits) => {
             let cell = &plan.target.cell;

@@ -225,6 +225,7 @@ impl Shell {
             };
             _ = inputs.send(match done {
                 Ok(Done::Reloaded(reloaded)) => Input::Reloaded(asker, reloaded),
+                Ok(Done::StationsChanged(changed)) => Input::StationsChanged(asker, changed),
                 Ok(Done::Answer(answer)) => Input::FilesDone(asker, Ok(answer)),
                 Err(refusal) => Input::FilesDone(asker, Err(refusal)),
             });

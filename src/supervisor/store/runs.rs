@@ -64,6 +64,9 @@ pub(super) fn append(db: &Connection, run: Option<RunId>, entry: &Entry, at: Tim
         Entry::StepEnded { step, state, .. } if *state != StepState::NotRun => {
             db.prepare_cached("UPDATE runs SET begun = ? WHERE id = ?")?.execute(params![*step as i64, run])?
         }
+        Entry::BackedOut { step } => {
+            db.execute("UPDATE runs SET completed = ?1 - 1, begun = 0 WHERE id = ?2", params![*step as i64, run])?
+        }
         Entry::Ended { outcome, error, .. } => db.execute(
             "UPDATE runs SET outcome = ?, error = ?, ended_at = ? WHERE id = ?",
             params![outcome.name(), error, at.to_string(), run],

@@ -67,7 +67,7 @@ impl Action {
             GoTo(FocusTarget::Inspector) => "Go to the inspector's tabs",
             RunSelection
                 if view.selection.len() > 1
-                    || view.selected_rows().any(|(row, _)| view.state.plan.rows[row].expands()) =>
+                    || view.selected_rows().any(|(row, _)| view.state.plan.has_inner_steps(row)) =>
             {
                 "Run only these steps"
             }

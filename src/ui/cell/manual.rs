@@ -1,6 +1,10 @@
 //! The manual controls take the chat's place on request. A click chooses one step and shows it with its findings, and
 //! Run then approves and sends just that step. It stays chosen, so a jog is repeated with one click.
 
+use super::{
+    jog::{self, JogSize},
+    teaching::Teaching,
+};
 use std::sync::Arc;
 
 use eframe::egui::{CentralPanel, Panel, ScrollArea, Ui};
@@ -9,7 +13,7 @@ use crate::{
     cell::Direction,
     messages::{Command, ManualStep, Outcome, Refusal},
     motion::widest_move,
-    queue::{Plan, describe_step},
+    queue::{Plan, RunId, describe_row, describe_step},
     steps::RawStep,
     text,
     ui::{
@@ -26,17 +30,21 @@ use crate::{
     },
 };
 
-const JOG_METRES: [f64; 3] = [0.001, 0.005, 0.01];
 const BACK_OFF_METRES: f64 = 0.05;
 /// The step is checked again once the arm has moved by this many degrees or millimetres.
 const DRIFT: f64 = 0.2;
+/// A line that cellpilot solves begins at the joints that it was checked from, so it is solved again sooner.
+const DRIFT_OF_LINE: f64 = 0.02;
 
 #[derive(Default)]
 pub struct ManualPane {
     chosen: Option<RawStep>,
-    jog: usize,
+    jog: JogSize,
+    teaching: Teaching,
     /// The draft's plan when the step was last checked. A new one means that the cell or the ledger may have changed.
     checked_beside: Option<Arc<Plan>>,
+    /// The last run by then. Even the smallest jog leaves the arm where the next one must be solved again.
+    checked_after: Option<RunId>,
 }
 
 impl ManualPane {
@@ -66,19 +74,24 @@ impl ManualPane {
     fn check(&mut self, view: &mut View) {
         let (state, joints) = (&view.state, view.state.cell.live_joints());
         let Some((step, tool)) = self.chosen.as_ref().zip(state.cell.tool()) else { return view.manual_plan = None };
+        let last_run = state.run.as_ref().map(|run| run.id);
         let is_current = |plan: &Arc<Plan>| {
             let from = plan.scope.follows.as_ref().and_then(|follows| follows.joints.as_deref());
             let is_in_place = match from.zip(joints) {
-                Some((from, now)) => widest_move(from, now, &plan.target.cell.sliding) < DRIFT,
+                Some((from, now)) => {
+                    let is_solved = plan.steps.iter().any(|step| step.task.step.as_arm_move().is_some());
+                    widest_move(from, now, &plan.target.cell.sliding) < if is_solved { DRIFT_OF_LINE } else { DRIFT }
+                }
                 None => from == joints,
             };
-            let is_same_cell = self.checked_beside.as_ref().is_some_and(|it| Arc::ptr_eq(it, &state.plan));
+            let is_same_cell = self.checked_beside.as_ref().is_some_and(|it| Arc::ptr_eq(it, &state.plan))
+                && self.checked_after == last_run;
             plan.queue.rows[0].raw == *step
                 && (state.is_at_work() || (is_in_place && is_same_cell && plan.queue.start_tool == tool))
         };
         if !view.manual_plan.as_ref().is_some_and(is_current) {
             view.manual_plan = state.plan.target.manual_plan(step, tool, joints).map(Arc::new);
-            self.checked_beside = Some(state.plan.clone());
+            (self.checked_beside, self.checked_after) = (Some(state.plan.clone()), last_run);
         }
     }
 
@@ -86,28 +99,25 @@ impl ManualPane {
         let state = view.state.clone();
         let (cell, tool) = (&state.plan.target.cell, state.cell.tool().unwrap_or_default());
         ui.spacing_mut().item_spacing.y = 8.0;
+        let (away, directions) = cell.kind().jog_directions();
+        let back_off = cell.kind().jog(cell, away, BACK_OFF_METRES);
+        let can_jog = back_off.is_some();
         let built_in = [
             ("Grip", cell.kind().grip(cell, tool, true)),
             ("Release", cell.kind().grip(cell, tool, false)),
-            ("Back off", cell.kind().jog(Direction::Backward, BACK_OFF_METRES)),
+            ("Back off", back_off),
         ];
         let own = state.settings.controls.iter().map(|control| (control.title.as_str(), Some(control.step.clone())));
         self.buttons(ui, built_in.into_iter().chain(own));
 
-        if cell.kind().jog(Direction::Up, 0.0).is_some() {
-            inputs::line(ui, "jog by", |ui| self.jog_sizes(ui));
-            use Direction::*;
-            let ways = [
-                ("Forward", Forward),
-                ("Left", Left),
-                ("Up", Up),
-                ("Backward", Backward),
-                ("Right", Right),
-                ("Down", Down),
-            ];
-            let metres = JOG_METRES[self.jog];
-            self.buttons(ui, ways.into_iter().map(|(label, way)| (label, cell.kind().jog(way, metres))));
-            muted(ui, "These are the tool's directions. Forward is the way that it points.");
+        if can_jog {
+            // A change of size drops the chosen step, which would otherwise still have the old one.
+            if inputs::line(ui, "jog by", |ui| self.jog.choose(ui, f64::INFINITY)) {
+                self.chosen = None;
+            }
+            let jogs = Direction::WORDS.map(|way| (jog::label(way), cell.kind().jog(cell, way, self.jog.0)));
+            self.buttons(ui, jogs.iter().map(|(label, step)| (label.as_str(), step.clone())));
+            muted(ui, directions);
         }
         if cell.poses.keys().next().and_then(|pose| cell.kind().move_to_pose(cell, pose)).is_some() {
             let pick = |ui: &mut Ui| inputs::pick(ui, "Go to a pose", None, cell.poses.keys().cloned().collect(), None);
@@ -119,19 +129,11 @@ impl ManualPane {
         if Button::new("Save this place as a pose…").icon(icon::POSE).enabled(can_save).clicked(ui) {
             view.dialog = Some(Dialog::pose_from_arm(view));
         }
-    }
-
-    /// A change of size drops the chosen step, which would otherwise still have the old one.
-    fn jog_sizes(&mut self, ui: &mut Ui) {
-        let accent = palette(ui).accent;
-        widgets::segments(ui, |ui| {
-            for (index, size) in JOG_METRES.map(text::millimetres).iter().enumerate() {
-                if widgets::segment(ui, size, &format!("Jog by {size}"), (self.jog == index).then_some(accent)) {
-                    self.jog = index;
-                    self.chosen = None;
-                }
-            }
-        });
+        if cell.arm_settings.is_some()
+            && let Some(trial) = self.teaching.show(ui, view, can_save)
+        {
+            self.chosen = Some(trial);
+        }
     }
 
     /// Draws a button for each control that the cell has a step for, three to a row.
@@ -180,10 +182,15 @@ impl ManualPane {
             if run.solid(colours.go).large(140.0).enabled(is_ready).clicked(ui)
                 && let Some((plan, digest)) = seen
             {
-                let step = ManualStep { step: plan.queue.rows[0].raw.clone(), digest, findings: plan.findings.clone() };
+                let step = ManualStep {
+                    step: plan.queue.rows[0].raw.clone(),
+                    digest,
+                    findings: plan.findings.clone(),
+                    from: plan.scope.follows.as_ref().and_then(|follows| follows.joints.clone()),
+                };
                 view.send(Command::RunManual(Box::new(step)));
             }
-            let of_this_step = last.filter(|run| run.plan.digest == seen.map(|(_, digest)| digest));
+            let of_this_step = last.filter(|run| Some(&run.plan.queue.rows[0].raw) == self.chosen.as_ref());
             match of_this_step.map(|run| run.ending.as_ref().map(|ending| ending.outcome)) {
                 Some(None) => _ = ui.label(small("Running", colours.info)),
                 Some(Some(Outcome::Succeeded)) => _ = ui.label(small("Done", colours.good)),
@@ -196,8 +203,8 @@ impl ManualPane {
 
 fn step_in_words(ui: &mut Ui, plan: &Plan) {
     let colours = palette(ui);
-    if let Some(step) = plan.steps.first() {
-        let wording = describe_step(0, plan);
+    if let Some(step) = plan.steps.last() {
+        let wording = if plan.steps.len() > 1 { describe_row(0, plan) } else { describe_step(0, plan) };
         ui.label(strong(ui, wording.title()));
         muted(ui, wording.detail());
         if step.task.moves_arm() && step.preview.end.is_none() {

@@ -1,6 +1,7 @@
 //! The Deck tab draws what the ledger believes: the sample at each place and the used wells of each rack, either now or
 //! after the selected step. A click opens the way to correct it.
 
+mod grid;
 mod questions;
 mod rack;
 mod tile;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 pub use self::questions::Question;
 use eframe::egui::Ui;
 
-use self::tile::{Tile, tiles};
+use self::tile::{Tile, tile_grid, tiles};
 use super::{
     background::Computed,
     dialogs::Dialog,
@@ -125,13 +126,14 @@ fn places(ui: &mut Ui, view: &mut View, shown: &Shown) {
         let is_supply = place.is_supply(stations);
         let shown_slot = if is_supply && *slot == Slot::Empty { Slot::Unknown } else { slot.clone() };
         let label = match place.capacity(stations) {
+            _ if label.is_empty() => label,
             _ if is_supply => format!("{label} · a supply"),
             1 => label,
             most => format!("{label} · {} of {most}", shown.deck.samples_at(&place).count()),
         };
         Tile { name: place.label(stations), label, slot: shown_slot, has_changed: slot != now, has_overstayed, place }
     };
-    let (racks, single): (Vec<_>, Vec<_>) = stations.iter().partition(|station| station.tags.len() > 1);
+    let (racks, single): (Vec<_>, Vec<_>) = stations.iter().partition(|station| station.size() > 1);
     let single = single.iter().flat_map(|it| Place::all_of(it).into_iter().map(|place| tile(place, it.name.clone())));
     let mut clicked = tiles(ui, shown.is_now, [tile(Place::Gripper, "gripper".into())].into_iter().chain(single));
     for station in racks {
@@ -140,8 +142,13 @@ fn places(ui: &mut Ui, view: &mut View, shown: &Shown) {
         if heading(ui, &station.name, "", (shown.is_now && is_known).then(|| Button::new(&label).quiet())) {
             view.send(Command::Correct(Correction::Restock { places }));
         }
-        let own = Place::all_of(station).into_iter().map(|place| tile(place.clone(), place.to_string()));
-        clicked = clicked.or(tiles(ui, shown.is_now, own));
+        let own = Place::all_of(station).into_iter();
+        clicked = clicked.or(match station.grid {
+            Some(size) => {
+                tile_grid(ui, shown.is_now, size, &Vec::from_iter(own.map(|place| tile(place, String::new()))))
+            }
+            None => tiles(ui, shown.is_now, own.map(|place| tile(place.clone(), place.to_string()))),
+        });
     }
     let is_other = |(place, slot): &(&Place, &Slot)| {
         **place != Place::Gripper && place.station(stations).is_none() && **slot != Slot::Empty

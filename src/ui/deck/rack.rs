@@ -1,24 +1,20 @@
 //! This file draws a rack as a grid of wells. A click on a well says that it is used, or that it is not.
 
-use eframe::egui::{Align2, Rect, Role, Sense, Stroke, Ui, Vec2, WidgetInfo, vec2};
+use eframe::egui::{Rect, Role, Sense, Stroke, Ui, WidgetInfo};
 
-use super::{Shown, heading};
+use super::{Shown, grid, heading};
 use crate::{
     cell::{GridSize, Well},
     deck::{Correction, WellState},
     messages::Command,
     ui::{
-        style::theme::{self, SMALL, palette},
+        style::theme::palette,
         view::View,
         widgets::{Button, focus_ring, plain},
     },
 };
 
 const WIDEST_PITCH: f32 = 22.0;
-/// A rack that would need wells smaller than this is shown by its count alone.
-const NARROWEST_PITCH: f32 = 7.0;
-const MOST_ROWS: u32 = 26;
-const LABEL_ROOM: f32 = 16.0;
 
 pub(super) fn show(ui: &mut Ui, view: &View, shown: &Shown, name: &str, size: GridSize) {
     let spent = [WellState::Used, WellState::InDoubt].into_iter().flat_map(|state| shown.deck.wells(name, state));
@@ -29,25 +25,7 @@ pub(super) fn show(ui: &mut Ui, view: &View, shown: &Shown, name: &str, size: Gr
     if heading(ui, name, &format!("{} of {all} unused", all - spent), refill) {
         view.send(Command::Correct(Correction::Refill { rack: name.into() }));
     }
-    let pitch = ((ui.available_width() - LABEL_ROOM) / size.cols as f32).min(WIDEST_PITCH);
-    if pitch < NARROWEST_PITCH || size.rows > MOST_ROWS || all == 0 {
-        return;
-    }
-    let grid = vec2(size.cols as f32, size.rows as f32) * pitch;
-    let (area, _) = ui.allocate_exact_size(grid + Vec2::splat(LABEL_ROOM), Sense::hover());
-    let (font, ink) = (theme::regular(SMALL - 2.0), palette(ui).faint);
-    for well in size.wells() {
-        let corner = area.min + Vec2::splat(LABEL_ROOM) + vec2(well.col as f32, well.row as f32) * pitch;
-        let (rect, label) = (Rect::from_min_size(corner, Vec2::splat(pitch)), well.to_string());
-        let (row, column) = label.split_at(1);
-        if well.col == 0 && pitch >= 12.0 {
-            ui.painter().text(rect.left_center() - vec2(4.0, 0.0), Align2::RIGHT_CENTER, row, font.clone(), ink);
-        }
-        if well.row == 0 && pitch >= 14.0 {
-            ui.painter().text(rect.center_top(), Align2::CENTER_BOTTOM, column, font.clone(), ink);
-        }
-        draw_well(ui, view, shown, name, well, rect);
-    }
+    grid::show(ui, size, WIDEST_PITCH, |ui, well, rect| draw_well(ui, view, shown, name, well, rect));
 }
 
 fn draw_well(ui: &Ui, view: &View, shown: &Shown, rack: &str, well: Well, rect: Rect) {

@@ -1,12 +1,14 @@
 //! A tile draws one place of the deck, with the sample that it holds.
 
+use super::grid;
 use eframe::egui::{
-    Color32, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo,
+    Color32, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo,
     text::{LayoutJob, TextWrapping},
     vec2,
 };
 
 use crate::{
+    cell::GridSize,
     deck::{Place, Slot},
     ui::{
         style::theme::{self, RADIUS, SMALL, palette},
@@ -19,10 +21,12 @@ const LEAST_WIDTH: f32 = 90.0;
 const GREATEST_WIDTH: f32 = 180.0;
 const HEIGHT: f32 = 40.0;
 const GAP: f32 = 5.0;
+const WIDEST_PITCH: f32 = 46.0;
+const NARROWEST_WITH_NAME: f32 = 30.0;
 
 pub struct Tile {
     pub place: Place,
-    /// The place's full name, and the short one that fits on the tile.
+    /// The place's full name, and the short one that fits on the tile. That is empty in a grid.
     pub name: String,
     pub label: String,
     pub slot: Slot,
@@ -37,14 +41,27 @@ pub fn tiles(ui: &mut Ui, can_click: bool, tiles: impl IntoIterator<Item = Tile>
     let width = (room / columns - GAP).floor().min(GREATEST_WIDTH);
     let shown = ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().item_spacing = vec2(GAP, GAP);
-        tiles
-            .into_iter()
-            .fold(None, |clicked, tile| if draw(ui, &tile, width, can_click) { Some(tile) } else { clicked })
+        tiles.into_iter().fold(None, |clicked, tile| {
+            let (_, rect) = ui.allocate_space(vec2(width, HEIGHT));
+            if draw(ui, &tile, rect, can_click) { Some(tile) } else { clicked }
+        })
     });
     shown.inner.map(|tile| tile.place)
 }
 
-fn draw(ui: &mut Ui, tile: &Tile, width: f32, can_click: bool) -> bool {
+/// Draws a station's tiles as the grid that it is. Returns the place of the one that was clicked.
+pub fn tile_grid(ui: &mut Ui, can_click: bool, size: GridSize, tiles: &[Tile]) -> Option<Place> {
+    let mut clicked = None;
+    grid::show(ui, size, WIDEST_PITCH, |ui, well, rect| {
+        let tile = &tiles[(well.row * size.cols + well.col) as usize];
+        if draw(ui, tile, rect.shrink(rect.width() * 0.04), can_click) {
+            clicked = Some(tile.place.clone());
+        }
+    });
+    clicked
+}
+
+fn draw(ui: &Ui, tile: &Tile, rect: Rect, can_click: bool) -> bool {
     let colours = palette(ui);
     let samples = tile.slot.samples().map(|sample| &**sample).collect::<Vec<_>>().join(" or ");
     let filled = |colour| colours.canvas.lerp_to_gamma(colour, 0.25);
@@ -56,7 +73,7 @@ fn draw(ui: &mut Ui, tile: &Tile, width: f32, can_click: bool) -> bool {
         Slot::Unknown => ("not known".into(), Color32::TRANSPARENT, colours.faint),
     };
     let sense = if can_click { Sense::click() } else { Sense::hover() };
-    let (rect, response) = ui.allocate_exact_size(vec2(width, HEIGHT), sense);
+    let response = ui.interact(rect, ui.scope_id().with((&tile.place, &tile.label)), sense);
     let words = format!("{}: {content}", tile.name);
     response.widget_info(|| WidgetInfo::labeled(if can_click { Role::Button } else { Role::Label }, true, &words));
     if ui.is_rect_visible(rect) {
@@ -66,10 +83,20 @@ fn draw(ui: &mut Ui, tile: &Tile, width: f32, can_click: bool) -> bool {
             false => colours.hairline(),
         };
         ui.painter().rect(rect, RADIUS - 1, fill, edge, StrokeKind::Inside);
-        for (text, size, ink, top) in [(&tile.label, SMALL - 1.5, colours.muted, 4.0), (&content, SMALL, ink, 19.0)] {
+        let lines = match tile.slot {
+            _ if !tile.label.is_empty() => {
+                vec![(&tile.label, SMALL - 1.5, colours.muted, vec2(7.0, 4.0)), (&content, SMALL, ink, vec2(7.0, 19.0))]
+            }
+            // A grid has room only for its samples' names.
+            Slot::Has(_) | Slot::Maybe(_) if rect.width() >= NARROWEST_WITH_NAME => {
+                vec![(&content, SMALL - 2.5, ink, vec2(3.0, rect.height() / 2.0 - 6.0))]
+            }
+            _ => Vec::new(),
+        };
+        for (text, size, ink, corner) in lines {
             let mut job = LayoutJob::simple_singleline(visible::in_row(text), theme::regular(size), ink);
-            job.wrap = TextWrapping::truncate_at_width(width - 12.0);
-            ui.painter().galley(rect.min + vec2(7.0, top), ui.painter().layout_job(job), ink);
+            job.wrap = TextWrapping::truncate_at_width(rect.width() - corner.x * 1.7);
+            ui.painter().galley(rect.min + corner, ui.painter().layout_job(job), ink);
         }
     }
     focus_ring(ui, &response);

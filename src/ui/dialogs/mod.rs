@@ -21,6 +21,8 @@ mod settings;
 mod settle;
 mod share;
 mod sheet;
+mod station;
+mod station_move;
 mod step_list;
 
 use std::sync::Arc;
@@ -39,6 +41,7 @@ use super::{
     widgets::{Button, from_right, muted, plain},
 };
 use crate::{
+    cell::Station,
     deck::{Name, Place},
     messages::{Command, JobId, SavedQueue},
     queue::{Plan, RunId},
@@ -70,6 +73,8 @@ pub enum Dialog {
     Record(Box<record::RecordDialog>),
     Settings(Box<settings::SettingsDialog>),
     Settle(settle::SettleDialog),
+    Station(Box<station::StationDialog>),
+    StationMove(station_move::MoveDialog),
 }
 
 impl Dialog {
@@ -85,6 +90,19 @@ impl Dialog {
         let mut dialog = pose::PoseDialog::new(None, view);
         dialog.take_from_arm(view);
         Self::Pose(dialog)
+    }
+
+    pub fn taught_pose(name: &String, joints: &[f64], view: &View) -> Self {
+        Self::Pose(pose::PoseDialog::taught(name, joints, view))
+    }
+
+    /// Edits a station of the settings, or adds one if None.
+    pub fn station(station: Option<Station>) -> Self {
+        Self::Station(Box::new(station::StationDialog::new(station)))
+    }
+
+    pub fn station_move(station: &Station) -> Self {
+        Self::StationMove(station_move::MoveDialog::new(station))
     }
 
     /// Opens on a place, on a sample that is at no known place, or with neither to add a sample.
@@ -172,6 +190,8 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
         Dialog::Share(_) => ("Share this cell".into(), 620.0),
         Dialog::Quit { .. } | Dialog::Leave { .. } => ("A run is in progress".into(), 440.0),
         Dialog::Record(record) => (format!("Run {}", record.run), 820.0_f32),
+        Dialog::Station(station) => (station.title(), 480.0),
+        Dialog::StationMove(moved) => (moved.title(), 480.0),
         Dialog::Settle(_) => ("Look at the cell".into(), 520.0),
         Dialog::Settings(_) => ("Project settings".to_owned(), 560.0),
     };
@@ -215,6 +235,8 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
                     Dialog::Quit { is_agreed } => quit(ui, view, is_agreed),
                     Dialog::Record(record) => record.show(ui, view),
                     Dialog::Settings(settings) => settings.show(ui, view),
+                    Dialog::Station(station) => station.show(ui, view),
+                    Dialog::StationMove(moved) => moved.show(ui, view),
                     Dialog::Settle(settle) => settle.show(ui, view),
                 };
                 if wanted == Next::Close {

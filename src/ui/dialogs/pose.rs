@@ -10,6 +10,7 @@ use crate::{
     cell::{PoseEdit, Poses, read_poses},
     files::{self, FileError},
     messages::{Command, ProjectChange, ProjectQuery, Refusal},
+    motion::{pose_to_teach, tool_frame},
     queue::{Link, Plan, Queue},
     text,
     ui::{
@@ -78,6 +79,16 @@ impl PoseDialog {
                 small("These are the simulator's joints, not a real arm's.", colours.warning),
             );
         }
+        if let Some((arm, values)) = plan
+            .target
+            .cell
+            .any_arm()
+            .zip(self.values())
+            .filter(|(_, values)| values.len() == self.shown.len() && *values != self.shown)
+        {
+            let by = tool_frame(arm, &values).translation - tool_frame(arm, &self.shown).translation;
+            muted(ui, format!("The tool's place changes by {:.1} mm.", by.length() * 1e3));
+        }
         if let Some(old) = self.original.clone().filter(|old| old != self.name.trim()) {
             self.warn_of_users(ui, view, &old);
         }
@@ -137,10 +148,27 @@ impl PoseDialog {
         Next::Stay
     }
 
+    /// A dialog that gives the pose of this name these values, whether or not the registry has it.
+    pub(super) fn taught(name: &String, joints: &[f64], view: &View) -> Self {
+        let is_known = view.state.plan.target.cell.poses.contains_key(name);
+        let mut dialog = Self { name: name.clone(), ..Self::new(is_known.then_some(name), view) };
+        dialog.take(joints, view);
+        dialog
+    }
+
+    /// A station's offset is added to its poses, so that is taken off again.
     pub(super) fn take_from_arm(&mut self, view: &View) {
-        let decimals = |joint| if view.state.plan.target.cell.slides(joint) { 5 } else { 2 };
-        let values = view.state.cell.live_joints().into_iter().flatten().enumerate();
-        self.angles = values.map(|(joint, value)| format!("{value:.*}", decimals(joint))).collect();
+        let (cell, Some(live)) = (&view.state.plan.target.cell, view.state.cell.live_joints()) else { return };
+        let station = cell.stations.iter().find(|station| station.index_of_pose(self.name.trim()).is_some());
+        if let Some(joints) = station.map_or(Some(live.to_vec()), |station| pose_to_teach(cell, station, live)) {
+            self.take(&joints, view);
+        }
+    }
+
+    /// A thousandth of a degree is about a hundredth of a millimetre at the tool.
+    fn take(&mut self, joints: &[f64], view: &View) {
+        let decimals = |joint| if view.state.plan.target.cell.slides(joint) { 5 } else { 3 };
+        self.angles = joints.iter().enumerate().map(|(joint, value)| format!("{value:.*}", decimals(joint))).collect();
         self.was_taught = true;
     }
 

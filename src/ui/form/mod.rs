@@ -12,6 +12,7 @@ use super::widgets::{Button, muted};
 use crate::{
     cell::{Cell, NEXT_WELL, NO_TOOL},
     cell_kinds::{step_kind, step_kinds},
+    deck::Place,
     queue::{Edit, Library, Queue, Target},
     steps::{COMMENT, Field, FieldChanges, FieldKind, MARK, RawStep, StepKind, Unit, given},
     text::plain,
@@ -133,6 +134,7 @@ impl<'a> Form<'a> {
             FieldKind::Flag if value.is_some_and(Value::is_string) => inputs::text(ui, label, value, ""),
             FieldKind::Flag => inputs::flag(ui, label, value, default),
             FieldKind::Protocol => pick(ui, self.library.names().map(str::to_owned).collect()),
+            FieldKind::Place => pick(ui, Place::names_in(self.cell).collect()),
             FieldKind::Signal => pick(ui, self.cell.signals.keys().cloned().collect()),
             FieldKind::EarlierStep => pick(ui, self.marks_and_kinds()),
             FieldKind::Choice(choices) => pick(ui, choices.clone()),

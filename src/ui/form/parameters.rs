@@ -9,6 +9,8 @@ use super::{
     inputs::{self, Change},
 };
 use crate::{
+    cell::Station,
+    deck::Place,
     project::{Parameter, ParameterKind},
     queue::{Edit, accept_value, parameter_for, set_fields},
     steps::{FieldKind, Unit, placeholder_name},
@@ -43,6 +45,12 @@ impl Form<'_> {
             ParameterKind::Choice => pick(parameter.choices.clone()),
             ParameterKind::Pose => pick(self.pose_names(true)),
             ParameterKind::Tool => pick(self.cell.tools.keys().cloned().collect()),
+            ParameterKind::Place => {
+                let is_of_station = |name: &String| {
+                    parameter.station.as_ref().is_none_or(|station| Station::place_named(station, name).is_some())
+                };
+                pick(Place::names_in(self.cell).filter(is_of_station).collect())
+            }
             ParameterKind::Flag => inputs::flag(ui, name, value, default),
             ParameterKind::Number | ParameterKind::Integer => {
                 let typed =

@@ -141,7 +141,7 @@ fn loose_end(state: &Snapshot) -> Option<String> {
     match (last, state.plan.target.unfinished.last()) {
         (Some((run, Outcome::Failed)), _) if run.is_manual() => Some("The manual control failed".into()),
         (Some((run, outcome @ (Outcome::Failed | Outcome::Stopped))), _) if state.run_is_unfinished() => {
-            Some(format!("Run {} {} at step {}", run.id, outcome.name(), run.plan.number(run.completed)))
+            Some(format!("Run {} {} at step {}", run.id, outcome.name(), run.plan.number(run.step_reached())))
         }
         (_, Some(run)) => Some(format!("Run {} is unfinished", run.id)),
         _ => state.jobs.halt.as_ref().map(|_| "The jobs have halted".into()),

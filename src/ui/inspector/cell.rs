@@ -190,10 +190,8 @@ fn rehearsal_menu(ui: &mut Ui, view: &View, simulated: &SimulatedState) {
     Popup::menu(&ui.add(button)).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 4.0);
         muted(ui, "Make the simulator's next step fail with");
-        for error in view.state.plan.target.cell.kind().simulated_errors().iter().map(Some).chain([None]) {
-            if ui
-                .selectable_label(error.copied() == simulated.next_failure.as_deref(), *error.unwrap_or(&"No failure"))
-                .clicked()
+        for error in view.state.plan.target.cell.simulated_errors().map(Some).chain([None]) {
+            if ui.selectable_label(error == simulated.next_failure.as_deref(), error.unwrap_or("No failure")).clicked()
             {
                 view.send(Command::FailNextStep(error.map(ToString::to_string)));
             }

@@ -65,7 +65,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
     }
     // The form comes before the findings, so that they do not move it while the operator types.
     ui.push_id(row.id, |ui| form(ui, view, index, &row));
-    if view.inner_step().is_none() && !row.expands() {
+    if view.inner_step().is_none() && !plan.has_inner_steps(index) {
         muted(ui, text::capped(describe_row(index, &plan).detail(), 2000));
     }
     findings(ui, view, index);

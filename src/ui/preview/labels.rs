@@ -1,10 +1,11 @@
 //! This file names the stations and the ledger's samples in the 3D view.
 
+use super::places;
 use eframe::egui::{Align2, Painter, Pos2, Rect, vec2};
 use glam::DVec3;
 
 use crate::{
-    deck::{Place, Slot},
+    deck::Slot,
     messages::Snapshot,
     text,
     ui::style::theme::{self, Palette},
@@ -26,21 +27,22 @@ pub fn show(painter: &Painter, state: &Snapshot, colours: &Palette, project: imp
             taken.push(place);
         }
     };
-    let on_screen = |tag: &u32| project(cell.sample_place(*tag)?);
-    for station in &cell.stations {
-        let points: Vec<Pos2> = station.tags.iter().filter_map(on_screen).collect();
-        if !points.is_empty() {
-            let below = Rect::from_points(&points).center_bottom() + vec2(0.0, size);
-            label(&station.name, below, Align2::CENTER_TOP, colours.text);
-        }
+    let on_screen = |station| {
+        Vec::from_iter(
+            places::of_station(cell, station).into_iter().filter_map(|(place, at)| Some((place, project(at)?))),
+        )
+    };
+    let mut stations = Vec::from_iter(cell.stations.iter().map(|station| (station, on_screen(station))));
+    for (station, places) in stations.iter().filter(|(_, places)| !places.is_empty()) {
+        let below =
+            Rect::from_points(&Vec::from_iter(places.iter().map(|(_, at)| *at))).center_bottom() + vec2(0.0, size);
+        label(&station.name, below, Align2::CENTER_TOP, colours.text);
     }
-    let mut stations: Vec<_> = cell.stations.iter().collect();
-    stations.sort_by_key(|station| station.tags.len());
-    for (tag, at) in
-        stations.iter().flat_map(|station| &station.tags).filter_map(|tag| on_screen(tag).map(|at| (tag, at)))
-    {
-        let above = at - vec2(0.0, size / 3.0);
-        match state.cell.ledger.deck.at(&Place::Tag(*tag)) {
+    stations.sort_by_key(|(station, _)| station.size());
+    // The samples of a grid stand so close that their names would hide them.
+    for (place, at) in stations.iter().filter(|(station, _)| station.grid.is_none()).flat_map(|(_, places)| places) {
+        let above = *at - vec2(0.0, size / 3.0);
+        match state.cell.ledger.deck.at(place) {
             Slot::Has(sample) => label(sample, above, Align2::CENTER_BOTTOM, colours.info),
             Slot::Maybe(samples) => {
                 label(&format!("{}?", text::list(samples)), above, Align2::CENTER_BOTTOM, colours.warning)

@@ -4,6 +4,7 @@
 mod labels;
 mod orbit;
 mod parts;
+mod places;
 mod renderer;
 mod scene;
 mod timeline;
@@ -114,7 +115,7 @@ impl PreviewPane {
             return Some(Ghost { joints: Some(pose.values()?), step: None, caption: "Blue: this pose".into() });
         }
         if let Some(plan) = view.manual_plan.as_ref().filter(|_| self.time.is_none()) {
-            let joints = Some(plan.steps.first().filter(|step| step.task.moves_arm())?.preview.end.as_ref()?.to_vec());
+            let joints = Some(plan.steps.last().filter(|step| step.task.moves_arm())?.preview.end.as_ref()?.to_vec());
             return Some(Ghost { joints, step: None, caption: "Blue: after the manual step".into() });
         }
         // The run view shows the real arm, so it has a ghost only while the timeline is in use.

@@ -7,6 +7,7 @@ use glam::{DAffine3, DMat4, DVec3};
 use super::renderer::Part;
 use crate::{
     cell::{Arm, Geometry, Obstacle, SAMPLE, SAMPLE_METRES, Vertex},
+    deck::Slot,
     motion::{Contact, frames, obstacle_frame},
 };
 
@@ -19,6 +20,8 @@ pub const GHOST: Look = Look([0.25, 0.55, 1.0, 1.0], 0.5);
 pub const STALE: Look = Look([0.36, 0.37, 0.39, 0.9], 1.0);
 /// The look of tall obstacles such as walls, which would hide the arm if they were solid.
 const GLASS: Look = Look([0.0; 4], 0.16);
+const ASSUMED: Look = Look([0.0; 4], 0.45);
+const IN_DOUBT: Look = Look([0.95, 0.7, 0.2, 1.0], 0.7);
 const TOUCHING: [f32; 4] = [1.0, 0.25, 0.2, 0.85];
 const TALLEST_SOLID_METRES: f64 = 0.45;
 
@@ -42,6 +45,32 @@ pub fn arm(arm: &Arm, joints: &[f64], look: Look, carries_sample: bool, contacts
 
 pub fn sample(place: DVec3) -> Part {
     part(&SAMPLE, DAffine3::from_translation(place), SOLID, false)
+}
+
+/// A sample of a taught station, which the tool grips at `place`.
+pub fn vial(place: DVec3, look: Look) -> Part {
+    static VIAL: LazyLock<Arc<[Vertex]>> = LazyLock::new(|| {
+        let body = Geometry::Cylinder { radius: 0.008, length: 0.04 };
+        body.triangles(DAffine3::from_translation(DVec3::NEG_Z * 0.01), [0.93, 0.42, 0.86]).into()
+    });
+    part(&VIAL, DAffine3::from_translation(place), look, false)
+}
+
+/// A taught place is drawn as a socket beneath its sample. A sample that the ledger is not sure of is drawn faintly.
+pub fn taught_place(place: DVec3, slot: &Slot, is_stocked: bool) -> impl Iterator<Item = Part> + use<> {
+    static SOCKET: LazyLock<Arc<[Vertex]>> = LazyLock::new(|| {
+        let ring = Geometry::Cylinder { radius: 0.012, length: 0.006 };
+        ring.triangles(DAffine3::from_translation(DVec3::NEG_Z * 0.03), [0.55, 0.58, 0.64]).into()
+    });
+    let look = match slot {
+        Slot::Has(_) => Some(SOLID),
+        Slot::Maybe(_) => Some(IN_DOUBT),
+        Slot::Unknown => is_stocked.then_some(ASSUMED),
+        Slot::Empty => None,
+    };
+    [part(&SOCKET, DAffine3::from_translation(place), SOLID, false)]
+        .into_iter()
+        .chain(look.map(|look| vial(place, look)))
 }
 
 pub fn surroundings(arm: &Arm, scene: &[Obstacle], contacts: &[Contact]) -> Vec<Part> {

@@ -6,14 +6,15 @@ use glam::{DVec3, Mat4, Vec3};
 use super::{
     Ghost, labels,
     orbit::Orbit,
-    parts,
+    parts, places,
     renderer::{Part, Picture},
     timeline::Timeline,
 };
 use crate::{
     cell::{Arm, Poses},
+    deck::{Place, Slot},
     messages::Snapshot,
-    motion::frames,
+    motion::{frames, tool_frame},
     steps::Grip,
     text,
     ui::{
@@ -86,7 +87,17 @@ fn compose(state: &Snapshot, live_arm: &Arm, ghost: Option<&Ghost>) -> (Vec<Part
     let step = ghost.and_then(|ghost| ghost.step).map(|step| &plan.steps[step]);
     let contacts = step.map_or(&[][..], |step| &step.preview.contacts);
     let mut parts = parts::surroundings(live_arm, &cell.scene, contacts);
-    // Only the simulator knows where the samples are.
+    let deck = &state.cell.ledger.deck;
+    for station in cell.stations.iter().filter(|station| station.tags.is_empty()) {
+        let places = places::of_station(cell, station).into_iter();
+        parts.extend(places.flat_map(|(place, at)| parts::taught_place(at, deck.at(&place), station.stocked)));
+    }
+    let posed = |arm, joints: &[f64], look, carries: bool, contacts| {
+        let is_vial = cell.arm_settings.is_some();
+        let vial = (carries && is_vial).then(|| parts::vial(tool_frame(arm, joints).translation, look));
+        parts::arm(arm, joints, look, carries && !is_vial, contacts).into_iter().chain(vial)
+    };
+    // Only the simulator knows where the samples at tags are.
     parts.extend(simulated.iter().flat_map(|world| &world.samples).map(|place| parts::sample(*place)));
     let mut caption = match &state.cell.joints {
         Some(joints) => {
@@ -95,8 +106,9 @@ fn compose(state: &Snapshot, live_arm: &Arm, ghost: Option<&Ghost>) -> (Vec<Part
                 Some(_) => (parts::STALE, "Grey: the arm as last heard from"),
                 None => (parts::SOLID, "Solid: the arm now"),
             };
-            let carries = simulated.is_some_and(|world| world.carries_sample);
-            parts.extend(parts::arm(live_arm, &joints.degrees, look, carries, &[]));
+            let carries =
+                simulated.map_or(matches!(deck.at(&Place::Gripper), Slot::Has(_)), |world| world.carries_sample);
+            parts.extend(posed(live_arm, &joints.degrees, look, carries, &[]));
             caption
         }
         None => "No joint data",
@@ -104,7 +116,7 @@ fn compose(state: &Snapshot, live_arm: &Arm, ghost: Option<&Ghost>) -> (Vec<Part
     .to_owned();
     if let Some((ghost, arm)) = ghost.zip(step.map_or(Some(live_arm), |step| cell.arm(&step.held.tool))) {
         let carries = step.is_some_and(|step| step.held.sample == Grip::Holding);
-        parts.extend(ghost.joints.iter().flat_map(|at| parts::arm(arm, at, parts::GHOST, carries, contacts)));
+        parts.extend(ghost.joints.iter().flat_map(|at| posed(arm, at, parts::GHOST, carries, contacts)));
         caption += &format!(" · {}", ghost.caption);
     }
     (parts, caption)

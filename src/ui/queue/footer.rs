@@ -13,7 +13,7 @@ use crate::{
     text,
     ui::{
         actions::Action,
-        cell::camera,
+        cell::{camera, jog},
         deck::Question,
         dialogs,
         frame::bars,
@@ -42,7 +42,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
         let whole = bar.response.rect;
         let done = vec2(whole.width() * run.completed as f32 / run.total() as f32, 3.0);
         ui.painter().clone().with_clip_rect(whole).rect_filled(Rect::from_min_size(whole.min, done), 0, colours.accent);
-        if let Some(message) = run.question() {
+        if let Some(message) = run.question().or(run.alignment().map(|(message, _)| message)) {
             // On a small screen the answers come first.
             let height = (ui.ctx().content_rect().height() - 340.0).min(280.0);
             let shows_picture = state.cell.shot.is_some() && height >= 110.0;
@@ -283,7 +283,10 @@ fn remedy(ui: &mut Ui, view: &View, run: &Progress) {
 fn question(ui: &mut Ui, view: &View, run: &Progress, message: &str, shows_picture: bool) {
     let (colours, question) = (palette(ui), (run.id, run.completed));
     noted(ui, icon::QUESTION, colours.warning, strong(ui, text::capped(message.to_owned(), 1000)));
-    let is_seen = widgets::has_been_on_screen(ui, "question", question);
+    let is_seen = widgets::has_been_on_screen(ui, "question", question) && run.question().is_some();
+    if let Some((_, limit)) = run.alignment() {
+        jog::align(ui, view, run, limit, is_seen);
+    }
     ui.horizontal(|ui| {
         if next_button(ui, view, Button::new("Yes, continue").solid(colours.accent).enabled(is_seen)) {
             view.send(Command::Answer { question, yes: true });

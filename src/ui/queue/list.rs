@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     messages::Progress,
-    queue::{FoldedStep, Plan, Row, RowId, RunId},
+    queue::{FoldedStep, Plan, RowId, RunId},
     ui::{
         actions,
         desktop::preferences::Tab,
@@ -33,7 +33,7 @@ pub struct RowList {
     folded: HashMap<usize, Option<String>>,
     /// The height of each line when it was last drawn.
     heights: Vec<f32>,
-    /// The rows that are not folded as they began. Rack rows begin unfolded, and repeats begin folded.
+    /// The rows that are not folded as they began. Rack rows begin unfolded, and repeats and transfers begin folded.
     toggled: HashSet<RowId>,
     /// Where each row was in the last run's queue.
     rows_in_run: (Option<RunId>, HashMap<RowId, usize>),
@@ -79,8 +79,9 @@ impl RowList {
         });
     }
 
-    fn is_unfolded(&self, row: &Row) -> bool {
-        row.expands() && row.is_repeat() == self.toggled.contains(&row.id)
+    fn is_unfolded(&self, plan: &Plan, index: usize) -> bool {
+        let row = &plan.rows[index];
+        plan.has_inner_steps(index) && (row.is_repeat() || row.is_errand()) == self.toggled.contains(&row.id)
     }
 
     /// Unfolds a repeat when the running step has no line in it, since a folded repeat shows each step only once.
@@ -96,7 +97,7 @@ impl RowList {
         let mut lines = Vec::with_capacity(plan.queue.rows.len());
         self.folded.clear();
         for (index, row) in plan.rows.iter().enumerate() {
-            let is_unfolded = self.is_unfolded(row);
+            let is_unfolded = self.is_unfolded(plan, index);
             lines.push(Line { row: index, step: None, is_unfolded });
             let line = |step| Line { row: index, step: Some(step), is_unfolded };
             if is_unfolded {

@@ -6,7 +6,7 @@ use eframe::egui::{Color32, Label, Ui};
 
 use super::unfinished_run_buttons;
 use crate::{
-    messages::{Command, Ending, HistoryQuery, Outcome, Progress, RunRecord},
+    messages::{Command, Ending, HistoryQuery, Outcome, Progress, RunRecord, StepState},
     queue::{Unfinished, describe_step},
     text,
     ui::{
@@ -128,9 +128,12 @@ fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
 fn what_went_wrong(ui: &mut Ui, view: &View, run: &Progress, ending: &Ending) {
     let (colours, next) = (palette(ui), run.completed);
     if next < run.total() {
-        let fate = if run.broke_off_mid_step() { run.steps[next].state.name() } else { "not begun" };
-        let title = text::capped(describe_step(next, &run.plan).title(), 200);
-        ui.label(small(format!("Step {} ({title}): {fate}.", run.plan.number(next)), colours.text));
+        let step = run.step_reached();
+        let fate = Some(run.steps[step].state)
+            .filter(|state| *state != StepState::NotRun)
+            .map_or("not begun", StepState::name);
+        let title = text::capped(describe_step(step, &run.plan).title(), 200);
+        ui.label(small(format!("Step {} ({title}): {fate}.", run.plan.number(step)), colours.text));
     }
     if let Some(error) = &ending.error {
         ui.add(Label::new(small(text::capped(error.clone(), 600), colours.strong)).selectable(true));
@@ -160,7 +163,7 @@ fn recovery_options(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Endin
         if can_explain
             && Button::new("Ask the agent why").icon(icon::SPARKLE).enabled(!view.state.agent.is_talking).clicked(ui)
         {
-            let step = run.plan.number(run.completed.min(run.total() - 1));
+            let step = run.plan.number(run.step_reached());
             let question = format!("Why did run {} end at step {step}?", run.id);
             view.go_to(FocusTarget::Request);
             view.ask(Command::ReadHistory(HistoryQuery::Run(run.id)), |view, record: Arc<RunRecord>| {

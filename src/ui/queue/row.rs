@@ -136,7 +136,7 @@ pub fn show(
         ink,
     );
 
-    let fold_clicked = line.step.is_none() && row.expands() && {
+    let fold_clicked = line.step.is_none() && plan.has_inner_steps(line.row) && {
         let caret = Rect::from_center_size(pos2(title_end + 13.0, first_line), Vec2::splat(22.0));
         let toggle = ui.interact(caret, id.with("fold"), Sense::click());
         toggle.widget_info(|| {
@@ -181,7 +181,7 @@ fn row_wording(plan: &Plan, line: Line) -> Wording {
     if row.is_repeat() && !steps.is_empty() {
         let shown = if line.is_unfolded { "" } else { "; each is shown once" };
         wording.details.insert(0, format!("{} in all{shown}", text::count(steps.len(), "step")));
-    } else if row.expands() && !line.is_unfolded && !steps.is_empty() {
+    } else if row.expands() && !row.is_errand() && !line.is_unfolded && !steps.is_empty() {
         let titles = plan.steps_of(line.row).take(MOST_FOLDED_STEPS).map(|step| describe_step(step, plan).title());
         let more = if steps.len() > MOST_FOLDED_STEPS { ", …" } else { "" };
         wording.details.insert(0, format!("{}: {}{more}", text::count(steps.len(), "step"), text::list(titles)));

@@ -26,7 +26,7 @@ impl Headline {
             return Self { title: bars::activity(state), detail: detail.into(), colour: None };
         };
         let subject = subject(state, run);
-        let step = || describe_step(run.completed.min(run.total() - 1), &run.plan).title();
+        let step = || describe_step(run.step_reached(), &run.plan).title();
         let (title, detail, colour) = match (&run.ending, run.activity) {
             (Some(_), _) if state.jobs.runs_on => (subject, "Starting the next job".into(), None),
             (Some(ending), _) => match ending.outcome {

@@ -4,8 +4,11 @@
 //! number of steps and their total size are limited.
 
 mod call;
+mod errands;
 mod wells;
 
+use errands::Errands;
+pub use errands::{RowFacts, Visit};
 pub use wells::ChosenWell;
 use wells::WellChooser;
 
@@ -14,8 +17,8 @@ use crate::{
     deck::Handling,
     queue::{Library, Queue, Row, Scope, Target},
     steps::{
-        HeldItems, MAX_STEPS, OnFailure, Parsed, PartRole, Problem, RawStep, Repeat, Round, Runs, Task, TooManySteps,
-        fewest_steps, is_disabled, stray_placeholders,
+        Errand, HeldItems, MAX_STEPS, OnFailure, Parsed, PartRole, Problem, RawStep, Repeat, Round, Runs, StepPart,
+        Task, Then, TooManySteps, fewest_steps, is_disabled, stray_placeholders,
     },
 };
 use std::{collections::HashMap, sync::Arc};
@@ -35,6 +38,7 @@ pub struct Expanded {
     /// What it does to the deck as a part of the step that was written.
     pub handling: Option<Arc<Handling>>,
     pub on_failure: Option<Arc<OnFailure>>,
+    pub visit: Option<Arc<Visit>>,
     /// The repeats, calls and rack steps that end with it.
     pub ends: Vec<Arc<Task>>,
     /// The called protocols that begin with it.
@@ -74,15 +78,32 @@ impl Expanded {
             in_repeat: None,
             handling: None,
             on_failure,
+            visit: None,
             ends: Vec::new(),
             begins: Vec::new(),
         }
     }
 
+    fn part(StepPart { task, role, joins_next, handling }: StepPart) -> Self {
+        Self { role: Some(role), joins_next, handling: handling.map(Arc::new), ..Self::written(task) }
+    }
+
+    /// Gives a part as much of the whole step's rule as names ways in which the part can fail.
+    fn under_rule_of(self, whole: &Task) -> Self {
+        // A sample is in the gripper as it is placed, so the job cannot be skipped then.
+        let can_apply =
+            |rule: &&Arc<OnFailure>| rule.then != Then::SkipJob || self.visit.as_ref().is_none_or(|it| it.takes);
+        let narrowed = whole.on_failure.as_ref().filter(can_apply).map(|rule| {
+            let errors = rule.errors.iter().copied().filter(|error| self.task.step.harmless_errors().contains(error));
+            OnFailure { errors: errors.collect(), ..**rule }
+        });
+        Self { on_failure: narrowed.filter(|rule| !rule.errors.is_empty()).map(Arc::new), ..self }
+    }
+
     /// Changes what is on the wrist, as the step will.
     pub fn apply(&self, held: &mut HeldItems, cell: &Cell) {
-        match self.role {
-            Some(role) => (role.apply)(held),
+        match self.role.and_then(|role| role.apply) {
+            Some(apply) => apply(held),
             None => self.task.step.apply(held, cell),
         }
     }
@@ -109,6 +130,7 @@ pub struct Expander<'a> {
     /// Each step's parts are kept by its JSON, since a long queue has the same few again and again.
     parts: HashMap<(Box<str>, Option<Well>), Parts>,
     pub wells: WellChooser<'a>,
+    pub errands: Errands<'a>,
     pub steps: Vec<Expanded>,
     pub problems: Vec<Problem>,
     pub dropped: Vec<Dropped>,
@@ -130,6 +152,7 @@ impl<'a> Expander<'a> {
             values_left: MAX_STEPS * VALUES_PER_STEP,
             parts: HashMap::new(),
             wells: WellChooser::new(&target.deck, &scope.wells, &scope.reserved_wells),
+            errands: Errands::new(target, queue, scope),
             steps: Vec::new(),
             problems: Vec::new(),
         }
@@ -179,10 +202,13 @@ impl<'a> Expander<'a> {
 
     fn add_step(&mut self, raw: &RawStep, task: &Arc<Task>) -> Result<(), TooManySteps> {
         let first = self.steps.len();
-        if matches!(task.step.runs(), Runs::AsParts) {
-            self.add_parts(raw, task);
-        } else {
-            self.steps.push(Expanded::written(task.clone()));
+        match task.step.runs() {
+            Runs::AsErrand(errand) => self.add_errand(raw, task, errand),
+            Runs::AsParts => self.add_parts(raw, task),
+            _ => self.steps.push(Expanded::written(task.clone())),
+        }
+        if !matches!(task.step.runs(), Runs::AsErrand(_)) {
+            self.errands.pass(&self.steps[first..]);
         }
         if !self.path.is_empty() {
             let path: Arc<[usize]> = self.path.as_slice().into();
@@ -195,26 +221,32 @@ impl<'a> Expander<'a> {
         self.spend(self.steps.len() - first, bytes)
     }
 
+    fn add_errand(&mut self, raw: &RawStep, task: &Task, errand: Errand) {
+        match self.errands.parts(errand, &mut self.problems) {
+            Ok(parts) => {
+                let is_sensed = self.cell.has_orchestrator || self.cell.holding().is_some();
+                if task.on_failure.is_some() && !is_sensed {
+                    let message = "on_failure never applies, since [gripper] has no holding to notice an empty pick.";
+                    self.problems.push(Problem::warning("not-honoured", message));
+                }
+                self.steps.extend(parts.into_iter().map(|part| part.under_rule_of(task)));
+            }
+            Err(problem) => {
+                self.problems.push(problem);
+                self.steps.push(Expanded::written(Task::broken(raw, self.cell)));
+            }
+        }
+    }
+
     fn add_parts(&mut self, raw: &RawStep, task: &Task) {
         let next = task.step.wants_next_well().and_then(|rack| self.wells.next(rack, self.cell));
         let (first, next_well) = (self.steps.len(), next.as_ref().map(|next| next.well));
-        let parts = self.parts.entry((task.json.get().into(), next_well)).or_insert_with(|| {
-            let parts = task.step.parts(self.cell, next_well)?.into_iter().map(|it| Expanded {
-                role: Some(it.role),
-                joins_next: it.joins_next,
-                handling: it.handling.map(Arc::new),
-                ..Expanded::written(it.task)
-            });
-            Ok(parts.collect())
-        });
+        let parts = self
+            .parts
+            .entry((task.json.get().into(), next_well))
+            .or_insert_with(|| Ok(task.step.parts(self.cell, next_well)?.into_iter().map(Expanded::part).collect()));
         match parts {
-            Ok(parts) => self.steps.extend(parts.iter().map(|part| {
-                // The whole step's rule passes to each part that can fail in the ways that the rule names.
-                let can_apply = |rule: &Arc<OnFailure>| {
-                    rule.errors.iter().all(|error| part.task.step.harmless_errors().contains(error))
-                };
-                Expanded { on_failure: task.on_failure.clone().filter(can_apply), ..part.clone() }
-            })),
+            Ok(parts) => self.steps.extend(parts.iter().map(|part| part.clone().under_rule_of(task))),
             Err(problem) => {
                 self.problems.push(problem.clone());
                 self.steps.push(Expanded::written(Task::broken(raw, self.cell)));
@@ -234,10 +266,10 @@ impl<'a> Expander<'a> {
     fn repeat(&mut self, repeat: &Repeat) -> Result<(), TooManySteps> {
         let Some(lists) = &repeat.for_each else {
             let (first, spent, bytes) = (self.steps.len(), self.spent, self.bytes);
-            let wells = self.wells.chosen.len();
+            let choices = self.wells.chosen.len() + self.errands.count;
             self.round(1, &repeat.tasks)?;
-            // Rounds that take the next well differ from each other, so they cannot be copied.
-            if self.wells.chosen.len() > wells {
+            // Rounds that take the next well, or have an errand, may differ from each other, so they cannot be copied.
+            if self.wells.chosen.len() + self.errands.count > choices {
                 return (2..=repeat.rounds()).try_for_each(|number| self.round(number, &repeat.tasks));
             }
             let round = first..self.steps.len();
@@ -245,6 +277,7 @@ impl<'a> Expander<'a> {
             self.spend((self.spent - spent).saturating_mul(more), (self.bytes - bytes).saturating_mul(more))?;
             for number in 2..=repeat.rounds() {
                 self.steps.extend_from_within(round.clone());
+                self.errands.pass(&self.steps[round.clone()]);
                 self.number_round(number, self.steps.len() - round.len());
             }
             return Ok(());

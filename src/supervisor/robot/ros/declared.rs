@@ -69,18 +69,18 @@ pub fn check_types(cell: &Cell) -> Result<(), RosError> {
         MessageType::load(&declaration.message_types().0)?;
         Ok::<_, RosError>(Interface::checked(declaration, &cell.joints, &crate::files::in_ros_shares)?)
     };
-    cell.declared.iter().try_for_each(|(name, step)| {
-        check(step).map(drop).map_err(|cause| RosError::InStep { step: name.clone(), cause: cause.into() })
+    cell.declarations().try_for_each(|step| {
+        check(step).map(drop).map_err(|cause| RosError::InStep { step: step.name.clone(), cause: cause.into() })
     })
 }
 
 impl DeclaredServers {
     pub fn new(node: &mut Node, cell: &Cell) -> Result<Self, RosError> {
         let mut servers = Self::default();
-        for (name, declaration) in &cell.declared {
+        for declaration in cell.declarations() {
             servers
                 .add(node, declaration, cell)
-                .map_err(|cause| RosError::InStep { step: name.clone(), cause: cause.into() })?;
+                .map_err(|cause| RosError::InStep { step: declaration.name.clone(), cause: cause.into() })?;
         }
         Ok(servers)
     }

@@ -1,11 +1,6 @@
 //! The driver is the loop between the node's streams and the supervisor. It drains the streams at once, since r2r drops
 //! what does not fit in ten messages.
 
-use super::{
-    native::resolve_name,
-    presence::{Graph, WatchedNames},
-    simulated_clock::SimulatedClock,
-};
 use std::{
     collections::BTreeMap,
     time::{Duration, Instant},
@@ -23,11 +18,15 @@ use super::{
     declared::DeclaredServers,
     endpoints::TriggerClient,
     error::RosError,
+    grip_sensor::GripFeed,
     joint_states::{COLLECTING_PERIOD, JointStates},
     lost,
+    native::resolve_name,
     orchestrator::OrchestratorClient,
+    presence::{Graph, WatchedNames},
     servers::ActionServer,
     signals::Signals,
+    simulated_clock::SimulatedClock,
 };
 use crate::{
     cell::{Cell, NO_TOOL},
@@ -67,6 +66,7 @@ pub struct Driver {
     has_settled: bool,
     busy: bool,
     clock: SimulatedClock,
+    grip: Option<GripFeed>,
     joints_topic: String,
 }
 
@@ -88,6 +88,7 @@ impl Driver {
             declared: DeclaredServers::new(node, cell)?,
             joints: JointFeed::new(&cell.joints, &cell.sliding),
             clock: SimulatedClock::new(&mut joints_node)?,
+            grip: orchestrator.and_then(|it| GripFeed::new(&mut joints_node, it.grip_sensor())),
             joints_topic: resolve_name(node, &names.joint_states_topic)?,
             joint_states: JointStates::new(joints_node, &names.joint_states_topic)?,
             signals: Signals::new(node, cell)?,
@@ -121,31 +122,31 @@ impl Driver {
         let owes_cancel = |server: &mut ActionServer| server.goals.owes_cancel() && server.presence.has_server();
         while closing.is_none_or(|since| self.actions().any(owes_cancel) && since.elapsed() < LINGER) {
             tokio::select! {
-                            biased;
-                            request = requests.recv(), if closing.is_none() => match request {
-                                Some(request) => self.request(request),
-                                None => closing = Some(Instant::now()),
-                            },
-                            Some(news) = OptionFuture::from(self.orchestrator.as_mut().map(OrchestratorClient::next)) => self.tell(news),
-                            news = self.declared.next() => self.tell(news),
-                            Some(Err(why)) = self.captures.next() => {
-                                (self.events)(RobotEvent::CameraFailed(format!("The camera took no picture: {why}.")));
-                            }
-                                            Some(graphs) = graphs.recv() => match graphs {
-                                Ok(Look { actions, joint_publishers }) => {
-                                    // The joints go first, so that a run which starts once the link is ready can have them.
-                                    self.joints.set_publishers(joint_publishers);
-                                    self.read_joints();
-                                    self.clock.news(Instant::now()).into_iter().for_each(&*self.events);
-                                    self.read_graphs(actions);
-                                }
-                                Err(panic) => self.report_link(lost(&panic)),
-                            },
-            _ = fast_clock.tick(), if self.joints.wants_readings_at_once(Instant::now()) => self.read_joints(),
-                            _ = clock.tick() => self.read_joints(),
-                            Some((index, value)) = self.signals.values.next() => self.signals.read(index, &value, Instant::now()),
-                            Some(index) = self.signals.signs.recv() => self.signals.renew(index, Instant::now()),
-                        }
+                biased;
+                request = requests.recv(), if closing.is_none() => match request {
+                    Some(request) => self.request(request),
+                    None => closing = Some(Instant::now()),
+                },
+                Some(news) = OptionFuture::from(self.orchestrator.as_mut().map(OrchestratorClient::next)) => self.tell(news),
+                news = self.declared.next() => self.tell(news),
+                Some(Err(why)) = self.captures.next() => {
+                    (self.events)(RobotEvent::CameraFailed(format!("The camera took no picture: {why}.")));
+                }
+                Some(graphs) = graphs.recv() => match graphs {
+                    Ok(Look { actions, joint_publishers }) => {
+                        // The joints go first, so that a run which starts once the link is ready can have them.
+                        self.joints.set_publishers(joint_publishers);
+                        self.read_joints();
+                        self.clock.news(Instant::now()).into_iter().for_each(&*self.events);
+                        self.read_graphs(actions);
+                    }
+                    Err(panic) => self.report_link(lost(&panic)),
+                },
+                _ = fast_clock.tick(), if self.joints.wants_readings_at_once(Instant::now()) => self.read_joints(),
+                _ = clock.tick() => self.read_joints(),
+                Some((index, value)) = self.signals.values.next() => self.signals.read(index, &value, Instant::now()),
+                Some(index) = self.signals.signs.recv() => self.signals.renew(index, Instant::now()),
+            }
             self.signals.news(Instant::now()).for_each(&*self.events);
         }
     }
@@ -212,6 +213,7 @@ impl Driver {
         for message in self.joint_states.waiting() {
             self.joints.read(&message.name, &message.position, Instant::now());
         }
+        self.grip.as_mut().and_then(|grip| grip.news(Instant::now())).into_iter().for_each(&*self.events);
         self.joints.news(Instant::now()).into_iter().for_each(|joints| (self.events)(RobotEvent::Joints(joints)));
     }
 

@@ -5,6 +5,7 @@ mod driver;
 mod endpoints;
 mod error;
 mod goals;
+mod grip_sensor;
 mod joint_states;
 mod life_signs;
 mod media;
@@ -30,7 +31,7 @@ use driver::{Driver, Graphs, Look};
 use error::RosError;
 use media::{CameraSwitch, Media};
 use presence::{Graph, WatchedNames};
-pub use survey::{read_description, survey};
+pub use survey::{action_type, read_description, survey};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::{Events, Robot, RobotEvent, RobotRequest};

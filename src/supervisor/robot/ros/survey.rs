@@ -56,6 +56,21 @@ pub fn read_description(names: &RosNames) -> Result<Option<String>, LinkError> {
     })
 }
 
+/// The type of the action with this name, or None if no node has it.
+pub fn action_type(action: &str) -> Result<Option<String>, LinkError> {
+    starting(|| {
+        let mut node = new_node("_survey")?;
+        let (feedback, start) = (format!("{}/_action/feedback", resolve_name(&node, action)?), Instant::now());
+        while start.elapsed() < PATIENCE {
+            if let Some(server) = node.get_publishers_info_by_topic(&feedback, false)?.pop() {
+                return Ok(server.topic_type.strip_suffix("_FeedbackMessage").map(str::to_owned));
+            }
+            node.spin_once(SPIN);
+        }
+        Ok(None)
+    })
+}
+
 /// `used_names` are those whose full names are wanted.
 pub fn survey(used_names: &[String], names: &RosNames) -> Result<RosGraph, LinkError> {
     starting(|| {

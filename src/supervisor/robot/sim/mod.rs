@@ -2,6 +2,7 @@
 //! behaves like that server: it runs one goal at a time, and heeds a cancel or a pause only between fused groups of
 //! steps.
 
+mod calls;
 mod camera;
 mod signals;
 
@@ -20,9 +21,11 @@ use crate::{
     cell::{Cell, Poses},
     cell_kinds::{Detection, Orchestrator},
     deck::Deck,
-    messages::{Joints, LinkState, Shot, SimulatedState},
+    messages::{GripReading, Joints, LinkState, Shot, SimulatedState},
+    project::Holding,
     queue::Queue,
-    steps::{DeclaredStep, Estimator, SimulatedFailure, Task, World},
+    steps::{Estimator, GripTest, NOTHING_GRIPPED, SimulatedFailure, Task, World},
+    supervisor::approval::Goal,
 };
 
 const FRAME: Duration = Duration::from_millis(33);
@@ -116,7 +119,7 @@ impl Server {
                     self.log.iter().for_each(|log| _ = log.send(goal.json().into()));
                     self.goal = Some((id, false));
                     self.tell(GoalEvent::Accepted);
-                    let result = self.execute(goal.json())?;
+                    let result = self.execute(&goal)?;
                     self.tell(GoalEvent::Finished(result));
                     self.report_joints();
                     self.goal = None;
@@ -186,25 +189,24 @@ impl Server {
         }
     }
 
-    fn execute(&mut self, json: &str) -> Alive<GoalResult> {
+    fn execute(&mut self, goal: &Goal) -> Alive<GoalResult> {
         let orchestrator = self.cell.kind().orchestrator();
         let detection = orchestrator.map(|_| Detection::default());
         let mut result = GoalResult { status: GoalStatus::Aborted, detection, ..GoalResult::default() };
-        let queue =
-            Queue::parse(json).map_err(|error| SimulatedFailure { error: error.to_string() }).and_then(|queue| {
+        let queue = Queue::parse(goal.json()).map_err(|error| SimulatedFailure { error: error.to_string() }).and_then(
+            |queue| {
                 orchestrator.map_or(Ok(()), |it| it.simulate_start(&mut self.world, &queue.start_tool)).map(|()| queue)
-            });
+            },
+        );
         let queue = match queue {
             Ok(queue) => queue,
             Err(failure) => return ControlFlow::Continue(GoalResult { error_message: failure.error, ..result }),
         };
         self.report();
-        let tasks: Vec<_> = queue.rows.iter().map(|row| row.task_in(&self.cell)).collect();
-        if let [Some(task)] = &tasks[..]
-            && let Some(step) = task.step.as_call()
-        {
-            return self.call(step, &queue.poses);
+        if let Some((task, call)) = goal.task().zip(goal.call()) {
+            return self.call(task, call, &queue.poses);
         }
+        let tasks: Vec<_> = queue.rows.iter().map(|row| row.task_in(&self.cell)).collect();
         let fuses = |task: &Option<Arc<Task>>| task.as_ref().is_some_and(|task| task.step.fuses());
         for group in tasks.chunk_by(|a, b| fuses(a) && fuses(b)) {
             if self.hold_or_cancel()? {
@@ -224,42 +226,6 @@ impl Server {
             result.completed_steps += group.len() as i32;
         }
         ControlFlow::Continue(GoalResult { status: GoalStatus::Succeeded, success: true, ..result })
-    }
-
-    /// Simulates a declared step, of which only the arm's travel is modelled. Unlike the orchestrator's action, a
-    /// declared action ends as soon as it is cancelled.
-    fn call(&mut self, step: &DeclaredStep, poses: &Poses) -> Alive<GoalResult> {
-        let (target, from) = (step.stops(poses), self.world.joints.clone());
-        let stops = target.clone().unwrap_or(vec![&from]);
-        let ways = step.ways(&self.cell, &from, stops[0]);
-        let evenly = (1..=stops.len()).map(|stop| step.declaration.seconds * stop as f64 / stops.len() as f64);
-        let times = step.arrival_times(&self.cell, &from, &ways, &stops).unwrap_or_else(|| evenly.collect());
-        let (mut has_arrived, mut passed) = (true, 0.0);
-        for (index, (stop, time)) in stops.iter().zip(times).enumerate() {
-            let (way, seconds) =
-                (if index == 0 { &ways[0] } else { *stop }, time - std::mem::replace(&mut passed, time));
-            has_arrived = has_arrived && self.glide(way, seconds, step.declaration.is_action())?;
-            if has_arrived {
-                self.world.joints = stop.to_vec();
-            }
-        }
-        let failure = self.next_failure.take_if(|_| has_arrived);
-        self.report();
-        let status = match failure {
-            Some(_) => GoalStatus::Aborted,
-            None if has_arrived => GoalStatus::Succeeded,
-            None => GoalStatus::Canceled,
-        };
-        let success = status == GoalStatus::Succeeded;
-        let (error_message, reply) = (failure.unwrap_or_default(), target.is_none().then(|| "not modelled".into()));
-        ControlFlow::Continue(GoalResult {
-            status,
-            success,
-            completed_steps: success.into(),
-            error_message,
-            reply,
-            ..GoalResult::default()
-        })
     }
 
     fn is_cancelled(&self) -> bool {
@@ -308,7 +274,13 @@ impl Server {
     }
 
     fn finish(&mut self, task: &Task) -> Result<(), SimulatedFailure> {
-        match self.next_failure.take() {
+        // A rehearsed empty pick waits for a pick, which then reports success as a real one would.
+        let is_pick = task.step.grip_test() == Some(GripTest::Finds);
+        match self.next_failure.take_if(|error| is_pick || error != NOTHING_GRIPPED) {
+            Some(error) if error == NOTHING_GRIPPED => {
+                self.world.held = None;
+                Ok(())
+            }
             Some(error) => Err(SimulatedFailure { error }),
             None => self.world.act_out(task),
         }
@@ -333,23 +305,25 @@ impl Server {
     }
 
     fn travel(&mut self, to: &[f64], seconds: f64) -> Alive {
-        self.glide(to, seconds, false).map_continue(drop)
+        self.glide(&[to], seconds, false).map_continue(drop)
     }
 
-    /// Moves the arm smoothly to `to`. Returns false if the goal was cancelled on the way.
-    fn glide(&mut self, to: &[f64], seconds: f64, heeds_cancel: bool) -> Alive<bool> {
+    /// Moves the arm smoothly through the points of `way`. Returns false if the goal was cancelled before the last.
+    fn glide(&mut self, way: &[&[f64]], seconds: f64, heeds_cancel: bool) -> Alive<bool> {
         let (from, start, time) = (self.world.joints.clone(), Instant::now(), self.real_time(seconds));
         while start.elapsed() < time {
             if heeds_cancel && self.is_cancelled() {
                 return ControlFlow::Continue(false);
             }
             let progress = start.elapsed().div_duration_f64(time).min(1.0);
-            let eased = progress * progress * (3.0 - 2.0 * progress);
-            self.world.joints = from.iter().zip(to).map(|(from, to)| from + (to - from) * eased).collect();
+            let along = progress * progress * (3.0 - 2.0 * progress) * way.len() as f64;
+            let leg = (along as usize).min(way.len() - 1);
+            let ends = leg.checked_sub(1).map_or(&from[..], |before| way[before]).iter().zip(way[leg]);
+            self.world.joints = ends.map(|(from, to)| from + (to - from) * (along - leg as f64)).collect();
             self.report_joints();
             self.wait_until((Instant::now() + FRAME).min(start + time))?;
         }
-        self.world.joints = to.to_vec();
+        self.world.joints = way[way.len() - 1].to_vec();
         self.report_joints();
         ControlFlow::Continue(true)
     }
@@ -374,9 +348,18 @@ impl Server {
         }
     }
 
-    fn report(&self) {
+    fn report(&mut self) {
         (self.events)(RobotEvent::Tool(self.world.tool.clone()));
         let held = self.world.held.as_ref();
+        match self.cell.holding() {
+            Some(Holding::Signal { signal, test }) => {
+                self.signals.meet(signal, test, held.is_some()).into_iter().for_each(&*self.events)
+            }
+            None if self.cell.has_orchestrator => {
+                (self.events)(RobotEvent::Grip(if held.is_some() { GripReading::Holding } else { GripReading::Empty }))
+            }
+            Some(Holding::Stalled(_)) | None => {}
+        }
         let state = SimulatedState {
             held: held.map(|it| it.name.clone()),
             carries_sample: held.is_some_and(|it| it.is_sample),

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
-use crate::{cell::Cell, messages::SignalReading, steps::WaitUntil, supervisor::robot::RobotEvent};
+use crate::{cell::Cell, messages::SignalReading, project::Interlock, steps::WaitUntil, supervisor::robot::RobotEvent};
 
 const REPORT_PERIOD: Duration = Duration::from_millis(100);
 
@@ -50,6 +50,15 @@ impl Signals {
         let seconds = (to - from).abs() / rate / speed;
         self.ramp =
             (to != from).then(|| Ramp { signal: wait.signal.clone(), from, to, started: Instant::now(), seconds });
+    }
+
+    /// Gives a signal a value that meets the test, or one that does not, unless it has such a value already.
+    pub fn meet(&mut self, name: &str, test: &Interlock, is_met: bool) -> Option<RobotEvent> {
+        let reading = self.values.get_mut(name).filter(|it| test.allows(it.value, it.text.as_deref()) != is_met)?;
+        let value = if is_met { test.example() } else { test.counter_example() }?;
+        let number = value.as_f64().or(value.as_bool().map(f64::from));
+        *reading = SignalReading { value: number, text: value.as_str().map(str::to_owned), stale_since: None };
+        Some(RobotEvent::Signal(name.into(), reading.clone()))
     }
 
     /// When `advance` next has something to report.

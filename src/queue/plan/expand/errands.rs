@@ -1,0 +1,293 @@
+//! This file turns an errand into its parts. For that it follows the samples and the arm through the steps so far, so that
+//! it knows where the job's sample is, which places are free, and where a line begins.
+
+use std::{collections::HashMap, sync::Arc};
+
+use sha2::{Digest as _, Sha256};
+
+use super::Expanded;
+use crate::{
+    cell::{Cell, Station},
+    deck::{Deck, Handling, Name, Place, Slot},
+    motion::{TaughtStation, contacts, frames},
+    queue::{Queue, Scope, Target},
+    steps::{ArmStart, Errand, HandlingContext, HeldItems, Problem, StepPart, Task, problem::unknown_place, stations},
+};
+
+/// What a part knows of the pick or the place that it belongs to.
+#[derive(Debug)]
+pub struct Visit {
+    pub place: Place,
+    pub takes: bool,
+    /// How many parts of the same visit come before and after it.
+    pub parts_before: usize,
+    pub parts_after: usize,
+    /// Whether the step leaves its place to the plan.
+    pub is_chosen: bool,
+    /// This is set if another place of the station could have been chosen, on another deck.
+    pub among: Option<Arc<Candidates>>,
+}
+
+/// All the places of a station, as an approval covers them.
+#[derive(Debug)]
+pub struct Candidates {
+    pub station: Name,
+    /// A hash of all that would be sent for any of them, but for the settings of the arm and the gripper.
+    pub content: [u8; 32],
+    problems: Vec<Problem>,
+}
+
+/// A step that the errands have yet to take into account.
+struct Passed {
+    task: Arc<Task>,
+    row: RowFacts,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct RowFacts {
+    /// Whether the row will run. One that is left out fills and empties no place.
+    pub is_in_scope: bool,
+    pub has_parameter: bool,
+}
+
+pub struct Errands<'a> {
+    cell: &'a Cell,
+    deck: &'a Deck,
+    queue: &'a Queue,
+    /// The choices to make again, in order.
+    fixed: &'a [Place],
+    /// Most queues have no errand, so the steps are only listed until one comes.
+    passed: Vec<Passed>,
+    /// How many samples each place holds, where a step has changed that.
+    counts: HashMap<Place, usize>,
+    /// Where the job's sample is, and whether its place has been chosen among several.
+    sample: Option<(Place, bool)>,
+    /// Whether that sample came from a place that a parameter names. No other sample then takes its part.
+    is_sample_settled: bool,
+    joints: Option<Vec<f64>>,
+    leeway: f64,
+    candidates: HashMap<&'a str, Arc<Candidates>>,
+    visits: HashMap<(Place, bool), Vec<StepPart>>,
+    /// The place that was last chosen among several, until the step that puts a sample there has been passed.
+    last_choice: Option<Place>,
+    pub row: RowFacts,
+    pub chosen: Vec<Place>,
+    /// How many errands there have been. Rounds of a repeat that have one may differ from each other.
+    pub count: usize,
+}
+
+impl<'a> Errands<'a> {
+    pub fn new(target: &'a Target, queue: &'a Queue, scope: &'a Scope) -> Self {
+        let name = scope.sample.as_deref().or(queue.values.get("sample").and_then(|name| name.as_str()));
+        let mut places = name.into_iter().flat_map(|name| target.deck.places_of(name));
+        Self {
+            cell: &target.cell,
+            deck: &target.deck,
+            queue,
+            fixed: &scope.places,
+            passed: Vec::new(),
+            counts: HashMap::new(),
+            sample: places.next().filter(|_| places.next().is_none()).map(|place| (place.clone(), false)),
+            is_sample_settled: false,
+            // The joints between two jobs can change with their order. Only a manual control is solved from them.
+            joints: scope.follows.as_ref().filter(|_| scope.is_manual).and_then(|follows| follows.joints.clone()),
+            leeway: 0.0,
+            candidates: HashMap::new(),
+            visits: HashMap::new(),
+            last_choice: None,
+            row: RowFacts::default(),
+            chosen: Vec::new(),
+            count: 0,
+        }
+    }
+
+    pub fn pass(&mut self, steps: &[Expanded]) {
+        self.passed.extend(steps.iter().map(|step| Passed { task: step.task.clone(), row: self.row }));
+    }
+
+    fn catch_up(&mut self) {
+        let held = HeldItems::with_tool("");
+        for Passed { task, row } in std::mem::take(&mut self.passed) {
+            for handling in task.step.handlings(&HandlingContext { cell: self.cell, held: &held, near: None }) {
+                self.follow_sample(handling, row);
+            }
+            self.leeway += task.step.jog_limit().unwrap_or(0.0);
+            let solved = task.step.as_arm_move();
+            if task.moves_arm() {
+                let named =
+                    || task.step.end_pose().and_then(|pose| self.queue.poses.get(pose).or(self.cell.poses.get(pose)));
+                self.joints = solved.map(|step| step.end().to_vec()).or_else(|| named().cloned());
+                self.leeway = if solved.is_some_and(|step| step.is_line()) { self.leeway } else { 0.0 };
+            }
+        }
+    }
+
+    fn follow_sample(&mut self, handling: Handling, row: RowFacts) {
+        let (place, count) = match handling {
+            Handling::Takes { from, .. } => {
+                let is_the_sample = self.sample.as_ref().is_some_and(|(place, _)| *place == from);
+                if is_the_sample || row.has_parameter || !self.is_sample_settled {
+                    self.sample = Some((Place::Gripper, false));
+                    self.is_sample_settled |= row.has_parameter;
+                }
+                (from.clone(), self.count_at(&from).saturating_sub(1))
+            }
+            Handling::Puts(to) => {
+                let was_chosen = self.last_choice.take().is_some_and(|chosen| chosen == to);
+                if self.sample.as_ref().is_none_or(|(place, _)| *place == Place::Gripper) {
+                    self.sample = Some((to.clone(), was_chosen));
+                }
+                (to.clone(), self.count_at(&to) + 1)
+            }
+            _ => return,
+        };
+        if row.is_in_scope {
+            self.counts.insert(place, count);
+        }
+    }
+
+    /// A place in doubt counts as full, and so does a stocked one that the ledger knows nothing of.
+    fn count_at(&self, place: &Place) -> usize {
+        let is_stocked = || place.station(&self.cell.stations).is_some_and(|station| station.stocked);
+        self.counts.get(place).copied().unwrap_or_else(|| match self.deck.at(place) {
+            Slot::Unknown if !is_stocked() => 0,
+            Slot::Unknown | Slot::Maybe(_) => place.capacity(&self.cell.stations),
+            Slot::Empty | Slot::Has(_) => self.deck.samples_at(place).count(),
+        })
+    }
+
+    /// The errand's parts. What is wrong with a place that was not chosen, but could be, goes into `problems`.
+    pub fn parts(&mut self, errand: Errand, problems: &mut Vec<Problem>) -> Result<Vec<Expanded>, Problem> {
+        self.catch_up();
+        self.count += 1;
+        let (cell, joints) =
+            (self.cell, self.joints.as_deref().filter(|joints| joints.len() == self.cell.joints.len()));
+        let start = joints.map(|joints| ArmStart { joints, leeway: self.leeway });
+        let parts = match errand {
+            Errand::Carry { from, to } => return self.carry(from, to, problems),
+            Errand::Shift(by) => vec![stations::shift_part(cell, by, start)?],
+            Errand::Try(name) => {
+                stations::trial_parts(cell, &Place::find(name, cell).ok_or_else(|| unknown_place(name, cell))?, start)?
+            }
+            Errand::WorkGripper { closes } => vec![stations::gripper_part(cell, closes)?],
+            Errand::MoveTo(pose) => {
+                let step = Task::parse(&cell.kind().move_to_pose(cell, pose).unwrap_or_default(), cell);
+                vec![StepPart::of_errand(step.map_err(|mut problems| problems.swap_remove(0))?)]
+            }
+        };
+        let parts = Vec::from_iter(parts.into_iter().map(Expanded::part));
+        self.pass(&parts);
+        Ok(parts)
+    }
+
+    fn carry(
+        &mut self,
+        from: Option<Option<&str>>,
+        to: Option<&str>,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Vec<Expanded>, Problem> {
+        let mut parts = Vec::new();
+        for (written, takes) in from.map(|from| (from, true)).into_iter().chain(to.map(|to| (Some(to), false))) {
+            let named = written.and_then(|name| Place::find(name, self.cell));
+            let (is_chosen, (place, is_among_several)) = match named {
+                Some(place) => (false, (place, false)),
+                None => (true, self.choose(written, takes)?),
+            };
+            let station = place.station(&self.cell.stations).filter(|_| is_among_several);
+            let among = station.map(|station| self.candidates_of(station, problems));
+            self.last_choice = station.filter(|_| !takes).map(|_| place.clone());
+            let key = (place.clone(), takes);
+            if !self.visits.contains_key(&key) {
+                self.visits.insert(key.clone(), self.cell.kind().visit(self.cell, &place, takes)?);
+            }
+            let (own, first) = (&self.visits[&key], parts.len());
+            parts.extend(own.iter().cloned().enumerate().map(|(parts_before, part)| {
+                let parts_after = own.len() - 1 - parts_before;
+                let visit =
+                    Visit { place: place.clone(), takes, parts_before, parts_after, is_chosen, among: among.clone() };
+                Expanded { visit: Some(Arc::new(visit)), ..Expanded::part(part) }
+            }));
+            self.pass(&parts[first..]);
+            self.catch_up();
+        }
+        Ok(parts)
+    }
+
+    /// Chooses the place for a step that names a whole station, or nothing. It also says whether another deck could have led
+    /// to another place.
+    fn choose(&mut self, written: Option<&str>, takes: bool) -> Result<(Place, bool), Problem> {
+        let cell = self.cell;
+        let station =
+            written.map(|name| cell.station_named(name).ok_or_else(|| unknown_place(name, cell))).transpose()?;
+        let is_of_station =
+            |place: &Place| station.is_none_or(|station| place.station(&cell.stations) == Some(station));
+        let fixed = self.fixed.get(self.chosen.len()).filter(|place| is_of_station(place)).cloned();
+        let (place, is_among_several) = match station.filter(|_| !takes) {
+            Some(station) => {
+                let free = || Place::all_of(station).into_iter().find(|place| self.count_at(place) < station.capacity);
+                let full = || {
+                    let message = format!(
+                        "By the ledger and what runs first, the {} has no free place at this step. If that is not so, correct the ledger.",
+                        station.name
+                    );
+                    Problem::error("occupied-place", message)
+                };
+                (fixed.or_else(free).ok_or_else(full)?, true)
+            }
+            None => {
+                let known = self.sample.clone().filter(|(place, _)| *place != Place::Gripper && is_of_station(place));
+                let unknown = || {
+                    let at = station.map_or(String::new(), |station| format!(" at the {}", station.name));
+                    Problem::error(
+                        "unknown-place",
+                        format!(
+                            "No earlier step has put the sample{at} down, and the ledger does not say where it is. Name its place in from."
+                        ),
+                    )
+                };
+                let is_among_several = known.as_ref().is_some_and(|(_, was_chosen)| *was_chosen);
+                (fixed.or(known.map(|(place, _)| place)).ok_or_else(unknown)?, is_among_several)
+            }
+        };
+        self.chosen.push(place.clone());
+        Ok((place, is_among_several))
+    }
+
+    /// The problems are reported at the first step that could use these places.
+    fn candidates_of(&mut self, station: &'a Station, problems: &mut Vec<Problem>) -> Arc<Candidates> {
+        let cell = self.cell;
+        let first_use = || {
+            let candidates = Arc::new(Candidates::of(cell, station));
+            problems.extend_from_slice(&candidates.problems);
+            candidates
+        };
+        self.candidates.entry(&station.name).or_insert_with(first_use).clone()
+    }
+}
+
+impl Candidates {
+    fn of(cell: &Cell, station: &Station) -> Self {
+        let (mut content, mut problems, mut touched) = (Sha256::new(), Vec::new(), Vec::new());
+        let taught = TaughtStation::of(cell, station).ok().zip(cell.any_arm()).filter(|_| cell.arm_settings.is_some());
+        for (index, place) in Place::all_of(station).iter().enumerate() {
+            let Some((taught, arm)) = &taught else {
+                let parts = [true, false].into_iter().flat_map(|takes| cell.kind().visit(cell, place, takes)).flatten();
+                parts.for_each(|part| content.update(part.task.json.get()));
+                continue;
+            };
+            let line = taught.way_out(index).inspect_err(|cause| problems.push(cause.as_problem(place)));
+            for joints in line.iter().flat_map(|line| line.iter()) {
+                joints.iter().for_each(|value| content.update(value.to_le_bytes()));
+                for contact in contacts(arm, &frames(arm, joints), &cell.scene) {
+                    if !touched.contains(&contact.obstacle) {
+                        let message =
+                            format!("On the approach to {place}, {} touches {}.", contact.link, contact.obstacle);
+                        problems.push(Problem::warning("collision", message).for_a_person());
+                        touched.push(contact.obstacle);
+                    }
+                }
+            }
+        }
+        Self { station: station.name.as_str().into(), content: content.finalize().into(), problems }
+    }
+}

@@ -1,0 +1,96 @@
+//! Stations across DDS, against nodes that keep their own truth of where each sample is.
+
+use serde_json::{Value, json};
+
+use crate::support::{
+    demo_node::*,
+    process::{Finished, Process},
+    stations::*,
+    *,
+};
+
+fn truth(node: &DemoNode) -> Value {
+    node.events("vials").pop().unwrap()["vials"].clone()
+}
+
+fn run(node: &DemoNode, sandbox: &Sandbox, tool: &str, tasks: &[Value]) -> Finished {
+    node.run(sandbox, &sandbox.queue_file(tool, tasks)).finish()
+}
+
+fn ledger(node: &DemoNode, sandbox: &Sandbox) -> String {
+    node.command(sandbox, &["ledger"]).stdout
+}
+
+#[test]
+fn a_rack_that_has_moved_is_served_and_a_missing_vial_is_tried_again_and_skipped() {
+    let node = DemoNode::vial_arm(&["--speed", "8", "--missing", "rack B3", "--rack-shift", "4", "--parallel"]);
+    let sandbox = vials(&[("[steps.weigh]", "[[station_moves]]\nstation = 'rack'\nmm = [4, 0, 0]\n[steps.weigh]")]);
+    let file = sandbox.write(
+        "tour.json",
+        tour_of(&["balance", "waste"]).to_json().to_string().replace("\"retries\":0", "\"retries\":2"),
+    );
+    let sheet = sandbox.write("tour.csv", "sample,vial\nV1,A1\nV2,B3\nV3,C8\nV4,B5\n");
+    let said = node.command(&sandbox, &["run", &file, "--sheet", &sheet, "--yes"]).stderr;
+    assert_has(&said, &["3 succeeded", "1 skipped", "Retry 2", "closed on nothing at rack B3"]);
+    let moved = truth(&node).as_object().unwrap().clone().into_iter().filter(|(vial, place)| place != vial);
+    assert_eq!(Value::from_iter(moved), json!({"rack A1": "waste", "rack B5": "waste", "rack C8": "waste"}));
+    assert_has(&ledger(&node, &sandbox), &["V1, at waste", "V3, at waste", "V4, at waste"]);
+    assert!(
+        !said.contains("Retry 3")
+            && node.until("among vials", 20).iter().all(|at| at["aside"].as_f64().unwrap() < 5e-4)
+    );
+}
+
+#[test]
+fn a_dropped_vial_halts_the_run_and_is_never_recorded_at_its_destination() {
+    for changes in [&[][..], &[BY_SIGNAL]] {
+        let (node, sandbox) = (DemoNode::vial_arm(&["--speed", "3", "--drop", "1"]), vials(changes));
+        let finished = run(&node, &sandbox, "", &[transfer("rack A1", "balance")]).expect(1);
+        assert_has(&finished.stdout, &["SAMPLE_LOST"]);
+        assert_eq!(truth(&node)["rack A1"], "floor");
+        assert_has(&ledger(&node, &sandbox), &["sample from rack A1, perhaps in the gripper"]);
+        assert_eq!(node.events("grip").last().unwrap()["position"], 0.0);
+    }
+}
+
+#[test]
+fn a_drafted_project_has_the_arm_and_the_gripper() {
+    let (node, sandbox) = (DemoNode::vial_arm(&["--speed", "8"]), Sandbox::new());
+    node.command(&sandbox, &["init", &sandbox.project().display().to_string()]).expect(0);
+    let file = sandbox.queue_file("", &[move_to("start"), shift("down", 0.05), json!({"task_type": "grip"})]);
+    let mut process = Process::at_terminal(node.connect(&mut sandbox.command(&["run", &file, "--json"])));
+    process.answer("and run?", "y");
+    process.finish().assert_outcome("succeeded", 3, 3);
+    assert_eq!(
+        (&node.events("trajectory")[1]["points"], &node.events("grip")[0]["position"]),
+        (&json!(11), &json!(0.0))
+    );
+}
+
+#[test]
+fn the_vacuum_cups_sensor_is_heeded_if_it_is_published() {
+    let tasks = [transfer("tag 3", "hotplate")];
+    for settings in ["", "dispatch = 'batch'"] {
+        let (node, sandbox) = (
+            DemoNode::start(&["--tool", "epick", "--grip-sensor", "--empty-tag", "3"]),
+            Sandbox::with_settings(settings),
+        );
+        assert_has(&run(&node, &sandbox, "epick", &tasks).expect(1).stdout, &["NOTHING_GRIPPED"]);
+        assert_eq!(node.events("step").len(), 1);
+        assert!(!ledger(&node, &sandbox).contains("hotplate"));
+        run(&node, &sandbox, "epick", &[transfer("tag 4", "hotplate")]).assert_outcome("succeeded", 2, 2);
+    }
+    let node = DemoNode::start(&["--tool", "epick", "--empty-tag", "3"]);
+    run(&node, &Sandbox::new(), "epick", &tasks).assert_outcome("succeeded", 2, 2);
+}
+
+#[test]
+fn a_sample_that_falls_off_the_cup_halts_the_run() {
+    let (node, sandbox) = (
+        DemoNode::start(&["--tool", "epick", "--grip-sensor", "--drop-at", "2", "--step-seconds", "1"]),
+        Sandbox::new(),
+    );
+    let finished = run(&node, &sandbox, "epick", &[pick(3), go("home"), place(30)]);
+    finished.assert_outcome("failed", 2, 3);
+    assert_has(&(finished.stdout + &ledger(&node, &sandbox)), &["SAMPLE_LOST", "sample 3, perhaps in the gripper"]);
+}
