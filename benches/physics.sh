@@ -32,4 +32,5 @@ export CELLPILOT_HOME="$work/home"
 "$program" --project "$work/cell" --ros ledger | tee "$work/ledger"
 echo "By the physics, these vials are not where they began:"
 grep '"vials"' "$work/log" | tail -1 | python3 -c 'import json, sys; print({k: v for k, v in json.load(sys.stdin)["vials"].items() if k != v})' | tee "$work/truth"
-grep -q "V4, at rack B4" "$work/ledger" && grep -q "V5, perhaps in the gripper" "$work/ledger" && grep -qx "{'rack A8': 'floor'}" "$work/truth"
+grep -q "V4, at rack B4" "$work/ledger" && ! grep -q "V2, at" "$work/ledger" &&
+  grep -q "V5, perhaps in the gripper" "$work/ledger" && grep -qx "{'rack A8': 'floor'}" "$work/truth"

@@ -17,6 +17,7 @@ STEP_SECONDS = 0.002
 GRIP_HEIGHT = 0.03
 SOCKET_RADIUS = 0.0095
 BIN_RADIUS = 0.04
+GRIPPY = 0.6
 SLIPPERY = 0.002
 LINKS = zip("zyyzyz", (0.08, 0.14, 0.3, 0.12, 0.18, 0.06), strict=True)
 
@@ -36,8 +37,8 @@ def socket(name: str, place: Point) -> str:
 def jaw(side: int) -> str:
     """Two pads in a V, since a vial rolls out from between flat ones."""
     return "".join(
-        f'<geom type="box" size="0.003 0.001 0.03" pos="{pad * 0.0038} {side * 0.00016} 0.025" '
-        f'euler="0 0 {-25 * pad * side}" priority="1" condim="4" contype="2" conaffinity="0"/>'
+        f'<geom type="box" size="0.003 0.001 0.03" pos="{pad * 0.0058} {side * -0.0011} 0.025" '
+        f'euler="0 0 {-40 * pad * side}" priority="1" condim="4" contype="2" conaffinity="0"/>'
         for pad in (1, -1)
     )
 
@@ -89,7 +90,7 @@ class Physics:
         self._carried |= {name for name, place in self.vials.items() if place == "gripper"}
         # A drop is not scripted: the fingers become slippery on the way, and gravity does the rest.
         is_slippery = len(self._carried) == self._drop and self._data.site("tool").xpos[1] > -0.06
-        self._model.geom_friction[self._model.geom_priority == 1, 0] = SLIPPERY if is_slippery else 1.0
+        self._model.geom_friction[self._model.geom_priority == 1, 0] = SLIPPERY if is_slippery else GRIPPY
 
     def _place_of(self, vial: str, *, is_closed: bool) -> str:
         x, y, z = self._data.body(vial).xpos

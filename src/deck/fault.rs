@@ -39,7 +39,10 @@ impl Deck {
             return Some(Fault::InDoubt(place));
         }
         let is_holding = matches!(self.at(&Place::Gripper), Slot::Has(_));
-        let is_full = |place: &Place| self.samples_at(place).count() >= place.capacity(stations);
+        let is_full = |place: &Place| {
+            (*self.at(place) == Slot::Unknown && place.begins_full(stations))
+                || self.samples_at(place).count() >= place.capacity(stations)
+        };
         Some(match handling {
             Handling::Takes { .. } if is_holding => Fault::AlreadyHolding,
             Handling::Takes { from, name: Some(name) } if handling.other_sample(self).is_some() => {

@@ -2,7 +2,7 @@
 //! what it puts in doubt if the step breaks off.
 
 use super::{Correction, Deck, DeckPart, Grip, Name, Place, Slot, WellState};
-use crate::cell::Well;
+use crate::cell::{Station, Well};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Handling {
@@ -123,7 +123,10 @@ impl Deck {
     }
 
     /// Records that the tool has closed on nothing at this place. It may have missed a sample that is there.
-    pub fn find_nothing_at(&mut self, place: &Place) {
+    pub fn find_nothing_at(&mut self, place: &Place, name: Option<&Name>, stations: &[Station]) {
+        if *self.at(place) == Slot::Unknown && place.begins_full(stations) {
+            self.identify(place, name);
+        }
         if let Slot::Has(sample) = self.at(place).clone() {
             self.set(place, Slot::Maybe([sample].into()));
         }

@@ -52,6 +52,12 @@ impl Place {
         self.station(stations).is_some_and(|station| station.stocked && station.capacity > 1)
     }
 
+    /// Whether it is a taught place for one sample, of a station that is stocked. For a station with tags, `stocked` speaks
+    /// only of the simulator.
+    pub fn begins_full(&self, stations: &[Station]) -> bool {
+        self.station(stations).is_some_and(|it| it.stocked && it.capacity == 1 && !it.taught_poses().is_empty())
+    }
+
     /// The place of a station or of a vision target that a text names, as `rack B3`, `hotplate` or `tag 7` does.
     pub fn find(text: &str, cell: &Cell) -> Option<Self> {
         let of_station = cell.stations.iter().find_map(|station| Some(Self::of(station, station.index_of(text)?)));

@@ -12,4 +12,4 @@ pub use kinematics::{frames, joint_line, outside_limits, shorter_way, solve, wid
 
 pub use line::{LineError, TimedPoint, solve_line, timed, tool_frame};
 pub use reach::{Reach, TipMove, TipTarget, fixed_point, longest_reach, reach, ways_from_anywhere};
-pub use stations::{PlaceError, TaughtStation, pose_to_teach, station_around};
+pub use stations::{PlaceError, TaughtStation, pose_as_moved, pose_to_teach, station_around};

@@ -1,12 +1,13 @@
 //! This file works out where a taught station's places are, and the straight line from each to where its approach begins.
 
 use glam::{DAffine3, DQuat, DVec3};
+use std::f64::consts::FRAC_1_SQRT_2;
 
 use super::{
     kinematics::{outside_limits, rotation, solve},
     line::{LineError, solve_line, tool_frame},
 };
-use crate::cell::{Arm, Cell, JointLine, Station};
+use crate::cell::{Arm, Cell, GridSize, JointLine, Station};
 
 /// A server that runs for months must not keep the lines of every offset that a station has ever had.
 const MOST_KEPT: usize = 10_000;
@@ -22,6 +23,8 @@ pub enum PlaceError {
     NoPoses,
     #[error("has not been taught: the registry has no usable pose {0}")]
     Untaught(String),
+    #[error("is in a grid whose corners coincide or lie nearly in a line. Teach them again")]
+    FlatGrid,
     #[error("is out of the arm's reach or a joint's limits")]
     Unreachable,
     #[error("has an approach that {0}")]
@@ -45,7 +48,15 @@ impl<'a> TaughtStation<'a> {
                 .ok_or_else(|| PlaceError::Untaught(name.clone()))
         };
         let poses: Vec<_> = station.taught_poses().iter().map(pose).collect::<Result<_, _>>()?;
-        if poses.is_empty() { Err(PlaceError::NoPoses) } else { Ok(Self { arm, station, poses }) }
+        match (station.grid, &poses[..]) {
+            (_, []) => Err(PlaceError::NoPoses),
+            (Some(grid), [first, along_row, along_column])
+                if !spans_grid(grid, [first, along_row, along_column].map(|it| it.1.translation)) =>
+            {
+                Err(PlaceError::FlatGrid)
+            }
+            _ => Ok(Self { arm, station, poses }),
+        }
     }
 
     /// The tool's frame at a place, and joints that are near it. Each corner of a grid comes out as it was taught.
@@ -94,6 +105,14 @@ impl<'a> TaughtStation<'a> {
     }
 }
 
+/// Whether neighbouring places lie at least a millimetre apart, in rows and columns that meet at 45° or more.
+fn spans_grid(GridSize { rows, cols }: GridSize, [first, along_row, along_column]: [DVec3; 3]) -> bool {
+    let (row, column) = (along_row - first, along_column - first);
+    let is_spread = |side: DVec3, count: u32| side.length() >= 0.001 * f64::from(count - 1);
+    let is_crossed = row.cross(column).length() >= FRAC_1_SQRT_2 * row.length() * column.length();
+    is_spread(row, cols) && is_spread(column, rows) && (is_crossed || rows == 1 || cols == 1)
+}
+
 /// The station that the tool has gone more than half way into, and the line's metres from there to its approach's start.
 pub fn station_around<'a>(cell: &'a Cell, joints: &[f64]) -> Option<(&'a Station, DVec3)> {
     cell.arm_settings.as_ref()?;
@@ -109,11 +128,22 @@ pub fn station_around<'a>(cell: &'a Cell, joints: &[f64]) -> Option<(&'a Station
     })
 }
 
-/// The pose to save for a place at which the arm stands. The station's offset is added to every pose, so it is taken off.
-pub fn pose_to_teach(cell: &Cell, station: &Station, joints: &[f64]) -> Option<Vec<f64>> {
-    if station.offset() == DVec3::ZERO {
+fn shifted(cell: &Cell, joints: &[f64], by: DVec3) -> Option<Vec<f64>> {
+    if by == DVec3::ZERO || joints.len() != cell.joints.len() {
         return Some(joints.to_vec());
     }
     let arm = cell.any_arm()?;
-    solve(arm, arm.tool_link(), DAffine3::from_translation(-station.offset()) * tool_frame(arm, joints), joints)
+    solve(arm, arm.tool_link(), DAffine3::from_translation(by) * tool_frame(arm, joints), joints)
+}
+
+/// The pose to save for a place at which the arm stands. The station's offset is added to every pose, so it is taken off.
+pub fn pose_to_teach(cell: &Cell, station: &Station, joints: &[f64]) -> Option<Vec<f64>> {
+    shifted(cell, joints, -station.offset())
+}
+
+/// The joints that a pose stands for. If it was taught at a station, it has moved with that station. Returns None if the arm
+/// cannot reach it there.
+pub fn pose_as_moved(cell: &Cell, name: &str, joints: &[f64]) -> Option<Vec<f64>> {
+    let station = cell.stations.iter().find(|station| station.taught_poses().iter().any(|own| own == name));
+    shifted(cell, joints, station.map_or(DVec3::ZERO, Station::offset))
 }

@@ -54,7 +54,10 @@ fn a_job_that_finds_no_vial_is_skipped_and_the_next_runs() {
     rig.send(jobs_for(&tour_of(&["balance", "waste"]), &["A1", "A2"]));
     miss_next_pick(&rig);
     let state = rig.run_jobs();
-    assert_eq!((job_states(&state), whereabouts(&state)), (vec!["skipped", "succeeded"], vec!["V-A2 at waste".into()]));
+    assert_eq!(
+        (job_states(&state), whereabouts(&state)),
+        (vec!["skipped", "succeeded"], vec!["V-A1 perhaps at rack A1".into(), "V-A2 at waste".into()])
+    );
 }
 
 #[test]
@@ -80,4 +83,17 @@ fn a_gripper_of_two_declared_steps_is_worked_through_them() {
         json!(Vec::from_iter(servers.filter(|it| !plain(it).contains("arm")))),
         json!(["/shaker/run", "/balance/read", "/shaker/run"])
     );
+}
+
+#[test]
+fn skipping_an_empty_pick_skips_all_of_it() {
+    let rig = vial_rig(vials(&[]));
+    rig.load("", &[transfer("rack A1", "balance")]);
+    miss_next_pick(&rig);
+    rig.start();
+    let run = rig.until_run_ends().1.id;
+    rig.send(put("sample from rack A1", "gripper"));
+    rig.send(Command::Continue { run, skips: true });
+    rig.start();
+    assert_eq!((rig.until_run_ends().0, &*titles(&rig)[5]), (Outcome::Succeeded, "Go to balance"));
 }

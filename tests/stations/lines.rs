@@ -65,13 +65,26 @@ fn a_line_that_leaves_the_reach_meets_a_singularity_or_has_no_known_start_is_an_
 }
 
 #[test]
-fn a_move_that_would_swing_the_tool_out_of_a_station_is_not_sent() {
+fn a_move_that_would_swing_the_tool_out_of_a_station_is_an_error_or_else_not_sent() {
     let rig = vial_rig(vials(&[]));
-    rig.load("", &[move_to("balance"), move_to("home")]);
-    rig.start();
-    let (_, run) = rig.until_run_ends();
-    assert_has(&run.ending.unwrap().error.unwrap(), &["The tool stands in the balance"]);
+    assert_eq!(codes(&rig.load("", &[move_to("balance"), move_to("home")]).plan), ["inside-station"]);
+    for pose in ["balance", "home"] {
+        assert_eq!(rig.load("", &[move_to(pose)]).plan.findings, []);
+        rig.start();
+        rig.until_run_ends();
+    }
+    assert_has(&rig.until_run_ends().1.ending.unwrap().error.unwrap(), &["The tool stands in the balance"]);
     assert_eq!(rig.goals().len(), 1);
+}
+
+#[test]
+fn a_line_after_an_align_step_cannot_be_continued_alone() {
+    let plan = plan_in(
+        &vial_target(&vials(&[])),
+        &[move_to("home"), json!({"task_type": "align", "message": "Centre it."}), shift("down", 0.02)],
+    );
+    let from = |step| Plan::new(plan.queue.clone(), plan.target.clone(), plan.scope_from(step).unwrap());
+    assert!(from(1).digest.is_some() && codes(&from(2)).contains(&"unknown-start"));
 }
 
 #[test]

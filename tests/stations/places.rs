@@ -103,3 +103,30 @@ fn a_declared_step_takes_the_place_of_a_built_in_one() {
     let plan = plan_in(&target, &[json!({"task_type": "pick"})]);
     assert_eq!((plan.steps.len(), plan.call(0, None).unwrap().server), (1, "/balance/read".into()));
 }
+
+#[test]
+fn what_is_known_to_be_in_the_way_is_an_error() {
+    let (sandbox, grip) = (vials(&[]), json!({"task_type": "grip"}));
+    for (tasks, code) in [
+        (vec![transfer("rack A1", "rack A2")], "occupied-place"),
+        (vec![move_to("rack_a1"), grip, shift("up", 0.06), transfer("rack A2", "balance")], "already-holding"),
+    ] {
+        assert_has(&list(codes(&plan_in(&vial_target(&sandbox), &tasks))), &[code]);
+    }
+    let buried = [transfer("$vial", "waste"), transfer("rack A2", "waste"), transfer("", "balance")];
+    let protocol = json!({"parameters": {"vial": {"type": "place", "default": "rack A1"}}, "tasks": buried});
+    assert_eq!(sandbox.codes(&sandbox.write("buried.json", protocol.to_string())), ["unknown-place"]);
+    sandbox.edit("cell.yaml", "rack_a8, rack_c1", "rack_a8, rack_a8");
+    assert_eq!(codes(&plan_in(&vial_target(&sandbox), &[transfer("rack C8", "balance")])), ["untaught-place"]);
+}
+
+#[test]
+fn a_pose_moves_with_its_station() {
+    let target = vial_target(&vials(&[(
+        "[steps.weigh]",
+        "[[station_moves]]\nstation = 'balance'\nmm = [0, 0, 10]\n[steps.weigh]",
+    )]));
+    let plan = plan_in(&target, &[move_to("balance"), shift("up", 0.04)]);
+    let sent = tool_frame(target.cell.any_arm().unwrap(), &plan.poses["balance"]).translation.z;
+    assert!((sent - 0.1).abs() < 2e-5 && (plan.steps[1].preview.tip.unwrap()[2] - 0.14).abs() < 2e-5);
+}

@@ -3,6 +3,7 @@
 use super::Plan;
 use crate::{
     cell::{Cell, Poses, in_degrees_or_mm},
+    motion::pose_as_moved,
     queue::Queue,
     steps::{Field, FieldKind, Problem, RawStep, Remedy, Severity, Task},
     text,
@@ -28,7 +29,11 @@ impl<'a> PoseChecker<'a> {
             let Some(field) = task.field(field).filter(|_| !self.used.contains_key(name)) else { continue };
             match self.queue.poses.get(name).or(self.cell.poses.get(name)) {
                 Some(values) => {
-                    self.used.insert(name.clone(), values.clone());
+                    let moved = pose_as_moved(self.cell, name, values);
+                    let message =
+                        || format!("The pose {name} has moved with its station, to where the arm cannot reach.");
+                    problems.extend(moved.is_none().then(|| Problem::error("unreachable", message())));
+                    self.used.insert(name.clone(), moved.unwrap_or_else(|| values.clone()));
                     problems.extend(self.values(name, values));
                     problems.extend(self.untaught(name, values));
                     problems.extend(self.lookalike(field, name));

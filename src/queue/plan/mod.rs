@@ -249,7 +249,7 @@ impl Plan {
         let continued = scope.continues.and_then(|it| target.unfinished.iter().find(|run| run.id == it.run));
         let moved_since = continued.filter(|run| run.arm_was_moved).map(|run| run.id);
         let mut steps = Vec::with_capacity(candidates.len());
-        let is_partial = scope.is_partial();
+        let (is_partial, mut has_aligned) = (scope.is_partial(), false);
 
         for candidate @ Candidate { row, offset, step, .. } in &candidates {
             let is_last = steps.len() + 1 == candidates.len();
@@ -272,6 +272,11 @@ impl Plan {
                     let message = "The run before this job broke off, or the arm has been moved by hand. This relative move starts from wherever it now stands.";
                     checker.problems.push(Problem::warning("relative-start", message));
                 }
+            }
+            has_aligned |= step.task.step.jog_limit().is_some();
+            if !has_aligned && step.task.step.as_arm_move().is_some_and(|line| line.leeway > 0.0) {
+                let message = "This line begins where the align step before it leaves the tool, so it cannot run apart from that. Start from the move before the align step.";
+                checker.problems.push(Problem::error("unknown-start", message));
             }
             let preview = previewer.step(&step.task, &held.tool, &checker.poses.used);
             checker.problems.extend_from_slice(&preview.problems);

@@ -142,6 +142,7 @@ impl<'a> Previewer<'a> {
                 .as_ref()
                 .map_or_else(|| step.points.to_vec(), |from| joint_line(from, step.end(), &cell.sliding).collect());
             let mut preview = preview.clone();
+            preview.problems.extend(start.as_deref().and_then(|from| sweep(cell, from, step.end())));
             cell.arm(tool)
                 .into_iter()
                 .for_each(|arm| way.iter().for_each(|joints| preview.check(cell, arm, joints, "On the way")));
@@ -181,6 +182,7 @@ impl<'a> Previewer<'a> {
                 _ => preview.problems.push(unknown_way(cell, from, &ways)),
             }
             if let Some(arm) = cell.arm(tool).filter(|_| step.is_straight()) {
+                preview.problems.extend(sweep(cell, from, &ways[0]));
                 let legs = ways.iter().map(|way| (from, &way[..])).chain(stops.array_windows().map(|[a, b]| (*a, *b)));
                 for joints in legs.flat_map(|(from, to)| joint_line(from, to, &cell.sliding)) {
                     preview.check(cell, arm, &joints, "On the way");
@@ -238,12 +240,20 @@ impl Plan {
         on_the_way.find(|contact| !planned.preview.contacts.contains(contact))
     }
 
-    /// The station that the tool stands in, if this step would swing it out sideways, through the samples there.
-    pub fn station_swept(&self, step: usize, from: &[f64]) -> Option<&str> {
-        let cell = &self.target.cell;
-        self.ends_of_joint_move(step, from)?.iter().find(|end| widest_move(from, end, &cell.sliding) > 1.0)?;
-        station_around(cell, from).map(|(station, _)| station.name.as_str())
+    /// Says why the step must not be sent, if it would swing the tool out of a station from these joints.
+    pub fn sweep_from(&self, step: usize, from: &[f64]) -> Option<String> {
+        Some(self.ends_of_joint_move(step, from)?.iter().find_map(|end| sweep(&self.target.cell, from, end))?.message)
     }
+}
+
+/// A move in joint space from within a station would go sideways through the samples there.
+fn sweep(cell: &Cell, from: &[f64], to: &[f64]) -> Option<Problem> {
+    let (station, _) = (widest_move(from, to, &cell.sliding) > 1.0).then(|| station_around(cell, from))??;
+    let message = format!(
+        "The tool stands in the {}, and this move would swing it out sideways. Back it off first.",
+        station.name
+    );
+    Some(Problem::error("inside-station", message))
 }
 
 /// The preview of a step that passes through several poses, and ends at the last.

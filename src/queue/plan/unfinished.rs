@@ -4,7 +4,7 @@
 //! Rows have new ids after a restart, and a queue file may have been edited meanwhile. So a run's steps are
 //! recognised by what they do, and by their place as well where the queue is still the same.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
@@ -48,6 +48,9 @@ pub struct Outline {
     wells: Vec<ChosenWell>,
     #[serde(default)]
     places: Vec<Place>,
+    /// The steps of each pick or place that has several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    visits: Vec<Range<usize>>,
     /// What the runs that this one continues had completed or left unknown.
     earlier: Vec<OutlinedStep>,
     steps: Vec<OutlinedStep>,
@@ -158,11 +161,22 @@ impl Unfinished {
         if plan.steps.iter().map(OutlinedStep::of).eq(steps.iter().copied()) { Ok(plan) } else { Err(changed()) }
     }
 
+    /// The step with which the run goes on. An empty pick leaves the run at that pick's first part, so to skip such a part
+    /// is to skip its whole pick.
+    fn first_of_rest(&self, skips: bool) -> usize {
+        let visit = self.outline.visits.iter().find(|parts| parts.start == self.completed);
+        if skips { visit.map_or(self.completed + 1, |parts| parts.end) } else { self.completed }
+    }
+
     /// The scope that covers the rest of `plan`, which must be this run's plan. With `skips`, the step at which the run
     /// broke off is left out.
     pub fn rest(&self, plan: &Plan, skips: bool) -> Result<Scope, CannotContinue> {
-        let scope = plan.scope_from(self.completed + usize::from(skips)).ok_or(CannotContinue::NothingLeft(self.id))?;
-        let sample = self.outline.named_sample.clone().filter(|(_, step)| !(skips && *step == self.completed));
+        let scope = plan.scope_from(self.first_of_rest(skips)).ok_or(CannotContinue::NothingLeft(self.id))?;
+        let sample = self
+            .outline
+            .named_sample
+            .clone()
+            .filter(|(_, step)| !(self.completed..self.first_of_rest(skips)).contains(step));
         let (continues, sample) = (Some(self.continuation(plan, !skips)), sample.map(|(name, _)| name));
         Ok(Scope { continues, sample, ..self.with_its_choices(scope) })
     }
@@ -170,12 +184,12 @@ impl Unfinished {
     /// Whether the rest of this run, which is `plan`, would find the gripper, the tip and the places of the step that
     /// broke off as it needs them on this deck. With `skips`, that step is left out.
     pub fn rest_fits(&self, plan: &Plan, skips: bool, deck: &Deck) -> bool {
-        plan.fits_from(self.completed + usize::from(skips), self.completed, deck)
+        plan.fits_from(self.first_of_rest(skips), self.completed, deck)
     }
 
     /// Whether `plan` is what `rest` gives.
     pub fn is_continued_by(&self, plan: &Plan, skips: bool) -> bool {
-        let next = self.outline.steps.get(self.completed + usize::from(skips)).map(|mark| (mark.0, mark.1));
+        let next = self.outline.steps.get(self.first_of_rest(skips)).map(|mark| (mark.0, mark.1));
         plan.scope.continues.is_some_and(|it| it.run == self.id)
             && plan.steps.first().map(|it| (it.row, it.offset)) == next
     }
@@ -194,7 +208,9 @@ impl Unfinished {
     /// What is held when this run is continued. `retries` says that the step at which it broke off runs again, in which
     /// case that step is taken to have done nothing.
     pub fn continuation(&self, plan: &Plan, retries: bool) -> Continuation {
-        let (before, after) = (plan.held_before(self.completed), plan.held_before(self.begun.max(self.completed)));
+        let is_visit_skipped = self.first_of_rest(!retries) > self.completed + 1;
+        let reached = if is_visit_skipped { self.first_of_rest(true) } else { self.begun.max(self.completed) };
+        let (before, after) = (plan.held_before(self.completed), plan.held_before(reached));
         let grip = |before, after| if retries || before == after { before } else { Grip::InDoubt };
         Continuation { run: self.id, sample: grip(before.sample, after.sample), tip: grip(before.tip, after.tip) }
     }
@@ -291,6 +307,15 @@ impl Plan {
             }),
             wells: self.wells.clone(),
             places: self.places.clone(),
+            visits: self
+                .steps
+                .iter()
+                .enumerate()
+                .filter_map(|(index, step)| {
+                    let visit = step.visit.as_ref().filter(|it| it.parts_before == 0 && it.parts_after > 0)?;
+                    Some(index..index + 1 + visit.parts_after)
+                })
+                .collect(),
             earlier: self.continued().into_iter().flat_map(Unfinished::done).collect(),
             steps: self.steps.iter().map(OutlinedStep::of).collect(),
         }

@@ -27,7 +27,7 @@ pub struct ArmMove {
     /// The top speed along a line, in mm/s.
     pub(super) line_speed: f64,
     /// If the operator may have jogged before it, a line begins where the tool is, up to this many metres from its start.
-    pub(super) leeway: f64,
+    pub leeway: f64,
 }
 
 fn distance(arm: &Arm, from: &[f64], to: &[f64]) -> f64 {

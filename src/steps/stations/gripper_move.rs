@@ -108,7 +108,10 @@ impl Step for GripperMove {
         Vec::from_iter(match &self.purpose {
             Purpose::Takes(place, _) => Some(Handling::Takes { from: place.clone(), name: None }),
             Purpose::Puts(place, _) => Some(Handling::Puts(place.clone())),
-            Purpose::Alone { closes: true } => Some(Handling::Grasps(here())),
+            Purpose::Alone { closes: true } => Some(match here() {
+                Some(from) if from.station(&at.cell.stations).is_some() => Handling::Takes { from, name: None },
+                place => Handling::Grasps(place),
+            }),
             Purpose::Alone { closes: false } => Some(Handling::Releases(here())),
             Purpose::OpensForPick | Purpose::ChecksGrip => None,
         })

@@ -33,7 +33,7 @@ fn part(step: ArmMove) -> StepPart {
 impl PlaceError {
     pub fn as_problem(&self, place: &Place) -> Problem {
         let code = match self {
-            Self::NoDescription | Self::NoPoses | Self::Untaught(_) => "untaught-place",
+            Self::NoDescription | Self::NoPoses | Self::Untaught(_) | Self::FlatGrid => "untaught-place",
             Self::Unreachable | Self::Approach(_) => "unreachable",
         };
         Problem::error(code, format!("{} {self}.", text::capitalised(&place.to_string())))

@@ -6,7 +6,7 @@ use std::{ops::Range, sync::Arc, time::Instant};
 
 use super::{Shared, phase::Phase, run::Run};
 use crate::{
-    deck::{Deck, Handling, Place, Slot},
+    deck::{Deck, Handling, Name, Place, Slot},
     messages::{Entry, GripReading, Outcome, StepProgress, StepState},
     queue::PlannedStep,
     steps::{GripTest, NOTHING_GRIPPED, SAMPLE_LOST},
@@ -23,6 +23,7 @@ pub(super) struct GripState {
 #[derive(Clone)]
 struct EmptyPick {
     place: Place,
+    name: Option<Name>,
     /// The step that closed the gripper, and all the steps of its pick.
     step: usize,
     parts: Range<usize>,
@@ -101,19 +102,19 @@ impl Run {
         let (step, plan) = (self.progress.completed, self.progress.plan.clone());
         self.close_steps(step..step + 1, StepState::Failed, shared, now);
         self.phase = Phase::Idle;
-        let taken_from = plan
-            .handlings(step..step + 1)
-            .find_map(|it| if let Handling::Takes { from, .. } = it { Some(from.clone()) } else { None });
+        let taken_from = plan.handlings(step..step + 1).find_map(|it| {
+            if let Handling::Takes { from, name } = it { Some((from.clone(), name.clone())) } else { None }
+        });
         // If the sensor felt the sample for a moment, the tool has dropped it.
         let was_not_touched = plan.steps[step].task.step.grip_test() == Some(GripTest::Finds) && !self.grip.has_held;
-        let Some(place) = taken_from.filter(|_| was_not_touched) else {
+        let Some((place, name)) = taken_from.filter(|_| was_not_touched) else {
             let error = format!("{SAMPLE_LOST}: the gripper should hold the sample, and holds nothing.");
             return self.end(Outcome::Failed, Some(error), shared, now);
         };
         let (before, after) = plan.steps[step].visit.as_ref().map_or((0, 0), |it| (it.parts_before, it.parts_after));
         let parts = step.saturating_sub(before)..plan.steps.len().min(step + 1 + after);
         self.change_deck(shared, |deck| deck.apply(&Handling::Releases(None)));
-        self.grip.empty_pick = Some(EmptyPick { place, step, parts, is_backing_out: true });
+        self.grip.empty_pick = Some(EmptyPick { place, name, step, parts, is_backing_out: true });
         self.progress.completed = step + 1;
         self.advance(shared, now);
     }
@@ -153,7 +154,8 @@ impl Run {
     /// If the run has ended without taking the sample that a pick did not find, that sample may not be there.
     pub(super) fn doubt_empty_place(&mut self, shared: &mut Shared) {
         if let Some(pick) = self.grip.empty_pick.take().filter(|pick| self.progress.completed <= pick.step) {
-            self.change_deck(shared, |deck| deck.find_nothing_at(&pick.place));
+            let stations = &self.progress.plan.target.cell.stations;
+            self.change_deck(shared, |deck| deck.find_nothing_at(&pick.place, pick.name.as_ref(), stations));
         }
     }
 }

@@ -41,10 +41,8 @@ impl Run {
         let (plan, step) = (&self.progress.plan, self.progress.completed);
         if let Some(Contact { link, obstacle }) = joints.and_then(|joints| plan.unapproved_contact(step, joints)) {
             Some(format!("From where the arm is, {link} would touch {obstacle} on the way. Nothing more was sent."))
-        } else if let Some(station) = joints.and_then(|joints| plan.station_swept(step, joints)) {
-            Some(format!(
-                "The tool stands in the {station}, and this move would swing it out sideways. Back it off first. Nothing more was sent."
-            ))
+        } else if let Some(why) = joints.and_then(|joints| plan.sweep_from(step, joints)) {
+            Some(format!("{why} Nothing more was sent."))
         } else {
             self.task().step.why_not_from(&plan.target.cell, joints).map(|why| format!("Nothing more was sent: {why}."))
         }

@@ -9,7 +9,7 @@ use super::Expanded;
 use crate::{
     cell::{Cell, Station},
     deck::{Deck, Handling, Name, Place, Slot},
-    motion::{TaughtStation, contacts, frames},
+    motion::{TaughtStation, contacts, frames, pose_as_moved},
     queue::{Queue, Scope, Target},
     steps::{ArmStart, Errand, HandlingContext, HeldItems, Problem, StepPart, Task, problem::unknown_place, stations},
 };
@@ -87,7 +87,12 @@ impl<'a> Errands<'a> {
             fixed: &scope.places,
             passed: Vec::new(),
             counts: HashMap::new(),
-            sample: places.next().filter(|_| places.next().is_none()).map(|place| (place.clone(), false)),
+            sample: places
+                .next()
+                .filter(|place| {
+                    places.next().is_none() && target.deck.at(place).samples().any(|top| Some(&**top) == name)
+                })
+                .map(|place| (place.clone(), false)),
             is_sample_settled: false,
             // The joints between two jobs can change with their order. Only a manual control is solved from them.
             joints: scope.follows.as_ref().filter(|_| scope.is_manual).and_then(|follows| follows.joints.clone()),
@@ -114,9 +119,11 @@ impl<'a> Errands<'a> {
             self.leeway += task.step.jog_limit().unwrap_or(0.0);
             let solved = task.step.as_arm_move();
             if task.moves_arm() {
-                let named =
-                    || task.step.end_pose().and_then(|pose| self.queue.poses.get(pose).or(self.cell.poses.get(pose)));
-                self.joints = solved.map(|step| step.end().to_vec()).or_else(|| named().cloned());
+                let named = || {
+                    let pose = task.step.end_pose()?;
+                    pose_as_moved(self.cell, pose, self.queue.poses.get(pose).or(self.cell.poses.get(pose))?)
+                };
+                self.joints = solved.map(|step| step.end().to_vec()).or_else(named);
                 self.leeway = if solved.is_some_and(|step| step.is_line()) { self.leeway } else { 0.0 };
             }
         }
@@ -133,8 +140,10 @@ impl<'a> Errands<'a> {
                 (from.clone(), self.count_at(&from).saturating_sub(1))
             }
             Handling::Puts(to) => {
+                // A bin gives up the sample that was put there last, so one that lies beneath another is out of reach.
+                self.sample.take_if(|(place, _)| *place == to);
                 let was_chosen = self.last_choice.take().is_some_and(|chosen| chosen == to);
-                if self.sample.as_ref().is_none_or(|(place, _)| *place == Place::Gripper) {
+                if self.sample.as_ref().map_or(!self.is_sample_settled, |(place, _)| *place == Place::Gripper) {
                     self.sample = Some((to.clone(), was_chosen));
                 }
                 (to.clone(), self.count_at(&to) + 1)
@@ -241,7 +250,7 @@ impl<'a> Errands<'a> {
                     Problem::error(
                         "unknown-place",
                         format!(
-                            "No earlier step has put the sample{at} down, and the ledger does not say where it is. Name its place in from."
+                            "No earlier step has put the sample{at} down where it can be picked, and the ledger does not say where it is. Name its place in from."
                         ),
                     )
                 };
