@@ -7,7 +7,11 @@ fn main() -> std::io::Result<()> {
     if std::env::var_os("CARGO_FEATURE_ROS").is_some() {
         println!("cargo::rerun-if-env-changed=ROS_DISTRO");
         let sourced = std::env::var("ROS_DISTRO").unwrap_or_else(|_| "not set".into());
-        if !ROS_RELEASES.contains(&sourced.as_str()) {
+        if sourced == "kilted" {
+            println!(
+                "cargo::error=r2r does not know Kilted by name. Keep it sourced, and build with ROS_DISTRO=jazzy."
+            );
+        } else if !ROS_RELEASES.contains(&sourced.as_str()) {
             let known = ROS_RELEASES.join(", ");
             println!(
                 "cargo::error=ROS_DISTRO is {sourced}. The ros feature needs one of these sourced: {known}. See docs/integrator/ros.md."

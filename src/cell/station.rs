@@ -43,7 +43,7 @@ pub struct Station {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(untagged, expecting = "a direction such as up or -x, or a list of x, y and z")]
+#[serde(untagged, expecting = "approach must be a direction such as up or -x, or a list of x, y and z")]
 pub enum Approach {
     Named(Direction),
     Along([f64; 3]),

@@ -79,10 +79,9 @@ impl Place {
 
     /// What a step can name: each station, each of its places, and each vision target with a tag of its own.
     pub fn names_in(cell: &Cell) -> impl Iterator<Item = String> {
-        let of_stations = cell.stations.iter().flat_map(|station| {
-            let places = (0..station.size()).filter(|_| station.size() > 1).map(|index| station.place_name(index));
-            [station.name.clone()].into_iter().chain(places)
-        });
+        let of_several = cell.stations.iter().filter(|station| station.size() > 1);
+        let places = of_several.flat_map(|station| (0..station.size()).map(|index| station.place_name(index)));
+        let of_stations = cell.stations.iter().map(|station| station.name.clone()).chain(places);
         let targets = cell.vision_targets.iter().filter(|it| !it.is_for_any_sample() && it.marker_id.is_some());
         of_stations.chain(targets.map(|target| target.name.clone()))
     }

@@ -169,6 +169,8 @@ pub enum Refusal {
     ManualStepChanged,
     #[error("The cell does not know its tool. Say which is fitted, and then use the manual controls.")]
     ManualNeedsTool,
+    #[error("{why}")]
+    InsideStation { why: String },
     #[error("The jog was not sent. {why}")]
     NoJog { why: String },
     #[error("The message cannot be read: {cause}")]

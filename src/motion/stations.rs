@@ -79,6 +79,23 @@ impl<'a> TaughtStation<'a> {
         (offset * DAffine3::from_rotation_translation(DQuat::from_scaled_axis(turn) * rotation(origin), at), seed)
     }
 
+    /// The millimetres from one place of a grid to the next: along a row, and along a column.
+    pub fn spacing(&self) -> Option<[f64; 2]> {
+        let (GridSize { rows, cols }, [first, ends @ ..]) = (self.station.grid?, &self.poses[..]) else { return None };
+        let spacing =
+            |end: usize, count: u32| ends[end].1.translation.distance(first.1.translation) * 1e3 / f64::from(count - 1);
+        (rows > 1 && cols > 1).then(|| [spacing(0, cols), spacing(1, rows)])
+    }
+
+    /// Whether a grid is far from square as it is taught, and would be square with its last two corners exchanged.
+    pub fn seems_transposed(&self) -> bool {
+        self.spacing().zip(self.station.grid).is_some_and(|([along_row, along_column], GridSize { rows, cols })| {
+            let is_within = |ratio: f64, most: f64| (1.0 / most..=most).contains(&ratio);
+            let exchanged = along_row / along_column * (f64::from(cols - 1) / f64::from(rows - 1)).powi(2);
+            !is_within(along_row / along_column, 1.5) && is_within(exchanged, 1.1)
+        })
+    }
+
     /// Where the tool is at each place.
     pub fn positions(&self) -> Vec<DVec3> {
         (0..self.station.size()).map(|index| self.target(index).0.translation).collect()

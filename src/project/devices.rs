@@ -41,7 +41,7 @@ pub struct GripperSettings {
 }
 
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
-#[serde(untagged, expecting = "the name of a declared step, or such a step as a queue has it")]
+#[serde(untagged, expecting = "this must be the name of a declared step, or such a step as a queue has it")]
 enum GripperStep {
     Name(String),
     Whole(Map<String, Value>),
@@ -49,7 +49,7 @@ enum GripperStep {
 
 /// How the cell tells that the gripper holds something.
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
-#[serde(untagged, expecting = "\"stalled\", or a table of signal and equals, at_least or at_most")]
+#[serde(untagged, expecting = "holding must be \"stalled\", or a table of signal and equals, at_least or at_most")]
 pub enum Holding {
     Stalled(Stalled),
     Signal {

@@ -45,7 +45,7 @@ pub use held::{Grip, HandlingContext, HeldItems, Near};
 pub use kind::StepKind;
 pub use on_failure::{OnFailure, Then};
 pub use problem::{Problem, Remedy, Severity};
-pub use stations::{ArmMove, ArmStart, Errand, GripTest, NOTHING_GRIPPED, SAMPLE_LOST};
+pub use stations::{ArmMove, ArmStart, Errand, GripTest, NOTHING_GRIPPED, SAMPLE_LOST, for_each_place};
 pub use step::{PartRole, Runs, Step, StepPart};
 pub use surroundings::Surroundings;
 pub use task::{Parsed, Task};

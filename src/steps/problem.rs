@@ -91,6 +91,11 @@ pub fn unknown_place(name: &str, cell: &Cell) -> Problem {
     let first_word = name.split(' ').next().unwrap_or_default();
     let hint = match cell.station_named(name).or(cell.station_named(first_word)).filter(|station| station.size() > 1) {
         Some(it) => format!(" The {} has {} to {}.", it.name, it.place_name(0), it.place_name(it.size() - 1)),
+        None if let Some(meant) =
+            names.iter().find(|own| own.to_lowercase().ends_with(&format!(" {}", name.to_lowercase()))) =>
+        {
+            format!(" Did you mean {meant}?")
+        }
         None if let Some(meant) = text::closest(name, names.iter().map(String::as_str)) => {
             format!(" Did you mean {meant}?")
         }

@@ -124,7 +124,10 @@ impl CellState {
         self.keeps_journal()?;
         self.admits_tool(plan.start_tool(), vouched)?;
         self.interlocks_hold(&plan.target.cell)?;
-        plan.declared.iter().try_for_each(|declaration| self.serves(declaration))
+        plan.declared.iter().try_for_each(|declaration| self.serves(declaration))?;
+        let joints = self.live_joints().filter(|_| plan.target.cell.arm_settings.is_some());
+        let sweep = |joints| plan.sweep_from(plan.steps.iter().position(|step| step.task.moves_arm())?, joints);
+        joints.and_then(sweep).map_or(Ok(()), |why| Err(Refusal::InsideStation { why }))
     }
 
     fn keeps_journal(&self) -> Result<(), Refusal> {

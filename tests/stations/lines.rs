@@ -68,12 +68,11 @@ fn a_line_that_leaves_the_reach_meets_a_singularity_or_has_no_known_start_is_an_
 fn a_move_that_would_swing_the_tool_out_of_a_station_is_an_error_or_else_not_sent() {
     let rig = vial_rig(vials(&[]));
     assert_eq!(codes(&rig.load("", &[move_to("balance"), move_to("home")]).plan), ["inside-station"]);
-    for pose in ["balance", "home"] {
-        assert_eq!(rig.load("", &[move_to(pose)]).plan.findings, []);
-        rig.start();
-        rig.until_run_ends();
-    }
-    assert_has(&rig.until_run_ends().1.ending.unwrap().error.unwrap(), &["The tool stands in the balance"]);
+    rig.load("", &[move_to("balance")]);
+    rig.start();
+    rig.until_run_ends();
+    assert_eq!(rig.load("", &[move_to("home")]).plan.findings, []);
+    assert_has(rig.start().notice.as_ref().unwrap(), &["The tool stands in the balance"]);
     assert_eq!(rig.goals().len(), 1);
 }
 

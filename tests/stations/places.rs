@@ -130,3 +130,27 @@ fn a_pose_moves_with_its_station() {
     let sent = tool_frame(target.cell.any_arm().unwrap(), &plan.poses["balance"]).translation.z;
     assert!((sent - 0.1).abs() < 2e-5 && (plan.steps[1].preview.tip.unwrap()[2] - 0.14).abs() < 2e-5);
 }
+
+#[test]
+fn exchanged_corners_get_a_warning_and_one_doubt_gets_one_error() {
+    let sandbox = vials(&[]);
+    let mut target = with_samples(vial_target(&sandbox), &["rack A1"]);
+    Arc::make_mut(&mut target.deck).find_nothing_at(&"rack A1".into(), None, &[]);
+    assert_eq!(codes(&plan_in(&target, &[transfer("rack A1", "balance"), transfer("", "shaker")])), ["in-doubt"]);
+    sandbox.edit("cell.yaml", "rack_a8, rack_c1", "rack_c1, rack_a8");
+    assert_eq!(
+        codes(&plan_in(&vial_target(&sandbox), &[transfer("rack A2", "waste"), transfer("rack A3", "waste")])),
+        ["odd-grid"]
+    );
+}
+
+#[test]
+fn steps_for_one_place_are_repeated_for_its_whole_station() {
+    let target = vial_target(&vials(&[]));
+    let steps = [transfer("rack a1", "balance"), transfer("", "rack A1")].map(|step| step.as_object().unwrap().clone());
+    let plan = plan_in(&target, &[for_each_place(&steps, &target.cell).unwrap().into()]);
+    assert_eq!(
+        (plan.steps.len(), describe_step(479, &plan).title(), codes(&plan)),
+        (480, "Back out of rack C8".into(), vec![])
+    );
+}

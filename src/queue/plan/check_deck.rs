@@ -56,6 +56,7 @@ impl Plan {
 
     fn follow(&self, deck: &mut Deck, findings: &mut Findings) {
         let (stations, mut said, mut refills) = (&self.target.cell.stations, BTreeSet::new(), 0);
+        let mut has_said_doubt = false;
         let relying = self.first_to_move_a_sample().filter(|_| deck.has_lost_track() && !self.scope.is_manual);
         // In a cell where nothing is known to hold a sample, the tool may close for any reason.
         let has_samples = !stations.is_empty()
@@ -80,6 +81,12 @@ impl Plan {
                     findings.retract(step.row..=step.row, &OF_GRIPPER);
                 }
                 let problem = match &fault {
+                    // A doubt that the plan's own steps have carried on from another place has been reported there.
+                    Some(Fault::InDoubt(place))
+                        if !matches!(self.target.deck.at(place), Slot::Maybe(_)) && has_said_doubt =>
+                    {
+                        None
+                    }
                     Some(fault) => Some(self.problem(fault, deck, since_question.as_ref())),
                     None if let Handling::Puts(place) = handling
                         && *deck.at(place) == Slot::Unknown
@@ -99,6 +106,7 @@ impl Plan {
                     refills = refill.unwrap_or(refills);
                     problem.message.extend(refill.filter(|nth| *nth > 1).map(|nth| format!(" That is refill {nth}.")));
                     let is_error = problem.severity == Severity::Error;
+                    has_said_doubt |= is_error && matches!(fault, Some(Fault::InDoubt(_)));
                     let part = fault
                         .as_ref()
                         .map(Fault::part)

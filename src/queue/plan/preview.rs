@@ -250,7 +250,7 @@ impl Plan {
 fn sweep(cell: &Cell, from: &[f64], to: &[f64]) -> Option<Problem> {
     let (station, _) = (widest_move(from, to, &cell.sliding) > 1.0).then(|| station_around(cell, from))??;
     let message = format!(
-        "The tool stands in the {}, and this move would swing it out sideways. Back it off first.",
+        "The tool stands in the {}, and a move in joint space would swing it out sideways. Back it off first.",
         station.name
     );
     Some(Problem::error("inside-station", message))

@@ -197,7 +197,11 @@ impl Step for ArmMove {
             {
                 check.error(
                     "too-fast",
-                    format!("The {key} under [arm] is above the {limit:.0} that {} allows.", cell.joints[joint]),
+                    format!(
+                        "The {key} under [arm] is above the {limit:.0}{}/s that {} allows.",
+                        cell.step_unit(joint),
+                        cell.joints[joint]
+                    ),
                 );
             }
         }

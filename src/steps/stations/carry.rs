@@ -2,10 +2,15 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
 use super::{Errand, NOTHING_GRIPPED};
-use crate::steps::{Field, RawStep, Runs, Step, built_in::BuiltIn, field::PlaceName, form::Layout, words::Title};
+use crate::{
+    cell::Cell,
+    deck::Place,
+    steps::{Field, RawStep, Runs, Step, built_in::BuiltIn, field::PlaceName, form::Layout, words::Title},
+};
 
 /// The second is a camera's error, which comes before the arm has gone to the place.
 const HARMLESS: &[&str] = &[NOTHING_GRIPPED, "DETECTION_FAILED"];
@@ -33,6 +38,24 @@ pub struct Pick {
 pub struct PutDown {
     /// A place, or a station for its first free place.
     to: PlaceName,
+}
+
+/// Wraps steps in a repeat over all the places of a station. That is the first of several places from which they pick.
+pub fn for_each_place(steps: &[RawStep], cell: &Cell) -> Option<RawStep> {
+    let place = |value: &Value| Place::find(value.as_str()?, cell);
+    let has_several = |from: &Place| from.station(&cell.stations).is_some_and(|station| station.size() > 1);
+    let is_carrying = |step: &RawStep| {
+        [Transfer::NAME, Pick::NAME, PutDown::NAME]
+            .iter()
+            .any(|name| step.get("task_type").is_some_and(|it| it == name))
+    };
+    let from =
+        steps.iter().filter(|step| is_carrying(step)).filter_map(|step| place(step.get("from")?)).find(has_several)?;
+    let (station, mut steps) = (from.station(&cell.stations)?, steps.to_vec());
+    let values = steps.iter_mut().filter(|step| is_carrying(step)).flat_map(|step| step.values_mut());
+    values.filter(|value| place(value).as_ref() == Some(&from)).for_each(|value| *value = "$place".into());
+    let places = Vec::from_iter((0..station.size()).map(|index| station.place_name(index)));
+    json!({"task_type": "repeat", "for_each": {"place": places}, "tasks": steps}).as_object().cloned()
 }
 
 fn adjust(field: &mut Field) {

@@ -9,6 +9,7 @@ mod short_moves;
 mod visit;
 
 pub use arm_move::ArmMove;
+pub use carry::for_each_place;
 use glam::DVec3;
 pub use short_moves::{shift_step, trial_step};
 pub use visit::{gripper_part, shift_part, trial_parts, visit_parts};

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     messages::Command,
     queue::{Edit, Queue, RowId, WrittenStep},
-    steps::{DISABLED, RawStep, StepKind},
+    steps::{DISABLED, RawStep, StepKind, for_each_place},
     ui::{desktop::preferences::Tab, view::View},
 };
 
@@ -90,7 +90,8 @@ impl View {
     pub fn selection_for_each_sample(&self) -> Option<RawStep> {
         const MOST_ROWS: usize = 1000;
         let cell = &self.state.plan.target.cell;
-        (self.selection.len() <= MOST_ROWS).then(|| cell.kind().for_each_sample(cell, self.selected_steps()))?
+        let steps = (self.selection.len() <= MOST_ROWS).then(|| self.selected_steps())?;
+        for_each_place(&steps, cell).or_else(|| cell.kind().for_each_sample(cell, steps))
     }
 
     pub fn replace_selection(&mut self, repeat: RawStep) {

@@ -7,7 +7,7 @@ use crate::{
     messages::{Command, Jog, Progress},
     text,
     ui::{
-        style::theme::palette,
+        style::theme::{CONTROL_HEIGHT, palette},
         view::View,
         widgets::{self, Button, muted},
     },
@@ -37,7 +37,10 @@ impl JogSize {
                 }
             }
         });
-        muted(ui, "mm");
+        ui.horizontal(|ui| {
+            ui.set_min_height(CONTROL_HEIGHT);
+            muted(ui, "mm")
+        });
         is_clicked
     }
 }

@@ -5,7 +5,7 @@ use eframe::egui::Ui;
 
 use crate::{
     cell::{Cell, Station},
-    motion::pose_to_teach,
+    motion::{TaughtStation, pose_to_teach},
     steps::{RawStep, stations::trial_step},
     text,
     ui::{
@@ -59,6 +59,12 @@ impl Teaching {
         taught_places(ui, view, &cell, station, can_save);
         if station.taught_poses().iter().any(|pose| !cell.poses.contains_key(pose)) {
             muted(ui, "Jog until the tool stands where it grips the sample, and save that place.");
+        }
+        if let Some([along_row, along_column]) = TaughtStation::of(&cell, station).ok().and_then(|it| it.spacing()) {
+            muted(
+                ui,
+                format!("Its places lie {along_row:.1} mm apart in a row, and {along_column:.1} mm in a column."),
+            );
         }
         let places = (0..station.size()).map(|index| station.place_name(index)).collect();
         let trial = inputs::line(ui, "try", |ui| inputs::pick(ui, "Try a place", None, places, None));

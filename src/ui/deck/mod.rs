@@ -131,7 +131,15 @@ fn places(ui: &mut Ui, view: &mut View, shown: &Shown) {
             1 => label,
             most => format!("{label} · {} of {most}", shown.deck.samples_at(&place).count()),
         };
-        Tile { name: place.label(stations), label, slot: shown_slot, has_changed: slot != now, has_overstayed, place }
+        Tile {
+            name: place.label(stations),
+            label,
+            slot: shown_slot,
+            has_changed: slot != now,
+            has_overstayed,
+            is_assumed_full: place.begins_full(stations),
+            place,
+        }
     };
     let (racks, single): (Vec<_>, Vec<_>) = stations.iter().partition(|station| station.size() > 1);
     let single = single.iter().flat_map(|it| Place::all_of(it).into_iter().map(|place| tile(place, it.name.clone())));
@@ -139,7 +147,13 @@ fn places(ui: &mut Ui, view: &mut View, shown: &Shown) {
     for station in racks {
         let (places, label) = (Place::all_of(station), format!("Restock the {}", station.name));
         let is_known = places.iter().any(|place| *shown.deck.at(place) != Slot::Unknown);
-        if heading(ui, &station.name, "", (shown.is_now && is_known).then(|| Button::new(&label).quiet())) {
+        if heading(
+            ui,
+            &station.name,
+            "",
+            (shown.is_now && is_known && (station.stocked || !station.tags.is_empty()))
+                .then(|| Button::new(&label).quiet()),
+        ) {
             view.send(Command::Correct(Correction::Restock { places }));
         }
         let own = Place::all_of(station).into_iter();

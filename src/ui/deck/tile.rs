@@ -22,7 +22,7 @@ const GREATEST_WIDTH: f32 = 180.0;
 const HEIGHT: f32 = 40.0;
 const GAP: f32 = 5.0;
 const WIDEST_PITCH: f32 = 46.0;
-const NARROWEST_WITH_NAME: f32 = 30.0;
+const LETTER_WIDTH: f32 = 6.0;
 
 pub struct Tile {
     pub place: Place,
@@ -32,6 +32,8 @@ pub struct Tile {
     pub slot: Slot,
     pub has_changed: bool,
     pub has_overstayed: bool,
+    /// Its station is stocked, so it counts as full until the ledger knows better.
+    pub is_assumed_full: bool,
 }
 
 /// Draws the tiles in rows that fill the width. Returns the place of the one that was clicked.
@@ -70,6 +72,9 @@ fn draw(ui: &Ui, tile: &Tile, rect: Rect, can_click: bool) -> bool {
         Slot::Has(_) => (samples, filled(colours.accent), colours.strong),
         Slot::Maybe(_) => (format!("{samples}?"), filled(colours.warning), colours.strong),
         Slot::Empty => ("empty".into(), colours.well, colours.muted),
+        Slot::Unknown if tile.is_assumed_full => {
+            ("stocked".into(), colours.canvas.lerp_to_gamma(colours.accent, 0.12), colours.muted)
+        }
         Slot::Unknown => ("not known".into(), Color32::TRANSPARENT, colours.faint),
     };
     let sense = if can_click { Sense::click() } else { Sense::hover() };
@@ -87,9 +92,17 @@ fn draw(ui: &Ui, tile: &Tile, rect: Rect, can_click: bool) -> bool {
             _ if !tile.label.is_empty() => {
                 vec![(&tile.label, SMALL - 1.5, colours.muted, vec2(7.0, 4.0)), (&content, SMALL, ink, vec2(7.0, 19.0))]
             }
-            // A grid has room only for its samples' names.
-            Slot::Has(_) | Slot::Maybe(_) if rect.width() >= NARROWEST_WITH_NAME => {
+            // A grid has room only for short names.
+            Slot::Has(_) | Slot::Maybe(_) if rect.width() >= LETTER_WIDTH * (content.chars().count() + 1) as f32 => {
                 vec![(&content, SMALL - 2.5, ink, vec2(3.0, rect.height() / 2.0 - 6.0))]
+            }
+            Slot::Has(_) | Slot::Maybe(_) => {
+                ui.painter().circle_filled(rect.center(), rect.width() * 0.22, ink);
+                Vec::new()
+            }
+            Slot::Unknown if tile.is_assumed_full => {
+                ui.painter().circle_stroke(rect.center(), rect.width() * 0.22, (1.5, colours.muted));
+                Vec::new()
             }
             _ => Vec::new(),
         };

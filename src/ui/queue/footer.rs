@@ -76,6 +76,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
             let remedy = match refusal {
                 Refusal::WrongTool { .. } if broken.is_none() => Some(Action::DeclareTool),
                 Refusal::InDoubt(_) => Some(Action::Settle),
+Refusal::InsideStation { .. } if !view.shows_manual => Some(Action::Manual),
                 _ => None,
             };
             if let Some(action) =

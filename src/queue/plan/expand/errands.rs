@@ -207,6 +207,12 @@ impl<'a> Errands<'a> {
             self.last_choice = station.filter(|_| !takes).map(|_| place.clone());
             let key = (place.clone(), takes);
             if !self.visits.contains_key(&key) {
+                let is_first_use = |own: &&Station| {
+                    self.visits.keys().all(|(other, _)| other.station(&self.cell.stations) != Some(own))
+                };
+                problems.extend(
+                    place.station(&self.cell.stations).filter(is_first_use).and_then(|own| transposed(self.cell, own)),
+                );
                 self.visits.insert(key.clone(), self.cell.kind().visit(self.cell, &place, takes)?);
             }
             let (own, first) = (&self.visits[&key], parts.len());
@@ -272,6 +278,16 @@ impl<'a> Errands<'a> {
         };
         self.candidates.entry(&station.name).or_insert_with(first_use).clone()
     }
+}
+
+fn transposed(cell: &Cell, station: &Station) -> Option<Problem> {
+    let [along_row, along_column] =
+        TaughtStation::of(cell, station).ok().filter(TaughtStation::seems_transposed)?.spacing()?;
+    let message = format!(
+        "The places of the {} lie {along_row:.1} mm apart in a row, and {along_column:.1} mm in a column. Its last two corners may be exchanged.",
+        station.name
+    );
+    Some(Problem::warning("odd-grid", message).for_a_person())
 }
 
 impl Candidates {

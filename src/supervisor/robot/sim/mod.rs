@@ -123,7 +123,8 @@ impl Server {
                     self.tell(GoalEvent::Finished(result));
                     self.report_joints();
                     self.goal = None;
-                    has_moved = true;
+                    // The picture would show nothing of a taught station.
+                    has_moved = self.cell.arm_settings.is_none();
                 }
                 other => self.handle(other),
             }
