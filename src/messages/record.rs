@@ -189,7 +189,10 @@ impl RunRecord {
                     _ => "It stopped",
                 };
                 let cause = error.as_ref().map(|error| format!(" Cause: {error}")).unwrap_or_default();
-                format!("{what} at {}.{cause}", step(&(completed + 1)))
+                // After an empty pick, the run stands a few steps before the one that failed.
+                let failed = self.steps.iter().skip(*completed).position(|step| step.state == StepState::Failed);
+                let later = failed.filter(|_| matches!(outcome, Outcome::Failed | Outcome::Skipped)).unwrap_or(0);
+                format!("{what} at {}.{cause}", step(&(completed + later + 1)))
             }
             Entry::TakenOver { by_run } => format!("Run {by_run} took over the rest."),
             Entry::GivenUp { by: name } => format!("The rest was given up{}.", by(name)),

@@ -154,3 +154,32 @@ fn steps_for_one_place_are_repeated_for_its_whole_station() {
         (480, "Back out of rack C8".into(), vec![])
     );
 }
+
+#[test]
+fn a_permit_covers_its_places_and_whichever_is_free_until_a_station_moves() {
+    let (sandbox, protocol) = (vials(&[]), tour_of(&["shaker"]));
+    sandbox.write("queues/tour.json", protocol.to_text());
+    let served = served::Served::on(vial_rig(sandbox), &served::on_any_port());
+    let (operator, script) = (served.join("operator", Role::Operator), served.join("script", Role::Proposer));
+    let target = served.state().plan.target.clone();
+    let bounds = read_bounds("tour", [("vial", "A1, B2")], &target).unwrap();
+    let Coverage { digest, example, .. } = Coverage::of("tour", &bounds, &target).unwrap();
+    let until = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1);
+    let terms = PermitTerms { protocol: "tour".into(), client: "script".into(), bounds, runs: 9, until };
+    operator.does(Command::GivePermit(Box::new(PermitConsent { terms, digest, findings: example.findings })));
+    let fate = |vial: &str| {
+        let values = [("vial".to_owned(), json!(vial))].into_iter().collect();
+        let submission = Submission { file: protocol.clone().into(), values, sample: vial.into() };
+        let job = script.client.ask(Command::Submit(Box::new(submission))).unwrap();
+        let fate = script.fate_of(job);
+        _ = script.tries(Command::Retract(job));
+        fate
+    };
+    assert_has(&fate("C3"), &["waiting", "outside the permit's bounds"]);
+    assert_eq!([fate("A1"), fate("rack B2")], ["succeeded"; 2]);
+    assert_eq!(whereabouts(&served.state()), ["A1 at shaker 1", "rack B2 at shaker 2"]);
+    assert_eq!(served.state().permits.live.len(), 1);
+    let moved = StationMove { station: "shaker".into(), mm: [1.0, 0.0, 0.0], at: String::new(), by: String::new() };
+    operator.does(Command::ChangeProject(ProjectChange::Station(Box::new(StationEdit::Move(moved)))));
+    assert!(served.state().permits.live.is_empty());
+}

@@ -53,9 +53,9 @@ pub fn for_each_place(steps: &[RawStep], cell: &Cell) -> Option<RawStep> {
         steps.iter().filter(|step| is_carrying(step)).filter_map(|step| place(step.get("from")?)).find(has_several)?;
     let (station, mut steps) = (from.station(&cell.stations)?, steps.to_vec());
     let values = steps.iter_mut().filter(|step| is_carrying(step)).flat_map(|step| step.values_mut());
-    values.filter(|value| place(value).as_ref() == Some(&from)).for_each(|value| *value = "$place".into());
+    values.filter(|value| place(value).as_ref() == Some(&from)).for_each(|value| *value = "$from".into());
     let places = Vec::from_iter((0..station.size()).map(|index| station.place_name(index)));
-    json!({"task_type": "repeat", "for_each": {"place": places}, "tasks": steps}).as_object().cloned()
+    json!({"task_type": "repeat", "for_each": {"from": places}, "tasks": steps}).as_object().cloned()
 }
 
 fn adjust(field: &mut Field) {
