@@ -57,6 +57,10 @@ pub fn quantity(number: f64, unit: &str) -> String {
     format!("{number}{gap}{unit}")
 }
 
+pub fn to_six_digits(number: f64) -> f64 {
+    format!("{number:.5e}").parse().unwrap_or(number)
+}
+
 pub fn percent(fraction: f64) -> String {
     format!("{}%", shift_decimal(fraction, 2))
 }

@@ -1,3 +1,4 @@
+import math
 import threading
 
 import bluesky.plan_stubs as bps
@@ -7,8 +8,18 @@ from bluesky.utils import FailedStatus, RunEngineInterrupted
 from conftest import until
 from ophyd.sim import det, motor
 
-from cellpilot import JobFailed, Protocol
+from cellpilot import Client, JobFailed, Protocol
 from cellpilot.bluesky import Robot
+
+WEIGH = """
+[steps.weigh]
+description = "Weigh the sample."
+service = "/balance/read"
+type = "vial_cell_msgs/srv/Weigh"
+outputs.mass = { field = "grams", unit = "g", simulated = [10.5, 7.0] }
+success = {}
+timeout_seconds = 10
+"""
 
 
 @pytest.fixture
@@ -92,3 +103,27 @@ def test_stop_by_hand_is_stop_even_with_no_job(server, client):
     server.permit("anneal")
     Robot(client).stop()
     assert server.operator("permit", "list") == []
+
+
+def test_a_reading_has_the_outputs_of_its_own_job_even_after_one_without(server, engine):
+    server.kill()
+    with (server.home / "project" / "cellpilot.toml").open("a") as settings:
+        settings.write(WEIGH)
+    server.start()
+    server.save("weigh", [{"task_type": "weigh"}])
+    server.permit("weigh")
+    with Client(server.url, server.tokens["bluesky"]) as client:
+        robot, events = Robot(client), []
+
+        def plan():
+            yield from bps.open_run()
+            yield from bps.trigger_and_read([robot])
+            for _ in range(2):
+                yield from bps.mv(robot, Protocol("weigh"))
+                yield from bps.trigger_and_read([robot])
+            yield from bps.close_run()
+
+        engine(plan(), {"event": lambda _, event: events.append(event["data"]["robot_mass"])})
+        assert math.isnan(events[0]) and events[1:] == [10.5, 7.0]
+        assert robot.describe()["robot_mass"]["units"] == "g"
+        assert client.run(Protocol("weigh")).run.outputs == {"mass": 10.5}

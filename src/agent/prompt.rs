@@ -62,9 +62,14 @@ pub fn cell_facts(cell: &Cell) -> Map<String, Value> {
     };
     let places =
         (!cell.stations.is_empty()).then(|| ("places", Value::Object(cell.stations.iter().map(places).collect())));
+    let outputs = cell
+        .outputs()
+        .next()
+        .map(|_| ("outputs", cell.outputs().map(|(name, unit)| (name, json!({"unit": unit}))).collect()));
     of_any_cell
         .into_iter()
         .chain(places)
+        .chain(outputs)
         .chain(sliding)
         .chain(cell.kind().facts_for_model(cell))
         .map(|(key, value)| (key.to_owned(), value))

@@ -120,6 +120,7 @@ impl Cell {
             velocity_scaling,
             tools: QuickMap::from_iter([(NO_TOOL.to_owned(), bare_wrist)]),
             has_orchestrator: settings.has_orchestrator(),
+            rehearsed: Default::default(),
             declared: settings.steps.iter().map(|(name, step)| (name.clone(), step.clone().into())).collect(),
             arm_settings: settings.arm.clone(),
             gripper: settings.gripper.clone(),

@@ -13,6 +13,7 @@ mod rack;
 mod registry;
 mod scene;
 mod shape;
+mod simulated_values;
 mod sources;
 mod station;
 mod urdf;
@@ -35,7 +36,7 @@ pub use shape::{Geometry, SAMPLE, SAMPLE_METRES, Vertex, placement};
 pub use station::{Approach, Station};
 pub use vision_target::VisionTarget;
 
-use crate::project::{ArmSettings, Declaration, GripperSettings, Holding, Procedure, Signal};
+use crate::project::{ArmSettings, DETECTION_OUTPUTS, Declaration, GripperSettings, Holding, Procedure, Signal};
 
 /// The tool name of a bare wrist.
 pub const NO_TOOL: &str = "none";
@@ -76,6 +77,9 @@ pub struct Cell {
     #[serde(default, deserialize_with = "crate::project::named_declarations")]
     pub device_servers: IndexMap<String, Arc<Declaration>>,
     pub signals: IndexMap<String, Signal>,
+    /// The values that a person has chosen for outputs and signals on the simulator, in place of those in the settings.
+    #[serde(default)]
+    pub rehearsed: IndexMap<String, Vec<serde_json::Value>>,
     pub velocity_scaling: f64,
     pub tools: QuickMap<String, Tool>,
     /// The pose registry, which the robot side reads and writes too.
@@ -170,6 +174,22 @@ impl Cell {
     /// All that cellpilot sends to itself, and not through an orchestrator.
     pub fn declarations(&self) -> impl Iterator<Item = &Arc<Declaration>> {
         self.declared.values().chain(self.device_servers.values())
+    }
+
+    /// The name and the unit of each output.
+    pub fn outputs(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
+        let declared = self.declared.values().flat_map(|step| &step.outputs);
+        let detected = DETECTION_OUTPUTS.into_iter().filter(|_| self.has_orchestrator).map(|name| (name, "m"));
+        declared.map(|(name, output)| (name.as_str(), output.unit.as_str())).chain(detected)
+    }
+
+    /// The name and the unit of each output and signal.
+    pub fn values(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
+        self.outputs().chain(self.signals.iter().map(|(name, signal)| (name.as_str(), signal.unit.as_str())))
+    }
+
+    pub fn unit_of_value(&self, name: &str) -> Option<&str> {
+        self.values().find(|(own, _)| *own == name).map(|(_, unit)| unit)
     }
 
     pub fn holding(&self) -> Option<&Holding> {

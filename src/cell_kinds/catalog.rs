@@ -33,7 +33,8 @@ fn built_in_kind(name: &str) -> Option<&'static Arc<StepKind>> {
 /// such a step takes the built-in one's place.
 pub fn is_reserved(name: &str) -> bool {
     let is_of_stations = || stations::kinds().iter().any(|kind| kind.name == name);
-    built_in_kind(name).is_some() && !["call", "wait_until"].contains(&name) && !is_of_stations()
+    let replaceable = ["call", "wait_until", "check", "if", "picture", "phase", "set_up", "clean_up"];
+    built_in_kind(name).is_some() && !replaceable.contains(&name) && !is_of_stations()
 }
 
 /// The kinds that this cell has, with its declared ones first.
@@ -132,6 +133,17 @@ impl ParsedRow {
 }
 
 pub fn check_step_names(settings: &Settings) -> Result<(), String> {
+    if let Some(name) =
+        settings.steps.values().flat_map(|step| step.outputs.keys()).find(|name| settings.signals.contains_key(*name))
+    {
+        return Err(format!("[signals.{name}]: an output has this name, so a check could mean either"));
+    }
+    let outputs = || settings.steps.values().flat_map(|step| &step.outputs);
+    if let Some((name, _)) =
+        outputs().find(|(name, one)| outputs().any(|(own, other)| own == *name && one.unit != other.unit))
+    {
+        return Err(format!("two steps have the output {name}, in different units"));
+    }
     let taken = settings.steps.keys().find(|name| is_reserved(name));
     taken.map_or(Ok(()), |name| Err(format!("[steps.{name}]: a built-in step has this name")))
 }

@@ -44,6 +44,9 @@ pub struct Args {
     /// Run the simulator's clock N times as fast. No effect with --ros
     #[arg(long, global = true, value_name = "N", default_value = "1", value_parser = speed)]
     pub sim_speed: f64,
+    /// The values that an output has on the simulator, in turn, or the one that a signal has
+    #[arg(long, global = true, value_name = "NAME=VALUE,...", conflicts_with_all = ["ros", "connect"])]
+    pub simulate: Vec<String>,
     /// Show a failure to start in a window too, for launchers that have no terminal
     #[arg(long)]
     pub errors_in_window: bool,
@@ -200,6 +203,12 @@ pub struct ColumnFlags {
 pub enum JobsChange {
     /// Approve the waiting jobs and run them
     Run {
+        /// Approve without asking. This acknowledges the warnings, except those that only a person can
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Run the clean-up of a list that has halted, ahead of its other jobs
+    CleanUp {
         /// Approve without asking. This acknowledges the warnings, except those that only a person can
         #[arg(long)]
         yes: bool,

@@ -257,5 +257,11 @@ fn base_config(args: &Args, home: &Path) -> Result<Config, FileError> {
     let mut config = Config::load(home, args.project.as_deref(), args.cell.as_deref(), args.ros)?;
     config.supervisor.simulator_speed = args.sim_speed;
     config.supervisor.mode = mode(args);
+    for typed in &args.simulate {
+        let (cell, file) =
+            (std::sync::Arc::make_mut(&mut config.supervisor.target.cell), config.supervisor.project.settings_file());
+        let read = cell.read_simulated_values(typed);
+        cell.rehearsed.extend([read.map_err(|cause| FileError::new(&file, format!("--simulate {typed}: {cause}")))?]);
+    }
     Ok(config)
 }

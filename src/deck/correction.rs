@@ -183,12 +183,13 @@ impl Deck {
     fn reset(&mut self, places: &[Place], slot: &Slot) {
         for place in places {
             self.beneath.remove(place);
+            self.by_branch.remove(place);
             self.set(place, slot.clone());
         }
     }
 
     /// Replaces a sample with `other`, or removes it if that is None, at the places for which `is_meant` is true.
-    fn replace(&mut self, sample: &Name, other: Option<&Name>, is_meant: impl Fn(&Place) -> bool) {
+    pub(super) fn replace(&mut self, sample: &Name, other: Option<&Name>, is_meant: impl Fn(&Place) -> bool) {
         let places: Vec<Place> = self.places_of(sample).filter(|place| is_meant(place)).cloned().collect();
         let replaced = |own: &Name| if own == sample { other.cloned() } else { Some(own.clone()) };
         for place in &places {

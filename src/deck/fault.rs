@@ -9,6 +9,8 @@ pub enum Fault {
     InDoubt(Place),
     WellInDoubt(Name, Well),
     Empty(Place),
+    /// An earlier branch decides what a pick would find there.
+    Undecided(Place),
     Occupied(Place),
     /// The place from which the job takes its sample holds a different sample.
     OtherSample {
@@ -45,6 +47,11 @@ impl Deck {
         };
         Some(match handling {
             Handling::Takes { .. } if is_holding => Fault::AlreadyHolding,
+            Handling::Takes { from, .. } | Handling::Grasps(Some(from))
+                if self.depends_on_branch(from) && !from.is_supply(stations) && !is_holding =>
+            {
+                Fault::Undecided(from.clone())
+            }
             Handling::Takes { from, name: Some(name) } if handling.other_sample(self).is_some() => {
                 Fault::OtherSample { place: from.clone(), wanted: name.clone() }
             }
@@ -100,7 +107,7 @@ impl Fault {
     pub fn code(&self) -> &'static str {
         match self {
             Self::InDoubt(_) | Self::WellInDoubt(..) => "in-doubt",
-            Self::Empty(_) => "empty-place",
+            Self::Empty(_) | Self::Undecided(_) => "empty-place",
             Self::Occupied(_) => "occupied-place",
             Self::OtherSample { .. } | Self::Elsewhere { .. } => "other-sample",
             Self::AlreadyHolding => "already-holding",
@@ -114,7 +121,9 @@ impl Fault {
     /// The part of the deck that is at fault.
     pub fn part(&self) -> DeckPart {
         match self {
-            Self::InDoubt(place) | Self::Empty(place) | Self::Occupied(place) => DeckPart::Place(place.clone()),
+            Self::InDoubt(place) | Self::Undecided(place) | Self::Empty(place) | Self::Occupied(place) => {
+                DeckPart::Place(place.clone())
+            }
             Self::OtherSample { place, .. } | Self::Elsewhere { at: place, .. } => DeckPart::Place(place.clone()),
             Self::AlreadyHolding | Self::DocksHolding | Self::NothingHeld => DeckPart::Place(Place::Gripper),
             Self::WellInDoubt(rack, well) | Self::UsedWell(rack, well) | Self::RackIsUsedUp(rack, well) => {
@@ -127,7 +136,8 @@ impl Fault {
     pub fn in_words(&self, deck: &Deck, stations: &[Station]) -> String {
         let occupant = |place: &Place| {
             let samples = deck.at(place).samples().take(3).map(|sample| &**sample).collect::<Vec<_>>().join(" or ");
-            let is = if matches!(deck.at(place), Slot::Has(_)) { "is" } else { "may be" };
+            let is =
+                if matches!(deck.at(place), Slot::Has(_)) && !deck.depends_on_branch(place) { "is" } else { "may be" };
             format!("{samples} {is} {}", place.phrase(stations))
         };
         let held = || occupant(&Place::Gripper);
@@ -135,6 +145,12 @@ impl Fault {
             Self::InDoubt(place) => return format!("It is in doubt what this step would find: {}.", occupant(place)),
             Self::WellInDoubt(rack, well) => return format!("It is in doubt whether {well} of the {rack} is used."),
             Self::RackIsUsedUp(rack, _) => return format!("The {rack} has no unused well left."),
+            Self::Undecided(place) => {
+                return format!(
+                    "An earlier branch decides what is at {}, so this pick may find nothing, or another sample.",
+                    place.label(stations)
+                );
+            }
             Self::Empty(place) => format!("{} is empty at this step", place.label(stations)),
             Self::Occupied(place) => match place.capacity(stations) {
                 1 => format!("{} at this step", occupant(place)),
@@ -165,7 +181,9 @@ impl Fault {
         let clear = |place: &Place| Correction::Clear { places: vec![place.clone()] };
         Some(match self {
             Self::InDoubt(_) | Self::WellInDoubt(..) => return None,
-            Self::Empty(place) => (format!("Is a new sample {}?", place.phrase(stations)), restock(place)),
+            Self::Empty(place) | Self::Undecided(place) => {
+                (format!("Is a new sample {}?", place.phrase(stations)), restock(place))
+            }
             Self::Occupied(place) => (format!("Has {} been emptied?", place.label(stations)), clear(place)),
             Self::OtherSample { place, wanted } => {
                 (format!("Is {wanted} {} instead?", place.phrase(stations)), restock(place))

@@ -55,7 +55,9 @@ impl Deck {
     pub fn agrees_on(&self, part: &DeckPart, other: &Self) -> bool {
         match part {
             DeckPart::Place(place) => {
-                self.at(place) == other.at(place) && self.beneath.get(place) == other.beneath.get(place)
+                self.at(place) == other.at(place)
+                    && self.beneath.get(place) == other.beneath.get(place)
+                    && self.depends_on_branch(place) == other.depends_on_branch(place)
             }
             DeckPart::Well(rack, well) => self.well(rack, *well) == other.well(rack, *well),
             DeckPart::Tip => self.tip == other.tip,
@@ -72,6 +74,11 @@ impl Deck {
             DeckPart::Place(place) => {
                 self.set(place, from.at(place).clone());
                 self.set_beneath(place, from.beneath.get(place).cloned().unwrap_or_default());
+                _ = if from.depends_on_branch(place) {
+                    self.by_branch.insert(place.clone())
+                } else {
+                    self.by_branch.remove(place)
+                };
             }
             DeckPart::Well(rack, well) => self.set_well(rack, *well, from.well(rack, *well)),
             DeckPart::Tip => self.tip.clone_from(&from.tip),

@@ -4,6 +4,7 @@
 //! A step changes the deck through its [`Handling`]s, and a person through a [`Correction`]. The checks of a plan and
 //! the ledger of a run use the same functions, so what is predicted is what gets recorded. Nothing here does I/O.
 
+mod branches;
 mod correction;
 mod fault;
 mod footprint;
@@ -42,6 +43,9 @@ pub struct Deck {
     tip: Option<(Name, Grip)>,
     /// The tool has gripped where the ledger cannot follow, so it may have moved any sample.
     has_lost_track: bool,
+    /// The places at which a branch decides what is there. Only a predicted deck has any.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    by_branch: BTreeSet<Place>,
     #[serde(skip)]
     names: NameCounts,
 }

@@ -135,10 +135,9 @@ impl SignalReading {
 
     /// A number is given to six digits. The journal has it in full.
     pub fn in_words(&self, unit: &str) -> String {
-        let rounded = |value: f64| format!("{value:.5e}").parse().unwrap_or(value);
         match &self.text {
             Some(text) => visible::in_row(if text.is_empty() { "an empty text" } else { text }),
-            None => text::quantity(rounded(self.value.unwrap_or_default()), unit),
+            None => text::quantity(text::to_six_digits(self.value.unwrap_or_default()), unit),
         }
     }
 }
@@ -150,11 +149,14 @@ pub struct Shot {
     #[serde(with = "Age")]
     #[schemars(with = "f64")]
     pub at: Instant,
+    /// When the camera says that it took the frame, by the cell's clock. Clients are not told.
+    #[serde(skip)]
+    pub stamp: Option<jiff::Timestamp>,
 }
 
 impl Shot {
     pub fn now(image: Image) -> Self {
-        Self { image: Arc::new(image), at: Instant::now() }
+        Self { image: Arc::new(image), at: Instant::now(), stamp: None }
     }
 }
 
@@ -167,4 +169,7 @@ pub struct SimulatedState {
     #[schemars(with = "Vec<[f64; 3]>")]
     pub samples: Vec<glam::DVec3>,
     pub next_failure: Option<String>,
+    /// The values that a person has chosen for outputs and signals.
+    #[serde(default)]
+    pub rehearsed: indexmap::IndexMap<String, Vec<Value>>,
 }

@@ -175,6 +175,8 @@ pub enum Command {
     /// A person has looked at the cell, and says where a sample is or which wells are used.
     Correct(Correction),
     FailNextStep(Option<String>),
+    /// Gives an output or a signal its values on the simulator, written as `NAME=VALUE,...`.
+    Simulate(String),
     Capture,
     DismissRun,
     DismissNotice,

@@ -1,8 +1,13 @@
 //! These are the entries that the journal records. They are a stored format, and `cellpilot run --json` prints them.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
-use crate::{clock::Uptime, deck::Correction, queue::RunId};
+use crate::{
+    clock::Uptime,
+    deck::Correction,
+    project::Output,
+    queue::{Decision, RunId},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -45,6 +50,8 @@ impl Outcome {
 pub enum StepState {
     #[default]
     NotRun,
+    /// It is in a branch that the run did not take.
+    NotTaken,
     Running,
     Done,
     Failed,
@@ -53,9 +60,14 @@ pub enum StepState {
 }
 
 impl StepState {
+    pub fn was_begun(self) -> bool {
+        !matches!(self, Self::NotRun | Self::NotTaken)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::NotRun => "not run",
+            Self::NotTaken => "not taken",
             Self::Running => "running",
             Self::Done => "done",
             Self::Failed => "failed",
@@ -126,15 +138,41 @@ pub enum Entry {
         step: usize,
         state: StepState,
         seconds: Option<f64>,
-        /// What each of the cell's signals read. It is null for one that had no live reading.
+        /// What the cell's signals read. It is null for one that had no live reading. After a step that went to the cell,
+        /// the live ones follow as `signal_read`.
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
         signals: BTreeMap<String, Value>,
+    },
+    /// The first reading of a signal after the results of these steps. It may come after their run has ended.
+    SignalRead {
+        run: RunId,
+        steps: Vec<usize>,
+        signal: String,
+        value: Value,
     },
     /// The step failed, and is tried again as its `on_failure` allows. `retry` counts from 1.
     Retrying {
         step: usize,
         retry: u32,
         error: String,
+    },
+    /// What a step has returned. `step` is 0 for those that the run has taken over from the one that it continues.
+    Outputs {
+        step: usize,
+        outputs: Vec<Output>,
+    },
+    /// A `check` step has tested this value.
+    Checked {
+        step: usize,
+        value: Output,
+        passed: bool,
+    },
+    /// A test has chosen a branch. `step` is 0 for a choice that the run has taken over from the one that it continues.
+    Branched {
+        step: usize,
+        decision: Decision,
+        /// The steps of the other branch, as indices from 0.
+        not_taken: Range<usize>,
     },
     /// A pick found nothing, and the arm has backed out. The run stands before this step again, where the pick began.
     BackedOut {
@@ -171,7 +209,7 @@ pub enum Entry {
         #[serde(default)]
         by: String,
     },
-    /// The camera's picture was kept with a `confirm` step.
+    /// A camera frame was kept with a `picture` step, a `confirm` step or a step that failed.
     ImageKept {
         step: usize,
         age_seconds: f64,
@@ -206,6 +244,7 @@ pub enum Entry {
         #[serde(default)]
         by: String,
     },
+    /// Neither count includes the steps of a branch that was not taken.
     Ended {
         outcome: Outcome,
         completed: usize,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::RunRecord;
+use crate::project::Output;
 
 /// The columns and keys that begin like this are left out for a cell that detects nothing.
 const DETECTED: &str = "detected_";
@@ -14,6 +15,7 @@ impl RunRecord {
         let steps = json["steps"].as_array_mut().into_iter().flatten().filter_map(|step| step.as_object_mut());
         steps.for_each(|step| step.retain(|key, _| self.shows(key)));
         json["continues"] = self.continues().into();
+        json["outputs"] = Output::as_data(&self.outputs());
         json["events"] = serde_json::json!(self.events());
         format!("{:#}\n", json)
     }
@@ -34,7 +36,7 @@ impl RunRecord {
 
     /// Writes one line for each step. Each line repeats the run's own facts, so that files can be concatenated.
     pub fn to_csv(&self) -> String {
-        const HEADER: [&str; 20] = [
+        const HEADER: [&str; 21] = [
             "run",
             "name",
             "outcome",
@@ -55,6 +57,7 @@ impl RunRecord {
             "digest",
             "notes",
             "goal",
+            "outputs",
         ];
         let mut table = csv_writer();
         let run = &self.summary;
@@ -85,6 +88,7 @@ impl RunRecord {
                 as_text(Some(&run.digest)),
                 as_text(Some(&run.notes)),
                 step.goal.as_ref().map(ToString::to_string).unwrap_or_default().into(),
+                if step.outputs.is_empty() { "".into() } else { Output::as_data(&step.outputs).to_string().into() },
             ];
             let shown = cells.iter().zip(HEADER).filter(|(_, name)| self.shows(name));
             table.write_record(shown.map(|(cell, _)| cell.as_bytes())).expect("writing to memory");

@@ -12,6 +12,7 @@ use super::{Job, JobId, JobLine, Outcome, SeenJob};
 use crate::{
     cell::Cell,
     queue::{Finding, JobDetails, Plan, Queue, RunId, Target},
+    steps::ProtocolPart,
     text,
 };
 
@@ -52,6 +53,9 @@ pub enum JobEdit {
         before: Option<JobId>,
     },
     Hold(JobId, bool),
+    /// Moves a waiting clean-up to the front. Jobs of its protocol that still wait get a new set-up and clean-up, which need
+    /// approval.
+    CleanUpNext(JobId),
     /// Removes these jobs. It is refused whole if one of them is running.
     Remove(Vec<JobId>),
     Withdraw(Vec<JobId>),
@@ -102,7 +106,7 @@ impl JobList {
     pub fn name_of(&self, job: &Job) -> String {
         let protocol = &self.protocol_of(job).queue;
         let name = match &protocol.name {
-            _ if !job.details.sample.is_empty() => job.details.sample.clone(),
+            _ if !job.details.name().is_empty() => job.details.name().to_owned(),
             Some(name) if !protocol.is_protocol() => name.clone(),
             _ => format!("Job {}", job.id.0),
         };
@@ -123,6 +127,16 @@ impl JobList {
         let copies = protocols.into_iter().flat_map(|id| &self.protocols[&id].queue.poses);
         let outdated = copies.filter(|(name, copy)| cell.poses.get(*name).is_some_and(|taught| taught != *copy));
         outdated.map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// The clean-up that waits for a protocol whose work has begun, while the list is not running.
+    pub fn clean_up_to_offer(&self) -> Option<&Job> {
+        let last_begun =
+            self.jobs.iter().filter(|job| !job.is_waiting()).max_by_key(|job| job.attempt.map(|it| it.run))?;
+        let is_its_clean_up = |job: &&Job| {
+            job.is_waiting() && job.protocol == last_begun.protocol && job.details.part == Some(ProtocolPart::CleanUp)
+        };
+        self.jobs.iter().find(is_its_clean_up).filter(|_| !self.runs_on)
     }
 
     /// The job whose latest run this is.

@@ -9,6 +9,7 @@ use serde_with::{DisplayFromStr, serde_as};
 
 use super::{JobId, Outcome};
 use crate::{
+    project::Output,
     queue::{Bounds, Digest, Finding, Queue, RunId, Values},
     text,
 };
@@ -140,6 +141,8 @@ pub enum SubmittedState {
         completed: usize,
         total: usize,
         error: Option<String>,
+        #[serde(default)]
+        outputs: Vec<Output>,
     },
     /// The job has left the list without a run.
     Dropped {

@@ -9,8 +9,8 @@ use serde_with::serde_as;
 use super::{CellState, Command, JobId, Outcome, StepState, age::Age};
 use crate::{
     deck::{Correction, Grip, Place},
-    project::Dispatch,
-    queue::{Plan, RunId},
+    project::{Dispatch, Output},
+    queue::{Decision, Plan, RunId, StepCount},
     steps::Runs,
 };
 
@@ -25,7 +25,7 @@ pub struct Progress<P = Arc<Plan>> {
     pub is_unattended: bool,
     pub plan: P,
     pub steps: Arc<Vec<StepProgress>>,
-    /// Steps finish in order, so this is also the index of the one under way or next.
+    /// The index of the step that is under way or next. Every step before it is done, or in a branch that was not taken.
     pub completed: usize,
     /// The steps under way. Stop and Pause take hold at their end.
     pub current: Range<usize>,
@@ -45,6 +45,15 @@ pub struct Progress<P = Arc<Plan>> {
     /// The sum of the jogs during the `align` step that is under way: forward, left and up, in metres.
     #[serde(default)]
     pub jogged: [f64; 3],
+    /// The latest output of each name.
+    #[serde(default)]
+    pub outputs: Vec<Output>,
+    /// The branches that it, and the runs that it continues, have taken.
+    #[serde(default)]
+    pub decisions: Vec<Decision>,
+    /// The index of the `picture` step whose frame the next question shows.
+    #[serde(default)]
+    pub picture: Option<usize>,
     #[serde(with = "Age")]
     #[schemars(with = "f64")]
     pub started: Instant,
@@ -111,6 +120,8 @@ pub struct RunFacts {
     pub completed: usize,
     pub total: usize,
     pub ending: Option<Ending>,
+    #[serde(default)]
+    pub outputs: Vec<Output>,
 }
 
 impl<P> Progress<P> {
@@ -131,6 +142,9 @@ impl<P> Progress<P> {
             feedback,
             slow_clock,
             jogged,
+            outputs,
+            decisions,
+            picture,
             started,
             ending,
             clock_speed,
@@ -153,6 +167,9 @@ impl<P> Progress<P> {
             feedback,
             slow_clock,
             jogged,
+            outputs,
+            decisions,
+            picture,
             started,
             ending,
             clock_speed,
@@ -165,9 +182,10 @@ impl Progress {
         RunFacts {
             id: self.id,
             link: self.plan.target.link.name().into(),
-            completed: self.completed,
-            total: self.total(),
+            completed: self.count().completed,
+            total: self.count().total,
             ending: self.ending.clone(),
+            outputs: self.outputs.clone(),
         }
     }
 
@@ -183,19 +201,43 @@ impl Progress {
         self.plan.steps.len()
     }
 
+    pub fn count(&self) -> StepCount {
+        let tests = self.plan.steps.iter().enumerate().take(if self.decisions.is_empty() { 0 } else { self.completed });
+        let not_taken = tests
+            .filter(|(test, _)| self.steps[*test].state == StepState::Done)
+            .filter_map(|(test, step)| Some(step.fork.as_ref()?.steps(test, !self.decision_at(test)?.branch.holds)));
+        StepCount::without(self.completed, self.total(), not_taken)
+    }
+
+    /// How the test at this step has come out.
+    pub fn decision_at(&self, step: usize) -> Option<&Decision> {
+        let fork = self.plan.steps.get(step)?.fork.as_ref()?;
+        self.decisions.get(self.decisions.binary_search_by_key(&fork.number, |it| it.branch.fork).ok()?)
+    }
+
+    /// The first step that is neither done nor under way. A test that is under way still has its branches before it.
+    pub fn next_to_begin(&self) -> usize {
+        let is_plain = |last: &usize| *last >= self.completed && self.plan.steps[*last].fork.is_none();
+        self.current
+            .clone()
+            .next_back()
+            .filter(is_plain)
+            .map_or(self.completed, |last| self.plan.steps[last].next.beyond)
+    }
+
     pub fn elapsed_seconds(&self, now: Instant) -> f64 {
         self.ending.as_ref().map_or(now, |ending| ending.at).saturating_duration_since(self.started).as_secs_f64()
     }
 
     /// Estimates the time left. The estimate leaves out the time that the operator takes to answer.
     pub fn remaining_seconds(&self, now: Instant) -> f64 {
-        let later = self.current.end.max(self.completed)..self.total();
+        let later = self.next_to_begin()..self.total();
         self.seconds_to_stopping_point(now) + self.plan.seconds(later) / self.clock_speed
     }
 
     /// Whether a question or a signal is still to come, whose time the estimates leave out.
     pub fn may_wait_for_others(&self) -> bool {
-        let mut rest = self.plan.steps[self.completed..].iter();
+        let mut rest = self.plan.reachable_from(self.completed).map(|step| &self.plan.steps[step]);
         self.activity == Activity::Paused
             || rest.any(|it| matches!(it.task.step.runs(), Runs::AsQuestion(_) | Runs::AsWaitUntil(_)))
     }
@@ -238,7 +280,7 @@ impl Progress {
 
     /// How many steps have been begun, the completed ones included.
     pub fn begun(&self) -> usize {
-        self.completed + self.steps[self.completed..].iter().take_while(|step| step.state != StepState::NotRun).count()
+        self.completed + self.steps[self.completed..].iter().take_while(|step| step.state.was_begun()).count()
     }
 
     pub fn question(&self) -> Option<&str> {
@@ -270,7 +312,8 @@ impl Progress {
     /// The step that is under way or next, or else the one that failed. After an empty pick, that comes later than the
     /// step from which the run would go on.
     pub fn step_reached(&self) -> usize {
-        let step = self.completed.min(self.total() - 1);
+        let last_taken = || self.steps.iter().rposition(|step| step.state != StepState::NotTaken).unwrap_or(0);
+        let step = if self.completed < self.total() { self.completed } else { last_taken() };
         let mut of_visit =
             step..self.total().min(step + 1 + self.plan.steps[step].visit.as_ref().map_or(0, |it| it.parts_after));
         of_visit.find(|step| self.ending.is_some() && self.steps[*step].state == StepState::Failed).unwrap_or(step)
@@ -279,17 +322,15 @@ impl Progress {
     /// The step that the run has reached, such as "3 of 5". One within a call or a repeat is "2.2 (3 of 5)".
     pub fn step_of_total(&self) -> String {
         let step = self.step_reached();
-        let (number, nth) = (self.plan.number(step), (step + 1).to_string());
-        if number == nth {
-            format!("{nth} of {}", self.total())
-        } else {
-            format!("{number} ({nth} of {})", self.total())
-        }
+        let StepCount { completed, total } = self.count();
+        let (number, nth) =
+            (self.plan.number(step), (completed + 1 + step.saturating_sub(self.completed)).min(total).to_string());
+        if number == nth { format!("{nth} of {total}") } else { format!("{number} ({nth} of {total})") }
     }
 
     /// Whether the first step that did not complete was begun.
     pub fn broke_off_mid_step(&self) -> bool {
-        self.steps.get(self.completed).is_some_and(|step| step.state != StepState::NotRun)
+        self.steps.get(self.completed).is_some_and(|step| step.state.was_begun())
     }
 
     /// Describes the fitted tool and what it holds, as far as the cell and the completed steps tell.
@@ -301,7 +342,7 @@ impl Progress {
             (_, tool) => tool.unwrap_or("not known").to_owned(),
         };
         let before = self.plan.held_before(self.completed).in_words();
-        let after = self.plan.held_before(self.current.end.max(self.completed + 1)).in_words();
+        let after = self.plan.held_after(self.completed..self.current.end.max(self.completed + 1)).in_words();
         let error = self.ending.as_ref().and_then(|ending| ending.error.as_deref()).unwrap_or_default();
         let held = match &cell.simulated {
             _ if self.plan.target.cell.kind().diagnose(error).loses_sample => "probably nothing".into(),

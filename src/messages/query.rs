@@ -61,6 +61,8 @@ pub enum ProjectQuery {
     SheetOf(String),
     /// The queues and settings that name this pose.
     UsersOfPose(String),
+    /// The unit of each output that the cell's steps can give.
+    Outputs,
     Chats,
     Chat(ChatId),
 }
@@ -142,6 +144,7 @@ pub enum Answer {
     Library(Vec<SavedQueue>),
     Queue(Box<Queue>),
     Names(Vec<String>),
+    Units(std::collections::BTreeMap<String, String>),
     Chats(Vec<ChatSummary>),
     Chat(Box<Chat>),
     /// The file that was changed.

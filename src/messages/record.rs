@@ -6,7 +6,11 @@ use serde_json::Value;
 
 use super::{Entry, JobId, Outcome, StepState};
 
-use crate::{queue::RunId, text};
+use crate::{
+    project::Output,
+    queue::{Decision, RunId},
+    text,
+};
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct RunSummary {
@@ -63,6 +67,11 @@ pub struct StepRecord {
     /// What the cell's signals read as the step ended.
     #[serde(default)]
     pub signals: std::collections::BTreeMap<String, Value>,
+    #[serde(default)]
+    pub outputs: Vec<Output>,
+    /// For a test, the branch that it chose and the value that decided.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Decision>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -135,7 +144,18 @@ impl RunRecord {
             .find_map(|line| if let Entry::Started { continues, .. } = line.entry { continues } else { None })
     }
 
-    /// Each skip, retry, pause and answer, and who or what stopped the run.
+    /// The latest output of each name.
+    pub fn outputs(&self) -> Vec<Output> {
+        let mut latest = Vec::new();
+        for line in &self.journal {
+            if let Entry::Outputs { outputs, .. } = &line.entry {
+                Output::merge(&mut latest, outputs);
+            }
+        }
+        latest
+    }
+
+    /// Each test, skip, retry, pause and answer, and who or what stopped the run.
     pub fn events(&self) -> Vec<RunEvent> {
         let event =
             |line: &JournalLine| Some(RunEvent { words: self.event_in_words(&line.entry)?, at: line.at.clone() });
@@ -156,6 +176,13 @@ impl RunRecord {
             Entry::Started { continues: Some(run), .. } => format!("It continues run {run}."),
             Entry::Retrying { step: count, retry, error } => {
                 format!("Retry {retry} of {}, as approved, after: {error}", step(count))
+            }
+            Entry::Branched { step: count, decision: Decision { branch, value: Some(value) }, .. } => {
+                let (place, held) = (
+                    if *count == 0 { "a test of an earlier run".into() } else { step(count) },
+                    if branch.holds { "held" } else { "did not hold" },
+                );
+                format!("At {place}, {} was {}, so the test {held}.", value.name, value.value_in_words())
             }
             Entry::SampleLost { step: count } => format!("The gripper lost its sample at {}.", step(count)),
             Entry::Jogged { step: count, direction, metres, by: name } => {
@@ -189,8 +216,10 @@ impl RunRecord {
                     _ => "It stopped",
                 };
                 let cause = error.as_ref().map(|error| format!(" Cause: {error}")).unwrap_or_default();
+                let mut taken = self.steps.iter().enumerate().filter(|(_, step)| step.state != StepState::NotTaken);
+                let completed = taken.nth(*completed).map_or(self.steps.len(), |(index, _)| index);
                 // After an empty pick, the run stands a few steps before the one that failed.
-                let failed = self.steps.iter().skip(*completed).position(|step| step.state == StepState::Failed);
+                let failed = self.steps.iter().skip(completed).position(|step| step.state == StepState::Failed);
                 let later = failed.filter(|_| matches!(outcome, Outcome::Failed | Outcome::Skipped)).unwrap_or(0);
                 format!("{what} at {}.{cause}", step(&(completed + later + 1)))
             }
@@ -217,6 +246,7 @@ impl RunRecord {
             ("Request", run.request.clone().unwrap_or_default()),
             ("Sample", run.sample.clone().unwrap_or_default()),
             ("Values", text::list(GivenValue::all_in(&self.queue).iter().map(GivenValue::in_words))),
+            ("Outputs", text::list(self.outputs().iter().map(Output::in_words))),
             ("Continues", self.continues().map(|run| format!("run {run}")).unwrap_or_default()),
             ("Proposed by", run.proposed_by.clone()),
             ("Approved by", format!("{} at {}", run.approved_by, text::local_time(&run.approved_at))),

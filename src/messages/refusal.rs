@@ -86,6 +86,14 @@ pub enum Refusal {
     JobsChangedWhileApproving,
     #[error("At most {MAX_JOBS} jobs can wait, so none was added. Split the sheet, or remove some jobs.")]
     TooManyJobs,
+    #[error("No job was added. {why}")]
+    UnfitJobs { why: String },
+    #[error(
+        "The clean-up has run since {name} broke off, so that cannot go on. Give its run up, and add a copy of the job."
+    )]
+    CleanedUp { name: String },
+    #[error("The simulator cannot take those values: {why}.")]
+    NotSimulated { why: String },
     #[error("The run is stopping, so no job can follow it. Run the jobs once it has ended.")]
     Stopping,
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{base64::Base64, serde_as};
 
 use super::{GivenValue, RunEvent, RunSummary, SampleMove, StepState};
+use crate::project::Output;
 
 /// Times are RFC 3339, in UTC.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -41,6 +42,8 @@ pub struct ReportedRun {
     #[serde(default)]
     pub notes_by: String,
     pub values: Vec<GivenValue>,
+    #[serde(default)]
+    pub outputs: Vec<Output>,
     pub warnings: Vec<String>,
     pub events: Vec<RunEvent>,
     pub moves: Vec<SampleMove>,

@@ -21,7 +21,8 @@ use std::{
 };
 
 pub use declaration::{
-    ARM_SERVER, Declaration, Endpoint, Inputs, MessageError, TRAJECTORY_ACTION, WEEK_SECONDS, named_declarations,
+    ARM_SERVER, DETECTION_OUTPUTS, Declaration, Endpoint, Inputs, MessageError, Output, TRAJECTORY_ACTION,
+    WEEK_SECONDS, named_declarations,
 };
 pub use devices::{ArmSettings, GRIPPER_ACTION, GripperSettings, Holding, PARALLEL_GRIPPER_ACTION, StationMove};
 use include_dir::{Dir, include_dir};

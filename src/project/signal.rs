@@ -158,16 +158,9 @@ impl Signal {
     }
 
     /// Unless the settings say otherwise, the simulator begins with every interlock met and at full speed.
-    pub fn simulated_start(&self) -> (Option<f64>, Option<String>) {
+    pub fn simulated_start(&self) -> Value {
         let full_speed = self.share_of_speed(1.0).map(|share| share.recip().into());
-        let start = self
-            .simulated
-            .start
-            .clone()
-            .or_else(|| self.interlock.as_ref()?.example())
-            .or(full_speed)
-            .unwrap_or(0.into());
-        (as_number(&start), start.as_str().map(str::to_owned))
+        self.simulated.start.clone().or_else(|| self.interlock.as_ref()?.example()).or(full_speed).unwrap_or(0.into())
     }
 
     /// The texts or constants' names that its interlock allows.

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{CountsFrom, Link, Plan, PlannedStep, Queue, Row, Values, show_value};
+use super::{CountsFrom, JobDetails, Link, Plan, PlannedStep, Queue, Row, show_value};
 use crate::{
     cell::{Cell, Well},
     cell_kinds::step_kind,
@@ -43,12 +43,16 @@ fn row_in_words(row: usize, plan: &Plan, is_brief: bool) -> Wording {
         };
         *lead = visible::in_row(&text::capped(format!("with {}", text::list(values.iter().map(in_unit))), 1000));
     }
-    if written.is_repeat() {
+    if written.has_body() {
         wording.details.extend(plan.dropped_steps(row));
     } else if !plan.has_inner_steps(row) {
         wording.details.extend(steps.into_iter().find_map(|step| start_of_wait(step, plan)));
     } else if let Some(first) = steps.into_iter().find(|step| plan.steps[*step].joins_next) {
         wording.details.extend(shared_goal(first, plan));
+    }
+    // The steps of a branch or a group each have a line, which names their choices.
+    if written.has_body() && !written.is_repeat() {
+        return wording;
     }
     let first = wording.details.len().min(usize::from(written.holds_steps()));
     wording.details.splice(
@@ -63,10 +67,6 @@ pub fn describe_step(step: usize, plan: &Plan) -> Wording {
     step_in_words(step, plan, false)
 }
 
-pub fn describe_step_briefly(step: usize, plan: &Plan) -> Wording {
-    step_in_words(step, plan, true)
-}
-
 /// Puts into words a step that is not in the plan's queue.
 pub fn describe_new_step(step: &RawStep, plan: &Plan) -> Wording {
     let cell = &plan.target.cell;
@@ -79,6 +79,7 @@ fn step_in_words(step: usize, plan: &Plan, is_brief: bool) -> Wording {
     let PlannedStep { task, on_failure, .. } = &plan.steps[step];
     // A part of a rack step shows the `on_failure` rule of the whole step.
     wording.details.extend(on_failure.as_ref().filter(|_| task.on_failure.is_none()).map(|rule| rule.in_words()));
+    wording.details.extend(branches_of(step, plan));
     wording.details.extend(used_wells(step..step + 1, plan));
     wording.details.extend(chosen_places(step..step + 1, plan));
     wording.details.extend(start_of_wait(step, plan));
@@ -87,10 +88,10 @@ fn step_in_words(step: usize, plan: &Plan, is_brief: bool) -> Wording {
 }
 
 /// Puts each value of a job into words, as in "anneal 90 s". A pose comes with its angles.
-pub fn describe_values(protocol: &Queue, values: &Values, cell: &Cell) -> Vec<String> {
+pub fn describe_values(protocol: &Queue, job: &JobDetails, cell: &Cell) -> Vec<String> {
     let parameters = protocol.parameters().unwrap_or_default();
     let described = parameters.iter().filter_map(|(name, parameter)| {
-        let value = values.get(name).or(parameter.default.as_ref())?;
+        let value = job.values.get(name).or(parameter.default.as_ref().filter(|_| !job.runs_once()))?;
         let pose = value.as_str().filter(|_| parameter.kind == ParameterKind::Pose);
         let angles = pose.and_then(|pose| protocol.poses.get(pose).or(cell.poses.get(pose)));
         let angles = angles.map(|angles| format!(" ({})", cell.pose_in_words(angles))).unwrap_or_default();
@@ -146,13 +147,36 @@ fn used_wells(steps: Range<usize>, plan: &Plan) -> Vec<String> {
 }
 
 fn start_of_wait(step: usize, plan: &Plan) -> Option<String> {
-    Some(match plan.steps[step].counts_from? {
-        CountsFrom::Step(origin) => format!("counts from the end of step {}", plan.number(origin)),
-        CountsFrom::Earlier(milliseconds) => {
-            let time = text::local_milliseconds(milliseconds);
-            format!("has counted since {time}, and takes only what is left")
-        }
-    })
+    let CountsFrom { earlier, steps } = &plan.steps[step].counts_from;
+    let numbers = text::capped(Vec::from_iter(steps.iter().map(|origin| plan.number(*origin))).join(" or "), 200);
+    let since = |milliseconds| {
+        format!("has counted since {}, and takes only what is left", text::local_milliseconds(milliseconds))
+    };
+    earlier.map(since).or((!steps.is_empty()).then(|| format!("counts from the end of step {numbers}")))
+}
+
+/// Says which steps follow a test, either way.
+fn branches_of(test: usize, plan: &Plan) -> Option<String> {
+    let fork = plan.steps[test].fork.as_ref()?;
+    let [then, otherwise] = [true, false].map(|holds| match fork.steps(test, holds) {
+        steps if steps.is_empty() => "nothing".into(),
+        steps if steps.len() == 1 => format!("step {}", plan.number(steps.start)),
+        steps => format!("steps {} to {}", plan.number(steps.start), plan.number(steps.end - 1)),
+    });
+    Some(if fork.then == 0 { format!("otherwise {otherwise}") } else { format!("then {then}, otherwise {otherwise}") })
+}
+
+/// Puts into words the written step that these steps stand for, such as a transfer within a branch.
+pub fn describe_written(steps: Range<usize>, plan: &Plan) -> Wording {
+    let Some(written) = plan.steps[steps.start].in_repeat.as_ref().filter(|_| steps.len() > 1) else {
+        let mut wording = step_in_words(steps.start, plan, true);
+        // The window has headings for the branches.
+        wording.details.retain(|_| plan.steps[steps.start].fork.is_none());
+        return wording;
+    };
+    let mut wording = written.written.wording(&plan.surroundings(None, true));
+    wording.details.extend(chosen_places(steps, plan));
+    wording
 }
 
 /// If this is the first of several steps that go to the cell together, says which they are and what that

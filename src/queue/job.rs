@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{ChosenWell, Digest, Finding, Plan, Queue, Scope, Target, Values};
 use crate::{
     deck::{Deck, Fault, Footprint},
-    steps::{Runs, Severity},
+    steps::{ProtocolPart, Runs, Severity},
     text,
 };
 
@@ -26,6 +26,25 @@ pub struct JobDetails {
     pub values: Values,
     /// The sheet's other columns, each with its heading.
     pub notes: Vec<(String, String)>,
+    /// The part of the protocol that it runs. None stands for all of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<ProtocolPart>,
+}
+
+impl JobDetails {
+    /// Whether it is a set-up or a clean-up, and so for no sample.
+    pub fn runs_once(&self) -> bool {
+        matches!(self.part, Some(ProtocolPart::SetUp | ProtocolPart::CleanUp))
+    }
+
+    /// The name of its sample, or of its part. It is empty if it has neither.
+    pub fn name(&self) -> &str {
+        match self.part {
+            Some(ProtocolPart::SetUp) => "Set-up",
+            Some(ProtocolPart::CleanUp) => "Clean-up",
+            Some(ProtocolPart::Main) | None => &self.sample,
+        }
+    }
 }
 
 /// The summary of a job's plan.
@@ -87,7 +106,7 @@ impl Target {
         let JobStart { follows, deck, wells, reserved_wells } = start;
         let sample = (!job.sample.is_empty()).then(|| text::capped(job.sample.clone(), 190).into());
         let scope = Scope { follows: Some(follows), sample, wells, reserved_wells, ..Scope::default() };
-        Plan::new(Arc::new(protocol.with_values(job.values.clone())), Self { deck, ..self.clone() }, scope)
+        Plan::new(Arc::new(protocol.of_job(job)), Self { deck, ..self.clone() }, scope)
     }
 
     /// Makes the plans of several jobs of one protocol, each after the one before it. They are made one at a time.
@@ -105,12 +124,16 @@ impl Plan {
     /// What the next job finds if this plan runs to its end.
     pub fn leaves(&self) -> Follows {
         let (held, before) = (self.held_before(self.steps.len()), self.scope.follows.clone().unwrap_or_default());
-        let Some(last) = self.steps.last() else { return before };
+        if self.steps.is_empty() {
+            return before;
+        }
+        let mut known = self.final_joints.iter().flatten().cloned().peekable();
         Follows {
             tool: Some(held.tool.to_string()),
             sample: held.sample,
             tip: held.tip,
-            joints: last.preview.end.as_deref().map(<[f64]>::to_vec),
+            joints: known.next_if(|_| !self.final_joints.contains(&None)),
+            other_joints: known.collect(),
             is_after_break: before.is_after_break && !self.steps.iter().any(|step| step.task.moves_arm()),
         }
     }
@@ -127,7 +150,8 @@ impl Plan {
             findings: self.findings.iter().map(|finding| Finding { fix: None, ..finding.clone() }).collect(),
             steps: self.steps.len(),
             seconds: self.seconds(0..self.steps.len()),
-            question_after: question.map(|step| self.seconds(0..step)),
+            question_after: question
+                .map(|step| (self.seconds(0..self.steps.len()) - self.seconds(step..self.steps.len())).max(0.0)),
             waits_for_signal: self.steps.iter().any(|step| matches!(step.task.step.runs(), Runs::AsWaitUntil(_))),
             shape: self.shape(),
         }

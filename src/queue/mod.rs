@@ -6,29 +6,33 @@
 
 mod describe;
 mod document;
+mod inner_edits;
 mod job;
 mod library;
 mod manual;
+mod parts;
 mod permit;
 mod plan;
 mod protocol;
-mod repeat_edits;
 mod rounds;
+mod step_count;
 mod transfer;
 
 pub use describe::{
-    describe_new_step, describe_row, describe_row_briefly, describe_step, describe_step_briefly, describe_values,
+    describe_new_step, describe_row, describe_row_briefly, describe_step, describe_values, describe_written,
 };
 pub use document::{ColumnRole, ColumnRoles, Edit, Queue, Row, RowId, Values, is_same_heading, set_fields};
+pub use inner_edits::{InnerPlace, WrittenStep};
 pub use job::{JobCheck, JobDetails, JobStart, MAX_JOBS};
 pub use library::Library;
+
 pub use permit::{Bound, Bounds, Case, Coverage, NotCovered, PermitError, read_bounds};
 pub use plan::{
-    CannotContinue, ChosenWell, CountsFrom, Digest, Finding, Follows, Link, Plan, PlannedStep, Scope, Target,
-    Unfinished, WaitClock,
+    Branch, CannotContinue, ChosenWell, CountsFrom, Decision, Digest, Finding, Follows, Link, Plan, PlannedStep, Scope,
+    Target, Unfinished, WaitClock, branch_name,
 };
 pub use protocol::{Parameters, ProtocolError, ValueError, accept_value, parameter_for, show_value};
-pub use repeat_edits::WrittenStep;
 pub use rounds::FoldedStep;
+pub use step_count::StepCount;
 
 pub type RunId = i64;

@@ -4,10 +4,10 @@
 
 use super::Plan;
 use crate::{
-    steps::{COMMENT, DISABLED, FieldKind, RawStep, Repeat, Runs, Task, show_values},
+    steps::{COMMENT, DISABLED, FieldKind, RawStep, Runs, Task, show_values, step_at},
     text, visible,
 };
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
@@ -18,8 +18,8 @@ const MOST_BYTES_LISTED: usize = 1500;
 
 #[derive(Debug, Clone)]
 pub struct FoldedStep {
-    /// An index into the plan's steps.
-    pub step: usize,
+    /// Indices into the plan's steps. There are several for an errand, which is shown without its parts.
+    pub steps: Range<usize>,
     /// What differs in the other rounds, if anything does.
     pub differences: Option<String>,
 }
@@ -27,7 +27,7 @@ pub struct FoldedStep {
 impl Plan {
     /// The steps that stand for a folded repeat: the first time that each of its written steps runs.
     pub fn folded(&self, row: usize) -> Vec<FoldedStep> {
-        let mut shown = Vec::new();
+        let mut shown: Vec<FoldedStep> = Vec::new();
         // For each written step, its place in `shown` and what it is in every round.
         let mut rounds: IndexMap<&[usize], (usize, Vec<&Arc<Task>>)> = IndexMap::new();
         let mut is_first_time = true;
@@ -38,10 +38,17 @@ impl Plan {
                 is_first_time = tasks.is_empty();
                 tasks.push(&place.written);
             }
-            shown.extend(is_first_time.then_some(FoldedStep { step, differences: None }));
+            let is_later_part = place.part > 0 && matches!(place.written.step.runs(), Runs::AsErrand(_));
+            match shown.last_mut() {
+                _ if !is_first_time => {}
+                Some(errand) if is_later_part => errand.steps.end = step + 1,
+                _ => shown.push(FoldedStep { steps: step..step + 1, differences: None }),
+            }
         }
         for (index, tasks) in rounds.values() {
-            shown[*index].differences = self.differences(tasks);
+            // Only a repeat's own row says how often it runs.
+            let times = (tasks.len() > 1 && !self.rows[row].is_repeat()).then(|| format!("{} times", tasks.len()));
+            shown[*index].differences = self.differences(tasks).or(times);
         }
         shown
     }
@@ -57,7 +64,7 @@ impl Plan {
     /// The comment on a step within a repeat.
     pub fn inner_comment(&self, step: usize) -> Option<&str> {
         let place = self.steps[step].in_repeat.as_ref().filter(|place| place.part == 0 && place.protocol.is_none())?;
-        Repeat::step_at(&self.rows[self.steps[step].row].raw, &place.path)?.get(COMMENT)?.as_str()
+        step_at(&self.rows[self.steps[step].row].raw, &place.path)?.get(COMMENT)?.as_str()
     }
 
     fn differences(&self, tasks: &[&Arc<Task>]) -> Option<String> {
@@ -75,6 +82,9 @@ impl Plan {
                 let wordings = compared.iter().map(|task| task.wording(&self.surroundings(None, true)));
                 wordings.map(|it| format!("{} ({})", it.title(), it.detail())).collect::<Vec<_>>().join("; ")
             };
+        if listed.is_empty() && compared.len() == tasks.len() {
+            return None;
+        }
         if listed.len() > MOST_BYTES_LISTED || compared.len() < tasks.len() {
             listed.truncate(listed.floor_char_boundary(MOST_BYTES_LISTED));
             listed += " … Unfold the repeat to see the rest";
@@ -85,7 +95,9 @@ impl Plan {
     fn differing_fields(&self, tasks: &[&Arc<Task>]) -> String {
         let rounds: Vec<RawStep> = tasks.iter().map(|task| task.values()).collect();
         let names: IndexSet<&String> = rounds.iter().flat_map(RawStep::keys).collect();
-        let differing = names.into_iter().filter(|name| rounds.iter().any(|it| it.get(*name) != rounds[0].get(*name)));
+        // The steps of a branch have lines of their own.
+        let names = names.into_iter().filter(|name| tasks[0].field(name).is_none_or(|it| it.kind != FieldKind::Steps));
+        let differing = names.filter(|name| rounds.iter().any(|it| it.get(*name) != rounds[0].get(*name)));
         let lists = differing.map(|name| {
             let field = tasks[0].field(name);
             let in_words = |round: &RawStep| match round.get(name) {
@@ -120,7 +132,7 @@ impl Plan {
             numbers.iter().map(|it| (it + add).to_string()).collect::<Vec<_>>().join(".")
         };
         let sentence = |(path, rounds): (&[usize], Vec<&[usize]>)| {
-            let written = Repeat::step_at(&self.queue.rows[row].raw, path);
+            let written = step_at(&self.queue.rows[row].raw, path);
             if written.is_some_and(|step| step.get(DISABLED) == Some(&Value::Bool(true))) {
                 return format!("its step {} is disabled", dotted(path, 1));
             }

@@ -1,5 +1,6 @@
 //! This file writes the report as CSV, with a row for each run, each event and each thing that still waits.
 
+use serde_json::Value;
 use std::borrow::Cow;
 
 use indexmap::{IndexMap, IndexSet};
@@ -10,7 +11,7 @@ use crate::{
     text,
 };
 
-/// The columns that every report has. One for each parameter and two for each signal follow them.
+/// The columns that every report has. One for each parameter and output, and two for each signal follow them.
 const COLUMNS: [&str; 20] = [
     "kind",
     "cell",
@@ -49,11 +50,18 @@ impl Row {
         self
     }
 
+    /// Adds a parameter's or an output's value, in a column of its own.
+    fn named(self, kind: &str, name: &str, unit: &str, value: &Value) -> Self {
+        let column = with_unit(format!("{kind} {name}"), unit);
+        match value {
+            Value::Null => self,
+            Value::Number(_) => self.value(column, Some(value)),
+            _ => self.text(column, &text::plain(value)),
+        }
+    }
+
     fn parameters(self, values: &[GivenValue]) -> Self {
-        values.iter().fold(self, |row, GivenValue { name, value, unit }| {
-            let column = with_unit(format!("parameter {name}"), unit);
-            if value.is_number() { row.value(column, Some(value)) } else { row.text(column, &text::plain(value)) }
-        })
+        values.iter().fold(self, |row, it| row.named("parameter", &it.name, &it.unit, &it.value))
     }
 
     fn run(self, run: &ReportedRun) -> Self {
@@ -82,7 +90,11 @@ impl Row {
             .value("pictures", Some(run.pictures))
             .text("approved_by", &summary.approved_by)
             .text("notes", &summary.notes);
-        run.signals.iter().fold(row.parameters(&run.values), |row, (name, (lowest, highest))| {
+        let row = run
+            .outputs
+            .iter()
+            .fold(row.parameters(&run.values), |row, it| row.named("output", &it.name, &it.unit, &it.value));
+        run.signals.iter().fold(row, |row, (name, (lowest, highest))| {
             let column = |end| with_unit(format!("signal {name} {end}"), run.unit_of(name));
             row.value(column("lowest"), Some(lowest)).value(column("highest"), Some(highest))
         })

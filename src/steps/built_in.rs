@@ -32,6 +32,8 @@ pub trait BuiltIn: Step + DeserializeOwned + Serialize + JsonSchema + 'static {
     const TITLE: &str;
     /// Whether the cell gets the step itself, and with it any field that cellpilot does not know.
     const IS_SENT: bool = true;
+    /// Whether an unknown field is an error. A misspelt bound or branch must not pass for one that was left out.
+    const REFUSES_UNKNOWN_FIELDS: bool = false;
     /// Whether such a step can have harmless errors, and so an `on_failure`.
     const CAN_RECOVER: bool = false;
 
@@ -97,7 +99,11 @@ impl<T: BuiltIn> Definition for Typed<T> {
     }
 
     fn read(&self, kind: &StepKind, raw: &RawStep) -> Result<ParsedStep, Vec<Problem>> {
-        let unknown = if T::IS_SENT { UnknownField::IsSent } else { UnknownField::HasNoEffect };
+        let unknown = match (T::REFUSES_UNKNOWN_FIELDS, T::IS_SENT) {
+            (true, _) => UnknownField::IsAnError,
+            (false, true) => UnknownField::IsSent,
+            (false, false) => UnknownField::HasNoEffect,
+        };
         let (known, mut problems) = validate::fields(kind, raw, unknown);
         if has_error(&problems) {
             return Err(problems);

@@ -61,6 +61,8 @@ pub struct Field {
     pub is_set_by_another: bool,
     /// The pose may also be one of the planner's own states.
     pub takes_planner_states: bool,
+    /// The text may be written as a number, or as true or false.
+    pub takes_numbers_and_flags: bool,
     /// Its default moves the arm, so the row shows it even if the field is left out.
     pub shows_default: bool,
     /// Whether a blank gets a warning, since it is more likely a lost value than a request for the default.
@@ -112,6 +114,10 @@ pub enum FieldKind {
     /// Values for the parameters of the protocol that another field names.
     Arguments,
     Signal,
+    /// The name of an output or a signal.
+    Output,
+    /// The fields of a `check`.
+    Test,
     /// The mark or the `task_type` of an earlier step.
     EarlierStep,
 }
@@ -240,6 +246,8 @@ fn read_kind(schema: &Value) -> FieldKind {
         "protocol" => FieldKind::Protocol,
         "arguments" => FieldKind::Arguments,
         "signal" => FieldKind::Signal,
+        "output" => FieldKind::Output,
+        "test" => FieldKind::Test,
         "reading" => number(Unit::Declared("".into())),
         "earlier step" => FieldKind::EarlierStep,
         _ => unreachable!("a step field needs an x-kind: {schema}"),

@@ -30,7 +30,7 @@ pub struct HandlingContext<'a> {
 }
 
 /// The tag that the arm last went to, or the pose at which it stands.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Near<'a> {
     /// The tag, and how far the flange has since moved from the sample's place, in metres in the flange frame.
     Tag(u32, DVec3),

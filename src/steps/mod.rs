@@ -37,13 +37,14 @@ pub use field::{
     COMMENT, DISABLED, Field, FieldChanges, FieldKind, MARK, ON_FAILURE, RawStep, Unit, given, is_blank, is_disabled,
 };
 pub use flow::{
-    CallProtocol, NOT_REACHED, Repeat, Round, TooManySteps, WaitUntil, fewest_steps, parse_values, placeholder_name,
-    show_values, stray_placeholders, with_placeholders_in_text,
+    BODY, CHECK_FAILED, CallProtocol, CheckValue, ELSE, If, NO_PICTURE, NOT_REACHED, ProtocolPart, Repeat, Round,
+    STEP_LISTS, THEN, Test, TooManySteps, WaitUntil, fewest_steps, inner_steps, list_with, parse_values,
+    placeholder_name, show_values, step_at, stray_placeholders, with_placeholders_in_text,
 };
 pub use form::Ways;
 pub use held::{Grip, HandlingContext, HeldItems, Near};
 pub use kind::StepKind;
-pub use on_failure::{OnFailure, Then};
+pub use on_failure::{OnFailure, STEP_FAILED, Then};
 pub use problem::{Problem, Remedy, Severity};
 pub use stations::{ArmMove, ArmStart, Errand, GripTest, NOTHING_GRIPPED, SAMPLE_LOST, for_each_place};
 pub use step::{PartRole, Runs, Step, StepPart};

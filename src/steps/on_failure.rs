@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use super::{NOTHING_GRIPPED, ON_FAILURE, Problem, Step};
 use crate::text;
 
+/// The error of a declared step that is `safe_to_retry`, and whose server has reported a failure.
+pub const STEP_FAILED: &str = "STEP_FAILED";
 const MOST_RETRIES: u32 = 10;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

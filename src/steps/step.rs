@@ -5,15 +5,16 @@
 use std::{fmt::Debug, sync::Arc};
 
 use super::{
-    ArmMove, Call, CallError, CallProtocol, Check, DeclaredStep, Errand, Field, GripTest, HandlingContext, HeldItems,
-    Problem, Repeat, Sending, SimulatedFailure, Surroundings, Task, WaitUntil, Wording, World,
+    ArmMove, Call, CallError, CallProtocol, Check, CheckValue, DeclaredStep, Errand, Field, GripTest, HandlingContext,
+    HeldItems, If, Problem, ProtocolPart, RawStep, Repeat, Sending, SimulatedFailure, Surroundings, Task, Test,
+    WaitUntil, Wording, World,
     words::{self, Title},
 };
 use crate::{
     cell::{Cell, Poses, Well},
     deck::Handling,
     motion::TipMove,
-    project::Declaration,
+    project::{DETECTION_OUTPUTS, Declaration},
 };
 
 pub trait Step: Debug + Send + Sync {
@@ -191,6 +192,16 @@ pub enum Runs<'a> {
         since: Option<&'a str>,
     },
     AsWaitUntil(&'a WaitUntil),
+    AsCheck(&'a CheckValue),
+    /// It decides which of two ways the run takes.
+    AsTest(&'a Test),
+    AsPicture {
+        timeout_seconds: f64,
+    },
+    /// A test and the steps of both branches take its place.
+    AsBranches(&'a If),
+    /// These steps run in its place, as this part of the protocol.
+    AsGroup(&'a [RawStep], ProtocolPart),
     /// The steps of another protocol run in its place.
     AsProtocol(&'a CallProtocol),
     AsQuestion(&'a str),
@@ -203,7 +214,30 @@ pub enum Runs<'a> {
 
 impl dyn Step + '_ {
     pub fn runs_in_app(&self) -> bool {
-        matches!(self.runs(), Runs::AsWait { .. } | Runs::AsWaitUntil(_) | Runs::AsQuestion(_))
+        matches!(
+            self.runs(),
+            Runs::AsWait { .. }
+                | Runs::AsWaitUntil(_)
+                | Runs::AsCheck(_)
+                | Runs::AsTest(_)
+                | Runs::AsPicture { .. }
+                | Runs::AsQuestion(_)
+        )
+    }
+
+    /// The names of the outputs that it gives.
+    pub fn output_names(&self) -> impl Iterator<Item = &str> {
+        let declared = self.server().into_iter().flat_map(|server| server.outputs.keys()).map(String::as_str);
+        declared.chain(DETECTION_OUTPUTS.into_iter().filter(|_| self.uses_camera()))
+    }
+
+    /// The test of a value that it makes, if it makes one.
+    pub fn tested_value(&self) -> Option<&CheckValue> {
+        match self.runs() {
+            Runs::AsCheck(check) => Some(check),
+            Runs::AsTest(test) => test.value(),
+            _ => None,
+        }
     }
 
     pub fn is_orchestrated(&self) -> bool {

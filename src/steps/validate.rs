@@ -87,14 +87,19 @@ fn read(field: &Field, value: &Value) -> Result<Value, Problem> {
         FieldKind::Integer { min, max } => return number(name, value, (*min, *max), None).map(|n| json!(n as i64)),
         FieldKind::Number { min, max, unit } => return number(name, value, (*min, *max), Some(unit)).map(Value::from),
         FieldKind::Choice(choices) => return choice(name, value, choices).map(|()| value.clone()),
+        FieldKind::Text if field.takes_numbers_and_flags && (value.is_number() || value.is_boolean()) => {
+            return Ok(value.to_string().into());
+        }
         FieldKind::Text | FieldKind::Well { .. } => (value.is_string(), "text"),
         FieldKind::Pose | FieldKind::Place | FieldKind::Tool | FieldKind::ToolState => (value.is_string(), "a name"),
-        FieldKind::Protocol | FieldKind::Signal | FieldKind::EarlierStep => (value.is_string(), "a name"),
+        FieldKind::Protocol | FieldKind::Signal | FieldKind::Output | FieldKind::EarlierStep => {
+            (value.is_string(), "a name")
+        }
         FieldKind::Flag => (value.is_boolean(), "true or false"),
         FieldKind::Poses => (all(Value::is_string), "a list of pose names"),
         FieldKind::Cartesian => (all(Value::is_number), "a list of 3 or 6 numbers"),
         FieldKind::Colour => (value.is_object() && Colour::deserialize(value).is_ok(), "an object of r, g and b"),
-        FieldKind::Object | FieldKind::Arguments => (value.is_object(), "an object"),
+        FieldKind::Object | FieldKind::Arguments | FieldKind::Test => (value.is_object(), "an object"),
         FieldKind::Steps => (all(Value::is_object), "a list of steps"),
         FieldKind::Values => {
             (value.as_object().is_some_and(|lists| lists.values().all(Value::is_array)), "lists of values by name")

@@ -8,6 +8,7 @@ use super::{
     dialogs::Dialog,
     frame::layout::{self, Layout},
 };
+
 use crate::{
     client::Client,
     deck::Deck,
@@ -57,6 +58,8 @@ pub struct View {
     pub context: Context,
     /// The window's texture format, for the 3D view. None without wgpu, as in tests.
     pub window_format: Option<eframe::wgpu::TextureFormat>,
+    /// The frame that a question shows, by its run, its step and the revision of the history.
+    pub kept_picture: super::background::Fetched<(RunId, usize, u64), Arc<crate::image::Image>>,
     /// Whether the last frame showed the camera. If not, a new picture needs no repaint.
     pub watches_camera: Arc<AtomicBool>,
     pub project: Project,
@@ -128,6 +131,7 @@ impl View {
             context,
             project,
             window_format: None,
+            kept_picture: Default::default(),
             watches_camera: Arc::default(),
             selection: BTreeSet::new(),
             dialog: None,
@@ -265,14 +269,23 @@ impl View {
             self.chosen_step.filter(|(row, _)| self.selection.len() == 1 && self.selection.contains(row))?;
         let plan = &self.state.plan;
         let index = plan.queue.position(row).filter(|index| plan.has_inner_steps(*index))?;
-        let mut steps = plan.steps_of(index);
-        let first_offset = plan.steps[steps.clone()].first()?.offset;
-        steps.nth(offset.checked_sub(first_offset)?)
+        plan.step_at((index, offset))
     }
 
     /// The step that the preview shows for the selection, as an index into the plan.
     pub fn selected_step(&self) -> Option<usize> {
-        self.inner_step().or_else(|| self.state.plan.steps_of(self.selected_rows().next()?.0).next_back())
+        let last_of_line = self.inner_step().map(|step| step + self.steps_in_line(step) - 1);
+        last_of_line
+            .or_else(|| self.state.plan.steps_of(self.selected_rows().next()?.0).next_back())
+            .filter(|step| *step < self.state.plan.steps.len())
+    }
+
+    /// How many steps the line that begins with this one stands for.
+    pub fn steps_in_line(&self, step: usize) -> usize {
+        let found = self
+            .lines
+            .binary_search_by_key(&(self.state.plan.steps[step].row, Some(step)), |line| (line.row, line.step));
+        found.map_or(1, |index| self.lines[index].count)
     }
 }
 
@@ -292,7 +305,15 @@ pub struct Line {
     pub row: usize,
     /// An index into the plan's steps, or None for the row's own line.
     pub step: Option<usize>,
+    /// How many steps from that one on it stands for. An errand in a folded row has one line for all its parts.
+    pub count: usize,
     pub is_unfolded: bool,
+}
+
+impl Line {
+    pub fn steps(self, plan: &Plan) -> std::ops::Range<usize> {
+        self.step.map_or_else(|| plan.steps_of(self.row), |step| step..step + self.count)
+    }
 }
 
 /// For each run, whether the deck allows repeating the step that broke off, and whether it allows skipping that step.

@@ -156,7 +156,7 @@ impl Changes {
             draft.agent_change.clone_from(&old?.draft.agent_change);
         }
         let (old_jobs, old_agent) = (old.map(|old| &old.jobs), old.map(|old| &old.agent));
-        let shot = picture.cloned().zip(self.picture_taken).map(|(image, at)| Shot { image, at });
+        let shot = picture.cloned().zip(self.picture_taken).map(|(image, at)| Shot { image, at, stamp: None });
         Some(Snapshot {
             plan,
             draft,

@@ -70,7 +70,7 @@ fn run_mode_waits_for_approval_then_runs_and_returns_the_outcome() {
         let outcome: Value = serde_json::from_str(&request.results()[1]).unwrap();
         assert_eq!(
             outcome,
-            json!({"outcome": "succeeded", "link": "simulator", "completed": 2, "total": 2, "error": null, "advice": null})
+            json!({"outcome": "succeeded", "link": "simulator", "completed": 2, "total": 2, "outputs": [], "error": null, "advice": null})
         );
         assert_has(&request.system(), &["## Run mode"]);
         assert!(wire == Wire::Ollama || request.headers.contains("secret-key"));

@@ -62,7 +62,10 @@ fn steps_are_checked_against_their_declaration_and_built_in_ones_are_gone() {
     let schema = step_schema(&example_config(&sandbox, 1.0).supervisor.target.cell);
     let names: Vec<_> =
         schema["anyOf"].as_array().unwrap().iter().map(|it| &it["properties"]["task_type"]["enum"][0]).collect();
-    assert_eq!(names, ["move_arm", "gripper", "door", "wait", "confirm", "repeat", "call"]);
+    assert_eq!(
+        names,
+        ["move_arm", "gripper", "door", "wait", "picture", "confirm", "repeat", "call", "phase", "set_up", "clean_up"]
+    );
     assert_eq!(
         schema["anyOf"][1]["properties"]["width"],
         json!({"type": "number", "minimum": 0.0, "maximum": 85.0, "description": "In mm."})

@@ -22,7 +22,12 @@ impl World {
     }
 
     pub fn task(&mut self) -> Value {
-        match self.random.u8(..19) {
+        match self.random.u8(..22) {
+            19.. => {
+                let [then, otherwise] =
+                    [1, 0].map(|least| Vec::from_iter((0..self.random.u8(least..3)).map(|_| self.task())));
+                vial_cell::if_at_least("hotplate", 80.0, &then, &otherwise)
+            }
             16 => json!({"task_type": "call", "protocol": "visit"}),
             17 => wait_until(80.0, 20.0),
             18 => on_failure(json!({"task_type": "vision_moveto", "tag_id": 1}), self.random.u32(..3), "halt"),
@@ -112,6 +117,23 @@ impl World {
         self.screen.run.as_ref().filter(|_| self.random.u8(..4) > 0).map_or(Command::Resume, Progress::resume)
     }
 
+    /// The answer to a request for a reading, or the reading that comes before it.
+    pub fn reading(&mut self) -> RobotEvent {
+        if self.random.bool() {
+            return self.hotplate();
+        }
+        let (name, request) = self.readings_asked.remove(0);
+        RobotEvent::SignalIsFresh(name, request)
+    }
+
+    fn hotplate(&mut self) -> RobotEvent {
+        let stale_since = (self.random.u8(..4) == 0).then_some(self.app.now);
+        RobotEvent::Signal(
+            "hotplate".into(),
+            SignalReading { value: Some(self.one_of(&[79.9, 80.0, 85.0])), text: None, stale_since },
+        )
+    }
+
     pub fn door_trouble(&mut self) -> RobotEvent {
         if self.random.bool() { setup::door_reads(0.0, None) } else { setup::door_reads(1.0, Some(self.app.now)) }
     }
@@ -194,13 +216,7 @@ impl World {
 
     pub fn cell_news(&mut self) -> RobotEvent {
         match self.random.u8(..40) {
-            34.. => {
-                let stale_since = (self.random.u8(..4) == 0).then_some(self.app.now);
-                RobotEvent::Signal(
-                    "hotplate".into(),
-                    SignalReading { value: Some(self.one_of(&[79.9, 80.0, 85.0])), text: None, stale_since },
-                )
-            }
+            34.. => self.hotplate(),
             0 => {
                 let trouble = self.one_of(&[LinkState::Absent as fn(_) -> _, LinkState::Lost, LinkState::Duplicate]);
                 RobotEvent::Link(trouble("dice".into()))

@@ -19,6 +19,8 @@ pub struct ExpectedStep {
     pub needs_next: bool,
     /// Its `on_failure`, or null.
     pub rule: Value,
+    /// For an `if`, how many steps each of its branches has.
+    pub branches: Option<[usize; 2]>,
 }
 
 /// What a queue's steps depend on, besides the queue.
@@ -35,7 +37,7 @@ impl ExpectedStep {
     }
 
     pub fn stays_in_app(&self) -> bool {
-        self.is("wait") || self.is("wait_until") || self.is("confirm")
+        self.is("wait") || self.is("wait_until") || self.is("confirm") || self.is("if")
     }
 
     pub fn is_declared(&self) -> bool {
@@ -55,6 +57,13 @@ fn expand(task: &Value, files: &Files) -> Vec<(Value, bool)> {
         "repeat" => {
             let round: Vec<_> = task["tasks"].as_array().unwrap().iter().flat_map(|task| expand(task, files)).collect();
             (0..task["count"].as_u64().unwrap()).flat_map(|_| round.clone()).collect()
+        }
+        "if" => {
+            let [then, otherwise] = ["then", "else"].map(|list| {
+                Vec::from_iter(task[list].as_array().into_iter().flatten().flat_map(|task| expand(task, files)))
+            });
+            [vec![(json!({"task_type": "if", "branches": [then.len(), otherwise.len()]}), false)], then, otherwise]
+                .concat()
         }
         "call" => vec![(go(files.visited), false)],
         "pickup_tip" => vec![
@@ -79,6 +88,7 @@ pub fn expected_steps(queue: &Queue, scope: &Scope, files: &Files) -> Vec<Expect
         let is_chosen = scope.only.as_ref().is_none_or(|only| only.contains(&written.id));
         has_begun |= is_chosen;
         let filled = serde_json::from_str(&json!(written.raw).to_string().replace("\"$tag\"", &tag)).unwrap();
+        let mut left_out = Vec::new();
         for (offset, (mut task, needs_next)) in expand(&filled, files).into_iter().enumerate() {
             let rule = task.as_object_mut().unwrap().remove("on_failure").unwrap_or_default();
             let tool_before = tool.clone();
@@ -87,12 +97,19 @@ pub fn expected_steps(queue: &Queue, scope: &Scope, files: &Files) -> Vec<Expect
                 tool = if task["operation"] == "load" { task["gripper"].as_str().unwrap() } else { "none" }.into();
             }
             let place = (row, offset);
-            if is_chosen && (place == start || (place > start && !scope.is_one_step)) {
+            let branches: Option<[usize; 2]> = serde_json::from_value(task["branches"].clone()).unwrap();
+            // A run that begins within `then` never comes to that `else`.
+            if let Some([then, otherwise]) = branches.filter(|[then, _]| place < start && start <= (row, offset + then))
+            {
+                left_out.extend(offset + 1 + then..offset + 1 + then + otherwise);
+            }
+            let branches = branches.map(|lengths| if scope.is_one_step { [0, 0] } else { lengths });
+            if is_chosen && !left_out.contains(&offset) && (place == start || (place > start && !scope.is_one_step)) {
                 let names = ["target", "scan_pose", "approach_pose", "pose"].map(|field| task[field].as_str());
                 let poses =
                     names.into_iter().flatten().filter_map(|name| Some((name.into(), json!(registry.get(name)?))));
                 let (poses, tool_after) = (poses.collect(), tool.clone());
-                steps.push(ExpectedStep { place, task, tool_before, tool_after, poses, needs_next, rule });
+                steps.push(ExpectedStep { place, task, tool_before, tool_after, poses, needs_next, rule, branches });
             }
         }
     }

@@ -51,7 +51,8 @@ fn the_robot_does_only_what_was_approved_and_the_screen_says_only_what_it_report
     let night = ["job", "next job", "retry", "skipped", "signal", "edit during a run", "list kept", "correction"];
     let served = ["run by permit", "permit ended", "operator lost", "unattended", "not theirs to send"];
     let by_hand = ["manual control", "interlock", "resume of another pause"];
-    for what in [&outcomes[..], &by_hand, &goals, &agent, &troubles, &night, &served].concat() {
+    let branches = ["then", "else", "goal after a test"];
+    for what in [&outcomes[..], &branches, &by_hand, &goals, &agent, &troubles, &night, &served].concat() {
         assert!(seen.get(what) >= Some(&3), "the sequences hardly reach {what}: {seen:?}");
     }
 }
@@ -88,6 +89,7 @@ pub struct World {
     /// What is on its way to the disk. A crash loses it.
     unwritten: Vec<(Timestamp, Write)>,
     goals_waiting: Vec<GoalId>,
+    readings_asked: Vec<(String, u64)>,
     disk_is_failing: bool,
     /// Each with whether it is the talking chain's.
     model_requests: Vec<(u64, bool)>,
@@ -145,6 +147,7 @@ impl World {
             store,
             unwritten: Vec::new(),
             goals_waiting: Vec::new(),
+            readings_asked: Vec::new(),
             disk_is_failing: false,
             model_requests: vec![(0, true)],
             server_call: 0,
@@ -184,6 +187,7 @@ impl World {
         let queue = Queue::parse(&before.plan.queue.to_text()).unwrap();
         self.unwritten.clear();
         self.goals_waiting.clear();
+        self.readings_asked.clear();
         self.disk_is_failing = false;
         self.model_requests = vec![(0, true)];
         self.app = start_core(&mut self.random, &mut self.store, &mut self.oracle);
@@ -209,6 +213,11 @@ impl World {
             _ if !self.unwritten.is_empty() && self.random.bool() => return self.disk_works(),
             _ if is_in_flight && self.random.u8(..5) < 2 => Happening::Robot(self.goal_news()),
             _ if self.oracle.awaits_joints() && self.random.bool() => Happening::Robot(self.joints()),
+            _ if !self.readings_asked.is_empty() && self.random.u8(..3) > 0 => Happening::Robot(self.reading()),
+            // A step that is over at once ends at the next tick.
+            _ if self.app.core.deadline().is_some_and(|due| due <= self.app.now) && self.random.bool() => {
+                Happening::Tick
+            }
             _ if !self.oracle.door_is_shut() && self.random.bool() => Happening::Robot(setup::door_reads(1.0, None)),
             _ if self.random.u8(..80) == 0 => Happening::Robot(self.door_trouble()),
             _ if self.screen.live_run().is_some_and(|run| run.why_paused().is_some()) && self.random.u8(..3) == 0 => {
@@ -361,6 +370,12 @@ impl World {
 
     fn carry_out(&mut self, effect: Effect, by_operator: bool) {
         match effect {
+            // As on a real link, the answer to the latest request stands for the earlier ones too.
+            Effect::Robot(RobotRequest::ReadSignal(name, request)) if name == "hotplate" => {
+                self.readings_asked = vec![(name, request)];
+                self.oracle.reading_is_asked_for(request);
+            }
+            Effect::Robot(RobotRequest::ReadSignal(..)) => {}
             Effect::Robot(request) => self.oracle.robot_receives(request),
             Effect::Flush(goal) => self.goals_waiting.push(goal),
             Effect::Write(write) => {
@@ -370,6 +385,9 @@ impl World {
                         self.oracle.run_ends(*outcome, *completed)
                     }
                     Write::Entry(_, Entry::ModeChanged { mode, .. }) if mode == "plan" => self.oracle.steps_down(),
+                    Write::Entry(_, Entry::Branched { step: step @ 1.., decision, .. }) => {
+                        self.oracle.branch_is_taken(step - 1, decision.branch.holds)
+                    }
                     Write::Entry(_, Entry::Corrected { .. }) => self.oracle.seen.push("correction"),
                     _ => {}
                 }

@@ -7,5 +7,6 @@ pub mod list;
 pub mod night_window;
 #[cfg(feature = "ros")]
 pub mod ros;
+pub mod set_ups;
 pub mod sheets;
 pub mod window;

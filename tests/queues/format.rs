@@ -146,18 +146,22 @@ fn two_values(field: &Field) -> Option<[Value; 2]> {
         FieldKind::Cartesian => [json!([0, 0, 1, 0, 0, 5]), json!([0, 0, 1, 0, 0, 6])],
         FieldKind::Colour => [json!({"r": 0, "g": 0, "b": 0}), json!({"r": 0, "g": 0, "b": 1})],
         FieldKind::Object => [json!({"a": 1}), json!({"a": 2})],
-        FieldKind::Protocol | FieldKind::Signal | FieldKind::EarlierStep => [json!("one"), json!("two")],
-        FieldKind::Arguments | FieldKind::Well { .. } | FieldKind::Values | FieldKind::Steps => return None,
+        FieldKind::Protocol | FieldKind::Output | FieldKind::Signal | FieldKind::EarlierStep => {
+            [json!("one"), json!("two")]
+        }
+        FieldKind::Arguments | FieldKind::Well { .. } | FieldKind::Values | FieldKind::Steps | FieldKind::Test => {
+            return None;
+        }
     })
 }
 
 #[test]
 fn changing_any_field_that_is_sent_changes_the_row_or_is_a_finding() {
     let mut compared = 0;
-    for kind in step_kinds(&demo_target().cell)
-        .iter()
-        .filter(|kind| !["repeat", "call", "pickup_tip", "pickup_vial"].contains(&kind.name.as_str()))
-    {
+    for kind in step_kinds(&demo_target().cell).iter().filter(|kind| {
+        !["repeat", "if", "phase", "set_up", "clean_up", "call", "pickup_tip", "pickup_vial"]
+            .contains(&kind.name.as_str())
+    }) {
         let required = kind
             .fields
             .iter()
@@ -171,6 +175,7 @@ fn changing_any_field_that_is_sent_changes_the_row_or_is_a_finding() {
                 ("moveto", "cartesian_target") => json!({}),
                 ("moveto", _) => json!({"target": "home"}),
                 ("transfer", "to") => json!({"from": "tag 4"}),
+                ("check", "value") => json!({"at_most": 1}),
                 ("pipettor", "led_color") => json!({"operation": "SET_LED"}),
                 ("pipettor", _) => json!({"volume_pct": 0.5}),
                 ("pick_sample" | "place_sample", name) => {

@@ -1,6 +1,7 @@
 //! Reading, editing, expanding and checking queues.
 
 pub mod aiming;
+pub mod branches;
 pub mod checks;
 pub mod editing;
 pub mod format;

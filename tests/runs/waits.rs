@@ -53,7 +53,7 @@ fn read(app: &mut Lockstep, value: f64, is_stale: bool) -> Progress {
 fn a_wait_names_the_latest_earlier_step_by_its_mark_or_its_type() {
     let tasks = [pick(1), marked(place(30), "on"), pick(2), place(31), since(90.0, "on"), since(100.0, "place_sample")];
     let planned = plan(queue("epick", &tasks));
-    assert_eq!([4, 5].map(|step| planned.steps[step].counts_from), [1, 3].map(|step| Some(CountsFrom::Step(step))));
+    assert_eq!([4, 5].map(|step| planned.steps[step].counts_from.steps.clone()), [[1], [3]]);
     assert_has(&describe_row(4, &planned).detail(), &["counts from the end of step 2"]);
     assert!((planned.seconds(2..5) - 90.0).abs() < 1e-9);
     assert_eq!(goal(&planned)["tasks"][1], place(30));
@@ -182,8 +182,8 @@ fn a_wait_can_name_a_step_that_expands_by_its_type() {
     let tasks =
         [json!({"task_type": "pickup_tip", "position": "A1"}), twice, since(5.0, "pickup_tip"), since(5.0, "repeat")];
     let planned = plan(queue("pipettor", &tasks));
-    let origins = [2, 3].map(|row| planned.steps[planned.steps_of(row).start].counts_from);
-    assert_eq!(origins, [0, 1].map(|row| Some(CountsFrom::Step(planned.steps_of(row).end - 1))));
+    let origins = [2, 3].map(|row| planned.steps[planned.steps_of(row).start].counts_from.steps.clone());
+    assert_eq!(origins, [0, 1].map(|row| [planned.steps_of(row).end - 1]));
 }
 
 #[test]
@@ -196,5 +196,5 @@ fn a_wait_starts_afresh_if_the_steps_before_it_are_done_again() {
     rig.until_run_ends();
     let rest = rig.send(Command::Continue { run: 1, skips: false }).plan.clone();
     let again = Plan::new(rest.queue.clone(), rest.target.clone(), Scope { from: None, ..rest.scope.clone() });
-    assert!(rest.steps[0].counts_from.is_some() && again.steps[1].counts_from.is_none());
+    assert!(rest.steps[0].counts_from.earlier.is_some() && again.steps[1].counts_from == CountsFrom::default());
 }

@@ -85,6 +85,7 @@ pub fn every_command() -> Vec<(Command, &'static str)> {
         Settle { tool: "epick".into() },
         put("S1", "tag 1"),
         FailNextStep(None),
+        Simulate("mass=1".into()),
         Capture,
         SurveyGraph,
         DismissRun,

@@ -85,7 +85,7 @@ fn the_demo_runs_its_sheet_on_the_simulator_with_no_finding() {
         ["json", "csv"].map(|ending| sandbox.path(&format!("queues/weigh_and_shake.{ending}")).display().to_string());
     assert!(sandbox.codes(&file).is_empty());
     assert_has(&sandbox.run(&["run", &file, "--sheet", &sheet, "--yes"]).expect(0).stderr, &["24 jobs: 24 succeeded"]);
-    assert_has(&sandbox.run(&["ledger"]).stdout, &["V-24, at rack C8"]);
+    assert_has(&sandbox.run(&["ledger"]).stdout, &["V-23, at rack C7", "V-24, at waste"]);
 }
 
 #[test]

@@ -94,3 +94,37 @@ fn a_sample_that_falls_off_the_cup_halts_the_run() {
     finished.assert_outcome("failed", 2, 3);
     assert_has(&(finished.stdout + &ledger(&node, &sandbox)), &["SAMPLE_LOST", "sample 3, perhaps in the gripper"]);
 }
+
+#[test]
+fn the_vial_cell_weighs_a_rack_in_one_pass_and_sorts_out_what_is_out_of_range() {
+    let masses = Vec::from_iter((0..23).map(|nth| if nth % 5 == 3 { 7.0 } else { 10.0 } + f64::from(nth) / 64.0));
+    let node = DemoNode::vial_arm(&["--speed", "40", "--missing", "rack B3"]);
+    let grams = Vec::from_iter(masses.iter().map(f64::to_string));
+    let options = ["--grams"].into_iter().chain(grams.iter().map(String::as_str));
+    let _devices = node.beside("vial_devices.py", &Vec::from_iter(options));
+    let sandbox = vials(&[]);
+    let places = Vec::from_iter((0..24).map(|nth| format!("{}{}", ["A", "B", "C"][nth / 8], nth % 8 + 1)));
+    let rows = String::from_iter(places.iter().map(|place| format!("V-{place},{place},1\n")));
+    let (file, sheet) =
+        (sandbox.path("queues/weigh_and_shake.json"), sandbox.write("rack.csv", format!("sample,vial,time\n{rows}")));
+    let mut running = Process::start(node.connect(&mut sandbox.command(&[
+        "run",
+        file.to_str().unwrap(),
+        "--sheet",
+        &sheet,
+        "--yes",
+    ])));
+    // Each wait has a limit of its own, which the whole rack would overrun.
+    (1..=23).for_each(|count| _ = node.until("grip", count * 6));
+    assert_has(&running.finish().stderr, &["23 succeeded, 1 skipped"]);
+
+    let (truth, ledger) = (truth(&node), ledger(&node, &sandbox));
+    let report = sandbox.run(&["report", "--since", "1h", "--csv"]).expect(0).stdout;
+    for (place, mass) in places.iter().filter(|place| *place != "B3").zip(masses) {
+        let end = if mass < 9.5 { "waste".into() } else { format!("rack {place}") };
+        assert_eq!(truth[format!("rack {place}")], end);
+        assert_has(&ledger, &[&format!("V-{place}, at {end}")]);
+        let line = report.lines().find(|line| line.starts_with("run") && line.contains(&format!("V-{place}"))).unwrap();
+        assert!(line.split(',').any(|cell| cell.parse() == Ok(mass)), "{line}");
+    }
+}

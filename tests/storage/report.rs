@@ -68,7 +68,8 @@ fn the_page_has_the_whole_night_loads_nothing_and_keeps_text_as_text() {
         ],
     );
     let sources: Vec<_> = page.split(" src=\"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
-    assert_eq!(sources.len(), 2);
+    // Two questions and two failures have each kept a frame.
+    assert_eq!(sources.len(), 4);
     assert!(sources.iter().all(|source| source.starts_with("data:image/png;base64,iVBORw0KGgo")));
     assert!(!page.contains("<script") && !page.contains("://"));
 }
@@ -83,7 +84,7 @@ fn the_csv_has_a_row_for_each_sample_and_no_formula() {
     assert_eq!(column("run", "outcome"), ["skipped", "succeeded", "failed"]);
     assert_eq!(column("run", "parameter anneal (s)"), ["2"; 3]);
     assert_eq!(column("run", "signal hotplate highest (°C)")[1..], ["22"; 2]);
-    assert_eq!((column("run", "pictures"), column("run", "place")[1]), (vec!["0", "1", "1"], "at sample rack (tag 2)"));
+    assert_eq!((column("run", "pictures"), column("run", "place")[1]), (vec!["1", "1", "2"], "at sample rack (tag 2)"));
     assert_eq!((column("job", "sample"), column("job", "parameter tag")), (vec!["S4", "S5"], vec!["4", "5"]));
     assert_eq!(column("event", "events").len(), 2);
     assert!(rows.iter().flat_map(HashMap::values).all(|cell| !cell.starts_with('=')));

@@ -210,7 +210,7 @@ pub fn rows(state: &Snapshot) -> Vec<Value> {
 
 pub fn job_for(tag: u32) -> JobDetails {
     let values = [("tag".to_owned(), tag.into())].into_iter().collect();
-    JobDetails { sample: format!("S{tag}"), values, notes: Vec::new() }
+    JobDetails { sample: format!("S{tag}"), values, ..JobDetails::default() }
 }
 
 pub fn add_jobs(protocol: &Queue, tags: &[u32]) -> Command {

@@ -72,7 +72,7 @@ pub fn jobs_for(protocol: &Queue, places: &[&str]) -> Command {
     let job = |place: &&str| JobDetails {
         sample: format!("V-{place}"),
         values: [("vial".to_owned(), json!(place))].into_iter().collect(),
-        notes: Vec::new(),
+        ..JobDetails::default()
     };
     Command::AddJobs(Box::new(NewJobs {
         protocol: protocol.clone(),

@@ -59,3 +59,25 @@ pub fn step(name: &str) -> Value {
 pub fn shake(seconds: f64) -> Value {
     json!({"task_type": "shake", "time": seconds})
 }
+
+/// The change to the settings with which `weigh` gives outputs.
+pub const WITH_OUTPUTS: (&str, &str) = (
+    "error_field = \"state\"",
+    "error_field = 'state'\noutputs.mass = { field = 'grams', unit = 'g', simulated = [10.0, 7.5] }\noutputs.state.field = 'state'",
+);
+
+pub fn check(value: &str, test: &str, bound: impl Into<Value>) -> Value {
+    json!({"task_type": "check", "value": value, test: bound.into()})
+}
+
+pub fn if_at_least(value: &str, bound: f64, then: &[Value], otherwise: &[Value]) -> Value {
+    json!({"task_type": "if", "value": value, "at_least": bound, "then": then, "else": otherwise})
+}
+
+pub fn if_heavy(then: &[Value], otherwise: &[Value]) -> Value {
+    if_at_least("mass", 9.5, then, otherwise)
+}
+
+pub fn group(kind: &str, tasks: &[Value]) -> Value {
+    json!({"task_type": kind, "tasks": tasks})
+}

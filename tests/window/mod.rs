@@ -1,6 +1,7 @@
 //! The window, driven as an operator would drive it.
 
 pub mod basics;
+pub mod branches;
 pub mod dialogs;
 pub mod editor;
 pub mod keyboard;

@@ -102,6 +102,10 @@ class Client:
         saved = self._ask({"ReadProject": "Library"})["Library"]
         return {queue["name"]: queue["summary"]["Ok"]["parameters"] for queue in saved if "Ok" in queue["summary"]}
 
+    def outputs(self) -> dict[str, str]:
+        """The outputs that the cell's steps can give, each with its unit."""
+        return dict(self._ask({"ReadProject": "Outputs"})["Units"])
+
     def _saved_text(self, name: str) -> str:
         return str(self._ask({"ReadProject": {"SavedText": name.removesuffix(".json")}})["Text"])
 

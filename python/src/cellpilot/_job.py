@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cellpilot._errors import ConnectionLost, JobFailed
@@ -24,6 +24,8 @@ class Run:
     error: str | None = None
     link: str = ""
     """Where it ran: simulator, or ros for the real robot."""
+    outputs: dict[str, Any] = field(default_factory=dict, hash=False)
+    """The latest value of each output, once the run has ended."""
 
 
 class Job:
@@ -70,7 +72,8 @@ class Job:
         elif news["state"] == "dropped":
             self._end.set_exception(JobFailed(f"The job did not run. {news['why']}"))
         elif news["state"] == "ended":
-            run = self.run = Run(news["run"], news["digest"], news["outcome"], news["error"], news["link"])
+            outputs = {output["name"]: output["value"] for output in news["outputs"]}
+            run = self.run = Run(news["run"], news["digest"], news["outcome"], news["error"], news["link"], outputs)
             if run.outcome == "succeeded":
                 self._end.set_result(run)
             else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from concurrent.futures import Future
 from typing import Any
@@ -14,6 +15,7 @@ from cellpilot._engine import forbid_replay_so_far, is_suspending
 
 # A cell may ignore Stop, and a pause must not hang on it.
 _STOP_WAIT_SECONDS = 60.0
+_TEXT = {"dtype": "string"}
 
 
 class Robot:
@@ -27,6 +29,8 @@ class Robot:
         self._last: Job | None = None
         self._unfinished: list[Job] = []
         self._stopping: list[Job] = []
+        # Every reading of a plan must have the same keys, so they are fixed here.
+        self._units = client.outputs()
 
     def set(self, what: Queue | Protocol) -> Job:
         """Returns a status that ends with the job, and that fails with the cell's error."""
@@ -64,13 +68,22 @@ class Robot:
 
     def read(self) -> dict[str, Reading[Any]]:
         run = (self._last and self._last.run) or Run(id=0, digest="", outcome="")
-        values = {"run": run.id, "digest": run.digest, "outcome": run.outcome, "link": run.link}
+        values = {name: _as_reading(run.outputs.get(name), unit) for name, unit in self._units.items()}
+        values |= {"run": run.id, "digest": run.digest, "outcome": run.outcome, "link": run.link}
         return {f"{self.name}_{key}": {"value": value, "timestamp": time.time()} for key, value in values.items()}
 
     def describe(self) -> dict[str, Any]:
-        types = {"run": "integer", "digest": "string", "outcome": "string", "link": "string"}
+        keys = {name: {"dtype": "number", "units": unit} if unit else _TEXT for name, unit in self._units.items()}
+        keys |= {"run": {"dtype": "integer"}, "digest": _TEXT, "outcome": _TEXT, "link": _TEXT}
         source = f"cellpilot:{self._client.url}"
-        return {f"{self.name}_{key}": {"source": source, "dtype": dtype, "shape": []} for key, dtype in types.items()}
+        return {f"{self.name}_{key}": {"source": source, "shape": [], **own} for key, own in keys.items()}
+
+
+def _as_reading(value: Any, unit: str) -> float | str:
+    """An output with a unit is always a number, and one without is always a text."""
+    if unit:
+        return float(value) if isinstance(value, (int, float)) else math.nan
+    return "" if value is None else str(value)
 
 
 async def _ends_of(jobs: list[Job], seconds: float | None) -> None:

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     cell::Cell,
     messages::{Answer, Command, Outcome, Prompt, PromptKind, Refusal, RunFacts},
+    project::Output,
     queue::RunId,
     tools::{LocalTool, ToolOutput},
 };
@@ -56,6 +57,7 @@ pub(super) fn run_facts(run: &RunFacts, cell: &Cell) -> Value {
         "link": run.link,
         "completed": run.completed,
         "total": run.total,
+        "outputs": Vec::from_iter(run.outputs.iter().map(Output::in_words)),
         "error": error,
         "advice": error.and_then(|error| cell.kind().diagnose(error).advice),
     })

@@ -71,7 +71,7 @@ impl Agent {
             _ if !proposal.from_sheet => {
                 let details = proposal.jobs.into_iter().map(|job| {
                     let values = protocol.values.clone().into_iter().chain(job.values).collect();
-                    JobDetails { sample: job.sample, values, notes: Vec::new() }
+                    JobDetails { sample: job.sample, values, ..JobDetails::default() }
                 });
                 (details.collect(), Vec::new())
             }
@@ -82,6 +82,10 @@ impl Agent {
                 return refuse(format!("{questions} {ONLY_OPERATOR_MAPS}"));
             }
             Some(Ok(read)) => (read.jobs, read.bad_cells.iter().map(ToString::to_string).collect()),
+        };
+        let jobs = match protocol.with_set_up_and_clean_up(jobs) {
+            Ok(jobs) => jobs,
+            Err(error) => return refuse(error.to_string()),
         };
         let errors = target.job_plans(&protocol, &jobs).zip(1..).filter_map(|(plan, number)| {
             let error = plan.findings.iter().find(|finding| finding.severity == Severity::Error)?;

@@ -145,6 +145,6 @@ impl Agent {
 }
 
 fn unfinished_facts(run: &Unfinished) -> Value {
-    let (completed, total) = (run.completed, run.total());
+    let (completed, total) = (run.count().completed, run.count().total);
     json!({"run": run.id, "title": run.title, "completed": completed, "total": total, "next_step": run.next_step})
 }

@@ -45,7 +45,8 @@ fn target_of_step<'a>(cell: &'a Cell, step: &RawStep) -> Option<&'a VisionTarget
 /// Gives a new pick or place the offset of its vision target, unless it has one of its own. A repeat's steps get it
 /// too.
 pub fn aim_at_target(step: &mut RawStep, cell: &Cell) {
-    let inner = step.get_mut("tasks").and_then(Value::as_array_mut).into_iter().flatten();
+    let lists = step.iter_mut().filter(|(name, _)| crate::steps::STEP_LISTS.contains(&name.as_str()));
+    let inner = lists.filter_map(|(_, list)| list.as_array_mut()).flatten();
     inner.filter_map(Value::as_object_mut).for_each(|inner| aim_at_target(inner, cell));
     let is_set = |step: &RawStep, name: &str| given(step, name).is_some_and(|value| value.as_f64() != Some(0.0));
     if !TAG_OFFSETS.into_iter().chain(["offset_distance"]).any(|name| is_set(step, name)) {

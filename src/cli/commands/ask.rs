@@ -95,7 +95,7 @@ pub fn ask(mut backend: Backend, request: &str, sheet: Option<Sheet>, mode: Mode
             review(plan).into_iter().for_each(print);
         }
         for (job, number) in new_jobs().zip(1..) {
-            let values = describe_values(&jobs.protocol_of(job).queue, &job.details.values, &plan.target.cell);
+            let values = describe_values(&jobs.protocol_of(job).queue, &job.details, &plan.target.cell);
             print(format_args!("{number:>6}  {} · {}", jobs.name_of(job), values.join(" · ")));
         }
         if drops_jobs {

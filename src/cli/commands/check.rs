@@ -24,7 +24,7 @@ use crate::{
 pub fn check(target: Target, Input { queue, jobs, .. }: Input, as_json: bool) -> CommandResult {
     target.cell.geometry_notices.iter().for_each(tell);
     if let Some(jobs) = jobs {
-        return Ok(check_jobs(&target, &queue, &jobs, as_json));
+        return Ok(check_jobs(&target, &queue, &queue.with_set_up_and_clean_up(jobs)?, as_json));
     }
     let plan = Plan::new(Arc::new(queue), target, Scope::default());
     let (is_sound, result) = (plan.count(Severity::Error) == 0, as_data(&plan));

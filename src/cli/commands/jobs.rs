@@ -13,7 +13,7 @@ use crate::{
             review::finding_line,
             tell,
         },
-        running::run_jobs::{as_data, run_waiting},
+        running::run_jobs::{as_data, run_clean_up, run_waiting},
     },
     messages::{Command, JobEdit, Snapshot},
     text, visible,
@@ -28,13 +28,16 @@ pub fn jobs(mut backend: Backend, change: Option<&JobsChange>, as_json: bool) ->
         // Otherwise the simulator would start with its default tool, and write that tool into the ledger.
         setup.simulator_tool = None;
     }
-    let is_run = matches!(change, Some(JobsChange::Run { .. }));
+    let is_run = matches!(change, Some(JobsChange::Run { .. } | JobsChange::CleanUp { .. }));
     let mut console = Console::start(backend, as_json && is_run)?;
     let Ok(state) = console.wait_for(|_| true) else { return Ok(false) };
     let edit = match change {
         None => None,
         Some(JobsChange::Run { yes }) => {
             return run_waiting(console, Approving { yes: *yes, is_unattended: false }, as_json);
+        }
+        Some(JobsChange::CleanUp { yes }) => {
+            return run_clean_up(console, Approving { yes: *yes, is_unattended: false }, as_json);
         }
         Some(JobsChange::Clear) => {
             Some(JobEdit::Remove(state.jobs.jobs.iter().filter(|job| !job.is_running()).map(|job| job.id).collect()))

@@ -27,8 +27,9 @@ pub fn show(history: &History, target: &Target, as_json: bool) -> CommandResult 
     let read = |of| history.read::<LedgerReport>(HistoryQuery::Ledger(of));
     let LedgerReport { ledger, unfinished, moves } = read(CellAndLink::of(target))?;
     if as_json {
-        let runs =
-            unfinished.iter().map(|run| json!({"run": run.id, "completed": run.completed, "total": run.total()}));
+        let runs = unfinished
+            .iter()
+            .map(|run| json!({"run": run.id, "completed": run.count().completed, "total": run.count().total}));
         let mut data = ledger.to_json(&target.cell);
         for sample in data["samples"].as_array_mut().into_iter().flatten() {
             let own = moves.iter().filter(|it| sample["id"] == *it.sample);
@@ -53,10 +54,12 @@ pub fn show(history: &History, target: &Target, as_json: bool) -> CommandResult 
             print("Nothing is in doubt.");
         }
         for run in &unfinished {
-            let steps = text::count(run.total(), "step");
+            let steps = text::count(run.count().total, "step");
             print(format_args!(
                 "Unfinished: run {}, with {} of {steps} completed ({})",
-                run.id, run.completed, run.title
+                run.id,
+                run.count().completed,
+                run.title
             ));
         }
     }

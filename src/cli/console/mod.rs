@@ -5,7 +5,7 @@ pub mod backend;
 pub mod signals;
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeMap, VecDeque},
     io::{self, IsTerminal},
     sync::Arc,
     thread,
@@ -32,8 +32,8 @@ use crate::{
         AlertKind, Alerts, Command, Consent, Entry, HELD_AFTER_STOP, LOST_TRACK, LinkState, Outcome, Progress, Refusal,
         Role, Snapshot, SubmittedState,
     },
-    project,
-    queue::Finding,
+    project::{self, Output},
+    queue::{Finding, RunId},
     text, visible,
 };
 
@@ -60,6 +60,8 @@ pub struct Closed {
     pub run: Option<Progress>,
     /// The connection was lost before Run was answered.
     pub may_have_started: bool,
+    /// The latest outputs of each of the command's own runs.
+    pub outputs: BTreeMap<RunId, Vec<Output>>,
 }
 
 pub struct Console {
@@ -79,6 +81,7 @@ pub struct Console {
     job_news: VecDeque<SubmittedState>,
     is_reading: bool,
     line: Option<String>,
+    outputs: BTreeMap<RunId, Vec<Output>>,
     may_have_started: bool,
     /// The last of the command's own runs. A server's state may have moved on to another client's.
     pub run: Option<Progress>,
@@ -118,6 +121,7 @@ impl Console {
             job_news: VecDeque::new(),
             is_reading: false,
             line: None,
+            outputs: BTreeMap::new(),
             may_have_started: false,
             run: None,
             refusal: None,
@@ -403,7 +407,7 @@ impl Console {
             );
         }
         snapshot.store_error.iter().for_each(|error| tell(format_args!("error: the history is incomplete: {error}")));
-        Closed { state: snapshot, run: self.run, may_have_started: self.may_have_started }
+        Closed { state: snapshot, run: self.run, may_have_started: self.may_have_started, outputs: self.outputs }
     }
 
     fn report(&mut self, entry: &Entry, snapshot: &Snapshot) {
@@ -416,6 +420,13 @@ impl Console {
         if self.prints_events && !matches!(entry, Entry::Ended { .. }) {
             print_data(serde_json::json!(entry));
         }
+        match entry {
+            Entry::Started { run, .. } => _ = self.outputs.insert(*run, Vec::new()),
+            Entry::Outputs { outputs, .. } if let Some(mut latest) = self.outputs.last_entry() => {
+                Output::merge(latest.get_mut(), outputs)
+            }
+            _ => {}
+        }
         let Some(run) = &snapshot.run else { return };
         if matches!(entry, Entry::Started { .. })
             && let Some(job) = snapshot.jobs.get(run.job).filter(|_| run.is_of_list)
@@ -423,7 +434,7 @@ impl Console {
             let added_with_it = || snapshot.jobs.jobs.iter().filter(|other| other.protocol == job.protocol);
             let (number, count) =
                 (added_with_it().take_while(|other| other.id != job.id).count() + 1, added_with_it().count());
-            let sample = visible::in_row(&text::capped(job.details.sample.clone(), 120));
+            let sample = visible::in_row(&text::capped(job.details.name().to_owned(), 120));
             tell(format!("Job {number} of {count}, as run {}. {sample}", run.id).trim_end());
         }
         progress_line(entry, run).into_iter().for_each(tell);

@@ -17,10 +17,12 @@ pub fn step_lines(plan: &Plan) -> Vec<String> {
     let mut lines = Vec::new();
     for step in 0..plan.steps.len() {
         let wording = describe_step(step, plan);
-        lines.push(format!("{:>6}  {}", plan.number(step), wording.title()));
+        let indent = "  ".repeat(plan.steps[step].within.as_ref().map_or(0, |branches| branches.len()));
+        lines.extend(plan.begins_else(step).then(|| format!("      {indent}Otherwise")));
+        lines.push(format!("{:>6}  {indent}{}", plan.number(step), wording.title()));
         let exact = plan.call(step, None).map(|call| visible::in_row(&call.message.to_string()));
         let details = Some(wording.detail()).filter(|detail| !detail.is_empty()).into_iter().chain(exact);
-        lines.extend(details.map(|detail| format!("        {detail}")));
+        lines.extend(details.map(|detail| format!("        {indent}{detail}")));
     }
     lines
 }
@@ -51,6 +53,9 @@ pub fn review(plan: &Plan) -> Vec<String> {
 /// Adds a job's sample, values and notes to what is printed of it.
 pub fn with_details(mut result: Value, job: &JobDetails) -> Value {
     result["sample"] = json!(Some(&job.sample).filter(|sample| !sample.is_empty()));
+    if job.runs_once() {
+        result["part"] = json!(job.part);
+    }
     result["parameters"] = json!(job.values);
     result["notes"] = job.notes.iter().cloned().collect();
     result

@@ -24,8 +24,8 @@ pub fn review_jobs(protocol: &Queue, target: &Target, jobs: &[(&JobDetails, &Job
     lines.push("The jobs:".into());
     for ((details, job), number) in jobs.iter().zip(1..) {
         let like = (listed.len() > 1).then(|| format!("steps as job {}", listed[&job.shape]));
-        let name = Some(text::capped(details.sample.clone(), 120)).filter(|name| !name.is_empty());
-        let values = describe_values(protocol, &details.values, cell).into_iter().chain(job.wells_in_words());
+        let name = Some(text::capped(details.name().to_owned(), 120)).filter(|name| !name.is_empty());
+        let values = describe_values(protocol, details, cell).into_iter().chain(job.wells_in_words());
         let parts: Vec<String> =
             name.into_iter().chain(values).chain([text::count(job.steps, "step")]).chain(like).collect();
         lines.push(format!("{number:>6}  {}", visible::in_row(&parts.join(" · "))));

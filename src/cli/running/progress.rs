@@ -6,7 +6,8 @@ use crate::{
         tell,
     },
     messages::{CANCEL_REFUSED, Entry, Progress, Refusal, Snapshot, StepState, request_refused},
-    queue::describe_step,
+    project::Output,
+    queue::{Decision, describe_step},
     text, visible,
 };
 
@@ -22,6 +23,12 @@ pub fn introduce(run: &Progress, message: &str) -> String {
     }
     let (step, place) = (run.plan.number(run.completed), run.plan.target.link.in_words());
     tell(format_args!("Run {} on {place} is waiting at step {step}. Yes goes on, and no ends the run.", run.id));
+    if let Some(picture) = run.picture {
+        tell(format_args!(
+            "The picture of step {} is in the run's record, which the window shows.",
+            run.plan.number(picture)
+        ));
+    }
     if is_long { "Go on?".into() } else { asked }
 }
 
@@ -35,6 +42,12 @@ pub fn progress_line(entry: &Entry, run: &Progress) -> Option<String> {
         }
         Entry::StopRequested { .. } => {
             "Stopping. This is not an emergency stop: the motion under way may finish.".into()
+        }
+        Entry::Outputs { step, outputs } if *step > 0 => {
+            format!("[{step}/{}] {}", run.total(), text::list(outputs.iter().map(Output::in_words)))
+        }
+        Entry::Branched { step, decision: Decision { branch, value: Some(value) }, .. } if *step > 0 => {
+            format!("[{step}/{}] {}: {}", run.total(), if branch.holds { "yes" } else { "no" }, value.in_words())
         }
         Entry::TimedOut { .. } => "The step has overrun its timeout, and is being cancelled.".into(),
         Entry::Retrying { retry, error, .. } => {

@@ -17,6 +17,7 @@ use crate::{
         output::{hints, print_data, review::review, tell},
     },
     messages::{Command, Consent, Entry, Outcome, Progress, Refusal, Snapshot},
+    project::Output,
     queue::{Queue, RunId},
     steps::Severity,
 };
@@ -62,20 +63,21 @@ pub fn run(mut console: Console, what: What, approving: Approving, as_json: bool
         return Ok(leave_running(console, as_json));
     }
 
-    let Closed { state, run, may_have_started } = console.close();
+    let Closed { state, run, may_have_started, .. } = console.close();
     let (outcome, completed, error) = match (&run, started) {
-        (Some(Progress { ending: Some(end), completed, .. }), _) => (end.outcome, *completed, end.error.clone()),
+        (Some(run @ Progress { ending: Some(end), .. }), _) => (end.outcome, run.count().completed, end.error.clone()),
         (None, Err(why)) if !may_have_started => {
             let (outcome, why) = say_why_not_started(why, &state);
             let is_unfit = outcome == Outcome::Failed && state.plan.digest.is_none();
             continued.filter(|_| is_unfit).into_iter().for_each(|(run, skips)| tell_of_other_ways(run, skips, &state));
             (outcome, 0, why)
         }
-        _ => (Outcome::Unknown, run.as_ref().map_or(0, |run| run.completed), say_end_is_unknown()),
+        _ => (Outcome::Unknown, run.as_ref().map_or(0, |run| run.count().completed), say_end_is_unknown()),
     };
     if as_json {
-        let total = run.as_ref().map_or(&state.plan, |run| &run.plan).steps.len();
+        let total = run.as_ref().map_or(state.plan.steps.len(), |run| run.count().total);
         let mut result = json!(Entry::Ended { outcome, completed, total, error });
+        result["outputs"] = Output::as_data(run.as_ref().map_or(&[], |run| &run.outputs));
         result["link"] = state.plan.target.link.name().into();
         print_data(result);
     }
@@ -86,7 +88,7 @@ pub fn run(mut console: Console, what: What, approving: Approving, as_json: bool
 fn tell_of_other_ways(id: RunId, skips: bool, state: &Snapshot) {
     let target = &state.plan.target;
     let Some(run) = target.unfinished.iter().find(|run| run.id == id) else { return };
-    if !skips && run.completed + 1 < run.total() {
+    if !skips && run.has_more_after_skip() {
         tell(format_args!("If step {} was done, add --skip.", run.next_step));
     }
     tell(format_args!(

@@ -23,6 +23,7 @@ use crate::{
         Command, Entry, Job, JobEdit, JobId, JobList, JobsConsent, NewJobs, Outcome, Progress, Readiness, Refusal,
         Snapshot,
     },
+    project::Output,
     queue::RunId,
     text,
 };
@@ -43,6 +44,18 @@ pub fn run_waiting(mut console: Console, approving: Approving, as_json: bool) ->
     let ready = console.require_rest().and_then(|()| console.take_control()).map_err(NotStarted::from);
     let started = ready.and_then(|()| approve_and_start(&mut console, &ids, approving, None));
     follow(console, &ids, started, false, approving, as_json)
+}
+
+/// Approves and runs the clean-up that a halted list offers, and no other job.
+pub fn run_clean_up(mut console: Console, approving: Approving, as_json: bool) -> CommandResult {
+    let id = console.client.snapshot().jobs.clean_up_to_offer().map(|job| job.id).ok_or("no clean-up is waiting")?;
+    let moved = console
+        .require_rest()
+        .and_then(|()| console.take_control())
+        .and_then(|()| Ok(console.client.ask::<()>(Command::EditJobs(JobEdit::CleanUpNext(id)))?));
+    let started =
+        moved.map_err(NotStarted::from).and_then(|()| approve_and_start(&mut console, &[id], approving, None));
+    follow(console, &[id], started, false, approving, as_json)
 }
 
 /// The job of this run and the waiting jobs that were added with it, if those are next in line.
@@ -87,7 +100,7 @@ fn follow(
     if is_removed {
         console.send(Command::EditJobs(JobEdit::Remove(ids.to_vec())));
     }
-    let Closed { state: snapshot, run, may_have_started } = console.close();
+    let Closed { state: snapshot, run, may_have_started, outputs } = console.close();
     if !is_removed {
         list = own_part(&snapshot, ids);
     }
@@ -107,11 +120,20 @@ fn follow(
     if !is_removed && list.in_line().next().is_some() && !list.runs_on && !snapshot.run_is_unfinished() {
         tell(how_to_go_on_with_jobs(&snapshot));
     }
+    if let Some(clean_up) = snapshot.jobs.clean_up_to_offer() {
+        let (name, link) = (snapshot.jobs.name_of(clean_up), link_flag(&snapshot.plan.target));
+        tell(format_args!("{name} has not run. To run it now: cellpilot jobs clean-up{link}"));
+    }
     if as_json {
         let (completed, total) = (jobs.iter().map(|job| steps(job).0).sum(), jobs.iter().map(|job| steps(job).1).sum());
         let mut result = json!(Entry::Ended { outcome, completed, total, error });
         result["link"] = snapshot.plan.target.link.name().into();
-        result["jobs"] = jobs.iter().map(as_data).collect();
+        let with_outputs = |job: &Job| {
+            let (mut data, own) = (as_data(job), job.attempt.and_then(|attempt| outputs.get(&attempt.run)));
+            data["outputs"] = Output::as_data(own.map_or(&[], |outputs| outputs));
+            data
+        };
+        result["jobs"] = jobs.iter().map(with_outputs).collect();
         print_data(result);
     }
     Ok(outcome == Outcome::Succeeded && snapshot.store_error.is_none())

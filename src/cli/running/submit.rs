@@ -13,6 +13,7 @@ use crate::{
         output::{print_data, review::with_details, tell},
     },
     messages::{Command, Entry, JobId, Outcome, Refusal, Submission, SubmittedState},
+    project::Output,
     queue::{JobDetails, Queue, RunId},
 };
 
@@ -22,12 +23,13 @@ struct End {
     completed: usize,
     total: usize,
     error: Option<String>,
+    outputs: Vec<Output>,
 }
 
 impl End {
     fn without_run(outcome: Outcome, why: impl ToString) -> Self {
         tell(why.to_string());
-        Self { outcome, run: None, completed: 0, total: 0, error: Some(why.to_string()) }
+        Self { outcome, run: None, completed: 0, total: 0, error: Some(why.to_string()), outputs: Vec::new() }
     }
 }
 
@@ -53,13 +55,18 @@ pub fn submit(mut console: Console, Input { queue, jobs, .. }: Input, as_json: b
         let mut result = json!(Entry::Ended { outcome, completed, total, error });
         result["link"] = link.into();
         let as_data = |(index, job)| match ends.get(index) {
-            Some(End { outcome, run: Some(run), completed, total, .. }) => {
-                with_details(json!({"outcome": outcome, "completed": completed, "total": total, "run": run}), job)
+            Some(End { outcome, run: Some(run), completed, total, outputs, .. }) => with_details(
+                json!({"outcome": outcome, "completed": completed, "total": total, "run": run, "outputs": Output::as_data(outputs)}),
+                job,
+            ),
+            _ => {
+                with_details(json!({"outcome": "not_run", "completed": 0, "total": 0, "run": null, "outputs": {}}), job)
             }
-            _ => with_details(json!({"outcome": "not_run", "completed": 0, "total": 0, "run": null}), job),
         };
         if is_sheet {
             result["jobs"] = jobs.iter().enumerate().map(as_data).collect();
+        } else {
+            result["outputs"] = Output::as_data(ends.first().map_or(&[], |end| &end.outputs));
         }
         print_data(result);
     }
@@ -78,8 +85,8 @@ fn submit_one(console: &mut Console, queue: &Queue, job: &JobDetails, is_interru
         match console.next_job_news() {
             Ok(SubmittedState::Waiting { why }) => tell(why),
             Ok(SubmittedState::Running { .. }) => {}
-            Ok(SubmittedState::Ended { run, outcome, completed, total, error, .. }) => {
-                return End { outcome, run: Some(run), completed, total, error };
+            Ok(SubmittedState::Ended { run, outcome, completed, total, error, outputs, .. }) => {
+                return End { outcome, run: Some(run), completed, total, error, outputs };
             }
             Ok(SubmittedState::Dropped { why }) => {
                 let outcome = if *is_interrupted { Outcome::Stopped } else { Outcome::Failed };

@@ -7,6 +7,14 @@ use crate::project::{ParameterFault, UnitError};
 pub enum DeclarationError {
     #[error("its name must be letters, digits and underscores")]
     UnusableName,
+    #[error(
+        "its output {name} needs an action or a service, and a name of letters, digits and underscores that is not that of a detection"
+    )]
+    UnusableOutput { name: String },
+    #[error(
+        "a step that moves the arm or has effects leaves those in doubt if it fails, so it cannot be safe_to_retry"
+    )]
+    NotSafeToRetry,
     #[error("it needs one of action, service and topic")]
     NoSingleServer,
     #[error(

@@ -3,11 +3,13 @@
 
 mod error;
 mod mapping;
+mod output;
 
 pub use error::{DeclarationError, MessageError};
 use indexmap::IndexMap;
 pub use mapping::Inputs;
 use mapping::Template;
+pub use output::{DETECTION_OUTPUTS, DeclaredOutput, Output};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -66,6 +68,11 @@ pub struct Declaration {
     pub moves_arm: bool,
     #[serde(default)]
     pub effects: Effects,
+    #[serde(default)]
+    pub outputs: IndexMap<String, DeclaredOutput>,
+    /// Whether a failure of the step leaves nothing in doubt, so that `on_failure` may apply to it.
+    #[serde(default)]
+    pub safe_to_retry: bool,
 }
 
 /// What a declared step is sent to.
@@ -144,6 +151,10 @@ pub fn named_declarations<'de, D: serde::Deserializer<'de>, T: From<Declaration>
 
 fn one() -> f64 {
     1.0
+}
+
+fn is_usable_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }
 
 impl Declaration {
@@ -243,7 +254,7 @@ impl Declaration {
         if self.title.is_empty() {
             self.title = text::capitalised(&name.replace('_', " "));
         }
-        if name.is_empty() || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
+        if !is_usable_name(name) {
             return Err(DeclarationError::UnusableName);
         }
         if self.endpoint() == Endpoint::Topic {
@@ -276,6 +287,7 @@ impl Declaration {
         }
         self.check_sources()?;
         self.check_effects()?;
+        self.check_outputs()?;
         self.extreme_messages(&["joint".into()])?;
         Ok(())
     }
@@ -291,6 +303,24 @@ impl Declaration {
     fn check_effects(&self) -> Result<(), DeclarationError> {
         match self.names_in_effects().find(|name| !self.parameters.contains_key(*name)) {
             Some(name) => Err(DeclarationError::UnknownInEffects { name: name.into() }),
+            None => Ok(()),
+        }
+    }
+
+    pub fn fields_of_outputs(&self) -> Vec<(String, String)> {
+        self.outputs.iter().map(|(name, output)| (name.clone(), output.field.clone())).collect()
+    }
+
+    fn check_outputs(&self) -> Result<(), DeclarationError> {
+        let Effects { takes, puts, uses } = &self.effects;
+        let changes_cell =
+            self.moves_arm || self.joint_target.is_some() || takes.is_some() || puts.is_some() || uses.is_some();
+        let is_unusable = |name: &&String| {
+            self.endpoint() == Endpoint::Topic || !is_usable_name(name) || DETECTION_OUTPUTS.contains(&name.as_str())
+        };
+        match self.outputs.keys().find(is_unusable) {
+            Some(name) => Err(DeclarationError::UnusableOutput { name: name.clone() }),
+            None if self.safe_to_retry && changes_cell => Err(DeclarationError::NotSafeToRetry),
             None => Ok(()),
         }
     }

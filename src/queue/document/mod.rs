@@ -27,7 +27,7 @@ use crate::{
     cell::{Cell, NO_TOOL, Poses},
     cell_kinds::ParsedRow,
     files,
-    steps::{COMMENT, MAX_STEPS, Parsed, Problem, RawStep, Runs, Task, is_disabled},
+    steps::{COMMENT, MAX_STEPS, Parsed, Problem, ProtocolPart, RawStep, Runs, Task, is_disabled},
     text,
 };
 
@@ -138,11 +138,25 @@ impl Row {
         self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_)))
     }
 
+    /// Whether other steps are written within it.
+    pub fn has_body(&self) -> bool {
+        self.reading
+            .built_in()
+            .is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_) | Runs::AsBranches(_) | Runs::AsGroup(..)))
+    }
+
+    pub fn part(&self) -> ProtocolPart {
+        match self.reading.built_in().map(|step| step.runs()) {
+            Some(Runs::AsGroup(_, part)) => part,
+            _ => ProtocolPart::Main,
+        }
+    }
+
     /// Whether other steps run in its place.
     pub fn expands(&self) -> bool {
-        self.reading.built_in().is_some_and(|step| {
-            matches!(step.runs(), Runs::AsRounds(_) | Runs::AsParts | Runs::AsErrand(_) | Runs::AsProtocol(_))
-        })
+        self.reading
+            .built_in()
+            .is_some_and(|step| self.holds_steps() || matches!(step.runs(), Runs::AsParts | Runs::AsErrand(_)))
     }
 
     /// Whether it names what to do at a station, and leaves the moves to the cell's kind.
@@ -150,10 +164,10 @@ impl Row {
         self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsErrand(_)))
     }
 
-    /// Whether its steps are written elsewhere than in the row's own fields: in a repeat's body, or in another
+    /// Whether its steps are written elsewhere than in the row's own fields: in its body, or in another
     /// protocol.
     pub(super) fn holds_steps(&self) -> bool {
-        self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_) | Runs::AsProtocol(_)))
+        self.has_body() || self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsProtocol(_)))
     }
 
     pub fn comment(&self) -> Option<&str> {

@@ -17,7 +17,7 @@ pub struct Checker<'a> {
     pub poses: PoseChecker<'a>,
     pub problems: Vec<Problem>,
     said_once: HashSet<&'static str>,
-    may_have_fetched_tip: bool,
+
     /// The gaps in the checks that have been reported. Each is reported once, at the first move that it concerns.
     gaps_told: HashSet<&'a str>,
 }
@@ -30,7 +30,7 @@ impl<'a> Checker<'a> {
             poses: PoseChecker::new(cell, queue),
             problems: Vec::new(),
             said_once: HashSet::new(),
-            may_have_fetched_tip: false,
+
             gaps_told: HashSet::new(),
         }
     }
@@ -49,7 +49,13 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks one step. `before` and `after` are its neighbours among the steps that go to the cell.
-    pub fn step(&mut self, step: &Expanded, held: &HeldItems, before: Option<&dyn Step>, after: Option<&dyn Step>) {
+    pub fn step(
+        &mut self,
+        step: &Expanded,
+        held: &HeldItems,
+        [before, after]: [Option<&dyn Step>; 2],
+        may_have_tip: &mut bool,
+    ) {
         for called in step.begins.iter().filter(|called| *called.start_tool != *held.tool) {
             let (name, expected, fitted) = (&called.name, &called.start_tool, &held.tool);
             let message =
@@ -64,9 +70,8 @@ impl<'a> Checker<'a> {
         let is_by_hand = matches!(step.task.step.runs(), Runs::AsQuestion(_));
         let is_plain_move = (step.role.is_none() || step.visit.is_some())
             && (step.task.step.tip_move().is_some() || step.task.step.uses_camera());
-        let may_have_fetched_tip =
-            held.tip != Grip::Holding && (self.may_have_fetched_tip || is_by_hand || is_plain_move);
-        self.may_have_fetched_tip = may_have_fetched_tip;
+        let may_have_fetched_tip = held.tip != Grip::Holding && (*may_have_tip || is_by_hand || is_plain_move);
+        *may_have_tip = may_have_fetched_tip;
         let Self { cell, poses, problems, said_once, .. } = self;
         let mut check =
             Check { cell, held, may_have_fetched_tip, poses: &poses.used, before, after, problems, said_once };

@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use super::{Plan, PlannedStep, finding::Findings};
+use super::{Plan, PlannedStep, finding::Findings, forks::Branching};
 use crate::{
     deck::{Deck, DeckPart, Fault, Footprint, Grip, Handling, Name, Place, Slot, WellState},
     steps::{Problem, Runs, Severity},
@@ -54,24 +54,28 @@ impl Plan {
         self.steps.iter().find(|step| step.handlings.iter().any(moves))
     }
 
-    fn follow(&self, deck: &mut Deck, findings: &mut Findings) {
+    fn follow(&self, whole: &mut Deck, findings: &mut Findings) {
         let (stations, mut said, mut refills) = (&self.target.cell.stations, BTreeSet::new(), 0);
         let mut has_said_doubt = false;
-        let relying = self.first_to_move_a_sample().filter(|_| deck.has_lost_track() && !self.scope.is_manual);
+        let relying = self.first_to_move_a_sample().filter(|_| whole.has_lost_track() && !self.scope.is_manual);
         // In a cell where nothing is known to hold a sample, the tool may close for any reason.
         let has_samples = !stations.is_empty()
             || self.target.cell.has_declared_effects()
             || self.handlings(0..self.steps.len()).any(|it| matches!(it, Handling::Takes { .. }));
         // What the steps have touched since the last question. At a question, a person can change everything else.
-        let mut since_question: Option<BTreeSet<DeckPart>> = None;
+        let since_question: Option<BTreeSet<DeckPart>> = None;
         // The effect of a step with an error or a missing value is not known, so the check stops at the first such
         // step.
         let first_unfilled = findings.unfilled.iter().min().copied().unwrap_or(usize::MAX);
         let known = self.steps.iter().take_while(|step| !step.is_broken() && step.row < first_unfilled).count();
         self.steps.get(known).into_iter().for_each(|unknown| findings.retract(unknown.row.., &OF_GRIPPER));
-        for step in &self.steps[..known] {
+        let mut branching = Branching::new();
+        let mut state = (std::mem::take(whole), since_question);
+        for (index, step) in self.steps[..known].iter().enumerate() {
+            let (deck, since_question) = &mut state;
+            step.assume_its_place(deck);
             if is_question(step) {
-                since_question = Some(BTreeSet::new());
+                *since_question = Some(BTreeSet::new());
             }
             for handling in &step.handlings {
                 let fault = self.fault(step, handling, deck);
@@ -111,9 +115,9 @@ impl Plan {
                         .as_ref()
                         .map(Fault::part)
                         .or_else(|| handling.parts().next().filter(|_| problem.needs_person));
-                    let key = (problem.code, is_error, part, refill);
+                    let key = (problem.code, is_error, part, refill, step.within.clone());
                     if said.insert(key) && (is_error || said.len() <= MOST_WARNINGS) {
-                        findings.add(Some(step.row), &mut vec![problem]);
+                        findings.add_for(step, problem);
                     } else if said.len() > MOST_WARNINGS {
                         let message = "Further steps wait for a person or cannot be followed, too many to list.";
                         findings.add(None, &mut vec![Problem::warning(problem.code, message)]);
@@ -122,7 +126,16 @@ impl Plan {
                 since_question.iter_mut().for_each(|touched| touched.extend(handling.parts()));
                 deck.predict(handling, stations);
             }
+            branching.pass(index, step.fork.as_deref(), &mut state, |test, (first, asked), (second, since_question)| {
+if let [Slot::Has(one), Slot::Has(other)] = [&first, &*second].map(|deck| deck.at(&Place::Gripper)) && one != other {
+let message = format!("One branch ends with {one} in the gripper, and the other with {other}. Both must end alike.");
+findings.add_for(&self.steps[test], Problem::error("branches-differ", message));
+}
+second.join(&first, stations);
+*since_question = since_question.take().zip(asked).map(|(one, other)| &one | &other);
+});
         }
+        *whole = state.0;
         // A plan that itself loses track of samples already has a warning for that. Without this exception, a list of
         // such jobs would halt after the first.
         if let Some(step) = relying.filter(|_| said.iter().all(|(code, ..)| *code != "not-followed")) {
@@ -161,12 +174,18 @@ impl Plan {
     }
 
     /// The fault that keeps the run from going on to `step` with this deck, and its message. After a question, this
-    /// checks every step up to the next question, since the person who answered is still at the cell.
+    /// checks every step up to the next question or test, since the person who answered is still at the cell.
     pub fn fault_ahead(&self, step: usize, deck: &Deck) -> Option<(Fault, String)> {
         let (stations, goal) = (&self.target.cell.stations, self.goal_from(step));
-        let is_after_question = step.checked_sub(1).is_some_and(|before| is_question(&self.steps[before]));
+        let is_after_question = step
+            .checked_sub(1)
+            .map(|before| &self.steps[before])
+            .is_some_and(|it| is_question(it) && it.next.beyond == step);
         let ahead = if is_after_question {
-            self.steps[step..].iter().take_while(|it| !is_question(it)).count()
+            self.longest_way(step)
+                .map(|it| &self.steps[it])
+                .take_while(|it| !is_question(it) && it.fork.is_none())
+                .count()
         } else {
             // A pick opens the gripper and goes to its place before it grips, so it is checked as a whole.
             goal.len()
@@ -174,7 +193,7 @@ impl Plan {
                 .min(self.steps.len() - step)
         };
         let mut deck = std::borrow::Cow::Borrowed(deck);
-        for (planned, index) in self.steps[step..step + ahead].iter().zip(step..) {
+        for (planned, index) in self.longest_way(step).take(ahead).map(|index| (&self.steps[index], index)) {
             for handling in &planned.handlings {
                 let is_due = |fault: &Fault| index == step || !matches!(fault, Fault::RackIsUsedUp(..));
                 if let Some(fault) = self.fault(planned, handling, &deck).filter(is_due) {
@@ -187,10 +206,17 @@ impl Plan {
         None
     }
 
-    /// Predicts the deck at the start of `step`, given that it is `deck` at the start of the step `from`.
+    /// Predicts the deck after the steps before `step`, given that it is `deck` at the start of the step `from`.
     pub fn deck_before(&self, step: usize, from: usize, deck: &Deck) -> Deck {
-        let mut deck = deck.clone();
-        self.handlings(from..step.max(from)).for_each(|handling| deck.predict(handling, &self.target.cell.stations));
+        let (mut deck, stations, mut branching) = (deck.clone(), &self.target.cell.stations, Branching::new());
+        for (index, planned) in self.reachable_from(from).take_while(|it| *it < step).map(|it| (it, &self.steps[it])) {
+            planned.assume_its_place(&mut deck);
+            planned.handlings.iter().for_each(|handling| deck.predict(handling, stations));
+            if index + 1 < step || step == self.steps.len() {
+                branching
+                    .pass(index, planned.fork.as_deref(), &mut deck, |_, first, second| second.join(&first, stations));
+            }
+        }
         deck
     }
 
@@ -211,7 +237,13 @@ impl Plan {
             deck.predict(handling, &self.target.cell.stations);
             !(is_touched && is_at_fault)
         };
-        holds_as_planned && self.handlings(first..self.steps.len()).all(finds_its_place)
+        holds_as_planned
+            && self
+                .longest_way(first)
+                .map(|it| &self.steps[it])
+                .take_while(|it| it.fork.is_none())
+                .flat_map(|it| &it.handlings)
+                .all(finds_its_place)
     }
 
     pub fn handlings(&self, steps: Range<usize>) -> impl Iterator<Item = &Handling> + Clone {
@@ -228,17 +260,25 @@ impl Plan {
     pub(super) fn name_sample(&mut self) {
         let Some(sample) = self.sample() else { return };
         let is_taking = |handling: &Handling| matches!(handling, Handling::Takes { .. });
-        let mut taking = (0..self.steps.len()).filter(|step| self.steps[*step].handlings.iter().any(is_taking));
-        let Some(first) = taking.clone().find(|step| self.has_parameter(*step)).or(taking.next()) else { return };
+        let is_taken_at = |plan: &Self, step: usize| plan.steps[step].handlings.iter().any(is_taking);
+        let needs_parameter =
+            (0..self.steps.len()).any(|step| is_taken_at(self, step) && self.steps[step].takes_by_parameter);
         // In a part of the queue, the first sample to be taken may be another.
         let is_yet_to_be_taken = self.continued().is_some_and(|run| run.has_yet_to_take_its_sample());
         if self.scope.is_partial() && !is_yet_to_be_taken {
             return;
         }
-        for handling in &mut self.steps[first].handlings {
-            if let Handling::Takes { name, .. } = handling {
-                *name = Some(sample.clone());
+        let (mut is_named, mut branching) = (false, Branching::new());
+        for step in 0..self.steps.len() {
+            if !is_named && is_taken_at(self, step) && (self.steps[step].takes_by_parameter || !needs_parameter) {
+                is_named = true;
+                for handling in &mut self.steps[step].handlings {
+                    if let Handling::Takes { name, .. } = handling {
+                        *name = Some(sample.clone());
+                    }
+                }
             }
+            branching.pass(step, self.steps[step].fork.as_deref(), &mut is_named, |_, first, second| *second |= first);
         }
     }
 
@@ -256,6 +296,12 @@ impl Plan {
         let is = if matches!(held, Slot::Has(_)) { "is" } else { "may be" };
         let message = format!("As this begins, the ledger says that {sample} {is} in the gripper. {CORRECT}");
         (!is_minded && !is_at_rest).then(|| Problem::warning("begins-holding", message))
+    }
+}
+
+impl PlannedStep {
+    fn assume_its_place(&self, deck: &mut Deck) {
+        self.visit.iter().filter(|_| self.is_where_sample_is).for_each(|visit| deck.assume_sample_at(&visit.place));
     }
 }
 

@@ -12,7 +12,7 @@ impl Plan {
         let skips = |step: usize| self.steps[step].on_failure.as_ref().is_some_and(|rule| rule.then == Then::SkipJob);
         let Some(first_skip) = (0..self.steps.len()).find(|step| skips(*step)) else { return };
         let change = |step: usize, grip: fn(&HeldItems) -> Grip| {
-            let (before, after) = (grip(self.held_before(step)), grip(self.held_before(step + 1)));
+            let (before, after) = (grip(self.held_before(step)), grip(self.held_after(step..step + 1)));
             (before != after).then_some((before, after))
         };
         let grips: [fn(&HeldItems) -> Grip; 2] = [|held| held.sample, |held| held.tip];
@@ -56,7 +56,7 @@ impl Plan {
             } else {
                 continue;
             };
-            findings.add(Some(self.steps[step].row), &mut vec![problem]);
+            findings.add_for(&self.steps[step], problem);
         }
     }
 }

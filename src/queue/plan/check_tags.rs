@@ -19,8 +19,8 @@ use crate::{
 const OWN_OBSTACLE_METRES: f32 = 0.03;
 
 /// Where the arm should stand, and the obstacles that its tool may touch there.
-#[derive(Clone)]
-struct Expected<'a> {
+#[derive(Clone, PartialEq)]
+pub struct Expected<'a> {
     joints: Angles,
     may_touch: Arc<[&'a str]>,
 }
@@ -29,7 +29,7 @@ type ToolStartAndStep<'a> = (&'a str, Vec<u64>, &'a str);
 
 #[derive(Default)]
 pub struct TagChecker<'a> {
-    expected: Option<Expected<'a>>,
+    pub expected: Option<Expected<'a>>,
     known: HashMap<ToolStartAndStep<'a>, (Option<Expected<'a>>, StepPreview)>,
 }
 

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    queue::{Edit, Queue, Row},
-    steps::{Problem, Remedy, Severity, placeholder_name},
+    queue::{Edit, PlannedStep, Queue, Row},
+    steps::{ELSE, Problem, Remedy, Severity, THEN, placeholder_name},
     text, visible,
 };
 
@@ -40,6 +40,11 @@ impl std::fmt::Display for Finding {
             None => formatter.write_str(&self.message),
         }
     }
+}
+
+/// Names a branch from the outermost `if` inward, as in "then → else".
+pub fn branch_name(branches: &[bool]) -> String {
+    Vec::from_iter(branches.iter().map(|holds| if *holds { THEN } else { ELSE })).join(" → ")
 }
 
 /// Nobody reads more findings than this, and a repeat can raise the same few a hundred thousand times.
@@ -79,6 +84,21 @@ impl<'a> Findings<'a> {
                 });
             }
         }
+    }
+
+    pub fn add_for(&mut self, step: &PlannedStep, problem: Problem) {
+        self.add_within(step.row, step.within.as_deref(), &mut vec![problem]);
+    }
+
+    /// Adds the problems of a step, and names the branch that it is in.
+    pub fn add_within(&mut self, row: usize, branches: Option<&[bool]>, problems: &mut Vec<Problem>) {
+        if let Some(branches) = branches {
+            let name = branch_name(branches);
+            problems
+                .iter_mut()
+                .for_each(|problem| problem.message = format!("In its {name} branch: {}", problem.message));
+        }
+        self.add(Some(row), problems);
     }
 
     /// Removes these rows' warnings that have these codes, because a later check has better information.

@@ -4,11 +4,14 @@
 
 mod check;
 mod check_deck;
+mod check_outputs;
 mod check_poses;
 mod check_skips;
 mod check_tags;
+mod earlier_steps;
 mod expand;
 mod finding;
+mod forks;
 mod preview;
 mod scope;
 mod selection;
@@ -16,16 +19,20 @@ mod step_preview;
 mod timing;
 mod unfinished;
 mod waits;
+mod walk;
+mod ways;
 
 use self::{
-    selection::{Candidate, Selection, partial_run_risks, select},
+    selection::{Selection, select},
     step_preview::StepPreview,
+    walk::{Walked, walk},
 };
 use std::{fmt, ops::Range, panic::AssertUnwindSafe, sync::Arc};
 
 pub use expand::ChosenWell;
 pub(super) use expand::Expander;
-pub use finding::Finding;
+pub use finding::{Finding, branch_name};
+pub use forks::{Branch, Decider, Decision, Fork, MAX_FORKS, Next};
 use schemars::JsonSchema;
 pub use scope::{Continuation, Follows, Scope};
 use serde::{Deserialize, Serialize};
@@ -38,7 +45,6 @@ use self::{
     check::Checker,
     expand::{Dropped, InRepeat, Visit},
     finding::Findings,
-    preview::Previewer,
 };
 use super::{
     Library, Queue, Row,
@@ -47,10 +53,9 @@ use super::{
 use crate::{
     cell::{Cell, Poses, QuickMap},
     deck::{Deck, Footprint, Handling, Place},
-    motion::TipTarget,
     panics,
     project::{Declaration, Dispatch},
-    steps::{Call, HandlingContext, HeldItems, OnFailure, PartRole, Problem, Runs, Sending, Severity, Step, Task},
+    steps::{Call, HeldItems, OnFailure, PartRole, Problem, Runs, Sending, Severity, Task},
 };
 
 /// For a plan with fewer steps, a second core would cost more time than it saves.
@@ -131,8 +136,18 @@ pub struct PlannedStep {
     pub on_failure: Option<Arc<OnFailure>>,
     /// The pick or the place that it is a part of.
     pub visit: Option<Arc<Visit>>,
-    /// What a wait counts from, if that is not its own start.
-    pub counts_from: Option<CountsFrom>,
+    /// The branches that follow, if it is a test.
+    pub fork: Option<Box<Fork>>,
+    /// The branches of the `if` steps around it, from the outermost. True stands for `then`.
+    pub within: Option<Arc<[bool]>>,
+    pub next: Next,
+    /// For a test, whether the rest of the plan takes longer if it holds.
+    pub is_longer_if_holds: bool,
+    /// It begins one of several picks, which runs only if a branch has put the sample at its place.
+    is_where_sample_is: bool,
+    /// A parameter names the place from which it takes a sample, if it takes one.
+    takes_by_parameter: bool,
+    pub counts_from: CountsFrom,
     /// What is on the wrist as the step begins.
     pub held: HeldItems,
     /// What the step does to the deck.
@@ -171,8 +186,12 @@ pub struct Plan {
     pub wells: Vec<ChosenWell>,
     /// The places that were chosen for the steps that name a whole station or no place, in order.
     pub places: Vec<Place>,
+    /// The branches that lead to the first step.
+    pub earlier_decisions: Vec<Decision>,
     pub footprint: Arc<Footprint>,
     final_held: HeldItems,
+    /// Where the arm may end. None stands for a place that is not known.
+    pub(super) final_joints: Vec<Option<Vec<f64>>>,
     /// Steps that are disabled in some round of a repeat, each with its row.
     pub(super) dropped: Vec<(usize, Dropped)>,
     /// A hash that is equal for queues whose rows expand to the same steps, whatever the scope.
@@ -210,6 +229,7 @@ impl Plan {
             findings: findings.finish(),
             rows: queue.rows.clone(),
             final_held: HeldItems::with_tool(&queue.start_tool),
+            final_joints: Vec::new(),
             queue,
             target,
             scope,
@@ -219,6 +239,7 @@ impl Plan {
             declared: Vec::new(),
             wells: Vec::new(),
             places: Vec::new(),
+            earlier_decisions: Vec::new(),
             footprint: Arc::default(),
             dropped: Vec::new(),
             queue_key: 0,
@@ -237,78 +258,9 @@ impl Plan {
             checker.problems.extend(queue.misspelt_keys());
             findings.add(None, &mut checker.problems);
         }
-        let Selection { mut held, mut near, candidates, wells, places, dropped, queue_key } =
-            select(&queue, &rows, &target, &scope, &mut findings);
-
-        // Waits and questions do not separate a tool change from its safe pose.
-        let moving: Vec<&dyn Step> =
-            candidates.iter().map(|it| &*it.step.task.step).filter(|it| !it.runs_in_app()).collect();
-        let follows = scope.follows.clone().unwrap_or_default();
-        let (mut moved, mut previewer) = (0_usize, Previewer::new(&cell, follows.joints.map(Into::into)));
-        let mut is_where_a_run_broke_off = follows.is_after_break;
-        let continued = scope.continues.and_then(|it| target.unfinished.iter().find(|run| run.id == it.run));
-        let moved_since = continued.filter(|run| run.arm_was_moved).map(|run| run.id);
-        let mut steps = Vec::with_capacity(candidates.len());
-        let (is_partial, mut has_aligned) = (scope.is_partial(), false);
-
-        for candidate @ Candidate { row, offset, step, .. } in &candidates {
-            let is_last = steps.len() + 1 == candidates.len();
-            let before = moved.checked_sub(1).map(|index| moving[index]);
-            checker.step(step, &held, before, moving.get(moved + 1).copied());
-            if is_partial {
-                checker.problems.extend(partial_run_risks(candidate, moved, is_last, &held));
-            }
-            if let Some(run) =
-                moved_since.filter(|_| moved == 0 && !step.task.step.runs_in_app() && step.task.poses.is_empty())
-            {
-                let message = format!(
-                    "The arm has been moved by hand since run {run} broke off, and this step acts wherever it now stands."
-                );
-                checker.problems.push(Problem::warning("relative-start", message));
-            }
-            if is_where_a_run_broke_off && step.task.moves_arm() {
-                is_where_a_run_broke_off = false;
-                if step.task.step.tip_move().is_some_and(|it| matches!(it.target, TipTarget::Relative(_))) {
-                    let message = "The run before this job broke off, or the arm has been moved by hand. This relative move starts from wherever it now stands.";
-                    checker.problems.push(Problem::warning("relative-start", message));
-                }
-            }
-            has_aligned |= step.task.step.jog_limit().is_some();
-            if !has_aligned && step.task.step.as_arm_move().is_some_and(|line| line.leeway > 0.0) {
-                let message = "This line begins where the align step before it leaves the tool, so it cannot run apart from that. Start from the move before the align step.";
-                checker.problems.push(Problem::error("unknown-start", message));
-            }
-            let preview = previewer.step(&step.task, &held.tool, &checker.poses.used);
-            checker.problems.extend_from_slice(&preview.problems);
-            findings.add(Some(*row), &mut checker.problems);
-            let held_before = held.clone();
-            step.apply(&mut held, &cell);
-            let mut handlings = step.task.step.handlings(&HandlingContext { cell: &cell, held: &held_before, near });
-            handlings.extend(step.handling.as_deref().cloned());
-            handlings.extend(
-                (held.tip != held_before.tip).then(|| Handling::Tip { tool: held.tool.clone(), grip: held.tip }),
-            );
-            near = step.task.leaves_near(near, &cell);
-            steps.push(PlannedStep {
-                row: *row,
-                offset: *offset,
-                task: step.task.clone(),
-                joins_next: step.joins_next && !is_last,
-                role: step.role,
-                in_repeat: step.in_repeat.clone(),
-                on_failure: step.on_failure.clone(),
-                visit: step.visit.clone(),
-                counts_from: None,
-                held: held_before,
-                handlings: handlings.into(),
-                seconds: 0.0,
-                is_measured: false,
-                timing_key: None,
-                preview,
-            });
-            moved += usize::from(!step.task.step.runs_in_app());
-        }
-
+        let selection = select(&queue, &rows, &target, &scope, &mut findings);
+        let Walked { steps, final_held, final_joints } = walk(&selection, &target, &scope, &mut checker, &mut findings);
+        let Selection { candidates, wells, places, decisions, dropped, queue_key, .. } = selection;
         let poses = checker.poses.used;
         let is_used = |own: &&Arc<Declaration>| {
             steps.iter().any(|step| step.task.step.server().is_some_and(|it| it.name == own.name))
@@ -326,12 +278,15 @@ impl Plan {
             digest: None,
             wells,
             places,
+            earlier_decisions: decisions,
             footprint: Arc::default(),
-            final_held: held,
+            final_held,
+            final_joints,
             dropped,
             queue_key,
         };
-        plan.link_waits(candidates.iter().map(|candidate| candidate.since), &mut findings);
+        plan.link_waits(candidates.iter().map(|candidate| &candidate.since), &mut findings);
+        plan.check_outputs(candidates.iter().map(|candidate| &candidate.since), &mut findings);
         plan.check_skips(&mut findings);
         plan.name_sample();
         let can_be_sent = !findings.has_error() && !plan.steps.is_empty();
@@ -356,7 +311,7 @@ impl Plan {
     /// whichever is free when the job's turn comes.
     fn hash(&self) -> Digest {
         let Target { cell, link, dispatch, .. } = &self.target;
-        let rules: Vec<_> = self.steps.iter().map(|step| (&step.on_failure, &step.counts_from)).collect();
+        let rules: Vec<_> = self.steps.iter().map(|step| (&step.on_failure, &step.counts_from, &step.fork)).collect();
         let among = |step: usize| {
             self.steps[step].visit.as_ref().and_then(|it| Some((step, it.takes, it.among.as_ref()?.content)))
         };
@@ -398,7 +353,8 @@ impl Plan {
             Dispatch::Batch => {
                 let joins = |(nth, step): &(usize, &PlannedStep)| {
                     let awaits_refill = matches!(step.handlings[..], [Handling::AwaitsRefill { .. }, ..]);
-                    step.task.step.is_orchestrated() && step.on_failure.is_none() && (*nth == 0 || !awaits_refill)
+                    let follows_on = || !awaits_refill && self.step_after(first..first + nth) == first + nth;
+                    step.task.step.is_orchestrated() && step.on_failure.is_none() && (*nth == 0 || follows_on())
                 };
                 rest.enumerate().take_while(joins).count().max(1)
             }
@@ -443,8 +399,9 @@ impl Plan {
         self.findings.iter().filter(|finding| finding.severity == severity).count()
     }
 
-    pub fn seconds(&self, steps: Range<usize>) -> f64 {
-        self.steps[steps].iter().map(|step| step.seconds).sum()
+    /// The step of this row and offset, if it is in the plan.
+    pub fn step_at(&self, place: (usize, usize)) -> Option<usize> {
+        self.steps.binary_search_by_key(&place, |step| (step.row, step.offset)).ok()
     }
 
     pub fn steps_of(&self, row: usize) -> Range<usize> {

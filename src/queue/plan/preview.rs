@@ -1,7 +1,10 @@
 //! The preview follows the arm through a plan, as far as that can be known, and checks where it goes.
 
 use super::step_preview::{Angles, MAX_SOLVED_MOVES, StepPreview};
-use super::{Plan, check_tags::TagChecker};
+use super::{
+    Follows, Plan,
+    check_tags::{Expected, TagChecker},
+};
 use crate::{
     cell::{Arm, Cell, Poses},
     motion::{
@@ -16,8 +19,42 @@ use foldhash::{HashMap, HashMapExt};
 
 type ToolStartAndStep<'a> = (&'a str, Option<Vec<u64>>, &'a str);
 
+/// Branches of relative moves can double the places where the arm may be at each fork. Only this many are followed.
+const MOST_POSITIONS: usize = 16;
+
+/// Every place where the arm may be: its joints if they are known, and where it should stand after a move to a tag.
+#[derive(Clone)]
+pub(super) struct Positions<'a>(Vec<(Option<Angles>, Option<Expected<'a>>)>);
+
+impl Positions<'_> {
+    pub fn of(Follows { joints, other_joints, .. }: Follows) -> Self {
+        Self(
+            [joints]
+                .into_iter()
+                .chain(other_joints.into_iter().map(Some))
+                .map(|at| (at.map(Into::into), None))
+                .collect(),
+        )
+    }
+
+    pub fn joints(&self) -> Vec<Option<Vec<f64>>> {
+        self.0.iter().map(|(at, _)| at.as_deref().map(<[f64]>::to_vec)).collect()
+    }
+
+    pub fn join(&mut self, other: Self) -> Option<Problem> {
+        let new = Vec::from_iter(other.0.into_iter().filter(|position| !self.0.contains(position)));
+        self.0.extend(new);
+        (self.0.len() > MOST_POSITIONS).then(|| {
+self.0 = vec![(None, None)];
+let message = format!("The arm may be in more than {MOST_POSITIONS} places after this, so its next moves are not checked from there.");
+Problem::warning("unchecked", message)
+})
+    }
+}
+
 pub(super) struct Previewer<'a> {
     cell: &'a Cell,
+    /// Where the arm is, on the way that is being previewed.
     at: Option<Angles>,
     /// Previews of named poses, kept by tool, pose and whether the step ends there.
     visits: HashMap<(&'a str, &'a str, bool), Arc<StepPreview>>,
@@ -28,11 +65,10 @@ pub(super) struct Previewer<'a> {
 }
 
 impl<'a> Previewer<'a> {
-    /// `at` is where the arm begins, if that is known.
-    pub fn new(cell: &'a Cell, at: Option<Angles>) -> Self {
+    pub fn new(cell: &'a Cell) -> Self {
         Self {
             cell,
-            at,
+            at: None,
             visits: HashMap::new(),
             moves: HashMap::new(),
             unknown: Arc::default(),
@@ -40,7 +76,29 @@ impl<'a> Previewer<'a> {
         }
     }
 
-    pub fn step(&mut self, task: &'a Task, tool: &str, poses: &Poses) -> Arc<StepPreview> {
+    /// Previews a step from each place where the arm may be, and moves those places on.
+    pub fn step(
+        &mut self,
+        task: &'a Task,
+        tool: &str,
+        poses: &Poses,
+        positions: &mut Positions<'a>,
+    ) -> Arc<StepPreview> {
+        let mut whole: Option<Arc<StepPreview>> = None;
+        for (at, expected) in &mut positions.0 {
+            (self.at, self.tags.expected) = (at.take(), expected.take());
+            let preview = self.step_from_here(task, tool, poses);
+            (*at, *expected) = (self.at.take(), self.tags.expected.take());
+            match &mut whole {
+                Some(whole) if !Arc::ptr_eq(whole, &preview) => Arc::make_mut(whole).join(&preview),
+                _ => whole = Some(preview),
+            }
+        }
+        positions.0.dedup();
+        whole.unwrap_or_default()
+    }
+
+    fn step_from_here(&mut self, task: &'a Task, tool: &str, poses: &Poses) -> Arc<StepPreview> {
         let tool = self.cell.tools.get_key_value(tool).map_or("", |(name, _)| name.as_str());
         let (arm, start) = (self.cell.arm(tool), self.at.take());
         let (stays, before) = (!task.moves_arm(), start.clone());

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::expand::ChosenWell;
+use super::{Decision, expand::ChosenWell};
 use crate::{
     deck::{Name, Place},
     queue::{Queue, Row, RowId, RunId},
@@ -20,13 +20,23 @@ pub struct Follows {
     pub sample: Grip,
     pub tip: Grip,
     pub joints: Option<Vec<f64>>,
+    /// Where else the arm may be, if a branch decides that.
+    #[serde(default)]
+    pub other_joints: Vec<Vec<f64>>,
     /// The run before it did not reach its end, so the arm is not where that run would have left it.
     pub is_after_break: bool,
 }
 
 impl Default for Follows {
     fn default() -> Self {
-        Self { tool: None, sample: Grip::Unknown, tip: Grip::Unknown, joints: None, is_after_break: false }
+        Self {
+            tool: None,
+            sample: Grip::Unknown,
+            tip: Grip::Unknown,
+            joints: None,
+            other_joints: Vec::new(),
+            is_after_break: false,
+        }
     }
 }
 
@@ -53,6 +63,9 @@ pub struct Scope {
     /// The places that were chosen when the run began, for the steps that name a whole station or no place.
     #[serde(default)]
     pub places: Vec<Place>,
+    /// The branches that the run which this plan continues has taken.
+    #[serde(default)]
+    pub decisions: Vec<Decision>,
     /// The wells that other jobs are approved for.
     pub reserved_wells: Arc<[ChosenWell]>,
 }

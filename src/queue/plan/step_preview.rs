@@ -28,6 +28,20 @@ pub struct StepPreview {
 }
 
 impl StepPreview {
+    /// Adds the preview of the same step from another start. What the two disagree on is not known.
+    pub(super) fn join(&mut self, other: &Self) {
+        self.problems.extend_from_slice(&other.problems);
+        self.contacts.extend_from_slice(&other.contacts);
+        self.is_straight &= other.is_straight;
+        self.turns.take_if(|turns| Some(&*turns) != other.turns.as_ref());
+        if self.path != other.path {
+            self.path = Vec::from_iter(self.end.clone().filter(|_| self.end == other.end));
+        }
+        if self.end != other.end {
+            (self.end, self.tip) = (None, None);
+        }
+    }
+
     pub(super) fn check(&mut self, cell: &Cell, arm: &Arm, joints: &[f64], place: &str) {
         contacts(arm, &frames(arm, joints), &cell.scene).into_iter().for_each(|it| self.note_contact(it, place));
     }

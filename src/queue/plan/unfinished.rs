@@ -10,11 +10,12 @@ use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ChosenWell, Continuation, Plan, PlannedStep, Scope, Target};
+use super::{ChosenWell, Continuation, Decision, Fork, Next, Plan, PlannedStep, Scope, Target};
 use crate::{
     clock::Uptime,
     deck::{Deck, Handling, Name, Place},
-    queue::{Queue, RunId, describe_step},
+    project::Output,
+    queue::{Queue, RunId, StepCount, describe_step},
     steps::{Grip, Problem},
     text,
 };
@@ -51,6 +52,9 @@ pub struct Outline {
     /// The steps of each pick or place that has several.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     visits: Vec<Range<usize>>,
+    /// Each test among the steps, with its branches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    forks: Vec<(usize, Fork)>,
     /// What the runs that this one continues had completed or left unknown.
     earlier: Vec<OutlinedStep>,
     steps: Vec<OutlinedStep>,
@@ -61,6 +65,7 @@ pub struct Outline {
 pub struct Unfinished {
     pub id: RunId,
     pub title: String,
+    /// The index of the first step on its way that it did not complete.
     pub completed: usize,
     /// The number and the title of the first step that it did not complete, as in "3 (Move to home)".
     pub next_step: String,
@@ -76,6 +81,12 @@ pub struct Unfinished {
     pub queue: Arc<str>,
     /// The waits whose time had begun to count.
     pub clocks: Vec<WaitClock>,
+    /// The latest output of each name.
+    #[serde(default)]
+    pub outputs: Vec<Output>,
+    /// The branches that it, and the runs that it continues, have taken.
+    #[serde(default)]
+    pub decisions: Vec<Decision>,
 }
 
 /// The moment from which one of a run's waits counts.
@@ -112,6 +123,29 @@ impl Unfinished {
         self.outline.steps.len()
     }
 
+    /// The steps of the branches that it did not take.
+    fn not_taken(&self) -> Vec<Range<usize>> {
+        let holds = |fork: &Fork| Some(self.decisions.iter().find(|it| it.branch.fork == fork.number)?.branch.holds);
+        self.outline.forks.iter().filter_map(|(test, fork)| Some(fork.steps(*test, !holds(fork)?))).collect()
+    }
+
+    pub fn count(&self) -> StepCount {
+        StepCount::without(self.completed, self.total(), self.not_taken())
+    }
+
+    /// Those of these steps that lie on its way.
+    fn on_way(&self, steps: Range<usize>) -> impl Iterator<Item = OutlinedStep> {
+        let not_taken = self.not_taken();
+        steps
+            .filter(move |step| !not_taken.iter().any(|it| it.contains(step)))
+            .filter_map(|step| self.outline.steps.get(step).copied())
+    }
+
+    /// Whether any step is left if the one at which it broke off is skipped.
+    pub fn has_more_after_skip(&self) -> bool {
+        self.first_of_rest(true) < self.total()
+    }
+
     /// How many of its steps are done, or may be. The cell gives one result for several fused steps, so if they broke
     /// off, any of them may be done.
     fn reached(&self) -> usize {
@@ -119,7 +153,7 @@ impl Unfinished {
     }
 
     fn done(&self) -> impl Iterator<Item = OutlinedStep> {
-        self.outline.earlier.iter().chain(self.outline.steps.iter().take(self.reached())).copied()
+        self.outline.earlier.iter().copied().chain(self.on_way(0..self.reached()))
     }
 
     /// The moment from which this wait has been counting, if the run had it too and did not complete it.
@@ -130,17 +164,23 @@ impl Unfinished {
 
     /// The row and the offset of each step that this run, or one that it continues, has done.
     pub(super) fn completed_places(&self) -> HashSet<(usize, usize)> {
-        self.outline.earlier.iter().chain(&self.outline.steps[..self.completed]).map(|it| (it.0, it.1)).collect()
+        self.outline.earlier.iter().copied().chain(self.on_way(0..self.completed)).map(|it| (it.0, it.1)).collect()
     }
 
     pub(super) fn has_yet_to_take_its_sample(&self) -> bool {
         self.outline.named_sample.as_ref().is_some_and(|(_, step)| *step >= self.completed)
     }
 
-    /// A scope of this run's queue that keeps the run's wells, its places and its sample's name.
+    /// A scope of this run's queue that keeps the run's wells, places and branches, and its sample's name.
     pub fn with_its_choices(&self, scope: Scope) -> Scope {
         let sample = self.outline.named_sample.as_ref().map(|(name, _)| name.clone());
-        Scope { sample, wells: self.outline.wells.clone(), places: self.outline.places.clone(), ..scope }
+        Scope {
+            sample,
+            wells: self.outline.wells.clone(),
+            places: self.outline.places.clone(),
+            decisions: self.decisions.clone(),
+            ..scope
+        }
     }
 
     /// Makes the run's plan again, in the cell as it is at present. The deck has changed since, and is left out.
@@ -162,10 +202,16 @@ impl Unfinished {
     }
 
     /// The step with which the run goes on. An empty pick leaves the run at that pick's first part, so to skip such a part
-    /// is to skip its whole pick.
+    /// is to skip its whole pick. To skip a test is to skip both its branches.
     fn first_of_rest(&self, skips: bool) -> usize {
         let visit = self.outline.visits.iter().find(|parts| parts.start == self.completed);
-        if skips { visit.map_or(self.completed + 1, |parts| parts.end) } else { self.completed }
+        let fork_at = |step| {
+            self.outline.forks.binary_search_by_key(&step, |(test, _)| *test).ok().map(|it| &self.outline.forks[it].1)
+        };
+        let after = |step: usize| {
+            Next::of_all((0..self.total()).map(fork_at)).get(step).map_or(self.total(), |next| next.beyond)
+        };
+        if skips { after(visit.map_or(self.completed, |parts| parts.end - 1)) } else { self.completed }
     }
 
     /// The scope that covers the rest of `plan`, which must be this run's plan. With `skips`, the step at which the run
@@ -197,7 +243,7 @@ impl Unfinished {
     /// Says which of this run's steps `plan` leaves out as it continues the run, if it leaves any out.
     pub fn left_out_by(&self, plan: &Plan) -> Option<String> {
         let first = plan.steps.first().map(|step| (step.row, step.offset))?;
-        let rest = self.outline.steps.iter().skip(self.completed);
+        let rest = self.on_way(self.completed..self.total());
         match rest.take_while(|mark| (mark.0, mark.1) < first).count() {
             0 => None,
             1 => Some(format!("step {}", self.next_step)),
@@ -208,17 +254,16 @@ impl Unfinished {
     /// What is held when this run is continued. `retries` says that the step at which it broke off runs again, in which
     /// case that step is taken to have done nothing.
     pub fn continuation(&self, plan: &Plan, retries: bool) -> Continuation {
-        let is_visit_skipped = self.first_of_rest(!retries) > self.completed + 1;
-        let reached = if is_visit_skipped { self.first_of_rest(true) } else { self.begun.max(self.completed) };
-        let (before, after) = (plan.held_before(self.completed), plan.held_before(reached));
+        let visit = self.outline.visits.iter().find(|parts| parts.start == self.completed && !retries);
+        let reached = visit.map_or(self.begun.max(self.completed), |parts| parts.end);
+        let (before, after) = (plan.held_before(self.completed), plan.held_after(self.completed..reached));
         let grip = |before, after| if retries || before == after { before } else { Grip::InDoubt };
         Continuation { run: self.id, sample: grip(before.sample, after.sample), tip: grip(before.tip, after.tip) }
     }
 
     /// The steps of `whole`, a plan of all of this run's queue, that this run and those before it completed.
     pub fn completed_in<'a>(&self, whole: &'a Plan) -> impl Iterator<Item = &'a PlannedStep> {
-        let marks: HashSet<_> =
-            self.outline.earlier.iter().chain(&self.outline.steps[..self.completed]).copied().collect();
+        let marks: HashSet<_> = self.outline.earlier.iter().copied().chain(self.on_way(0..self.completed)).collect();
         whole.steps.iter().filter(move |step| marks.contains(&OutlinedStep::of(step)))
     }
 
@@ -226,7 +271,7 @@ impl Unfinished {
     pub fn is_finished_by(&self, other: &Outline) -> bool {
         let done: HashSet<_> = other.earlier.iter().chain(&other.steps).collect();
         other.queue_key == self.outline.queue_key
-            && self.outline.steps[self.completed..].iter().all(|it| done.contains(it))
+            && self.on_way(self.completed..self.total()).all(|it| done.contains(&it))
     }
 
     /// The indices of the steps of `plan` that this run has done, or may have.
@@ -239,7 +284,7 @@ impl Unfinished {
         // If the queue has changed, a step counts as repeated if it occurs more often than in the steps that this run
         // had left.
         let mut done = tally(self.done());
-        let mut left = tally(self.outline.steps.iter().skip(self.reached()).copied());
+        let mut left = tally(self.on_way(self.reached()..self.total()));
         let (mut repeated, mut shared) = (Vec::new(), 0);
         for (index, step) in plan.steps.iter().enumerate().rev() {
             if take(&mut left, step) {
@@ -315,6 +360,12 @@ impl Plan {
                     let visit = step.visit.as_ref().filter(|it| it.parts_before == 0 && it.parts_after > 0)?;
                     Some(index..index + 1 + visit.parts_after)
                 })
+                .collect(),
+            forks: self
+                .steps
+                .iter()
+                .enumerate()
+                .filter_map(|(index, step)| Some((index, **step.fork.as_ref()?)))
                 .collect(),
             earlier: self.continued().into_iter().flat_map(Unfinished::done).collect(),
             steps: self.steps.iter().map(OutlinedStep::of).collect(),

@@ -13,7 +13,10 @@ use crate::{
     cell_kinds::step_kind,
     project::convert_unit,
     queue::{Library, Queue, Row},
-    steps::{COMMENT, FieldKind, Problem, RawStep, Repeat, given, placeholder_name, with_placeholders_in_text},
+    steps::{
+        COMMENT, CheckValue, FieldKind, Problem, RawStep, STEP_LISTS, given, placeholder_name,
+        with_placeholders_in_text,
+    },
     text,
 };
 
@@ -131,7 +134,12 @@ impl<'a> Filler<'a> {
         for (field, value) in step {
             match (field.as_str(), value) {
                 ("message" | COMMENT, Value::String(text)) => *text = self.text(text, hidden),
-                (Repeat::BODY, Value::Array(steps)) => {
+                ("until", Value::Object(test)) if names.get("task_type").is_some_and(|it| it == "repeat") => {
+                    *test = CheckValue::step_with(test);
+                    self.step(test, &hidden_in_body);
+                    test.shift_remove("task_type");
+                }
+                (list, Value::Array(steps)) if STEP_LISTS.contains(&list) && steps.iter().any(Value::is_object) => {
                     steps.iter_mut().filter_map(Value::as_object_mut).for_each(|it| self.step(it, &hidden_in_body))
                 }
                 (_, value) => self.value(value, hidden, &names, (field, "", 0)),

@@ -22,11 +22,16 @@ pub fn parameter_for(kind: &FieldKind, value: Option<&Value>) -> Option<Value> {
         FieldKind::Place => json!({"type": "place"}),
         FieldKind::Tool => json!({"type": "tool"}),
         FieldKind::Well { .. } => json!({"type": "well"}),
-        FieldKind::Text | FieldKind::ToolState | FieldKind::Protocol | FieldKind::Signal | FieldKind::EarlierStep => {
+        FieldKind::Text
+        | FieldKind::ToolState
+        | FieldKind::Protocol
+        | FieldKind::Signal
+        | FieldKind::Output
+        | FieldKind::EarlierStep => {
             json!({"type": "text"})
         }
         FieldKind::Poses | FieldKind::Cartesian | FieldKind::Colour | FieldKind::Object => return None,
-        FieldKind::Values | FieldKind::Steps | FieldKind::Arguments => return None,
+        FieldKind::Values | FieldKind::Steps | FieldKind::Arguments | FieldKind::Test => return None,
     };
     // A value that the field would refuse must not spoil the parameter too.
     let read = serde_json::from_value(parameter.clone()).ok()?;

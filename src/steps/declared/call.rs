@@ -48,6 +48,9 @@ pub struct Call {
     tolerance_mm: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     top_speeds: Option<Vec<Option<f64>>>,
+    /// The reply's field for each output. A check depends on it, so an approval covers it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    outputs: Vec<(String, String)>,
     #[serde(skip)]
     pub declaration: Arc<Declaration>,
     /// The trajectory in the message, if cellpilot has solved it.
@@ -85,6 +88,7 @@ impl Call {
             tolerance_degrees: None,
             tolerance_mm: None,
             top_speeds: None,
+            outputs: server.fields_of_outputs(),
             declaration: server.clone(),
             path,
         })
@@ -215,6 +219,7 @@ impl DeclaredStep {
             tolerance_mm: declaration.joint_target.as_ref().filter(|_| has_slides).map(|target| target.tolerance_mm),
             top_speeds: top_speeds.filter(|_| has_slides),
             tolerance_degrees: declaration.joint_target.as_ref().map(|target| target.tolerance_degrees),
+            outputs: declaration.fields_of_outputs(),
             declaration,
             path: Vec::new(),
         })

@@ -20,7 +20,7 @@ use crate::{
 
 pub fn kind(declaration: &Arc<Declaration>) -> Arc<StepKind> {
     Arc::new(StepKind {
-        can_recover: false,
+        can_recover: declaration.safe_to_retry,
         name: declaration.name.clone(),
         title: declaration.title.clone(),
         description: declaration.description.clone(),

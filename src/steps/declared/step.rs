@@ -6,8 +6,8 @@ use crate::{
     deck::{Handling, Place},
     project::{Declaration, Endpoint},
     steps::{
-        Check, Field, FieldKind, Grip, HandlingContext, HeldItems, Problem, Runs, Step, Surroundings, Task, Wording,
-        problem::unknown_place, with_placeholders_in_text, words::Title,
+        Check, Field, FieldKind, Grip, HandlingContext, HeldItems, Problem, Runs, STEP_FAILED, Step, Surroundings,
+        Task, Wording, problem::unknown_place, with_placeholders_in_text, words::Title,
     },
     text,
 };
@@ -45,13 +45,19 @@ impl Step for DeclaredStep {
                 _ => object.extend(field.detail(value, surroundings)),
             }
         }
+        details.extend(
+            (!declaration.outputs.is_empty()).then(|| format!("gives {}", text::list(declaration.outputs.keys()))),
+        );
         details.extend(self.continuous_joints(surroundings));
         details.extend(self.limits_in_words(surroundings.cell));
         let remarks = [
             (self.is_straight(), "straight in joint space, with no planner"),
             (declaration.endpoint() == Endpoint::Service, "a service: Stop cannot cancel it"),
             (declaration.endpoint() == Endpoint::Topic, "a topic: nothing confirms that it was acted on"),
-            (surroundings.is_simulator && self.target_name().is_none(), "not modelled by the simulator"),
+            (
+                surroundings.is_simulator && self.target_name().is_none() && declaration.outputs.is_empty(),
+                "not modelled by the simulator",
+            ),
         ];
         details.extend(remarks.iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark.to_string()));
         let message =
@@ -144,6 +150,10 @@ impl Step for DeclaredStep {
         let takes = effects.takes.iter().map(|from| Handling::Takes { from: place(from), name: None });
         let puts = effects.puts.iter().map(|to| Handling::Puts(place(to)));
         takes.chain(puts).chain(self.used_well(at.cell).and_then(Result::ok)).collect()
+    }
+
+    fn harmless_errors(&self) -> &'static [&'static str] {
+        if self.declaration.safe_to_retry { &[STEP_FAILED] } else { &[] }
     }
 
     fn moves_arm(&self) -> bool {

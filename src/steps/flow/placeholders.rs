@@ -1,6 +1,6 @@
 //! A step in a `for_each` can hold placeholders such as `$tag`. This file puts one round's values in their place.
 
-use crate::steps::{COMMENT, Problem, RawStep};
+use crate::steps::{BODY, COMMENT, Problem, RawStep};
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
@@ -31,7 +31,7 @@ impl Round<'_> {
             self.spend(name.len() / 64)?;
             let value = match (name.as_str(), place) {
                 ("message", Value::String(text)) => self.interpolate(text, hidden)?.into(),
-                ("tasks", _) => self.value(place, &hidden_in_body)?,
+                (BODY | "until", _) => self.value(place, &hidden_in_body)?,
                 _ => self.value(place, hidden)?,
             };
             copy.insert(name.clone(), value);

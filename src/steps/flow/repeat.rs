@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
-use super::show_values;
+use super::{BODY, inner_steps, show_values};
 use crate::{
     cell::Cell,
     steps::{
         FieldKind, Problem, RawStep, Runs, Step, Surroundings, Task, Unit, Ways, Wording,
         built_in::BuiltIn,
         form::Layout,
-        given, is_disabled,
+        given,
         problem::missing_field,
         words::{Title, usual_wording},
     },
@@ -31,15 +31,15 @@ pub struct Repeat {
     /// Lists of equal length by name, such as {"tag": [1, 2, 3]}. In `tasks`, the value "$tag" stands for each in turn.
     #[schemars(extend("x-kind" = "values"))]
     pub for_each: Option<IndexMap<String, Vec<Value>>>,
+    /// Ends the repeat after a round if this holds. It has a check's fields, such as {"value": "mass", "at_least": 5}.
+    #[schemars(title = "end early", extend("x-kind" = "test"))]
+    pub until: Option<RawStep>,
     /// Steps of any type.
     #[schemars(extend("x-kind" = "steps"))]
     pub tasks: Vec<RawStep>,
 }
 
 impl Repeat {
-    /// The field that holds the steps.
-    pub const BODY: &str = "tasks";
-
     pub fn rounds(&self) -> usize {
         match (&self.for_each, self.count) {
             (Some(lists), _) => lists.values().next().map_or(0, Vec::len),
@@ -61,7 +61,8 @@ impl Repeat {
             None => text::count(self.rounds(), "time"),
         };
         let body = text::count(self.tasks.len(), "step");
-        Title::new("Repeat", format!("{body} {rounds}"), &["count", "for_each", "tasks"])
+        let until = self.until.as_ref().map(|_| " at most").unwrap_or_default();
+        Title::new("Repeat", format!("{body} {rounds}{until}"), &["count", "for_each", "until", BODY])
     }
 
     /// Names a round by its value in the first list, as in "Sample 3". Rounds count from 1.
@@ -80,11 +81,6 @@ impl Repeat {
     pub fn around(steps: Vec<RawStep>) -> RawStep {
         serde_json::from_value(json!({"task_type": Self::NAME, "count": 2, "tasks": steps})).expect("an object")
     }
-
-    /// The step of a repeat at the end of `path`. None if a placeholder stands for it, or for a list that holds it.
-    pub fn step_at<'a>(repeat: &'a RawStep, path: &[usize]) -> Option<&'a RawStep> {
-        path.iter().try_fold(repeat, |step, index| step.get(Self::BODY)?.get(index)?.as_object())
-    }
 }
 
 impl BuiltIn for Repeat {
@@ -95,7 +91,7 @@ impl BuiltIn for Repeat {
     fn layout(step: &RawStep) -> Layout {
         let all: &[(&str, &[&str])] = &[("Count", &["count"]), ("For each", &["for_each"])];
         let given = all.iter().rposition(|(_, fields)| given(step, fields[0]).is_some_and(|it| *it != json!([])));
-        Layout { ways: Some(Ways { label: "repeat", all, given }), offers_more: false, ..Layout::showing(&[]) }
+        Layout { ways: Some(Ways { label: "repeat", all, given }), offers_more: false, ..Layout::showing(&["until"]) }
     }
 
     fn first_values(_: &Cell, _: &str) -> Value {
@@ -120,6 +116,7 @@ impl Step for Repeat {
     fn problems(&self) -> Vec<Problem> {
         vec![match (&self.for_each, self.count) {
             _ if self.tasks.is_empty() => missing_field("repeat", "a step in tasks"),
+            (None, None) if self.until.is_some() => missing_field("repeat", "count, the most rounds that it may run"),
             (None, None) => missing_field("repeat", "count or for_each"),
             (Some(_), Some(_)) => Problem::error("repeat-conflict", "Give count or for_each, not both."),
             (Some(_), None) if self.rounds() == 0 => missing_field("repeat", "a value in for_each"),
@@ -145,19 +142,8 @@ fn unit_of<'a>(placeholder: &str, mut steps: impl Iterator<Item = &'a RawStep>, 
                 .iter()
                 .position(|it| it == placeholder)
                 .map(|at| if at < 3 { Unit::Metres } else { Unit::Degrees }),
-            (FieldKind::Steps, Value::Array(inner)) => {
-                unit_of(placeholder, Vec::from_iter(inner.iter().filter_map(Value::as_object)).into_iter(), around)
-            }
+            (FieldKind::Steps, _) => unit_of(placeholder, Vec::from_iter(inner_steps(step)).into_iter(), around),
             _ => None,
         })
     })
-}
-
-/// A quick lower bound on how many steps `raw` expands to, so that a huge repeat is refused without unrolling it.
-pub fn fewest_steps(raw: &RawStep) -> usize {
-    let Some(body) = raw.get("tasks").and_then(Value::as_array).filter(|_| !is_disabled(raw)) else { return 1 };
-    let values = raw.get("for_each").and_then(|lists| lists.as_object()?.values().next()?.as_array());
-    let rounds = values.map(Vec::len).or(raw.get("count").and_then(Value::as_f64).map(|count| count as usize));
-    let round = body.iter().filter_map(Value::as_object).map(fewest_steps).fold(0, usize::saturating_add);
-    round.saturating_mul(rounds.unwrap_or(1))
 }

@@ -162,7 +162,7 @@ impl AlertTracker {
 }
 
 fn ending_in_words(runner: &Runner, run: &Progress, ending: &Ending) -> String {
-    let steps = format!("{} of {} completed", run.completed, text::count(run.total(), "step"));
+    let steps = run.count();
     let place = (run.completed < run.total()).then(|| format!(" It ended at {}.", step_in_words(run)));
     let cause = ending.error.as_ref().map(|error| format!(" Cause: {}", text::capped(error.clone(), 600)));
     format!("{}: {steps}.{}{}", run_in_words(runner, run), place.unwrap_or_default(), cause.unwrap_or_default())

@@ -206,6 +206,11 @@ impl Core {
             Command::Correct(correction) => self.correct(correction, by)?,
 
             Command::FailNextStep(error) => out.ask_robot(RobotRequest::FailNextStep(error)),
+            Command::Simulate(typed) => {
+                let read = self.draft.target().cell.read_simulated_values(&typed);
+                let (name, values) = read.map_err(|why| Refusal::NotSimulated { why: why.into() })?;
+                out.ask_robot(RobotRequest::Simulate(name, values));
+            }
             Command::Capture => out.ask_robot(RobotRequest::Capture),
             Command::DismissRun => self.runner.forget_last_run(),
             Command::SaveNotes { run, .. } if !self.runner.run_exists(run) => return Err(Refusal::NoSuchRun { run }),

@@ -233,6 +233,7 @@ impl Core {
             return Some(refusal.to_string());
         }
         match self.jobs.approval(next.id) {
+            _ if let Some(why) = self.jobs.lack_of_set_up(next) => Some(why),
             Some(approval) if approval.is_unattended() || self.clients.is_anyone_in_control() => None,
             Some(_) => Some("Nobody is in control, and the next job was not approved as unattended.".into()),
             None if self.may_run_under_permit(next) => None,

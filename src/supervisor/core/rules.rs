@@ -153,6 +153,7 @@ pub fn rule_of(command: &Command) -> Rule {
         Correct(_)             => (Holder,           InLine,     WhenStored, MayBeEvent),
 
         FailNextStep(_)        => (Holder,           InLine,     WhenDone,   Plain),
+        Simulate(_)            => (Holder,           InLine,     WhenDone,   Plain),
         Capture                => (Holder,           AtOnce,     WhenDone,   Plain),
         DismissRun             => (Holder,           InLine,     WhenDone,   Plain),
         DismissNotice          => (Holder,           AtOnce,     WhenDone,   Plain),

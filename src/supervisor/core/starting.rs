@@ -41,6 +41,7 @@ impl Core {
         if self.runner.is_running() || (self.jobs.list().runs_on && !is_of_list) {
             return Err(Refusal::Running);
         }
+        plan.continued().map_or(Ok(()), |run| self.jobs.require_no_clean_up_since(run.id))?;
         match self.runner.cell().admits(&plan, tool_confirmed) {
             // The cell can report a new tool just after the result of the change. The run waits a moment for that.
             Err(Refusal::WrongTool { .. } | Refusal::UnknownTool { .. })

@@ -40,6 +40,8 @@ impl Core {
                 id: run.id,
                 title: self.runner.title().unwrap_or_default().to_owned(),
                 clocks: self.runner.wait_clocks(),
+                outputs: run.outputs.clone(),
+                decisions: run.decisions.clone(),
                 completed: run.completed,
                 next_step: format!(
                     "{} ({})",
@@ -65,7 +67,14 @@ impl Core {
         let scope = if has_run {
             Scope::default()
         } else {
-            Scope { continues: None, sample: None, wells: Vec::new(), places: Vec::new(), ..scope.clone() }
+            Scope {
+                continues: None,
+                sample: None,
+                wells: Vec::new(),
+                places: Vec::new(),
+                decisions: Vec::new(),
+                ..scope.clone()
+            }
         };
         if scope != *self.draft.scope() {
             self.draft.set_scope(scope);
@@ -77,6 +86,7 @@ impl Core {
     pub(super) fn continue_run(&mut self, id: RunId, skips: bool) -> Result<Option<WorkFn>, Refusal> {
         self.require_rest()?;
         let run = self.find_unfinished(id)?;
+        self.jobs.require_no_clean_up_since(id)?;
         // While the run's rows are still in the draft, the operator's edits to them are kept.
         if let Some(last) = self.last_run_of_draft().filter(|last| last.id == id) {
             let scope = run.rest(&last.plan, skips)?;
@@ -138,7 +148,7 @@ impl Core {
             // Steps that are done again from an earlier row need wells of their own.
             let keeps_choices = start.0 >= broke_off_at.row;
             let scope = Scope { continues, ..scope.clone() };
-            Some(if keeps_choices { run.with_its_choices(scope) } else { scope })
+            Some(if keeps_choices { run.with_its_choices(scope) } else { Scope { decisions: run.decisions, ..scope } })
         });
         continued.unwrap_or(scope)
     }
@@ -164,7 +174,7 @@ impl Core {
 fn earlier_steps(run: &Unfinished, plan: &Plan, tool_left_fitted: Option<String>, deck: Arc<Deck>) -> EarlierSteps {
     let tool = &plan.held_before(run.completed).tool;
     // After a tool change that broke off, the plan cannot tell which tool is fitted.
-    let tool_left_fitted = tool_left_fitted.filter(|_| *tool != plan.held_before(run.begun).tool);
+    let tool_left_fitted = tool_left_fitted.filter(|_| *tool != plan.held_after(run.completed..run.begun).tool);
     let whole = Plan::new(plan.queue.clone(), plan.target.clone(), run.with_its_choices(Scope::default()));
     let completed: Vec<_> = run.completed_in(&whole).collect();
     let last_known = |step: &&PlannedStep| step.preview.end.clone().or(step.preview.path.last().cloned());

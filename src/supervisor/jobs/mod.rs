@@ -5,6 +5,7 @@
 //! approvals are not, so a restart runs nothing.
 
 mod checking;
+mod set_ups;
 mod submissions;
 mod turns;
 
@@ -19,7 +20,8 @@ use super::approval::{Approval, Approver, Seen};
 use crate::{
     deck::{Deck, DeckPart},
     messages::{Job, JobEdit, JobId, JobList, JobProtocol, JobsConsent, NewJobs, Refusal, SeenJob, Submitted},
-    queue::{Follows, MAX_JOBS, RunId},
+    queue::{Follows, JobDetails, MAX_JOBS, RunId},
+    steps::ProtocolPart,
 };
 
 /// Adding jobs clears away the oldest that have ended, down to this many. The history keeps their runs.
@@ -87,23 +89,33 @@ impl Jobs {
     }
 
     /// Adds all the jobs or none, and returns how many. They wait for their check, and then for an operator's approval.
-    pub fn add(&mut self, NewJobs { mut protocol, origin, jobs }: NewJobs) -> Result<usize, Refusal> {
+    pub fn add(&mut self, mut new: NewJobs) -> Result<usize, Refusal> {
+        let jobs = new.protocol.with_set_up_and_clean_up(std::mem::take(&mut new.jobs));
+        self.add_as_they_are(NewJobs { jobs: jobs.map_err(|why| Refusal::UnfitJobs { why: why.to_string() })?, ..new })
+    }
+
+    fn add_as_they_are(&mut self, NewJobs { mut protocol, origin, mut jobs }: NewJobs) -> Result<usize, Refusal> {
         let waiting = self.list.jobs.iter().filter(|job| job.is_waiting()).count();
-        if waiting + jobs.len() > MAX_JOBS {
+        if waiting + jobs.iter().filter(|job| !job.runs_once()).count() > MAX_JOBS {
             return Err(Refusal::TooManyJobs);
         }
-        let first = JobId(self.last_id + 1);
+        protocol.values.clear();
+        let protocol = JobProtocol { queue: protocol, origin };
+        let joined = set_ups::protocol_to_join(&self.list, &protocol, &jobs);
+        jobs.retain(|job| joined.is_none() || !job.runs_once());
+        let first = joined.unwrap_or(JobId(self.last_id + 1));
         let jobs: Vec<Job> =
             jobs.into_iter().map(|details| Job::new(self.new_id(), first, Arc::new(details))).collect();
         let count = jobs.len();
-        protocol.values.clear();
         let list = self.list_mut();
         let too_many = (list.jobs.len() - waiting).saturating_sub(MOST_ENDED_KEPT);
         list.jobs.edit(|listed| {
             listed.extract_if(.., |job| !job.is_waiting() && !job.is_running()).take(too_many).for_each(drop);
-            listed.extend(jobs);
+            let clean_up =
+                listed.pop_if(|job| job.protocol == first && job.details.part == Some(ProtocolPart::CleanUp));
+            listed.extend(jobs.into_iter().chain(clean_up));
         });
-        list.protocols.insert(first, Arc::new(JobProtocol { queue: protocol, origin }));
+        list.protocols.entry(first).or_insert(Arc::new(protocol));
         self.edited();
         Ok(count)
     }
@@ -114,7 +126,7 @@ impl Jobs {
                 // A new name or note changes nothing that is sent.
                 let has_new_values = self.list.get(id).is_some_and(|job| job.details.values != details.values);
                 self.change_waiting(id, |job| {
-                    job.details = Arc::new(details);
+                    job.details = Arc::new(JobDetails { part: job.details.part, ..details });
                     job.check.take_if(|_| has_new_values);
                 })?;
                 if has_new_values {
@@ -129,10 +141,12 @@ impl Jobs {
                 let to = to.ok_or(Refusal::JobNotWaiting)?;
                 self.list_mut().jobs.edit(|jobs| {
                     let moved = jobs.remove(from);
-                    jobs.insert(to - usize::from(from < to), moved);
+                    let room = set_ups::room_for(&moved, jobs);
+                    jobs.insert((to - usize::from(from < to)).min(*room.end()).max(*room.start()), moved);
                 });
             }
             JobEdit::Hold(id, is_held) => self.change_waiting(id, |job| job.is_held = is_held)?,
+            JobEdit::CleanUpNext(id) => self.clean_up_next(id)?,
             JobEdit::Remove(mut ids) => {
                 ids.sort();
                 let is_named = |job: &Job| ids.binary_search(&job.id).is_ok();

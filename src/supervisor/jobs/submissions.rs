@@ -60,9 +60,10 @@ impl Submissions {
         }
         let (mut protocol, digest) = submission.file.into_parts();
         let values = std::mem::take(&mut protocol.values).into_iter().chain(submission.values).collect();
-        let details = JobDetails { sample: submission.sample, values, notes: Vec::new() };
+        let details = JobDetails { sample: submission.sample, values, ..JobDetails::default() };
         let origin = Origin { proposed_by: by.name.to_string(), request: None };
-        jobs.add(NewJobs { protocol, origin, jobs: vec![details] })?;
+        // A permit covers the whole protocol, so the job has its own set-up and clean-up.
+        jobs.add_as_they_are(NewJobs { protocol, origin, jobs: vec![details] })?;
         let id = jobs.last_id();
         jobs.mark_submitted(id, Submitted { by: by.name.clone(), why_it_waits: None });
         self.open.insert(id, OpenJob { by: by.clone(), protocol: digest, declined: None, has_been_told: false });
@@ -97,6 +98,7 @@ impl Submissions {
             }
             JobEdit::Change(..)
             | JobEdit::Move { .. }
+            | JobEdit::CleanUpNext(_)
             | JobEdit::Hold(..)
             | JobEdit::Remove(_)
             | JobEdit::UseRegistryPoses(_) => {}
@@ -158,8 +160,16 @@ impl Submissions {
         let state = match run.ending.clone() {
             None => SubmittedState::Running { run: run.id, digest },
             Some(end) => {
-                let (outcome, completed, total) = (end.outcome, run.completed, run.total());
-                SubmittedState::Ended { run: run.id, digest, outcome, completed, total, error: end.error }
+                let (outcome, completed, total) = (end.outcome, run.count().completed, run.count().total);
+                SubmittedState::Ended {
+                    run: run.id,
+                    digest,
+                    outcome,
+                    completed,
+                    total,
+                    error: end.error,
+                    outputs: run.outputs.clone(),
+                }
             }
         };
         self.tell(run.job, state, out);

@@ -83,7 +83,12 @@ impl Jobs {
 
     pub fn run_ends(&mut self, run: &Progress, outcome: Outcome) {
         if let Some(index) = self.list.index_of_run(run.id) {
-            let ended = |attempt| Attempt { outcome: Some(outcome), completed: run.completed, ..attempt };
+            let ended = |attempt| Attempt {
+                outcome: Some(outcome),
+                completed: run.count().completed,
+                total: run.count().total,
+                ..attempt
+            };
             self.list_mut().jobs.change(index, |job| job.attempt = job.attempt.map(ended));
         }
         self.set_left(self.left_after(run, left_by(run)));
@@ -157,7 +162,7 @@ impl Jobs {
         }
         // While the list is not running, a person may move the arm or change the tool.
         if !self.list.runs_on && (self.left.tool.is_some() || self.left.joints.is_some()) {
-            self.set_left(Follows { tool: None, joints: None, ..self.left.clone() });
+            self.set_left(Follows { tool: None, joints: None, other_joints: Vec::new(), ..self.left.clone() });
         }
     }
 
@@ -219,13 +224,14 @@ fn left_by(run: &Progress) -> Follows {
     if run.completed == run.total() {
         return run.plan.leaves();
     }
-    let (before, after) = (run.plan.held_before(run.completed), run.plan.held_before(run.begun()));
+    let (before, after) = (run.plan.held_before(run.completed), run.plan.held_after(run.completed..run.begun()));
     let grip = |before, after| if before == after || run.failed_harmlessly() { before } else { Grip::InDoubt };
     Follows {
         tool: Some(before.tool.to_string()),
         sample: grip(before.sample, after.sample),
         tip: grip(before.tip, after.tip),
         joints: None,
+        other_joints: Vec::new(),
         is_after_break: true,
     }
 }

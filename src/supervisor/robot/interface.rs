@@ -120,6 +120,9 @@ impl Interface {
         for wanted in declaration.ways_to_succeed() {
             interface.with_numbers(&reply, wanted, "success")?;
         }
+        for output in declaration.outputs.values() {
+            interface.constants_at(&reply, &output.field, false)?;
+        }
         if let Some(field) = &declaration.error_field {
             // The field may be of any type, such as a text or a code.
             interface.field_named(&reply, field, &format!("error_field.{field}"))?;

@@ -18,7 +18,7 @@ use crate::{
     cell_kinds::Detection,
     deck::Deck,
     messages::{GripReading, Joints, LinkState, Shot, SignalReading, SimulatedState},
-    project::{Declaration, PARALLEL_GRIPPER_ACTION, RosNames, Settings},
+    project::{Declaration, Output, PARALLEL_GRIPPER_ACTION, RosNames, Settings},
     steps::WaitUntil,
 };
 use std::{collections::BTreeMap, sync::Arc, time::Instant};
@@ -51,6 +51,8 @@ pub enum RobotRequest {
     Capture,
     /// Asks for the joints at once, if they have changed. The simulator always reports them at once, and ignores this.
     ReadJoints,
+    /// Asks for `SignalIsFresh` once a reading of this signal has come after the request, which has this number.
+    ReadSignal(String, u64),
     /// Says whether the camera's frames are of use. The simulator makes one only on request, and ignores this.
     WantFrames(bool),
     /// This request and those below it are for the simulator. A real cell ignores them.
@@ -63,6 +65,8 @@ pub enum RobotRequest {
         after: Arc<Deck>,
     },
     FailNextStep(Option<String>),
+    /// Gives an output or a signal these values.
+    Simulate(String, Vec<Value>),
 }
 
 #[derive(Debug, Clone)]
@@ -85,6 +89,8 @@ pub enum RobotEvent {
     Joints(Joints),
     /// A signal has a new value, has gone stale, or is live again.
     Signal(String, SignalReading),
+    /// The signal's last `Signal` event is newer than the request of this number.
+    SignalIsFresh(String, u64),
     Grip(GripReading),
     Shot(Shot),
     /// The camera gave no usable frame. The string is what to tell the operator.
@@ -138,6 +144,8 @@ pub struct GoalResult {
     pub detection: Option<Detection>,
     /// The server's reply as it came, if the goal was a declared step.
     pub reply: Option<Value>,
+    /// The declared step's outputs, which have no origin yet.
+    pub outputs: Vec<Output>,
 }
 
 impl GoalResult {
@@ -160,7 +168,16 @@ impl GoalResult {
             GoalStatus::Succeeded if !success => format!("{} did not succeed: {reason}", declaration.server()),
             _ => String::new(),
         };
-        Self { status, success, error_message, completed_steps: success.into(), reply: Some(reply), ..Self::default() }
+        let outputs = declaration.outputs.iter().map(|(name, output)| output.read(name, &reply, named)).collect();
+        Self {
+            status,
+            success,
+            error_message,
+            completed_steps: success.into(),
+            reply: Some(reply),
+            outputs,
+            detection: None,
+        }
     }
 }
 

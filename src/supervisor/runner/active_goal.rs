@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     messages::{Activity, CANCEL_REFUSED, Entry, LinkState, Outcome, StepState, request_refused},
+    steps::STEP_FAILED,
     supervisor::robot::{GoalEvent, GoalId, GoalResult, GoalStatus, RobotRequest},
 };
 use std::{
@@ -160,6 +161,7 @@ impl Run {
         }
         let (outcome, state, most_done) = match result.status {
             GoalStatus::Succeeded if result.success => {
+                self.keep_outputs(steps.clone(), &result, shared);
                 return self.take_success(steps, result.reply.as_ref(), shared, now);
             }
             GoalStatus::Succeeded | GoalStatus::Aborted => (Outcome::Failed, StepState::Failed, steps.len() - 1),
@@ -194,6 +196,8 @@ impl Run {
         };
         match error {
             Some(error) if outcome == Outcome::Failed && steps.len() == 1 && !goal.is_overdue => {
+                let is_safe = self.task().step.harmless_errors().contains(&STEP_FAILED);
+                let error = if is_safe { format!("{STEP_FAILED}: {error}") } else { error };
                 self.step_failed(self.progress.completed, error, shared, now)
             }
             error => self.end(outcome, error, shared, now),

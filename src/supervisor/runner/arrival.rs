@@ -62,8 +62,12 @@ impl Run {
             return self.ask_again(shared, now);
         }
         self.complete_up_to(end, shared, now);
-        self.phase = Phase::Idle;
-        self.advance(shared, now);
+        let task = &self.progress.plan.steps[end - 1].task;
+        self.go_on_after_goal(
+            task.step.as_call().is_some() && !task.moves_arm() && !self.is_backing_out(),
+            shared,
+            now,
+        );
     }
 
     pub(super) fn check_arrival(&mut self, shared: &mut Shared, now: Instant) {

@@ -41,6 +41,7 @@ pub fn update(cell: &mut CellState, event: RobotEvent, now: Instant) {
         RobotEvent::Described(_)
         | RobotEvent::Clock(_)
         | RobotEvent::NewLink
+        | RobotEvent::SignalIsFresh(..)
         | RobotEvent::Goal(..)
         | RobotEvent::ServiceFailed(_) => {}
     }

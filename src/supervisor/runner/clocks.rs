@@ -2,7 +2,7 @@
 
 use crate::{
     clock::Uptime,
-    queue::{CountsFrom, Plan, WaitClock},
+    queue::{Plan, WaitClock},
 };
 use jiff::Timestamp;
 use std::{
@@ -37,8 +37,8 @@ impl Clocks {
     pub fn of(plan: &Plan) -> Self {
         let mut clocks = Self::default();
         for (wait, step) in plan.steps.iter().enumerate() {
-            if let Some(CountsFrom::Step(origin)) = step.counts_from {
-                clocks.started_by.entry(origin).or_default().push(wait);
+            for origin in &step.counts_from.steps {
+                clocks.started_by.entry(*origin).or_default().push(wait);
             }
         }
         clocks

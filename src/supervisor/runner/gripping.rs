@@ -127,7 +127,7 @@ impl Run {
         self.grip
             .empty_pick
             .as_ref()
-            .is_some_and(|pick| pick.is_backing_out && pick.parts.end == self.progress.completed)
+            .is_some_and(|pick| pick.is_backing_out && pick.parts.end <= self.progress.completed)
     }
 
     pub(super) fn pick_failed(&mut self, shared: &mut Shared, now: Instant) {

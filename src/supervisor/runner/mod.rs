@@ -11,8 +11,11 @@ mod cell_news;
 mod clocks;
 mod deck;
 mod gripping;
+mod outputs;
 mod pausing;
 mod phase;
+mod pictures;
+mod readings;
 mod recovery;
 mod run;
 mod sending;
@@ -60,6 +63,7 @@ struct Shared {
     /// The time of a physics simulator, which the cell's controllers go by.
     cell_clock: Option<CellClock>,
     goals_made: u64,
+    readings: readings::Readings,
     /// Goals given up without a result, with their run and first step.
     abandoned: Vec<(GoalId, RunId, usize)>,
 }
@@ -93,6 +97,7 @@ impl Runner {
             clock_speed,
             cell_clock: None,
             goals_made: 0,
+            readings: Default::default(),
             abandoned: Vec::new(),
         };
         Self {
@@ -328,6 +333,7 @@ impl Runner {
         self.shared.cell =
             CellState { ledger, reported_tool, app_has_panicked, journal_is_failing, signals, ..CellState::default() };
         self.shared.cell_clock = None;
+        self.shared.give_up_stale_readings();
         self.awaits_new_link = true;
     }
 
@@ -342,6 +348,10 @@ impl Runner {
                 Some(&(_, run, step)) => self.late_news(run, step, id, event),
                 None => self.with_live_run(|run, shared| run.goal_event(id, event, shared, now)),
             },
+            RobotEvent::SignalIsFresh(name, request) => {
+                self.shared.record_reading(&name, request);
+                self.with_live_run(|run, shared| run.signal_is_fresh(&name, request, shared, now))
+            }
             RobotEvent::NewLink => self.awaits_new_link = false,
             RobotEvent::ServiceFailed(why) => self.with_live_run(|run, shared| run.request_refused(why, shared)),
             state => {
@@ -349,6 +359,7 @@ impl Runner {
                     self.shared.cell_clock = clock;
                 }
                 cell_news::update(&mut self.shared.cell, state, now);
+                self.shared.give_up_stale_readings();
                 self.with_live_run(|run, shared| run.cell_changed(shared, now));
             }
         }

@@ -29,6 +29,21 @@ pub(super) enum Phase {
     AwaitingSignal {
         until: Instant,
     },
+    /// A test waits for the answer to this request for a reading.
+    AwaitingValue {
+        request: u64,
+        until: Instant,
+    },
+    /// The step began at `since`, which was `cell_time` by the cell's clock.
+    AwaitingPicture {
+        since: Instant,
+        cell_time: jiff::Timestamp,
+        until: Instant,
+    },
+    /// A step is done. The run goes on once the signals have been read for its record, or at this time.
+    Reading {
+        until: Instant,
+    },
     Asking,
     Paused,
     Idle,

@@ -23,6 +23,7 @@ impl Run {
         match rule {
             Some(rule) if self.retries < rule.retries && can_begin_again => {
                 self.retries += 1;
+                self.keep_frame_of_failure(index, shared, now);
                 if index > self.progress.completed {
                     std::sync::Arc::make_mut(&mut self.progress.steps)[index] = Default::default();
                 }

@@ -8,10 +8,9 @@ use super::{
 };
 use crate::{
     messages::{
-        Activity, Ending, Entry, JobSource, Outcome, Pause, Progress, Refusal, SERVICE_RUNS_ON, Shot, StepProgress,
-        StepState,
+        Activity, Ending, Entry, JobSource, Outcome, Pause, Progress, Refusal, SERVICE_RUNS_ON, StepProgress, StepState,
     },
-    queue::{Link, RunId},
+    queue::{Link, RunId, StepCount},
     steps::{Call, Runs, Task},
     supervisor::{
         approval::{ApprovedJob, Approver},
@@ -82,6 +81,9 @@ impl Run {
             feedback: None,
             slow_clock: None,
             jogged: [0.0; 3],
+            outputs: Vec::new(),
+            decisions: Vec::new(),
+            picture: None,
             started: now,
             ending: None,
             clock_speed: shared.clock_speed,
@@ -133,6 +135,7 @@ impl Run {
             run.record(shared, Entry::Manual { moves_arm: run.progress.moves_arm_by_hand() });
         }
         run.inherit_clocks(shared, now);
+        run.inherit_outputs_and_decisions(shared);
         run.advance(shared, now);
         run
     }
@@ -144,7 +147,9 @@ impl Run {
     pub(super) fn enter(&mut self, phase: Phase) {
         self.progress.activity = match phase {
             Phase::Waiting { until } => Activity::Waiting { until },
-            Phase::AwaitingSignal { until } => Activity::AwaitingSignal { until },
+            Phase::AwaitingSignal { until }
+            | Phase::AwaitingValue { until, .. }
+            | Phase::AwaitingPicture { until, .. } => Activity::AwaitingSignal { until },
             Phase::Asking => Activity::Asking,
             Phase::Paused => Activity::Paused,
             _ => Activity::Preparing,
@@ -184,6 +189,8 @@ impl Run {
         match task.step.runs() {
             Runs::AsWait { seconds, .. } => self.begin_wait(seconds, shared, now),
             Runs::AsWaitUntil(wait) => self.begin_wait_until(wait, shared, now),
+            Runs::AsCheck(_) | Runs::AsTest(_) => self.begin_test(shared, now),
+            Runs::AsPicture { timeout_seconds } => self.begin_picture(timeout_seconds, shared, now),
             Runs::AsQuestion(_) => {
                 self.begin_steps(next..next + 1, shared, now);
                 self.progress.jogged = [0.0; 3];
@@ -207,15 +214,19 @@ impl Run {
             self.follow_pace(shared, now);
         }
         self.record(shared, Entry::StopRequested { by: by.into() });
-        if !matches!(self.phase, Phase::Active(_) | Phase::Arriving { .. }) {
-            self.end(Outcome::Stopped, None, shared, now);
+        match self.phase {
+            Phase::Active(_) | Phase::Arriving { .. } => {}
+            Phase::Reading { .. } => self.stop_reading(shared, now),
+            _ => self.end(Outcome::Stopped, None, shared, now),
         }
     }
 
     /// Lets an active goal come to its result, and sends nothing after it.
     pub(super) fn halt(&mut self, reason: String, shared: &mut Shared, now: Instant) {
         match self.phase {
-            Phase::Active(_) | Phase::Arriving { .. } => self.halted = self.halted.take().or(Some(reason)),
+            Phase::Active(_) | Phase::Arriving { .. } | Phase::Reading { .. } => {
+                self.halted = self.halted.take().or(Some(reason))
+            }
             _ => self.end(Outcome::Failed, Some(reason), shared, now),
         }
     }
@@ -227,18 +238,11 @@ impl Run {
         }
         self.record(shared, Entry::Answered { step: step + 1, yes, by: by.into() });
         if yes {
-            self.keep_image(shared, now);
+            self.keep_frame_of_question(shared, now);
             self.finish_own_step(shared, now)
         } else {
             self.end(Outcome::Stopped, None, shared, now)
         }
-    }
-
-    fn keep_image(&self, shared: &mut Shared, now: Instant) {
-        let Some(Shot { image, at }) = shared.cell.shot.clone() else { return };
-        let (run, step) = (self.progress.id, self.progress.completed + 1);
-        shared.effects.push(Effect::Write(Write::Image { run, step, image }));
-        self.record(shared, Entry::ImageKept { step, age_seconds: now.saturating_duration_since(at).as_secs_f64() });
     }
 
     fn finish_own_step(&mut self, shared: &mut Shared, now: Instant) {
@@ -267,6 +271,7 @@ impl Run {
             // After another client's goal or a restart, the arm is not where the next step expects it.
             (_, Err(refusal)) => self.halt(not_sent(refusal), shared, now),
             (Phase::AwaitingSignal { .. }, _) => self.look_at_signal(shared, now),
+            (Phase::AwaitingPicture { .. }, _) => self.look_at_camera(shared, now),
             (Phase::AwaitingCell { .. }, _) if self.admitted(shared).is_ok() => self.advance(shared, now),
             _ => {}
         }
@@ -275,7 +280,10 @@ impl Run {
     pub(super) fn deadline(&self) -> Option<Instant> {
         match &self.phase {
             Phase::AwaitingCell { until } | Phase::Waiting { until } | Phase::Arriving { until } => Some(*until),
-            Phase::AwaitingSignal { until } => Some(*until),
+            Phase::AwaitingSignal { until }
+            | Phase::AwaitingValue { until, .. }
+            | Phase::AwaitingPicture { until, .. }
+            | Phase::Reading { until } => Some(*until),
             Phase::Active(goal) => goal.deadline(),
             _ => None,
         }
@@ -285,6 +293,9 @@ impl Run {
         match self.phase {
             Phase::Waiting { .. } => self.finish_own_step(shared, now),
             Phase::AwaitingSignal { .. } => self.signal_is_late(shared, now),
+            Phase::AwaitingValue { .. } => self.judge(None, shared, now),
+            Phase::AwaitingPicture { .. } => self.picture_is_late(shared, now),
+            Phase::Reading { .. } => self.stop_reading(shared, now),
             Phase::Active(_) => self.goal_is_late(shared, now),
             Phase::Arriving { .. } => self.fail_to_arrive(shared, now),
             _ => match self.admitted(shared) {
@@ -312,7 +323,8 @@ impl Run {
             self.close_steps(self.progress.completed..end, StepState::Done, shared, now);
             (self.progress.completed..end).for_each(|step| self.start_clocks_after(step, shared, now));
             self.note_handlings(self.progress.completed..end, shared);
-            self.progress.completed = end;
+            self.progress.completed =
+                end + self.progress.steps[end..].iter().take_while(|it| it.state == StepState::NotTaken).count();
             // A pick that is tried again goes through its first parts again, which must not give it new retries.
             if self.progress.plan.steps[end - 1].visit.as_ref().is_none_or(|it| it.parts_after == 0)
                 && !self.is_backing_out()
@@ -321,7 +333,8 @@ impl Run {
             }
             if self.progress.plan.steps[end - 1].task.step.is_orchestrated() {
                 // The tool is noted here, because the cell's own report of it can come after the run has ended.
-                shared.cell.ledger.tool = Some(self.progress.plan.held_before(end).tool.to_string());
+                shared.cell.ledger.tool =
+                    Some(self.progress.plan.held_before(self.progress.completed).tool.to_string());
             }
         }
     }
@@ -333,14 +346,14 @@ impl Run {
             let seconds = timed.map(|started| now.saturating_duration_since(started).as_secs_f64());
             step.state = state;
             step.seconds = seconds;
-            let names = self.progress.plan.target.cell.signals.keys();
-            let signals = names.map(|name| (name.clone(), shared.cell.signal_as_json(name))).collect();
+            let was_sent = state.was_begun() && !self.progress.plan.steps[index].task.step.runs_in_app();
+            let signals = self.read_signals(index, was_sent, shared);
             self.record(shared, Entry::StepEnded { step: index + 1, state, seconds, signals });
         }
     }
 
     pub(super) fn end(&mut self, outcome: Outcome, error: Option<String>, shared: &mut Shared, now: Instant) {
-        let (completed, total) = (self.progress.completed, self.progress.total());
+        let completed = self.progress.completed;
         match self.phase {
             Phase::Recording { .. } => {
                 self.record(shared, Entry::NotSent { step: completed + 1 });
@@ -348,11 +361,15 @@ impl Run {
                     self.close_steps(completed..completed + 1, StepState::Stopped, shared, now);
                 }
             }
-            Phase::Waiting { .. } | Phase::AwaitingSignal { .. } | Phase::Asking
+            Phase::Waiting { .. }
+            | Phase::AwaitingSignal { .. }
+            | Phase::AwaitingValue { .. }
+            | Phase::AwaitingPicture { .. }
+            | Phase::Asking
                 if self.progress.broke_off_mid_step() =>
             {
                 if matches!(self.phase, Phase::Asking) {
-                    self.keep_image(shared, now);
+                    self.keep_frame_of_question(shared, now);
                 }
                 self.close_steps(completed..completed + 1, StepState::Stopped, shared, now);
             }
@@ -369,8 +386,12 @@ impl Run {
         }
         self.record_waits(shared, now);
         self.enter(Phase::Idle);
-        self.record(shared, Entry::Ended { outcome, completed, total, error: error.clone() });
-        self.progress.ending = Some(Ending { outcome, error, at: now });
+        self.progress.ending = Some(Ending { outcome, error: error.clone(), at: now });
+        if matches!(outcome, Outcome::Failed | Outcome::Skipped | Outcome::Unknown) {
+            self.keep_frame_of_failure(self.progress.step_reached(), shared, now);
+        }
+        let StepCount { completed, total } = self.progress.count();
+        self.record(shared, Entry::Ended { outcome, completed, total, error });
         self.doubt_handlings(shared);
         self.doubt_empty_place(shared);
     }

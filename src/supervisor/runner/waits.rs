@@ -11,7 +11,7 @@ use super::{Shared, phase::Phase, run::Run};
 use crate::{
     clock::Uptime,
     messages::{Entry, StepState},
-    queue::{CountsFrom, WaitClock},
+    queue::WaitClock,
     steps::{NOT_REACHED, Runs, WaitUntil},
     supervisor::robot::RobotRequest,
 };
@@ -39,7 +39,7 @@ impl Run {
     pub(super) fn inherit_clocks(&mut self, shared: &mut Shared, now: Instant) {
         let plan = self.progress.plan.clone();
         for (wait, step) in plan.steps.iter().enumerate() {
-            if let Some(CountsFrom::Earlier(_)) = step.counts_from {
+            if step.counts_from.earlier.is_some() {
                 self.start_clock(wait, plan.continued().and_then(|run| run.clock_of(step)), shared, now);
             }
         }

@@ -127,6 +127,9 @@ fn read_project(query: ProjectQuery, project: &Project, plan: &Plan) -> Result<A
         ProjectQuery::SavedText(name) => Answer::Text(crate::files::read_text(&library::find(&queues, &name)?)?),
         ProjectQuery::SheetOf(name) => Answer::Sheet(Box::new(library::read_sheet(&library::find(&queues, &name)?)?)),
         ProjectQuery::UsersOfPose(pose) => Answer::Names(library::users_of(&pose, plan, &queues)?),
+        ProjectQuery::Outputs => {
+            Answer::Units(plan.target.cell.outputs().map(|(name, unit)| (name.into(), unit.into())).collect())
+        }
         ProjectQuery::Chats => Answer::Chats(History::open(&project.home)?.chats(&project_key(&project.folder))?),
         ProjectQuery::Chat(id) => {
             let stored = History::open(&project.home)?.chat(id)?.ok_or(Refusal::NoSuchChat)?;

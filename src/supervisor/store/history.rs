@@ -21,7 +21,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use rusqlite::{Connection, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
 pub struct History {
     /// This is None if the database does not exist yet.
@@ -152,7 +152,9 @@ impl History {
 
     pub fn image(&self, run: RunId, step: usize) -> Result<Image, StoreError> {
         let query = "SELECT png FROM images WHERE run = ? AND step = ?";
-        let png: Vec<u8> = self.read(|db| db.query_row(query, [run, step as i64], |row| row.get(0)))?;
+        let png: Option<Vec<u8>> =
+            self.read(|db| db.query_row(query, [run, step as i64], |row| row.get(0)).optional())?;
+        let png = png.ok_or(StoreError::NoPicture)?;
         Image::from_file(&png).map_err(|error| StoreError::Other(self.path.clone(), error.to_string()))
     }
 

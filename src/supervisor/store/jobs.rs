@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::json;
 use crate::{
     messages::{Attempt, CellAndLink, Job, JobId, JobList, JobProtocol, Origin},
-    queue::{JobDetails, Queue},
+    queue::{JobDetails, Queue, StepCount},
 };
 
 /// A stored format, as are the two below.
@@ -58,8 +58,9 @@ pub(super) fn read(db: &Connection, of: &CellAndLink) -> rusqlite::Result<JobLis
             .map_err(|error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into()))?;
         list.protocols.insert(JobId(id), Arc::new(JobProtocol { queue, origin }));
     }
-    let mut latest = db
-        .prepare("SELECT id, json_quote(outcome), completed, total FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1")?;
+    let mut latest = db.prepare(
+        "SELECT id, json_quote(outcome), completed, total, not_taken FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1",
+    )?;
     let job = |StoredJob { id, protocol, details, is_held }| {
         let attempt = latest.query_row([id.0 as i64], attempt).optional()?;
         Ok(Job { is_held, attempt, ..Job::new(id, protocol, details) })
@@ -76,8 +77,8 @@ pub(super) fn hold_waiting(db: &Connection, of: &CellAndLink) -> rusqlite::Resul
 }
 
 fn attempt(row: &Row) -> rusqlite::Result<Attempt> {
-    let count = |column| row.get::<_, u32>(column).map(|count| count as usize);
-    Ok(Attempt { run: row.get(0)?, outcome: json(row, 1)?, completed: count(2)?, total: count(3)? })
+    let StepCount { completed, total } = super::runs::count(row)?;
+    Ok(Attempt { run: row.get(0)?, outcome: json(row, 1)?, completed, total })
 }
 
 /// The highest id that a stored job has had, on any cell or link.

@@ -9,6 +9,7 @@ mod history;
 mod jobs;
 mod ledger;
 mod ledger_copy;
+mod pictures;
 mod recall;
 mod replay;
 mod report;
@@ -48,10 +49,13 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/6_sample_moves.sql")),
     M::up(include_str!("migrations/7_cell_ids.sql")),
     M::up(include_str!("migrations/8_job_of_every_run.sql")),
+    M::up(include_str!("migrations/9_branches_and_picture_sizes.sql")),
 ];
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum StoreError {
+    #[error("The picture is no longer kept: the oldest make room for new ones.")]
+    NoPicture,
     #[error("another cellpilot is using the data folder {}. Close it first", .0.display())]
     InUse(PathBuf),
     #[error("{}: the disk is full. Free some space; what was recorded is intact", .0.display())]

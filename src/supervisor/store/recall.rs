@@ -8,6 +8,7 @@ use super::{
 use crate::{
     clock::Uptime,
     messages::{CellAndLink, Entry, Ledger, LedgerReport, Outcome, RunRecord, StepState},
+    project::Output,
     queue::{RunId, Unfinished, WaitClock},
 };
 use jiff::Timestamp;
@@ -34,8 +35,7 @@ pub(super) fn recall(db: &Connection, of: &CellAndLink) -> rusqlite::Result<Reca
             OR EXISTS (SELECT 1 FROM journal WHERE run = runs.id AND entry ->> 'event' IN ('stop_requested', 'manual'))
         FROM runs WHERE cell = ? AND link = ? ORDER BY id DESC LIMIT 1";
     // CROSS makes SQLite begin with the few unfinished runs, and not with all the runs of the cell.
-    let unfinished =
-        "SELECT outline, queue, concat(steps ->> completed ->> 0, ' (', steps ->> completed ->> 1, ')'), runs.*
+    let unfinished = "SELECT outline, queue, runs.*
         FROM unfinished CROSS JOIN runs ON id = unfinished.run
         JOIN plans ON plans.run = id WHERE cell = ? AND link = ? AND outcome IS NOT NULL ORDER BY id";
     Ok(Recalled {
@@ -52,6 +52,11 @@ pub(super) fn recall(db: &Connection, of: &CellAndLink) -> rusqlite::Result<Reca
 
 fn read_unfinished(db: &Connection, row: &Row) -> rusqlite::Result<Unfinished> {
     let run = runs::summary(row)?;
+    let (not_taken, after_last_done) = (runs::not_taken(row)?, row.get::<_, u32>("completed")? as usize);
+    let completed = (after_last_done..).find(|step| !not_taken.iter().any(|it| it.contains(step))).unwrap_or_default();
+    let next_step = "SELECT concat(steps ->> ?1 ->> 0, ' (', steps ->> ?1 ->> 1, ')') FROM plans WHERE run = ?2";
+    let decisions =
+        "SELECT entry -> 'decision' FROM journal WHERE run = ? AND entry ->> 'event' = 'branched' ORDER BY id";
     let clocks = "SELECT (entry ->> 'step') - 1, entry ->> 'since', coalesce(entry -> 'uptime', 'null') FROM journal
         WHERE run = ? AND entry ->> 'event' = 'wait_counts' AND entry ->> 'step' > ?";
     let clock = |row: &Row| {
@@ -66,17 +71,23 @@ fn read_unfinished(db: &Connection, row: &Row) -> rusqlite::Result<Unfinished> {
     };
     let moved = "SELECT EXISTS (SELECT 1 FROM runs JOIN journal ON run = runs.id
         WHERE runs.id > ? AND cell = ? AND link = ? AND total = 1 AND entry ->> 'event' = 'manual' AND entry ->> 'moves_arm')";
+    let mut outputs = Vec::new();
+    let mut returned = db.prepare_cached(
+        "SELECT entry -> 'outputs' FROM journal WHERE run = ? AND entry ->> 'event' = 'outputs' ORDER BY id",
+    )?;
+    for newer in returned.query_map([run.id], |row| json::<Vec<Output>>(row, 0))? {
+        Output::merge(&mut outputs, &newer?);
+    }
     Ok(Unfinished {
+        outputs,
         arm_was_moved: db.prepare_cached(moved)?.query_row(params![run.id, run.cell_id, run.link], |row| row.get(0))?,
-        clocks: db
-            .prepare_cached(clocks)?
-            .query_map([run.id, run.completed as i64], clock)?
-            .collect::<Result<_, _>>()?,
+        clocks: db.prepare_cached(clocks)?.query_map([run.id, completed as i64], clock)?.collect::<Result<_, _>>()?,
         id: run.id,
         title: run.title().to_owned(),
-        completed: run.completed,
-        next_step: row.get(2)?,
-        begun: run.completed.max(row.get::<_, u32>("begun")? as usize),
+        completed,
+        decisions: db.prepare_cached(decisions)?.query_map([run.id], |row| json(row, 0))?.collect::<Result<_, _>>()?,
+        next_step: db.prepare_cached(next_step)?.query_row([completed as i64, run.id], |row| row.get(0))?,
+        begun: completed.max(row.get::<_, u32>("begun")? as usize),
         is_unknown: run.outcome == Outcome::Unknown.name(),
         outline: json(row, 0)?,
         queue: row.get::<_, String>(1)?.into(),
@@ -100,7 +111,7 @@ pub(super) fn close_open_runs(db: &Connection) -> rusqlite::Result<()> {
         let (completed, total) = (run.summary.completed, run.summary.total);
         let ended = Entry::Ended { outcome: Outcome::Unknown, completed, total, error: Some(why) };
         append(db, Some(id), &ended, Timestamp::now())?;
-        let begun = run.steps.iter().rposition(|step| step.state != StepState::NotRun).map_or(0, |last| last + 1);
+        let begun = run.steps.iter().rposition(|step| step.state.was_begun()).map_or(0, |last| last + 1);
         db.execute("UPDATE runs SET begun = ?, ended_at = NULL WHERE id = ?", params![begun as i64, id])?;
     }
     Ok(())

@@ -34,6 +34,9 @@ pub(super) fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> 
             Entry::Retrying { step, retry, .. } => {
                 steps.get_mut(step.wrapping_sub(1)).into_iter().for_each(|step| step.retries = *retry)
             }
+            Entry::Outputs { step, outputs } => {
+                steps.get_mut(step.wrapping_sub(1)).into_iter().for_each(|step| step.outputs.clone_from(outputs))
+            }
             Entry::Waited { step, seconds } => {
                 steps.get_mut(step.wrapping_sub(1)).into_iter().for_each(|step| step.waited_seconds = Some(*seconds))
             }
@@ -43,6 +46,22 @@ pub(super) fn replay(titles: Vec<(String, String)>, journal: &[JournalLine]) -> 
                     step.seconds = *seconds;
                     step.signals.clone_from(signals);
                 }
+            }
+            Entry::SignalRead { steps: counts, signal, value, .. } => {
+                for count in counts {
+                    steps
+                        .get_mut(count.wrapping_sub(1))
+                        .into_iter()
+                        .for_each(|step| _ = step.signals.insert(signal.clone(), value.clone()));
+                }
+            }
+            Entry::Branched { step, decision, not_taken } => {
+                steps.get_mut(step.wrapping_sub(1)).into_iter().for_each(|step| step.decision = Some(decision.clone()));
+                steps
+                    .get_mut(not_taken.clone())
+                    .into_iter()
+                    .flatten()
+                    .for_each(|step| step.state = StepState::NotTaken);
             }
             Entry::ImageKept { step, age_seconds } => {
                 if let Some(step) = steps.get_mut(step.wrapping_sub(1)) {

@@ -141,7 +141,7 @@ fn with_present(db: &Connection, past: CellReport) -> rusqlite::Result<CellRepor
         (super::recall::ledger_report(db, &of)?, jobs::read(db, &of)?);
     let latest_moves: BTreeMap<_, _> = moves.into_iter().map(|it| (it.sample.clone(), it)).collect();
     let unfinished = unfinished.iter().map(|run| {
-        let steps = format!("{} of {} completed", run.completed, text::count(run.total(), "step"));
+        let steps = run.count();
         format!("Run {} ({}) is unfinished: {steps}. Next is step {}.", run.id, run.title, run.next_step)
     });
     let waiting = |job: &Job| {
@@ -151,7 +151,7 @@ fn with_present(db: &Connection, past: CellReport) -> rusqlite::Result<CellRepor
             name: list.name_of(job),
             protocol: protocol.name.clone(),
             is_held: job.is_held,
-            values: GivenValue::all_in(&protocol.with_values(job.details.values.clone()).to_json()),
+            values: GivenValue::all_in(&protocol.of_job(&job.details).to_json()),
             notes: notes.collect::<Vec<_>>().join("\n"),
         }
     };
@@ -167,7 +167,7 @@ fn with_present(db: &Connection, past: CellReport) -> rusqlite::Result<CellRepor
 
 fn reported(db: &Connection, record: RunRecord, picture_room: &mut usize) -> rusqlite::Result<ReportedRun> {
     let (id, mut steps, mut signals) = (record.summary.id, Vec::new(), BTreeMap::new());
-    let begun = record.steps.iter().zip(1_i64..).filter(|(step, _)| step.state != StepState::NotRun);
+    let begun = record.steps.iter().zip(1_i64..).filter(|(step, _)| step.state.was_begun());
     for (step, count) in begun.clone() {
         for (name, value) in step.signals.iter().filter_map(|(name, value)| Some((name, value.as_f64()?))) {
             let (lowest, highest) = signals.entry(name.clone()).or_insert((value, value));
@@ -190,6 +190,7 @@ fn reported(db: &Connection, record: RunRecord, picture_room: &mut usize) -> rus
         continues: record.continues(),
         notes_by: record.notes_by(),
         values: GivenValue::all_in(&record.queue),
+        outputs: record.outputs(),
         events: record.events().into_iter().chain(clock_jump(db, &record.summary)?).collect(),
         moves: moves.query_map([id], ledger::read_move)?.collect::<Result<_, _>>()?,
         signals,

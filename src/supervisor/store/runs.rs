@@ -4,20 +4,35 @@ use super::json;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::json;
+use std::ops::Range;
 
 use super::{ledger, replay::replay};
 use crate::{
     deck::Correction,
     messages::{CellAndLink, Entry, JobId, JournalLine, Outcome, RunRecord, RunSummary, StepState},
-    queue::RunId,
+    queue::{RunId, StepCount},
 };
 
+/// The steps of the branches that a run did not take.
+pub(super) fn not_taken(row: &Row) -> rusqlite::Result<Vec<Range<usize>>> {
+    json(row, row.as_ref().column_index("not_taken")?)
+}
+
+pub(super) fn count(row: &Row) -> rusqlite::Result<StepCount> {
+    Ok(StepCount::without(
+        row.get::<_, u32>("completed")? as usize,
+        row.get::<_, u32>("total")? as usize,
+        not_taken(row)?,
+    ))
+}
+
 pub(super) fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
+    let StepCount { completed, total } = count(row)?;
     Ok(RunSummary {
         id: row.get("id")?,
         outcome: row.get::<_, Option<String>>("outcome")?.unwrap_or_else(|| "running".into()),
-        completed: row.get::<_, u32>("completed")? as usize,
-        total: row.get::<_, u32>("total")? as usize,
+        completed,
+        total,
         name: row.get("name")?,
         request: row.get("request")?,
         started_at: row.get("started_at")?,
@@ -63,6 +78,10 @@ pub(super) fn append(db: &Connection, run: Option<RunId>, entry: &Entry, at: Tim
         }
         Entry::StepEnded { step, state, .. } if *state != StepState::NotRun => {
             db.prepare_cached("UPDATE runs SET begun = ? WHERE id = ?")?.execute(params![*step as i64, run])?
+        }
+        Entry::Branched { not_taken, .. } if !not_taken.is_empty() => {
+            let add = "UPDATE runs SET not_taken = json_insert(not_taken, '$[#]', json(?)) WHERE id = ?";
+            db.prepare_cached(add)?.execute(params![json!(not_taken).to_string(), run])?
         }
         Entry::BackedOut { step } => {
             db.execute("UPDATE runs SET completed = ?1 - 1, begun = 0 WHERE id = ?2", params![*step as i64, run])?

@@ -4,7 +4,7 @@ use super::{
     MIGRATIONS, Recalled, StoreError, backup, behind_path, chats, connect, database_path, find_ledger_copy, jobs,
     ledger,
     ledger_copy::{self, CopyWriter},
-    migrate,
+    migrate, pictures,
     recall::{close_open_runs, recall},
     recognise,
     runs::append,
@@ -172,9 +172,9 @@ impl Store {
                     let values = params![cell.to_string_lossy(), text];
                     db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?)", values).map(drop)
                 }
-                Write::Image { run, step, image } => db
-                    .execute("INSERT INTO images VALUES (?, ?, ?)", params![run, *step as i64, image.to_png()])
-                    .map(drop),
+                Write::Image { run, step, image } => {
+                    pictures::add(db, *run, *step, &image.to_png(), pictures::MOST_BYTES)
+                }
                 Write::StepTimes(Target { cell, link, .. }, times) => times.iter().try_for_each(|(step, seconds)| {
                     let mut insert = db.prepare_cached("INSERT OR REPLACE INTO step_times VALUES (?, ?, ?, ?)")?;
                     insert.execute(params![cell.id, link.name(), step, seconds]).map(drop)

@@ -40,7 +40,8 @@ impl View {
     /// The selected step within a repeat, as it is written in the queue. None for a rack row's moves, which come from
     /// the cell file.
     pub fn written_step(&self) -> Option<WrittenStep> {
-        self.state.plan.written_step(self.inner_step()?)
+        let step = self.inner_step()?;
+        self.state.plan.written_step(step, self.steps_in_line(step) > 1)
     }
 
     pub fn add_step(&mut self, kind: &StepKind) {
@@ -51,7 +52,7 @@ impl View {
 
     pub fn add_steps(&mut self, steps: Vec<RawStep>) {
         match self.written_step() {
-            Some(written) => self.edit(written.followed_by(steps)),
+            Some(written) => self.edit(written.place.after().with_steps(steps)),
             None => self.edit_and_select(Edit::Insert { before: self.row_id(self.insertion_index()), steps }),
         }
     }

@@ -26,7 +26,12 @@ pub fn concerns(action: Action) -> bool {
 
 pub fn label(action: Action, step: usize, view: &View) -> Option<String> {
     let (number, is_written) = (view.state.plan.number(step), view.written_step().is_some());
+    let is_repeated = view.state.plan.rows[view.state.plan.steps[step].row].is_repeat();
     Some(match action {
+        Action::Delete if is_written && !is_repeated => format!("Delete step {number}"),
+        Action::Disable if is_written && !is_repeated => format!("Disable step {number}"),
+        Action::Duplicate if is_written && !is_repeated => format!("Duplicate step {number}"),
+        Action::AddStep if is_written && !is_repeated => format!("Add step after {number}"),
         Action::RunSelection => format!("Run only step {number}"),
         Action::RunFromHere => format!("Run from step {number}"),
         Action::Delete if is_written => "Delete from every round".into(),
@@ -42,7 +47,9 @@ pub fn is_enabled(action: Action, view: &View) -> bool {
     match action {
         Action::Copy => view.written_step().is_some(),
 
-        Action::RunSelection | Action::RunFromHere => true,
+        // A part of the queue can be one step, but not the several parts of one errand.
+        Action::RunSelection => view.inner_step().is_some_and(|step| view.steps_in_line(step) == 1),
+        Action::RunFromHere => true,
         Action::Delete | Action::Disable | Action::Duplicate => view.written_step().is_some(),
         _ => false,
     }

@@ -12,7 +12,7 @@ use eframe::egui::{
 
 use crate::{
     image::Image,
-    messages::Command,
+    messages::{Command, HistoryQuery, Progress},
     text,
     ui::{
         dialogs::PathPurpose,
@@ -54,6 +54,26 @@ pub fn show(ui: &mut Ui, view: &mut View, place: &str) {
         Some(shot) => picture(ui, id, &shot.image, ui.available_size()),
         None => widgets::empty_state(ui, icon::CAMERA, "No picture yet", "Press Capture to take one."),
     });
+}
+
+/// Fills `ui` with the frame that this `picture` step of the run has kept.
+pub fn kept(ui: &mut Ui, view: &mut View, run: &Progress, step: usize) {
+    // The frame may still be on its way to the disk, so it is asked for again whenever the history has changed.
+    let (mut fetched, query) =
+        (std::mem::take(&mut view.kept_picture), HistoryQuery::Image { run: run.id, step: step + 1 });
+    let answer = fetched.get(view, (run.id, step, view.state.history_revision), Command::ReadHistory(query));
+    let image = answer.filter(|_| fetched.is_current()).and_then(|it| Result::clone(&it).ok());
+    view.kept_picture = fetched;
+    ui.ctx().request_repaint_after(Duration::from_secs(1));
+    let age =
+        run.steps[step].started.map_or(0.0, |at| at.elapsed().as_secs_f64() - run.steps[step].seconds.unwrap_or(0.0));
+    let words = format!("The picture of step {} · {} old", run.plan.number(step), text::duration(age.max(0.0).round()));
+    Panel::bottom("kept picture caption")
+        .show_separator_line(false)
+        .frame(padded(10, 6))
+        .show(ui, |ui| widgets::muted(ui, words));
+    CentralPanel::no_frame()
+        .show(ui, |ui| image.map(|image| picture(ui, Id::unique("kept picture"), &image, ui.available_size())));
 }
 
 pub fn capture_button(ui: &mut Ui, view: &View) {

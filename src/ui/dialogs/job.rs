@@ -48,7 +48,11 @@ impl JobDialog {
         let is_its_run =
             |run: &&crate::messages::Progress| self.id.map_or(!run.is_of_list, |id| run.is_of_list && run.job == id);
         let Some(run) = state.run.as_ref().filter(is_its_run) else { return Next::Close };
-        let values = describe_values(&run.plan.queue, &run.plan.queue.values, &run.plan.target.cell);
+        let values = describe_values(
+            &run.plan.queue,
+            &JobDetails { values: run.plan.queue.values.clone(), ..JobDetails::default() },
+            &run.plan.target.cell,
+        );
         muted(ui, [vec![format!("Run {}", run.id)], values].concat().join(" · "));
         job.into_iter().for_each(|job| notes(ui, &job.details));
         step_list::show(ui, &run.plan, Some(run), STEPS_HEIGHT);

@@ -164,7 +164,7 @@ impl Group {
         let values: Vec<_> = jobs
             .iter()
             .map(|job| {
-                let mut values = describe_values(&list.protocol_of(job).queue, &job.details.values, cell);
+                let mut values = describe_values(&list.protocol_of(job).queue, &job.details, cell);
                 values.extend(job.check.as_ref().and_then(|check| check.wells_in_words()));
                 values
             })

@@ -43,8 +43,19 @@ pub fn show(ui: &mut Ui, plan: &Plan, run: Option<&Progress>, height: f32) {
 
 fn line(ui: &mut Ui, plan: &Plan, step: usize, state: Option<StepState>) {
     let (colours, wording) = (palette(ui), describe_step(step, plan));
+    let indent = plan.steps[step].within.as_ref().map_or(0, |branches| branches.len().min(6)) as f32 * 14.0;
+    if plan.begins_else(step) {
+        ui.horizontal(|ui| {
+            ui.add_space(28.0 + indent);
+            ui.label(strong(ui, "Otherwise").size(13.0))
+        });
+    }
     ui.horizontal_top(|ui| {
         ui.add_sized([34.0, 18.0], Label::new(small(plan.number(step), colours.faint)));
+        ui.add_space(indent);
+        if state == Some(StepState::NotTaken) {
+            ui.multiply_opacity(0.45);
+        }
         if let Some((icon, colour)) = state.map(|state| state_look(state, colours)) {
             glyph(ui, icon, colour);
         }

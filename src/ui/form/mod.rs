@@ -14,10 +14,11 @@ use crate::{
     cell_kinds::{step_kind, step_kinds},
     deck::Place,
     queue::{Edit, Library, Queue, Target},
-    steps::{COMMENT, Field, FieldChanges, FieldKind, MARK, RawStep, StepKind, Unit, given},
+    steps::{COMMENT, CheckValue, Field, FieldChanges, FieldKind, MARK, RawStep, StepKind, Unit, given, inner_steps},
     text::plain,
 };
 use eframe::egui::Ui;
+use indexmap::IndexSet;
 use inputs::Change;
 use parameters::Slot;
 use serde_json::{Value, json};
@@ -91,7 +92,8 @@ impl<'a> Form<'a> {
         let slot = Slot { name: &field.name, label, kind: &field.kind, value: value.or(field.default.as_ref()) };
         let change = match &field.kind {
             FieldKind::Well { rack } => return self.well(ui, rack, slot, step).map(Change::whole),
-            FieldKind::Steps => repeat::body(ui, self, step),
+            FieldKind::Steps => repeat::body(ui, self, step, field),
+            FieldKind::Test => self.test(ui, label, value),
             FieldKind::Values => repeat::lists(ui, value),
             FieldKind::Cartesian => special::cartesian(ui, self, value),
             FieldKind::Colour => special::colour(ui, self, value),
@@ -135,6 +137,10 @@ impl<'a> Form<'a> {
             FieldKind::Flag => inputs::flag(ui, label, value, default),
             FieldKind::Protocol => pick(ui, self.library.names().map(str::to_owned).collect()),
             FieldKind::Place => pick(ui, Place::names_in(self.cell).collect()),
+            FieldKind::Output => pick(
+                ui,
+                IndexSet::<_>::from_iter(self.cell.values()).iter().map(|(name, _)| name.to_string()).collect(),
+            ),
             FieldKind::Signal => pick(ui, self.cell.signals.keys().cloned().collect()),
             FieldKind::EarlierStep => pick(ui, self.marks_and_kinds()),
             FieldKind::Choice(choices) => pick(ui, choices.clone()),
@@ -164,6 +170,27 @@ impl<'a> Form<'a> {
         }
     }
 
+    /// Edits a repeat's `until` with the fields of a `check`.
+    fn test(&self, ui: &mut Ui, label: &str, value: Option<&Value>) -> Option<Change<Value>> {
+        let kind = step_kind("check", self.cell).filter(|kind| kind.field("value").is_some())?;
+        let is_on = inputs::line(ui, label, |ui| inputs::flag(ui, label, Some(&json!(value.is_some())), None));
+        let mut step = match (is_on, value.and_then(Value::as_object)) {
+            (Some(_), Some(_)) => return Some(Change::whole(Value::Null)),
+            (Some(_), None) => kind.new_step(self.cell, self.fitted_tool),
+            (None, fields) => CheckValue::step_with(fields?),
+        };
+        let fields = kind
+            .fields
+            .iter()
+            .filter_map(|field| ui.push_id(&field.name, |ui| self.field(ui, &kind, field, &step)).inner);
+        let change = fields.last().or(value.is_none().then(|| Change::whole(Vec::new())))?;
+        Some(change.map(|fields| {
+            crate::queue::set_fields(&mut step, fields);
+            step.shift_remove("task_type");
+            step.into()
+        }))
+    }
+
     fn pose_names(&self, with_planner_states: bool) -> Vec<String> {
         let states = self.cell.planner_states.keys().filter(|_| with_planner_states);
         let names: indexmap::IndexSet<_> =
@@ -175,10 +202,7 @@ impl<'a> Form<'a> {
     fn marks_and_kinds(&self) -> Vec<String> {
         const MOST_ROWS_READ: usize = 1000;
         let rows = || self.queue.rows.iter().take(MOST_ROWS_READ).map(|row| &row.raw);
-        let inner = rows()
-            .filter_map(|row| row.get(crate::steps::Repeat::BODY)?.as_array())
-            .flatten()
-            .filter_map(Value::as_object);
+        let inner = rows().flat_map(inner_steps);
         let steps: Vec<&RawStep> = rows().chain(inner).collect();
         let names = [MARK, "task_type"].into_iter().flat_map(|field| steps.iter().map(move |step| word(step, field)));
         let names: indexmap::IndexSet<&str> = names.filter(|name| !name.is_empty()).collect();

@@ -1,4 +1,5 @@
-//! This part of the form edits a repeat: the lists of values that it goes through, and the steps inside it.
+//! This part of the form edits the lists of values that a repeat goes through, and the steps inside a repeat, a branch
+//! or a group.
 
 use eframe::egui::{Label, Ui};
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ use crate::{
     cell::Cell,
     cell_kinds::{step_kind, step_kinds},
     queue::set_fields,
-    steps::{DISABLED, RawStep, Repeat, given, parse_values, show_values},
+    steps::{BODY, DISABLED, Field, RawStep, given, parse_values, show_values},
     ui::{
         style::{
             icon,
@@ -64,8 +65,15 @@ enum BodyEdit {
     Enable(usize),
 }
 
-pub fn body(ui: &mut Ui, form: &Form, repeat: &RawStep) -> Option<Change<Value>> {
-    let tasks = given(repeat, Repeat::BODY).cloned().unwrap_or_else(|| json!([]));
+pub fn body(ui: &mut Ui, form: &Form, repeat: &RawStep, list: &Field) -> Option<Change<Value>> {
+    let add = match (list.name.as_str(), word(repeat, "task_type")) {
+        (BODY, kind) => format!("Add a step to the {}", kind.replace('_', "-")),
+        _ => {
+            ui.label(strong(ui, crate::text::capitalised(&list.label)));
+            format!("Add a step to “{}”", list.label)
+        }
+    };
+    let tasks = given(repeat, &list.name).cloned().unwrap_or_else(|| json!([]));
     // Any edit here writes the whole list back, which would drop what could not be read.
     let Ok(mut steps) = serde_json::from_value::<Vec<RawStep>>(tasks) else {
         hint(ui, "Its tasks cannot be edited here, since not all of them are steps. Mend them in the file.");
@@ -90,7 +98,7 @@ pub fn body(ui: &mut Ui, form: &Form, repeat: &RawStep) -> Option<Change<Value>>
     }
     let types = step_kinds(form.cell);
     let titles = types.iter().map(|kind| kind.title.clone()).collect();
-    let added = inputs::pick(ui, "Add a step to the repeat", None, titles, Some("Add a step to the repeat"));
+    let added = inputs::pick(ui, &add, None, titles, Some(&add));
     if let Some(kind) = added.and_then(|title| types.iter().find(|kind| title.value == kind.title)) {
         open = Some(steps.len());
         changed = Some(Change::whole(()));

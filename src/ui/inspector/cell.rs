@@ -1,6 +1,7 @@
 //! The top of the inspector shows the 3D view, the camera, the deck, or the cell's present tool and joints. On the
 //! simulator it also offers a menu that makes the next step fail, for rehearsal.
 
+use super::simulated_values;
 use eframe::egui::{
     Align2, CentralPanel, Frame, Panel, Popup, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, lerp, pos2, vec2,
 };
@@ -58,6 +59,7 @@ pub fn show(ui: &mut Ui, view: &mut View, preview: &mut PreviewPane, deck: &mut 
             }
             if let Some(simulated) = &state.cell.simulated {
                 rehearsal_menu(ui, view, simulated);
+                simulated_values::menu(ui, view, simulated);
             }
         });
     });

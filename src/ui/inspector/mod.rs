@@ -5,6 +5,7 @@ mod cell;
 mod history;
 mod library;
 mod poses;
+mod simulated_values;
 mod step;
 mod thinking;
 

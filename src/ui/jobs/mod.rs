@@ -40,7 +40,7 @@ impl View {
         let protocol = Queue::clone(&self.state.plan.queue);
         let values = protocol.values_with_defaults(&protocol.parameters().unwrap_or_default());
         let sample = values.get("sample").map(text::plain).unwrap_or_default();
-        let jobs = vec![JobDetails { sample, values, notes: Vec::new() }];
+        let jobs = vec![JobDetails { sample, values, ..JobDetails::default() }];
         self.send(Command::AddJobs(Box::new(NewJobs { protocol, origin: self.state.draft.origin.clone(), jobs })));
     }
 
@@ -88,6 +88,14 @@ impl JobsPanel {
             let words =
                 if state.live_run().is_some() { "No job will follow this one." } else { "The jobs have halted." };
             banner(ui, icon::STOPPED, colours.warning, &format!("{words} {why}"), None);
+        }
+        if let Some(clean_up) = list.clean_up_to_offer().filter(|_| state.live_run().is_none()) {
+            let is_next = list.in_line().next().is_some_and(|next| next.id == clean_up.id);
+            let words = if is_next { "The clean-up has not run. It is next." } else { "The clean-up has not run." };
+            let button = (!is_next).then(|| Button::new("Clean up first").enabled(view.may_command()));
+            if banner(ui, icon::INFO, colours.warning, words, button) {
+                view.edit_jobs(JobEdit::CleanUpNext(clean_up.id));
+            }
         }
         let outdated = list.outdated_poses(&state.plan.target.cell);
         if !outdated.is_empty() {

@@ -42,7 +42,7 @@ pub fn show(ui: &mut Ui, view: &mut View, index: usize, ends: Option<f64>, rect:
         painter.rect_filled(rect, 0, if job.is_running() { colours.tint(colours.info) } else { colours.bar });
     }
     if let Some(run) = state.live_run().filter(|_| job.is_running()) {
-        let done = vec2(rect.width() * run.completed as f32 / run.total() as f32, 2.0);
+        let done = vec2(rect.width() * run.count().share(), 2.0);
         painter.rect_filled(Rect::from_min_size(rect.left_bottom() - vec2(0.0, 2.0), done), 0, colours.info);
     }
     painter.hline(rect.x_range(), rect.bottom() - 0.5, colours.hairline());
@@ -62,7 +62,7 @@ pub fn show(ui: &mut Ui, view: &mut View, index: usize, ends: Option<f64>, rect:
     };
     let number = (index + 1).to_string();
     painter.text(pos2(left - 12.0, upper), Align2::RIGHT_CENTER, number, theme::regular(SMALL + 0.5), colours.faint);
-    let values = describe_values(protocol, &job.details.values, &state.plan.target.cell).join(" · ");
+    let values = describe_values(protocol, &job.details, &state.plan.target.cell).join(" · ");
     let [bold, ink] = if job.is_held { [colours.faint; 2] } else { [colours.strong, colours.text] };
     line(
         pos2(left, upper),

@@ -28,7 +28,7 @@ impl Schedule {
         {
             let is_question = |step: &usize| matches!(run.plan.steps[*step].task.step.runs(), Runs::AsQuestion(_));
             let asks = job.check.as_ref().is_some_and(|check| check.question_after.is_some());
-            let next = asks.then(|| (run.completed + 1..run.total()).find(is_question)).flatten();
+            let next = asks.then(|| run.plan.reachable_from(run.completed).skip(1).find(is_question)).flatten();
             questions.extend(next.map(|step| (job, at - run.plan.seconds(step..run.total()) / speed)));
         }
         for job in list.jobs.iter() {

@@ -9,19 +9,25 @@ mod renderer;
 mod scene;
 mod timeline;
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use eframe::egui::{CentralPanel, Panel, Rect, Slider, Ui, lerp};
 
-use self::{orbit::Orbit, timeline::Timeline};
+use self::{
+    orbit::Orbit,
+    timeline::{Timeline, is_if},
+};
 use super::{
     dialogs::Dialog,
     frame::layout::Layout,
     style::{icon, theme::palette},
     view::View,
-    widgets::{Button, from_right, muted, padded},
+    widgets::{self, Button, from_right, muted, padded},
 };
-use crate::queue::RowId;
+use crate::{
+    queue::{RowId, describe_step},
+    text,
+};
 
 const SPEEDS: [f64; 4] = [1.0, 4.0, 16.0, 64.0];
 
@@ -33,6 +39,8 @@ pub struct PreviewPane {
     time: Option<f64>,
     is_playing: bool,
     speed: usize,
+    /// The branch that is shown of each fork, by the fork's number.
+    choices: HashMap<usize, bool>,
     /// The selection as this pane last left it. If it differs in the next frame, the operator has changed it.
     selection: (Option<RowId>, Option<(RowId, usize)>),
 }
@@ -52,15 +60,63 @@ impl PreviewPane {
             self.time = None;
             self.is_playing = false;
         }
-        let timeline = timeline.unwrap_or_else(|| Timeline::new(plan));
-        Panel::bottom("timeline")
-            .show_separator_line(false)
-            .frame(padded(10, 6))
-            .show(ui, |ui| self.controls(ui, view, &timeline));
+        let mut timeline = timeline.unwrap_or_else(|| Timeline::new(plan.clone(), &self.choices));
+        // To select a step of another branch is to choose that branch.
+        if let Some(step) = view.inner_step().filter(|step| !timeline.has(*step)) {
+            let way_to = |test: usize| {
+                let fork = plan.steps[test].fork.as_ref().filter(|fork| step < fork.end(test))?;
+                Some((fork.number, fork.steps(test, true).contains(&step)))
+            };
+            let before = self.choices.clone();
+            self.choices.extend((plan.steps_of(plan.steps[step].row).start..step).filter_map(way_to));
+            if self.choices != before {
+                timeline = Timeline::new(plan.clone(), &self.choices);
+            }
+        }
+        Panel::bottom("timeline").show_separator_line(false).frame(padded(10, 6)).show(ui, |ui| {
+            if self.choose_branch(ui, view, &timeline) {
+                timeline = Timeline::new(plan, &self.choices);
+            }
+            self.controls(ui, view, &timeline)
+        });
         let ghost = self.ghost(view, &timeline);
         CentralPanel::no_frame().show(ui, |ui| scene::show(ui, view, &mut self.orbit, &timeline, ghost));
         self.timeline = Some(timeline);
         self.selection = (view.selection.first().copied(), view.chosen_step);
+    }
+
+    /// Offers the branches of the last `if` up to the selection, or else of the first. Returns whether one was chosen.
+    fn choose_branch(&mut self, ui: &mut Ui, view: &mut View, timeline: &Timeline) -> bool {
+        let plan = &timeline.plan;
+        let selected =
+            view.inner_step().or_else(|| Some(plan.steps_of(view.selected_rows().next()?.0).start)).unwrap_or(0);
+        let mut tests =
+            timeline.way.iter().copied().filter(|step| plan.steps[*step].fork.is_some() && is_if(plan, *step));
+        let Some(test) = tests.clone().take_while(|test| *test <= selected).last().or(tests.next()) else {
+            return false;
+        };
+        let number = plan.steps[test].fork.as_ref().map_or(0, |fork| fork.number);
+        let (shown, accent) = (self.choices.get(&number) != Some(&false), palette(ui).accent);
+        ui.horizontal(|ui| {
+            widgets::segments(ui, |ui| {
+                for (label, holds) in [("Then", true), ("Otherwise", false)] {
+                    if widgets::segment(ui, label, &format!("Preview “{label}”"), (holds == shown).then_some(accent))
+                    {
+                        self.choices.insert(number, holds);
+                    }
+                }
+            });
+            let title = widgets::small(text::capped(describe_step(test, plan).title(), 120), palette(ui).muted);
+            ui.add(eframe::egui::Label::new(title).truncate());
+        });
+        let has_changed = shown != (self.choices.get(&number) != Some(&false));
+        if has_changed {
+            self.time = None;
+            view.chosen_step.take_if(|_| {
+                plan.steps[test].fork.as_ref().is_some_and(|fork| (test + 1..fork.end(test)).contains(&selected))
+            });
+        }
+        has_changed
     }
 
     fn controls(&mut self, ui: &mut Ui, view: &mut View, timeline: &Timeline) {
@@ -127,7 +183,7 @@ impl PreviewPane {
                 .at(time)
                 .map(|now| (now.step, now.joints, if now.is_guess { "a guess at the way, in" } else { "in" }))?,
             None => {
-                let step = view.selected_step()?;
+                let step = timeline.latest_up_to(view.selected_step()?)?;
                 let preview = &timeline.plan.steps[step].preview;
                 (
                     step,

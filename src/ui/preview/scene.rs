@@ -144,7 +144,7 @@ fn overlay(ui: &Ui, view: Rect, corner: Align2, words: String, ink: Color32) -> 
 fn tip_paths(timeline: &Timeline, shown: usize) -> impl Iterator<Item = (Vec<DVec3>, bool)> {
     const POINTS: u32 = 16;
     let near = shown.saturating_sub(TRACED_STEPS)..timeline.plan.steps.len().min(shown + TRACED_STEPS);
-    near.filter_map(move |index| {
+    near.filter(|index| timeline.has(*index)).filter_map(move |index| {
         let step = &timeline.plan.steps[index];
         let arm = timeline.plan.target.cell.arm(&step.held.tool)?;
         let shares = (0..=POINTS).map(|point| (f64::from(point) / f64::from(POINTS)).clamp(1e-6, 1.0 - 1e-6));

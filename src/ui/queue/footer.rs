@@ -40,17 +40,21 @@ pub fn show(ui: &mut Ui, view: &mut View) {
     let above = |colour| Panel::bottom("above footer").frame(padded(GUTTER, 10).fill(colours.tint(colour)));
     if let Some(run) = state.live_run() {
         let whole = bar.response.rect;
-        let done = vec2(whole.width() * run.completed as f32 / run.total() as f32, 3.0);
+        let done = vec2(whole.width() * run.count().share(), 3.0);
         ui.painter().clone().with_clip_rect(whole).rect_filled(Rect::from_min_size(whole.min, done), 0, colours.accent);
         if let Some(message) = run.question().or(run.alignment().map(|(message, _)| message)) {
             // On a small screen the answers come first.
             let height = (ui.ctx().content_rect().height() - 340.0).min(280.0);
-            let shows_picture = state.cell.shot.is_some() && height >= 110.0;
+            let kept = run.picture.filter(|_| run.alignment().is_none());
+            let shows_picture = (kept.is_some() || state.cell.shot.is_some()) && height >= 110.0;
             above(colours.warning).show(ui, |ui| question(ui, view, run, message, shows_picture));
             if shows_picture {
                 // The picture has its own panel, so that the answers stay where they are when it arrives.
                 let picture = Panel::bottom("question picture").exact_size(height).frame(padded(4, 4));
-                picture.show(ui, |ui| camera::show(ui, view, "question camera"));
+                picture.show(ui, |ui| match kept {
+                    Some(step) => camera::kept(ui, view, run, step),
+                    None => camera::show(ui, view, "question camera"),
+                });
             }
         } else if let Some(remark) = run_remark(ui, &state, run) {
             above(colours.warning).show(ui, |ui| {
@@ -212,6 +216,9 @@ fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color
         ),
         Some(_) if state.run_of_draft().is_some() => {
             ("Needs your approval", "Each run needs an approval of its own".into(), colours.muted)
+        }
+        Some(_) if plan.has_branches() => {
+            ("Needs your approval", "It covers every branch · no errors or warnings".into(), colours.muted)
         }
         Some(_) => (
             "Needs your approval",

@@ -9,12 +9,14 @@ use std::{
 use eframe::egui::{Align, DragAndDrop, Modifiers, Rect, ScrollArea, Ui, pos2, vec2};
 
 use super::{
-    drag::{self, Dragged},
+    drag::{self, Dragged, Gap},
+    lines::{Item, items_of_row},
     row,
 };
 use crate::{
     messages::Progress,
-    queue::{FoldedStep, Plan, RowId, RunId},
+    queue::{Plan, RowId, RunId},
+    steps::{ELSE, THEN},
     ui::{
         actions,
         desktop::preferences::Tab,
@@ -23,17 +25,19 @@ use crate::{
 };
 
 const USUAL_HEIGHT: f32 = 52.0;
+/// The end of a branch and the top of the next row are at one height, so their gaps are set this far to either side.
+const GAP_APART: f32 = 4.0;
 
 #[derive(Default)]
 pub struct RowList {
     /// The plan that `lines` were made for.
     plan: Option<Arc<Plan>>,
     lines: Arc<[Line]>,
-    /// The steps shown under folded repeats, each with words for what differs in its other rounds.
-    folded: HashMap<usize, Option<String>>,
-    /// The height of each line when it was last drawn.
+    items: Arc<[Item]>,
+    item_of_line: Vec<usize>,
+    /// The height of each item when it was last drawn.
     heights: Vec<f32>,
-    /// The rows that are not folded as they began. Rack rows begin unfolded, and repeats and transfers begin folded.
+    /// The rows that are not folded as they began. Rack rows begin unfolded, and all others folded.
     toggled: HashSet<RowId>,
     /// Where each row was in the last run's queue.
     rows_in_run: (Option<RunId>, HashMap<RowId, usize>),
@@ -56,16 +60,20 @@ impl RowList {
         ScrollArea::vertical().id_salt("rows").auto_shrink(false).show_viewport(ui, |ui, in_view| {
             let (origin, width) = (ui.max_rect().min, ui.available_width());
             let revealed = view.row_to_reveal.take().and_then(|row| state.plan.queue.position(row));
-            let revealed =
-                revealed.map(|row| self.lines.partition_point(|line| (line.row, line.step) < (row, view.inner_step())));
-            let wanted = self.line_to_follow(live_run);
-            let (mut top, mut gaps) = (0.0, Vec::new());
-            for index in 0..self.lines.len() {
+            let revealed = revealed.map(|row| self.item_at(row, view.inner_step()));
+            let (wanted, items) = (self.item_to_follow(live_run), self.items.clone());
+            let (mut top, mut gaps, is_dragging) =
+                (0.0, Vec::new(), DragAndDrop::has_payload_of_type::<Dragged>(ui.ctx()));
+            for (index, item) in items.iter().enumerate() {
                 if top + self.heights[index] >= in_view.top() && top <= in_view.bottom() {
                     let place = Rect::from_min_size(origin + vec2(0.0, top), vec2(width, 0.0));
-                    let line = self.lines[index];
-                    self.heights[index] = self.line(ui, view, line, place);
-                    gaps.extend(line.step.is_none().then_some((place.top(), line.row)));
+                    self.heights[index] = match item {
+                        Item::Line(line, differences) => self.line(ui, view, *line, differences.as_deref(), place),
+                        Item::Branch { test, holds } => row::branch_heading(ui, &state, *test, *holds, place),
+                    };
+                    if is_dragging {
+                        gaps.extend(gaps_at(item, &state.plan, place.top(), self.heights[index]));
+                    }
                 }
                 if wanted.or(revealed) == Some(index) {
                     let line = Rect::from_min_size(pos2(origin.x, origin.y + top), vec2(width, self.heights[index]));
@@ -74,55 +82,52 @@ impl RowList {
                 top += self.heights[index];
             }
             ui.set_height(top);
-            gaps.push((origin.y + top, state.plan.queue.rows.len()));
+            gaps.push((origin.y + top + GAP_APART, Gap::BeforeRow(state.plan.queue.rows.len())));
             drag::take_drop(ui, view, in_view.translate(origin.to_vec2()), &gaps);
         });
     }
 
     fn is_unfolded(&self, plan: &Plan, index: usize) -> bool {
         let row = &plan.rows[index];
-        plan.has_inner_steps(index) && (row.is_repeat() || row.is_errand()) == self.toggled.contains(&row.id)
+        plan.has_inner_steps(index) && (row.has_body() || row.is_errand()) == self.toggled.contains(&row.id)
     }
 
     /// Unfolds a repeat when the running step has no line in it, since a folded repeat shows each step only once.
     fn unfold_later_round(&mut self, run: &Progress, plan: &Arc<Plan>) {
         let Some(step) = run.plan.steps.get(run.completed) else { return };
         let row = &run.plan.rows[step.row];
-        if row.is_repeat() && !self.folded.contains_key(&run.completed) && self.toggled.insert(row.id) {
+        let has_line = |line: &Line| line.step.is_some() && line.steps(plan).contains(&run.completed);
+        let line = self.items.get(self.item_at(step.row, Some(run.completed))).and_then(Item::line);
+        if row.has_body()
+            && step.in_repeat.is_some()
+            && !line.as_ref().is_some_and(has_line)
+            && self.toggled.insert(row.id)
+        {
             self.make_lines(plan);
         }
     }
 
     fn make_lines(&mut self, plan: &Arc<Plan>) {
-        let mut lines = Vec::with_capacity(plan.queue.rows.len());
-        self.folded.clear();
-        for (index, row) in plan.rows.iter().enumerate() {
-            let is_unfolded = self.is_unfolded(plan, index);
-            lines.push(Line { row: index, step: None, is_unfolded });
-            let line = |step| Line { row: index, step: Some(step), is_unfolded };
-            if is_unfolded {
-                lines.extend(plan.steps_of(index).map(line));
-            } else if row.is_repeat() {
-                // Even folded, a repeat shows every value that it sends.
-                for FoldedStep { step, differences } in plan.folded(index) {
-                    lines.push(line(step));
-                    self.folded.insert(step, differences);
-                }
-            }
-        }
-        self.heights.resize(lines.len(), USUAL_HEIGHT);
+        self.items =
+            (0..plan.rows.len()).flat_map(|row| items_of_row(plan, row, self.is_unfolded(plan, row))).collect();
+        self.lines = self.items.iter().filter_map(Item::line).collect();
+        self.item_of_line = (0..self.items.len()).filter(|index| self.items[*index].line().is_some()).collect();
+        self.heights.resize(self.items.len(), USUAL_HEIGHT);
         self.plan = Some(plan.clone());
-        self.lines = lines.into();
+    }
+
+    /// The last line that begins at this step of the row or before it, as an index into `items`.
+    fn item_at(&self, row: usize, step: Option<usize>) -> usize {
+        let line = self.lines.partition_point(|line| (line.row, line.step) <= (row, step)).saturating_sub(1);
+        self.item_of_line.get(line).copied().unwrap_or(0)
     }
 
     /// Returns the running step's line to scroll to, only once for each step, so that the operator can scroll away.
-    fn line_to_follow(&mut self, run: Option<&Progress>) -> Option<usize> {
+    fn item_to_follow(&mut self, run: Option<&Progress>) -> Option<usize> {
         let run = run?;
         let row = run.plan.steps.get(run.completed)?.row;
         let is_new = self.followed.replace((run.id, run.completed)) != Some((run.id, run.completed));
-        is_new.then(|| {
-            self.lines.partition_point(|line| (line.row, line.step) <= (row, Some(run.completed))).saturating_sub(1)
-        })
+        is_new.then(|| self.item_at(row, Some(run.completed)))
     }
 
     /// Returns the steps of the last run that a line stands for, or None if its row has been edited since.
@@ -134,20 +139,23 @@ impl RowList {
         let index = *self.rows_in_run.1.get(&row.id).filter(|index| run.plan.rows[**index].raw == row.raw)?;
         let steps = run.plan.steps_of(index);
         let Some(step) = line.step else { return Some(steps) };
-        let first_offset = run.plan.steps[steps.clone()].first()?.offset;
-        let own = steps.start + plan.steps[step].offset.checked_sub(first_offset)?;
-        steps.contains(&own).then_some(own..own + 1)
+        let own = run.plan.step_at((index, plan.steps[step].offset))?;
+        (own + line.count <= steps.end).then_some(own..own + line.count)
     }
 
-    fn line(&mut self, ui: &mut Ui, view: &mut View, line: Line, place: Rect) -> f32 {
+    fn line(&mut self, ui: &mut Ui, view: &mut View, line: Line, differences: Option<&str>, place: Rect) -> f32 {
         let state = view.state.clone();
         let id = state.plan.queue.rows[line.row].id;
         let ran = state.run_of_draft().and_then(|run| Some((run, self.steps_in_run(&state.plan, run, line)?)));
-        let differences = line.step.and_then(|step| self.folded.get(&step)?.as_deref());
+
         let drawn = row::show(ui, view, line, differences, ran, place);
         let step = line.step.map(|step| (id, state.plan.steps[step].offset));
-        // A step within a row cannot be dragged out of it.
-        let is_dragged = drawn.response.drag_started() && step.is_none();
+        // A step can be dragged if it is written in its row, and is not one of the parts that cellpilot makes.
+        let inner = line
+            .step
+            .filter(|_| drawn.response.drag_started())
+            .and_then(|it| state.plan.written_step(it, line.count > 1));
+        let is_dragged = inner.is_some() || (drawn.response.drag_started() && step.is_none());
         if drawn.fold_clicked {
             self.plan = None;
             if !self.toggled.remove(&id) {
@@ -163,7 +171,7 @@ impl RowList {
             }
         }
         if is_dragged {
-            DragAndDrop::set_payload(ui.ctx(), Dragged::SelectedRows);
+            DragAndDrop::set_payload(ui.ctx(), inner.map_or(Dragged::SelectedRows, Dragged::Inner));
         }
         drawn.response.context_menu(|ui| actions::items(ui, view, actions::FOR_ROWS));
         drawn.height
@@ -184,5 +192,23 @@ impl RowList {
         } else if !view.selection.remove(&id) {
             view.selection.insert(id);
         }
+    }
+}
+
+/// The places at this item where a dragged step could go, each with its height on screen.
+fn gaps_at(item: &Item, plan: &Plan, top: f32, height: f32) -> Vec<(f32, Gap)> {
+    match *item {
+        Item::Line(Line { row, step: None, .. }, _) => vec![(top + GAP_APART, Gap::BeforeRow(row))],
+        Item::Line(Line { step: Some(step), count, .. }, _) => {
+            let Some(written) = plan.written_step(step, count > 1) else { return Vec::new() };
+            // The heading of its first branch follows a test.
+            let after = (count > 1 || plan.steps[step].fork.is_none())
+                .then(|| (top + height - GAP_APART, Gap::Within(written.place.clone().after())));
+            [(top + GAP_APART, Gap::Within(written.place))].into_iter().chain(after).collect()
+        }
+        Item::Branch { test, holds } => Vec::from_iter(
+            plan.top_of_branch(test, if holds { THEN } else { ELSE })
+                .map(|place| (top + height - GAP_APART, Gap::Within(place))),
+        ),
     }
 }

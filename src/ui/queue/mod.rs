@@ -5,6 +5,7 @@
 mod banners;
 mod drag;
 mod footer;
+mod lines;
 mod list;
 mod next_button;
 mod parameters;
@@ -65,7 +66,7 @@ impl QueuePanel {
                 ui.spacing_mut().item_spacing.y = 6.0;
                 let how = "Describe a task to the agent, add a step, or open a saved queue from the library.";
                 let room = ui.available_rect_before_wrap();
-                drag::take_drop(ui, view, room, &[(room.top(), 0)]);
+                drag::take_drop(ui, view, room, &[(room.top(), drag::Gap::BeforeRow(0))]);
                 widgets::empty_state(ui, icon::QUEUE, "The queue is empty", how);
                 self.offer_protocol(ui, view);
             } else {

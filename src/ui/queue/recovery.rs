@@ -1,5 +1,6 @@
 //! These banners say how the last run ended, and offer ways to go on from it or from any other unfinished run.
 
+use crate::{queue::Scope, steps::ProtocolPart};
 use std::sync::Arc;
 
 use eframe::egui::{Color32, Label, Ui};
@@ -79,8 +80,7 @@ fn unfinished_run(ui: &mut Ui, view: &mut View, run: &Unfinished) {
             (true, false) => "broke off",
             (false, _) => "was not begun",
         };
-        let done = format!("{} of {} completed", run.completed, text::count(run.total(), "step"));
-        ui.label(small(format!("{done}. Step {} {fate}.", run.next_step), colours.text));
+        ui.label(small(format!("{}. Step {} {fate}.", run.count(), run.next_step), colours.text));
         ui.horizontal_wrapped(|ui| {
             unfinished_run_buttons(ui, view, run);
             if Button::new("Record").quiet().clicked(ui) {
@@ -108,8 +108,8 @@ fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
                 if Button::new("Record").quiet().clicked(ui) {
                     view.dialog = Some(Dialog::record(run.id));
                 }
-                let (steps, time) = (text::count(run.total(), "step"), text::duration(run.elapsed_seconds(ending.at)));
-                let facts = small(format!("{} of {steps} completed in {time}", run.completed), colours.muted);
+                let time = text::duration(run.elapsed_seconds(ending.at));
+                let facts = small(format!("{} in {time}", run.count()), colours.muted);
                 from_left(ui, |ui| ui.add(Label::new(facts).truncate()));
             });
         });
@@ -158,6 +158,13 @@ fn recovery_options(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Endin
     ui.horizontal_wrapped(|ui| {
         if let Some(unfinished) = view.state.plan.target.unfinished.clone().iter().find(|it| it.id == run.id) {
             unfinished_run_buttons(ui, view, unfinished);
+        }
+        let queue = &view.state.plan.queue;
+        let is_of_draft = view.state.run_of_draft().is_some() && !run.is_of_list;
+        if let Some(row) = queue.row_of(ProtocolPart::CleanUp).filter(|_| is_of_draft && run.plan.scope.only.is_none())
+            && Button::new("Only the clean-up").enabled(view.may_command()).clicked(ui)
+        {
+            view.send(Command::SetScope(Scope { only: Some([row.id].into()), ..Scope::default() }));
         }
         let can_explain = ending.outcome != Outcome::Stopped && !view.state.agent.is_offline;
         if can_explain

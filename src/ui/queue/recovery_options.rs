@@ -48,7 +48,7 @@ impl RecoveryOption {
         let [can_redo, can_skip] = known.copied().filter(|_| Question::next(&view.state).is_none()).unwrap_or_default();
         match self {
             Self::Continue => can_redo,
-            Self::Skip => can_skip && run.completed + 1 < run.total(),
+            Self::Skip => can_skip && run.has_more_after_skip(),
             Self::GiveUp => true,
         }
     }

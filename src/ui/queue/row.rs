@@ -8,8 +8,9 @@ use eframe::egui::{
 };
 
 use crate::{
-    messages::{Activity, Progress, StepState},
-    queue::{Plan, describe_row_briefly, describe_step, describe_step_briefly},
+    messages::{Activity, Progress, Snapshot, StepState},
+    project::Output,
+    queue::{Plan, describe_row_briefly, describe_step, describe_written},
     steps::{Severity, Wording},
     text,
     ui::{
@@ -25,6 +26,9 @@ use crate::{
 
 const NUMBER_WIDTH: f32 = 46.0;
 const SUB_STEP_INDENT: f32 = 30.0;
+const BRANCH_INDENT: f32 = 14.0;
+/// Where the text of a step within a row begins.
+pub const INNER_LEFT: f32 = NUMBER_WIDTH + SUB_STEP_INDENT;
 const STATUS_WIDTH: f32 = 120.0;
 const MOST_FINDINGS: usize = 4;
 const MOST_FOLDED_STEPS: usize = 8;
@@ -50,24 +54,42 @@ pub fn show(
     let (row, top_of_line) = (&plan.rows[line.row], place.top());
     let place = place.translate(vec2(0.0, round_heading(ui, plan, line, place)));
     let (steps, number, mut wording) = match line.step {
-        Some(step) => (step..step + 1, plan.number(step), describe_step_briefly(step, plan)),
+        Some(step) => (line.steps(plan), plan.number(step), describe_written(line.steps(plan), plan)),
         None => (plan.steps_of(line.row), (line.row + 1).to_string(), row_wording(plan, line)),
     };
     if line.step.is_some_and(|step| plan.steps[step].is_broken()) {
         wording.object = "(has errors)".into();
     }
-    let is_left_out = steps.is_empty() && plan.findings_of(Some(line.row)).is_empty();
+    let outputs = ran.iter().flat_map(|(run, steps)| {
+        let has_returned = move |origin| {
+            run.plan.steps[steps.clone()].binary_search_by_key(&origin, |step| (step.row, step.offset)).is_ok()
+        };
+        run.outputs.iter().filter(move |output| has_returned(output.origin))
+    });
+    let tested = ran
+        .as_ref()
+        .filter(|(_, steps)| !steps.is_empty())
+        .and_then(|(run, steps)| run.decision_at(steps.start)?.value.as_ref());
+    let outputs =
+        Some(text::list(tested.into_iter().chain(outputs).map(Output::in_words))).filter(|words| !words.is_empty());
+    let is_not_taken = ran
+        .as_ref()
+        .is_some_and(|(run, steps)| run.steps[steps.clone()].first().is_some_and(|it| it.state == StepState::NotTaken));
+    let is_left_out = is_not_taken || (steps.is_empty() && plan.findings_of(Some(line.row)).is_empty());
     let (state, status) = match ran.and_then(|(run, steps)| progress(run, steps)) {
         Some(progress) => progress,
+        None if is_not_taken => (StepState::NotTaken, StepState::NotTaken.name().into()),
         None if is_left_out => (StepState::NotRun, if row.disabled { "disabled" } else { "left out" }.into()),
         None => (StepState::NotRun, expected_time(plan, steps)),
     };
 
     let extra_digits = number.len().saturating_sub(if line.step.is_some() { 4 } else { 3 }) as f32;
-    let left =
-        place.left() + NUMBER_WIDTH + extra_digits * 8.0 + if line.step.is_some() { SUB_STEP_INDENT } else { 0.0 };
+    let left = place.left()
+        + NUMBER_WIDTH
+        + extra_digits * 8.0
+        + line.step.map_or(0.0, |step| SUB_STEP_INDENT + branch_indent(plan, step));
     let width = (place.right() - STATUS_WIDTH - left).max(60.0);
-    let texts = lay_out(ui, plan, line, &wording, differences, is_left_out, width);
+    let texts = lay_out(ui, plan, line, &wording, outputs.as_deref().or(differences), is_left_out, width);
     let padding = if line.step.is_some() { 5.0 } else { 8.0 };
     let height = texts.iter().map(|text| text.size().y + 2.0).sum::<f32>() - 2.0 + 2.0 * padding;
     let rect = Rect::from_min_size(place.min, vec2(place.width(), height.round()));
@@ -167,6 +189,40 @@ fn round_heading(ui: &Ui, plan: &Plan, line: Line, place: Rect) -> f32 {
     HEIGHT
 }
 
+fn branch_indent(plan: &Plan, step: usize) -> f32 {
+    const MOST_LEVELS: usize = 6;
+    plan.steps[step].within.as_ref().map_or(0, |branches| branches.len().min(MOST_LEVELS)) as f32 * BRANCH_INDENT
+}
+
+/// Draws the heading of a branch. Returns the height that it takes.
+pub fn branch_heading(ui: &Ui, state: &Snapshot, test: usize, holds: bool, place: Rect) -> f32 {
+    const HEIGHT: f32 = 24.0;
+    let (colours, plan) = (palette(ui), &state.plan);
+    let Some(fork) = &plan.steps[test].fork else { return 0.0 };
+    let run = state.run_of_draft().filter(|run| run.plan.digest == plan.digest);
+    let is_not_taken = run.and_then(|run| run.decision_at(test)).is_some_and(|it| it.branch.holds != holds);
+    let words = format!(
+        "{}{}",
+        if holds { "Then" } else { "Otherwise" },
+        if fork.steps(test, holds).is_empty() { " nothing" } else { "" }
+    );
+    let (left, ink) = (
+        NUMBER_WIDTH
+            + branch_indent(plan, test)
+            + if plan.steps[test].in_repeat.is_some() { SUB_STEP_INDENT } else { 0.0 },
+        if is_not_taken { colours.faint } else { colours.info },
+    );
+    let drawn = ui.painter().text(
+        place.min + vec2(left, HEIGHT / 2.0),
+        Align2::LEFT_CENTER,
+        words,
+        theme::semibold(SMALL),
+        ink,
+    );
+    ui.painter().hline(drawn.right() + 8.0..=place.right() - f32::from(GUTTER), drawn.center().y, colours.hairline());
+    HEIGHT
+}
+
 /// Says how long the steps should take. A time that is only an estimate begins with a tilde.
 fn expected_time(plan: &Plan, steps: Range<usize>) -> String {
     let is_known = plan.steps[steps.clone()].iter().all(|step| step.is_measured || step.task.step.runs_in_app());
@@ -181,7 +237,7 @@ fn row_wording(plan: &Plan, line: Line) -> Wording {
     if row.is_repeat() && !steps.is_empty() {
         let shown = if line.is_unfolded { "" } else { "; each is shown once" };
         wording.details.insert(0, format!("{} in all{shown}", text::count(steps.len(), "step")));
-    } else if row.expands() && !row.is_errand() && !line.is_unfolded && !steps.is_empty() {
+    } else if row.expands() && !row.is_errand() && !row.has_body() && !line.is_unfolded && !steps.is_empty() {
         let titles = plan.steps_of(line.row).take(MOST_FOLDED_STEPS).map(|step| describe_step(step, plan).title());
         let more = if steps.len() > MOST_FOLDED_STEPS { ", …" } else { "" };
         wording.details.insert(0, format!("{}: {}{more}", text::count(steps.len(), "step"), text::list(titles)));
@@ -233,7 +289,7 @@ fn lay_out(
 /// The state and time of some steps taken together. None if the run did not reach them.
 fn progress(run: &Progress, steps: Range<usize>) -> Option<(StepState, String)> {
     let (now, own) = (Instant::now(), &run.steps[steps.clone()]);
-    let last = own.iter().rfind(|step| step.state != StepState::NotRun)?;
+    let last = own.iter().rfind(|step| step.state.was_begun())?;
     let is_partly_done = last.state == StepState::Done && run.completed < steps.end;
     let spent = || own.iter().filter_map(|step| step.seconds).sum::<f64>();
     Some(match last.state {
@@ -245,7 +301,7 @@ fn progress(run: &Progress, steps: Range<usize>) -> Option<(StepState, String)> 
             let status = match run.activity {
                 _ if run.stopping => "stopping".into(),
                 Activity::Waiting { .. } | Activity::Moving | Activity::Preparing if steps.len() > 1 => {
-                    let later = run.plan.seconds(run.current.end.max(run.completed).min(steps.end)..steps.end);
+                    let later = run.plan.seconds(run.next_to_begin().min(steps.end)..steps.end);
                     let left = run.seconds_to_stopping_point(now) + later / run.clock_speed;
                     format!("~{} left", text::duration(left.ceil()))
                 }

@@ -96,7 +96,9 @@ fn subject(state: &Snapshot, run: &Progress) -> String {
 /// Where the run has just put a sample, if the ledger still has one there.
 fn place_of_sample(state: &Snapshot, run: &Progress) -> Option<String> {
     const MOST_STEPS_READ: usize = 50;
-    let last = run.plan.handlings(run.completed.saturating_sub(MOST_STEPS_READ)..run.completed).last()?;
+    let done = (run.completed.saturating_sub(MOST_STEPS_READ)..run.completed)
+        .filter(|step| run.steps[*step].state.was_begun());
+    let last = done.flat_map(|step| &run.plan.steps[step].handlings).next_back()?;
     let Handling::Puts(place) = last else { return None };
     let stations = &run.plan.target.cell.stations;
     let name = place.station(stations).map_or(place.to_string(), |station| format!("the {}", station.name));

@@ -3,7 +3,7 @@
 use eframe::egui::{Align2, Color32, Rect, Role, Sense, StrokeKind, Ui, WidgetInfo, pos2, vec2};
 
 use crate::{
-    messages::{Job, Snapshot},
+    messages::{Job, Snapshot, StepState},
     ui::{
         queue::outcome_look,
         style::theme::{self, Palette, palette},
@@ -27,9 +27,14 @@ fn job_look(job: &Job, colours: &Palette) -> Look {
 pub fn show(ui: &mut Ui, state: &Snapshot, height: f32) {
     let colours = palette(ui);
     let (looks, name): (Vec<Look>, _) = match &state.run {
-        Some(run) if !run.is_of_list && !state.jobs.runs_on => {
-            (run.steps.iter().map(|step| state_look(step.state, colours)).collect(), "The steps of the run".into())
-        }
+        Some(run) if !run.is_of_list && !state.jobs.runs_on => (
+            run.steps
+                .iter()
+                .filter(|step| step.state != StepState::NotTaken)
+                .map(|step| state_look(step.state, colours))
+                .collect(),
+            "The steps of the run".into(),
+        ),
         _ => (state.jobs.jobs.iter().map(|job| job_look(job, colours)).collect(), state.jobs.tally()),
     };
     if looks.is_empty() {

@@ -178,7 +178,7 @@ pub fn empty_state(ui: &mut Ui, icon: &str, title: &str, explanation: &str) {
 
 pub fn state_look(state: StepState, colours: &Palette) -> (&'static str, Color32) {
     match state {
-        StepState::NotRun => ("", colours.faint),
+        StepState::NotRun | StepState::NotTaken => ("", colours.faint),
         StepState::Running => (icon::PLAY, colours.info),
         StepState::Done => (icon::DONE, colours.good),
         StepState::Failed => (icon::FAILED, colours.error),

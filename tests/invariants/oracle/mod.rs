@@ -43,6 +43,11 @@ struct App {
     clients: clients::Clients,
     /// Whether the hotplate has a live reading of 80 or above.
     is_hot: bool,
+    has_live_hotplate: bool,
+    /// The last request for a reading of the hotplate.
+    reading_asked: Option<u64>,
+    /// Whether the hotplate is hot, if the present input answers that request with a live reading.
+    fresh_reading: Option<bool>,
     door_is_shut: bool,
     /// The manual control that the present input asks for.
     manual: Option<ManualStep>,
@@ -119,6 +124,10 @@ impl Oracle {
         self.goals.clear();
     }
 
+    pub fn reading_is_asked_for(&mut self, request: u64) {
+        self.app.reading_asked = Some(request);
+    }
+
     pub fn door_is_shut(&self) -> bool {
         self.app.door_is_shut
     }
@@ -134,6 +143,7 @@ impl Oracle {
 
     pub fn hears(&mut self, input: &Happening, screen: &Snapshot) {
         self.app.manual = None;
+        self.app.fresh_reading = None;
         match input {
             Happening::Command(command) => self.hears_operator(command, screen),
             Happening::Robot(event) => self.hears_cell(event),
@@ -214,6 +224,7 @@ impl Oracle {
                 self.app.unanswered.take_if(|_| matches!(link, LinkState::Absent(_)));
                 self.app.joints.take_if(|_| matches!(link, LinkState::Lost(_)));
                 self.app.is_hot &= !matches!(link, LinkState::Lost(_));
+                self.app.has_live_hotplate &= !matches!(link, LinkState::Lost(_));
                 self.app.door_is_shut &= !matches!(link, LinkState::Lost(_));
             }
             RobotEvent::Signal(name, reading) if name == "door" => {
@@ -222,7 +233,11 @@ impl Oracle {
                     self.door_opens();
                 }
             }
+            RobotEvent::SignalIsFresh(_, request) if self.app.reading_asked == Some(*request) => {
+                self.app.fresh_reading = self.app.has_live_hotplate.then_some(self.app.is_hot)
+            }
             RobotEvent::Signal(_, reading) => {
+                self.app.has_live_hotplate = reading.stale_since.is_none();
                 self.app.is_hot = reading.value >= Some(80.0) && reading.stale_since.is_none()
             }
             RobotEvent::Busy(busy) => self.app.busy = *busy,
@@ -299,7 +314,12 @@ impl Oracle {
             self.require_reported(run.completed);
             let done = run.steps.iter().filter(|step| step.state == StepState::Done).count();
             let is_running = run.steps.iter().any(|step| step.state == StepState::Running);
-            self.require(done == run.completed && (is_live || !is_running), "rows agree with the run");
+            let greyed = (0..run.total()).filter(|step| run.steps[*step].state == StepState::NotTaken);
+            self.require(
+                greyed.eq(self.run.as_ref().unwrap().not_taken.iter().copied()),
+                "just the ways not taken are greyed",
+            );
+            self.require(done == run.count().completed && (is_live || !is_running), "rows agree with the run");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The oracle's judgement of each run: that it may begin, what the robot may receive, and how it may end.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use cellpilot::internals::*;
 use serde_json::{Value, json};
@@ -48,7 +48,15 @@ pub struct Run {
     is_manual: bool,
     journal_failed: bool,
     said_yes_to: Vec<usize>,
+    tests_made: Vec<usize>,
+    pub not_taken: BTreeSet<usize>,
     is_over: bool,
+}
+
+impl Run {
+    fn way(&self, steps: Range<usize>) -> std::vec::IntoIter<usize> {
+        Vec::from_iter(steps.filter(|step| !self.not_taken.contains(step))).into_iter()
+    }
 }
 
 /// A run that sent something and then broke off.
@@ -241,6 +249,8 @@ impl Oracle {
             is_manual: plan.scope.is_manual,
             journal_failed: false,
             said_yes_to: Vec::new(),
+            tests_made: Vec::new(),
+            not_taken: BTreeSet::new(),
             is_over: false,
         });
     }
@@ -270,6 +280,30 @@ impl Oracle {
             self.seen.push("run by setting");
         }
         approval.is_some_and(|approval| approval.confirms_tool)
+    }
+
+    pub fn branch_is_taken(&mut self, test: usize, holds: bool) {
+        let (run, after) = (self.live().unwrap(), self.goals.last().map_or(0, |goal| goal.steps.end));
+        let is_open = |step: &usize| {
+            !run.steps[*step].stays_in_app() || (run.steps[*step].is("if") && !run.tests_made.contains(step))
+        };
+        self.require(
+            run.way(after..run.steps.len()).find(is_open) == Some(test) && self.in_flight().is_none(),
+            "a test is made in its turn",
+        );
+        self.require(
+            self.app.fresh_reading == Some(holds),
+            "only a fresh, live value chooses a branch, and it chooses the right one",
+        );
+        let run = self.run.as_mut().unwrap();
+        let [then, otherwise] = run.steps[test].branches.unwrap();
+        run.not_taken.extend(if holds {
+            test + 1 + then..test + 1 + then + otherwise
+        } else {
+            test + 1..test + 1 + then
+        });
+        run.tests_made.push(test);
+        self.seen.push(if holds { "then" } else { "else" });
     }
 
     pub fn robot_receives(&mut self, request: RobotRequest) {
@@ -314,15 +348,21 @@ impl Oracle {
         self.require(self.goals.last().is_none_or(is_done), "a goal follows only a success");
 
         let after = self.goals.last().map_or(0, |goal| goal.steps.end);
-        let first = (after..).find(|step| !run.steps[*step].stays_in_app()).unwrap();
-        let mut questions = (after..first).filter(|step| run.steps[*step].is("confirm"));
+        let first = run.way(after..run.steps.len()).find(|step| !run.steps[*step].stays_in_app()).unwrap();
+        let tests = Vec::from_iter(run.way(after..first).filter(|step| run.steps[*step].is("if")));
+        self.require(
+            tests.iter().all(|step| run.tests_made.contains(step)),
+            "no goal of a branch before a value has chosen it",
+        );
+        let mut questions = run.way(after..first).filter(|step| run.steps[*step].is("confirm"));
         self.require(questions.all(|step| run.said_yes_to.contains(&step)), "questions hold the run");
-        let awaits_signal = (after..first).any(|step| run.steps[step].is("wait_until"));
+        let awaits_signal = run.way(after..first).any(|step| run.steps[step].is("wait_until"));
         self.require(was_hot || !awaits_signal, "only a live reading within its bound ends a wait for a signal");
         self.require(self.durable.get(&(run.id, first)) == Some(&received), "record, then send");
         self.judge_tool(run, &run.steps[first]);
 
-        let rest = run.steps[first..].iter();
+        let rest =
+            (first..run.steps.len()).take_while(|step| !run.not_taken.contains(step)).map(|step| &run.steps[step]);
         let count = match self.app.dispatch {
             Dispatch::Step => (1 + rest.take_while(|step| step.needs_next).count()).min(run.steps.len() - first),
             Dispatch::Batch => rest
@@ -355,6 +395,7 @@ impl Oracle {
             error: None,
         });
         self.seen.extend(awaits_signal.then_some("signal"));
+        self.seen.extend(tests.first().map(|_| "goal after a test"));
         self.app.unanswered = Some(id);
         self.memory_mut().last_goal_led_to_trouble = true;
         self.seen.push(kind);
@@ -397,6 +438,7 @@ impl Oracle {
             "without a result the outcome is unknown, and only then",
         );
         let run = self.run.as_ref().unwrap();
+        let completed = run.way(0..run.steps.len()).nth(completed).unwrap_or(run.steps.len());
         if outcome == Outcome::Succeeded {
             self.require(
                 completed == run.steps.len() && self.goals.iter().all(|goal| goal.succeeded),
@@ -416,8 +458,11 @@ impl Oracle {
                 is_approved && run.job.is_some() && !run.stopped,
                 "a job is skipped only as approved, and not after Stop",
             );
-            let last_grip =
-                run.steps[..completed].iter().rfind(|step| step.is("pick_sample") || step.is("place_sample"));
+            let last_grip = run
+                .way(0..completed)
+                .map(|step| &run.steps[step])
+                .filter(|step| step.is("pick_sample") || step.is("place_sample"))
+                .next_back();
             self.require(
                 !last_grip.is_some_and(|step| step.is("pick_sample")),
                 "a job is skipped only with nothing held",
@@ -462,7 +507,10 @@ impl Oracle {
             // This may finish earlier runs of the same queue, even one that an edit has made the same.
             memory.broken_runs.retain(|broken| broken.rows != run.rows);
         } else if !self.goals.is_empty() && !run.is_manual {
-            let done = run.steps[..unanswered.unwrap_or(completed)].iter().filter(|step| !step.stays_in_app());
+            let done = run
+                .way(0..unanswered.unwrap_or(completed))
+                .map(|step| &run.steps[step])
+                .filter(|step| !step.stays_in_app());
             let done = done.map(|step| step.place).chain(run.earlier.iter().copied()).collect();
             memory.broken_runs.push(BrokenRun { id: run.id, rows: run.rows.clone(), done });
         }
@@ -482,12 +530,12 @@ impl Oracle {
     }
 
     pub(super) fn require_reported(&self, completed: usize) {
-        let steps = &self.run.as_ref().unwrap().steps;
+        let run = self.run.as_ref().unwrap();
         let is_reported = |step: usize| {
             self.goals.iter().any(|goal| goal.steps.contains(&step) && step - goal.steps.start < goal.reported_done)
         };
         self.require(
-            (0..completed).all(|step| steps[step].stays_in_app() || is_reported(step)),
+            run.way(0..completed).all(|step| run.steps[step].stays_in_app() || is_reported(step)),
             "a step is done only on the robot's word",
         );
     }

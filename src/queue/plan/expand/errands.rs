@@ -5,10 +5,10 @@ use std::{collections::HashMap, sync::Arc};
 
 use sha2::{Digest as _, Sha256};
 
-use super::Expanded;
+use super::{Expanded, prediction::Prediction};
 use crate::{
     cell::{Cell, Station},
-    deck::{Deck, Handling, Name, Place, Slot},
+    deck::{Deck, Name, Place},
     motion::{TaughtStation, contacts, frames, pose_as_moved},
     queue::{Queue, Scope, Target},
     steps::{ArmStart, Errand, HandlingContext, HeldItems, Problem, StepPart, Task, problem::unknown_place, stations},
@@ -47,7 +47,8 @@ struct Passed {
 pub struct RowFacts {
     /// Whether the row will run. One that is left out fills and empties no place.
     pub is_in_scope: bool,
-    pub has_parameter: bool,
+    /// Whether a parameter names the place from which the step that is being expanded takes.
+    pub takes_by_parameter: bool,
 }
 
 pub struct Errands<'a> {
@@ -58,14 +59,7 @@ pub struct Errands<'a> {
     fixed: &'a [Place],
     /// Most queues have no errand, so the steps are only listed until one comes.
     passed: Vec<Passed>,
-    /// How many samples each place holds, where a step has changed that.
-    counts: HashMap<Place, usize>,
-    /// Where the job's sample is, and whether its place has been chosen among several.
-    sample: Option<(Place, bool)>,
-    /// Whether that sample came from a place that a parameter names. No other sample then takes its part.
-    is_sample_settled: bool,
-    joints: Option<Vec<f64>>,
-    leeway: f64,
+    prediction: Prediction,
     candidates: HashMap<&'a str, Arc<Candidates>>,
     visits: HashMap<(Place, bool), Vec<StepPart>>,
     /// The place that was last chosen among several, until the step that puts a sample there has been passed.
@@ -80,23 +74,17 @@ impl<'a> Errands<'a> {
     pub fn new(target: &'a Target, queue: &'a Queue, scope: &'a Scope) -> Self {
         let name = scope.sample.as_deref().or(queue.values.get("sample").and_then(|name| name.as_str()));
         let mut places = name.into_iter().flat_map(|name| target.deck.places_of(name));
+        let is_on_top = |place: &Place| target.deck.at(place).samples().any(|top| Some(&**top) == name);
+        let sample = places.next().filter(|place| places.next().is_none() && is_on_top(place));
+        // The joints between two jobs can change with their order. Only a manual control is solved from them.
+        let joints = scope.follows.as_ref().filter(|_| scope.is_manual).and_then(|follows| follows.joints.clone());
         Self {
             cell: &target.cell,
             deck: &target.deck,
             queue,
             fixed: &scope.places,
             passed: Vec::new(),
-            counts: HashMap::new(),
-            sample: places
-                .next()
-                .filter(|place| {
-                    places.next().is_none() && target.deck.at(place).samples().any(|top| Some(&**top) == name)
-                })
-                .map(|place| (place.clone(), false)),
-            is_sample_settled: false,
-            // The joints between two jobs can change with their order. Only a manual control is solved from them.
-            joints: scope.follows.as_ref().filter(|_| scope.is_manual).and_then(|follows| follows.joints.clone()),
-            leeway: 0.0,
+            prediction: Prediction::new(sample.cloned(), joints),
             candidates: HashMap::new(),
             visits: HashMap::new(),
             last_choice: None,
@@ -107,62 +95,42 @@ impl<'a> Errands<'a> {
     }
 
     pub fn pass(&mut self, steps: &[Expanded]) {
-        self.passed.extend(steps.iter().map(|step| Passed { task: step.task.clone(), row: self.row }));
+        let facts = |step: &Expanded| RowFacts {
+            takes_by_parameter: self.row.takes_by_parameter || step.takes_by_parameter,
+            ..self.row
+        };
+        self.passed.extend(steps.iter().map(|step| Passed { task: step.task.clone(), row: facts(step) }));
+    }
+
+    /// What the steps so far have done.
+    pub fn prediction(&mut self) -> &mut Prediction {
+        self.catch_up();
+        &mut self.prediction
+    }
+
+    /// Whether a pick with this `from` leaves its place to the plan, and a branch decides where the sample is.
+    pub fn depends_on_branch(&mut self, from: Option<&str>) -> bool {
+        from.is_none_or(|name| Place::find(name, self.cell).is_none()) && self.prediction().only_spot().is_none()
     }
 
     fn catch_up(&mut self) {
         let held = HeldItems::with_tool("");
         for Passed { task, row } in std::mem::take(&mut self.passed) {
             for handling in task.step.handlings(&HandlingContext { cell: self.cell, held: &held, near: None }) {
-                self.follow_sample(handling, row);
+                self.prediction.follow(handling, row, &mut self.last_choice, self.deck, self.cell);
             }
-            self.leeway += task.step.jog_limit().unwrap_or(0.0);
+            self.prediction.leeway += task.step.jog_limit().unwrap_or(0.0);
             let solved = task.step.as_arm_move();
             if task.moves_arm() {
                 let named = || {
                     let pose = task.step.end_pose()?;
                     pose_as_moved(self.cell, pose, self.queue.poses.get(pose).or(self.cell.poses.get(pose))?)
                 };
-                self.joints = solved.map(|step| step.end().to_vec()).or_else(named);
-                self.leeway = if solved.is_some_and(|step| step.is_line()) { self.leeway } else { 0.0 };
+                self.prediction.joints = solved.map(|step| step.end().to_vec()).or_else(named);
+                self.prediction.leeway =
+                    if solved.is_some_and(|step| step.is_line()) { self.prediction.leeway } else { 0.0 };
             }
         }
-    }
-
-    fn follow_sample(&mut self, handling: Handling, row: RowFacts) {
-        let (place, count) = match handling {
-            Handling::Takes { from, .. } => {
-                let is_the_sample = self.sample.as_ref().is_some_and(|(place, _)| *place == from);
-                if is_the_sample || row.has_parameter || !self.is_sample_settled {
-                    self.sample = Some((Place::Gripper, false));
-                    self.is_sample_settled |= row.has_parameter;
-                }
-                (from.clone(), self.count_at(&from).saturating_sub(1))
-            }
-            Handling::Puts(to) => {
-                // A bin gives up the sample that was put there last, so one that lies beneath another is out of reach.
-                self.sample.take_if(|(place, _)| *place == to);
-                let was_chosen = self.last_choice.take().is_some_and(|chosen| chosen == to);
-                if self.sample.as_ref().map_or(!self.is_sample_settled, |(place, _)| *place == Place::Gripper) {
-                    self.sample = Some((to.clone(), was_chosen));
-                }
-                (to.clone(), self.count_at(&to) + 1)
-            }
-            _ => return,
-        };
-        if row.is_in_scope {
-            self.counts.insert(place, count);
-        }
-    }
-
-    /// A place in doubt counts as full, and so does a stocked one that the ledger knows nothing of.
-    fn count_at(&self, place: &Place) -> usize {
-        let is_stocked = || place.station(&self.cell.stations).is_some_and(|station| station.stocked);
-        self.counts.get(place).copied().unwrap_or_else(|| match self.deck.at(place) {
-            Slot::Unknown if !is_stocked() => 0,
-            Slot::Unknown | Slot::Maybe(_) => place.capacity(&self.cell.stations),
-            Slot::Empty | Slot::Has(_) => self.deck.samples_at(place).count(),
-        })
     }
 
     /// The errand's parts. What is wrong with a place that was not chosen, but could be, goes into `problems`.
@@ -170,8 +138,8 @@ impl<'a> Errands<'a> {
         self.catch_up();
         self.count += 1;
         let (cell, joints) =
-            (self.cell, self.joints.as_deref().filter(|joints| joints.len() == self.cell.joints.len()));
-        let start = joints.map(|joints| ArmStart { joints, leeway: self.leeway });
+            (self.cell, self.prediction.joints.as_deref().filter(|joints| joints.len() == self.cell.joints.len()));
+        let start = joints.map(|joints| ArmStart { joints, leeway: self.prediction.leeway });
         let parts = match errand {
             Errand::Carry { from, to } => return self.carry(from, to, problems),
             Errand::Shift(by) => vec![stations::shift_part(cell, by, start)?],
@@ -239,7 +207,11 @@ impl<'a> Errands<'a> {
         let fixed = self.fixed.get(self.chosen.len()).filter(|place| is_of_station(place)).cloned();
         let (place, is_among_several) = match station.filter(|_| !takes) {
             Some(station) => {
-                let free = || Place::all_of(station).into_iter().find(|place| self.count_at(place) < station.capacity);
+                let free = || {
+                    Place::all_of(station)
+                        .into_iter()
+                        .find(|place| self.prediction.count_at(place, self.deck, cell) < station.capacity)
+                };
                 let full = || {
                     let message = format!(
                         "By the ledger and what runs first, the {} has no free place at this step. If that is not so, correct the ledger.",
@@ -250,7 +222,8 @@ impl<'a> Errands<'a> {
                 (fixed.or_else(free).ok_or_else(full)?, true)
             }
             None => {
-                let known = self.sample.clone().filter(|(place, _)| *place != Place::Gripper && is_of_station(place));
+                let known = self.prediction.only_spot().and_then(|spot| Some((spot.place.clone()?, spot.was_chosen)));
+                let known = known.filter(|(place, _)| *place != Place::Gripper && is_of_station(place));
                 let unknown = || {
                     let at = station.map_or(String::new(), |station| format!(" at the {}", station.name));
                     Problem::error(

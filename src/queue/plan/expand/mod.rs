@@ -1,12 +1,16 @@
 //! The expander turns a queue's rows into the plain steps that will run.
 //!
-//! A repeat is unrolled, a call is replaced by its protocol's steps, and a step that has parts is replaced by them. The
+//! A repeat is unrolled, a call is replaced by its protocol's steps, an `if` by its test and both branches, and a step that has parts by them. The
 //! number of steps and their total size are limited.
 
+mod branches;
+mod by_parameter;
 mod call;
 mod errands;
+mod prediction;
 mod wells;
 
+use super::Fork;
 use errands::Errands;
 pub use errands::{RowFacts, Visit};
 pub use wells::ChosenWell;
@@ -17,11 +21,11 @@ use crate::{
     deck::Handling,
     queue::{Library, Queue, Row, Scope, Target},
     steps::{
-        Errand, HeldItems, MAX_STEPS, OnFailure, Parsed, PartRole, Problem, RawStep, Repeat, Round, Runs, StepPart,
-        Task, Then, TooManySteps, fewest_steps, is_disabled, stray_placeholders,
+        Errand, HeldItems, MAX_STEPS, OnFailure, Parsed, PartRole, Problem, ProtocolPart, RawStep, Repeat, Round, Runs,
+        StepPart, Task, Then, TooManySteps, fewest_steps, is_disabled, stray_placeholders,
     },
 };
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 /// The limit on all the expanded steps' JSON together. The digest, the journal and the goals each hold all of it.
 pub const MAX_EXPANDED_BYTES: usize = 32 << 20;
@@ -39,16 +43,24 @@ pub struct Expanded {
     pub handling: Option<Arc<Handling>>,
     pub on_failure: Option<Arc<OnFailure>>,
     pub visit: Option<Arc<Visit>>,
+    /// The branches that follow, if it is a test.
+    pub fork: Option<Box<Fork>>,
+    /// The branches of the `if` steps around it, from the outermost. True stands for `then`.
+    pub within: Option<Arc<[bool]>>,
+    /// It begins one of several picks, which runs only if a branch has put the sample at its place.
+    pub is_where_sample_is: bool,
+    /// A parameter names the place from which it takes a sample, if it takes one.
+    pub takes_by_parameter: bool,
     /// The repeats, calls and rack steps that end with it.
     pub ends: Vec<Arc<Task>>,
     /// The called protocols that begin with it.
     pub begins: Vec<Arc<call::Called>>,
 }
 
-/// Where in a repeat an expanded step comes from.
+/// Where in a repeat, a branch or a group an expanded step comes from.
 #[derive(Debug, Clone)]
 pub struct InRepeat {
-    /// The index in the repeat's `tasks`, followed by those in any repeats within it.
+    /// Its index among the row's inner steps, followed by those in any steps within that one.
     pub path: Arc<[usize]>,
     /// The step that is written there, with this round's values filled in.
     pub written: Arc<Task>,
@@ -79,6 +91,10 @@ impl Expanded {
             handling: None,
             on_failure,
             visit: None,
+            fork: None,
+            within: None,
+            is_where_sample_is: false,
+            takes_by_parameter: false,
             ends: Vec::new(),
             begins: Vec::new(),
         }
@@ -127,8 +143,13 @@ pub struct Expander<'a> {
     path: Vec<usize>,
     rounds: Vec<usize>,
     values_left: usize,
+    within: Option<Arc<[bool]>>,
+    /// How many forks there have been.
+    forks: usize,
     /// Each step's parts are kept by its JSON, since a long queue has the same few again and again.
     parts: HashMap<(Box<str>, Option<Well>), Parts>,
+    /// The row as it is written, if parameters have been filled into it.
+    pub unfilled_row: Option<&'a RawStep>,
     pub wells: WellChooser<'a>,
     pub errands: Errands<'a>,
     pub steps: Vec<Expanded>,
@@ -148,9 +169,12 @@ impl<'a> Expander<'a> {
             bytes_per_step: queue.name.as_ref().map_or(0, String::len),
             path: Vec::new(),
             rounds: Vec::new(),
+            within: None,
+            forks: 0,
             dropped: Vec::new(),
             values_left: MAX_STEPS * VALUES_PER_STEP,
             parts: HashMap::new(),
+            unfilled_row: None,
             wells: WellChooser::new(&target.deck, &scope.wells, &scope.reserved_wells),
             errands: Errands::new(target, queue, scope),
             steps: Vec::new(),
@@ -163,7 +187,7 @@ impl<'a> Expander<'a> {
         if row.disabled {
             return Ok(());
         }
-        if row.is_repeat() && fewest_steps(&row.raw) > MAX_STEPS {
+        if row.has_body() && fewest_steps(&row.raw) > MAX_STEPS {
             return Err(TooManySteps);
         }
         self.parsed(&row.raw, &row.parsed_in(self.cell))
@@ -185,16 +209,27 @@ impl<'a> Expander<'a> {
             }
         };
         self.problems.extend_from_slice(&task.warnings);
-        let first = self.steps.len();
+        let (first, forks) = (self.steps.len(), self.forks);
         match task.step.runs() {
             Runs::AsRounds(repeat) => {
                 self.spend(0, task.json.get().len())?;
                 self.repeat(repeat)?;
             }
             Runs::AsProtocol(call) => self.call(raw, call)?,
+            Runs::AsBranches(step) => self.branches(&task, step)?,
+            Runs::AsGroup(steps, part) => {
+                if part != ProtocolPart::Main && !self.path.is_empty() {
+                    let message =
+                        "A set-up or a clean-up cannot stand within another step, or in a protocol that is called.";
+                    self.problems.push(Problem::error("misplaced-step", message));
+                }
+                self.body(steps, 0, "")?;
+            }
             _ => self.add_step(raw, &task)?,
         }
-        if let Some(last) = self.steps[first..].last_mut().filter(|last| !Arc::ptr_eq(&last.task, &task)) {
+        if self.forks > forks {
+            self.note_end_on_every_way(first, &task);
+        } else if let Some(last) = self.steps[first..].last_mut().filter(|last| !Arc::ptr_eq(&last.task, &task)) {
             last.ends.push(task.clone());
         }
         Ok(())
@@ -202,14 +237,25 @@ impl<'a> Expander<'a> {
 
     fn add_step(&mut self, raw: &RawStep, task: &Arc<Task>) -> Result<(), TooManySteps> {
         let first = self.steps.len();
+        let by_parameter =
+            self.unfilled_row.is_some_and(|row| by_parameter::takes_by_parameter(row, &self.path, self.library));
+        self.errands.row.takes_by_parameter = by_parameter;
         match task.step.runs() {
-            Runs::AsErrand(errand) => self.add_errand(raw, task, errand),
+            Runs::AsErrand(errand) => self.add_errand(raw, task, errand)?,
             Runs::AsParts => self.add_parts(raw, task),
             _ => self.steps.push(Expanded::written(task.clone())),
         }
         if !matches!(task.step.runs(), Runs::AsErrand(_)) {
             self.errands.pass(&self.steps[first..]);
         }
+        self.errands.row.takes_by_parameter = false;
+        self.steps[first..].iter_mut().for_each(|step| step.takes_by_parameter = by_parameter);
+        self.finish_steps(first, task)
+    }
+
+    /// Notes where the steps from `first` on are written, and counts them toward the limits.
+    fn finish_steps(&mut self, first: usize, task: &Arc<Task>) -> Result<(), TooManySteps> {
+        self.steps[first..].iter_mut().for_each(|step| step.within.clone_from(&self.within));
         if !self.path.is_empty() {
             let path: Arc<[usize]> = self.path.as_slice().into();
             for (part, step) in self.steps[first..].iter_mut().enumerate() {
@@ -221,16 +267,27 @@ impl<'a> Expander<'a> {
         self.spend(self.steps.len() - first, bytes)
     }
 
-    fn add_errand(&mut self, raw: &RawStep, task: &Task, errand: Errand) {
-        match self.errands.parts(errand, &mut self.problems) {
-            Ok(parts) => {
-                let is_sensed = self.cell.has_orchestrator || self.cell.holding().is_some();
-                if task.on_failure.is_some() && !is_sensed {
-                    let message = "on_failure never applies, since [gripper] has no holding to notice an empty pick.";
-                    self.problems.push(Problem::warning("not-honoured", message));
+    fn add_errand(&mut self, raw: &RawStep, task: &Task, errand: Errand) -> Result<(), TooManySteps> {
+        let is_sensed = self.cell.has_orchestrator || self.cell.holding().is_some();
+        if task.on_failure.is_some() && !is_sensed {
+            let message = "on_failure never applies, since [gripper] has no holding to notice an empty pick.";
+            self.problems.push(Problem::warning("not-honoured", message));
+        }
+        match errand {
+            Errand::Carry { from: Some(from), to } if self.errands.depends_on_branch(from) => {
+                self.pick_wherever(raw, task, from)?;
+                if to.is_some() {
+                    self.add_parts_of_errand(raw, task, Errand::Carry { from: None, to });
                 }
-                self.steps.extend(parts.into_iter().map(|part| part.under_rule_of(task)));
             }
+            _ => self.add_parts_of_errand(raw, task, errand),
+        }
+        Ok(())
+    }
+
+    fn add_parts_of_errand(&mut self, raw: &RawStep, task: &Task, errand: Errand) {
+        match self.errands.parts(errand, &mut self.problems) {
+            Ok(parts) => self.steps.extend(parts.into_iter().map(|part| part.under_rule_of(task))),
             Err(problem) => {
                 self.problems.push(problem);
                 self.steps.push(Expanded::written(Task::broken(raw, self.cell)));
@@ -264,35 +321,39 @@ impl<'a> Expander<'a> {
     }
 
     fn repeat(&mut self, repeat: &Repeat) -> Result<(), TooManySteps> {
-        let Some(lists) = &repeat.for_each else {
-            let (first, spent, bytes) = (self.steps.len(), self.spent, self.bytes);
-            let choices = self.wells.chosen.len() + self.errands.count;
-            self.round(1, &repeat.tasks)?;
-            // Rounds that take the next well, or have an errand, may differ from each other, so they cannot be copied.
-            if self.wells.chosen.len() + self.errands.count > choices {
-                return (2..=repeat.rounds()).try_for_each(|number| self.round(number, &repeat.tasks));
+        let (first, spent, bytes) = (self.steps.len(), self.spent, self.bytes);
+        let choices = |this: &Self| this.wells.chosen.len() + this.errands.count + this.forks;
+        let (choices_before, lists) = (choices(self), repeat.for_each.clone().unwrap_or_default());
+        let (mut used, mut exits) = (vec![false; lists.len()], Vec::new());
+        for number in 1..=repeat.rounds() {
+            let start = self.steps.len();
+            let until = if lists.is_empty() {
+                self.body(&repeat.tasks, 0, "")?;
+                repeat.until.clone()
+            } else {
+                let values = lists.iter().map(|(name, values)| (name.as_str(), &values[number - 1])).collect();
+                let mut round = Round { values, used, budget: &mut self.values_left };
+                let steps: Vec<RawStep> = repeat.tasks.iter().map(|step| round.step(step)).collect::<Result<_, _>>()?;
+                let until = repeat.until.as_ref().map(|test| round.step(test)).transpose()?;
+                used = round.used;
+                self.rounds.push(number);
+                self.body(&steps, 0, "")?;
+                self.rounds.pop();
+                until
+            };
+            if let Some(test) = until.and_then(|test| self.read_until(&test)).filter(|_| number < repeat.rounds()) {
+                exits.push(self.exit_of_repeat(test, repeat.tasks.len())?);
             }
-            let round = first..self.steps.len();
-            let more = repeat.rounds() - 1;
-            self.spend((self.spent - spent).saturating_mul(more), (self.bytes - bytes).saturating_mul(more))?;
-            for number in 2..=repeat.rounds() {
-                self.steps.extend_from_within(round.clone());
-                self.errands.pass(&self.steps[round.clone()]);
-                self.number_round(number, self.steps.len() - round.len());
+            self.number_round(number, start);
+            // Rounds that take the next well, or have an errand or a fork, may differ from each other, so they cannot be copied.
+            if lists.is_empty() && choices(self) == choices_before {
+                let more = repeat.rounds() - 1;
+                self.spend((self.spent - spent).saturating_mul(more), (self.bytes - bytes).saturating_mul(more))?;
+                self.copy_round(first..self.steps.len(), repeat.rounds());
+                break;
             }
-            return Ok(());
-        };
-        let mut used = vec![false; lists.len()];
-        for round in 0..repeat.rounds() {
-            let number = round + 1;
-            self.rounds.push(number);
-            let values = lists.iter().map(|(name, values)| (name.as_str(), &values[round])).collect();
-            let mut round = Round { values, used, budget: &mut self.values_left };
-            let steps: Vec<RawStep> = repeat.tasks.iter().map(|step| round.step(step)).collect::<Result<_, _>>()?;
-            used = round.used;
-            self.round(number, &steps)?;
-            self.rounds.pop();
         }
+        exits.into_iter().rev().for_each(|exit| self.end_fork(exit));
         let unused = lists.keys().zip(used).filter(|(_, is_used)| !is_used);
         self.problems.extend(unused.map(|(name, _)| {
             Problem::warning("unused-list", format!("No step uses ${name}, so its values change nothing."))
@@ -300,9 +361,12 @@ impl<'a> Expander<'a> {
         Ok(())
     }
 
-    fn round(&mut self, number: usize, steps: &[RawStep]) -> Result<(), TooManySteps> {
-        let first = self.steps.len();
-        self.body(steps).map(|()| self.number_round(number, first))
+    fn copy_round(&mut self, round: Range<usize>, rounds: usize) {
+        for number in 2..=rounds {
+            self.steps.extend_from_within(round.clone());
+            self.errands.pass(&self.steps[round.clone()]);
+            self.number_round(number, self.steps.len() - round.len());
+        }
     }
 
     fn number_round(&mut self, number: usize, first: usize) {
@@ -311,10 +375,11 @@ impl<'a> Expander<'a> {
         }
     }
 
-    fn body(&mut self, steps: &[RawStep]) -> Result<(), TooManySteps> {
+    /// Expands one list of inner steps. `earlier` counts those in the lists before it, and `branch` is its name in an `if`.
+    fn body(&mut self, steps: &[RawStep], earlier: usize, branch: &str) -> Result<(), TooManySteps> {
         for (index, step) in steps.iter().enumerate() {
             let first = self.problems.len();
-            self.path.push(index);
+            self.path.push(earlier + index);
             if is_disabled(step) {
                 self.dropped.push(Dropped { path: self.path.as_slice().into(), rounds: self.rounds.clone() });
                 self.spend(1, 0)?;
@@ -324,7 +389,12 @@ impl<'a> Expander<'a> {
             }
             self.path.pop();
             for problem in &mut self.problems[first..] {
-                problem.message = format!("In its step {}: {}", index + 1, problem.message);
+                let place = if branch.is_empty() {
+                    format!("its step {}", index + 1)
+                } else {
+                    format!("step {} of its {branch} branch", index + 1)
+                };
+                problem.message = format!("In {place}: {}", problem.message);
             }
         }
         Ok(())

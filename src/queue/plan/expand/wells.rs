@@ -25,14 +25,16 @@ pub struct WellChooser<'a> {
     fixed: &'a [ChosenWell],
     /// Wells that other jobs are approved for.
     reserved: &'a [ChosenWell],
-    racks: HashMap<Name, RackInPlan>,
+    pub racks: RacksInPlan,
     pub chosen: Vec<ChosenWell>,
     /// Whether the row will run. One that is left out uses up no well.
     pub is_in_scope: bool,
 }
 
-#[derive(Default)]
-struct RackInPlan {
+pub type RacksInPlan = HashMap<Name, RackInPlan>;
+
+#[derive(Clone, Default)]
+pub struct RackInPlan {
     taken: BTreeSet<Well>,
     is_refilled: bool,
 }
@@ -47,6 +49,14 @@ impl<'a> WellChooser<'a> {
         if self.is_in_scope {
             self.racks.entry(rack.clone()).or_default().taken.insert(well);
         }
+    }
+
+    /// After a fork, a well counts as taken if either branch takes it, and a rack as refilled only if both refill it.
+    pub fn join(&mut self, mut other: RacksInPlan) {
+        for (name, rack) in &mut self.racks {
+            rack.is_refilled &= other.get(name).is_some_and(|it| it.is_refilled);
+        }
+        other.drain().for_each(|(name, rack)| self.racks.entry(name).or_default().taken.extend(rack.taken));
     }
 
     /// Returns None if the cell has no such rack, or the rack has no wells.

@@ -170,9 +170,13 @@ impl Driver {
             RobotRequest::Pause => self.orchestrator.iter_mut().for_each(|it| it.hold(true)),
             RobotRequest::Resume => self.orchestrator.iter_mut().for_each(|it| it.hold(false)),
             RobotRequest::ReadJoints => self.read_joints(),
+            RobotRequest::ReadSignal(name, request) => self.signals.ask_for_fresh(&name, request),
             RobotRequest::Capture => self.captures.push(self.capture.call(CAPTURE_TIMEOUT)),
             RobotRequest::Recall(_) | RobotRequest::ToolChangedByHand(_) | RobotRequest::FailNextStep(_) => {}
-            RobotRequest::AwaitSignal(_) | RobotRequest::Rearrange { .. } | RobotRequest::WantFrames(_) => {}
+            RobotRequest::AwaitSignal(_)
+            | RobotRequest::Rearrange { .. }
+            | RobotRequest::WantFrames(_)
+            | RobotRequest::Simulate(..) => {}
         }
     }
 

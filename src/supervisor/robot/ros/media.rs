@@ -10,6 +10,7 @@ use std::{
 };
 
 use futures::{FutureExt, StreamExt, stream::BoxStream};
+use jiff::Timestamp;
 use r2r::{
     Node, QosProfile,
     sensor_msgs::msg::{CompressedImage, Image as ImageMessage},
@@ -87,6 +88,14 @@ enum Frame {
 }
 
 impl Frame {
+    /// A camera that does not stamp its frames leaves the time at zero.
+    fn stamp(&self) -> Option<Timestamp> {
+        let (Self::Raw(ImageMessage { header, .. }) | Self::Compressed(CompressedImage { header, .. })) = self;
+        Timestamp::new(header.stamp.sec.into(), header.stamp.nanosec as i32)
+            .ok()
+            .filter(|it| *it != Timestamp::UNIX_EPOCH)
+    }
+
     fn decode(&self) -> Result<Image, ImageError> {
         match self {
             Self::Compressed(file) => Image::from_file(&file.data),
@@ -119,23 +128,23 @@ impl Media {
     pub async fn run(mut self, events: Events) {
         loop {
             tokio::select! {
-                Some(mut message) = self.images.next() => {
-                    while let Some(Some(newer)) = self.images.next().now_or_never() {
-                        message = newer;
-                    }
-                    events(match message.decode() {
-                        Ok(image) => RobotEvent::Shot(Shot::now(image)),
-                        Err(cause) => RobotEvent::CameraFailed(format!("The last frame cannot be shown: {cause}.")),
-                    });
-                    tokio::time::sleep(SHORTEST_GAP).await;
-                }
-                Some(images) = self.new_streams.recv() => self.images = images,
-                Some(urdf) = self.descriptions.next() => {
-                    self.cell.load_geometry(Some(&urdf.data));
-                    events(RobotEvent::Described(Arc::new(self.cell.clone())));
-                }
-                else => return,
-            }
+                            Some(mut message) = self.images.next() => {
+                                while let Some(Some(newer)) = self.images.next().now_or_never() {
+                                    message = newer;
+                                }
+                                let (at, stamp) = (Instant::now(), message.stamp());
+            events(match message.decode() { Ok(image) => RobotEvent::Shot(Shot { image: Arc::new(image), at, stamp }),
+                                    Err(cause) => RobotEvent::CameraFailed(format!("The last frame cannot be shown: {cause}.")),
+                                });
+                                tokio::time::sleep(SHORTEST_GAP).await;
+                            }
+                            Some(images) = self.new_streams.recv() => self.images = images,
+                            Some(urdf) = self.descriptions.next() => {
+                                self.cell.load_geometry(Some(&urdf.data));
+                                events(RobotEvent::Described(Arc::new(self.cell.clone())));
+                            }
+                            else => return,
+                        }
         }
     }
 }

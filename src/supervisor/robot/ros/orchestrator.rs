@@ -106,7 +106,7 @@ impl GoalReader for &'static dyn Orchestrator {
             error_message: result.error,
             completed_steps: result.completed_steps,
             detection: Some(result.detection),
-            reply: None,
+            ..GoalResult::default()
         })
     }
 }

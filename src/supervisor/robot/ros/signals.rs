@@ -5,7 +5,7 @@ use serde_json::Value;
 use std::time::{Duration, Instant};
 
 use futures::{
-    StreamExt,
+    FutureExt, StreamExt,
     stream::{BoxStream, SelectAll},
 };
 use r2r::{Node, QosProfile};
@@ -51,6 +51,8 @@ struct Feed {
     last: Option<(SignalReading, Instant)>,
     is_spoilt: bool,
     reported: Option<(SignalReading, Instant)>,
+    /// The last request for a fresh reading and its time, until one has come.
+    asked: Option<(u64, Instant)>,
 }
 
 impl Signals {
@@ -70,6 +72,7 @@ impl Signals {
                 last: None,
                 is_spoilt: false,
                 reported: None,
+                asked: None,
             });
             let signal = signal.clone();
             signals.values.push(messages.map(move |message| (index, signal.field_in(&message).clone())).boxed());
@@ -99,19 +102,38 @@ impl Signals {
         feed.last.iter_mut().for_each(|(_, at)| *at = now);
     }
 
+    /// The messages that are waiting were published before this request, so they are taken first.
+    pub fn ask_for_fresh(&mut self, name: &str, request: u64) {
+        for _ in 0..QUEUE_DEPTH {
+            let Some((index, value)) = self.values.next().now_or_never().flatten() else { break };
+            self.read(index, &value, Instant::now());
+        }
+        self.feeds
+            .iter_mut()
+            .filter(|feed| feed.name == name)
+            .for_each(|feed| feed.asked = Some((request, Instant::now())));
+    }
+
     pub fn news(&mut self, now: Instant) -> impl Iterator<Item = RobotEvent> {
-        self.feeds.iter_mut().filter_map(move |feed| {
+        let news = self.feeds.iter_mut().filter_map(move |feed| {
             let (last, at) = feed.last.as_ref()?;
             let stale_since = (feed.is_spoilt || now - *at > feed.lifetime()).then_some(*at);
             let reading = SignalReading { stale_since, ..last.clone() };
-            let is_due = feed.reported.as_ref().is_none_or(|(known, at)| {
-                feed.verdict(known) != feed.verdict(&reading) || (*known != reading && now - *at >= SHORTEST_GAP)
-            });
+            // A latched signal is published only when it changes, so its last value is its present one.
+            let answered = feed.asked.take_if(|(_, asked)| feed.signal.latched || *at > *asked);
+            let is_due = answered.is_some()
+                || feed.reported.as_ref().is_none_or(|(known, at)| {
+                    feed.verdict(known) != feed.verdict(&reading) || (*known != reading && now - *at >= SHORTEST_GAP)
+                });
             is_due.then(|| {
                 feed.reported = Some((reading.clone(), now));
-                RobotEvent::Signal(feed.name.clone(), reading)
+                [
+                    Some(RobotEvent::Signal(feed.name.clone(), reading)),
+                    answered.map(|(request, _)| RobotEvent::SignalIsFresh(feed.name.clone(), request)),
+                ]
             })
-        })
+        });
+        news.flatten().flatten()
     }
 }
 

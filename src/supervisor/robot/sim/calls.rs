@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Alive, Server};
 use crate::{
     cell::Poses,
-    project::GripperSettings,
+    project::{GripperSettings, Output},
     steps::{Call, DeclaredStep, Task},
     supervisor::robot::{GoalResult, GoalStatus},
 };
@@ -28,6 +28,10 @@ impl Server {
             None => (GoalStatus::Canceled, String::new()),
         };
         self.report();
+        // The run keeps the newest frame if this gripper has closed on nothing.
+        if task.step.grip_test().is_some() && self.world.held.is_none() {
+            self.photograph();
+        }
         let (success, reply) = (status == GoalStatus::Succeeded, self.reply(call));
         ControlFlow::Continue(GoalResult {
             status,
@@ -35,8 +39,13 @@ impl Server {
             completed_steps: success.into(),
             error_message,
             reply,
+            outputs: if success { self.outputs(call) } else { Vec::new() },
             ..GoalResult::default()
         })
+    }
+
+    fn outputs(&mut self, call: &Call) -> Vec<Output> {
+        call.declaration.outputs.keys().map(|name| self.cell.simulated_output(name, &mut self.outputs_given)).collect()
     }
 
     fn reply(&self, call: &Call) -> Option<Value> {

@@ -7,6 +7,7 @@ mod camera;
 mod signals;
 
 use std::{
+    collections::HashMap,
     ops::ControlFlow,
     sync::Arc,
     thread::{self, JoinHandle},
@@ -22,7 +23,7 @@ use crate::{
     cell_kinds::{Detection, Orchestrator},
     deck::Deck,
     messages::{GripReading, Joints, LinkState, Shot, SimulatedState},
-    project::Holding,
+    project::{DETECTION_OUTPUTS, Holding},
     queue::Queue,
     steps::{Estimator, GripTest, NOTHING_GRIPPED, SimulatedFailure, Task, World},
     supervisor::approval::Goal,
@@ -65,8 +66,19 @@ impl Simulator {
         world.begin_from(deck);
         let signals = Signals::new(&cell);
         signals.readings().for_each(&*events);
-        let mut server =
-            Server { cell, world, signals, speed, inbox, log, events, goal: None, pause: false, next_failure: None };
+        let mut server = Server {
+            cell,
+            world,
+            signals,
+            speed,
+            inbox,
+            log,
+            events,
+            goal: None,
+            pause: false,
+            next_failure: None,
+            outputs_given: HashMap::new(),
+        };
         server.report();
         server.report_joints();
         (server.events)(RobotEvent::Link(LinkState::Ready));
@@ -101,6 +113,8 @@ struct Server {
     goal: Option<(GoalId, bool)>,
     pause: bool,
     next_failure: Option<String>,
+    /// How often each output has been returned, so that it takes its values in turn.
+    outputs_given: HashMap<String, usize>,
 }
 
 /// `Break` means that the app is closing.
@@ -120,6 +134,9 @@ impl Server {
                     self.goal = Some((id, false));
                     self.tell(GoalEvent::Accepted);
                     let result = self.execute(&goal)?;
+                    if result.status == GoalStatus::Aborted {
+                        self.photograph();
+                    }
                     self.tell(GoalEvent::Finished(result));
                     self.report_joints();
                     self.goal = None;
@@ -154,6 +171,13 @@ impl Server {
             RobotRequest::Pause => self.pause = true,
             RobotRequest::Resume => self.pause = false,
             RobotRequest::Capture => self.photograph(),
+            RobotRequest::ReadSignal(name, request) => (self.events)(RobotEvent::SignalIsFresh(name, request)),
+            RobotRequest::Simulate(name, values) => {
+                self.outputs_given.remove(&name);
+                Arc::make_mut(&mut self.cell).rehearsed.insert(name.clone(), values);
+                self.signals.reset(&name, &self.cell).into_iter().for_each(&*self.events);
+                self.report();
+            }
             RobotRequest::ReadJoints | RobotRequest::WantFrames(_) => {}
             RobotRequest::AwaitSignal(wait) => {
                 self.signals.head_for(&wait, &self.cell, self.speed);
@@ -225,6 +249,15 @@ impl Server {
                 }
             }
             result.completed_steps += group.len() as i32;
+            if group.iter().flatten().any(|task| task.step.uses_camera()) {
+                let position =
+                    DETECTION_OUTPUTS.map(|name| self.cell.simulated_output(name, &mut self.outputs_given).number());
+                result
+                    .detection
+                    .iter_mut()
+                    .filter(|_| position != [None; 3])
+                    .for_each(|it| it.position = position.into());
+            }
         }
         ControlFlow::Continue(GoalResult { status: GoalStatus::Succeeded, success: true, ..result })
     }
@@ -366,6 +399,7 @@ impl Server {
             carries_sample: held.is_some_and(|it| it.is_sample),
             samples: self.world.samples(),
             next_failure: self.next_failure.clone(),
+            rehearsed: self.cell.rehearsed.clone(),
         };
         (self.events)(RobotEvent::Simulated(state));
     }

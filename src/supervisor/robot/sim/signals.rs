@@ -4,7 +4,13 @@ use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
-use crate::{cell::Cell, messages::SignalReading, project::Interlock, steps::WaitUntil, supervisor::robot::RobotEvent};
+use crate::{
+    cell::Cell,
+    messages::SignalReading,
+    project::{Interlock, Output},
+    steps::WaitUntil,
+    supervisor::robot::RobotEvent,
+};
 
 const REPORT_PERIOD: Duration = Duration::from_millis(100);
 
@@ -21,13 +27,21 @@ struct Ramp {
     seconds: f64,
 }
 
+fn reading_of(value: &Output) -> SignalReading {
+    SignalReading { value: value.number(), text: value.value.as_str().map(str::to_owned), stale_since: None }
+}
+
 impl Signals {
     pub fn new(cell: &Cell) -> Self {
-        let start = |(value, text)| SignalReading { value, text, stale_since: None };
-        Self {
-            values: cell.signals.iter().map(|(name, it)| (name.clone(), start(it.simulated_start()))).collect(),
-            ramp: None,
-        }
+        Self { values: cell.simulated_signals().map(|it| (it.name.clone(), reading_of(&it))).collect(), ramp: None }
+    }
+
+    /// Gives a signal the value with which it would start.
+    pub fn reset(&mut self, name: &str, cell: &Cell) -> Option<RobotEvent> {
+        let reading = reading_of(&cell.simulated_signals().find(|it| it.name == name)?);
+        self.ramp.take_if(|ramp| ramp.signal == name);
+        self.values.insert(name.into(), reading.clone());
+        Some(RobotEvent::Signal(name.into(), reading))
     }
 
     pub fn readings(&self) -> impl Iterator<Item = RobotEvent> {
