@@ -5,4 +5,4 @@ cd "$(dirname "$0")/.."
 # shellcheck source=ros/env.sh
 . ros/env.sh
 export ROS_DOMAIN_ID="${ROS_DOMAIN_ID:-81}"
-cargo bench --locked --features ros --bench queue --bench jobs --bench window --bench latency --bench serve --bench soak
+cargo bench --locked --features ros --bench queue --bench jobs --bench schedule --bench window --bench latency --bench serve --bench soak

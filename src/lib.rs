@@ -20,6 +20,8 @@ mod motion;
 
 mod deck;
 
+mod schedule;
+
 mod steps;
 
 mod cell_kinds;
@@ -33,6 +35,8 @@ mod tools;
 mod chat;
 
 mod messages;
+
+mod timeline;
 
 mod setup;
 
@@ -60,6 +64,10 @@ pub use cli::main;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals {
+    pub mod schedule {
+        pub use crate::schedule::*;
+    }
+
     pub use crate::{
         agent::*,
         cell::*,

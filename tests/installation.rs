@@ -54,7 +54,7 @@ fn a_panic_on_any_thread_stops_the_run() {
 fn a_panic_in_the_supervisors_own_loop_cancels_the_goal_and_leaves_a_true_record() {
     let (sandbox, has_panicked) = (Sandbox::new(), AtomicBool::new(false));
     let listener = move |event| {
-        if matches!(event, Event::Recorded(Entry::Accepted { .. })) && !has_panicked.swap(true, Ordering::Relaxed) {
+        if matches!(event, Event::Recorded(Entry::Accepted { .. }, _)) && !has_panicked.swap(true, Ordering::Relaxed) {
             // Past the hook, which the test above has installed for its own client.
             std::panic::resume_unwind(Box::new("on purpose"));
         }

@@ -1,5 +1,6 @@
 //! These are the values that outputs and signals have on the simulator.
 
+use crate::project::convert_unit;
 use std::collections::HashMap;
 
 use serde_json::Value;
@@ -11,8 +12,14 @@ impl Cell {
     /// Reads `NAME=VALUE,...`, and returns the name with its values. No values stand for those of the settings.
     pub fn read_simulated_values(&self, typed: &str) -> Result<(String, Vec<Value>), &'static str> {
         let (name, values) = typed.split_once('=').ok_or("write it as NAME=VALUE,VALUE")?;
-        self.unit_of_value(name.trim()).ok_or("no step has an output of that name, and there is no such signal")?;
-        let read = |value: &str| serde_json::from_str(value).unwrap_or_else(|_| value.into());
+        let unit =
+            self.unit_of_value(name.trim()).ok_or("no step has an output of that name, and there is no such signal")?;
+        let with_unit = |value: &str| {
+            let (number, own) =
+                value.split_at(value.find(|letter: char| !letter.is_ascii_digit() && !"+-.".contains(letter))?);
+            Some(convert_unit(number.parse().ok()?, own.trim(), unit).ok()?.into())
+        };
+        let read = |value: &str| serde_json::from_str(value).ok().or_else(|| with_unit(value)).unwrap_or(value.into());
         let values = Vec::from_iter(values.split(',').map(str::trim).filter(|it| !it.is_empty()).map(read));
         if values.len() > 1 && self.signals.contains_key(name.trim()) {
             return Err("a signal takes only one value");

@@ -47,6 +47,9 @@ pub struct Args {
     /// The values that an output has on the simulator, in turn, or the one that a signal has
     #[arg(long, global = true, value_name = "NAME=VALUE,...", conflicts_with_all = ["ros", "connect"])]
     pub simulate: Vec<String>,
+    /// Let no job begin before the last has ended, even where a protocol allows that
+    #[arg(long, global = true)]
+    pub one_at_a_time: bool,
     /// Show a failure to start in a window too, for launchers that have no terminal
     #[arg(long)]
     pub errors_in_window: bool,
@@ -77,12 +80,12 @@ pub enum Headless {
         queue: Option<PathBuf>,
         #[command(flatten)]
         filling: Filling,
-        /// Run the rest of an unfinished run, as a new plan to approve, and then the jobs that were added with it
-        #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["queue", "set", "sheet"])]
-        continues: Option<RunId>,
-        /// With --continue, leave out the step at which that run broke off
-        #[arg(long, conflicts_with = "queue")]
-        skip: bool,
+        /// Run the rest of an unfinished run, as a new plan to approve, and then the jobs that were added with it. Jobs that broke off together are named together, as in 4,5
+        #[arg(long = "continue", value_name = "RUN", value_delimiter = ',', conflicts_with_all = ["queue", "set", "sheet"])]
+        continues: Vec<RunId>,
+        /// With --continue, leave out the step at which that run broke off. Of several runs, --skip=5 chooses which
+        #[arg(long, value_name = "RUN", num_args = 0..=1, require_equals = true, value_delimiter = ',', conflicts_with = "queue")]
+        skip: Option<Vec<RunId>>,
         /// Approve without asking. This acknowledges the warnings, except those that only a person can
         #[arg(long)]
         yes: bool,

@@ -34,7 +34,7 @@ use self::{
         filling::{Input, read_input},
     },
     output::{hints, logging, print_data, tell, terminal},
-    running::{run, run_jobs, submit},
+    running::{continue_jobs, run, run_jobs, submit},
 };
 use crate::{
     agent::OutsideAgent,
@@ -43,7 +43,7 @@ use crate::{
     host::{Config, LinkError, back_up},
     messages::{NewJobs, Origin, Role},
     project::{self, ServeSettings},
-    queue::Queue,
+    queue::{Queue, RunId},
     server,
     sheet::remember_columns,
     tools::Mode,
@@ -126,25 +126,32 @@ fn dispatch(args: &Args) -> CommandResult {
         Headless::Init { folder } => init::init(folder, args.ros, args.json),
         Headless::Check { queue, filling } => {
             let target = backend()?.described_target()?;
-            check::check(target.clone(), read_input(queue, filling, &target.cell)?, args.json)
+            check::check(target.clone(), read_input(queue, filling, &target.cell)?, args.one_at_a_time, args.json)
         }
         Headless::Preview { queue, filling } => {
             let target = backend()?.described_target()?;
-            preview::preview(target.clone(), read_input(queue, filling, &target.cell)?, args.json)
+            preview::preview(target.clone(), read_input(queue, filling, &target.cell)?, args.one_at_a_time, args.json)
         }
         Headless::Run { unattended: true, .. } if remote.is_none() => {
             Err("--unattended needs --connect, since only a server's run outlives this command".into())
         }
         Headless::Run { queue, filling, continues, skip, yes, unattended } => {
-            let (approving, rest) =
-                (Approving { yes: *yes, is_unattended: *unattended }, continues.map(|run| (run, *skip)));
-            start_run(backend()?, queue.as_deref(), filling, rest, approving, args.json)
+            let approving = Approving { yes: *yes, is_unattended: *unattended, one_at_a_time: args.one_at_a_time };
+            if let Some(run) = skip.iter().flatten().find(|run| !continues.contains(run)) {
+                return Err(format!("--skip names run {run}, and --continue does not").into());
+            }
+            if continues.len() > 1 && skip.as_ref().is_some_and(Vec::is_empty) {
+                return Err("say which runs skip their step, as in --skip=4,5".into());
+            }
+            let skips = |run: &RunId| skip.as_ref().is_some_and(|runs| runs.is_empty() || runs.contains(run));
+            let rests = Vec::from_iter(continues.iter().map(|run| (*run, skips(run))));
+            start_run(backend()?, queue.as_deref(), filling, &rests, approving, args.json)
         }
         Headless::Serve { listen, certificate, key } => {
             let flags = ServeSettings { listen: listen.clone(), certificate: certificate.clone(), key: key.clone() };
             serve::serve(config()?.with_agent()?, flags)
         }
-        Headless::Jobs { change } => jobs::jobs(backend()?, change.as_ref(), args.json),
+        Headless::Jobs { change } => jobs::jobs(backend()?, change.as_ref(), args.one_at_a_time, args.json),
         Headless::Backup { file } => {
             back_up(&home, file)?;
             if args.json {
@@ -187,13 +194,13 @@ fn dispatch(args: &Args) -> CommandResult {
     }
 }
 
-/// Starts the kind of `run` that fits the flags and the token. `rest` names a run to continue, and says whether to skip
+/// Starts the kind of `run` that fits the flags and the token. `rests` names the runs to continue, each with whether to skip
 /// a step.
 fn start_run(
     mut backend: Backend,
     path: Option<&Path>,
     filling: &args::Filling,
-    rest: Option<(crate::queue::RunId, bool)>,
+    rests: &[(RunId, bool)],
     approving: Approving,
     as_json: bool,
 ) -> CommandResult {
@@ -228,8 +235,18 @@ fn start_run(
             run::run(console, run::What::Queue { queue: queue.into(), source }, approving, as_json)
         }
         (None, _) => {
-            let (run, skips) = rest.ok_or("name a queue, or a run to continue")?;
-            run::run(console, run::What::RestOf { run, skips }, approving, as_json)
+            let state = console.client.snapshot();
+            let together = state.jobs.broken_together(&state.plan.target.unfinished);
+            match *rests {
+                [(run, skips)] if together.iter().all(|it| it.id != run) => {
+                    run::run(console, run::What::RestOf { run, skips }, approving, as_json)
+                }
+                _ if let Some((run, _)) = rests.iter().find(|(run, _)| together.iter().all(|it| it.id != *run)) => {
+                    Err(format!("run {run} is not one of several jobs that broke off together, so continue it alone")
+                        .into())
+                }
+                _ => continue_jobs::continue_together(console, rests, approving, as_json),
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ mod dial;
 mod json;
 mod remote;
 
+use crate::queue::RunId;
 use std::{
     collections::HashMap,
     sync::{
@@ -31,7 +32,8 @@ pub enum Event {
     Changed(Arc<Snapshot>),
     /// There is a new snapshot in which only the camera frame changed.
     CameraChanged,
-    Recorded(Entry),
+    /// An entry of the journal, with its run.
+    Recorded(Entry, Option<RunId>),
     /// A command that was sent with `send` has been answered.
     Answered,
     /// Such a command was refused for a reason that the snapshot's notice does not show.
@@ -189,7 +191,7 @@ impl Shared {
                 let is_back = state.loss.take().is_some();
                 state.connections += u64::from(is_back);
                 state.snapshot = Some(new.clone());
-                recorded.into_iter().map(Event::Recorded).for_each(listener);
+                recorded.into_iter().map(|(run, entry)| Event::Recorded(entry, run)).for_each(listener);
                 drop(state);
                 self.state_changed.notify_all();
                 listener(if is_only_camera && !is_back { Event::CameraChanged } else { Event::Changed(new) });

@@ -8,8 +8,8 @@ use std::{collections::BTreeSet, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Deck, Name, Place};
-use crate::cell::Well;
+use super::{Deck, Name, Place, Slot};
+use crate::cell::{Station, Well};
 
 /// The smallest part of a deck that can change independently of the rest.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -43,6 +43,30 @@ impl Footprint {
 
     pub fn fits(&self, deck: &Deck) -> bool {
         self.parts.iter().all(|part| self.before.agrees_on(part, deck))
+    }
+
+    /// Changes these parts as the plan would, on a deck that other jobs change too. A bin keeps what they have put into it.
+    pub fn leave_parts_on(&self, parts: &BTreeSet<DeckPart>, deck: &mut Deck, stations: &[Station]) {
+        for part in parts {
+            match part {
+                DeckPart::Place(bin)
+                    if bin.capacity(stations) > 1
+                        && self.before.samples_at(bin).count() < self.after.samples_at(bin).count() =>
+                {
+                    for sample in self.after.samples_at(bin).skip(self.before.samples_at(bin).count()) {
+                        if deck.samples_at(bin).all(|there| there != sample) {
+                            deck.add(bin, Slot::Has(sample.clone()));
+                        }
+                    }
+                }
+                DeckPart::Sample(_) => {}
+                part => deck.copy(part, &self.after),
+            }
+        }
+    }
+
+    pub fn changed_parts(&self) -> BTreeSet<DeckPart> {
+        self.parts.iter().filter(|part| !self.before.agrees_on(part, &self.after)).cloned().collect()
     }
 
     /// Changes the deck as the plan would.

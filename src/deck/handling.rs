@@ -50,6 +50,15 @@ fn is_named_by_cellpilot(name: &str) -> bool {
 }
 
 impl Handling {
+    /// The place at which it takes or leaves a sample, if that is known.
+    pub fn place(&self) -> Option<&Place> {
+        match self {
+            Self::Takes { from: place, .. } | Self::Puts(place) => Some(place),
+            Self::Grasps(place) | Self::Releases(place) => place.as_ref(),
+            Self::LosesTrack | Self::Uses { .. } | Self::AwaitsRefill { .. } | Self::Tip { .. } => None,
+        }
+    }
+
     /// The parts of the deck that it reads or changes.
     pub fn parts(&self) -> impl Iterator<Item = DeckPart> + use<> {
         let (place, other) = match self {

@@ -197,6 +197,12 @@ pub enum Entry {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         uptime: Option<Uptime>,
     },
+    /// The step's `within` counts from this moment.
+    DeadlineCounts {
+        step: usize,
+        since: i64,
+        uptime: Option<Uptime>,
+    },
     /// The time that really passed, from when a wait began to count until the cell began its next step or the run
     /// ended.
     Waited {

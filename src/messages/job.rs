@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Outcome;
-use crate::queue::{Digest, Finding, JobCheck, JobDetails, RunId};
+use crate::{
+    queue::{Digest, Finding, JobCheck, JobDetails, RunId},
+    schedule::Work,
+};
 
 /// How a job came to be run. Every run is of a job, and the history keeps this with it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,6 +55,19 @@ pub struct Job {
     /// This is set if a script submitted the job. Such a job is not stored, since no script waits for it after a
     /// restart.
     pub submitted: Option<Arc<Submitted>>,
+    /// It was approved to run one at a time.
+    #[serde(default)]
+    pub is_alone: bool,
+    /// This is set while it is in line again, or running, as the rest of a run that broke off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rest: Option<JobRest>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct JobRest {
+    pub attempt: Attempt,
+    /// Whether the step at which that broke off is left out.
+    pub skips: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -79,12 +95,34 @@ pub struct SeenJob {
 
 impl Job {
     pub fn new(id: JobId, protocol: JobId, details: Arc<JobDetails>) -> Self {
-        Self { id, protocol, details, is_held: false, is_approved: false, check: None, attempt: None, submitted: None }
+        Self {
+            id,
+            protocol,
+            details,
+            is_held: false,
+            is_approved: false,
+            check: None,
+            attempt: None,
+            submitted: None,
+            is_alone: false,
+            rest: None,
+        }
     }
 
     /// Whether the job is in line to run: it is waiting, and is not held.
     pub fn is_in_line(&self) -> bool {
         self.is_waiting() && !self.is_held
+    }
+
+    /// What it needs of the arm and the places, if it may overlap with other jobs.
+    pub fn work(&self) -> Option<&Arc<Work>> {
+        self.check.as_ref()?.work.as_ref().filter(|_| self.may_overlap())
+    }
+
+    /// A set-up or a clean-up concerns every sample, and a script waits for its job alone.
+    pub fn may_overlap(&self) -> bool {
+        self.rest.is_some()
+            || !(self.details.runs_once() || self.submitted.is_some() || (self.is_alone && self.is_approved))
     }
 
     pub fn is_waiting(&self) -> bool {

@@ -8,11 +8,11 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Job, JobId, JobLine, Outcome, SeenJob};
+use super::{Job, JobId, JobLine, JobRest, Outcome, SeenJob};
 use crate::{
     cell::Cell,
-    queue::{Finding, JobDetails, Plan, Queue, RunId, Target},
-    steps::ProtocolPart,
+    queue::{CannotContinue, Finding, JobDetails, JobStart, Plan, Queue, RunId, Scope, Target, Unfinished},
+    steps::{Problem, ProtocolPart},
     text,
 };
 
@@ -73,6 +73,9 @@ pub struct JobsConsent {
     /// The jobs may go on if the connection of the operator in control is lost.
     #[serde(default)]
     pub is_unattended: bool,
+    /// The jobs do not overlap, even where their protocol allows it.
+    #[serde(default)]
+    pub one_at_a_time: bool,
 }
 
 impl JobList {
@@ -145,13 +148,53 @@ impl JobList {
     }
 
     pub fn index_of_run(&self, run: RunId) -> Option<usize> {
-        self.jobs.index_of(|job| job.attempt.is_some_and(|attempt| attempt.run == run))
+        self.jobs.index_of(|job| {
+            job.attempt.into_iter().chain(job.rest.map(|it| it.attempt)).any(|attempt| attempt.run == run)
+        })
+    }
+
+    /// Whether the rest of this run is in the list.
+    pub fn is_in_line_again(&self, run: RunId) -> bool {
+        self.job_of_run(run).is_some_and(|job| job.rest.is_some())
+    }
+
+    /// Those of these runs that could overlap, and whose jobs are still in the list.
+    pub fn overlapped<'a>(&self, unfinished: &'a [Unfinished]) -> Vec<&'a Unfinished> {
+        unfinished.iter().filter(|run| run.has_overlapped() && self.job_of_run(run.id).is_some()).collect()
+    }
+
+    /// The runs that go on together, as jobs of the list. A single one goes on as the draft instead.
+    pub fn broken_together<'a>(&self, unfinished: &'a [Unfinished]) -> Vec<&'a Unfinished> {
+        let runs = self.overlapped(unfinished);
+        if runs.len() > 1 || runs.iter().any(|run| self.is_in_line_again(run.id)) { runs } else { Vec::new() }
+    }
+
+    /// Whether the clean-up of this run's job has been begun since. The rest of a job would find the cell as that has left it,
+    /// and the rest of a set-up would have none to follow.
+    pub fn is_cleaned_up(&self, run: RunId) -> bool {
+        let is_clean_up = |job: &Job| job.details.part == Some(ProtocolPart::CleanUp);
+        self.job_of_run(run).filter(|job| !is_clean_up(job)).is_some_and(|job| {
+            self.jobs.iter().any(|it| it.protocol == job.protocol && is_clean_up(it) && !it.is_waiting())
+        })
     }
 
     /// Makes the job's plan, as it was last checked.
     pub fn plan_of(&self, job: &Job, target: &Target) -> Plan {
         let start = job.check.as_ref().map(|check| check.start()).unwrap_or_default();
-        target.job_plan(&self.protocol_of(job).queue, &job.details, start)
+        self.plan_from(job, target, start)
+    }
+
+    /// The rest of a run starts from the target's deck, since it runs among the others and not after them.
+    pub fn plan_from(&self, job: &Job, target: &Target, start: JobStart) -> Plan {
+        let protocol = &self.protocol_of(job).queue;
+        let Some(JobRest { attempt, skips }) = job.rest else { return target.job_plan(protocol, &job.details, start) };
+        let (own, others): (Vec<_>, Vec<_>) =
+            self.overlapped(&target.unfinished).into_iter().partition(|run| run.id == attempt.run);
+        let run = own.first().ok_or(CannotContinue::NotUnfinished(attempt.run));
+        run.and_then(|run| run.rest_among(&others, skips, target)).unwrap_or_else(|why| {
+            let problem = Problem::error("cannot-continue", why.to_string());
+            Plan::with_error(Arc::new(protocol.of_job(&job.details)), target.clone(), Scope::default(), problem)
+        })
     }
 }
 

@@ -40,7 +40,7 @@ pub use export::{as_text, csv_writer};
 #[cfg(any(feature = "ros", feature = "internals"))]
 pub use graph::TopicPublisher;
 pub use graph::{GraphEntry, RosGraph};
-pub use job::{Attempt, Job, JobId, JobSource, SeenJob, Submitted};
+pub use job::{Attempt, Job, JobId, JobRest, JobSource, SeenJob, Submitted};
 pub use job_line::JobLine;
 pub use jobs::{JobEdit, JobList, JobProtocol, JobsConsent, NewJobs, Origin};
 pub use ledger::{CellAndLink, Declared, Ledger, Sample};
@@ -49,7 +49,7 @@ pub use permits::{
     JobNews, LONGEST_PERMIT_DAYS, LivePermit, MOST_PERMITTED_RUNS, PermitConsent, PermitTerms, Permits, Submission,
     SubmittedState,
 };
-pub use progress::{Activity, Ending, Pause, Progress, RunFacts, StepProgress};
+pub use progress::{Activity, Ending, Pause, Progress, RunFacts, RunningDeadline, StepProgress};
 pub use query::{Answer, HistoryQuery, LedgerReport, ProjectChange, ProjectQuery, QueueSummary, SavedQueue};
 pub use readiness::Readiness;
 pub use record::{GivenValue, JournalLine, RunEvent, RunRecord, RunSummary, StepRecord, run_title};
@@ -75,8 +75,8 @@ pub enum Update {
     Welcome(Peer),
     State {
         snapshot: std::sync::Arc<Snapshot>,
-        /// What has been added to the journal along with these changes.
-        recorded: Vec<Entry>,
+        /// What has been added to the journal along with these changes, each entry with its run.
+        recorded: Vec<(Option<crate::queue::RunId>, Entry)>,
         /// Whether only the camera has news. A window that does not show the camera need not redraw then.
         is_only_camera: bool,
     },

@@ -10,7 +10,8 @@ use super::{CellState, Command, JobId, Outcome, StepState, age::Age};
 use crate::{
     deck::{Correction, Grip, Place},
     project::{Dispatch, Output},
-    queue::{Decision, Plan, RunId, StepCount},
+    queue::{Decision, Offset, Plan, RunId, StepCount, UnderWay},
+    schedule::{Time, Work},
     steps::Runs,
 };
 
@@ -54,11 +55,31 @@ pub struct Progress<P = Arc<Plan>> {
     /// The index of the `picture` step whose frame the next question shows.
     #[serde(default)]
     pub picture: Option<usize>,
+    /// The deadlines that have begun to count.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deadlines: Vec<RunningDeadline>,
+    /// Whether it lets other jobs have the arm at its rests, and whether they may have it now.
+    #[serde(default)]
+    pub can_overlap: bool,
+    #[serde(default)]
+    pub is_resting: bool,
+    /// The step at which it last let go of the arm, until it has that again.
+    #[serde(default)]
+    pub rest: Option<usize>,
     #[serde(with = "Age")]
     #[schemars(with = "f64")]
     pub started: Instant,
     pub ending: Option<Ending>,
     pub clock_speed: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RunningDeadline {
+    /// An index into the plan's deadlines.
+    pub index: usize,
+    #[serde(with = "Age")]
+    #[schemars(with = "f64")]
+    pub since: Instant,
 }
 
 /// Why a run is paused, or is about to be.
@@ -99,6 +120,8 @@ pub enum Activity {
         #[schemars(with = "f64")]
         until: Instant,
     },
+    /// Its rest is over, and another job has the arm or goes first.
+    AwaitingTurn,
     Asking,
     Paused,
 }
@@ -145,6 +168,10 @@ impl<P> Progress<P> {
             outputs,
             decisions,
             picture,
+            deadlines,
+            can_overlap,
+            is_resting,
+            rest,
             started,
             ending,
             clock_speed,
@@ -170,6 +197,10 @@ impl<P> Progress<P> {
             outputs,
             decisions,
             picture,
+            deadlines,
+            can_overlap,
+            is_resting,
+            rest,
             started,
             ending,
             clock_speed,
@@ -233,6 +264,44 @@ impl Progress {
     pub fn remaining_seconds(&self, now: Instant) -> f64 {
         let later = self.next_to_begin()..self.total();
         self.seconds_to_stopping_point(now) + self.plan.seconds(later) / self.clock_speed
+    }
+
+    /// The time until a deadline, which is negative once that has passed. A fast simulator does not bring a deadline nearer,
+    /// since it cannot hurry cellpilot's own work between the steps.
+    pub fn seconds_left(&self, deadline: &RunningDeadline, now: Instant) -> f64 {
+        self.plan.deadlines[deadline.index].seconds / self.clock_speed.min(1.0)
+            - now.saturating_duration_since(deadline.since).as_secs_f64()
+    }
+
+    /// Whether it continues a run that broke off with the arm, and has not had its turn yet.
+    pub fn owes_rest_of_stretch(&self) -> bool {
+        self.is_resting && self.rest.is_none() && self.plan.rests().is_some_and(|rests| !rests.begins_resting)
+    }
+
+    /// What is left of it for the scheduler, in the cell's time. It is None if the run does not overlap with others.
+    pub fn work_left(&self, now: Instant) -> Option<Work> {
+        /// A rest that should be over and is not is expected to last this much longer.
+        const OVERRUN_SECONDS: f64 = 1.0;
+        let since = |then: Instant| now.saturating_duration_since(then).as_secs_f64() * self.clock_speed;
+        let counted = |index| self.deadlines.iter().find(|it| it.index == index).map(|it| since(it.since));
+        let end_of = |rest: usize| match (self.activity, self.steps[rest].started) {
+            (Activity::AwaitingTurn | Activity::Paused, _) | (_, None) => Offset::default(),
+            (Activity::Waiting { until }, _) => {
+                Offset::exactly((until.saturating_duration_since(now).as_secs_f64() * self.clock_speed).max(0.01))
+            }
+            (_, Some(started)) => {
+                let left = Offset::left_of(self.plan.steps[rest].seconds, since(started));
+                Offset { time: left.time.max(Time { expected: 0.0, longest: OVERRUN_SECONDS }), ..left }
+            }
+        };
+        let is_in_rest = |rest: &usize| self.steps[*rest].state == StepState::Running;
+        let under_way = UnderWay {
+            next: self.rest.filter(is_in_rest).map_or(self.completed, |rest| self.plan.steps[rest].next.beyond),
+            rest: self.rest.map(|rest| (rest, end_of(rest))),
+            has_arm: !self.is_resting || self.owes_rest_of_stretch(),
+            counted: &counted,
+        };
+        self.can_overlap.then(|| self.plan.work(Some(&under_way)))?
     }
 
     /// Whether a question or a signal is still to come, whose time the estimates leave out.

@@ -89,9 +89,11 @@ pub enum Refusal {
     #[error("No job was added. {why}")]
     UnfitJobs { why: String },
     #[error(
-        "The clean-up has run since {name} broke off, so that cannot go on. Give its run up, and add a copy of the job."
+        "The clean-up has run since {name} broke off, so that cannot go on. Give its run up, and run the sample again as a new job."
     )]
     CleanedUp { name: String },
+    #[error("{name} broke off too, and goes on with the others. Say how to continue run {run}, or give it up.")]
+    Undecided { name: String, run: RunId },
     #[error("The simulator cannot take those values: {why}.")]
     NotSimulated { why: String },
     #[error("The run is stopping, so no job can follow it. Run the jobs once it has ended.")]

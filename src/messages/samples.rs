@@ -67,12 +67,19 @@ impl Ledger {
 
     /// Each sample that is, or may be, at a station that limits how long a sample may stay.
     pub fn stays<'a>(&'a self, stations: &'a [Station]) -> impl Iterator<Item = Stay<'a>> {
-        self.samples.iter().flat_map(move |(name, sample)| {
-            let stations = sample.whereabouts.places().iter().filter_map(|place| place.station(stations));
-            stations.filter_map(move |station| {
-                let is_certain = matches!(sample.whereabouts, Whereabouts::At(_)) && !self.deck.has_lost_track();
-                Some(Stay { name, sample, station, seconds: station.longest_stay_seconds?, is_certain })
-            })
+        self.samples.iter().flat_map(move |(name, sample)| self.stays_of(name, sample, stations))
+    }
+
+    pub fn stays_of<'a>(
+        &'a self,
+        name: &'a Name,
+        sample: &'a Sample,
+        stations: &'a [Station],
+    ) -> impl Iterator<Item = Stay<'a>> {
+        let is_certain = matches!(sample.whereabouts, Whereabouts::At(_)) && !self.deck.has_lost_track();
+        let stations = sample.whereabouts.places().iter().filter_map(|place| place.station(stations));
+        stations.filter_map(move |station| {
+            Some(Stay { name, sample, station, seconds: station.longest_stay_seconds?, is_certain })
         })
     }
 

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     project::{Chain, Settings},
-    queue::{Plan, RowId},
+    queue::{Plan, RowId, Unfinished},
     sheet::Sheet,
     tools::{Caller, Choices, Mode, Situation},
 };
@@ -27,6 +27,8 @@ pub struct Snapshot {
     pub sheet: Option<Arc<Sheet>>,
     /// The live run, or the last one until it is dismissed.
     pub run: Option<Progress>,
+    /// The runs of jobs that overlap with it. `run` is live while any of these is.
+    pub other_runs: Vec<Progress>,
     pub cell: CellState,
     pub readiness: Readiness,
     pub alerts: Arc<Alerts>,
@@ -86,6 +88,22 @@ impl Snapshot {
 
     pub fn live_run(&self) -> Option<&Progress> {
         self.run.as_ref().filter(|run| run.ending.is_none())
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = &Progress> {
+        self.run.iter().chain(&self.other_runs)
+    }
+
+    /// The live runs, in the order in which they began.
+    pub fn live_runs(&self) -> Vec<&Progress> {
+        let mut live = Vec::from_iter(self.runs().filter(|run| run.ending.is_none()));
+        live.sort_by_key(|run| run.id);
+        live
+    }
+
+    /// The unfinished runs whose rests have not been put back in the list.
+    pub fn undecided_runs(&self) -> impl DoubleEndedIterator<Item = &Unfinished> {
+        self.plan.target.unfinished.iter().filter(|run| !self.jobs.is_in_line_again(run.id))
     }
 
     /// Whether a run is live, or the list is between two jobs.

@@ -79,6 +79,8 @@ fn step_in_words(step: usize, plan: &Plan, is_brief: bool) -> Wording {
     let PlannedStep { task, on_failure, .. } = &plan.steps[step];
     // A part of a rack step shows the `on_failure` rule of the whole step.
     wording.details.extend(on_failure.as_ref().filter(|_| task.on_failure.is_none()).map(|rule| rule.in_words()));
+    let deadline = plan.steps[step].deadline.as_ref().filter(|_| task.within.is_none());
+    wording.details.extend(deadline.map(|within| within.in_words()));
     wording.details.extend(branches_of(step, plan));
     wording.details.extend(used_wells(step..step + 1, plan));
     wording.details.extend(chosen_places(step..step + 1, plan));

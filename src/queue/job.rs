@@ -8,9 +8,10 @@ use std::{collections::BTreeSet, hash::BuildHasher, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ChosenWell, Digest, Finding, Plan, Queue, Scope, Target, Values};
+use super::{ChosenWell, Digest, Finding, Plan, Queue, RunId, Scope, Target, Values};
 use crate::{
-    deck::{Deck, Fault, Footprint},
+    deck::{Deck, Fault, Footprint, Place},
+    schedule::Work,
     steps::{ProtocolPart, Runs, Severity},
     text,
 };
@@ -66,6 +67,15 @@ pub struct JobCheck {
     /// Jobs of a protocol share this hash if their steps differ only in values. A value can also choose the steps, as
     /// it does in `disabled` or in a call's `protocol`, and then the steps of one job do not show those of another.
     pub shape: u64,
+    /// This is set if the job can overlap with others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work: Option<Arc<Work>>,
+    /// Why it cannot, as a clause, if it has steps that would allow it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why_alone: Option<String>,
+    /// The run of which it is the rest, and the number of the step with which that goes on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub continues: Option<(RunId, String)>,
 }
 
 /// All that a job's plan depends on, besides its protocol, its values and the cell.
@@ -76,6 +86,7 @@ pub struct JobStart {
     /// The wells that it keeps, and those that other jobs keep.
     pub wells: Vec<ChosenWell>,
     pub reserved_wells: Arc<[ChosenWell]>,
+    pub taken_places: Vec<Place>,
 }
 
 impl JobCheck {
@@ -83,6 +94,10 @@ impl JobCheck {
     pub fn wells_in_words(&self) -> Option<String> {
         let wells = text::list(self.wells.iter().map(|chosen| chosen.well));
         (!self.wells.is_empty()).then(|| text::capped(format!("next wells {wells}"), 200))
+    }
+
+    pub fn continues_in_words(&self) -> Option<String> {
+        self.continues.as_ref().map(|(run, step)| format!("the rest of run {run}, from step {step}"))
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Finding> {
@@ -103,9 +118,9 @@ impl JobCheck {
 
 impl Target {
     pub fn job_plan(&self, protocol: &Queue, job: &JobDetails, start: JobStart) -> Plan {
-        let JobStart { follows, deck, wells, reserved_wells } = start;
+        let JobStart { follows, deck, wells, reserved_wells, taken_places } = start;
         let sample = (!job.sample.is_empty()).then(|| text::capped(job.sample.clone(), 190).into());
-        let scope = Scope { follows: Some(follows), sample, wells, reserved_wells, ..Scope::default() };
+        let scope = Scope { follows: Some(follows), sample, wells, reserved_wells, taken_places, ..Scope::default() };
         Plan::new(Arc::new(protocol.of_job(job)), Self { deck, ..self.clone() }, scope)
     }
 
@@ -154,6 +169,9 @@ impl Plan {
                 .map(|step| (self.seconds(0..self.steps.len()) - self.seconds(step..self.steps.len())).max(0.0)),
             waits_for_signal: self.steps.iter().any(|step| matches!(step.task.step.runs(), Runs::AsWaitUntil(_))),
             shape: self.shape(),
+            work: self.work(None).map(Arc::new),
+            why_alone: self.why_alone().cloned(),
+            continues: self.continued().filter(|_| !self.steps.is_empty()).map(|run| (run.id, self.number(0))),
         }
     }
 
@@ -162,6 +180,7 @@ impl Plan {
             Some(inner) => (step.row, &*inner.path, inner.protocol.as_deref(), inner.written.kind_name()),
             None => (step.row, &[][..], None, step.task.kind_name()),
         });
-        foldhash::fast::FixedState::default().hash_one(written.collect::<BTreeSet<_>>())
+        foldhash::fast::FixedState::default()
+            .hash_one((written.collect::<BTreeSet<_>>(), self.continued().map(|run| run.id)))
     }
 }

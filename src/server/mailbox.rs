@@ -44,7 +44,7 @@ impl Mailbox {
         if let Some(Outgoing::Update(last)) = queued.back_mut()
             && let Update::State { snapshot: old, recorded: earlier, is_only_camera: was_only_camera } = &mut **last
             && let Update::State { snapshot, recorded, is_only_camera } = &mut update
-            && old.run.as_ref().map(|run| run.id) == snapshot.run.as_ref().map(|run| run.id)
+            && old.runs().map(|run| run.id).eq(snapshot.runs().map(|run| run.id))
         {
             std::mem::swap(old, snapshot);
             *was_only_camera &= *is_only_camera;

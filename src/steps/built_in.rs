@@ -3,6 +3,7 @@
 //! The kind's fields are read off the type's JSON schema. The type's doc comments and attributes are thus the one
 //! source of the form, the field checks, the row and the model's schema.
 
+use super::WITHIN;
 use std::marker::PhantomData;
 
 use schemars::{
@@ -152,7 +153,7 @@ fn fields_to_send(kind: &StepKind, typed: Value, raw: &RawStep) -> RawStep {
     sent.shift_insert(0, "task_type".into(), kind.name.as_str().into());
     let passes_through = |name: &str, value: &Value| match kind.field(name) {
         Some(field) => field.sends_blank && *value == "",
-        None => !is_blank(value) && !["task_type", COMMENT, DISABLED, MARK, ON_FAILURE].contains(&name),
+        None => !is_blank(value) && !["task_type", COMMENT, DISABLED, MARK, ON_FAILURE, WITHIN].contains(&name),
     };
     let mut others: Vec<_> = raw.iter().filter(|(name, value)| passes_through(name, value)).collect();
     others.sort_by_key(|(name, _)| *name);

@@ -41,7 +41,7 @@ impl<'a> Estimator<'a> {
             return step.seconds(self.cell, at.replace(step.end())).unwrap_or_else(typical);
         }
         if let Some(step) = task.step.as_call() {
-            let Some(stops) = step.stops(self.poses) else { return step.declaration.seconds };
+            let Some(stops) = step.stops(self.poses) else { return step.seconds() };
             let typical = |(joint, to): (usize, &f64)| {
                 to + TYPICAL_TRAVEL_DEGREES / in_degrees_or_mm(1.0, self.cell.slides(joint))
             };
@@ -50,7 +50,7 @@ impl<'a> Estimator<'a> {
             let from = from.unwrap_or_else(|| stops[0].iter().enumerate().map(typical).collect());
             let ways = if is_guess { vec![stops[0].to_vec()] } else { step.ways(self.cell, &from, stops[0]) };
             let times = step.arrival_times(self.cell, &from, &ways, &stops);
-            return times.and_then(|times| times.last().copied()).unwrap_or(step.declaration.seconds);
+            return times.and_then(|times| times.last().copied()).unwrap_or(step.seconds());
         }
         let travel: f64 = self.waypoints(task).map(|pose| self.travel_seconds(at.replace(pose), pose)).sum();
         travel + task.step.work_seconds()

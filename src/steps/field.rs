@@ -20,6 +20,7 @@ pub const COMMENT: &str = "comment";
 pub const DISABLED: &str = "disabled";
 /// A name by which a later wait can count from the end of this step.
 pub const MARK: &str = "mark";
+pub const WITHIN: &str = "within";
 pub const ON_FAILURE: &str = "on_failure";
 
 pub fn is_disabled(raw: &RawStep) -> bool {

@@ -5,8 +5,8 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use super::{
-    COMMENT, DISABLED, Field, FieldChanges, FieldKind, MARK, ON_FAILURE, OnFailure, Problem, RawStep, Step,
-    form::Layout,
+    COMMENT, DISABLED, Field, FieldChanges, FieldKind, MARK, ON_FAILURE, OnFailure, Problem, RawStep, Step, WITHIN,
+    Within, form::Layout,
 };
 use crate::cell::Cell;
 
@@ -92,6 +92,9 @@ impl StepKind {
         properties[MARK] = json!({"type": "string"});
         properties[COMMENT] = json!({"type": "string"});
         properties[DISABLED] = json!({"type": "boolean"});
+        if self.field(WITHIN).is_none() {
+            properties[WITHIN] = Within::schema();
+        }
         if self.can_recover {
             properties[ON_FAILURE] = OnFailure::schema();
         }

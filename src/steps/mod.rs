@@ -27,14 +27,16 @@ pub(crate) mod step;
 mod surroundings;
 mod task;
 mod validate;
+mod within;
 pub(crate) mod words;
 pub(crate) mod world;
 
 pub use check::Check;
-pub use declared::{Call, CallError, DeclaredStep, Sending};
+pub use declared::{Call, CallError, DeclaredStep, Sending, WorkedPlace};
 pub use estimate::Estimator;
 pub use field::{
-    COMMENT, DISABLED, Field, FieldChanges, FieldKind, MARK, ON_FAILURE, RawStep, Unit, given, is_blank, is_disabled,
+    COMMENT, DISABLED, Field, FieldChanges, FieldKind, MARK, ON_FAILURE, RawStep, Unit, WITHIN, given, is_blank,
+    is_disabled,
 };
 pub use flow::{
     BODY, CHECK_FAILED, CallProtocol, CheckValue, ELSE, If, NO_PICTURE, NOT_REACHED, ProtocolPart, Repeat, Round,
@@ -50,6 +52,7 @@ pub use stations::{ArmMove, ArmStart, Errand, GripTest, NOTHING_GRIPPED, SAMPLE_
 pub use step::{PartRole, Runs, Step, StepPart};
 pub use surroundings::Surroundings;
 pub use task::{Parsed, Task};
+pub use within::{TOO_LATE, Within};
 pub use words::Wording;
 pub use world::{SimulatedFailure, World};
 

@@ -190,6 +190,8 @@ pub enum Runs<'a> {
         seconds: f64,
         /// The mark or the kind of the earlier step from whose end the time counts.
         since: Option<&'a str>,
+        /// How long it may last, if other jobs may use the arm meanwhile.
+        at_most: Option<f64>,
     },
     AsWaitUntil(&'a WaitUntil),
     AsCheck(&'a CheckValue),

@@ -6,8 +6,8 @@ use serde_json::{Value, value::RawValue};
 use sha2::{Digest, Sha256};
 
 use super::{
-    Field, FieldKind, MARK, Near, ON_FAILURE, OnFailure, Problem, RawStep, Runs, Step, StepKind, Surroundings, Wording,
-    given,
+    DeclaredStep, Field, FieldKind, MARK, Near, ON_FAILURE, OnFailure, Problem, RawStep, Runs, Step, StepKind,
+    Surroundings, WITHIN, Within, Wording, WorkedPlace, given,
     kind::ParsedStep,
     words::{self, Title},
 };
@@ -29,6 +29,7 @@ pub struct Task {
     pub warnings: Vec<Problem>,
     pub on_failure: Option<Arc<OnFailure>>,
     pub mark: Option<Arc<str>>,
+    pub within: Option<Arc<Within>>,
 }
 
 pub type Parsed = Result<Arc<Task>, Vec<Problem>>;
@@ -36,12 +37,25 @@ pub type Parsed = Result<Arc<Task>, Vec<Problem>>;
 impl Task {
     pub fn of_kind(kind: Arc<StepKind>, raw: &RawStep) -> Parsed {
         let read = kind.definition.read(&kind, raw)?;
-        // A declared step may have a parameter of either name.
+        // A declared step may have a parameter of any of these names.
         let common = |name: &str| given(raw, name).filter(|_| kind.field(name).is_none());
         let on_failure = common(ON_FAILURE).map(|rule| OnFailure::read(rule, &*read.step).map(Arc::new));
         let on_failure = on_failure.transpose().map_err(|problem| vec![problem])?;
         let mark = common(MARK).and_then(Value::as_str).map(Arc::from);
-        Ok(Arc::new(Self { on_failure, mark, ..Self::new(Some(kind), read) }))
+        let within = common(WITHIN).map(Within::read).transpose().map_err(|problem| vec![problem])?.map(Arc::new);
+        Ok(Arc::new(Self { on_failure, mark, within, ..Self::new(Some(kind), read) }))
+    }
+
+    /// A declared step, as it works on the sample at this place of its station.
+    pub fn at_place(&self, step: &DeclaredStep, place: WorkedPlace) -> Arc<Self> {
+        let step = Box::new(DeclaredStep { place: Some(place), ..step.clone() });
+        let (on_failure, mark, within) = (self.on_failure.clone(), self.mark.clone(), self.within.clone());
+        Arc::new(Self {
+            on_failure,
+            mark,
+            within,
+            ..Self::new(self.kind.clone(), ParsedStep { step, sent: self.values(), warnings: Vec::new() })
+        })
     }
 
     /// A part that cellpilot has worked out, and that no queue can have. `purpose` says what it does, and not how.
@@ -65,7 +79,18 @@ impl Task {
         let json = serde_json::value::to_raw_value(&sent).expect("plain data");
         let poses = kind.as_ref().map(|kind| poses_used(kind, &*step, &sent)).unwrap_or_default();
         let fingerprint = short_hash(json.get());
-        Self { poses, step, kind, json, fingerprint, purpose: OnceLock::new(), warnings, on_failure: None, mark: None }
+        Self {
+            poses,
+            step,
+            kind,
+            json,
+            fingerprint,
+            purpose: OnceLock::new(),
+            warnings,
+            on_failure: None,
+            mark: None,
+            within: None,
+        }
     }
 
     /// Its `task_type`, which is empty if it has no kind.
@@ -118,6 +143,7 @@ impl Task {
     pub fn wording(&self, surroundings: &Surroundings) -> Wording {
         let mut wording = self.step.wording(self, surroundings);
         wording.details.extend(self.mark.as_ref().map(|mark| visible::in_row(&format!("marked “{mark}”"))));
+        wording.details.extend(self.within.as_ref().map(|within| within.in_words()));
         wording.details.extend(self.on_failure.as_ref().map(|rule| rule.in_words()));
         wording
     }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     COMMENT, DISABLED, Field, FieldKind, MARK, ON_FAILURE, Problem, RawStep, Remedy, Severity, Step, StepKind, Unit,
+    WITHIN,
     field::{Colour, written},
     given, is_blank,
     problem::missing_field,
@@ -30,7 +31,7 @@ pub fn fields<'a>(kind: &StepKind, raw: &'a RawStep, unknown: UnknownField) -> (
             ("task_type", _) => continue,
             (DISABLED, _) if !value.is_boolean() => Err(wrong_type(name, "true or false", value)),
             (MARK, _) if !value.is_string() => Err(wrong_type(name, "a name", value)),
-            (COMMENT | DISABLED | MARK | ON_FAILURE, _) => continue,
+            (COMMENT | DISABLED | MARK | ON_FAILURE | WITHIN, _) => continue,
             _ => Err(unknown_field(kind, raw, name, unknown)),
         };
         match checked {
@@ -66,11 +67,19 @@ fn unknown_field(kind: &StepKind, raw: &RawStep, name: &str, fate: UnknownField)
     if fate == UnknownField::IsAnError {
         problem.severity = Severity::Error;
     }
-    let known = kind.fields.iter().map(|field| field.name.as_str()).chain([COMMENT, DISABLED, ON_FAILURE]);
+    let known = kind.fields.iter().map(|field| field.name.as_str()).chain([COMMENT, DISABLED, ON_FAILURE, WITHIN]);
     let Some(meant) = text::closest(name, known.filter(|known| !raw.contains_key(*known))) else {
-        problem.message += if fate == UnknownField::IsSent { " It is sent as it is." } else { " It has no effect." };
+        problem.message += match fate {
+            UnknownField::IsSent => " It is sent as it is.",
+            UnknownField::HasNoEffect => " It has no effect.",
+            UnknownField::IsAnError => "",
+        };
         return problem.with_value("Remove it", name, Value::Null);
     };
+    // A limit that is misspelt would otherwise just not apply.
+    if [WITHIN, "at_most", "until"].contains(&meant) {
+        problem.severity = Severity::Error;
+    }
     problem.message += &format!(" Did you mean {meant}?");
     let rename = vec![(meant.to_owned(), raw[name].clone()), (name.to_owned(), Value::Null)];
     problem.with_fix(format!("Use {meant}"), Remedy::Set(rename))

@@ -343,6 +343,10 @@ impl Goal {
         self.call.as_deref().map(|(call, _)| call)
     }
 
+    pub fn is_at_station(&self) -> bool {
+        self.call().is_some_and(|call| call.declaration.station.is_some())
+    }
+
     /// The step that makes the call, for the simulator to act out.
     pub fn task(&self) -> Option<&Task> {
         self.call.as_deref().map(|(_, task)| &**task)

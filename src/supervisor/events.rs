@@ -145,8 +145,17 @@ pub enum WorkResult {
 pub enum JobWork {
     /// The checks that are new, each with its job's index in the list.
     Checked(Vec<(usize, Arc<JobCheck>)>),
-    /// The plan of the job whose turn has come, and that plan's shape.
-    Planned(JobId, Arc<Plan>, u64),
+    Planned(PlannedJob),
+}
+
+/// The plan of the job whose turn has come.
+#[derive(Debug)]
+pub struct PlannedJob {
+    pub id: JobId,
+    pub plan: Arc<Plan>,
+    pub shape: u64,
+    /// Whether its moves to and from the live runs' poses touch nothing new.
+    pub is_clear: bool,
 }
 
 /// An operator's consent to a permit, with what the worker found that it covers.
@@ -163,6 +172,7 @@ pub struct PermitRequest {
 #[derive(Debug)]
 pub struct RestOfRun {
     pub id: RunId,
+    pub skips: bool,
     pub queue: Queue,
     pub scope: Scope,
     /// What a new simulator has to be told of the run.

@@ -21,6 +21,7 @@ mod robot;
 mod runner;
 mod shell;
 mod store;
+mod turns;
 
 use std::{
     sync::atomic::{AtomicU64, Ordering},

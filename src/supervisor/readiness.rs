@@ -11,7 +11,7 @@ use crate::{
 impl CellState {
     pub(super) fn readiness(&self, draft: &Plan, list: &JobList) -> Readiness {
         let cell = &draft.target.cell;
-        let next_job = list.in_line().next().filter(|_| !list.runs_on);
+        let next_job = list.in_line().next().filter(|job| !list.runs_on && job.rest.is_none());
         let next_tool = next_job.map(|job| list.protocol_of(job).queue.start_tool_in(cell));
         let against_step = |step: &Declaration| Some((step.name.clone(), self.serves(step).err()?));
         Readiness {

@@ -7,6 +7,7 @@ use super::{
     desktop::preferences::Preferences,
     dialogs::Dialog,
     frame::layout::{self, Layout},
+    jobs::timeline::ListForecast,
 };
 
 use crate::{
@@ -99,6 +100,7 @@ pub struct View {
     /// The place that a shortcut asked to focus, and the number of the frame in which it asked.
     wanted_focus: Option<(FocusTarget, u64)>,
     pub recovery_options: RecoveryOptions,
+    pub forecast: ListForecast,
     pub follow_ups: (Sender<FollowUp>, Receiver<FollowUp>),
 }
 
@@ -148,6 +150,7 @@ impl View {
             library_revision: 0,
             wanted_focus: None,
             recovery_options: RecoveryOptions::default(),
+            forecast: ListForecast::default(),
             follow_ups,
         }
     }
@@ -200,8 +203,13 @@ impl View {
         let newest = |list: &JobList| list.jobs.iter().filter(is_shown).map(|job| job.protocol).max();
         self.shows_jobs |=
             !Arc::ptr_eq(&state.jobs, &self.state.jobs) && newest(&state.jobs) > newest(&self.state.jobs);
+        let has_rest = |state: &Snapshot| state.jobs.in_line().next().is_some_and(|job| job.rest.is_some());
+        self.shows_jobs |= has_rest(&state) && !has_rest(&self.state);
         self.layout = layout::after(self.layout, &self.state, &state);
         self.state = state;
+        let mut forecast = std::mem::take(&mut self.forecast);
+        forecast.refresh(self);
+        self.forecast = forecast;
         while let Ok(follow_up) = self.follow_ups.1.try_recv() {
             follow_up(self);
         }

@@ -19,6 +19,7 @@ use crate::{
         Permits, Progress, Readiness, Shot, Snapshot, StepProgress,
     },
     project::{Instructions, Settings},
+    queue::RunId,
     sheet::Sheet,
     tools::{Choices, Mode, Registry},
 };
@@ -29,6 +30,9 @@ use crate::{
 pub struct Changes {
     /// What has been added to the journal along with these changes.
     pub recorded: Vec<Entry>,
+    /// The run of each of those entries. It is left out while there are no `other_runs`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recorded_runs: Vec<Option<RunId>>,
     pub is_only_camera: bool,
     plan: Option<PlanSource>,
     draft: DraftState,
@@ -39,6 +43,8 @@ pub struct Changes {
     has_sheet: bool,
     sheet: Option<Arc<Sheet>>,
     run: Option<RunChanges>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    other_runs: Vec<RunChanges>,
     /// The cell's state, without its ledger and its picture.
     cell: CellState,
     ledger: Option<Ledger>,
@@ -91,6 +97,10 @@ fn known_plans(old: Option<&Snapshot>) -> Known<'_> {
     Known { draft: old.map(|old| &old.plan), run: old.and_then(|old| Some(&old.run.as_ref()?.plan)) }
 }
 
+fn known_run(old: Option<&Snapshot>, id: RunId) -> Option<&Progress> {
+    old?.runs().find(|run| run.id == id)
+}
+
 impl Changes {
     /// `old` is the snapshot that the client has, if it has one.
     pub fn between(old: Option<&Snapshot>, new: &Snapshot, geometry_id: &mut impl FnMut(&Cell) -> String) -> Self {
@@ -99,10 +109,14 @@ impl Changes {
         let old_change = old.and_then(|old| old.draft.agent_change.as_ref());
         let keeps_agent_change =
             draft.agent_change.take_if(|change| if_changed(old_change, change).is_none()).is_some();
-        let (old_run, old_jobs, old_agent) =
-            (old.and_then(|old| old.run.as_ref()), old.map(|old| &old.jobs), old.map(|old| &old.agent));
+        let (old_jobs, old_agent) = (old.map(|old| &old.jobs), old.map(|old| &old.agent));
+        let mut runs = new.runs().map(|run| {
+            RunChanges::between(known_run(old, run.id), run, Known { draft: Some(&new.plan), ..known }, geometry_id)
+        });
+        let (run, other_runs) = (runs.next(), runs.collect());
         Self {
             recorded: Vec::new(),
+            recorded_runs: Vec::new(),
             is_only_camera: false,
             plan: if_changed(known.draft, &new.plan).map(|plan| PlanSource::of(&plan, known, geometry_id)),
             draft,
@@ -111,10 +125,8 @@ impl Changes {
             jobs: if_changed(old_jobs, &new.jobs).map(|jobs| JobChanges::between(old_jobs, &jobs)),
             has_sheet: new.sheet.is_some(),
             sheet: new.sheet.as_ref().and_then(|sheet| if_changed(old.and_then(|old| old.sheet.as_ref()), sheet)),
-            run: new
-                .run
-                .as_ref()
-                .map(|run| RunChanges::between(old_run, run, Known { draft: Some(&new.plan), ..known }, geometry_id)),
+            run,
+            other_runs,
             cell: CellState { ledger: Ledger::default(), shot: None, ..new.cell.clone() },
             ledger: old.is_none_or(|old| old.cell.ledger != new.cell.ledger).then(|| new.cell.ledger.clone()),
             readiness: old.is_none_or(|old| old.readiness != new.readiness).then(|| new.readiness.clone()),
@@ -143,14 +155,11 @@ impl Changes {
     ) -> Option<Snapshot> {
         let known = known_plans(old);
         let plan = self.plan.map_or_else(|| known.draft.cloned(), |source| source.into_plan(known, geometries))?;
-        let run = match self.run {
-            Some(run) => Some(run.apply_to(
-                old.and_then(|old| old.run.as_ref()),
-                Known { draft: Some(&plan), ..known },
-                geometries,
-            )?),
-            None => None,
+        let apply = |run: RunChanges| {
+            let old = known_run(old, run.without_steps.id);
+            run.apply_to(old, Known { draft: Some(&plan), ..known }, geometries)
         };
+        let mut runs = self.run.into_iter().chain(self.other_runs).map(apply).collect::<Option<Vec<_>>>()?.into_iter();
         let mut draft = self.draft;
         if self.keeps_agent_change {
             draft.agent_change.clone_from(&old?.draft.agent_change);
@@ -163,7 +172,8 @@ impl Changes {
             job: self.job,
             jobs: self.jobs.map_or_else(|| old_jobs.cloned(), |jobs| jobs.apply_to(old_jobs))?,
             sheet: self.sheet.or_else(|| old?.sheet.clone()).filter(|_| self.has_sheet),
-            run,
+            run: runs.next(),
+            other_runs: runs.collect(),
             cell: CellState { shot, ledger: self.ledger.or_else(|| Some(old?.cell.ledger.clone()))?, ..self.cell },
             readiness: self.readiness.or_else(|| Some(old?.readiness.clone())).unwrap_or_else(Readiness::not_sent),
             alerts: self.alerts.or_else(|| Some(old?.alerts.clone()))?,
@@ -189,7 +199,6 @@ impl RunChanges {
         known: Known,
         geometry_id: &mut impl FnMut(&Cell) -> String,
     ) -> Self {
-        let old = old.filter(|old| old.id == new.id);
         let was = |index: usize| old.map(|old| old.steps[index]).unwrap_or_default();
         let steps = if_changed(old.map(|old| &old.steps), &new.steps).unwrap_or_default();
         Self {
@@ -225,7 +234,7 @@ impl JobChanges {
                 job.check.as_ref().map(Arc::as_ptr),
                 job.submitted.as_ref().map(Arc::as_ptr),
             );
-            (job.id, job.is_held, job.is_approved, job.attempt, parts)
+            (job.id, job.is_held, job.is_approved, job.is_alone, job.attempt, job.rest, parts)
         };
         let new_protocols = new.protocols.iter().filter(|(id, protocol)| {
             old.and_then(|old| old.protocols.get(id)).is_none_or(|known| !Arc::ptr_eq(known, protocol))

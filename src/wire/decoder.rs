@@ -44,8 +44,11 @@ impl Decoder {
             }
             ServerMessage::State(mut changes) => {
                 let (recorded, is_only_camera) = (std::mem::take(&mut changes.recorded), changes.is_only_camera);
+                let runs = std::mem::take(&mut changes.recorded_runs).into_iter();
                 let snapshot = changes.apply_to(self.state.as_deref(), &self.geometries, self.picture.as_ref());
                 let snapshot = snapshot.ok_or_else(|| error("it does not fit the state so far".into()))?;
+                let recorded =
+                    runs.chain(std::iter::repeat(snapshot.run.as_ref().map(|run| run.id))).zip(recorded).collect();
                 Update::State { snapshot: self.state.insert(Arc::new(snapshot)).clone(), recorded, is_only_camera }
             }
             ServerMessage::Answer { id: Some(id), result, .. } => Update::Answer { id, result },

@@ -61,7 +61,8 @@ impl Encoder {
                     frames.extend(self.geometries.insert(id.clone()).then_some(frame));
                     id
                 });
-                changes.recorded = recorded;
+                (changes.recorded_runs, changes.recorded) = recorded.into_iter().unzip();
+                changes.recorded_runs.retain(|_| !snapshot.other_runs.is_empty());
                 changes.is_only_camera = is_only_camera;
                 let old_picture = old.as_ref().and_then(|old| Some(&old.cell.shot.as_ref()?.image));
                 let picture = snapshot.cell.shot.as_ref().and_then(|shot| if_changed(old_picture, &shot.image));

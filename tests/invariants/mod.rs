@@ -9,6 +9,7 @@ mod dice;
 mod expected;
 mod night;
 mod oracle;
+mod overlap;
 pub mod setup;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};

@@ -58,6 +58,7 @@ impl World {
                     confirmed_tool,
                     is_yes_flag: false,
                     is_unattended: self.random.bool(),
+                    one_at_a_time: false,
                 })
             }
             _ if screen.is_at_work() => return Happening::Robot(self.cell_news()),

@@ -63,7 +63,13 @@ fn one_faulty_job_or_a_gate_that_says_no_adds_none() {
 
 #[test]
 fn the_agents_role_cannot_approve_run_or_change_jobs() {
-    let consent = JobsConsent { jobs: Vec::new(), confirmed_tool: None, is_yes_flag: false, is_unattended: false };
+    let consent = JobsConsent {
+        jobs: Vec::new(),
+        confirmed_tool: None,
+        is_yes_flag: false,
+        is_unattended: false,
+        one_at_a_time: false,
+    };
     let commands = [Command::ApproveJobs(consent), Command::RunJobs, Command::EditJobs(JobEdit::Hold(JobId(1), false))];
     for command in commands.into_iter().chain([add_jobs(&Queue::default(), &[]), Command::AttachSheet(None)]) {
         assert!(!may_send(Role::Proposer, &command) && !may_send(Role::Viewer, &command), "{command:?}");

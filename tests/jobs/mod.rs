@@ -5,6 +5,7 @@ pub mod cli;
 pub mod halted_lists;
 pub mod list;
 pub mod night_window;
+pub mod overlap;
 #[cfg(feature = "ros")]
 pub mod ros;
 pub mod set_ups;

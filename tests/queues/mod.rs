@@ -3,6 +3,7 @@
 pub mod aiming;
 pub mod branches;
 pub mod checks;
+pub mod deadlines;
 pub mod editing;
 pub mod format;
 pub mod honoured;

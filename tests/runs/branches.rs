@@ -212,3 +212,14 @@ fn a_run_from_an_earlier_step_or_the_other_branch_keeps_no_value_that_is_no_long
     rig.start();
     assert_eq!(stop_at_question().outputs, []);
 }
+
+#[test]
+fn a_failed_check_is_continued_by_measuring_again_and_a_rehearsed_value_may_have_a_unit() {
+    let rig = rig_with("7 g,9800 mg");
+    let (outcome, first) = run(&rig, &[step("weigh"), check("mass", "at_least", 9.5)]);
+    assert_eq!((outcome, first.outputs[0].number()), (Outcome::Failed, Some(7.0)));
+    rig.send(Command::Continue { run: first.id, skips: false });
+    rig.start();
+    let (outcome, second) = rig.until_run_ends();
+    assert_eq!((outcome, second.outputs[0].number()), (Outcome::Succeeded, Some(9.8)));
+}

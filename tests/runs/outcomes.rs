@@ -218,7 +218,7 @@ fn stop_is_taken_before_any_other_input_that_is_waiting() {
     let sandbox = Sandbox::new();
     let ((release, released), (log, received)) = (crossbeam_channel::bounded::<()>(0), crossbeam_channel::unbounded());
     let listener = move |event| {
-        if matches!(event, Event::Recorded(Entry::Sending { .. })) {
+        if matches!(event, Event::Recorded(Entry::Sending { .. }, _)) {
             _ = released.recv();
         }
     };

@@ -80,7 +80,7 @@ fn the_ledger_follows_each_job_to_the_place_that_was_free() {
 
 #[test]
 fn the_demo_runs_its_sheet_on_the_simulator_with_no_finding() {
-    let sandbox = vials(&[]);
+    let sandbox = vials_as_shipped();
     let [file, sheet] =
         ["json", "csv"].map(|ending| sandbox.path(&format!("queues/weigh_and_shake.{ending}")).display().to_string());
     assert!(sandbox.codes(&file).is_empty());

@@ -128,3 +128,44 @@ fn the_vial_cell_weighs_a_rack_in_one_pass_and_sorts_out_what_is_out_of_range() 
         assert!(line.split(',').any(|cell| cell.parse() == Ok(mass)), "{line}");
     }
 }
+
+#[test]
+fn the_vial_cell_keeps_both_shaker_places_busy_and_survives_a_kill() {
+    let node = DemoNode::vial_arm(&["--speed", "40"]);
+    let (sandbox, log) = (vials_as_shipped(), "devices.jsonl");
+
+    let _devices = node.beside("vial_devices.py", &["--log", sandbox.path(log).to_str().unwrap()]);
+    let places = Vec::from_iter((0..24).map(|nth| format!("{}{}", ["A", "B", "C"][nth / 8], nth % 8 + 1)));
+    // The two vials in the middle take longer, so that both are being shaken at the kill.
+    let seconds = |place: &str| if ["B3", "B4"].contains(&place) { 15 } else { 4 };
+    let rows = String::from_iter(places.iter().map(|place| format!("V-{place},{place},{}\n", seconds(place))));
+    let (file, sheet) =
+        (sandbox.path("queues/weigh_and_shake.json"), sandbox.write("rack.csv", format!("sample,vial,time\n{rows}")));
+    let shakes = || {
+        let events = json_lines(&std::fs::read_to_string(sandbox.path(log)).unwrap_or_default());
+        Vec::from_iter(events.into_iter().filter(|event| event["event"] == "shake"))
+    };
+    let start = |arguments: &[&str]| Process::start(node.connect(&mut sandbox.command(arguments)));
+    let mut running = start(&["run", file.to_str().unwrap(), "--sheet", &sheet, "--yes"]);
+    (1..=12).for_each(|count| eventually("the next shake", || (shakes().len() >= count).then_some(())));
+    running.kill();
+
+    let state = node.command(&sandbox, &["ledger", "--json"]).json();
+    assert_eq!(state["doubts"].as_array().unwrap().len(), 2, "{state}");
+    // The shaker finishes what it was sent. Until then it counts as busy with another client's goal.
+    eventually("the cell is settled", || {
+        (node.command(&sandbox, &["ledger", "settle"]).status == Some(0)).then_some(())
+    });
+    assert_has(&node.command(&sandbox, &["jobs"]).stderr, &["run --continue 11,12"]);
+    let mut running = start(&["run", "--continue", "11,12", "--skip=11,12", "--yes"]);
+    (13..=24).for_each(|count| eventually("the next shake", || (shakes().len() >= count).then_some(())));
+    assert_has(&running.finish().expect(0).stderr, &["V-B3 is still at shaker", "14 jobs: 14 succeeded"]);
+
+    let (truth, ledger, shakes) = (truth(&node), ledger(&node, &sandbox), shakes());
+    for place in &places {
+        assert_eq!(truth[format!("rack {place}")], format!("rack {place}"));
+        assert_has(&ledger, &[&format!("V-{place}, at rack {place}")]);
+    }
+    let beside_another = shakes.iter().filter(|shake| shake["occupied"] == 2).count();
+    assert!(shakes.len() == 24 && beside_another >= 12, "{shakes:?}");
+}

@@ -6,6 +6,7 @@ pub mod example;
 pub mod lockstep;
 pub mod model_server;
 mod model_streams;
+pub mod nights;
 pub mod operator;
 pub mod platform;
 pub mod process;
@@ -13,7 +14,6 @@ pub mod rig;
 pub mod served;
 pub mod stations;
 pub mod truth;
-#[cfg(feature = "ros")]
 pub mod vial_cell;
 
 use std::{

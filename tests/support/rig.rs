@@ -83,7 +83,7 @@ impl Rig {
         let entries = Arc::new(Mutex::new(Vec::new()));
         let heard = entries.clone();
         let listener = move |event| {
-            if let Event::Recorded(entry) = event {
+            if let Event::Recorded(entry, _) = event {
                 heard.lock().unwrap().push(entry);
             }
         };
@@ -225,7 +225,13 @@ pub fn add_jobs(protocol: &Queue, tags: &[u32]) -> Command {
 /// Approves every waiting job that has no errors, as it is in `state`.
 pub fn approve_jobs(state: &Snapshot) -> Command {
     let jobs = state.jobs.jobs.iter().filter_map(Job::as_seen).collect();
-    Command::ApproveJobs(JobsConsent { jobs, confirmed_tool: None, is_yes_flag: false, is_unattended: false })
+    Command::ApproveJobs(JobsConsent {
+        jobs,
+        confirmed_tool: None,
+        is_yes_flag: false,
+        is_unattended: false,
+        one_at_a_time: false,
+    })
 }
 
 pub fn job_states(state: &Snapshot) -> Vec<&'static str> {

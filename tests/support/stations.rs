@@ -13,8 +13,19 @@ pub const BY_SIGNAL: (&str, &str) = (
     "holding = { signal = 'held', equals = true }\n[signals.held]\ntopic = '/gripper_controller/holding'\ntype = 'std_msgs/msg/Bool'\nstale_seconds = 5",
 );
 
-/// A copy, with each of `changes` made in its settings.
+/// A copy in which `shake` needs no vial and no job overlaps, with each of `changes` made in its settings.
 pub fn vials(changes: &[(&str, &str)]) -> Sandbox {
+    let sandbox = vials_as_shipped();
+    let plain = [
+        ("station = \"shaker\"", ""),
+        ("slot = { from = \"place_index\" }, ", ""),
+        ("\nseconds = { from = \"time\" }", "\nseconds = 10"),
+    ];
+    plain.iter().chain(changes).for_each(|(from, to)| sandbox.edit("cellpilot.toml", from, to));
+    sandbox
+}
+
+pub fn vials_as_shipped() -> Sandbox {
     let sandbox = Sandbox::new();
     for name in [
         "cellpilot.toml",
@@ -27,7 +38,6 @@ pub fn vials(changes: &[(&str, &str)]) -> Sandbox {
     ] {
         sandbox.write(name, fs::read(repo("examples/vial_cell").join(name)).unwrap());
     }
-    changes.iter().for_each(|(from, to)| sandbox.edit("cellpilot.toml", from, to));
     sandbox
 }
 

@@ -1,6 +1,7 @@
 //! `cellpilot check` prints a queue's steps, its findings and its exact goal, and runs nothing. `run` and `ask` show a
 //! plan with the same listing.
 
+use crate::timeline::TimedJob;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -14,17 +15,17 @@ use crate::{
             review::{distinct, review, with_details},
             tell,
         },
-        running::job_listing::review_jobs,
+        running::job_listing::{review_jobs, sum_up},
     },
     queue::{Finding, JobDetails, Plan, Queue, Scope, Target},
     steps::Severity,
     visible,
 };
 
-pub fn check(target: Target, Input { queue, jobs, .. }: Input, as_json: bool) -> CommandResult {
+pub fn check(target: Target, Input { queue, jobs, .. }: Input, one_at_a_time: bool, as_json: bool) -> CommandResult {
     target.cell.geometry_notices.iter().for_each(tell);
     if let Some(jobs) = jobs {
-        return Ok(check_jobs(&target, &queue, &queue.with_set_up_and_clean_up(jobs)?, as_json));
+        return Ok(check_jobs(&target, &queue, &queue.with_set_up_and_clean_up(jobs)?, one_at_a_time, as_json));
     }
     let plan = Plan::new(Arc::new(queue), target, Scope::default());
     let (is_sound, result) = (plan.count(Severity::Error) == 0, as_data(&plan));
@@ -45,7 +46,7 @@ fn as_data(plan: &Plan) -> Value {
 }
 
 /// Returns whether no job has an error.
-fn check_jobs(target: &Target, protocol: &Queue, jobs: &[JobDetails], as_json: bool) -> bool {
+fn check_jobs(target: &Target, protocol: &Queue, jobs: &[JobDetails], one_at_a_time: bool, as_json: bool) -> bool {
     let (mut checks, mut results) = (Vec::new(), Vec::new());
     for (plan, job) in target.job_plans(protocol, jobs).zip(jobs) {
         checks.push(plan.job_check());
@@ -57,7 +58,13 @@ fn check_jobs(target: &Target, protocol: &Queue, jobs: &[JobDetails], as_json: b
             json!({"link": target.link.name(), "findings": distinct(&findings), "goal": null, "digest": null, "jobs": results}),
         );
     } else {
-        review_jobs(protocol, target, &jobs.iter().zip(&checks).collect::<Vec<_>>()).into_iter().for_each(print);
+        let checked = Vec::from_iter(jobs.iter().zip(&checks));
+        let plan_of = |job: usize| target.job_plan(protocol, &jobs[job], checks[job].start());
+        let timed = Vec::from_iter(checked.iter().map(|(job, check)| TimedJob::of(job, check, one_at_a_time)));
+        review_jobs(protocol, target, &checked, &plan_of)
+            .into_iter()
+            .chain(sum_up(target, &checked, &timed))
+            .for_each(print);
     }
     findings.iter().all(|finding| finding.severity != Severity::Error)
 }

@@ -19,7 +19,7 @@ use crate::{
     text, visible,
 };
 
-pub fn jobs(mut backend: Backend, change: Option<&JobsChange>, as_json: bool) -> CommandResult {
+pub fn jobs(mut backend: Backend, change: Option<&JobsChange>, one_at_a_time: bool, as_json: bool) -> CommandResult {
     if let Backend::Own(config) = &backend {
         config.history_error.clone().map_or(Ok(()), Err)?;
     }
@@ -34,10 +34,10 @@ pub fn jobs(mut backend: Backend, change: Option<&JobsChange>, as_json: bool) ->
     let edit = match change {
         None => None,
         Some(JobsChange::Run { yes }) => {
-            return run_waiting(console, Approving { yes: *yes, is_unattended: false }, as_json);
+            return run_waiting(console, Approving { yes: *yes, is_unattended: false, one_at_a_time }, as_json);
         }
         Some(JobsChange::CleanUp { yes }) => {
-            return run_clean_up(console, Approving { yes: *yes, is_unattended: false }, as_json);
+            return run_clean_up(console, Approving { yes: *yes, is_unattended: false, one_at_a_time }, as_json);
         }
         Some(JobsChange::Clear) => {
             Some(JobEdit::Remove(state.jobs.jobs.iter().filter(|job| !job.is_running()).map(|job| job.id).collect()))

@@ -1,5 +1,6 @@
 //! `cellpilot preview` prints where the arm's tip is after each step and how long the step takes. It runs nothing.
 
+use crate::timeline::{TimedJob, Timeline, why_no_overlap};
 use std::{collections::HashMap, sync::Arc};
 
 use serde_json::{Value, json};
@@ -19,7 +20,7 @@ use crate::{
     text,
 };
 
-pub fn preview(target: Target, Input { queue, jobs, .. }: Input, as_json: bool) -> CommandResult {
+pub fn preview(target: Target, Input { queue, jobs, .. }: Input, one_at_a_time: bool, as_json: bool) -> CommandResult {
     target.cell.geometry_notices.iter().for_each(tell);
     tell(format_args!("{}, on {}", target.cell.name, target.link.in_words()));
     let mut turns = HashMap::new();
@@ -34,7 +35,7 @@ pub fn preview(target: Target, Input { queue, jobs, .. }: Input, as_json: bool) 
         return Ok(plan.count(Severity::Error) == 0);
     };
     let jobs = queue.with_set_up_and_clean_up(jobs)?;
-    let (mut results, mut findings) = (Vec::new(), Vec::<Finding>::new());
+    let (mut results, mut findings, mut checks) = (Vec::new(), Vec::<Finding>::new(), Vec::new());
     for ((plan, job), number) in target.job_plans(&queue, &jobs).zip(&jobs).zip(1..) {
         let taken = plan.taken_on_simulator(&mut turns);
         if as_json {
@@ -43,12 +44,18 @@ pub fn preview(target: Target, Input { queue, jobs, .. }: Input, as_json: bool) 
             print(format!("Job {number} {}", job.name()).trim_end());
             print_steps(&plan, &taken);
         }
+        checks.push(plan.job_check());
         findings.extend(plan.findings);
     }
+    let timed = Vec::from_iter(jobs.iter().zip(&checks).map(|(job, check)| TimedJob::of(job, check, one_at_a_time)));
+    let timeline = Timeline::of(&timed, &target.cell);
     if as_json {
         print_data(
-            json!({"link": target.link.name(), "findings": distinct(&findings.iter().collect::<Vec<_>>()), "steps": [], "jobs": results}),
+            json!({"link": target.link.name(), "findings": distinct(&findings.iter().collect::<Vec<_>>()), "steps": [], "jobs": results, "seconds": timeline.seconds}),
         );
+    } else {
+        timeline.overlap_in_words().into_iter().chain(why_no_overlap(&checks)).for_each(print);
+        print(format_args!("The list takes about {}.", text::duration(timeline.seconds)));
     }
     Ok(findings.iter().all(|finding| finding.severity != Severity::Error))
 }

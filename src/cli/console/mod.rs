@@ -51,6 +51,7 @@ pub struct Interrupted;
 pub struct Approving {
     pub yes: bool,
     pub is_unattended: bool,
+    pub one_at_a_time: bool,
 }
 
 /// What was last known when the console closed.
@@ -77,7 +78,7 @@ pub struct Console {
     alerts: Arc<Alerts>,
     /// Journal entries that are held until the snapshot that came with them is handled. A later snapshot may already
     /// show the next job.
-    unreported: Vec<Entry>,
+    unreported: Vec<(Entry, Option<RunId>)>,
     job_news: VecDeque<SubmittedState>,
     is_reading: bool,
     line: Option<String>,
@@ -212,7 +213,7 @@ impl Console {
 
     fn hear(&mut self, event: Event) {
         let snapshot = match event {
-            Event::Recorded(entry) => return self.unreported.push(entry),
+            Event::Recorded(entry, run) => return self.unreported.push((entry, run)),
             Event::Job(news) => return self.job_news.push_back(news.state),
             Event::Refused(refusal) => return self.refusal = Some(refusal),
             Event::Lost => {
@@ -225,12 +226,13 @@ impl Console {
         if let Some(run) = snapshot.run.as_ref().filter(|run| self.own_runs().has(run)) {
             // An event without its own snapshot uses the client's latest, which can be newer than the events still
             // queued. So an older state must not replace the run that is already known.
-            if self.run.as_ref().is_none_or(|known| known.id < run.id || (known.id == run.id && known.ending.is_none()))
-            {
+            if self.run.as_ref().is_none_or(|known| {
+                known.id < run.id || known.ending.is_none() || (known.id != run.id && run.can_overlap)
+            }) {
                 self.run = Some(run.clone());
             }
         }
-        std::mem::take(&mut self.unreported).iter().for_each(|entry| self.report(entry, &snapshot));
+        std::mem::take(&mut self.unreported).iter().for_each(|(entry, run)| self.report(entry, *run, &snapshot));
         self.report_stale_joints();
         self.report_alerts();
     }
@@ -296,7 +298,7 @@ impl Console {
 
     /// Shows the plan and asks for approval, unless `--yes` has already given it.
     pub fn consent(&mut self, snapshot: &Snapshot, approving: Approving) -> Result<Option<Consent>, Interrupted> {
-        let Approving { yes, is_unattended } = approving;
+        let Approving { yes, is_unattended, .. } = approving;
         let plan = &snapshot.plan;
         plan.target.cell.geometry_notices.iter().for_each(tell);
         review(plan).into_iter().for_each(tell);
@@ -410,24 +412,30 @@ impl Console {
         Closed { state: snapshot, run: self.run, may_have_started: self.may_have_started, outputs: self.outputs }
     }
 
-    fn report(&mut self, entry: &Entry, snapshot: &Snapshot) {
-        let is_own_run = snapshot.run.as_ref().is_some_and(|run| self.own_runs().has(run));
+    fn report(&mut self, entry: &Entry, id: Option<RunId>, snapshot: &Snapshot) {
+        let run = snapshot.runs().find(|run| Some(run.id) == id).or(snapshot.run.as_ref());
+        let is_own_run = run.is_some_and(|run| self.own_runs().has(run));
         if self.host.is_none() && !is_own_run {
             return;
         }
         self.every_run_succeeded &= !matches!(entry, Entry::Ended { outcome, .. } if *outcome != Outcome::Succeeded);
         // The caller prints the outcome, so that it is the last line even if the cell has more to say.
         if self.prints_events && !matches!(entry, Entry::Ended { .. }) {
-            print_data(serde_json::json!(entry));
+            let mut event = serde_json::json!(entry);
+            // The events of jobs that overlap come mixed.
+            if let Some(id) = id.filter(|_| run.is_some_and(|run| run.can_overlap)) {
+                event["run"] = id.into();
+            }
+            print_data(event);
         }
         match entry {
             Entry::Started { run, .. } => _ = self.outputs.insert(*run, Vec::new()),
-            Entry::Outputs { outputs, .. } if let Some(mut latest) = self.outputs.last_entry() => {
-                Output::merge(latest.get_mut(), outputs)
+            Entry::Outputs { outputs, .. } if let Some(latest) = run.and_then(|run| self.outputs.get_mut(&run.id)) => {
+                Output::merge(latest, outputs)
             }
             _ => {}
         }
-        let Some(run) = &snapshot.run else { return };
+        let Some(run) = run else { return };
         if matches!(entry, Entry::Started { .. })
             && let Some(job) = snapshot.jobs.get(run.job).filter(|_| run.is_of_list)
         {
@@ -437,7 +445,11 @@ impl Console {
             let sample = visible::in_row(&text::capped(job.details.name().to_owned(), 120));
             tell(format!("Job {number} of {count}, as run {}. {sample}", run.id).trim_end());
         }
-        progress_line(entry, run).into_iter().for_each(tell);
+        let job = snapshot.jobs.get(run.job).filter(|_| run.can_overlap);
+        let name = job
+            .map(|job| format!("{}: ", visible::in_row(&text::capped(snapshot.jobs.name_of(job), 40))))
+            .unwrap_or_default();
+        progress_line(entry, run).into_iter().for_each(|line| tell(format_args!("{name}{line}")));
         match entry {
             Entry::Paused | Entry::CancelRefused if run.is_held_after_stop() => tell(HELD_AFTER_STOP),
             Entry::Ended { outcome, error, .. } if *outcome != Outcome::Succeeded => {

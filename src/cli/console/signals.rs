@@ -48,7 +48,7 @@ impl OwnRuns {
             Self::OfJobs(jobs) => state.jobs.in_line().any(|job| jobs.binary_search(&job.id).is_ok()),
             Self::None | Self::OfDraftAfter(_) => false,
         };
-        state.live_run().is_some_and(|run| self.has(run)) || (state.jobs.runs_on && is_coming())
+        state.live_runs().into_iter().any(|run| self.has(run)) || (state.jobs.runs_on && is_coming())
     }
 }
 

@@ -5,7 +5,7 @@ use std::{path::Path, sync::OnceLock};
 use crate::{
     deck::Correction,
     messages::Snapshot,
-    queue::{Finding, Link, RunId, Target},
+    queue::{Finding, Link, RunId, Target, Unfinished},
     steps::Severity,
     visible,
 };
@@ -89,6 +89,9 @@ pub fn for_ledger_errors<'a>(findings: impl IntoIterator<Item = &'a Finding>, ta
 /// The rest of a job that broke off comes before the jobs that wait, which were planned to follow it.
 pub fn how_to_go_on_with_jobs(state: &Snapshot) -> String {
     let link = link_flag(&state.plan.target);
+    if let Some(how) = how_to_go_on_together(state) {
+        return how;
+    }
     let next = match broken_job_run(state) {
         Some(run) => format!("To finish the job that broke off, and go on: `cellpilot run --continue {run}{link}`"),
         None => format!("To run the jobs that wait: `cellpilot jobs run{link}`"),
@@ -98,5 +101,27 @@ pub fn how_to_go_on_with_jobs(state: &Snapshot) -> String {
 
 /// The latest unfinished run that is of a job of the list.
 pub fn broken_job_run(state: &Snapshot) -> Option<RunId> {
-    state.plan.target.unfinished.iter().rev().map(|run| run.id).find(|run| state.jobs.job_of_run(*run).is_some())
+    state
+        .plan
+        .target
+        .unfinished
+        .iter()
+        .rev()
+        .map(|run| run.id)
+        .find(|run| state.jobs.job_of_run(*run).is_some() && !state.jobs.is_cleaned_up(*run))
+}
+
+/// Says how to go on with jobs that broke off while they overlapped, if there are any.
+pub fn how_to_go_on_together(state: &Snapshot) -> Option<String> {
+    let (target, list) = (&state.plan.target, &state.jobs);
+    let runs =
+        Vec::from_iter(list.broken_together(&target.unfinished).into_iter().filter(|run| !list.is_cleaned_up(run.id)));
+    let choice = |run: &&Unfinished| {
+        let (id, title, step) = (run.id, visible::in_row(&run.title), visible::in_row(&run.next_step));
+        format!(" That does step {step} of run {id} ({title}) again; if it was done, add --skip={id}.")
+    };
+    let (ids, link) = (Vec::from_iter(runs.iter().map(|run| run.id.to_string())).join(","), link_flag(target));
+    let choices = String::from_iter(runs.iter().filter(|run| run.needs_decision()).map(choice));
+    (!runs.is_empty())
+        .then(|| format!("To go on with all the jobs that broke off: `cellpilot run --continue {ids}{link}`.{choices}"))
 }

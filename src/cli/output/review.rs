@@ -20,7 +20,11 @@ pub fn step_lines(plan: &Plan) -> Vec<String> {
         let indent = "  ".repeat(plan.steps[step].within.as_ref().map_or(0, |branches| branches.len()));
         lines.extend(plan.begins_else(step).then(|| format!("      {indent}Otherwise")));
         lines.push(format!("{:>6}  {indent}{}", plan.number(step), wording.title()));
-        let exact = plan.call(step, None).map(|call| visible::in_row(&call.message.to_string()));
+        // The row already says all that decides a trajectory which cellpilot has solved.
+        let exact = plan
+            .call(step, None)
+            .filter(|_| plan.steps[step].task.step.as_arm_move().is_none())
+            .map(|call| visible::in_row(&call.message.to_string()));
         let details = Some(wording.detail()).filter(|detail| !detail.is_empty()).into_iter().chain(exact);
         lines.extend(details.map(|detail| format!("        {indent}{detail}")));
     }

@@ -8,7 +8,10 @@ use crate::{
     messages::{CANCEL_REFUSED, Entry, Progress, Refusal, Snapshot, StepState, request_refused},
     project::Output,
     queue::{Decision, describe_step},
-    text, visible,
+    steps::CHECK_FAILED,
+    text,
+    timeline::samples_at_risk,
+    visible,
 };
 
 /// Says what a `confirm` step's answer will do, and returns the question to put.
@@ -80,8 +83,14 @@ pub fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
     }
     run.wrist(&snapshot.cell).into_iter().for_each(tell);
     let (ledger, stations) = (&snapshot.cell.ledger, &run.plan.target.cell.stations);
-    for stay in ledger.stays(stations).filter(|stay| stay.sample.whereabouts.places().len() == 1) {
-        tell(visible::in_row(&format!("{} is still {}.", stay.name, stay.sample.whereabouts.in_words(stations))));
+    // The list says these once for all its jobs, when the last has ended.
+    let is_one_of_several =
+        snapshot.live_run().is_some() || !snapshot.jobs.broken_together(&snapshot.plan.target.unfinished).is_empty();
+    if is_one_of_several && snapshot.run.as_ref().is_none_or(|front| front.id != run.id || front.ending.is_none()) {
+        return;
+    }
+    if !is_one_of_several {
+        samples_at_risk(snapshot).iter().for_each(|words| tell(visible::in_row(words)));
     }
     let deck_doubts = ledger.deck_doubts(stations);
     if !deck_doubts.is_empty() {
@@ -94,8 +103,13 @@ pub fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
     if snapshot.readiness.doubt.is_some() {
         tell(how_to_settle(&run.plan.target));
     }
-    if snapshot.run_is_unfinished() {
+    if snapshot.run_is_unfinished() && !is_one_of_several {
         let (id, link) = (run.id, link_flag(&run.plan.target));
-        tell(format_args!("To go on: cellpilot run --continue {id}{link}. {}", how_to_give_up(id, &run.plan.target)));
+        let skip =
+            if error.is_some_and(|it| it.contains(CHECK_FAILED)) { " To accept the value, add --skip." } else { "" };
+        tell(format_args!(
+            "To go on: cellpilot run --continue {id}{link}.{skip} {}",
+            how_to_give_up(id, &run.plan.target)
+        ));
     }
 }

@@ -20,6 +20,8 @@ use crate::{
     project::Output,
     queue::{Queue, RunId},
     steps::Severity,
+    timeline::samples_at_risk,
+    visible,
 };
 
 pub enum What {
@@ -44,6 +46,9 @@ pub fn run(mut console: Console, what: What, approving: Approving, as_json: bool
         }
     };
 
+    if matches!(load, Command::Continue { .. }) {
+        samples_at_risk(&before).iter().for_each(|words| tell(visible::in_row(words)));
+    }
     let following =
         if let Command::Continue { run, .. } = load { jobs_added_with(&before.jobs, run) } else { Vec::new() };
     let continued = if let Command::Continue { run, skips } = load { Some((run, skips)) } else { None };

@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    job_listing::review_jobs,
+    job_listing::{review_jobs, sum_up},
     starting::{NotStarted, how_to_approve, leave_running, make_ready, say_end_is_unknown, say_why_not_started},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
         CommandResult,
         console::{Approving, Closed, Console, needs_person, signals::OwnRuns, tell_of_unknown_tool},
         output::{
-            hints::{for_ledger_errors, how_to_go_on_with_jobs, link_flag},
+            hints::{for_ledger_errors, how_to_go_on_together, how_to_go_on_with_jobs, link_flag},
             print_data,
             review::with_details,
             tell,
@@ -24,8 +24,10 @@ use crate::{
         Snapshot,
     },
     project::Output,
-    queue::RunId,
+    queue::{JobCheck, JobDetails, RunId},
     text,
+    timeline::{TimedJob, samples_at_risk},
+    visible,
 };
 
 pub fn run_sheet(mut console: Console, new: NewJobs, approving: Approving, as_json: bool) -> CommandResult {
@@ -78,7 +80,7 @@ pub fn go_on_after_rest(mut console: Console, ids: Vec<JobId>, approving: Approv
 
 /// Follows the jobs to their end, and says how they went. If they `are_new` and none has begun, they leave the list
 /// again.
-fn follow(
+pub fn follow(
     mut console: Console,
     ids: &[JobId],
     started: Result<(), NotStarted>,
@@ -117,12 +119,22 @@ fn follow(
         }
         _ => ending(&list, run.as_ref()),
     };
-    if !is_removed && list.in_line().next().is_some() && !list.runs_on && !snapshot.run_is_unfinished() {
+    if let Some(how) = how_to_go_on_together(&snapshot).filter(|_| run.is_some()) {
+        samples_at_risk(&snapshot).iter().for_each(|words| tell(visible::in_row(words)));
+        tell(how);
+    } else if !is_removed
+        && !ids.is_empty()
+        && list.in_line().next().is_some()
+        && !list.runs_on
+        && !snapshot.run_is_unfinished()
+    {
         tell(how_to_go_on_with_jobs(&snapshot));
     }
     if let Some(clean_up) = snapshot.jobs.clean_up_to_offer() {
         let (name, link) = (snapshot.jobs.name_of(clean_up), link_flag(&snapshot.plan.target));
-        tell(format_args!("{name} has not run. To run it now: cellpilot jobs clean-up{link}"));
+        tell(format_args!(
+            "{name} has not run. To run it now, after which no job that broke off can be continued: cellpilot jobs clean-up{link}"
+        ));
     }
     if as_json {
         let (completed, total) = (jobs.iter().map(|job| steps(job).0).sum(), jobs.iter().map(|job| steps(job).1).sum());
@@ -166,12 +178,13 @@ fn earlier_work(state: &Snapshot, new: &NewJobs) -> Option<String> {
     let broken =
         target.unfinished.iter().rev().find_map(|run| Some((run.id, list.job_of_run(run.id).filter(is_in_the_way)?)));
     match broken {
+        Some(_) if let Some(how) = how_to_go_on_together(state) => Some(format!("An earlier list broke off. {how}")),
         Some((run, job)) => {
             let done = list
                 .jobs
                 .iter()
                 .filter(|other| other.protocol == job.protocol && other.state() == Outcome::Succeeded.name());
-            let (name, done) = (crate::visible::in_row(&list.name_of(job)), text::count(done.count(), "job"));
+            let (name, done) = (visible::in_row(&list.name_of(job)), text::count(done.count(), "job"));
             Some(format!(
                 "An earlier list broke off at {name}, with {done} done and {waiting} waiting. To go on with it: `cellpilot run --continue {run}{link}`. To drop it: `cellpilot jobs clear{link}`."
             ))
@@ -188,13 +201,13 @@ fn own_part(snapshot: &Snapshot, ids: &[JobId]) -> JobList {
 }
 
 /// `after` is the run that the jobs are to follow.
-fn approve_and_start(
+pub fn approve_and_start(
     console: &mut Console,
     ids: &[JobId],
     approving: Approving,
     after: Option<RunId>,
 ) -> Result<(), NotStarted> {
-    let Approving { yes, is_unattended } = approving;
+    let Approving { yes, is_unattended, one_at_a_time } = approving;
     let refused = |why: &dyn ToString| NotStarted(Outcome::Failed, why.to_string());
     console.answer_for(OwnRuns::OfJobs(ids.into()));
     console.wait_for(|_| true)?.readiness.doubt.as_ref().map_or(Ok(()), |doubt| Err(refused(doubt)))?;
@@ -222,10 +235,20 @@ fn approve_and_start(
         return Err(refused(&Refusal::JobsChangedWhileApproving));
     }
     target.cell.geometry_notices.iter().for_each(tell);
-    for jobs in Vec::from_iter(list.jobs.iter()).chunk_by(|one, next| one.protocol == next.protocol) {
-        let checked: Vec<_> = jobs.iter().filter_map(|job| Some((&*job.details, job.check.as_deref()?))).collect();
-        review_jobs(&list.protocol_of(jobs[0]).queue, target, &checked).into_iter().for_each(tell);
+    let checked = Vec::from_iter(list.jobs.iter().filter_map(|job| Some((job, job.check.as_deref()?))));
+    for jobs in checked.chunk_by(|one, next| one.0.protocol == next.0.protocol) {
+        let (protocol, plan_of) =
+            (&list.protocol_of(jobs[0].0).queue, |job: usize| snapshot.jobs.plan_of(jobs[job].0, target));
+        review_jobs(protocol, target, &details_of(jobs), &plan_of).into_iter().for_each(tell);
     }
+    if list.jobs.iter().any(|job| job.rest.is_some()) {
+        samples_at_risk(&snapshot).iter().for_each(|words| tell(visible::in_row(words)));
+    }
+    let timed = |(job, check): &(&Job, &JobCheck)| TimedJob {
+        has_begun: job.rest.is_some(),
+        ..TimedJob::of(&job.details, check, one_at_a_time && job.rest.is_none())
+    };
+    sum_up(target, &details_of(&checked), &Vec::from_iter(checked.iter().map(timed))).into_iter().for_each(tell);
     let findings = || list.jobs.iter().flat_map(|job| &job.check).flat_map(|check| &check.findings);
     for_ledger_errors(findings(), target).into_iter().for_each(tell);
     let jobs =
@@ -236,7 +259,7 @@ fn approve_and_start(
     if !yes && !console.confirm("Approve and run all the jobs?", |_| true)? {
         return Err(NotStarted(Outcome::Stopped, format!("The jobs were not approved. {}", how_to_approve(approving))));
     }
-    let consent = JobsConsent { jobs, confirmed_tool, is_yes_flag: yes, is_unattended };
+    let consent = JobsConsent { jobs, confirmed_tool, is_yes_flag: yes, is_unattended, one_at_a_time };
     console.client.ask::<()>(Command::ApproveJobs(consent)).map_err(|refusal| refused(&refusal))?;
     // If Ctrl-C was pressed while the jobs were being printed, this wait notices it before they start.
     console.wait_for(|_| true)?;
@@ -246,6 +269,10 @@ fn approve_and_start(
     console.begin(after.map_or(Command::RunJobs, Command::RunJobsAfter)).map_err(|refusal| refused(&refusal))?;
     let snapshot = console.wait_for(|now| now.live_run().is_some() || !now.jobs.runs_on)?;
     snapshot.jobs.halt.as_ref().filter(|_| console.run.is_none()).map_or(Ok(()), |why| Err(refused(why)))
+}
+
+fn details_of<'a>(jobs: &[(&'a Job, &'a JobCheck)]) -> Vec<(&'a JobDetails, &'a JobCheck)> {
+    jobs.iter().map(|(job, check)| (&*job.details, *check)).collect()
 }
 
 /// Says how the jobs went. The whole has succeeded only if every job has.

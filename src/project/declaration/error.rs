@@ -15,6 +15,8 @@ pub enum DeclarationError {
         "a step that moves the arm or has effects leaves those in doubt if it fails, so it cannot be safe_to_retry"
     )]
     NotSafeToRetry,
+    #[error("a step with a station leaves the arm free, so it cannot move the arm or have effects")]
+    UnfitForStation,
     #[error("it needs one of action, service and topic")]
     NoSingleServer,
     #[error(
@@ -35,7 +37,9 @@ pub enum DeclarationError {
     MalformedMessage,
     #[error("success must be a table of the reply's fields, or a list of such tables")]
     MalformedSuccess,
-    #[error("timeout_seconds and seconds must be positive, and at most a week")]
+    #[error(
+        "timeout_seconds and seconds must be positive, and at most a week. A parameter that gives seconds needs a unit of time, and such a min and max"
+    )]
     UnusableTime,
     #[error("the parameter {name} {fault}")]
     Parameter { name: String, fault: ParameterFault },
@@ -69,6 +73,8 @@ pub struct MessageError {
 pub enum ValueFault {
     #[error("it is no parameter")]
     NoParameter,
+    #[error("only a step with a station has that")]
+    NoStation,
     #[error("say its unit, \"rad\" or \"deg\"")]
     PoseWithoutUnit,
     #[error(transparent)]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{
-    ARM_JOINTS, Declaration, LIVE_JOINTS, NOW, ParameterKind, ROLL_PITCH_YAW, TRAVEL_TIME,
+    ARM_JOINTS, Declaration, LIVE_JOINTS, NOW, PLACE_INDEX, ParameterKind, ROLL_PITCH_YAW, TRAVEL_TIME,
     error::{DeclarationError, MessageError, ValueFault},
     units::convert,
 };
@@ -56,6 +56,8 @@ struct Within {
 pub struct Inputs<'a> {
     /// Every parameter's value. A pose is given as its joints' values.
     pub values: Map<String, Value>,
+    /// This is None until a plan has found where the sample is.
+    pub place_index: Option<usize>,
     pub joints: &'a [String],
     pub sliding: &'a [bool],
     /// The live joints, the seconds to each pose, and the time of day. These are known only as the step is sent. Until then, their
@@ -170,6 +172,9 @@ impl Declaration {
             Template::From(source) if self.is_built_in(source, LIVE_JOINTS) => {
                 Some(format!("{field} where the arm is"))
             }
+            Template::From(source) if self.is_built_in(source, PLACE_INDEX) && inputs.place_index.is_none() => {
+                Some(format!("{field} by the sample's place"))
+            }
             Template::From(source) if self.is_built_in(source, NOW) => Some(format!("{field} as it is sent")),
             Template::From(source) if self.parameters.get(&source.from)?.kind.is_pose() => None,
             _ => Some(format!("{field} = {}", text::in_words(&self.fill(leaf, inputs, Within::default()).ok()?))),
@@ -223,7 +228,11 @@ impl Declaration {
         }
         // Scaling a pose or the travel time would make the arm's move differ from the one that was checked.
         let kind = self.parameters.get(&source.from).map(|parameter| parameter.kind);
-        let is_number = matches!(kind, Some(ParameterKind::Number | ParameterKind::Integer));
+        let is_number = matches!(kind, Some(ParameterKind::Number | ParameterKind::Integer))
+            || self.is_built_in(source, PLACE_INDEX);
+        if is_number && value.is_object() && kind.is_none() {
+            return Ok(value);
+        }
         let number = value.as_f64().filter(|_| is_number).ok_or(ValueFault::NotScalable)?;
         let scaled = number * source.scale.unwrap_or(1.0) + source.offset.unwrap_or(0.0);
         if source.scale == Some(0.0) || !scaled.is_finite() {
@@ -253,6 +262,9 @@ impl Declaration {
         } else if source.from == TRAVEL_TIME {
             let time = inputs.arrival_times.as_ref().and_then(|all| within.pose.map_or(all.last(), |it| all.get(it)));
             return time.map_or_else(|| Ok(rule()), |seconds| in_unit(*seconds, "s", unit.unwrap_or(DURATION)));
+        } else if self.is_built_in(source, PLACE_INDEX) {
+            self.station.as_ref().ok_or(ValueFault::NoStation)?;
+            return Ok(inputs.place_index.map_or_else(rule, Value::from));
         } else if self.is_built_in(source, NOW) {
             return Ok(inputs
                 .now

@@ -25,6 +25,8 @@ const TRAVEL_TIME: &str = "travel_time";
 const NOW: &str = "now";
 const LIVE_JOINTS: &str = "live_joints";
 const ROLL_PITCH_YAW: &str = "roll_pitch_yaw";
+/// The index of the sample's place, from 0, in the message of a step that has a station.
+const PLACE_INDEX: &str = "place_index";
 /// Names that no parameter may have: the first two sources, and the fields that mean something to a queue.
 const RESERVED: [&str; 7] = [ARM_JOINTS, TRAVEL_TIME, "task_type", "comment", "disabled", "tasks", "for_each"];
 pub const TRAJECTORY_ACTION: &str = "control_msgs/action/FollowJointTrajectory";
@@ -60,8 +62,11 @@ pub struct Declaration {
     #[serde(default)]
     pub timeout_seconds: f64,
     /// How long the step takes in the simulator and in estimates.
-    #[serde(default = "one")]
-    pub seconds: f64,
+    #[serde(default)]
+    seconds: StepTime,
+    /// The station at which it works on the job's sample, and leaves the arm free.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub station: Option<String>,
     pub joint_target: Option<JointTarget>,
     /// Whether the step leaves the arm somewhere that cellpilot cannot tell.
     #[serde(default)]
@@ -73,6 +78,19 @@ pub struct Declaration {
     /// Whether a failure of the step leaves nothing in doubt, so that `on_failure` may apply to it.
     #[serde(default)]
     pub safe_to_retry: bool,
+}
+
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields, expecting = "seconds must be a number, or { from = PARAMETER }")]
+enum StepTime {
+    Fixed(f64),
+    From { from: String },
+}
+
+impl Default for StepTime {
+    fn default() -> Self {
+        Self::Fixed(1.0)
+    }
 }
 
 /// What a declared step is sent to.
@@ -216,6 +234,21 @@ impl Declaration {
         units::convert(values.get(name)?.as_f64()?, &self.parameters.get(name)?.unit, unit).ok()
     }
 
+    /// How long the step takes with these values.
+    pub fn seconds(&self, values: &Map<String, Value>) -> f64 {
+        match &self.seconds {
+            StepTime::Fixed(seconds) => *seconds,
+            StepTime::From { from } => {
+                self.in_seconds(from, values.get(from).and_then(Value::as_f64).unwrap_or(0.0)).unwrap_or(0.0)
+            }
+        }
+    }
+
+    fn in_seconds(&self, parameter: &str, value: f64) -> Option<f64> {
+        let is_number = |it: &&Parameter| matches!(it.kind, ParameterKind::Number | ParameterKind::Integer);
+        units::convert(value, &self.parameters.get(parameter).filter(is_number)?.unit, "s").ok()
+    }
+
     pub fn ways_to_succeed(&self) -> &[Value] {
         self.success.as_array().map_or(std::slice::from_ref(&self.success), Vec::as_slice)
     }
@@ -239,6 +272,7 @@ impl Declaration {
             let (arrival_times, now) = (Some(vec![1.0]), Some(jiff::Timestamp::UNIX_EPOCH));
             self.message(&Inputs {
                 values: values.collect(),
+                place_index: Some(0),
                 joints,
                 sliding: &[],
                 live_joints: Some(&vec![0.0; joints.len()]),
@@ -321,6 +355,7 @@ impl Declaration {
         match self.outputs.keys().find(is_unusable) {
             Some(name) => Err(DeclarationError::UnusableOutput { name: name.clone() }),
             None if self.safe_to_retry && changes_cell => Err(DeclarationError::NotSafeToRetry),
+            None if self.station.is_some() && changes_cell => Err(DeclarationError::UnfitForStation),
             None => Ok(()),
         }
     }
@@ -341,7 +376,17 @@ impl Declaration {
             Err(DeclarationError::MalformedMessage)
         } else if ways.is_empty() || !ways.iter().all(Value::is_object) {
             Err(DeclarationError::MalformedSuccess)
-        } else if !is_time(self.timeout_seconds) || self.timeout_seconds == 0.0 || !is_time(self.seconds) {
+        } else if !is_time(self.timeout_seconds)
+            || self.timeout_seconds == 0.0
+            || !match &self.seconds {
+                StepTime::Fixed(seconds) => is_time(*seconds),
+                StepTime::From { from } => {
+                    self.parameters.get(from).map(Parameter::range).is_some_and(|(least, most)| {
+                        [least, most].into_iter().all(|it| self.in_seconds(from, it).is_some_and(is_time))
+                    })
+                }
+            }
+        {
             Err(DeclarationError::UnusableTime)
         } else {
             Ok(())

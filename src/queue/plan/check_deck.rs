@@ -300,7 +300,7 @@ second.join(&first, stations);
 }
 
 impl PlannedStep {
-    fn assume_its_place(&self, deck: &mut Deck) {
+    pub(super) fn assume_its_place(&self, deck: &mut Deck) {
         self.visit.iter().filter(|_| self.is_where_sample_is).for_each(|visit| deck.assume_sample_at(&visit.place));
     }
 }

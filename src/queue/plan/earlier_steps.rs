@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::expand::Expanded;
-use crate::steps::Runs;
+use crate::steps::{Problem, Runs};
 
 /// A step's row, and its offset among that row's steps.
 pub type RowAndOffset = (usize, usize);
@@ -14,6 +14,14 @@ pub struct Latest {
     pub places: Vec<RowAndOffset>,
     /// Whether no way lacks such a step.
     pub is_on_every_way: bool,
+}
+
+impl Latest {
+    /// The error for a step that counts from this name, if some way lacks it.
+    pub fn lack_of(&self, name: &str) -> Problem {
+        let way = if self.places.is_empty() { "No" } else { "On one of the ways here, no" };
+        Problem::error("unknown-mark", format!("{way} earlier step has the mark or the type \"{name}\" to count from."))
+    }
 }
 
 #[derive(Clone, Default)]
@@ -54,10 +62,19 @@ pub struct EarlierSteps {
 }
 
 impl EarlierSteps {
+    fn named(&self, name: &str) -> Option<&Latest> {
+        self.marks.0.get(name).or(self.kinds.0.get(name))
+    }
+
+    /// The step from which this one's deadline counts. It must not have been passed yet.
+    pub fn origin_of_deadline(&self, step: &Expanded) -> Latest {
+        step.deadline.as_ref().and_then(|within| self.named(&within.since)).cloned().unwrap_or_default()
+    }
+
     /// Notes a step. If it is a wait that names an earlier step, or a test of an output, this returns that earlier step.
     pub fn pass(&mut self, step: &Expanded, place: RowAndOffset) -> Latest {
         let latest = match step.task.step.runs() {
-            Runs::AsWait { since: Some(name), .. } => self.marks.0.get(name).or(self.kinds.0.get(name)),
+            Runs::AsWait { since: Some(name), .. } => self.named(name),
             _ => step.task.step.tested_value().and_then(|test| self.outputs.0.get(&test.value)),
         };
         let latest = latest.cloned().unwrap_or_default();

@@ -8,11 +8,14 @@ mod check_outputs;
 mod check_poses;
 mod check_skips;
 mod check_tags;
+mod deadlines;
 mod earlier_steps;
 mod expand;
 mod finding;
 mod forks;
+mod overlapped;
 mod preview;
+mod rests;
 mod scope;
 mod selection;
 mod step_preview;
@@ -21,6 +24,7 @@ mod unfinished;
 mod waits;
 mod walk;
 mod ways;
+mod work;
 
 use self::{
     selection::{Selection, select},
@@ -29,6 +33,7 @@ use self::{
 };
 use std::{fmt, ops::Range, panic::AssertUnwindSafe, sync::Arc};
 
+pub use deadlines::{Deadline, DeadlineKind};
 pub use expand::ChosenWell;
 pub(super) use expand::Expander;
 pub use finding::{Finding, branch_name};
@@ -40,11 +45,13 @@ use serde_json::value::RawValue;
 use sha2::{Digest as _, Sha256};
 pub use unfinished::{CannotContinue, Unfinished, WaitClock};
 pub use waits::CountsFrom;
+pub use work::{Offset, UnderWay};
 
 use self::{
     check::Checker,
     expand::{Dropped, InRepeat, Visit},
     finding::Findings,
+    rests::{Rests, WhyAlone},
 };
 use super::{
     Library, Queue, Row,
@@ -55,7 +62,7 @@ use crate::{
     deck::{Deck, Footprint, Handling, Place},
     panics,
     project::{Declaration, Dispatch},
-    steps::{Call, HeldItems, OnFailure, PartRole, Problem, Runs, Sending, Severity, Task},
+    steps::{Call, HeldItems, OnFailure, PartRole, Problem, Runs, Sending, Severity, Task, Within},
 };
 
 /// For a plan with fewer steps, a second core would cost more time than it saves.
@@ -134,6 +141,7 @@ pub struct PlannedStep {
     pub role: Option<&'static PartRole>,
     pub in_repeat: Option<InRepeat>,
     pub on_failure: Option<Arc<OnFailure>>,
+    pub deadline: Option<Arc<Within>>,
     /// The pick or the place that it is a part of.
     pub visit: Option<Arc<Visit>>,
     /// The branches that follow, if it is a test.
@@ -189,6 +197,9 @@ pub struct Plan {
     /// The branches that lead to the first step.
     pub earlier_decisions: Vec<Decision>,
     pub footprint: Arc<Footprint>,
+    /// The deadlines, in the order of their steps.
+    pub deadlines: Vec<Deadline>,
+    rests: Option<Result<Rests, WhyAlone>>,
     final_held: HeldItems,
     /// Where the arm may end. None stands for a place that is not known.
     pub(super) final_joints: Vec<Option<Vec<f64>>>,
@@ -217,14 +228,17 @@ impl Plan {
     /// A panic in a check gives a plan with an error. Otherwise a stored draft could crash cellpilot at every start.
     pub fn new(queue: Arc<Queue>, target: Target, scope: Scope) -> Self {
         let check = AssertUnwindSafe(|| Self::checked(queue.clone(), target.clone(), scope.clone()));
-        panics::survive(check).unwrap_or_else(|cause| Self::unchecked(queue, target, scope, &cause))
+        panics::survive(check).unwrap_or_else(|cause| {
+            tracing::error!("a queue could not be checked: {cause}");
+            let message = format!("cellpilot could not check this queue, because of an error of its own: {cause}.");
+            Self::with_error(queue, target, scope, Problem::error("internal-error", message))
+        })
     }
 
-    fn unchecked(queue: Arc<Queue>, target: Target, scope: Scope, cause: &str) -> Self {
-        tracing::error!("a queue could not be checked: {cause}");
+    /// A plan with no steps, and this one finding.
+    pub fn with_error(queue: Arc<Queue>, target: Target, scope: Scope, problem: Problem) -> Self {
         let mut findings = Findings::new(&queue, &queue.rows);
-        let message = format!("cellpilot could not check this queue, because of an error of its own: {cause}.");
-        findings.add(None, &mut vec![Problem::error("internal-error", message)]);
+        findings.add(None, &mut vec![problem]);
         Self {
             findings: findings.finish(),
             rows: queue.rows.clone(),
@@ -241,6 +255,8 @@ impl Plan {
             places: Vec::new(),
             earlier_decisions: Vec::new(),
             footprint: Arc::default(),
+            deadlines: Vec::new(),
+            rests: None,
             dropped: Vec::new(),
             queue_key: 0,
         }
@@ -280,6 +296,8 @@ impl Plan {
             places,
             earlier_decisions: decisions,
             footprint: Arc::default(),
+            deadlines: Vec::new(),
+            rests: None,
             final_held,
             final_joints,
             dropped,
@@ -287,6 +305,7 @@ impl Plan {
         };
         plan.link_waits(candidates.iter().map(|candidate| &candidate.since), &mut findings);
         plan.check_outputs(candidates.iter().map(|candidate| &candidate.since), &mut findings);
+        plan.link_deadlines(candidates.iter().map(|candidate| &candidate.deadline_since), &mut findings);
         plan.check_skips(&mut findings);
         plan.name_sample();
         let can_be_sent = !findings.has_error() && !plan.steps.is_empty();
@@ -298,12 +317,14 @@ impl Plan {
             rayon::join(check_deck, hash_and_time)
         };
         plan.set_times(timings);
+        plan.check_deadlines(&mut findings);
         plan.footprint = Arc::new(footprint);
         if !plan.scope.is_manual {
             findings.add(None, &mut plan.repetitions());
         }
         plan.findings = findings.finish();
         plan.digest = digest.filter(|_| plan.count(Severity::Error) == 0);
+        plan.rests = plan.find_rests();
         plan
     }
 
@@ -316,11 +337,28 @@ impl Plan {
             self.steps[step].visit.as_ref().and_then(|it| Some((step, it.takes, it.among.as_ref()?.content)))
         };
         let chosen = Vec::from_iter((0..self.steps.len()).filter_map(among));
-        let mut goal = self.goal_json_of(0, (0..self.steps.len()).filter(|step| among(*step).is_none()));
+        // A step at a station sends the index of the place that was chosen.
+        let at_chosen = |step: &usize| {
+            self.steps[*step].task.step.as_call().and_then(|it| it.place.as_ref()).is_some_and(|it| it.is_chosen)
+        };
+        let at_stations =
+            Vec::from_iter((0..self.steps.len()).filter(at_chosen).map(|step| (step, &self.steps[step].task.json)));
+        let mut goal =
+            self.goal_json_of(0, (0..self.steps.len()).filter(|step| among(*step).is_none() && !at_chosen(step)));
         goal.poses = self.poses.iter().map(|(name, values)| (name.as_str(), values.as_slice())).collect();
         let devices =
             (&cell.arm_settings, &cell.gripper, Vec::from_iter(self.declared.iter().filter(|_| !chosen.is_empty())));
-        Digest::of(&(&cell.name, &cell.joints, &cell.tools, link, dispatch, goal, rules, chosen, devices))
+        Digest::of(&(
+            &cell.name,
+            &cell.joints,
+            &cell.tools,
+            link,
+            dispatch,
+            goal,
+            (rules, &self.deadlines),
+            (chosen, at_stations),
+            devices,
+        ))
     }
 
     /// Whether an approver would see no difference between the two plans.
@@ -353,7 +391,9 @@ impl Plan {
             Dispatch::Batch => {
                 let joins = |(nth, step): &(usize, &PlannedStep)| {
                     let awaits_refill = matches!(step.handlings[..], [Handling::AwaitsRefill { .. }, ..]);
-                    let follows_on = || !awaits_refill && self.step_after(first..first + nth) == first + nth;
+                    let follows_on = || {
+                        !awaits_refill && step.deadline.is_none() && self.step_after(first..first + nth) == first + nth
+                    };
                     step.task.step.is_orchestrated() && step.on_failure.is_none() && (*nth == 0 || follows_on())
                 };
                 rest.enumerate().take_while(joins).count().max(1)

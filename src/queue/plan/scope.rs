@@ -63,6 +63,9 @@ pub struct Scope {
     /// The places that were chosen when the run began, for the steps that name a whole station or no place.
     #[serde(default)]
     pub places: Vec<Place>,
+    /// The places that are not to be chosen, since other jobs have them when this one would.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub taken_places: Vec<Place>,
     /// The branches that the run which this plan continues has taken.
     #[serde(default)]
     pub decisions: Vec<Decision>,

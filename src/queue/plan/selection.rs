@@ -27,6 +27,7 @@ pub(super) struct Candidate {
     pub usual_tool: Arc<str>,
     /// The step from whose end this wait counts, or whose output this check tests.
     pub since: Latest,
+    pub deadline_since: Latest,
 }
 
 pub(super) struct Selection {
@@ -152,6 +153,7 @@ pub(super) fn select(
                 passed_forks.0.extend(fork.take().map(|fork| (fork.number, None)));
             } else {
                 let Passed { usual, start, near, earlier } = &mut passed;
+                let deadline_since = earlier.origin_of_deadline(&step);
                 let (usual_tool, since) = (usual.tool.clone(), earlier.pass(&step, place));
                 let start = is_chosen.then(|| start.get_or_insert_with(|| usual.clone()));
                 step.apply(usual, cell);
@@ -192,7 +194,7 @@ pub(super) fn select(
                                 own.decider = Decider::Known(known.unwrap_or_default());
                             }
                         }
-                        candidates.push(Candidate { row: index, offset, step, usual_tool, since });
+                        candidates.push(Candidate { row: index, offset, step, usual_tool, since, deadline_since });
                     }
                     None => {}
                 }

@@ -36,6 +36,8 @@ impl Plan {
                 key = (!joins_last && !step.joins_next).then(|| steps.into_iter().chain(angles).fold(0, mix));
             }
             joins_last = step.joins_next;
+            // Another job may move the arm during a rest, so the time of the next step predicts nothing.
+            before.take_if(|_| step.is_rest());
             branching.pass(index, step.fork.as_deref(), &mut state, |_, first, second| {
                 *second = (second.0.filter(|_| second.0 == first.0), second.1.filter(|_| *second == first));
             });

@@ -4,13 +4,15 @@
 //! Rows have new ids after a restart, and a queue file may have been edited meanwhile. So a run's steps are
 //! recognised by what they do, and by their place as well where the queue is still the same.
 
-use std::{collections::BTreeSet, ops::Range, sync::Arc};
+use std::{collections::BTreeSet, ops::Range, sync::Arc, time::Duration};
 
 use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ChosenWell, Continuation, Decision, Fork, Next, Plan, PlannedStep, Scope, Target};
+use super::{
+    ChosenWell, Continuation, DeadlineKind, Decision, Fork, Next, Plan, PlannedStep, Scope, Target, overlapped::Overlap,
+};
 use crate::{
     clock::Uptime,
     deck::{Deck, Handling, Name, Place},
@@ -45,6 +47,9 @@ pub struct Outline {
     /// The name of the run's sample, and the index of the step that first takes it.
     #[serde(default)]
     named_sample: Option<(Name, usize)>,
+    /// The same name, which is kept after the sample has been taken too.
+    #[serde(default)]
+    sample_name: Option<Name>,
     #[serde(default)]
     wells: Vec<ChosenWell>,
     #[serde(default)]
@@ -55,6 +60,13 @@ pub struct Outline {
     /// Each test among the steps, with its branches.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     forks: Vec<(usize, Fork)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) overlap: Option<Overlap>,
+    /// The seconds of each step's `within`, and of each wait's `at_most`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    within: Vec<(usize, f64)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    at_most: Vec<(usize, f64)>,
     /// What the runs that this one continues had completed or left unknown.
     earlier: Vec<OutlinedStep>,
     steps: Vec<OutlinedStep>,
@@ -81,6 +93,9 @@ pub struct Unfinished {
     pub queue: Arc<str>,
     /// The waits whose time had begun to count.
     pub clocks: Vec<WaitClock>,
+    /// The steps whose `within` had begun to count.
+    #[serde(default)]
+    pub deadline_clocks: Vec<WaitClock>,
     /// The latest output of each name.
     #[serde(default)]
     pub outputs: Vec<Output>,
@@ -102,6 +117,16 @@ pub struct WaitClock {
     /// If a restart has made `uptime` useless, this is the time since that restart. At least this much time has passed.
     #[serde(default)]
     pub seconds_since_restart: Option<f64>,
+}
+
+impl WaitClock {
+    /// Measures by the uptime if possible. The time of day is used only after a restart.
+    pub fn elapsed(self) -> Duration {
+        self.uptime.and_then(Uptime::elapsed).unwrap_or_else(|| {
+            let milliseconds = jiff::Timestamp::now().as_millisecond().saturating_sub(self.since);
+            Duration::from_millis(milliseconds.max(0) as u64)
+        })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize, JsonSchema)]
@@ -158,8 +183,36 @@ impl Unfinished {
 
     /// The moment from which this wait has been counting, if the run had it too and did not complete it.
     pub fn clock_of(&self, wait: &PlannedStep) -> Option<WaitClock> {
-        let is_of_wait = |clock: &&WaitClock| self.outline.steps.get(clock.step) == Some(&OutlinedStep::of(wait));
-        self.clocks.iter().filter(|clock| clock.step >= self.completed).find(is_of_wait).copied()
+        self.find_clock(&self.clocks, wait)
+    }
+
+    pub fn deadline_clock_of(&self, step: &PlannedStep) -> Option<WaitClock> {
+        self.find_clock(&self.deadline_clocks, step)
+    }
+
+    /// If a mark was passed more than once, the later clock counts.
+    fn find_clock(&self, clocks: &[WaitClock], step: &PlannedStep) -> Option<WaitClock> {
+        let is_of_step = |clock: &&WaitClock| self.outline.steps.get(clock.step) == Some(&OutlinedStep::of(step));
+        clocks.iter().filter(|clock| clock.step >= self.completed).rfind(is_of_step).copied()
+    }
+
+    /// The seconds until the first of its deadlines that are counting. It is negative once that has passed.
+    pub fn seconds_left(&self) -> Option<f64> {
+        let not_taken = self.not_taken();
+        let limits = [(&self.outline.within, &self.deadline_clocks), (&self.outline.at_most, &self.clocks)];
+        let left = limits.into_iter().flat_map(|(limits, clocks)| {
+            let to_come = limits
+                .iter()
+                .filter(|(step, _)| *step >= self.completed && !not_taken.iter().any(|it| it.contains(step)));
+            to_come.filter_map(|(step, seconds)| {
+                Some(seconds - clocks.iter().rfind(|it| it.step == *step)?.elapsed().as_secs_f64())
+            })
+        });
+        left.reduce(f64::min)
+    }
+
+    pub fn sample(&self) -> Option<&Name> {
+        self.outline.sample_name.as_ref()
     }
 
     /// The row and the offset of each step that this run, or one that it continues, has done.
@@ -217,13 +270,28 @@ impl Unfinished {
     /// The scope that covers the rest of `plan`, which must be this run's plan. With `skips`, the step at which the run
     /// broke off is left out.
     pub fn rest(&self, plan: &Plan, skips: bool) -> Result<Scope, CannotContinue> {
-        let scope = plan.scope_from(self.first_of_rest(skips)).ok_or(CannotContinue::NothingLeft(self.id))?;
+        // To test the same value again would fail again, so the step just before that measured it is done again too.
+        let tested = plan.steps.get(self.completed).filter(|_| !skips).and_then(|step| step.task.step.tested_value());
+        let measures = |step: &usize| {
+            let (planned, name) = (&plan.steps[*step], tested.map(|test| test.value.as_str()));
+            let is_harmless = !planned.task.moves_arm() && planned.handlings.is_empty() && !planned.is_rest();
+            is_harmless
+                && planned.next.beyond == self.completed
+                && planned.task.step.output_names().any(|it| Some(it) == name)
+        };
+        let is_on_way =
+            |step: &usize| self.begun > self.completed && self.on_way(*step..self.completed).next().is_some();
+        let first =
+            self.completed.checked_sub(1).filter(is_on_way).filter(measures).unwrap_or(self.first_of_rest(skips));
+        let scope = plan.scope_from(first).ok_or(CannotContinue::NothingLeft(self.id))?;
         let sample = self
             .outline
             .named_sample
             .clone()
             .filter(|(_, step)| !(self.completed..self.first_of_rest(skips)).contains(step));
-        let (continues, sample) = (Some(self.continuation(plan, !skips)), sample.map(|(name, _)| name));
+        let taken_before = self.outline.sample_name.clone().filter(|_| self.outline.named_sample.is_none());
+        let (continues, sample) =
+            (Some(self.continuation(plan, !skips)), sample.map(|(name, _)| name).or(taken_before));
         Ok(Scope { continues, sample, ..self.with_its_choices(scope) })
     }
 
@@ -237,7 +305,11 @@ impl Unfinished {
     pub fn is_continued_by(&self, plan: &Plan, skips: bool) -> bool {
         let next = self.outline.steps.get(self.first_of_rest(skips)).map(|mark| (mark.0, mark.1));
         plan.scope.continues.is_some_and(|it| it.run == self.id)
-            && plan.steps.first().map(|it| (it.row, it.offset)) == next
+            && plan
+                .steps
+                .iter()
+                .take(if plan.steps.get(1).is_some_and(|it| it.task.step.tested_value().is_some()) { 2 } else { 1 })
+                .any(|it| Some((it.row, it.offset)) == next)
     }
 
     /// Says which of this run's steps `plan` leaves out as it continues the run, if it leaves any out.
@@ -339,6 +411,8 @@ impl Plan {
                 .collect()
         };
 
+        let limits =
+            |kind| self.deadlines.iter().filter(|it| it.kind == kind).map(|it| (it.step, it.seconds)).collect();
         Outline {
             queue_key: self.queue_key,
             only: self.scope.only.as_ref().map(indices),
@@ -367,6 +441,10 @@ impl Plan {
                 .enumerate()
                 .filter_map(|(index, step)| Some((index, **step.fork.as_ref()?)))
                 .collect(),
+            overlap: self.overlap(),
+            within: limits(DeadlineKind::Within),
+            at_most: limits(DeadlineKind::AtMost),
+            sample_name: self.sample(),
             earlier: self.continued().into_iter().flat_map(Unfinished::done).collect(),
             steps: self.steps.iter().map(OutlinedStep::of).collect(),
         }

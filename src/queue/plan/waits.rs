@@ -19,18 +19,14 @@ impl Plan {
     /// Works out what each wait counts from. `named` has, for each step, the earlier step that it names.
     pub(super) fn link_waits<'a>(&mut self, named: impl Iterator<Item = &'a Latest>, findings: &mut Findings) {
         for (index, named) in named.enumerate() {
-            let Runs::AsWait { since: name, seconds } = self.steps[index].task.step.runs() else { continue };
+            let Runs::AsWait { since: name, seconds, .. } = self.steps[index].task.step.runs() else { continue };
             let steps = Vec::from_iter(named.places.iter().filter_map(|place| self.step_at(*place)));
             // A plain wait counts from the step before it, so it starts afresh if that step is done again.
             let is_left_out = steps.len() < named.places.len();
             let goes_on = is_left_out || (index == 0 && name.is_none());
             let earlier = self.continued().filter(|_| goes_on).and_then(|run| run.clock_of(&self.steps[index]));
             let problem = match name {
-                Some(name) if !named.is_on_every_way => {
-                    let way = if named.places.is_empty() { "No" } else { "On one of the ways here, no" };
-                    let message = format!("{way} earlier step has the mark or the type \"{name}\" to count from.");
-                    Some(Problem::error("unknown-mark", message))
-                }
+                Some(name) if !named.is_on_every_way => Some(named.lack_of(name)),
                 Some(_) if is_left_out && earlier.is_none() => {
                     let message = "The step that this wait counts from is left out, so it waits its whole time.";
                     Some(Problem::warning("waits-in-full", message))

@@ -90,6 +90,7 @@ pub fn walk<'a>(
             role: step.role,
             in_repeat: step.in_repeat.clone(),
             on_failure: step.on_failure.clone(),
+            deadline: step.deadline.clone(),
             visit: step.visit.clone(),
             fork: step.fork.clone(),
             within: step.within.clone(),

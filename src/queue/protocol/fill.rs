@@ -3,6 +3,7 @@
 //! A number is converted from its parameter's unit to the unit of the field that it goes into. Otherwise a sheet could
 //! say 5 min where the robot waits 5 s.
 
+use crate::steps::WITHIN;
 use std::{collections::HashSet, sync::Arc};
 
 use serde_json::Value;
@@ -205,6 +206,7 @@ impl<'a> Filler<'a> {
         // Where a repeat's list chooses the kind or the protocol, the unit differs from round to round.
         let Some(kind) = step_kind(name_in("task_type"), self.cell) else { return Wanted::NoUnit };
         let unit = match kind.field(field).map(|field| &field.kind) {
+            None if field == WITHIN => Some("s".into()),
             Some(FieldKind::Values) => return Wanted::NoUnit,
             Some(FieldKind::Arguments) => {
                 let naming = kind.fields.iter().find(|field| field.kind == FieldKind::Protocol);

@@ -2,6 +2,7 @@
 
 use crate::{
     cell::{Cell, Poses, in_degrees_or_mm},
+    deck::Place,
     motion::{LineError, TimedPoint, shorter_way},
     project::{Declaration, Inputs, MessageError, ParameterKind, WEEK_SECONDS},
     steps::RawStep,
@@ -22,6 +23,16 @@ pub struct DeclaredStep {
     pub declaration: Arc<Declaration>,
     /// The value of every parameter, defaults included.
     pub values: RawStep,
+    /// Where the sample is, if the step has a station. A plan fills this in.
+    pub place: Option<WorkedPlace>,
+}
+
+#[derive(Debug, Clone)]
+pub struct WorkedPlace {
+    pub place: Place,
+    pub index: usize,
+    /// Whether another deck could have led to another place of the station.
+    pub is_chosen: bool,
 }
 
 /// The values that are known only when a step is sent. The default has none, and gives the call as it is approved.
@@ -100,6 +111,10 @@ impl Call {
 }
 
 impl DeclaredStep {
+    pub fn seconds(&self) -> f64 {
+        self.declaration.seconds(&self.values)
+    }
+
     /// The names of the poses that the arm passes through, in order. It ends at the last.
     pub fn waypoints(&self) -> impl Iterator<Item = &str> {
         let given = self.declaration.joint_target.iter().map(|target| &self.values[&target.pose]);
@@ -190,6 +205,7 @@ impl DeclaredStep {
         };
         Inputs {
             values: self.values.iter().map(value).collect(),
+            place_index: self.place.as_ref().map(|place| place.index),
             joints: &cell.joints,
             sliding: &cell.sliding,
             live_joints: sending.joints,

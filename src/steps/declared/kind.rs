@@ -66,7 +66,11 @@ impl Definition for Arc<Declaration> {
         let mut values: RawStep = kind.fields.iter().map(|field| (field.name.clone(), "".into())).collect();
         values.extend(known.into_iter().map(|(name, value)| (name.to_owned(), value)));
         let sent = [("task_type".to_owned(), kind.name.clone().into())].into_iter().chain(values.clone()).collect();
-        Ok(ParsedStep { step: Box::new(DeclaredStep { declaration: self.clone(), values }), sent, warnings: problems })
+        Ok(ParsedStep {
+            step: Box::new(DeclaredStep { declaration: self.clone(), values, place: None }),
+            sent,
+            warnings: problems,
+        })
     }
 
     fn schema(&self) -> Value {

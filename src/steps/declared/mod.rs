@@ -7,6 +7,6 @@ mod kind;
 mod phrases;
 mod step;
 
-pub use call::{Call, CallError, DeclaredStep, Sending};
+pub use call::{Call, CallError, DeclaredStep, Sending, WorkedPlace};
 pub use kind::kind;
 pub use phrases::{examples, understand};

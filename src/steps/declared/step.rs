@@ -48,6 +48,12 @@ impl Step for DeclaredStep {
         details.extend(
             (!declaration.outputs.is_empty()).then(|| format!("gives {}", text::list(declaration.outputs.keys()))),
         );
+        let place = self.place.as_ref().map(|it| it.place.label(&surroundings.cell.stations));
+        details.extend(
+            place
+                .or(declaration.station.as_ref().map(|station| format!("the {station}")))
+                .map(|place| format!("at {place}")),
+        );
         details.extend(self.continuous_joints(surroundings));
         details.extend(self.limits_in_words(surroundings.cell));
         let remarks = [
@@ -80,6 +86,12 @@ impl Step for DeclaredStep {
         let arm = cell.arm(tool);
         if let Err(cause) = self.call(cell, check.poses, Sending::default()) {
             check.error("out-of-range", format!("{cause}."));
+        }
+        if self.seconds() > self.declaration.timeout_seconds && self.declaration.station.is_some() {
+            check.error(
+                "out-of-range",
+                format!("It takes longer than its timeout of {} s.", self.declaration.timeout_seconds),
+            );
         }
         let effects = &self.declaration.effects;
         for written in effects.takes.iter().chain(&effects.puts).map(|text| self.filled(text)) {
@@ -165,7 +177,7 @@ impl Step for DeclaredStep {
     }
 
     fn work_seconds(&self) -> f64 {
-        self.declaration.seconds
+        self.seconds()
     }
 }
 

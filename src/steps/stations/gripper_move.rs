@@ -40,7 +40,7 @@ impl GripperMove {
     pub fn task(cell: &Cell, purpose: Purpose) -> Result<Arc<Task>, Problem> {
         let closes = matches!(purpose, Purpose::Alone { closes: true } | Purpose::Takes(..) | Purpose::ChecksGrip);
         let call = match cell.device_servers.get(GripperSettings::server_name(closes)) {
-            Some(server) => DeclaredStep { declaration: server.clone(), values: Default::default() },
+            Some(server) => DeclaredStep { place: None, declaration: server.clone(), values: Default::default() },
             None => declared_step(cell, closes)
                 .map_err(|cause| Problem::error("missing-field", format!("Under [gripper]: {cause}")))?,
         };

@@ -8,10 +8,11 @@ use std::{sync::Arc, time::Instant};
 use self::overdue::{Pace, Stays};
 use super::{events::Effect, outbox::Outbox, runner::Runner, store::Write};
 use crate::{
-    cell::Cell,
     messages::{Alert, AlertKind, Alerts, Ending, Entry, JobList, Outcome, Progress},
     queue::{Link, RunId, Target, describe_step},
-    text, visible,
+    text,
+    timeline::samples_in_stations,
+    visible,
 };
 
 /// A client that falls further behind than this misses the older alerts.
@@ -26,7 +27,7 @@ pub struct AlertTracker {
     /// The cell and its link, as the title of every alert names them.
     cell_and_link: String,
     was_at_work: bool,
-    ended_run: Option<RunId>,
+    ended_runs: Vec<RunId>,
     /// The run and the step whose question is open.
     asked_at: Option<(RunId, usize)>,
     /// The run and the number of the pause that holds it.
@@ -58,31 +59,41 @@ impl AlertTracker {
     }
 
     /// Raises the alerts that have become due. A sample that has stayed too long is also marked in the runner's ledger.
-    pub fn follow(&mut self, runner: &mut Runner, list: &JobList, cell: &Cell, now: Instant, out: &mut Outbox) {
-        self.alert_at_end(runner, list, out);
+    pub fn follow(&mut self, runner: &mut Runner, list: &JobList, target: &Target, now: Instant, out: &mut Outbox) {
+        self.alert_at_end(runner, list, target, now, out);
         self.alert_if_asking(runner, out);
         self.alert_if_held(runner, out);
         self.alert_if_late(runner, now, out);
-        for (sample, why) in self.stays.newly_over(&runner.cell().ledger, cell, now) {
+        for (sample, why) in self.stays.newly_over(&runner.cell().ledger, &target.cell, now) {
             self.raise(AlertKind::Overdue, "A sample has stayed too long", [why.clone()], out);
             runner.note_overstay(&sample, why);
         }
     }
 
     /// A job that succeeds in the middle of the list needs nobody, so it raises no alert.
-    fn alert_at_end(&mut self, runner: &Runner, list: &JobList, out: &mut Outbox) {
+    fn alert_at_end(&mut self, runner: &Runner, list: &JobList, target: &Target, now: Instant, out: &mut Outbox) {
         let goes_on = runner.is_running() || list.runs_on;
         let has_come_to_rest = std::mem::replace(&mut self.was_at_work, goes_on) && !goes_on;
-        let is_news = |run: &&Progress| run.ending.is_some() && self.ended_run != Some(run.id);
-        let ended = runner.progress().filter(is_news);
+        let all_ended = || runner.progress().into_iter().chain(runner.other_runs()).filter(|run| run.ending.is_some());
+        let known = std::mem::replace(&mut self.ended_runs, all_ended().map(|run| run.id).collect());
+        // Runs that end together raise one alert, and one that was halted for another raises none of its own.
+        let ended = all_ended()
+            .filter(|run| !known.contains(&run.id) && !runner.is_bystander(run.id))
+            .min_by_key(|run| run.completed == run.total());
+        let in_stations = || samples_in_stations(&runner.cell().ledger, &target.unfinished, &runner.live_runs(), now);
         let halt = list.halt.iter().map(|why| format!("The list halted. {why}"));
         let Some((run, ending)) = ended.and_then(|run| Some((run, run.ending.as_ref()?))) else {
             if has_come_to_rest && list.halt.is_some() {
-                self.raise(AlertKind::NeedsPerson, "The jobs have halted", halt.chain([tally(list)]), out);
+                self.raise(
+                    AlertKind::NeedsPerson,
+                    "The jobs have halted",
+                    halt.chain(in_stations()).chain([tally(list)]),
+                    out,
+                );
             }
             return;
         };
-        self.ended_run = Some(run.id);
+
         let is_as_approved = matches!(ending.outcome, Outcome::Succeeded | Outcome::Skipped);
         let (kind, title) = match ending.outcome {
             Outcome::Succeeded | Outcome::Stopped if run.is_manual() => return,
@@ -97,7 +108,16 @@ impl AlertTracker {
         };
         let of_list = halt.chain([tally(list)]).filter(|_| run.is_of_list);
         let doubts = runner.cell().ledger.deck_doubts(&run.plan.target.cell.stations);
-        self.raise(kind, title, [ending_in_words(runner, run, ending)].into_iter().chain(of_list).chain(doubts), out);
+        self.raise(
+            kind,
+            title,
+            [ending_in_words(runner, run, ending)]
+                .into_iter()
+                .chain(if is_as_approved { Vec::new() } else { in_stations() })
+                .chain(of_list)
+                .chain(doubts),
+            out,
+        );
     }
 
     fn alert_if_asking(&mut self, runner: &Runner, out: &mut Outbox) {
@@ -169,7 +189,7 @@ fn ending_in_words(runner: &Runner, run: &Progress, ending: &Ending) -> String {
 }
 
 fn run_in_words(runner: &Runner, run: &Progress) -> String {
-    format!("Run {} ({})", run.id, text::capped(runner.title().unwrap_or_default().to_owned(), 120))
+    format!("Run {} ({})", run.id, text::capped(runner.title(run.id).to_owned(), 120))
 }
 
 fn step_in_words(run: &Progress) -> String {

@@ -237,6 +237,9 @@ impl Core {
             Some(approval) if approval.is_unattended() || self.clients.is_anyone_in_control() => None,
             Some(_) => Some("Nobody is in control, and the next job was not approved as unattended.".into()),
             None if self.may_run_under_permit(next) => None,
+            None if let Some(error) = next.check.as_ref().and_then(|check| check.errors().next()) => {
+                Some(format!("{} cannot start. {error}", self.jobs.list().name_of(next)))
+            }
             None => Some(Refusal::JobNotApproved { name: self.jobs.list().name_of(next) }.to_string()),
         }
     }
@@ -256,7 +259,7 @@ impl Core {
             self.react_to(Event::TooManySkips(count));
         } else if run.pausing {
             self.react_to(Event::PauseInLastStep { name });
-        } else if let Some(why) = &self.runner.why_nothing_may_follow().map(str::to_owned) {
+        } else if let Some(why) = &self.runner.why_nothing_may_follow(run.id).map(str::to_owned) {
             self.react_to(Event::TroubleInLastStep { why });
         }
     }

@@ -22,14 +22,15 @@ impl Core {
         let has_changed = |part: &DeckPart| !before.agrees_on(part, &after) && !is_refilled(part) && !is_awaited;
         self.react_to(Event::LedgerCorrected(&has_changed));
         if let Some(run) = self.runner.progress().filter(|run| run.ending.is_none()) {
-            let to_come = || {
-                run.plan
-                    .reachable_from(run.completed)
-                    .flat_map(|step| &run.plan.steps[step].handlings)
-                    .flat_map(Handling::parts)
-            };
-            let is_concerned = to_come().any(|part| has_changed(&part));
-            self.jobs.set_deck(Arc::new(run.plan.deck_before(run.total(), run.completed, &after)));
+            let is_concerned = self.runner.live_runs().iter().any(|run| {
+                let to_come = run.plan.reachable_from(run.completed).flat_map(|step| &run.plan.steps[step].handlings);
+                to_come.flat_map(Handling::parts).any(|part| has_changed(&part))
+            });
+            if run.can_overlap {
+                self.predict_deck();
+            } else {
+                self.jobs.set_deck(Arc::new(run.plan.deck_before(run.total(), run.completed, &after)));
+            }
             if is_concerned {
                 let why = format!("{by} has corrected a part of the ledger that later steps relied on.");
                 self.runner.pause(by, Some(why));

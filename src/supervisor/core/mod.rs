@@ -7,6 +7,7 @@
 mod commands;
 mod consequences;
 mod corrections;
+mod overlap;
 mod pending;
 mod proposals;
 mod reloading;
@@ -33,6 +34,7 @@ use super::{
     robot::RobotEvent,
     runner::Runner,
     store::{Recalled, Write},
+    turns::{Starting, Turns},
 };
 use crate::{
     chat::{Chat, ChatId},
@@ -69,6 +71,7 @@ pub struct Core {
     submissions: Submissions,
     permits: PermitBook,
     runner: Runner,
+    turns: Turns,
     agent: AgentLink,
     clients: Clients,
     pending: Pending,
@@ -102,6 +105,7 @@ impl Core {
             submissions: Submissions::default(),
             permits: PermitBook::default(),
             runner: Runner::new(CellAndLink::of(draft.target()), ledger, newest_run + 1, clock_speed),
+            turns: Turns::default(),
             agent,
             clients: Clients::default(),
             pending: Pending::default(),
@@ -122,6 +126,7 @@ impl Core {
             jobs: self.jobs.list().clone(),
             sheet,
             run: self.runner.progress().cloned(),
+            other_runs: self.runner.other_runs().cloned().collect(),
             cell: self.runner.cell().clone(),
             readiness: self.runner.cell().readiness(self.draft.plan(), self.jobs.list()),
             alerts: self.alerts.shown().clone(),
@@ -141,7 +146,10 @@ impl Core {
 
     /// Says when the core next needs an `Input::Tick`.
     pub fn deadline(&self) -> Option<Instant> {
-        self.runner.deadline().into_iter().chain(self.alerts.deadline()).chain(self.permits.deadline()).min()
+        [self.runner.deadline(), self.turns.deadline(), self.alerts.deadline(), self.permits.deadline()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// Whether the agent has yet to act on something that it was told.
@@ -248,8 +256,13 @@ impl Core {
 
     /// Does what must follow any change: it acts on a run's end, drops what is outdated and begins the next check.
     fn follow_up(&mut self, now: Instant) {
-        if let Some((run, outcome)) = self.runner.take_ended_run() {
-            self.run_has_ended(&run, outcome);
+        loop {
+            while let Some((run, outcome)) = self.runner.take_ended_run() {
+                self.run_has_ended(&run, outcome);
+            }
+            if !self.give_turn(now) {
+                break;
+            }
         }
         // While a run is live, plans do not follow the ledger, so that its rows stay as they were approved.
         if !self.runner.is_running() {
@@ -263,11 +276,12 @@ impl Core {
         let (cell, is_at_work) = (&self.draft.target().cell, self.is_at_work());
         let around = Surroundings { permits: &self.permits, cell, state: self.runner.cell(), is_at_work };
         self.submissions.follow(&mut self.jobs, &around, &mut self.alerts, &mut self.out);
-        let next_job = self.job_whose_turn_it_is();
+        let first = self.job_whose_turn_it_is().map(|job| Starting { job, taken_places: Vec::new() });
+        let next_job = first.or_else(|| self.job_to_join());
         let target = self.draft.target();
-        self.jobs.begin_work(next_job, target, &mut self.out);
+        self.jobs.begin_work(next_job, &self.runner, target, &mut self.out);
 
-        self.alerts.follow(&mut self.runner, self.jobs.list(), &target.cell, now, &mut self.out);
+        self.alerts.follow(&mut self.runner, self.jobs.list(), target, now, &mut self.out);
         if target.link != Link::Simulator {
             self.camera.follow(self.is_at_work() || self.approval.waiting().is_some(), &mut self.out);
         }
@@ -293,7 +307,7 @@ impl Core {
         }
         self.react_to(Event::ConnectionEnded(peer.id));
         // Nobody is watching any more, so only a run that was approved as unattended goes on.
-        if was_in_control && self.runner.live_approval().is_some_and(|approved| !approved.is_unattended()) {
+        if was_in_control && self.runner.is_attended() {
             let lost = format!("The connection of {} was lost", peer.name);
             self.runner.pause("cellpilot", Some(format!("{lost}.")));
             let why = format!("{lost}, so nothing follows the step that is under way. Connect to go on.");
@@ -305,7 +319,7 @@ impl Core {
         let done = match result {
             WorkResult::Jobs(_) if !self.jobs.finish_work(ticket) => return,
             WorkResult::Jobs(JobWork::Checked(checks)) => return self.jobs.take_checks(checks, &mut self.out),
-            WorkResult::Jobs(JobWork::Planned(id, plan, shape)) => return self.start_listed(id, plan, shape, now),
+            WorkResult::Jobs(JobWork::Planned(planned)) => return self.start_listed(planned, now),
             WorkResult::Panicked(Lane::Jobs) => {
                 self.react_to(Event::CheckOfListPanicked);
                 self.jobs.give_up_checking();
@@ -347,7 +361,10 @@ impl Core {
 
     fn run_has_ended(&mut self, run: &Progress, outcome: Outcome) {
         self.update_unfinished(run, outcome);
-        self.jobs.run_ends(run, outcome);
+        self.jobs.run_ends(run, outcome, !self.runner.is_running());
+        if self.runner.is_running() {
+            self.predict_deck();
+        }
         self.submissions.tell_of_run(run, &mut self.out);
         self.react_to_end_of(run, outcome);
         // The rest of a job runs as the draft. Once it has succeeded, what is left to do is the list, and not that job

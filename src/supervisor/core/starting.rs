@@ -1,16 +1,19 @@
 //! Every run begins in `start_run`, whoever asks. The draft, a manual control, a job of the list and a script's job
 //! differ only in where their approval comes from.
 
+use crate::steps::Severity;
 use std::{sync::Arc, time::Instant};
 
 use super::{Core, consequences::Event};
 use crate::{
-    messages::{Consent, Job, JobId, JobSource, ManualStep, Origin, Refusal},
+    messages::{Consent, Job, JobSource, ManualStep, Origin, Refusal},
     motion::widest_move,
     queue::{Plan, RunId, describe_row},
     supervisor::{
         approval::{AboutJob, Approval, ApprovedJob, Approver, Seen},
+        events::PlannedJob,
         jobs::Surroundings,
+        runner::Sharing,
     },
 };
 
@@ -38,19 +41,30 @@ impl Core {
             ApprovedAs::Listed(_) => (true, self.jobs.is_tool_confirmed(plan.start_tool())),
             ApprovedAs::Permitted(..) => (true, false),
         };
-        if self.runner.is_running() || (self.jobs.list().runs_on && !is_of_list) {
+        let sharing = match approved_as {
+            ApprovedAs::Listed(job) if job.rest.is_some() => Sharing::FromTheStart,
+            ApprovedAs::Listed(job) if job.may_overlap() => Sharing::AtRests,
+            _ => Sharing::Alone,
+        };
+        let may_join = sharing != Sharing::Alone && plan.rests().is_some() && self.runner.is_arm_free();
+        if (self.runner.is_running() && !may_join) || (self.jobs.list().runs_on && !is_of_list) {
             return Err(Refusal::Running);
         }
         plan.continued().map_or(Ok(()), |run| self.jobs.require_no_clean_up_since(run.id))?;
         match self.runner.cell().admits(&plan, tool_confirmed) {
+            // Another job may have the first turn, and change the tool or leave the station. Each step is checked as it is sent.
+            Err(Refusal::WrongTool { .. } | Refusal::InsideStation { .. }) if sharing == Sharing::FromTheStart => {}
             // The cell can report a new tool just after the result of the change. The run waits a moment for that.
             Err(Refusal::WrongTool { .. } | Refusal::UnknownTool { .. })
                 if matches!(approved_as, ApprovedAs::Listed(_)) && self.jobs.knows_tool() => {}
             admitted => admitted?,
         }
         let job = self.use_approval(plan, approved_as, tool_confirmed)?;
-        let run = self.runner.start(job, now).clone();
+        let run = self.runner.start(job, sharing, now);
         self.jobs.run_begins(&run);
+        if sharing == Sharing::FromTheStart {
+            self.predict_deck();
+        }
         self.submissions.tell_of_run(&run, &mut self.out);
         self.react_to(Event::RunBegan);
         Ok(run.id)
@@ -148,6 +162,7 @@ impl Core {
 
     /// Sets the list going. Its first job starts once it has been planned, and once a live run has succeeded.
     pub(super) fn run_jobs(&mut self) -> Result<(), Refusal> {
+        self.jobs.require_every_rest(&self.draft.target().unfinished)?;
         self.jobs.require_approved_job()?;
         match self.runner.progress().filter(|run| run.ending.is_none()) {
             Some(run) if run.stopping => return Err(Refusal::Stopping),
@@ -187,12 +202,20 @@ impl Core {
     }
 
     /// Starts the job whose turn it is, now that its plan has been made.
-    pub(super) fn start_listed(&mut self, id: JobId, plan: Arc<Plan>, shape: u64, now: Instant) {
-        let Some(job) = self.job_whose_turn_it_is().filter(|job| job.id == id) else { return };
+    pub(super) fn start_listed(&mut self, PlannedJob { id, plan, shape, is_clear }: PlannedJob, now: Instant) {
+        let next = self.job_whose_turn_it_is().or_else(|| Some(self.job_to_join()?.job));
+        let Some(job) = next.filter(|job| job.id == id).and_then(|job| self.jobs.list().get(job.id).cloned()) else {
+            return;
+        };
+        if self.runner.is_running() && job.rest.is_none() && !self.may_join(&job, &plan, is_clear, now) {
+            return;
+        }
+        let error = plan.findings.iter().find(|finding| finding.severity == Severity::Error).map(ToString::to_string);
         let approved_as = if job.is_approved { ApprovedAs::Listed(&job) } else { ApprovedAs::Permitted(&job, shape) };
         let why = &match self.start_run(plan, approved_as, now) {
             Ok(_) => return,
             Err(refusal) if !job.is_approved => return self.submissions.leave_to_operator(id, &refusal.to_string()),
+            Err(Refusal::JobNotApproved { name }) if let Some(error) = error => format!("{name} cannot start. {error}"),
             Err(Refusal::JobNotApproved { name }) => {
                 format!("{name} has changed or has a new finding, so it needs approval again.")
             }

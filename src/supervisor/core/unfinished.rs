@@ -18,6 +18,10 @@ impl Core {
         self.draft.target().unfinished.iter().find(|run| run.id == id).cloned().ok_or(CannotContinue::NotUnfinished(id))
     }
 
+    fn goes_on_in_list(&self, id: RunId) -> bool {
+        self.jobs.list().broken_together(&self.draft.target().unfinished).iter().any(|run| run.id == id)
+    }
+
     /// Returns the last run, unless it was a job of the list or used other parameter values than the draft has.
     /// Comparing rows is not enough, since all jobs of a protocol share them.
     fn last_run_of_draft(&self) -> Option<&Progress> {
@@ -36,10 +40,12 @@ impl Core {
         if outcome == Outcome::Skipped {
             // The operator approved leaving out the rest of this job, so nothing of it is left to continue.
         } else if run.completed < run.total() {
+            let (clocks, deadline_clocks) = self.runner.clocks(run.id);
             unfinished.push(Unfinished {
                 id: run.id,
-                title: self.runner.title().unwrap_or_default().to_owned(),
-                clocks: self.runner.wait_clocks(),
+                title: self.runner.title(run.id).to_owned(),
+                clocks,
+                deadline_clocks,
                 outputs: run.outputs.clone(),
                 decisions: run.decisions.clone(),
                 completed: run.completed,
@@ -56,7 +62,9 @@ impl Core {
             });
         } else if !unfinished.is_empty() {
             let outline = run.plan.outline();
-            for finished in unfinished.extract_if(.., |earlier| earlier.is_finished_by(&outline)) {
+            for finished in unfinished.extract_if(.., |earlier| {
+                earlier.is_finished_by(&outline) && !self.jobs.list().is_in_line_again(earlier.id)
+            }) {
                 self.out.write(Write::Entry(Some(finished.id), Entry::TakenOver { by_run: run.id }));
             }
         }
@@ -97,12 +105,15 @@ impl Core {
             }
         }
         let (target, draft) = (self.draft.target().clone(), self.draft.queue().clone());
-        let is_new_simulator = target.link == Link::Simulator && !self.runner.has_run();
+        // Of jobs that go on together, only the one that had the arm tells where that is.
+        let is_new_simulator =
+            target.link == Link::Simulator && !self.runner.has_run() && !(self.goes_on_in_list(id) && run.is_resting());
         let (tool_left_fitted, deck) = (self.runner.tool_left_fitted().map(str::to_owned), target.deck.clone());
         let rest = move || {
             let plan = run.replan(&target)?;
             Ok(Box::new(RestOfRun {
                 id,
+                skips,
                 scope: run.rest(&plan, skips)?,
                 earlier: is_new_simulator.then(|| earlier_steps(&run, &plan, tool_left_fitted, deck)),
                 replaces_other: !draft.rows.is_empty() && draft.to_json() != plan.queue.to_json(),
@@ -114,13 +125,16 @@ impl Core {
 
     pub(super) fn take_rest_of_run(
         &mut self,
-        RestOfRun { id, queue, scope, earlier, replaces_other }: RestOfRun,
+        RestOfRun { id, skips, queue, scope, earlier, replaces_other }: RestOfRun,
         now: Instant,
     ) {
         if let Some(earlier) = earlier {
             // The simulator will report this tool too, but a Run that follows at once must not see the previous tool.
             self.runner.robot_event(RobotEvent::Tool(Some(earlier.tool.clone())), now);
             self.out.ask_robot(RobotRequest::Recall(earlier));
+        }
+        if self.goes_on_in_list(id) {
+            return self.jobs.return_to_line(id, skips, &self.draft.target().unfinished);
         }
         self.draft.load_rest(queue, scope, format!("the rest of run {id}"), replaces_other);
         self.draft.count_as_edit();
@@ -156,6 +170,7 @@ impl Core {
     pub(super) fn give_up(&mut self, id: RunId, by: &str) -> Result<(), Refusal> {
         self.require_rest()?;
         self.find_unfinished(id)?;
+        self.jobs.leave_broken(|run| run == id);
         self.out.write(Write::Entry(Some(id), Entry::GivenUp { by: by.into() }));
         self.draft.set_unfinished(self.draft.target().unfinished.iter().filter(|run| run.id != id).cloned().collect());
         if self.draft.scope().continues.is_some_and(|it| it.run == id) {

@@ -11,8 +11,10 @@ use crate::{
     queue::{ChosenWell, JobCheck, JobStart, Target},
     supervisor::{
         draft::Draft,
-        events::{Effect, JobWork, Lane, Work, WorkResult},
+        events::{Effect, JobWork, Lane, PlannedJob, Work, WorkResult},
         outbox::Outbox,
+        runner::Runner,
+        turns::Starting,
     },
     text,
 };
@@ -142,7 +144,7 @@ impl Jobs {
     }
 
     /// Begins the work that the list needs. If the turn of a job has come, its plan goes before the check of the rest.
-    pub fn begin_work(&mut self, next: Option<Job>, target: &Target, out: &mut Outbox) {
+    pub fn begin_work(&mut self, next: Option<Starting>, runner: &Runner, target: &Target, out: &mut Outbox) {
         self.checking.aim_at(target);
         let Self { list, checking, left, deck, .. } = self;
         let task = match checking {
@@ -158,12 +160,14 @@ impl Jobs {
         checking.under_way = Some(task);
         let (list, target, are_outdated) = (list.clone(), target.clone(), checking.are_outdated);
         let start = JobStart { follows: left.clone(), deck: deck.clone(), ..JobStart::default() };
+        let live = Vec::from_iter(runner.live_runs().iter().map(|run| run.plan.clone()));
+        let joints = runner.cell().live_joints().map(<[f64]>::to_vec);
         let work = move || match (next, task) {
-            (Some(job), _) => {
+            (Some(Starting { job, taken_places }), _) => {
                 let wells = job.check.as_ref().map(|check| check.wells.clone()).unwrap_or_default();
-                let plan = target.job_plan(&list.protocol_of(&job).queue, &job.details, JobStart { wells, ..start });
-                let shape = plan.shape();
-                JobWork::Planned(job.id, Arc::new(plan), shape)
+                let plan = list.plan_from(&job, &target, JobStart { wells, taken_places, ..start });
+                let is_clear = live.is_empty() || plan.can_take_turns_with(&live, joints.as_deref());
+                JobWork::Planned(PlannedJob { id: job.id, shape: plan.shape(), plan: Arc::new(plan), is_clear })
             }
             (None, Task::Retime { jobs }) => JobWork::Checked(retime(&list, &target, jobs)),
             (None, Task::CheckAll | Task::PlanNext) => JobWork::Checked(check_all(&list, &target, start, are_outdated)),
@@ -197,7 +201,9 @@ fn check_all(list: &JobList, target: &Target, mut start: JobStart, are_outdated:
         |job: &'_ Job| job.check.iter().filter(|_| job.is_approved).flat_map(|it| it.wells.clone()).collect::<Vec<_>>();
     start.reserved_wells = waiting().flat_map(|(_, job)| kept_wells(job)).collect();
     let checks = waiting().filter_map(|(index, job)| {
-        let holds = |check: &Arc<JobCheck>| check.follows == start.follows && check.footprint.fits(&start.deck);
+        let holds = |check: &Arc<JobCheck>| {
+            job.rest.is_none() && check.follows == start.follows && check.footprint.fits(&start.deck)
+        };
         let check = job.check.clone().filter(|check| !are_outdated && holds(check)).unwrap_or_else(|| {
             let mut wells = kept_wells(job);
             let is_taken = |it: &ChosenWell| {
@@ -206,12 +212,16 @@ fn check_all(list: &JobList, target: &Target, mut start: JobStart, are_outdated:
             };
             wells.truncate(wells.iter().position(is_taken).unwrap_or(wells.len()));
             let start = JobStart { wells, ..start.clone() };
-            Arc::new(target.job_plan(&list.protocol_of(job).queue, &job.details, start).job_check())
+            Arc::new(list.plan_from(job, target, start).job_check())
         });
         // A held job does not affect the jobs after it. Nor does a job whose steps cannot all be followed.
         if !job.is_held && check.is_sound() {
             start.follows = check.leaves.clone();
-            check.footprint.leave_on(Arc::make_mut(&mut start.deck));
+            let (footprint, deck) = (&check.footprint, Arc::make_mut(&mut start.deck));
+            match job.rest {
+                Some(_) => footprint.leave_parts_on(&footprint.changed_parts(), deck, &target.cell.stations),
+                None => footprint.leave_on(deck),
+            }
         }
         job.check.as_ref().is_none_or(|old| !Arc::ptr_eq(old, &check)).then_some((index, check))
     });

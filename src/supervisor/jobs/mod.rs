@@ -5,6 +5,7 @@
 //! approvals are not, so a restart runs nothing.
 
 mod checking;
+mod rests;
 mod set_ups;
 mod submissions;
 mod turns;
@@ -121,6 +122,11 @@ impl Jobs {
     }
 
     pub fn edit(&mut self, edit: JobEdit) -> Result<(), Refusal> {
+        if let JobEdit::Change(id, _) | JobEdit::Hold(id, _) | JobEdit::Move { job: id, .. } = &edit
+            && self.list.get(*id).is_some_and(|job| job.rest.is_some())
+        {
+            return Err(Refusal::JobNotWaiting);
+        }
         match edit {
             JobEdit::Change(id, details) => {
                 // A new name or note changes nothing that is sent.
@@ -193,6 +199,12 @@ impl Jobs {
             Ok((id, Approval::give(seen, findings, by.clone(), consent.is_unattended)?))
         });
         let approvals: Vec<_> = approvals.collect::<Result<_, Refusal>>()?;
+        let approved: foldhash::HashSet<JobId> = approvals.iter().map(|(id, _)| *id).collect();
+        self.list_mut().jobs.edit(|jobs| {
+            jobs.iter_mut()
+                .filter(|job| approved.contains(&job.id))
+                .for_each(|job| job.is_alone = consent.one_at_a_time)
+        });
         self.approvals.extend(approvals);
         self.confirmed_tool = consent.confirmed_tool.or(self.confirmed_tool.take());
         self.list_mut().halt = None;
@@ -235,6 +247,7 @@ impl Jobs {
     }
 
     fn edited(&mut self) {
+        self.put_rests_first();
         let list = self.list_mut();
         let used: foldhash::HashSet<JobId> = list.jobs.iter().map(|job| job.protocol).collect();
         list.protocols.retain(|id, _| used.contains(id));

@@ -69,18 +69,14 @@ impl Jobs {
         })
     }
 
-    /// The rest of a job would find the cell as the clean-up has left it, and the rest of a set-up would have none to follow.
     pub fn require_no_clean_up_since(&self, run: RunId) -> Result<(), Refusal> {
-        let Some(job) = self.list.job_of_run(run).filter(|job| job.details.part != Some(ProtocolPart::CleanUp)) else {
-            return Ok(());
-        };
-        if self.list.jobs.iter().any(|it| is_part(it, job.protocol, ProtocolPart::CleanUp) && !it.is_waiting()) {
-            return Err(Refusal::CleanedUp { name: self.list.name_of(job) });
-        }
-        Ok(())
+        let job = self.list.job_of_run(run).filter(|_| self.list.is_cleaned_up(run));
+        job.map_or(Ok(()), |job| Err(Refusal::CleanedUp { name: self.list.name_of(job) }))
     }
 
     pub(super) fn clean_up_next(&mut self, id: JobId) -> Result<(), Refusal> {
+        self.index_of_waiting(id)?;
+        self.leave_broken(|_| true);
         let index = self.index_of_waiting(id)?;
         let clean_up =
             Some(self.list.jobs[index].clone()).filter(|job| job.details.part == Some(ProtocolPart::CleanUp));

@@ -61,7 +61,9 @@ impl Jobs {
             list.jobs.change(index, |job| job.attempt = Some(attempt));
             list.halt = None;
         }
-        self.confirmed_tool = None;
+        // The rests of jobs that broke off together all begin before the first of them moves.
+        let is_last_to_begin = self.next().is_none_or(|next| next.rest.is_none());
+        self.confirmed_tool.take_if(|_| is_last_to_begin);
         self.may_follow = Some(run.id);
         self.left = self.left_after(run, run.plan.leaves());
         run.plan.footprint.leave_on(Arc::make_mut(&mut self.deck));
@@ -81,7 +83,8 @@ impl Jobs {
         is_next && self.checking.is_at_rest() && jobs[index].check.as_deref().is_some_and(is_same)
     }
 
-    pub fn run_ends(&mut self, run: &Progress, outcome: Outcome) {
+    /// `is_last` is whether no other run is live. Otherwise the arm will be left by one of those.
+    pub fn run_ends(&mut self, run: &Progress, outcome: Outcome, is_last: bool) {
         if let Some(index) = self.list.index_of_run(run.id) {
             let ended = |attempt| Attempt {
                 outcome: Some(outcome),
@@ -89,9 +92,11 @@ impl Jobs {
                 total: run.count().total,
                 ..attempt
             };
-            self.list_mut().jobs.change(index, |job| job.attempt = job.attempt.map(ended));
+            self.list_mut().jobs.change(index, |job| (job.attempt, job.rest) = (job.attempt.map(ended), None));
         }
-        self.set_left(self.left_after(run, left_by(run)));
+        if is_last {
+            self.set_left(self.left_after(run, left_by(run)));
+        }
         self.skips_in_a_row = if outcome == Outcome::Skipped { self.skips_in_a_row + 1 } else { 0 };
     }
 

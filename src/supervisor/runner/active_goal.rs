@@ -37,6 +37,10 @@ impl Run {
         if let Phase::Active(goal) = &self.phase { Some(goal.clone()) } else { None }
     }
 
+    pub(super) fn has_goal_at_station(&self, id: GoalId) -> bool {
+        matches!(&self.phase, Phase::Active(goal) if goal.id == id && goal.is_at_station())
+    }
+
     pub(super) fn send(&mut self, id: GoalId, steps: Range<usize>, shared: &mut Shared, now: Instant) {
         if self.jog.is_none() {
             self.begin_steps(self.fused_group(steps.clone()), shared, now);
@@ -55,9 +59,10 @@ impl Run {
             pause_sent: false,
         };
         if goal.is_service() {
-            self.progress.activity = Activity::Moving
+            self.progress.activity = Activity::Moving;
+            self.let_go_of_arm(goal.steps.start);
         } else {
-            goal.accept_by = Some(now + ACCEPT_TIMEOUT)
+            goal.accept_by = Some(now + ACCEPT_TIMEOUT);
         }
         self.phase = Phase::Active(goal);
         self.follow_pace(shared, now);
@@ -102,7 +107,7 @@ impl Run {
         shared.ask(RobotRequest::Cancel(goal.id));
         self.progress.trouble = Some(format!("{late} It is being cancelled."));
         self.record(shared, Entry::TimedOut { step: goal.steps.start + 1 });
-        self.halted = Some(late);
+        (self.halted, self.is_bystander) = (Some(late), false);
         self.phase = Phase::Active(ActiveGoal {
             declared: Some((declaration, now + OVERDUE_TIMEOUT)),
             is_overdue: true,
@@ -118,12 +123,14 @@ impl Run {
 
     pub(super) fn goal_event(&mut self, id: GoalId, event: GoalEvent, shared: &mut Shared, now: Instant) {
         let Some(goal) = self.active_goal().filter(|goal| goal.id == id) else { return };
-        let first = goal.steps.start;
+        let (first, is_at_station) = (goal.steps.start, goal.is_at_station());
         match event {
             GoalEvent::Accepted => {
                 self.phase = Phase::Active(ActiveGoal { accept_by: None, ..goal });
-                self.progress.activity = if shared.cell.holding { Activity::Paused } else { Activity::Moving };
+                self.progress.activity =
+                    if shared.cell.holding && !is_at_station { Activity::Paused } else { Activity::Moving };
                 self.record(shared, Entry::Accepted { step: first + 1 });
+                self.let_go_of_arm(first);
                 self.pause_active_goal(shared);
             }
             GoalEvent::Rejected(why) => {
@@ -154,11 +161,12 @@ impl Run {
     fn finish(&mut self, goal: &ActiveGoal, result: GoalResult, shared: &mut Shared, now: Instant) {
         let steps = goal.steps.clone();
         self.record(shared, result_entry(steps.start, &result));
-        shared.cell.holding = false;
+        shared.cell.holding &= goal.is_at_station();
         self.progress.feedback = None;
         if !self.progress.pausing {
             self.forget_causes();
         }
+        self.is_bystander &= result.status == GoalStatus::Succeeded && result.success;
         let (outcome, state, most_done) = match result.status {
             GoalStatus::Succeeded if result.success => {
                 self.keep_outputs(steps.clone(), &result, shared);
@@ -256,7 +264,7 @@ impl Run {
         if let LinkState::Absent(why) | LinkState::Lost(why) = shared.cell.server(goal.server()).clone() {
             return self.give_up(&why, shared, now);
         }
-        match (shared.cell.holding, goal.held_since) {
+        match (shared.cell.holding && !goal.is_at_station(), goal.held_since) {
             (true, None) => {
                 self.phase = Phase::Active(ActiveGoal { held_since: Some(now), pause_sent: false, ..goal });
                 self.progress.activity = Activity::Paused;

@@ -28,6 +28,21 @@ pub struct Clock {
 }
 
 impl Clock {
+    /// A clock that starts now, or that goes on from an earlier run's.
+    pub fn started(earlier: Option<WaitClock>, now: Instant) -> Self {
+        let before_run = earlier.map(WaitClock::elapsed).unwrap_or_default();
+        Self {
+            since: Timestamp::now() - before_run,
+            uptime: Uptime::now().earlier_by(before_run),
+            before_run,
+            in_run_since: now,
+        }
+    }
+
+    pub fn as_stored(&self, step: usize) -> WaitClock {
+        WaitClock { step, since: self.since.as_millisecond(), uptime: Some(self.uptime), seconds_since_restart: None }
+    }
+
     pub fn passed(&self, now: Instant) -> Duration {
         self.before_run + now.saturating_duration_since(self.in_run_since)
     }
@@ -45,11 +60,6 @@ impl Clocks {
     }
 
     pub fn all(&self) -> impl Iterator<Item = WaitClock> {
-        self.running.iter().map(|(step, clock)| WaitClock {
-            step: *step,
-            since: clock.since.as_millisecond(),
-            uptime: Some(clock.uptime),
-            seconds_since_restart: None,
-        })
+        self.running.iter().map(|(step, clock)| clock.as_stored(*step))
     }
 }

@@ -48,6 +48,11 @@ impl Run {
         });
     }
 
+    /// No goal of this run is out. A resting run leaves this to the run that has the arm.
+    pub(super) fn expect_no_doubt(&self, shared: &mut Shared) {
+        shared.cell.ledger.if_cut_short.take_if(|_| !self.progress.is_resting);
+    }
+
     pub(super) fn note_handlings(&self, completed: Range<usize>, shared: &mut Shared) {
         for handling in self.progress.plan.handlings(completed) {
             self.change_deck(shared, |deck| deck.apply(handling));

@@ -1,4 +1,4 @@
-//! The runner runs an approved plan, one goal at a time. It is a state machine without I/O: events and the time go in,
+//! The runner runs approved plans, each one goal at a time. It is a state machine without I/O: events and the time go in,
 //! and requests to the robot and the store come out.
 //!
 //! It never reports an outcome that the cell did not report, never sends a goal before the store has recorded it, and
@@ -9,6 +9,7 @@ mod aligning;
 mod arrival;
 mod cell_news;
 mod clocks;
+mod deadlines;
 mod deck;
 mod gripping;
 mod outputs;
@@ -19,34 +20,38 @@ mod readings;
 mod recovery;
 mod run;
 mod sending;
+mod turns;
 mod waits;
 
 use super::{
-    approval::{AboutJob, Approved, ApprovedJob},
+    approval::ApprovedJob,
     events::Effect,
     robot::{CellClock, GoalEvent, GoalId, RobotEvent, RobotRequest},
     store::Write,
 };
 use crate::{
     cell::Cell,
-    messages::{CellAndLink, CellState, Entry, Jog, Ledger, Outcome, Progress, Refusal, run_title},
+    messages::{CellAndLink, CellState, Entry, Jog, Ledger, Outcome, Progress, Refusal},
     queue::{RunId, WaitClock},
 };
 use std::time::Instant;
 
 use phase::PauseAlert;
 use run::Run;
+pub use turns::Sharing;
 
 pub struct Runner {
     shared: Shared,
+    /// The run in front, and those that overlap with it.
     run: Option<Run>,
+    others: Vec<Run>,
     /// The last run that was not a manual control. It is kept while the latest run is a manual control's.
     before_manual: Option<Progress>,
     next_run: RunId,
     /// The ledger as the store has it, or has been told to write it.
     written_ledger: Ledger,
-    /// The run that was started last, until its end has been handed to the core.
-    unreported_run: Option<RunId>,
+    /// The runs whose ends have yet to be handed to the core.
+    unreported_runs: Vec<RunId>,
     has_run: bool,
     /// The robot is being replaced, and the events that still come are the old one's.
     awaits_new_link: bool,
@@ -103,9 +108,10 @@ impl Runner {
         Self {
             shared,
             run: None,
+            others: Vec::new(),
             before_manual: None,
             next_run,
-            unreported_run: None,
+            unreported_runs: Vec::new(),
             has_run: false,
             awaits_new_link: false,
             tool_left_fitted: ledger.tool.clone(),
@@ -154,13 +160,16 @@ impl Runner {
 
     /// Returns a run that has ended, and does so once for each.
     pub fn take_ended_run(&mut self) -> Option<(Progress, Outcome)> {
-        let run = &self.run.as_ref()?.progress;
+        let ended = self.runs().filter(|run| self.unreported_runs.contains(&run.progress.id) && !run.is_live());
+        let run = ended.min_by_key(|run| run.is_bystander)?.progress.clone();
+        self.unreported_runs.retain(|id| *id != run.id);
         let outcome = run.ending.as_ref()?.outcome;
-        self.unreported_run.take_if(|id| *id == run.id).map(|_| (run.clone(), outcome))
+        Some((run, outcome))
     }
 
-    pub fn live_approval(&self) -> Option<&Approved> {
-        self.run.as_ref().filter(|_| self.is_running()).map(|run| &run.job.approved)
+    /// Whether a live run needs an operator in control.
+    pub fn is_attended(&self) -> bool {
+        self.runs().any(|run| run.is_live() && !run.job.approved.is_unattended())
     }
 
     /// Takes the pending effects. A change to the ledger comes with the entries that caused it, so that the store
@@ -185,25 +194,34 @@ impl Runner {
         }
     }
 
-    /// What the history calls the live run, or else the last one.
-    pub fn title(&self) -> Option<&str> {
-        let AboutJob { origin, title, .. } = &self.run.as_ref()?.job.about;
-        Some(run_title(origin.request.as_deref(), title.as_deref(), &origin.proposed_by))
+    fn find(&self, id: RunId) -> Option<&Run> {
+        self.runs().find(|run| run.progress.id == id)
     }
 
-    /// The moments from which the last run's waits were counting.
-    pub fn wait_clocks(&self) -> Vec<WaitClock> {
-        self.run.iter().flat_map(|run| run.clocks.all()).collect()
+    /// What the history calls the run.
+    pub fn title(&self, id: RunId) -> &str {
+        self.find(id).map_or("", Run::title)
     }
 
-    /// What would have ended the last run, had it not reached its last step first.
-    pub fn why_nothing_may_follow(&self) -> Option<&str> {
-        self.run.as_ref()?.halted.as_deref()
+    /// The moments from which the run's waits were counting, and those of its deadlines.
+    pub fn clocks(&self, id: RunId) -> (Vec<WaitClock>, Vec<WaitClock>) {
+        self.find(id).map(|run| (run.clocks.all().collect(), run.deadlines.clocks.clone())).unwrap_or_default()
     }
 
-    /// Starts a run of the job. The caller has checked that no run is live, and that the cell admits this one.
-    pub fn start(&mut self, job: ApprovedJob, now: Instant) -> &Progress {
-        assert!(!self.is_running() && self.shared.cell.is_settled().is_ok());
+    /// What would have ended the run, had it not reached its last step first.
+    pub fn why_nothing_may_follow(&self, id: RunId) -> Option<&str> {
+        self.find(id)?.halted.as_deref()
+    }
+
+    /// Whether the run was halted only because another went wrong.
+    pub fn is_bystander(&self, id: RunId) -> bool {
+        self.find(id).is_some_and(|run| run.is_bystander)
+    }
+
+    /// Starts a run of the job. The caller has checked that no run has the arm, and that the cell admits this one.
+    pub fn start(&mut self, job: ApprovedJob, sharing: Sharing, now: Instant) -> Progress {
+        assert!(!self.is_running() || (self.is_arm_free() && sharing != Sharing::Alone));
+        assert!(self.shared.cell.is_settled().is_ok());
         // Once the cell reports the declared tool and runs with it, the declaration is dropped and the cell's report is
         // trusted again.
         if !self.shared.cell.tool_is_declared() {
@@ -212,12 +230,16 @@ impl Runner {
         self.before_manual = self.last_queue_run().filter(|_| job.approved.plan().scope.is_manual).cloned();
         let id = self.next_run;
         self.next_run += 1;
-        self.unreported_run = Some(id);
+        self.unreported_runs.push(id);
         self.has_run = true;
-        &self.run.insert(Run::start(id, job, &mut self.shared, now)).progress
+        self.others.extend(self.run.take());
+        self.others.retain(Run::is_live);
+        let progress = self.run.insert(Run::start(id, job, sharing, &mut self.shared, now)).progress.clone();
+        self.follow_endings(now);
+        progress
     }
 
-    /// Stops the live run. If there is none, it cancels whatever another client has running on the cell.
+    /// Stops every live run. If there is none, it cancels whatever another client has running on the cell.
     pub fn stop(&mut self, by: &str, now: Instant) {
         if !self.is_running() {
             self.shared.ask(RobotRequest::CancelAll);
@@ -225,23 +247,28 @@ impl Runner {
                 self.shared.record(None, Entry::StopRequested { by: by.into() });
             }
         }
-        self.with_live_run(|run, shared| run.stop(by, shared, now));
+        self.with_every_live_run(|run, shared| run.stop(by, shared, now));
+        self.follow_endings(now);
     }
 
     /// Stops the run after a panic, and keeps any other run from starting.
     pub fn stop_after_panic(&mut self, now: Instant) {
         self.shared.cell.app_has_panicked = true;
-        self.with_live_run(|run, shared| {
+        self.with_every_live_run(|run, shared| {
             run.stop("cellpilot, after an internal error", shared, now);
             run.record(shared, Entry::Panicked);
         });
+        self.follow_endings(now);
     }
 
     /// Ends the run when cellpilot closes. It cancels the active goal, and does not wait for the result.
     pub fn abandon(&mut self, now: Instant) {
-        self.with_live_run(|run, shared| run.stop("cellpilot, as it closed", shared, now));
-        self.with_live_run(|run, shared| run.give_up("cellpilot was closed before the cell answered.", shared, now));
-        self.with_live_run(|run, shared| run.fail_to_arrive(shared, now));
+        self.with_every_live_run(|run, shared| run.stop("cellpilot, as it closed", shared, now));
+        self.with_every_live_run(|run, shared| {
+            run.give_up("cellpilot was closed before the cell answered.", shared, now)
+        });
+        self.with_every_live_run(|run, shared| run.fail_to_arrive(shared, now));
+        self.follow_endings(now);
     }
 
     /// `why` is None for a person's own Pause.
@@ -257,6 +284,7 @@ impl Runner {
                 result = run.resume(answered.map(|(_, pause)| pause), by, shared, now);
             }
         });
+        self.follow_endings(now);
         result
     }
 
@@ -308,10 +336,12 @@ impl Runner {
     pub fn forget_last_run(&mut self) {
         self.before_manual = None;
         self.run.take_if(|run| run.progress.ending.is_some());
+        self.others.retain(Run::is_live);
     }
 
     pub fn stored(&mut self, goal: GoalId, now: Instant) {
         self.with_live_run(|run, shared| run.stored(goal, shared, now));
+        self.follow_endings(now);
     }
 
     pub fn store_mended(&mut self) {
@@ -321,7 +351,8 @@ impl Runner {
     pub fn store_failed(&mut self, error: &str, now: Instant) {
         self.shared.cell.journal_is_failing = true;
         let reason = format!("The journal could not be written, so nothing more was sent: {error}.");
-        self.with_live_run(|run, shared| run.halt(reason, shared, now));
+        self.with_every_live_run(|run, shared| run.halt(reason.clone(), shared, now));
+        self.follow_endings(now);
     }
 
     /// Forgets what the robot has reported, since a new link will report it afresh. The tool stays, so that the ledger does
@@ -342,15 +373,22 @@ impl Runner {
     }
 
     pub fn robot_event(&mut self, event: RobotEvent, now: Instant) {
-        self.shared.cell.joints_predate_result |= matches!(event, RobotEvent::Goal(_, GoalEvent::Finished(_)));
+        if let RobotEvent::Goal(id, GoalEvent::Finished(_)) = &event {
+            let is_at_station = self.runs().any(|run| run.has_goal_at_station(*id));
+            self.shared.cell.joints_predate_result |= !is_at_station;
+        }
         match event {
             RobotEvent::Goal(id, event) => match self.shared.abandoned.iter().find(|(goal, ..)| *goal == id) {
                 Some(&(_, run, step)) => self.late_news(run, step, id, event),
-                None => self.with_live_run(|run, shared| run.goal_event(id, event, shared, now)),
+                None => {
+                    if let Some(run) = self.run.iter_mut().chain(&mut self.others).find(|run| run.has_goal(id)) {
+                        run.goal_event(id, event, &mut self.shared, now);
+                    }
+                }
             },
             RobotEvent::SignalIsFresh(name, request) => {
                 self.shared.record_reading(&name, request);
-                self.with_live_run(|run, shared| run.signal_is_fresh(&name, request, shared, now))
+                self.with_every_live_run(|run, shared| run.signal_is_fresh(&name, request, shared, now))
             }
             RobotEvent::NewLink => self.awaits_new_link = false,
             RobotEvent::ServiceFailed(why) => self.with_live_run(|run, shared| run.request_refused(why, shared)),
@@ -361,8 +399,13 @@ impl Runner {
                 cell_news::update(&mut self.shared.cell, state, now);
                 self.shared.give_up_stale_readings();
                 self.with_live_run(|run, shared| run.cell_changed(shared, now));
+                self.others
+                    .iter_mut()
+                    .filter(|run| run.is_live())
+                    .for_each(|run| run.cell_changed_during_rest(&mut self.shared, now));
             }
         }
+        self.follow_endings(now);
     }
 
     fn late_news(&mut self, run: RunId, step: usize, goal: GoalId, event: GoalEvent) {
@@ -379,12 +422,15 @@ impl Runner {
 
     /// Says when `tick` next has something to do.
     pub fn deadline(&self) -> Option<Instant> {
-        self.run.as_ref().and_then(Run::deadline)
+        self.runs().filter_map(Run::deadline).min()
     }
 
     pub fn tick(&mut self, now: Instant) {
-        if self.deadline().is_some_and(|deadline| deadline <= now) {
-            self.with_live_run(|run, shared| run.time_is_up(shared, now));
-        }
+        self.with_every_live_run(|run, shared| {
+            if run.deadline().is_some_and(|deadline| deadline <= now) {
+                run.time_is_up(shared, now);
+            }
+        });
+        self.follow_endings(now);
     }
 }

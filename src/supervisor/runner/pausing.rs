@@ -24,6 +24,9 @@ impl Run {
             self.note_cause(why.clone());
         }
         self.record(shared, Entry::PauseRequested { by: by.into(), why });
+        if matches!(self.phase, Phase::AwaitingTurn) {
+            self.await_turn(shared);
+        }
         self.pause_active_goal(shared);
     }
 
@@ -104,6 +107,7 @@ impl Run {
                 self.enter(Phase::Idle);
                 self.advance(shared, now)
             }
+            Phase::AwaitingTurn => self.await_turn(shared),
             Phase::Active(_) if shared.cell.holding => shared.ask(RobotRequest::Resume),
             _ => {}
         }

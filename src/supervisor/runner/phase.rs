@@ -44,6 +44,8 @@ pub(super) enum Phase {
     Reading {
         until: Instant,
     },
+    /// A rest is over, and the run waits for the arm.
+    AwaitingTurn,
     Asking,
     Paused,
     Idle,
@@ -68,6 +70,10 @@ impl ActiveGoal {
     /// A step that publishes counts as one too, since it is neither accepted nor cancelled.
     pub fn is_service(&self) -> bool {
         self.declared.as_ref().is_some_and(|(declaration, _)| !declaration.is_action())
+    }
+
+    pub fn is_at_station(&self) -> bool {
+        self.declared.as_ref().is_some_and(|(declaration, _)| declaration.station.is_some())
     }
 
     pub fn deadline(&self) -> Option<Instant> {

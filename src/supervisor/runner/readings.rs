@@ -79,7 +79,7 @@ impl Run {
         let next = self.progress.completed;
         if (was_of_device || next == self.progress.total()) && !self.progress.stopping && self.awaits_reading(shared) {
             self.progress.current = next..next;
-            shared.cell.ledger.if_cut_short = None;
+            self.expect_no_doubt(shared);
             self.enter(Phase::Reading { until: now + LONGEST_HOLD });
         } else {
             self.phase = Phase::Idle;

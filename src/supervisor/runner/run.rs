@@ -3,17 +3,20 @@
 use super::{
     Shared,
     clocks::Clocks,
+    deadlines::Deadlines,
     gripping::GripState,
     phase::{PauseAlert, Phase},
+    turns::Sharing,
 };
 use crate::{
     messages::{
-        Activity, Ending, Entry, JobSource, Outcome, Pause, Progress, Refusal, SERVICE_RUNS_ON, StepProgress, StepState,
+        Activity, Ending, Entry, JobSource, Outcome, Pause, Progress, Refusal, SERVICE_RUNS_ON, StepProgress,
+        StepState, run_title,
     },
     queue::{Link, RunId, StepCount},
     steps::{Call, Runs, Task},
     supervisor::{
-        approval::{ApprovedJob, Approver},
+        approval::{AboutJob, ApprovedJob, Approver},
         events::Effect,
         robot::RobotRequest,
         store::{NewRun, Write},
@@ -44,7 +47,10 @@ pub struct Run {
     pub(super) halted: Option<String>,
     /// How often the step under way has been tried again.
     pub(super) retries: u32,
+    /// Another run has gone wrong, which is why this one is halted.
+    pub(super) is_bystander: bool,
     pub(super) clocks: Clocks,
+    pub(super) deadlines: Deadlines,
     pub(super) grip: GripState,
     /// The jog that is being carried out, in place of the `align` step at which the run stands.
     pub(super) jog: Option<Arc<Task>>,
@@ -53,7 +59,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub(super) fn start(id: RunId, job: ApprovedJob, shared: &mut Shared, now: Instant) -> Self {
+    pub(super) fn start(id: RunId, job: ApprovedJob, sharing: Sharing, shared: &mut Shared, now: Instant) -> Self {
         let approved = &job.approved;
         let (plan, tool_confirmed) = (approved.plan().clone(), approved.tool_confirmed());
         let (total, digest) = (plan.steps.len(), approved.digest().to_string());
@@ -64,6 +70,7 @@ impl Run {
             approved_by: format!("{}{}", approved.by(), if approved.is_unattended() { ", as unattended" } else { "" }),
             approved_at: approved.at(),
         })));
+        let can_overlap = sharing != Sharing::Alone && plan.rests().is_some();
         let progress = Progress {
             id,
             job: job.about.id,
@@ -84,6 +91,10 @@ impl Run {
             outputs: Vec::new(),
             decisions: Vec::new(),
             picture: None,
+            deadlines: Vec::new(),
+            can_overlap,
+            is_resting: can_overlap && sharing == Sharing::FromTheStart,
+            rest: None,
             started: now,
             ending: None,
             clock_speed: shared.clock_speed,
@@ -95,7 +106,7 @@ impl Run {
         // Only a person who has looked confirms a tool. With `--yes`, the run relies on the ledger and on the queue.
         let was_seen = tool_confirmed && !matches!(approved.by(), Approver::YesFlag(_));
         let vouched = tool_confirmed && shared.cell.tool().is_none();
-        let clocks = Clocks::of(&progress.plan);
+        let (clocks, deadlines) = (Clocks::of(&progress.plan), Deadlines::of(&progress.plan));
         let mut run = Self {
             job,
             progress,
@@ -106,7 +117,9 @@ impl Run {
             alarm: None,
             halted: None,
             retries: 0,
+            is_bystander: false,
             clocks,
+            deadlines,
             grip: GripState::default(),
             jog: None,
             sent: None,
@@ -135,9 +148,20 @@ impl Run {
             run.record(shared, Entry::Manual { moves_arm: run.progress.moves_arm_by_hand() });
         }
         run.inherit_clocks(shared, now);
+        run.inherit_deadlines(shared, now);
         run.inherit_outputs_and_decisions(shared);
         run.advance(shared, now);
         run
+    }
+
+    /// What the history calls it.
+    pub(super) fn title(&self) -> &str {
+        let AboutJob { origin, title, .. } = &self.job.about;
+        run_title(origin.request.as_deref(), title.as_deref(), &origin.proposed_by)
+    }
+
+    fn end_as_halted(&mut self, reason: String, shared: &mut Shared, now: Instant) {
+        self.end(if self.is_bystander { Outcome::Stopped } else { Outcome::Failed }, Some(reason), shared, now);
     }
 
     pub(super) fn record(&self, shared: &mut Shared, entry: Entry) {
@@ -152,6 +176,8 @@ impl Run {
             | Phase::AwaitingPicture { until, .. } => Activity::AwaitingSignal { until },
             Phase::Asking => Activity::Asking,
             Phase::Paused => Activity::Paused,
+            Phase::AwaitingTurn if self.progress.pausing => Activity::Paused,
+            Phase::AwaitingTurn => Activity::AwaitingTurn,
             _ => Activity::Preparing,
         };
         self.phase = phase;
@@ -165,15 +191,18 @@ impl Run {
         let next = self.progress.completed;
         self.progress.current = next..next;
         self.progress.trouble = None;
-        shared.cell.ledger.if_cut_short = None;
+        self.expect_no_doubt(shared);
         let Some(task) = self.progress.plan.steps.get(next).map(|step| step.task.clone()) else {
             return self.end(Outcome::Succeeded, None, shared, now);
         };
         if self.progress.stopping {
             return self.end(Outcome::Stopped, None, shared, now);
         }
+        if self.progress.is_resting && self.halted.is_none() {
+            return self.await_turn(shared);
+        }
         if let Some(reason) = self.halted.take().or(shared.cell.is_free().err().map(not_sent)) {
-            return self.end(Outcome::Failed, Some(reason), shared, now);
+            return self.end_as_halted(reason, shared, now);
         }
         // An open interlock does not pause a question, since the operator may need the door open to answer it.
         if !matches!(task.step.runs(), Runs::AsQuestion(_)) {
@@ -185,6 +214,9 @@ impl Run {
         if self.progress.pausing {
             self.record(shared, Entry::Paused);
             return self.enter(Phase::Paused);
+        }
+        if self.fail_if_too_late(shared, now) {
+            return;
         }
         match task.step.runs() {
             Runs::AsWait { seconds, .. } => self.begin_wait(seconds, shared, now),
@@ -227,7 +259,7 @@ impl Run {
             Phase::Active(_) | Phase::Arriving { .. } | Phase::Reading { .. } => {
                 self.halted = self.halted.take().or(Some(reason))
             }
-            _ => self.end(Outcome::Failed, Some(reason), shared, now),
+            _ => self.end_as_halted(reason, shared, now),
         }
     }
 
@@ -245,7 +277,7 @@ impl Run {
         }
     }
 
-    fn finish_own_step(&mut self, shared: &mut Shared, now: Instant) {
+    pub(super) fn finish_own_step(&mut self, shared: &mut Shared, now: Instant) {
         self.complete_up_to(self.progress.completed + 1, shared, now);
         self.advance(shared, now);
     }
@@ -277,6 +309,12 @@ impl Run {
         }
     }
 
+    /// Follows the cell for a run that is not in front. It has at most a goal at a station.
+    pub(super) fn cell_changed_during_rest(&mut self, shared: &mut Shared, now: Instant) {
+        self.vouched &= shared.cell.tool().is_none();
+        self.cell_changed_during_goal(shared, now);
+    }
+
     pub(super) fn deadline(&self) -> Option<Instant> {
         match &self.phase {
             Phase::AwaitingCell { until } | Phase::Waiting { until } | Phase::Arriving { until } => Some(*until),
@@ -291,6 +329,7 @@ impl Run {
 
     pub(super) fn time_is_up(&mut self, shared: &mut Shared, now: Instant) {
         match self.phase {
+            Phase::Waiting { .. } if self.progress.is_resting => self.await_turn(shared),
             Phase::Waiting { .. } => self.finish_own_step(shared, now),
             Phase::AwaitingSignal { .. } => self.signal_is_late(shared, now),
             Phase::AwaitingValue { .. } => self.judge(None, shared, now),
@@ -321,10 +360,14 @@ impl Run {
     pub(super) fn complete_up_to(&mut self, end: usize, shared: &mut Shared, now: Instant) {
         if end > self.progress.completed {
             self.close_steps(self.progress.completed..end, StepState::Done, shared, now);
-            (self.progress.completed..end).for_each(|step| self.start_clocks_after(step, shared, now));
+            for step in self.progress.completed..end {
+                self.start_clocks_after(step, shared, now);
+                self.start_deadlines_after(step, shared, now);
+            }
             self.note_handlings(self.progress.completed..end, shared);
             self.progress.completed =
                 end + self.progress.steps[end..].iter().take_while(|it| it.state == StepState::NotTaken).count();
+            self.drop_past_deadlines();
             // A pick that is tried again goes through its first parts again, which must not give it new retries.
             if self.progress.plan.steps[end - 1].visit.as_ref().is_none_or(|it| it.parts_after == 0)
                 && !self.is_backing_out()
@@ -365,6 +408,7 @@ impl Run {
             | Phase::AwaitingSignal { .. }
             | Phase::AwaitingValue { .. }
             | Phase::AwaitingPicture { .. }
+            | Phase::AwaitingTurn
             | Phase::Asking
                 if self.progress.broke_off_mid_step() =>
             {
@@ -392,8 +436,12 @@ impl Run {
         }
         let StepCount { completed, total } = self.progress.count();
         self.record(shared, Entry::Ended { outcome, completed, total, error });
-        self.doubt_handlings(shared);
-        self.doubt_empty_place(shared);
+        self.progress.deadlines.clear();
+        // A resting run handles nothing, and what is in the gripper may be another job's.
+        if !self.progress.is_resting {
+            self.doubt_handlings(shared);
+            self.doubt_empty_place(shared);
+        }
     }
 }
 

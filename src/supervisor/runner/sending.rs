@@ -97,6 +97,9 @@ impl Run {
             );
         }
         self.pause_for_interlock(shared);
+        if !self.progress.pausing && self.fail_if_too_late(shared, now) {
+            return;
+        }
         let Phase::Recording { id, goal, steps, .. } = std::mem::replace(&mut self.phase, Phase::Idle) else { return };
         if self.progress.pausing {
             self.record(shared, Entry::NotSent { step: steps.start + 1 });

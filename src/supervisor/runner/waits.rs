@@ -5,34 +5,25 @@
 use super::clocks::Clock;
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
-
 use super::{Shared, phase::Phase, run::Run};
 use crate::{
-    clock::Uptime,
     messages::{Entry, StepState},
     queue::WaitClock,
     steps::{NOT_REACHED, Runs, WaitUntil},
     supervisor::robot::RobotRequest,
 };
 
-/// Measures by the uptime if possible. The time of day is used only after a restart, when the approver has been asked
-/// to check it.
-fn time_since(clock: WaitClock) -> Duration {
-    clock.uptime.and_then(Uptime::elapsed).unwrap_or_else(|| {
-        let milliseconds = Timestamp::now().as_millisecond().saturating_sub(clock.since);
-        Duration::from_millis(milliseconds.max(0) as u64)
-    })
-}
-
 impl Run {
     /// Starts a wait's clock, now or at an earlier moment. The journal has it, so that a continued run can go on from
     /// it.
     fn start_clock(&mut self, wait: usize, earlier: Option<WaitClock>, shared: &mut Shared, now: Instant) {
-        let before_run = earlier.map(time_since).unwrap_or_default();
-        let (since, uptime) = (Timestamp::now() - before_run, Uptime::now().earlier_by(before_run));
-        self.clocks.running.insert(wait, Clock { since, uptime, before_run, in_run_since: now });
-        self.record(shared, Entry::WaitCounts { step: wait + 1, since: since.as_millisecond(), uptime: Some(uptime) });
+        let clock = Clock::started(earlier, now);
+        self.clocks.running.insert(wait, clock);
+        self.record(
+            shared,
+            Entry::WaitCounts { step: wait + 1, since: clock.since.as_millisecond(), uptime: Some(clock.uptime) },
+        );
+        self.start_deadline_of_wait(wait, clock, shared);
     }
 
     /// Takes over the clocks of the run that this one continues.
@@ -67,6 +58,7 @@ impl Run {
         }
         let whole = Duration::from_secs_f64(seconds / shared.clock_speed);
         self.enter(Phase::Waiting { until: now + whole.saturating_sub(self.clocks.running[&step].passed(now)) });
+        self.let_go_of_arm(step);
     }
 
     pub(super) fn begin_wait_until(&mut self, wait: &WaitUntil, shared: &mut Shared, now: Instant) {

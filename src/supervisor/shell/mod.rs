@@ -30,13 +30,13 @@ use self::{recorder::Batch, webhooks::Webhooks};
 use super::{
     core::Core,
     events::{Asker, Effect, FileTask, Input, Work},
-    robot::{GoalId, Robot, RobotEvent, RobotRequest},
+    robot::{GoalEvent, GoalId, GoalStatus, Robot, RobotEvent, RobotRequest},
     store::{StoreError, Write},
 };
 use crate::{
     messages::{Entry, LinkState, Peer, SendUpdate, Update},
     project::{Project, Settings},
-    queue::Target,
+    queue::{RunId, Target},
 };
 
 /// When the supervisor closes, the agent has this long to hand in its chat.
@@ -49,7 +49,8 @@ struct Shell {
     core: Core,
     robot: Option<Box<dyn Robot>>,
     connector: connector::Connector,
-    last_goal: Option<GoalId>,
+    /// The goals that have been sent, and have had no result.
+    open_goals: Vec<GoalId>,
     recorder: Option<(Sender<Batch>, JoinHandle<()>)>,
     webhooks: Webhooks,
     /// A worker for each `Lane`.
@@ -89,7 +90,9 @@ impl Shell {
     fn run(mut self, inboxes: &Inboxes) {
         if catch_unwind(AssertUnwindSafe(|| self.serve(inboxes))).is_err() {
             // The cancel does not go through the core, which may be what is broken.
-            self.robot.iter().zip(self.last_goal).for_each(|(robot, goal)| robot.request(RobotRequest::Cancel(goal)));
+            for goal in std::mem::take(&mut self.open_goals) {
+                self.ask_robot(RobotRequest::Cancel(goal));
+            }
         }
         self.close(&inboxes.inputs);
     }
@@ -150,13 +153,18 @@ impl Shell {
             self.connections.retain(|connection| connection.peer.id != peer.id);
         }
         let (mut batch, mut recorded, mut for_clients) = (Batch::default(), Vec::new(), Vec::new());
+        if let Input::Robot(RobotEvent::Goal(id, GoalEvent::Finished(result))) = &input
+            && result.status != GoalStatus::Unknown
+        {
+            self.open_goals.retain(|goal| goal != id);
+        }
         for effect in self.core.handle(input, Instant::now()) {
             match effect {
                 Effect::Robot(request) => self.ask_robot(request),
                 Effect::Write(Write::Draft { .. }) if !self.keeps_draft => {}
                 Effect::Write(write) => {
-                    if let Write::Entry(_, entry) = &write {
-                        recorded.push(entry.clone());
+                    if let Write::Entry(run, entry) = &write {
+                        recorded.push((*run, entry.clone()));
                     }
                     batch.writes.push((Timestamp::now(), write));
                 }
@@ -191,7 +199,7 @@ impl Shell {
 
     fn ask_robot(&mut self, request: RobotRequest) {
         if let RobotRequest::Send(goal, _) = request {
-            self.last_goal = Some(goal);
+            self.open_goals.push(goal);
         }
         if let Some(robot) = &self.robot {
             robot.request(request);
@@ -232,7 +240,7 @@ impl Shell {
         });
     }
 
-    fn send_state(&mut self, recorded: &[Entry], is_only_camera: bool) {
+    fn send_state(&mut self, recorded: &[(Option<RunId>, Entry)], is_only_camera: bool) {
         let state = Arc::new(self.core.snapshot());
         for connection in &mut self.connections {
             (connection.send)(Update::State { snapshot: state.clone(), recorded: recorded.to_vec(), is_only_camera });

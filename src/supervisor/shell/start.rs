@@ -89,7 +89,7 @@ impl Supervisor {
             core,
             robot: Some(robot),
             connector,
-            last_goal: None,
+            open_goals: Vec::new(),
             recorder: Some(recorder::spawn(store, inputs.clone())),
             workers: std::array::from_fn(|_| worker::spawn(inputs.clone())),
             keeps_draft,

@@ -102,11 +102,10 @@ impl LedgerCopy {
         if seen.is_some() && self.home == canonical(home) {
             taken.doubts.push(LOST_RECORDS.into());
             jobs::hold_waiting(db, &of)?;
-            let last_run = "SELECT max(id) FROM runs WHERE cell = ?1 AND link = ?2";
-            db.execute(
-                &format!("UPDATE runs SET begun = total WHERE outcome = 'unknown' AND id = ({last_run})"),
-                [&of.cell, &of.link],
-            )?;
+            // Only a run that was cut short has no time of its end.
+            let cut_short = "UPDATE runs SET begun = total WHERE cell = ?1 AND link = ?2 AND outcome = 'unknown' AND (id = (SELECT
+                max(id) FROM runs WHERE cell = ?1 AND link = ?2) OR (ended_at IS NULL AND id IN (SELECT run FROM unfinished)))";
+            db.execute(cut_short, [&of.cell, &of.link])?;
         }
         let moved = taken.samples.iter().filter(|(name, sample)| own.samples.get(*name) != Some(sample));
         let moves = moved.map(|(name, sample)| SampleMove {
@@ -162,7 +161,7 @@ pub(super) struct CopyWriter {
     lock: File,
     cell: String,
     ledger: Ledger,
-    is_in_run: bool,
+    live_runs: Vec<(RunId, Arc<Plan>)>,
     is_saved: bool,
     revision_in_lock: i64,
 }
@@ -219,7 +218,7 @@ impl CopyWriter {
         note_revision(db, &mark_id, id, revision)?;
         let (cell_file, name, home) = (cell_file_in(project, cell), cell.name.clone(), canonical(home));
         let copy = LedgerCopy { id: mark_id, cell_file, name, home, revision, ledger: ledger.clone(), path };
-        Ok(Self { copy, lock, cell: id.into(), ledger, is_in_run: false, is_saved: false, revision_in_lock: 0 })
+        Ok(Self { copy, lock, cell: id.into(), ledger, live_runs: Vec::new(), is_saved: false, revision_in_lock: 0 })
     }
 
     /// Renames the copy's file to match the present name of the cell file.
@@ -246,20 +245,24 @@ impl CopyWriter {
 
     pub fn follow<'a>(&mut self, writes: impl Iterator<Item = &'a Write>) {
         self.copy.revision += 1;
-        let mut begun = None;
+        let mut has_begun = false;
         for write in writes {
             match write {
                 Write::Ledger(_, ledger) => self.ledger.clone_from(ledger),
-                Write::Begin(run) => (self.is_in_run, begun) = (true, Some(run)),
-                Write::Entry(_, Entry::Ended { .. }) => self.is_in_run = false,
+                Write::Begin(run) => {
+                    self.live_runs.push((run.id, run.plan.clone()));
+                    has_begun = true;
+                }
+                Write::Entry(run, Entry::Ended { .. }) => self.live_runs.retain(|(id, _)| Some(*id) != *run),
                 _ => {}
             }
         }
-        self.copy.ledger = match begun {
-            _ if !self.is_in_run => self.ledger.clone(),
-            Some(run) => with_unknown_end(&self.ledger, run.id, &run.plan, &self.copy.home),
-            None => return,
-        };
+        if !has_begun && !self.live_runs.is_empty() {
+            return;
+        }
+        let with_run =
+            |ledger, (run, plan): &(RunId, Arc<Plan>)| with_unknown_end(&ledger, *run, plan, &self.copy.home);
+        self.copy.ledger = self.live_runs.iter().fold(self.ledger.clone(), with_run);
         self.is_saved = false;
     }
 

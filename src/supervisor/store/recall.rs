@@ -58,7 +58,7 @@ fn read_unfinished(db: &Connection, row: &Row) -> rusqlite::Result<Unfinished> {
     let decisions =
         "SELECT entry -> 'decision' FROM journal WHERE run = ? AND entry ->> 'event' = 'branched' ORDER BY id";
     let clocks = "SELECT (entry ->> 'step') - 1, entry ->> 'since', coalesce(entry -> 'uptime', 'null') FROM journal
-        WHERE run = ? AND entry ->> 'event' = 'wait_counts' AND entry ->> 'step' > ?";
+        WHERE run = ? AND entry ->> 'event' = ? AND entry ->> 'step' > ? ORDER BY id";
     let clock = |row: &Row| {
         let uptime: Option<Uptime> = json(row, 2)?;
         let has_restarted = uptime.and_then(Uptime::elapsed).is_none();
@@ -68,6 +68,9 @@ fn read_unfinished(db: &Connection, row: &Row) -> rusqlite::Result<Unfinished> {
         let seconds_since_restart =
             has_restarted.then(|| Uptime::now().since_start().as_secs_f64().min(by_time_of_day));
         Ok(WaitClock { step: row.get::<_, u32>(0)? as usize, since, uptime, seconds_since_restart })
+    };
+    let clocks_of = |event: &str| -> rusqlite::Result<Vec<WaitClock>> {
+        db.prepare_cached(clocks)?.query_map(params![run.id, event, completed as i64], clock)?.collect()
     };
     let moved = "SELECT EXISTS (SELECT 1 FROM runs JOIN journal ON run = runs.id
         WHERE runs.id > ? AND cell = ? AND link = ? AND total = 1 AND entry ->> 'event' = 'manual' AND entry ->> 'moves_arm')";
@@ -81,7 +84,8 @@ fn read_unfinished(db: &Connection, row: &Row) -> rusqlite::Result<Unfinished> {
     Ok(Unfinished {
         outputs,
         arm_was_moved: db.prepare_cached(moved)?.query_row(params![run.id, run.cell_id, run.link], |row| row.get(0))?,
-        clocks: db.prepare_cached(clocks)?.query_map([run.id, completed as i64], clock)?.collect::<Result<_, _>>()?,
+        clocks: clocks_of("wait_counts")?,
+        deadline_clocks: clocks_of("deadline_counts")?,
         id: run.id,
         title: run.title().to_owned(),
         completed,

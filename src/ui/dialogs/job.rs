@@ -47,7 +47,7 @@ impl JobDialog {
         }
         let is_its_run =
             |run: &&crate::messages::Progress| self.id.map_or(!run.is_of_list, |id| run.is_of_list && run.job == id);
-        let Some(run) = state.run.as_ref().filter(is_its_run) else { return Next::Close };
+        let Some(run) = state.runs().find(is_its_run) else { return Next::Close };
         let values = describe_values(
             &run.plan.queue,
             &JobDetails { values: run.plan.queue.values.clone(), ..JobDetails::default() },

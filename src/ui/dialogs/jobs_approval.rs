@@ -1,6 +1,7 @@
 //! This dialog approves several jobs at once. It shows each protocol's steps once, then a table of what differs from
 //! job to job, and the warnings. The approval names just the jobs and digests that were on screen.
 
+use crate::timeline::{TimedJob, why_no_overlap};
 use std::{collections::HashMap, sync::Arc};
 
 use eframe::egui::{Align2, Role, ScrollArea, Sense, Ui, WidgetInfo, vec2};
@@ -17,7 +18,10 @@ use crate::{
     text,
     ui::{
         background::Computed,
-        jobs,
+        jobs::{
+            self,
+            timeline::{self, Forecast},
+        },
         style::{
             icon,
             theme::{self, RADIUS, SMALL, palette},
@@ -39,6 +43,9 @@ pub struct JobsApproval {
     groups: Vec<Group>,
     warnings: Vec<String>,
     ticks: Ticks,
+    one_at_a_time: bool,
+    /// The timeline of these jobs, if they overlap.
+    forecast: Computed<(), Forecast>,
 }
 
 /// The jobs of one protocol whose steps differ only in their values.
@@ -80,7 +87,16 @@ impl JobsApproval {
         });
         let groups =
             by_protocol.into_values().flat_map(IndexMap::into_values).map(|jobs| Group::new(jobs, view)).collect();
-        Self { warnings: warnings.collect(), groups, seen, compared: list.clone(), list, ticks: Ticks::default() }
+        Self {
+            warnings: warnings.collect(),
+            groups,
+            seen,
+            compared: list.clone(),
+            list,
+            ticks: Ticks::default(),
+            one_at_a_time: false,
+            forecast: Computed::default(),
+        }
     }
 
     pub fn title(&self) -> String {
@@ -107,14 +123,46 @@ impl JobsApproval {
         }
         let (colours, list) = (palette(ui), self.list.clone());
         let checks = || self.groups.iter().flat_map(|group| &group.jobs).filter_map(|job| job.check.as_deref());
-        let (steps, seconds) = (checks().map(|it| it.steps).sum(), checks().map(|it| it.seconds).sum());
+        let forecast = self.forecast.get(view, (), || {
+            let (list, state) = (list.clone(), view.state.clone());
+            move || {
+                let timed = |job: &Job| {
+                    Some((
+                        job.id,
+                        TimedJob {
+                            work: job.work().cloned(),
+                            seconds: job.check.as_ref()?.seconds,
+                            has_begun: job.rest.is_some(),
+                        },
+                    ))
+                };
+                Forecast::of(jobs::approvable(&list).filter_map(timed).collect(), &state, std::time::Instant::now())
+            }
+        });
+        let (can_overlap, why_alone) = (checks().any(|check| check.work.is_some()), why_no_overlap(checks()));
+        let overlap = forecast.filter(|it| it.timeline.has_overlap && !self.one_at_a_time);
+        let (steps, seconds) = (
+            checks().map(|it| it.steps).sum(),
+            overlap.map_or(checks().map(|it| it.seconds).sum(), |it| it.timeline.seconds),
+        );
         let asking = checks().filter(|check| check.question_after.is_some()).count();
         let (steps, time, place) =
             (text::count(steps, "step"), text::duration(seconds), view.state.plan.target.link.in_words());
         ui.label(widgets::plain(format!("{steps} on {place}, which take about {time}. Each job may run once.")));
-        let mut is_all_shown = true;
+        if let Some(forecast) = overlap {
+            forecast.timeline.overlap_in_words().into_iter().for_each(|words| _ = ui.label(widgets::plain(words)));
+            timeline::show(ui, forecast, &view.state);
+        } else if can_overlap && !self.one_at_a_time {
+            muted(ui, "While a sample rests, the arm may work for other jobs.");
+        }
+        if can_overlap {
+            ui.checkbox(&mut self.one_at_a_time, widgets::plain("One job at a time"));
+        }
+        why_alone.into_iter().for_each(|words| _ = muted(ui, words));
+        let (mut is_all_shown, room_taken) =
+            (forecast.is_some() || !can_overlap, if overlap.is_some() { 170.0 } else { 0.0 });
         for (index, group) in self.groups.iter_mut().enumerate() {
-            is_all_shown &= ui.push_id(index, |ui| group.show(ui, view, &list)).inner;
+            is_all_shown &= ui.push_id(index, |ui| group.show(ui, view, &list, room_taken)).inner;
         }
         for warning in &self.warnings {
             noted(ui, icon::WARNING, colours.warning, small(warning, colours.text));
@@ -152,6 +200,7 @@ impl JobsApproval {
                 confirmed_tool,
                 is_yes_flag: false,
                 is_unattended: self.ticks.is_unattended,
+                one_at_a_time: self.one_at_a_time,
             }));
             Next::Close
         })
@@ -205,7 +254,7 @@ impl Group {
     }
 
     /// Returns whether the steps on screen are those of the digest that would be approved.
-    fn show(&mut self, ui: &mut Ui, view: &View, list: &Arc<JobList>) -> bool {
+    fn show(&mut self, ui: &mut Ui, view: &View, list: &Arc<JobList>, room_taken: f32) -> bool {
         let job = &self.jobs[self.chosen];
         let plan = self.plan.get(view, self.chosen, || {
             let (list, job, target) = (list.clone(), job.clone(), view.state.plan.target.clone());
@@ -213,8 +262,14 @@ impl Group {
         });
         let Some(plan) = plan else { return false };
         let protocol = plan.queue.name.as_deref().unwrap_or("The steps");
-        ui.label(strong(ui, format!("{protocol}, as for {}{}", list.name_of(job), plan.starting_with())));
-        step_list::show(ui, plan, None, (ui.ctx().content_rect().height() - 510.0).clamp(120.0, 330.0));
+        let rest = job
+            .check
+            .as_ref()
+            .and_then(|check| check.continues_in_words())
+            .map(|words| format!(": {words}"))
+            .unwrap_or_default();
+        ui.label(strong(ui, format!("{protocol}, as for {}{}{rest}", list.name_of(job), plan.starting_with())));
+        step_list::show(ui, plan, None, (ui.ctx().content_rect().height() - 510.0 - room_taken).clamp(120.0, 330.0));
         let is_as_checked = plan.digest == job.check.as_ref().and_then(|check| check.digest);
         if !is_as_checked {
             ui.label(small("The cell has just changed. Cancel, and look again.", palette(ui).error));

@@ -1,4 +1,4 @@
-//! This part of the form edits what any step can say to cellpilot itself: its `on_failure`, and its `mark`.
+//! This part of the form edits what any step can say to cellpilot itself: its `on_failure`, its `mark` and its `within`.
 
 use eframe::egui::Ui;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     queue::set_fields,
-    steps::{MARK, ON_FAILURE, RawStep, Task, given, placeholder_name},
+    steps::{MARK, ON_FAILURE, RawStep, Task, Unit, WITHIN, given, placeholder_name},
     ui::{style::theme::palette, widgets},
 };
 
@@ -23,10 +23,36 @@ impl Form<'_> {
             changes = on_failure(ui, rule).map(|change| one(ON_FAILURE, change));
         }
         if mark.is_some() || shows_all {
-            let typed = inputs::line(ui, MARK, |ui| inputs::text(ui, MARK, mark, "A name for a wait to count from"));
+            let typed = inputs::line(ui, MARK, |ui| {
+                inputs::text(ui, MARK, mark, "A name for a wait or a deadline to count from")
+            });
             changes = typed.map(|change| one(MARK, change)).or(changes);
         }
+        if given(step, WITHIN).is_some() || shows_all {
+            changes = self.within(ui, given(step, WITHIN)).map(|change| one(WITHIN, change)).or(changes);
+        }
         changes
+    }
+
+    /// Clearing the time takes the deadline away.
+    fn within(&self, ui: &mut Ui, written: Option<&Value>) -> Option<Change<Value>> {
+        let mut within = written.and_then(Value::as_object).cloned().unwrap_or_default();
+        let seconds = inputs::line(ui, "begin within", |ui| {
+            inputs::number(ui, "begin within", within.get("seconds"), Some(&Unit::Seconds), None)
+        });
+        let mut change = seconds.map(|change| one("seconds", change));
+        if written.is_some() {
+            let since = inputs::line(ui, "counted from", |ui| {
+                inputs::pick(ui, "counted from", within.get("since"), self.marks_and_kinds(), None)
+            });
+            change = since.map(|change| one("since", change)).or(change);
+        }
+        change.map(|change| {
+            change.map(|fields| {
+                set_fields(&mut within, fields);
+                if within.contains_key("seconds") { within.into() } else { Value::Null }
+            })
+        })
     }
 
     /// Whether the step has errors from which it could recover. If it cannot be parsed without its placeholders, it is

@@ -71,7 +71,12 @@ pub fn while_running(ui: &mut Ui, view: &mut View) {
     let (state, can_start) = (view.state.clone(), can_start(ui, view));
     if state.jobs.runs_on {
         let is_seen = has_been_on_screen(ui, "stop after job", state.commands_handled);
-        if Button::new("Stop after this job").large(100.0).enabled(is_seen && view.may_command()).clicked(ui) {
+        let label = if state.live_runs().iter().any(|run| run.can_overlap) {
+            "Begin no more jobs"
+        } else {
+            "Stop after this job"
+        };
+        if Button::new(label).large(100.0).enabled(is_seen && view.may_command()).clicked(ui) {
             view.send(Command::StopAfterJob);
         }
     } else if state.jobs.in_line().next().is_some() {

@@ -5,18 +5,22 @@
 mod footer;
 mod row;
 mod schedule;
+pub mod timeline;
 
 pub use self::footer::{at_rest, while_running};
 pub use self::schedule::Schedule;
-use eframe::egui::{DragAndDrop, Label, Rect, RichText, ScrollArea, Ui, pos2, vec2};
+use eframe::egui::{DragAndDrop, Label, Panel, Rect, RichText, ScrollArea, Ui, pos2, vec2};
 
 use super::{
     actions::Action,
     dialogs::Dialog,
     queue::banner,
-    style::{icon, theme::palette},
+    style::{
+        icon,
+        theme::{GUTTER, palette},
+    },
     view::View,
-    widgets::{Button, from_left},
+    widgets::{Button, from_left, muted, padded},
 };
 use crate::{
     messages::{Command, Job, JobEdit, JobId, JobList, NewJobs},
@@ -74,7 +78,7 @@ pub fn header(ui: &mut Ui, view: &mut View) {
         });
     });
     let ended = list.jobs.iter().filter(|job| !job.is_waiting() && !job.is_running()).count();
-    let facts = [Some(format!("{ended} of {} ended", list.jobs.len())), Schedule::of(&view.state).end_in_words()];
+    let facts = [Some(format!("{ended} of {} ended", list.jobs.len())), Schedule::of(view).end_in_words()];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     from_left(ui, |ui| ui.add(Label::new(RichText::new(facts).color(palette(ui).muted)).truncate()));
 }
@@ -82,11 +86,10 @@ pub fn header(ui: &mut Ui, view: &mut View) {
 impl JobsPanel {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
         let (state, colours) = (view.state.clone(), palette(ui));
-        let (list, schedule) = (&state.jobs, Schedule::of(&state));
+        let (list, schedule) = (&state.jobs, Schedule::of(view));
         ui.ctx().request_repaint_after(std::time::Duration::from_secs(20));
         if let Some(why) = &list.halt {
-            let words =
-                if state.live_run().is_some() { "No job will follow this one." } else { "The jobs have halted." };
+            let words = if state.live_run().is_some() { "No further job will begin." } else { "The jobs have halted." };
             banner(ui, icon::STOPPED, colours.warning, &format!("{words} {why}"), None);
         }
         if let Some(clean_up) = list.clean_up_to_offer().filter(|_| state.live_run().is_none()) {
@@ -119,7 +122,17 @@ impl JobsPanel {
                 view.dialog = Some(Dialog::job(None));
             }
         }
-        let running = list.jobs.iter().position(Job::is_running);
+        if let Some(forecast) = view.forecast.shown.as_ref().filter(|it| it.timeline.has_overlap) {
+            Panel::bottom("timeline").resizable(false).frame(padded(GUTTER, 8).fill(colours.bar)).show(ui, |ui| {
+                let saved =
+                    text::duration((forecast.timeline.seconds_one_at_a_time - forecast.timeline.seconds).max(0.0));
+                let end =
+                    schedule.end_in_words().map(|end| format!("{} · ", text::capitalised(&end))).unwrap_or_default();
+                muted(ui, format!("{end}overlap saves about {saved}"));
+                timeline::show(ui, forecast, &state);
+            });
+        }
+        let running = list.jobs.iter().rposition(Job::is_running);
         let is_new = std::mem::replace(&mut self.followed, running.map(|at| list.jobs[at].id)) != self.followed;
         ScrollArea::vertical().id_salt("jobs").auto_shrink(false).show_viewport(ui, |ui, in_view| {
             let (origin, width) = (ui.max_rect().min, ui.available_width());

@@ -9,7 +9,7 @@ use eframe::egui::{
 };
 
 use crate::{
-    messages::{Command, Job, JobEdit, NewJobs, Snapshot},
+    messages::{Activity, Command, Job, JobEdit, NewJobs, Progress, Snapshot},
     queue::{JobDetails, describe_step, describe_values},
     steps::Severity,
     text,
@@ -41,7 +41,7 @@ pub fn show(ui: &mut Ui, view: &mut View, index: usize, ends: Option<f64>, rect:
     if job.is_running() || response.hovered() {
         painter.rect_filled(rect, 0, if job.is_running() { colours.tint(colours.info) } else { colours.bar });
     }
-    if let Some(run) = state.live_run().filter(|_| job.is_running()) {
+    if let Some(run) = live_run_of(&state, job) {
         let done = vec2(rect.width() * run.count().share(), 2.0);
         painter.rect_filled(Rect::from_min_size(rect.left_bottom() - vec2(0.0, 2.0), done), 0, colours.info);
     }
@@ -92,12 +92,16 @@ pub fn show(ui: &mut Ui, view: &mut View, index: usize, ends: Option<f64>, rect:
     Popup::menu(&child.add(Button::icon_only(icon::MORE, &label).quiet())).show(|ui| menu(ui, view, index));
     response.context_menu(|ui| menu(ui, view, index));
     if response.clicked() {
-        let ended = job.attempt.filter(|attempt| attempt.outcome.is_some());
+        let ended = job.attempt.or(job.rest.map(|rest| rest.attempt)).filter(|attempt| attempt.outcome.is_some());
         let is_continued = state.live_run().is_some_and(|run| job.is_running() && !run.is_of_list);
         view.dialog = Some(ended.map_or(Dialog::job((!is_continued).then_some(job.id)), |it| Dialog::record(it.run)));
     } else if response.drag_started() && job.is_waiting() {
         DragAndDrop::set_payload(ui.ctx(), job.id);
     }
+}
+
+fn live_run_of<'a>(state: &'a Snapshot, job: &Job) -> Option<&'a Progress> {
+    state.runs().find(|run| job.is_running() && job.attempt.is_some_and(|it| it.run == run.id))
 }
 
 fn look(job: &Job, colours: &Palette) -> (&'static str, Color32) {
@@ -112,7 +116,10 @@ fn look(job: &Job, colours: &Palette) -> (&'static str, Color32) {
 
 /// The row's second line: the step under way, the worst finding, or else the protocol and the notes.
 fn remark(state: &Snapshot, job: &Job, colours: &Palette) -> (String, Color32) {
-    if let Some(run) = state.live_run().filter(|run| job.is_running() && run.completed < run.total()) {
+    if let Some(run) = live_run_of(state, job).filter(|run| run.completed < run.total()) {
+        if run.activity == Activity::AwaitingTurn {
+            return (format!("Step {}: waiting for its turn", run.step_of_total()), colours.info);
+        }
         let title = describe_step(run.completed, &run.plan).title();
         return (format!("Step {}: {title}", run.step_of_total()), colours.info);
     }
@@ -136,6 +143,7 @@ fn remark(state: &Snapshot, job: &Job, colours: &Palette) -> (String, Color32) {
         .name
         .clone()
         .into_iter()
+        .chain(job.check.as_ref().filter(|_| job.is_waiting()).and_then(|check| check.continues_in_words()))
         .chain(size)
         .chain(submitted.map(|it| format!("from {}", it.by)))
         .chain(notes)
@@ -148,7 +156,11 @@ fn menu(ui: &mut Ui, view: &mut View, index: usize) {
     let list = Arc::clone(&view.state.jobs);
     let (job, mut edits) = (&list.jobs[index], Vec::new());
     let before = |before: Option<&Job>| JobEdit::Move { job: job.id, before: before.map(|other| other.id) };
-    if job.is_waiting() {
+    if let Some(rest) = job.rest.filter(|_| job.is_waiting()) {
+        if ui.button("Give up the rest").clicked() {
+            view.send(Command::GiveUp { run: rest.attempt.run });
+        }
+    } else if job.is_waiting() {
         if ui.button("Change the values…").clicked() {
             view.dialog = Some(Dialog::job(Some(job.id)));
         }

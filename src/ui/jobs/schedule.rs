@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::{messages::Snapshot, steps::Runs, text};
+use crate::{steps::Runs, text, ui::view::View};
 
 pub struct Schedule {
     /// For each job of the list, in how many seconds it should end. A list at rest is taken to start now.
@@ -17,8 +17,12 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn of(state: &Snapshot) -> Self {
-        let (list, now) = (&state.jobs, Instant::now());
+    pub fn of(view: &View) -> Self {
+        let (state, list, now) = (&*view.state, &view.state.jobs, Instant::now());
+        let overlapped = view.forecast.shown.iter().flat_map(|it| {
+            it.jobs.iter().zip(&it.timeline.ends).map(|(job, end)| (*job, it.from_now(*end, state).max(0.0)))
+        });
+        let overlapped: foldhash::HashMap<_, _> = overlapped.collect();
         let speed = state.run.as_ref().map_or(1.0, |run| run.clock_speed);
         let run_ends = state.live_run().map(|run| run.remaining_seconds(now));
         let (mut at, mut ends) = (run_ends.unwrap_or(0.0), Vec::with_capacity(list.jobs.len()));
@@ -33,14 +37,17 @@ impl Schedule {
         }
         for job in list.jobs.iter() {
             let Some(check) = job.check.as_ref().filter(|_| job.is_waiting() && !job.is_held) else {
-                ends.push(run_ends.filter(|_| job.is_running()));
+                let end = overlapped.get(&job.id).copied().or(run_ends).filter(|_| job.is_running());
+                at = at.max(end.unwrap_or(0.0));
+                ends.push(end);
                 continue;
             };
             halt = halt.or((!job.is_approved).then_some((job, at)));
             questions.extend(check.question_after.map(|seconds| (job, at + seconds / speed)));
             is_open_ended |= check.waits_for_signal;
-            at += check.seconds / speed;
-            ends.push(Some(at));
+            let end = overlapped.get(&job.id).copied().unwrap_or(at + check.seconds / speed);
+            at = at.max(end);
+            ends.push(Some(end));
         }
         let question = questions.first().map(|(job, at)| {
             let others = Some(questions.len() - 1).filter(|count| *count > 0);

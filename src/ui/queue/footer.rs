@@ -2,6 +2,7 @@
 //! shows the progress, with any question for the operator above it.
 
 use super::next_button::next_button;
+use crate::timeline::next_deadline;
 use std::time::Instant;
 
 use eframe::egui::{Color32, Label, Panel, Rect, Ui, vec2};
@@ -16,7 +17,7 @@ use crate::{
         cell::{camera, jog},
         deck::Question,
         dialogs,
-        frame::bars,
+        frame::{bars, layout::Layout},
         jobs,
         style::{
             icon,
@@ -239,6 +240,8 @@ fn progress(ui: &mut Ui, view: &mut View, run: &Progress) {
             (text::count(run.current.len(), "step"), text::duration(run.seconds_to_stopping_point(now).ceil()));
         detail += &format!(" · next stopping point in {steps}, about {time}");
     }
+    let deadline = next_deadline(&state.live_runs(), &state.jobs, now).filter(|_| view.layout != Layout::Run);
+    detail.extend(deadline.map(|(words, _)| format!(" · {}", crate::visible::in_row(&words))));
     detail.extend(run.slow_clock.map(|rate| format!(" · /clock runs at {:.0}%", rate * 100.0)));
     detail.extend(run.feedback.iter().map(|words| format!(" · {}", crate::visible::in_row(words))));
     from_right(ui, |ui| {

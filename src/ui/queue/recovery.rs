@@ -10,9 +10,11 @@ use crate::{
     messages::{Command, Ending, HistoryQuery, Outcome, Progress, RunRecord, StepState},
     queue::{Unfinished, describe_step},
     text,
+    timeline::samples_at_risk,
     ui::{
         deck::Question,
         dialogs::Dialog,
+        frame::layout::Layout,
         style::{
             icon,
             theme::{CONTROL_HEIGHT, GUTTER, Palette, palette},
@@ -20,6 +22,7 @@ use crate::{
         view::{FocusTarget, View},
         widgets::{Button, from_left, from_right, glyph, muted, padded, small, strong},
     },
+    visible,
 };
 
 /// More banners than this would leave no room for the queue. The History tab has the older runs.
@@ -42,11 +45,33 @@ pub fn show(ui: &mut Ui, view: &mut View) {
     }
     if let Some((run, ending)) = state.run.as_ref().and_then(|run| Some((run, run.ending.as_ref()?)))
         && !(run.is_manual() && ending.outcome == Outcome::Succeeded)
+        && !state.jobs.is_in_line_again(run.id)
     {
         run_report(ui, view, run, ending);
     }
+    // Such a job goes on with the others, so it needs no banner while one of those has one.
+    let together = state.jobs.broken_together(&state.plan.target.unfinished);
+    let has_banner = |run: &&Unfinished| {
+        !state.jobs.is_in_line_again(run.id)
+            && (run.needs_decision() || state.run.as_ref().is_some_and(|last| last.id == run.id))
+    };
+    let speaker = together.iter().copied().find(has_banner).or(together.last().copied()).map(|run| run.id);
+    let goes_on_unasked = |run: &Unfinished| {
+        together.iter().any(|it| it.id == run.id) && !run.needs_decision() && Some(run.id) != speaker
+    };
+    let at_risk = samples_at_risk(&state);
+    if !together.is_empty() && !at_risk.is_empty() && view.layout != Layout::Run {
+        ui.ctx().request_repaint_after(std::time::Duration::from_secs(1));
+        super::banner(
+            ui,
+            icon::WARNING,
+            palette(ui).warning,
+            &visible::in_row(&text::capped(at_risk.join(" "), 600)),
+            None,
+        );
+    }
     let is_reported = |run: &&Unfinished| state.run.as_ref().is_some_and(|last| last.id == run.id);
-    let mut others = state.plan.target.unfinished.iter().rev().filter(|run| !is_reported(run));
+    let mut others = state.undecided_runs().rev().filter(|run| !is_reported(run) && !goes_on_unasked(run));
     others.by_ref().take(MOST_UNFINISHED_SHOWN).for_each(|run| unfinished_run(ui, view, run));
     let older: Vec<_> = others.map(|run| run.id).collect();
     if !older.is_empty() {

@@ -1,6 +1,7 @@
 //! This file offers the ways to go on from an unfinished run: those that fit what the ledger says, once a person has
 //! answered its questions.
 
+use crate::deck::{Correction, Place};
 use eframe::egui::Ui;
 
 use super::next_button::next_button;
@@ -60,7 +61,7 @@ pub fn repeats_steps(state: &Snapshot) -> bool {
 
 /// The unfinished run that the operator should decide about before approving or running what is on screen.
 pub fn undecided_run(state: &Snapshot) -> Option<&Unfinished> {
-    let run = state.plan.target.unfinished.last().filter(|_| state.plan.scope.continues.is_none())?;
+    let run = state.undecided_runs().next_back().filter(|_| state.plan.scope.continues.is_none())?;
     let is_of_a_job = state.jobs.job_of_run(run.id).is_some();
     (state.run.as_ref().is_some_and(|last| last.id == run.id) || is_of_a_job || repeats_steps(state)).then_some(run)
 }
@@ -70,7 +71,14 @@ fn what_fits(view: &mut View, run: &Unfinished) -> Option<[bool; 2]> {
     let (mut computed, deck) =
         (view.recovery_options.0.remove(&run.id).unwrap_or_default(), &view.state.cell.ledger.deck);
     let work = || {
-        let (run, target, deck) = (run.clone(), view.state.plan.target.clone(), deck.clone());
+        let (run, target, mut deck) = (run.clone(), view.state.plan.target.clone(), deck.clone());
+        // What the gripper holds is then another job's.
+        if run.is_resting()
+            && view.state.jobs.broken_together(&target.unfinished).iter().any(|other| !other.is_resting())
+        {
+            std::sync::Arc::make_mut(&mut deck)
+                .correct(&Correction::Clear { places: vec![Place::Gripper] }, &target.cell.stations);
+        }
         // If the plan cannot be made again, a click on either button says why.
         move || {
             run.replan(&target).map_or([true; 2], |plan| [false, true].map(|skips| run.rest_fits(&plan, skips, &deck)))

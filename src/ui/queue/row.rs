@@ -308,7 +308,7 @@ fn progress(run: &Progress, steps: Range<usize>) -> Option<(StepState, String)> 
                 Activity::Waiting { until } => {
                     format!("{} left", text::duration(until.saturating_duration_since(now).as_secs_f64().ceil()))
                 }
-                Activity::Asking | Activity::AwaitingSignal { .. } => "waiting".into(),
+                Activity::Asking | Activity::AwaitingSignal { .. } | Activity::AwaitingTurn => "waiting".into(),
                 Activity::Paused => "paused".into(),
                 _ => text::duration(
                     spent()

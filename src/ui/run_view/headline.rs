@@ -50,6 +50,10 @@ impl Headline {
                 };
                 (title.into(), why.to_owned(), Some(colours.warning))
             }
+            _ if let Some(why) = run.trouble.as_ref().filter(|_| run.is_resting && state.jobs.halt.is_some()) => {
+                ("The jobs have halted".into(), why.clone(), Some(colours.warning))
+            }
+            (_, Activity::AwaitingTurn) => (subject, "Waiting for its turn".into(), None),
             (_, Activity::Paused) => ("Paused".into(), format!("{subject} · next: {}", step()), Some(colours.warning)),
             (_, Activity::Asking) => {
                 ("Waiting for you".into(), run.question().unwrap_or_default().into(), Some(colours.warning))

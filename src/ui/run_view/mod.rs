@@ -15,6 +15,8 @@ use super::{
 use crate::{
     messages::{Refusal, Snapshot},
     text,
+    timeline::{next_deadline, samples_at_risk},
+    visible,
 };
 
 pub fn band(ui: &mut Ui, view: &View) {
@@ -32,7 +34,7 @@ pub fn band(ui: &mut Ui, view: &View) {
             );
         };
         line(ui, large, &mut |ui| {
-            if let Some(end) = end_by_the_clock(state) {
+            if let Some(end) = end_by_the_clock(view) {
                 ui.label(plain(end).font(theme::regular(large * 0.6)).color(colours.text));
             }
             let title = plain(&title).font(theme::semibold(large)).color(colour.unwrap_or(colours.strong));
@@ -42,15 +44,16 @@ pub fn band(ui: &mut Ui, view: &View) {
             let detail = plain(&detail).font(theme::regular(large * 0.65)).color(colours.strong);
             from_right(ui, |ui| from_left(ui, |ui| ui.add(Label::new(detail).truncate())));
         });
+        time_left(ui, state, (large * 0.45).max(theme::BODY));
         strip::show(ui, state, large * 0.6);
         ui.horizontal_wrapped(|ui| signals(ui, state, (large * 0.45).max(theme::BODY)));
     });
 }
 
-fn end_by_the_clock(state: &Snapshot) -> Option<String> {
-    let run = state.live_run();
+fn end_by_the_clock(view: &View) -> Option<String> {
+    let (state, run) = (&view.state, view.state.live_run());
     let words = if state.jobs.runs_on {
-        let schedule = Schedule::of(state);
+        let schedule = Schedule::of(view);
         schedule
             .halts_in
             .map(|seconds| format!("halts about {}", text::clock_in(seconds)))
@@ -61,6 +64,25 @@ fn end_by_the_clock(state: &Snapshot) -> Option<String> {
         format!("ends about {}{later}", text::clock_in(run.remaining_seconds(now)))
     };
     Some(text::capitalised(&words))
+}
+
+/// Counts down to the next deadline. Once the arm has halted, it names every sample that is still in a station instead.
+fn time_left(ui: &mut Ui, state: &Snapshot, size: f32) {
+    let (colours, runs) = (palette(ui), state.live_runs());
+    let has_halted = runs.iter().all(|run| run.trouble.is_some()) && !state.jobs.runs_on;
+    let (words, is_urgent) = match samples_at_risk(state) {
+        samples if has_halted && !samples.is_empty() => (text::capped(samples.join(" "), 600), true),
+        _ if let Some(deadline) = next_deadline(&runs, &state.jobs, std::time::Instant::now()) => deadline,
+        // The line keeps its room between two deadlines, so that the panes below do not jump.
+        _ if runs.iter().any(|run| !run.plan.deadlines.is_empty() && run.can_overlap) => (" ".into(), false),
+        _ => return,
+    };
+    ui.ctx().request_repaint_after(std::time::Duration::from_secs(1));
+    ui.label(plain(visible::in_row(&words)).font(theme::regular(size)).color(if is_urgent {
+        colours.warning
+    } else {
+        colours.text
+    }));
 }
 
 fn signals(ui: &mut Ui, state: &Snapshot, size: f32) {

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use crate::{
     queue::Library,
-    steps::{COMMENT, RawStep, inner_steps, placeholder_name},
+    steps::{COMMENT, DISABLED, ON_FAILURE, RawStep, WITHIN, inner_steps, placeholder_name},
 };
 
 /// These fields do not say where a step takes its sample from.
-const OTHER_FIELDS: [&str; 5] = ["to", "disabled", "on_failure", "within", COMMENT];
+const OTHER_FIELDS: [&str; 5] = ["to", DISABLED, ON_FAILURE, WITHIN, COMMENT];
 
 /// `written` is a row before its parameters were filled in, and `path` leads to a step within it.
 pub fn takes_by_parameter(written: &RawStep, path: &[usize], library: &Library) -> bool {

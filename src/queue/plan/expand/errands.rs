@@ -5,13 +5,19 @@ use std::{collections::HashMap, sync::Arc};
 
 use sha2::{Digest as _, Sha256};
 
-use super::{Expanded, prediction::Prediction};
+use super::{
+    Expanded,
+    prediction::{Prediction, Spot},
+};
 use crate::{
     cell::{Cell, Station},
     deck::{Deck, Name, Place},
     motion::{TaughtStation, contacts, frames, pose_as_moved},
     queue::{Queue, Scope, Target},
-    steps::{ArmStart, Errand, HandlingContext, HeldItems, Problem, StepPart, Task, problem::unknown_place, stations},
+    steps::{
+        ArmStart, Errand, HandlingContext, HeldItems, Problem, StepPart, Task, WorkedPlace, problem::unknown_place,
+        stations,
+    },
 };
 
 /// What a part knows of the pick or the place that it belongs to.
@@ -57,6 +63,8 @@ pub struct Errands<'a> {
     queue: &'a Queue,
     /// The choices to make again, in order.
     fixed: &'a [Place],
+    /// The places that other jobs have at the times when this one needs them.
+    taken: &'a [Place],
     /// Most queues have no errand, so the steps are only listed until one comes.
     passed: Vec<Passed>,
     prediction: Prediction,
@@ -83,6 +91,7 @@ impl<'a> Errands<'a> {
             deck: &target.deck,
             queue,
             fixed: &scope.places,
+            taken: &scope.taken_places,
             passed: Vec::new(),
             prediction: Prediction::new(sample.cloned(), joints),
             candidates: HashMap::new(),
@@ -111,6 +120,29 @@ impl<'a> Errands<'a> {
     /// Whether a pick with this `from` leaves its place to the plan, and a branch decides where the sample is.
     pub fn depends_on_branch(&mut self, from: Option<&str>) -> bool {
         from.is_none_or(|name| Place::find(name, self.cell).is_none()) && self.prediction().only_spot().is_none()
+    }
+
+    /// The place of this station on which a step works. If the job's sample is not known, it is the only one that could be meant.
+    pub fn place_of_sample(&mut self, name: &str) -> Result<WorkedPlace, Problem> {
+        self.catch_up();
+        self.count += 1;
+        let station = self.cell.station_named(name).ok_or_else(|| unknown_place(name, self.cell))?;
+        let (places, spots) = (Place::all_of(station), self.prediction.spots());
+        let index_of = |place: &Place| places.iter().position(|own| own == place);
+        let is_filled = |place: &&Place| places.len() == 1 || self.prediction.count_at(place, self.deck, self.cell) > 0;
+        let found = match (&spots[..], &Vec::from_iter(places.iter().filter(is_filled))[..]) {
+            ([Spot { place: Some(place), was_chosen, .. }], _) => index_of(place).map(|index| (index, *was_chosen)),
+            ([_], [only]) => index_of(only).map(|index| (index, false)),
+            _ => None,
+        };
+        let message = || {
+            format!(
+                "This step works on the sample at the {}, and no earlier step has put it there for certain.",
+                station.name
+            )
+        };
+        let (index, is_chosen) = found.ok_or_else(|| Problem::error("not-at-station", message()))?;
+        Ok(WorkedPlace { place: places[index].clone(), index, is_chosen })
     }
 
     fn catch_up(&mut self) {
@@ -210,6 +242,7 @@ impl<'a> Errands<'a> {
                 let free = || {
                     Place::all_of(station)
                         .into_iter()
+                        .filter(|place| !self.taken.contains(place))
                         .find(|place| self.prediction.count_at(place, self.deck, cell) < station.capacity)
                 };
                 let full = || {

@@ -22,7 +22,7 @@ use crate::{
     queue::{Library, Queue, Row, Scope, Target},
     steps::{
         Errand, HeldItems, MAX_STEPS, OnFailure, Parsed, PartRole, Problem, ProtocolPart, RawStep, Repeat, Round, Runs,
-        StepPart, Task, Then, TooManySteps, fewest_steps, is_disabled, stray_placeholders,
+        StepPart, Task, Then, TooManySteps, Within, fewest_steps, is_disabled, stray_placeholders,
     },
 };
 use std::{collections::HashMap, ops::Range, sync::Arc};
@@ -42,6 +42,7 @@ pub struct Expanded {
     /// What it does to the deck as a part of the step that was written.
     pub handling: Option<Arc<Handling>>,
     pub on_failure: Option<Arc<OnFailure>>,
+    pub deadline: Option<Arc<Within>>,
     pub visit: Option<Arc<Visit>>,
     /// The branches that follow, if it is a test.
     pub fork: Option<Box<Fork>>,
@@ -90,6 +91,7 @@ impl Expanded {
             in_repeat: None,
             handling: None,
             on_failure,
+            deadline: None,
             visit: None,
             fork: None,
             within: None,
@@ -227,6 +229,14 @@ impl<'a> Expander<'a> {
             }
             _ => self.add_step(raw, &task)?,
         }
+        if let Some((within, step)) = task.within.as_ref().zip(self.steps.get_mut(first))
+            && step.deadline.replace(within.clone()).is_some()
+        {
+            self.problems.push(Problem::error(
+                "deadline",
+                "This step and the first one within it both have a within. Keep one.",
+            ));
+        }
         if self.forks > forks {
             self.note_end_on_every_way(first, &task);
         } else if let Some(last) = self.steps[first..].last_mut().filter(|last| !Arc::ptr_eq(&last.task, &task)) {
@@ -243,6 +253,14 @@ impl<'a> Expander<'a> {
         match task.step.runs() {
             Runs::AsErrand(errand) => self.add_errand(raw, task, errand)?,
             Runs::AsParts => self.add_parts(raw, task),
+            Runs::AsCall(step) if let Some(station) = &step.declaration.station => {
+                let at_place = self.errands.place_of_sample(station).map(|place| task.at_place(step, place));
+                let task = at_place.unwrap_or_else(|problem| {
+                    self.problems.push(problem);
+                    Task::broken(raw, self.cell)
+                });
+                self.steps.push(Expanded::written(task));
+            }
             _ => self.steps.push(Expanded::written(task.clone())),
         }
         if !matches!(task.step.runs(), Runs::AsErrand(_)) {

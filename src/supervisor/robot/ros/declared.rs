@@ -41,6 +41,10 @@ struct CallReader {
 }
 
 impl GoalReader for CallReader {
+    fn is_at_station(&self) -> bool {
+        self.declaration.station.is_some()
+    }
+
     fn feedback(&mut self, feedback: &Value) -> Option<GoalEvent> {
         let named = self.interface.with_names(&format!("{}_Feedback", self.declaration.interface), feedback);
         // Headers, poses and lists would not fit a line, and the joints are shown anyway.

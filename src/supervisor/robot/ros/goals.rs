@@ -46,6 +46,11 @@ pub trait GoalReader: Send {
     /// Returns None for feedback that is not worth passing on.
     fn feedback(&mut self, feedback: &Value) -> Option<GoalEvent>;
     fn result(&self, status: GoalStatus, result: Value) -> GoalResult;
+
+    /// Whether the goal leaves the arm free, so that the cell does not count as busy with it.
+    fn is_at_station(&self) -> bool {
+        false
+    }
 }
 
 enum Reply {
@@ -62,6 +67,7 @@ enum Reply {
 struct Open {
     uuid: Uuid,
     reader: Box<dyn GoalReader>,
+    is_at_station: bool,
     is_accepted: bool,
     /// The latest feedback waits here until the goal is accepted, and until `next_report`.
     held_feedback: Option<GoalEvent>,
@@ -121,6 +127,7 @@ impl Goals {
         let reply = self.send_goal.call(json!({"goal_id": {"uuid": uuid}, "goal": goal}))?;
         let open = Open {
             uuid,
+            is_at_station: reader.is_at_station(),
             reader,
             is_accepted: false,
             held_feedback: None,
@@ -302,7 +309,8 @@ impl Goals {
     }
 
     pub fn is_server_busy(&self) -> bool {
-        self.on_server.iter().any(|uuid| !self.lately_finished.contains(uuid))
+        let is_ours_at_station = |uuid: &Uuid| self.open.values().any(|open| open.is_at_station && open.uuid == *uuid);
+        self.on_server.iter().any(|uuid| !self.lately_finished.contains(uuid) && !is_ours_at_station(uuid))
     }
 
     /// Whether a cancel has yet to reach the server, or to be sent on a late acceptance.

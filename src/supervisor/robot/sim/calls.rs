@@ -44,11 +44,11 @@ impl Server {
         })
     }
 
-    fn outputs(&mut self, call: &Call) -> Vec<Output> {
+    pub(super) fn outputs(&mut self, call: &Call) -> Vec<Output> {
         call.declaration.outputs.keys().map(|name| self.cell.simulated_output(name, &mut self.outputs_given)).collect()
     }
 
-    fn reply(&self, call: &Call) -> Option<Value> {
+    pub(super) fn reply(&self, call: &Call) -> Option<Value> {
         if call.declaration.name == GripperSettings::server_name(true) {
             Some(json!({"stalled": self.world.held.is_some(), "reached_goal": self.world.held.is_none()}))
         } else {
@@ -61,7 +61,7 @@ impl Server {
         let from = self.world.joints.clone();
         let stops = step.stops(poses).unwrap_or(vec![&from]);
         let ways = step.ways(&self.cell, &from, stops[0]);
-        let evenly = (1..=stops.len()).map(|stop| step.declaration.seconds * stop as f64 / stops.len() as f64);
+        let evenly = (1..=stops.len()).map(|stop| step.seconds() * stop as f64 / stops.len() as f64);
         let times = step.arrival_times(&self.cell, &from, &ways, &stops).unwrap_or_else(|| evenly.collect());
         let mut passed = 0.0;
         for (index, (stop, time)) in stops.iter().zip(times).enumerate() {

@@ -5,6 +5,7 @@
 mod calls;
 mod camera;
 mod signals;
+mod stations;
 
 use std::{
     collections::HashMap,
@@ -75,6 +76,7 @@ impl Simulator {
             log,
             events,
             goal: None,
+            station_goals: Vec::new(),
             pause: false,
             next_failure: None,
             outputs_given: HashMap::new(),
@@ -111,6 +113,7 @@ struct Server {
     events: Events,
     /// The active goal, and whether it has been cancelled.
     goal: Option<(GoalId, bool)>,
+    station_goals: Vec<stations::StationGoal>,
     pause: bool,
     next_failure: Option<String>,
     /// How often each output has been returned, so that it takes its values in turn.
@@ -129,7 +132,7 @@ impl Server {
                 self.photograph();
             }
             match waiting.and_then(Result::ok).map_or_else(|| self.next_request(), ControlFlow::Continue)? {
-                RobotRequest::Send(id, goal) => {
+                RobotRequest::Send(id, goal) if !goal.is_at_station() => {
                     self.log.iter().for_each(|log| _ = log.send(goal.json().into()));
                     self.goal = Some((id, false));
                     self.tell(GoalEvent::Accepted);
@@ -149,10 +152,13 @@ impl Server {
     }
 
     fn next_request(&mut self) -> Alive<RobotRequest> {
-        while let Some(deadline) = self.signals.deadline() {
+        while let Some(deadline) = self.signals.deadline().into_iter().chain(self.next_end_at_station()).min() {
             match self.inbox.recv_deadline(deadline) {
                 Ok(request) => return ControlFlow::Continue(request),
-                Err(RecvTimeoutError::Timeout) => self.signals.advance().into_iter().for_each(&*self.events),
+                Err(RecvTimeoutError::Timeout) => {
+                    self.finish_at_stations();
+                    self.signals.advance().into_iter().for_each(&*self.events);
+                }
                 Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
             }
         }
@@ -163,10 +169,20 @@ impl Server {
         match request {
             RobotRequest::Send(id, goal) => {
                 self.log.iter().for_each(|log| _ = log.send(goal.json().into()));
-                (self.events)(RobotEvent::Goal(id, GoalEvent::Rejected("it is busy".into())));
+                if goal.is_at_station() {
+                    self.begin_at_station(id, &goal);
+                } else {
+                    (self.events)(RobotEvent::Goal(id, GoalEvent::Rejected("it is busy".into())));
+                }
             }
-            RobotRequest::Cancel(id) => self.goal = self.goal.map(|(own, cancelled)| (own, cancelled || own == id)),
-            RobotRequest::CancelAll | RobotRequest::CancelAllAt(_) => self.goal = self.goal.map(|(own, _)| (own, true)),
+            RobotRequest::Cancel(id) => {
+                self.goal = self.goal.map(|(own, cancelled)| (own, cancelled || own == id));
+                self.cancel_at_stations(Some(id));
+            }
+            RobotRequest::CancelAll | RobotRequest::CancelAllAt(_) => {
+                self.goal = self.goal.map(|(own, _)| (own, true));
+                self.cancel_at_stations(None);
+            }
             RobotRequest::Pause if self.goal.is_none() => (self.events)(RobotEvent::ServiceFailed("it is idle".into())),
             RobotRequest::Pause => self.pause = true,
             RobotRequest::Resume => self.pause = false,
@@ -368,8 +384,10 @@ impl Server {
 
     fn wait_until(&mut self, deadline: Instant) -> Alive {
         loop {
-            match self.inbox.recv_deadline(deadline) {
+            self.finish_at_stations();
+            match self.inbox.recv_deadline(self.next_end_at_station().map_or(deadline, |end| end.min(deadline))) {
                 Ok(request) => self.handle(request),
+                Err(RecvTimeoutError::Timeout) if Instant::now() < deadline => {}
                 Err(RecvTimeoutError::Timeout) => return ControlFlow::Continue(()),
                 Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
             }

@@ -1,0 +1,73 @@
+//! This file says how much time is left: until the live runs' next deadline, and for each sample that is in a station.
+
+use std::time::Instant;
+
+use crate::{
+    deck::Place,
+    messages::{JobList, Ledger, Progress, StepState},
+    queue::{DeadlineKind, Unfinished},
+    text,
+};
+
+/// A deadline in words, and whether it has passed.
+pub fn next_deadline(runs: &[&Progress], list: &JobList, now: Instant) -> Option<(String, bool)> {
+    let running = runs.iter().flat_map(|run| {
+        run.deadlines.iter().map(move |it| (*run, &run.plan.deadlines[it.index], run.seconds_left(it, now)))
+    });
+    let (run, deadline, left) = running
+        .filter(|(run, deadline, _)| match deadline.kind {
+            DeadlineKind::Within => run.steps[deadline.step].state != StepState::Running,
+            DeadlineKind::AtMost | DeadlineKind::Stay(_) => true,
+            DeadlineKind::Wait => false,
+        })
+        .min_by(|one, other| one.2.total_cmp(&other.2))?;
+    let name = list.job_of_run(run.id).map(|job| list.name_of(job)).or(run.plan.sample().map(|it| it.to_string()));
+    let (name, number) = (text::capped(name.unwrap_or("The sample".into()), 40), run.plan.number(deadline.step));
+    let what = match &deadline.kind {
+        DeadlineKind::Stay(place) => format!("{name} must leave {}", place.label(&run.plan.target.cell.stations)),
+        DeadlineKind::AtMost => format!("{name} must go on from step {number}"),
+        DeadlineKind::Within | DeadlineKind::Wait => format!("{name} must begin step {number}"),
+    };
+    let when = if left < 0.0 {
+        format!(", and is {} overdue", text::duration(-left))
+    } else {
+        format!(" within {}", text::duration(left.floor()))
+    };
+    Some((format!("{what}{when}"), left < 0.0))
+}
+
+/// A sentence for each sample that is where it cannot stay, with the time that it has left. The most urgent is first.
+pub fn samples_in_stations(
+    ledger: &Ledger,
+    unfinished: &[Unfinished],
+    live: &[&Progress],
+    now: Instant,
+) -> Vec<String> {
+    let is_borrowed = |place: &Place| {
+        unfinished.iter().any(|run| run.borrows(place))
+            || live.iter().any(|run| run.plan.rests().is_some_and(|it| it.borrows(place)))
+    };
+    let mut samples = Vec::new();
+    for (name, sample) in ledger.samples.iter() {
+        let stays = ledger.stays_of(name, sample, &ledger.stations).map(|stay| stay.seconds_left());
+        let broken = unfinished.iter().filter(|run| run.sample() == Some(name)).filter_map(Unfinished::seconds_left);
+        let own_runs = live.iter().filter(|run| run.plan.sample().as_ref() == Some(name));
+        let running = own_runs.flat_map(|run| {
+            run.deadlines
+                .iter()
+                .filter(|it| run.plan.deadlines[it.index].kind != DeadlineKind::Wait)
+                .map(|it| run.seconds_left(it, now))
+        });
+        let left = stays.chain(broken).chain(running).reduce(f64::min);
+        if left.is_some() || sample.whereabouts.places().iter().any(is_borrowed) {
+            samples.push((left.unwrap_or(f64::INFINITY), name, sample.whereabouts.in_words(&ledger.stations)));
+        }
+    }
+    samples.sort_by(|one, other| one.0.total_cmp(&other.0));
+    let in_words = |(left, name, place): (f64, _, String)| match left {
+        f64::INFINITY => format!("{name} is still {place}."),
+        ..0.0 => format!("{name} is still {place}, and is {} overdue.", text::duration(-left)),
+        _ => format!("{name} is still {place}, with {} left.", text::duration(left.floor())),
+    };
+    samples.into_iter().map(in_words).collect()
+}
