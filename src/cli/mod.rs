@@ -242,7 +242,7 @@ fn start_run(
                     run::run(console, run::What::RestOf { run, skips }, approving, as_json)
                 }
                 _ if let Some((run, _)) = rests.iter().find(|(run, _)| together.iter().all(|it| it.id != *run)) => {
-                    Err(format!("run {run} is not one of several jobs that broke off together, so continue it alone")
+                    Err(format!("run {run} is not one of several jobs that broke off together, so it cannot be named with others")
                         .into())
                 }
                 _ => continue_jobs::continue_together(console, rests, approving, as_json),

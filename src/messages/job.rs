@@ -55,7 +55,7 @@ pub struct Job {
     /// This is set if a script submitted the job. Such a job is not stored, since no script waits for it after a
     /// restart.
     pub submitted: Option<Arc<Submitted>>,
-    /// It was approved to run one at a time.
+    /// It was last approved to run one at a time. The next approval begins with that choice.
     #[serde(default)]
     pub is_alone: bool,
     /// This is set while it is in line again, or running, as the rest of a run that broke off.

@@ -67,7 +67,7 @@ pub fn samples_in_stations(
     let in_words = |(left, name, place): (f64, _, String)| match left {
         f64::INFINITY => format!("{name} is still {place}."),
         ..0.0 => format!("{name} is still {place}, and is {} overdue.", text::duration(-left)),
-        _ => format!("{name} is still {place}, with {} left.", text::duration(left.floor())),
+        _ => format!("{name} is still {place}, with {} until its deadline.", text::duration(left.floor())),
     };
     samples.into_iter().map(in_words).collect()
 }

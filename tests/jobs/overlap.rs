@@ -155,3 +155,86 @@ fn the_window_shows_the_timeline_and_the_next_deadline_and_goes_on_with_all_afte
         (whereabouts(&operator.state()) == ["V-A1 at rack A1", "V-A2 at rack A2"]).then_some(())
     });
 }
+
+#[test]
+fn the_rest_of_a_job_is_refused_where_it_would_find_another_sample() {
+    let rig = vial_rig(patient_cell());
+    rig.send(jobs_for(&resting(&[shake(100_000.0)]), &["A1", "A2"]));
+    rig.approve_jobs();
+    rig.send(Command::RunJobs);
+    rig.until("both shake", until_both_shake);
+    rig.send(Command::Stop);
+    rig.until_at_rest();
+    for (sample, place) in [("V-A1", "balance"), ("V-A2", "shaker 1"), ("V-A1", "shaker 2")] {
+        rig.send(put(sample, place));
+    }
+    for run in [1, 2] {
+        rig.send(Command::Continue { run, skips: true });
+    }
+    let state = rig.until("both are checked", |state| job_states(state) == ["has errors"; 2]);
+    let error = state.jobs.jobs[0].check.as_ref().unwrap().errors().next().unwrap();
+    assert_has(&error.message, &["This step is for V-A1, and the ledger has V-A2"]);
+}
+
+#[test]
+fn no_job_switches_a_device_while_the_sample_of_another_relies_on_it() {
+    let sandbox = patient_cell();
+    let declared = ["on", "off"].map(|name| {
+        format!("[steps.heat_{name}]\ndescription = 'Switch.'\nservice = '/heater/{name}'\ntype = 'std_srvs/srv/Trigger'\nsuccess = {{}}\ntimeout_seconds = 60\n")
+    });
+    sandbox.edit("cellpilot.toml", "[steps.weigh]", &(declared.concat() + "[steps.weigh]"));
+    let rig = vial_rig(sandbox);
+    let rest = with(wait(500.0), json!({"at_most": 100_000}));
+    rig.send(jobs_for(&resting(&[step("heat_on"), rest, step("heat_off")]), &["A1", "A2"]));
+    assert_eq!(rig.run_jobs().jobs.count(Outcome::Succeeded), 2);
+    let sent = rig.steps_sent();
+    let switches = sent.iter().filter_map(|it| it["task_type"].as_str()?.strip_prefix("heat_"));
+    assert_eq!(Vec::from_iter(switches), ["on", "off", "on", "off"]);
+}
+
+#[test]
+fn a_job_that_skips_the_place_before_its_rest_lets_another_free_its_next_station() {
+    let rig = Rig::new(Sandbox::new());
+    let rest = |seconds| with(wait(seconds), json!({"at_most": 800}));
+    let job = |before_place: f64, on_stage: f64| {
+        let on_stage = with(wait(on_stage), json!({"at_most": 80_000}));
+        tag_protocol(&[
+            pick_tag(),
+            wait(before_place),
+            place(30),
+            rest(1.0),
+            pick(30),
+            place(31),
+            on_stage,
+            pick(31),
+            put_back("$tag"),
+        ])
+    };
+    rig.add_jobs(&job(0.0, 6000.0), &[1]);
+    rig.add_jobs(&job(2000.0, 0.0), &[2]);
+    rig.approve_jobs();
+    rig.send(Command::RunJobs);
+    rig.until("the second waits to place", |state| {
+        state.live_run().is_some_and(|run| (run.id, run.completed) == (2, 1))
+    });
+    rig.send(Command::FailNextStep(Some("EXECUTION_FAILED".into())));
+    rig.until_at_rest();
+    rig.send(put("S2", "tag 30"));
+    rig.send(Command::Continue { run: 2, skips: true });
+    assert_eq!(rig.run_jobs().jobs.count(Outcome::Succeeded), 2);
+}
+
+#[test]
+fn jobs_that_halt_keep_one_at_a_time_and_no_other_vial_is_said_to_be_repeated() {
+    let sandbox = patient_cell();
+    let file =
+        sandbox.write("rest.json", resting(&[step("weigh"), check("mass", "at_least", 9), shake(1500.0)]).to_text());
+    let sheet = sandbox.write("three.csv", "sample,vial\nV1,A1\nV2,A2\nV3,A3\n");
+    sandbox.run(&["run", &file, "--sheet", &sheet, "--yes", "--one-at-a-time", "--simulate", "mass=1"]).expect(1);
+    assert!(!sandbox.run(&["jobs"]).stdout.contains("This repeats"));
+    let finished = sandbox.run(&["run", "--continue", "1", "--yes", "--json", "--simulate", "mass=10"]).expect(0);
+    let slots = json_lines(&finished.stdout)
+        .into_iter()
+        .filter_map(|event| event["goal"]["calls"][0]["message"]["slot"].as_u64());
+    assert_eq!(Vec::from_iter(slots), [0; 3]);
+}

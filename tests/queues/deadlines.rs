@@ -109,3 +109,11 @@ fn a_step_at_a_station_needs_the_sample_there_and_is_told_its_place() {
         (json!({"slot": 1, "seconds": 5.0}), 5.0)
     );
 }
+
+#[test]
+fn a_batch_ends_with_the_step_that_a_deadline_counts_from() {
+    let target = Target { dispatch: Dispatch::Batch, ..demo_target() };
+
+    let plan = plan_in(&target, &[marked(go("home")), go("rack_scan"), go("home"), within(go("rack_scan"), 500.0)]);
+    assert_eq!([0, 1].map(|first| plan.goal_from(first)), [0..1, 1..3], "{:?}", plan.findings);
+}

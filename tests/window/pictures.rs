@@ -92,7 +92,9 @@ fn a_draft_with_a_warning() {
 #[ignore = "needs Mesa's Vulkan driver; run ros/test.sh"]
 fn a_night_of_jobs() {
     let sandbox = Sandbox::with_settings(HOTPLATE);
-    let mut operator = Operator::at(config(&sandbox, 1000.0), sandbox, &[]);
+    let patient =
+        |setup: &mut Setup| std::sync::Arc::make_mut(&mut setup.target.cell).stations[1].longest_stay_seconds = None;
+    let mut operator = Operator::at(changed(config(&sandbox, 1000.0), patient), sandbox, &[]);
     operator.client.send(add_jobs(&anneal(), &[1, 2, 3, 4, 5, 6]));
     operator.clicks(&["Approve 6 jobs", "Approve these jobs", "Run jobs"]);
     operator.sees("At the hotplate");

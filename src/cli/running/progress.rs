@@ -84,8 +84,9 @@ pub fn explain_end(run: &Progress, error: Option<&str>, snapshot: &Snapshot) {
     run.wrist(&snapshot.cell).into_iter().for_each(tell);
     let (ledger, stations) = (&snapshot.cell.ledger, &run.plan.target.cell.stations);
     // The list says these once for all its jobs, when the last has ended.
-    let is_one_of_several =
-        snapshot.live_run().is_some() || !snapshot.jobs.broken_together(&snapshot.plan.target.unfinished).is_empty();
+    let is_one_of_several = snapshot.live_run().is_some()
+        || snapshot.jobs.jobs.iter().any(|job| job.is_running() && job.id != run.job && run.can_overlap)
+        || !snapshot.jobs.broken_together(&snapshot.plan.target.unfinished).is_empty();
     if is_one_of_several && snapshot.run.as_ref().is_none_or(|front| front.id != run.id || front.ending.is_none()) {
         return;
     }

@@ -219,6 +219,7 @@ pub fn approve_and_start(
     let connected = console.connect()?;
     let list = waiting_part(&connected);
     let count = list.jobs.len();
+    let one_at_a_time = one_at_a_time || list.jobs.iter().any(|job| job.is_alone);
     let first_plan = list.plan_of(list.jobs.front().ok_or_else(|| refused(&Refusal::NoJobs))?, &connected.plan.target);
     // If a run is live, the jobs are approved to follow it. The cell cannot be ready before that run ends, so readiness
     // is checked only when no run is live.

@@ -38,8 +38,8 @@ impl Plan {
                 continue;
             } else if grips.into_iter().zip(is_left_later).any(may_hold) {
                 let message = "The tool may be holding something here, so on_failure cannot skip the job. Let it halt.";
-                // A continued run is not in the list, so it halts whatever its rule says.
-                if self.scope.continues.is_some() {
+                // A run that is continued alone is not in the list, so it halts whatever its rule says.
+                if self.scope.continues.is_some() && self.scope.follows.is_none() {
                     continue;
                 }
                 // This step already has an error for the doubt about the gripper. Once that is settled, its rule is

@@ -73,6 +73,11 @@ impl Plan {
             .find(|it| self.deadlines[*it].kind == *kind)
     }
 
+    /// Whether a deadline counts from the end of this step, which must then be known.
+    pub(super) fn starts_deadline(&self, step: usize) -> bool {
+        self.deadline_origins.contains(&step)
+    }
+
     /// Works out what each `within` counts from. `named` has, for each step, the earlier step that it names.
     pub(super) fn link_deadlines<'a>(&mut self, named: impl Iterator<Item = &'a Latest>, findings: &mut Findings) {
         for (index, named) in named.enumerate() {
@@ -125,6 +130,8 @@ impl Plan {
             }
             branching.pass(index, step.fork.as_deref(), &mut elapsed, |_, first, second| second.join(first));
         }
+        let limits = deadlines.iter().filter(|it| it.kind != DeadlineKind::Wait);
+        self.deadline_origins = limits.flat_map(|it| it.counts_from.steps.iter().copied()).collect();
         self.deadlines = deadlines;
     }
 

@@ -16,6 +16,7 @@ mod forks;
 mod overlapped;
 mod preview;
 mod rests;
+mod samples_met;
 mod scope;
 mod selection;
 mod step_preview;
@@ -199,6 +200,7 @@ pub struct Plan {
     pub footprint: Arc<Footprint>,
     /// The deadlines, in the order of their steps.
     pub deadlines: Vec<Deadline>,
+    deadline_origins: foldhash::HashSet<usize>,
     rests: Option<Result<Rests, WhyAlone>>,
     final_held: HeldItems,
     /// Where the arm may end. None stands for a place that is not known.
@@ -256,6 +258,7 @@ impl Plan {
             earlier_decisions: Vec::new(),
             footprint: Arc::default(),
             deadlines: Vec::new(),
+            deadline_origins: Default::default(),
             rests: None,
             dropped: Vec::new(),
             queue_key: 0,
@@ -297,6 +300,7 @@ impl Plan {
             earlier_decisions: decisions,
             footprint: Arc::default(),
             deadlines: Vec::new(),
+            deadline_origins: Default::default(),
             rests: None,
             final_held,
             final_joints,
@@ -319,6 +323,7 @@ impl Plan {
         plan.set_times(timings);
         plan.check_deadlines(&mut findings);
         plan.footprint = Arc::new(footprint);
+        plan.check_samples_met(&mut findings);
         if !plan.scope.is_manual {
             findings.add(None, &mut plan.repetitions());
         }
@@ -392,7 +397,8 @@ impl Plan {
                 let joins = |(nth, step): &(usize, &PlannedStep)| {
                     let awaits_refill = matches!(step.handlings[..], [Handling::AwaitsRefill { .. }, ..]);
                     let follows_on = || {
-                        !awaits_refill && step.deadline.is_none() && self.step_after(first..first + nth) == first + nth
+                        let is_timed = step.deadline.is_some() || self.starts_deadline(first + nth - 1);
+                        !awaits_refill && !is_timed && self.step_after(first..first + nth) == first + nth
                     };
                     step.task.step.is_orchestrated() && step.on_failure.is_none() && (*nth == 0 || follows_on())
                 };

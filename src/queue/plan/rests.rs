@@ -1,7 +1,7 @@
 //! A rest is a step during which other jobs may use the arm: a wait with `at_most`, or a step at a station. This file finds
 //! the rests of a job's plan at which that is safe, and the places that the job needs.
 
-use std::sync::Arc;
+use std::{ops::RangeInclusive, sync::Arc};
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -43,6 +43,8 @@ pub(super) struct Use {
     pub steps: Vec<usize>,
     /// The places that would do as well.
     pub others: Vec<Name>,
+    /// For a device, the steps at whose beginning the job holds it.
+    pub held_during: Option<RangeInclusive<usize>>,
 }
 
 /// Why a job that has rests must run alone, as a clause.
@@ -108,7 +110,11 @@ impl Plan {
             self.why_never_shared().map_or(Ok(()), |why| Err(why.to_owned()))?;
             let rests = self.follow_arm(earlier.is_none_or(|run| run.is_resting()))?;
             let fits = earlier.is_some() || self.work_with(&rests, None).fits_alone();
-            if fits { Ok(rests) } else { Err("its deadlines leave no margin".into()) }
+            if fits {
+                Ok(rests)
+            } else {
+                Err("its deadlines leave no margin for steps that take 20% more or less than their estimates".into())
+            }
         })
     }
 
@@ -151,14 +157,17 @@ impl Plan {
                 (!can_enter[next]).then_some("the arm's next step begins where it stands")
             }
         };
-        let mut now = Standing { deck: Deck::clone(&self.footprint.before), is_clear: begins_resting };
+        // An orchestrator plans each move from wherever the arm is, so a skipped step cannot keep a job from its rest.
+        let is_at_rest =
+            cell.kind().orchestrator().is_some() && self.continued().is_some_and(|run| run.had_rest_at_start_of(self));
+        let mut now = Standing { deck: Deck::clone(&self.footprint.before), is_clear: begins_resting || is_at_rest };
         if let Some(why) = obstacle(0, 0, &now).filter(|_| self.continued().is_none()) {
             return Err(format!("as it begins, {why}"));
         }
         let (mut steps, mut held, mut why_not, mut branching) = (Vec::new(), Vec::new(), None, Branching::new());
         for (index, step) in self.steps.iter().enumerate() {
-            let is_held = |(place, used): &(Place, &Use)| match self.steps[used.steps[0]].device() {
-                Some(_) => (used.steps[0] + 1..=used.steps[used.steps.len() - 1]).contains(&index),
+            let is_held = |(place, used): &(Place, &Use)| match &used.held_during {
+                Some(steps) => steps.contains(&index),
                 None => now.deck.samples_at(place).next().is_some() || step.worked_place() == Some(place),
             };
             held.push(borrowed.iter().enumerate().fold(0, |bits, (bit, it)| bits | u64::from(is_held(it)) << bit));
@@ -237,10 +246,9 @@ impl Plan {
     }
 
     fn uses(&self) -> IndexMap<Name, Use> {
-        let (mut touched, mut devices) = (IndexMap::<&Place, Vec<usize>>::new(), IndexMap::<Name, Vec<usize>>::new());
+        let mut touched = IndexMap::<&Place, Vec<usize>>::new();
         for (index, step) in self.steps.iter().enumerate() {
             step.places().for_each(|place| touched.entry(place).or_default().push(index));
-            step.device().into_iter().for_each(|device| devices.entry(device).or_default().push(index));
         }
         let (stations, before) = (&self.target.cell.stations, &self.footprint.before);
         let mut after = Deck::clone(before);
@@ -277,13 +285,27 @@ impl Plan {
         let of_places = touched.iter().map(|(place, steps)| {
             let usage = usage(place);
             let others = (usage == Usage::Borrows).then(|| others(place)).flatten().unwrap_or_default();
-            (place.to_string().into(), Use { usage, steps: steps.clone(), others })
+            (place.to_string().into(), Use { usage, steps: steps.clone(), others, held_during: None })
         });
-        let of_devices =
-            devices.into_iter().map(|(name, steps)| (name, Use { usage: Usage::Borrows, steps, others: Vec::new() }));
-        let mut uses = IndexMap::from_iter(of_places.chain(of_devices));
+
+        let mut uses = IndexMap::from_iter(of_places.chain(self.devices()));
         uses.sort_by(|_, one, _, other| (one.usage != Usage::Borrows).cmp(&(other.usage != Usage::Borrows)));
         uses
+    }
+
+    /// What a job has set on a device may matter to its sample at any later rest, and a step of another server may switch
+    /// it off. So the job keeps each device from its first use until it has neither kind of step left.
+    fn devices(&self) -> impl Iterator<Item = (Name, Use)> {
+        let last = self.steps.iter().rposition(|step| step.is_rest() || step.device().is_some());
+        let inherited = self.continued().into_iter().flat_map(|run| run.devices_held()).map(|name| (name.clone(), 0));
+        let mut held_from = IndexMap::<Name, usize>::from_iter(inherited);
+        for (index, step) in self.steps.iter().enumerate() {
+            step.device().into_iter().for_each(|device| _ = held_from.entry(device).or_insert(index + 1));
+        }
+        held_from.into_iter().filter_map(move |(name, from)| {
+            let (steps, held_during) = (vec![from.saturating_sub(1), last?], Some(from..=last?));
+            Some((name, Use { usage: Usage::Borrows, steps, others: Vec::new(), held_during }))
+        })
     }
 
     pub fn rests(&self) -> Option<&Rests> {

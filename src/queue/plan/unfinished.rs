@@ -11,7 +11,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ChosenWell, Continuation, DeadlineKind, Decision, Fork, Next, Plan, PlannedStep, Scope, Target, overlapped::Overlap,
+    ChosenWell, Continuation, DeadlineKind, Decision, Fork, Next, Plan, PlannedStep, Scope, Target,
+    overlapped::Overlap, samples_met::SampleMet,
 };
 use crate::{
     clock::Uptime,
@@ -62,6 +63,8 @@ pub struct Outline {
     forks: Vec<(usize, Fork)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) overlap: Option<Overlap>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) samples_met: Vec<SampleMet>,
     /// The seconds of each step's `within`, and of each wait's `at_most`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     within: Vec<(usize, f64)>,
@@ -190,9 +193,13 @@ impl Unfinished {
         self.find_clock(&self.deadline_clocks, step)
     }
 
+    pub(super) fn has_step_at(&self, index: usize, step: &PlannedStep) -> bool {
+        self.outline.steps.get(index) == Some(&OutlinedStep::of(step))
+    }
+
     /// If a mark was passed more than once, the later clock counts.
     fn find_clock(&self, clocks: &[WaitClock], step: &PlannedStep) -> Option<WaitClock> {
-        let is_of_step = |clock: &&WaitClock| self.outline.steps.get(clock.step) == Some(&OutlinedStep::of(step));
+        let is_of_step = |clock: &&WaitClock| self.has_step_at(clock.step, step);
         clocks.iter().filter(|clock| clock.step >= self.completed).rfind(is_of_step).copied()
     }
 
@@ -372,7 +379,14 @@ impl Unfinished {
         repeated.retain(|index| is_alike || plan.steps[*index].task.step.end_pose().is_none());
         // A protocol that runs for another sample is not a repetition either, though most of its steps are the same.
         let picks_the_same = |step: &usize| {
-            plan.has_parameter(*step) && plan.handlings(*step..step + 1).any(|it| matches!(it, Handling::Takes { .. }))
+            // A pick at a station grips alike everywhere. Its first part says where.
+            let is_same_place = plan.steps[*step].visit.as_ref().is_none_or(|visit| {
+                plan.steps[*step].takes_by_parameter
+                    && step.checked_sub(visit.parts_before).is_some_and(|first| repeated.binary_search(&first).is_ok())
+            });
+            is_same_place
+                && plan.has_parameter(*step)
+                && plan.handlings(*step..step + 1).any(|it| matches!(it, Handling::Takes { .. }))
         };
         if !repeated.is_empty() && !repeated.iter().any(picks_the_same) && self.is_for_other_values(plan) {
             repeated.clear();
@@ -442,6 +456,7 @@ impl Plan {
                 .filter_map(|(index, step)| Some((index, **step.fork.as_ref()?)))
                 .collect(),
             overlap: self.overlap(),
+            samples_met: self.samples_met(),
             within: limits(DeadlineKind::Within),
             at_most: limits(DeadlineKind::AtMost),
             sample_name: self.sample(),

@@ -200,6 +200,8 @@ impl Jobs {
         });
         let approvals: Vec<_> = approvals.collect::<Result<_, Refusal>>()?;
         let approved: foldhash::HashSet<JobId> = approvals.iter().map(|(id, _)| *id).collect();
+        self.is_unsaved |=
+            self.list.jobs.iter().any(|job| approved.contains(&job.id) && job.is_alone != consent.one_at_a_time);
         self.list_mut().jobs.edit(|jobs| {
             jobs.iter_mut()
                 .filter(|job| approved.contains(&job.id))

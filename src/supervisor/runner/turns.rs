@@ -65,8 +65,9 @@ impl Run {
 
     fn has_gone_wrong(&self) -> bool {
         let is_as_approved = |outcome| matches!(outcome, Outcome::Succeeded | Outcome::Skipped);
+        // A goal that has overrun its timeout has gone wrong before its result comes.
         !self.is_bystander
-            && self.progress.ending.as_ref().is_some_and(|end| !is_as_approved(end.outcome) || self.halted.is_some())
+            && (self.halted.is_some() || self.progress.ending.as_ref().is_some_and(|end| !is_as_approved(end.outcome)))
     }
 }
 
@@ -89,8 +90,13 @@ impl Runner {
 
     /// Whether runs are live, and all are resting with nothing to hold them.
     pub fn is_arm_free(&self) -> bool {
-        let is_at_rest =
-            |run: &Run| run.progress.is_resting && !run.progress.pausing && !run.progress.stopping && !run.is_bystander;
+        let is_at_rest = |run: &Run| {
+            run.progress.is_resting
+                && !run.progress.pausing
+                && !run.progress.stopping
+                && !run.is_bystander
+                && run.halted.is_none()
+        };
         self.is_running() && self.runs().filter(|run| run.is_live()).all(is_at_rest)
     }
 

@@ -32,12 +32,19 @@ struct StoredJob {
     protocol: JobId,
     details: Arc<JobDetails>,
     is_held: bool,
+    #[serde(default)]
+    is_alone: bool,
 }
 
 pub(super) fn write(db: &Connection, of: &CellAndLink, list: &JobList, last_id: u64) -> rusqlite::Result<()> {
     let protocol = |it: &JobProtocol| StoredProtocol { queue: it.queue.to_json(), origin: it.origin.clone() };
-    let job =
-        |it: &Job| StoredJob { id: it.id, protocol: it.protocol, details: it.details.clone(), is_held: it.is_held };
+    let job = |it: &Job| StoredJob {
+        id: it.id,
+        protocol: it.protocol,
+        details: it.details.clone(),
+        is_held: it.is_held,
+        is_alone: it.is_alone,
+    };
     let kept = || list.jobs.iter().filter(|job| job.submitted.is_none());
     let used: std::collections::BTreeSet<_> = kept().map(|job| job.protocol).collect();
     let stored = StoredList {
@@ -61,9 +68,9 @@ pub(super) fn read(db: &Connection, of: &CellAndLink) -> rusqlite::Result<JobLis
     let mut latest = db.prepare(
         "SELECT id, json_quote(outcome), completed, total, not_taken FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1",
     )?;
-    let job = |StoredJob { id, protocol, details, is_held }| {
+    let job = |StoredJob { id, protocol, details, is_held, is_alone }| {
         let attempt = latest.query_row([id.0 as i64], attempt).optional()?;
-        Ok(Job { is_held, attempt, ..Job::new(id, protocol, details) })
+        Ok(Job { is_held, is_alone, attempt, ..Job::new(id, protocol, details) })
     };
     list.jobs = jobs.into_iter().map(job).collect::<rusqlite::Result<Vec<_>>>()?.into();
     Ok(list)

@@ -94,7 +94,7 @@ impl JobsApproval {
             compared: list.clone(),
             list,
             ticks: Ticks::default(),
-            one_at_a_time: false,
+            one_at_a_time: jobs::approvable(&view.state.jobs).any(|job| job.is_alone),
             forecast: Computed::default(),
         }
     }

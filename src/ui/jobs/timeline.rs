@@ -23,7 +23,7 @@ const LANE_HEIGHT: f32 = 20.0;
 const LABEL_WIDTH: f32 = 96.0;
 const MOST_LANES_SHOWN: f32 = 6.5;
 /// The lanes scroll sideways if a job would get fewer points than this.
-const LEAST_WIDTH_PER_JOB: f32 = 20.0;
+const LEAST_WIDTH_PER_JOB: f32 = 10.0;
 /// A live timeline is worked out again this often, and whenever a step ends.
 const FRESH_SECONDS: u64 = 10;
 
@@ -84,9 +84,9 @@ impl ListForecast {
     }
 }
 
-/// Neighbouring jobs differ in colour. None is the colour of a warning or an error.
+/// Neighbouring jobs differ in colour. None is the colour of a success, a warning or an error.
 fn colour_of(job: JobId, colours: &Palette) -> Color32 {
-    [colours.accent, colours.go, colours.faint][job.0 as usize % 3]
+    [colours.accent, Color32::from_rgb(0x80, 0x58, 0xc8), colours.faint][job.0 as usize % 3]
 }
 
 pub fn show(ui: &mut Ui, forecast: &Forecast, state: &Snapshot) {
@@ -94,7 +94,8 @@ pub fn show(ui: &mut Ui, forecast: &Forecast, state: &Snapshot) {
     let places = timeline.places.iter().map(|(name, lane)| (Place::from(&**name).label(stations), lane));
     let lanes = Vec::from_iter([("Arm".to_owned(), &timeline.arm)].into_iter().chain(places));
     let height = (lanes.len() + 1) as f32 * LANE_HEIGHT;
-    let area = ScrollArea::vertical().id_salt("lanes").max_height((MOST_LANES_SHOWN + 1.0) * LANE_HEIGHT);
+    let most = (MOST_LANES_SHOWN + 1.0) * LANE_HEIGHT;
+    let area = ScrollArea::vertical().id_salt("lanes").max_height(most).min_scrolled_height(most);
     area.auto_shrink([false, true]).show(ui, |ui| {
         ui.horizontal_top(|ui| {
             let (labels, response) = ui.allocate_exact_size(vec2(LABEL_WIDTH, height), Sense::hover());
