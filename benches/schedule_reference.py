@@ -58,7 +58,8 @@ def main() -> None:
         gaps.append(100 * (case["seconds"] / bound - 1))
         proven += best == bound
         print(f"seed {case['seed']}: {case['seconds']:.0f} s, best {best:.0f}, bound {bound:.0f}", flush=True)
-    print(f"{len(gaps)} lists, {proven} proven optimal: {statistics.mean(gaps):.2f}% longer on average, {max(gaps):.2f}% at worst")
+    mean, worst = statistics.mean(gaps), max(gaps)
+    print(f"{len(gaps)} lists, {proven} proven optimal: {mean:.2f}% longer on average, {worst:.2f}% at worst")
 
 
 if __name__ == "__main__":

@@ -87,7 +87,9 @@ class VialDevices:
     def _shake(self, handle: ServerGoalHandle) -> Shake.Result:
         goal, began = handle.request, self._seconds()
         self._slots_shaking.add(goal.slot)
-        self._log.write("shake", slot=goal.slot, seconds=goal.seconds, mode=goal.mode, occupied=len(self._slots_shaking))
+        self._log.write(
+            "shake", slot=goal.slot, seconds=goal.seconds, mode=goal.mode, occupied=len(self._slots_shaking)
+        )
         while (left := began + goal.seconds - self._seconds()) > 0 and not handle.is_cancel_requested:
             handle.publish_feedback(Shake.Feedback(phase=Shake.Feedback.PHASE_STEADY, seconds_left=left))
             if self._closed.wait(PERIOD_SECONDS):

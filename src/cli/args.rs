@@ -162,6 +162,15 @@ pub enum Headless {
         #[arg(long)]
         csv: bool,
     },
+    /// Say what happened to each sample, on every cell
+    Samples {
+        /// A date and a time as in "2026-03-01 18:00", a time of day as in 18:00, or how long ago as in 12h
+        #[arg(long, value_name = "TIME")]
+        since: Option<String>,
+        /// Print the samples as CSV
+        #[arg(long)]
+        csv: bool,
+    },
     /// List past runs, or show one
     History {
         #[arg(id = "run_id", value_name = "RUN")]
@@ -217,7 +226,11 @@ pub enum JobsChange {
         yes: bool,
     },
     /// Remove every job that is not running
-    Clear,
+    Clear {
+        /// The reason to record for the jobs that have not begun
+        #[arg(long, value_name = "TEXT")]
+        why: Option<String>,
+    },
     /// Have the waiting jobs use the registry's poses, where their own copies differ
     UpdatePoses,
 }

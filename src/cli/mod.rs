@@ -22,8 +22,8 @@ use clap::{CommandFactory, Parser};
 use self::{
     args::{Args, Headless},
     commands::{
-        ask, check, doctor, eval, history, init, jobs, ledger, permit, preview, report, serve, stop, token, tools,
-        window,
+        ask, check, doctor, eval, history, init, jobs, ledger, permit, preview, report, samples, serve, stop, token,
+        tools, window,
     },
     console::{
         Approving, Console,
@@ -187,6 +187,7 @@ fn dispatch(args: &Args) -> CommandResult {
             Ok(std::io::stdout().write_all(&script).is_ok())
         }
         Headless::Report { since, until, csv } => report::report(&history()?, since, until.as_deref(), *csv, args.json),
+        Headless::Samples { since, csv } => samples::samples(&history()?, since.as_deref(), *csv, args.json),
         Headless::Doctor => doctor::doctor(with_agent().map_err(Into::into), args.json),
         Headless::Tools => tools::tools(backend()?, args.json),
         Headless::History { run: Some(run), csv, .. } => history::show(&history()?, *run, args.json, *csv),

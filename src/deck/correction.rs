@@ -124,6 +124,18 @@ impl Correction {
         })
     }
 
+    /// The sample whose place it sets, if it names one.
+    pub fn sample_moved(&self) -> Option<&Name> {
+        match self {
+            Self::Put { sample, .. } | Self::NotAt { sample, .. } | Self::Remove { sample } => Some(sample),
+            _ => None,
+        }
+    }
+
+    pub fn as_made_by(&self, by: &str) -> String {
+        format!("{by} corrected the ledger: {}.", self.in_words())
+    }
+
     pub fn in_words(&self) -> String {
         match self {
             Self::Put { sample, place: Place::Gripper } => format!("{sample} is in the gripper"),

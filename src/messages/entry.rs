@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
+use super::{GivenValue, JobId};
 use crate::{
     clock::Uptime,
     deck::Correction,
@@ -209,6 +210,11 @@ pub enum Entry {
         step: usize,
         seconds: f64,
     },
+    /// The run's samples did not get what was approved. `what` is a whole sentence. A run repeats the deviations of the
+    /// one that it continues.
+    Deviated {
+        what: String,
+    },
     Answered {
         step: usize,
         yes: bool,
@@ -298,6 +304,25 @@ pub enum Entry {
         /// The names of the first of the jobs that had not run.
         #[serde(default)]
         waiting: Vec<String>,
+    },
+    /// A person changed a waiting job. `what` is a whole sentence.
+    JobChanged {
+        job: JobId,
+        what: String,
+    },
+    /// A person removed a job that had not begun. `why` is empty if they gave no reason.
+    JobRemoved {
+        cell: String,
+        link: String,
+        job: JobId,
+        name: String,
+        values: Vec<GivenValue>,
+        why: String,
+        by: String,
+    },
+    JobRestored {
+        job: JobId,
+        by: String,
     },
     /// A sample has stayed at a station for too long, and an alert was raised.
     Overstayed {

@@ -36,7 +36,7 @@ impl RunRecord {
 
     /// Writes one line for each step. Each line repeats the run's own facts, so that files can be concatenated.
     pub fn to_csv(&self) -> String {
-        const HEADER: [&str; 21] = [
+        const HEADER: [&str; 22] = [
             "run",
             "name",
             "outcome",
@@ -58,9 +58,10 @@ impl RunRecord {
             "notes",
             "goal",
             "outputs",
+            "deviations",
         ];
         let mut table = csv_writer();
-        let run = &self.summary;
+        let (run, deviations) = (&self.summary, self.summary.deviations.join("\n"));
         let number = |value: Option<f64>| Cow::from(value.map(|value| value.to_string()).unwrap_or_default());
         table.write_record(HEADER.into_iter().filter(|name| self.shows(name))).expect("writing to memory");
         for (step, index) in self.steps.iter().zip(1..) {
@@ -89,6 +90,7 @@ impl RunRecord {
                 as_text(Some(&run.notes)),
                 step.goal.as_ref().map(ToString::to_string).unwrap_or_default().into(),
                 if step.outputs.is_empty() { "".into() } else { Output::as_data(&step.outputs).to_string().into() },
+                as_text(Some(&deviations)),
             ];
             let shown = cells.iter().zip(HEADER).filter(|(_, name)| self.shows(name));
             table.write_record(shown.map(|(cell, _)| cell.as_bytes())).expect("writing to memory");

@@ -84,6 +84,8 @@ pub struct Attempt {
     pub outcome: Option<Outcome>,
     pub completed: usize,
     pub total: usize,
+    #[serde(default)]
+    pub has_deviated: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -143,6 +145,11 @@ impl Job {
             _ if self.is_approved => "approved",
             _ => "needs approval",
         }
+    }
+
+    /// The state as a person is shown it. A job that succeeded with a deviation is `deviated`.
+    pub fn standing(&self) -> &'static str {
+        super::standing(self.state(), self.attempt.is_some_and(|attempt| attempt.has_deviated))
     }
 
     /// What an approver of this job agrees to. It is None if the job does not wait, has errors or is not checked yet.

@@ -94,7 +94,8 @@ mod tests {
             let mut line =
                 JobLine::from(Vec::from_iter((0..6).map(|id| Job::new(JobId(id), JobId(0), Default::default()))));
             for _ in 0..30 {
-                let (index, attempt) = (random.usize(..6), Attempt { run: 1, outcome: None, completed: 0, total: 1 });
+                let (index, attempt) =
+                    (random.usize(..6), Attempt { run: 1, outcome: None, completed: 0, total: 1, has_deviated: false });
                 match random.u8(..4) {
                     0 => line.change(index, |job| job.attempt = Some(attempt)),
                     1 => line.edit(|jobs| jobs.rotate_left(index)),

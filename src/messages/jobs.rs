@@ -58,6 +58,15 @@ pub enum JobEdit {
     CleanUpNext(JobId),
     /// Removes these jobs. It is refused whole if one of them is running.
     Remove(Vec<JobId>),
+    /// Does the same, and records why those that had not begun will not run.
+    RemoveBecause {
+        jobs: Vec<JobId>,
+        why: String,
+    },
+    /// Removes jobs that the sender has just added and will not run. No sample is recorded as not run.
+    TakeBack(Vec<JobId>),
+    /// Puts back jobs of the latest removal. They need approval again.
+    Restore(Vec<JobId>),
     Withdraw(Vec<JobId>),
     /// Has every waiting job use the registry's values for these poses, instead of its protocol's own copy.
     UseRegistryPoses(Vec<String>),
@@ -94,9 +103,12 @@ impl JobList {
 
     /// Says how the jobs have gone, as in "24 jobs: 22 succeeded, 1 skipped, 1 not run."
     pub fn tally(&self) -> String {
-        let outcomes = [Outcome::Succeeded, Outcome::Skipped, Outcome::Stopped, Outcome::Failed, Outcome::Unknown];
+        let count = |standing| (self.jobs.iter().filter(|job| job.standing() == standing).count(), standing);
         let waiting = (self.jobs.iter().filter(|job| job.is_waiting()).count(), "not run");
-        let counts = outcomes.into_iter().map(|outcome| (self.count(outcome), outcome.name())).chain([waiting]);
+        let counts = ["succeeded", "deviated", "skipped", "stopped", "failed", "unknown"]
+            .map(count)
+            .into_iter()
+            .chain([waiting]);
         let counts = counts.filter(|(count, _)| *count > 0).map(|(count, state)| format!("{count} {state}"));
         format!("{}: {}.", text::count(self.jobs.len(), "job"), text::list(counts))
     }

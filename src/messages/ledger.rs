@@ -50,6 +50,9 @@ pub struct Sample {
     /// Whether an alert has been raised because it has stayed there too long.
     #[serde(default)]
     pub has_overstayed: bool,
+    /// The planned length of its stay in milliseconds, if waits of a fixed length time that stay.
+    #[serde(default)]
+    pub timed_stay: Option<u64>,
 }
 
 /// Marks a tool that a person declared. The cell only remembers what it was last told, so the declaration overrides it

@@ -26,6 +26,7 @@ mod readiness;
 mod record;
 mod refusal;
 mod report;
+mod sample_record;
 mod samples;
 mod snapshot;
 
@@ -52,10 +53,11 @@ pub use permits::{
 pub use progress::{Activity, Ending, Pause, Progress, RunFacts, RunningDeadline, StepProgress};
 pub use query::{Answer, HistoryQuery, LedgerReport, ProjectChange, ProjectQuery, QueueSummary, SavedQueue};
 pub use readiness::Readiness;
-pub use record::{GivenValue, JournalLine, RunEvent, RunRecord, RunSummary, StepRecord, run_title};
+pub use record::{GivenValue, JournalLine, RunEvent, RunRecord, RunSummary, StepRecord, run_title, standing};
 pub use refusal::Refusal;
 pub use report::{CellReport, Report, ReportedRun, ReportedStep, WaitingJob};
-pub use samples::{LOST_TRACK, SampleMove};
+pub use sample_record::{SampleRecord, SampleStay, Verdict};
+pub use samples::{LOST_TRACK, SampleMove, TAKEN_OUT, UNLISTED};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use snapshot::{AgentChange, DraftState, Snapshot};

@@ -52,6 +52,9 @@ pub struct Progress<P = Arc<Plan>> {
     /// The branches that it, and the runs that it continues, have taken.
     #[serde(default)]
     pub decisions: Vec<Decision>,
+    /// How it, and the runs that it continues, have differed from what was approved.
+    #[serde(default)]
+    pub deviations: Vec<String>,
     /// The index of the `picture` step whose frame the next question shows.
     #[serde(default)]
     pub picture: Option<usize>,
@@ -167,6 +170,7 @@ impl<P> Progress<P> {
             jogged,
             outputs,
             decisions,
+            deviations,
             picture,
             deadlines,
             can_overlap,
@@ -196,6 +200,7 @@ impl<P> Progress<P> {
             jogged,
             outputs,
             decisions,
+            deviations,
             picture,
             deadlines,
             can_overlap,
@@ -217,6 +222,15 @@ impl Progress {
             total: self.count().total,
             ending: self.ending.clone(),
             outputs: self.outputs.clone(),
+        }
+    }
+
+    /// Says how the run has ended.
+    pub fn title_of(&self, outcome: Outcome) -> &'static str {
+        if outcome == Outcome::Succeeded && !self.deviations.is_empty() {
+            "Run ended with a deviation"
+        } else {
+            outcome.title()
         }
     }
 

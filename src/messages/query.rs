@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{As, DisplayFromStr};
 
-use super::{CellAndLink, JobId, Ledger, Refusal, Report, RunRecord, RunSummary, SampleMove};
+use super::{CellAndLink, JobId, Ledger, Refusal, Report, RunRecord, RunSummary, SampleMove, SampleRecord};
 use crate::{
     cell::PoseEdit,
     chat::{Chat, ChatId, ChatSummary},
@@ -45,6 +45,12 @@ pub enum HistoryQuery {
         #[serde(with = "As::<DisplayFromStr>")]
         #[schemars(with = "String")]
         until: Timestamp,
+    },
+    /// The record of each sample that has been worked on, removed or left waiting since this time, on every cell.
+    Samples {
+        #[serde(with = "As::<DisplayFromStr>")]
+        #[schemars(with = "String")]
+        since: Timestamp,
     },
     /// Reads the whole database, and is refused if it is damaged.
     CheckPages,
@@ -141,6 +147,7 @@ pub enum Answer {
     Image(Arc<Image>),
     Ledger(LedgerReport),
     Report(Arc<Report>),
+    Samples(Arc<Vec<SampleRecord>>),
     Library(Vec<SavedQueue>),
     Queue(Box<Queue>),
     Names(Vec<String>),
@@ -168,7 +175,7 @@ macro_rules! values_in_answers {
 values_in_answers!(
     Runs: Vec<RunSummary>, Run: Arc<RunRecord>, Image: Arc<Image>, Ledger: LedgerReport, Library: Vec<SavedQueue>,
     Queue: Box<Queue>, Names: Vec<String>, Chats: Vec<ChatSummary>, Chat: Box<Chat>, Path: PathBuf,
-    Report: Arc<Report>, Sheet: Box<Sheet>, Submitted: JobId, Graph: Arc<RosGraph>
+    Report: Arc<Report>, Samples: Arc<Vec<SampleRecord>>, Sheet: Box<Sheet>, Submitted: JobId, Graph: Arc<RosGraph>
 );
 
 impl TryFrom<Answer> for () {

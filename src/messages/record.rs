@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Entry, JobId, Outcome, StepState};
+use super::{Entry, Job, JobId, JobList, Outcome, StepState, Verdict};
 
 use crate::{
     project::Output,
@@ -41,6 +41,9 @@ pub struct RunSummary {
     pub job: Option<JobId>,
     #[serde(default)]
     pub source: Option<String>,
+    /// How it, and the runs that it continues, differed from what was approved.
+    #[serde(default)]
+    pub deviations: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -102,7 +105,7 @@ pub struct RunEvent {
 }
 
 /// The value that a parameter had.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GivenValue {
     pub name: String,
     pub value: Value,
@@ -119,10 +122,18 @@ impl GivenValue {
         queue["parameters"].as_object().into_iter().flatten().filter_map(given).collect()
     }
 
+    pub fn of_job(list: &JobList, job: &Job) -> Vec<Self> {
+        Self::all_in(&list.protocol_of(job).queue.of_job(&job.details).to_json())
+    }
+
     pub fn in_words(&self) -> String {
         let value = self.value.as_f64().map(|number| text::quantity(number, &self.unit));
         format!("{} {}", self.name, value.unwrap_or_else(|| text::plain(&self.value)))
     }
+}
+
+pub fn standing(outcome: &str, has_deviated: bool) -> &str {
+    if has_deviated && outcome == Outcome::Succeeded.name() { Verdict::Deviated.name() } else { outcome }
 }
 
 /// Returns the title under which a list shows a run.
@@ -131,6 +142,11 @@ pub fn run_title<'a>(request: Option<&'a str>, name: Option<&'a str>, proposed_b
 }
 
 impl RunSummary {
+    /// Its outcome, except that a run which succeeded with a deviation is `deviated`.
+    pub fn standing(&self) -> &str {
+        standing(&self.outcome, !self.deviations.is_empty())
+    }
+
     pub fn title(&self) -> &str {
         run_title(self.request.as_deref(), self.name.as_deref(), &self.proposed_by)
     }
@@ -162,7 +178,7 @@ impl RunRecord {
         self.journal.iter().filter_map(event).collect()
     }
 
-    fn event_in_words(&self, entry: &Entry) -> Option<String> {
+    pub fn event_in_words(&self, entry: &Entry) -> Option<String> {
         // The journal counts the steps of this run. The operator knows them by their numbers in the queue.
         let step = |count: &usize| match self.steps.get(count.wrapping_sub(1)) {
             Some(step) => format!("step {} ({})", step.number, step.title),
@@ -252,6 +268,7 @@ impl RunRecord {
             ("Approved by", format!("{} at {}", run.approved_by, text::local_time(&run.approved_at))),
             ("Digest", run.digest.clone()),
             ("Warnings", self.warnings.join(" ")),
+            ("Deviations", run.deviations.join(" ")),
             ("Error", run.error.clone().unwrap_or_default()),
             ("Notes", run.notes.clone()),
             ("Notes by", self.notes_by()),

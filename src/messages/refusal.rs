@@ -139,6 +139,8 @@ pub enum Refusal {
     NoSuchRun { run: RunId },
     #[error("More than {most} runs fall in this span of time. Choose a shorter one.")]
     TooManyRuns { most: usize },
+    #[error("Only the jobs of the latest removal can be put back, and only until cellpilot is closed.")]
+    CannotRestore,
     #[error("There is no saved queue \"{name}\". The library lists their names.")]
     NoSuchQueue { name: String },
     #[error("That chat has been deleted. Choose another.")]

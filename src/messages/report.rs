@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{base64::Base64, serde_as};
 
-use super::{GivenValue, RunEvent, RunSummary, SampleMove, StepState};
+use super::{GivenValue, RunEvent, RunSummary, SampleMove, SampleRecord, StepState};
 use crate::project::Output;
 
 /// Times are RFC 3339, in UTC.
@@ -23,6 +23,8 @@ pub struct Report {
 pub struct CellReport {
     pub cell: String,
     pub link: String,
+    #[serde(default)]
+    pub records: Vec<SampleRecord>,
     pub runs: Vec<ReportedRun>,
     /// What happened outside the runs: corrections, settled doubts, halts of the list and overstays.
     pub events: Vec<RunEvent>,

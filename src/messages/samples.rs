@@ -15,6 +15,10 @@ use crate::{
 
 pub const LOST_TRACK: &str = "The tool has gripped where the ledger cannot follow, so it may have moved a sample. Compare the deck with the cell.";
 
+/// A sample's history ends with one of these places.
+pub const TAKEN_OUT: &str = "taken out of the cell";
+pub const UNLISTED: &str = "at no known place, and no longer listed";
+
 /// One entry in a sample's history.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SampleMove {
@@ -24,6 +28,9 @@ pub struct SampleMove {
     pub place: String,
     /// Whether the ledger first heard of the sample then. An earlier sample may have had the same name.
     pub is_first: bool,
+    /// How long the plan that put it there meant it to stay, by the estimates.
+    #[serde(default)]
+    pub planned_seconds: Option<f64>,
 }
 
 /// A sample's stay at a station, which may last for `seconds`.
@@ -35,11 +42,17 @@ pub struct Stay<'a> {
     is_certain: bool,
 }
 
+impl Sample {
+    /// How long it has been at its place. The time during which cellpilot was closed counts too.
+    pub fn seconds_there(&self) -> f64 {
+        let by_time_of_day = || Timestamp::now().as_millisecond().saturating_sub(self.since) as f64 / 1e3;
+        self.uptime.and_then(Uptime::elapsed).map_or_else(by_time_of_day, |it| it.as_secs_f64())
+    }
+}
+
 impl Stay<'_> {
-    /// The time left in the stay. The time during which cellpilot was closed counts as part of the stay.
     pub fn seconds_left(&self) -> f64 {
-        let by_time_of_day = || Timestamp::now().as_millisecond().saturating_sub(self.sample.since) as f64 / 1e3;
-        self.seconds - self.sample.uptime.and_then(Uptime::elapsed).map_or_else(by_time_of_day, |it| it.as_secs_f64())
+        self.seconds - self.sample.seconds_there()
     }
 
     pub fn overstay_in_words(&self) -> String {

@@ -12,6 +12,7 @@ mod library;
 mod manual;
 mod parts;
 mod permit;
+mod phases;
 mod plan;
 mod protocol;
 mod rounds;

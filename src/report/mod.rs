@@ -1,11 +1,15 @@
 //! The hand-over report tells the next shift what happened and what still waits. This module writes it as a page for
 //! people and as a table for spreadsheets, and reads the times that bound it.
 
+mod charts;
 mod page;
+mod sample_sections;
+mod sample_table;
 mod span;
 mod table;
 
 use jiff::Timestamp;
+pub use sample_table::{ColumnKind, SampleColumn, samples_to_csv};
 pub use span::read_span;
 
 use crate::{

@@ -2,11 +2,16 @@
 //!
 //! `maud` escapes every value, so a sample's name or a note can never become markup.
 
+use std::collections::BTreeSet;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::sample_sections;
 use crate::{
-    messages::{CellReport, GivenValue, Report, ReportedRun, ReportedStep, RunEvent},
+    messages::{
+        CellReport, GivenValue, Report, ReportedRun, ReportedStep, RunEvent, RunSummary, SampleRecord, StepState,
+    },
     queue::Link,
     text::{self, local_time},
     visible::{in_block, in_row},
@@ -49,31 +54,91 @@ fn of_cell(cell: &CellReport) -> Markup {
                 (in_row(&cell.cell)) " "
                 @if is_simulator { span.badge.simulator { "SIMULATOR" } } @else { span.badge.live { "LIVE" } }
             }
-            p { (tally(cell)) }
+                        @if !cell.records.is_empty() { p.tally { (SampleRecord::tally(&cell.records)) } }
+            p.muted { (tally(cell)) }
             @if !cell.doubts.is_empty() || !cell.unfinished.is_empty() {
                 h3 { "Needs a person" }
                 ul.attention { @for words in cell.doubts.iter().chain(&cell.unfinished) { li { (in_row(words)) } } }
             }
-            @if !cell.runs.is_empty() { h3 { "Samples and runs" } (runs(&cell.runs)) }
+            (sample_sections::not_as_approved(&cell.records))
+            (runs_without_a_sample(cell))
+            (sample_sections::all(&cell.records))
+            (pictures_of_failures(cell))
+            (warnings(cell))
             (failures_and_corrections(cell))
-            @if !cell.waiting.is_empty() { h3 { "Still waiting" } (waiting(cell)) }
-            @if !cell.samples.is_empty() { h3 { "Where the samples are now" } (whereabouts(cell)) }
-            @if !cell.runs.is_empty() { h3 { "Each run" } }
-            @for run in &cell.runs { (of_run(run)) }
+            @if !cell.waiting.is_empty() { (folded("Still waiting", waiting(cell))) }
+            @if !cell.samples.is_empty() { (folded("Where the samples are now", whereabouts(cell))) }
+            @if !cell.runs.is_empty() {
+                (folded("Runs", runs(&cell.runs)))
+                (folded("Each run", html! { @for run in &cell.runs { (of_run(run)) } }))
+            }
         }
     }
 }
 
+fn folded(title: &str, content: Markup) -> Markup {
+    html! { details { summary { (title) } (content) } }
+}
+
+/// A run that went wrong must be on the first screen even if no sample's record tells of it, as with a set-up.
+fn runs_without_a_sample(cell: &CellReport) -> Markup {
+    let told = BTreeSet::from_iter(cell.records.iter().flat_map(|it| &it.runs));
+    let is_news = |run: &&RunSummary| !told.contains(&run.id) && !["succeeded", "running"].contains(&run.standing());
+    let rows = html! {
+        @for run in cell.runs.iter().map(|run| &run.summary).filter(is_news) {
+            tr {
+                td { a href={ "#run-" (run.id) } { "Run " (run.id) } " · " (in_row(run.title())) }
+                td.name { (badge(run)) }
+                td { @for remark in run.error.iter().chain(&run.deviations) { div { (in_row(remark)) } } }
+            }
+        }
+    };
+    html! { @if !rows.0.is_empty() { h3 { "Other runs that went wrong" } (table(&["Run", "Outcome", "What happened"], rows)) } }
+}
+
+fn badge(run: &RunSummary) -> Markup {
+    html! { span.badge.(run.standing()) { (run.standing()) } }
+}
+
+/// Each warning is given once, however many runs were approved with it.
+fn warnings(cell: &CellReport) -> Markup {
+    let mut runs = indexmap::IndexMap::<&str, Vec<_>>::new();
+    for run in &cell.runs {
+        run.warnings.iter().for_each(|warning| runs.entry(warning).or_default().push(run.summary.id));
+    }
+    let rows = html! { @for (warning, runs) in &runs { tr { td { (in_row(warning)) } td { (text::list(runs)) } } } };
+    html! { @if !runs.is_empty() { (folded("Warnings that were acknowledged", table(&["Warning", "Runs"], rows))) } }
+}
+
+fn pictures(run: &ReportedRun, of_failures: bool) -> Markup {
+    html! {
+        @for step in run.steps.iter().filter(|step| (step.state != StepState::Done) == of_failures) {
+            @if let Some(png) = &step.png {
+                @let caption = in_row(&format!("{}, step {}: {}", run.summary.title(), step.number, step.title));
+                figure {
+                    img src={ "data:image/png;base64," (BASE64_STANDARD.encode(png)) } alt=(caption);
+                    figcaption { (caption) }
+                }
+            }
+        }
+    }
+}
+
+fn pictures_of_failures(cell: &CellReport) -> Markup {
+    let figures = html! { @for run in &cell.runs { (pictures(run, true)) } };
+    html! { @if !figures.0.is_empty() { h3 { "Pictures of failures" } (figures) } }
+}
+
 fn tally(cell: &CellReport) -> String {
     let mut counts = indexmap::IndexMap::<_, usize>::new();
-    cell.runs.iter().for_each(|run| *counts.entry(&run.summary.outcome).or_default() += 1);
+    cell.runs.iter().for_each(|run| *counts.entry(run.summary.standing()).or_default() += 1);
     let counts = text::list(counts.iter().map(|(outcome, count)| format!("{count} {outcome}")));
     let runs =
         if counts.is_empty() { "No runs".into() } else { format!("{}: {counts}", text::count(cell.runs.len(), "run")) };
     format!("{runs}. {} in the list still to run.", text::count(cell.waiting.len(), "job"))
 }
 
-fn table(headings: &[&str], rows: Markup) -> Markup {
+pub(super) fn table(headings: &[&str], rows: Markup) -> Markup {
     html! { table { thead { tr { @for heading in headings { th { (heading) } } } } tbody { (rows) } } }
 }
 
@@ -104,7 +169,7 @@ fn runs(runs: &[ReportedRun]) -> Markup {
                     @if let Some(earlier) = run.continues { span.muted { " (the rest of run " (earlier) ")" } }
                 }
                 td { (values(&run.values)) }
-                td { span.badge.(summary.outcome) { (summary.outcome) } }
+                td { (badge(summary)) }
                 td.time { (local_time(&summary.started_at)) }
                 td.time { (run.seconds().map(text::duration).unwrap_or_default()) }
                 td { (signals(run)) }
@@ -126,7 +191,7 @@ fn failures_and_corrections(cell: &CellReport) -> Markup {
     });
     let mut all: Vec<_> = of_runs.chain(cell.events.iter().cloned()).collect();
     all.sort_by_key(|event| event.at.parse::<jiff::Timestamp>().ok());
-    html! { @if !all.is_empty() { h3 { "Failures and corrections" } (events(&all)) } }
+    html! { @if !all.is_empty() { (folded("Failures and corrections", events(&all))) } }
 }
 
 fn events(events: &[RunEvent]) -> Markup {
@@ -166,12 +231,12 @@ fn of_run(run: &ReportedRun) -> Markup {
     let pictures_left_out = run.pictures - run.steps.iter().filter(|step| step.png.is_some()).count();
     html! {
         article id={ "run-" (summary.id) } {
-            h4 { "Run " (summary.id) " · " (in_row(summary.title())) " " span.badge.(summary.outcome) { (summary.outcome) } }
+            h4 { "Run " (summary.id) " · " (in_row(summary.title())) " " (badge(summary)) }
             p.muted {
                 (summary.completed) " of " (text::count(summary.total, "step")) " completed. The steps came from "
                 (in_row(&summary.proposed_by)) ", and were approved by " (in_row(&summary.approved_by)) "."
             }
-            @for warning in &run.warnings { p { "Approved with this warning. " (in_row(warning)) } }
+            @for deviation in &summary.deviations { p.deviation { (in_row(deviation)) } }
             @if !run.steps.is_empty() { (steps(run)) }
             @if run.steps_left_out + pictures_left_out > 0 {
                 p.muted {
@@ -180,15 +245,7 @@ fn of_run(run: &ReportedRun) -> Markup {
                 }
             }
             @if !run.events.is_empty() { (events(&run.events)) }
-            @for step in &run.steps {
-                @if let Some(png) = &step.png {
-                    @let caption = format!("Step {}: {}", step.number, in_row(&step.title));
-                    figure {
-                        img src={ "data:image/png;base64," (BASE64_STANDARD.encode(png)) } alt=(caption);
-                        figcaption { (caption) }
-                    }
-                }
-            }
+            (pictures(run, false))
         }
     }
 }

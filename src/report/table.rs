@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The columns that every report has. One for each parameter and output, and two for each signal follow them.
-const COLUMNS: [&str; 20] = [
+const COLUMNS: [&str; 22] = [
     "kind",
     "cell",
     "link",
@@ -33,6 +33,8 @@ const COLUMNS: [&str; 20] = [
     "pictures",
     "approved_by",
     "notes",
+    "verdict",
+    "deviations",
 ];
 
 #[derive(Default)]
@@ -89,7 +91,8 @@ impl Row {
             .text("events", &events.join("\n"))
             .value("pictures", Some(run.pictures))
             .text("approved_by", &summary.approved_by)
-            .text("notes", &summary.notes);
+            .text("notes", &summary.notes)
+            .text("deviations", &summary.deviations.join("\n"));
         let row = run
             .outputs
             .iter()
@@ -101,7 +104,7 @@ impl Row {
     }
 }
 
-fn with_unit(column: String, unit: &str) -> String {
+pub(super) fn with_unit(column: String, unit: &str) -> String {
     if unit.is_empty() { column } else { format!("{column} ({unit})") }
 }
 
@@ -114,6 +117,10 @@ fn rows(cell: &CellReport) -> Vec<Row> {
         row("sample").text("sample", &it.sample).text("place", &it.place).value("started_at", Some(&it.at))
     };
     rows.extend(cell.samples.iter().map(sample));
+    rows.extend(cell.records.iter().map(|it| {
+        let row = row("verdict").text("sample", &it.id).text("verdict", it.verdict.name()).value("run", it.runs.last());
+        row.text("error", it.why.as_deref().unwrap_or_default()).text("deviations", &it.deviations.join("\n"))
+    }));
     rows.extend(cell.unfinished.iter().map(|run| row("unfinished").text("events", run)));
     rows.extend(cell.waiting.iter().map(|job| {
         let row = row("job").text("sample", &job.name).text("outcome", if job.is_held { "held" } else { "waiting" });

@@ -8,7 +8,7 @@ use crate::{
     cell::{Cell, Station},
     clock::Uptime,
     deck::{Correction, CorrectionError, Deck, Name, Place, Whereabouts},
-    messages::{Declared, Ledger, Sample, SampleMove},
+    messages::{Declared, Ledger, Sample, SampleMove, TAKEN_OUT, UNLISTED},
     queue::RunId,
 };
 
@@ -76,7 +76,13 @@ impl Ledger {
         }
         let (mut found, mut moves) = (self.deck.whereabouts(), Vec::new());
         let mut note = |sample: &Name, place, is_first| {
-            moves.push(SampleMove { sample: sample.clone(), at: now.to_string(), place, is_first })
+            moves.push(SampleMove {
+                sample: sample.clone(),
+                at: now.to_string(),
+                place,
+                is_first,
+                planned_seconds: None,
+            })
         };
         let samples = Arc::make_mut(&mut self.samples);
         for (name, sample) in samples.iter_mut() {
@@ -90,20 +96,24 @@ impl Ledger {
                     sample.since = now.as_millisecond();
                     sample.uptime = uptime;
                     sample.has_overstayed = false;
+                    sample.timed_stay = None;
                 }
                 sample.whereabouts = whereabouts;
             }
         }
         for (name, whereabouts) in found {
             note(&name, whereabouts.in_words(stations), true);
-            samples.insert(name, Sample { whereabouts, since: now.as_millisecond(), uptime, has_overstayed: false });
+            samples.insert(
+                name,
+                Sample { whereabouts, since: now.as_millisecond(), uptime, has_overstayed: false, timed_stay: None },
+            );
         }
         let mut unplaced: Vec<_> = samples.iter().filter(|(_, it)| it.whereabouts == Whereabouts::Unknown).collect();
         unplaced.sort_by_key(|(_, sample)| std::cmp::Reverse(sample.since));
         let oldest: Vec<Name> = unplaced.into_iter().skip(MOST_UNPLACED).map(|(name, _)| name.clone()).collect();
         for name in oldest {
             samples.remove(&name);
-            note(&name, "at no known place, and no longer listed".into(), false);
+            note(&name, UNLISTED.into(), false);
         }
         moves
     }
@@ -125,8 +135,9 @@ impl Ledger {
         let taken_out = |(sample, _)| SampleMove {
             sample,
             at: Timestamp::now().to_string(),
-            place: "taken out of the cell".into(),
+            place: TAKEN_OUT.into(),
             is_first: false,
+            planned_seconds: None,
         };
         let mut moves: Vec<_> = samples.extract_if(.., has_left).map(taken_out).collect();
         if let Correction::Rename { sample, to } = correction {

@@ -19,6 +19,7 @@ mod jobs;
 mod preview;
 mod queue;
 mod run_view;
+mod samples;
 mod style;
 mod view;
 mod widgets;
@@ -360,7 +361,7 @@ fn needs_operator(state: &Snapshot) -> Option<(u64, usize, &'static str)> {
         // The list goes on by itself, so the end of one job needs nobody.
         (Some(_), _) if state.jobs.runs_on || run.is_manual() => return None,
         (Some(_), _) if run.is_of_list && state.jobs.halt.is_some() => "The jobs have halted",
-        (Some(ending), _) => ending.outcome.title(),
+        (Some(ending), _) => run.title_of(ending.outcome),
         (None, Activity::Asking) => "Waiting for you",
         (None, Activity::Paused) => "Paused",
         _ => return None,

@@ -14,7 +14,7 @@ use crate::{
     client::Client,
     deck::Deck,
     host::Host,
-    messages::{Command, Job, JobList, Peer, Progress, Role, Snapshot},
+    messages::{Command, Job, JobId, JobList, Peer, Progress, Role, Snapshot},
     project::Project,
     queue::{Plan, Queue, Row, RowId, RunId},
     server::Server,
@@ -40,6 +40,14 @@ pub enum FocusTarget {
 
 /// What is left to do on the window's thread, once work in the background is done.
 pub type FollowUp = Box<dyn FnOnce(&mut View) + Send>;
+
+/// The jobs that this window has just removed.
+pub struct RemovedJobs {
+    /// The job's name, or how many jobs there are.
+    pub name: String,
+    pub ids: Vec<JobId>,
+    pub at: std::time::Instant,
+}
 
 pub struct Loss {
     pub why: String,
@@ -78,6 +86,9 @@ pub struct View {
     pub saved: Saved,
     /// Whether the middle pane shows the jobs in place of the draft.
     pub shows_jobs: bool,
+    /// Whether it shows the samples in place of either.
+    pub shows_samples: bool,
+    pub removed_jobs: Option<RemovedJobs>,
     /// The operator's edit count when the draft last held the rest of a job. It is None once they have edited again.
     edits_at_rest_of_job: Option<u64>,
     /// The words about an ended permit that this window no longer shows.
@@ -139,6 +150,8 @@ impl View {
             dialog: None,
             chosen_step: None,
             shows_jobs,
+            shows_samples: false,
+            removed_jobs: None,
             edits_at_rest_of_job: None,
             dismissed_permit_end: None,
             selects_new_rows: false,
@@ -181,7 +194,7 @@ impl View {
         let is_continued = state.plan.scope.continues.is_some() && state.plan.scope != self.state.plan.scope;
         let is_new_queue = !Arc::ptr_eq(&state.plan.queue, &self.state.plan.queue);
         if is_continued || is_new_queue {
-            self.shows_jobs = false;
+            (self.shows_jobs, self.shows_samples) = (false, false);
         }
         // Once the rest of a job has been done or given up, the window returns to the Jobs tab. The draft's scope and
         // its queue may be restored in two separate snapshots.
@@ -205,6 +218,12 @@ impl View {
             !Arc::ptr_eq(&state.jobs, &self.state.jobs) && newest(&state.jobs) > newest(&self.state.jobs);
         let has_rest = |state: &Snapshot| state.jobs.in_line().next().is_some_and(|job| job.rest.is_some());
         self.shows_jobs |= has_rest(&state) && !has_rest(&self.state);
+        // A halt and new jobs both need a person, and the Samples tab would hide them.
+        let has_broken_off = state.plan.target.unfinished.last().map(|run| run.id)
+            > self.state.plan.target.unfinished.last().map(|run| run.id);
+        let has_new_jobs =
+            !Arc::ptr_eq(&state.jobs, &self.state.jobs) && newest(&state.jobs) > newest(&self.state.jobs);
+        self.shows_samples &= !has_broken_off && !has_new_jobs;
         self.layout = layout::after(self.layout, &self.state, &state);
         self.state = state;
         let mut forecast = std::mem::take(&mut self.forecast);
@@ -230,6 +249,7 @@ impl View {
             self.layout = Layout::AllPanels;
         }
         self.shows_manual &= target != FocusTarget::Request;
+        self.shows_samples &= target != FocusTarget::Approval;
         if target != FocusTarget::Approval {
             self.inspector_replaces_chat = target == FocusTarget::Inspector && self.is_narrow();
         }

@@ -128,7 +128,7 @@ fn a_failure_halts_every_job_and_the_alert_names_the_samples_in_stations() {
     assert_has(rig.send(Command::RunJobs).notice.as_ref().unwrap(), &["V-A1 broke off too", "run 1"]);
     rig.send(Command::GiveUp { run: 2 });
     rig.send(Command::Continue { run: 1, skips: true });
-    assert_eq!(rig.run_jobs().jobs.tally(), "3 jobs: 2 succeeded, 1 stopped.");
+    assert_eq!(rig.run_jobs().jobs.tally(), "3 jobs: 2 deviated, 1 stopped.");
 }
 
 #[test]

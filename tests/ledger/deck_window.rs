@@ -73,7 +73,7 @@ fn after_a_failure_it_asks_what_can_be_seen_and_offers_only_the_way_on_that_fits
         assert!(!operator.has_control(other));
         operator.click(offered);
         operator.runs();
-        operator.sees("Run succeeded");
+        operator.sees("Run ended with a deviation");
         assert_eq!(operator.state().cell.ledger.samples["sample 7"].whereabouts, Whereabouts::At(Place::Tag(7)));
     }
     let mut operator = after_a_failure();

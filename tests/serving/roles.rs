@@ -163,7 +163,7 @@ fn the_window_works_with_every_message_sent_through_json() {
     operator.clicks(&["All panels", "Redo step 1 and continue"]);
     assert!(operator.state().plan.scope.continues.is_some());
     operator.runs();
-    operator.sees("Run succeeded");
+    operator.sees("Run ended with a deviation");
     operator.clicks(&["Record", "Close", "Library", "saved", "Replace the queue"]);
     operator.sees("Ask the operator");
     operator.runs();

@@ -159,7 +159,7 @@ fn the_vial_cell_keeps_both_shaker_places_busy_and_survives_a_kill() {
     assert_has(&node.command(&sandbox, &["jobs"]).stderr, &["run --continue 11,12"]);
     let mut running = start(&["run", "--continue", "11,12", "--skip=11,12", "--yes"]);
     (13..=24).for_each(|count| eventually("the next shake", || (shakes().len() >= count).then_some(())));
-    assert_has(&running.finish().expect(0).stderr, &["V-B3 is still at shaker", "14 jobs: 14 succeeded"]);
+    assert_has(&running.finish().expect(0).stderr, &["V-B3 is still at shaker", "14 jobs: 12 succeeded, 2 deviated"]);
 
     let (truth, ledger, shakes) = (truth(&node), ledger(&node, &sandbox), shakes());
     for place in &places {

@@ -4,3 +4,4 @@ pub mod database;
 pub mod history;
 pub mod released;
 pub mod report;
+mod samples;

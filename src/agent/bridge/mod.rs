@@ -57,6 +57,7 @@ pub enum AgentInput {
 }
 
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "An effect is carried out at once, and is never stored.")]
 pub enum AgentEffect {
     Report(Box<AgentReport>),
     /// Sends the supervisor a command.

@@ -71,7 +71,7 @@ pub fn ask(mut backend: Backend, request: &str, sheet: Option<Sheet>, mode: Mode
     let new_jobs = || jobs.jobs.iter().filter(|job| before.jobs.get(job.id).is_none());
     let drops_jobs = !is_server && new_jobs().next().is_some();
     if drops_jobs {
-        _ = console.client.ask::<()>(Command::EditJobs(JobEdit::Remove(new_jobs().map(|job| job.id).collect())));
+        _ = console.client.ask::<()>(Command::EditJobs(JobEdit::TakeBack(new_jobs().map(|job| job.id).collect())));
     }
     let snapshot = console.close().state;
     let new_items = snapshot.agent.chat.iter().skip(earlier_items);

@@ -57,7 +57,7 @@ pub fn show(history: &History, id: RunId, as_json: bool, as_csv: bool) -> Comman
 }
 
 fn headline(run: &RunSummary) -> String {
-    let RunSummary { id, outcome, completed, total, link, .. } = run;
+    let (RunSummary { id, completed, total, link, .. }, outcome) = (run, run.standing());
     format!(
         "{id:>6}  {}  {outcome:9}  {completed}/{total}  {link}  {}",
         text::local_time(&run.started_at),

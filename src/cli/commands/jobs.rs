@@ -39,8 +39,9 @@ pub fn jobs(mut backend: Backend, change: Option<&JobsChange>, one_at_a_time: bo
         Some(JobsChange::CleanUp { yes }) => {
             return run_clean_up(console, Approving { yes: *yes, is_unattended: false, one_at_a_time }, as_json);
         }
-        Some(JobsChange::Clear) => {
-            Some(JobEdit::Remove(state.jobs.jobs.iter().filter(|job| !job.is_running()).map(|job| job.id).collect()))
+        Some(JobsChange::Clear { why }) => {
+            let jobs = state.jobs.jobs.iter().filter(|job| !job.is_running()).map(|job| job.id).collect();
+            Some(JobEdit::RemoveBecause { jobs, why: why.clone().unwrap_or_default() })
         }
         Some(JobsChange::UpdatePoses) => {
             let poses = state.jobs.outdated_poses(&state.plan.target.cell);
@@ -69,7 +70,7 @@ fn list(state: &Snapshot, as_json: bool) {
     print(format_args!("{}, on {}: {}", target.cell.name, target.link.in_words(), text::count(list.jobs.len(), "job")));
     for (job, number) in list.jobs.iter().zip(1..) {
         let run = job.attempt.map(|attempt| format!(" (run {})", attempt.run)).unwrap_or_default();
-        print(format_args!("{number:>6}  {:14}  {}{run}", job.state(), visible::in_row(&list.name_of(job))));
+        print(format_args!("{number:>6}  {:14}  {}{run}", job.standing(), visible::in_row(&list.name_of(job))));
         let findings = job.check.iter().filter(|_| job.is_waiting()).flat_map(|check| &check.findings);
         findings.for_each(|finding| print(format_args!("        {}", finding_line(finding))));
     }

@@ -11,6 +11,7 @@ pub mod ledger;
 pub mod permit;
 pub mod preview;
 pub mod report;
+pub mod samples;
 pub mod serve;
 pub mod stop;
 pub mod token;

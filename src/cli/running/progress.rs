@@ -65,6 +65,7 @@ pub fn progress_line(entry: &Entry, run: &Progress) -> Option<String> {
         Entry::Paused if !run.stopping => {
             format!("Paused. {}", crate::cli::output::terminal::how_to_resume(run.pause.why.is_none()))
         }
+        Entry::Deviated { what } => format!("Deviation: {}", visible::in_row(what)),
         Entry::Resumed { .. } => "Resumed.".into(),
         Entry::Ended { outcome, completed, total, .. } => {
             let (steps, place) = (text::count(*total, "step"), run.plan.target.link.in_words());

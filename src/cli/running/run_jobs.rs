@@ -100,7 +100,7 @@ pub fn follow(
     // Jobs from an earlier list stay in it, or it would look as if they had never run.
     let is_removed = !ids.is_empty() && are_new && (is_untouched || is_done);
     if is_removed {
-        console.send(Command::EditJobs(JobEdit::Remove(ids.to_vec())));
+        console.send(Command::EditJobs(JobEdit::TakeBack(ids.to_vec())));
     }
     let Closed { state: snapshot, run, may_have_started, outputs } = console.close();
     if !is_removed {
@@ -300,5 +300,8 @@ fn steps(job: &Job) -> (usize, usize) {
 pub fn as_data(job: &Job) -> Value {
     let ((completed, total), run) = (steps(job), job.attempt.map(|attempt| attempt.run));
     let outcome = if job.is_waiting() { "not_run" } else { job.state() };
-    with_details(json!({"outcome": outcome, "completed": completed, "total": total, "run": run}), &job.details)
+    with_details(
+        json!({"outcome": outcome, "completed": completed, "total": total, "run": run, "deviated": job.attempt.is_some_and(|it| it.has_deviated)}),
+        &job.details,
+    )
 }

@@ -19,6 +19,7 @@ mod rests;
 mod samples_met;
 mod scope;
 mod selection;
+mod stays;
 mod step_preview;
 mod timing;
 mod unfinished;

@@ -15,6 +15,12 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(super) struct SampleMet(usize, usize, Name);
 
+impl SampleMet {
+    pub(super) fn is_of(&self, sample: &Name) -> bool {
+        self.2 == *sample
+    }
+}
+
 impl Plan {
     /// Each step that takes or works on a sample which is known to be there, with the place and that sample.
     fn meetings(&self) -> Vec<(usize, &Place, Name)> {

@@ -105,6 +105,8 @@ pub struct Unfinished {
     /// The branches that it, and the runs that it continues, have taken.
     #[serde(default)]
     pub decisions: Vec<Decision>,
+    #[serde(default)]
+    pub deviations: Vec<String>,
 }
 
 /// The moment from which one of a run's waits counts.
@@ -193,7 +195,7 @@ impl Unfinished {
         self.find_clock(&self.deadline_clocks, step)
     }
 
-    pub(super) fn has_step_at(&self, index: usize, step: &PlannedStep) -> bool {
+    pub fn has_step_at(&self, index: usize, step: &PlannedStep) -> bool {
         self.outline.steps.get(index) == Some(&OutlinedStep::of(step))
     }
 
@@ -220,6 +222,15 @@ impl Unfinished {
 
     pub fn sample(&self) -> Option<&Name> {
         self.outline.sample_name.as_ref()
+    }
+
+    /// Whether it is for this sample, or has a step that takes it.
+    pub fn concerns(&self, sample: &Name) -> bool {
+        self.sample() == Some(sample) || self.outline.samples_met.iter().any(|it| it.is_of(sample))
+    }
+
+    pub fn was_in_a_step(&self) -> bool {
+        self.begun > self.completed
     }
 
     /// The row and the offset of each step that this run, or one that it continues, has done.

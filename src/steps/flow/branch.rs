@@ -77,18 +77,18 @@ impl Step for If {
 /// The step at which a run takes one of two ways.
 #[derive(Debug, Clone)]
 pub enum Test {
-    OfIf(CheckValue),
+    If(CheckValue),
     /// If it holds, the later rounds of its repeat are left out.
-    OfRepeat(CheckValue),
+    Repeat(CheckValue),
     /// An earlier branch has decided where the sample is. The test holds if that is this place.
-    OfPlace(String),
+    Place(String),
 }
 
 impl Test {
     pub fn value(&self) -> Option<&CheckValue> {
         match self {
-            Self::OfIf(test) | Self::OfRepeat(test) => Some(test),
-            Self::OfPlace(_) => None,
+            Self::If(test) | Self::Repeat(test) => Some(test),
+            Self::Place(_) => None,
         }
     }
 
@@ -101,9 +101,9 @@ impl Test {
 
     fn titled(&self, cell: Option<&Cell>) -> Title {
         match self {
-            Self::OfIf(test) => Title::new("If", test.in_words(cell), &[]),
-            Self::OfRepeat(test) => Title::new("End the repeat", format!("if {}", test.in_words(cell)), &[]),
-            Self::OfPlace(place) => Title::new("If", format!("the sample was put at {place}"), &[]),
+            Self::If(test) => Title::new("If", test.in_words(cell), &[]),
+            Self::Repeat(test) => Title::new("End the repeat", format!("if {}", test.in_words(cell)), &[]),
+            Self::Place(place) => Title::new("If", format!("the sample was put at {place}"), &[]),
         }
     }
 }

@@ -66,7 +66,7 @@ impl AlertTracker {
         self.alert_if_late(runner, now, out);
         for (sample, why) in self.stays.newly_over(&runner.cell().ledger, &target.cell, now) {
             self.raise(AlertKind::Overdue, "A sample has stayed too long", [why.clone()], out);
-            runner.note_overstay(&sample, why);
+            runner.note_overstay(&sample, why, &target.unfinished);
         }
     }
 
@@ -103,7 +103,9 @@ impl AlertTracker {
                 (AlertKind::NeedsPerson, "The jobs have halted")
             }
             _ if is_as_approved && !goes_on && run.is_of_list => (AlertKind::Ended, "The jobs have ended"),
-            Outcome::Succeeded | Outcome::Skipped | Outcome::Stopped => (AlertKind::Ended, ending.outcome.title()),
+            Outcome::Succeeded | Outcome::Skipped | Outcome::Stopped => {
+                (AlertKind::Ended, run.title_of(ending.outcome))
+            }
             Outcome::Failed | Outcome::Unknown => (AlertKind::NeedsPerson, ending.outcome.title()),
         };
         let of_list = halt.chain([tally(list)]).filter(|_| run.is_of_list);
@@ -114,6 +116,7 @@ impl AlertTracker {
             [ending_in_words(runner, run, ending)]
                 .into_iter()
                 .chain(if is_as_approved { Vec::new() } else { in_stations() })
+                .chain(run.deviations.clone())
                 .chain(of_list)
                 .chain(doubts),
             out,

@@ -175,7 +175,7 @@ impl Core {
             Command::AddJobs(jobs) => return answer(self.jobs.add(*jobs).map(Answer::JobsAdded)),
             Command::EditJobs(edit) => {
                 self.submissions.guard(&edit)?;
-                self.jobs.edit(edit)?;
+                self.jobs.edit_and_record(edit, by, out)?;
             }
             Command::ApproveJobs(consent) => self.jobs.approve(consent, by)?,
             Command::RunJobs => self.run_jobs()?,

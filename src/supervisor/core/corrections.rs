@@ -15,7 +15,7 @@ impl Core {
         let before = self.runner.cell().ledger.deck.clone();
         let remedy = self.runner.progress().and_then(|run| run.pause.remedy.as_ref());
         let is_awaited = remedy.is_some_and(|(_, awaited)| *awaited == correction);
-        self.runner.correct(correction, &self.draft.target().cell, by)?;
+        self.runner.correct(correction, self.draft.target(), by)?;
         let after = self.runner.cell().ledger.deck.clone();
         // A refill can do no harm to the steps that are still to come.
         let is_refilled = |part: &DeckPart| matches!(part, DeckPart::Well(rack, well) if after.well(rack, *well) == WellState::Unused);

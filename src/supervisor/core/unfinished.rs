@@ -48,6 +48,7 @@ impl Core {
                 deadline_clocks,
                 outputs: run.outputs.clone(),
                 decisions: run.decisions.clone(),
+                deviations: run.deviations.clone(),
                 completed: run.completed,
                 next_step: format!(
                     "{} ({})",

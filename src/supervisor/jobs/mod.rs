@@ -5,6 +5,7 @@
 //! approvals are not, so a restart runs nothing.
 
 mod checking;
+mod edit_log;
 mod rests;
 mod set_ups;
 mod submissions;
@@ -44,6 +45,7 @@ pub struct Jobs {
     /// The run that `RunJobsAfter` may name. It is the latest run, until something happens that would halt a running
     /// list.
     may_follow: Option<RunId>,
+    removed: Vec<edit_log::RemovedJob>,
 }
 
 impl Jobs {
@@ -60,6 +62,7 @@ impl Jobs {
             confirmed_tool: None,
             skips_in_a_row: 0,
             may_follow: None,
+            removed: Vec::new(),
         }
     }
 
@@ -153,7 +156,8 @@ impl Jobs {
             }
             JobEdit::Hold(id, is_held) => self.change_waiting(id, |job| job.is_held = is_held)?,
             JobEdit::CleanUpNext(id) => self.clean_up_next(id)?,
-            JobEdit::Remove(mut ids) => {
+            JobEdit::Restore(ids) => self.restore(&ids)?,
+            JobEdit::Remove(mut ids) | JobEdit::TakeBack(mut ids) | JobEdit::RemoveBecause { jobs: mut ids, .. } => {
                 ids.sort();
                 let is_named = |job: &Job| ids.binary_search(&job.id).is_ok();
                 if self.list.jobs.iter().any(|job| job.is_running() && is_named(job)) {

@@ -101,6 +101,9 @@ impl Submissions {
             | JobEdit::CleanUpNext(_)
             | JobEdit::Hold(..)
             | JobEdit::Remove(_)
+            | JobEdit::RemoveBecause { .. }
+            | JobEdit::TakeBack(_)
+            | JobEdit::Restore(_)
             | JobEdit::UseRegistryPoses(_) => {}
         }
         Ok(())

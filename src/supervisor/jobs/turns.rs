@@ -56,8 +56,10 @@ impl Jobs {
         let index = self.list.jobs.index_of(is_its_job);
         let is_as_checked = index.is_some_and(|index| self.is_as_checked(index, &run.plan));
         if let Some(index) = index {
-            let (list, attempt) =
-                (self.list_mut(), Attempt { run: run.id, outcome: None, completed: 0, total: run.total() });
+            let (list, attempt) = (
+                self.list_mut(),
+                Attempt { run: run.id, outcome: None, completed: 0, total: run.total(), has_deviated: false },
+            );
             list.jobs.change(index, |job| job.attempt = Some(attempt));
             list.halt = None;
         }
@@ -90,6 +92,7 @@ impl Jobs {
                 outcome: Some(outcome),
                 completed: run.count().completed,
                 total: run.count().total,
+                has_deviated: !run.deviations.is_empty(),
                 ..attempt
             };
             self.list_mut().jobs.change(index, |job| (job.attempt, job.rest) = (job.attempt.map(ended), None));

@@ -99,6 +99,11 @@ impl Run {
     pub(super) fn fail_if_too_late(&mut self, shared: &mut Shared, now: Instant) -> bool {
         let run = &self.progress;
         let index = run.plan.deadline_of(run.completed, &DeadlineKind::Within).filter(|_| self.jog.is_none());
+        if index.is_some_and(|index| run.plan.deadlines[index].is_waived) {
+            let clock = self.deadlines.clocks.iter().rfind(|clock| clock.step == run.completed).copied();
+            clock.into_iter().for_each(|clock| self.note_late_start(clock.elapsed().as_secs_f64(), shared));
+            return false;
+        }
         let left = run.deadlines.iter().find(|it| Some(it.index) == index).map(|it| run.seconds_left(it, now));
         let Some((late, within)) = left
             .filter(|left| *left < 0.0)

@@ -3,14 +3,14 @@
 //! Before a goal leaves, the ledger is also told what that goal would put in doubt. The next start needs only that to
 //! make the ledger true after a crash.
 
-use std::{ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc, time::Instant};
 
 use super::{Runner, Shared, run::Run};
 use crate::{
     cell::Cell,
     deck::{Correction, Deck, Handling, Name},
     messages::{CellAndLink, Entry, Refusal, SampleMove},
-    queue::RunId,
+    queue::{RunId, Target, Unfinished},
     supervisor::{events::Effect, store::Write},
 };
 
@@ -53,9 +53,23 @@ impl Run {
         shared.cell.ledger.if_cut_short.take_if(|_| !self.progress.is_resting);
     }
 
-    pub(super) fn note_handlings(&self, completed: Range<usize>, shared: &mut Shared) {
-        for handling in self.progress.plan.handlings(completed) {
-            self.change_deck(shared, |deck| deck.apply(handling));
+    pub(super) fn note_handlings(&mut self, completed: Range<usize>, shared: &mut Shared, now: Instant) {
+        let plan = self.progress.plan.clone();
+        for (step, handling) in completed.flat_map(|step| plan.steps[step].handlings.iter().map(move |it| (step, it))) {
+            self.note_end_of_stay(handling, shared, now);
+            let ledger = &mut shared.cell.ledger;
+            let mut moves = ledger.change_deck(&plan.target.cell.stations, |deck| deck.apply(handling));
+            let put_at = handling.place().filter(|_| matches!(handling, Handling::Puts(_) | Handling::Releases(_)));
+            if let Some(stay) = put_at.and_then(|place| plan.stay_after(step, place)) {
+                let seconds = stay.seconds / shared.clock_speed;
+                for moved in &mut moves {
+                    moved.planned_seconds = Some(seconds);
+                    let sample = Arc::make_mut(&mut ledger.samples).get_mut(&moved.sample).filter(|_| stay.is_timed);
+                    sample.into_iter().for_each(|sample| sample.timed_stay = Some((seconds * 1e3) as u64));
+                }
+            }
+            self.samples_moved.extend(moves.iter().map(|it| it.sample.clone()));
+            shared.record_moves(Some(self.progress.id), moves);
         }
     }
 
@@ -76,8 +90,8 @@ impl Run {
 }
 
 impl Runner {
-    pub fn correct(&mut self, correction: Correction, cell: &Cell, by: &str) -> Result<(), Refusal> {
-        let ledger = &self.shared.cell.ledger;
+    pub fn correct(&mut self, correction: Correction, target: &Target, by: &str) -> Result<(), Refusal> {
+        let (ledger, cell) = (&self.shared.cell.ledger, &*target.cell);
         ledger.check(&correction, cell)?;
         if let Some(run) = self.progress().filter(|_| ledger.if_cut_short.is_some()) {
             let (mut corrected, steps) = (Deck::clone(&ledger.deck), run.plan.goal_from(run.completed));
@@ -88,6 +102,11 @@ impl Runner {
             }
         }
         let moves = self.shared.cell.ledger.correct(&correction, &cell.stations);
+        // What a run waits for a person to do was a part of its approval.
+        let awaited = self.progress().filter(|run| run.ending.is_none()).and_then(|run| run.pause.remedy.as_ref());
+        if awaited.is_none_or(|(_, awaited)| *awaited != correction) {
+            moves.iter().for_each(|it| self.deviate_sample(&it.sample, &correction.as_made_by(by), &target.unfinished));
+        }
         let CellAndLink { cell, link } = self.shared.cell_and_link.clone();
         self.shared.record(None, Entry::Corrected { cell, link, correction, by: by.to_owned() });
         self.shared.record_moves(None, moves);
@@ -96,7 +115,8 @@ impl Runner {
     }
 
     /// Notes that an alert has been raised for this stay, so that no restart raises it again.
-    pub fn note_overstay(&mut self, sample: &Name, why: String) {
+    pub fn note_overstay(&mut self, sample: &Name, why: String, unfinished: &[Unfinished]) {
+        self.deviate_sample(sample, &why, unfinished);
         let samples = Arc::make_mut(&mut self.shared.cell.ledger.samples);
         samples.get_mut(sample).into_iter().for_each(|sample| sample.has_overstayed = true);
         let CellAndLink { cell, link } = self.shared.cell_and_link.clone();

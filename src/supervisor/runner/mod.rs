@@ -11,6 +11,7 @@ mod cell_news;
 mod clocks;
 mod deadlines;
 mod deck;
+mod deviations;
 mod gripping;
 mod outputs;
 mod pausing;
@@ -34,7 +35,7 @@ use crate::{
     messages::{CellAndLink, CellState, Entry, Jog, Ledger, Outcome, Progress, Refusal},
     queue::{RunId, WaitClock},
 };
-use std::time::Instant;
+use std::{collections::HashMap, time::Instant};
 
 use phase::PauseAlert;
 use run::Run;
@@ -71,6 +72,8 @@ struct Shared {
     readings: readings::Readings,
     /// Goals given up without a result, with their run and first step.
     abandoned: Vec<(GoalId, RunId, usize)>,
+    /// The deviations that have come to runs after they broke off.
+    deviations_of_unfinished: HashMap<RunId, Vec<String>>,
 }
 
 impl Shared {
@@ -104,6 +107,7 @@ impl Runner {
             goals_made: 0,
             readings: Default::default(),
             abandoned: Vec::new(),
+            deviations_of_unfinished: HashMap::new(),
         };
         Self {
             shared,
@@ -281,6 +285,7 @@ impl Runner {
         let mut result = Ok(());
         self.with_live_run(|run, shared| {
             if answered.is_none_or(|(id, _)| id == run.progress.id) {
+                run.unbroken_since = now;
                 result = run.resume(answered.map(|(_, pause)| pause), by, shared, now);
             }
         });

@@ -9,6 +9,7 @@ use super::{
     turns::Sharing,
 };
 use crate::{
+    deck::Name,
     messages::{
         Activity, Ending, Entry, JobSource, Outcome, Pause, Progress, Refusal, SERVICE_RUNS_ON, StepProgress,
         StepState, run_title,
@@ -23,6 +24,7 @@ use crate::{
     },
 };
 use std::{
+    collections::BTreeSet,
     ops::Range,
     sync::Arc,
     time::{Duration, Instant},
@@ -56,6 +58,9 @@ pub struct Run {
     pub(super) jog: Option<Arc<Task>>,
     /// The call that was sent last.
     pub(super) sent: Option<Call>,
+    pub(super) samples_moved: BTreeSet<Name>,
+    /// When it began, or was last resumed.
+    pub(super) unbroken_since: Instant,
 }
 
 impl Run {
@@ -90,6 +95,7 @@ impl Run {
             jogged: [0.0; 3],
             outputs: Vec::new(),
             decisions: Vec::new(),
+            deviations: Vec::new(),
             picture: None,
             deadlines: Vec::new(),
             can_overlap,
@@ -123,6 +129,8 @@ impl Run {
             grip: GripState::default(),
             jog: None,
             sent: None,
+            samples_moved: BTreeSet::new(),
+            unbroken_since: now,
         };
         let skips = run.progress.plan.continued().and_then(|earlier| earlier.left_out_by(&run.progress.plan));
         let signals = run.progress.plan.target.cell.signals.iter();
@@ -147,6 +155,7 @@ impl Run {
         if run.progress.is_manual() {
             run.record(shared, Entry::Manual { moves_arm: run.progress.moves_arm_by_hand() });
         }
+        run.note_how_it_continues(shared);
         run.inherit_clocks(shared, now);
         run.inherit_deadlines(shared, now);
         run.inherit_outputs_and_decisions(shared);
@@ -364,7 +373,7 @@ impl Run {
                 self.start_clocks_after(step, shared, now);
                 self.start_deadlines_after(step, shared, now);
             }
-            self.note_handlings(self.progress.completed..end, shared);
+            self.note_handlings(self.progress.completed..end, shared, now);
             self.progress.completed =
                 end + self.progress.steps[end..].iter().take_while(|it| it.state == StepState::NotTaken).count();
             self.drop_past_deadlines();

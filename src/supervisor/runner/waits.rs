@@ -46,7 +46,9 @@ impl Run {
     pub(super) fn record_waits(&mut self, shared: &mut Shared, now: Instant) {
         while let Some(first) = self.clocks.running.first_entry().filter(|it| *it.key() < self.progress.completed) {
             let (wait, clock) = first.remove_entry();
-            self.record(shared, Entry::Waited { step: wait + 1, seconds: clock.passed(now).as_secs_f64() });
+            let seconds = clock.passed(now).as_secs_f64();
+            self.record(shared, Entry::Waited { step: wait + 1, seconds });
+            self.note_wait(wait, seconds, shared);
         }
     }
 

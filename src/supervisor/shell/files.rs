@@ -115,6 +115,7 @@ fn read_history(history: &History, query: HistoryQuery) -> Result<Answer, Refusa
         HistoryQuery::Image { run, step } => Answer::Image(Arc::new(history.image(run, step)?)),
         HistoryQuery::Ledger(of) => Answer::Ledger(history.ledger(&of)?),
         HistoryQuery::Report { since, until } => Answer::Report(Arc::new(history.report(since, until)?)),
+        HistoryQuery::Samples { since } => Answer::Samples(Arc::new(history.samples(since)?)),
         HistoryQuery::CheckPages => history.check_pages().map(|()| Answer::Done)?,
     })
 }

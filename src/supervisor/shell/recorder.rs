@@ -162,7 +162,16 @@ fn announce(written: impl IntoIterator<Item = Write>, inputs: &Sender<Input>) {
             write,
             Write::Begin(_)
                 | Write::Chat(_)
-                | Write::Entry(_, Entry::Ended { .. } | Entry::Corrected { .. } | Entry::Notes { .. })
+                | Write::Entry(
+                    _,
+                    Entry::Ended { .. }
+                        | Entry::Corrected { .. }
+                        | Entry::Notes { .. }
+                        | Entry::Deviated { .. }
+                        | Entry::Overstayed { .. }
+                )
+                | Write::Jobs { .. }
+                | Write::SampleMoves(..)
         )
     };
     if written.into_iter().inspect(log).filter(changes_history).count() > 0 {

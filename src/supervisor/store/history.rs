@@ -6,13 +6,13 @@ use super::{
     MIGRATIONS, Recalled, Store, StoreError, behind_path, chats, connect, database_path, find_ledger_copy, jobs,
     recall, recognise, report,
     runs::{read_run, summary},
-    try_lock,
+    samples, try_lock,
 };
 use crate::{
     cell::Cell,
     chat::{ChatId, ChatSummary, StoredChat},
     image::Image,
-    messages::{CellAndLink, JobList, LedgerReport, Refusal, Report, RunRecord, RunSummary},
+    messages::{CellAndLink, JobList, LedgerReport, Refusal, Report, RunRecord, RunSummary, SampleRecord},
     queue::{RunId, Target},
 };
 use std::{
@@ -121,11 +121,19 @@ impl History {
         self.read(|db| recall::ledger_report(db, of))
     }
 
+    fn runs_within(&self, since: Timestamp, until: Timestamp, most: usize) -> Result<Vec<RunId>, Refusal> {
+        let runs = self.read(|db| report::runs_within(db, since, until, most))?;
+        if runs.len() > most { Err(Refusal::TooManyRuns { most }) } else { Ok(runs) }
+    }
+
+    pub fn samples(&self, since: Timestamp) -> Result<Vec<SampleRecord>, Refusal> {
+        let runs = self.runs_within(since, Timestamp::now(), samples::MOST_RUNS)?;
+        let records = self.read(|db| samples::read(db, &runs, since..=Timestamp::MAX))?;
+        Ok(records.into_iter().map(|(_, record)| record).collect())
+    }
+
     pub fn report(&self, since: Timestamp, until: Timestamp) -> Result<Report, Refusal> {
-        let runs = self.read(|db| report::runs_within(db, since, until))?;
-        if runs.len() > report::MOST_RUNS {
-            return Err(Refusal::TooManyRuns { most: report::MOST_RUNS });
-        }
+        let runs = self.runs_within(since, until, report::MOST_RUNS)?;
         let content = self.read(|db| report::read(db, &runs, since, until))?;
         Ok(Report {
             since: since.to_string(),

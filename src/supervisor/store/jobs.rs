@@ -66,7 +66,7 @@ pub(super) fn read(db: &Connection, of: &CellAndLink) -> rusqlite::Result<JobLis
         list.protocols.insert(JobId(id), Arc::new(JobProtocol { queue, origin }));
     }
     let mut latest = db.prepare(
-        "SELECT id, json_quote(outcome), completed, total, not_taken FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1",
+        "SELECT id, json_quote(outcome), completed, total, not_taken, deviations <> '[]' FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1",
     )?;
     let job = |StoredJob { id, protocol, details, is_held, is_alone }| {
         let attempt = latest.query_row([id.0 as i64], attempt).optional()?;
@@ -85,7 +85,7 @@ pub(super) fn hold_waiting(db: &Connection, of: &CellAndLink) -> rusqlite::Resul
 
 fn attempt(row: &Row) -> rusqlite::Result<Attempt> {
     let StepCount { completed, total } = super::runs::count(row)?;
-    Ok(Attempt { run: row.get(0)?, outcome: json(row, 1)?, completed, total })
+    Ok(Attempt { run: row.get(0)?, outcome: json(row, 1)?, completed, total, has_deviated: row.get(5)? })
 }
 
 /// The highest id that a stored job has had, on any cell or link.

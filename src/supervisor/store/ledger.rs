@@ -29,14 +29,19 @@ pub(super) fn add_moves(
     run: Option<RunId>,
     moves: &[SampleMove],
 ) -> rusqlite::Result<()> {
-    let mut insert = db.prepare_cached("INSERT INTO sample_moves VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?;
-    moves.iter().try_for_each(|SampleMove { sample, at, place, is_first }| {
-        insert.execute(params![of.cell, of.link, sample, at, place, is_first, run]).map(drop)
+    let mut insert = db.prepare_cached("INSERT INTO sample_moves VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    moves.iter().try_for_each(|SampleMove { sample, at, place, is_first, planned_seconds }| {
+        insert.execute(params![of.cell, of.link, sample, at, place, is_first, run, planned_seconds]).map(drop)
     })
 }
 
 /// A sample keeps its history under its new name.
 pub(super) fn rename(db: &Connection, of: &CellAndLink, sample: &str, to: &str) -> rusqlite::Result<()> {
+    // A run that has moved the sample is found by that move. Any other is found only by the name.
+    let runs = format!("UPDATE runs SET sample = ?4 WHERE sample = ?3 AND cell = ?1 AND link = ?2
+         AND NOT EXISTS (SELECT 1 FROM sample_moves WHERE run = runs.id)
+         AND unixepoch(started_at, 'subsec') >= (SELECT min(unixepoch(at, 'subsec')) FROM sample_moves WHERE {OF_SAMPLE})");
+    db.execute(&runs, params![of.cell, of.link, sample, to])?;
     db.execute(&format!("UPDATE sample_moves SET sample = ?4 WHERE {OF_SAMPLE}"), params![of.cell, of.link, sample, to])
         .map(drop)
 }
@@ -57,5 +62,6 @@ pub(super) fn read_move(row: &rusqlite::Row) -> rusqlite::Result<SampleMove> {
         at: row.get("at")?,
         place: row.get("place")?,
         is_first: row.get("is_first")?,
+        planned_seconds: row.get("planned_seconds")?,
     })
 }

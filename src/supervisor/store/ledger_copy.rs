@@ -113,6 +113,7 @@ impl LedgerCopy {
             at: Timestamp::from_millisecond(sample.since).unwrap_or_default().to_string(),
             place: sample.whereabouts.in_words(&taken.stations),
             is_first: !own.samples.contains_key(name),
+            planned_seconds: None,
         });
         ledger::add_moves(db, &of, None, &moves.collect::<Vec<_>>())?;
         ledger::write(db, &of, &taken)?;

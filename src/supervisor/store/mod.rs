@@ -14,6 +14,7 @@ mod recall;
 mod replay;
 mod report;
 mod runs;
+mod samples;
 mod writer;
 mod writes;
 
@@ -50,6 +51,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/7_cell_ids.sql")),
     M::up(include_str!("migrations/8_job_of_every_run.sql")),
     M::up(include_str!("migrations/9_branches_and_picture_sizes.sql")),
+    M::up(include_str!("migrations/10_deviations.sql")),
 ];
 
 #[derive(Debug, Clone, thiserror::Error)]

@@ -87,6 +87,7 @@ fn read_unfinished(db: &Connection, row: &Row) -> rusqlite::Result<Unfinished> {
         clocks: clocks_of("wait_counts")?,
         deadline_clocks: clocks_of("deadline_counts")?,
         id: run.id,
+        deviations: run.deviations.clone(),
         title: run.title().to_owned(),
         completed,
         decisions: db.prepare_cached(decisions)?.query_map([run.id], |row| json(row, 0))?.collect::<Result<_, _>>()?,

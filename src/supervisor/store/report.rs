@@ -28,7 +28,12 @@ const LEAST_JUMP_SECONDS: f64 = 30.0;
 ///
 /// The clock may have been set since a run. So a run counts if it is in the span by its recorded times or by the
 /// present clock, and so does every run between two that count.
-pub(super) fn runs_within(db: &Connection, since: Timestamp, until: Timestamp) -> rusqlite::Result<Vec<RunId>> {
+pub(super) fn runs_within(
+    db: &Connection,
+    since: Timestamp,
+    until: Timestamp,
+    most: usize,
+) -> rusqlite::Result<Vec<RunId>> {
     let query = "WITH timed AS (
             SELECT id, unixepoch(started_at, 'subsec') AS began, iif(boot = ?4, (?5 - booted_at) / 1e3, 0) AS jump,
                    iif(outcome IS NULL, 1e18, unixepoch(coalesce(ended_at,
@@ -42,7 +47,7 @@ pub(super) fn runs_within(db: &Connection, since: Timestamp, until: Timestamp) -
     let values = params![
         seconds(since),
         seconds(until),
-        MOST_RUNS as i64 + 1,
+        most as i64 + 1,
         uptime.boot,
         uptime.started_at(),
         future_from(until),
@@ -92,6 +97,9 @@ pub(super) fn read(db: &Connection, runs: &[RunId], since: Timestamp, until: Tim
             cells.entry(of).or_default().events.push(RunEvent { at, words });
         }
     }
+    for (of, record) in super::samples::read(db, runs, since..=until)? {
+        cells.entry(of).or_default().records.push(record);
+    }
     let mut known = db.prepare("SELECT cell, link FROM ledgers UNION SELECT cell, link FROM job_lists")?;
     for of in known.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))? {
         cells.entry(of?).or_default();
@@ -102,7 +110,12 @@ pub(super) fn read(db: &Connection, runs: &[RunId], since: Timestamp, until: Tim
         let is_open = !(cell.doubts.is_empty() && cell.unfinished.is_empty() && cell.waiting.is_empty());
         // Samples that an old rehearsal left on the simulator are of no concern to the next shift.
         let is_real = cell.link != Link::Simulator.name();
-        if !cell.runs.is_empty() || !cell.events.is_empty() || is_open || (is_real && !cell.samples.is_empty()) {
+        if !cell.runs.is_empty()
+            || !cell.records.is_empty()
+            || !cell.events.is_empty()
+            || is_open
+            || (is_real && !cell.samples.is_empty())
+        {
             report.cells.push(CellReport { cell: cells::name(db, &cell.cell)?, ..cell });
         }
     }
@@ -112,9 +125,7 @@ pub(super) fn read(db: &Connection, runs: &[RunId], since: Timestamp, until: Tim
 
 fn event_in_words(entry: Entry) -> Option<((String, String), String)> {
     Some(match entry {
-        Entry::Corrected { cell, link, correction, by } => {
-            ((cell, link), format!("{by} corrected the ledger: {}.", correction.in_words()))
-        }
+        Entry::Corrected { cell, link, correction, by } => ((cell, link), correction.as_made_by(&by)),
         Entry::Settled { cell, link, by, .. } => {
             ((cell, link), format!("{by} looked at the cell, and settled its doubts."))
         }
@@ -151,7 +162,7 @@ fn with_present(db: &Connection, past: CellReport) -> rusqlite::Result<CellRepor
             name: list.name_of(job),
             protocol: protocol.name.clone(),
             is_held: job.is_held,
-            values: GivenValue::all_in(&protocol.of_job(&job.details).to_json()),
+            values: GivenValue::of_job(&list, job),
             notes: notes.collect::<Vec<_>>().join("\n"),
         }
     };

@@ -13,6 +13,9 @@ use crate::{
     queue::{RunId, StepCount},
 };
 
+/// Every list of runs reads these. The journal has any further ones.
+const MOST_DEVIATIONS: i64 = 100;
+
 /// The steps of the branches that a run did not take.
 pub(super) fn not_taken(row: &Row) -> rusqlite::Result<Vec<Range<usize>>> {
     json(row, row.as_ref().column_index("not_taken")?)
@@ -49,6 +52,7 @@ pub(super) fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
         sample: row.get("sample")?,
         job: row.get::<_, Option<i64>>("job")?.map(|id| JobId(id as u64)),
         source: row.get("source")?,
+        deviations: json(row, row.as_ref().column_index("deviations")?)?,
     })
 }
 
@@ -90,6 +94,10 @@ pub(super) fn append(db: &Connection, run: Option<RunId>, entry: &Entry, at: Tim
             "UPDATE runs SET outcome = ?, error = ?, ended_at = ? WHERE id = ?",
             params![outcome.name(), error, at.to_string(), run],
         )?,
+        Entry::Deviated { what } => {
+            let add = "UPDATE runs SET deviations = json_insert(deviations, '$[#]', ?) WHERE id = ? AND json_array_length(deviations) < ?";
+            db.execute(add, params![what, run, MOST_DEVIATIONS])?
+        }
         Entry::Notes { text, .. } => db.execute("UPDATE runs SET notes = ? WHERE id = ?", params![text, run])?,
         Entry::Corrected { cell, link, correction: Correction::Rename { sample, to }, .. } => {
             return ledger::rename(db, &CellAndLink { cell: cell.clone(), link: link.clone() }, sample, to);

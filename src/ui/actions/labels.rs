@@ -78,6 +78,7 @@ impl Action {
             OpenSheet => "Jobs from a sheet…",
             SwitchToJobs if view.jobs_are_shown() => "Show the queue",
             SwitchToJobs => "Show the jobs",
+            ShowSamples => "Show the samples",
             DeclareTool => "Tool changed by hand…",
             Settle => "Settle the doubt…",
             Share => "Share this cell…",

@@ -72,6 +72,7 @@ pub enum Action {
     AddAsJob,
     OpenSheet,
     SwitchToJobs,
+    ShowSamples,
     DeclareTool,
     Settle,
     Share,
@@ -111,7 +112,7 @@ const MENUS: &[(&str, &[Action])] = &[
     ("Select", &[SelectAll, SelectPrevious, SelectNext, ExtendUp, ExtendDown]),
     ("Run", &[GoTo(FocusTarget::Approval), RunSelection, RunFromHere, RunAll, Manual, DeclareTool, Settle, Rehearse]),
     ("Recover", &[GoOn(RecoveryOption::Continue), GoOn(RecoveryOption::Skip), GoOn(RecoveryOption::GiveUp)]),
-    ("Jobs", &[AddAsJob, OpenSheet, SwitchToJobs]),
+    ("Jobs", &[AddAsJob, OpenSheet, SwitchToJobs, ShowSamples]),
     ("Poses", &[NewPose, ImportPoses]),
     ("Server", &[Share, Connect, GivePermit]),
     (
@@ -166,7 +167,9 @@ impl Action {
             Connect => true,
             GivePermit => view.may_command() && (view.me.is_remote || view.server.is_some()),
             // A key must not edit rows that are hidden.
-            _ if (view.jobs_are_shown() || matches!(view.layout, Layout::Chat | Layout::Cell))
+            _ if (view.jobs_are_shown()
+                || view.shows_samples
+                || matches!(view.layout, Layout::Chat | Layout::Cell))
                 && self.acts_on_rows() =>
             {
                 false
@@ -175,7 +178,7 @@ impl Action {
             NewProject | AddFromGraph => !view.me.is_remote && !state.is_at_work(),
             ReloadSettings => !state.is_at_work(),
             NewChat | Settings | Quit | Palette | Show(_) | GoTo(_) | SwitchTheme => true,
-            Report | ShowDeck | SwitchSound | Manual | Lay(_) => true,
+            Report | ShowSamples | ShowDeck | SwitchSound | Manual | Lay(_) => true,
             GoOn(way) => {
                 !state.is_at_work() && state.plan.target.unfinished.last().is_some_and(|run| way.fits(run, view))
             }
@@ -279,7 +282,13 @@ impl Action {
             RunAll => view.send(Command::SetScope(Scope::default())),
             AddAsJob => view.add_draft_as_job(),
             OpenSheet => view.ask_for_path(PathPurpose::OpenSheet),
-            SwitchToJobs => view.shows_jobs = !view.jobs_are_shown(),
+            SwitchToJobs => (view.shows_jobs, view.shows_samples) = (!view.jobs_are_shown(), false),
+            ShowSamples => {
+                view.shows_samples = true;
+                if view.layout.hides_queue() {
+                    view.layout = Layout::AllPanels;
+                }
+            }
             DeclareTool => view.dialog = Some(Dialog::DeclareTool { tool: None }),
             Settle => view.dialog = Some(Dialog::Settle(Default::default())),
             NewPose => view.dialog = Some(Dialog::pose(None, view)),

@@ -16,7 +16,9 @@ mod permit;
 mod place;
 mod pose;
 mod record;
+mod remove_jobs;
 mod report;
+mod sample;
 mod settings;
 mod settle;
 mod share;
@@ -43,7 +45,7 @@ use super::{
 use crate::{
     cell::Station,
     deck::{Name, Place},
-    messages::{Command, JobId, SavedQueue},
+    messages::{Command, JobId, SampleRecord, SavedQueue},
     queue::{Plan, RunId},
 };
 
@@ -67,6 +69,8 @@ pub enum Dialog {
     Place(Box<place::PlaceDialog>),
     Pose(pose::PoseDialog),
     Report(report::ReportDialog),
+    RemoveJobs(remove_jobs::RemoveJobsDialog),
+    Sample(Box<sample::SampleDialog>),
     RenameQueue { queue: SavedQueue, stem: String },
     Replace(Option<FollowUp>),
     Quit { is_agreed: bool },
@@ -139,6 +143,14 @@ impl Dialog {
         Self::Job(Box::new(job::JobDialog::new(job)))
     }
 
+    pub fn remove_jobs(jobs: Vec<JobId>, name: String) -> Self {
+        Self::RemoveJobs(remove_jobs::RemoveJobsDialog { jobs, name, why: String::new() })
+    }
+
+    pub fn sample(sample: SampleRecord) -> Self {
+        Self::Sample(Box::new(sample::SampleDialog { sample, picture: Default::default() }))
+    }
+
     pub fn record(run: RunId) -> Self {
         Self::Record(Box::new(record::RecordDialog::new(run)))
     }
@@ -182,6 +194,8 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
         Dialog::Path(path) => (path.title().into(), 560.0),
         Dialog::Place(place) => (place.title(view), 480.0),
         Dialog::Report(_) => ("Hand-over report".into(), 480.0),
+        Dialog::RemoveJobs(dialog) => (format!("Remove {}?", dialog.name), 480.0),
+        Dialog::Sample(dialog) => (crate::text::capped(dialog.sample.id.clone(), 80), 720.0),
         Dialog::Connect(_) => ("Connect to a server".into(), 520.0),
         Dialog::FromGraph(dialog) => (dialog.title(), 600.0),
         Dialog::NewProject(_) => ("Set up a cell".into(), 600.0),
@@ -232,6 +246,8 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
                     Dialog::Path(path) => path.show(ui, view),
                     Dialog::Place(place) => place.show(ui, view),
                     Dialog::Report(report) => report.show(ui, view),
+                    Dialog::RemoveJobs(dialog) => dialog.show(ui, view),
+                    Dialog::Sample(dialog) => dialog.show(ui, view),
                     Dialog::Quit { is_agreed } => quit(ui, view, is_agreed),
                     Dialog::Record(record) => record.show(ui, view),
                     Dialog::Settings(settings) => settings.show(ui, view),

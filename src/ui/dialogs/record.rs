@@ -68,7 +68,7 @@ impl RecordDialog {
         };
         let summary = &record.summary;
         ui.horizontal(|ui| {
-            let (icon, colour) = outcome_look(&summary.outcome, colours);
+            let (icon, colour) = outcome_look(summary.standing(), colours);
             glyph(ui, icon, colour);
             ui.label(strong(
                 ui,
@@ -76,7 +76,7 @@ impl RecordDialog {
                     "{} of {} completed, {}",
                     summary.completed,
                     text::count(summary.total, "step"),
-                    summary.outcome
+                    summary.standing()
                 ),
             ));
             muted(ui, text::local_time(&summary.started_at));

@@ -54,7 +54,7 @@ impl HistoryList {
         }
         ui.spacing_mut().item_spacing.y = 2.0;
         for run in runs {
-            let RunSummary { id, outcome, completed, total, link, .. } = run;
+            let (RunSummary { id, completed, total, link, .. }, outcome) = (run, run.standing());
             let detail = format!("{outcome} {completed}/{total} · {} · {link}", text::local_time(&run.started_at));
             if list_item(ui, outcome_look(outcome, palette(ui)), &format!("Run {id} · {}", run.title()), &detail)
                 .clicked()

@@ -63,19 +63,20 @@ pub fn header(ui: &mut Ui, view: &mut View) {
     let more = ui.add(Button::icon_only(icon::MORE, "Actions on all jobs"));
     eframe::egui::Popup::menu(&more).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 4.0);
-        let ids =
-            |is_wanted: fn(&Job) -> bool| list.jobs.iter().filter(|job| is_wanted(job)).map(|job| job.id).collect();
+        let ids = |is_wanted: fn(&Job) -> bool| -> Vec<JobId> {
+            list.jobs.iter().filter(|job| is_wanted(job)).map(|job| job.id).collect()
+        };
         if ui.button("Withdraw every approval").clicked() {
             view.edit_jobs(JobEdit::Withdraw(ids(|job| job.is_approved)));
         }
         if ui.button("Clear the jobs that have ended").clicked() {
             view.edit_jobs(JobEdit::Remove(ids(|job| !job.is_waiting() && !job.is_running())));
         }
-        ui.menu_button("Remove every waiting job", |ui| {
-            if ui.button("Remove them. This cannot be undone").clicked() {
-                view.edit_jobs(JobEdit::Remove(ids(Job::is_waiting)));
-            }
-        });
+        if ui.button("Remove every waiting job…").clicked() {
+            let jobs: Vec<_> = ids(Job::is_waiting);
+            let name = text::count(jobs.len(), "job");
+            view.dialog = Some(Dialog::remove_jobs(jobs, name));
+        }
     });
     let ended = list.jobs.iter().filter(|job| !job.is_waiting() && !job.is_running()).count();
     let facts = [Some(format!("{ended} of {} ended", list.jobs.len())), Schedule::of(view).end_in_words()];

@@ -36,7 +36,7 @@ pub fn show(ui: &mut Ui, view: &mut View, index: usize, ends: Option<f64>, rect:
     let (list, job) = (&state.jobs, &state.jobs.jobs[index]);
     let (name, protocol) = (list.name_of(job), &list.protocol_of(job).queue);
     let response = ui.interact(rect, ui.scope_id().with(job.id), Sense::click_and_drag());
-    response.widget_info(|| WidgetInfo::labeled(Role::ListItem, true, format!("{name}: {}", job.state())));
+    response.widget_info(|| WidgetInfo::labeled(Role::ListItem, true, format!("{name}: {}", job.standing())));
     let painter = ui.painter().clone();
     if job.is_running() || response.hovered() {
         painter.rect_filled(rect, 0, if job.is_running() { colours.tint(colours.info) } else { colours.bar });
@@ -72,7 +72,7 @@ pub fn show(ui: &mut Ui, view: &mut View, index: usize, ends: Option<f64>, rect:
     line(pos2(left, lower), &[(remark, theme::regular(SMALL), ink)]);
 
     let (right, (icon, ink)) = (rect.right() - 46.0, look(job, colours));
-    let status = painter.text(pos2(right, upper), Align2::RIGHT_CENTER, job.state(), theme::regular(SMALL), ink);
+    let status = painter.text(pos2(right, upper), Align2::RIGHT_CENTER, job.standing(), theme::regular(SMALL), ink);
     painter.text(status.left_center() - vec2(5.0, 0.0), Align2::RIGHT_CENTER, icon, theme::icons(BODY + 1.0), ink);
     let when = ends
         .map(|seconds| format!("ends ~{}", text::clock_in(seconds)))
@@ -106,7 +106,7 @@ fn live_run_of<'a>(state: &'a Snapshot, job: &Job) -> Option<&'a Progress> {
 
 fn look(job: &Job, colours: &Palette) -> (&'static str, Color32) {
     match &job.check {
-        _ if !job.is_waiting() => outcome_look(job.state(), colours),
+        _ if !job.is_waiting() => outcome_look(job.standing(), colours),
         _ if job.is_held => (icon::PAUSE, colours.muted),
         Some(check) if check.digest.is_none() => (icon::WARNING, colours.error),
         _ if job.is_approved => (icon::CHECK, colours.good),
@@ -174,7 +174,13 @@ fn menu(ui: &mut Ui, view: &mut View, index: usize) {
         edits.push((if job.is_held { "Release" } else { "Hold" }, JobEdit::Hold(job.id, !job.is_held)));
         edits.extend(job.is_approved.then(|| ("Withdraw its approval", JobEdit::Withdraw(vec![job.id]))));
     }
-    edits.extend((!job.is_running()).then(|| ("Remove", JobEdit::Remove(vec![job.id]))));
+    if job.is_waiting() && job.rest.is_none() {
+        if ui.button("Remove…").clicked() {
+            view.dialog = Some(Dialog::remove_jobs(vec![job.id], list.name_of(job)));
+        }
+    } else if !job.is_running() {
+        edits.push(("Remove", JobEdit::Remove(vec![job.id])));
+    }
     if ui.button("Add a copy to the end").clicked() {
         // The notes describe a row of a sheet, and a copy is as likely to be for another sample.
         let (protocol, jobs) =

@@ -20,7 +20,7 @@ impl Schedule {
     pub fn of(view: &View) -> Self {
         let (state, list, now) = (&*view.state, &view.state.jobs, Instant::now());
         let overlapped = view.forecast.shown.iter().flat_map(|it| {
-            it.jobs.iter().zip(&it.timeline.ends).map(|(job, end)| (*job, it.from_now(*end, state).max(0.0)))
+            it.jobs.iter().zip(&it.timeline.ends).map(|(job, end)| (*job, it.seconds_until(*end, state).max(0.0)))
         });
         let overlapped: foldhash::HashMap<_, _> = overlapped.collect();
         let speed = state.run.as_ref().map_or(1.0, |run| run.clock_speed);

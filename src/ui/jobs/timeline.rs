@@ -34,13 +34,16 @@ pub struct Forecast {
     pub made: Instant,
 }
 
+/// The list's address, how far each live run has come, and the age of the run in front.
+type ForecastKey = (usize, Vec<(RunId, usize)>, u64);
+
 /// The forecast of the list. The last one stays on screen while the next is being worked out.
 #[derive(Default)]
 pub struct ListForecast {
     pub shown: Option<Arc<Forecast>>,
-    next: Computed<(usize, Vec<(RunId, usize)>, u64), Arc<Forecast>>,
+    next: Computed<ForecastKey, Arc<Forecast>>,
     is_working: bool,
-    key: (usize, Vec<(RunId, usize)>, u64),
+    key: ForecastKey,
 }
 
 impl Forecast {
@@ -50,7 +53,7 @@ impl Forecast {
     }
 
     /// In how many real seconds this time of the timeline comes. A list at rest is taken to start now.
-    pub fn from_now(&self, seconds: f64, state: &Snapshot) -> f64 {
+    pub fn seconds_until(&self, seconds: f64, state: &Snapshot) -> f64 {
         let speed = state.run.as_ref().map_or(1.0, |run| run.clock_speed);
         seconds / speed - if state.is_at_work() { self.made.elapsed().as_secs_f64() } else { 0.0 }
     }
@@ -137,7 +140,7 @@ impl Chart<'_> {
     }
 
     fn by_the_clock(&self, seconds: f64) -> String {
-        text::clock_in(self.forecast.from_now(seconds, self.state).max(0.0))
+        text::clock_in(self.forecast.seconds_until(seconds, self.state).max(0.0))
     }
 
     fn clock(&self, ui: &Ui) {

@@ -84,5 +84,5 @@ impl Timeline {
 }
 
 pub fn is_if(plan: &Plan, step: usize) -> bool {
-    matches!(plan.steps[step].task.step.runs(), Runs::AsTest(Test::OfIf(_)))
+    matches!(plan.steps[step].task.step.runs(), Runs::AsTest(Test::If(_)))
 }

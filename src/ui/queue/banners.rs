@@ -1,11 +1,13 @@
 //! The banners above the rows report problems, how runs ended, what the agent changed, and which part of the queue is
 //! chosen to run.
 
+use std::time::Duration;
+
 use eframe::egui::{Color32, Ui};
 
 use super::{parameters, recovery};
 use crate::{
-    messages::{AgentChange, Command, LOST_TRACK},
+    messages::{AgentChange, Command, JobEdit, LOST_TRACK},
     queue::{Plan, Scope},
     steps::Severity,
     text,
@@ -15,7 +17,7 @@ use crate::{
             icon,
             theme::{GUTTER, palette},
         },
-        view::View,
+        view::{RemovedJobs, View},
         widgets::{self, Button, padded, small},
     },
 };
@@ -46,7 +48,11 @@ pub fn of_cell(ui: &mut Ui, view: &mut View) {
 pub fn show(ui: &mut Ui, view: &mut View) {
     let (state, colours) = (view.state.clone(), palette(ui));
     of_cell(ui, view);
+    if view.shows_samples {
+        return;
+    }
     recovery::show(ui, view);
+    undo_removal(ui, view);
     if view.jobs_are_shown() {
         return;
     }
@@ -81,6 +87,21 @@ pub fn show(ui: &mut Ui, view: &mut View) {
         if banner(ui, icon::WARNING, colour, &finding.message, fix) {
             finding.fix.iter().for_each(|(_, edit)| view.edit(edit.clone()));
         }
+    }
+}
+
+/// The banner goes after a while, since it needs no answer.
+fn undo_removal(ui: &mut Ui, view: &mut View) {
+    const SHOWN_FOR: Duration = Duration::from_secs(30);
+    let Some(RemovedJobs { name, ids, at }) = view.removed_jobs.take().filter(|it| it.at.elapsed() < SHOWN_FOR) else {
+        return;
+    };
+    ui.ctx().request_repaint_after(SHOWN_FOR.saturating_sub(at.elapsed()));
+    let undo = Button::new("Undo the removal").enabled(view.may_command());
+    if banner(ui, icon::INFO, palette(ui).info, &format!("You removed {name}."), Some(undo)) {
+        view.send(Command::EditJobs(JobEdit::Restore(ids)));
+    } else {
+        view.removed_jobs = Some(RemovedJobs { name, ids, at });
     }
 }
 

@@ -41,7 +41,7 @@ pub fn items_of_row(plan: &Plan, row: usize, is_unfolded: bool) -> Vec<Item> {
         if !is_own_test(&step) {
             items.push(Item::Line(Line { row, step: Some(step), count: steps.len(), is_unfolded }, differences));
         }
-        if let (Runs::AsTest(Test::OfIf(_)), Some(fork)) = (planned.task.step.runs(), &planned.fork) {
+        if let (Runs::AsTest(Test::If(_)), Some(fork)) = (planned.task.step.runs(), &planned.fork) {
             items.push(Item::Branch { test: step, holds: true });
             later.push((fork.steps(step, false).start, Item::Branch { test: step, holds: false }));
         }

@@ -24,6 +24,7 @@ use super::{
     actions::Action,
     background::Fetched,
     jobs,
+    samples::SamplesPanel,
     style::{
         icon,
         theme::{GUTTER, palette},
@@ -42,22 +43,29 @@ use crate::{
 pub struct QueuePanel {
     list: list::RowList,
     jobs: jobs::JobsPanel,
+    samples: SamplesPanel,
     library: Fetched<u64, Vec<SavedQueue>>,
 }
 
 impl QueuePanel {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
         widgets::header(ui, "queue header", |ui| header(ui, view));
-        if !view.jobs_are_shown() && !view.state.plan.queue.rows.is_empty() {
+        if !view.jobs_are_shown() && !view.shows_samples && !view.state.plan.queue.rows.is_empty() {
             let line = Panel::top("queue summary").exact_size(34.0).frame(widgets::padded(GUTTER, 0));
             line.show(ui, |ui| summary(ui, view));
         }
-        footer::show(ui, view);
+        // Nothing can be approved while the samples hide its steps.
+        if !view.shows_samples || view.state.live_run().is_some() {
+            footer::show(ui, view);
+        }
         CentralPanel::no_frame().show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             // On a small screen the banners can fill the pane, and none may be out of reach.
             let banners = ScrollArea::vertical().id_salt("banners").max_height(ui.available_height() - 24.0);
             banners.min_scrolled_height(0.0).auto_shrink([false, true]).show(ui, |ui| banners::show(ui, view));
+            if view.shows_samples {
+                return self.samples.show(ui, view);
+            }
             if view.jobs_are_shown() {
                 return self.jobs.show(ui, view);
             }
@@ -92,15 +100,26 @@ impl QueuePanel {
     }
 }
 
+fn tabs(ui: &mut Ui, view: &mut View) {
+    ui.spacing_mut().item_spacing.x = 2.0;
+    for (label, is_jobs) in [("Queue", false), ("Jobs", true)] {
+        let is_open = !view.shows_samples && view.jobs_are_shown() == is_jobs;
+        if (!is_jobs || view.has_jobs()) && widgets::tab(ui, label, is_open).clicked() {
+            (view.shows_jobs, view.shows_samples) = (is_jobs, false);
+        }
+    }
+    view.shows_samples |= widgets::tab(ui, "Samples", view.shows_samples).clicked();
+    ui.add_space(6.0);
+}
+
 fn header(ui: &mut Ui, view: &mut View) {
     let plan = view.state.plan.clone();
     let name = view.queue_name().filter(|_| !plan.queue.rows.is_empty()).map(|name| text::capped(name, 120));
-    if view.has_jobs() {
-        ui.spacing_mut().item_spacing.x = 2.0;
-        let [queue, jobs] =
-            [("Queue", false), ("Jobs", true)].map(|(label, jobs)| widgets::tab(ui, label, view.shows_jobs == jobs));
-        view.shows_jobs = jobs.clicked() || (view.shows_jobs && !queue.clicked());
-        ui.add_space(6.0);
+    if view.has_jobs() || view.shows_samples {
+        tabs(ui, view);
+    }
+    if view.shows_samples {
+        return;
     }
     from_right(ui, |ui| {
         if view.jobs_are_shown() {

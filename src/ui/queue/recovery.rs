@@ -7,7 +7,7 @@ use eframe::egui::{Color32, Label, Ui};
 
 use super::unfinished_run_buttons;
 use crate::{
-    messages::{Command, Ending, HistoryQuery, Outcome, Progress, RunRecord, StepState},
+    messages::{Command, Ending, HistoryQuery, Outcome, Progress, RunRecord, StepState, standing},
     queue::{Unfinished, describe_step},
     text,
     timeline::samples_at_risk,
@@ -30,10 +30,12 @@ const MOST_UNFINISHED_SHOWN: usize = 2;
 
 pub fn outcome_look(outcome: &str, colours: &Palette) -> (&'static str, Color32) {
     match outcome {
-        "succeeded" => (icon::DONE, colours.good),
+        "succeeded" | "done" => (icon::DONE, colours.good),
+        "deviated" => (icon::WARNING, colours.warning),
+        "not_run" => (icon::PAUSE, colours.muted),
         "failed" => (icon::FAILED, colours.error),
         "stopped" | "skipped" => (icon::STOPPED, colours.warning),
-        "running" => (icon::PLAY, colours.info),
+        "running" | "under_way" => (icon::PLAY, colours.info),
         _ => (icon::QUESTION, colours.warning),
     }
 }
@@ -117,12 +119,12 @@ fn unfinished_run(ui: &mut Ui, view: &mut View, run: &Unfinished) {
 
 fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
     let colours = palette(ui);
-    let (icon, colour) = outcome_look(ending.outcome.name(), colours);
+    let (icon, colour) = outcome_look(standing(ending.outcome.name(), !run.deviations.is_empty()), colours);
     strip(ui, colour, 8, |ui| {
         ui.horizontal(|ui| {
             ui.set_min_height(CONTROL_HEIGHT);
             glyph(ui, icon, colour);
-            ui.label(strong(ui, ending.outcome.title()));
+            ui.label(strong(ui, run.title_of(ending.outcome)));
             if let Some(job) = view.state.jobs.get(run.job).filter(|_| run.is_of_list) {
                 ui.label(small(text::capped(view.state.jobs.name_of(job), 40), colours.text));
             }
@@ -144,6 +146,8 @@ fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
                 what_went_wrong(ui, view, run, ending);
             }
             recovery_options(ui, view, run, ending);
+        } else if !run.deviations.is_empty() {
+            ui.label(small(text::capped(run.deviations.join(" "), 400), colours.text));
         } else if run.stopping {
             muted(ui, "Stop came too late: the cell finished the last step.");
         }

@@ -33,7 +33,16 @@ impl Headline {
                 Outcome::Succeeded | Outcome::Skipped if run.is_of_list => {
                     let has_halted = state.jobs.halt.is_some();
                     let title = if has_halted { "The jobs have halted" } else { "The jobs have ended" };
-                    (title.into(), state.jobs.tally(), Some(if has_halted { colours.warning } else { colours.good }))
+                    let is_amber = has_halted
+                        || state
+                            .jobs
+                            .jobs
+                            .iter()
+                            .any(|job| !job.is_waiting() && job.standing() != Outcome::Succeeded.name());
+                    (title.into(), state.jobs.tally(), Some(if is_amber { colours.warning } else { colours.good }))
+                }
+                Outcome::Succeeded if let Some(deviation) = run.deviations.last() => {
+                    (run.title_of(ending.outcome).into(), deviation.clone(), Some(colours.warning))
                 }
                 Outcome::Succeeded => (ending.outcome.title().into(), subject, Some(colours.good)),
                 outcome => {
@@ -58,6 +67,7 @@ impl Headline {
             (_, Activity::Asking) => {
                 ("Waiting for you".into(), run.question().unwrap_or_default().into(), Some(colours.warning))
             }
+            _ if let Some(phase) = phase(run) => (subject, phase, None),
             (_, Activity::Waiting { until }) => {
                 let left = text::duration(until.saturating_duration_since(Instant::now()).as_secs_f64().ceil());
                 (subject, format!("{} · {left} left", place_of_sample(state, run).unwrap_or("Waiting".into())), None)
@@ -76,6 +86,15 @@ impl Headline {
             None => Self { title, detail: text::capped(detail, 300), colour },
         }
     }
+}
+
+/// The phase that is under way, with the time that is left of it.
+fn phase(run: &Progress) -> Option<String> {
+    let name = text::capitalised(&run.plan.phase_of(run.completed)?.replace('_', " "));
+    let later = run.plan.seconds_left_in_phase(run.completed, run.next_to_begin()) / run.clock_speed;
+    let left = run.seconds_to_stopping_point(Instant::now()) + later;
+    let is_open_ended = matches!(run.activity, Activity::AwaitingSignal { .. });
+    Some(if is_open_ended { name } else { format!("{name} · about {} left", text::duration(left.ceil())) })
 }
 
 /// What is being worked on, and how far that is through the whole.

@@ -18,7 +18,7 @@ type Look = (&'static str, Color32);
 
 fn job_look(job: &Job, colours: &Palette) -> Look {
     match job.attempt {
-        Some(_) => outcome_look(job.state(), colours),
+        Some(_) => outcome_look(job.standing(), colours),
         None if job.is_approved && !job.is_held => ("", colours.faint),
         None => ("", colours.control),
     }

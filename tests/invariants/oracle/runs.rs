@@ -461,8 +461,7 @@ impl Oracle {
             let last_grip = run
                 .way(0..completed)
                 .map(|step| &run.steps[step])
-                .filter(|step| step.is("pick_sample") || step.is("place_sample"))
-                .next_back();
+                .rfind(|step| step.is("pick_sample") || step.is("place_sample"));
             self.require(
                 !last_grip.is_some_and(|step| step.is("pick_sample")),
                 "a job is skipped only with nothing held",

@@ -22,7 +22,7 @@ pub struct OpenFork {
 
 impl Expander<'_> {
     pub(super) fn branches(&mut self, task: &Arc<Task>, step: &If) -> Result<(), TooManySteps> {
-        let mut open = self.begin_fork(Test::OfIf(step.test.clone()), Decider::Value)?;
+        let mut open = self.begin_fork(Test::If(step.test.clone()), Decider::Value)?;
         self.spend(0, task.json.get().len())?;
         self.finish_steps(open.test, task)?;
         let outer = self.within.clone();
@@ -62,7 +62,7 @@ impl Expander<'_> {
 
     /// Adds the test after a round. The later rounds are its second branch. `written` counts the repeat's own steps.
     pub(super) fn exit_of_repeat(&mut self, test: CheckValue, written: usize) -> Result<OpenFork, TooManySteps> {
-        let mut open = self.begin_fork(Test::OfRepeat(test), Decider::Value)?;
+        let mut open = self.begin_fork(Test::Repeat(test), Decider::Value)?;
         self.path.push(written);
         self.finish_steps(open.test, &self.steps[open.test].task.clone())?;
         self.path.pop();
@@ -76,7 +76,7 @@ impl Expander<'_> {
         for (index, spot) in spots.iter().enumerate() {
             let place = spot.place.as_ref().map(|place| place.label(&self.cell.stations)).unwrap_or_default();
             let decider = spot.put_in.filter(|_| index + 1 < spots.len()).map(Decider::Branch);
-            let open = decider.map(|decider| self.begin_fork(Test::OfPlace(place), decider)).transpose()?;
+            let open = decider.map(|decider| self.begin_fork(Test::Place(place), decider)).transpose()?;
             self.errands.prediction().assume(spot);
             let first = self.steps.len();
             self.add_parts_of_errand(raw, task, Errand::Carry { from: Some(from), to: None });
