@@ -1,5 +1,8 @@
 //! Stations across DDS, against nodes that keep their own truth of where each sample is.
 
+use std::ops::Range;
+
+use cellpilot::internals::History;
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -166,6 +169,14 @@ fn the_vial_cell_keeps_both_shaker_places_busy_and_survives_a_kill() {
         assert_eq!(truth[format!("rack {place}")], format!("rack {place}"));
         assert_has(&ledger, &[&format!("V-{place}, at rack {place}")]);
     }
-    let beside_another = shakes.iter().filter(|shake| shake["occupied"] == 2).count();
-    assert!(shakes.len() == 24 && beside_another >= 12, "{shakes:?}");
+    assert!(shakes.len() == 24 && shakes.iter().any(|shake| shake["occupied"] == 2), "{shakes:?}");
+    // On a busy computer a shake may be over before the arm brings the next vial, so the places are counted instead.
+    let history = History::open(&sandbox.home()).unwrap().samples(jiff::Timestamp::UNIX_EPOCH).unwrap();
+    let stays = history.iter().flat_map(|vial| &vial.stays).filter(|stay| stay.station == "shaker").map(|stay| {
+        let since = stay.since.parse::<jiff::Timestamp>().unwrap().as_duration().as_secs_f64();
+        since..since + stay.seconds
+    });
+    let stays = Vec::from_iter(stays);
+    let is_shared = |own: &&Range<f64>| stays.iter().any(|it| it != *own && it.start < own.end && own.start < it.end);
+    assert!(stays.len() == 24 && stays.iter().filter(is_shared).count() >= 18, "{stays:?}");
 }

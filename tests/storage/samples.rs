@@ -171,7 +171,7 @@ fn a_step_knows_its_phase_and_the_time_that_is_left_of_it() {
 #[test]
 fn a_reference_keeps_its_own_mass_and_a_tare_is_nobodys() {
     let sandbox = vials_as_shipped();
-    let weigh = |vial: &str| vec![transfer(vial, "balance"), step("weigh"), transfer("", vial)];
+    let weigh = |vial: &str| vec![transfer(vial, "balance"), step("weigh"), transfer("balance", vial)];
     let sheet = sandbox.write("one.csv", "sample,vial\nX1,A1\n");
     let tasks = [weigh("$vial"), weigh("rack C8")].concat();
     let protocol = json!({"parameters": {"vial": {"type": "place", "station": "rack"}}, "tasks": tasks});
