@@ -19,6 +19,14 @@ fn anneal() -> Queue {
     tag_protocol(&[pick_tag(), place(30), wait(40.0), confirm("Done?"), pick(30), put_back("$tag")])
 }
 
+/// Its hotplate allows a wait that is long enough for a slow computer to act in.
+fn patient_rig() -> Rig {
+    let sandbox = Sandbox::new();
+    let patient =
+        |setup: &mut Setup| std::sync::Arc::make_mut(&mut setup.target.cell).stations[1].longest_stay_seconds = None;
+    Rig::from(changed(config(&sandbox, 1000.0), patient), sandbox)
+}
+
 fn longer_than_is_tolerated() {
     std::thread::sleep(Duration::from_millis(5500));
 }
@@ -80,8 +88,8 @@ fn a_night_names_exactly_the_samples_that_did_not_get_what_was_approved() {
 
 #[test]
 fn a_stay_that_a_break_has_lengthened_is_a_deviation_and_so_is_a_correction() {
-    let rig = Rig::new(Sandbox::new());
-    rig.add_jobs(&tag_protocol(&[pick_tag(), place(30), wait(850.0), pick(30), put_back("$tag")]), &[1]);
+    let rig = patient_rig();
+    rig.add_jobs(&tag_protocol(&[pick_tag(), place(30), wait(4000.0), pick(30), put_back("$tag")]), &[1]);
     rig.approve_jobs();
     rig.send(Command::RunJobs);
     rig.until("it anneals", |state| state.live_run().is_some_and(|run| run.completed == 2));
@@ -198,8 +206,8 @@ fn an_overstay_counts_while_cellpilot_is_closed_and_a_new_name_keeps_it() {
 
 #[test]
 fn a_pause_after_a_wait_has_ended_still_lengthens_the_stay() {
-    let rig = Rig::new(Sandbox::new());
-    rig.load("epick", &[pick(1), place(30), wait(1.0), go("home"), wait(850.0), go("rack_scan"), pick(30)]);
+    let rig = patient_rig();
+    rig.load("epick", &[pick(1), place(30), wait(1.0), go("home"), wait(4000.0), go("rack_scan"), pick(30)]);
     rig.start();
     rig.until("it waits", |state| state.live_run().is_some_and(|run| run.completed == 4));
     rig.send(Command::Pause);
