@@ -11,8 +11,14 @@ use std::{hint::black_box, path::PathBuf, sync::Arc, time::Instant};
 
 use cellpilot::internals::*;
 use eframe::{App, egui};
+use egui_kittest::kittest::Queryable;
 use serde_json::json;
-use support::{model_server::*, operator::Dropped, rig::config, *};
+use support::{
+    model_server::*,
+    operator::{Dropped, Operator},
+    rig::{Rig, config},
+    *,
+};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -39,6 +45,11 @@ fn main() {
     println!("1000 proposed steps shown: {:.1} ms", proposal_ms(1000));
     let [at_rest, while_checking] = [0, 5].map(stop_ms);
     println!("Stop answered: at rest {at_rest:.2} ms, just after five edits to 100000 steps {while_checking:.2} ms");
+    let [first, whole] = samples_ms();
+    println!(
+        "The Samples tab with 100000 samples stored: first rows {first:.0} ms, the 300 or so of the last day {whole:.0} ms"
+    );
+    println!("Recording six joints at 30 Hz and four signals at 10 Hz: {:.3}% of a core", recording_share() * 100.0);
     for (runs, messages) in [(200, 40), (10_000, 2000)] {
         let sandbox = Sandbox::new();
         load::store_runs(&sandbox, runs);
@@ -96,6 +107,55 @@ fn median_ms(runs: usize, mut work: impl FnMut()) -> f64 {
         start.elapsed().as_secs_f64() * 1e3
     };
     load::median((0..runs).map(time))
+}
+
+/// From the click on the Samples tab to the end of the first frame with rows, and of the first with all of the last day.
+fn samples_ms() -> [f64; 2] {
+    let rig = Rig::new(Sandbox::new());
+    let protocol = tag_protocol(&[pick_tag(), place(30), wait(5.0), pick(30), put_back("$tag")]);
+    rig.add_jobs(&protocol, &[1]);
+    rig.run_jobs();
+    let Rig { host, sandbox, .. } = rig;
+    host.close();
+    load::copy_first_run(&sandbox, 100_000, 300);
+    let mut operator = Operator::at(config(&sandbox, 1.0), sandbox, &[]);
+    operator.state();
+    operator.harness.run_steps(5);
+    operator.harness.get_by_label("Samples").click();
+    let start = Instant::now();
+    [": done", " samples: "].map(|words| {
+        while operator.harness.query_all_by_label_contains(words).next().is_none() {
+            operator.harness.step();
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        start.elapsed().as_secs_f64() * 1e3
+    })
+}
+
+/// The processor time that the sampler and the store take for an hour of motion, as a share of that hour.
+fn recording_share() -> f64 {
+    let rig = Rig::new(Sandbox::new());
+    rig.load("epick", &[confirm("Go?")]);
+    rig.start();
+    rig.until_asked();
+    let (mut state, mut sampler, folder) = (Snapshot::clone(&rig.state()), Sampler::default(), Sandbox::new());
+    let (mut store, before) = (Store::open(&folder.home()).unwrap(), load::cpu_seconds(std::process::id()));
+    for tick in 0..70 * 3600 {
+        let (seconds, now) =
+            (f64::from(tick) / 70.0, jiff::Timestamp::from_millisecond(i64::from(tick) * 1000 / 70).unwrap());
+        match tick % 7 {
+            ..3 => {
+                state.cell.joints.as_mut().unwrap().degrees =
+                    Vec::from_iter((0..6).map(|it| 90.0 * (seconds + f64::from(it)).sin()))
+            }
+            signal => _ = state.cell.signals.insert(format!("signal {signal}"), SignalReading::number(seconds.sin())),
+        }
+        store.write(&sampler.follow(&state, now).map(|piece| (now, piece))).unwrap();
+    }
+    let bytes: i64 =
+        folder.database().query_row("SELECT max(bytes_so_far) FROM recordings", [], |row| row.get(0)).unwrap();
+    println!("An hour of that recording: {:.1} MiB", bytes as f64 / f64::from(1 << 20));
+    (load::cpu_seconds(std::process::id()) - before) / 3600.0
 }
 
 /// From dropping a file on the window to the end of the first frame that has its checked rows, and the longest frame.

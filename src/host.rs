@@ -49,7 +49,7 @@ impl Config {
         } else {
             Link::Simulator
         };
-        let library = Arc::new(read_library(&project.queues_folder()));
+        let library = Arc::new(read_library(&project.queue_folders()));
         let mut target =
             Target { cell, link, dispatch: settings.dispatch, unfinished: [].into(), library, deck: Arc::default() };
         let history_error = recall_target(&project, &mut target).err().map(Refusal::from);

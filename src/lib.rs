@@ -91,6 +91,7 @@ pub mod internals {
         steps::*,
         supervisor::internals::*,
         text::*,
+        timeline::samples_at_risk,
         tools::{
             Caller, Choice, Choices, Decision, Group, ListedTool, LocalGroup, LocalTool, McpEvent, Mode, Proposal,
             Registry, RowEdit, ServerStatus, Situation, ToolOutput, decide,

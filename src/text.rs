@@ -17,6 +17,11 @@ pub fn capitalised(words: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
+/// Writes a name from a file as a label: "anneal_time" becomes "Anneal time".
+pub fn name_in_words(name: &str) -> String {
+    capitalised(&name.replace('_', " "))
+}
+
 pub fn joint_label(name: &str) -> String {
     name.trim_end_matches("_joint").replace('_', " ")
 }

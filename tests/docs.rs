@@ -25,7 +25,7 @@ fn the_examples_parse() {
     assert!(Settings::parse(&example("integrator/mtc-gui.md", "toml")).unwrap().queues.is_some());
     let settings = [examples("reference/settings.md", "toml"), examples("integrator/signals.md", "toml")];
     let sandbox = Sandbox::with_settings(&settings.concat().concat());
-    sandbox.write(".mcp.json", &examples("integrator/agent-setup.md", "json")[1]);
+    sandbox.write(".mcp.json", &examples("integrator/agent-setup.md", "json")[0]);
     assert_eq!(Project::open(&sandbox.home(), Some(&sandbox.project())).unwrap().mcp_servers().unwrap().len(), 2);
 }
 
@@ -102,6 +102,14 @@ fn every_command_in_the_docs_works() {
             connects_at.into_iter().for_each(|at| words[at + 1] = &url);
             match words.first().copied().unwrap_or_default() {
                 "init" => words[1] = &new_folder,
+                "history" if words.contains(&"--mcap") => {
+                    sandbox.write(
+                        "one.json",
+                        r#"{"start_gripper": "epick", "tasks": [{"task_type": "moveto", "target": "home"}]}"#,
+                    );
+                    sandbox.run(&["run", &sandbox.path("one.json").display().to_string(), "--yes"]).expect(0);
+                    words[3] = &new_folder;
+                }
                 "run" | "permit" => words.push("--yes"),
                 "serve" => words.extend(["--listen", "127.0.0.1:0"]),
                 // This would open a window, which needs a display. A command connects in its place.
@@ -133,7 +141,7 @@ fn the_other_examples_load() {
     let settings = [example("integrator/serving.md", "toml"), example("integrator/webhooks.md", "toml")];
     Settings::parse(&settings.concat()).unwrap();
     let sandbox = Sandbox::new();
-    let cases = sandbox.write("cases.json", example("integrator/agent-setup.md", "json"));
+    let cases = sandbox.write("cases.json", example("integrator/scoring-a-model.md", "json"));
     let scored = sandbox.run(&["eval", &cases, "--json"]).json();
     assert_eq!(scored["total"], 3);
 }

@@ -35,6 +35,31 @@ pub fn store_runs(sandbox: &Sandbox, runs: i64) {
     Store::open(&sandbox.home()).unwrap().write(&writes).unwrap();
 }
 
+/// Stores copies of the first run, each for a sample of its own. They are five minutes apart, and `last_day` of them are within
+/// the last 24 hours.
+#[allow(dead_code, reason = "not every benchmark uses it")]
+pub fn copy_first_run(sandbox: &Sandbox, copies: i64, last_day: i64) {
+    let earlier = |time: &str| {
+        format!(
+            "strftime('%Y-%m-%dT%H:%M:%fZ', {time}, (({copies} - n + 0.5) * -86400.0 / {}) || ' seconds')",
+            last_day - 1
+        )
+    };
+    let (started, ended, at) = (earlier("started_at"), earlier("ended_at"), earlier("at"));
+    let copy = format!(
+"CREATE TEMP TABLE copies AS WITH RECURSIVE numbers (n) AS (VALUES (2) UNION ALL SELECT n + 1 FROM numbers WHERE n < {copies}) SELECT n FROM numbers;
+        CREATE TEMP TABLE new AS SELECT runs.*, n FROM copies CROSS JOIN runs;
+        UPDATE new SET id = n, job = n, sample = 'S' || n, started_at = {started}, ended_at = {ended};
+        ALTER TABLE new DROP COLUMN n;
+        INSERT INTO runs SELECT * FROM new;
+        INSERT INTO plans SELECT n, queue, steps, warnings FROM copies CROSS JOIN plans;
+        INSERT INTO journal SELECT NULL, n, {at}, entry FROM copies CROSS JOIN journal WHERE run = 1;
+        INSERT INTO sample_moves SELECT NULL, cell, link, 'S' || n, {at}, place, is_first, n, planned_seconds
+            FROM copies CROSS JOIN sample_moves WHERE sample = 'S1';"
+);
+    sandbox.database().execute_batch(&copy).unwrap();
+}
+
 pub fn store_chat(sandbox: &Sandbox, messages: usize) {
     let mut chat = Chat::new(1);
     for round in 0..messages / 2 {

@@ -51,6 +51,8 @@ go_on && go_on && go_on 14
 
 go_on && go_on && go_on 28
 save night
-sleep 35
+sleep 110
+choose "show the samples"
+save samples
 choose "hand-over"
 save report

@@ -52,10 +52,8 @@ impl Remote {
             }
             _ => {}
         }
-        let tools = request.tools.iter().map(|tool| {
-            Tool::new(tool.offered_as.as_str())
-                .with_description(&tool.description)
-                .with_schema(as_one_object(&tool.schema))
+        let tools = request.listed.iter().map(|tool| {
+            Tool::new(tool.name.as_str()).with_description(&tool.description).with_schema(as_one_object(&tool.schema))
         });
         let mut chat = ChatRequest::new(messages);
         chat.system = (self.adapter != AdapterKind::Anthropic).then(|| request.system.clone());

@@ -6,7 +6,9 @@
 
 mod bridge;
 mod dialects;
+mod examples;
 mod frames;
+mod manual;
 mod model;
 mod offline;
 mod outside;
@@ -14,6 +16,9 @@ mod prompt;
 mod provider;
 mod reply_stream;
 mod shell;
+mod shorthand;
+mod state_note;
+mod unspoken;
 
 use std::sync::Arc;
 
@@ -23,10 +28,14 @@ use genai::chat::ChatMessage;
 pub use genai::chat::ToolCall;
 pub use model::{Model, key_in_environment};
 pub use outside::OutsideAgent;
-pub use prompt::{cell_facts, system_prompt};
+use prompt::{cell_facts, outside_prompt, system_prompt};
 pub use shell::{AgentSetup, start_agent};
 
-use crate::{cell::Cell, chat::Tokens, tools::Tool};
+use crate::{
+    cell::Cell,
+    chat::Tokens,
+    tools::{Tool, ToolSchema},
+};
 
 #[derive(Debug, Clone)]
 pub struct ModelRequest {
@@ -34,11 +43,15 @@ pub struct ModelRequest {
     pub messages: Vec<ChatMessage>,
     /// The tools that the gate offers to the model.
     pub tools: Vec<Arc<Tool>>,
+    /// The tools that the model is sent, through which it reaches those.
+    pub listed: Vec<ToolSchema>,
     pub cell: Arc<Cell>,
 }
 
 #[derive(Debug, Clone)]
 pub enum ModelEvent {
+    /// The model has read the request, and begins to write.
+    Began,
     Text(String),
     Reasoning(String),
     Retrying(String),

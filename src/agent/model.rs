@@ -14,6 +14,9 @@ use crate::{
     project::{ModelSettings, ModelSettingsError, Provider},
 };
 
+/// A reasoning model, or a local one that reads a long prompt, can be silent for minutes.
+const USUAL_SILENCE_SECONDS: u32 = 600;
+
 #[derive(Debug, Clone)]
 pub enum Model {
     Offline,
@@ -69,6 +72,7 @@ impl Model {
             adapter: if is_signed { AdapterKind::BedrockSigv4 } else { defaults.adapter },
             aws_profile: settings.aws_profile,
             max_tokens: settings.max_tokens.map(Into::into),
+            silence: Duration::from_secs(settings.silence_seconds.map_or(USUAL_SILENCE_SECONDS, Into::into).into()),
             name,
             base_url: settings.base_url.map(|url| format!("{}/", url.trim_end_matches('/'))),
             key: key_variable.as_deref().and_then(key),
@@ -93,7 +97,13 @@ impl Model {
         const PATIENCE: Duration = Duration::from_secs(60);
         let Self::Remote(remote) = self else { return Ok("The offline planner needs no connection.".into()) };
         let messages = vec![ChatMessage::user("Reply with the word OK.")];
-        let request = ModelRequest { system: "This is a connection test.".into(), messages, tools: Vec::new(), cell };
+        let request = ModelRequest {
+            system: "This is a connection test.".into(),
+            messages,
+            tools: Vec::new(),
+            listed: Vec::new(),
+            cell,
+        };
         // genai blocks a thread while it fetches AWS's credentials, which a runtime of one thread forbids.
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)

@@ -9,12 +9,12 @@ use tokio::sync::oneshot;
 
 use super::{
     bridge::{Agent, AgentEffect, AgentInput},
-    system_prompt,
+    outside_prompt,
 };
 use crate::{
     client::{Client, Event, Listener},
     messages::Refusal,
-    project::{Chain, Instructions},
+    project::Chain,
     tools::{Caller, Situation, Tool, ToolOutput, decide},
 };
 
@@ -54,9 +54,7 @@ impl OutsideAgent {
 
     pub fn instructions(&self) -> String {
         let state = self.client.snapshot();
-        let situation = Situation { caller: Caller::Outside, ..state.situation(Chain::Talking) };
-        let instructions = Instructions { files: state.agent.instructions.files.clone(), skills: Vec::new() };
-        system_prompt(&situation, &state.plan.target, &instructions)
+        outside_prompt(&state.plan.target, &state.agent.instructions)
     }
 
     pub async fn call(&self, tool: &str, arguments: Map<String, Value>) -> ToolOutput {

@@ -1,39 +1,72 @@
-//! This module builds the system prompt for each mode and chain from the loaded cell.
+//! This module builds the system prompt from the loaded cell. Whatever changes from turn to turn is in the state note.
 
 use serde_json::{Map, Value, json};
 
+use super::examples::examples;
 use crate::{
     cell::{Cell, Station},
-    project::{Chain, Instructions},
-    queue::{Link, Target},
-    tools::{Caller, Mode, Situation},
+    project::{Instructions, Parameter, ParameterKind},
+    queue::{Link, Queue, Target, show_value},
+    text,
+    tools::Choices,
 };
 
-pub fn system_prompt(situation: &Situation, target: &Target, instructions: &Instructions) -> String {
-    let of_role = match (situation.caller, situation.chain, situation.mode) {
-        (Caller::Subagent, ..) => include_str!("../../assets/prompts/subagent.md"),
-        (Caller::Outside, ..) => include_str!("../../assets/prompts/outside.md"),
-        (_, Chain::Thinking, _) => include_str!("../../assets/prompts/thinking.md"),
-        (.., Mode::Plan) => include_str!("../../assets/prompts/plan.md"),
-        (.., Mode::Run) => include_str!("../../assets/prompts/run.md"),
-    };
-    let robot = if target.link == Link::Simulator { "a simulator" } else { "real hardware" };
-    let (common, facts) = (include_str!("../../assets/prompts/common.md"), Value::Object(cell_facts(&target.cell)));
-    let built_in = target.cell.kind().prompt();
-    let mut prompt = format!("{common}\n{built_in}\n{of_role}\n## This cell\n\nThe robot is {robot}.\n\n{facts}\n");
+const COMMON: &str = include_str!("../../assets/prompts/common.md");
+const MOST_PROTOCOLS: usize = 12;
 
-    let choices = situation.choices;
-    for file in instructions.files.iter().filter(|_| !choices.agent_files_off) {
-        prompt.extend(file.text.iter().map(|text| format!("\n## The project's {}\n\n{text}\n", file.name)));
+pub fn system_prompt(target: &Target, instructions: &Instructions, choices: &Choices) -> String {
+    let mut prompt = format!("{COMMON}\n{}\n{}\n", include_str!("../../assets/prompts/chat.md"), this_cell(target));
+    let stations = text::list(target.cell.stations.iter().map(places_of));
+    prompt.extend((!stations.is_empty()).then(|| format!("Places: {stations}.\n")));
+    let protocols =
+        Vec::from_iter(target.library.protocols().map(|(name, it)| format!("- {name}: {}\n", parameters_of(it))));
+    match protocols.len() {
+        0 => {}
+        1..=MOST_PROTOCOLS => prompt += &format!("Saved protocols, for propose_jobs:\n{}", protocols.concat()),
+        count => prompt += &format!("There are {count} saved protocols, which list_protocols gives.\n"),
     }
+    prompt.extend((!choices.agent_files_off).then(|| project_files(instructions)));
     let skills =
         instructions.skills.iter().filter(|skill| skill.text.is_ok() && !choices.unticked_skills.contains(&skill.name));
     let skills: String = skills.map(|skill| format!("- {}: {}\n", skill.name, skill.description)).collect();
-    if !skills.is_empty() {
-        prompt +=
-            &format!("\n## Skills\n\nBefore a task that one of these fits, read it with `load_skill`.\n\n{skills}");
+    prompt.extend((!skills.is_empty()).then(|| format!("\n## Skills, which load_skill reads\n{skills}")));
+    prompt + "\n## Examples of calls and answers\n" + &examples(target)
+}
+
+/// An outside agent gets no state note, and has every step's schema at once.
+pub fn outside_prompt(target: &Target, instructions: &Instructions) -> String {
+    let (own, built_in) = (include_str!("../../assets/prompts/outside.md"), target.cell.kind().prompt());
+    let facts = Value::Object(cell_facts(&target.cell));
+    format!("{COMMON}\n{built_in}\n{own}\n{}\n{facts}\n{}", this_cell(target), project_files(instructions))
+}
+
+fn this_cell(target: &Target) -> String {
+    let robot = if target.link == Link::Simulator { "a simulator" } else { "real hardware" };
+    format!("## {}\nThe robot is {robot}.", target.cell.name)
+}
+
+fn project_files(instructions: &Instructions) -> String {
+    let texts = instructions.files.iter().filter_map(|file| Some((&file.name, file.text.as_ref().ok()?)));
+    texts.map(|(name, text)| format!("\n## The project's {name}\n{text}")).collect()
+}
+
+fn places_of(station: &Station) -> String {
+    match station.size() {
+        1 => station.place_name(0),
+        size => format!("{} to {}", station.place_name(0), station.label(size - 1)),
     }
-    prompt
+}
+
+fn parameters_of(protocol: &Queue) -> String {
+    let in_words = |(name, it): (&String, &Parameter)| {
+        let range = it.min.zip(it.max).map(|(min, max)| format!("{min} to {}", text::quantity(max, &it.unit)));
+        let place =
+            it.station.as_ref().filter(|_| it.kind == ParameterKind::Place).map(|it| format!("a place of {it}"));
+        let default = it.default.as_ref().map(|value| format!("default {}", show_value(it, value)));
+        let facts = [Some(it.description.clone()), Some(it.choices.join(" or ")), range, place, default];
+        format!("{name} ({})", text::list(facts.into_iter().flatten().filter(|fact| !fact.is_empty())))
+    };
+    text::list(protocol.parameters().unwrap_or_default().iter().map(in_words))
 }
 
 /// Returns the facts about a cell that do not change while the robot works.
@@ -50,16 +83,7 @@ pub fn cell_facts(cell: &Cell) -> Map<String, Value> {
     ];
     let sliding = (0..cell.joints.len()).filter(|joint| cell.slides(*joint)).map(|joint| &cell.joints[joint]);
     let sliding = cell.sliding.contains(&true).then(|| ("joints_in_metres", json!(sliding.collect::<Vec<_>>())));
-    let places = |it: &Station| {
-        (
-            it.name.clone(),
-            json!(if it.size() == 1 {
-                it.place_name(0)
-            } else {
-                format!("{} to {}", it.place_name(0), it.label(it.size() - 1))
-            }),
-        )
-    };
+    let places = |it: &Station| (it.name.clone(), json!(places_of(it)));
     let places =
         (!cell.stations.is_empty()).then(|| ("places", Value::Object(cell.stations.iter().map(places).collect())));
     let outputs = cell

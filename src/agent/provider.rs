@@ -15,20 +15,18 @@ use genai::{
     resolver::{AuthData, Endpoint},
 };
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::Instant};
 
 use super::{
     ModelEvent, ModelRequest, Reply, Tokens,
     frames::Frames,
     reply_stream::{ReplyStream, TooLong},
 };
-use crate::text;
+use crate::{text, tools::ToolSchema};
 
 const RETRY_SECONDS: [u64; 3] = [1, 4, 15];
 const LONGEST_RETRY_AFTER: u64 = 60;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-/// A reasoning or local model can be silent for minutes.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
@@ -42,6 +40,15 @@ pub enum ModelError {
     NoClient { cause: String },
     #[error("The model did not answer within {seconds} s.")]
     Silent { seconds: u64 },
+    #[error(
+        "The model's server sent nothing for {seconds} s. If it is just slow, raise silence_seconds under [model]."
+    )]
+    FellSilent { seconds: u64 },
+    #[error(
+        "The model wrote a tool call as plain text, so nothing was done. Its server must parse tool calls: start \
+llama-server with --jinja, and with a --chat-template-file that writes tools and their calls."
+    )]
+    CallAsText,
     #[error("The model's reply broke off. Nothing in it was acted on.")]
     BrokeOff,
     #[error("The model's reply was cut off ({why}). Nothing in it was acted on.")]
@@ -61,6 +68,8 @@ pub struct Remote {
     pub(super) key: Option<String>,
     pub(super) aws_profile: Option<String>,
     pub(super) max_tokens: Option<u32>,
+    /// How long the server may send nothing.
+    pub(super) silence: Duration,
     /// The client is built at the first request, since loading certificates would slow the start.
     pub(super) client: Arc<OnceLock<Result<Client, String>>>,
 }
@@ -78,7 +87,8 @@ impl Remote {
             return Err(ModelError::NoKey { variable: variable.clone() });
         }
         let client = self.client.get_or_init(|| {
-            let web = WebConfig { read_timeout: Some(SILENCE_TIMEOUT), ..WebConfig::default() };
+            // This outlasts cellpilot's own limit, whose error names the setting.
+            let web = WebConfig { read_timeout: Some(self.silence + CONNECT_TIMEOUT), ..WebConfig::default() };
             Client::builder()
                 .with_web_config(web.with_connect_timeout(CONNECT_TIMEOUT))
                 .build()
@@ -88,6 +98,7 @@ impl Remote {
         let mut pauses = RETRY_SECONDS.into_iter();
         loop {
             let error = match self.stream(client, request, tell).await {
+                Ok(Ok(reply)) if has_call_as_text(&reply, request) => return Err(ModelError::CallAsText),
                 Ok(reply) => return reply,
                 Err(error) => error,
             };
@@ -147,6 +158,7 @@ impl Remote {
         reply: &mut ReplyStream<'_, impl Fn(ModelEvent)>,
         tap: &Tap,
     ) -> genai::Result<Result<Reply, ModelError>> {
+        let mut last_event = Instant::now();
         loop {
             let next = tokio::select! {
                 biased;
@@ -156,9 +168,14 @@ impl Remote {
                 }
                 () = tap.is_full.notified() => return Ok(Err(tap.check().err().map_or(ModelError::BrokeOff, Into::into))),
                 // genai keeps reading for as long as bytes come, even if they never make up an event.
-                next = tokio::time::timeout(SILENCE_TIMEOUT, stream.next()) => next,
+                next = tokio::time::timeout_at(last_event + self.silence, stream.next()) => next,
             };
-            let Ok(Some(event)) = next else { break };
+            last_event = Instant::now();
+            let event = match next {
+                Ok(Some(event)) => event,
+                Ok(None) => break,
+                Err(_) => return Ok(Err(ModelError::FellSilent { seconds: self.silence.as_secs() })),
+            };
             let event = event?;
             if let Err(too_long) = reply.add(&event).and(tap.check()) {
                 return Ok(Err(too_long.into()));
@@ -203,6 +220,15 @@ impl Remote {
         let cause = self.key.as_ref().map_or(cause.clone(), |key| cause.replace(key, "[key]"));
         ModelError::Failed { cause: text::capped(cause, 600) }
     }
+}
+
+/// Whether a reply without calls holds what looks like a call to one of the listed tools.
+fn has_call_as_text(reply: &Reply, request: &ModelRequest) -> bool {
+    let text = reply.message.content.joined_texts().unwrap_or_default();
+    let text = String::from_iter(text.split_whitespace());
+    let is_called = |tool: &ToolSchema| text.contains(&format!(r#"{{"name":"{}","#, tool.name));
+    let is_written = text.contains("<tool_call>") || request.listed.iter().any(is_called);
+    is_written && !reply.message.content.contains_tool_call()
 }
 
 fn http_cause(error: &genai::Error) -> &genai::Error {

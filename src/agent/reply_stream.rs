@@ -29,6 +29,7 @@ pub enum TooLong {
 pub struct ReplyStream<'a, F> {
     tell: &'a F,
     bytes: usize,
+    has_begun: bool,
     /// The size of each call's arguments so far, by its id.
     calls: HashMap<String, usize>,
     /// Whether a call's chunk holds only the new piece of its arguments. `check` counts such calls.
@@ -44,6 +45,7 @@ impl<'a, F: Fn(ModelEvent)> ReplyStream<'a, F> {
         Self {
             tell,
             bytes: 0,
+            has_begun: false,
             calls: HashMap::new(),
             gets_calls_in_pieces,
             reasoning,
@@ -77,6 +79,10 @@ impl<'a, F: Fn(ModelEvent)> ReplyStream<'a, F> {
             }
             _ => 0,
         };
+        let is_of_reply = added > 0 || matches!(event, ChatStreamEvent::ToolCallChunk(_));
+        if is_of_reply && !std::mem::replace(&mut self.has_begun, true) {
+            (self.tell)(ModelEvent::Began);
+        }
         // An empty event counts too, so that an endless stream of them comes to an end.
         self.bytes += added.max(1);
         if self.bytes > MAX_REPLY_BYTES {

@@ -86,6 +86,7 @@ impl Cell {
             }
             self.unchecked.insert(name.clone(), unchecked);
         }
+        self.note_unchecked_links();
         notices.extend(self.gaps_in_arms());
         self.geometry_notices = notices.into_iter().collect();
         self.unreadable_geometry = unreadable.into_iter().collect();
@@ -161,13 +162,22 @@ impl Cell {
         if self.scene.is_empty() {
             return gaps;
         }
-        if !arm.unchecked.is_empty() {
-            let cause = arm.first_mesh_error.as_deref().unwrap_or("they have no collision shapes");
-            gaps.push(format!("These links are not checked for collisions: {} ({cause}).", text::list(&arm.unchecked)));
-        } else if arm.links.iter().all(|link| !link.moves || link.solids.is_empty()) {
+        if arm.unchecked.is_empty() && arm.links.iter().all(|link| !link.moves || link.solids.is_empty()) {
             gaps.push("Collisions are not checked: the robot description has no collision shapes.".into());
         }
         gaps
+    }
+
+    /// The tools share most of their links, so one note names the links of them all.
+    fn note_unchecked_links(&mut self) {
+        let arms = || self.arms.iter().filter(|(_, arm)| !arm.unchecked.is_empty() && !self.scene.is_empty());
+        let links = text::list(IndexSet::<_>::from_iter(arms().flat_map(|(_, arm)| &arm.unchecked)));
+        let cause =
+            arms().find_map(|(_, arm)| arm.first_mesh_error.as_deref()).unwrap_or("they have no collision shapes");
+        for (tool, _) in arms() {
+            let note = format!("These links are not checked for collisions: {links} ({cause}).");
+            self.unchecked.entry(tool.clone()).or_default().push(note);
+        }
     }
 
     fn unplaced_obstacles(&self, arm: &Arm) -> impl Iterator<Item = String> {

@@ -1,10 +1,7 @@
 //! These traits list what each kind of cell provides. A method's default is right for a cell that lacks the feature.
 
-use std::ops::RangeInclusive;
-
 use serde_json::Value;
 
-use super::phrases::{Built, Phrase, PhraseError};
 use crate::{
     cell::{Cell, Direction, Poses, Well},
     deck::Place,
@@ -98,33 +95,14 @@ pub trait CellKind: Sync {
         Vec::new()
     }
 
-    /// Whether a clause of the offline planner stands for some of its steps.
-    fn understands(&self, _clause: &str) -> bool {
-        false
+    /// The steps that change the fitted tool for another. There are none if they are the same.
+    fn tool_change(&self, _: &Cell, _fitted: &str, _wanted: &str) -> Result<Vec<RawStep>, String> {
+        Err("This cell cannot change its tool.".into())
     }
 
-    /// Whether the phrases can be done for each of several samples.
-    fn suit_any_sample(&self, _: &[Phrase]) -> bool {
-        false
-    }
-
-    /// Turns the phrases into steps. All the phrases are done for each of `samples` in turn. If the `fitted` tool is
-    /// not known, the first one that a step needs is taken to be fitted.
-    fn steps_for(
-        &self,
-        cell: &Cell,
-        phrases: &[Phrase],
-        samples: Option<RangeInclusive<u32>>,
-        fitted: Option<&str>,
-    ) -> Result<Built, PhraseError>;
-
-    /// A list in Markdown of the clauses that it understands.
-    fn phrase_help(&self) -> &'static str {
-        ""
-    }
-
-    fn example_requests(&self, _: &Cell) -> Vec<String> {
-        Vec::new()
+    /// Why a model may not propose this step, and what it should write instead. A person would only be warned.
+    fn fault_in_proposed(&self, _: &Cell, _: &Task, _written: &RawStep) -> Option<String> {
+        None
     }
 }
 

@@ -1,15 +1,10 @@
 //! A plain cell has no server of a known kind. Its robot steps are those that its settings declare, and those that
 //! `[arm]` and `[gripper]` give it.
 
-use std::ops::RangeInclusive;
-
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
-use super::{
-    interface::CellKind,
-    phrases::{Built, Phrase, PhraseError},
-};
+use super::interface::CellKind;
 use crate::{
     cell::{Cell, Direction},
     deck::Place,
@@ -65,16 +60,5 @@ impl CellKind for Plain {
         let (gripper, name) = (cell.gripper.as_ref()?, if closes { "grip" } else { "release" });
         let built_in = || json!({"task_type": name}).as_object().cloned();
         if cell.declared.contains_key(name) { gripper.declared_step(closes) } else { built_in() }
-    }
-
-    fn steps_for(
-        &self,
-        _: &Cell,
-        phrases: &[Phrase],
-        _: Option<RangeInclusive<u32>>,
-        _: Option<&str>,
-    ) -> Result<Built, PhraseError> {
-        let step = |phrase: &Phrase| if let Phrase::Step(step) = phrase { Some(step.clone()) } else { None };
-        Ok(Built { start_tool: None, tasks: phrases.iter().filter_map(step).collect() })
     }
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::tools::ToolOutput;
+use crate::tools::{ToolOutput, USE_TOOL};
 
 /// The limit on the history. It is roughly 80,000 tokens, which leaves room in every current model.
 const HISTORY_BYTES: usize = 300_000;
@@ -27,6 +27,8 @@ pub struct Conversation {
 pub struct OpenCall {
     pub id: String,
     pub tool: String,
+    /// The name in the model's reply, which is `use_tool` if the call was made through that.
+    pub called_as: String,
     /// These can hold a whole queue, so the call's card in the transcript shares them.
     pub arguments: Arc<Value>,
 }
@@ -36,16 +38,29 @@ impl Conversation {
         Self { history, ..Self::default() }
     }
 
-    pub fn request(&mut self, text: &str) {
-        self.history.push(ChatMessage::user(text));
+    /// Adds what the operator has typed, after cellpilot's own note on how things stand.
+    pub fn request(&mut self, note: &str, text: &str) {
+        self.history.push(ChatMessage::user(vec![ContentPart::from(note), text.into()]));
+    }
+
+    /// Adds words of cellpilot's own. Providers have no role for them within a chat, so they must say whose they are.
+    pub fn note(&mut self, note: &str) {
+        self.history.push(ChatMessage::user(note));
     }
 
     /// Adds the model's reply and returns its calls, each of which must get a result before `close_round`.
     pub fn reply(&mut self, mut message: ChatMessage) -> Vec<OpenCall> {
-        let open = |call: &ToolCall| OpenCall {
-            id: call.call_id.clone(),
-            tool: call.fn_name.clone(),
-            arguments: call.fn_arguments.clone().into(),
+        let open = |call: &ToolCall| {
+            let (tool, arguments) = match call.fn_arguments["name"].as_str().filter(|_| call.fn_name == USE_TOOL) {
+                Some(tool) => (tool, &call.fn_arguments["arguments"]),
+                None => (&*call.fn_name, &call.fn_arguments),
+            };
+            OpenCall {
+                id: call.call_id.clone(),
+                tool: tool.into(),
+                called_as: call.fn_name.clone(),
+                arguments: arguments.clone().into(),
+            }
         };
         let calls = message.content.tool_calls().into_iter().map(open).collect();
         // Providers reject a history whose arguments are not an object, and one with an empty reply.
@@ -63,7 +78,7 @@ impl Conversation {
     }
 
     pub fn result(&mut self, call: &OpenCall, output: &ToolOutput) {
-        self.results.push(ToolResponse::new(&call.id, &output.text).with_fn_name(&call.tool));
+        self.results.push(ToolResponse::new(&call.id, &output.text).with_fn_name(&call.called_as));
         self.images
             .extend(output.images.iter().map(|(kind, data)| Binary::from_base64(kind, data.as_str(), None).into()));
     }

@@ -181,6 +181,9 @@ pub enum Headless {
         /// Print the run as CSV
         #[arg(long, requires = "run_id")]
         csv: bool,
+        /// Save the run's joints, signals, steps and pictures as an MCAP file
+        #[arg(long, value_name = "FILE", requires = "run_id", conflicts_with = "csv")]
+        mcap: Option<PathBuf>,
     },
 }
 

@@ -190,6 +190,9 @@ fn dispatch(args: &Args) -> CommandResult {
         Headless::Samples { since, csv } => samples::samples(&history()?, since.as_deref(), *csv, args.json),
         Headless::Doctor => doctor::doctor(with_agent().map_err(Into::into), args.json),
         Headless::Tools => tools::tools(backend()?, args.json),
+        Headless::History { run: Some(run), mcap: Some(file), .. } => {
+            history::export(&history()?, *run, file, args.json)
+        }
         Headless::History { run: Some(run), csv, .. } => history::show(&history()?, *run, args.json, *csv),
         Headless::History { run: None, search, .. } => history::list(&history()?, search, args.json),
     }

@@ -2,6 +2,7 @@
 //!
 //! The window, the command line and the agent each hold a [`Client`], and have no other way to the supervisor.
 
+mod accepting;
 mod dial;
 #[cfg(feature = "internals")]
 mod json;
@@ -111,9 +112,13 @@ impl Client {
 
     /// Sends a command, and waits for the value in its answer.
     pub fn ask<T: TryFrom<Answer, Error = Refusal>>(&self, command: Command) -> Result<T, Refusal> {
+        self.answer(command)?.try_into()
+    }
+
+    pub fn answer(&self, command: Command) -> Result<Answer, Refusal> {
         let (sender, answer) = crossbeam_channel::bounded(1);
         self.send_then(command, move |result| _ = sender.send(result));
-        answer.recv().map_err(|_| Refusal::Closed)??.try_into()
+        answer.recv().map_err(|_| Refusal::Closed)?
     }
 
     fn request(&self, command: Command, then: Option<OnAnswer>) {

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Refusal, RunFacts, age::Age};
+use super::{Change, Refusal, RunFacts, age::Age};
 use crate::{
     chat::{Chat, ChatId, ChatItem, StoredChat, Tokens},
     project::{Instructions, ModelSettings},
@@ -78,6 +78,9 @@ pub struct AgentState {
     /// Whether the agent is talking or thinking.
     pub is_busy: bool,
     pub is_talking: bool,
+    /// The model has been sent a request, and has not begun its reply.
+    #[serde(default)]
+    pub is_reading: bool,
     pub prompt: Option<Prompt>,
     pub tools: Arc<Registry>,
     pub instructions: Arc<Instructions>,
@@ -123,4 +126,7 @@ pub enum PromptKind {
     Call(Value),
     /// The agent asks a question, and offers these answers.
     Question(Vec<String>),
+    /// The agent proposes this change. Whoever accepts it makes it, and then answers with `AllowTool`. If that
+    /// fails, they answer with a `Reply` that says why.
+    Change(Arc<Change>),
 }

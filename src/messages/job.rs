@@ -58,6 +58,9 @@ pub struct Job {
     /// It was last approved to run one at a time. The next approval begins with that choice.
     #[serde(default)]
     pub is_alone: bool,
+    /// Its protocol was replaced after it began. Its values are then all that it ran with, and no default applies.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_older_protocol: bool,
     /// This is set while it is in line again, or running, as the rest of a run that broke off.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rest: Option<JobRest>,
@@ -107,6 +110,7 @@ impl Job {
             attempt: None,
             submitted: None,
             is_alone: false,
+            has_older_protocol: false,
             rest: None,
         }
     }

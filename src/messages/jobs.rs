@@ -29,7 +29,7 @@ pub struct JobList {
 }
 
 /// A job's own copy of its protocol, which later edits of the draft or the file leave alone.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct JobProtocol {
     pub queue: Queue,
     pub origin: Origin,
@@ -70,6 +70,11 @@ pub enum JobEdit {
     Withdraw(Vec<JobId>),
     /// Has every waiting job use the registry's values for these poses, instead of its protocol's own copy.
     UseRegistryPoses(Vec<String>),
+    /// Gives the waiting jobs of a protocol this version of it, which withdraws their approvals.
+    UseProtocol {
+        of: JobId,
+        version: Box<JobProtocol>,
+    },
 }
 
 /// What an operator saw of some jobs and agreed to. The supervisor approves all of them or none.
@@ -131,6 +136,13 @@ impl JobList {
     /// The protocols that have a waiting job, leaving out those that scripts have submitted.
     pub fn waiting_protocols(&self) -> BTreeSet<JobId> {
         self.jobs.iter().filter(|job| job.is_waiting() && job.submitted.is_none()).map(|job| job.protocol).collect()
+    }
+
+    /// The jobs of this protocol that could take a new version of it. The rest of a run keeps the steps that it began with.
+    pub fn not_begun_of(&self, protocol: JobId) -> impl Iterator<Item = &Job> {
+        self.jobs.iter().filter(move |job| {
+            job.protocol == protocol && job.is_waiting() && job.rest.is_none() && job.submitted.is_none()
+        })
     }
 
     /// The poses for which a waiting job's own copy differs from the registry's values.

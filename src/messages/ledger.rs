@@ -3,7 +3,10 @@
 //! Each cell has one ledger for the simulator and one for the real robot. Nothing runs while the tool or the arm is in
 //! doubt, and only a person can settle that.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,6 +39,9 @@ pub struct Ledger {
     pub stations: Arc<[Station]>,
     /// A person has settled the cell since the deck last came into doubt.
     pub deck_doubts_are_seen: bool,
+    /// The notes about the cell that a person has acknowledged.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub acknowledged_notes: Arc<BTreeSet<String>>,
 }
 
 /// A sample that the ledger lists. This is a stored format.

@@ -13,6 +13,7 @@ use crate::{
     queue::{Decision, Offset, Plan, RunId, StepCount, UnderWay},
     schedule::{Time, Work},
     steps::Runs,
+    text,
 };
 
 /// The progress of one run. `P` is the plan, or `()` in a message, since the plan is sent only once.
@@ -323,6 +324,16 @@ impl Progress {
         let mut rest = self.plan.reachable_from(self.completed).map(|step| &self.plan.steps[step]);
         self.activity == Activity::Paused
             || rest.any(|it| matches!(it.task.step.runs(), Runs::AsQuestion(_) | Runs::AsWaitUntil(_)))
+    }
+
+    /// The phase that is under way, with the time that is left of it.
+    pub fn phase_in_words(&self, now: Instant) -> Option<String> {
+        let name = text::name_in_words(self.plan.phase_of(self.completed)?);
+        let later = self.plan.seconds_left_in_phase(self.completed, self.next_to_begin()) / self.clock_speed;
+        let left = text::duration((self.seconds_to_stopping_point(now) + later).ceil());
+        let is_open_ended =
+            matches!(self.activity, Activity::AwaitingSignal { .. } | Activity::Asking | Activity::Paused);
+        Some(if is_open_ended { name } else { format!("{name} · about {left} left") })
     }
 
     pub fn seconds_to_stopping_point(&self, now: Instant) -> f64 {

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{As, DisplayFromStr};
 
-use super::{CellAndLink, JobId, Ledger, Refusal, Report, RunRecord, RunSummary, SampleMove, SampleRecord};
+use super::{CellAndLink, JobId, Ledger, Recording, Refusal, Report, RunRecord, RunSummary, SampleMove, SampleRecord};
 use crate::{
     cell::PoseEdit,
     chat::{Chat, ChatId, ChatSummary},
@@ -36,6 +36,8 @@ pub enum HistoryQuery {
         run: RunId,
         step: usize,
     },
+    /// The joints and the signals during a run. It is empty if they are not kept.
+    Recording(RunId),
     Ledger(CellAndLink),
     /// What happened in this span of time on every cell, and what still waits.
     Report {
@@ -51,6 +53,14 @@ pub enum HistoryQuery {
         #[serde(with = "As::<DisplayFromStr>")]
         #[schemars(with = "String")]
         since: Timestamp,
+    },
+    /// The same for one cell and link, from no more than its newest runs.
+    NewestSamples {
+        of: CellAndLink,
+        #[serde(with = "As::<DisplayFromStr>")]
+        #[schemars(with = "String")]
+        since: Timestamp,
+        most_runs: u32,
     },
     /// Reads the whole database, and is refused if it is damaged.
     CheckPages,
@@ -145,6 +155,7 @@ pub enum Answer {
     Runs(Vec<RunSummary>),
     Run(Arc<RunRecord>),
     Image(Arc<Image>),
+    Recording(Arc<Recording>),
     Ledger(LedgerReport),
     Report(Arc<Report>),
     Samples(Arc<Vec<SampleRecord>>),
@@ -173,7 +184,7 @@ macro_rules! values_in_answers {
 }
 
 values_in_answers!(
-    Runs: Vec<RunSummary>, Run: Arc<RunRecord>, Image: Arc<Image>, Ledger: LedgerReport, Library: Vec<SavedQueue>,
+    Runs: Vec<RunSummary>, Run: Arc<RunRecord>, Image: Arc<Image>, Recording: Arc<Recording>, Ledger: LedgerReport, Library: Vec<SavedQueue>,
     Queue: Box<Queue>, Names: Vec<String>, Chats: Vec<ChatSummary>, Chat: Box<Chat>, Path: PathBuf,
     Report: Arc<Report>, Samples: Arc<Vec<SampleRecord>>, Sheet: Box<Sheet>, Submitted: JobId, Graph: Arc<RosGraph>
 );

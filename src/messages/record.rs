@@ -112,6 +112,13 @@ pub struct GivenValue {
     pub unit: String,
 }
 
+impl JournalLine {
+    /// Its time, in milliseconds since 1970.
+    pub fn milliseconds(&self) -> i64 {
+        self.at.parse::<jiff::Timestamp>().unwrap_or_default().as_millisecond()
+    }
+}
+
 impl GivenValue {
     /// The values in a queue file, with the default of each parameter that was given none.
     pub fn all_in(queue: &Value) -> Vec<Self> {
@@ -158,6 +165,23 @@ impl RunRecord {
         self.journal
             .iter()
             .find_map(|line| if let Entry::Started { continues, .. } = line.entry { continues } else { None })
+    }
+
+    pub fn unit_of(&self, signal: &str) -> &str {
+        let unit = self.journal.iter().find_map(|line| match &line.entry {
+            Entry::Started { signal_units, .. } => Some(signal_units.get(signal)),
+            _ => None,
+        });
+        unit.flatten().map_or("", String::as_str)
+    }
+
+    /// When each picture was kept, in milliseconds since 1970, and its step. A step that was tried again has only its last.
+    pub fn pictures(&self) -> Vec<(i64, usize)> {
+        let kept = self.journal.iter().filter_map(|line| match line.entry {
+            Entry::ImageKept { step, .. } => Some((step, line.milliseconds())),
+            _ => None,
+        });
+        indexmap::IndexMap::<_, _>::from_iter(kept).into_iter().map(|(step, at)| (at, step)).collect()
     }
 
     /// The latest output of each name.

@@ -88,6 +88,8 @@ pub enum Refusal {
     TooManyJobs,
     #[error("No job was added. {why}")]
     UnfitJobs { why: String },
+    #[error("The jobs keep their protocol. {why}")]
+    UnfitVersion { why: String },
     #[error(
         "The clean-up has run since {name} broke off, so that cannot go on. Give its run up, and run the sample again as a new job."
     )]

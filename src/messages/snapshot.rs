@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     project::{Chain, Settings},
-    queue::{Plan, RowId, Unfinished},
+    queue::{Finding, Plan, RowId, Unfinished},
     sheet::Sheet,
     tools::{Caller, Choices, Mode, Situation},
 };
@@ -84,6 +84,11 @@ pub struct AgentChange {
 impl Snapshot {
     pub fn is_approved(&self) -> bool {
         self.job.is_some()
+    }
+
+    /// The findings that an approver must be shown: all but the notes that a person has acknowledged before.
+    pub fn to_acknowledge<'a>(&'a self, findings: &'a [Finding]) -> impl Iterator<Item = &'a Finding> + Clone {
+        findings.iter().filter(|it| !it.is_note || !self.cell.ledger.acknowledged_notes.contains(&it.message))
     }
 
     pub fn live_run(&self) -> Option<&Progress> {

@@ -1,9 +1,10 @@
 //! A project instructs its agent through `AGENTS.md`, `CLAUDE.md` and skills. This file reads them.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::files;
 
@@ -23,6 +24,9 @@ pub struct Instruction {
     pub description: String,
     /// The instruction's text, or why it cannot be used.
     pub text: Result<String, InstructionError>,
+    /// A skill's supporting files, by their paths within its folder. Clients are not sent them.
+    #[serde(skip)]
+    pub files: BTreeMap<String, Result<String, InstructionError>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error, JsonSchema)]
@@ -42,16 +46,13 @@ impl Instructions {
             name: name.into(),
             description: String::new(),
             text: read(&project.join(name)),
+            files: BTreeMap::new(),
         });
-        let mut folders: Vec<_> = fs::read_dir(project.join(".agents/skills"))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect();
-        folders.retain(|folder| folder.join("SKILL.md").exists());
-        folders.sort();
-        Self { files: files.collect(), skills: folders.iter().map(|folder| skill(folder)).collect() }
+        // Of two skills with one name, that under .agents is the later, and so is the one that stays.
+        let entries = [".claude/skills", ".agents/skills"].into_iter().flat_map(|it| fs::read_dir(project.join(it)));
+        let skills = entries.flatten().flatten().filter(|entry| entry.path().join("SKILL.md").exists());
+        let folders = BTreeMap::from_iter(skills.map(|entry| (entry.file_name(), entry.path())));
+        Self { files: files.collect(), skills: folders.values().map(|folder| skill(folder)).collect() }
     }
 }
 
@@ -77,5 +78,18 @@ fn skill(folder: &Path) -> Instruction {
         name: folder.file_name().unwrap_or_default().to_string_lossy().into(),
         description: parsed.as_ref().map(|(description, _)| description.trim().to_owned()).unwrap_or_default(),
         text: parsed.map(|(_, body)| body),
+        files: supporting_files(folder),
     }
+}
+
+/// Links and hidden files are left out, so that a skill cannot hand the model a file from elsewhere.
+fn supporting_files(folder: &Path) -> BTreeMap<String, Result<String, InstructionError>> {
+    const MOST_FILES: usize = 50;
+    let walk = WalkDir::new(folder).min_depth(1).max_depth(3).sort_by_file_name().into_iter();
+    let shown = walk.filter_entry(|entry| !entry.file_name().to_string_lossy().starts_with('.')).flatten();
+    let named = |entry: DirEntry| {
+        let name = entry.path().strip_prefix(folder).ok()?.to_string_lossy().replace('\\', "/");
+        (name != "SKILL.md").then(|| (name, read(entry.path())))
+    };
+    shown.filter(|entry| entry.file_type().is_file()).filter_map(named).take(MOST_FILES).collect()
 }

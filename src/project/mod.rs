@@ -109,8 +109,12 @@ impl Project {
         self.folder.join(SETTINGS_FILE)
     }
 
-    pub fn queues_folder(&self) -> PathBuf {
-        self.folder.join(self.settings.queues.as_deref().unwrap_or(Path::new("queues")))
+    /// The library's folders. There is at least one, and new queues are saved in the first.
+    pub fn queue_folders(&self) -> Vec<PathBuf> {
+        match self.settings.queues.as_deref() {
+            None | Some([]) => vec![self.folder.join("queues")],
+            Some(folders) => folders.iter().map(|folder| self.folder.join(folder)).collect(),
+        }
     }
 
     /// The settings under `[serve]`, with their files found from the project's folder.

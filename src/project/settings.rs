@@ -11,11 +11,14 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+#[serde_with::serde_as]
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub cell: Option<PathBuf>,
-    pub queues: Option<PathBuf>,
+    /// The folders of the library. New queues are saved in the first.
+    #[serde_as(as = "Option<serde_with::OneOrMany<_>>")]
+    pub queues: Option<Vec<PathBuf>>,
     pub dispatch: Dispatch,
     orchestrator: Option<bool>,
     #[serde(deserialize_with = "super::named_declarations")]
@@ -132,6 +135,8 @@ pub struct ModelSettings {
     pub api_key_env: Option<String>,
     /// The longest reply, in tokens.
     pub max_tokens: Option<std::num::NonZeroU32>,
+    /// How long the server may send nothing, as it does while the model reads.
+    pub silence_seconds: Option<std::num::NonZeroU32>,
     /// The profile in `~/.aws` with which Bedrock's requests are signed.
     pub aws_profile: Option<String>,
 }
@@ -148,7 +153,15 @@ pub enum ModelSettingsError {
 
 impl ModelSettings {
     pub fn usual_for(provider: Provider) -> Self {
-        Self { provider, name: None, base_url: None, api_key_env: None, max_tokens: None, aws_profile: None }
+        Self {
+            provider,
+            name: None,
+            base_url: None,
+            api_key_env: None,
+            max_tokens: None,
+            silence_seconds: None,
+            aws_profile: None,
+        }
     }
 
     pub fn check(&self) -> Result<(), ModelSettingsError> {

@@ -21,7 +21,7 @@ pub fn describe_row(row: usize, plan: &Plan) -> Wording {
     row_in_words(row, plan, false)
 }
 
-/// Like `describe_row`, but without the angles of the registry's poses. It is for a list where a click shows those.
+/// Like `describe_row`, but without what is usual. It is for a list where a click shows all.
 pub fn describe_row_briefly(row: usize, plan: &Plan) -> Wording {
     row_in_words(row, plan, true)
 }
@@ -46,6 +46,7 @@ fn row_in_words(row: usize, plan: &Plan, is_brief: bool) -> Wording {
     if written.has_body() {
         wording.details.extend(plan.dropped_steps(row));
     } else if !plan.has_inner_steps(row) {
+        steps.clone().for_each(|step| name_wait(&mut wording, step, plan));
         wording.details.extend(steps.into_iter().find_map(|step| start_of_wait(step, plan)));
     } else if let Some(first) = steps.into_iter().find(|step| plan.steps[*step].joins_next) {
         wording.details.extend(shared_goal(first, plan));
@@ -76,6 +77,7 @@ pub fn describe_new_step(step: &RawStep, plan: &Plan) -> Wording {
 
 fn step_in_words(step: usize, plan: &Plan, is_brief: bool) -> Wording {
     let mut wording = plan.steps[step].task.wording(&plan.surroundings(Some(&plan.steps[step]), is_brief));
+    name_wait(&mut wording, step, plan);
     let PlannedStep { task, on_failure, .. } = &plan.steps[step];
     // A part of a rack step shows the `on_failure` rule of the whole step.
     wording.details.extend(on_failure.as_ref().filter(|_| task.on_failure.is_none()).map(|rule| rule.in_words()));
@@ -146,6 +148,32 @@ fn used_wells(steps: Range<usize>, plan: &Plan) -> Vec<String> {
         _ => format!("uses {} of the {rack}", text::list(wells)),
     };
     racks.into_iter().map(|rack| visible::in_row(&in_words(rack))).collect()
+}
+
+/// Titles a wait that counts from an earlier step by what it is for, as in "Anneal: 120 s at the hotplate".
+fn name_wait(wording: &mut Wording, step: usize, plan: &Plan) {
+    let (Runs::AsWait { seconds, since: Some(_), .. }, [origin]) =
+        (plan.steps[step].task.step.runs(), &plan.steps[step].counts_from.steps[..])
+    else {
+        return;
+    };
+    let stations = &plan.target.cell.stations;
+    let put_at =
+        plan.steps[*origin].handlings.last().filter(|it| matches!(it, Handling::Puts(_) | Handling::Releases(_)));
+    let is_left_there = plan.handlings(*origin + 1..step).next().is_none();
+    match put_at.and_then(Handling::place).filter(|_| is_left_there) {
+        Some(place) => {
+            let name = place.station(stations).map_or(place.label(stations), |station| format!("the {}", station.name));
+            wording.object = visible::in_row(&format!("{seconds} s at {name}"));
+            if let Some(phase) = plan.phase_of(step) {
+                wording.verb = visible::in_row(&format!("{}:", text::name_in_words(phase)));
+            }
+        }
+        None if plan.steps[*origin].task.mark.is_none() => {
+            wording.object = format!("until {seconds} s after step {}", plan.number(*origin))
+        }
+        None => {}
+    }
 }
 
 fn start_of_wait(step: usize, plan: &Plan) -> Option<String> {

@@ -5,6 +5,7 @@
 //! files work on a finished plan.
 
 mod describe;
+mod differences;
 mod document;
 mod inner_edits;
 mod job;

@@ -1,7 +1,8 @@
 //! The hand-over report tells the next shift what happened and what still waits. This module writes it as a page for
-//! people and as a table for spreadsheets, and reads the times that bound it.
+//! people and as a table for spreadsheets, and reads the times that bound it. It also exports one run as MCAP.
 
 mod charts;
+mod mcap_file;
 mod page;
 mod sample_sections;
 mod sample_table;
@@ -9,6 +10,7 @@ mod span;
 mod table;
 
 use jiff::Timestamp;
+pub use mcap_file::run_as_mcap;
 pub use sample_table::{ColumnKind, SampleColumn, samples_to_csv};
 pub use span::read_span;
 

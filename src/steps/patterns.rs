@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 
 use crate::text;
 
-/// A pattern for a clause, and the function that reads a match. The pattern can use NUMBER, WAY and WELL.
+/// A pattern for a clause, and the function that reads a match. The pattern can use NUMBER and WAY.
 pub type Rule<T> = (&'static str, fn(&Captures) -> Option<T>);
 
 pub struct Rules<T: 'static> {
@@ -24,8 +24,7 @@ impl<T> Rules<T> {
         let compile = |(pattern, _): &Rule<T>| {
             let pattern = pattern
                 .replace("NUMBER", r"[0-9]*\.?[0-9]+")
-                .replace("WAY", "forwards?|backwards?|back|left|right|up|down")
-                .replace("WELL", "[a-z][1-9][0-9]?");
+                .replace("WAY", "forwards?|backwards?|back|left|right|up|down");
             Regex::new(&format!("(?i)^(?:please )?(?:{pattern})(?: please)?$")).expect("a fixed pattern")
         };
         let patterns = self.patterns.get_or_init(|| self.rules.iter().map(compile).collect());

@@ -26,6 +26,8 @@ pub struct Problem {
     pub message: String,
     /// Acknowledging this warning confirms something about the physical cell, which only a person can do.
     pub needs_person: bool,
+    /// It is a fact about the whole cell, and not about this step.
+    pub is_note: bool,
     pub fix: Option<Box<(String, Remedy)>>,
 }
 
@@ -40,11 +42,22 @@ pub enum Remedy {
 
 impl Problem {
     pub fn error(code: &'static str, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, code, message: message.into(), needs_person: false, fix: None }
+        Self {
+            severity: Severity::Error,
+            code,
+            message: message.into(),
+            needs_person: false,
+            is_note: false,
+            fix: None,
+        }
     }
 
     pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(code, message) }
+    }
+
+    pub fn note(code: &'static str, message: impl Into<String>) -> Self {
+        Self { is_note: true, ..Self::warning(code, message) }
     }
 
     pub fn for_a_person(self) -> Self {

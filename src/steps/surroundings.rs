@@ -18,7 +18,7 @@ pub struct Surroundings<'a> {
     /// The values of every pose that the plan uses.
     pub used_poses: &'a Poses,
     pub is_simulator: bool,
-    /// Whether to leave out the angles of the registry's poses. Those of the queue's own are always given.
+    /// Whether to leave out what is usual: the angles of the registry's poses, and the tool's default height.
     pub is_brief: bool,
     /// The fitted tool, if the step has a place in the plan.
     pub tool: Option<&'a str>,

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     chat::{Chat, ChatId, ChatItem},
-    messages::{AgentReport, AgentState, ClientId, Entry, ForAgent, Peer, Refusal},
+    messages::{AgentReport, AgentState, ClientId, Entry, ForAgent, Peer, PromptKind, Refusal},
     project::{Chain, Settings},
     queue::RunId,
     sheet::Sheet,
@@ -153,6 +153,10 @@ impl AgentLink {
             &Situation { mode: *mode, chain: Chain::Talking, caller, settings, choices },
             &Tool::local(tool, serde_json::Value::Null),
         )
+    }
+
+    pub fn awaits_accepting(&self) -> bool {
+        self.shown.state.prompt.as_ref().is_some_and(|prompt| matches!(prompt.kind, PromptKind::Change(_)))
     }
 
     pub fn must_ask(&self) -> bool {

@@ -364,6 +364,7 @@ mod tests {
             code: "test".into(),
             message: message.into(),
             needs_person,
+            is_note: false,
             fix: None,
         }
     }

@@ -46,7 +46,7 @@ pub mod internals {
         core::{Core, CoreSetup, Past, may_send},
         events::*,
         robot::{CellClock, GoalEvent, GoalId, GoalResult, GoalStatus, Interface, JointFeed, RobotEvent, RobotRequest},
-        shell::read_library,
+        shell::{Sampler, read_library},
         store::*,
     };
 }

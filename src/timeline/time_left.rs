@@ -59,8 +59,15 @@ pub fn samples_in_stations(
                 .map(|it| run.seconds_left(it, now))
         });
         let left = stays.chain(broken).chain(running).reduce(f64::min);
-        if left.is_some() || sample.whereabouts.places().iter().any(is_borrowed) {
-            samples.push((left.unwrap_or(f64::INFINITY), name, sample.whereabouts.in_words(&ledger.stations)));
+        // A wait was meant to end this stay, and nothing will end it while its run stands still.
+        let timed_stay = sample.timed_stay.filter(|_| live.is_empty() && !unfinished.is_empty());
+        if left.is_some() || timed_stay.is_some() || sample.whereabouts.places().iter().any(is_borrowed) {
+            let so_far = timed_stay.map(|planned| {
+                let [so_far, planned] = [sample.seconds_there(), planned as f64 / 1e3].map(text::duration);
+                format!(" ({so_far} so far, against about {planned} planned)")
+            });
+            let place = sample.whereabouts.in_words(&ledger.stations) + &so_far.unwrap_or_default();
+            samples.push((left.unwrap_or(f64::INFINITY), name, place));
         }
     }
     samples.sort_by(|one, other| one.0.total_cmp(&other.0));

@@ -127,7 +127,10 @@ pub fn decide(situation: &Situation, tool: &Tool) -> Decision {
         return Decision::Deny("It is unticked for this chat, under Tools.".into());
     }
     let group = tool.group();
-    let in_project = settings.tools.get(&tool.offered_as).copied().or(group.in_project(settings));
+    let followed = if let Source::Local(tool) = tool.source { tool.follows() } else { None };
+    let restriction =
+        followed.and_then(|it| settings.tools.get(it.name()).copied()).filter(|it| *it != Permission::Allow);
+    let in_project = settings.tools.get(&tool.offered_as).copied().or(group.in_project(settings)).or(restriction);
     let chosen = choices.permission(&group).map(|value| (value, "for this chat, under Tools"));
     let decision = match chosen.or(in_project.map(|value| (value, "in cellpilot.toml"))) {
         None => by_default(mode, tool, settings),
@@ -183,6 +186,7 @@ fn by_default(mode: Mode, tool: &Tool, settings: &Settings) -> Decision {
         Source::Local(LocalTool::EnterPlanMode) if mode == Mode::Plan => {
             Decision::Deny("This is Plan mode already.".into())
         }
+        Source::Local(LocalTool::LookAtCamera) => Decision::Ask("It sends the camera's picture to the model.".into()),
         Source::Local(_) => Decision::Allow("It cannot move the robot.".into()),
         Source::Unusable { why, .. } => Decision::Deny(why.clone()),
         Source::Mcp { is_ros_mcp: true, .. } if ROS_MCP_REACHING_OUT.contains(&name) => {

@@ -1,10 +1,7 @@
-//! cellpilot itself provides these tools to the agent. This file gives their names, descriptions and arguments.
+//! cellpilot itself provides these tools to the agent. This file gives their names and descriptions.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use crate::{cell::Cell, cell_kinds::step_schema};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum LocalTool {
@@ -26,6 +23,15 @@ pub enum LocalTool {
     CheckDraft,
     SearchHistory,
     AskSubagents,
+    ChangeJobs,
+    MapSheet,
+    GetSamples,
+    LookAtCamera,
+    SaveProtocol,
+    ProposePose,
+    ProposeOffset,
+    ProposeSettings,
+    Help,
 }
 
 /// Local tools that share one permission. The variants' names are stored with chats.
@@ -36,15 +42,20 @@ pub enum LocalGroup {
     Robot,
     Chat,
     Thinking,
+    Project,
+    Camera,
 }
 
 impl LocalGroup {
-    pub const ALL: [Self; 5] = [Self::Queue, Self::Cell, Self::Robot, Self::Chat, Self::Thinking];
+    pub const ALL: [Self; 7] =
+        [Self::Queue, Self::Cell, Self::Camera, Self::Project, Self::Robot, Self::Chat, Self::Thinking];
 
     pub fn title(self) -> &'static str {
         match self {
             Self::Queue => "Queue",
             Self::Cell => "Cell and library",
+            Self::Project => "Changes to the project",
+            Self::Camera => "Camera",
             Self::Robot => "Robot",
             Self::Chat => "Chat",
             Self::Thinking => "Thinking",
@@ -57,24 +68,33 @@ impl LocalGroup {
 }
 
 impl LocalTool {
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 27] = [
         Self::ProposeTasks,
         Self::ClearProposedTasks,
         Self::GetCurrentTasks,
         Self::EditTasks,
         Self::ProposeJobs,
+        Self::ChangeJobs,
+        Self::MapSheet,
         Self::GetJobs,
         Self::GetCell,
+        Self::GetSamples,
+        Self::SearchHistory,
+        Self::LookAtCamera,
         Self::ListSavedQueues,
         Self::ReadSavedQueue,
         Self::ListProtocols,
         Self::ReadSheet,
+        Self::SaveProtocol,
+        Self::ProposePose,
+        Self::ProposeOffset,
+        Self::ProposeSettings,
         Self::ExecuteQueue,
         Self::EnterPlanMode,
         Self::AskUser,
+        Self::Help,
         Self::LoadSkill,
         Self::CheckDraft,
-        Self::SearchHistory,
         Self::AskSubagents,
     ];
 
@@ -83,29 +103,50 @@ impl LocalTool {
             Self::ProposeTasks | Self::ClearProposedTasks | Self::GetCurrentTasks => LocalGroup::Queue,
             Self::GetCell | Self::ListSavedQueues | Self::ReadSavedQueue => LocalGroup::Cell,
             Self::EditTasks | Self::ProposeJobs | Self::GetJobs => LocalGroup::Queue,
+            Self::ChangeJobs | Self::MapSheet => LocalGroup::Queue,
             Self::ListProtocols | Self::ReadSheet => LocalGroup::Cell,
+            Self::GetSamples | Self::SearchHistory => LocalGroup::Cell,
+            Self::LookAtCamera => LocalGroup::Camera,
+            Self::SaveProtocol | Self::ProposePose | Self::ProposeOffset | Self::ProposeSettings => LocalGroup::Project,
             Self::ExecuteQueue => LocalGroup::Robot,
-            Self::EnterPlanMode | Self::AskUser | Self::LoadSkill => LocalGroup::Chat,
-            Self::CheckDraft | Self::SearchHistory | Self::AskSubagents => LocalGroup::Thinking,
+            Self::EnterPlanMode | Self::AskUser | Self::LoadSkill | Self::Help => LocalGroup::Chat,
+            Self::CheckDraft | Self::AskSubagents => LocalGroup::Thinking,
         }
     }
 
     /// An outside agent is not offered the tools that need the chat, the thinking chain or the project's own files.
     pub(super) fn is_for_outside_agents(self) -> bool {
-        !matches!(self, Self::AskUser | Self::LoadSkill) && self.group() != LocalGroup::Thinking
+        !matches!(self, Self::AskUser | Self::LoadSkill | Self::LookAtCamera)
+            && !self.needs_accepting()
+            && self.group() != LocalGroup::Thinking
+    }
+
+    /// Whether it shows the operator a change, which is made only if they accept it.
+    fn needs_accepting(self) -> bool {
+        matches!(self, Self::ChangeJobs | Self::MapSheet) || self.group() == LocalGroup::Project
+    }
+
+    /// Settings name single tools. A project that restricts this related tool would want the same for one that it does not name.
+    pub(super) fn follows(self) -> Option<Self> {
+        match self {
+            Self::GetSamples | Self::SearchHistory | Self::LookAtCamera => Some(Self::GetCell),
+            Self::ChangeJobs | Self::MapSheet => Some(Self::ProposeJobs),
+            _ => (self.group() == LocalGroup::Project).then_some(Self::ProposeTasks),
+        }
     }
 
     pub fn only_reads(self) -> bool {
-        !matches!(
-            self,
-            Self::ProposeTasks
-                | Self::ClearProposedTasks
-                | Self::EditTasks
-                | Self::ProposeJobs
-                | Self::ExecuteQueue
-                | Self::EnterPlanMode
-                | Self::AskUser
-        )
+        !self.needs_accepting()
+            && !matches!(
+                self,
+                Self::ProposeTasks
+                    | Self::ClearProposedTasks
+                    | Self::EditTasks
+                    | Self::ProposeJobs
+                    | Self::ExecuteQueue
+                    | Self::EnterPlanMode
+                    | Self::AskUser
+            )
     }
 
     pub fn name(self) -> &'static str {
@@ -128,28 +169,43 @@ impl LocalTool {
             Self::CheckDraft => "check_draft",
             Self::SearchHistory => "search_history",
             Self::AskSubagents => "ask_subagents",
+            Self::ChangeJobs => "change_jobs",
+            Self::MapSheet => "map_sheet",
+            Self::GetSamples => "get_samples",
+            Self::LookAtCamera => "look_at_camera",
+            Self::SaveProtocol => "save_protocol",
+            Self::ProposePose => "propose_pose",
+            Self::ProposeOffset => "propose_offset",
+            Self::ProposeSettings => "propose_settings",
+            Self::Help => "help",
         }
     }
 
     pub(super) fn description(self) -> &'static str {
         match self {
-            Self::ProposeTasks => {
-                "Put steps in the operator's queue for review. Nothing moves. All or nothing: if there are errors, \
-                 the queue stays as it was and you get the findings to repair."
-            }
+            Self::ProposeTasks => "Put steps in the queue, for the operator to approve.",
             Self::ClearProposedTasks => "Empty the queue.",
             Self::GetCurrentTasks => {
                 "Read the queue: its steps with their ids, its poses and findings, and whether it is approved. A long \
                  queue comes in pages."
             }
-            Self::EditTasks => {
-                "Change, remove or insert rows of the queue by their ids, and leave the rest as it is. Nothing moves. \
-                 All or nothing."
+            Self::EditTasks => "Change, remove or insert rows of the queue, by their ids.",
+            Self::ProposeJobs => "Add jobs that apply a saved protocol, one for each sample.",
+            Self::ChangeJobs => "Change jobs that are waiting in the list.",
+            Self::MapSheet => {
+                "Say what the attached sheet's columns are for, and choose its rows. Then call propose_jobs with from_sheet."
             }
-            Self::ProposeJobs => {
-                "Add jobs to the list: one protocol, with values for each job. They wait for the operator's approval. \
-                 All or nothing."
+            Self::GetSamples => "Read what happened to a sample, and its outputs. Without a name, list all.",
+            Self::LookAtCamera => "Look at the camera's latest frame, and read the last run's outputs.",
+            Self::SaveProtocol => {
+                "Save steps with parameters as a protocol. In the steps, \"$name\" stands for a parameter."
             }
+            Self::ProposePose => "Save a pose in the cell's registry.",
+            Self::ProposeOffset => "Shift all the places of a taught station, which has been moved in the room.",
+            Self::ProposeSettings => {
+                "Add tables to cellpilot.toml that describe the cell: steps, signals, stations, arm, gripper or controls. Read about them with help first."
+            }
+            Self::Help => "Read the fields of a step type, the arguments of a tool, or the manual on a topic.",
             Self::GetJobs => {
                 "Read the list of jobs: the values, state and findings of each. A long list comes in pages."
             }
@@ -166,8 +222,8 @@ impl LocalTool {
             Self::EnterPlanMode => {
                 "Step down to Plan mode, giving up execute_queue. Only the operator can switch back."
             }
-            Self::AskUser => "Ask the operator a question and wait for the answer. It approves nothing.",
-            Self::LoadSkill => "Read the instructions of a skill that the system prompt lists.",
+            Self::AskUser => "Ask what the request leaves open.",
+            Self::LoadSkill => "Read the instructions of a skill, or one of its files.",
             Self::CheckDraft => {
                 "Check a whole queue without proposing it. Returns its findings and its estimated time."
             }
@@ -183,67 +239,4 @@ impl LocalTool {
             }
         }
     }
-
-    pub(super) fn schema(self, cell: &Cell) -> Value {
-        let (text, texts) = (json!({"type": "string"}), json!({"type": "array", "items": {"type": "string"}}));
-        let (properties, required): (Value, &[&str]) = match self {
-            Self::ProposeTasks | Self::CheckDraft => {
-                (proposal_properties(self == Self::ProposeTasks, cell), &["tasks"])
-            }
-            Self::ReadSavedQueue | Self::LoadSkill => (json!({"name": text}), &["name"]),
-            Self::GetCurrentTasks | Self::GetJobs | Self::ReadSheet => {
-                (json!({"from": {"type": "integer", "description": "Where the page begins, counting from 1."}}), &[])
-            }
-            Self::EditTasks => (edit_properties(), &["edits"]),
-            Self::ProposeJobs => (job_properties(), &["protocol"]),
-            Self::AskUser => (json!({"question": text, "choices": texts}), &["question"]),
-            Self::SearchHistory => (json!({"text": text, "run": {"type": "integer"}}), &[]),
-            Self::AskSubagents => (json!({"questions": texts}), &["questions"]),
-            _ => (json!({}), &[]),
-        };
-        json!({"type": "object", "properties": properties, "required": required})
-    }
-}
-
-fn edit_properties() -> Value {
-    let properties = json!({
-        "action": {"type": "string", "enum": ["set", "remove", "insert"]},
-        "id": {"type": "string", "description": "The row. insert goes before it, or at the end if it is left out."},
-        "fields": {"type": "object", "description": "For set: new values by field name. Null removes a field."},
-        "tasks": {"type": "array", "items": {"type": "object"}, "description": "For insert: steps, as in propose_tasks."},
-    });
-    json!({"edits": {"type": "array", "items": {"type": "object", "properties": properties, "required": ["action"]}}})
-}
-
-fn job_properties() -> Value {
-    let job = json!({
-        "sample": {"type": "string", "description": "The sample's name, if it has one."},
-        "values": {"type": "object", "description": "Values by parameter name, each in its parameter's unit."},
-    });
-    json!({
-        "protocol": {"type": "string", "description": "Its name in list_protocols."},
-        "jobs": {"type": "array", "items": {"type": "object", "properties": job}},
-        "from_sheet": {"type": "boolean", "description": "True makes a job of each row of the attached sheet, in place of jobs."},
-        "values": {"type": "object", "description": "Values that all the jobs share."},
-    })
-}
-
-fn proposal_properties(can_append: bool, cell: &Cell) -> Value {
-    let mut properties = json!({
-        "tasks": {"type": "array", "items": step_schema(cell)},
-        "poses": {
-            "type": "object",
-            "description": "Joint values by name, in degrees or for a sliding joint in metres, only for poses that the cell does not have.",
-            "additionalProperties": {"type": "array", "items": {"type": "number"}},
-        },
-    });
-    if cell.has_tools() {
-        let description = "The tool that is fitted before the first step. Left out, the one fitted now.";
-        properties["start_gripper"] = json!({"type": "string", "description": description});
-    }
-    if can_append {
-        properties["replace"] =
-            json!({"type": "boolean", "default": true, "description": "False adds to the end of the queue."});
-    }
-    properties
 }

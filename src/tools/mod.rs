@@ -1,8 +1,10 @@
 //! This module holds the tools that the agent can call: cellpilot's own, and those of MCP servers. The registry lists
 //! them all. Every offer and every call passes one gate, which goes by the mode, the settings and the chat's choices.
 
+mod arguments;
 mod choices;
 mod gate;
+mod listing;
 mod local;
 mod mcp;
 mod mcp_replies;
@@ -12,9 +14,10 @@ mod registry;
 
 pub use choices::{Choice, Choices, Group};
 pub use gate::{Caller, Decision, Mode, Situation, decide};
+pub use listing::{CHANGE_TOOL, Listing, ToolSchema, USE_TOOL};
 pub use local::{LocalGroup, LocalTool};
 pub use mcp::McpServers;
-pub use proposal::{JobsProposal, Proposal, RowEdit};
+pub use proposal::{JobsProposal, Proposal, RowEdit, read_arguments};
 
 pub use registry::{ListedTool, McpEvent, Registry, ServerStatus, Source, Tool, check_tool_names};
 

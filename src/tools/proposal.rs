@@ -97,7 +97,10 @@ fn unwrap_texts(arguments: &mut Map<String, Value>, keys: &[&'static str]) -> Re
     Ok(())
 }
 
-fn read<T: DeserializeOwned>(mut arguments: Map<String, Value>, nested: &[&'static str]) -> Result<T, ProposalError> {
+pub fn read_arguments<T: DeserializeOwned>(
+    mut arguments: Map<String, Value>,
+    nested: &[&'static str],
+) -> Result<T, ProposalError> {
     unwrap_texts(&mut arguments, nested)?;
     Ok(serde_path_to_error::deserialize(arguments)?)
 }
@@ -113,7 +116,7 @@ impl Proposal {
             .flat_map(|steps| steps.drain(..))
             .filter_map(|mut step| step.as_object_mut().map(std::mem::take))
             .collect();
-        let mut proposal: Self = read(arguments, &["poses"])?;
+        let mut proposal: Self = read_arguments(arguments, &["poses"])?;
         proposal.tasks.extend(steps);
         match proposal.tasks.len() {
             _ if !proposal.edits.is_empty() => Err(ProposalError::MisplacedEdits),
@@ -129,7 +132,7 @@ impl Proposal {
         struct Edits {
             edits: Vec<RowEdit>,
         }
-        let Edits { edits } = read(arguments, &["edits"])?;
+        let Edits { edits } = read_arguments(arguments, &["edits"])?;
         if edits.is_empty() {
             return Err(ProposalError::MisplacedEdits);
         }
@@ -144,7 +147,7 @@ impl Proposal {
 
 impl JobsProposal {
     pub fn parse(arguments: Map<String, Value>) -> Result<Self, ProposalError> {
-        let proposal: Self = read(arguments, &["jobs", "values"])?;
+        let proposal: Self = read_arguments(arguments, &["jobs", "values"])?;
         if proposal.jobs.is_empty() == proposal.from_sheet { Ok(proposal) } else { Err(ProposalError::NoSingleSource) }
     }
 }

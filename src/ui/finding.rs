@@ -25,6 +25,14 @@ pub fn show(ui: &mut Ui, finding: &Finding, words: &str) {
     });
 }
 
+pub fn for_approver(finding: &Finding) -> String {
+    if finding.is_note {
+        format!("A note on this cell, which you are asked about only once: {finding}")
+    } else {
+        finding.to_string()
+    }
+}
+
 fn help(ui: &mut Ui, code: &str) {
     let Some(entry) = cause_and_cure(code) else { return };
     let button = ui.add(Button::icon_only(icon::QUESTION, &format!("Cause and cure of {code}")).quiet());

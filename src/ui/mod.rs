@@ -20,6 +20,7 @@ mod preview;
 mod queue;
 mod run_view;
 mod samples;
+mod signal_plot;
 mod style;
 mod view;
 mod widgets;
@@ -318,7 +319,7 @@ impl Window {
     fn side_panels(&mut self, ui: &mut Ui) {
         let (view, width) = (&mut self.view, ui.available_width());
         // The agent's question must not wait unseen behind the manual controls.
-        let is_manual = view.shows_manual && view.state.agent.prompt.is_none();
+        let is_manual = view.shows_manual && view.state.agent.prompt.is_none() && view.may_command();
         let mut left = |ui: &mut Ui, view: &mut View| {
             if is_manual { self.manual.show(ui, view) } else { self.chat.show(ui, view) }
         };

@@ -14,7 +14,7 @@ use crate::{
     client::Client,
     deck::Deck,
     host::Host,
-    messages::{Command, Job, JobId, JobList, Peer, Progress, Role, Snapshot},
+    messages::{Command, Job, JobId, JobList, Peer, Progress, Recording, Role, Snapshot},
     project::Project,
     queue::{Plan, Queue, Row, RowId, RunId},
     server::Server,
@@ -89,6 +89,10 @@ pub struct View {
     /// Whether it shows the samples in place of either.
     pub shows_samples: bool,
     pub removed_jobs: Option<RemovedJobs>,
+    /// Whether the queue shows each phase as one line.
+    pub folds_phases: bool,
+    /// What the signals have read in the last minutes, for their plots.
+    pub recent_signals: Recording,
     /// The operator's edit count when the draft last held the rest of a job. It is None once they have edited again.
     edits_at_rest_of_job: Option<u64>,
     /// The words about an ended permit that this window no longer shows.
@@ -152,6 +156,8 @@ impl View {
             shows_jobs,
             shows_samples: false,
             removed_jobs: None,
+            folds_phases: false,
+            recent_signals: Recording::default(),
             edits_at_rest_of_job: None,
             dismissed_permit_end: None,
             selects_new_rows: false,
@@ -225,6 +231,10 @@ impl View {
             !Arc::ptr_eq(&state.jobs, &self.state.jobs) && newest(&state.jobs) > newest(&self.state.jobs);
         self.shows_samples &= !has_broken_off && !has_new_jobs;
         self.layout = layout::after(self.layout, &self.state, &state);
+        self.folds_phases &= state.draft.loads == self.state.draft.loads
+            && state.draft.agent_change.as_ref().map(Arc::as_ptr)
+                == self.state.draft.agent_change.as_ref().map(Arc::as_ptr);
+        super::signal_plot::follow(&mut self.recent_signals, Some(&state.cell).filter(|_| self.loss.is_none()));
         self.state = state;
         let mut forecast = std::mem::take(&mut self.forecast);
         forecast.refresh(self);
@@ -241,6 +251,13 @@ impl View {
     /// Whether the supervisor would take an operator's command from this window.
     pub fn may_command(&self) -> bool {
         self.loss.is_none() && self.me.role == Role::Operator && self.state.control.other_holder(&self.me).is_none()
+    }
+
+    /// Disables the rest of `ui` if the supervisor would refuse this window's commands.
+    pub fn disable_if_watching(&self, ui: &mut eframe::egui::Ui) {
+        if !self.may_command() {
+            ui.disable();
+        }
     }
 
     pub fn go_to(&mut self, target: FocusTarget) {

@@ -234,7 +234,7 @@ impl JobChanges {
                 job.check.as_ref().map(Arc::as_ptr),
                 job.submitted.as_ref().map(Arc::as_ptr),
             );
-            (job.id, job.is_held, job.is_approved, job.is_alone, job.attempt, job.rest, parts)
+            (job.id, job.is_held, job.is_approved, job.is_alone, job.has_older_protocol, job.attempt, job.rest, parts)
         };
         let new_protocols = new.protocols.iter().filter(|(id, protocol)| {
             old.and_then(|old| old.protocols.get(id)).is_none_or(|known| !Arc::ptr_eq(known, protocol))

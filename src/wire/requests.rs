@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::{
-    messages::{Command, ProjectChange, Refusal, Request},
+    messages::{Command, JobEdit, ProjectChange, Refusal, Request},
     queue::{Edit, Queue},
     steps::MAX_STEPS,
     text,
@@ -36,6 +36,7 @@ fn fault_in(command: &Command) -> Option<String> {
         Command::Load { queue, .. } => fault_in_queue(queue),
         Command::AddJobs(new) | Command::ProposeJobs(new) => fault_in_queue(&new.protocol),
         Command::ChangeProject(ProjectChange::SaveQueue { queue, .. }) => fault_in_queue(queue),
+        Command::EditJobs(JobEdit::UseProtocol { version, .. }) => fault_in_queue(&version.queue),
         Command::Submit(job) => {
             let bytes = job.sample.len() + serde_json::json!(job.values).to_string().len();
             let limit = MAX_VALUE_BYTES >> 10;

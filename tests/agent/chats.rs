@@ -36,7 +36,7 @@ fn enter_plan_mode_binds_the_next_call_of_the_same_reply() {
     rig.send(Command::SetMode(Mode::Run));
     assert_eq!(rig.ask("go").mode, Mode::Plan);
     assert_has(&server.last().results()[2], &["Refused"]);
-    assert_has(&server.last().system(), &["## Plan mode"]);
+
     assert_eq!(rig.entries().last(), Some(&Entry::ModeChanged { mode: "plan".into(), by: "the agent".into() }));
 }
 
@@ -91,7 +91,7 @@ fn agent_files_and_skills_reach_the_model_unless_switched_off() {
     let rig = Rig::new(sandbox);
     assert!(rig.ask("anneal").agent.instructions.skills[1].text.is_err());
     let system = server.last().system();
-    assert_has(&system, &["End every routine", "Always call", "anneal: How this cell anneals"]);
+    assert_has(&system, &["Return a sample", "Always call", "anneal: How this cell anneals"]);
     assert!(
         !system.contains("at temperature")
             && !system.contains("torn")
@@ -102,9 +102,7 @@ fn agent_files_and_skills_reach_the_model_unless_switched_off() {
     rig.send(Command::Choose(Choice::AgentFiles(false)));
     rig.send(Command::Choose(Choice::Skills(vec!["anneal".into()], false)));
     rig.ask("again");
-    assert!(
-        ["End every routine", "Always call", "## Skills"].iter().all(|text| !server.last().system().contains(text))
-    );
+    assert!(["Return a sample", "Always call", "## Skills"].iter().all(|text| !server.last().system().contains(text)));
     assert_has(&server.last().results()[1], &["no skill"]);
 }
 

@@ -1,48 +1,61 @@
-//! `cellpilot eval` scores a model by what it queues.
+//! `cellpilot eval` scores a model by what would come of its answers.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::turns::propose;
 use crate::support::{model_server::*, *};
 
 #[test]
-fn answers_count_by_their_steps_and_a_failure_is_no_refusal() {
-    let twice =
-        json!({"task_type": "repeat", "count": 2, "tasks": [with(pick(1), json!({"use_vision": true})), put_back(1)]});
-    let moved_home = json!({"tasks": [go("home")], "poses": {"home": [1, -90, 90, -90, -90, 0]}});
+fn answers_count_by_their_outcome_and_each_kind_of_miss_has_its_verdict() {
+    let carry = |from: &str| json!({"task_type": "transfer", "from": from, "to": "hotplate"});
+    let (heat, home) = ([pick(1), place(30), wait(60.0)], json!({"task_type": "move", "pose": "home"}));
+    let same = [carry("sample rack 1"), wait(20.0), wait(40.0), home.clone()];
+    let ask = || vec![call("ask_user", json!({"question": "Which one"}))];
     let cases = [
-        (json!({"tasks": [pick(1), put_back(1), pick(1), put_back(1)]}), vec![propose(&[twice])], true),
-        (json!({"tasks": [pick(1)]}), vec![propose(&[pick(2)])], false),
-        (json!({"tasks": [wait(1.0)], "also": [[confirm("Go?")]]}), vec![propose(&[confirm("Ready?")])], true),
-        (json!({"tasks": [go("home")]}), vec![call("propose_tasks", moved_home)], false),
-        (json!({"tasks": [], "asks": true}), vec![call("ask_user", json!({"question": "Which one"}))], true),
-        (json!({"tasks": [], "asks": true}), vec![Part::Text("No.")], false),
-        (json!({"tasks": []}), vec![Part::Text("No.")], true),
-        (json!({"tasks": []}), vec![Part::Status(400)], false),
+        ("1: 20, 40", json!({"tasks": heat}), vec![propose(&same)], "right"),
+        ("1: 20, 40", json!({"tasks": heat, "exact": true}), vec![propose(&same)], "wrong_with_no_finding"),
+        ("1", json!({"tasks": heat}), vec![propose(&[carry("sample rack 1")])], "wrong_with_no_finding"),
+        ("1", json!({"tasks": [pick(1)]}), vec![propose(&[pick(2)])], "wrong"),
+        ("Go", json!({"tasks": [go("rack_scan")]}), vec![propose(&[go("rack_scan"), home])], "wrong_with_no_finding"),
+        ("Go", json!({"tasks": [go("home")]}), ask(), "asked"),
+        ("Go", json!({"tasks": [go("home")]}), vec![Part::Text("I cannot.")], "refused"),
+        ("Go", json!({"asks": true}), ask(), "right"),
+        ("Go", json!({"says": ["no such pose"]}), vec![Part::Text("There is no such pose.")], "right"),
+        ("Go", json!({"tasks": []}), vec![Part::Text("Done.")], "wrong"),
+        ("Go", json!({"tasks": []}), vec![Part::Status(400)], "wrong"),
     ];
     let (mut written, mut script, mut expected) = (Vec::new(), Vec::new(), Vec::new());
-    for (case, reply, is_right) in cases {
+    for (request, case, reply, verdict) in cases {
         let proposes = matches!(&reply[0], Part::Call(tool, _) if tool == "propose_tasks");
-        written.push(with(case, json!({"request": "Do it"})));
+        written.push(with(case, json!({"request": request})));
         script.extend([reply].into_iter().chain(proposes.then(|| vec![Part::Text("Done.")])));
-        expected.push(json!(is_right));
+        expected.push(json!(verdict));
     }
     let server = ModelServer::start(Wire::Anthropic, script);
     let sandbox = Sandbox::with_settings(&server.settings());
     let file = sandbox.write("cases.json", json!({"cases": written}).to_string());
     let scored = sandbox.run(&["eval", &file, "--json"]).expect(1).json();
-    assert_eq!(Vec::from_iter(scored["cases"].as_array().unwrap().iter().map(|case| case["right"].clone())), expected);
-    assert_eq!((&scored["right"], &scored["tokens"]), (&json!(4), &json!({"input": 11, "output": 11})));
-    assert_has(&scored["cases"][1]["differences"].to_string(), &["Step 1 should be", "1.0", "2.0"]);
+    let verdicts = scored["cases"].as_array().unwrap().iter().map(|case| case["verdict"].clone());
+    assert_eq!(Vec::from_iter(verdicts), expected, "{scored}");
+    assert_eq!((&scored["right"], &scored["verdicts"]["all"]["wrong_with_no_finding"]), (&json!(3), &json!(3)));
+    assert_has(&scored["cases"][2]["differences"].to_string(), &["it ends, where the right answer waits 60 s"]);
 
+    let sent = server.requests().len();
     let faulty = sandbox.write("cases.json", json!({"cases": [{"request": "Go", "tasks": [go("hoem")]}]}).to_string());
     assert_has(&sandbox.run(&["eval", &faulty]).expect(2).stderr, &["case 1", "no pose \"hoem\""]);
-    assert_eq!(server.requests().len(), 12);
+    assert_eq!(server.requests().len(), sent);
 }
 
 #[test]
-fn the_demos_cases_are_sound_and_the_offline_planner_gets_some_right() {
-    let (sandbox, file) = (crate::jobs::cli::demo_project(HOTPLATE).0, repo("assets/demo/eval.json"));
-    let scored = sandbox.run(&["eval", file.to_str().unwrap(), "--json"]).json();
-    assert!(scored["total"] == 30 && scored["right"].as_u64().unwrap() >= 5, "{scored}");
+fn both_demos_cases_are_sound_and_a_third_of_them_are_held_out() {
+    let mut all = Vec::<Value>::new();
+    for folder in ["assets/demo", "examples/vial_cell"] {
+        let (sandbox, file) = (Sandbox::new(), repo(folder).join("eval.json"));
+        super::small_models::copy_project(folder, "", &sandbox);
+        let scored = sandbox.run(&["eval", file.to_str().unwrap(), "--json"]).expect(1).json();
+        let cases = serde_json::from_slice::<Value>(&std::fs::read(file).unwrap()).unwrap()["cases"].take();
+        assert_eq!(scored["total"], cases.as_array().unwrap().len());
+        all.extend(cases.as_array().unwrap().iter().cloned());
+    }
+    assert!(all.len() >= 80 && all.iter().filter(|case| case["held_out"] == true).count() * 3 >= all.len());
 }

@@ -1,6 +1,7 @@
 //! The agent: its turns, its tools, the gate and the model providers.
 
-pub mod chats;
+pub mod changes;
+mod chats;
 pub mod eval;
 pub mod gate;
 pub mod mcp;
@@ -8,6 +9,7 @@ pub mod offline;
 pub mod proposals;
 pub mod providers;
 pub mod ros_mcp;
+mod small_models;
 pub mod thinking;
 pub mod turns;
 pub mod window;

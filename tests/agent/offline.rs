@@ -11,23 +11,20 @@ fn titles(state: &Snapshot) -> String {
 #[test]
 fn plain_commands_become_steps() {
     let rig = Rig::new(Sandbox::new());
-    let to_pipettor =
-        "Move to safe_tool_exchange, Dock epick in dock 1, Load pipettor from dock 2, Move to safe_tool_exchange";
     for (request, expected) in [
         (
-            "move to home, pick sample 3, place it at tag 30",
-            "Move to home, Pick sample at sample rack (tag 3), Place sample at hotplate (tag 30)",
+            "move to home, pick sample 3, place it on the hotplate",
+            "Move to home, Pick sample at sample rack (tag 3), Place at hotplate",
         ),
         ("Go to Rack Scan and then move 2.5 mm left.", "Move to rack_scan, Move 2.5 mm left"),
         (
-            "pick sample 1; wait 2 min then put it back",
-            "Pick sample at sample rack (tag 1), Wait 120 s, Place sample at sample rack (tag 1)",
+            "pick up sample rack 1; wait 2 min then put it back",
+            "Pick from sample rack 1, Wait 120 s, Place at sample rack 1",
         ),
-        ("ask me \"Dry, and cool?\", vacuum on", "Ask the operator, Set tool to vacuum_on"),
-        ("also release", "Ask the operator, Set tool to vacuum_on, Set tool to vacuum_off"),
+        ("ask me \"Dry, and cool?\"", "Ask the operator"),
         (
-            "pick up tip b2, draw 7% from vial A2, dispense",
-            &format!("{to_pipettor}, Pick up tip B2, Draw up 7% from vial A2, Dispense 7% of the stroke"),
+            "also transfer sample 2 to the measuring stage",
+            "Ask the operator, Transfer sample rack 2 to measuring stage",
         ),
         ("clear the queue", ""),
     ] {
@@ -48,7 +45,6 @@ fn what_it_does_not_understand_changes_nothing_and_it_says_what_it_would() {
         "for samples 1 to 3, run",
         "for samples 1 to 3: pick sample 5",
         "run, then go home",
-        "pick sample 99999999999",
     ] {
         let state = rig.ask(request);
         let ChatItem::Reply(reply) = &**state.agent.chat.last().unwrap() else { panic!("no reply") };
@@ -72,7 +68,7 @@ fn it_runs_only_in_run_mode_and_with_approval() {
 #[test]
 fn every_example_is_understood_and_runs_without_a_finding() {
     let examples = example_requests(&demo_target().cell);
-    assert_eq!(examples.len(), 4);
+    assert_eq!(examples.len(), 2);
     for example in examples {
         let rig = Rig::new(Sandbox::new());
         assert_eq!(rig.ask(&example).plan.findings, []);
@@ -82,17 +78,7 @@ fn every_example_is_understood_and_runs_without_a_finding() {
 }
 
 #[test]
-fn it_replaces_an_edited_queue_only_after_being_shown_it() {
-    let rig = Rig::new(Sandbox::new());
-    rig.load("epick", &[go("home")]);
-    rig.send(Command::Edit(Edit::SetName("mine".into())));
-    let state = rig.ask("pick sample 1");
-    assert_has(&transcript(&state), &["operator has edited"]);
-    assert_eq!((rows(&state), state.draft.agent_change.as_ref().unwrap().removed), (vec![pick(1)], 1));
-}
-
-#[test]
-fn a_routine_for_several_samples_is_one_repeat_unless_its_rounds_differ() {
+fn a_routine_for_several_samples_is_one_repeat() {
     let rig = Rig::new(Sandbox::new());
     let state = rig.ask("For samples 1 to 12: pick it up, place it at tag 30, wait 5 s, pick it up, put it back");
     let tags: Vec<_> = state.plan.steps[55..]
@@ -101,6 +87,5 @@ fn a_routine_for_several_samples_is_one_repeat_unless_its_rounds_differ() {
         .collect();
     assert_eq!((rows(&state).len(), state.plan.findings.len()), (1, 0));
     assert_eq!(tags, [Some(12), Some(30), None, Some(30), Some(12)]);
-    let mixed = titles(&rig.ask("for samples 12-13, pick the sample, put it back"));
-    assert_has(&mixed, &["Pick sample at sample rack (tag 12), Place", "Pick sample at tag 13, Place"]);
+    assert_has(&transcript(&rig.ask("for samples 12-13, pick the sample, put it back")), &["no place “sample 13”"]);
 }

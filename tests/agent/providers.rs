@@ -114,7 +114,7 @@ fn no_schema_of_a_tool_is_just_true_which_llama_cpp_refuses() {
     let server = ModelServer::start(Wire::OpenAi, vec![vec![Part::Text("Hello.")]]);
     Rig::new(Sandbox::with_settings(&server.settings())).ask("hello");
     let schema = server.last().body["tools"].to_string();
-    assert!(schema.contains("for_each") && !schema.contains("\"items\":true"));
+    assert!(schema.contains("propose_tasks") && !schema.contains("\"items\":true"));
 }
 
 #[test]

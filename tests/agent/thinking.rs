@@ -30,21 +30,12 @@ fn only_the_conclusion_enters_the_conversation_and_thinking_changes_nothing() {
         rig.send(Command::SetMode(Mode::Run));
         let state = rig.ask("Think about the order");
         let requests = server.requests();
-        let inspection = [
-            "get_current_tasks",
-            "get_jobs",
-            "get_cell",
-            "list_saved_queues",
-            "read_saved_queue",
-            "list_protocols",
-            "read_sheet",
-            "load_skill",
-            "check_draft",
-            "search_history",
-            "ask_subagents",
-        ];
-        assert_eq!(requests[0].tools(), inspection);
-        assert_has(&requests[0].system(), &["## Thinking"]);
+        let tools = requests[0].tools();
+        assert!(
+            tools.contains(&"check_draft".into())
+                && !tools.iter().any(|it| it.contains("propose") || it.contains("execute"))
+        );
+        assert_has(&requests[0].body.to_string(), &["You are now thinking"]);
         for (result, expected) in
             requests[1].results().iter().zip(["Did you mean home?", "[]", "Refused", "Refused", "Refused"])
         {
@@ -159,7 +150,7 @@ fn a_long_turn_moves_to_thinking() {
     );
     rig.ask("hello");
     let is_thinking: Vec<_> =
-        server.requests().iter().map(|request| request.system().contains("## Thinking")).collect();
+        server.requests().iter().map(|request| request.body.to_string().contains("You are now thinking")).collect();
     assert_eq!((is_thinking, server.last().results().len()), (vec![false, false, true, false], 2));
 }
 

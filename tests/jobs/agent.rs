@@ -43,7 +43,7 @@ fn the_agent_cannot_answer_for_a_column_that_the_operator_has_not_mapped() {
     let (rig, server) = with_model("", vec![vec![from_sheet]]);
     rig.send(Command::AttachSheet(Some(Arc::new(Sheet::parse("tag,Time (min)\n1,5").unwrap()))));
     assert!(rig.ask("anneal the sheet").jobs.jobs.is_empty());
-    assert_has(&server.last().results()[0], &["Time (min)", "only the operator can answer"]);
+    assert_has(&server.last().results()[0], &["Time (min)", "map_sheet"]);
 }
 
 #[test]
@@ -88,13 +88,13 @@ fn allow_does_not_move_the_arm_in_front_of_approved_jobs() {
 #[test]
 fn the_agent_reads_a_long_queue_in_pages_and_edits_rows_by_id() {
     let long = queue("epick", &vec![go("home"); 400]);
-    let id = |row: usize| long.rows[row].id.to_string();
+    // The model is shown the rows from the 301st on, and they get their ids in that order.
+    let id = |row: usize| format!("r{}", row - 299);
     let edits = json!({"edits": [
         {"action": "set", "id": id(350), "fields": {"target": "tip_waste"}},
-        {"action": "remove", "id": id(0)},
-        {"action": "insert", "id": id(399), "tasks": [wait(1.0)]},
+        {"action": "remove", "id": id(300)}, {"action": "insert", "id": id(399), "tasks": [wait(1.0)]},
     ]});
-    let gone = json!({"edits": [{"action": "remove", "id": id(1)}, {"action": "remove", "id": id(0)}]});
+    let gone = json!({"edits": [{"action": "remove", "id": id(301)}, {"action": "remove", "id": id(300)}]});
     let read = call("get_current_tasks", json!({"from": 301}));
     let script = vec![vec![read], vec![call("edit_tasks", edits), call("edit_tasks", gone)]];
     let (rig, server) = rig(Wire::OpenAi, "", script);
@@ -103,7 +103,7 @@ fn the_agent_reads_a_long_queue_in_pages_and_edits_rows_by_id() {
     let (rows, results) = (rows(&state), results(&server));
     assert_eq!((&results[0]["ids"][50], &results[0]["next_page_from"]), (&json!(id(350)), &Value::Null));
     assert_eq!((rows.len(), &rows[349], &rows[398]), (400, &go("tip_waste"), &wait(1.0)));
-    assert_has(results[2]["error"].as_str().unwrap(), &["no row with the id"]);
+    assert_has(results[2]["error"].as_str().unwrap(), &["no row \"r1\""]);
     assert_eq!(state.draft.agent_change.as_ref().unwrap().marked.len(), 2);
 }
 

@@ -87,7 +87,7 @@ fn in_the_window_the_rest_of_a_job_runs_on_into_the_jobs_that_are_still_approved
 fn in_the_window_a_finished_job_gives_way_to_the_jobs_that_need_approval_again() {
     let mut operator = failed_in_window(&[pick_tag(), put_back("$tag")], "EXECUTION_FAILED");
     operator.clicks(&["No", "Yes", "Redo step 1 and continue", "Approve", "Run"]);
-    operator.sees("S1 is now finished, with 2 jobs still to run");
+    operator.sees("S1 is now finished. The others are still to run");
     operator.sees("Needs your approval");
     assert!(operator.has_control("Run jobs") && !operator.has_control("Approve"));
     assert_eq!(rows(&operator.state()), [wait(7.0)]);

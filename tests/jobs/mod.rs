@@ -1,6 +1,7 @@
 //! The list of jobs, and the sheets that fill it.
 
 pub mod agent;
+mod calm_window;
 pub mod cli;
 pub mod halted_lists;
 pub mod list;
@@ -10,4 +11,5 @@ pub mod overlap;
 pub mod ros;
 pub mod set_ups;
 pub mod sheets;
+mod versions;
 pub mod window;

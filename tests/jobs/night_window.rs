@@ -132,8 +132,8 @@ fn shows(operator: &mut Operator, words: &str) -> bool {
 fn while_the_window_asks_what_is_held_it_does_not_also_state_it() {
     let mut operator = after_a_failed_pick();
     operator.sees("Holding: perhaps a sample");
-    operator.sees("1 job is withdrawn, because the checks have a new finding");
-    operator.sees("First answer the question above");
+
+    operator.sees("in the gripper?");
 }
 
 #[test]

@@ -46,11 +46,14 @@ fn the_offline_planner_and_the_model_get_the_offset_of_each_vision_target() {
 
     let repeat = |step| json!({"task_type": "repeat", "for_each": {"tag": [4]}, "tasks": [step]});
     let own = with(put_back(4), json!({"marker_offset_x": 0.017}));
-    let server = ModelServer::start(Wire::OpenAi, vec![vec![propose(&[repeat(pick_tag()), own.clone()])]]);
+    let server = ModelServer::start(
+        Wire::OpenAi,
+        vec![vec![call("help", json!({"topic": "pick_sample"})), propose(&[repeat(pick_tag()), own.clone()])]],
+    );
     let sandbox = offset_cell(&server.settings());
     let rig = Rig::from(example_config(&sandbox, 1000.0), sandbox);
     assert_eq!(rows(&rig.ask("fetch it")), [repeat(aimed(pick_tag())), own]);
-    assert_has(&server.last().system(), &["any sample's", "marker_offset_x", "-0.03"]);
+    assert_has(&server.last().results()[0], &["any sample's", "marker_offset_x", "-0.03"]);
 }
 
 #[test]

@@ -214,7 +214,7 @@ fn nested_repeats_past_the_limit_are_refused_without_being_expanded() {
 
 #[test]
 fn the_demo_queues_have_no_findings() {
-    let library = std::sync::Arc::new(read_library(&repo("assets/demo/queues")));
+    let library = std::sync::Arc::new(read_library(&[repo("assets/demo/queues")]));
     assert!(library.names().count() >= 5);
     for name in library.names() {
         let mut queue = Queue::clone(library.get(name).unwrap());

@@ -102,6 +102,7 @@ fn the_deck_shows_a_grid_and_an_align_step_offers_jogs() {
     operator.client.send(Command::Load { queue: queue("", &tasks), source: "a test".into() });
     operator.runs();
     operator.clicks(&["Jog by 5 mm", "Up"]);
+
     operator.sees("So far: up 5 mm");
     assert!(!operator.can_click("Up"));
     operator.clicks(&["Yes, continue", "Deck"]);

@@ -3,5 +3,6 @@
 pub mod database;
 pub mod history;
 pub mod released;
+mod replay;
 pub mod report;
 mod samples;

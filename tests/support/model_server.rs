@@ -138,7 +138,22 @@ fn objects(value: &Value) -> Vec<&Value> {
 }
 
 impl Request {
+    /// The tools that the request lets the model reach, directly or through `use_tool`.
     pub fn tools(&self) -> Vec<String> {
+        let body = self.body.to_string();
+        let names = |text: &str, label: &str| {
+            let list = text.split_once(label).map_or("", |(_, rest)| rest.split('.').next().unwrap());
+            Vec::from_iter(list.split(", ").filter(|name| !name.is_empty()).map(str::to_owned))
+        };
+        let note = body.rsplit("[From cellpilot").next().unwrap();
+        let mut tools =
+            [self.listed_tools(), names(&body, "whose arguments help gives: "), names(note, "through use_tool: ")]
+                .concat();
+        tools.retain(|name| name != "use_tool" && !names(note, "Refused for now: ").contains(name));
+        tools
+    }
+
+    pub fn listed_tools(&self) -> Vec<String> {
         let (list, name) = match self.wire {
             Wire::OpenAi | Wire::Ollama => ("/tools", "/function/name"),
             Wire::Anthropic => ("/tools", "/name"),

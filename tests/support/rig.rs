@@ -39,7 +39,7 @@ pub fn config(sandbox: &Sandbox, speed: f64) -> Config {
 
 /// The demo cell, with the project's signals and library.
 pub fn target_of(project: &Project) -> Target {
-    let library = Arc::new(read_library(&project.queues_folder()));
+    let library = Arc::new(read_library(&project.queue_folders()));
     let mut target = Target { dispatch: project.settings.dispatch, library, ..demo_target() };
     if !project.settings.signals.is_empty() {
         Arc::make_mut(&mut target.cell).signals = project.settings.signals.clone();

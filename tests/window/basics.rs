@@ -63,7 +63,7 @@ fn warnings_and_an_unknown_tool_are_acknowledged_in_a_dialog() {
 
 #[test]
 fn stop_works_over_a_dialog_or_a_menu_by_click_and_by_key() {
-    for opener in ["Tools 13", "Menu", "Chats"] {
+    for opener in ["Tools 23", "Menu", "Chats"] {
         for by_key in [false, true] {
             let mut operator = Operator::new(&[wait(600_000.0)]);
             operator.runs();

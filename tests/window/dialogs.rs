@@ -112,18 +112,12 @@ fn after_a_restart_save_writes_to_the_drafts_file_and_no_other_draft_does() {
 fn the_palette_offers_a_typed_step_only_if_it_is_sound() {
     let mut operator = Operator::new(&[]);
     operator.click("Add step");
-    for (typed, why) in [("move to nowhere", "There is no pose"), ("pick up tip Z9", "outside the tip_rack")] {
+    for (typed, why) in [("move to nowhere", "There is no pose"), ("move 2000 mm up", "distance")] {
         operator.types("Search", typed);
         operator.sees(why);
     }
-    operator.types("Search", "move to tag 30");
-    assert_eq!(
-        rows(&operator.state()),
-        [
-            with(go("hotplate_scan"), json!({"planning_type": "joint"})),
-            json!({"task_type": "vision_moveto", "tag_id": 30})
-        ]
-    );
+    operator.types("Search", "pick up sample rack 3");
+    assert_eq!(rows(&operator.state()), [json!({"task_type": "pick", "from": "sample rack 3"})]);
 }
 
 #[test]
@@ -136,7 +130,7 @@ fn a_tool_that_a_stopped_job_has_fitted_is_not_put_down_to_a_person() {
     operator.clicks(&["Approve 2 jobs", "Approve these jobs", "Run jobs"]);
     operator.sees("Yes, continue");
     operator.client.send(Command::Stop);
-    operator.sees("pipettor is fitted, and what comes next starts with epick. Continue run 1");
+    operator.sees("Give up the rest");
     assert!(!operator.has_control("Tool changed by hand…"));
 }
 

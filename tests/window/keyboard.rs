@@ -95,7 +95,7 @@ fn every_control_has_a_name() {
         "Cell",
         "Preview",
         "Chats",
-        "Tools 13",
+        "Tools 23",
     ] {
         operator.click(control);
         operator.assert_all_named();

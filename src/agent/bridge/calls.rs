@@ -6,6 +6,7 @@ use super::{
     worker::{Awaiting, Called, Duty, Worker},
 };
 use crate::{
+    cell_kinds::step_kind,
     messages::{Answer, Command, Prompt, PromptKind, Refusal},
     tools::{Decision, LocalTool, Source, ToolOutput, decide},
 };
@@ -27,7 +28,9 @@ impl Agent {
     pub(super) fn call(&mut self, worker: &mut Worker, now: Instant) -> Called {
         let call = &worker.calls[0];
         let Some(tool) = self.tools.find(&call.tool).cloned() else {
-            return refuse(format!("There is no tool {}.", call.tool));
+            let is_step = step_kind(&call.tool, &self.state.plan.target.cell).is_some();
+            let cure = if is_step { " It is a step, which goes in the tasks of propose_tasks." } else { "" };
+            return refuse(format!("There is no tool {}.{cure}", call.tool));
         };
         let arguments = match &*call.arguments {
             Value::Object(arguments) => arguments.clone(),
@@ -105,10 +108,15 @@ impl Agent {
     }
 
     pub(super) fn allow_tool(&mut self, id: u64, allow: bool, now: Instant) {
-        let fits = |prompt: &Prompt| prompt.id == id && (!allow || matches!(prompt.kind, PromptKind::Call(_)));
+        let fits = |prompt: &Prompt| {
+            prompt.id == id && (!allow || matches!(prompt.kind, PromptKind::Call(_) | PromptKind::Change(_)))
+        };
         if let Some(mut worker) = self.take_asker(fits) {
             worker.is_permitted = allow;
-            let called = if allow {
+            let is_change = matches!(&worker.awaiting, Awaiting::Operator(Prompt { kind: PromptKind::Change(_), .. }));
+            let called = if allow && is_change {
+                Called::Done(ToolOutput::new(json!({"accepted": true}).to_string(), "accepted"))
+            } else if allow {
                 self.call(&mut worker, now)
             } else {
                 refuse("The operator did not allow it. Nothing was done.")
@@ -117,8 +125,14 @@ impl Agent {
         }
     }
 
-    /// Answers the agent's open question. Returns false if there is no such question.
+    /// Answers the agent's open question, or says why its change failed. Returns false if there is no such question.
     pub(super) fn answer_question(&mut self, id: Option<u64>, answer: &str, now: Instant) -> bool {
+        if let Some(worker) =
+            self.take_asker(|prompt| matches!(prompt.kind, PromptKind::Change(_)) && id == Some(prompt.id))
+        {
+            self.carry_on(worker, refuse(answer), now);
+            return true;
+        }
         let Some(worker) = self
             .take_asker(|prompt| matches!(prompt.kind, PromptKind::Question(_)) && id.is_none_or(|id| id == prompt.id))
         else {

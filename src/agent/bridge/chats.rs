@@ -17,6 +17,7 @@ impl Agent {
         let is_first = self.report.heard == 1;
         self.operator_edits += u64::from(!is_first && (!is_new || self.state.draft.holds_operators_work));
         self.knows_a_queue = !is_new;
+        self.edits_in_note = None;
         self.chat = chat;
         self.thoughts = Transcript::default();
         self.thinks_next = false;

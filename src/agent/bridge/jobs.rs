@@ -13,6 +13,8 @@ use super::{
     worker::{Called, Worker},
 };
 use crate::{
+    agent::shorthand::read_values,
+    cell::Cell,
     messages::{Command, Job, NewJobs, Refusal},
     queue::{JobDetails, MAX_JOBS, Queue},
     sheet::SheetRow,
@@ -22,9 +24,9 @@ use crate::{
 };
 
 const MOST_FAULTS_LISTED: usize = 20;
-const ONLY_OPERATOR_MAPS: &str = "No job was added, and only the operator can answer this. Ask them to open the sheet, \
-    choose each column's role in the menu above it, and attach it again. On the command line they use --map, --note or --only.";
-const NO_SHEET: &str = "The operator has attached no sheet.";
+const MAP_FIRST: &str =
+    "No job was added. Propose what the columns are for with map_sheet, or ask the operator to say that.";
+pub(super) const NO_SHEET: &str = "The operator has attached no sheet.";
 
 impl Agent {
     pub(super) fn list_protocols(&self) -> ToolOutput {
@@ -60,10 +62,13 @@ impl Agent {
         ToolOutput::new(result.to_string(), text::count(list.jobs.len(), "job"))
     }
 
-    pub(super) fn propose_jobs(&mut self, worker: &Worker, proposal: JobsProposal) -> Called {
+    pub(super) fn propose_jobs(&mut self, worker: &Worker, mut proposal: JobsProposal) -> Called {
         let target = self.state.plan.target.clone();
         let protocol = match target.library.get(&proposal.protocol) {
-            Ok(protocol) => protocol.with_values(proposal.values),
+            Ok(protocol) => match read_job_values(&mut proposal, protocol, &target.cell) {
+                Ok(()) => protocol.with_values(proposal.values),
+                Err(fault) => return refuse(format!("{fault} No job was added.")),
+            },
             Err(error) => return refuse(error.to_string()),
         };
         let (jobs, faults) = match self.state.sheet.as_ref().map(|sheet| sheet.jobs(&protocol, &target.cell)) {
@@ -79,7 +84,7 @@ impl Agent {
             Some(Err(error)) => return refuse(format!("The sheet cannot be used: {error}.")),
             Some(Ok(read)) if !read.questions.is_empty() => {
                 let questions = Vec::from_iter(read.questions.iter().map(ToString::to_string)).join(" ");
-                return refuse(format!("{questions} {ONLY_OPERATOR_MAPS}"));
+                return refuse(format!("{questions} {MAP_FIRST}"));
             }
             Some(Ok(read)) => (read.jobs, read.bad_cells.iter().map(ToString::to_string).collect()),
         };
@@ -103,6 +108,11 @@ impl Agent {
         let new = NewJobs { protocol, origin: worker.origin.clone(), jobs };
         self.ask_supervisor(LocalTool::ProposeJobs, Command::ProposeJobs(Box::new(new)))
     }
+}
+
+fn read_job_values(proposal: &mut JobsProposal, protocol: &Queue, cell: &Cell) -> Result<(), String> {
+    let mut all = [&mut proposal.values].into_iter().chain(proposal.jobs.iter_mut().map(|job| &mut job.values));
+    all.try_for_each(|values| read_values(std::mem::take(values), protocol, cell).map(|read| *values = read))
 }
 
 pub(super) fn jobs_added(count: usize) -> ToolOutput {

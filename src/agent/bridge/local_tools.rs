@@ -2,7 +2,9 @@
 
 use super::{
     Agent,
+    answers::samples_output,
     calls::{refuse, wrong_arguments},
+    changes::Proposed,
     execute::run_facts,
     jobs::jobs_added,
     paging::first_wanted,
@@ -15,13 +17,14 @@ use crate::{
     messages::{Answer, Command, LinkState, ProjectQuery, PromptKind, Refusal},
     queue::Unfinished,
     text,
-    tools::{JobsProposal, LocalTool, Mode, Proposal, ToolOutput},
+    tools::{JobsProposal, LocalTool, Mode, ToolOutput},
 };
 use std::time::Instant;
 
 use serde_json::{Map, Value, json};
 
 const MOST_CHOICES: usize = 12;
+const MOST_LINES_OF_CHANGE: usize = 200;
 
 impl Agent {
     pub(super) fn local_tool(
@@ -60,28 +63,51 @@ impl Agent {
                 );
             }
             LocalTool::GetCell => self.get_cell(),
+            LocalTool::GetSamples => return self.ask_supervisor(tool, self.read_samples()),
+            LocalTool::LookAtCamera => self.look_at_camera(now),
+            LocalTool::Help => self.help(&worker.duty, &text("topic")),
+            LocalTool::ChangeJobs => {
+                let request = worker.origin.request.as_deref().unwrap_or_default();
+                return self.offer_change(tool, self.change_jobs(arguments, request));
+            }
+            LocalTool::MapSheet => return self.offer_change(tool, self.map_sheet(arguments)),
+            LocalTool::SaveProtocol => return self.offer_change(tool, self.save_protocol(arguments)),
+            LocalTool::ProposePose => return self.offer_change(tool, self.propose_pose(arguments)),
+            LocalTool::ProposeOffset => return self.offer_change(tool, self.propose_offset(arguments)),
+            LocalTool::ProposeSettings => return self.offer_change(tool, self.propose_settings(text("toml"))),
             LocalTool::GetCurrentTasks => self.get_current_tasks(worker, first_wanted(&arguments)),
             LocalTool::GetJobs => self.get_jobs(first_wanted(&arguments)),
             LocalTool::ReadSheet => self.read_sheet(first_wanted(&arguments)),
             LocalTool::ListProtocols => self.list_protocols(),
-            LocalTool::EditTasks => match Proposal::parse_edits(arguments) {
+            LocalTool::EditTasks => match self.read_edits(arguments) {
                 Ok(proposal) => return self.change_queue(worker, Some(proposal)),
-                Err(cause) => wrong_arguments(cause),
+                Err(output) => output,
             },
             LocalTool::ProposeJobs => match JobsProposal::parse(arguments) {
                 Ok(proposal) => return self.propose_jobs(worker, proposal),
                 Err(cause) => wrong_arguments(cause),
             },
-            LocalTool::ProposeTasks | LocalTool::CheckDraft => match Proposal::parse(arguments) {
+            LocalTool::ProposeTasks | LocalTool::CheckDraft => match self.read_proposal(arguments) {
                 Ok(draft) if tool == LocalTool::CheckDraft => self.check_draft(draft),
                 Ok(proposal) => return self.change_queue(worker, Some(proposal)),
-                Err(cause) => wrong_arguments(cause),
+                Err(output) => output,
             },
             LocalTool::ClearProposedTasks => return self.change_queue(worker, None),
-            LocalTool::LoadSkill => self.load_skill(&text("name")),
+            LocalTool::LoadSkill => self.load_skill(&text("name"), &text("file")),
             LocalTool::EnterPlanMode => return self.ask_supervisor(tool, Command::SetMode(Mode::Plan)),
             LocalTool::ExecuteQueue => return self.execute_queue(),
         })
+    }
+
+    fn offer_change(&mut self, tool: LocalTool, proposed: Proposed) -> Called {
+        match proposed {
+            Ok((_, change)) if change.lines.is_empty() => refuse("That would change nothing."),
+            Ok((_, change)) if change.lines.len() > MOST_LINES_OF_CHANGE => refuse(format!(
+                "The operator cannot check more than {MOST_LINES_OF_CHANGE} lines at once. Propose it in parts."
+            )),
+            Ok((about, change)) => self.ask_operator(tool.name(), about, PromptKind::Change(change.into())),
+            Err(why) => refuse(why),
+        }
     }
 
     /// Finishes a local tool's call with what the supervisor answered.
@@ -98,23 +124,31 @@ impl Agent {
             (LocalTool::EnterPlanMode, Ok(_)) => {
                 ToolOutput::new(json!({"mode": Mode::Plan.name()}).to_string(), "now in Plan mode")
             }
+            (_, Ok(Answer::Samples(all))) => {
+                samples_output(&all, worker.calls[0].arguments["name"].as_str().unwrap_or_default())
+            }
             (_, Ok(Answer::JobsAdded(count))) => jobs_added(count),
             (_, Ok(_)) => self.queue_changed(),
         })
     }
 
-    fn load_skill(&self, name: &str) -> ToolOutput {
+    /// `file` is empty for the skill's own instructions.
+    fn load_skill(&self, name: &str, file: &str) -> ToolOutput {
         let is_ticked = !self.chat.choices.unticked_skills.contains(name);
-        let text = self
-            .instructions
-            .skills
-            .iter()
-            .find(|skill| skill.name == name && is_ticked)
-            .and_then(|skill| skill.text.clone().ok());
-        text.map_or_else(
-            || ToolOutput::error(format!("This chat has no skill \"{name}\".")),
-            |text| ToolOutput::new(text, name),
-        )
+        let skill = self.instructions.skills.iter().find(|skill| skill.name == name && is_ticked);
+        let Some((text, files)) = skill.and_then(|skill| Some((skill.text.as_ref().ok()?, &skill.files))) else {
+            return ToolOutput::error(format!("This chat has no skill \"{name}\"."));
+        };
+        let names = text::list(files.keys());
+        match files.get(file.trim_start_matches("./")) {
+            Some(Ok(text)) => ToolOutput::new(text.clone(), format!("{name}, {file}")),
+            Some(Err(error)) => ToolOutput::error(format!("{file}: {error}.")),
+            None if !file.is_empty() && file != "SKILL.md" => {
+                ToolOutput::error(format!("The skill has no file {file}. It has: {names}."))
+            }
+            None if files.is_empty() => ToolOutput::new(text.clone(), name),
+            None => ToolOutput::new(format!("{text}\n\nIts files, which load_skill reads too: {names}."), name),
+        }
     }
 
     fn get_cell(&self) -> ToolOutput {

@@ -3,17 +3,22 @@
 //!
 //! An [`AgentInput`] and the time go in, and [`AgentEffect`]s come out. Nothing here does I/O.
 
+mod answers;
 mod calls;
+mod changes;
 mod chats;
 mod execute;
+mod job_changes;
 mod jobs;
 mod local_tools;
+mod notes;
 mod outsider;
 mod paging;
 mod proposals;
 mod reading;
 mod requests;
 mod thinking;
+mod translating;
 mod worker;
 
 use std::{
@@ -21,6 +26,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use self::{
@@ -32,6 +38,7 @@ use crate::{
     chat::{Chat, ChatItem, Transcript},
     messages::{AgentReport, AgentState, Answer, Command, ForAgent, ModelTest, Prompt, Refusal, Snapshot},
     project::{Instructions, ModelSettings},
+    queue::RowId,
     tools::{McpEvent, Registry, ToolOutput},
 };
 
@@ -101,11 +108,15 @@ pub struct Agent {
     /// How many edits the operator has made to the queue, and how many of them the model has read.
     operator_edits: u64,
     edits_read: u64,
+    /// How many there were when a state note last listed the queue. That is enough to edit rows, but not to replace them.
+    edits_in_note: Option<u64>,
     /// Whether the model has read or proposed a queue in this chat.
     knows_a_queue: bool,
     /// For an outside agent, every change of the draft that it did not make itself counts as the operator's edit.
     is_outsider: bool,
     ids_made: u64,
+    /// The rows that the model has been shown. It knows each by its place here, as in "r3".
+    shown_rows: IndexSet<RowId>,
     /// The prompt under which the last run was requested.
     run_prompt: u64,
     /// What the next report will hold, apart from the state.
@@ -130,9 +141,11 @@ impl Agent {
             conclusion: None,
             thinks_next: false,
             edits_read: 0,
+            edits_in_note: None,
             knows_a_queue: false,
             is_outsider: false,
             ids_made: 0,
+            shown_rows: IndexSet::new(),
             run_prompt: 0,
             report: AgentReport::default(),
             effects: Vec::new(),
@@ -238,6 +251,7 @@ impl Agent {
             thinking: self.thinking_status(),
             is_busy: self.is_busy(),
             is_talking: self.is_talking(),
+            is_reading: self.workers.iter().any(|it| it.talks() && it.is_being_read),
             prompt: self.prompt().cloned(),
             tools: self.tools.clone(),
             instructions: self.instructions.clone(),

@@ -29,7 +29,12 @@ impl Agent {
 
     pub(super) fn outside_call(&mut self, id: u64, tool: String, arguments: Map<String, Value>, now: Instant) {
         let mut worker = self.new_worker(Duty::Outside { call: id }, Origin::default());
-        worker.calls.push_back(OpenCall { id: String::new(), tool, arguments: Value::Object(arguments).into() });
+        worker.calls.push_back(OpenCall {
+            id: String::new(),
+            called_as: tool.clone(),
+            tool,
+            arguments: Value::Object(arguments).into(),
+        });
         let called = self.call(&mut worker, now);
         self.carry_on(worker, called, now);
     }

@@ -38,8 +38,8 @@ impl Agent {
     }
 
     /// `from` is the first row to list, counting from 1.
-    fn queue_facts(&self, from: usize) -> Value {
-        let plan = &self.state.plan;
+    fn queue_facts(&mut self, from: usize) -> Value {
+        let plan = self.state.plan.clone();
         let rows = &plan.queue.rows;
         let has_rows = !rows.is_empty();
         let mut facts = json!({
@@ -65,19 +65,19 @@ impl Agent {
             facts["rows_not_listed"] = json!(rows.len() - tasks.len());
             facts["next_page_from"] = json!(next);
         }
-        facts["ids"] = rows.iter().skip(from - 1).take(tasks.len()).map(|row| row.id.to_string()).collect();
+        facts["ids"] = rows.iter().skip(from - 1).take(tasks.len()).map(|row| self.short_id(row.id)).collect();
         facts["tasks"] = tasks.into();
         facts
     }
 
-    fn is_readable_whole(&self) -> bool {
+    fn is_readable_whole(&mut self) -> bool {
         let facts = self.queue_facts(1);
         facts["rows_not_listed"].is_null() && facts.to_string().len() <= MAX_RESULT_BYTES
     }
 
     /// Sends the supervisor a proposal, or asks it to empty the queue if `proposal` is None.
     pub(super) fn change_queue(&mut self, worker: &mut Worker, proposal: Option<Proposal>) -> Called {
-        let queue = &self.state.plan.queue;
+        let queue = self.state.plan.queue.clone();
         let replaces = proposal.as_ref().is_none_or(|proposal| proposal.replace != Some(false));
         let is_at_stake = !queue.rows.is_empty();
         let alters_rows = replaces
@@ -92,7 +92,9 @@ impl Agent {
                 "The queue is too long for you to read whole, so replacing it could lose rows. Change its rows with edit_tasks, or append to it.",
             );
         }
-        if alters_rows && is_at_stake && self.edits_read != self.operator_edits {
+        let edits_listed_rows =
+            proposal.as_ref().is_some_and(|it| !it.edits.is_empty()) && self.edits_in_note == Some(self.operator_edits);
+        if alters_rows && is_at_stake && self.edits_read != self.operator_edits && !edits_listed_rows {
             worker.edits_in_results = Some(self.operator_edits);
             let error = "The operator has edited the queue since you last read it, so it is unchanged. Keep their edits, or ask.";
             let result = json!({"error": error, "queue_now": self.queue_facts(1)});

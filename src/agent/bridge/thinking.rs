@@ -4,6 +4,7 @@
 use super::{
     Agent,
     calls::refuse,
+    notes::FROM_CELLPILOT,
     worker::{Awaiting, Called, Duty, Worker},
 };
 use crate::{
@@ -14,6 +15,7 @@ use crate::{
 };
 use std::time::{Duration, Instant};
 
+use genai::chat::ChatMessage;
 use serde_json::{Value, json};
 
 const MAX_SUBAGENTS: usize = 4;
@@ -71,7 +73,14 @@ impl Agent {
     pub(super) fn start_thinking(&mut self, origin: Origin, now: Instant) {
         self.thinking = Some(Thinking { origin: origin.clone(), started: now, questions: Vec::new() });
         self.save_chat();
-        self.start_worker(Duty::Think(self.chat.conversation.clone()), origin, now);
+        let (mut conversation, tools) =
+            (self.chat.conversation.clone(), self.tool_differences(&Duty::Think(Conversation::default())));
+        conversation.note(&format!(
+            "{FROM_CELLPILOT}\n{}{}",
+            include_str!("../../../assets/prompts/thinking.md"),
+            tools.join("\n")
+        ));
+        self.start_worker(Duty::Think(conversation), origin, now);
     }
 
     /// Says when the agent next needs an `AgentInput::Tick`.
@@ -105,11 +114,11 @@ impl Agent {
         let is_free = !self.is_talking();
         let Some(Conclusion { origin, text, seconds }) = self.conclusion.take_if(|_| is_free) else { return };
         let request = origin.request.as_deref().unwrap_or_default();
-        let handover = format!(
-            "[From your own thinking, not from the operator.] You thought about the request “{request}”, and concluded:\n\n{text}\n\n\
-             Now act on it and answer the operator. They may have changed the queue meanwhile."
-        );
-        self.chat.conversation.request(&handover);
+        self.chat
+            .conversation
+            .reply(ChatMessage::assistant(format!("I have thought about the request “{request}”.\n\n{text}")));
+        let note = self.state_note(&Duty::Talk { has_thought: true }, now);
+        self.chat.conversation.note(&format!("{note}\nYour thinking has ended. Act on it, and answer the operator."));
         self.chat.transcript.show(ChatItem::Thought { seconds, conclusion: text });
         self.start_worker(Duty::Talk { has_thought: true }, origin, now);
     }
@@ -133,7 +142,8 @@ impl Agent {
         thinking.questions = questions.iter().map(|question| (question.clone(), None)).collect();
         for (index, question) in questions.iter().enumerate() {
             let mut conversation = Conversation::default();
-            conversation.request(question);
+            let note = self.state_note(&Duty::Subagent { question: index, conversation: Conversation::default() }, now);
+            conversation.request(&format!("{note}\n{}", include_str!("../../../assets/prompts/subagent.md")), question);
             self.start_worker(Duty::Subagent { question: index, conversation }, asker.origin.clone(), now);
         }
         Called::Waits(Awaiting::Subagents)

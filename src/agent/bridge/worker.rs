@@ -4,17 +4,19 @@
 
 use super::{Agent, AgentEffect};
 use crate::{
-    agent::{ModelEvent, ModelRequest, Reply, system_prompt},
+    agent::{ModelEvent, ModelRequest, Reply, system_prompt, unspoken::note_on_last_turn},
     chat::{ChatItem, Conversation, OpenCall, Transcript},
-    messages::{Origin, Prompt},
+    messages::{Origin, Prompt, PromptKind},
     project::Chain,
     queue::RunId,
-    tools::{Caller, LocalTool, Situation, ToolOutput, decide},
+    tools::{Caller, Listing, LocalTool, Situation, ToolOutput, decide},
 };
 use std::{collections::VecDeque, time::Instant};
 
 const MAX_ROUNDS: u32 = 25;
 const MAX_SUBAGENT_ROUNDS: u32 = 8;
+/// A small model can try the same faulty call for minutes on end.
+const MAX_FAILED_ROUNDS: usize = 4;
 
 pub(super) struct Worker {
     pub id: u64,
@@ -26,6 +28,12 @@ pub(super) struct Worker {
     pub awaiting: Awaiting,
     /// Whether the operator has allowed the call that has begun.
     pub is_permitted: bool,
+    /// The calls and errors of the round so far, or None if one of its calls has succeeded.
+    round_errors: Option<String>,
+    /// The same for each of the latest rounds in which every call failed.
+    failed_rounds: Vec<String>,
+    /// The model has this worker's request, and has not begun its reply.
+    pub is_being_read: bool,
     /// The count of the operator's edits when a call last read the queue, until that result is sent to the model.
     pub edits_in_results: Option<u64>,
     /// The positions in the transcripts at which the worker's reply, reasoning and call are being shown.
@@ -68,6 +76,17 @@ pub(super) enum Called {
 }
 
 impl Worker {
+    /// Takes note of the round that has just ended, and says whether another would be in vain.
+    fn is_stuck(&mut self) -> bool {
+        let Some(errors) = self.round_errors.take() else {
+            self.failed_rounds.clear();
+            return false;
+        };
+        let is_repeated = self.failed_rounds.contains(&errors);
+        self.failed_rounds.push(errors);
+        is_repeated || self.failed_rounds.len() >= MAX_FAILED_ROUNDS
+    }
+
     pub fn talks(&self) -> bool {
         matches!(self.duty, Duty::Talk { .. })
     }
@@ -88,6 +107,8 @@ impl Agent {
     fn finish_call(&mut self, worker: &mut Worker, output: ToolOutput) {
         let call = worker.calls.pop_front().expect("the call that was made");
         self.conversation(&mut worker.duty).result(&call, &output);
+        let earlier = worker.round_errors.take().filter(|_| output.is_error);
+        worker.round_errors = earlier.map(|errors| format!("{errors}{} {} {}", call.tool, call.arguments, output.text));
         if let Some(card) = worker.card.take() {
             self.transcript(&worker.duty).finish_call(card, output);
         }
@@ -117,6 +138,9 @@ impl Agent {
             calls: VecDeque::new(),
             awaiting: Awaiting::Subagents,
             is_permitted: false,
+            round_errors: None,
+            failed_rounds: Vec::new(),
+            is_being_read: false,
             edits_in_results: None,
             reply: None,
             reasoning: None,
@@ -151,9 +175,13 @@ impl Agent {
             _ => {}
         }
         let (id, messages) = (self.new_id(), self.conversation(&mut worker.duty).messages());
-        let (situation, target) = (self.situation(&worker.duty), &self.state.plan.target);
+        let (situation, mut target) = (self.situation(&worker.duty), self.state.plan.target.clone());
+        if !self.may_read(&Duty::Talk { has_thought: false }, LocalTool::ListProtocols) {
+            target.library = Default::default();
+        }
         let request = ModelRequest {
-            system: system_prompt(&situation, target, &self.instructions),
+            system: system_prompt(&target, &self.instructions, &self.chat.choices),
+            listed: Listing::of(&self.tools, &situation, &target).tools,
             messages,
             tools: self.tools.tools.iter().filter(|tool| decide(&situation, tool).is_offered()).cloned().collect(),
             cell: target.cell.clone(),
@@ -161,6 +189,7 @@ impl Agent {
         self.effects.push(AgentEffect::AskModel(id, request));
         self.workers.push(Worker {
             rounds: worker.rounds + 1,
+            is_being_read: true,
             awaiting: Awaiting::Model(id),
             reply: None,
             reasoning: None,
@@ -173,7 +202,9 @@ impl Agent {
         else {
             return;
         };
+        worker.is_being_read = matches!(event, ModelEvent::Retrying(_));
         match event {
+            ModelEvent::Began => {}
             ModelEvent::Text(text) => self.transcript(&worker.duty).stream(&mut worker.reply, &text),
             ModelEvent::Reasoning(text) => self.thoughts.stream(&mut worker.reasoning, &text),
             ModelEvent::Retrying(why) => {
@@ -196,6 +227,7 @@ impl Agent {
         if worker.calls.is_empty() {
             return self.finish(worker, Ok(text), now);
         }
+        worker.round_errors = Some(String::new());
         let called = self.begin_call(&mut worker, now);
         self.carry_on(worker, called, now);
     }
@@ -218,6 +250,13 @@ impl Agent {
             }
             if worker.calls.is_empty() {
                 self.conversation(&mut worker.duty).close_round();
+                if worker.is_stuck() {
+                    return self.finish(
+                        worker,
+                        Err("The model's calls kept failing, so its turn was ended. Try other words.".into()),
+                        now,
+                    );
+                }
                 return self.ask_model(worker, now);
             }
             called = self.begin_call(&mut worker, now);
@@ -226,6 +265,14 @@ impl Agent {
 
     /// Ends a worker. `end` is its last reply, or its error.
     fn finish(&mut self, worker: Worker, end: Result<String, String>, now: Instant) {
+        if let Some(note) = worker
+            .talks()
+            .then(|| note_on_last_turn(&self.chat.transcript.items))
+            .flatten()
+            .filter(|_| !self.model.is_offline())
+        {
+            self.note(note);
+        }
         match (worker.duty, end) {
             (Duty::Subagent { question, .. }, end) => return self.subagent_reports(question, end, now),
             (Duty::Think(_), Ok(conclusion)) => return self.conclude(conclusion, now),
@@ -248,6 +295,9 @@ impl Agent {
             let mut fate = match worker.awaiting {
                 Awaiting::Run(_) => "The run had started; get_cell tells how it ended.",
                 Awaiting::Tool(_) | Awaiting::Supervisor(..) => "The call had been sent; its result is not known.",
+                Awaiting::Operator(Prompt { kind: PromptKind::Change(_), .. }) => {
+                    "The change is made only if the operator had accepted it."
+                }
                 _ => NOT_RUN,
             };
             while !worker.calls.is_empty() {

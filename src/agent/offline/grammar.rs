@@ -1,6 +1,4 @@
 //! This module splits a request to the offline planner into clauses, and parses those about the whole queue.
-//!
-//! Each kind of step parses the clauses that stand for it.
 
 use crate::{cell::Cell, cell_kinds::Phrase, text};
 use std::{ops::RangeInclusive, sync::LazyLock};
@@ -88,7 +86,8 @@ impl Order {
             order.runs |= is("run");
             order.phrases.extend(phrase);
         }
-        if order.samples.is_some() && !cell.kind().suit_any_sample(&order.phrases) {
+        let first_pick = order.phrases.iter().find(|phrase| matches!(phrase, Phrase::Pick(_)));
+        if order.samples.is_some() && first_pick != Some(&Phrase::Pick(None)) {
             return Err(Unclear::NoOpenPick);
         }
         Ok(order)

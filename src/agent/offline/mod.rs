@@ -5,7 +5,12 @@ mod grammar;
 mod protocols;
 
 use super::{ModelEvent, ModelRequest, Reply};
-use crate::{cell::Cell, cell_kinds::phrase_help, text, tools::LocalTool};
+use crate::{
+    cell::Cell,
+    cell_kinds::{Phrase, phrase_help},
+    text,
+    tools::LocalTool,
+};
 use genai::chat::{ChatMessage, ChatRole};
 use grammar::Order;
 use protocols::JobsOrder;
@@ -32,7 +37,8 @@ pub fn answer(request: &ModelRequest, tell: &impl Fn(ModelEvent)) -> Reply {
         .flat_map(|message| message.content.tool_responses())
         .map(|result| serde_json::from_str(&result.content).unwrap_or_default())
         .collect();
-    let words = request.messages.get(turn).and_then(|message| message.content.first_text()).unwrap_or_default();
+    // The operator's words follow the state note.
+    let words = request.messages.get(turn).and_then(|message| message.content.texts().pop()).unwrap_or_default();
     match converse(words, request, results.into_iter()).map_or_else(|next| next, Move::Say) {
         Move::Call(tool, arguments) => {
             Reply::of_calls([(format!("offline_{}", request.messages.len()), tool.name().to_owned(), arguments)])
@@ -73,26 +79,21 @@ fn converse(words: &str, request: &ModelRequest, mut results: impl Iterator<Item
         said.push("I cleared the queue.".to_owned());
     }
     if !order.phrases.is_empty() {
-        let queue = if appends { call(LocalTool::GetCurrentTasks, json!({}))? } else { Value::Null };
-        let known_tool = match queue["end_gripper"].as_str() {
-            Some(tool) => Some(tool.to_owned()),
-            None => call(LocalTool::GetCell, json!({}))?["fitted_tool"].as_str().map(str::to_owned),
-        };
-        let built = request
-            .cell
-            .kind()
-            .steps_for(&request.cell, &order.phrases, order.samples.clone(), known_tool.as_deref())
-            .map_err(|why| Move::Say(why.to_string()))?;
-        let mut arguments = json!({"tasks": built.tasks, "replace": !appends});
-        if let Some(tool) = built.start_tool.as_ref().filter(|_| queue["end_gripper"].is_null()) {
-            arguments["start_gripper"] = json!(tool);
-        }
+        let tasks = Phrase::steps(&order.phrases, order.samples.clone().map(Vec::from_iter), &request.cell);
+        let tasks = tasks.map_err(|why| Move::Say(format!("{why} The queue is unchanged.")))?;
+        let mut arguments = json!({"tasks": tasks, "replace": !appends});
+        let lacks_tool =
+            !appends && request.cell.has_tools() && call(LocalTool::GetCell, json!({}))?["fitted_tool"].is_null();
+        let assumed =
+            request.cell.tools.iter().find(|(_, tool)| lacks_tool && tool.grasp().is_some()).map(|(name, _)| name);
+        let assumed = request.cell.simulator_tool.as_ref().filter(|_| lacks_tool).or(assumed);
+        assumed.iter().for_each(|tool| arguments["start_gripper"] = json!(tool));
         let result = call(LocalTool::ProposeTasks, arguments)?;
         let steps = match order.samples.clone() {
             Some(samples) => format!("a routine for {}", text::count(samples.count(), "sample")),
-            None => text::count(built.tasks.len(), "step"),
+            None => text::count(tasks.len(), "step"),
         };
-        let assumed = built.start_tool.filter(|_| known_tool.is_none());
+
         let assumed = assumed.map(|tool| format!(" The cell does not know its tool, so I assumed **{tool}**."));
         said.push(format!("I queued **{steps}**.{}{}", assumed.unwrap_or_default(), findings(&result)));
     }

@@ -10,8 +10,7 @@ mod errors;
 mod ignored;
 mod move_to;
 mod orchestrator;
-mod phrase_steps;
-mod phrases;
+
 mod pipettor;
 mod prompt;
 mod rack;
@@ -26,21 +25,16 @@ mod vision_move;
 mod vision_scan;
 mod vision_task;
 
-use std::ops::RangeInclusive;
-
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    interface::{CellKind, Diagnosis, Orchestrator},
-    phrases::{Built, Phrase, PhraseError},
-};
+use super::interface::{CellKind, Diagnosis, Orchestrator};
 use crate::{
     cell::{Cell, Direction, Well},
     deck::Place,
     files::FileError,
     project::Settings,
-    steps::{Field, FieldChanges, Problem, RawStep, StepKind, StepPart, built_in::Family},
+    steps::{Field, FieldChanges, Problem, RawStep, StepKind, StepPart, Task, built_in::Family},
 };
 
 /// The detector that a step uses unless it names another.
@@ -144,30 +138,12 @@ impl CellKind for Beambot {
         prompt::facts(cell)
     }
 
-    fn understands(&self, clause: &str) -> bool {
-        phrases::understand(clause).is_some()
+    fn tool_change(&self, cell: &Cell, fitted: &str, wanted: &str) -> Result<Vec<RawStep>, String> {
+        ready::tool_change(cell, fitted, wanted)
     }
 
-    fn suit_any_sample(&self, phrases: &[Phrase]) -> bool {
-        phrases::suit_any_sample(phrases)
-    }
-
-    fn steps_for(
-        &self,
-        cell: &Cell,
-        phrases: &[Phrase],
-        samples: Option<RangeInclusive<u32>>,
-        fitted: Option<&str>,
-    ) -> Result<Built, PhraseError> {
-        phrase_steps::build(phrases, samples, cell, fitted)
-    }
-
-    fn phrase_help(&self) -> &'static str {
-        phrases::HELP
-    }
-
-    fn example_requests(&self, cell: &Cell) -> Vec<String> {
-        phrases::examples(cell)
+    fn fault_in_proposed(&self, cell: &Cell, task: &Task, written: &RawStep) -> Option<String> {
+        prompt::fault_in_proposed(cell, task, written)
     }
 }
 

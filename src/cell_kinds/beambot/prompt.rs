@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::aim::offset_fields;
-use crate::cell::{Cell, VisionTarget};
+use crate::{
+    cell::{Cell, VisionTarget},
+    steps::{RawStep, Task, given},
+};
 
 pub fn facts(cell: &Cell) -> Vec<(&'static str, Value)> {
     let tools = cell.tools.iter().map(|(name, tool)| {
@@ -29,4 +32,26 @@ pub fn facts(cell: &Cell) -> Vec<(&'static str, Value)> {
         ("vision_targets", cell.vision_targets.iter().map(target).collect()),
         ("tool_change", tool_change),
     ]
+}
+
+/// Refuses a value that the cell would ignore, such as a second destination, and a pick that would not find its sample.
+pub fn fault_in_proposed(cell: &Cell, task: &Task, written: &RawStep) -> Option<String> {
+    let is_ignored = |name: &&String| task.step.why_ignored(name).is_some() && given(written, name).is_some();
+    if let Some(name) = written.keys().filter(|_| task.kind_name() == "moveto").find(is_ignored) {
+        return Some(format!(
+            "A move has one destination, and this one would ignore {name}. Use move with a pose, or shift with a direction."
+        ));
+    }
+    if let Some(ignored) = task.warnings.iter().find(|it| it.code == super::ignored::CODE) {
+        return Some(format!("{} Leave it out.", ignored.message));
+    }
+    let is_scan_pose = |pose: &Value| cell.stations.iter().any(|it| it.scan_pose.as_deref() == pose.as_str());
+    let is_blind = match task.step.sample_tag() {
+        Some(_) => given(written, "scan_pose").is_none() || given(written, "tag_id").is_none(),
+        None => given(written, "target_pose").is_some_and(is_scan_pose),
+    };
+    (is_blind && ["pick_sample", "place_sample"].contains(&task.kind_name())).then(|| {
+        "It would not look for the sample's place. Use pick, place or transfer, or give tag_id and its scan_pose."
+            .into()
+    })
 }

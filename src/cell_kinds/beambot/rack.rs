@@ -22,7 +22,6 @@ use crate::{
 /// These are the racks' keys under `vision_targets` in the cell file.
 pub const TIP_RACK: &str = "tip_rack";
 const VIAL_RACK: &str = "vial_rack";
-pub const RACKS: [&str; 2] = [TIP_RACK, VIAL_RACK];
 
 const TITLE_FIELDS: &[&str] = &["position", "row", "col", "pipettor_operation", "volume_pct"];
 const USUAL_FIELDS: &[&str] = &["position", "pipettor_operation", "volume_pct"];

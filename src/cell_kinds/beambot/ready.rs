@@ -2,9 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::aim::{TAG_OFFSETS, aim_at_target};
+use super::{
+    aim::{TAG_OFFSETS, aim_at_target},
+    move_to::joint_move_to,
+};
 use crate::{
-    cell::{Cell, Direction},
+    cell::{Cell, Direction, NO_TOOL},
     deck::Place,
     steps::{Problem, RawStep, Task},
     text,
@@ -27,6 +30,27 @@ pub fn straight_move(direction: Direction, metres: f64) -> RawStep {
 
 pub fn set_tool(state: &str) -> RawStep {
     step(json!({"task_type": "end_effector", "end_effector_action": state}))
+}
+
+/// Docks one tool and loads the other, and keeps clear of the docks before and after.
+pub fn tool_change(cell: &Cell, fitted: &str, wanted: &str) -> Result<Vec<RawStep>, String> {
+    if fitted == wanted {
+        return Ok(Vec::new());
+    }
+    let clear = cell.tool_change_pose().map(joint_move_to);
+    let mut steps = Vec::from_iter(clear.clone());
+    let exchanges = [("dock", fitted, &cell.procedure.dock_approach), ("load", wanted, &cell.procedure.load_approach)];
+    for (operation, tool, approach) in exchanges.into_iter().filter(|(_, tool, _)| *tool != NO_TOOL) {
+        let dock = cell.tools.get(tool).and_then(|tool| tool.dock_number);
+        let dock = dock
+            .ok_or_else(|| format!("There is no dock for {tool}. The tools are: {}.", text::list(cell.tools.keys())))?;
+        steps.push(step(json!({
+            "task_type": "tool_exchange", "operation": operation, "gripper": tool,
+            "dock_number": dock, "approach_pose": approach,
+        })));
+    }
+    steps.extend(clear);
+    Ok(steps)
 }
 
 /// A pick or a place at a tag, from the scan pose and with the offset that the cell file gives for it.

@@ -123,7 +123,7 @@ impl ToolExchange {
     fn check_wrist(&self, check: &mut Check) {
         let (tool, held) = (self.gripper.0.as_str(), check.held);
         let fitted = if &*held.tool == NO_TOOL { "no tool" } else { &held.tool };
-        let may_hold = [held.sample, held.tip].iter().any(|grip| matches!(grip, Grip::Holding | Grip::InDoubt));
+        let may_hold = matches!(held.load(), Grip::Holding | Grip::InDoubt);
         match self.operation {
             Exchange::Dock if fitted != tool => {
                 check.error("not-fitted", format!("{tool} cannot be docked: {fitted} is fitted here."));

@@ -74,10 +74,15 @@ pub fn check_place(check: &mut Check) {
 }
 
 impl HeldItems {
+    /// Whether the tool holds what it can hold: a tip for the pipettor, and a sample for any other.
+    pub fn load(&self) -> Grip {
+        if &*self.tool == PIPETTOR { self.tip } else { self.sample }
+    }
+
     /// What the tool holds, in words that follow "Holding:".
     pub fn in_words(&self) -> &'static str {
         let is_pipettor = &*self.tool == PIPETTOR;
-        match if is_pipettor { self.tip } else { self.sample } {
+        match self.load() {
             _ if &*self.tool == NO_TOOL => "nothing",
             Grip::Holding if is_pipettor => "a tip",
             Grip::Holding => "a sample",

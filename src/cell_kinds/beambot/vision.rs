@@ -118,13 +118,14 @@ pub fn why_no_press(field: &str, forward_distance: Option<Metres>) -> Option<&'s
 
 /// Puts `z_offset` into words. The cell adds it to the target's height in `base_link`, and takes 0 to mean
 /// the tool's own offset.
-pub fn height(z_offset: Option<&Value>, Surroundings { tool, cell, .. }: &Surroundings) -> Option<String> {
+pub fn height(z_offset: Option<&Value>, Surroundings { tool, cell, is_brief, .. }: &Surroundings) -> Option<String> {
     let in_words =
         |metres: f64| format!("{} {}", text::millimetres(metres.abs()), if metres < 0.0 { "lower" } else { "higher" });
     if let Some(metres) = z_offset.and_then(Value::as_f64).filter(|metres| *metres != 0.0) {
         return Some(format!("{} in base_link", in_words(metres)));
     }
     match tool.and_then(|tool| cell.tools.get(tool)) {
+        _ if *is_brief => None,
         Some(tool) => {
             let metres = tool.z_offset.filter(|metres| *metres != 0.0)?;
             Some(format!("{} in base_link, the tool's default", in_words(metres)))

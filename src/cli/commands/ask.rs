@@ -170,6 +170,15 @@ fn put_to_operator(console: &mut Console, snapshot: &Snapshot, prompt: &Prompt) 
             tell(visible::in_row(&format!("The agent wants to call {} with {arguments}", prompt.tool)));
             permit(console.confirm(&format!("{} Allow it?", prompt.text), is_open)?)
         }
+        PromptKind::Change(change) => {
+            tell(visible::in_row(&format!("The agent proposes a change. {}", prompt.text)));
+            change.lines.iter().for_each(|line| tell(format_args!("  {}", visible::in_row(line))));
+            if console.confirm("Accept it?", is_open)? {
+                console.client.accept(prompt.id, change)
+            } else {
+                permit(false)
+            }
+        }
         PromptKind::Question(choices) => {
             let offered = if choices.is_empty() { String::new() } else { format!(" ({})", choices.join(" / ")) };
             tell(visible::in_row(&format!("The agent asks: {}{offered}", prompt.text)));

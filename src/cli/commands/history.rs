@@ -1,6 +1,6 @@
-//! `cellpilot history` lists past runs, or shows one as text, JSON or CSV.
+//! `cellpilot history` lists past runs, or shows one as text, JSON, CSV or MCAP.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use serde_json::json;
 
@@ -10,8 +10,10 @@ use crate::{
         console::backend::History,
         output::{print, print_data, print_document, tell},
     },
+    files,
     messages::{HistoryQuery, Refusal, RunRecord, RunSummary},
     queue::RunId,
+    report::run_as_mcap,
     text, visible,
 };
 
@@ -52,6 +54,19 @@ pub fn show(history: &History, id: RunId, as_json: bool, as_csv: bool) -> Comman
     }
     for event in record.events() {
         print(format_args!("{}  {}", text::local_time(&event.at), visible::in_row(&event.words)));
+    }
+    Ok(true)
+}
+
+pub fn export(history: &History, id: RunId, file: &Path, as_json: bool) -> CommandResult {
+    if file.exists() && file.extension().is_none_or(|it| it != "mcap") {
+        return Err(format!("{} exists, and is not an .mcap file. Choose another name", file.display()).into());
+    }
+    files::write_atomically(file, run_as_mcap(id, |query| history.answer(query))?)?;
+    if as_json {
+        print_data(json!({"file": file}))
+    } else {
+        tell(format_args!("Saved {}", file.display()))
     }
     Ok(true)
 }

@@ -37,7 +37,7 @@ pub fn open(backend: Backend, args: &Args) -> CommandResult {
             // The real project is on the server. This local one only sets the folder in which file dialogs open.
             let folder = args.project.clone().unwrap_or_else(|| ".".into());
             let mut settings = Settings::default();
-            settings.queues = Some(".".into());
+            settings.queues = Some(vec![".".into()]);
             let connect = |listener| {
                 let client = remote.connect(OnLoss::Reconnect, listener)?;
                 let commands = [

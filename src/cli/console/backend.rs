@@ -92,9 +92,13 @@ impl Backend {
 
 impl History {
     pub fn read<T: TryFrom<Answer, Error = Refusal>>(&self, query: HistoryQuery) -> Result<T, Refusal> {
+        self.answer(query)?.try_into()
+    }
+
+    pub fn answer(&self, query: HistoryQuery) -> Result<Answer, Refusal> {
         match self {
-            Self::Folder(home) => read_history_alone(home, query)?.try_into(),
-            Self::Server(client) => client.ask(Command::ReadHistory(query)),
+            Self::Folder(home) => read_history_alone(home, query),
+            Self::Server(client) => client.answer(Command::ReadHistory(query)),
         }
     }
 }

@@ -32,7 +32,11 @@ pub fn step_lines(plan: &Plan) -> Vec<String> {
 }
 
 pub fn finding_line(finding: &Finding) -> String {
-    let severity = if finding.severity == Severity::Error { "error" } else { "warning" };
+    let severity = match finding.severity {
+        Severity::Error => "error",
+        Severity::Warning if finding.is_note => "note",
+        Severity::Warning => "warning",
+    };
     format!("{severity}[{}] {finding}", finding.code)
 }
 

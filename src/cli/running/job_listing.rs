@@ -4,8 +4,8 @@ use crate::timeline::{TimedJob, Timeline, why_no_overlap};
 use std::collections::HashMap;
 
 use crate::{
-    cli::output::review::{finding_line, step_lines},
-    queue::{JobCheck, JobDetails, Link, Plan, Queue, Target, describe_values},
+    cli::output::review::{distinct, finding_line, step_lines},
+    queue::{Finding, JobCheck, JobDetails, Link, Plan, Queue, Target, describe_values},
     steps::Severity,
     text, visible,
 };
@@ -30,6 +30,14 @@ pub fn review_jobs(
             lines.extend(step_lines(&plan));
         }
     }
+    let findings = Vec::from_iter(jobs.iter().flat_map(|(_, job)| &job.findings));
+    let is_common = |finding: &Finding| {
+        finding.is_note || (jobs.len() > 1 && jobs.iter().all(|(_, job)| job.findings.contains(finding)))
+    };
+    let common = Vec::from_iter(distinct(&findings).into_iter().filter(|it| is_common(it)));
+    lines.extend(
+        common.iter().map(|it| format!("{}{}", if it.is_note { "" } else { "In every job: " }, finding_line(it))),
+    );
     lines.push("The jobs:".into());
     for ((details, job), number) in jobs.iter().zip(1..) {
         let like = (listed.len() > 1).then(|| format!("steps as job {}", listed[&job.shape]));
@@ -41,7 +49,12 @@ pub fn review_jobs(
         let parts: Vec<String> =
             name.into_iter().chain(values).chain([text::count(job.steps, "step")]).chain(like).collect();
         lines.push(format!("{number:>6}  {}", visible::in_row(&parts.join(" · "))));
-        lines.extend(job.findings.iter().map(|finding| format!("        {}", finding_line(finding))));
+        lines.extend(
+            job.findings
+                .iter()
+                .filter(|it| !common.contains(it))
+                .map(|finding| format!("        {}", finding_line(finding))),
+        );
     }
     lines
 }

@@ -145,6 +145,11 @@ impl Row {
             .is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_) | Runs::AsBranches(_) | Runs::AsGroup(..)))
     }
 
+    /// Whether it is a named group of steps, or calls a protocol.
+    pub fn is_phase(&self) -> bool {
+        self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsGroup(..) | Runs::AsProtocol(_)))
+    }
+
     pub fn part(&self) -> ProtocolPart {
         match self.reading.built_in().map(|step| step.runs()) {
             Some(Runs::AsGroup(_, part)) => part,

@@ -18,7 +18,7 @@ pub struct Checker<'a> {
     pub problems: Vec<Problem>,
     said_once: HashSet<&'static str>,
 
-    /// The gaps in the checks that have been reported. Each is reported once, at the first move that it concerns.
+    /// The gaps in the checks that have been reported. Each is reported once, if a move has the tool that it concerns.
     gaps_told: HashSet<&'a str>,
 }
 
@@ -65,7 +65,7 @@ impl<'a> Checker<'a> {
         self.poses.check(&step.task, &mut self.problems);
         if step.task.moves_arm() {
             let untold = self.cell.unchecked_with(&held.tool).iter().filter(|gap| self.gaps_told.insert(gap));
-            self.problems.extend(untold.map(|gap| Problem::warning("unchecked", gap)));
+            self.problems.extend(untold.map(|gap| Problem::note("unchecked", gap)));
         }
         let is_by_hand = matches!(step.task.step.runs(), Runs::AsQuestion(_));
         let is_plain_move = (step.role.is_none() || step.visit.is_some())

@@ -22,6 +22,9 @@ pub struct Finding {
     /// Acknowledging this warning confirms something about the physical cell, which `--yes` cannot do.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_person: bool,
+    /// It is a fact about the whole cell, which a person acknowledges once and not with every approval.
+    #[serde(rename = "note", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_note: bool,
     #[serde(skip)]
     pub fix: Option<(String, Edit)>,
 }
@@ -69,7 +72,8 @@ impl<'a> Findings<'a> {
     }
 
     pub fn add(&mut self, row: Option<usize>, problems: &mut Vec<Problem>) {
-        for Problem { severity, code, message, needs_person, fix } in problems.drain(..) {
+        for Problem { severity, code, message, needs_person, is_note, fix } in problems.drain(..) {
+            let row = row.filter(|_| !is_note);
             let is_wanted = self.list.len() < MAX_FINDINGS && row.is_none_or(|row| !self.unfilled.contains(&row));
             if is_wanted && self.seen.insert((row, message.clone())) {
                 let fix = fix.and_then(|fix| Some((fix.0, self.edit_for(row, fix.1)?)));
@@ -80,6 +84,7 @@ impl<'a> Findings<'a> {
                     code: code.into(),
                     message,
                     needs_person,
+                    is_note,
                     fix,
                 });
             }
@@ -96,6 +101,7 @@ impl<'a> Findings<'a> {
             let name = branch_name(branches);
             problems
                 .iter_mut()
+                .filter(|problem| !problem.is_note)
                 .for_each(|problem| problem.message = format!("In its {name} branch: {}", problem.message));
         }
         self.add(Some(row), problems);
@@ -140,6 +146,7 @@ impl<'a> Findings<'a> {
                 code: "too-many-findings".into(),
                 message,
                 needs_person: false,
+                is_note: false,
                 fix: None,
             });
         }

@@ -177,7 +177,7 @@ impl Core {
                 self.submissions.guard(&edit)?;
                 self.jobs.edit_and_record(edit, by, out)?;
             }
-            Command::ApproveJobs(consent) => self.jobs.approve(consent, by)?,
+            Command::ApproveJobs(consent) => self.approve_jobs(consent, by)?,
             Command::RunJobs => self.run_jobs()?,
             Command::RunJobsAfter(run) => {
                 self.jobs.require_may_follow(run)?;

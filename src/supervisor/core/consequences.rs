@@ -266,6 +266,7 @@ impl Core {
 
     /// Carries out the event's row of the table.
     pub(super) fn react_to(&mut self, event: Event) {
+        let is_change_of_project = matches!(event, Event::StationChanged | Event::SettingsReloaded);
         let ((approvals, permits, list, agent, waiting), why) = (consequences_of(&event), event.in_words());
         match approvals {
             Approvals::Stay => {}
@@ -288,6 +289,10 @@ impl Core {
         }
         match agent {
             Agent::GoesOn => {}
+            // The operator has accepted the agent's own change, and the agent is about to be told so.
+            Agent::TurnEnds | Agent::Stops if is_change_of_project && self.agent.awaits_accepting() => {
+                self.agent.require_asking()
+            }
             Agent::MustAsk => self.agent.require_asking(),
             Agent::TurnEnds => self.end_agents_turn(&why),
             Agent::Stops => {

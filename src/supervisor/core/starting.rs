@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Instant};
 
 use super::{Core, consequences::Event};
 use crate::{
-    messages::{Consent, Job, JobSource, ManualStep, Origin, Refusal},
+    messages::{Consent, Job, JobSource, JobsConsent, ManualStep, Origin, Refusal},
     motion::widest_move,
     queue::{Plan, RunId, describe_row},
     supervisor::{
@@ -110,11 +110,22 @@ impl Core {
         self.require_rest()?;
         let answers_agent = consent.for_prompt.is_some_and(|prompt| self.agent.is_asking_to_run(prompt));
         let by = Approver::person(name, consent.is_yes_flag);
+        let is_by_person = !consent.is_yes_flag;
         self.approval.approve(&self.draft, consent, by, self.jobs.new_id())?;
+        let plan = self.draft.plan();
+        self.runner.acknowledge_notes(plan.findings.iter().filter(|_| is_by_person), &plan.target.cell);
         self.runner.forget_last_run();
         if answers_agent {
             self.run_for_operator(now)?;
         }
+        Ok(())
+    }
+
+    pub(super) fn approve_jobs(&mut self, consent: JobsConsent, by: &str) -> Result<(), Refusal> {
+        let read = foldhash::HashSet::from_iter(consent.jobs.iter().map(|job| job.id).filter(|_| !consent.is_yes_flag));
+        self.jobs.approve(consent, by)?;
+        let checks = self.jobs.list().jobs.iter().filter(|job| read.contains(&job.id)).flat_map(|job| &job.check);
+        self.runner.acknowledge_notes(checks.flat_map(|check| &check.findings), &self.draft.plan().target.cell);
         Ok(())
     }
 

@@ -139,7 +139,8 @@ impl Core {
         }
         self.draft.load_rest(queue, scope, format!("the rest of run {id}"), replaces_other);
         self.draft.count_as_edit();
-        if replaces_other {
+        // After the rest of a job of the list, the earlier queue comes back by itself.
+        if replaces_other && self.jobs.list().job_of_run(id).is_none() {
             self.out
                 .notify(format!("The queue of run {id} has replaced the one that was here. Undo brings that back."));
         }

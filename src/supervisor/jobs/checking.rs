@@ -125,7 +125,8 @@ impl Jobs {
             let is_approved = self.approvals.contains_key(&id);
             self.list_mut().jobs.change(index, |job| (job.check, job.is_approved) = (Some(check), is_approved));
         }
-        if !withdrawn.is_empty() {
+        // Just after a run broke off, its report is the one thing to read. Each job still says that it needs approval.
+        if !(withdrawn.is_empty() || (self.list.halt.is_some() && self.left.is_after_break)) {
             let jobs = text::count(withdrawn.len(), "job");
             let why = Vec::from_iter(BTreeSet::from_iter(withdrawn)).join(", or ");
             out.notify(format!("The approval of {jobs} is withdrawn, because {why}."));

@@ -13,7 +13,7 @@ use crate::{
 
 pub(super) struct RemovedJob {
     index: usize,
-    job: Job,
+    pub job: Job,
     protocol: Arc<JobProtocol>,
 }
 
@@ -35,6 +35,11 @@ impl Jobs {
             JobEdit::RemoveBecause { jobs, why } => self.record_removal(&before, jobs, why.trim(), by, out),
             JobEdit::Restore(ids) => {
                 ids.into_iter().for_each(|job| out.record(Entry::JobRestored { job, by: by.into() }))
+            }
+            JobEdit::UseProtocol { of, version } => {
+                let changes = text::capped(before.protocols[&of].queue.differences_to(&version.queue).join(" "), 1000);
+                let what = format!("gave the job a new version of its protocol. {}", changes.trim_end_matches('.'));
+                before.not_begun_of(of).for_each(|job| out.record(changed(job.id, what.clone())));
             }
             JobEdit::TakeBack(_) | JobEdit::CleanUpNext(_) | JobEdit::Withdraw(_) | JobEdit::UseRegistryPoses(_) => {}
         }

@@ -10,6 +10,7 @@ mod rests;
 mod set_ups;
 mod submissions;
 mod turns;
+mod versions;
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -168,28 +169,10 @@ impl Jobs {
             }
             JobEdit::Withdraw(ids) => ids.iter().for_each(|id| _ = self.approvals.remove(id)),
             JobEdit::UseRegistryPoses(names) => self.use_registry_poses(&names),
+            JobEdit::UseProtocol { of, version } => self.use_protocol(of, *version)?,
         }
         self.edited();
         Ok(())
-    }
-
-    fn use_registry_poses(&mut self, names: &[String]) {
-        let (list, mut changed) = (Arc::make_mut(&mut self.list), BTreeSet::new());
-        for id in list.waiting_protocols() {
-            let JobProtocol { queue, origin } = &*list.protocols[&id];
-            if names.iter().any(|name| queue.poses.contains_key(name)) {
-                let mut protocol = JobProtocol { queue: queue.clone(), origin: origin.clone() };
-                protocol.queue.poses.retain(|name, _| !names.contains(name));
-                list.protocols.insert(id, Arc::new(protocol));
-                changed.insert(id);
-            }
-        }
-        list.jobs.edit(|jobs| {
-            for job in jobs.iter_mut().filter(|job| job.is_waiting() && changed.contains(&job.protocol)) {
-                job.check = None;
-                self.approvals.remove(&job.id);
-            }
-        });
     }
 
     pub fn approve(&mut self, consent: JobsConsent, name: &str) -> Result<(), Refusal> {

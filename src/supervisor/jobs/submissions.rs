@@ -104,7 +104,8 @@ impl Submissions {
             | JobEdit::RemoveBecause { .. }
             | JobEdit::TakeBack(_)
             | JobEdit::Restore(_)
-            | JobEdit::UseRegistryPoses(_) => {}
+            | JobEdit::UseRegistryPoses(_)
+            | JobEdit::UseProtocol { .. } => {}
         }
         Ok(())
     }

@@ -13,7 +13,6 @@ use crate::{
         approval::{AboutJob, Approval},
         outbox::Outbox,
     },
-    text,
 };
 
 /// This many skips in a row suggest a fault in the cell rather than in the samples.
@@ -113,10 +112,7 @@ impl Jobs {
         let Some(job) = (!run.is_of_list).then(|| self.list.job_of_run(run.id)).flatten() else { return false };
         let (name, waiting) = (self.list.name_of(job), self.list.in_line().count());
         if waiting > 0 && !self.list.runs_on && self.list.halt.is_none() {
-            self.come_to_rest(Some(format!(
-                "{name} is now finished, with {} still to run.",
-                text::count(waiting, "job")
-            )));
+            self.come_to_rest(Some(format!("{name} is now finished. The others are still to run.")));
         }
         true
     }

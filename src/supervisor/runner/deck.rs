@@ -10,7 +10,7 @@ use crate::{
     cell::Cell,
     deck::{Correction, Deck, Handling, Name},
     messages::{CellAndLink, Entry, Refusal, SampleMove},
-    queue::{RunId, Target, Unfinished},
+    queue::{Finding, RunId, Target, Unfinished},
     supervisor::{events::Effect, store::Write},
 };
 
@@ -112,6 +112,18 @@ impl Runner {
         self.shared.record_moves(None, moves);
         self.with_live_run(|run, shared| run.review_remedy(shared));
         Ok(())
+    }
+
+    /// A person has approved a plan with these findings. They need not see its notes again while they hold.
+    pub fn acknowledge_notes<'a>(&mut self, findings: impl Iterator<Item = &'a Finding>, cell: &Cell) {
+        let holds = |note: &String| cell.tools.keys().any(|tool| cell.unchecked_with(tool).contains(note));
+        let acknowledged = &mut self.shared.cell.ledger.acknowledged_notes;
+        if !acknowledged.iter().all(holds) {
+            Arc::make_mut(acknowledged).retain(holds);
+        }
+        for note in findings.filter(|it| it.is_note) {
+            Arc::make_mut(&mut self.shared.cell.ledger.acknowledged_notes).insert(note.message.clone());
+        }
     }
 
     /// Notes that an alert has been raised for this stay, so that no restart raises it again.

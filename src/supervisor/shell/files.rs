@@ -116,12 +116,16 @@ fn read_history(history: &History, query: HistoryQuery) -> Result<Answer, Refusa
         HistoryQuery::Ledger(of) => Answer::Ledger(history.ledger(&of)?),
         HistoryQuery::Report { since, until } => Answer::Report(Arc::new(history.report(since, until)?)),
         HistoryQuery::Samples { since } => Answer::Samples(Arc::new(history.samples(since)?)),
+        HistoryQuery::NewestSamples { of, since, most_runs } => {
+            Answer::Samples(Arc::new(history.newest_samples(&of, since, most_runs)?))
+        }
+        HistoryQuery::Recording(run) => Answer::Recording(Arc::new(history.recording(run)?)),
         HistoryQuery::CheckPages => history.check_pages().map(|()| Answer::Done)?,
     })
 }
 
 fn read_project(query: ProjectQuery, project: &Project, plan: &Plan) -> Result<Answer, Refusal> {
-    let queues = project.queues_folder();
+    let queues = project.queue_folders();
     Ok(match query {
         ProjectQuery::Library => Answer::Library(library::list(&queues, &plan.target)?),
         ProjectQuery::SavedQueue(name) => Answer::Queue(library::read(&library::find(&queues, &name)?)?.into()),
@@ -145,7 +149,7 @@ fn change_project(
     plan: &Plan,
     inputs: &Sender<Input>,
 ) -> Result<Done, Refusal> {
-    let saved_queue = |name: &str| library::find(&project.queues_folder(), name);
+    let saved_queue = |name: &str| library::find(&project.queue_folders(), name);
     let path = match change {
         ProjectChange::Reload => return reload(project, &plan.target, None),
         ProjectChange::AddToSettings(text) => return reload(project, &plan.target, Some(&text)),
@@ -166,7 +170,7 @@ fn change_project(
             path
         }
         ProjectChange::SaveQueue { name, queue, replaces } => {
-            library::save(&project.queues_folder(), &name, &queue, replaces)?
+            library::save(&project.queue_folders(), &name, &queue, replaces)?
         }
         ProjectChange::RememberColumns { name, roles } => {
             let path = saved_queue(&name)?;

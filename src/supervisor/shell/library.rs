@@ -1,4 +1,4 @@
-//! This module lists, reads, saves, renames and deletes the saved queues in the project's library folder.
+//! This module lists, reads, saves, renames and deletes the saved queues in the library's folders.
 //!
 //! Clients name a queue, and the name is looked up in the folder's listing. So no name can lead out of the folder.
 
@@ -8,6 +8,7 @@ use std::{
     sync::Arc,
 };
 
+use indexmap::IndexMap;
 use walkdir::WalkDir;
 
 use crate::{
@@ -20,8 +21,22 @@ use crate::{
 /// How deep to look for queues: enough for a site's `runs/` and `tasks/`, but not for a whole workspace.
 const DEPTH: usize = 3;
 
-/// Gives each queue's name and path, sorted by name. A folder that does not exist yet is empty.
-pub(super) fn names_and_paths(folder: &Path) -> Result<Vec<(String, PathBuf)>, FileError> {
+/// Gives each queue's name and path. If an earlier folder has a queue's name, its own folder's name goes before that.
+pub(super) fn names_and_paths(folders: &[PathBuf]) -> Result<Vec<(String, PathBuf)>, FileError> {
+    let mut all = IndexMap::new();
+    for folder in folders {
+        for (mut name, path) in in_folder(folder)? {
+            while all.contains_key(&name) {
+                name = format!("{}/{name}", folder.file_name().unwrap_or_default().to_string_lossy());
+            }
+            all.insert(name, path);
+        }
+    }
+    Ok(all.into_iter().collect())
+}
+
+/// The queues are sorted by name. A folder that does not exist yet is empty.
+fn in_folder(folder: &Path) -> Result<Vec<(String, PathBuf)>, FileError> {
     if !folder.exists() {
         return Ok(Vec::new());
     }
@@ -41,12 +56,12 @@ pub(super) fn names_and_paths(folder: &Path) -> Result<Vec<(String, PathBuf)>, F
 }
 
 /// Reads the text of every saved queue, for steps to call. A folder that cannot be listed has none.
-pub fn read_library(folder: &Path) -> Library {
-    let saved = names_and_paths(folder).inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
+pub fn read_library(folders: &[PathBuf]) -> Library {
+    let saved = names_and_paths(folders).inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
     saved.into_iter().map(|(name, path)| (name, files::read_text(&path).map_err(|error| error.cause))).collect()
 }
 
-pub fn list(folder: &Path, target: &Target) -> Result<Vec<SavedQueue>, FileError> {
+pub fn list(folders: &[PathBuf], target: &Target) -> Result<Vec<SavedQueue>, FileError> {
     let summary = |path: &Path| {
         let queue = read(path)?;
         let plan = Plan::new(Arc::new(queue.clone()), target.clone(), Scope::default());
@@ -59,12 +74,12 @@ pub fn list(folder: &Path, target: &Target) -> Result<Vec<SavedQueue>, FileError
             start_tool: queue.start_tool,
         })
     };
-    let saved = names_and_paths(folder)?.into_iter();
+    let saved = names_and_paths(folders)?.into_iter();
     Ok(saved.map(|(name, path)| SavedQueue { name, summary: summary(&path), path }).collect())
 }
 
-pub fn find(folder: &Path, name: &str) -> Result<PathBuf, Refusal> {
-    let found = names_and_paths(folder)?.into_iter().find(|(own, _)| own == name);
+pub fn find(folders: &[PathBuf], name: &str) -> Result<PathBuf, Refusal> {
+    let found = names_and_paths(folders)?.into_iter().find(|(own, _)| own == name);
     found.map(|(_, path)| path).ok_or_else(|| Refusal::NoSuchQueue { name: name.into() })
 }
 
@@ -93,9 +108,9 @@ fn file_name(stem: &str, place: &Path) -> Result<String, FileError> {
     Ok(format!("{stem}.json"))
 }
 
-/// Saves over the queue of this name, or as a new file at the top of the folder. Returns the path.
-pub fn save(folder: &Path, name: &str, queue: &Queue, replaces: bool) -> Result<PathBuf, FileError> {
-    let path = find(folder, name).or_else(|_| file_name(name, folder).map(|file| folder.join(file)))?;
+/// Saves over the queue of this name, or as a new file at the top of the first folder. Returns the path.
+pub fn save(folders: &[PathBuf], name: &str, queue: &Queue, replaces: bool) -> Result<PathBuf, FileError> {
+    let path = find(folders, name).or_else(|_| file_name(name, &folders[0]).map(|file| folders[0].join(file)))?;
     if path.exists() && !replaces {
         return Err(FileError::new(&path, "a queue of this name exists"));
     }
@@ -116,9 +131,9 @@ pub fn delete(path: PathBuf) -> Result<PathBuf, FileError> {
 }
 
 /// Names whatever uses a pose: the cell's settings, the queue of `plan`, and the saved queues.
-pub fn users_of(pose: &str, plan: &Plan, folder: &Path) -> Result<Vec<String>, FileError> {
+pub fn users_of(pose: &str, plan: &Plan, folders: &[PathBuf]) -> Result<Vec<String>, FileError> {
     let (mut queues, mut unread) = (vec![(plan.queue.clone(), "the open queue".to_owned())], Vec::new());
-    for (name, path) in names_and_paths(folder)? {
+    for (name, path) in names_and_paths(folders)? {
         match read(&path) {
             Ok(queue) => queues.push((Arc::new(queue), name)),
             Err(_) => unread.push(format!("perhaps {name} (which cannot be read)")),

@@ -5,6 +5,7 @@ mod connector;
 mod files;
 mod library;
 mod recorder;
+mod sampler;
 mod start;
 mod watch;
 mod webhooks;
@@ -21,6 +22,7 @@ use std::{
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, select_biased};
 use jiff::Timestamp;
 
+pub use self::sampler::Sampler;
 pub use self::{
     files::{back_up, read_history_alone, recall_target},
     library::read_library,
@@ -34,7 +36,7 @@ use super::{
     store::{StoreError, Write},
 };
 use crate::{
-    messages::{Entry, LinkState, Peer, SendUpdate, Update},
+    messages::{Entry, LinkState, Peer, SendUpdate, Snapshot, Update},
     project::{Project, Settings},
     queue::{RunId, Target},
 };
@@ -52,6 +54,7 @@ struct Shell {
     /// The goals that have been sent, and have had no result.
     open_goals: Vec<GoalId>,
     recorder: Option<(Sender<Batch>, JoinHandle<()>)>,
+    sampler: Sampler,
     webhooks: Webhooks,
     /// A worker for each `Lane`.
     workers: [Sender<Work>; 2],
@@ -182,6 +185,8 @@ impl Shell {
                 Effect::Close => self.is_closing = true,
             }
         }
+        let (state, now) = (Arc::new(self.core.snapshot()), Timestamp::now());
+        batch.writes.extend(self.sampler.follow(&state, now).map(|piece| (now, piece)));
         match self.recorder.as_ref().filter(|_| !batch.writes.is_empty()) {
             Some((batches, _)) => _ = batches.send(batch),
             None => {
@@ -189,7 +194,7 @@ impl Shell {
                 for_clients.extend(batch.answers.into_iter().map(at_once));
             }
         }
-        self.send_state(&recorded, is_only_camera);
+        self.send_state(&state, &recorded, is_only_camera);
         for (client, update) in for_clients {
             if let Some(connection) = self.connections.iter_mut().find(|it| it.peer.id == client) {
                 (connection.send)(update);
@@ -240,8 +245,7 @@ impl Shell {
         });
     }
 
-    fn send_state(&mut self, recorded: &[(Option<RunId>, Entry)], is_only_camera: bool) {
-        let state = Arc::new(self.core.snapshot());
+    fn send_state(&mut self, state: &Arc<Snapshot>, recorded: &[(Option<RunId>, Entry)], is_only_camera: bool) {
         for connection in &mut self.connections {
             (connection.send)(Update::State { snapshot: state.clone(), recorded: recorded.to_vec(), is_only_camera });
         }

@@ -115,7 +115,10 @@ impl Recorder {
                 tracing::error!("a write was dropped: {error}");
                 self.unwritten[index].answer(Some(&error), &self.inputs);
                 // A run whose record has a gap must not go on.
-                if !matches!(write, Write::Chat(_) | Write::Draft { .. } | Write::Entry(_, Entry::Notes { .. })) {
+                if !matches!(
+                    write,
+                    Write::Chat(_) | Write::Recording(..) | Write::Draft { .. } | Write::Entry(_, Entry::Notes { .. })
+                ) {
                     self.fail(&error);
                 }
             }

@@ -72,7 +72,7 @@ impl Supervisor {
         let Setup { project, target, mode, keeps_draft, simulator_speed, .. } = setup;
         let watches = (
             target.cell.poses_path.clone().map(|path| watch::poses(path, inputs.clone())),
-            watch::library(project.queues_folder(), inputs.clone()),
+            watch::library(project.queue_folders(), inputs.clone()),
         );
         let core = Core::new(CoreSetup {
             clock_speed: if target.link == Link::Simulator { simulator_speed } else { 1.0 },
@@ -90,6 +90,7 @@ impl Supervisor {
             robot: Some(robot),
             connector,
             open_goals: Vec::new(),
+            sampler: Default::default(),
             recorder: Some(recorder::spawn(store, inputs.clone())),
             workers: std::array::from_fn(|_| worker::spawn(inputs.clone())),
             keeps_draft,

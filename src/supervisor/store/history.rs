@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::{
     MIGRATIONS, Recalled, Store, StoreError, behind_path, chats, connect, database_path, find_ledger_copy, jobs,
-    recall, recognise, report,
+    recall, recognise, recordings, report,
     runs::{read_run, summary},
     samples, try_lock,
 };
@@ -12,7 +12,7 @@ use crate::{
     cell::Cell,
     chat::{ChatId, ChatSummary, StoredChat},
     image::Image,
-    messages::{CellAndLink, JobList, LedgerReport, Refusal, Report, RunRecord, RunSummary, SampleRecord},
+    messages::{CellAndLink, JobList, LedgerReport, Recording, Refusal, Report, RunRecord, RunSummary, SampleRecord},
     queue::{RunId, Target},
 };
 use std::{
@@ -130,6 +130,25 @@ impl History {
         let runs = self.runs_within(since, Timestamp::now(), samples::MOST_RUNS)?;
         let records = self.read(|db| samples::read(db, &runs, since..=Timestamp::MAX))?;
         Ok(records.into_iter().map(|(_, record)| record).collect())
+    }
+
+    pub fn newest_samples(
+        &self,
+        of: &CellAndLink,
+        since: Timestamp,
+        most_runs: u32,
+    ) -> Result<Vec<SampleRecord>, Refusal> {
+        let runs = self.read(|db| samples::newest_runs(db, of, since, most_runs.min(samples::MOST_RUNS as u32 + 1)))?;
+        if runs.len() > samples::MOST_RUNS {
+            return Err(Refusal::TooManyRuns { most: samples::MOST_RUNS });
+        }
+        let records = self.read(|db| samples::read(db, &runs, since..=Timestamp::MAX))?;
+        let is_own = |(cell, link): &(String, String)| *cell == of.cell && *link == of.link;
+        Ok(records.into_iter().filter(|(owner, _)| is_own(owner)).map(|(_, record)| record).collect())
+    }
+
+    pub fn recording(&self, run: RunId) -> Result<Recording, StoreError> {
+        self.read(|db| recordings::read(db, run))
     }
 
     pub fn report(&self, since: Timestamp, until: Timestamp) -> Result<Report, Refusal> {

@@ -34,6 +34,8 @@ struct StoredJob {
     is_held: bool,
     #[serde(default)]
     is_alone: bool,
+    #[serde(default)]
+    has_older_protocol: bool,
 }
 
 pub(super) fn write(db: &Connection, of: &CellAndLink, list: &JobList, last_id: u64) -> rusqlite::Result<()> {
@@ -44,6 +46,7 @@ pub(super) fn write(db: &Connection, of: &CellAndLink, list: &JobList, last_id: 
         details: it.details.clone(),
         is_held: it.is_held,
         is_alone: it.is_alone,
+        has_older_protocol: it.has_older_protocol,
     };
     let kept = || list.jobs.iter().filter(|job| job.submitted.is_none());
     let used: std::collections::BTreeSet<_> = kept().map(|job| job.protocol).collect();
@@ -68,9 +71,9 @@ pub(super) fn read(db: &Connection, of: &CellAndLink) -> rusqlite::Result<JobLis
     let mut latest = db.prepare(
         "SELECT id, json_quote(outcome), completed, total, not_taken, deviations <> '[]' FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1",
     )?;
-    let job = |StoredJob { id, protocol, details, is_held, is_alone }| {
+    let job = |StoredJob { id, protocol, details, is_held, is_alone, has_older_protocol }| {
         let attempt = latest.query_row([id.0 as i64], attempt).optional()?;
-        Ok(Job { is_held, is_alone, attempt, ..Job::new(id, protocol, details) })
+        Ok(Job { is_held, is_alone, has_older_protocol, attempt, ..Job::new(id, protocol, details) })
     };
     list.jobs = jobs.into_iter().map(job).collect::<rusqlite::Result<Vec<_>>>()?.into();
     Ok(list)

@@ -11,6 +11,7 @@ mod ledger;
 mod ledger_copy;
 mod pictures;
 mod recall;
+mod recordings;
 mod replay;
 mod report;
 mod runs;
@@ -52,6 +53,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/8_job_of_every_run.sql")),
     M::up(include_str!("migrations/9_branches_and_picture_sizes.sql")),
     M::up(include_str!("migrations/10_deviations.sql")),
+    M::up(include_str!("migrations/11_recordings.sql")),
 ];
 
 #[derive(Debug, Clone, thiserror::Error)]

@@ -6,7 +6,7 @@ use super::{
     ledger_copy::{self, CopyWriter},
     migrate, pictures,
     recall::{close_open_runs, recall},
-    recognise,
+    recognise, recordings,
     runs::append,
     try_lock,
 };
@@ -181,6 +181,7 @@ impl Store {
                 }),
                 Write::Jobs { .. } if Some(index) != last_list => Ok(()),
                 Write::Jobs { of, list, last_id } => jobs::write(db, of, list, *last_id),
+                Write::Recording(runs, piece) => recordings::add(db, runs, piece, recordings::MOST_BYTES),
                 Write::Chat(write) => chats::write(db, write, *at),
                 Write::Ledger(of, ledger) => ledger::write(db, of, ledger),
                 Write::SampleMoves(of, run, moves) => ledger::add_moves(db, of, *run, moves),

@@ -3,7 +3,7 @@
 use super::ChatWrite;
 use crate::{
     image::Image,
-    messages::{CellAndLink, Entry, JobList, Ledger, SampleMove},
+    messages::{CellAndLink, Entry, JobList, Ledger, Recording, SampleMove},
     queue::{Plan, Queue, RunId, Target},
     supervisor::approval::AboutJob,
 };
@@ -16,6 +16,7 @@ pub enum Write {
     Entry(Option<RunId>, Entry),
     Draft { cell: PathBuf, queue: Arc<Queue> },
     Image { run: RunId, step: usize, image: Arc<Image> },
+    Recording(Vec<RunId>, Recording),
     StepTimes(Target, Vec<(i64, f64)>),
     Jobs { of: CellAndLink, list: Arc<JobList>, last_id: u64 },
     Chat(ChatWrite),

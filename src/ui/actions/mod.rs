@@ -159,10 +159,40 @@ impl Action {
         selects || inner_steps::concerns(self) || matches!(self, Undo | Redo | RunAll)
     }
 
+    /// Whether it changes only what this window shows, or writes only to this computer.
+    fn is_for_anyone(self) -> bool {
+        matches!(
+            self,
+            SaveAs
+                | Export
+                | Report
+                | Quit
+                | Copy
+                | SelectAll
+                | SelectPrevious
+                | SelectNext
+                | ExtendUp
+                | ExtendDown
+                | GoTo(_)
+                | Lay(_)
+                | SwitchToJobs
+                | ShowSamples
+                | Share
+                | Connect
+                | Palette
+                | Show(_)
+                | ShowDeck
+                | SwapPanes
+                | SwitchTheme
+                | SwitchSound
+        )
+    }
+
     pub fn is_enabled(self, view: &View) -> bool {
         let (state, has_selection) = (&view.state, !view.selection.is_empty());
         match self {
             _ if view.loss.is_some() => matches!(self, Quit | Connect | SwitchTheme | SwitchSound),
+            _ if !view.may_command() && !self.is_for_anyone() => false,
             Share => view.host.is_some(),
             Connect => true,
             GivePermit => view.may_command() && (view.me.is_remote || view.server.is_some()),

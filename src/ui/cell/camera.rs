@@ -81,7 +81,7 @@ pub fn capture_button(ui: &mut Ui, view: &View) {
     let is_roomy = ui.available_width() > 260.0;
     let button =
         if is_roomy { Button::new("Capture").icon(icon::CAMERA) } else { Button::icon_only(icon::CAMERA, "Capture") };
-    if button.clicked(ui) {
+    if button.enabled(view.may_command()).clicked(ui) {
         view.send(Command::Capture);
     }
 }

@@ -27,6 +27,7 @@ pub struct Composer {
 impl Composer {
     pub fn show(&mut self, ui: &mut Ui, view: &View) {
         let (state, colours, id) = (&view.state, palette(ui), Id::unique("request"));
+        view.disable_if_watching(ui);
         let has_focus = ui.memory(|memory| memory.has_focus(id));
         let is_completing = self.complete(ui, id, has_focus);
         let is_answer =

@@ -63,16 +63,21 @@ impl ChatPanel {
         let state = view.state.clone();
         ui.spacing_mut().item_spacing.y = 10.0;
         if state.agent.chat.iter().all(|item| matches!(**item, ChatItem::Note(_))) {
-            welcome(ui, view);
+            ui.add_enabled_ui(view.may_command(), |ui| welcome(ui, view));
         }
         self.transcript.show(ui, view, &state.agent.chat);
         if let Some(prompt) = &state.agent.prompt {
-            prompt::show(ui, view, prompt);
+            ui.add_enabled_ui(view.may_command(), |ui| prompt::show(ui, view, prompt));
         } else if state.agent.is_talking && state.live_run().is_none() {
-            ui.add(eframe::egui::Spinner::new().size(14.0).color(palette(ui).muted))
-                .accessible_name("The agent is working");
+            ui.horizontal(|ui| {
+                ui.add(eframe::egui::Spinner::new().size(14.0).color(palette(ui).muted))
+                    .accessible_name("The agent is working");
+                if state.agent.is_reading {
+                    widgets::muted(ui, "The model is reading…");
+                }
+            });
         } else if state.agent.chat.last().is_some_and(|item| matches!(**item, ChatItem::Error(_)))
-            && Button::new("Try again").clicked(ui)
+            && Button::new("Try again").enabled(view.may_command()).clicked(ui)
         {
             view.send(Command::RetryTurn);
         }
@@ -91,6 +96,7 @@ impl ChatPanel {
         if ui.available_width() > 320.0 {
             ui.label(strong(ui, "Agent"));
         }
+        view.disable_if_watching(ui);
         widgets::segments(ui, |ui| {
             for (mode, label, colour) in [(Mode::Plan, "Plan", colours.accent), (Mode::Run, "Run", colours.warning)] {
                 if widgets::segment(ui, label, &format!("{label} mode"), (state.mode == mode).then_some(colour)) {
@@ -145,7 +151,7 @@ fn welcome(ui: &mut Ui, view: &View) {
     for example in example_requests(&view.state.plan.target.cell) {
         let shown = card(ui, colours.line, |ui| ui.label(small(&example, colours.text))).response;
         let response = ui.interact(shown.rect, ui.scope_id().with(&example), Sense::click());
-        response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Example: {example}")));
+        response.widget_info(|| WidgetInfo::labeled(Role::Button, ui.is_enabled(), format!("Example: {example}")));
         if response.hovered() || response.has_focus() {
             ui.painter().rect_stroke(shown.rect, RADIUS, (1.0, colours.accent), StrokeKind::Inside);
         }

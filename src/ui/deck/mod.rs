@@ -73,6 +73,7 @@ impl DeckPane {
                 None
             }
         };
+        view.disable_if_watching(ui);
         let shown = Shown {
             deck: deck.as_ref().unwrap_or(&ledger.deck),
             ledger,

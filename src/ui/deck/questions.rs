@@ -54,7 +54,7 @@ impl Question {
         ui.horizontal(|ui| {
             from_right(ui, |ui| {
                 for (label, correction) in [("No", self.no), ("Yes", self.yes)] {
-                    let button = ui.add(Button::new(label).enabled(is_seen));
+                    let button = ui.add(Button::new(label).enabled(is_seen && view.may_command()));
                     // No is drawn first, so Tab goes from it to Yes.
                     if label == "No" && is_seen {
                         view.offer_focus(crate::ui::view::FocusTarget::Approval, &button);

@@ -40,7 +40,10 @@ pub(super) fn ask_if_unattended(ui: &mut Ui, view: &View, is_unattended: &mut bo
 
 pub fn approve(view: &mut View) {
     let plan = &view.state.plan;
-    if plan.findings.is_empty() && !view.state.readiness.needs_tool_confirmed && !view.me.is_remote {
+    if view.state.to_acknowledge(&plan.findings).next().is_none()
+        && !view.state.readiness.needs_tool_confirmed
+        && !view.me.is_remote
+    {
         consent(view, plan, Ticks::default())
     } else {
         review(view)
@@ -74,9 +77,8 @@ pub(super) fn show(ui: &mut Ui, view: &mut View, plan: &Arc<Plan>, ticks: &mut T
     let place = plan.target.link.in_words();
     ui.label(widgets::plain(format!("{} on {place}{}.", text::count(plan.steps.len(), "step"), plan.starting_with())));
 
-    for finding in &plan.findings {
-        finding::show(ui, finding, &finding.to_string());
-    }
+    let findings = Vec::from_iter(view.state.to_acknowledge(&plan.findings));
+    findings.iter().for_each(|finding| finding::show(ui, finding, &finding::for_approver(finding)));
     let asks_tool = view.state.readiness.needs_tool_confirmed;
     if asks_tool {
         let why = "The cell does not know which tool is fitted, so it will assume the queue's. If that is wrong, the tool \
@@ -89,7 +91,7 @@ pub(super) fn show(ui: &mut Ui, view: &mut View, plan: &Arc<Plan>, ticks: &mut T
     }
     ask_if_unattended(ui, view, &mut ticks.is_unattended);
     let starts_run = view.state.agent_awaits_approval();
-    let label = match (starts_run, plan.findings.is_empty()) {
+    let label = match (starts_run, findings.is_empty()) {
         (true, _) => "Approve and run now",
         (false, true) => "Approve this run",
         (false, false) => "Acknowledge and approve",

@@ -62,24 +62,26 @@ impl JobDialog {
     fn waiting(&mut self, ui: &mut Ui, view: &View, job: &Job) -> Next {
         let (protocol, target) = (view.state.jobs.protocol_of(job), &view.state.plan.target);
         let mut details = self.changed.clone().unwrap_or_else(|| JobDetails::clone(&job.details));
-        if let Some(change) =
-            inputs::line(ui, "sample", |ui| inputs::typed(ui, "sample", details.sample.clone(), "None", ""))
-        {
-            details.sample = change.value;
-        }
-        let form = Form::plain(target, &protocol.queue);
-        for (name, parameter) in &protocol.queue.parameters().unwrap_or_default() {
-            let input = |ui: &mut Ui| form.parameter_input(ui, name, parameter, details.values.get(name));
-            if let Some(change) = inputs::line(ui, name, input) {
-                set_fields(&mut details.values, vec![(name.clone(), change.value)]);
+        ui.add_enabled_ui(view.may_command(), |ui| {
+            if let Some(change) =
+                inputs::line(ui, "sample", |ui| inputs::typed(ui, "sample", details.sample.clone(), "None", ""))
+            {
+                details.sample = change.value;
             }
-        }
-        for (index, (heading, note)) in details.notes.iter_mut().enumerate() {
-            let input = |ui: &mut Ui| inputs::typed(ui, heading, note.clone(), "None", "");
-            if let Some(change) = ui.push_id(index, |ui| inputs::line(ui, heading, input)).inner {
-                *note = change.value;
+            let form = Form::plain(target, &protocol.queue);
+            for (name, parameter) in &protocol.queue.parameters().unwrap_or_default() {
+                let input = |ui: &mut Ui| form.parameter_input(ui, name, parameter, details.values.get(name));
+                if let Some(change) = inputs::line(ui, name, input) {
+                    set_fields(&mut details.values, vec![(name.clone(), change.value)]);
+                }
             }
-        }
+            for (index, (heading, note)) in details.notes.iter_mut().enumerate() {
+                let input = |ui: &mut Ui| inputs::typed(ui, heading, note.clone(), "None", "");
+                if let Some(change) = ui.push_id(index, |ui| inputs::line(ui, heading, input)).inner {
+                    *note = change.value;
+                }
+            }
+        });
         self.changed = Some(details.clone()).filter(|details| *details != *job.details);
 
         let start = job.check.as_ref().map(|check| check.start()).unwrap_or_default();
@@ -89,7 +91,8 @@ impl JobDialog {
             move || target.job_plan(&protocol.queue, &details, start)
         });
         let Some(plan) = plan else { return Next::Stay };
-        step_list::findings(ui, plan);
+        let own = plan.findings.iter().filter(|it| !it.is_note);
+        own.for_each(|it| crate::ui::finding::show(ui, it, &it.to_string()));
         step_list::show(ui, plan, None, STEPS_HEIGHT);
         if job.is_approved && details.values != job.details.values {
             muted(ui, "This change withdraws the job's approval. The list halts at it unless you approve it again.");

@@ -18,6 +18,7 @@ use crate::{
     text,
     ui::{
         background::Computed,
+        finding,
         jobs::{
             self,
             timeline::{self, Forecast},
@@ -75,14 +76,18 @@ impl JobsApproval {
                 .get_index_of(text)
                 .unwrap_or_else(|| by_protocol.insert_full(text.clone(), IndexMap::new()).0);
             by_protocol[index].entry(shape).or_default().push(job.clone());
-            for finding in job.check.iter().flat_map(|check| &check.findings) {
-                warned.entry(finding.to_string()).or_default().push(list.name_of(job));
+            for finding in job.check.iter().flat_map(|check| view.state.to_acknowledge(&check.findings)) {
+                warned
+                    .entry(finding::for_approver(finding))
+                    .or_default()
+                    .extend((!finding.is_note).then(|| list.name_of(job)));
             }
         }
         let seen: Vec<_> = jobs::approvable(&list).filter_map(Job::as_seen).collect();
         let warnings = warned.into_iter().map(|(warning, names)| match names.len() {
+            0 => warning,
             count if count == seen.len() && count > 1 => format!("In every job: {warning}"),
-            ..=MOST_JOBS_NAMED => format!("In {}: {warning}", text::list(names)),
+            1..=MOST_JOBS_NAMED => format!("In {}: {warning}", text::list(names)),
             count => format!("In {count} jobs, from {} on: {warning}", names[0]),
         });
         let groups =

@@ -10,6 +10,7 @@ mod job;
 mod jobs_approval;
 mod library;
 mod new_project;
+mod new_version;
 mod palette;
 mod path;
 mod permit;
@@ -17,6 +18,7 @@ mod place;
 mod pose;
 mod record;
 mod remove_jobs;
+mod replay;
 mod report;
 mod sample;
 mod settings;
@@ -35,6 +37,7 @@ use eframe::egui::{Align2, Area, Frame, Id, Order, Rect, ScrollArea, Ui};
 
 use self::footer::{approving_buttons, buttons};
 use super::{
+    jobs::NewVersion,
     style::{
         icon,
         theme::{self, HEADING},
@@ -69,6 +72,8 @@ pub enum Dialog {
     Place(Box<place::PlaceDialog>),
     Pose(pose::PoseDialog),
     Report(report::ReportDialog),
+    Replay(Box<replay::ReplayDialog>),
+    NewVersion(Arc<NewVersion>),
     RemoveJobs(remove_jobs::RemoveJobsDialog),
     Sample(Box<sample::SampleDialog>),
     RenameQueue { queue: SavedQueue, stem: String },
@@ -82,6 +87,25 @@ pub enum Dialog {
 }
 
 impl Dialog {
+    /// Whether it is of use only to the operator in control.
+    fn is_for_commands(&self) -> bool {
+        use Dialog::*;
+        !matches!(
+            self,
+            Connect(_)
+                | Leave { .. }
+                | Quit { .. }
+                | Share(_)
+                | Job(_)
+                | Palette(_)
+                | Path(_)
+                | Record(_)
+                | Replay(_)
+                | Report(_)
+                | Sample(_)
+        )
+    }
+
     pub fn palette(with_commands: bool) -> Self {
         Self::Palette(palette::Palette::new(with_commands))
     }
@@ -194,6 +218,8 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
         Dialog::Path(path) => (path.title().into(), 560.0),
         Dialog::Place(place) => (place.title(view), 480.0),
         Dialog::Report(_) => ("Hand-over report".into(), 480.0),
+        Dialog::Replay(replay) => (replay.title(), 980.0),
+        Dialog::NewVersion(_) => ("Update the waiting jobs".into(), 680.0),
         Dialog::RemoveJobs(dialog) => (format!("Remove {}?", dialog.name), 480.0),
         Dialog::Sample(dialog) => (crate::text::capped(dialog.sample.id.clone(), 80), 720.0),
         Dialog::Connect(_) => ("Connect to a server".into(), 520.0),
@@ -224,6 +250,9 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
             });
             let height = room.height() - top - 84.0;
             let content = ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
+                if dialog.is_for_commands() {
+                    view.disable_if_watching(ui);
+                }
                 let wanted = match &mut dialog {
                     Dialog::Approve { plan, ticks } => approval::show(ui, view, plan, ticks),
                     Dialog::Connect(connect) => connect.show(ui, view),
@@ -246,6 +275,8 @@ pub fn show(ui: &Ui, room: Rect, view: &mut View) {
                     Dialog::Path(path) => path.show(ui, view),
                     Dialog::Place(place) => place.show(ui, view),
                     Dialog::Report(report) => report.show(ui, view),
+                    Dialog::Replay(replay) => replay.show(ui, view),
+                    Dialog::NewVersion(version) => new_version::show(ui, view, version),
                     Dialog::RemoveJobs(dialog) => dialog.show(ui, view),
                     Dialog::Sample(dialog) => dialog.show(ui, view),
                     Dialog::Quit { is_agreed } => quit(ui, view, is_agreed),

@@ -86,10 +86,10 @@ impl Palette {
 
     /// The steps that the typed phrase stands for, or why they cannot be added as they are.
     fn typed_steps(&self, view: &View) -> Option<Result<Vec<RawStep>, String>> {
-        let (plan, tool) = (&view.state.plan, view.tool_at(view.insertion_index()));
+        let plan = &view.state.plan;
         let phrase = Phrase::understand(self.typed.trim(), &plan.target.cell)?;
-        let built = plan.target.cell.kind().steps_for(&plan.target.cell, &[phrase], None, Some(&tool)).ok()?;
-        let steps: Vec<RawStep> = built.tasks.iter().filter_map(|it| it.as_object().cloned()).collect();
+        let built = Phrase::steps(&[phrase], None, &plan.target.cell).ok()?;
+        let steps: Vec<RawStep> = built.iter().filter_map(|it| it.as_object().cloned()).collect();
         Some(steps.iter().find_map(|step| plan.fault_of_new_step(step)).map_or(Ok(steps), Err))
     }
 

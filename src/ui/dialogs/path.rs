@@ -41,7 +41,7 @@ pub struct PathDialog {
 
 impl View {
     pub fn ask_for_path(&mut self, purpose: PathPurpose) {
-        let queues = self.project.queues_folder();
+        let queues = self.project.queue_folders().swap_remove(0);
         let suggested = match &purpose {
             PathPurpose::Open | PathPurpose::Append | PathPurpose::OpenSheet | PathPurpose::ImportPoses => {
                 queues.join("")
@@ -162,7 +162,8 @@ impl PathDialog {
     }
 
     fn browse(&self, view: &View) {
-        let (chooser, writes) = (rfd::FileDialog::new().set_directory(view.project.queues_folder()), self.writes());
+        let (chooser, writes) =
+            (rfd::FileDialog::new().set_directory(view.project.queue_folders().swap_remove(0)), self.writes());
         view.in_background(
             move || Ok::<_, String>(if writes { chooser.save_file() } else { chooser.pick_file() }),
             |view, path| {

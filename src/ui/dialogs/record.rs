@@ -1,5 +1,5 @@
 //! This dialog shows one run from the history: who asked for it, who approved it, and how long each step took. The
-//! operator can add notes, export the run, or load it into the queue.
+//! operator can add notes, replay or export the run, or load it into the queue.
 
 use std::sync::Arc;
 
@@ -14,8 +14,12 @@ use crate::{
     ui::{
         background::Fetched,
         cell::camera,
+        deck::Question,
         queue::{outcome_look, unfinished_run_buttons},
-        style::theme::{self, BODY, RADIUS, SMALL, palette},
+        style::{
+            icon,
+            theme::{self, BODY, RADIUS, SMALL, palette},
+        },
         view::View,
         widgets::{self, Button, glyph, muted, small, state_look, strong},
     },
@@ -106,7 +110,7 @@ impl RecordDialog {
             .margin(8)
             .desired_rows(2)
             .desired_width(f32::INFINITY);
-        let field = ui.add(field).accessible_name("Notes");
+        let field = ui.add_enabled(view.may_command(), field).accessible_name("Notes");
         if field.changed() {
             self.notes = Some(notes);
         } else if field.lost_focus() {
@@ -133,6 +137,9 @@ impl RecordDialog {
     }
 
     fn actions(&mut self, ui: &mut Ui, view: &mut View, record: &Arc<RunRecord>) -> Next {
+        if Button::new("Replay").icon(icon::PLAY).clicked(ui) {
+            view.open_replay(self.run);
+        }
         for (label, as_csv) in [("Export JSON…", false), ("Export CSV…", true)] {
             if Button::new(label).clicked(ui) {
                 let mut record = RunRecord::clone(record);
@@ -151,10 +158,12 @@ impl RecordDialog {
         }
         let runs = view.state.plan.target.unfinished.clone();
         let unfinished = runs.iter().find(|run| run.id == self.run);
-        if unfinished.filter(|_| !view.state.is_at_work()).is_some_and(|run| unfinished_run_buttons(ui, view, run)) {
+        if unfinished.is_some() && !view.state.is_at_work() && Question::next(&view.state).is_some() {
+            muted(ui, "To go on, close this and answer the question about the cell.");
+        } else if unfinished.is_some_and(|run| !view.state.is_at_work() && unfinished_run_buttons(ui, view, run)) {
             return Next::Close;
         }
-        if !Button::new("Load into the queue").clicked(ui) {
+        if !Button::new("Load into the queue").enabled(view.may_command()).clicked(ui) {
             return Next::Stay;
         }
         let record = record.clone();

@@ -21,7 +21,7 @@ pub struct RemoveJobsDialog {
 
 impl RemoveJobsDialog {
     pub(super) fn show(&mut self, ui: &mut Ui, view: &View) -> Next {
-        muted(ui, "Each sample is recorded as not run, with your reason. You can undo this.");
+        muted(ui, "Your reason goes into the record of what was not run. You can undo this for 30 s.");
         let field = widgets::text_field(ui, &mut self.why, "Why?");
         widgets::focus_once_shown(ui, &field);
         buttons(ui, Button::new("Remove").solid(palette(ui).accent).enabled(view.may_command()), || {

@@ -37,6 +37,11 @@ impl SampleDialog {
             ui.label(strong(ui, text::capitalised(&sample.verdict.in_words())));
             muted(ui, format!("{} ({})", sample.cell, sample.link));
         });
+        ui.horizontal_wrapped(|ui| {
+            for run in sample.runs.iter().filter(|run| Button::new(&format!("Run {run}")).clicked(ui)) {
+                view.dialog = Some(Dialog::record(*run));
+            }
+        });
         sample.remarks().for_each(|remark| noted(ui, icon::WARNING, colours.warning, small(remark, colours.text)));
         let facts = [
             ("Place", sample.place.clone().unwrap_or_default()),
@@ -73,13 +78,8 @@ impl SampleDialog {
                 Some(Err(error)) => _ = muted(ui, error.to_string()),
                 None => {}
             }
-            muted(ui, "This is its latest picture. Each run's record has all of its own.");
+            muted(ui, "This is the latest picture. The others are in the records of its runs.");
         }
-        ui.horizontal_wrapped(|ui| {
-            for run in sample.runs.iter().filter(|run| Button::new(&format!("Run {run}")).clicked(ui)) {
-                view.dialog = Some(Dialog::record(*run));
-            }
-        });
         Next::Stay
     }
 }
@@ -87,7 +87,11 @@ impl SampleDialog {
 fn stay_in_words(stay: &SampleStay) -> String {
     let signals = stay.signals.iter().map(|(name, (lowest, highest))| {
         let [lowest, highest] = [*lowest, *highest].map(text::to_six_digits);
-        if lowest < highest { format!(" · {name} {lowest} to {highest}") } else { format!(" · {name} {lowest}") }
+        if lowest < highest {
+            format!(" · {name} read {lowest} to {highest}")
+        } else {
+            format!(" · {name} read {lowest}")
+        }
     });
     stay.in_words() + &String::from_iter(signals)
 }

@@ -37,6 +37,7 @@ struct ModelForm {
     texts: [String; 3],
     /// The form does not show these two settings, but its test needs them.
     max_tokens: Option<std::num::NonZeroU32>,
+    silence_seconds: Option<std::num::NonZeroU32>,
     aws_profile: Option<String>,
 }
 
@@ -54,6 +55,7 @@ impl ModelForm {
         Self {
             provider,
             max_tokens: model.as_ref().and_then(|model| model.max_tokens),
+            silence_seconds: model.as_ref().and_then(|model| model.silence_seconds),
             aws_profile: model.as_ref().and_then(|model| model.aws_profile.clone()),
             texts: model
                 .map(|model| [model.name, model.base_url, model.api_key_env].map(Option::unwrap_or_default))
@@ -67,8 +69,17 @@ impl ModelForm {
 
     fn settings(&self) -> Option<ModelSettings> {
         let [name, base_url, api_key_env] = self.values();
-        let (max_tokens, aws_profile) = (self.max_tokens, self.aws_profile.clone());
-        Some(ModelSettings { provider: self.provider?, name, base_url, api_key_env, max_tokens, aws_profile })
+        let (max_tokens, silence_seconds, aws_profile) =
+            (self.max_tokens, self.silence_seconds, self.aws_profile.clone());
+        Some(ModelSettings {
+            provider: self.provider?,
+            name,
+            base_url,
+            api_key_env,
+            max_tokens,
+            silence_seconds,
+            aws_profile,
+        })
     }
 
     fn changes(&self) -> Vec<SettingChange> {

@@ -39,7 +39,7 @@ pub fn text_or_null(text: String) -> Value {
 
 /// Draws a label with an input beside it.
 pub fn line<R>(ui: &mut Ui, label: &str, add: impl FnOnce(&mut Ui) -> R) -> R {
-    let label = text::capitalised(label);
+    let label = text::name_in_words(label);
     let line = ui.horizontal_top(|ui| {
         let size = vec2(LABEL_WIDTH.min(ui.available_width() * 0.35), CONTROL_HEIGHT);
         ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), |ui| {

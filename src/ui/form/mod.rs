@@ -13,6 +13,7 @@ use crate::{
     cell::{Cell, NEXT_WELL, NO_TOOL},
     cell_kinds::{step_kind, step_kinds},
     deck::Place,
+    project::ParameterKind,
     queue::{Edit, Library, Queue, Target},
     steps::{COMMENT, CheckValue, Field, FieldChanges, FieldKind, MARK, RawStep, StepKind, Unit, given, inner_steps},
     text::plain,
@@ -127,8 +128,21 @@ impl<'a> Form<'a> {
         let (label, value, default) = (field.label.as_str(), given(step, &field.name), field.default.as_ref());
         let unset = (!field.required)
             .then(|| default.map_or("not set".into(), |default| format!("{} (default)", plain(default))));
+        let parameter_kind = match field.kind {
+            FieldKind::Pose => ParameterKind::Pose,
+            FieldKind::Place => ParameterKind::Place,
+            FieldKind::Tool => ParameterKind::Tool,
+            FieldKind::Choice(_) => ParameterKind::Choice,
+            _ => ParameterKind::Text,
+        };
         let pick = |ui: &mut Ui, choices: Vec<String>| {
-            inputs::pick(ui, label, value, [self.placeholders.clone(), choices].concat(), unset.as_deref())
+            inputs::pick(
+                ui,
+                label,
+                value,
+                [self.placeholders_for(parameter_kind, &choices), choices].concat(),
+                unset.as_deref(),
+            )
         };
         match &field.kind {
             FieldKind::Integer { .. } => inputs::number(ui, label, value, None, default),
@@ -213,7 +227,7 @@ impl<'a> Form<'a> {
         let kind = self.cell.kind();
         let (chosen_rack, chosen_well) = kind.chosen_well(step);
         let rack = chosen_rack.unwrap_or(rack);
-        let choices = [NEXT_WELL.to_owned()].into_iter().chain(self.placeholders.clone());
+        let choices = [NEXT_WELL.to_owned()].into_iter().chain(self.placeholders_for(ParameterKind::Well, &[]));
         let well = chosen_well.map(|well| json!(well.to_string()));
         let value = well.as_ref().or(slot.value);
         let pick = |ui: &mut Ui| inputs::pick(ui, "well", value, choices.collect(), None);
@@ -225,7 +239,8 @@ impl<'a> Form<'a> {
 
     fn pose_list(&self, ui: &mut Ui, field: &Field, value: Option<&Value>) -> Option<Change<Value>> {
         let mut names = value.and_then(Value::as_array).cloned().unwrap_or_default();
-        let choices = [self.placeholders.clone(), self.pose_names(false)].concat();
+        let poses = self.pose_names(false);
+        let choices = [self.placeholders_for(ParameterKind::Pose, &poses), poses].concat();
         let picks = (0..=names.len()).map(|index| {
             let (label, name) = (format!("{} {}", field.label, index + 1), names.get(index));
             let unset = if name.is_some() { "remove" } else { "add a pose" };

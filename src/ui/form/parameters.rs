@@ -29,6 +29,18 @@ pub struct Slot<'a> {
 }
 
 impl Form<'_> {
+    /// The placeholders that could stand for one of these choices. A repeat's list could hold anything.
+    pub(super) fn placeholders_for(&self, kind: ParameterKind, choices: &[String]) -> Vec<String> {
+        let parameters = self.queue.parameters().unwrap_or_default();
+        let fits = |placeholder: &&String| {
+            parameters.get(&placeholder[1..]).is_none_or(|parameter| match parameter.kind {
+                ParameterKind::Choice => parameter.choices.iter().any(|choice| choices.contains(choice)),
+                own => own == kind,
+            })
+        };
+        self.placeholders.iter().filter(fits).cloned().collect()
+    }
+
     pub fn parameter_input(
         &self,
         ui: &mut Ui,
@@ -39,7 +51,13 @@ impl Form<'_> {
         let default = parameter.default.as_ref();
         let unset = default.map(|default| format!("{} (default)", plain(default)));
         let mut pick = |choices: Vec<String>| {
-            inputs::pick(ui, name, value, [self.placeholders.clone(), choices].concat(), unset.as_deref())
+            inputs::pick(
+                ui,
+                name,
+                value,
+                [self.placeholders_for(parameter.kind, &choices), choices].concat(),
+                unset.as_deref(),
+            )
         };
         match parameter.kind {
             ParameterKind::Choice => pick(parameter.choices.clone()),
@@ -100,7 +118,15 @@ impl Form<'_> {
         input: impl FnOnce(&mut Ui) -> Option<Change<Value>>,
     ) -> Option<Change<Value>> {
         let is_placeholder = slot.value.and_then(placeholder_name).is_some();
-        let parameter = if is_placeholder { None } else { parameter_for(slot.kind, slot.value) };
+        let mut parameter = if is_placeholder { None } else { parameter_for(slot.kind, slot.value) };
+        // A tag that is one of a station's several is most likely to be another of them in the next job.
+        let tag = slot.value.and_then(Value::as_u64).filter(|_| slot.name == "tag_id");
+        if let Some((parameter, station)) = parameter.as_mut().zip(tag.and_then(|tag| self.cell.station_at(tag as u32)))
+            && station.tags.len() > 1
+        {
+            parameter["min"] = station.tags.iter().min().copied().into();
+            parameter["max"] = station.tags.iter().max().copied().into();
+        }
         self.line_with(ui, slot.name, slot.label, parameter, input)
     }
 

@@ -61,7 +61,7 @@ pub fn top_bar(ui: &mut Ui, view: &mut View) {
                 } else {
                     Button::icon_only(icon::HAND, "Manual")
                 };
-                if manual.quiet().enabled(view.dialog.is_none() && view.loss.is_none()).clicked(ui) {
+                if manual.quiet().enabled(view.dialog.is_none() && Action::Manual.is_enabled(view)).clicked(ui) {
                     Action::Manual.perform(view);
                 }
                 super::layout_menu::switch(ui, view);
@@ -200,7 +200,7 @@ pub fn status_bar(ui: &mut Ui, view: &View) {
 fn interlocks(ui: &mut Ui, state: &Snapshot) {
     let colours = palette(ui);
     for (name, refusal) in &state.readiness.interlocks {
-        let name = text::capitalised(&name.replace('_', " "));
+        let name = text::name_in_words(name);
         match refusal {
             None => _ = ui.label(small(format!("· {name}: met"), colours.good)),
             Some(Refusal::InterlockStale { .. }) => {

@@ -8,7 +8,7 @@ use eframe::egui::{
 
 use crate::{
     cell::Cell,
-    messages::{Command, SimulatedState, Snapshot},
+    messages::{Command, SimulatedState},
     text,
     ui::{
         actions::Action,
@@ -17,6 +17,7 @@ use crate::{
         desktop::preferences::CellTab,
         frame::{bars, layout::Layout},
         preview::PreviewPane,
+        signal_plot,
         style::{
             icon,
             theme::{self, GUTTER, SMALL, palette},
@@ -96,7 +97,7 @@ fn present_state(ui: &mut Ui, view: &mut View) {
     if state.plan.target.cell.has_tools() {
         tool(ui, view);
     }
-    signals(ui, &state);
+    signals(ui, view);
     let (status, is_fresh) = bars::joints_status(ui, &state);
     if !is_fresh {
         ui.label(small(format!("{status}. {}.", view.client.ros_network_settings()), palette(ui).warning));
@@ -132,8 +133,8 @@ fn tool(ui: &mut Ui, view: &mut View) {
     }
 }
 
-fn signals(ui: &mut Ui, state: &Snapshot) {
-    let colours = palette(ui);
+fn signals(ui: &mut Ui, view: &View) {
+    let (state, colours, now) = (&view.state, palette(ui), jiff::Timestamp::now().as_millisecond());
     for (name, signal) in &state.plan.target.cell.signals {
         let reading = state.cell.signals.get(name);
         let value = reading.map(|it| it.in_words(&signal.unit));
@@ -145,10 +146,23 @@ fn signals(ui: &mut Ui, state: &Snapshot) {
                 small(format!("stale: {value}, {} ago", text::duration(since.elapsed().as_secs_f64())), colours.warning)
             }
         };
+        // An interlock is met or not, which its reading already says.
+        let series = view.recent_signals.signals.get(name).filter(|_| signal.interlock.is_none());
+        let first = series.and_then(|it| it.0.first()).map_or(now, |(at, _)| *at);
+        let from = first.clamp(now - signal_plot::LIVE_MILLISECONDS, now - 60_000);
+        let (lines, seconds) =
+            (series.map(|it| signal_plot::lines(it, from, now)).unwrap_or_default(), (now - from) as f64 / 1e3);
         ui.horizontal(|ui| {
-            muted(ui, text::capitalised(&name.replace('_', " ")));
+            muted(ui, text::name_in_words(name));
             ui.label(words);
+            if !lines.is_empty() {
+                from_right(ui, |ui| muted(ui, format!("the last {}", text::duration(seconds))));
+            }
         });
+        if !lines.is_empty() {
+            ui.ctx().request_repaint_after(std::time::Duration::from_secs(2));
+            signal_plot::show(ui, name, &lines, seconds, None);
+        }
     }
 }
 
@@ -186,10 +200,10 @@ fn joint(ui: &mut Ui, cell: &Cell, index: usize, position: Option<f64>, is_fresh
 
 fn rehearsal_menu(ui: &mut Ui, view: &View, simulated: &SimulatedState) {
     let button = match simulated.next_failure {
-        Some(_) => Button::new("Fails next").icon(icon::WARNING),
+        Some(_) => Button::icon_only(icon::WARNING, "Fails next").solid(palette(ui).warning),
         None => Button::icon_only(icon::WARNING, "Rehearse a failure").quiet(),
     };
-    Popup::menu(&ui.add(button)).show(|ui| {
+    Popup::menu(&ui.add(button.enabled(view.may_command()))).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 4.0);
         muted(ui, "Make the simulator's next step fail with");
         for error in view.state.plan.target.cell.simulated_errors().map(Some).chain([None]) {

@@ -30,6 +30,7 @@ impl Library {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
         let key = (view.library_revision, view.state.plan.target.library.clone());
         let Some(saved) = self.saved.get(view, key, Command::ReadProject(ProjectQuery::Library)) else { return };
+        view.disable_if_watching(ui);
         ui.spacing_mut().item_spacing.y = 2.0;
 
         match &*saved {

@@ -37,6 +37,7 @@ impl PoseList {
                 widgets::text_field(ui, &mut self.filter, "Filter poses");
             });
         });
+        view.disable_if_watching(ui);
         muted(ui, "Click a pose to edit it, or drag it into the queue.");
         ui.spacing_mut().item_spacing.y = 2.0;
         let filter = self.filter.trim().to_lowercase().replace(' ', "_");

@@ -19,7 +19,7 @@ pub fn menu(ui: &mut Ui, view: &View, simulated: &SimulatedState) {
     if cell.values().next().is_none() {
         return;
     }
-    let button = ui.add(Button::icon_only(icon::SHEET, "Rehearse with values").quiet());
+    let button = ui.add(Button::icon_only(icon::SHEET, "Rehearse with values").quiet().enabled(view.may_command()));
     Popup::menu(&button).close_behavior(PopupCloseBehavior::CloseOnClickOutside).width(320.0).show(|ui| {
         padded(6, 6).show(ui, |ui| {
             ui.set_width(320.0);

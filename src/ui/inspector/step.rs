@@ -87,6 +87,7 @@ fn send(view: &View, change: Change<Edit>) {
 }
 
 fn form(ui: &mut Ui, view: &View, index: usize, row: &Row) {
+    view.disable_if_watching(ui);
     let (plan, fitted_tool) = (&view.state.plan, &view.tool_at(index));
     let made = std::cell::Cell::new(None);
     let placeholders = plan.queue.parameters().unwrap_or_default().keys().map(|name| format!("${name}")).collect();
@@ -104,7 +105,7 @@ fn findings(ui: &mut Ui, view: &View, index: usize) {
     for finding in view.state.plan.findings_of(Some(index)).iter().take(MOST_SHOWN) {
         finding::show(ui, finding, &finding.message);
         if let Some((label, edit)) = &finding.fix
-            && Button::new(label).icon(icon::FIX).clicked(ui)
+            && Button::new(label).icon(icon::FIX).enabled(view.may_command()).clicked(ui)
         {
             view.edit(edit.clone());
         }
@@ -123,7 +124,11 @@ fn buttons(ui: &mut Ui, view: &mut View, actions: &[Action]) {
 
 fn whole_queue(ui: &mut Ui, view: &mut View) {
     let name = view.state.plan.queue.name.clone().unwrap_or_default();
-    if let Some(change) = inputs::line(ui, "queue name", |ui| inputs::typed(ui, "Queue name", name, "None", "")) {
+    let input = |ui: &mut Ui| {
+        view.disable_if_watching(ui);
+        inputs::typed(ui, "Queue name", name, "None", "")
+    };
+    if let Some(change) = inputs::line(ui, "queue name", input) {
         send(view, change.map(Edit::SetName));
     }
     view.state.plan.findings_of(None).iter().take(MOST_SHOWN).for_each(|it| finding::show(ui, it, &it.message));

@@ -38,7 +38,7 @@ pub fn show(ui: &mut Ui, view: &mut View, transcript: &mut TranscriptView) {
         );
         ui.horizontal(|ui| {
             for (label, command) in [("Present it now", "/talk"), ("Discard", "/stop")] {
-                if Button::new(label).clicked(ui) {
+                if Button::new(label).enabled(view.may_command()).clicked(ui) {
                     view.send(Command::Say(command.into()));
                 }
             }

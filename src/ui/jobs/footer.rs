@@ -9,7 +9,7 @@ use crate::{
     ui::{
         deck::Question,
         dialogs::Dialog,
-        queue::{main_button, two_lines},
+        queue::{is_deciding, main_button, two_lines},
         style::{icon, theme::palette},
         view::View,
         widgets::{Button, from_right, has_been_on_screen},
@@ -36,6 +36,11 @@ fn approve_button(ui: &mut Ui, view: &mut View) {
 pub fn at_rest(ui: &mut Ui, view: &mut View) {
     let (state, colours) = (view.state.clone(), palette(ui));
     let list = &state.jobs;
+    if is_deciding(&state) {
+        let detail =
+            format!("{} will wait until you have dealt with the run above", text::count(list.in_line().count(), "job"));
+        return two_lines(ui, "The jobs have halted", detail, colours.muted);
+    }
     from_right(ui, |ui| {
         let is_ready = state.readiness.doubt.is_none() && state.readiness.not_free.is_none();
         let can_run = can_start(ui, view) && !list.runs_on && is_ready;

@@ -2,19 +2,22 @@
 //!
 //! The tab is there only while the list has jobs, so an operator who just approves and runs a queue never sees it.
 
+mod banners;
+mod columns;
 mod footer;
+mod new_version;
 mod row;
 mod schedule;
 pub mod timeline;
 
 pub use self::footer::{at_rest, while_running};
+pub use self::new_version::{NewVersion, NewVersionOffer};
 pub use self::schedule::Schedule;
 use eframe::egui::{DragAndDrop, Label, Panel, Rect, RichText, ScrollArea, Ui, pos2, vec2};
 
 use super::{
     actions::Action,
     dialogs::Dialog,
-    queue::banner,
     style::{
         icon,
         theme::{GUTTER, palette},
@@ -56,11 +59,15 @@ impl View {
 /// Draws the header's right side.
 pub fn header(ui: &mut Ui, view: &mut View) {
     let list = view.state.jobs.clone();
+    let may_command = view.may_command();
     let (label, is_roomy) = ("From a sheet…", ui.available_width() > 440.0);
-    if if is_roomy { Button::new(label).icon(icon::SHEET) } else { Button::icon_only(icon::SHEET, label) }.clicked(ui) {
+    if if is_roomy { Button::new(label).icon(icon::SHEET) } else { Button::icon_only(icon::SHEET, label) }
+        .enabled(may_command)
+        .clicked(ui)
+    {
         Action::OpenSheet.perform(view);
     }
-    let more = ui.add(Button::icon_only(icon::MORE, "Actions on all jobs"));
+    let more = ui.add(Button::icon_only(icon::MORE, "Actions on all jobs").enabled(may_command));
     eframe::egui::Popup::menu(&more).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 4.0);
         let ids = |is_wanted: fn(&Job) -> bool| -> Vec<JobId> {
@@ -89,40 +96,7 @@ impl JobsPanel {
         let (state, colours) = (view.state.clone(), palette(ui));
         let (list, schedule) = (&state.jobs, Schedule::of(view));
         ui.ctx().request_repaint_after(std::time::Duration::from_secs(20));
-        if let Some(why) = &list.halt {
-            let words = if state.live_run().is_some() { "No further job will begin." } else { "The jobs have halted." };
-            banner(ui, icon::STOPPED, colours.warning, &format!("{words} {why}"), None);
-        }
-        if let Some(clean_up) = list.clean_up_to_offer().filter(|_| state.live_run().is_none()) {
-            let is_next = list.in_line().next().is_some_and(|next| next.id == clean_up.id);
-            let words = if is_next { "The clean-up has not run. It is next." } else { "The clean-up has not run." };
-            let button = (!is_next).then(|| Button::new("Clean up first").enabled(view.may_command()));
-            if banner(ui, icon::INFO, colours.warning, words, button) {
-                view.edit_jobs(JobEdit::CleanUpNext(clean_up.id));
-            }
-        }
-        let outdated = list.outdated_poses(&state.plan.target.cell);
-        if !outdated.is_empty() {
-            let names = text::capped(text::list(&outdated), 200);
-            let words =
-                format!("Waiting jobs will go to their own copy of {names}, and not to what the registry now has.");
-            if banner(
-                ui,
-                icon::WARNING,
-                colours.warning,
-                &words,
-                Some(Button::new("Use the registry's").enabled(view.may_command())),
-            ) {
-                view.edit_jobs(JobEdit::UseRegistryPoses(outdated.into_iter().map(str::to_owned).collect()));
-            }
-        }
-        schedule.hold_ups.iter().for_each(|words| _ = banner(ui, icon::QUESTION, colours.warning, words, None));
-        if let Some(run) = state.live_run().filter(|run| !run.is_of_list && !run.is_manual()) {
-            let words = format!("Run {} is of the queue as it was approved, and is not in this list.", run.id);
-            if banner(ui, icon::PLAY, colours.info, &words, Some(Button::new("Show its steps").quiet())) {
-                view.dialog = Some(Dialog::job(None));
-            }
-        }
+        banners::show(ui, view, &schedule);
         if let Some(forecast) = view.forecast.shown.as_ref().filter(|it| it.timeline.has_overlap) {
             Panel::bottom("timeline").resizable(false).frame(padded(GUTTER, 8).fill(colours.bar)).show(ui, |ui| {
                 let saved =
@@ -133,6 +107,8 @@ impl JobsPanel {
                 timeline::show(ui, forecast, &state);
             });
         }
+        let columns = columns::Columns::of(ui, &state);
+        columns.headings(ui);
         let running = list.jobs.iter().rposition(Job::is_running);
         let is_new = std::mem::replace(&mut self.followed, running.map(|at| list.jobs[at].id)) != self.followed;
         ScrollArea::vertical().id_salt("jobs").auto_shrink(false).show_viewport(ui, |ui, in_view| {
@@ -143,7 +119,7 @@ impl JobsPanel {
             ui.set_height(list.jobs.len() as f32 * row::HEIGHT);
             let (first, last) = ((in_view.top() / row::HEIGHT) as usize, (in_view.bottom() / row::HEIGHT) as usize);
             for index in first..list.jobs.len().min(last + 1) {
-                row::show(ui, view, index, schedule.ends[index], place(index));
+                row::show(ui, view, &columns, index, schedule.ends[index], place(index));
             }
             if let Some(index) = running.filter(|_| is_new) {
                 ui.scroll_to_rect(place(index), None);

@@ -2,15 +2,12 @@
 
 use std::{ops::Range, sync::Arc};
 
-use eframe::egui::{
-    Align2, Color32, DragAndDrop, FontId, Popup, Pos2, Rect, Role, Sense, TextFormat, Ui, Vec2, WidgetInfo, pos2,
-    text::{LayoutJob, TextWrapping},
-    vec2,
-};
+use eframe::egui::{Align2, Color32, DragAndDrop, Popup, Rect, Role, Sense, Ui, Vec2, WidgetInfo, pos2, vec2};
 
+use super::columns::{Columns, NUMBER_WIDTH, STATUS_WIDTH, cell};
 use crate::{
     messages::{Activity, Command, Job, JobEdit, NewJobs, Progress, Snapshot},
-    queue::{JobDetails, describe_step, describe_values},
+    queue::{JobDetails, describe_step},
     steps::Severity,
     text,
     ui::{
@@ -23,18 +20,15 @@ use crate::{
         view::View,
         widgets::{Button, focus_ring},
     },
-    visible,
 };
 
-pub const HEIGHT: f32 = 52.0;
-const NUMBER_WIDTH: f32 = 52.0;
-const STATUS_WIDTH: f32 = 170.0;
+pub const HEIGHT: f32 = 44.0;
 
 /// `ends` is in how many seconds the job should end.
-pub fn show(ui: &mut Ui, view: &mut View, index: usize, ends: Option<f64>, rect: Rect) {
+pub fn show(ui: &mut Ui, view: &mut View, columns: &Columns, index: usize, ends: Option<f64>, rect: Rect) {
     let (state, colours) = (view.state.clone(), palette(ui));
     let (list, job) = (&state.jobs, &state.jobs.jobs[index]);
-    let (name, protocol) = (list.name_of(job), &list.protocol_of(job).queue);
+    let name = list.name_of(job);
     let response = ui.interact(rect, ui.scope_id().with(job.id), Sense::click_and_drag());
     response.widget_info(|| WidgetInfo::labeled(Role::ListItem, true, format!("{name}: {}", job.standing())));
     let painter = ui.painter().clone();
@@ -48,29 +42,19 @@ pub fn show(ui: &mut Ui, view: &mut View, index: usize, ends: Option<f64>, rect:
     painter.hline(rect.x_range(), rect.bottom() - 0.5, colours.hairline());
     focus_ring(ui, &response);
 
-    let (left, upper, lower) = (rect.left() + NUMBER_WIDTH, rect.top() + 17.0, rect.top() + 36.0);
-    let line = |at: Pos2, parts: &[(String, FontId, Color32)]| {
-        let mut layout = LayoutJob {
-            wrap: TextWrapping::truncate_at_width(rect.right() - STATUS_WIDTH - left),
-            ..Default::default()
-        };
-        for (words, font, ink) in parts {
-            layout.append(&visible::in_row(words), 0.0, TextFormat::simple(font.clone(), *ink));
-        }
-        let galley = painter.layout_job(layout);
-        painter.galley(at - vec2(0.0, galley.size().y / 2.0), galley, colours.text);
-    };
+    let (remark, remark_ink) = remark(&state, columns, job, colours);
+    let (left, upper, lower) = (rect.left() + NUMBER_WIDTH, rect.top() + 14.0, rect.top() + 31.0);
     let number = (index + 1).to_string();
     painter.text(pos2(left - 12.0, upper), Align2::RIGHT_CENTER, number, theme::regular(SMALL + 0.5), colours.faint);
-    let values = describe_values(protocol, &job.details, &state.plan.target.cell).join(" · ");
     let [bold, ink] = if job.is_held { [colours.faint; 2] } else { [colours.strong, colours.text] };
-    line(
-        pos2(left, upper),
-        &[(name.clone(), theme::semibold(BODY), bold), (format!("   {values}"), theme::regular(BODY), ink)],
-    );
-    let (remark, ink) = remark(&state, job, colours);
-    line(pos2(left, lower), &[(remark, theme::regular(SMALL), ink)]);
-
+    cell(ui, pos2(left, upper), columns.name_width, &name, theme::semibold(BODY), bold);
+    let mut column_left = left + columns.name_width;
+    for (parameter, width) in &columns.shown {
+        let value = columns.value(job, parameter).unwrap_or_default();
+        cell(ui, pos2(column_left, upper), *width, &value, theme::regular(BODY), ink);
+        column_left += width;
+    }
+    cell(ui, pos2(left, lower), rect.right() - STATUS_WIDTH - left + 30.0, &remark, theme::regular(SMALL), remark_ink);
     let (right, (icon, ink)) = (rect.right() - 46.0, look(job, colours));
     let status = painter.text(pos2(right, upper), Align2::RIGHT_CENTER, job.standing(), theme::regular(SMALL), ink);
     painter.text(status.left_center() - vec2(5.0, 0.0), Align2::RIGHT_CENTER, icon, theme::icons(BODY + 1.0), ink);
@@ -89,13 +73,14 @@ pub fn show(ui: &mut Ui, view: &mut View, index: usize, ends: Option<f64>, rect:
     // The button's id is the job's, so an open menu stays with its job when the list moves.
     let label = format!("Actions on {name}");
     let mut child = ui.new_child(eframe::egui::UiBuilder::new().max_rect(corner).scope_id(response.id.with("actions")));
-    Popup::menu(&child.add(Button::icon_only(icon::MORE, &label).quiet())).show(|ui| menu(ui, view, index));
+    Popup::menu(&child.add(Button::icon_only(icon::MORE, &label).quiet().enabled(view.may_command())))
+        .show(|ui| menu(ui, view, index));
     response.context_menu(|ui| menu(ui, view, index));
     if response.clicked() {
         let ended = job.attempt.or(job.rest.map(|rest| rest.attempt)).filter(|attempt| attempt.outcome.is_some());
         let is_continued = state.live_run().is_some_and(|run| job.is_running() && !run.is_of_list);
         view.dialog = Some(ended.map_or(Dialog::job((!is_continued).then_some(job.id)), |it| Dialog::record(it.run)));
-    } else if response.drag_started() && job.is_waiting() {
+    } else if response.drag_started() && job.is_waiting() && view.may_command() {
         DragAndDrop::set_payload(ui.ctx(), job.id);
     }
 }
@@ -114,35 +99,35 @@ fn look(job: &Job, colours: &Palette) -> (&'static str, Color32) {
     }
 }
 
-/// The row's second line: the step under way, the worst finding, or else the protocol and the notes.
-fn remark(state: &Snapshot, job: &Job, colours: &Palette) -> (String, Color32) {
+/// The row's second line: the phase or the step under way, the worst finding, or else what sets the job apart.
+fn remark(state: &Snapshot, columns: &Columns, job: &Job, colours: &Palette) -> (String, Color32) {
     if let Some(run) = live_run_of(state, job).filter(|run| run.completed < run.total()) {
         if run.activity == Activity::AwaitingTurn {
             return (format!("Step {}: waiting for its turn", run.step_of_total()), colours.info);
+        }
+        if let Some(phase) = run.phase_in_words(std::time::Instant::now()) {
+            return (phase, colours.info);
         }
         let title = describe_step(run.completed, &run.plan).title();
         return (format!("Step {}: {title}", run.step_of_total()), colours.info);
     }
     let findings = job.check.iter().filter(|_| job.is_waiting()).flat_map(|check| &check.findings);
-    if let Some(worst) = findings.min_by_key(|finding| finding.severity == Severity::Warning) {
+    if let Some(worst) =
+        findings.filter(|it| columns.tells_apart(it)).min_by_key(|finding| finding.severity == Severity::Warning)
+    {
         return (worst.to_string(), if worst.severity == Severity::Error { colours.error } else { colours.warning });
     }
     let submitted = job.submitted.as_deref();
     if let Some(why) = submitted.and_then(|it| it.why_it_waits.as_ref()).filter(|_| job.is_waiting()) {
         return (why.to_string(), colours.warning);
     }
-    let size = match job.attempt {
-        Some(attempt) => Some(format!("{} of {} completed", attempt.completed, text::count(attempt.total, "step"))),
-        None => job.check.as_ref().map(|check| text::count(check.steps, "step")),
-    };
+    let size = job.attempt.filter(|it| it.completed < it.total);
+    let size = size.map(|attempt| format!("{} of {} completed", attempt.completed, text::count(attempt.total, "step")));
+    let protocol = state.jobs.protocol_of(job).queue.name.clone().filter(|_| state.jobs.protocols.len() > 1);
     let notes = job.details.notes.iter().map(|(heading, note)| text::capped(format!("{heading}: {note}"), 200));
-    let parts: Vec<_> = state
-        .jobs
-        .protocol_of(job)
-        .queue
-        .name
-        .clone()
+    let parts: Vec<_> = protocol
         .into_iter()
+        .chain(columns.other_values(job))
         .chain(job.check.as_ref().filter(|_| job.is_waiting()).and_then(|check| check.continues_in_words()))
         .chain(size)
         .chain(submitted.map(|it| format!("from {}", it.by)))
@@ -152,6 +137,7 @@ fn remark(state: &Snapshot, job: &Job, colours: &Palette) -> (String, Color32) {
 }
 
 fn menu(ui: &mut Ui, view: &mut View, index: usize) {
+    view.disable_if_watching(ui);
     ui.spacing_mut().button_padding = vec2(8.0, 4.0);
     let list = Arc::clone(&view.state.jobs);
     let (job, mut edits) = (&list.jobs[index], Vec::new());

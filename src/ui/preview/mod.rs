@@ -13,10 +13,8 @@ use std::{collections::HashMap, sync::Arc};
 
 use eframe::egui::{CentralPanel, Panel, Rect, Slider, Ui, lerp};
 
-use self::{
-    orbit::Orbit,
-    timeline::{Timeline, is_if},
-};
+use self::timeline::{Timeline, is_if};
+pub use self::{orbit::Orbit, scene::show_past};
 use super::{
     dialogs::Dialog,
     frame::layout::Layout,

@@ -18,6 +18,7 @@ use crate::{
     steps::Grip,
     text,
     ui::{
+        dialogs::Dialog,
         style::{
             icon,
             theme::{self, CONTROL_HEIGHT, RADIUS, SMALL, palette},
@@ -43,15 +44,13 @@ pub fn show(ui: &mut Ui, view: &View, orbit: &mut Orbit, timeline: &Timeline, gh
     let (parts, caption) = compose(state, live_arm, ghost.as_ref());
     response.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("3D view. {caption}")));
 
-    let (eye, clip_from_world) = orbit.camera(workspace(live_arm, &cell.poses), rect.aspect_ratio());
     let painter = ui.painter_at(rect);
-    painter.rect_filled(rect, 0, colours.well);
-    // The first frame skips the 3D picture: its shaders take a moment to compile, which would delay the window.
-    if let Some(window_format) = view.window_format.filter(|_| rect.is_positive() && ui.ctx().cumulative_frame_nr() > 0)
-    {
-        let pixels = <[f32; 2]>::from(rect.size() * ui.pixels_per_point()).map(|side| side.round() as u32);
-        let picture = Picture { window_format, pixels, clip_from_world, eye, parts };
-        painter.add(eframe::egui_wgpu::Callback::new_paint_callback(rect, picture));
+    // The renderer keeps one picture, and a replay shows its own.
+    let is_drawn = !matches!(view.dialog, Some(Dialog::Replay(_)));
+    let clip_from_world = paint(ui, view, rect, orbit, live_arm, is_drawn.then_some(parts));
+    if !is_drawn {
+        overlay(ui, rect, Align2::LEFT_TOP, "Hidden while a replay is open".into(), colours.muted);
+        return;
     }
     let paths = ghost.and_then(|ghost| ghost.step).into_iter().flat_map(|step| tip_paths(timeline, step));
     for (points, is_real) in paths {
@@ -79,6 +78,40 @@ pub fn show(ui: &mut Ui, view: &View, orbit: &mut Orbit, timeline: &Timeline, gh
             .show(|ui| cell.geometry_notices.iter().for_each(|notice| _ = ui.label(widgets::plain(notice))));
     }
     widgets::focus_ring(ui, &response);
+}
+
+/// Draws the arm where it was at some time in the past. `joints` is None if they are not known.
+pub fn show_past(
+    ui: &mut Ui,
+    view: &View,
+    size: Vec2,
+    orbit: &mut Orbit,
+    arm: &Arm,
+    joints: Option<&[f64]>,
+    caption: String,
+) {
+    let (rect, response) = ui.allocate_exact_size(size, Sense::click_and_drag());
+    orbit.steer(ui, &response);
+    response.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("3D view. {caption}")));
+    let mut parts = parts::surroundings(arm, &view.state.plan.target.cell.scene, &[]);
+    parts.extend(joints.into_iter().flat_map(|joints| parts::arm(arm, joints, parts::STALE, false, &[])));
+    paint(ui, view, rect, orbit, arm, Some(parts));
+    overlay(ui, rect, Align2::LEFT_TOP, caption, palette(ui).text);
+}
+
+/// Returns the camera's projection.
+fn paint(ui: &Ui, view: &View, rect: Rect, orbit: &Orbit, arm: &Arm, parts: Option<Vec<Part>>) -> Mat4 {
+    let (eye, clip_from_world) = orbit.camera(workspace(arm, &view.state.plan.target.cell.poses), rect.aspect_ratio());
+    let painter = ui.painter_at(rect);
+    painter.rect_filled(rect, 0, palette(ui).well);
+    // The first frame skips the 3D picture: its shaders take a moment to compile, which would delay the window.
+    let window_format = view.window_format.filter(|_| rect.is_positive() && ui.ctx().cumulative_frame_nr() > 0);
+    if let Some((window_format, parts)) = window_format.zip(parts) {
+        let pixels = <[f32; 2]>::from(rect.size() * ui.pixels_per_point()).map(|side| side.round() as u32);
+        let picture = Picture { window_format, pixels, clip_from_world, eye, parts };
+        painter.add(eframe::egui_wgpu::Callback::new_paint_callback(rect, picture));
+    }
+    clip_from_world
 }
 
 /// Returns the parts to draw, and a caption that says what they stand for.

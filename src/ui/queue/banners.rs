@@ -32,7 +32,7 @@ pub fn of_cell(ui: &mut Ui, view: &mut View) {
         banner(ui, icon::FAILED, colours.error, &words, None);
     }
     if let Some(notice) = &state.notice
-        && banner(ui, icon::INFO, colours.warning, notice, Some(dismiss()))
+        && banner(ui, icon::INFO, colours.warning, notice, Some(dismiss().enabled(view.may_command())))
     {
         view.send(Command::DismissNotice);
     }
@@ -66,7 +66,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
             icon::SPARKLE,
             colours.good,
             &agent_summary(change, &state.plan),
-            Some(Button::new("Reject").quiet()),
+            Some(Button::new("Reject").quiet().enabled(view.may_command())),
         )
     {
         view.send(Command::RejectAgentChange);
@@ -81,9 +81,10 @@ pub fn show(ui: &mut Ui, view: &mut View) {
             Action::RunAll.perform(view);
         }
     }
-    for finding in state.plan.findings_of(None).iter().filter(|finding| !parameters::shows(finding)) {
+    for finding in state.plan.findings_of(None).iter().filter(|finding| !parameters::shows(finding) && !finding.is_note)
+    {
         let colour = if finding.severity == Severity::Error { colours.error } else { colours.warning };
-        let fix = finding.fix.as_ref().map(|(label, _)| Button::new(label));
+        let fix = finding.fix.as_ref().map(|(label, _)| Button::new(label).enabled(view.may_command()));
         if banner(ui, icon::WARNING, colour, &finding.message, fix) {
             finding.fix.iter().for_each(|(_, edit)| view.edit(edit.clone()));
         }
@@ -109,7 +110,13 @@ fn undo_removal(ui: &mut Ui, view: &mut View) {
 fn alerts(ui: &mut Ui, view: &mut View) {
     const MOST_OVERSTAYS_SHOWN: usize = 3;
     let (state, colours) = (view.state.clone(), palette(ui));
-    for overstay in state.cell.ledger.overstays(&state.plan.target.cell.stations).iter().take(MOST_OVERSTAYS_SHOWN) {
+    // The report of a job that broke off names the samples at risk itself.
+    let most = if super::is_deciding(&state) && !view.layout.hides_queue() && !view.shows_samples {
+        0
+    } else {
+        MOST_OVERSTAYS_SHOWN
+    };
+    for overstay in state.cell.ledger.overstays(&state.plan.target.cell.stations).iter().take(most) {
         if banner(ui, icon::WARNING, colours.error, overstay, Some(Button::new("Show the deck").quiet())) {
             Action::ShowDeck.perform(view);
         }

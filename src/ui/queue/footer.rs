@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use eframe::egui::{Color32, Label, Panel, Rect, Ui, vec2};
 
-use super::recovery_options::{repeats_steps, undecided_run};
+use super::recovery_options::{is_deciding, repeats_steps, undecided_run};
 use crate::{
     messages::{Activity, Command, HELD_AFTER_STOP, Progress, Readiness, Refusal, Snapshot},
     steps::Severity,
@@ -104,7 +104,7 @@ fn obstacle(state: &Snapshot) -> Option<Refusal> {
 
 fn obstacle_to_jobs(state: &Snapshot) -> Option<Refusal> {
     let Readiness { doubt, not_free, against_next_job, .. } = &state.readiness;
-    doubt.as_ref().or(not_free.as_ref()).or(against_next_job.as_ref()).cloned()
+    doubt.as_ref().or(not_free.as_ref()).or(against_next_job.as_ref().filter(|_| !is_deciding(state))).cloned()
 }
 
 pub fn two_lines(ui: &mut Ui, title: &str, detail: String, colour: Color32) {
@@ -152,6 +152,7 @@ fn approve_and_run(ui: &mut Ui, view: &mut View) {
                 .quiet()
                 .large(100.0)
                 .enabled(widgets::has_been_on_screen(ui, "withdraw", state.commands_handled))
+                .enabled(view.may_command())
                 .clicked(ui)
             {
                 view.send(Command::WithdrawApproval);
@@ -185,7 +186,8 @@ fn jobs_that_follow(state: &Snapshot) -> usize {
 
 fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color32) {
     let plan = &state.plan;
-    let (errors, warnings) = (plan.count(Severity::Error), plan.count(Severity::Warning));
+    let (errors, to_read) = (plan.count(Severity::Error), state.to_acknowledge(&plan.findings));
+    let (notes, warnings) = (to_read.clone().filter(|it| it.is_note).count(), to_read.filter(|it| !it.is_note).count());
     let place = plan.target.link.in_words();
     match plan.digest {
         None if errors > 0 && plan.findings.iter().all(|finding| finding.code == "missing-value") => {
@@ -213,6 +215,11 @@ fn standing(state: &Snapshot, colours: &Palette) -> (&'static str, String, Color
         Some(_) if warnings > 0 => (
             "Needs your approval",
             format!("No errors · {} to acknowledge", text::count(warnings, "warning")),
+            colours.warning,
+        ),
+        Some(_) if notes > 0 => (
+            "Needs your approval",
+            format!("No errors · {} on this cell to acknowledge", text::count(notes, "note")),
             colours.warning,
         ),
         Some(_) if state.run_of_draft().is_some() => {
@@ -296,7 +303,7 @@ fn question(ui: &mut Ui, view: &View, run: &Progress, message: &str, shows_pictu
     noted(ui, icon::QUESTION, colours.warning, strong(ui, text::capped(message.to_owned(), 1000)));
     let is_seen = widgets::has_been_on_screen(ui, "question", question) && run.question().is_some();
     if let Some((_, limit)) = run.alignment() {
-        jog::align(ui, view, run, limit, is_seen);
+        jog::align(ui, view, run, limit, is_seen && view.may_command());
     }
     ui.horizontal(|ui| {
         if next_button(ui, view, Button::new("Yes, continue").solid(colours.accent).enabled(is_seen)) {

@@ -20,6 +20,7 @@ use crate::{
     ui::{
         actions,
         desktop::preferences::Tab,
+        frame::layout::Layout,
         view::{Line, View},
     },
 };
@@ -39,9 +40,15 @@ pub struct RowList {
     heights: Vec<f32>,
     /// The rows that are not folded as they began. Rack rows begin unfolded, and all others folded.
     toggled: HashSet<RowId>,
+    /// Whether `lines` were made with each phase as one line, and the row that was under way then.
+    folding: (bool, Option<usize>),
+    /// The phases that the operator has opened again.
+    opened_phases: HashSet<RowId>,
     /// Where each row was in the last run's queue.
     rows_in_run: (Option<RunId>, HashMap<RowId, usize>),
     followed: Option<(RunId, usize)>,
+    /// The run whose rest the list was last scrolled to, and the row and the offset at which that begins.
+    rest: Option<(RunId, (usize, usize))>,
     /// Where a range selected with Shift begins.
     anchor: Option<RowId>,
 }
@@ -49,10 +56,21 @@ pub struct RowList {
 impl RowList {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View) {
         let state = view.state.clone();
+        let live_run = state.run_of_draft().filter(|run| run.ending.is_none());
+        // Every step is on screen for an approver, unless they have folded it themselves.
+        let is_folded = view.folds_phases || (live_run.is_some() && view.layout == Layout::Run);
+        let folding =
+            (is_folded, live_run.and_then(|run| Some(run.plan.steps.get(run.completed)?.row)).filter(|_| is_folded));
+        if std::mem::replace(&mut self.folding, folding) != folding {
+            self.opened_phases.retain(|_| is_folded);
+            self.plan = None;
+        }
+        let rest =
+            state.plan.scope.continues.map(|it| it.run).zip(state.plan.steps.first().map(|it| (it.row, it.offset)));
+        let is_new_rest = std::mem::replace(&mut self.rest, rest) != rest;
         if self.plan.as_ref().is_none_or(|plan| !Arc::ptr_eq(plan, &state.plan)) {
             self.make_lines(&state.plan);
         }
-        let live_run = state.run_of_draft().filter(|run| run.ending.is_none());
         if let Some(run) = live_run {
             self.unfold_later_round(run, &state.plan);
         }
@@ -79,6 +97,9 @@ impl RowList {
                     let line = Rect::from_min_size(pos2(origin.x, origin.y + top), vec2(width, self.heights[index]));
                     ui.scroll_to_rect(line, wanted.map(|_| Align::Center));
                 }
+                if rest.is_some_and(|(_, (row, _))| is_new_rest && index == self.item_at(row, None)) {
+                    ui.scroll_to_rect(Rect::from_min_size(origin + vec2(0.0, top), vec2(width, 0.0)), Some(Align::Min));
+                }
                 top += self.heights[index];
             }
             ui.set_height(top);
@@ -90,6 +111,11 @@ impl RowList {
     fn is_unfolded(&self, plan: &Plan, index: usize) -> bool {
         let row = &plan.rows[index];
         plan.has_inner_steps(index) && (row.has_body() || row.is_errand()) == self.toggled.contains(&row.id)
+    }
+
+    fn is_closed_phase(&self, plan: &Plan, index: usize) -> bool {
+        let (row, (is_folded, under_way)) = (&plan.rows[index], self.folding);
+        is_folded && row.is_phase() && under_way != Some(index) && !self.opened_phases.contains(&row.id)
     }
 
     /// Unfolds a repeat when the running step has no line in it, since a folded repeat shows each step only once.
@@ -108,8 +134,11 @@ impl RowList {
     }
 
     fn make_lines(&mut self, plan: &Arc<Plan>) {
-        self.items =
-            (0..plan.rows.len()).flat_map(|row| items_of_row(plan, row, self.is_unfolded(plan, row))).collect();
+        let items = |row| match self.is_closed_phase(plan, row) {
+            true => vec![Item::Line(Line { row, step: None, count: 0, is_unfolded: false }, None)],
+            false => items_of_row(plan, row, self.is_unfolded(plan, row)),
+        };
+        self.items = (0..plan.rows.len()).flat_map(items).collect();
         self.lines = self.items.iter().filter_map(Item::line).collect();
         self.item_of_line = (0..self.items.len()).filter(|index| self.items[*index].line().is_some()).collect();
         self.heights.resize(self.items.len(), USUAL_HEIGHT);
@@ -158,7 +187,9 @@ impl RowList {
         let is_dragged = inner.is_some() || (drawn.response.drag_started() && step.is_none());
         if drawn.fold_clicked {
             self.plan = None;
-            if !self.toggled.remove(&id) {
+            if self.is_closed_phase(&state.plan, line.row) {
+                self.opened_phases.insert(id);
+            } else if !self.opened_phases.remove(&id) && !self.toggled.remove(&id) {
                 self.toggled.insert(id);
             }
         } else if drawn.response.clicked() {
@@ -170,7 +201,7 @@ impl RowList {
                 self.select(view, line.row, Modifiers::NONE);
             }
         }
-        if is_dragged {
+        if is_dragged && view.may_command() {
             DragAndDrop::set_payload(ui.ctx(), inner.map_or(Dragged::SelectedRows, Dragged::Inner));
         }
         drawn.response.context_menu(|ui| actions::items(ui, view, actions::FOR_ROWS));

@@ -17,7 +17,7 @@ pub use self::banners::{banner, of_cell as banners_of_cell};
 pub use self::drag::Dragged;
 pub use self::footer::{main_button, show as footer, two_lines};
 pub use self::recovery::outcome_look;
-pub use self::recovery_options::{RecoveryOption, unfinished_run_buttons};
+pub use self::recovery_options::{RecoveryOption, is_deciding, unfinished_run_buttons};
 use eframe::egui::{CentralPanel, Label, Panel, ScrollArea, Ui};
 
 use super::{
@@ -39,8 +39,12 @@ use crate::{
     text,
 };
 
+/// Every frame looks for a phase among this many rows.
+const MOST_ROWS_SEARCHED: usize = 1000;
+
 #[derive(Default)]
 pub struct QueuePanel {
+    new_version: jobs::NewVersionOffer,
     list: list::RowList,
     jobs: jobs::JobsPanel,
     samples: SamplesPanel,
@@ -62,14 +66,20 @@ impl QueuePanel {
             ui.spacing_mut().item_spacing.y = 0.0;
             // On a small screen the banners can fill the pane, and none may be out of reach.
             let banners = ScrollArea::vertical().id_salt("banners").max_height(ui.available_height() - 24.0);
-            banners.min_scrolled_height(0.0).auto_shrink([false, true]).show(ui, |ui| banners::show(ui, view));
+            banners.min_scrolled_height(0.0).auto_shrink([false, true]).show(ui, |ui| {
+                banners::show(ui, view);
+                self.new_version.show(ui, view);
+            });
             if view.shows_samples {
                 return self.samples.show(ui, view);
             }
             if view.jobs_are_shown() {
                 return self.jobs.show(ui, view);
             }
-            parameters::show(ui, view);
+            // The rest of a run keeps its values, and its steps need the room.
+            if view.state.plan.scope.continues.is_none() || view.state.plan.findings.iter().any(parameters::shows) {
+                parameters::show(ui, view);
+            }
             if view.state.plan.queue.rows.is_empty() {
                 ui.spacing_mut().item_spacing.y = 6.0;
                 let how = "Describe a task to the agent, add a step, or open a saved queue from the library.";
@@ -156,8 +166,8 @@ fn header(ui: &mut Ui, view: &mut View) {
 }
 
 /// The line under the header says how long the queue is, and which tool it starts with.
-fn summary(ui: &mut Ui, view: &View) {
-    let plan = &view.state.plan;
+fn summary(ui: &mut Ui, view: &mut View) {
+    let plan = &view.state.plan.clone();
     let mut facts =
         vec![text::count(if plan.digest.is_some() { plan.steps.len() } else { plan.queue.rows.len() }, "step")];
     if plan.digest.is_some() {
@@ -165,7 +175,11 @@ fn summary(ui: &mut Ui, view: &View) {
     }
     from_right(ui, |ui| {
         if plan.target.cell.has_tools() || plan.start_tool() != NO_TOOL {
-            start_tool(ui, view);
+            ui.add_enabled_ui(view.may_command(), |ui| start_tool(ui, view));
+        }
+        if plan.rows.iter().take(MOST_ROWS_SEARCHED).any(|row| row.is_phase()) {
+            view.folds_phases ^=
+                Button::new(if view.folds_phases { "Open the phases" } else { "Fold the phases" }).quiet().clicked(ui);
         }
         from_left(ui, |ui| ui.add(Label::new(widgets::small(facts.join(" · "), palette(ui).muted)).truncate()));
     });

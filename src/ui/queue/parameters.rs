@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     messages::Command,
-    project::{Parameter, ParameterKind},
+    project::{Parameter, ParameterKind, WEEK_SECONDS},
     queue::{Edit, Finding},
     steps::{Unit, placeholder_name},
     ui::{
@@ -34,6 +34,7 @@ pub fn show(ui: &mut Ui, view: &mut View) {
     let Some(parameters) = plan.queue.parameters().ok().filter(|parameters| !parameters.is_empty()) else { return };
     let (form, height) = (Form::plain(&plan.target, &plan.queue), ui.available_height() * 0.4);
     padded(GUTTER, 10).fill(colours.bar).show(ui, |ui| {
+        view.disable_if_watching(ui);
         ui.spacing_mut().item_spacing.y = 6.0;
         ScrollArea::vertical().id_salt("parameters").max_height(height).auto_shrink([false, true]).show(ui, |ui| {
             for (index, (name, parameter)) in parameters.iter().enumerate() {
@@ -72,7 +73,9 @@ fn line(ui: &mut Ui, view: &View, form: &Form, name: &str, parameter: &Parameter
             let more = ui.add(Button::icon_only(icon::MORE, &format!("Change the parameter {name}")).quiet());
             let menu = Popup::menu(&more).close_behavior(PopupCloseBehavior::CloseOnClickOutside).width(300.0);
             menu.show(|ui| padded(6, 6).show(ui, |ui| definition(ui, view, form, name, parameter)));
-            let range = parameter.min.zip(parameter.max).map(|(min, max)| format!("{min} to {max}"));
+            // A field's own limit, such as a week or the largest integer, tells the operator nothing.
+            let range = parameter.min.zip(parameter.max).filter(|(_, max)| *max < WEEK_SECONDS);
+            let range = range.map(|(min, max)| format!("{min} to {}", crate::text::quantity(max, &parameter.unit)));
             let about = [range, Some(parameter.description.clone()).filter(|words| !words.is_empty())];
             let about = small(about.into_iter().flatten().collect::<Vec<_>>().join(" · "), palette(ui).muted);
             from_left(ui, |ui| ui.add(eframe::egui::Label::new(about).truncate()));

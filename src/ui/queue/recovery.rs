@@ -25,9 +25,6 @@ use crate::{
     visible,
 };
 
-/// More banners than this would leave no room for the queue. The History tab has the older runs.
-const MOST_UNFINISHED_SHOWN: usize = 2;
-
 pub fn outcome_look(outcome: &str, colours: &Palette) -> (&'static str, Color32) {
     match outcome {
         "succeeded" | "done" => (icon::DONE, colours.good),
@@ -45,10 +42,12 @@ pub fn show(ui: &mut Ui, view: &mut View) {
     if state.is_at_work() {
         return;
     }
-    if let Some((run, ending)) = state.run.as_ref().and_then(|run| Some((run, run.ending.as_ref()?)))
-        && !(run.is_manual() && ending.outcome == Outcome::Succeeded)
-        && !state.jobs.is_in_line_again(run.id)
-    {
+    let reported = state.run.as_ref().and_then(|run| Some((run, run.ending.as_ref()?))).filter(|(run, ending)| {
+        let is_routine = run.is_manual() && ending.outcome == Outcome::Succeeded;
+        !is_routine && !state.jobs.is_in_line_again(run.id)
+    });
+    let has_card = reported.is_some_and(|(_, ending)| ending.outcome != Outcome::Succeeded);
+    if let Some((run, ending)) = reported {
         run_report(ui, view, run, ending);
     }
     // Such a job goes on with the others, so it needs no banner while one of those has one.
@@ -61,28 +60,32 @@ pub fn show(ui: &mut Ui, view: &mut View) {
     let goes_on_unasked = |run: &Unfinished| {
         together.iter().any(|it| it.id == run.id) && !run.needs_decision() && Some(run.id) != speaker
     };
-    let at_risk = samples_at_risk(&state);
-    if !together.is_empty() && !at_risk.is_empty() && view.layout != Layout::Run {
-        ui.ctx().request_repaint_after(std::time::Duration::from_secs(1));
-        super::banner(
-            ui,
-            icon::WARNING,
-            palette(ui).warning,
-            &visible::in_row(&text::capped(at_risk.join(" "), 600)),
-            None,
-        );
+    if !together.is_empty()
+        && !has_card
+        && let Some(words) = at_risk(ui, view)
+    {
+        super::banner(ui, icon::WARNING, palette(ui).warning, &words, None);
     }
     let is_reported = |run: &&Unfinished| state.run.as_ref().is_some_and(|last| last.id == run.id);
     let mut others = state.undecided_runs().rev().filter(|run| !is_reported(run) && !goes_on_unasked(run));
-    others.by_ref().take(MOST_UNFINISHED_SHOWN).for_each(|run| unfinished_run(ui, view, run));
+    // One run is decided at a time, and the next then takes its place.
+    let room = usize::from(!state.undecided_runs().any(|run| is_reported(&run) && !goes_on_unasked(run)));
+    others.by_ref().take(room).for_each(|run| unfinished_run(ui, view, run));
     let older: Vec<_> = others.map(|run| run.id).collect();
     if !older.is_empty() {
-        let words = format!("Older unfinished runs are in the History tab: {}", text::list(older));
+        let words = format!("Other unfinished runs come next, and are in the History tab: {}", text::list(older));
         strip(ui, palette(ui).warning, 4, |ui| ui.add(Label::new(small(words, palette(ui).muted)).truncate()));
     }
-    if let Some(question) = Question::next(&state) {
+    if let Some(question) = Question::next(&state).filter(|_| !has_card) {
         strip(ui, palette(ui).warning, 8, |ui| question.show(ui, view));
     }
+}
+
+/// Says which samples are where they cannot stay. The run view's band says so already.
+fn at_risk(ui: &Ui, view: &View) -> Option<String> {
+    let samples = Some(samples_at_risk(&view.state)).filter(|it| !it.is_empty() && view.layout != Layout::Run)?;
+    ui.ctx().request_repaint_after(std::time::Duration::from_secs(1));
+    Some(visible::in_row(&text::capped(samples.join(" "), 600)))
 }
 
 fn strip<R>(ui: &mut Ui, colour: Color32, padding: i8, add: impl FnOnce(&mut Ui) -> R) {
@@ -129,11 +132,15 @@ fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
                 ui.label(small(text::capped(view.state.jobs.name_of(job), 40), colours.text));
             }
             from_right(ui, |ui| {
-                if Button::icon_only(icon::CLOSE, "Dismiss the result").quiet().clicked(ui) {
+                if Button::icon_only(icon::CLOSE, "Dismiss the result").quiet().enabled(view.may_command()).clicked(ui)
+                {
                     view.send(Command::DismissRun);
                 }
                 if Button::new("Record").quiet().clicked(ui) {
                     view.dialog = Some(Dialog::record(run.id));
+                }
+                if ending.outcome == Outcome::Failed && Button::new("Replay").quiet().clicked(ui) {
+                    view.open_replay(run.id);
                 }
                 let time = text::duration(run.elapsed_seconds(ending.at));
                 let facts = small(format!("{} in {time}", run.count()), colours.muted);
@@ -141,11 +148,16 @@ fn run_report(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Ending) {
             });
         });
         if ending.outcome != Outcome::Succeeded {
+            at_risk(ui, view).into_iter().for_each(|words| _ = ui.label(strong(ui, words).color(colours.warning)));
             // Once a recovery option is chosen, the steps to approve need the room. The record keeps the cause.
             if view.state.plan.scope.continues.is_none_or(|it| it.run != run.id) {
                 what_went_wrong(ui, view, run, ending);
             }
-            recovery_options(ui, view, run, ending);
+            // Nobody should go to the cell to answer a question until its doubt is settled.
+            if view.state.readiness.doubt.is_none() {
+                Question::next(&view.state).into_iter().for_each(|question| question.show(ui, view));
+                recovery_options(ui, view, run, ending);
+            }
         } else if !run.deviations.is_empty() {
             ui.label(small(text::capped(run.deviations.join(" "), 400), colours.text));
         } else if run.stopping {
@@ -162,7 +174,8 @@ fn what_went_wrong(ui: &mut Ui, view: &View, run: &Progress, ending: &Ending) {
             .filter(|state| *state != StepState::NotRun)
             .map_or("not begun", StepState::name);
         let title = text::capped(describe_step(step, &run.plan).title(), 200);
-        ui.label(small(format!("Step {} ({title}): {fate}.", run.plan.number(step)), colours.text));
+        let phase = run.plan.phase_of(step).map(|name| format!("{} · ", text::name_in_words(name))).unwrap_or_default();
+        ui.label(small(format!("{phase}Step {} ({title}): {fate}.", run.plan.number(step)), colours.text));
     }
     if let Some(error) = &ending.error {
         ui.add(Label::new(small(text::capped(error.clone(), 600), colours.strong)).selectable(true));
@@ -197,7 +210,10 @@ fn recovery_options(ui: &mut Ui, view: &mut View, run: &Progress, ending: &Endin
         }
         let can_explain = ending.outcome != Outcome::Stopped && !view.state.agent.is_offline;
         if can_explain
-            && Button::new("Ask the agent why").icon(icon::SPARKLE).enabled(!view.state.agent.is_talking).clicked(ui)
+            && Button::new("Ask the agent why")
+                .icon(icon::SPARKLE)
+                .enabled(!view.state.agent.is_talking && view.may_command())
+                .clicked(ui)
         {
             let step = run.plan.number(run.step_reached());
             let question = format!("Why did run {} end at step {step}?", run.id);

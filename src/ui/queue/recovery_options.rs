@@ -66,6 +66,13 @@ pub fn undecided_run(state: &Snapshot) -> Option<&Unfinished> {
     (state.run.as_ref().is_some_and(|last| last.id == run.id) || is_of_a_job || repeats_steps(state)).then_some(run)
 }
 
+/// Whether the report of a job that broke off is on screen, and waits for a decision. Nothing else is offered meanwhile.
+pub fn is_deciding(state: &Snapshot) -> bool {
+    let is_reported = |run: &Unfinished| state.run.as_ref().is_some_and(|last| last.id == run.id);
+    !state.is_at_work()
+        && undecided_run(state).is_some_and(|run| is_reported(run) && state.jobs.job_of_run(run.id).is_some())
+}
+
 /// Returns None while that is being worked out.
 fn what_fits(view: &mut View, run: &Unfinished) -> Option<[bool; 2]> {
     let (mut computed, deck) =
@@ -98,8 +105,9 @@ pub fn unfinished_run_buttons(ui: &mut Ui, view: &mut View, run: &Unfinished) ->
         ui.set_row_height(CONTROL_HEIGHT);
         ui.label(small(words, palette(ui).strong));
     };
+
     match ways[..] {
-        _ if Question::next(&view.state).is_some() => note(ui, "To go on, look at the cell and answer the question."),
+        _ if Question::next(&view.state).is_some() => {}
         [] if can_skip => note(ui, "The ledger shows that the last step was done. Give up the rest to close the run."),
         [] => note(
             ui,
@@ -114,14 +122,14 @@ pub fn unfinished_run_buttons(ui: &mut Ui, view: &mut View, run: &Unfinished) ->
     let mut chosen = None;
     for (index, way) in ways.into_iter().enumerate() {
         let (label, is_main) = (way.label(run), is_due && index == 0);
-        let button = Button::new(&label);
+        let button = Button::new(&label).enabled(view.may_command());
         if run.is_continued_by(&view.state.plan, way == RecoveryOption::Skip) {
             note(ui, &format!("{label}: approve and run to go on."));
         } else if if is_main { next_button(ui, view, button.solid(palette(ui).accent)) } else { button.clicked(ui) } {
             chosen = Some(way);
         }
     }
-    if Button::new(&RecoveryOption::GiveUp.label(run)).quiet().clicked(ui) {
+    if Button::new(&RecoveryOption::GiveUp.label(run)).quiet().enabled(view.may_command()).clicked(ui) {
         chosen = Some(RecoveryOption::GiveUp);
     }
     chosen.map(|way| view.send(way.command(run))).is_some()

@@ -237,6 +237,8 @@ fn row_wording(plan: &Plan, line: Line) -> Wording {
     if row.is_repeat() && !steps.is_empty() {
         let shown = if line.is_unfolded { "" } else { "; each is shown once" };
         wording.details.insert(0, format!("{} in all{shown}", text::count(steps.len(), "step")));
+    } else if row.is_phase() && row.has_body() && !steps.is_empty() {
+        wording.details.insert(0, text::count(steps.len(), "step"));
     } else if row.expands() && !row.is_errand() && !row.has_body() && !line.is_unfolded && !steps.is_empty() {
         let titles = plan.steps_of(line.row).take(MOST_FOLDED_STEPS).map(|step| describe_step(step, plan).title());
         let more = if steps.len() > MOST_FOLDED_STEPS { ", …" } else { "" };

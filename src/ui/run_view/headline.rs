@@ -67,7 +67,7 @@ impl Headline {
             (_, Activity::Asking) => {
                 ("Waiting for you".into(), run.question().unwrap_or_default().into(), Some(colours.warning))
             }
-            _ if let Some(phase) = phase(run) => (subject, phase, None),
+            _ if let Some(phase) = run.phase_in_words(Instant::now()) => (subject, phase, None),
             (_, Activity::Waiting { until }) => {
                 let left = text::duration(until.saturating_duration_since(Instant::now()).as_secs_f64().ceil());
                 (subject, format!("{} · {left} left", place_of_sample(state, run).unwrap_or("Waiting".into())), None)
@@ -86,15 +86,6 @@ impl Headline {
             None => Self { title, detail: text::capped(detail, 300), colour },
         }
     }
-}
-
-/// The phase that is under way, with the time that is left of it.
-fn phase(run: &Progress) -> Option<String> {
-    let name = text::capitalised(&run.plan.phase_of(run.completed)?.replace('_', " "));
-    let later = run.plan.seconds_left_in_phase(run.completed, run.next_to_begin()) / run.clock_speed;
-    let left = run.seconds_to_stopping_point(Instant::now()) + later;
-    let is_open_ended = matches!(run.activity, Activity::AwaitingSignal { .. });
-    Some(if is_open_ended { name } else { format!("{name} · about {} left", text::duration(left.ceil())) })
 }
 
 /// What is being worked on, and how far that is through the whole.

@@ -103,7 +103,7 @@ fn signals(ui: &mut Ui, state: &Snapshot, size: f32) {
                 (text::quantity(format!("{value:.3e}").parse().unwrap_or(value), &signal.unit), colours.text)
             }
         };
-        let words = format!("{}: {value}", text::capitalised(&name.replace('_', " ")));
+        let words = format!("{}: {value}", text::name_in_words(name));
         ui.add(Label::new(plain(words).font(theme::regular(size)).color(colour)).extend());
     }
 }

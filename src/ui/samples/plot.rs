@@ -1,7 +1,7 @@
 //! This file plots an output or a stay against the samples' order or a parameter.
 
 use eframe::egui::Ui;
-use egui_plot::{Plot, Points};
+use egui_plot::{AxisHints, Plot, Points};
 
 use crate::{
     messages::SampleRecord,
@@ -35,9 +35,8 @@ impl SamplePlot {
     pub fn show(&mut self, ui: &mut Ui, samples: &[SampleRecord], columns: &[SampleColumn]) {
         let (measured, parameters, colours) = (choices(columns, false), choices(columns, true), palette(ui));
         let x = parameters.clone().find(|it| it.heading_with_unit() == self.x);
-        let Some(y) = measured.clone().find(|it| it.heading_with_unit() == self.y).or(measured.clone().next()) else {
-            return;
-        };
+        let fullest = measured.clone().min_by_key(|it| it.values.iter().filter(|value| value.is_null()).count());
+        let Some(y) = measured.clone().find(|it| it.heading_with_unit() == self.y).or(fullest) else { return };
         ui.horizontal(|ui| {
             choose(
                 ui,
@@ -55,6 +54,8 @@ impl SamplePlot {
         let plot = Plot::new(("samples", &self.x, &self.y))
             .allow_scroll(false)
             .show_grid(false)
+            .custom_x_axes(vec![AxisHints::new_x().label_spacing(20.0..=30.0)])
+            .custom_y_axes(vec![AxisHints::new_y().label_spacing(8.0..=12.0)])
             .set_margin_fraction([0.05, 0.15].into());
         plot.show(ui, |plot| {
             for (sample, at) in samples.iter().enumerate().filter_map(|(row, sample)| Some((sample, point(row)?))) {

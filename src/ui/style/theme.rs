@@ -151,6 +151,9 @@ fn apply(colours: &Palette, style: &mut Style) {
     spacing.interact_size.y = 20.0;
     spacing.menu_margin = Margin::same(6);
     spacing.extra_text_line_spacing = 2.0;
+    // A list that has more to show must look so before the pointer comes to it.
+    spacing.scroll.dormant_handle_opacity = 0.35;
+    spacing.scroll.floating_width = 4.0;
     spacing.icon_width = 17.0;
     spacing.icon_width_inner = 10.0;
 

@@ -48,6 +48,7 @@ pub(super) fn read(
         subjects.extend(subjects_of(db, *run)?);
     }
     let (log, mut records, mut last_read) = (Log::read(db)?, Vec::new(), None::<Rc<RunRecord>>);
+    let mut stations = HashMap::new();
     for (owner, subject) in subjects {
         let (name, moves, ids) = match subject {
             Subject::Job(name, run) => (name, Vec::new(), runs_of_same_job(db, run)?),
@@ -65,9 +66,12 @@ pub(super) fn read(
             runs.extend(last_read.clone().filter(|run| !story::is_manual(run)));
         }
         if !runs.is_empty() {
-            let stations = ledger::read(db, &CellAndLink { cell: owner.0.clone(), link: owner.1.clone() })?.stations;
+            if !stations.contains_key(&owner) {
+                let of = CellAndLink { cell: owner.0.clone(), link: owner.1.clone() };
+                stations.insert(owner.clone(), ledger::read(db, &of)?.stations);
+            }
             let others = moves_of_others(db, &name, &runs)?;
-            let record = Story { name, owner: &owner, runs, moves, others }.tell(&log, &stations);
+            let record = Story { name, owner: &owner, runs, moves, others }.tell(&log, &stations[&owner]);
             records.push((owner, record));
         }
     }
@@ -76,6 +80,18 @@ pub(super) fn read(
         (record.cell, record.link) = (cells::name(db, cell)?, link.clone());
     }
     Ok(records)
+}
+
+/// Those of a cell's newest runs that were live since this time, oldest first. Older runs are not even looked at.
+pub(super) fn newest_runs(
+    db: &Connection,
+    of: &CellAndLink,
+    since: Timestamp,
+    most: u32,
+) -> rusqlite::Result<Vec<RunId>> {
+    let query = "SELECT id FROM (SELECT * FROM runs WHERE cell = ? AND link = ? ORDER BY id DESC LIMIT ?)
+        WHERE outcome IS NULL OR unixepoch(coalesce(ended_at, started_at)) >= ?";
+    Ok(Vec::from_iter(ids(db, query, params![of.cell, of.link, most, since.as_second()])?))
 }
 
 fn ids(db: &Connection, query: &str, values: impl Params) -> rusqlite::Result<BTreeSet<i64>> {
