@@ -41,7 +41,7 @@ static SECTIONS: LazyLock<Vec<Section>> = LazyLock::new(|| {
 });
 
 /// The first letters of each word, so that "approve" finds "approval".
-fn stems(text: &str) -> impl Iterator<Item = String> {
+pub(super) fn stems(text: &str) -> impl Iterator<Item = String> {
     let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| word.len() > 2);
     words.map(|word| word.to_lowercase().trim_end_matches('s').chars().take(5).collect())
 }

@@ -24,6 +24,8 @@ use std::sync::Arc;
 
 #[cfg(feature = "internals")]
 pub use bridge::{Agent, AgentEffect, AgentInput};
+#[cfg(feature = "internals")]
+pub use examples::Example;
 use genai::chat::ChatMessage;
 pub use genai::chat::ToolCall;
 pub use model::{Model, key_in_environment};

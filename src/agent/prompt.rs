@@ -2,7 +2,6 @@
 
 use serde_json::{Map, Value, json};
 
-use super::examples::examples;
 use crate::{
     cell::{Cell, Station},
     project::{Instructions, Parameter, ParameterKind},
@@ -30,7 +29,7 @@ pub fn system_prompt(target: &Target, instructions: &Instructions, choices: &Cho
         instructions.skills.iter().filter(|skill| skill.text.is_ok() && !choices.unticked_skills.contains(&skill.name));
     let skills: String = skills.map(|skill| format!("- {}: {}\n", skill.name, skill.description)).collect();
     prompt.extend((!skills.is_empty()).then(|| format!("\n## Skills, which load_skill reads\n{skills}")));
-    prompt + "\n## Examples of calls and answers\n" + &examples(target)
+    prompt
 }
 
 /// An outside agent gets no state note, and has every step's schema at once.

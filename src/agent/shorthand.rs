@@ -2,6 +2,8 @@
 //! those into the cell's own steps, which are what the operator sees. It also refuses a step that a person would only be
 //! warned of, since a model that gives two destinations has not made up its mind.
 
+use std::sync::Arc;
+
 use glam::DMat3;
 use serde_json::{Map, Value, json};
 
@@ -9,7 +11,7 @@ use crate::{
     cell::{Cell, Direction},
     cell_kinds::step_kind,
     motion::frames,
-    queue::{Plan, Queue, Values},
+    queue::{Plan, Queue, Values, set_fields},
     sheet::{read_number, read_typed},
     steps::{
         COMMENT, DISABLED, MARK, ON_FAILURE, RawStep, STEP_LISTS, StepKind, Task, WITHIN, given, is_blank, is_disabled,
@@ -44,6 +46,28 @@ impl Translator<'_> {
             self.add(step, &mut steps).map_err(|fault| format!("Step {number}: {fault}"))?;
         }
         Ok(steps)
+    }
+
+    /// The changes that turn a row into what it is with these fields, once that has been translated.
+    pub fn fields(&mut self, row: &RawStep, fields: &RawStep) -> Result<RawStep, String> {
+        // A field that the step does not know is a person's, and stays as it is.
+        let mut row = row.clone();
+        if let Some(kind) = self.kind_of(&row).filter(|_| !fields.contains_key("task_type")) {
+            row.retain(|name, _| is_known(&kind, name));
+        }
+        let (mut edited, mut steps) = (row.clone(), Vec::new());
+        set_fields(&mut edited, Vec::from_iter(fields.clone()));
+        self.add(edited, &mut steps)?;
+        let [translated] = &steps[..] else {
+            return Err("That makes several steps of one row. Remove it, and insert them.".into());
+        };
+        let names = row.keys().chain(translated.keys()).chain(fields.keys());
+        let changed = names.filter(|name| fields.contains_key(*name) || row.get(*name) != translated.get(*name));
+        Ok(changed.map(|name| (name.clone(), translated.get(name).cloned().unwrap_or_default())).collect())
+    }
+
+    fn kind_of(&self, step: &RawStep) -> Option<Arc<StepKind>> {
+        step_kind(step.get("task_type")?.as_str()?, self.cell())
     }
 
     fn add(&mut self, mut step: RawStep, steps: &mut Vec<RawStep>) -> Result<(), String> {
@@ -82,10 +106,8 @@ impl Translator<'_> {
     }
 
     /// Reads the units in a step of the cell's own, and refuses it if a part of it would not be honoured.
-    pub fn complete(&self, step: &mut RawStep) -> Result<(), String> {
-        let Some(kind) = step.get("task_type").and_then(|name| step_kind(name.as_str()?, self.cell())) else {
-            return Ok(());
-        };
+    fn complete(&self, step: &mut RawStep) -> Result<(), String> {
+        let Some(kind) = self.kind_of(step) else { return Ok(()) };
         self.read_units(&kind, step)?;
         self.fault_in(&kind, step).filter(|_| !self.is_a_persons(step)).map_or(Ok(()), Err)
     }
@@ -109,10 +131,7 @@ impl Translator<'_> {
     }
 
     fn fault_in(&self, kind: &StepKind, step: &RawStep) -> Option<String> {
-        let is_known = |name: &str| {
-            kind.field(name).is_some() || ["task_type", COMMENT, DISABLED, MARK, WITHIN, ON_FAILURE].contains(&name)
-        };
-        if let Some((name, _)) = step.iter().find(|(name, value)| !is_known(name) && !is_blank(value)) {
+        if let Some((name, _)) = step.iter().find(|(name, value)| !is_known(kind, name) && !is_blank(value)) {
             let fields = text::list(kind.fields.iter().filter(|it| !it.is_always_ignored).map(|it| &it.name));
             let cure = if fields.is_empty() { "It takes none.".into() } else { format!("Its fields are: {fields}.") };
             return Some(format!("{} has no field {name}. {cure}", kind.name));
@@ -159,7 +178,8 @@ impl Translator<'_> {
         let mut direction = direction.ok_or("shift needs direction: forward, backward, left, right, up or down.")?;
         let distance = in_unit("distance", &step.shift_remove("distance").unwrap_or_default(), "m")?;
         if frame != own {
-            step.entry(COMMENT).or_insert(json!(format!("{direction} in the {frame}'s frame")));
+            // The comment tells what was asked, since a later edit may turn the tool another way.
+            step.entry(COMMENT).or_insert(json!(format!("Asked for as {direction} in the {frame}'s frame")));
             direction = self
                 .in_own_frame(direction)
                 .map_err(|why| format!("{why} Give the direction in the {own}'s frame."))?;
@@ -194,9 +214,18 @@ impl Translator<'_> {
     }
 }
 
+fn is_known(kind: &StepKind, field: &str) -> bool {
+    kind.field(field).is_some() || ["task_type", COMMENT, DISABLED, MARK, WITHIN, ON_FAILURE].contains(&field)
+}
+
+/// The text of a value, unless it is empty or a placeholder.
+fn written_text(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty() && !text.starts_with('$'))
+}
+
 /// Reads a text such as "10 min" as a number in `unit`. Any other value, and a placeholder, stays as it is.
 pub fn in_unit(name: &str, value: &Value, unit: &str) -> Result<Value, String> {
-    match value.as_str().filter(|text| !text.is_empty() && !text.starts_with('$')) {
+    match written_text(value) {
         Some(text) => read_number(text, unit).map(|number| json!(number)).ok_or_else(|| {
             format!(
                 "{name} is \"{}\", but must be one number, in {unit} or with its unit.",
@@ -214,7 +243,7 @@ pub fn read_values(mut values: Values, protocol: &Queue, cell: &Cell) -> Result<
         let parameter = parameters.get(name).ok_or_else(|| {
             format!("The protocol has no parameter {name}. Its parameters are: {}.", text::list(parameters.keys()))
         })?;
-        if let Some(text) = value.as_str().filter(|text| !text.is_empty() && !text.starts_with('$')) {
+        if let Some(text) = written_text(value) {
             *value = read_typed(text, parameter, protocol, cell).map_err(|error| format!("{name} {error}."))?;
         }
     }

@@ -9,6 +9,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::{
+    cell::Cell,
     chat::{CallCard, CallState, ChatItem},
     text,
     tools::LocalTool,
@@ -66,11 +67,21 @@ fn is_same(spoken: &str, written: &str) -> bool {
     }
 }
 
-/// A note on the chat's last turn, if what it proposed and what the operator said differ in their numbers.
-pub fn note_on_last_turn(chat: &[Arc<ChatItem>]) -> Option<String> {
+/// The declared steps that a request names, and that the proposed steps lack.
+fn steps_left_out<'a>(request: &str, proposed: &str, cell: &'a Cell) -> Vec<&'a String> {
+    let request = request.to_lowercase();
+    let words = Vec::from_iter(request.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
+    // These are everyday words too, and a protocol may hold any step.
+    let is_own = |name: &&String| !["move", "grip", "release"].contains(&name.as_str());
+    let is_lacking = |name: &&String| !proposed.contains(&format!("\"{name}\"")) && !proposed.contains("\"protocol\"");
+    cell.declared.keys().filter(is_own).filter(|name| words.contains(&name.as_str())).filter(is_lacking).collect()
+}
+
+/// A warning on the chat's last turn, if what it proposed differs from what the operator said. Each is given once.
+pub fn warning_on_last_turn(chat: &[Arc<ChatItem>], cell: &Cell) -> Option<String> {
     let turn = chat.iter().rposition(|item| matches!(**item, ChatItem::Request(_)))?;
     let proposes = |card: &CallCard| PROPOSING.iter().any(|tool| tool.name() == card.tool);
-    let (mut written, mut known, mut request, mut has_proposed) = (Vec::new(), Vec::new(), "", false);
+    let (mut written, mut known, mut request, mut proposed) = (Vec::new(), Vec::new(), "", String::new());
     for (index, item) in chat.iter().enumerate() {
         match &**item {
             ChatItem::Request(words) => {
@@ -80,18 +91,23 @@ pub fn note_on_last_turn(chat: &[Arc<ChatItem>]) -> Option<String> {
             ChatItem::Call(card) if card.state != CallState::Done => {}
             ChatItem::Call(card) if proposes(card) && index > turn => {
                 collect_written(&card.arguments, &mut written);
-                has_proposed = true;
+                proposed += &card.arguments.to_string();
             }
             // What the model has read, such as a skill or the operator's answer, is not its own choice.
             ChatItem::Call(card) if !proposes(card) => known.extend(all_meant_by(&card.result)),
             _ => {}
         }
     }
+    if proposed.is_empty() {
+        return None;
+    }
     let known = IndexSet::<String>::from_iter(known);
     let is_known = |value: String| known.contains(&value) || known.iter().take(500).any(|it| is_same(it, &value));
     let chosen = IndexSet::<&String>::from_iter(written.iter().take(500).filter(|it| !values_in(it).all(is_known)));
     let is_used = |spoken: &String| written.iter().flat_map(|it| values_in(it)).any(|it| is_same(spoken, &it));
-    let unused = IndexSet::<String>::from_iter(values_in(request).take(100).filter(|it| has_proposed && !is_used(it)));
+    let unused = IndexSet::<String>::from_iter(values_in(request).take(100).filter(|it| !is_used(it)));
+    // An edit names only the rows that it changes.
+    let steps = if proposed.contains("\"edits\"") { Vec::new() } else { steps_left_out(request, &proposed, cell) };
     let sentences = [
         (!chosen.is_empty()).then(|| {
             format!(
@@ -101,7 +117,10 @@ pub fn note_on_last_turn(chat: &[Arc<ChatItem>]) -> Option<String> {
         }),
         (!unused.is_empty())
             .then(|| format!(" It lacks the {} that you wrote.", text::list(unused.iter().take(MOST_NAMED)))),
+        (!steps.is_empty()).then(|| format!(" It has no step {}.", text::list(steps))),
     ];
     let sentences = String::from_iter(sentences.into_iter().flatten());
-    (!sentences.is_empty()).then(|| format!("Check the proposal.{sentences}"))
+    let warning = format!("Check the proposal.{sentences}");
+    let is_given = chat[turn..].iter().any(|item| matches!(&**item, ChatItem::Warning(given) if *given == warning));
+    (!sentences.is_empty() && !is_given).then_some(warning)
 }

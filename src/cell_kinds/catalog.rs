@@ -81,9 +81,10 @@ impl Task {
 fn kind_of(raw: &RawStep, cell: &Cell) -> Result<Arc<StepKind>, Problem> {
     match raw.get("task_type") {
         Some(Value::String(name)) => step_kind(name, cell).ok_or_else(|| {
-if !cell.has_orchestrator && stations::kinds().iter().any(|kind| kind.name == *name) {
-    return Problem::error("unknown-type", format!("There is no step type \"{name}\". Steps at stations need [arm] and [gripper] in cellpilot.toml."));
-}
+            if !cell.has_orchestrator && stations::kinds().iter().any(|kind| kind.name == *name) {
+                let cure = "Steps at stations need [arm] and [gripper] in cellpilot.toml.";
+                return Problem::error("unknown-type", format!("There is no step type \"{name}\". {cure}"));
+            }
             let kinds = step_kinds(cell);
             let known = kinds.iter().map(|kind| kind.name.as_str());
             Problem::error("unknown-type", format!("There is no step type \"{name}\".")).suggesting_for(

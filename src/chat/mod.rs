@@ -65,6 +65,8 @@ pub enum ChatItem {
     Reply(String),
     Call(CallCard),
     Note(String),
+    /// What the agent has proposed differs from what the operator wrote.
+    Warning(String),
     Error(String),
     Thought {
         seconds: f64,

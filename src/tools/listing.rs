@@ -43,29 +43,26 @@ pub struct ToolSchema {
     pub schema: Value,
 }
 
-pub struct Listing {
-    pub tools: Vec<ToolSchema>,
-    /// The tools that the list has, or that `use_tool` names. The gate offers them all when talking in Plan mode.
-    pub usual: Vec<Arc<Tool>>,
+/// The tools that the list has, or that `use_tool` names. The gate offers them all when talking in Plan mode.
+pub fn usual_tools<'a>(registry: &'a Registry, situation: &Situation) -> Vec<&'a Tool> {
+    let talking = Situation { chain: Chain::Talking, caller: Caller::Main, ..*situation };
+    let is_usual = |tool: &&Tool| {
+        [Mode::Plan, situation.mode].iter().all(|&mode| decide(&Situation { mode, ..talking }, tool).is_offered())
+    };
+    registry.tools.iter().map(Arc::as_ref).filter(is_usual).collect()
 }
 
-impl Listing {
-    pub fn of(registry: &Registry, situation: &Situation, target: &Target) -> Self {
-        let talking = Situation { chain: Chain::Talking, caller: Caller::Main, ..*situation };
-        let is_usual = |tool: &&Arc<Tool>| {
-            [Mode::Plan, situation.mode].iter().all(|&mode| decide(&Situation { mode, ..talking }, tool).is_offered())
-        };
-        let usual = Vec::from_iter(registry.tools.iter().filter(is_usual).cloned());
-        let (listed, further): (Vec<_>, Vec<_>) =
-            usual.iter().partition(|tool| !matches!(tool.source, Source::Local(it) if !LISTED.contains(&it)));
-        let further = text::list(further.iter().map(|tool| &tool.offered_as));
-        let use_tool = ToolSchema {
-            name: USE_TOOL.into(),
-            description: format!("Call a further tool, whose arguments help gives: {further}."),
-            schema: object(json!({"name": {"type": "string"}, "arguments": {"type": "object"}}), &["name"]),
-        };
-        Self { tools: listed.iter().map(|tool| briefly(tool, target)).chain([use_tool]).collect(), usual }
-    }
+pub fn listed_tools(registry: &Registry, situation: &Situation, target: &Target) -> Vec<ToolSchema> {
+    let (listed, further): (Vec<_>, Vec<_>) = usual_tools(registry, situation)
+        .into_iter()
+        .partition(|tool| !matches!(tool.source, Source::Local(it) if !LISTED.contains(&it)));
+    let further = text::list(further.iter().map(|tool| &tool.offered_as));
+    let use_tool = ToolSchema {
+        name: USE_TOOL.into(),
+        description: format!("Call a further tool, whose arguments help gives: {further}."),
+        schema: object(json!({"name": {"type": "string"}, "arguments": {"type": "object"}}), &["name"]),
+    };
+    listed.iter().map(|tool| briefly(tool, target)).chain([use_tool]).collect()
 }
 
 fn briefly(tool: &Tool, target: &Target) -> ToolSchema {
@@ -92,6 +89,14 @@ fn step(name: &str, fields: Value, optional: &[&str]) -> (String, Value) {
     (name.into(), object(properties.clone(), &required))
 }
 
+/// Whether a built-in step or a shorthand has its usual fields here. A declared step may have taken its name.
+pub fn has_usual_step(name: &str, cell: &Cell) -> bool {
+    match cell.declared.get(name) {
+        Some(_) => name == "move" && cell.arm_settings.is_some(),
+        None => step_kind(name, cell).is_some() || (cell.has_orchestrator && ["shift", CHANGE_TOOL].contains(&name)),
+    }
+}
+
 /// The steps that most requests need, each with only its usual fields, and a last shape for all the rest.
 fn usual_steps(cell: &Cell) -> Value {
     let (places, text) = (one_of(Place::names_in(cell)), json!({"type": "string"}));
@@ -115,11 +120,7 @@ fn usual_steps(cell: &Cell) -> Value {
         cell.has_tools()
             .then(|| step(CHANGE_TOOL, json!({"tool": one_of(cell.tools.keys().map(String::as_str))}), &[])),
     ];
-    let is_in_cell = |name: &str| match cell.declared.get(name) {
-        Some(_) => name == "move" && cell.arm_settings.is_some(),
-        None => step_kind(name, cell).is_some() || (cell.has_orchestrator && ["shift", CHANGE_TOOL].contains(&name)),
-    };
-    let mut usual = Vec::from_iter(built_in.into_iter().flatten().filter(|(name, _)| is_in_cell(name)));
+    let mut usual = Vec::from_iter(built_in.into_iter().flatten().filter(|(name, _)| has_usual_step(name, cell)));
     let kinds = step_kinds(cell);
     let declared = kinds.iter().filter(|kind| cell.declared.contains_key(&kind.name));
     let declared = Vec::from_iter(declared.filter(|kind| usual.iter().all(|(name, _)| *name != kind.name)));

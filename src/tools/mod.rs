@@ -14,7 +14,7 @@ mod registry;
 
 pub use choices::{Choice, Choices, Group};
 pub use gate::{Caller, Decision, Mode, Situation, decide};
-pub use listing::{CHANGE_TOOL, Listing, ToolSchema, USE_TOOL};
+pub use listing::{CHANGE_TOOL, ToolSchema, USE_TOOL, has_usual_step, listed_tools, usual_tools};
 pub use local::{LocalGroup, LocalTool};
 pub use mcp::McpServers;
 pub use proposal::{JobsProposal, Proposal, RowEdit, read_arguments};

@@ -109,10 +109,13 @@ fn a_protocol_is_saved_and_a_sheet_is_mapped_to_it() {
         vec![use_tool("map_sheet", map), from_sheet],
     ];
     let (rig, _server) = project(VIALS, script);
+    // The protocol is for later, so a shaker that is full now does not stand in its way.
+    ["shaker 1", "shaker 2"].iter().for_each(|place| _ = rig.send(put(place, place)));
     rig.ask("write it");
     assert!(!rig.sandbox.path("queues/mix.json").exists());
     assert_has(&accept(&rig), &["Parameter slot", "Step 2: shake, time $time."]);
     rig.until("the library has it", |state| state.plan.target.library.get("mix").is_ok() && !state.agent.is_busy);
+    rig.send(Command::Correct(Correction::Clear { places: vec!["shaker 1".into(), "shaker 2".into()] }));
     let sheet = Sheet::parse("Label,Where,How long\nX,B1,10\nY,B2,20\nZ,B3,30").unwrap();
     rig.send(Command::AttachSheet(Some(sheet.into())));
     rig.ask("the first and the last");

@@ -36,7 +36,8 @@ fn shift(direction: &str, distance: &str, frame: &str) -> Value {
 fn the_first_request_of_each_demo_is_under_10_kb_and_its_start_never_changes() {
     for folder in ["assets/demo", "examples/vial_cell"] {
         let (rig, server) = project(folder, Vec::new());
-        rig.ask("hello");
+        // This request brings the longest examples.
+        rig.ask("Samples one at a time, each on the shaker or the hotplate. If its mass is at most 4, bin it, otherwise back.");
         rig.send(Command::SetMode(Mode::Run));
         rig.ask("/think again");
         let requests = server.requests();
@@ -113,6 +114,65 @@ fn a_step_that_the_cell_would_not_do_as_written_is_refused_with_the_cure() {
     let (rig, _server) = rig(Wire::OpenAi, "", vec![vec![propose(&[odd.clone(), wait(1.0)])]]);
     rig.load("epick", &[odd]);
     assert_eq!(rows(&rig.ask("add a wait")).len(), 2, "a person's own row passes");
+}
+
+#[test]
+fn each_edit_is_read_in_the_queue_that_the_earlier_ones_leave() {
+    let change = |tool: &str| json!([{"task_type": "change_tool", "tool": tool}]);
+    let edits = json!([
+        {"action": "insert", "id": "r1", "tasks": change("pipettor")},
+        {"action": "set", "id": "r1", "fields": {"seconds": "2 min"}},
+        {"action": "insert", "tasks": change("epick")},
+    ]);
+    let (rig, _server) = rig(Wire::OpenAi, "", vec![vec![call("edit_tasks", json!({"edits": edits}))]]);
+    rig.load("epick", &[with(wait(1.0), json!({"reason": "drying"}))]);
+    let state = rig.ask("do it");
+    let rows = rows(&state);
+    let loaded = Vec::from_iter(rows.iter().filter(|row| row["operation"] == "load").map(|row| &row["gripper"]));
+    assert_eq!(loaded, ["pipettor", "epick"], "{}", transcript(&state));
+    assert_eq!((rows[4]["seconds"].as_f64(), &rows[4]["reason"]), (Some(120.0), &json!("drying")));
+}
+
+#[test]
+fn every_example_is_a_call_that_the_demos_accept() {
+    for folder in ["assets/demo", "examples/vial_cell"] {
+        let examples = Example::all("", &project(folder, Vec::new()).0.state());
+        let calls =
+            Vec::from_iter(examples.iter().filter_map(|it| Some((it.tool?, it.answer.parse::<Value>().unwrap()))));
+        let proposals = calls.into_iter().filter(|(tool, _)| tool.starts_with("propose_"));
+        let script = Vec::from_iter(proposals.flat_map(|(tool, it)| [vec![call(tool, it)], vec![Part::Text("Done.")]]));
+        let count = script.len() / 2;
+        assert!(count >= 12, "{folder}: {count}");
+        let (rig, _server) = project(folder, script);
+        for _ in 0..count {
+            let state = rig.ask("do it");
+            let cards =
+                state.agent.chat.iter().filter_map(|it| if let ChatItem::Call(it) = &**it { Some(it) } else { None });
+            let card = cards.last().unwrap();
+            assert_eq!(card.state, CallState::Done, "{folder}: {} {}", card.arguments, card.result);
+        }
+    }
+}
+
+#[test]
+fn a_request_brings_the_examples_that_are_like_it_and_that_the_gate_allows() {
+    for (settings, has_it) in [("", true), ("[tools]\npropose_tasks = 'off'", false)] {
+        let (rig, server) = rig(Wire::OpenAi, settings, Vec::new());
+        rig.ask("Swap to the pipettor");
+        let sent = server.last().body["messages"][1].to_string();
+        assert_eq!(sent.contains("change_tool"), has_it, "{sent}");
+        assert!(!sent.contains("wait_until"), "{sent}");
+    }
+}
+
+#[test]
+fn a_step_that_was_named_and_left_out_is_pointed_out_even_before_a_question() {
+    let take = propose(&[json!({"task_type": "transfer", "from": "rack B3", "to": "balance"})]);
+    let (rig, _server) =
+        project("examples/vial_cell", vec![vec![take, call("ask_user", json!({"question": "More?"}))]]);
+    rig.send(Command::Say("weigh B3".into()));
+    let state = rig.until("it asks", |state| state.agent.prompt.is_some());
+    assert_has(&transcript(&state), &["Check the proposal. It has no step weigh."]);
 }
 
 #[test]

@@ -101,6 +101,9 @@ fn the_deck_shows_a_grid_and_an_align_step_offers_jogs() {
     let mut operator = Operator::at(example_config(&sandbox, 1000.0), sandbox, &[]);
     operator.client.send(Command::Load { queue: queue("", &tasks), source: "a test".into() });
     operator.runs();
+    // The question slides in, and a click on a moving button would be lost.
+    operator.sees("Each click moves the tool");
+    operator.harness.run_steps(30);
     operator.clicks(&["Jog by 5 mm", "Up"]);
 
     operator.sees("So far: up 5 mm");

@@ -197,6 +197,7 @@ pub fn transcript(state: &Snapshot) -> String {
         | ChatItem::Request(text)
         | ChatItem::Reply(text)
         | ChatItem::Note(text)
+        | ChatItem::Warning(text)
         | ChatItem::Error(text) => {
             format!("{text}\n")
         }

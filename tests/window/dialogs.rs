@@ -118,6 +118,8 @@ fn the_palette_offers_a_typed_step_only_if_it_is_sound() {
     }
     operator.types("Search", "pick up sample rack 3");
     assert_eq!(rows(&operator.state()), [json!({"task_type": "pick", "from": "sample rack 3"})]);
+    operator.types("Search", "pick sample 3");
+    assert_eq!(rows(&operator.state())[1]["tag_id"], 3, "the hotplate's tag is 30");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::{
     cell::{Direction, PoseEdit},
     messages::{Change, ChangeEdit, Expected, ProjectChange},
     project::{StationEdit, StationMove},
-    queue::{ColumnRole, Queue},
+    queue::{ColumnRole, Plan, Queue, Scope, Target},
     sheet::{SAMPLE_NAME, Sheet},
     steps::{RawStep, Severity},
     text,
@@ -58,10 +58,16 @@ impl Agent {
         }
         (file["parameters"], file["tasks"]) = (parameters.into(), json!(translator.steps(tasks)?));
         let queue = Queue::parse(&file.to_string()).map_err(|error| error.to_string())?;
-        let plan = self.state.plan.of(queue.clone());
-        // The samples will be elsewhere when it runs, and its jobs will bring the values.
-        let errors = plan.findings.iter().filter(|it| it.severity == Severity::Error && it.code != "missing-value");
-        let errors = Vec::from_iter(errors.map(ToString::to_string));
+        let errors_in = |target: Target| {
+            let plan = Plan::new(queue.clone().into(), target, Scope::default());
+            // Its jobs will bring the values.
+            let errors = plan.findings.iter().filter(|it| it.severity == Severity::Error && it.code != "missing-value");
+            Vec::from_iter(errors.map(ToString::to_string))
+        };
+        // The samples may be elsewhere when it runs, so it passes if it fits the deck as it is, or a fresh one.
+        let now = &self.state.plan.target;
+        let fresh = Target { deck: Arc::default(), unfinished: Arc::default(), ..now.clone() };
+        let errors = if errors_in(now.clone()).is_empty() { Vec::new() } else { errors_in(fresh) };
         if queue.rows.is_empty() || !errors.is_empty() {
             return Err(format!("The protocol needs steps without errors, so it was not saved. {}", errors.join(" ")));
         }

@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use super::{Agent, worker::Duty};
 use crate::{
-    agent::state_note,
+    agent::{examples::examples_for, state_note},
     queue::Row,
     text,
-    tools::{Decision, Listing, LocalTool, Mode, decide},
+    tools::{Decision, LocalTool, Mode, decide, usual_tools},
 };
 
 /// A longer queue is read with `get_current_tasks`.
@@ -40,6 +40,16 @@ impl Agent {
         lines.join("\n")
     }
 
+    /// An example of jobs names a protocol and its parameters, so the model must be allowed to read those too.
+    pub(super) fn examples(&self, duty: &Duty, request: &str) -> String {
+        let situation = self.situation(duty);
+        examples_for(request, &self.state, |name| {
+            let is_of_jobs = [LocalTool::ProposeJobs, LocalTool::ChangeJobs].iter().any(|tool| tool.name() == name);
+            self.tools.find(name).is_some_and(|tool| decide(&situation, tool).is_offered())
+                && (!is_of_jobs || self.may_read(duty, LocalTool::ListProtocols))
+        })
+    }
+
     pub(super) fn may_read(&self, duty: &Duty, tool: LocalTool) -> bool {
         self.tools
             .find(tool.name())
@@ -49,7 +59,7 @@ impl Agent {
     /// Says how the gate's offer differs from the list of tools, which stays the same.
     pub(super) fn tool_differences(&self, duty: &Duty) -> Vec<String> {
         let situation = self.situation(duty);
-        let usual = Listing::of(&self.tools, &situation, &self.state.plan.target).usual;
+        let usual = usual_tools(&self.tools, &situation);
         let differing = |is_offered: bool| {
             let tools = self.tools.tools.iter().filter(|tool| decide(&situation, tool).is_offered() == is_offered);
             let is_usual = |name: &String| usual.iter().any(|tool| tool.offered_as == *name);

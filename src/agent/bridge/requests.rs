@@ -31,7 +31,8 @@ impl Agent {
         }
 
         self.chat.transcript.show(ChatItem::Request(text.to_owned()));
-        let note = self.state_note(&Duty::Talk { has_thought: false }, now) + "\n[From the operator]";
+        let duty = Duty::Talk { has_thought: false };
+        let note = format!("{}\n{}[From the operator]", self.state_note(&duty, now), self.examples(&duty, text));
         self.chat.conversation.request(&note, format!("{text}\n\n{attachment}").trim_end());
         let thinks = std::mem::take(&mut self.thinks_next)
             || self.state.settings.chains.default_mode == Chain::Thinking

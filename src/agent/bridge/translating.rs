@@ -5,13 +5,16 @@ use serde_json::{Map, Value, json};
 use super::{Agent, calls::wrong_arguments};
 use crate::{
     agent::shorthand::Translator,
-    queue::{RowId, set_fields},
-    steps::RawStep,
-    tools::{Proposal, RowEdit, ToolOutput},
+    queue::{Plan, Queue, RowId},
+    tools::{CHANGE_TOOL, Proposal, RowEdit, ToolOutput, read_arguments},
 };
 
 fn unchanged(fault: String) -> ToolOutput {
     ToolOutput::error(format!("{fault} The queue is unchanged."))
+}
+
+fn tool_before(plan: &Plan, row: usize) -> String {
+    plan.held_before(plan.steps.partition_point(|step| step.row < row)).tool.to_string()
 }
 
 impl Agent {
@@ -23,7 +26,7 @@ impl Agent {
     pub(super) fn translator(&self, before_row: Option<usize>) -> Translator<'_> {
         let plan = &*self.state.plan;
         let tool = match before_row.filter(|_| !plan.queue.rows.is_empty()) {
-            Some(row) => Some(plan.held_before(plan.steps.partition_point(|step| step.row < row)).tool.to_string()),
+            Some(row) => Some(tool_before(plan, row)),
             None => self.state.cell.tool().map(String::from),
         };
         Translator { plan, tool, joints: None, own_poses: plan.queue.poses.keys().cloned().collect() }
@@ -43,46 +46,39 @@ impl Agent {
         if proposal.tasks.is_empty() { Err(unchanged("That tool is fitted already.".into())) } else { Ok(proposal) }
     }
 
-    pub(super) fn read_edits(&self, mut arguments: Map<String, Value>) -> Result<Proposal, ToolOutput> {
-        let queue = &self.state.plan.queue;
-        if let Some(parsed) = arguments.get("edits").and_then(|it| serde_json::from_str(it.as_str()?).ok()) {
-            arguments["edits"] = parsed;
-        }
+    pub(super) fn read_edits(&self, arguments: Map<String, Value>) -> Result<Proposal, ToolOutput> {
+        let plan = &self.state.plan;
+        let mut arguments: Map<String, Value> = read_arguments(arguments, &["edits"]).map_err(wrong_arguments)?;
         let edits = arguments.get_mut("edits").and_then(Value::as_array_mut).into_iter().flatten();
         for id in edits.filter_map(|edit| edit.get_mut("id")).filter(|id| !id.is_null()) {
             let number = id.as_str().and_then(|id| id.strip_prefix('r')?.parse::<usize>().ok()?.checked_sub(1));
-            let row = number.and_then(|it| self.shown_rows.get_index(it)).filter(|row| queue.position(**row).is_some());
+            let row =
+                number.and_then(|it| self.shown_rows.get_index(it)).filter(|row| plan.queue.position(**row).is_some());
             let row =
                 row.ok_or_else(|| unchanged(format!("The queue has no row {id}. get_current_tasks gives the ids.")))?;
             *id = json!(row.to_string());
         }
         let mut proposal = Proposal::parse_edits(arguments).map_err(wrong_arguments)?;
+        // Each edit is read in the queue that the edits before it leave.
+        let mut edited = Queue::clone(&plan.queue);
         for edit in &mut proposal.edits {
-            let index = edit.row().and_then(|row| queue.position(row)).unwrap_or(queue.rows.len());
-            let mut translator = self.translator(Some(index));
+            let index_in = |queue: &Queue| edit.row().and_then(|row| queue.position(row)).unwrap_or(queue.rows.len());
+            let (mut translator, index) = (self.translator(Some(index_in(&plan.queue))), index_in(&edited));
             match edit {
-                RowEdit::Insert { tasks, .. } => *tasks = translator.steps(std::mem::take(tasks)).map_err(unchanged)?,
+                RowEdit::Insert { tasks, .. } => {
+                    if !edited.rows.is_empty() && json!(tasks).to_string().contains(CHANGE_TOOL) {
+                        translator.tool = Some(tool_before(&plan.of(edited.clone()), index));
+                    }
+                    *tasks = translator.steps(std::mem::take(tasks)).map_err(unchanged)?
+                }
                 RowEdit::Set { fields, .. } => {
-                    let row = queue.rows.get(index).ok_or_else(|| unchanged("The queue has no such row.".into()))?;
-                    *fields = translated_fields(&row.raw, fields, translator).map_err(unchanged)?
+                    let row = edited.rows.get(index).ok_or_else(|| unchanged("The queue has no such row.".into()))?;
+                    *fields = translator.fields(&row.raw, fields).map_err(unchanged)?
                 }
                 RowEdit::Remove { .. } => {}
             }
+            edited.apply(edit.clone().into());
         }
         Ok(proposal)
     }
-}
-
-/// The changes that turn a row into what it is with these fields, once that has been translated.
-fn translated_fields(row: &RawStep, fields: &RawStep, mut translator: Translator) -> Result<RawStep, String> {
-    let mut edited = row.clone();
-    set_fields(&mut edited, Vec::from_iter(fields.clone()));
-    let translated = match translator.steps(vec![edited]) {
-        Ok(mut steps) if steps.len() == 1 => steps.remove(0),
-        Ok(_) => return Err("That makes several steps of one row. Remove it, and insert them.".into()),
-        Err(fault) => return Err(fault.replacen("Step 1: ", "", 1)),
-    };
-    let removed = row.keys().filter(|name| !translated.contains_key(*name)).map(|name| (name.clone(), Value::Null));
-    let changed = translated.iter().filter(|(name, value)| fields.contains_key(*name) || row.get(*name) != Some(value));
-    Ok(removed.chain(changed.map(|(name, value)| (name.clone(), value.clone()))).collect())
 }

@@ -4,12 +4,12 @@
 
 use super::{Agent, AgentEffect};
 use crate::{
-    agent::{ModelEvent, ModelRequest, Reply, system_prompt, unspoken::note_on_last_turn},
+    agent::{ModelEvent, ModelRequest, Reply, system_prompt, unspoken::warning_on_last_turn},
     chat::{ChatItem, Conversation, OpenCall, Transcript},
     messages::{Origin, Prompt, PromptKind},
     project::Chain,
     queue::RunId,
-    tools::{Caller, Listing, LocalTool, Situation, ToolOutput, decide},
+    tools::{Caller, LocalTool, Situation, ToolOutput, decide, listed_tools},
 };
 use std::{collections::VecDeque, time::Instant};
 
@@ -176,12 +176,13 @@ impl Agent {
         }
         let (id, messages) = (self.new_id(), self.conversation(&mut worker.duty).messages());
         let (situation, mut target) = (self.situation(&worker.duty), self.state.plan.target.clone());
+        // The prompt and the tools name the library's protocols, which the project may have withheld.
         if !self.may_read(&Duty::Talk { has_thought: false }, LocalTool::ListProtocols) {
             target.library = Default::default();
         }
         let request = ModelRequest {
             system: system_prompt(&target, &self.instructions, &self.chat.choices),
-            listed: Listing::of(&self.tools, &situation, &target).tools,
+            listed: listed_tools(&self.tools, &situation, &target),
             messages,
             tools: self.tools.tools.iter().filter(|tool| decide(&situation, tool).is_offered()).cloned().collect(),
             cell: target.cell.clone(),
@@ -242,7 +243,13 @@ impl Agent {
     pub(super) fn carry_on(&mut self, mut worker: Worker, mut called: Called, now: Instant) {
         loop {
             match called {
-                Called::Waits(awaiting) => return self.workers.push(Worker { awaiting, ..worker }),
+                Called::Waits(awaiting) => {
+                    // The operator may approve the queue without ever answering.
+                    if worker.talks() && matches!(awaiting, Awaiting::Operator(_)) {
+                        self.warn_of_unspoken();
+                    }
+                    return self.workers.push(Worker { awaiting, ..worker });
+                }
                 Called::Done(output) if let Duty::Outside { call } = worker.duty => {
                     return self.return_to_outsider(&worker, call, output);
                 }
@@ -263,15 +270,20 @@ impl Agent {
         }
     }
 
+    /// Compares the turn's proposals with the operator's words. The offline planner only copies from those.
+    pub(super) fn warn_of_unspoken(&mut self) {
+        let transcript = &mut self.chat.transcript;
+        if !self.model.is_offline()
+            && let Some(warning) = warning_on_last_turn(&transcript.items, &self.state.plan.target.cell)
+        {
+            transcript.show(ChatItem::Warning(warning));
+        }
+    }
+
     /// Ends a worker. `end` is its last reply, or its error.
     fn finish(&mut self, worker: Worker, end: Result<String, String>, now: Instant) {
-        if let Some(note) = worker
-            .talks()
-            .then(|| note_on_last_turn(&self.chat.transcript.items))
-            .flatten()
-            .filter(|_| !self.model.is_offline())
-        {
-            self.note(note);
+        if worker.talks() {
+            self.warn_of_unspoken();
         }
         match (worker.duty, end) {
             (Duty::Subagent { question, .. }, end) => return self.subagent_reports(question, end, now),

@@ -133,7 +133,7 @@ fn converse(
         for item in snapshot.agent.chat.get(told..finished_items(&snapshot)).unwrap_or_default() {
             match &**item {
                 ChatItem::Call(card) => tell(visible::in_row(&format!("Tool {}: {}", card.tool, card.summary))),
-                ChatItem::Note(text) | ChatItem::Error(text) => tell(visible::in_row(text)),
+                ChatItem::Note(text) | ChatItem::Warning(text) | ChatItem::Error(text) => tell(visible::in_row(text)),
                 ChatItem::Thought { seconds, .. } => tell(format_args!("Thought for {}.", text::duration(*seconds))),
                 ChatItem::Request(_) | ChatItem::Reply(_) | ChatItem::Tools => {}
             }

@@ -27,13 +27,16 @@ const STOP_PATIENCE: Duration = Duration::from_secs(60);
 /// service manager tries again.
 pub fn serve(config: Config, flags: ServeSettings) -> CommandResult {
     serve_until_signal(config, flags).or_else(|error| {
-let is_port_taken = matches!(error.downcast_ref(), Some(ServeError::Listen { cause, .. }) if cause.kind() != ErrorKind::InvalidInput);
-if !is_port_taken && !error.downcast_ref().is_some_and(StartError::may_pass) {
-return Err(error);
-}
-tell(format_args!("error: {error}"));
-Ok(false)
-})
+        let is_port_taken = match error.downcast_ref() {
+            Some(ServeError::Listen { cause, .. }) => cause.kind() != ErrorKind::InvalidInput,
+            _ => false,
+        };
+        if !is_port_taken && !error.downcast_ref().is_some_and(StartError::may_pass) {
+            return Err(error);
+        }
+        tell(format_args!("error: {error}"));
+        Ok(false)
+    })
 }
 
 fn serve_until_signal(mut config: Config, flags: ServeSettings) -> CommandResult {

@@ -126,14 +126,18 @@ impl Plan {
                 since_question.iter_mut().for_each(|touched| touched.extend(handling.parts()));
                 deck.predict(handling, stations);
             }
-            branching.pass(index, step.fork.as_deref(), &mut state, |test, (first, asked), (second, since_question)| {
-if let [Slot::Has(one), Slot::Has(other)] = [&first, &*second].map(|deck| deck.at(&Place::Gripper)) && one != other {
-let message = format!("One branch ends with {one} in the gripper, and the other with {other}. Both must end alike.");
-findings.add_for(&self.steps[test], Problem::error("branches-differ", message));
-}
-second.join(&first, stations);
-*since_question = since_question.take().zip(asked).map(|(one, other)| &one | &other);
-});
+            branching.pass(
+                index,
+                step.fork.as_deref(),
+                &mut state,
+                |test, (first, asked), (second, since_question)| {
+                    other_samples_held(&first, second)
+                        .into_iter()
+                        .for_each(|it| findings.add_for(&self.steps[test], it));
+                    second.join(&first, stations);
+                    *since_question = since_question.take().zip(asked).map(|(one, other)| &one | &other);
+                },
+            );
         }
         *whole = state.0;
         // A plan that itself loses track of samples already has a warning for that. Without this exception, a list of
@@ -303,6 +307,14 @@ impl PlannedStep {
     pub(super) fn assume_its_place(&self, deck: &mut Deck) {
         self.visit.iter().filter(|_| self.is_where_sample_is).for_each(|visit| deck.assume_sample_at(&visit.place));
     }
+}
+
+/// The error for two branches that end with different samples in the gripper.
+fn other_samples_held(first: &Deck, second: &Deck) -> Option<Problem> {
+    let [Slot::Has(one), Slot::Has(other)] = [first, second].map(|deck| deck.at(&Place::Gripper)) else { return None };
+    let message =
+        format!("One branch ends with {one} in the gripper, and the other with {other}. Both must end alike.");
+    (one != other).then(|| Problem::error("branches-differ", message))
 }
 
 fn is_question(step: &PlannedStep) -> bool {

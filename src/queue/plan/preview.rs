@@ -44,11 +44,12 @@ impl Positions<'_> {
     pub fn join(&mut self, other: Self) -> Option<Problem> {
         let new = Vec::from_iter(other.0.into_iter().filter(|position| !self.0.contains(position)));
         self.0.extend(new);
-        (self.0.len() > MOST_POSITIONS).then(|| {
-self.0 = vec![(None, None)];
-let message = format!("The arm may be in more than {MOST_POSITIONS} places after this, so its next moves are not checked from there.");
-Problem::warning("unchecked", message)
-})
+        if self.0.len() <= MOST_POSITIONS {
+            return None;
+        }
+        self.0 = vec![(None, None)];
+        let cause = format!("The arm may be in more than {MOST_POSITIONS} places after this");
+        Some(Problem::warning("unchecked", format!("{cause}, so its next moves are not checked from there.")))
     }
 }
 

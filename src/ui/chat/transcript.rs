@@ -49,6 +49,7 @@ impl TranscriptView {
                 ChatItem::Reply(text) => self.markdown(ui, text),
                 ChatItem::Call(call) => call_card(ui, call, is_asking),
                 ChatItem::Note(text) => _ = ui.vertical_centered(|ui| muted(ui, text)),
+                ChatItem::Warning(text) => noted(ui, icon::WARNING, colours.warning, small(text, colours.warning)),
                 ChatItem::Error(text) => noted(ui, icon::FAILED, colours.error, small(text, colours.error)),
                 ChatItem::Thought { seconds, conclusion } => {
                     let title = format!("Thought for {}", text::duration(*seconds));

@@ -80,7 +80,12 @@ impl Palette {
         let mut matches: Vec<_> = all.filter(|(_, title, detail)| holds_all(&format!("{title} {detail}"))).collect();
         matches.sort_by_key(|(_, title, _)| !holds_all(title));
         let understood = self.typed_steps(view).and_then(Result::ok).filter(|_| can_add).map(complete);
-        matches.extend(understood.filter(|(_, title, _)| matches.iter().all(|(_, other, _)| other != title)));
+        if let Some(understood) = understood.filter(|(_, title, _)| matches.iter().all(|(_, other, _)| other != title))
+        {
+            // A typed number is meant whole: “sample 3” is not the start of “tag 30”.
+            let has_number = typed.contains(|letter: char| letter.is_ascii_digit());
+            matches.insert(if has_number { 0 } else { matches.len() }, understood);
+        }
         matches
     }
 

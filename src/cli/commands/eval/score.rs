@@ -91,15 +91,14 @@ impl Score {
     }
 }
 
-/// What would make an operator look twice: the findings, and cellpilot's note on numbers that differ from the request's.
+/// What would make an operator look twice: the findings, and the chat's warning that a proposal differs from the request.
 fn warnings(trial: &Trial, state: &Snapshot) -> Vec<String> {
     let plans = trial.new_plans(state);
     let findings = plans.iter().flat_map(|plan| &plan.findings).filter(|it| !it.is_note).map(ToString::to_string);
-    let note = state.agent.chat.iter().rev().take(2).find_map(|item| match &**item {
-        ChatItem::Note(note) if note.starts_with("Check the proposal") => Some(note.clone()),
-        _ => None,
-    });
-    findings.chain(note).collect()
+    let last_turn = state.agent.chat.iter().rev().take_while(|item| !matches!(***item, ChatItem::Request(_)));
+    let in_chat =
+        last_turn.filter_map(|item| if let ChatItem::Warning(it) = &**item { Some(it.clone()) } else { None });
+    findings.chain(in_chat).collect()
 }
 
 fn judge(
