@@ -63,7 +63,7 @@ pub fn run_button(state: &Snapshot) -> String {
         _ if !state.is_approved() => "the queue is not approved yet. The operator must press Approve first.".into(),
         _ => return "The queue is approved, and Run can be pressed.".into(),
     };
-    format!("The Run button is grey: {why}")
+    format!("The queue's Run button is grey: {why}")
 }
 
 /// The jobs that have not ended, and when all the work should end.
@@ -77,6 +77,13 @@ pub fn work(state: &Snapshot, now: Instant) -> Vec<String> {
     let mut lines = Vec::from_iter((!list.jobs.is_empty()).then(|| format!("Jobs: {}", list.tally())));
     lines.extend(open.iter().take(MOST_JOBS).map(line));
     lines.extend((open.len() > MOST_JOBS).then(|| "get_jobs lists the rest.".into()));
+    let run_jobs = match list.in_line().next() {
+        _ if open.is_empty() || state.is_at_work() => None,
+        None => Some("every waiting job is held.".into()),
+        Some(next) if !next.is_approved => Some("the next job is not approved yet.".into()),
+        Some(_) => state.readiness.doubt.as_ref().or(state.readiness.not_free.as_ref()).map(ToString::to_string),
+    };
+    lines.extend(run_jobs.map(|why: String| format!("The Run jobs button is grey: {why}")));
     lines.extend(list.halt.iter().map(|why| format!("The jobs have halted. {why}")));
     lines.extend(state.readiness.against_next_job.iter().map(|why| format!("The next job cannot begin. {why}")));
     if !timed.is_empty() {

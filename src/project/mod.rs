@@ -75,6 +75,10 @@ impl Project {
         };
         let file = folder.join(SETTINGS_FILE);
         let settings = if file.exists() { files::read_with(&file, Settings::parse)? } else { Settings::default() };
+        // The library's first folder is made when a queue is saved.
+        if let Some(lacking) = settings.queues.iter().flatten().skip(1).find(|it| !folder.join(it).is_dir()) {
+            return Err(FileError::new(&file, format!("queues names {}, which is no folder", lacking.display())));
+        }
         Ok(Self { home: home.to_owned(), folder, settings, is_named })
     }
 

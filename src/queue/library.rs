@@ -36,6 +36,8 @@ impl Eq for SavedFile {}
 pub enum LibraryError {
     #[error("The library has no protocol \"{name}\".{}", meant.as_ref().map(|meant| format!(" Did you mean {meant}?")).unwrap_or_default())]
     Missing { name: String, meant: Option<String> },
+    #[error("Several folders have a protocol \"{name}\". Write {}.", meant.join(" or "))]
+    Ambiguous { name: String, meant: Vec<String> },
     #[error("The protocol {name} cannot be read: {cause}.")]
     Unreadable { name: String, cause: String },
 }
@@ -62,6 +64,11 @@ impl Library {
     /// Finds a queue by its path within the library, with or without `.json`.
     pub fn get(&self, name: &str) -> Result<&Arc<Queue>, LibraryError> {
         let Some(file) = self.file(name) else {
+            let in_folders = self.names().filter(|own| own.split_once('/').is_some_and(|(_, rest)| rest == name));
+            let meant = Vec::from_iter(in_folders.map(str::to_owned));
+            if meant.len() > 1 {
+                return Err(LibraryError::Ambiguous { name: name.into(), meant });
+            }
             let meant = text::closest(name, self.names()).map(str::to_owned);
             return Err(LibraryError::Missing { name: text::capped(name.into(), 120), meant });
         };

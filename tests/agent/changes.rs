@@ -98,7 +98,7 @@ fn a_protocol_is_saved_and_a_sheet_is_mapped_to_it() {
     let protocol = json!({
         "name": "mix",
         "parameters": {"slot": {"type": "place", "station": "rack"}, "time": {"type": "number", "unit": "s", "min": 1, "max": 300}},
-        "tasks": [{"task_type": "transfer", "from": "$slot", "to": "shaker"}, {"task_type": "shake", "time": "$time"}, {"task_type": "transfer", "to": "$slot"}],
+        "tasks": [{"task_type": "transfer", "from": "$slot", "to": "shaker"}, {"task_type": "shake", "time": "$time"}, {"task_type": "transfer", "to": "$slot", "within": {"since": "shake", "seconds": 60}}],
     });
     let map =
         json!({"protocol": "mix", "columns": {"Label": "sample", "Where": "slot", "How long": "time"}, "rows": [2, 4]});
@@ -129,6 +129,7 @@ fn poses_offsets_and_settings_are_shown_as_differences_and_permissions_are_out_o
     let calls = vec![
         settings("[tools]\nexecute_queue = 'allow'"),
         settings("steps.x = 1"),
+        settings("[steps.tare]\nservice = '/tare'\ntype = 'std_srvs/srv/Trigger'"),
         use_tool("propose_offset", json!({"station": "balance", "direction": "left", "distance": "3"})),
         use_tool("propose_offset", json!({"station": "balance", "direction": "left", "distance": "3 mm"})),
         use_tool("propose_pose", json!({"name": "home", "joints": [1, 7.423, 112.024, 0, 60.553, 0]})),
@@ -140,7 +141,10 @@ fn poses_offsets_and_settings_are_shown_as_differences_and_permissions_are_out_o
     assert_has(&accept(&rig), &["from 0° to 1°"]);
     let (id, change) = open_change(&rig.until("the last is proposed", |state| state.agent.prompt.is_some()));
     assert_eq!(change.lines[0], "+ [signals.room]");
-    assert_has(&transcript(&rig.state()), &["hold only: steps", "distance needs its unit"]);
+    assert_has(
+        &transcript(&rig.state()),
+        &["hold only: steps", "missing field `description`", "distance needs its unit"],
+    );
     rig.send(rig.client.accept(id, &change));
     let [settings, poses] =
         ["cellpilot.toml", "poses.yaml"].map(|it| fs::read_to_string(rig.sandbox.path(it)).unwrap());

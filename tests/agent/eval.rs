@@ -12,8 +12,8 @@ fn answers_count_by_their_outcome_and_each_kind_of_miss_has_its_verdict() {
     let same = [carry("sample rack 1"), wait(20.0), wait(40.0), home.clone()];
     let ask = || vec![call("ask_user", json!({"question": "Which one"}))];
     let cases = [
-        ("1: 20, 40", json!({"tasks": heat}), vec![propose(&same)], "right"),
-        ("1: 20, 40", json!({"tasks": heat, "exact": true}), vec![propose(&same)], "wrong_with_no_finding"),
+        ("1: 20 s, 40 s", json!({"tasks": heat}), vec![propose(&same)], "right"),
+        ("1: 20 s, 40 s", json!({"tasks": heat, "exact": true}), vec![propose(&same)], "wrong_with_no_finding"),
         ("1", json!({"tasks": heat}), vec![propose(&[carry("sample rack 1")])], "wrong_with_no_finding"),
         ("1", json!({"tasks": [pick(1)]}), vec![propose(&[pick(2)])], "wrong"),
         ("Go", json!({"tasks": [go("rack_scan")]}), vec![propose(&[go("rack_scan"), home])], "wrong_with_no_finding"),
@@ -44,6 +44,19 @@ fn answers_count_by_their_outcome_and_each_kind_of_miss_has_its_verdict() {
     let faulty = sandbox.write("cases.json", json!({"cases": [{"request": "Go", "tasks": [go("hoem")]}]}).to_string());
     assert_has(&sandbox.run(&["eval", &faulty]).expect(2).stderr, &["case 1", "no pose \"hoem\""]);
     assert_eq!(server.requests().len(), sent);
+}
+
+#[test]
+fn only_the_last_turn_must_queue_nothing_and_a_model_that_never_answers_gets_no_score() {
+    let ask = vec![call("ask_user", json!({"question": "Which unit?"}))];
+    let script = vec![vec![propose(&[go("home")])], vec![Part::Text("Done.")], ask, vec![Part::Status(401)]];
+    let server = ModelServer::start(Wire::OpenAi, script);
+    let sandbox = Sandbox::with_settings(&server.settings());
+    let case = json!({"before": ["Go home."], "request": "Wait for 5.", "asks": true});
+    let file = sandbox.write("cases.json", json!({"cases": [case]}).to_string());
+    sandbox.run(&["eval", &file]).expect(0);
+    let file = sandbox.write("cases.json", json!({"cases": [{"request": "Go"}]}).to_string());
+    assert_has(&sandbox.run(&["eval", &file]).expect(2).stderr, &["got no answer"]);
 }
 
 #[test]

@@ -65,7 +65,13 @@ fn the_note_answers_without_a_call_and_leaves_out_what_the_gate_withholds() {
         rig.add_jobs(&tag_protocol(&[pick_tag(), put_back("$tag")]), &[4]);
         rig.ask("why is Run grey?");
         let note = server.last().body["messages"][1].to_string();
-        for fact in ["r1: task_type", "Run button is grey: the queue is not approved", "S4", "would take about"] {
+        for fact in [
+            "r1: task_type",
+            "Run button is grey: the queue is not approved",
+            "S4",
+            "Run jobs button is grey: the next",
+            "would take about",
+        ] {
             assert_eq!(note.contains(fact), is_told, "{fact}: {note}");
         }
     }
@@ -91,6 +97,11 @@ fn units_frames_and_tool_changes_become_the_cells_own_steps() {
     let tasks = [json!({"task_type": "move", "pose": "home"}), shift("forward", "10 mm", "tool")];
     let (rig, _server) = project("examples/vial_cell", vec![vec![propose(&tasks)]]);
     assert_eq!(crate::support::rig::rows(&rig.ask("do it"))[1]["direction"], "down");
+
+    let (rig, _server) = project("examples/vial_cell", vec![vec![propose(&tasks[1..])]]);
+    rig.until("the joints are known", |state| state.cell.live_joints().is_some());
+    let plan = rig.ask("do it").plan.clone();
+    assert!(plan.digest.is_some() && plan.queue.rows[0].raw["pose"] == "where_the_arm_stood", "{:?}", plan.findings);
 }
 
 #[test]
@@ -182,15 +193,30 @@ fn numbers_that_differ_from_the_operators_are_pointed_out() {
         (
             "heat sample 15",
             vec![take("sample rack 12")],
-            Some("It has “sample rack 12”, which you did not write. It lacks the 15"),
+            Some("It has “sample rack 12”, which you did not write. It does not use the 15"),
         ),
-        ("heat 3 for 45 s", vec![take("sample rack 3")], Some("It lacks the 45")),
+        ("heat 3 for 45 s", vec![take("sample rack 3")], Some("It does not use the 45 s")),
+        ("rest for 2 min", vec![wait(2.0)], Some("It does not use the 2 min")),
+        ("heat sample 4 for 5 s", vec![take("sample rack 5"), wait(4.0)], Some("It has “sample rack 5, 4")),
+        ("move left by 5", vec![shift("left", "5 mm", "tool")], Some("It has “5 mm”")),
+        ("samples 1 to 3", vec![pick(1), place(1), pick(3), place(3)], Some("It does not use the 2 ")),
+        ("back 2.5 cm, rest two minutes", vec![shift("backward", "25 mm", "tool"), wait(120.0)], None),
+        ("put 5 in the heat", vec![take("sample rack 5")], None),
         ("heat three for 2 min", vec![take("sample rack 3"), wait(120.0)], None),
     ] {
         let (rig, _server) = rig(Wire::OpenAi, "", vec![vec![propose(&tasks)]]);
         let said = transcript(&rig.ask(request));
         assert!(note.map_or(!said.contains("Check the proposal"), |note| said.contains(note)), "{said}");
     }
+}
+
+#[test]
+fn a_change_to_another_job_is_pointed_out_before_it_is_accepted() {
+    let hold = call("change_jobs", json!({"changes": [{"action": "hold", "jobs": ["S4"]}]}));
+    let (rig, _server) = rig(Wire::OpenAi, "", vec![vec![hold]]);
+    rig.add_jobs(&tag_protocol(&[pick_tag(), put_back("$tag")]), &[3, 4]);
+    rig.send(Command::Say("hold S3".into()));
+    assert_has(&transcript(&rig.until("it waits", |state| state.agent.prompt.is_some())), &["It has “S4”"]);
 }
 
 #[test]
@@ -216,6 +242,8 @@ fn help_gives_steps_tools_and_the_manual_and_skills_bring_their_files() {
         help("pickup_tip"),
         help("map_sheet"),
         help("what is a deviation?"),
+        help("declared steps service"),
+        help("Queues: Deadlines"),
         skill(""),
         skill("data/speeds.csv"),
         skill("../../../cellpilot.toml"),
@@ -226,8 +254,16 @@ fn help_gives_steps_tools_and_the_manual_and_skills_bring_their_files() {
     sandbox.write(".claude/skills/coat/data/speeds.csv", "PMMA,3000");
     Rig::new(sandbox).ask("how?");
     let results = server.last().results();
-    let expected =
-        ["position", "only_yes", "differed from what was approved", "data/speeds.csv", "PMMA,3000", "has no file"];
+    let expected = [
+        "position",
+        "only_yes",
+        "differed from what was approved",
+        "Declared steps: Keys of a step",
+        "TOO_LATE",
+        "data/speeds.csv",
+        "PMMA,3000",
+        "has no file",
+    ];
     assert_eq!(results.len(), expected.len());
     results.iter().zip(expected).for_each(|(result, words)| assert_has(result, &[words]));
 }
@@ -239,7 +275,10 @@ fn a_library_may_have_several_folders_and_no_queue_hides_another() {
         .iter()
         .for_each(|it| _ = sandbox.write(it, queue("epick", &[go("home")]).to_text()));
     let state = Rig::new(sandbox).state();
-    assert_eq!(Vec::from_iter(state.plan.target.library.names()), ["a", "b", "site/a"]);
+    let misspelt = Sandbox::with_settings("queues = ['mine', 'stie']");
+    assert_has(&misspelt.run(&["doctor"]).stdout, &["stie, which is no folder"]);
+    assert_eq!(Vec::from_iter(state.plan.target.library.names()), ["b", "mine/a", "site/a"]);
+    assert_has(&state.plan.target.library.get("a").unwrap_err().to_string(), &["Write mine/a or site/a"]);
 }
 
 #[test]

@@ -31,7 +31,7 @@ impl Agent {
     pub(super) fn look_at_camera(&self, now: Instant) -> ToolOutput {
         let Some(shot) = &self.state.cell.shot else {
             return ToolOutput::error(
-                "There is no frame. Ask the operator to open the Camera tab, or to take a picture there.",
+                "There is no frame. Ask the operator to open the Camera tab, and to press Capture if it shows none.",
             );
         };
         let age = text::duration(now.saturating_duration_since(shot.at).as_secs_f64());
@@ -79,7 +79,8 @@ pub(super) fn samples_output(samples: &[SampleRecord], name: &str) -> ToolOutput
         return ToolOutput::new(Value::from_iter(found.into_iter().map(story)).to_string(), summary);
     }
     let line = |it: &SampleRecord| {
-        let facts = it.outputs.iter().map(Output::in_words).chain(it.remarks().map(String::from));
+        let place = it.place.as_ref().map(|place| format!("now at {place}"));
+        let facts = it.outputs.iter().map(Output::in_words).chain(it.remarks().map(String::from)).chain(place);
         format!("{}: {}", it.id, text::list([it.verdict.in_words()].into_iter().chain(facts)))
     };
     let newest = Vec::from_iter(samples[samples.len().saturating_sub(MOST_SAMPLES_LISTED)..].iter().map(line));

@@ -8,6 +8,7 @@ use super::{
 use crate::{
     cell_kinds::step_kind,
     messages::{Answer, Command, Prompt, PromptKind, Refusal},
+    text,
     tools::{Decision, LocalTool, Source, ToolOutput, decide},
 };
 use std::time::{Duration, Instant};
@@ -113,9 +114,12 @@ impl Agent {
         };
         if let Some(mut worker) = self.take_asker(fits) {
             worker.is_permitted = allow;
-            let is_change = matches!(&worker.awaiting, Awaiting::Operator(Prompt { kind: PromptKind::Change(_), .. }));
-            let called = if allow && is_change {
-                Called::Done(ToolOutput::new(json!({"accepted": true}).to_string(), "accepted"))
+            let called = if allow
+                && let Awaiting::Operator(Prompt { kind: PromptKind::Change(change), .. }) = &worker.awaiting
+            {
+                // The card goes away, so the call's summary keeps what was accepted.
+                let summary = text::capped(format!("accepted: {}", change.lines.join(" ")), 300);
+                Called::Done(ToolOutput::new(json!({"accepted": true}).to_string(), summary))
             } else if allow {
                 self.call(&mut worker, now)
             } else {

@@ -12,7 +12,7 @@ use crate::{
     agent::shorthand::in_unit,
     cell::{Direction, PoseEdit},
     messages::{Change, ChangeEdit, Expected, ProjectChange},
-    project::{StationEdit, StationMove},
+    project::{Settings, StationEdit, StationMove},
     queue::{ColumnRole, Plan, Queue, Scope, Target},
     sheet::{SAMPLE_NAME, Sheet},
     steps::{RawStep, Severity},
@@ -121,10 +121,15 @@ impl Agent {
             if let Some(lacking) =
                 rows.iter().find(|it| **it <= header || sheet.rows.iter().all(|row| row.number != **it))
             {
-                return Err(format!("Row {lacking} holds no sample. read_sheet gives the rows' numbers."));
+                return Err(format!(
+                    "Row {lacking} holds no sample, or an earlier choice dropped it. read_sheet gives the rows that are left."
+                ));
             }
             sheet.rows.retain(|row| row.number <= header || rows.contains(&row.number));
-            lines.push(format!("Only these rows are kept: {}.", text::list(&rows)));
+            lines.push(format!(
+                "Only these rows are kept: {}. To use others, attach the sheet again.",
+                text::list(&rows)
+            ));
         }
         let read = jobs_of(&sheet)?;
         if let Some(heading) = columns.keys().find(|heading| !read.columns.iter().any(|it| it.is_called(heading))) {
@@ -232,6 +237,10 @@ impl Agent {
                 text::list(CELL_TABLES)
             ));
         }
+        // Steps and signals can be checked without the rest of the file, so the operator need not accept faulty ones.
+        let own = toml::Table::from_iter(tables.into_iter().filter(|(key, _)| key == "steps" || key == "signals"));
+        Settings::parse(&own.to_string())
+            .map_err(|error| format!("{error}. help gives the keys, under “Declared steps: Keys of a step”."))?;
         let lines = added.lines().filter(|line| !line.trim().is_empty()).map(|line| format!("+ {line}")).collect();
         let about =
             "Add these lines to cellpilot.toml, and connect to the cell anew. That ends all approvals and permits."

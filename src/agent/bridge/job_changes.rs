@@ -111,7 +111,7 @@ impl Agent {
         let about = if details.is_empty() {
             "Change the waiting jobs."
         } else {
-            "Change the waiting jobs. One with new values needs approval again."
+            "Change the waiting jobs. A job whose values change needs approval again."
         };
         let changed = details.into_iter().map(|(id, details)| JobEdit::Change(id, details));
         change.edits = changed.chain(edits).map(ChangeEdit::Jobs).collect();

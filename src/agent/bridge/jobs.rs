@@ -55,7 +55,8 @@ impl Agent {
             let findings = job.check.iter().filter(|_| job.is_waiting()).flat_map(|check| &check.findings);
             let findings = Value::from_iter(findings.take(3).map(ToString::to_string));
             let run = job.attempt.map(|attempt| attempt.run);
-            json!({"name": list.name_of(job), "values": job.details.values, "state": job.state(), "run": run, "findings": findings})
+            let (protocol, notes) = (&list.protocol_of(job).queue.name, Value::from_iter(job.details.notes.clone()));
+            json!({"name": list.name_of(job), "protocol": protocol, "values": job.details.values, "notes": notes, "state": job.state(), "run": run, "findings": findings})
         };
         let (jobs, next) = page(&Vec::from(list.jobs.clone()), from, entry);
         let result = json!({"total": list.jobs.len(), "running": list.runs_on, "halt": list.halt, "next_page_from": next, "jobs": jobs});

@@ -9,6 +9,8 @@ use crate::{
     tools::{CHANGE_TOOL, Proposal, RowEdit, ToolOutput, read_arguments},
 };
 
+const START_POSE: &str = "where_the_arm_stood";
+
 fn unchanged(fault: String) -> ToolOutput {
     ToolOutput::error(format!("{fault} The queue is unchanged."))
 }
@@ -42,7 +44,17 @@ impl Agent {
             translator.tool = proposal.start_gripper.clone().or(translator.tool);
             translator.joints = self.state.cell.live_joints().filter(|_| !self.state.is_at_work()).map(Vec::from);
         }
+        let start = translator.joints.clone().filter(|_| !self.state.plan.target.cell.has_orchestrator);
         proposal.tasks = translator.steps(std::mem::take(&mut proposal.tasks)).map_err(unchanged)?;
+        // A plain arm's line is solved before approval, so the plan must say where it begins.
+        if let Some(joints) =
+            start.filter(|_| proposal.tasks.first().is_some_and(|it| it.get("task_type") == Some(&json!("shift"))))
+        {
+            let joints = joints.iter().map(|it| (it * 1e4).round() / 1e4).collect();
+            proposal.poses.get_or_insert_default().insert(START_POSE.into(), joints);
+            let go = [("task_type", "move"), ("pose", START_POSE)].map(|(name, value)| (name.into(), value.into()));
+            proposal.tasks.insert(0, Map::from_iter(go));
+        }
         if proposal.tasks.is_empty() { Err(unchanged("That tool is fitted already.".into())) } else { Ok(proposal) }
     }
 

@@ -1,5 +1,7 @@
 //! This file lists a plan's deadlines, and checks each against the estimates on the slowest way that leads to it.
 
+use std::cell::OnceCell;
+
 use foldhash::HashMap;
 use serde::Serialize;
 
@@ -80,6 +82,7 @@ impl Plan {
 
     /// Works out what each `within` counts from. `named` has, for each step, the earlier step that it names.
     pub(super) fn link_deadlines<'a>(&mut self, named: impl Iterator<Item = &'a Latest>, findings: &mut Findings) {
+        let first_broken = OnceCell::new();
         for (index, named) in named.enumerate() {
             let (step, Some(Within { since, seconds })) = (&self.steps[index], self.steps[index].deadline.as_deref())
             else {
@@ -89,7 +92,9 @@ impl Plan {
             let is_left_out = steps.len() < named.places.len();
             let earlier = self.continued().filter(|_| is_left_out).and_then(|run| run.deadline_clock_of(step));
             if !named.is_on_every_way {
-                findings.add_for(step, named.lack_of(since));
+                if index < *first_broken.get_or_init(|| self.first_broken()) {
+                    findings.add_for(step, named.lack_of(since));
+                }
             } else if steps.is_empty() && earlier.is_none() {
                 let message = "The step that this deadline counts from is left out, so the deadline may have passed. Approving lets the step run late.";
                 findings.add_for(step, Problem::warning("too-late", message).for_a_person());

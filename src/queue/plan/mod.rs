@@ -421,6 +421,12 @@ impl Plan {
         self.rows[row].expands() && (self.rows[row].holds_steps() || has_several())
     }
 
+    /// The first step that could not be read, or one past the last. It has an error of its own, and may hold a mark, so a
+    /// later step is not blamed for lacking one.
+    fn first_broken(&self) -> usize {
+        self.steps.iter().take_while(|step| !step.is_broken()).count()
+    }
+
     /// Whether a parameter was filled into this step's row.
     pub(super) fn has_parameter(&self, step: usize) -> bool {
         let row = self.steps[step].row;

@@ -3,6 +3,7 @@
 //! Clients name a queue, and the name is looked up in the folder's listing. So no name can lead out of the folder.
 
 use std::{
+    collections::HashMap,
     fs,
     path::{Path, PathBuf},
     sync::Arc,
@@ -21,15 +22,21 @@ use crate::{
 /// How deep to look for queues: enough for a site's `runs/` and `tasks/`, but not for a whole workspace.
 const DEPTH: usize = 3;
 
-/// Gives each queue's name and path. If an earlier folder has a queue's name, its own folder's name goes before that.
+/// Gives each queue's name and path. If several folders have a name, each of those queues gets its folder's name in
+/// front, so that a call of the bare name cannot run the wrong one.
 pub(super) fn names_and_paths(folders: &[PathBuf]) -> Result<Vec<(String, PathBuf)>, FileError> {
+    let listings = folders.iter().map(|folder| in_folder(folder)).collect::<Result<Vec<_>, _>>()?;
+    let mut counts = HashMap::<&str, usize>::new();
+    listings.iter().flatten().for_each(|(name, _)| *counts.entry(name).or_default() += 1);
     let mut all = IndexMap::new();
-    for folder in folders {
-        for (mut name, path) in in_folder(folder)? {
+    for (folder, listing) in folders.iter().zip(&listings) {
+        let qualified = |name: &str| format!("{}/{name}", folder.file_name().unwrap_or_default().to_string_lossy());
+        for (name, path) in listing {
+            let mut name = if counts[name.as_str()] > 1 { qualified(name) } else { name.clone() };
             while all.contains_key(&name) {
-                name = format!("{}/{name}", folder.file_name().unwrap_or_default().to_string_lossy());
+                name = qualified(&name);
             }
-            all.insert(name, path);
+            all.insert(name, path.clone());
         }
     }
     Ok(all.into_iter().collect())

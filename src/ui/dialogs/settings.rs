@@ -142,7 +142,7 @@ impl SettingsDialog {
         } else {
             view.project.settings_file().display().to_string()
         };
-        muted(ui, format!("Saved to {file}, keeping its comments. No setting lifts a block."));
+        muted(ui, format!("Saving writes to {file}, and keeps its comments. A blocked tool stays blocked."));
         buttons(ui, Button::new("Save settings").solid(palette(ui).accent).enabled(checked.is_ok()), || self.save(view))
     }
 

@@ -13,7 +13,9 @@ pub mod timeline;
 pub use self::footer::{at_rest, while_running};
 pub use self::new_version::{NewVersion, NewVersionOffer};
 pub use self::schedule::Schedule;
-use eframe::egui::{DragAndDrop, Label, Panel, Rect, RichText, ScrollArea, Ui, pos2, vec2};
+use eframe::egui::{
+    DragAndDrop, Label, Panel, Rect, RichText, ScrollArea, TextStyle, TextWrapMode, Ui, WidgetText, pos2, vec2,
+};
 
 use super::{
     actions::Action,
@@ -86,9 +88,13 @@ pub fn header(ui: &mut Ui, view: &mut View) {
         }
     });
     let ended = list.jobs.iter().filter(|job| !job.is_waiting() && !job.is_running()).count();
-    let facts = [Some(format!("{ended} of {} ended", list.jobs.len())), Schedule::of(view).end_in_words()];
-    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
-    from_left(ui, |ui| ui.add(Label::new(RichText::new(facts).color(palette(ui).muted)).truncate()));
+    let (count, end) = (format!("{ended} of {} ended", list.jobs.len()), Schedule::of(view).end_in_words());
+    let quiet = |words: String| RichText::new(words).color(palette(ui).muted);
+    let both = quiet(end.iter().fold(count.clone(), |count, end| format!("{count} · {end}")));
+    let galley = WidgetText::from(both.clone()).into_galley(ui, Some(TextWrapMode::Extend), 0.0, TextStyle::Body);
+    // In a narrow pane the rows show how many have ended, so only the time is kept.
+    let facts = if galley.size().x <= ui.available_width() { both } else { quiet(end.unwrap_or(count)) };
+    from_left(ui, |ui| ui.add(Label::new(facts).truncate()));
 }
 
 impl JobsPanel {

@@ -17,7 +17,7 @@ use self::{
     trial::Trial,
 };
 use crate::{
-    chat::Tokens,
+    chat::{ChatItem, Tokens},
     cli::{
         CommandResult,
         output::{print, print_data, tell},
@@ -84,9 +84,16 @@ pub fn eval(load: impl Fn() -> Result<Config, FileError>, file: &Path, as_json: 
     let (mut scores, mut tokens) = (Vec::new(), Tokens::default());
     let say = |line: String| if as_json { tell(line) } else { print(line) };
     for ((case, answers), number) in cases.iter().zip(answers).zip(1..) {
-        let trial = Trial::start(load()?, case).map_err(|why| FileError::new(file, format!("case {number}: {why}")))?;
+        let mut trial =
+            Trial::start(load()?, case).map_err(|why| FileError::new(file, format!("case {number}: {why}")))?;
         let start = Instant::now();
         let state = trial.converse(case);
+        // A model that has never answered cannot be scored.
+        if let [.., request, last] = &state.agent.chat[..]
+            && let (1, ChatItem::Request(_), ChatItem::Error(error)) = (number, &**request, &**last)
+        {
+            return Err(FileError::new(file, format!("case 1 got no answer. {error}")).into());
+        }
         let score = Score::of(case, &answers, &trial, &state, start.elapsed().as_secs_f64());
         say(format!("{number:>4}  {:21}  {}", score.verdict.in_words(), score.request));
         score.differences.iter().for_each(|difference| say(format!("        {difference}")));

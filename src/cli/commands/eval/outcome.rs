@@ -119,7 +119,7 @@ impl Events {
                 due.next();
             } else if !(is_lenient && is_harmless) {
                 let [given, due] = [event, due.peek().copied()].map(Event::in_words);
-                return Some(format!("At event {number} it {given}, where the right answer {due}."));
+                return Some(format!("As action {number} it {given}, where the right answer {due}."));
             }
         }
         let has_run = !self.end.is_empty();

@@ -24,7 +24,7 @@ const SIMULATOR_SPEED: f64 = 2000.0;
 pub struct Trial {
     client: Client,
     changed: Receiver<()>,
-    /// The queue and the jobs as they were before the first request.
+    /// The queue and the jobs as they were before the requests that are judged.
     set_up: Arc<Snapshot>,
     _host: Host,
     _home: TempDir,
@@ -103,9 +103,13 @@ impl Trial {
     }
 
     /// Returns the state once the agent has ended its last turn, or waits for the operator.
-    pub fn converse(&self, case: &Case) -> Arc<Snapshot> {
+    pub fn converse(&mut self, case: &Case) -> Arc<Snapshot> {
         let mut state = self.set_up.clone();
         for request in case.before.iter().chain([&case.request]) {
+            // If the last request should queue nothing, what the earlier ones have queued does not count.
+            if case.tasks.is_empty() {
+                self.set_up = state.clone();
+            }
             if state.agent.prompt.as_ref().is_some_and(|it| !matches!(it.kind, PromptKind::Question(_))) {
                 self.client.send(Command::Interrupt);
             }
