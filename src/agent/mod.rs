@@ -9,6 +9,7 @@ mod dialects;
 mod examples;
 mod frames;
 mod manual;
+mod mention;
 mod model;
 mod offline;
 mod outside;
@@ -25,7 +26,7 @@ use std::sync::Arc;
 #[cfg(feature = "internals")]
 pub use bridge::{Agent, AgentEffect, AgentInput};
 #[cfg(feature = "internals")]
-pub use examples::Example;
+pub use examples::{Example, Known};
 use genai::chat::ChatMessage;
 pub use genai::chat::ToolCall;
 pub use model::{Model, key_in_environment};

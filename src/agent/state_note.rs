@@ -6,7 +6,7 @@ use std::time::Instant;
 use crate::{
     deck::Name,
     messages::{GivenValue, Job, Sample, Snapshot},
-    project::{Output, Signal},
+    project::Output,
     steps::Severity,
     text,
     timeline::{TimedJob, Timeline},
@@ -27,14 +27,8 @@ pub fn cell(state: &Snapshot) -> Vec<String> {
         format!("{name} {}", if places.is_empty() { "at no known place".into() } else { places.join(" or ") })
     };
     let samples = text::list(samples.iter().take(MOST_SAMPLES).map(place));
-    let reading = |(name, signal): (&String, &Signal)| match state.cell.signal_as_json(name) {
-        value if value.is_null() => format!("{name} has no reading"),
-        value => format!(
-            "{name} {}",
-            value.as_f64().map_or(text::plain(&value), |it| text::quantity(text::to_six_digits(it), &signal.unit))
-        ),
-    };
-    let signals = text::list(cell.signals.iter().map(reading));
+    let signal = |name: &String| format!("{name} {}", reading(state, name).unwrap_or("has no reading".into()));
+    let signals = text::list(cell.signals.keys().map(signal));
     let lists = [("Samples moved last", samples), ("Signals", signals)].into_iter().filter(|(_, it)| !it.is_empty());
     let run = state.run.as_ref().map(|run| {
         let facts = run.facts();
@@ -50,6 +44,12 @@ pub fn cell(state: &Snapshot) -> Vec<String> {
         )
     });
     tool.into_iter().chain(lists.map(|(label, list)| format!("{label}: {list}."))).chain(run).collect()
+}
+
+pub fn reading(state: &Snapshot, signal: &str) -> Option<String> {
+    let (value, unit) = (state.cell.signal_as_json(signal), &state.plan.target.cell.signals.get(signal)?.unit);
+    let number = value.as_f64().map(|it| text::quantity(text::to_six_digits(it), unit));
+    (!value.is_null()).then(|| number.unwrap_or_else(|| text::plain(&value)))
 }
 
 /// Why the queue cannot be run, or that it can.

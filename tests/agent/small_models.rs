@@ -37,7 +37,7 @@ fn the_first_request_of_each_demo_is_under_10_kb_and_its_start_never_changes() {
     for folder in ["assets/demo", "examples/vial_cell"] {
         let (rig, server) = project(folder, Vec::new());
         // This request brings the longest examples.
-        rig.ask("Samples one at a time, each on the shaker or the hotplate. If its mass is at most 4, bin it, otherwise back.");
+        rig.ask("Weigh 1, 2, 3, B1, B2 and B3 one at a time, 5 s on the hotplate, then home. If at most 4, bin it, otherwise back.");
         rig.send(Command::SetMode(Mode::Run));
         rig.ask("/think again");
         let requests = server.requests();
@@ -145,22 +145,49 @@ fn each_edit_is_read_in_the_queue_that_the_earlier_ones_leave() {
 }
 
 #[test]
-fn every_example_is_a_call_that_the_demos_accept() {
-    for folder in ["assets/demo", "examples/vial_cell"] {
-        let examples = Example::all("", &project(folder, Vec::new()).0.state());
-        let calls =
-            Vec::from_iter(examples.iter().filter_map(|it| Some((it.tool?, it.answer.parse::<Value>().unwrap()))));
-        let proposals = calls.into_iter().filter(|(tool, _)| tool.starts_with("propose_"));
-        let script = Vec::from_iter(proposals.flat_map(|(tool, it)| [vec![call(tool, it)], vec![Part::Text("Done.")]]));
-        let count = script.len() / 2;
-        assert!(count >= 12, "{folder}: {count}");
-        let (rig, _server) = project(folder, script);
-        for _ in 0..count {
+fn the_examples_that_a_request_brings_are_calls_that_the_demos_accept() {
+    let on_first_demo = [
+        "rack_scan, 2 min, home, 3 times",
+        "4 mm and 2 mm",
+        "If 3 and 4 are on the hotplate for 20 s, then the stage, then home",
+        "anneal 3 and 4 for 20 s",
+        "pipettor",
+    ];
+    let on_vial_cell =
+        ["if you weigh B3 and B4, then home", "shake B3 for 1 min", "home, 4 mm", "weigh_and_shake B3 9 s"];
+    for (folder, requests) in [("assets/demo", &on_first_demo[..]), ("examples/vial_cell", &on_vial_cell)] {
+        let state = project(folder, Vec::new()).0.state();
+        let known = Known { state: &state, rows: Vec::new(), may_read_cell: true };
+        let examples = requests.iter().flat_map(|request| Example::all(request, &known));
+        let calls = examples.filter_map(|it| Some((it.tool.filter(|it| it.starts_with("propose_"))?, it.answer)));
+        let calls = std::collections::BTreeSet::from_iter(calls.filter(|(_, answer)| !answer.contains("pickup_tip")));
+        assert!(calls.len() >= 12, "{folder}: {calls:?}");
+        let turn =
+            |(tool, it): &(&'static str, String)| [vec![call(tool, it.parse().unwrap())], vec![Part::Text("Done.")]];
+        let (rig, _server) = project(folder, calls.iter().flat_map(turn).collect());
+        for _ in &calls {
             let state = rig.ask("do it");
-            let cards =
-                state.agent.chat.iter().filter_map(|it| if let ChatItem::Call(it) = &**it { Some(it) } else { None });
-            let card = cards.last().unwrap();
+            let Some(ChatItem::Call(card)) =
+                state.agent.chat.iter().map(|it| &**it).rfind(|it| matches!(it, ChatItem::Call(_)))
+            else {
+                panic!("no call")
+            };
             assert_eq!(card.state, CallState::Done, "{folder}: {} {}", card.arguments, card.result);
+        }
+    }
+}
+
+#[test]
+fn an_example_has_no_sample_or_amount_that_the_request_lacks() {
+    let state = project("assets/demo", Vec::new()).0.state();
+    let known = Known { state: &state, rows: Vec::new(), may_read_cell: true };
+    for request in ["Put a sample on the hotplate", "Nudge it", "Put sample 15 on the stage", "anneal 3 for 25 min"] {
+        for Example { answer, .. } in Example::all(request, &known) {
+            let is_own = request.contains('3') && !answer.contains("\"protocol\"");
+            assert!(
+                is_own || !["sample rack", "distance", "seconds", "jobs"].iter().any(|it| answer.contains(it)),
+                "{answer}"
+            );
         }
     }
 }
@@ -201,6 +228,8 @@ fn numbers_that_differ_from_the_operators_are_pointed_out() {
         ("move left by 5", vec![shift("left", "5 mm", "tool")], Some("It has “5 mm”")),
         ("samples 1 to 3", vec![pick(1), place(1), pick(3), place(3)], Some("It does not use the 2 ")),
         ("back 2.5 cm, rest two minutes", vec![shift("backward", "25 mm", "tool"), wait(120.0)], None),
+        ("rest forty-five seconds", vec![wait(45.0)], None),
+        ("heat 3, then home", vec![take("sample rack 3")], Some("It has no move to home")),
         ("put 5 in the heat", vec![take("sample rack 5")], None),
         ("heat three for 2 min", vec![take("sample rack 3"), wait(120.0)], None),
     ] {

@@ -1,10 +1,13 @@
 //! This module puts the state note together. It holds only what the gate would let the model read with a tool.
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
-use super::{Agent, worker::Duty};
+use super::{Agent, translating::id_at, worker::Duty};
 use crate::{
-    agent::{examples::examples_for, state_note},
+    agent::{
+        examples::{Known, examples_for},
+        state_note,
+    },
     queue::Row,
     text,
     tools::{Decision, LocalTool, Mode, decide, usual_tools},
@@ -43,7 +46,11 @@ impl Agent {
     /// An example of jobs names a protocol and its parameters, so the model must be allowed to read those too.
     pub(super) fn examples(&self, duty: &Duty, request: &str) -> String {
         let situation = self.situation(duty);
-        examples_for(request, &self.state, |name| {
+        let short_id = |row: &Arc<Row>| self.shown_rows.get_index_of(&row.id).map(id_at);
+        let rows = self.state.plan.queue.rows.iter().take(MOST_ROWS).map(short_id).collect::<Option<Vec<_>>>();
+        let rows = rows.filter(|_| self.may_read(duty, LocalTool::GetCurrentTasks)).unwrap_or_default();
+        let known = Known { state: &self.state, rows, may_read_cell: self.may_read(duty, LocalTool::GetCell) };
+        examples_for(request, &known, |name| {
             let is_of_jobs = [LocalTool::ProposeJobs, LocalTool::ChangeJobs].iter().any(|tool| tool.name() == name);
             self.tools.find(name).is_some_and(|tool| decide(&situation, tool).is_offered())
                 && (!is_of_jobs || self.may_read(duty, LocalTool::ListProtocols))

@@ -15,13 +15,18 @@ fn unchanged(fault: String) -> ToolOutput {
     ToolOutput::error(format!("{fault} The queue is unchanged."))
 }
 
+/// The short id of the row that was shown to the model in this position.
+pub(super) fn id_at(index: usize) -> String {
+    format!("r{}", index + 1)
+}
+
 fn tool_before(plan: &Plan, row: usize) -> String {
     plan.held_before(plan.steps.partition_point(|step| step.row < row)).tool.to_string()
 }
 
 impl Agent {
     pub(super) fn short_id(&mut self, row: RowId) -> String {
-        format!("r{}", self.shown_rows.insert_full(row).0 + 1)
+        id_at(self.shown_rows.insert_full(row).0)
     }
 
     /// A translator for steps that go before this row of the draft, or that begin a new queue.

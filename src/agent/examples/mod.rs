@@ -2,6 +2,7 @@
 //! the few examples that are most like it.
 //!
 //! `assets/prompts/examples.txt` has them all. Each is a request, and on the next line a call or an answer in words.
+//! After a `|` the request may have further words by which it is found, and which the model is not shown.
 
 mod names;
 
@@ -10,7 +11,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 use regex::Regex;
 
 use self::names::Names;
-use super::manual::stems;
+use super::{manual::stems, mention::Mention};
 use crate::{
     messages::Snapshot,
     tools::{USE_TOOL, has_usual_step},
@@ -19,13 +20,29 @@ use crate::{
 const TEMPLATES: &str = include_str!("../../../assets/prompts/examples.txt");
 const MOST_EXAMPLES: usize = 3;
 const MOST_BYTES: usize = 1000;
-/// An example that is less alike than this would only mislead.
-const LEAST_LIKENESS: f64 = 0.1;
+/// An example that is less alike than this share of the best would only mislead.
+const LEAST_SHARE_OF_BEST: f64 = 0.6;
+const AMOUNT_WEIGHT: f64 = 2.0;
+const FOREIGN_WORD_COST: f64 = 0.15;
 
 static STEP_TYPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""task_type":"(\w+)""#).expect("a fixed pattern"));
 
+static QUESTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)^\W*(what|why|when|which|where|who|how|is|are|was|were|did|does|has|have|tell)\b.*\?")
+        .expect("a fixed pattern")
+});
+
+/// What the examples may draw on. The model must be allowed to read all of it.
+pub struct Known<'a> {
+    pub state: &'a Snapshot,
+    /// The short ids of the queue's rows, if the state note lists them.
+    pub rows: Vec<String>,
+    pub may_read_cell: bool,
+}
+
 pub struct Example {
     pub request: String,
+    keywords: &'static str,
     /// The tool that answers it, or None if it is answered in words.
     pub tool: Option<&'static str>,
     /// The tool's arguments as JSON, or the words.
@@ -33,18 +50,22 @@ pub struct Example {
 }
 
 impl Example {
-    /// All that fit this cell and its state, with the names that are nearest to the request's.
-    pub fn all(request: &str, state: &Snapshot) -> Vec<Self> {
-        let (names, cell) = (Names::nearest_to(request, state), &state.plan.target.cell);
+    /// All that can be filled from this request. A question gets only questions, and an order only orders.
+    pub fn all(request: &str, known: &Known) -> Vec<Self> {
+        let (names, cell) = (Names::in_request(request, known), &known.state.plan.target.cell);
         let lines = Vec::from_iter(TEMPLATES.lines().filter(|line| !line.is_empty()));
-        let examples = lines.chunks_exact(2).filter_map(|pair| {
-            let (tool, answer) = match pair[1].split_once(' ') {
-                Some((tool, arguments)) if arguments.starts_with('{') => (Some(tool), arguments),
-                _ => (None, pair[1]),
-            };
-            STEP_TYPE.captures_iter(answer).all(|step| has_usual_step(&step[1], cell)).then_some(())?;
-            Some(Self { request: names.fill(pair[0])?, tool, answer: names.fill(answer)? })
-        });
+        let examples = lines
+            .chunks_exact(2)
+            .filter(|pair| QUESTION.is_match(pair[0]) == QUESTION.is_match(request))
+            .filter_map(|pair| {
+                let (tool, answer) = match pair[1].split_once(' ') {
+                    Some((tool, arguments)) if arguments.starts_with('{') => (Some(tool), arguments),
+                    _ => (None, pair[1]),
+                };
+                STEP_TYPE.captures_iter(answer).all(|step| has_usual_step(&step[1], cell)).then_some(())?;
+                let (request, keywords) = pair[0].split_once(" | ").unwrap_or((pair[0], ""));
+                Some(Self { request: names.fill(request)?, keywords, tool, answer: names.fill(answer)? })
+            });
         examples.collect()
     }
 
@@ -64,26 +85,35 @@ impl Example {
     }
 }
 
-/// The words of a request, where any number or label counts as the same word.
-fn words_of(request: &str) -> BTreeSet<String> {
-    let has_digit = |word: &str| word.contains(|letter: char| letter.is_ascii_digit());
-    let marks = [(has_digit(request), "#"), (request.contains('?'), "?")];
-    let marks = marks.into_iter().filter(|(is_there, _)| *is_there).map(|(_, mark)| mark.to_owned());
-    stems(request).filter(|word| !has_digit(word)).chain(marks).collect()
+/// The words of a request or a template, apart from its numbers.
+fn words_of(text: &str) -> BTreeSet<String> {
+    stems(&text.replace('_', " "))
+        .filter(|word| !word.contains(|letter: char| letter.is_ascii_digit()) && word != "the")
+        .collect()
 }
 
-/// The examples for a request, the most alike last. Likeness is the cosine of their words, weighted by rarity.
-pub fn examples_for(request: &str, state: &Snapshot, is_offered: impl Fn(&str) -> bool) -> String {
-    let all = Vec::from_iter(Example::all(request, state).into_iter().filter(|it| it.is_offered(&is_offered)));
-    let words = Vec::from_iter(all.iter().map(|example| words_of(&example.request)));
-    let weight = |word: &String| match words.iter().filter(|own| own.contains(word)).count() {
-        0 => 0.0,
-        count => (all.len() as f64 / count as f64).ln().powi(2),
+/// The examples for a request, the most alike last. Each word that they share counts by its rarity, and each
+/// word that only the example has counts a little against it.
+pub fn examples_for(request: &str, known: &Known, is_offered: impl Fn(&str) -> bool) -> String {
+    let all = Vec::from_iter(Example::all(request, known).into_iter().filter(|it| it.is_offered(&is_offered)));
+    let templates = Vec::from_iter(TEMPLATES.lines().filter(|line| !line.is_empty()).step_by(2).map(words_of));
+    // A word that no template has is a name, and counts as a common word.
+    let weight = |word: &String| match templates.iter().filter(|own| own.contains(word)).count() {
+        0 => 2.0,
+        count => (templates.len() as f64 / count as f64).ln(),
     };
-    let (wanted, length) = (words_of(request), |words: &BTreeSet<String>| words.iter().map(weight).sum::<f64>().sqrt());
-    let wanted_length = length(&wanted);
-    let likeness = |own| wanted.intersection(own).map(weight).sum::<f64>() / (length(own) * wanted_length);
-    let mut ranked = Vec::from_iter(words.iter().map(likeness).zip(&all).filter(|(it, _)| *it >= LEAST_LIKENESS));
+    let (wanted, amounts) = (words_of(request), Mention::all_meant_by(request));
+    let likeness = |example: &Example| {
+        let own = words_of(&example.request);
+        let shared_amounts = Mention::all_in(&example.request).filter(|own| amounts.iter().any(|it| own.repeats(it)));
+        let findable = &own | &words_of(example.keywords);
+        let shared =
+            wanted.intersection(&findable).map(weight).sum::<f64>() + AMOUNT_WEIGHT * shared_amounts.count() as f64;
+        shared - FOREIGN_WORD_COST * own.difference(&wanted).map(weight).sum::<f64>()
+    };
+    let mut ranked = Vec::from_iter(all.iter().map(|it| (likeness(it), it)));
+    let best = ranked.iter().map(|(likeness, _)| *likeness).fold(0.0, f64::max);
+    ranked.retain(|(likeness, _)| *likeness > best * LEAST_SHARE_OF_BEST);
     ranked.sort_by(|one, other| other.0.total_cmp(&one.0));
     let mut text = String::new();
     for example in ranked.iter().take(MOST_EXAMPLES).map(|(_, example)| example.in_prompt()) {
@@ -91,5 +121,9 @@ pub fn examples_for(request: &str, state: &Snapshot, is_offered: impl Fn(&str) -
             text.insert_str(0, &example);
         }
     }
-    if text.is_empty() { text } else { format!("[Examples of other requests, which nobody has made]\n{text}") }
+    if text.is_empty() {
+        text
+    } else {
+        format!("[Examples, which nobody has asked for. They borrow names from the request]\n{text}")
+    }
 }

@@ -42,7 +42,11 @@ impl<'a> TagChecker<'a> {
         task: &'a Task,
         from: Option<&[f64]>,
     ) -> Option<&StepPreview> {
-        let (before, arm) = (self.expected.take(), cell.arm(tool)?);
+        let before = self.expected.take();
+        if before.is_none() && task.step.aims_at().is_none() {
+            return None;
+        }
+        let arm = cell.arm(tool)?;
         let aim =
             task.step.aims_at().and_then(|(tag, height)| place_of(cell, tag, height.or(cell.tools[tool].z_offset)));
         let shift = task.step.tip_move().filter(|it| matches!(it.target, TipTarget::Relative(_)));

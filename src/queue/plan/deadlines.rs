@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::{CountsFrom, Plan, earlier_steps::Latest, finding::Findings, forks::Branching};
+use super::{CountsFrom, Plan, PlannedStep, earlier_steps::Latest, finding::Findings, forks::Branching};
 use crate::{
     deck::{Handling, Place},
     steps::{Problem, Runs, Within},
@@ -113,7 +113,9 @@ impl Plan {
     /// Adds the deadlines of the waits and the stays, and checks them all. The steps must have their times.
     pub(super) fn check_deadlines(&mut self, findings: &mut Findings) {
         let mut marks = HashMap::<usize, Vec<&str>>::default();
-        for (index, step) in self.steps.iter().enumerate() {
+        let counts_from_mark =
+            |(_, step): &(usize, &PlannedStep)| step.deadline.is_some() || !step.counts_from.steps.is_empty();
+        for (index, step) in self.steps.iter().enumerate().filter(counts_from_mark) {
             let of_wait = if let Runs::AsWait { since, .. } = step.task.step.runs() { since } else { None };
             let own = self.deadline_of(index, &DeadlineKind::Within).map(|it| &self.deadlines[it].counts_from);
             let of_within = step.deadline.as_ref().map(|within| within.since.as_str()).zip(own);

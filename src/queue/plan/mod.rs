@@ -33,7 +33,7 @@ use self::{
     step_preview::StepPreview,
     walk::{Walked, walk},
 };
-use std::{fmt, ops::Range, panic::AssertUnwindSafe, sync::Arc};
+use std::{cell::LazyCell, fmt, ops::Range, panic::AssertUnwindSafe, sync::Arc};
 
 pub use deadlines::{Deadline, DeadlineKind};
 pub use expand::ChosenWell;
@@ -279,13 +279,15 @@ impl Plan {
             findings.add(None, &mut checker.problems);
         }
         let selection = select(&queue, &rows, &target, &scope, &mut findings);
-        let Walked { steps, final_held, final_joints } = walk(&selection, &target, &scope, &mut checker, &mut findings);
+        let Walked { steps, has_links, final_held, final_joints } =
+            walk(&selection, &target, &scope, &mut checker, &mut findings);
         let Selection { candidates, wells, places, decisions, dropped, queue_key, .. } = selection;
         let poses = checker.poses.used;
-        let is_used = |own: &&Arc<Declaration>| {
-            steps.iter().any(|step| step.task.step.server().is_some_and(|it| it.name == own.name))
-        };
-        let declared = cell.declarations().filter(is_used).cloned().collect();
+        let servers = LazyCell::new(|| {
+            foldhash::HashSet::from_iter(steps.iter().filter_map(|step| Some(&step.task.step.server()?.name)))
+        });
+        let declared = cell.declarations().filter(|own| servers.contains(&own.name)).cloned().collect();
+        drop(servers);
         let mut plan = Self {
             queue: queue.clone(),
             rows: rows.clone(),
@@ -308,19 +310,18 @@ impl Plan {
             dropped,
             queue_key,
         };
-        plan.link_waits(candidates.iter().map(|candidate| &candidate.since), &mut findings);
-        plan.check_outputs(candidates.iter().map(|candidate| &candidate.since), &mut findings);
-        plan.link_deadlines(candidates.iter().map(|candidate| &candidate.deadline_since), &mut findings);
+        if has_links {
+            plan.link_waits(candidates.iter().map(|candidate| &candidate.since), &mut findings);
+            plan.check_outputs(candidates.iter().map(|candidate| &candidate.since), &mut findings);
+            plan.link_deadlines(candidates.iter().map(|candidate| &candidate.deadline_since), &mut findings);
+        }
         plan.check_skips(&mut findings);
         plan.name_sample();
         let can_be_sent = !findings.has_error() && !plan.steps.is_empty();
-        let hash_and_time = || (can_be_sent.then(|| plan.hash()), plan.timings());
-        let mut check_deck = || plan.check_deck(&mut findings);
-        let (footprint, (digest, timings)) = if plan.steps.len() < MANY_STEPS {
-            (check_deck(), hash_and_time())
-        } else {
-            rayon::join(check_deck, hash_and_time)
-        };
+        let hash = || can_be_sent.then(|| plan.hash());
+        let mut check_and_time = || (plan.check_deck(&mut findings), plan.timings());
+        let ((footprint, timings), digest) =
+            if plan.steps.len() < MANY_STEPS { (check_and_time(), hash()) } else { rayon::join(check_and_time, hash) };
         plan.set_times(timings);
         plan.check_deadlines(&mut findings);
         plan.footprint = Arc::new(footprint);
@@ -338,7 +339,11 @@ impl Plan {
     /// whichever is free when the job's turn comes.
     fn hash(&self) -> Digest {
         let Target { cell, link, dispatch, .. } = &self.target;
-        let rules: Vec<_> = self.steps.iter().map(|step| (&step.on_failure, &step.counts_from, &step.fork)).collect();
+        let has_rule = |(_, step): &(usize, &PlannedStep)| {
+            step.on_failure.is_some() || step.fork.is_some() || step.counts_from != CountsFrom::default()
+        };
+        let with_rules = self.steps.iter().enumerate().filter(has_rule);
+        let rules = Vec::from_iter(with_rules.map(|(index, it)| (index, &it.on_failure, &it.counts_from, &it.fork)));
         let among = |step: usize| {
             self.steps[step].visit.as_ref().and_then(|it| Some((step, it.takes, it.among.as_ref()?.content)))
         };

@@ -31,6 +31,8 @@ struct Standing<'a> {
 
 pub struct Walked {
     pub steps: Vec<PlannedStep>,
+    /// Whether any step waits, tests a value or has a deadline. If none does, the passes that link those are spared.
+    pub has_links: bool,
     pub final_held: HeldItems,
     /// Where the arm may end. None stands for a place that is not known.
     pub final_joints: Vec<Option<Vec<f64>>>,
@@ -50,6 +52,7 @@ pub fn walk<'a>(
     let next_sent = next_sent(candidates, &next);
     let (mut steps, mut previewer, mut branching) =
         (Vec::with_capacity(candidates.len()), Previewer::new(cell), Branching::new());
+    let mut has_links = false;
     let mut now = Standing {
         held: selection.held.clone(),
         near: selection.near,
@@ -79,9 +82,11 @@ pub fn walk<'a>(
             (now.held.tip != held.tip).then(|| Handling::Tip { tool: now.held.tool.clone(), grip: now.held.tip }),
         );
         now.near = step.task.leaves_near(now.near, cell);
-        if !step.task.step.runs_in_app() {
+        let runs_in_app = step.task.step.runs_in_app();
+        if !runs_in_app {
             (now.last_sent, now.has_moved) = (Some(&*step.task.step), true);
         }
+        has_links |= runs_in_app || step.deadline.is_some() || step.task.step.tested_value().is_some();
         steps.push(PlannedStep {
             row: *row,
             offset: *offset,
@@ -110,7 +115,7 @@ pub fn walk<'a>(
             second.join(first).into_iter().for_each(|problem| findings.add_for(&steps[test], problem));
         });
     }
-    Walked { steps, final_held: now.held, final_joints: now.positions.joints() }
+    Walked { steps, has_links, final_held: now.held, final_joints: now.positions.joints() }
 }
 
 /// For each step, the first from there on that goes to the cell.

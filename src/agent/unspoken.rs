@@ -2,14 +2,12 @@
 //! end of a turn, the numbers that it proposed are compared with those in the operator's words, and the chat names any
 //! that have no partner.
 
-mod mention;
-
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use self::mention::Mention;
+use super::mention::Mention;
 use crate::{
     cell::Cell,
     chat::{CallCard, CallState, ChatItem},
@@ -43,14 +41,15 @@ fn collect_written(field: &str, value: &Value, found: &mut Vec<String>) {
     }
 }
 
-/// The declared steps that a request names, and that the proposed steps lack.
-fn steps_left_out<'a>(request: &str, proposed: &str, cell: &'a Cell) -> Vec<&'a String> {
+/// The declared steps and the poses that a request names, and that the proposed steps lack.
+fn left_out(request: &str, proposed: &str, cell: &Cell) -> IndexSet<String> {
     let request = request.to_lowercase();
     let words = Vec::from_iter(request.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
-    // These are everyday words too, and a protocol may hold any step.
-    let is_own = |name: &&String| !["move", "grip", "release"].contains(&name.as_str());
-    let is_lacking = |name: &&String| !proposed.contains(&format!("\"{name}\"")) && !proposed.contains("\"protocol\"");
-    cell.declared.keys().filter(is_own).filter(|name| words.contains(&name.as_str())).filter(is_lacking).collect()
+    let is_lacking = |name: &&String| words.contains(&name.as_str()) && !proposed.contains(&format!("\"{name}"));
+    // These are everyday words too.
+    let steps = cell.declared.keys().filter(|name| !["move", "grip", "release"].contains(&name.as_str()));
+    let steps = steps.filter(is_lacking).map(|name| format!("step {name}"));
+    steps.chain(cell.poses.keys().filter(is_lacking).map(|name| format!("move to {name}"))).collect()
 }
 
 fn proposes(card: &CallCard) -> bool {
@@ -90,16 +89,17 @@ pub fn warning_on_last_turn(chat: &[Arc<ChatItem>], cell: &Cell) -> Option<Strin
     let members = Mention::in_ranges(request, true).into_iter().filter(|_| !proposed.contains("\"from_sheet\""));
     let unused = Mention::all_in(request).chain(members).take(MOST_COMPARED);
     let unused = unused.filter(|wanted| !used.iter().any(|it| it.repeats(wanted))).map(|it| it.words);
-    // An edit or a change names only what it changes.
-    let is_whole = proposed.contains("\"tasks\"") && !proposed.contains("\"edits\"");
-    let steps = steps_left_out(request, &proposed, cell).into_iter().filter(|_| is_whole).cloned();
+    // An edit or a change names only what it changes, and a protocol may hold any step.
+    let is_whole =
+        proposed.contains("\"tasks\"") && !["\"edits\"", "\"protocol\""].iter().any(|it| proposed.contains(it));
+    let steps = if is_whole { left_out(request, &proposed, cell) } else { IndexSet::new() };
     let listed = |all: IndexSet<String>| {
         Some(text::capped(text::list(all.iter().take(MOST_NAMED)), 200)).filter(|it| !it.is_empty())
     };
     let sentences = [
         listed(chosen.cloned().collect()).map(|it| format!(" It has “{it}”, which you did not write.")),
         listed(unused.collect()).map(|it| format!(" It does not use the {it} that you asked for.")),
-        listed(steps.collect()).map(|it| format!(" It has no step {it}.")),
+        listed(steps).map(|it| format!(" It has no {it}.")),
     ];
     let sentences = String::from_iter(sentences.into_iter().flatten());
     let warning = format!("Check the proposal.{sentences}");

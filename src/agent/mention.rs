@@ -2,33 +2,43 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Match, Regex};
 
 use crate::sheet::read_number;
 
-const NUMBER_WORDS: [&str; 12] =
-    ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
+const NUMBER_WORDS: &str = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen";
+const TENS: &str = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety";
+const IN_WORDS: [(&str, &str); 5] = [
+    ("a minute and a half", "90 s"),
+    ("half a minute", "30 s"),
+    ("half an hour", "30 min"),
+    ("a minute", "1 min"),
+    ("an hour", "1 h"),
+];
+const OTHER_UNITS: [&str; 8] = ["%", "°", "c", "degrees", "g", "grams", "mg", "times"];
 /// A bare number in a call may have been converted from hours, minutes, percent or cm, mm, or µm.
 const FACTORS: [f64; 6] = [1.0, 3600.0, 60.0, 1e-2, 1e-3, 1e-6];
 
 static MENTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\b(?<value>[a-z]?[0-9]+(?:\.[0-9]+)?) ?(?<word>[a-zµμ]+\b)?").expect("a fixed pattern")
+    Regex::new(r"(?i)\b(?<value>[a-z]?[0-9]+(?:\.[0-9]+)?) ?(?<word>[a-zµμ]+\b|[%°])?").expect("a fixed pattern")
 });
 static RANGE: LazyLock<Regex> = LazyLock::new(|| {
     let (things, to) = ("(samples |vials |tags |rows )?", "(?:to|through|-|–)");
     Regex::new(&format!(r"(?i)\b{things}([a-z]?)([0-9]{{1,3}}) ?{to} ?[a-z]?([0-9]{{1,3}})\b"))
         .expect("a fixed pattern")
 });
-static NUMBER_WORD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!(r"(?i)\b({})\b", NUMBER_WORDS.join("|"))).expect("a fixed pattern"));
+static NUMBER_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r"(?i)\b(?:({TENS})(?:[- ]({NUMBER_WORDS}))?|({NUMBER_WORDS}))\b")).expect("a fixed pattern")
+});
 
 #[derive(Clone)]
 pub struct Mention {
     pub words: String,
     /// The number or the well, in capitals.
-    value: String,
+    pub value: String,
     /// Its size in seconds or in metres, if it has a unit of time or of length.
-    size: Option<(f64, &'static str)>,
+    pub size: Option<(f64, &'static str)>,
+    pub has_unit: bool,
     /// It is a part of a name, such as “rack 5”.
     is_in_name: bool,
 }
@@ -43,6 +53,8 @@ impl Mention {
             Self {
                 words: if size.is_some() { &found[0] } else { &found["value"] }.to_owned(),
                 value: found["value"].to_uppercase(),
+                has_unit: size.is_some()
+                    || found.name("word").is_some_and(|it| OTHER_UNITS.contains(&&*it.as_str().to_lowercase())),
                 size,
                 is_in_name: text.starts_with(char::is_alphabetic),
             }
@@ -61,9 +73,14 @@ impl Mention {
 
     /// All that a text may mean, with the numbers that it spells out or gives as a range.
     pub fn all_meant_by(text: &str) -> Vec<Self> {
-        let in_digits = NUMBER_WORD.replace_all(text, |word: &Captures| {
-            (NUMBER_WORDS.iter().take_while(|it| !it.eq_ignore_ascii_case(&word[0])).count() + 1).to_string()
+        let in_digits = NUMBER_WORD.replace_all(text, |found: &Captures| {
+            let index = |all: &str, word: Option<Match>| {
+                all.split('|').position(|it| word.is_some_and(|word| it.eq_ignore_ascii_case(word.as_str())))
+            };
+            let ones = index(NUMBER_WORDS, found.get(2).or(found.get(3))).map_or(0, |it| it + 1);
+            (index(TENS, found.get(1)).map_or(0, |it| (it + 2) * 10) + ones).to_string()
         });
+        let in_digits = IN_WORDS.iter().fold(in_digits.into_owned(), |text, (words, time)| text.replace(words, time));
         Self::all_in(&in_digits).chain(Self::in_ranges(&in_digits, false)).collect()
     }
 
