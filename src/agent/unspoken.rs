@@ -2,9 +2,10 @@
 //! end of a turn, the numbers that it proposed are compared with those in the operator's words, and the chat names any
 //! that have no partner.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use indexmap::IndexSet;
+use regex::Regex;
 use serde_json::Value;
 
 use super::mention::Mention;
@@ -28,6 +29,13 @@ const NOT_VALUES: [&str; 10] =
 const MOST_NAMED: usize = 5;
 /// Every pair is compared, so long lists are cut.
 const MOST_COMPARED: usize = 500;
+const NOTHING_DONE: &str = "The agent has not changed or started anything in this turn.";
+
+/// A small model may report an act without having called any tool.
+static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
+    let done = "(has|have|I've) (also |now )?(been )?(added|edited|changed|updated|removed|proposed|queued)";
+    Regex::new(&format!(r"(?i)\b({done}|I('ll| will) (start|run))\b")).expect("a fixed pattern")
+});
 
 /// Collects a call's values as texts. A bare number gets its field's unit, where the field's name tells that.
 fn collect_written(field: &str, value: &Value, found: &mut Vec<String>) {
@@ -78,7 +86,9 @@ pub fn warning_on_last_turn(chat: &[Arc<ChatItem>], cell: &Cell) -> Option<Strin
         }
     }
     if proposed.is_empty() {
-        return None;
+        let is_call = |item: &Arc<ChatItem>| matches!(&**item, ChatItem::Call(card) if card.state != CallState::Failed);
+        let claims = matches!(&**chat.last()?, ChatItem::Reply(words) if CLAIM.is_match(words));
+        return (claims && !chat[turn..].iter().any(is_call)).then(|| NOTHING_DONE.into());
     }
     let is_known = |own: Mention| {
         spoken.iter().rev().take(MOST_COMPARED).any(|it| own.repeats(it)) || read.iter().any(|it| own.has_number_of(it))

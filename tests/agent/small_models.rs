@@ -240,6 +240,14 @@ fn numbers_that_differ_from_the_operators_are_pointed_out() {
 }
 
 #[test]
+fn a_reply_that_reports_an_act_without_a_call_is_put_right() {
+    let script = vec![vec![Part::Text("It is empty.")], vec![Part::Text("The wait has been removed.")]];
+    let (rig, _server) = rig(Wire::OpenAi, "", script);
+    assert!(!transcript(&rig.ask("what is queued?")).contains("has not changed"));
+    assert_has(&transcript(&rig.ask("drop the wait")), &["has not changed or started anything"]);
+}
+
+#[test]
 fn a_change_to_another_job_is_pointed_out_before_it_is_accepted() {
     let hold = call("change_jobs", json!({"changes": [{"action": "hold", "jobs": ["S4"]}]}));
     let (rig, _server) = rig(Wire::OpenAi, "", vec![vec![hold]]);
