@@ -77,6 +77,7 @@ fn the_window_offers_an_edit_of_the_queue_or_of_the_file_to_the_jobs() {
     operator.sandbox.write("queues/bake.json", anneal("s", 5, go("home")).to_text());
     operator.click("Update the jobs…");
     operator.sees("time: default from 1 to 5");
+    operator.harness.run_steps(10);
     operator.click("Update 2 jobs");
     eventually("the offer goes", || (!operator.has_control("Update the jobs…")).then_some(()));
 
@@ -85,9 +86,13 @@ fn the_window_offers_an_edit_of_the_queue_or_of_the_file_to_the_jobs() {
     operator.sees("The queue differs from the protocol of 2 waiting jobs");
     operator.click("Update the jobs…");
     operator.sees("Step 4 (moveto) changes target from home to stage_scan.");
+    // The dialog takes some frames to find its size, and a click on a moving button would be lost.
+    operator.harness.run_steps(10);
     operator.click("Update 2 jobs");
-    let list = operator.state().jobs.clone();
-    assert_eq!(list.protocol_of(&list.jobs[1]).queue.rows[3].raw["target"], "stage_scan");
+    eventually("the jobs have the edit", || {
+        let list = operator.state().jobs.clone();
+        (list.protocol_of(&list.jobs[1]).queue.rows[3].raw["target"] == "stage_scan").then_some(())
+    });
 }
 
 #[test]
