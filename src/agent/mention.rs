@@ -2,34 +2,32 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Match, Regex};
+use regex::{Captures, Regex};
 
-use crate::sheet::read_number;
+use super::amounts::{as_decimals, in_digits, size_of};
 
-const NUMBER_WORDS: &str = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen";
-const TENS: &str = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety";
-const IN_WORDS: [(&str, &str); 5] = [
-    ("a minute and a half", "90 s"),
-    ("half a minute", "30 s"),
-    ("half an hour", "30 min"),
-    ("a minute", "1 min"),
-    ("an hour", "1 h"),
-];
+/// A short text can name a long range many times.
+const MOST_MEMBERS: usize = 1000;
 const OTHER_UNITS: [&str; 8] = ["%", "°", "c", "degrees", "g", "grams", "mg", "times"];
-/// A bare number in a call may have been converted from hours, minutes, percent or cm, mm, or µm.
+/// A number whose unit is not known may have been converted from hours, minutes, percent or cm, mm, or µm.
 const FACTORS: [f64; 6] = [1.0, 3600.0, 60.0, 1e-2, 1e-3, 1e-6];
 
 static MENTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)\b(?<value>[a-z]?[0-9]+(?:\.[0-9]+)?) ?(?<word>[a-zµμ]+\b|[%°])?").expect("a fixed pattern")
 });
 static RANGE: LazyLock<Regex> = LazyLock::new(|| {
-    let (things, to) = ("(samples |vials |tags |rows )?", "(?:to|through|-|–)");
-    Regex::new(&format!(r"(?i)\b{things}([a-z]?)([0-9]{{1,3}}) ?{to} ?[a-z]?([0-9]{{1,3}})\b"))
-        .expect("a fixed pattern")
+    let before = "(?<verb>(?:move|transfer|take|put) )?(?<things>samples |vials |tags |rows )?";
+    let ends = "(?<row>[a-z]?)(?<first>[0-9]{1,3}) ?(?<link>to|through|-|–) ?(?<end_row>[a-z]?)(?<last>[0-9]{1,3})";
+    Regex::new(&format!(r"(?i)\b{before}{ends}\b(?<onward> (?:to|on|onto|in|into)\b)?")).expect("a fixed pattern")
 });
-static NUMBER_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!(r"(?i)\b(?:({TENS})(?:[- ]({NUMBER_WORDS}))?|({NUMBER_WORDS}))\b")).expect("a fixed pattern")
-});
+
+/// “A1 to C5” and “move A1 to A5” say where a sample goes. “Move A1 to A5 into the waste” is a range.
+fn is_range(found: &Captures) -> bool {
+    let has = |part: &str| found.name(part).is_some();
+    let is_one_row = found["end_row"].is_empty() || found["end_row"].eq_ignore_ascii_case(&found["row"]);
+    let is_transfer = has("verb") && &found["link"] == "to" && !has("things") && !has("onward");
+    is_one_row && !is_transfer
+}
 
 #[derive(Clone)]
 pub struct Mention {
@@ -44,44 +42,41 @@ pub struct Mention {
 }
 
 impl Mention {
-    pub fn all_in(text: &str) -> impl Iterator<Item = Self> {
-        MENTION.captures_iter(text).map(|found| {
-            // “Sample 5 in the oven” is not about inches.
-            let has_word = found.name("word").is_some_and(|word| word.as_str() != "in");
-            let size =
-                ["s", "m"].into_iter().filter(|_| has_word).find_map(|it| Some((read_number(&found[0], it)?, it)));
+    pub fn all_in(text: &str) -> Vec<Self> {
+        let mention = |found: Captures| {
+            let word = found.name("word").map(|it| it.as_str());
+            let size = word.and_then(|word| size_of(&found["value"], word));
             Self {
                 words: if size.is_some() { &found[0] } else { &found["value"] }.to_owned(),
                 value: found["value"].to_uppercase(),
-                has_unit: size.is_some()
-                    || found.name("word").is_some_and(|it| OTHER_UNITS.contains(&&*it.as_str().to_lowercase())),
+                has_unit: size.is_some() || word.is_some_and(|it| OTHER_UNITS.contains(&&*it.to_lowercase())),
                 size,
                 is_in_name: text.starts_with(char::is_alphabetic),
             }
-        })
+        };
+        MENTION.captures_iter(&as_decimals(text)).map(mention).collect()
     }
 
     /// The members of the ranges in a text, such as 2 in “1 to 3”. With `of_things`, only ranges of samples count.
     pub fn in_ranges(text: &str, of_things: bool) -> Vec<Self> {
-        let ranges = RANGE.captures_iter(text).filter(|it| !of_things || it.get(1).is_some() || !it[2].is_empty());
-        let members = ranges.flat_map(|found| {
-            let [first, last] = [3, 4].map(|at| found[at].parse::<u32>().unwrap_or(0));
-            (first..=last).map(move |number| format!("{}{number}, ", &found[2]))
+        let counts = |found: &Captures| !of_things || found.name("things").is_some() || !found["row"].is_empty();
+        let members = RANGE.captures_iter(text).filter(is_range).filter(counts).flat_map(|found| {
+            let [first, last] = ["first", "last"].map(|end| found[end].parse::<u32>().unwrap_or(0));
+            (first..=last).map(move |number| format!("{}{number}, ", &found["row"]))
         });
-        Vec::from_iter(Self::all_in(&String::from_iter(members)))
+        Self::all_in(&String::from_iter(members.take(MOST_MEMBERS)))
     }
 
     /// All that a text may mean, with the numbers that it spells out or gives as a range.
     pub fn all_meant_by(text: &str) -> Vec<Self> {
-        let in_digits = NUMBER_WORD.replace_all(text, |found: &Captures| {
-            let index = |all: &str, word: Option<Match>| {
-                all.split('|').position(|it| word.is_some_and(|word| it.eq_ignore_ascii_case(word.as_str())))
-            };
-            let ones = index(NUMBER_WORDS, found.get(2).or(found.get(3))).map_or(0, |it| it + 1);
-            (index(TENS, found.get(1)).map_or(0, |it| (it + 2) * 10) + ones).to_string()
-        });
-        let in_digits = IN_WORDS.iter().fold(in_digits.into_owned(), |text, (words, time)| text.replace(words, time));
-        Self::all_in(&in_digits).chain(Self::in_ranges(&in_digits, false)).collect()
+        let text = in_digits(text);
+        [Self::all_in(&text), Self::in_ranges(&text, false)].concat()
+    }
+
+    /// This bare number, with a unit of time or of length that was given apart from it.
+    pub fn in_unit(&self, unit: &str) -> Option<Self> {
+        let size = size_of(&self.value, unit).filter(|_| !self.has_unit)?;
+        Some(Self { size: Some(size), has_unit: true, ..self.clone() })
     }
 
     /// Whether the numbers agree, in any of the usual units.

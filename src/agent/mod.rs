@@ -4,6 +4,7 @@
 //! the model and the MCP servers. A model only turns a [`ModelRequest`] into a [`Reply`], and the bridge carries out
 //! the calls in that reply.
 
+mod amounts;
 mod bridge;
 mod dialects;
 mod examples;

@@ -2,27 +2,27 @@
 //! end of a turn, the numbers that it proposed are compared with those in the operator's words, and the chat names any
 //! that have no partner.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    cell::LazyCell,
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+};
 
 use indexmap::IndexSet;
 use regex::Regex;
 use serde_json::Value;
 
-use super::mention::Mention;
+use super::{amounts::size_of, mention::Mention};
 use crate::{
     cell::Cell,
     chat::{CallCard, CallState, ChatItem},
+    queue::Target,
     text,
     tools::LocalTool,
 };
 
-const PROPOSING: [LocalTool; 5] = [
-    LocalTool::ProposeTasks,
-    LocalTool::EditTasks,
-    LocalTool::ProposeJobs,
-    LocalTool::ChangeJobs,
-    LocalTool::ProposeOffset,
-];
+const OF_QUEUE: [LocalTool; 2] = [LocalTool::ProposeTasks, LocalTool::EditTasks];
+const OF_THE_REST: [LocalTool; 3] = [LocalTool::ProposeJobs, LocalTool::ChangeJobs, LocalTool::ProposeOffset];
 /// These hold names and prose, and no values.
 const NOT_VALUES: [&str; 10] =
     ["id", "message", "comment", "mark", "name", "pose", "target", "protocol", "task_type", "reason"];
@@ -37,82 +37,149 @@ static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i)\b({done}|I('ll| will) (start|run))\b")).expect("a fixed pattern")
 });
 
-/// Collects a call's values as texts. A bare number gets its field's unit, where the field's name tells that.
-fn collect_written(field: &str, value: &Value, found: &mut Vec<String>) {
-    match (field, value) {
-        _ if NOT_VALUES.contains(&field) => {}
-        (_, Value::Object(fields)) => fields.iter().for_each(|(field, it)| collect_written(field, it, found)),
-        (_, Value::Array(items)) => items.iter().for_each(|item| collect_written(field, item, found)),
-        ("seconds" | "timeout", Value::Number(number)) => found.push(format!("{number} s")),
-        ("distance", Value::Number(number)) => found.push(format!("{number} m")),
-        _ => found.extend(Some(text::plain(value)).filter(|it| it.contains(|letter: char| letter.is_ascii_digit()))),
+/// The unit of each field and parameter, by its name. It is None where two of one name differ.
+type Units = HashMap<String, Option<String>>;
+
+fn units_in(Target { cell, library, .. }: &Target) -> Units {
+    let built_in =
+        [("seconds", "s"), ("timeout", "s"), ("distance", "m")].map(|(name, unit)| (name.into(), unit.into()));
+    let declared = cell.declared.values().flat_map(|step| step.parameters.clone());
+    let of_protocols = library.protocols().flat_map(|(_, protocol)| protocol.parameters().unwrap_or_default());
+    let mut units = Units::new();
+    for (name, unit) in declared.chain(of_protocols).map(|(name, it)| (name, it.unit)).chain(built_in) {
+        units.entry(name).or_insert(Some(unit.clone())).take_if(|known| *known != unit);
+    }
+    units
+}
+
+/// Calls `visit` with each text, number and flag in a call's arguments, and the name of its field.
+fn for_each_value<'a>(field: &'a str, value: &'a Value, visit: &mut impl FnMut(&'a str, &'a Value)) {
+    match value {
+        Value::Object(fields) => fields.iter().for_each(|(field, it)| for_each_value(field, it, visit)),
+        Value::Array(items) => items.iter().for_each(|item| for_each_value(field, item, visit)),
+        _ => visit(field, value),
     }
 }
 
-/// The declared steps and the poses that a request names, and that the proposed steps lack.
-fn left_out(request: &str, proposed: &str, cell: &Cell) -> IndexSet<String> {
-    let request = request.to_lowercase();
-    let words = Vec::from_iter(request.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
-    let is_lacking = |name: &&String| words.contains(&name.as_str()) && !proposed.contains(&format!("\"{name}"));
-    // These are everyday words too.
-    let steps = cell.declared.keys().filter(|name| !["move", "grip", "release"].contains(&name.as_str()));
-    let steps = steps.filter(is_lacking).map(|name| format!("step {name}"));
-    steps.chain(cell.poses.keys().filter(is_lacking).map(|name| format!("move to {name}"))).collect()
+fn is_one_of(card: &CallCard, tools: &[LocalTool]) -> bool {
+    tools.iter().any(|tool| tool.name() == card.tool)
 }
 
 fn proposes(card: &CallCard) -> bool {
-    PROPOSING.iter().any(|tool| tool.name() == card.tool)
+    is_one_of(card, &OF_QUEUE) || is_one_of(card, &OF_THE_REST)
+}
+
+/// The calls that have not failed.
+fn calls(items: &[Arc<ChatItem>]) -> impl Iterator<Item = &CallCard> {
+    items.iter().filter_map(|item| match &**item {
+        ChatItem::Call(card) if card.state != CallState::Failed => Some(card),
+        _ => None,
+    })
+}
+
+/// What a turn has proposed, without the steps that a later call of the same turn has replaced.
+struct Proposed<'a> {
+    cards: Vec<&'a CallCard>,
+    values: Vec<(&'a str, &'a Value)>,
+}
+
+impl<'a> Proposed<'a> {
+    fn in_turn(turn: &'a [Arc<ChatItem>]) -> Self {
+        let (mut cards, mut values) = (Vec::<&CallCard>::new(), Vec::new());
+        for card in calls(turn).filter(|card| proposes(card)) {
+            if is_one_of(card, &[LocalTool::ProposeTasks]) && card.arguments["replace"] != false {
+                cards.retain(|earlier| !is_one_of(earlier, &OF_QUEUE));
+            }
+            cards.push(card);
+        }
+        cards.iter().for_each(|card| for_each_value("", &card.arguments, &mut |field, it| values.push((field, it))));
+        Self { cards, values }
+    }
+
+    fn has_field(&self, name: &str) -> bool {
+        self.values.iter().any(|(field, _)| *field == name)
+    }
+
+    /// The values that have digits, each once. A bare number gets its field's unit, where that is known.
+    fn amounts(&self, units: &Units) -> IndexSet<String> {
+        let values = self.values.iter().filter(|(field, _)| !NOT_VALUES.contains(field));
+        let texts = values.map(|(field, value)| match (text::plain(value), units.get(*field)) {
+            (number, Some(Some(unit))) if number.parse::<f64>().is_ok() && !unit.is_empty() => {
+                format!("{number} {unit}")
+            }
+            (text, _) => text,
+        });
+        texts.filter(|it| it.contains(|letter: char| letter.is_ascii_digit())).collect()
+    }
+
+    /// The declared steps and the poses that a request names, and that the proposed steps lack.
+    fn left_out(&self, request: &str, cell: &Cell) -> IndexSet<String> {
+        // An edit or a change names only what it changes, and a protocol may hold any step.
+        if self.has_field("protocol") || !self.cards.iter().all(|card| is_one_of(card, &[LocalTool::ProposeTasks])) {
+            return IndexSet::new();
+        }
+        let words = Vec::from_iter(request.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
+        // A place's name begins with its station's, which may also be that of a pose.
+        let is_used = |name: &str| {
+            self.values.iter().any(|(_, it)| it.as_str().and_then(|it| it.split(' ').next()) == Some(name))
+        };
+        let is_lacking = |name: &&String| words.iter().any(|word| word.eq_ignore_ascii_case(name)) && !is_used(name);
+        // These are everyday words too.
+        let steps = cell.declared.keys().filter(|name| !["move", "grip", "release"].contains(&name.as_str()));
+        let steps = steps.filter(is_lacking).map(|name| format!("step {name}"));
+        steps.chain(cell.poses.keys().filter(is_lacking).map(|name| format!("move to {name}"))).collect()
+    }
+}
+
+/// The units that the operator has given without a number, as when the model has asked for one.
+fn units_answered<'a>(request: &'a str, turn: &'a [Arc<ChatItem>]) -> Vec<&'a str> {
+    let answers = calls(turn).filter(|card| is_one_of(card, &[LocalTool::AskUser])).map(|card| card.summary.as_str());
+    let answers = answers.chain([request]).filter(|it| !it.contains(|letter: char| letter.is_ascii_digit()));
+    let words = answers.flat_map(|it| it.split([' ', ',', '.'])).map(|word| word.trim());
+    words.filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case("in") && size_of("1", word).is_some()).collect()
+}
+
+fn request_in(item: &ChatItem) -> Option<&str> {
+    if let ChatItem::Request(words) = item { Some(words) } else { None }
 }
 
 /// A warning on the chat's last turn, if what it proposed differs from what the operator said. Each is given once.
-pub fn warning_on_last_turn(chat: &[Arc<ChatItem>], cell: &Cell) -> Option<String> {
-    let turn = chat.iter().rposition(|item| matches!(**item, ChatItem::Request(_)))?;
-    let (mut spoken, mut read, mut written) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut request, mut proposed) = ("", String::new());
-    for (index, item) in chat.iter().enumerate() {
-        match &**item {
-            ChatItem::Request(words) => {
-                spoken.extend(Mention::all_meant_by(words));
-                request = words;
-            }
-            ChatItem::Call(card) if card.state == CallState::Failed => {}
-            ChatItem::Call(card) if proposes(card) && index > turn => {
-                collect_written("", &card.arguments, &mut written);
-                proposed += &card.arguments.to_string();
-            }
-            // What the model has read, such as a skill or the operator's answer, is not its own choice.
-            ChatItem::Call(card) if !proposes(card) => read.extend(Mention::all_meant_by(&card.result)),
-            _ => {}
-        }
+pub fn warning_on_last_turn(chat: &[Arc<ChatItem>], target: &Target) -> Option<String> {
+    let turn = &chat[chat.iter().rposition(|item| request_in(item).is_some())?..];
+    let (request, proposed) = (request_in(&turn[0])?, Proposed::in_turn(turn));
+    if proposed.cards.is_empty() {
+        let claims = matches!(&**turn.last()?, ChatItem::Reply(words) if CLAIM.is_match(words));
+        return (claims && calls(turn).next().is_none()).then(|| NOTHING_DONE.into());
     }
-    if proposed.is_empty() {
-        let is_call = |item: &Arc<ChatItem>| matches!(&**item, ChatItem::Call(card) if card.state != CallState::Failed);
-        let claims = matches!(&**chat.last()?, ChatItem::Reply(words) if CLAIM.is_match(words));
-        return (claims && !chat[turn..].iter().any(is_call)).then(|| NOTHING_DONE.into());
-    }
-    let is_known = |own: Mention| {
-        spoken.iter().rev().take(MOST_COMPARED).any(|it| own.repeats(it)) || read.iter().any(|it| own.has_number_of(it))
+    let requests = chat.iter().rev().filter_map(|item| request_in(item));
+    let spoken = Vec::from_iter(requests.flat_map(Mention::all_meant_by).take(MOST_COMPARED));
+    // What the model has read, such as a skill or the operator's answer, is not its own choice.
+    let read = calls(chat).filter(|card| !proposes(card)).flat_map(|card| Mention::all_meant_by(&card.result));
+    let (read, units) = (LazyCell::new(|| Vec::from_iter(read)), units_answered(request, turn));
+    let says = |own: &Mention, said: &Mention| {
+        own.repeats(said) || units.iter().filter_map(|unit| said.in_unit(unit)).any(|it| own.repeats(&it))
     };
-    let chosen = written.iter().take(MOST_COMPARED).filter(|it| !Mention::all_in(it).all(is_known));
-    let used = Vec::from_iter(written.iter().flat_map(|it| Mention::all_in(it)));
+    let is_known = |own: &Mention| spoken.iter().any(|it| says(own, it)) || read.iter().any(|it| own.has_number_of(it));
+    let written = proposed.amounts(&units_in(target));
+    let chosen = written.iter().take(MOST_COMPARED).filter(|it| !Mention::all_in(it).iter().all(is_known));
+
     // A sheet gives the members of a range.
-    let members = Mention::in_ranges(request, true).into_iter().filter(|_| !proposed.contains("\"from_sheet\""));
-    let unused = Mention::all_in(request).chain(members).take(MOST_COMPARED);
-    let unused = unused.filter(|wanted| !used.iter().any(|it| it.repeats(wanted))).map(|it| it.words);
-    // An edit or a change names only what it changes, and a protocol may hold any step.
-    let is_whole =
-        proposed.contains("\"tasks\"") && !["\"edits\"", "\"protocol\""].iter().any(|it| proposed.contains(it));
-    let steps = if is_whole { left_out(request, &proposed, cell) } else { IndexSet::new() };
+    let members = Mention::in_ranges(request, true).into_iter().filter(|_| !proposed.has_field("from_sheet"));
+    let wanted = Mention::all_in(request).into_iter().chain(members).take(MOST_COMPARED);
+    let used = LazyCell::new(|| Vec::from_iter(written.iter().flat_map(|it| Mention::all_in(it))));
+    let unused = wanted.filter(|wanted| !used.iter().any(|it| says(it, wanted))).map(|it| it.words);
+
     let listed = |all: IndexSet<String>| {
         Some(text::capped(text::list(all.iter().take(MOST_NAMED)), 200)).filter(|it| !it.is_empty())
     };
     let sentences = [
-        listed(chosen.cloned().collect()).map(|it| format!(" It has “{it}”, which you did not write.")),
+        listed(chosen.take(MOST_NAMED).cloned().collect())
+            .map(|it| format!(" It has “{it}”, which you did not write.")),
         listed(unused.collect()).map(|it| format!(" It does not use the {it} that you asked for.")),
-        listed(steps).map(|it| format!(" It has no {it}.")),
+        listed(proposed.left_out(request, &target.cell)).map(|it| format!(" It has no {it}.")),
     ];
     let sentences = String::from_iter(sentences.into_iter().flatten());
     let warning = format!("Check the proposal.{sentences}");
-    let is_given = chat[turn..].iter().any(|item| matches!(&**item, ChatItem::Warning(given) if *given == warning));
+    let is_given = turn.iter().any(|item| matches!(&**item, ChatItem::Warning(given) if *given == warning));
     (!sentences.is_empty() && !is_given).then_some(warning)
 }

@@ -66,6 +66,11 @@ impl CellState {
         self.joints.as_ref().filter(is_live).map(|joints| &joints.degrees[..])
     }
 
+    /// The live joints, to be stored or shown. Four decimals are a tenth of a millimetre for a sliding joint.
+    pub fn rounded_joints(&self) -> Option<Vec<f64>> {
+        Some(self.live_joints()?.iter().map(|value| (value * 1e4).round() / 1e4).collect())
+    }
+
     pub fn live_reading(&self, name: &str) -> Option<&SignalReading> {
         self.signals.get(name).filter(|reading| reading.stale_since.is_none())
     }

@@ -64,7 +64,8 @@ impl Library {
     /// Finds a queue by its path within the library, with or without `.json`.
     pub fn get(&self, name: &str) -> Result<&Arc<Queue>, LibraryError> {
         let Some(file) = self.file(name) else {
-            let in_folders = self.names().filter(|own| own.split_once('/').is_some_and(|(_, rest)| rest == name));
+            let ending = format!("/{}", name.trim_end_matches(".json"));
+            let in_folders = self.names().filter(|own| own.ends_with(&ending));
             let meant = Vec::from_iter(in_folders.map(str::to_owned));
             if meant.len() > 1 {
                 return Err(LibraryError::Ambiguous { name: name.into(), meant });

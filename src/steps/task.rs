@@ -1,6 +1,9 @@
 //! A `Task` is a step that has been read from a queue, together with the exact JSON that stands for it in a goal.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    hash::{Hash, Hasher},
+    sync::{Arc, OnceLock},
+};
 
 use serde_json::{Value, value::RawValue};
 use sha2::{Digest, Sha256};
@@ -23,9 +26,9 @@ pub struct Task {
     pub fingerprint: i64,
     /// Caches `purpose()`, which is needed only when a run begins or has broken off.
     purpose: OnceLock<i64>,
-    /// The poses that the cell will look up, as pairs of field name and pose name. Defaults count, and
+    /// The poses that the cell will look up, each with the index of its field among `known_fields`. Defaults count, and
     /// ignored fields do not.
-    pub poses: Vec<(String, String)>,
+    pub poses: Vec<(usize, String)>,
     pub warnings: Vec<Problem>,
     pub on_failure: Option<Arc<OnFailure>>,
     pub mark: Option<Arc<str>>,
@@ -149,6 +152,21 @@ impl Task {
     }
 }
 
+/// Two tasks are equal if they are sent as the same JSON.
+impl PartialEq for Task {
+    fn eq(&self, other: &Self) -> bool {
+        self.json.get() == other.json.get()
+    }
+}
+
+impl Eq for Task {}
+
+impl Hash for Task {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.fingerprint.hash(state);
+    }
+}
+
 #[derive(Debug)]
 struct Broken {
     title: String,
@@ -173,13 +191,14 @@ fn short_hash(text: &str) -> i64 {
     i64::from_le_bytes(*Sha256::digest(text).first_chunk().expect("32 bytes"))
 }
 
-fn poses_used(kind: &StepKind, step: &dyn Step, sent: &RawStep) -> Vec<(String, String)> {
+fn poses_used(kind: &StepKind, step: &dyn Step, sent: &RawStep) -> Vec<(usize, String)> {
     let mut poses = Vec::new();
-    for field in kind.fields.iter().filter(|field| matches!(field.kind, FieldKind::Pose | FieldKind::Poses)) {
+    let holds_poses = |(_, field): &(usize, &Field)| matches!(field.kind, FieldKind::Pose | FieldKind::Poses);
+    for (index, field) in kind.fields.iter().enumerate().filter(holds_poses) {
         let value = given(sent, &field.name).or(field.default.as_ref());
         let Some(value) = value.filter(|_| step.reads(&field.name)) else { continue };
         let names = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        poses.extend(names.iter().filter_map(Value::as_str).map(|name| (field.name.clone(), name.to_owned())));
+        poses.extend(names.iter().filter_map(Value::as_str).map(|name| (index, name.to_owned())));
     }
     poses
 }

@@ -37,7 +37,8 @@ pub enum Input {
     Robot(RobotEvent),
     /// A `Work` has finished. The number is its ticket, by which a stale result is recognised.
     Worked(u64, WorkResult),
-    FilesDone(Asker, Result<Answer, Refusal>),
+    /// The answer to a command that had to wait for the disk. It changes no state.
+    LateAnswer(Asker, Result<Answer, Refusal>),
     SettingsSaved(Box<Settings>),
     /// The settings and the cell file have been read again, at this client's request.
     Reloaded(Asker, Box<Reloaded>),

@@ -17,7 +17,7 @@ pub use gate::{Caller, Decision, Mode, Situation, decide};
 pub use listing::{CHANGE_TOOL, ToolSchema, USE_TOOL, has_usual_step, listed_tools, usual_tools};
 pub use local::{LocalGroup, LocalTool};
 pub use mcp::McpServers;
-pub use proposal::{JobsProposal, Proposal, RowEdit, read_arguments};
+pub use proposal::{JobsProposal, Proposal, RowEdit, START_POSE, read_arguments};
 
 pub use registry::{ListedTool, McpEvent, Registry, ServerStatus, Source, Tool, check_tool_names};
 

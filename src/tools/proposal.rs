@@ -13,6 +13,9 @@ use crate::{
     steps::{MAX_STEPS, RawStep},
 };
 
+/// The pose that cellpilot adds to a proposal whose first step is a straight line from where the arm stands.
+pub const START_POSE: &str = "where_the_arm_stood";
+
 /// The arguments of `propose_tasks`, `check_draft` and `edit_tasks`.
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

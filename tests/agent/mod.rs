@@ -3,6 +3,7 @@
 pub mod changes;
 mod chats;
 pub mod eval;
+mod examples;
 pub mod gate;
 pub mod mcp;
 pub mod offline;
@@ -12,4 +13,5 @@ pub mod ros_mcp;
 mod small_models;
 pub mod thinking;
 pub mod turns;
+mod unspoken;
 pub mod window;

@@ -1,4 +1,4 @@
-//! The prompt is small and stays the same, and what a small model gets wrong is refused or pointed out.
+//! The prompt is small and stays the same, and what a small model gets wrong is refused.
 
 use cellpilot::internals::*;
 use serde_json::{Value, json};
@@ -28,7 +28,7 @@ pub fn project(folder: &str, script: Vec<Vec<Part>>) -> (Rig, ModelServer) {
     (Rig::from(config, sandbox), server)
 }
 
-fn shift(direction: &str, distance: &str, frame: &str) -> Value {
+pub fn shift(direction: &str, distance: &str, frame: &str) -> Value {
     json!({"task_type": "shift", "direction": direction, "distance": distance, "frame": frame})
 }
 
@@ -98,10 +98,12 @@ fn units_frames_and_tool_changes_become_the_cells_own_steps() {
     let (rig, _server) = project("examples/vial_cell", vec![vec![propose(&tasks)]]);
     assert_eq!(crate::support::rig::rows(&rig.ask("do it"))[1]["direction"], "down");
 
-    let (rig, _server) = project("examples/vial_cell", vec![vec![propose(&tasks[1..])]]);
+    let script = vec![vec![propose(&tasks[1..])], vec![Part::Text("Done.")], vec![propose(&tasks[..1])]];
+    let (rig, _server) = project("examples/vial_cell", script);
     rig.until("the joints are known", |state| state.cell.live_joints().is_some());
     let plan = rig.ask("do it").plan.clone();
     assert!(plan.digest.is_some() && plan.queue.rows[0].raw["pose"] == "where_the_arm_stood", "{:?}", plan.findings);
+    assert!(rig.ask("go home instead").plan.queue.poses.is_empty(), "the pose goes with the row that used it");
 }
 
 #[test]
@@ -142,118 +144,6 @@ fn each_edit_is_read_in_the_queue_that_the_earlier_ones_leave() {
     let loaded = Vec::from_iter(rows.iter().filter(|row| row["operation"] == "load").map(|row| &row["gripper"]));
     assert_eq!(loaded, ["pipettor", "epick"], "{}", transcript(&state));
     assert_eq!((rows[4]["seconds"].as_f64(), &rows[4]["reason"]), (Some(120.0), &json!("drying")));
-}
-
-#[test]
-fn the_examples_that_a_request_brings_are_calls_that_the_demos_accept() {
-    let on_first_demo = [
-        "rack_scan, 2 min, home, 3 times",
-        "4 mm and 2 mm",
-        "If 3 and 4 are on the hotplate for 20 s, then the stage, then home",
-        "anneal 3 and 4 for 20 s",
-        "pipettor",
-    ];
-    let on_vial_cell =
-        ["if you weigh B3 and B4, then home", "shake B3 for 1 min", "home, 4 mm", "weigh_and_shake B3 9 s"];
-    for (folder, requests) in [("assets/demo", &on_first_demo[..]), ("examples/vial_cell", &on_vial_cell)] {
-        let state = project(folder, Vec::new()).0.state();
-        let known = Known { state: &state, rows: Vec::new(), may_read_cell: true };
-        let examples = requests.iter().flat_map(|request| Example::all(request, &known));
-        let calls = examples.filter_map(|it| Some((it.tool.filter(|it| it.starts_with("propose_"))?, it.answer)));
-        let calls = std::collections::BTreeSet::from_iter(calls.filter(|(_, answer)| !answer.contains("pickup_tip")));
-        assert!(calls.len() >= 12, "{folder}: {calls:?}");
-        let turn =
-            |(tool, it): &(&'static str, String)| [vec![call(tool, it.parse().unwrap())], vec![Part::Text("Done.")]];
-        let (rig, _server) = project(folder, calls.iter().flat_map(turn).collect());
-        for _ in &calls {
-            let state = rig.ask("do it");
-            let Some(ChatItem::Call(card)) =
-                state.agent.chat.iter().map(|it| &**it).rfind(|it| matches!(it, ChatItem::Call(_)))
-            else {
-                panic!("no call")
-            };
-            assert_eq!(card.state, CallState::Done, "{folder}: {} {}", card.arguments, card.result);
-        }
-    }
-}
-
-#[test]
-fn an_example_has_no_sample_or_amount_that_the_request_lacks() {
-    let state = project("assets/demo", Vec::new()).0.state();
-    let known = Known { state: &state, rows: Vec::new(), may_read_cell: true };
-    for request in ["Put a sample on the hotplate", "Nudge it", "Put sample 15 on the stage", "anneal 3 for 25 min"] {
-        for Example { answer, .. } in Example::all(request, &known) {
-            let is_own = request.contains('3') && !answer.contains("\"protocol\"");
-            assert!(
-                is_own || !["sample rack", "distance", "seconds", "jobs"].iter().any(|it| answer.contains(it)),
-                "{answer}"
-            );
-        }
-    }
-}
-
-#[test]
-fn a_request_brings_the_examples_that_are_like_it_and_that_the_gate_allows() {
-    for (settings, has_it) in [("", true), ("[tools]\npropose_tasks = 'off'", false)] {
-        let (rig, server) = rig(Wire::OpenAi, settings, Vec::new());
-        rig.ask("Swap to the pipettor");
-        let sent = server.last().body["messages"][1].to_string();
-        assert_eq!(sent.contains("change_tool"), has_it, "{sent}");
-        assert!(!sent.contains("wait_until"), "{sent}");
-    }
-}
-
-#[test]
-fn a_step_that_was_named_and_left_out_is_pointed_out_even_before_a_question() {
-    let take = propose(&[json!({"task_type": "transfer", "from": "rack B3", "to": "balance"})]);
-    let (rig, _server) =
-        project("examples/vial_cell", vec![vec![take, call("ask_user", json!({"question": "More?"}))]]);
-    rig.send(Command::Say("weigh B3".into()));
-    let state = rig.until("it asks", |state| state.agent.prompt.is_some());
-    assert_has(&transcript(&state), &["Check the proposal. It has no step weigh."]);
-}
-
-#[test]
-fn numbers_that_differ_from_the_operators_are_pointed_out() {
-    let take = |from: &str| json!({"task_type": "transfer", "from": from, "to": "hotplate"});
-    for (request, tasks, note) in [
-        (
-            "heat sample 15",
-            vec![take("sample rack 12")],
-            Some("It has “sample rack 12”, which you did not write. It does not use the 15"),
-        ),
-        ("heat 3 for 45 s", vec![take("sample rack 3")], Some("It does not use the 45 s")),
-        ("rest for 2 min", vec![wait(2.0)], Some("It does not use the 2 min")),
-        ("heat sample 4 for 5 s", vec![take("sample rack 5"), wait(4.0)], Some("It has “sample rack 5, 4")),
-        ("move left by 5", vec![shift("left", "5 mm", "tool")], Some("It has “5 mm”")),
-        ("samples 1 to 3", vec![pick(1), place(1), pick(3), place(3)], Some("It does not use the 2 ")),
-        ("back 2.5 cm, rest two minutes", vec![shift("backward", "25 mm", "tool"), wait(120.0)], None),
-        ("rest forty-five seconds", vec![wait(45.0)], None),
-        ("heat 3, then home", vec![take("sample rack 3")], Some("It has no move to home")),
-        ("put 5 in the heat", vec![take("sample rack 5")], None),
-        ("heat three for 2 min", vec![take("sample rack 3"), wait(120.0)], None),
-    ] {
-        let (rig, _server) = rig(Wire::OpenAi, "", vec![vec![propose(&tasks)]]);
-        let said = transcript(&rig.ask(request));
-        assert!(note.map_or(!said.contains("Check the proposal"), |note| said.contains(note)), "{said}");
-    }
-}
-
-#[test]
-fn a_reply_that_reports_an_act_without_a_call_is_put_right() {
-    let script = vec![vec![Part::Text("It is empty.")], vec![Part::Text("The wait has been removed.")]];
-    let (rig, _server) = rig(Wire::OpenAi, "", script);
-    assert!(!transcript(&rig.ask("what is queued?")).contains("has not changed"));
-    assert_has(&transcript(&rig.ask("drop the wait")), &["has not changed or started anything"]);
-}
-
-#[test]
-fn a_change_to_another_job_is_pointed_out_before_it_is_accepted() {
-    let hold = call("change_jobs", json!({"changes": [{"action": "hold", "jobs": ["S4"]}]}));
-    let (rig, _server) = rig(Wire::OpenAi, "", vec![vec![hold]]);
-    rig.add_jobs(&tag_protocol(&[pick_tag(), put_back("$tag")]), &[3, 4]);
-    rig.send(Command::Say("hold S3".into()));
-    assert_has(&transcript(&rig.until("it waits", |state| state.agent.prompt.is_some())), &["It has “S4”"]);
 }
 
 #[test]
@@ -315,7 +205,11 @@ fn a_library_may_have_several_folders_and_no_queue_hides_another() {
     let misspelt = Sandbox::with_settings("queues = ['mine', 'stie']");
     assert_has(&misspelt.run(&["doctor"]).stdout, &["stie, which is no folder"]);
     assert_eq!(Vec::from_iter(state.plan.target.library.names()), ["b", "mine/a", "site/a"]);
-    assert_has(&state.plan.target.library.get("a").unwrap_err().to_string(), &["Write mine/a or site/a"]);
+    for name in ["a", "a.json"] {
+        assert_has(&state.plan.target.library.get(name).unwrap_err().to_string(), &["Write mine/a or site/a"]);
+    }
+    let nested = Library::from_iter(["queues/a", "queues/queues/a"].map(|name| (name.into(), Ok(String::new()))));
+    assert_has(&nested.get("a").unwrap_err().to_string(), &["Write queues/a or queues/queues/a"]);
 }
 
 #[test]

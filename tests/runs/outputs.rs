@@ -96,6 +96,7 @@ fn a_check_that_could_not_have_its_value_is_refused_before_approval() {
     for (tasks, code) in [
         (vec![heavy_enough(), step("weigh")], "unknown-output"),
         (vec![disabled, heavy_enough()], "unknown-output"),
+        (vec![step("wiegh"), heavy_enough()], "unknown-type"),
         (vec![step("weigh"), check("mas", "at_least", 1)], "unknown-output"),
         (vec![step("weigh"), on_failure(heavy_enough(), 1, "halt")], "cannot-recover"),
         (vec![step("weigh"), with(heavy_enough(), json!({"at_most": 9}))], "out-of-range"),

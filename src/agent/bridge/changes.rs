@@ -166,11 +166,8 @@ impl Agent {
             (Some(joints), _) => (joints, "The agent gave these values, and nobody has taught them. Check each one."),
             (None, Some(why)) => return Err(why.to_string()),
             (None, None) => {
-                let live = self.state.cell.live_joints().ok_or("The arm's joints are not known now.")?;
-                (
-                    live.iter().map(|it| (it * 1e4).round() / 1e4).collect(),
-                    "These are the joints as the arm stands now.",
-                )
+                let live = self.state.cell.rounded_joints().ok_or("The arm's joints are not known now.")?;
+                (live, "These are the joints as the arm stands now.")
             }
         };
         if name.trim().is_empty() || joints.len() != cell.joints.len() {

@@ -43,17 +43,14 @@ impl Agent {
         lines.join("\n")
     }
 
-    /// An example of jobs names a protocol and its parameters, so the model must be allowed to read those too.
     pub(super) fn examples(&self, duty: &Duty, request: &str) -> String {
         let situation = self.situation(duty);
         let short_id = |row: &Arc<Row>| self.shown_rows.get_index_of(&row.id).map(id_at);
         let rows = self.state.plan.queue.rows.iter().take(MOST_ROWS).map(short_id).collect::<Option<Vec<_>>>();
         let rows = rows.filter(|_| self.may_read(duty, LocalTool::GetCurrentTasks)).unwrap_or_default();
-        let known = Known { state: &self.state, rows, may_read_cell: self.may_read(duty, LocalTool::GetCell) };
+        let known = Known { state: &self.state, rows, may_read: &|tool| self.may_read(duty, tool) };
         examples_for(request, &known, |name| {
-            let is_of_jobs = [LocalTool::ProposeJobs, LocalTool::ChangeJobs].iter().any(|tool| tool.name() == name);
             self.tools.find(name).is_some_and(|tool| decide(&situation, tool).is_offered())
-                && (!is_of_jobs || self.may_read(duty, LocalTool::ListProtocols))
         })
     }
 

@@ -6,10 +6,9 @@ use super::{Agent, calls::wrong_arguments};
 use crate::{
     agent::shorthand::Translator,
     queue::{Plan, Queue, RowId},
-    tools::{CHANGE_TOOL, Proposal, RowEdit, ToolOutput, read_arguments},
+    steps::{RawStep, STEP_LISTS},
+    tools::{CHANGE_TOOL, Proposal, RowEdit, START_POSE, ToolOutput, read_arguments},
 };
-
-const START_POSE: &str = "where_the_arm_stood";
 
 fn unchanged(fault: String) -> ToolOutput {
     ToolOutput::error(format!("{fault} The queue is unchanged."))
@@ -18,6 +17,11 @@ fn unchanged(fault: String) -> ToolOutput {
 /// The short id of the row that was shown to the model in this position.
 pub(super) fn id_at(index: usize) -> String {
     format!("r{}", index + 1)
+}
+
+fn changes_tool(step: &RawStep) -> bool {
+    let inner = STEP_LISTS.into_iter().filter_map(|list| step.get(list)?.as_array()).flatten();
+    step.get("task_type") == Some(&json!(CHANGE_TOOL)) || inner.filter_map(Value::as_object).any(changes_tool)
 }
 
 fn tool_before(plan: &Plan, row: usize) -> String {
@@ -47,7 +51,8 @@ impl Agent {
         translator.own_poses.extend(proposal.poses.iter().flat_map(|poses| poses.keys().cloned()));
         if !appends {
             translator.tool = proposal.start_gripper.clone().or(translator.tool);
-            translator.joints = self.state.cell.live_joints().filter(|_| !self.state.is_at_work()).map(Vec::from);
+            let is_at_rest = !self.state.is_at_work() && self.state.readiness.not_at_rest.is_none();
+            translator.joints = self.state.cell.rounded_joints().filter(|_| is_at_rest);
         }
         let start = translator.joints.clone().filter(|_| !self.state.plan.target.cell.has_orchestrator);
         proposal.tasks = translator.steps(std::mem::take(&mut proposal.tasks)).map_err(unchanged)?;
@@ -55,7 +60,6 @@ impl Agent {
         if let Some(joints) =
             start.filter(|_| proposal.tasks.first().is_some_and(|it| it.get("task_type") == Some(&json!("shift"))))
         {
-            let joints = joints.iter().map(|it| (it * 1e4).round() / 1e4).collect();
             proposal.poses.get_or_insert_default().insert(START_POSE.into(), joints);
             let go = [("task_type", "move"), ("pose", START_POSE)].map(|(name, value)| (name.into(), value.into()));
             proposal.tasks.insert(0, Map::from_iter(go));
@@ -83,7 +87,7 @@ impl Agent {
             let (mut translator, index) = (self.translator(Some(index_in(&plan.queue))), index_in(&edited));
             match edit {
                 RowEdit::Insert { tasks, .. } => {
-                    if !edited.rows.is_empty() && json!(tasks).to_string().contains(CHANGE_TOOL) {
+                    if !edited.rows.is_empty() && tasks.iter().any(changes_tool) {
                         translator.tool = Some(tool_before(&plan.of(edited.clone()), index));
                     }
                     *tasks = translator.steps(std::mem::take(tasks)).map_err(unchanged)?

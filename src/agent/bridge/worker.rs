@@ -274,7 +274,7 @@ impl Agent {
     pub(super) fn warn_of_unspoken(&mut self) {
         let transcript = &mut self.chat.transcript;
         if !self.model.is_offline()
-            && let Some(warning) = warning_on_last_turn(&transcript.items, &self.state.plan.target.cell)
+            && let Some(warning) = warning_on_last_turn(&transcript.items, &self.state.plan.target)
         {
             transcript.show(ChatItem::Warning(warning));
         }

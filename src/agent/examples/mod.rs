@@ -14,7 +14,7 @@ use self::names::Names;
 use super::{manual::stems, mention::Mention};
 use crate::{
     messages::Snapshot,
-    tools::{USE_TOOL, has_usual_step},
+    tools::{LocalTool, USE_TOOL, has_usual_step},
 };
 
 const TEMPLATES: &str = include_str!("../../../assets/prompts/examples.txt");
@@ -32,12 +32,19 @@ static QUESTION: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a fixed pattern")
 });
 
-/// What the examples may draw on. The model must be allowed to read all of it.
+/// Each example's request and answer, with their blanks.
+static PAIRS: LazyLock<Vec<[&str; 2]>> =
+    LazyLock::new(|| Vec::from_iter(TEMPLATES.lines().filter(|line| !line.is_empty())).as_chunks().0.to_vec());
+static WORDS_OF_TEMPLATES: LazyLock<Vec<BTreeSet<String>>> =
+    LazyLock::new(|| PAIRS.iter().map(|[request, _]| words_of(request)).collect());
+
+/// What the examples may draw on.
 pub struct Known<'a> {
     pub state: &'a Snapshot,
     /// The short ids of the queue's rows, if the state note lists them.
     pub rows: Vec<String>,
-    pub may_read_cell: bool,
+    /// Whether the gate would let the model call this tool. An example tells nothing that only the tool would.
+    pub may_read: &'a dyn Fn(LocalTool) -> bool,
 }
 
 pub struct Example {
@@ -53,19 +60,16 @@ impl Example {
     /// All that can be filled from this request. A question gets only questions, and an order only orders.
     pub fn all(request: &str, known: &Known) -> Vec<Self> {
         let (names, cell) = (Names::in_request(request, known), &known.state.plan.target.cell);
-        let lines = Vec::from_iter(TEMPLATES.lines().filter(|line| !line.is_empty()));
-        let examples = lines
-            .chunks_exact(2)
-            .filter(|pair| QUESTION.is_match(pair[0]) == QUESTION.is_match(request))
-            .filter_map(|pair| {
-                let (tool, answer) = match pair[1].split_once(' ') {
-                    Some((tool, arguments)) if arguments.starts_with('{') => (Some(tool), arguments),
-                    _ => (None, pair[1]),
-                };
-                STEP_TYPE.captures_iter(answer).all(|step| has_usual_step(&step[1], cell)).then_some(())?;
-                let (request, keywords) = pair[0].split_once(" | ").unwrap_or((pair[0], ""));
-                Some(Self { request: names.fill(request)?, keywords, tool, answer: names.fill(answer)? })
-            });
+        let is_question = QUESTION.is_match(request);
+        let examples = PAIRS.iter().filter(|pair| QUESTION.is_match(pair[0]) == is_question).filter_map(|pair| {
+            let (tool, answer) = match pair[1].split_once(' ') {
+                Some((tool, arguments)) if arguments.starts_with('{') => (Some(tool), arguments),
+                _ => (None, pair[1]),
+            };
+            STEP_TYPE.captures_iter(answer).all(|step| has_usual_step(&step[1], cell)).then_some(())?;
+            let (request, keywords) = pair[0].split_once(" | ").unwrap_or((pair[0], ""));
+            Some(Self { request: names.fill(request)?, keywords, tool, answer: names.fill(answer)? })
+        });
         examples.collect()
     }
 
@@ -96,7 +100,7 @@ fn words_of(text: &str) -> BTreeSet<String> {
 /// word that only the example has counts a little against it.
 pub fn examples_for(request: &str, known: &Known, is_offered: impl Fn(&str) -> bool) -> String {
     let all = Vec::from_iter(Example::all(request, known).into_iter().filter(|it| it.is_offered(&is_offered)));
-    let templates = Vec::from_iter(TEMPLATES.lines().filter(|line| !line.is_empty()).step_by(2).map(words_of));
+    let templates = &*WORDS_OF_TEMPLATES;
     // A word that no template has is a name, and counts as a common word.
     let weight = |word: &String| match templates.iter().filter(|own| own.contains(word)).count() {
         0 => 2.0,
@@ -105,7 +109,8 @@ pub fn examples_for(request: &str, known: &Known, is_offered: impl Fn(&str) -> b
     let (wanted, amounts) = (words_of(request), Mention::all_meant_by(request));
     let likeness = |example: &Example| {
         let own = words_of(&example.request);
-        let shared_amounts = Mention::all_in(&example.request).filter(|own| amounts.iter().any(|it| own.repeats(it)));
+        let shared_amounts =
+            Mention::all_in(&example.request).into_iter().filter(|own| amounts.iter().any(|it| own.repeats(it)));
         let findable = &own | &words_of(example.keywords);
         let shared =
             wanted.intersection(&findable).map(weight).sum::<f64>() + AMOUNT_WEIGHT * shared_amounts.count() as f64;

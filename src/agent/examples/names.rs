@@ -1,9 +1,9 @@
 //! The examples have blanks such as `<station>`, which this file fills with what the request itself names. A model that
-//! copies an example then copies no foreign value, and an example that needs what the request lacks is left out.
+//! copies an example then copies no foreign sample, time or distance, and an example that needs what the request lacks is left out.
 //!
 //! `<no.place>` and `<has.queue>` are conditions, and leave no text. A part within « » is dropped if it cannot be filled.
 
-use std::{collections::HashMap, ops::Range, sync::LazyLock};
+use std::{cmp::Reverse, collections::HashMap, ops::Range, sync::LazyLock};
 
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
@@ -15,11 +15,11 @@ use crate::{
     project::{Declaration, Parameter, ParameterKind},
     queue::Parameters,
     text,
+    tools::LocalTool,
 };
 
 /// `<no.NAME>` holds if the blank `<NAME>` cannot be filled.
 const NO: &str = "no.";
-const MOST_PLACES: usize = 6;
 
 static BLANK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<([a-z._]+)>").expect("a fixed pattern"));
 static OPTIONAL: LazyLock<Regex> = LazyLock::new(|| Regex::new("«([^»]*)»").expect("a fixed pattern"));
@@ -49,11 +49,13 @@ impl<'a> Names<'a> {
         names.set_amounts();
         names.set_places(&target.cell);
         names.set_cell(&target.cell);
-        let protocols = target.library.protocols().filter(|(name, _)| names.position_of(name).is_some());
+        let protocols = target.library.protocols().map(|(name, _)| name);
         // A protocol may have a station's name, which alone does not ask for it.
-        let mut protocols = protocols.filter(|(name, _)| target.cell.station_named(name).is_none());
-        if let Some((name, protocol)) = protocols.next() {
-            names.set_protocol(name, &protocol.parameters().unwrap_or_default());
+        let protocols = protocols.filter(|name| target.cell.station_named(name).is_none());
+        let protocol = names.named(protocols, |name| name).first().copied();
+        if let Some(name) = protocol.filter(|_| (known.may_read)(LocalTool::ListProtocols)) {
+            let parameters = target.library.get(name).ok().and_then(|protocol| protocol.parameters().ok());
+            names.set_protocol(name, &parameters.unwrap_or_default());
         } else if let Some(step) = target.cell.declared.values().find(|it| names.asks_for(it, &target.cell)) {
             names.set_device(step, &target.cell);
         }
@@ -80,13 +82,27 @@ impl<'a> Names<'a> {
         Some(start..start + own.len())
     }
 
-    /// Those of `all` that the request names, in its order. `key` gives the words to look for.
-    fn named<'n>(&self, all: impl Iterator<Item = &'n String>, key: fn(&str) -> &str) -> Vec<&'n String> {
-        let mut found = Vec::from_iter(all.filter_map(|name| Some((self.position_of(key(name))?, name))));
-        found.sort_by_key(|(span, _)| (span.start, std::cmp::Reverse(span.end)));
+    /// How many words a name has, if the request has them all to the letter, and otherwise 0. It is None if the request
+    /// lacks a word with a digit, as "scan 2" lacks one of `scan_1`.
+    fn exactness(&self, name: &str) -> Option<usize> {
+        let name = name.to_lowercase();
+        let words = Vec::from_iter(name.split(|letter: char| !letter.is_alphanumeric()));
+        let lacking = Vec::from_iter(words.iter().filter(|own| !self.has_word(|word| word == **own)));
+        let lacks_number = lacking.iter().any(|word| word.contains(|letter: char| letter.is_ascii_digit()));
+        (!lacks_number).then_some(if lacking.is_empty() { words.len() } else { 0 })
+    }
+
+    /// Those of `all` that the request names, in its order. `key` gives the words to look for. If two names fit the same
+    /// words equally well, neither is taken.
+    fn named<'n>(&self, all: impl Iterator<Item = &'n str>, key: fn(&str) -> &str) -> Vec<&'n str> {
+        let found = all.filter_map(|name| Some((self.position_of(key(name))?, self.exactness(name)?, name)));
+        let mut found = Vec::from_iter(found);
+        found.sort_by_key(|(span, exactness, _)| (span.start, Reverse(span.end), Reverse(*exactness)));
+        let alike = found.chunk_by(|one, other| (&one.0, one.1) == (&other.0, other.1));
+        let mut alike = Vec::from_iter(alike);
         // “Tip rack scan” does not name rack_scan too.
-        found.dedup_by(|(later, _), (earlier, _)| later.start < earlier.end);
-        found.into_iter().map(|(_, name)| name).collect()
+        alike.dedup_by(|later, earlier| later[0].0.start < earlier[0].0.end);
+        alike.into_iter().filter(|names| names.len() == 1).map(|names| names[0].2).collect()
     }
 
     fn set_amounts(&mut self) {
@@ -97,7 +113,7 @@ impl<'a> Names<'a> {
         self.set("time", self.times.first().map(|it| it.words.clone()));
         self.set("times", Some(text::list(self.times.iter().map(|it| &it.words))).filter(|it| !it.is_empty()));
         self.set("count", COUNT.captures(self.request).map(|found| found[1].to_owned()));
-        self.set("number", Mention::all_in(self.request).find(|it| !it.has_unit).map(|it| it.words));
+        self.set("number", Mention::all_in(self.request).into_iter().find(|it| !it.has_unit).map(|it| it.words));
         for (blank, cues) in CUES {
             self.set(blank, cues.iter().any(|cue| self.has_word(|word| word == *cue)).then_some(""));
         }
@@ -114,7 +130,7 @@ impl<'a> Names<'a> {
             mentions.filter(|it| !it.has_unit).map(|it| it.value).filter(|it| is_number(it) == is_number(&labels[0]))
         {
             match labels.iter().position(|own| *own == label) {
-                Some(index) if !self.labels.contains(&label) && places.len() < MOST_PLACES => {
+                Some(index) if !self.labels.contains(&label) => {
                     places.push(rack.place_name(index));
                     self.labels.push(label);
                 }
@@ -135,14 +151,15 @@ impl<'a> Names<'a> {
     fn set_cell(&mut self, cell: &Cell) {
         // The arm visits a station's poses only to pick and to place.
         let free = cell.poses.keys().filter(|pose| !cell.stations.iter().any(|it| it.taught_poses().contains(pose)));
-        self.set_two(["pose", "pose.other"], self.named(free, |name| name));
-        let stations = |fits: fn(&Station) -> bool| cell.stations.iter().filter(move |it| fits(it)).map(|it| &it.name);
+        self.set_two(["pose", "pose.other"], self.named(free.map(String::as_str), |name| name));
+        let stations =
+            |fits: fn(&Station) -> bool| cell.stations.iter().filter(move |it| fits(it)).map(|it| it.name.as_str());
         let last_word: fn(&str) -> &str = |name| name.rsplit([' ', '_']).next().unwrap_or(name);
         self.set_two(["station", "station.other"], self.named(stations(|it| !it.stocked), last_word));
         self.set("taught", self.named(stations(|it| !it.taught_poses().is_empty()), last_word).first().copied());
         self.set("bin", stations(|it| !it.stocked && it.capacity > 1).next());
-        self.set("signal", self.named(cell.signals.keys(), |name| name).first().copied());
-        let tools = cell.tools.keys().filter(|it| cell.has_tools() && *it != NO_TOOL);
+        self.set("signal", self.named(cell.signals.keys().map(String::as_str), |name| name).first().copied());
+        let tools = cell.tools.keys().map(String::as_str).filter(|it| cell.has_tools() && *it != NO_TOOL);
         self.set("tool", self.named(tools, |name| name).last().copied());
         self.set("tool.none", cell.tools.contains_key(NO_TOOL).then_some(NO_TOOL));
     }
@@ -198,7 +215,7 @@ impl<'a> Names<'a> {
         self.set("protocol.jobs", Some(Value::from_iter(self.labels.iter().zip(times).map(job)).to_string()));
     }
 
-    fn set_state(&mut self, Known { state, rows, may_read_cell }: &Known) {
+    fn set_state(&mut self, Known { state, rows, may_read }: &Known) {
         let kind_of = |index: usize| state.plan.queue.rows[index].raw.get("task_type").map(text::plain);
         let last_row =
             |fits: &dyn Fn(&str) -> bool| (0..rows.len()).rfind(|it| kind_of(*it).is_some_and(|it| fits(&it)));
@@ -207,17 +224,17 @@ impl<'a> Names<'a> {
         self.set("row.kind", named.and_then(kind_of));
         self.set("row.wait", last_row(&|kind| kind == "wait").map(|it| &rows[it]));
         self.set("row.transfer", last_row(&|kind| kind == "transfer").map(|it| &rows[it]));
-        for blank in ["queue", "has.queue"] {
-            self.set(blank, (!rows.is_empty()).then_some(""));
-        }
-        let signal = self.filled.get("signal").filter(|_| *may_read_cell);
+        self.set("has.queue", (!rows.is_empty()).then_some(""));
+        let signal = self.filled.get("signal").filter(|_| may_read(LocalTool::GetCell));
         self.set("signal.reading", signal.and_then(|name| crate::agent::state_note::reading(state, name)));
         let sample = SAMPLE.find(self.request).map(|found| found.as_str());
         self.set("sample", sample);
-        if let Some(job) = state.jobs.jobs.iter().find(|it| it.is_waiting() && Some(it.details.name()) == sample) {
+        let job = state.jobs.jobs.iter().find(|it| it.is_waiting() && Some(it.details.name()) == sample);
+        if let Some(job) = job.filter(|_| may_read(LocalTool::GetJobs)) {
             let parameters = state.jobs.protocol_of(job).queue.parameters().unwrap_or_default();
+            let timed = parameters.iter().find(|(_, it)| it.unit == "s").filter(|_| may_read(LocalTool::ListProtocols));
             self.set("job", sample);
-            self.set("job.parameter", parameters.iter().find(|(_, it)| it.unit == "s").map(|(name, _)| name));
+            self.set("job.parameter", timed.map(|(name, _)| name));
         }
     }
 

@@ -88,11 +88,12 @@ impl Vision {
         let is_of_another = |pose: &&str| named_scan_poses(cell).any(|named| named == pose);
         let target = target_for(cell, Some(tag), scan_pose.filter(is_of_another));
         let has_own_target = target.is_some_and(|target| !target.is_for_any_sample());
-        if cell.station_at(tag).is_none() && !has_own_target && cell.stations.iter().any(|it| !it.tags.is_empty()) {
+        let station = cell.station_at(tag);
+        if station.is_none() && !has_own_target && cell.stations.iter().any(|it| !it.tags.is_empty()) {
             check.warn("unknown-tag", format!("No station has tag {tag}."));
         }
         // An offset in the flange's frame cannot be compared with one in the tag's.
-        let has_own_offset = cell.station_at(tag).is_some_and(|station| station.offset_mm.is_some());
+        let has_own_offset = station.is_some_and(|station| station.offset_mm.is_some());
         let is_comparable = !has_own_offset
             && detector.unwrap_or(MARKER) == MARKER
             && self.offset_distance.is_none_or(|it| it.0 <= 0.0);

@@ -5,14 +5,21 @@ use crate::steps::{CheckValue, Problem};
 
 impl Plan {
     /// `sources` has, for each step, the latest step before it that gives the output which it tests.
-    pub(super) fn check_outputs<'a>(&self, sources: impl Iterator<Item = &'a Latest>, findings: &mut Findings) {
-        for (step, source) in self.steps.iter().zip(sources) {
-            let problem = step.task.step.tested_value().and_then(|test| self.fault_of_test(step, test, source));
+    pub(super) fn check_outputs<'a>(
+        &self,
+        sources: impl Iterator<Item = &'a Latest>,
+        readable: usize,
+        findings: &mut Findings,
+    ) {
+        for (index, (step, source)) in self.steps.iter().zip(sources).enumerate() {
+            let test = step.task.step.tested_value();
+            let problem = test.and_then(|test| self.fault_of_test(step, test, source, index < readable));
             problem.into_iter().for_each(|problem| findings.add_for(step, problem));
         }
     }
 
-    fn fault_of_test(&self, step: &PlannedStep, test: &CheckValue, source: &Latest) -> Option<Problem> {
+    /// `is_known` says whether all the steps before this one could be read.
+    fn fault_of_test(&self, step: &PlannedStep, test: &CheckValue, source: &Latest, is_known: bool) -> Option<Problem> {
         let (cell, name) = (&self.target.cell, &test.value);
         let unknown = |message: String| Problem::error("unknown-output", message);
         let Some(unit) = cell.unit_of_value(name) else {
@@ -25,7 +32,7 @@ impl Plan {
             Some(text) if !unit.is_empty() => {
                 Problem::error("wrong-type", format!("{name} is a number in {unit}, so it never equals \"{text}\"."))
             }
-            _ if cell.signals.contains_key(name) => return None,
+            _ if cell.signals.contains_key(name) || !(is_known || source.is_on_every_way) => return None,
             _ if source.places.is_empty() => unknown(format!("No earlier step gives {name}.")),
             _ if !source.is_on_every_way => unknown(format!("On one of the ways here, no earlier step gives {name}.")),
             _ if !source.places.iter().copied().all(is_there) => {

@@ -26,7 +26,10 @@ impl<'a> PoseChecker<'a> {
     /// A pose that exists is checked only where it is first used.
     pub fn check(&mut self, task: &Task, problems: &mut Vec<Problem>) {
         for (field, name) in &task.poses {
-            let Some(field) = task.field(field).filter(|_| !self.used.contains_key(name)) else { continue };
+            if self.used.contains_key(name) {
+                continue;
+            }
+            let field = &task.known_fields()[*field];
             match self.queue.poses.get(name).or(self.cell.poses.get(name)) {
                 Some(values) => {
                     let moved = pose_as_moved(self.cell, name, values);
@@ -83,7 +86,7 @@ impl<'a> PoseChecker<'a> {
     fn untaught(&self, name: &str, values: &[f64]) -> Option<Problem> {
         let is_untaught = self.queue.is_untaught(name) && self.cell.poses.values().all(|taught| taught != values);
         let message =
-            || format!("The joint values of {name} came from the agent, and nobody has taught them on the arm.");
+            || format!("The pose {name} came with the agent's proposal, and nobody has taught it on the arm.");
         is_untaught.then(|| Problem::warning("untaught-pose", message()).for_a_person())
     }
 

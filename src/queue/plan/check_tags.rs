@@ -25,7 +25,7 @@ pub struct Expected<'a> {
     may_touch: Arc<[&'a str]>,
 }
 
-type ToolStartAndStep<'a> = (&'a str, Vec<u64>, &'a str);
+type ToolStartAndStep<'a> = (&'a str, Vec<u64>, &'a Task);
 
 #[derive(Default)]
 pub struct TagChecker<'a> {
@@ -58,7 +58,7 @@ impl<'a> TagChecker<'a> {
         } else {
             &shift.and(before.as_ref())?.joints[..]
         };
-        let key = (tool, start.iter().map(|value| value.to_bits()).collect(), task.json.get());
+        let key = (tool, start.iter().map(|value| value.to_bits()).collect(), task);
         if self.known.len() >= MAX_SOLVED_MOVES && !self.known.contains_key(&key) {
             return None;
         }

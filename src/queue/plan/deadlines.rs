@@ -1,7 +1,5 @@
 //! This file lists a plan's deadlines, and checks each against the estimates on the slowest way that leads to it.
 
-use std::cell::OnceCell;
-
 use foldhash::HashMap;
 use serde::Serialize;
 
@@ -81,8 +79,12 @@ impl Plan {
     }
 
     /// Works out what each `within` counts from. `named` has, for each step, the earlier step that it names.
-    pub(super) fn link_deadlines<'a>(&mut self, named: impl Iterator<Item = &'a Latest>, findings: &mut Findings) {
-        let first_broken = OnceCell::new();
+    pub(super) fn link_deadlines<'a>(
+        &mut self,
+        named: impl Iterator<Item = &'a Latest>,
+        readable: usize,
+        findings: &mut Findings,
+    ) {
         for (index, named) in named.enumerate() {
             let (step, Some(Within { since, seconds })) = (&self.steps[index], self.steps[index].deadline.as_deref())
             else {
@@ -92,7 +94,7 @@ impl Plan {
             let is_left_out = steps.len() < named.places.len();
             let earlier = self.continued().filter(|_| is_left_out).and_then(|run| run.deadline_clock_of(step));
             if !named.is_on_every_way {
-                if index < *first_broken.get_or_init(|| self.first_broken()) {
+                if index < readable {
                     findings.add_for(step, named.lack_of(since));
                 }
             } else if steps.is_empty() && earlier.is_none() {

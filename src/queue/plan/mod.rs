@@ -311,9 +311,11 @@ impl Plan {
             queue_key,
         };
         if has_links {
-            plan.link_waits(candidates.iter().map(|candidate| &candidate.since), &mut findings);
-            plan.check_outputs(candidates.iter().map(|candidate| &candidate.since), &mut findings);
-            plan.link_deadlines(candidates.iter().map(|candidate| &candidate.deadline_since), &mut findings);
+            // A step that could not be read may hold a mark or give an output, so no later step is blamed for lacking one.
+            let readable = plan.steps.iter().take_while(|step| !step.is_broken()).count();
+            plan.link_waits(candidates.iter().map(|it| &it.since), readable, &mut findings);
+            plan.check_outputs(candidates.iter().map(|it| &it.since), readable, &mut findings);
+            plan.link_deadlines(candidates.iter().map(|it| &it.deadline_since), readable, &mut findings);
         }
         plan.check_skips(&mut findings);
         plan.name_sample();
@@ -354,9 +356,8 @@ impl Plan {
         };
         let at_stations =
             Vec::from_iter((0..self.steps.len()).filter(at_chosen).map(|step| (step, &self.steps[step].task.json)));
-        let mut goal =
-            self.goal_json_of(0, (0..self.steps.len()).filter(|step| among(*step).is_none() && !at_chosen(step)));
-        goal.poses = self.poses.iter().map(|(name, values)| (name.as_str(), values.as_slice())).collect();
+        let fixed = (0..self.steps.len()).filter(|step| among(*step).is_none() && !at_chosen(step));
+        let goal = self.goal_json_of(0, fixed, self.poses.iter());
         let devices =
             (&cell.arm_settings, &cell.gripper, Vec::from_iter(self.declared.iter().filter(|_| !chosen.is_empty())));
         Digest::of(&(
@@ -378,18 +379,27 @@ impl Plan {
     }
 
     pub fn goal_json(&self, steps: Range<usize>) -> GoalJson<'_> {
-        self.goal_json_of(steps.start, steps)
+        let used = self.steps[steps.clone()].iter().flat_map(|step| &step.task.poses);
+        self.goal_json_of(steps.start, steps, used.filter_map(|(_, name)| self.poses.get_key_value(name)))
     }
 
-    fn goal_json_of(&self, first: usize, steps: impl Iterator<Item = usize> + Clone) -> GoalJson<'_> {
-        let tasks = || steps.clone().map(|step| &self.steps[step].task);
-        let used = tasks().flat_map(|task| &task.poses).filter_map(|(_, name)| self.poses.get_key_value(name));
+    fn goal_json_of<'a>(
+        &'a self,
+        first: usize,
+        steps: impl Iterator<Item = usize>,
+        poses: impl Iterator<Item = (&'a String, &'a Vec<f64>)>,
+    ) -> GoalJson<'a> {
+        let mut calls = Vec::new();
+        let task = |step: usize| {
+            calls.extend(self.call(step, None));
+            &*self.steps[step].task.json
+        };
         GoalJson {
             start_gripper: self.target.cell.kind().orchestrator().map(|_| &*self.held_before(first).tool),
-            poses: used.map(|(name, values)| (name.as_str(), values.as_slice())).collect(),
-            tasks: tasks().map(|task| &*task.json).collect(),
+            poses: poses.map(|(name, values)| (name.as_str(), values.as_slice())).collect(),
+            tasks: steps.map(task).collect(),
             run_name: self.queue.name.as_deref(),
-            calls: steps.clone().filter_map(|step| self.call(step, None)).collect(),
+            calls,
         }
     }
 
@@ -424,12 +434,6 @@ impl Plan {
     pub fn has_inner_steps(&self, row: usize) -> bool {
         let has_several = || self.steps[self.steps_of(row)].iter().any(|step| step.offset > 0);
         self.rows[row].expands() && (self.rows[row].holds_steps() || has_several())
-    }
-
-    /// The first step that could not be read, or one past the last. It has an error of its own, and may hold a mark, so a
-    /// later step is not blamed for lacking one.
-    fn first_broken(&self) -> usize {
-        self.steps.iter().take_while(|step| !step.is_broken()).count()
     }
 
     /// Whether a parameter was filled into this step's row.

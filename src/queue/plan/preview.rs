@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
 
-type ToolStartAndStep<'a> = (&'a str, Option<Vec<u64>>, &'a str);
+type ToolStartAndStep<'a> = (&'a str, Option<Vec<u64>>, &'a Task);
 
 /// Branches of relative moves can double the places where the arm may be at each fork. Only this many are followed.
 const MOST_POSITIONS: usize = 16;
@@ -259,7 +259,7 @@ impl<'a> Previewer<'a> {
         unsolved: &StepPreview,
         solve: impl FnOnce() -> StepPreview,
     ) -> Arc<StepPreview> {
-        let key = (tool, start.map(|joints| joints.iter().map(|angle| angle.to_bits()).collect()), task.json.get());
+        let key = (tool, start.map(|joints| joints.iter().map(|angle| angle.to_bits()).collect()), task);
         let solved = self.moves.len();
         let solve = || match solved {
             ..MAX_SOLVED_MOVES => solve(),

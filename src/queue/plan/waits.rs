@@ -1,8 +1,6 @@
 //! A wait counts from its own start, from the end of an earlier step, or from a moment in the run that the plan
 //! continues. This file works out which.
 
-use std::cell::OnceCell;
-
 use serde::Serialize;
 
 use super::{Plan, earlier_steps::Latest, finding::Findings};
@@ -19,8 +17,12 @@ pub struct CountsFrom {
 
 impl Plan {
     /// Works out what each wait counts from. `named` has, for each step, the earlier step that it names.
-    pub(super) fn link_waits<'a>(&mut self, named: impl Iterator<Item = &'a Latest>, findings: &mut Findings) {
-        let first_broken = OnceCell::new();
+    pub(super) fn link_waits<'a>(
+        &mut self,
+        named: impl Iterator<Item = &'a Latest>,
+        readable: usize,
+        findings: &mut Findings,
+    ) {
         for (index, named) in named.enumerate() {
             let Runs::AsWait { since: name, seconds, .. } = self.steps[index].task.step.runs() else { continue };
             let steps = Vec::from_iter(named.places.iter().filter_map(|place| self.step_at(*place)));
@@ -29,9 +31,7 @@ impl Plan {
             let goes_on = is_left_out || (index == 0 && name.is_none());
             let earlier = self.continued().filter(|_| goes_on).and_then(|run| run.clock_of(&self.steps[index]));
             let problem = match name {
-                Some(name) if !named.is_on_every_way => {
-                    (index < *first_broken.get_or_init(|| self.first_broken())).then(|| named.lack_of(name))
-                }
+                Some(name) if !named.is_on_every_way => (index < readable).then(|| named.lack_of(name)),
                 Some(_) if is_left_out && earlier.is_none() => {
                     let message = "The step that this wait counts from is left out, so it waits its whole time.";
                     Some(Problem::warning("waits-in-full", message))

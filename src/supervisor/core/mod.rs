@@ -212,7 +212,7 @@ impl Core {
                 }
             }
             Input::Worked(ticket, result) => self.take_work(ticket, result, now),
-            Input::FilesDone(asker, result) => self.out.push(Effect::Answer(asker, result)),
+            Input::LateAnswer(asker, result) => self.out.push(Effect::Answer(asker, result)),
             Input::SettingsSaved(settings) => {
                 self.react_to(Event::SettingsChanged);
                 self.agent.use_settings(*settings, &mut self.out);

@@ -92,6 +92,7 @@ impl Draft {
                 queue.name = None;
                 queue.written_parameters = Arc::default();
                 queue.values.clear();
+                queue.poses.shift_remove(crate::tools::START_POSE);
                 queue.poses.retain(|name, _| !cell.poses.contains_key(name) && !cell.planner_states.contains_key(name));
             }
         } else {

@@ -36,7 +36,7 @@ use super::{
     store::{StoreError, Write},
 };
 use crate::{
-    messages::{Entry, LinkState, Peer, SendUpdate, Snapshot, Update},
+    messages::{ClientId, Entry, LinkState, Peer, SendUpdate, Snapshot, Update},
     project::{Project, Settings},
     queue::{RunId, Target},
 };
@@ -151,6 +151,10 @@ impl Shell {
     }
 
     fn handle(&mut self, input: Input) {
+        // If the core took this, every client would be sent the same state again.
+        if let Input::LateAnswer(Asker { peer, id }, result) = input {
+            return self.tell(peer.id, Update::Answer { id, result });
+        }
         let is_only_camera = matches!(input, Input::Robot(RobotEvent::Shot(_) | RobotEvent::CameraFailed(_)));
         if let Input::Left(peer) = &input {
             self.connections.retain(|connection| connection.peer.id != peer.id);
@@ -195,10 +199,12 @@ impl Shell {
             }
         }
         self.send_state(&state, &recorded, is_only_camera);
-        for (client, update) in for_clients {
-            if let Some(connection) = self.connections.iter_mut().find(|it| it.peer.id == client) {
-                (connection.send)(update);
-            }
+        for_clients.into_iter().for_each(|(client, update)| self.tell(client, update));
+    }
+
+    fn tell(&mut self, client: ClientId, update: Update) {
+        if let Some(connection) = self.connections.iter_mut().find(|it| it.peer.id == client) {
+            (connection.send)(update);
         }
     }
 
@@ -239,8 +245,8 @@ impl Shell {
             _ = inputs.send(match done {
                 Ok(Done::Reloaded(reloaded)) => Input::Reloaded(asker, reloaded),
                 Ok(Done::StationsChanged(changed)) => Input::StationsChanged(asker, changed),
-                Ok(Done::Answer(answer)) => Input::FilesDone(asker, Ok(answer)),
-                Err(refusal) => Input::FilesDone(asker, Err(refusal)),
+                Ok(Done::Answer(answer)) => Input::LateAnswer(asker, Ok(answer)),
+                Err(refusal) => Input::LateAnswer(asker, Err(refusal)),
             });
         });
     }

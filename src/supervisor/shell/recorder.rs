@@ -54,7 +54,7 @@ impl Batch {
     fn answer(&mut self, failure: Option<&StoreError>, inputs: &Sender<Input>) {
         for (asker, answer) in self.answers.drain(..) {
             let result = failure.map_or(Ok(answer), |error| Err(Refusal::NotStored { cause: error.to_string() }));
-            _ = inputs.send(Input::FilesDone(asker, result));
+            _ = inputs.send(Input::LateAnswer(asker, result));
         }
     }
 }

@@ -40,9 +40,7 @@ impl Sampler {
     }
 
     fn sample(&mut self, state: &Snapshot, now: i64) {
-        // Four decimals are a tenth of a millimetre for a sliding joint, and take less than half the space of all.
-        let rounded = |joints: &[f64]| joints.iter().map(|value| (value * 1e4).round() / 1e4).collect();
-        self.piece.joints.add(now, state.cell.live_joints().map(rounded));
+        self.piece.joints.add(now, state.cell.rounded_joints());
         self.piece.tool.add(now, state.cell.tool().map(str::to_owned));
         self.piece.add_signals(now, &state.cell);
     }
