@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use glam::DMat3;
+use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -22,6 +23,8 @@ use crate::{
 
 /// A direction of the room counts as one of the tool's if they are within 2°.
 const LEAST_ALIGNMENT: f64 = 0.9994;
+/// For fewer steps, another core would cost more time than it saves.
+const STEPS_FOR_A_CORE: usize = 150;
 
 /// Follows the steps that a model has written, as far as it must to translate them.
 #[derive(Clone)]
@@ -41,11 +44,15 @@ impl Translator<'_> {
     }
 
     pub fn steps(&mut self, written: Vec<RawStep>) -> Result<Vec<RawStep>, String> {
-        let mut steps = Vec::with_capacity(written.len());
+        let (mut steps, mut numbers) = (Vec::with_capacity(written.len()), Vec::new());
         for (step, number) in written.into_iter().zip(1..) {
             self.add(step, &mut steps).map_err(|fault| format!("Step {number}: {fault}"))?;
+            numbers.resize(steps.len(), number);
         }
-        Ok(steps)
+        let numbered = steps.par_iter().zip(numbers).with_min_len(STEPS_FOR_A_CORE);
+        let fault =
+            numbered.find_map_first(|(step, number)| Some(format!("Step {number}: {}", self.refusal_of(step)?)));
+        fault.map_or(Ok(steps), Err)
     }
 
     /// The changes that turn a row into what it is with these fields, once that has been translated.
@@ -61,6 +68,7 @@ impl Translator<'_> {
         let [translated] = &steps[..] else {
             return Err("That makes several steps of one row. Remove it, and insert them.".into());
         };
+        self.refusal_of(translated).map_or(Ok(()), Err)?;
         let names = row.keys().chain(translated.keys()).chain(fields.keys());
         let changed = names.filter(|name| fields.contains_key(*name) || row.get(*name) != translated.get(*name));
         Ok(changed.map(|name| (name.clone(), translated.get(name).cloned().unwrap_or_default())).collect())
@@ -99,26 +107,25 @@ impl Translator<'_> {
                 self.tool = within.tool;
             }
         }
-        self.complete(&mut step)?;
+        self.read_units(&mut step)?;
         self.follow(&step);
         steps.push(step);
         Ok(())
     }
 
-    /// Reads the units in a step of the cell's own, and refuses it if a part of it would not be honoured.
-    fn complete(&self, step: &mut RawStep) -> Result<(), String> {
-        let Some(kind) = self.kind_of(step) else { return Ok(()) };
-        self.read_units(&kind, step)?;
-        self.fault_in(&kind, step).filter(|_| !self.is_a_persons(step)).map_or(Ok(()), Err)
+    /// Why a step of the cell's own is refused, if a part of it would not be honoured.
+    fn refusal_of(&self, step: &RawStep) -> Option<String> {
+        let kind = self.kind_of(step).filter(|_| !is_disabled(step))?;
+        self.fault_in(&kind, step).filter(|_| !self.is_a_persons(step))
     }
 
-    fn read_units(&self, kind: &StepKind, step: &mut RawStep) -> Result<(), String> {
-        for field in
-            kind.fields.iter().filter(|field| step.get(&field.name).is_some_and(Value::is_string)).collect::<Vec<_>>()
-        {
-            if let Some(unit) = kind.unit_of(self.cell(), step, &field.name, 0).filter(|_| field.name != "equals") {
-                step[&field.name] = in_unit(&field.name, &step[&field.name], &unit)?;
-            }
+    fn read_units(&self, step: &mut RawStep) -> Result<(), String> {
+        let Some(kind) = self.kind_of(step) else { return Ok(()) };
+        let texts = step.iter().filter(|(name, value)| value.is_string() && *name != "equals");
+        let units =
+            texts.filter_map(|(name, _)| Some((&kind.field(name)?.name, kind.unit_of(self.cell(), step, name, 0)?)));
+        for (name, unit) in Vec::from_iter(units) {
+            step[name] = in_unit(name, &step[name], &unit)?;
         }
         if let Some(seconds) = step.get_mut(WITHIN).and_then(|within| within.get_mut("seconds")) {
             *seconds = in_unit("seconds", seconds, "s")?;
@@ -170,7 +177,7 @@ impl Translator<'_> {
         let own = if self.cell().has_orchestrator { "tool" } else { "room" };
         let frame = step.shift_remove("frame").map(|it| text::plain(&it));
         if !self.cell().has_orchestrator && frame.as_deref().is_none_or(|frame| frame == own) {
-            return self.complete(&mut step).map(|()| step);
+            return self.read_units(&mut step).map(|()| step);
         }
         let frame =
             frame.filter(|it| it == "room" || it == "tool").ok_or("shift needs frame, which is room or tool.")?;
@@ -188,7 +195,7 @@ impl Translator<'_> {
             self.cell().kind().jog(self.cell(), direction, 1.0).ok_or("This cell has no straight moves.")?;
         own_step.insert("distance".into(), distance);
         own_step.extend(step.into_iter().filter(|(name, _)| name != "task_type"));
-        self.complete(&mut own_step).map(|()| own_step)
+        self.read_units(&mut own_step).map(|()| own_step)
     }
 
     fn in_own_frame(&self, direction: Direction) -> Result<Direction, &'static str> {

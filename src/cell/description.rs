@@ -3,13 +3,12 @@
 use std::{path::Path, sync::Arc};
 
 use glam::{DAffine3, DVec3};
-use parry3d::shape::SharedShape;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
     mesh::Colour,
-    shape::{Geometry, Vertex},
+    shape::{Geometry, Solid, Vertex},
     sources::{DescriptionError, Sources},
     urdf::{self, Robot, Semantics, Shapes, numbers},
 };
@@ -74,7 +73,7 @@ pub struct ArmLink {
     #[schemars(with = "String")]
     pub triangles: Arc<[Vertex]>,
     #[schemars(with = "Vec<([f64; 12], serde_json::Value)>")]
-    pub solids: Vec<(DAffine3, SharedShape)>,
+    pub solids: Vec<Solid>,
 }
 
 /// The joint that moves a link. Its value is `multiplier` times the cell's joint `joint`, plus `offset`. If it follows
@@ -173,7 +172,7 @@ impl Sources {
         link: &urdf::Link,
         urdf: &Path,
         error: &mut Option<String>,
-    ) -> (Arc<[Vertex]>, Vec<(DAffine3, SharedShape)>) {
+    ) -> (Arc<[Vertex]>, Vec<Solid>) {
         let mut read = |part: &urdf::Part| {
             let shapes = part.geometry.first().ok_or_else(|| format!("a part of {} has no geometry", link.name));
             let read = shapes.and_then(|shapes| Ok((self.geometry(shapes, urdf)?, urdf::frame(&part.origin)?)));

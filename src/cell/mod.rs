@@ -32,7 +32,7 @@ pub use registry::{PoseEdit, edit_poses, read_poses};
 pub use scene::Obstacle;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub use shape::{Geometry, SAMPLE, SAMPLE_METRES, Vertex, placement};
+pub use shape::{Geometry, SAMPLE, SAMPLE_METRES, Solid, Vertex, placement};
 pub use station::{Approach, Station};
 pub use vision_target::VisionTarget;
 
@@ -68,7 +68,7 @@ pub struct Cell {
     /// This chooses the cell's kind. Ask `kind` instead of reading it.
     pub has_orchestrator: bool,
     #[serde(deserialize_with = "crate::project::named_declarations")]
-    pub declared: IndexMap<String, Arc<Declaration>>,
+    pub declared: QuickMap<String, Arc<Declaration>>,
     #[serde(default)]
     pub arm_settings: Option<ArmSettings>,
     #[serde(default)]

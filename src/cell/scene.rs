@@ -4,13 +4,12 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use glam::{DAffine3, DVec3};
-use parry3d::shape::SharedShape;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use super::{
     mesh::Colour,
-    shape::{Geometry, Vertex, placement},
+    shape::{Geometry, Solid, Vertex, placement},
 };
 use crate::{
     files::{self, FileError},
@@ -28,7 +27,7 @@ pub struct Obstacle {
     #[schemars(with = "String")]
     pub triangles: Arc<[Vertex]>,
     #[schemars(with = "([f64; 12], serde_json::Value)")]
-    pub solid: (DAffine3, SharedShape),
+    pub solid: Solid,
     /// The corners of a box around the obstacle.
     #[schemars(with = "[[f64; 3]; 8]")]
     pub bounds: [DVec3; 8],
@@ -130,8 +129,8 @@ fn obstacle(entry: Entry) -> Result<Obstacle, String> {
     let built = geometry.filter(|_| origin.is_finite()).and_then(|geometry| Some((geometry.solid(origin)?, geometry)));
     let needs = "a box with a size, a cylinder with a height and a radius, or a sphere with a radius";
     let (solid, geometry) = built.ok_or_else(|| format!("the obstacle {name} must be {needs}"))?;
-    let own_bounds = solid.1.compute_local_aabb();
-    let bounds = own_bounds.vertices().map(|corner| solid.0.transform_point3(corner.as_dvec3()));
+    let own_bounds = solid.bounds;
+    let bounds = own_bounds.vertices().map(|corner| solid.origin.transform_point3(corner.as_dvec3()));
     let top = bounds.iter().map(|corner| origin.inverse().transform_point3(*corner).z).fold(0.0, f64::max);
     let mut triangles = geometry.triangles(origin, colour.unwrap_or([0.42, 0.46, 0.53]));
     triangles

@@ -8,7 +8,11 @@ use std::{
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use glam::{DAffine3, DQuat, DVec3, EulerRot, Vec3};
-use parry3d::shape::{Ball, Capsule, Cuboid, Cylinder, SharedShape};
+use parry3d::{
+    bounding_volume::Aabb,
+    shape::{Ball, Capsule, Cuboid, Cylinder, SharedShape},
+};
+use serde::{Deserialize, Serialize};
 
 use super::mesh::{Colour, MeshPart};
 
@@ -63,11 +67,39 @@ fn upright() -> DAffine3 {
     DAffine3::from_rotation_x(std::f64::consts::FRAC_PI_2)
 }
 
+/// A shape to check for collisions, where it lies in its link's or its obstacle's frame.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "(DAffine3, SharedShape)", into = "(DAffine3, SharedShape)")]
+pub struct Solid {
+    pub origin: DAffine3,
+    pub shape: SharedShape,
+    /// The box around the shape in its own frame. It is kept, since finding it visits every corner of a mesh.
+    pub bounds: Aabb,
+}
+
+impl Solid {
+    pub fn new(origin: DAffine3, shape: SharedShape) -> Self {
+        Self { origin, bounds: shape.compute_local_aabb(), shape }
+    }
+}
+
+impl From<(DAffine3, SharedShape)> for Solid {
+    fn from((origin, shape): (DAffine3, SharedShape)) -> Self {
+        Self::new(origin, shape)
+    }
+}
+
+impl From<Solid> for (DAffine3, SharedShape) {
+    fn from(solid: Solid) -> Self {
+        (solid.origin, solid.shape)
+    }
+}
+
 impl Geometry {
     /// The solid to check for collisions. A mesh counts as its convex hull, which may report too many contacts but
     /// never too few. A flat mesh gives None.
-    pub fn solid(&self, origin: DAffine3) -> Option<(DAffine3, SharedShape)> {
-        Some(match *self {
+    pub fn solid(&self, origin: DAffine3) -> Option<Solid> {
+        let (origin, shape) = match *self {
             Self::Box(size) => (origin, SharedShape::new(Cuboid::new(size.as_vec3() / 2.0))),
             Self::Cylinder { radius, length } => {
                 (origin * upright(), SharedShape::cylinder(length as f32 / 2.0, radius as f32))
@@ -78,7 +110,8 @@ impl Geometry {
                 let points = parts.iter().flat_map(|part| &part.points).map(|point| *point * scale.as_vec3());
                 (origin, SharedShape::convex_hull(&points.collect::<Vec<_>>())?)
             }
-        })
+        };
+        Some(Solid::new(origin, shape))
     }
 
     /// The triangles to draw. A mesh's own colours win over `colour`, as they do in RViz.

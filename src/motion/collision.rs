@@ -1,14 +1,9 @@
 //! This file finds which of the arm's links touch which obstacles, or each other.
 
-use glam::{DAffine3, DVec3};
-use parry3d::{
-    bounding_volume::{Aabb, BoundingVolume},
-    math::Pose,
-    query::intersection_test,
-    shape::SharedShape,
-};
+use glam::{DAffine3, DQuat, DVec3};
+use parry3d::{math::Pose, query::intersection_test, shape::SharedShape};
 
-use crate::cell::{Arm, Obstacle};
+use crate::cell::{Arm, Obstacle, Solid};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Contact {
@@ -23,27 +18,31 @@ pub fn obstacle_frame(arm: &Arm, frames: &[DAffine3], obstacle: &Obstacle) -> Op
     link.map(|link| frames[link]).or((obstacle.frame == "base_link").then_some(DAffine3::IDENTITY))
 }
 
-fn pose(frame: DAffine3) -> Pose {
-    let (_, rotation, translation) = frame.to_scale_rotation_translation();
-    Pose::from_parts(translation.as_vec3(), rotation.as_quat().normalize())
-}
-
 struct Placed<'a> {
-    solid: &'a SharedShape,
-    at: Pose,
-    bounds: Aabb,
+    shape: &'a SharedShape,
+    frame: DAffine3,
+    /// The centre and half the size of a box around the shape. The box is looser than the least one, but far quicker to
+    /// work out, and it rules out nearly every pair.
+    centre: DVec3,
+    half_size: DVec3,
 }
 
 impl<'a> Placed<'a> {
-    fn new(frame: DAffine3, (origin, solid): &'a (DAffine3, SharedShape)) -> Self {
-        let at = pose(frame * *origin);
-        // These bounds are looser than the shape's exact ones, but far quicker to work out.
-        Self { solid, at, bounds: solid.compute_local_aabb().transform_by(&at) }
+    fn new(frame: DAffine3, Solid { origin, shape, bounds }: &'a Solid) -> Self {
+        let frame = frame * *origin;
+        let centre = frame.transform_point3(bounds.center().as_dvec3());
+        Self { shape, frame, centre, half_size: frame.matrix3.abs() * bounds.half_extents().as_dvec3() }
+    }
+
+    fn pose(&self) -> Pose {
+        let rotation = DQuat::from_mat3(&self.frame.matrix3).as_quat().normalize();
+        Pose::from_parts(self.frame.translation.as_vec3(), rotation)
     }
 
     fn touches(&self, other: &Self) -> bool {
-        self.bounds.intersects(&other.bounds)
-            && intersection_test(&self.at, &**self.solid, &other.at, &**other.solid).is_ok_and(|it| it.intersecting)
+        let is_apart = (self.centre - other.centre).abs().cmpgt(self.half_size + other.half_size).any();
+        let exactly = || intersection_test(&self.pose(), &**self.shape, &other.pose(), &**other.shape);
+        !is_apart && exactly().is_ok_and(|it| it.intersecting)
     }
 }
 
@@ -88,7 +87,7 @@ pub fn contacts(arm: &Arm, frames: &[DAffine3], scene: &[Obstacle]) -> Vec<Conta
 
 /// The names of the obstacles that lie within this many metres of a point.
 pub fn obstacles_at<'a>(arm: &Arm, point: DVec3, within: f32, scene: &'a [Obstacle]) -> Vec<&'a str> {
-    let (frames, ball) = (super::frames(arm, &[]), (DAffine3::IDENTITY, SharedShape::ball(within)));
+    let (frames, ball) = (super::frames(arm, &[]), Solid::new(DAffine3::IDENTITY, SharedShape::ball(within)));
     let ball = Placed::new(DAffine3::from_translation(point), &ball);
     let is_near = |it: &&Obstacle| {
         obstacle_frame(arm, &frames, it).is_some_and(|frame| Placed::new(frame, &it.solid).touches(&ball))
@@ -98,7 +97,7 @@ pub fn obstacles_at<'a>(arm: &Arm, point: DVec3, within: f32, scene: &'a [Obstac
 
 /// The link that has this point within it, among those that no joint moves.
 pub fn fixed_link_at(arm: &Arm, point: DVec3) -> Option<&str> {
-    let ball = (DAffine3::IDENTITY, SharedShape::ball(0.001));
+    let ball = Solid::new(DAffine3::IDENTITY, SharedShape::ball(0.001));
     let (ball, links) =
         ([Placed::new(DAffine3::from_translation(point), &ball)], placed_links(arm, &super::frames(arm, &[])));
     arm.links

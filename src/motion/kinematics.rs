@@ -35,8 +35,10 @@ pub fn frames(arm: &Arm, joints: &[f64]) -> Vec<DAffine3> {
         }
         frames.push(frame);
     }
-    let into_base = frames[arm.base].inverse();
-    frames.iter_mut().for_each(|frame| *frame = into_base * *frame);
+    if frames[arm.base] != DAffine3::IDENTITY {
+        let into_base = frames[arm.base].inverse();
+        frames.iter_mut().for_each(|frame| *frame = into_base * *frame);
+    }
     frames
 }
 

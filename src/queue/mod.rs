@@ -30,8 +30,8 @@ pub use library::Library;
 
 pub use permit::{Bound, Bounds, Case, Coverage, NotCovered, PermitError, read_bounds};
 pub use plan::{
-    Branch, CannotContinue, ChosenWell, CountsFrom, DeadlineKind, Decision, Digest, Finding, Follows, Link, Offset,
-    Plan, PlannedStep, Scope, Target, UnderWay, Unfinished, WaitClock, branch_name,
+    Branch, CannotContinue, ChosenWell, CountsFrom, Deadline, DeadlineKind, Decision, Digest, Finding, Follows, Link,
+    Offset, Plan, PlannedStep, Scope, Target, UnderWay, Unfinished, WaitClock, branch_name,
 };
 pub use protocol::{Parameters, ProtocolError, ValueError, accept_value, parameter_for, show_value};
 pub use rounds::FoldedStep;

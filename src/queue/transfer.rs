@@ -61,9 +61,9 @@ impl Plan {
         let (cell, mut expander) = (&self.target.cell, Expander::new(&self.target, queue, &whole));
         _ = fill(queue, &queue.values, cell, &self.target.library).rows.iter().try_for_each(|row| expander.row(row));
         let mut poses = queue.named_poses(&cell.poses);
-        for (_, name) in expander.steps.iter().flat_map(|step| &step.task.poses) {
+        for name in expander.steps.iter().flat_map(|step| step.task.pose_names()) {
             if let Some(values) = queue.poses.get(name).or(cell.poses.get(name)).filter(|_| !poses.contains_key(name)) {
-                poses.insert(name.clone(), values.clone());
+                poses.insert(name.into(), values.clone());
             }
         }
         poses

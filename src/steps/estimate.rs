@@ -24,7 +24,7 @@ impl<'a> Estimator<'a> {
 
     pub fn waypoints<'t>(&self, task: &'t Task) -> impl Iterator<Item = &'a [f64]> + use<'a, 't> {
         let Self { cell, poses, .. } = *self;
-        task.poses.iter().filter_map(move |(_, name)| cell.resolve_pose(name, poses))
+        task.pose_names().filter_map(move |name| cell.resolve_pose(name, poses))
     }
 
     pub fn travel_seconds(&self, from: Option<&[f64]>, to: &[f64]) -> f64 {

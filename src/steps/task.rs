@@ -101,6 +101,10 @@ impl Task {
         self.kind.as_ref().map_or("", |kind| &kind.name)
     }
 
+    pub fn pose_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.poses.iter().map(|(_, name)| name.as_str())
+    }
+
     pub fn known_fields(&self) -> &[Field] {
         self.kind.as_ref().map_or(&[], |kind| &kind.fields)
     }
@@ -198,7 +202,7 @@ fn poses_used(kind: &StepKind, step: &dyn Step, sent: &RawStep) -> Vec<(usize, S
         let value = given(sent, &field.name).or(field.default.as_ref());
         let Some(value) = value.filter(|_| step.reads(&field.name)) else { continue };
         let names = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        poses.extend(names.iter().filter_map(Value::as_str).map(|name| (index, name.to_owned())));
+        poses.extend(names.iter().filter_map(Value::as_str).map(|name| (index, name.into())));
     }
     poses
 }

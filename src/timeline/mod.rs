@@ -6,7 +6,7 @@ mod time_left;
 use std::{sync::Arc, time::Instant};
 
 use indexmap::IndexMap;
-pub use time_left::{next_deadline, samples_in_stations};
+pub use time_left::{next_deadline, samples_in_stations, times_left};
 
 use crate::{
     cell::Cell,

@@ -5,35 +5,56 @@ use std::time::Instant;
 use crate::{
     deck::Place,
     messages::{JobList, Ledger, Progress, StepState},
-    queue::{DeadlineKind, Unfinished},
+    queue::{Deadline, DeadlineKind, Unfinished},
     text,
 };
 
-/// A deadline in words, and whether it has passed.
-pub fn next_deadline(runs: &[&Progress], list: &JobList, now: Instant) -> Option<(String, bool)> {
-    let running = runs.iter().flat_map(|run| {
-        run.deadlines.iter().map(move |it| (*run, &run.plan.deadlines[it.index], run.seconds_left(it, now)))
+/// A deadline of a live run that has begun to count.
+pub struct TimeLeft<'a> {
+    pub run: &'a Progress,
+    pub deadline: &'a Deadline,
+    /// It is negative once the deadline has passed.
+    pub seconds: f64,
+}
+
+/// The deadlines that count in this run. The end of a plain wait is only an aim, and is not among them.
+pub fn times_left(run: &Progress, now: Instant) -> impl Iterator<Item = TimeLeft<'_>> {
+    let all = run.deadlines.iter();
+    let all = all.map(move |it| TimeLeft {
+        run,
+        deadline: &run.plan.deadlines[it.index],
+        seconds: run.seconds_left(it, now),
     });
-    let (run, deadline, left) = running
-        .filter(|(run, deadline, _)| match deadline.kind {
-            DeadlineKind::Within => run.steps[deadline.step].state != StepState::Running,
-            DeadlineKind::AtMost | DeadlineKind::Stay(_) => true,
-            DeadlineKind::Wait => false,
-        })
-        .min_by(|one, other| one.2.total_cmp(&other.2))?;
-    let name = list.job_of_run(run.id).map(|job| list.name_of(job)).or(run.plan.sample().map(|it| it.to_string()));
-    let (name, number) = (text::capped(name.unwrap_or("The sample".into()), 40), run.plan.number(deadline.step));
-    let what = match &deadline.kind {
-        DeadlineKind::Stay(place) => format!("{name} must leave {}", place.label(&run.plan.target.cell.stations)),
-        DeadlineKind::AtMost => format!("{name} must go on from step {number}"),
-        DeadlineKind::Within | DeadlineKind::Wait => format!("{name} must begin step {number}"),
-    };
-    let when = if left < 0.0 {
-        format!(", and is {} overdue", text::duration(-left))
-    } else {
-        format!(" within {}", text::duration(left.floor()))
-    };
-    Some((format!("{what}{when}"), left < 0.0))
+    all.filter(|it| match it.deadline.kind {
+        DeadlineKind::Within => run.steps[it.deadline.step].state != StepState::Running,
+        DeadlineKind::AtMost | DeadlineKind::Stay(_) => true,
+        DeadlineKind::Wait => false,
+    })
+}
+
+/// The nearest deadline in words, and whether it has passed.
+pub fn next_deadline(runs: &[&Progress], list: &JobList, now: Instant) -> Option<(String, bool)> {
+    let next =
+        runs.iter().flat_map(|run| times_left(run, now)).min_by(|one, other| one.seconds.total_cmp(&other.seconds))?;
+    Some((next.in_words(list), next.seconds < 0.0))
+}
+
+impl TimeLeft<'_> {
+    pub fn in_words(&self, list: &JobList) -> String {
+        let Self { run, deadline, seconds: left } = *self;
+        let name = list.job_of_run(run.id).map(|job| list.name_of(job)).or(run.plan.sample().map(|it| it.to_string()));
+        let (name, number) = (text::capped(name.unwrap_or("The sample".into()), 40), run.plan.number(deadline.step));
+        let what = match &deadline.kind {
+            DeadlineKind::Stay(place) => format!("{name} must leave {}", place.label(&run.plan.target.cell.stations)),
+            DeadlineKind::AtMost => format!("{name} must go on from step {number}"),
+            DeadlineKind::Within | DeadlineKind::Wait => format!("{name} must begin step {number}"),
+        };
+        match left {
+            ..=-1.0 => format!("{what}, and is {} overdue", text::duration(-left)),
+            ..0.0 => format!("{what}, and is now overdue"),
+            _ => format!("{what} within {}", text::duration(left.floor())),
+        }
+    }
 }
 
 /// A sentence for each sample that is where it cannot stay, with the time that it has left. The most urgent is first.

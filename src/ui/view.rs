@@ -77,7 +77,7 @@ pub struct View {
     /// Within a row that expands, the offset of the step that was clicked or that the timeline is at.
     pub chosen_step: Option<(RowId, usize)>,
     /// The lines that the queue shows, for the arrow keys to go through.
-    pub lines: Arc<[Line]>,
+    pub lines: Arc<Vec<Line>>,
     pub dialog: Option<Dialog>,
     pub layout: Layout,
     /// Whether the manual controls stand in the chat's place, and the plan of the one that is chosen.

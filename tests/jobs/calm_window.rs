@@ -27,6 +27,7 @@ fn after_a_failure_the_sample_at_risk_comes_first_and_there_is_one_thing_to_do()
     operator.client.send(add_jobs(&anneal(), &[1, 2, 3]));
     operator.clicks(&["Approve 3 jobs", "Approve these jobs", "Run jobs"]);
     operator.sees("Waiting for you");
+    assert!(!operator.has_control("Play the preview"), "the draft's time line would pass for the job's");
     let last = operator.state().jobs.jobs[2].id;
     operator.client.send(Command::EditJobs(JobEdit::Withdraw(vec![last])));
     operator.client.send(Command::FailNextStep(Some("EXECUTION_FAILED".into())));

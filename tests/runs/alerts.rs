@@ -143,6 +143,27 @@ fn a_sample_past_its_longest_stay_raises_one_alert_even_across_a_restart() {
     assert_eq!(titles(&slow.pass(901.0)).len(), 1);
 }
 
+#[test]
+fn a_deadline_that_passes_while_the_run_is_paused_raises_one_alert() {
+    let by_wait = [with(wait(10.0), json!({"at_most": 100})), wait(1.0)];
+    let within = json!({"within": {"since": "dry", "seconds": 100}});
+    let by_step = [with(wait(1.0), json!({"mark": "dry"})), wait(9.0), with(wait(1.0), within)];
+    for (tasks, words) in [(&by_wait[..], "must go on from step 1"), (&by_step, "must begin step 3")] {
+        let mut slow = Slow::new(Ledger::default());
+        slow.run(tasks);
+        slow.pass(2.0);
+        slow.command(Command::Pause);
+        assert_eq!(titles(&slow.pass(90.0)), [""; 0]);
+        assert_has(last_detail(&slow.pass(20.0)), &[words, "overdue"]);
+        assert_eq!(titles(&slow.pass(5000.0)), ["A deadline has passed"]);
+    }
+    let mut slow = Slow::new(Ledger::default());
+    slow.run(&[by_wait[0].clone(), go("home"), wait(500.0)]);
+    slow.pass(11.0);
+    slow.finish_step();
+    assert_eq!(titles(&slow.pass(200.0)), [""; 0], "the arm went on in time");
+}
+
 /// Returns the URL of a webhook that gives these statuses in turn, and the bodies that it is sent.
 fn webhook(statuses: &'static [u16]) -> (String, Receiver<Value>) {
     let (server, (bodies, received)) =

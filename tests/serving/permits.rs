@@ -50,6 +50,27 @@ impl Night {
 }
 
 #[test]
+fn a_scripts_job_that_never_runs_has_a_recorded_end() {
+    let night = Night::new();
+    let own = night.served.add_jobs(&protocol(), &[9]);
+    night.served.send(Command::EditJobs(JobEdit::Remove(own.clone())));
+    assert_has(&night.fate(&protocol(), 1), &["waiting"]);
+    assert_has(&night.fate(&tag_protocol(&[pick_tag(), go("moon")]), 2), &["dropped"]);
+    night.script.fate_of(night.script.submits(&protocol(), 3));
+    drop(night.script);
+    night.served.until("its job leaves with it", |state| state.jobs.jobs.is_empty());
+    let state = night.served.send(Command::EditJobs(JobEdit::Restore(own)));
+    assert_eq!(state.jobs.jobs.len(), 1, "the operator can still undo their own removal");
+
+    let cell = night.served.sandbox.path("cell.yaml");
+    let records = night.served.sandbox.run(&["samples", "--json", "--cell", cell.to_str().unwrap()]).expect(0).json();
+    let why = |name: &str| records.as_array().unwrap().iter().find(|it| it["id"] == name).map(|it| plain(&it["why"]));
+    assert_eq!(why("S1").as_deref(), Some("script removed the job: Its sender took it back."));
+    assert_has(&why("S2").unwrap(), &["cellpilot removed the job: It has errors.", "moon"]);
+    assert_has(&why("S3").unwrap(), &["connection"]);
+}
+
+#[test]
 fn only_its_client_its_protocol_and_its_bounds_run_unasked_and_only_so_often() {
     let night = Night::new();
     assert_has(&night.fate(&protocol(), 1), &["waiting", "has no permit"]);

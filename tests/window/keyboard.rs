@@ -29,7 +29,7 @@ impl Operator {
 
     #[track_caller]
     fn advances(&mut self, button: &str) {
-        eventually(button, || self.can_click(button).then_some(()));
+        eventually(button, || (self.has_control(button) && self.can_click(button)).then_some(()));
         self.chord(Modifiers::COMMAND, Key::R);
         assert_eq!(self.focused(), button);
         self.presses(Key::Space);
@@ -76,7 +76,9 @@ fn a_whole_job_is_done_by_keyboard() {
         operator.tabs_to(button);
         operator.presses(Key::Space);
     }
-    eventually("the path is asked for", || (operator.can_click("Path") && operator.focused() == "Path").then_some(()));
+    eventually("the path is asked for", || {
+        (operator.has_control("Path") && operator.focused() == "Path").then_some(())
+    });
     operator.presses(Key::Enter);
     operator.sees("Saved");
     assert!(operator.sandbox.path("run-1.csv").exists());

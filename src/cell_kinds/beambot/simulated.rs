@@ -26,7 +26,7 @@ impl World {
     }
 
     pub(super) fn can_plan(&self, task: &Task, poses: &Poses) -> Result<(), SimulatedFailure> {
-        for (_, name) in &task.poses {
+        for name in task.pose_names() {
             let Some(pose) = self.cell.resolve_pose(name, poses) else {
                 return fail(format!("PLANNING_FAILED: no pose named {name}"));
             };

@@ -160,9 +160,14 @@ pub struct JointTarget {
 }
 
 /// Reads a table of declarations, and gives each its key as its name.
-pub fn named_declarations<'de, D: serde::Deserializer<'de>, T: From<Declaration>>(
+pub fn named_declarations<
+    'de,
+    D: serde::Deserializer<'de>,
+    T: From<Declaration>,
+    S: std::hash::BuildHasher + Default,
+>(
     deserializer: D,
-) -> Result<IndexMap<String, T>, D::Error> {
+) -> Result<IndexMap<String, T, S>, D::Error> {
     let table = IndexMap::<String, Declaration>::deserialize(deserializer)?;
     Ok(table.into_iter().map(|(name, step)| (name.clone(), Declaration { name, ..step }.into())).collect())
 }

@@ -1,33 +1,27 @@
 //! A `Queue` holds steps as its file has them. Opening and saving loses nothing, unknown fields included.
 
 mod edit;
+mod row;
 mod sheet_columns;
 mod untaught;
 
-use std::{
-    borrow::Cow,
-    hash::{BuildHasher, RandomState},
-    sync::{
-        Arc, LazyLock,
-        atomic::{AtomicU64, Ordering},
-    },
-};
+use std::{borrow::Cow, sync::Arc};
 
 pub use edit::{Edit, set_fields};
 use indexmap::IndexMap;
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json, value::RawValue};
 
+use row::numbered;
+pub use row::{Row, RowId};
 pub use sheet_columns::{ColumnRole, ColumnRoles, SHEET_COLUMNS, is_same_heading};
 pub use untaught::UNTAUGHT_POSES;
 
 use crate::{
     cell::{Cell, NO_TOOL, Poses},
-    cell_kinds::ParsedRow,
     files,
-    steps::{COMMENT, MAX_STEPS, Parsed, Problem, ProtocolPart, RawStep, Runs, Task, is_disabled},
+    steps::{MAX_STEPS, Problem, RawStep},
     text,
 };
 
@@ -41,144 +35,8 @@ const KEYS: [&str; 8] = [
     SHEET_COLUMNS,
     untaught::UNTAUGHT_POSES,
 ];
-/// Below these sizes, a second core would cost more time than it saves.
+/// Below this size, a second core would cost more time than it saves.
 const LONG_FILE_BYTES: usize = 200_000;
-const MANY_ROWS: usize = 300;
-
-/// Identifies a row, and stays with it through edits and moves.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct RowId(u64);
-
-impl std::fmt::Display for RowId {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
-
-impl std::str::FromStr for RowId {
-    type Err = std::num::ParseIntError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.parse().map(Self)
-    }
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(from = "SentRow")]
-pub struct Row {
-    pub id: RowId,
-    pub raw: RawStep,
-    /// The outside agent that wrote the row, until someone else changes it. A file does not keep this.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub author: Option<Arc<str>>,
-    #[serde(skip)]
-    reading: ParsedRow,
-    #[serde(skip)]
-    pub disabled: bool,
-}
-
-/// A row as it comes in a message. The rest of it follows from its step.
-#[derive(Deserialize, JsonSchema)]
-struct SentRow {
-    id: RowId,
-    raw: RawStep,
-    author: Option<Arc<str>>,
-}
-
-impl From<SentRow> for Row {
-    fn from(SentRow { id, raw, author }: SentRow) -> Self {
-        Self { id, author, reading: ParsedRow::of(&raw), disabled: is_disabled(&raw), raw }
-    }
-}
-
-/// Each process counts from a random number, so that rows made by different processes do not share an id.
-fn reserve_ids(count: u64) -> u64 {
-    static NEXT: LazyLock<AtomicU64> = LazyLock::new(|| AtomicU64::new(RandomState::new().hash_one(()) >> 12));
-    NEXT.fetch_add(count, Ordering::Relaxed)
-}
-
-/// Gives each step a new id and passes both to `make`, on all the cores if there are many steps.
-fn numbered<S: Send, T: Send>(steps: Vec<S>, make: impl Fn(RowId, S) -> T + Sync) -> Vec<T> {
-    let first = reserve_ids(steps.len() as u64);
-    let make = |(index, step)| make(RowId(first + index as u64), step);
-    if steps.len() < MANY_ROWS {
-        steps.into_iter().enumerate().map(make).collect()
-    } else {
-        steps.into_par_iter().enumerate().map(make).collect()
-    }
-}
-
-impl Row {
-    pub fn new(raw: RawStep) -> Arc<Self> {
-        Self::with_id(RowId(reserve_ids(1)), raw)
-    }
-
-    /// Makes a row of each step.
-    pub fn all(steps: Vec<RawStep>) -> Vec<Arc<Self>> {
-        numbered(steps, Self::with_id)
-    }
-
-    pub(super) fn with_id(id: RowId, raw: RawStep) -> Arc<Self> {
-        Arc::new(SentRow { id, raw, author: None }.into())
-    }
-
-    pub fn written_by(&self, author: Arc<str>) -> Arc<Self> {
-        Arc::new(SentRow { id: self.id, raw: self.raw.clone(), author: Some(author) }.into())
-    }
-
-    pub fn task_in(&self, cell: &Cell) -> Option<Arc<Task>> {
-        self.parsed_in(cell).ok()
-    }
-
-    pub(super) fn parsed_in(&self, cell: &Cell) -> Parsed {
-        self.reading.in_cell(&self.raw, cell)
-    }
-
-    pub fn is_repeat(&self) -> bool {
-        self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_)))
-    }
-
-    /// Whether other steps are written within it.
-    pub fn has_body(&self) -> bool {
-        self.reading
-            .built_in()
-            .is_some_and(|step| matches!(step.runs(), Runs::AsRounds(_) | Runs::AsBranches(_) | Runs::AsGroup(..)))
-    }
-
-    /// Whether it is a named group of steps, or calls a protocol.
-    pub fn is_phase(&self) -> bool {
-        self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsGroup(..) | Runs::AsProtocol(_)))
-    }
-
-    pub fn part(&self) -> ProtocolPart {
-        match self.reading.built_in().map(|step| step.runs()) {
-            Some(Runs::AsGroup(_, part)) => part,
-            _ => ProtocolPart::Main,
-        }
-    }
-
-    /// Whether other steps run in its place.
-    pub fn expands(&self) -> bool {
-        self.reading
-            .built_in()
-            .is_some_and(|step| self.holds_steps() || matches!(step.runs(), Runs::AsParts | Runs::AsErrand(_)))
-    }
-
-    /// Whether it names what to do at a station, and leaves the moves to the cell's kind.
-    pub fn is_errand(&self) -> bool {
-        self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsErrand(_)))
-    }
-
-    /// Whether its steps are written elsewhere than in the row's own fields: in its body, or in another
-    /// protocol.
-    pub(super) fn holds_steps(&self) -> bool {
-        self.has_body() || self.reading.built_in().is_some_and(|step| matches!(step.runs(), Runs::AsProtocol(_)))
-    }
-
-    pub fn comment(&self) -> Option<&str> {
-        self.raw.get(COMMENT)?.as_str().filter(|comment| !comment.is_empty())
-    }
-}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Queue {

@@ -151,7 +151,7 @@ impl Plan {
         match handling {
             // Working the gripper by hand is how a person frees a sample whose place is in doubt.
             Handling::Grasps(None) | Handling::Releases(None) if self.scope.is_manual && !step.task.moves_arm() => None,
-            _ if step.task.step.changes_tool() && matches!(deck.at(&Place::Gripper), Slot::Has(_)) => {
+            _ if matches!(deck.at(&Place::Gripper), Slot::Has(_)) && step.task.step.changes_tool() => {
                 Some(Fault::DocksHolding)
             }
             _ => deck.fault(handling, &self.target.cell.stations),
@@ -318,7 +318,7 @@ fn other_samples_held(first: &Deck, second: &Deck) -> Option<Problem> {
 }
 
 fn is_question(step: &PlannedStep) -> bool {
-    matches!(step.task.step.runs(), Runs::AsQuestion(_))
+    step.runs_in_app && matches!(step.task.step.runs(), Runs::AsQuestion(_))
 }
 
 /// Whether the step may move a sample in a way that the ledger cannot follow.

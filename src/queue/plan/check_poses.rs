@@ -25,18 +25,18 @@ impl<'a> PoseChecker<'a> {
 
     /// A pose that exists is checked only where it is first used.
     pub fn check(&mut self, task: &Task, problems: &mut Vec<Problem>) {
-        for (field, name) in &task.poses {
+        for (field, name) in task.poses.iter().map(|(field, name)| (*field, name.as_str())) {
             if self.used.contains_key(name) {
                 continue;
             }
-            let field = &task.known_fields()[*field];
+            let field = &task.known_fields()[field];
             match self.queue.poses.get(name).or(self.cell.poses.get(name)) {
                 Some(values) => {
                     let moved = pose_as_moved(self.cell, name, values);
                     let message =
                         || format!("The pose {name} has moved with its station, to where the arm cannot reach.");
                     problems.extend(moved.is_none().then(|| Problem::error("unreachable", message())));
-                    self.used.insert(name.clone(), moved.unwrap_or_else(|| values.clone()));
+                    self.used.insert(name.into(), moved.unwrap_or_else(|| values.clone()));
                     problems.extend(self.values(name, values));
                     problems.extend(self.untaught(name, values));
                     problems.extend(self.lookalike(field, name));

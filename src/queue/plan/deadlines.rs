@@ -190,7 +190,7 @@ impl Plan {
         report: &mut impl FnMut(Problem),
     ) -> Option<Deadline> {
         let step = &self.steps[index];
-        let Runs::AsWait { seconds, since, at_most } = step.task.step.runs() else {
+        let Some(Runs::AsWait { seconds, since, at_most }) = step.runs_in_app.then(|| step.task.step.runs()) else {
             elapsed.now += step.seconds;
             return None;
         };

@@ -33,7 +33,7 @@ use self::{
     step_preview::StepPreview,
     walk::{Walked, walk},
 };
-use std::{cell::LazyCell, fmt, ops::Range, panic::AssertUnwindSafe, sync::Arc};
+use std::{fmt, ops::Range, panic::AssertUnwindSafe, sync::Arc};
 
 pub use deadlines::{Deadline, DeadlineKind};
 pub use expand::ChosenWell;
@@ -64,7 +64,7 @@ use crate::{
     deck::{Deck, Footprint, Handling, Place},
     panics,
     project::{Declaration, Dispatch},
-    steps::{Call, HeldItems, OnFailure, PartRole, Problem, Runs, Sending, Severity, Task, Within},
+    steps::{Call, HeldItems, OnFailure, PartRole, Problem, Sending, Severity, Task, Within},
 };
 
 /// For a plan with fewer steps, a second core would cost more time than it saves.
@@ -137,6 +137,9 @@ pub struct PlannedStep {
     /// Its place among the steps that the row expands to.
     pub offset: usize,
     pub task: Arc<Task>,
+    /// These two repeat what the task says, so that a pass over a long plan need not visit every task.
+    is_broken: bool,
+    runs_in_app: bool,
     /// It goes to the cell in one goal with the step after it.
     pub joins_next: bool,
     /// The step's role, if it is a part of the step that was written.
@@ -173,7 +176,7 @@ pub struct PlannedStep {
 
 impl PlannedStep {
     pub fn is_broken(&self) -> bool {
-        matches!(self.task.step.runs(), Runs::Never)
+        self.is_broken
     }
 }
 
@@ -181,7 +184,7 @@ impl PlannedStep {
 pub struct Plan {
     pub queue: Arc<Queue>,
     /// The queue's rows with its parameters filled in. They are the queue's own rows wherever nothing was filled in.
-    pub rows: Vec<Arc<Row>>,
+    pub rows: Arc<[Arc<Row>]>,
     pub target: Target,
     pub scope: Scope,
     pub steps: Vec<PlannedStep>,
@@ -244,7 +247,7 @@ impl Plan {
         findings.add(None, &mut vec![problem]);
         Self {
             findings: findings.finish(),
-            rows: queue.rows.clone(),
+            rows: queue.rows.as_slice().into(),
             final_held: HeldItems::with_tool(&queue.start_tool),
             final_joints: Vec::new(),
             queue,
@@ -269,6 +272,7 @@ impl Plan {
     fn checked(queue: Arc<Queue>, target: Target, scope: Scope) -> Self {
         let cell = target.cell.clone();
         let Filled { rows, problems, unfilled } = fill(&queue, &queue.values, &cell, &target.library);
+        let rows = Arc::<[_]>::from(rows);
         let mut findings = Findings::new(&queue, &rows);
         problems.into_iter().for_each(|(row, problem)| findings.add(row, &mut vec![problem]));
         findings.unfilled = unfilled;
@@ -279,15 +283,11 @@ impl Plan {
             findings.add(None, &mut checker.problems);
         }
         let selection = select(&queue, &rows, &target, &scope, &mut findings);
-        let Walked { steps, has_links, final_held, final_joints } =
+        let Walked { steps, declared, has_links, final_held, final_joints } =
             walk(&selection, &target, &scope, &mut checker, &mut findings);
         let Selection { candidates, wells, places, decisions, dropped, queue_key, .. } = selection;
         let poses = checker.poses.used;
-        let servers = LazyCell::new(|| {
-            foldhash::HashSet::from_iter(steps.iter().filter_map(|step| Some(&step.task.step.server()?.name)))
-        });
-        let declared = cell.declarations().filter(|own| servers.contains(&own.name)).cloned().collect();
-        drop(servers);
+
         let mut plan = Self {
             queue: queue.clone(),
             rows: rows.clone(),
@@ -320,10 +320,16 @@ impl Plan {
         plan.check_skips(&mut findings);
         plan.name_sample();
         let can_be_sent = !findings.has_error() && !plan.steps.is_empty();
-        let hash = || can_be_sent.then(|| plan.hash());
-        let mut check_and_time = || (plan.check_deck(&mut findings), plan.timings());
-        let ((footprint, timings), digest) =
-            if plan.steps.len() < MANY_STEPS { (check_and_time(), hash()) } else { rayon::join(check_and_time, hash) };
+        let mut check_deck = || plan.check_deck(&mut findings);
+        let hash = || {
+            drop(candidates);
+            can_be_sent.then(|| plan.hash())
+        };
+        let (timings, (footprint, digest)) = if plan.steps.len() < MANY_STEPS {
+            (plan.timings(), (check_deck(), hash()))
+        } else {
+            rayon::join(|| plan.timings(), || rayon::join(check_deck, hash))
+        };
         plan.set_times(timings);
         plan.check_deadlines(&mut findings);
         plan.footprint = Arc::new(footprint);
@@ -379,8 +385,8 @@ impl Plan {
     }
 
     pub fn goal_json(&self, steps: Range<usize>) -> GoalJson<'_> {
-        let used = self.steps[steps.clone()].iter().flat_map(|step| &step.task.poses);
-        self.goal_json_of(steps.start, steps, used.filter_map(|(_, name)| self.poses.get_key_value(name)))
+        let used = self.steps[steps.clone()].iter().flat_map(|step| step.task.pose_names());
+        self.goal_json_of(steps.start, steps, used.filter_map(|name| self.poses.get_key_value(name)))
     }
 
     fn goal_json_of<'a>(

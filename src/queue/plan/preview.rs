@@ -117,9 +117,9 @@ impl<'a> Previewer<'a> {
             },
             [(_, pose)] => self.visit(tool, pose, task.step.end_pose().is_some(), poses),
             // If such a step has no end pose, the camera or the dock's place decides where it ends.
-            several => {
+            _ => {
                 let end = task.step.end_pose();
-                let on_the_way = several.iter().map(|(_, pose)| pose.as_str()).filter(|pose| Some(*pose) != end);
+                let on_the_way = task.pose_names().filter(|pose| Some(*pose) != end);
                 let visits = on_the_way.chain(end).map(|pose| self.visit(tool, pose, Some(pose) == end, poses));
                 joined(&visits.collect::<Vec<_>>())
             }

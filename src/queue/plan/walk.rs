@@ -1,5 +1,7 @@
 //! This file goes through the selected steps in turn. It checks and previews each from what the steps before it leave.
 
+use std::sync::Arc;
+
 use super::{
     CountsFrom, Next, PlannedStep, Scope, Target,
     check::Checker,
@@ -11,8 +13,9 @@ use super::{
 use crate::{
     deck::Handling,
     motion::TipTarget,
+    project::Declaration,
     queue::RunId,
-    steps::{Grip, HandlingContext, HeldItems, Near, Problem, Step, Task},
+    steps::{Grip, HandlingContext, HeldItems, Near, Problem, Runs, Step, Task},
 };
 
 /// What the steps so far leave, on every way that leads here.
@@ -31,6 +34,8 @@ struct Standing<'a> {
 
 pub struct Walked {
     pub steps: Vec<PlannedStep>,
+    /// The declarations of the servers that the steps call, each once.
+    pub declared: Vec<Arc<Declaration>>,
     /// Whether any step waits, tests a value or has a deadline. If none does, the passes that link those are spared.
     pub has_links: bool,
     pub final_held: HeldItems,
@@ -52,7 +57,7 @@ pub fn walk<'a>(
     let next_sent = next_sent(candidates, &next);
     let (mut steps, mut previewer, mut branching) =
         (Vec::with_capacity(candidates.len()), Previewer::new(cell), Branching::new());
-    let mut has_links = false;
+    let (mut has_links, mut servers) = (false, foldhash::HashSet::default());
     let mut now = Standing {
         held: selection.held.clone(),
         near: selection.near,
@@ -87,10 +92,13 @@ pub fn walk<'a>(
             (now.last_sent, now.has_moved) = (Some(&*step.task.step), true);
         }
         has_links |= runs_in_app || step.deadline.is_some() || step.task.step.tested_value().is_some();
+        servers.extend(step.task.step.server().map(|server| &server.name));
         steps.push(PlannedStep {
             row: *row,
             offset: *offset,
             task: step.task.clone(),
+            is_broken: matches!(step.task.step.runs(), Runs::Never),
+            runs_in_app,
             joins_next: step.joins_next && !is_last,
             role: step.role,
             in_repeat: step.in_repeat.clone(),
@@ -115,7 +123,8 @@ pub fn walk<'a>(
             second.join(first).into_iter().for_each(|problem| findings.add_for(&steps[test], problem));
         });
     }
-    Walked { steps, has_links, final_held: now.held, final_joints: now.positions.joints() }
+    let declared = cell.declarations().filter(|own| servers.contains(&own.name)).cloned().collect();
+    Walked { steps, declared, has_links, final_held: now.held, final_joints: now.positions.joints() }
 }
 
 /// For each step, the first from there on that goes to the cell.

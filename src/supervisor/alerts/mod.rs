@@ -5,7 +5,7 @@ mod overdue;
 
 use std::{sync::Arc, time::Instant};
 
-use self::overdue::{Pace, Stays};
+use self::overdue::{Pace, Stays, StepDeadlines};
 use super::{events::Effect, outbox::Outbox, runner::Runner, store::Write};
 use crate::{
     messages::{Alert, AlertKind, Alerts, Ending, Entry, JobList, Outcome, Progress},
@@ -34,6 +34,7 @@ pub struct AlertTracker {
     held_by: Option<(RunId, u32)>,
     pace: Pace,
     stays: Stays,
+    step_deadlines: StepDeadlines,
 }
 
 impl AlertTracker {
@@ -47,7 +48,7 @@ impl AlertTracker {
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.pace.deadline().into_iter().chain(self.stays.deadline()).min()
+        [self.pace.deadline(), self.stays.deadline(), self.step_deadlines.deadline()].into_iter().flatten().min()
     }
 
     pub fn set_webhook_failure(&mut self, name: String, failure: Option<String>) {
@@ -64,6 +65,11 @@ impl AlertTracker {
         self.alert_if_asking(runner, out);
         self.alert_if_held(runner, out);
         self.alert_if_late(runner, now, out);
+        let passed =
+            self.step_deadlines.newly_passed(runner.progress().into_iter().chain(runner.other_runs()), list, now);
+        if !passed.is_empty() {
+            self.raise(AlertKind::Overdue, "A deadline has passed", passed, out);
+        }
         for (sample, why) in self.stays.newly_over(&runner.cell().ledger, &target.cell, now) {
             self.raise(AlertKind::Overdue, "A sample has stayed too long", [why.clone()], out);
             runner.note_overstay(&sample, why, &target.unfinished);

@@ -1,5 +1,5 @@
-//! This file keeps the time for two alerts: a run that takes far longer than estimated, and a sample that stays at a
-//! station for too long.
+//! This file keeps the time for three alerts: a run that takes far longer than estimated, a sample that stays at a
+//! station for too long, and a deadline that passes.
 
 use std::{
     collections::BTreeMap,
@@ -11,8 +11,9 @@ use std::{
 use crate::{
     cell::Cell,
     deck::Name,
-    messages::{Activity, Ledger, Progress, Sample},
-    queue::RunId,
+    messages::{Activity, JobList, Ledger, Progress, Sample},
+    queue::{DeadlineKind, RunId},
+    timeline::times_left,
 };
 
 /// A run is late once its steps have taken this many times their estimates, and `SLACK` besides. Estimates are rough,
@@ -94,5 +95,43 @@ impl Stays {
             self.ends = ends.collect();
         }
         self.ends.extract_if(.., |(end, ..)| *end <= now).map(|(_, sample, why)| (sample, why)).collect()
+    }
+}
+
+/// The deadlines of the live runs' steps and waits. One can pass while a run is paused, with nobody watching.
+#[derive(Default)]
+pub struct StepDeadlines {
+    /// Those that have passed, each by its run and its step.
+    passed: Vec<(RunId, usize)>,
+    next: Option<Instant>,
+}
+
+impl StepDeadlines {
+    pub fn deadline(&self) -> Option<Instant> {
+        self.next
+    }
+
+    /// Returns a sentence for each deadline that has just passed.
+    pub fn newly_passed<'a>(
+        &mut self,
+        runs: impl Iterator<Item = &'a Progress>,
+        list: &JobList,
+        now: Instant,
+    ) -> Vec<String> {
+        let (known, mut sentences) = (std::mem::take(self).passed, Vec::new());
+        let all = runs.filter(|run| run.ending.is_none()).flat_map(|run| times_left(run, now));
+        // A stay has an alert of its own, which needs no run.
+        for left in all.filter(|it| !matches!(it.deadline.kind, DeadlineKind::Stay(_))) {
+            let key = (left.run.id, left.deadline.step);
+            if left.seconds < 0.0 {
+                sentences.extend((!known.contains(&key)).then(|| format!("{}.", left.in_words(list))));
+                self.passed.push(key);
+            } else {
+                // A deadline is still met at its last instant, so the tick comes just after that.
+                let end = Duration::try_from_secs_f64(left.seconds + 1e-3).ok().and_then(|it| now.checked_add(it));
+                self.next = self.next.into_iter().chain(end).min();
+            }
+        }
+        sentences
     }
 }

@@ -158,8 +158,8 @@ fn with_implied(mut edit: RowEdit, queue: &Queue, cell: &Cell) -> RowEdit {
 fn agent_change(before: &Queue, plan: &Plan, by: Option<Arc<str>>) -> AgentChange {
     let (old, new) = (row_ids(before), row_ids(&plan.queue));
     let registry = &plan.target.cell.poses;
-    let has_new_values = |name: &String| before.poses.get(name).or(registry.get(name)) != plan.poses.get(name);
-    let reposed = plan.steps.iter().filter(|step| step.task.poses.iter().any(|(_, name)| has_new_values(name)));
+    let has_new_values = |name: &str| before.poses.get(name).or(registry.get(name)) != plan.poses.get(name);
+    let reposed = plan.steps.iter().filter(|step| step.task.pose_names().any(has_new_values));
     let was: HashMap<_, _> = before.rows.iter().map(|row| (row.id, row)).collect();
     let is_new = |row: &&Arc<Row>| was.get(&row.id).is_none_or(|was| !Arc::ptr_eq(was, row) && was.raw != row.raw);
     AgentChange {

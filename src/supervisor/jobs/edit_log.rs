@@ -1,4 +1,4 @@
-//! A person's edits of the waiting jobs are a part of each sample's record. This file writes them to the journal, and
+//! The edits of the waiting jobs are a part of each sample's record. This file writes them to the journal, and
 //! keeps the jobs of the latest removal so that it can be undone.
 
 use std::sync::Arc;
@@ -61,9 +61,10 @@ impl Jobs {
                 (list.name_of(job), GivenValue::of_job(list, job), text::capped(why.into(), 1000));
             out.record(Entry::JobRemoved { cell, link, job: job.id, name, values, why, by: by.into() });
         }
-        if !removed.is_empty() {
-            // The script that submitted a job has been told that it is gone.
-            self.removed = removed.into_iter().filter(|it| it.job.submitted.is_none()).collect();
+        // The script that submitted a job has been told that it is gone, so that removal cannot be undone.
+        let restorable = Vec::from_iter(removed.into_iter().filter(|it| it.job.submitted.is_none()));
+        if !restorable.is_empty() {
+            self.removed = restorable;
         }
     }
 

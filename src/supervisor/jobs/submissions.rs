@@ -72,15 +72,21 @@ impl Submissions {
 
     pub fn retract(&mut self, id: JobId, by: &Peer, jobs: &mut Jobs, out: &mut Outbox) -> Result<(), Refusal> {
         self.open.get(&id).filter(|open| open.by.id == by.id).ok_or(Refusal::JobNotWaiting)?;
-        jobs.edit(JobEdit::Remove(vec![id]))?;
-        self.tell(id, SubmittedState::Dropped { why: "Its sender took it back.".into() }, out);
+        self.remove(id, "Its sender took it back.", &by.name, jobs, out)
+    }
+
+    /// Removes a waiting job, records why, and tells its script.
+    fn remove(&mut self, id: JobId, why: &str, by: &str, jobs: &mut Jobs, out: &mut Outbox) -> Result<(), Refusal> {
+        jobs.edit_and_record(JobEdit::RemoveBecause { jobs: vec![id], why: why.into() }, by, out)?;
+        self.tell(id, SubmittedState::Dropped { why: why.into() }, out);
         Ok(())
     }
 
     /// A script that has gone would not know that the robot moves, so its waiting jobs go too.
     pub fn drop_those_of(&mut self, peer: &Peer, jobs: &mut Jobs, out: &mut Outbox) {
         let own: Vec<JobId> = self.open.iter().filter(|(_, it)| it.by.id == peer.id).map(|(id, _)| *id).collect();
-        own.into_iter().for_each(|id| _ = self.retract(id, peer, jobs, out));
+        let why = format!("The connection of {}, which had submitted it, ended.", peer.name);
+        own.into_iter().for_each(|id| _ = self.remove(id, &why, "cellpilot", jobs, out));
     }
 
     /// Checks an operator's edit of the list before it is applied.
@@ -208,8 +214,8 @@ impl Submissions {
         let errors = check.errors().take(5).map(ToString::to_string).collect::<Vec<_>>().join(" ");
         if !check.is_sound() {
             let why = if errors.is_empty() { Refusal::NoSteps.to_string() } else { format!("It has errors. {errors}") };
-            _ = jobs.edit(JobEdit::Remove(vec![job.id]));
-            return self.tell(job.id, SubmittedState::Dropped { why }, out);
+            _ = self.remove(job.id, &why, "cellpilot", jobs, out);
+            return;
         }
         let (open, list) = (&self.open[&job.id], jobs.list());
         let needs_person = Some(errors)

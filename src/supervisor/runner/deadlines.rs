@@ -5,8 +5,8 @@ use std::{collections::HashMap, time::Instant};
 use super::{Shared, clocks::Clock, run::Run};
 use crate::{
     deck::Whereabouts,
-    messages::{Entry, Outcome, RunningDeadline, StepState},
-    queue::{DeadlineKind, Plan, WaitClock},
+    messages::{Entry, Outcome, Progress, RunningDeadline, StepState},
+    queue::{Deadline, DeadlineKind, Plan, WaitClock},
     steps::TOO_LATE,
     text,
 };
@@ -87,12 +87,19 @@ impl Run {
         }
     }
 
+    /// A wait's `at_most` is kept, since its sample stays where it is until a later step goes to the cell.
     pub(super) fn drop_past_deadlines(&mut self) {
-        let (run, mut running) = (&mut self.progress, Vec::new());
-        std::mem::swap(&mut run.deadlines, &mut running);
-        let steps = running.into_iter().map(|it| (run.plan.deadlines[it.index].step, it));
-        let to_come = steps.filter(|(step, _)| *step >= run.completed && run.steps[*step].state != StepState::NotTaken);
-        run.deadlines = to_come.map(|(_, deadline)| deadline).collect();
+        let Progress { deadlines, plan, steps, completed, .. } = &mut self.progress;
+        deadlines.retain(|it| {
+            let Deadline { step, kind, .. } = &plan.deadlines[it.index];
+            (step >= completed || *kind == DeadlineKind::AtMost) && steps[*step].state != StepState::NotTaken
+        });
+    }
+
+    /// Stops counting the waits that are over, as the next step goes to the cell.
+    pub(super) fn end_deadlines_of_waits(&mut self) {
+        let Progress { deadlines, plan, completed, .. } = &mut self.progress;
+        deadlines.retain(|it| plan.deadlines[it.index].step >= *completed);
     }
 
     /// Ends the run if the next step's `within` has passed, and says whether it has.

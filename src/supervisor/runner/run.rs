@@ -357,6 +357,7 @@ impl Run {
         // A sample stays where it is through any further waits and questions, so their time counts too.
         if !self.progress.plan.steps[steps.start].task.step.runs_in_app() {
             self.record_waits(shared, now);
+            self.end_deadlines_of_waits();
         }
         for step in steps.clone() {
             Arc::make_mut(&mut self.progress.steps)[step] =

@@ -71,12 +71,17 @@ impl PreviewPane {
                 timeline = Timeline::new(plan.clone(), &self.choices);
             }
         }
-        Panel::bottom("timeline").show_separator_line(false).frame(padded(10, 6)).show(ui, |ui| {
-            if self.choose_branch(ui, view, &timeline) {
-                timeline = Timeline::new(plan, &self.choices);
-            }
-            self.controls(ui, view, &timeline)
-        });
+        // The timeline is the draft's. Beside a run of other steps, it would pass for that run's.
+        if view.layout == Layout::Run && view.state.run_of_draft().is_none() {
+            (self.time, self.is_playing) = (None, false);
+        } else {
+            Panel::bottom("timeline").show_separator_line(false).frame(padded(10, 6)).show(ui, |ui| {
+                if self.choose_branch(ui, view, &timeline) {
+                    timeline = Timeline::new(plan, &self.choices);
+                }
+                self.controls(ui, view, &timeline)
+            });
+        }
         let ghost = self.ghost(view, &timeline);
         CentralPanel::no_frame().show(ui, |ui| scene::show(ui, view, &mut self.orbit, &timeline, ghost));
         self.timeline = Some(timeline);

@@ -44,7 +44,9 @@ impl Timeline {
             ends.resize(*step, start);
             ends.push(start + plan.steps[*step].seconds);
         }
-        let changes = way.iter().filter(|step| plan.steps[**step].task.step.changes_tool());
+        let changes = way
+            .iter()
+            .filter(|step| plan.steps[**step].held.tool != plan.held_before(plan.steps[**step].next.if_holds).tool);
         Self { tool_changes: changes.map(|step| ends[*step]).collect(), ends, way, plan }
     }
 

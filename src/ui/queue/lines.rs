@@ -20,11 +20,11 @@ impl Item {
     }
 }
 
-pub fn items_of_row(plan: &Plan, row: usize, is_unfolded: bool) -> Vec<Item> {
-    let mut items = vec![Item::Line(Line { row, step: None, count: 0, is_unfolded }, None)];
+pub fn add_items_of_row(items: &mut Vec<Item>, plan: &Plan, row: usize, is_unfolded: bool) {
+    items.push(Item::Line(Line { row, step: None, count: 0, is_unfolded }, None));
     let has_body = plan.rows[row].has_body();
     if !is_unfolded && !has_body {
-        return items;
+        return;
     }
     let alone = |step: usize| FoldedStep { steps: step..step + 1, differences: None };
     // The row's own line stands for the test of an `if`. Even folded, a row shows every value that it sends.
@@ -47,5 +47,4 @@ pub fn items_of_row(plan: &Plan, row: usize, is_unfolded: bool) -> Vec<Item> {
         }
     }
     items.extend(later.into_iter().rev().map(|(_, heading)| heading));
-    items
 }

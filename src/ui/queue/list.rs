@@ -10,7 +10,7 @@ use eframe::egui::{Align, DragAndDrop, Modifiers, Rect, ScrollArea, Ui, pos2, ve
 
 use super::{
     drag::{self, Dragged, Gap},
-    lines::{Item, items_of_row},
+    lines::{Item, add_items_of_row},
     row,
 };
 use crate::{
@@ -33,8 +33,8 @@ const GAP_APART: f32 = 4.0;
 pub struct RowList {
     /// The plan that `lines` were made for.
     plan: Option<Arc<Plan>>,
-    lines: Arc<[Line]>,
-    items: Arc<[Item]>,
+    lines: Arc<Vec<Line>>,
+    items: Arc<Vec<Item>>,
     item_of_line: Vec<usize>,
     /// The height of each item when it was last drawn.
     heights: Vec<f32>,
@@ -134,13 +134,17 @@ impl RowList {
     }
 
     fn make_lines(&mut self, plan: &Arc<Plan>) {
-        let items = |row| match self.is_closed_phase(plan, row) {
-            true => vec![Item::Line(Line { row, step: None, count: 0, is_unfolded: false }, None)],
-            false => items_of_row(plan, row, self.is_unfolded(plan, row)),
-        };
-        self.items = (0..plan.rows.len()).flat_map(items).collect();
-        self.lines = self.items.iter().filter_map(Item::line).collect();
-        self.item_of_line = (0..self.items.len()).filter(|index| self.items[*index].line().is_some()).collect();
+        let mut items = Vec::with_capacity(plan.rows.len());
+        for row in 0..plan.rows.len() {
+            match self.is_closed_phase(plan, row) {
+                true => items.push(Item::Line(Line { row, step: None, count: 0, is_unfolded: false }, None)),
+                false => add_items_of_row(&mut items, plan, row, self.is_unfolded(plan, row)),
+            }
+        }
+        self.items = items.into();
+        let mut lines = (Vec::with_capacity(self.items.len()), Vec::with_capacity(self.items.len()));
+        lines.extend(self.items.iter().enumerate().filter_map(|(index, item)| Some((item.line()?, index))));
+        (self.lines, self.item_of_line) = (lines.0.into(), lines.1);
         self.heights.resize(self.items.len(), USUAL_HEIGHT);
         self.plan = Some(plan.clone());
     }

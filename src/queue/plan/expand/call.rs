@@ -76,8 +76,8 @@ impl<'a> Expander<'a> {
 
     /// A plan has one value for each pose name. So a called protocol must not rely on a copy that differs from it.
     fn own_pose(&self, name: &str, protocol: &Queue, first_step: usize) -> Option<Problem> {
-        let in_plan = |pose: &String| self.queue.poses.get(pose).or(self.cell.poses.get(pose));
-        let mut used = self.steps[first_step..].iter().flat_map(|step| &step.task.poses).map(|(_, pose)| pose);
+        let in_plan = |pose: &str| self.queue.poses.get(pose).or(self.cell.poses.get(pose));
+        let mut used = self.steps[first_step..].iter().flat_map(|step| step.task.pose_names());
         let pose = used.find(|pose| protocol.poses.get(*pose).is_some_and(|own| Some(own) != in_plan(pose)))?;
         let message = format!(
             "The protocol {name} has its own values for the pose {pose}, which a call would not use. \
