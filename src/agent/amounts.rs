@@ -11,14 +11,18 @@ const ONES: &str = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twel
                     seventeen|eighteen|nineteen";
 const TENS: &str = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety";
 /// These are replaced in this order, after the words for numbers have become digits.
-const PHRASES: [(&str, &str); 9] = [
+const PHRASES: [(&str, &str); 12] = [
     ("3 quarters of an hour", "45 min"),
     ("(a |1 )?quarter( of an)? hour", "15 min"),
     ("a minute and a half", "90 s"),
     ("an hour and a half", "90 min"),
     ("([0-9]+)( [a-z]+)? and a half", "$1.5$2"),
-    ("half a minute", "30 s"),
-    ("half an hour", "30 min"),
+    ("half (of )?a minute", "30 s"),
+    ("half (of )?an hour", "30 min"),
+    // These three are not worked out, but they must lose their numbers.
+    ("(quarter|third|fifth|tenth)s? of an? (minute|hour)", "some time"),
+    ("(an?|[0-9]+) (minute|hour)s? and a (quarter|third|bit)", "some time"),
+    ("thousand (and )?[0-9]+", "thousands"),
     ("a minute", "1 min"),
     ("an hour", "1 h"),
 ];
@@ -29,9 +33,10 @@ fn as_words(pattern: &str) -> Regex {
 
 static PHRASE_PATTERNS: LazyLock<[Regex; PHRASES.len()]> = LazyLock::new(|| PHRASES.map(|(words, _)| as_words(words)));
 static BELOW_HUNDRED: LazyLock<Regex> = LazyLock::new(|| as_words(&format!("({TENS})(?:[- ]({ONES}))?|({ONES})")));
-static HUNDREDS: LazyLock<Regex> = LazyLock::new(|| as_words("(?:([0-9]) |a )?hundred(?: (?:and )?([0-9]{1,2}))?"));
+static HUNDREDS: LazyLock<Regex> =
+    LazyLock::new(|| as_words("(?:([0-9]{1,2}) |a )?hundred(?: (?:and )?([0-9]{1,2}))?"));
 static IN_PARTS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)(?<number>(?:\b[0-9]+ [0-9]+/|\b[0-9]+[,/:]|\B\.)[0-9]+) ?(?<unit>[a-zµμ]+)\b")
+    Regex::new(r"(?i)(?<list>[0-9][,.])?(?<number>(?:\b[0-9]+ [0-9]+/|\b[0-9]+[,/:]|\B\.)[0-9]+) ?(?<unit>[a-zµμ]+)\b")
         .expect("a fixed pattern")
 });
 
@@ -55,8 +60,13 @@ pub fn in_digits(text: &str) -> String {
         let [hundreds, rest] = [1, 2].map(|at| found.get(at).map(|it| it.as_str()));
         format!("{}{:0>2}", hundreds.unwrap_or("1"), rest.unwrap_or_default())
     });
+    without_phrases(&text)
+}
+
+/// Turns phrases such as "half an hour" into amounts.
+pub fn without_phrases(text: &str) -> String {
     let phrases = PHRASE_PATTERNS.iter().zip(PHRASES);
-    phrases.fold(text.into_owned(), |text, (pattern, (_, amount))| pattern.replace_all(&text, amount).into_owned())
+    phrases.fold(text.to_owned(), |text, (pattern, (_, amount))| pattern.replace_all(&text, amount).into_owned())
 }
 
 /// Rewrites each time or length that has a comma, a fraction or no leading zero. One that could mean two things, such as
@@ -69,7 +79,7 @@ pub fn as_decimals(text: &str) -> Cow<'_, str> {
             None => read_number(number, ""),
         };
         match value.filter(|it| it.is_finite()) {
-            _ if size_of("1", unit).is_none() => found[0].to_owned(),
+            _ if found.name("list").is_some() || size_of("1", unit).is_none() => found[0].to_owned(),
             Some(value) => format!("{value} {unit}"),
             None => number.to_owned(),
         }

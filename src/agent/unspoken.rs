@@ -12,10 +12,14 @@ use indexmap::IndexSet;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{amounts::size_of, mention::Mention};
+use super::{
+    amounts::{in_digits, size_of, without_phrases},
+    mention::Mention,
+};
 use crate::{
     cell::Cell,
     chat::{CallCard, CallState, ChatItem},
+    project::Declaration,
     queue::Target,
     text,
     tools::LocalTool,
@@ -37,27 +41,40 @@ static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i)\b({done}|I('ll| will) (start|run))\b")).expect("a fixed pattern")
 });
 
-/// The unit of each field and parameter, by its name. It is None where two of one name differ.
-type Units = HashMap<String, Option<String>>;
+const BUILT_IN_UNITS: [(&str, &str); 3] = [("seconds", "s"), ("timeout", "s"), ("distance", "m")];
 
-fn units_in(Target { cell, library, .. }: &Target) -> Units {
-    let built_in =
-        [("seconds", "s"), ("timeout", "s"), ("distance", "m")].map(|(name, unit)| (name.into(), unit.into()));
-    let declared = cell.declared.values().flat_map(|step| step.parameters.clone());
-    let of_protocols = library.protocols().flat_map(|(_, protocol)| protocol.parameters().unwrap_or_default());
-    let mut units = Units::new();
-    for (name, unit) in declared.chain(of_protocols).map(|(name, it)| (name, it.unit)).chain(built_in) {
-        units.entry(name).or_insert(Some(unit.clone())).take_if(|known| *known != unit);
-    }
-    units
+/// One text, number or flag in a call's arguments.
+struct Written<'a> {
+    /// The type of the step that it is a field of. An edit does not tell that, and a protocol's value has none.
+    step: Option<&'a str>,
+    field: &'a str,
+    value: &'a Value,
 }
 
-/// Calls `visit` with each text, number and flag in a call's arguments, and the name of its field.
-fn for_each_value<'a>(field: &'a str, value: &'a Value, visit: &mut impl FnMut(&'a str, &'a Value)) {
-    match value {
-        Value::Object(fields) => fields.iter().for_each(|(field, it)| for_each_value(field, it, visit)),
-        Value::Array(items) => items.iter().for_each(|item| for_each_value(field, item, visit)),
-        _ => visit(field, value),
+impl<'a> Written<'a> {
+    fn collect(self, all: &mut Vec<Self>) {
+        match self.value {
+            Value::Object(fields) => {
+                let step =
+                    fields.get("task_type").and_then(Value::as_str).or(self.step.filter(|_| self.field != "with"));
+                fields.iter().for_each(|(field, value)| Self { step, field, value }.collect(all))
+            }
+            Value::Array(items) => items.iter().for_each(|value| Self { value, ..self }.collect(all)),
+            _ => all.push(self),
+        }
+    }
+
+    /// Its field's unit. If its step is not known, all the fields and parameters of that name must agree on one.
+    fn unit(&self, Target { cell, library, .. }: &Target) -> Option<String> {
+        let built_in = BUILT_IN_UNITS.iter().find(|(name, _)| *name == self.field).map(|(_, unit)| unit.to_string());
+        let declared = |step: &Arc<Declaration>| Some(step.parameters.get(self.field)?.unit.clone());
+        if let Some(step) = self.step {
+            return cell.declared.get(step).and_then(declared).or(built_in);
+        }
+        let of_protocols =
+            library.protocols().filter_map(|(_, it)| Some(it.parameters().ok()?.get(self.field)?.unit.clone()));
+        let mut units = cell.declared.values().filter_map(declared).chain(of_protocols).chain(built_in);
+        units.next().filter(|first| units.all(|other| other == *first))
     }
 }
 
@@ -80,7 +97,7 @@ fn calls(items: &[Arc<ChatItem>]) -> impl Iterator<Item = &CallCard> {
 /// What a turn has proposed, without the steps that a later call of the same turn has replaced.
 struct Proposed<'a> {
     cards: Vec<&'a CallCard>,
-    values: Vec<(&'a str, &'a Value)>,
+    values: Vec<Written<'a>>,
 }
 
 impl<'a> Proposed<'a> {
@@ -92,22 +109,22 @@ impl<'a> Proposed<'a> {
             }
             cards.push(card);
         }
-        cards.iter().for_each(|card| for_each_value("", &card.arguments, &mut |field, it| values.push((field, it))));
+        cards.iter().for_each(|card| Written { step: None, field: "", value: &card.arguments }.collect(&mut values));
         Self { cards, values }
     }
 
     fn has_field(&self, name: &str) -> bool {
-        self.values.iter().any(|(field, _)| *field == name)
+        self.values.iter().any(|it| it.field == name)
     }
 
     /// The values that have digits, each once. A bare number gets its field's unit, where that is known.
-    fn amounts(&self, units: &Units) -> IndexSet<String> {
-        let values = self.values.iter().filter(|(field, _)| !NOT_VALUES.contains(field));
-        let texts = values.map(|(field, value)| match (text::plain(value), units.get(*field)) {
-            (number, Some(Some(unit))) if number.parse::<f64>().is_ok() && !unit.is_empty() => {
-                format!("{number} {unit}")
+    fn amounts(&self, target: &Target) -> IndexSet<String> {
+        let mut units = HashMap::new();
+        let texts = self.values.iter().filter(|it| !NOT_VALUES.contains(&it.field)).map(|it| {
+            match (text::plain(it.value), units.entry((it.step, it.field)).or_insert_with(|| it.unit(target))) {
+                (number, Some(unit)) if number.parse::<f64>().is_ok() && !unit.is_empty() => format!("{number} {unit}"),
+                (text, _) => text,
             }
-            (text, _) => text,
         });
         texts.filter(|it| it.contains(|letter: char| letter.is_ascii_digit())).collect()
     }
@@ -121,7 +138,7 @@ impl<'a> Proposed<'a> {
         let words = Vec::from_iter(request.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
         // A place's name begins with its station's, which may also be that of a pose.
         let is_used = |name: &str| {
-            self.values.iter().any(|(_, it)| it.as_str().and_then(|it| it.split(' ').next()) == Some(name))
+            self.values.iter().any(|it| it.value.as_str().and_then(|it| it.split(' ').next()) == Some(name))
         };
         let is_lacking = |name: &&String| words.iter().any(|word| word.eq_ignore_ascii_case(name)) && !is_used(name);
         // These are everyday words too.
@@ -134,7 +151,7 @@ impl<'a> Proposed<'a> {
 /// The units that the operator has given without a number, as when the model has asked for one.
 fn units_answered<'a>(request: &'a str, turn: &'a [Arc<ChatItem>]) -> Vec<&'a str> {
     let answers = calls(turn).filter(|card| is_one_of(card, &[LocalTool::AskUser])).map(|card| card.summary.as_str());
-    let answers = answers.chain([request]).filter(|it| !it.contains(|letter: char| letter.is_ascii_digit()));
+    let answers = answers.chain([request]).filter(|it| !in_digits(it).contains(|letter: char| letter.is_ascii_digit()));
     let words = answers.flat_map(|it| it.split([' ', ',', '.'])).map(|word| word.trim());
     words.filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case("in") && size_of("1", word).is_some()).collect()
 }
@@ -160,12 +177,12 @@ pub fn warning_on_last_turn(chat: &[Arc<ChatItem>], target: &Target) -> Option<S
         own.repeats(said) || units.iter().filter_map(|unit| said.in_unit(unit)).any(|it| own.repeats(&it))
     };
     let is_known = |own: &Mention| spoken.iter().any(|it| says(own, it)) || read.iter().any(|it| own.has_number_of(it));
-    let written = proposed.amounts(&units_in(target));
+    let written = proposed.amounts(target);
     let chosen = written.iter().take(MOST_COMPARED).filter(|it| !Mention::all_in(it).iter().all(is_known));
 
     // A sheet gives the members of a range.
     let members = Mention::in_ranges(request, true).into_iter().filter(|_| !proposed.has_field("from_sheet"));
-    let wanted = Mention::all_in(request).into_iter().chain(members).take(MOST_COMPARED);
+    let wanted = Mention::all_in(&without_phrases(request)).into_iter().chain(members).take(MOST_COMPARED);
     let used = LazyCell::new(|| Vec::from_iter(written.iter().flat_map(|it| Mention::all_in(it))));
     let unused = wanted.filter(|wanted| !used.iter().any(|it| says(it, wanted))).map(|it| it.words);
 

@@ -50,8 +50,7 @@ impl TimeLeft<'_> {
             DeadlineKind::Within | DeadlineKind::Wait => format!("{name} must begin step {number}"),
         };
         match left {
-            ..=-1.0 => format!("{what}, and is {} overdue", text::duration(-left)),
-            ..0.0 => format!("{what}, and is now overdue"),
+            ..0.0 => format!("{what}, and is {} overdue", text::duration(-left)),
             _ => format!("{what} within {}", text::duration(left.floor())),
         }
     }

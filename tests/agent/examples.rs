@@ -101,6 +101,11 @@ fn an_example_has_the_whole_of_an_amount_or_none_of_it() {
         ("Wait for 2 minutes and a half", Some("2.5 minutes")),
         ("Half an hour is how long to wait", Some("30 min")),
         ("Wait for 1:30 min", None),
+        ("Wait for 10,20,30 s", None),
+        ("Wait for twelve hundred seconds", Some("1200 seconds")),
+        ("Wait for two thousand five hundred seconds", None),
+        ("Wait for a quarter of a minute", None),
+        ("Wait for an hour and a quarter", None),
     ] {
         let sent = examples_sent(&rig, &server, request);
         let is_right = amount

@@ -42,6 +42,8 @@ fn numbers_that_differ_from_the_operators_are_pointed_out() {
         ("back 2.5 cm, rest two minutes", vec![shift("backward", "25 mm", "tool"), wait(120.0)], None),
         ("left by .5 mm", vec![shift("left", "5 mm", "tool")], Some("It has “5 mm”")),
         ("left by 0,5 mm", vec![shift("left", "0.5 mm", "tool")], None),
+        ("heat three for two minutes", vec![take("sample rack 3"), wait(180.0)], Some("It has “180")),
+        ("rest 2 and a half minutes", vec![wait(150.0)], None),
         ("rest forty-five seconds", vec![wait(45.0)], None),
         ("heat 3, then home", vec![take("sample rack 3")], Some("It has no move to home")),
         ("put 5 in the heat", vec![take("sample rack 5")], None),
@@ -122,4 +124,14 @@ fn a_proposal_that_the_model_has_replaced_no_longer_counts() {
         let (rig, _server) = rig(Wire::OpenAi, "", vec![vec![propose(&[wait(first)])], vec![propose(&[wait(second)])]]);
         assert_note(&rig.ask("rest for 20 s"), note);
     }
+}
+
+#[test]
+fn a_protocols_parameter_does_not_change_the_unit_of_a_steps_field() {
+    let server = ModelServer::start(Wire::OpenAi, vec![vec![propose(&[wait(5.0)])]]);
+    let sandbox = Sandbox::with_settings(&format!("queues = 'queues'\n{}", server.settings()));
+    let parameters = json!({"seconds": {"type": "number", "min": 1, "max": 9}});
+    sandbox
+        .write("queues/rest.json", protocol_file(parameters, &[json!({"task_type": "wait", "seconds": "$seconds"})]));
+    assert_note(&Rig::new(sandbox).ask("wait 5 minutes"), Some("It does not use the 5 minutes"));
 }

@@ -158,10 +158,9 @@ fn a_deadline_that_passes_while_the_run_is_paused_raises_one_alert() {
         assert_eq!(titles(&slow.pass(5000.0)), ["A deadline has passed"]);
     }
     let mut slow = Slow::new(Ledger::default());
-    slow.run(&[by_wait[0].clone(), go("home"), wait(500.0)]);
+    slow.run(&[by_wait[0].clone(), wait(500.0)]);
     slow.pass(11.0);
-    slow.finish_step();
-    assert_eq!(titles(&slow.pass(200.0)), [""; 0], "the arm went on in time");
+    assert_eq!(titles(&slow.pass(200.0)), [""; 0], "the run went on in time");
 }
 
 /// Returns the URL of a webhook that gives these statuses in turn, and the bodies that it is sent.

@@ -20,6 +20,8 @@ use crate::{
 /// and people soon ignore an alert that is often false.
 const TIMES_THE_ESTIMATE: f64 = 3.0;
 const SLACK: Duration = Duration::from_secs(120);
+/// A run that goes on just at a deadline needs a moment to do so, and that is no reason to call anyone.
+const GRACE_SECONDS: f64 = 1.0;
 
 /// Follows how long the cell takes over its steps. Waits, questions and pauses do not count.
 #[derive(Default)]
@@ -101,8 +103,9 @@ impl Stays {
 /// The deadlines of the live runs' steps and waits. One can pass while a run is paused, with nobody watching.
 #[derive(Default)]
 pub struct StepDeadlines {
-    /// Those that have passed, each by its run and its step.
-    passed: Vec<(RunId, usize)>,
+    /// Those that have yet to pass, each by its run and its step. One that passed before its run began is never among
+    /// them, since the approver was warned of that.
+    ahead: Vec<(RunId, usize)>,
     next: Option<Instant>,
 }
 
@@ -118,18 +121,20 @@ impl StepDeadlines {
         list: &JobList,
         now: Instant,
     ) -> Vec<String> {
-        let (known, mut sentences) = (std::mem::take(self).passed, Vec::new());
+        let (known, mut sentences) = (std::mem::take(self).ahead, Vec::new());
         let all = runs.filter(|run| run.ending.is_none()).flat_map(|run| times_left(run, now));
         // A stay has an alert of its own, which needs no run.
         for left in all.filter(|it| !matches!(it.deadline.kind, DeadlineKind::Stay(_))) {
             let key = (left.run.id, left.deadline.step);
-            if left.seconds < 0.0 {
-                sentences.extend((!known.contains(&key)).then(|| format!("{}.", left.in_words(list))));
-                self.passed.push(key);
-            } else {
-                // A deadline is still met at its last instant, so the tick comes just after that.
-                let end = Duration::try_from_secs_f64(left.seconds + 1e-3).ok().and_then(|it| now.checked_add(it));
-                self.next = self.next.into_iter().chain(end).min();
+            match Duration::try_from_secs_f64(left.seconds + GRACE_SECONDS).ok().filter(|it| !it.is_zero()) {
+                Some(time) => {
+                    self.ahead.push(key);
+                    self.next = self.next.into_iter().chain(now.checked_add(time)).min();
+                }
+                None if left.seconds < 0.0 && known.contains(&key) => {
+                    sentences.push(format!("{}.", left.in_words(list)))
+                }
+                None => {}
             }
         }
         sentences

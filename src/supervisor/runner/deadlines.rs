@@ -87,7 +87,7 @@ impl Run {
         }
     }
 
-    /// A wait's `at_most` is kept, since its sample stays where it is until a later step goes to the cell.
+    /// A wait's `at_most` is kept, since its sample stays where it is until the run really goes on.
     pub(super) fn drop_past_deadlines(&mut self) {
         let Progress { deadlines, plan, steps, completed, .. } = &mut self.progress;
         deadlines.retain(|it| {
@@ -96,7 +96,7 @@ impl Run {
         });
     }
 
-    /// Stops counting the waits that are over, as the next step goes to the cell.
+    /// Stops counting the waits that are over.
     pub(super) fn end_deadlines_of_waits(&mut self) {
         let Progress { deadlines, plan, completed, .. } = &mut self.progress;
         deadlines.retain(|it| plan.deadlines[it.index].step >= *completed);

@@ -357,6 +357,9 @@ impl Run {
         // A sample stays where it is through any further waits and questions, so their time counts too.
         if !self.progress.plan.steps[steps.start].task.step.runs_in_app() {
             self.record_waits(shared, now);
+        }
+        // Nobody has planned how long a question takes, so an earlier wait's `at_most` counts through it.
+        if !matches!(self.progress.plan.steps[steps.start].task.step.runs(), Runs::AsQuestion(_)) {
             self.end_deadlines_of_waits();
         }
         for step in steps.clone() {
