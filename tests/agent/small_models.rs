@@ -233,3 +233,13 @@ fn what_a_project_has_turned_off_stays_from_the_model() {
     );
     assert_has(&request.results()[0], &["no such row"]);
 }
+
+#[test]
+fn a_step_that_is_called_as_a_tool_is_refused_with_the_cure() {
+    for step in ["wait", "shift", "change_tool"] {
+        let (rig, server) = rig(Wire::OpenAi, "", vec![vec![call(step, json!({}))]]);
+        rig.ask("do it");
+        let cure = format!("There is no tool {step}. It is a step, which goes in the tasks of propose_tasks.");
+        assert_has(&server.last().body["messages"].to_string(), &[&cure]);
+    }
+}

@@ -9,7 +9,7 @@ use crate::{
     cell_kinds::step_kind,
     messages::{Answer, Command, Prompt, PromptKind, Refusal},
     text,
-    tools::{Decision, LocalTool, Source, ToolOutput, decide},
+    tools::{Decision, LocalTool, Source, ToolOutput, decide, has_usual_step},
 };
 use std::time::{Duration, Instant};
 
@@ -29,7 +29,8 @@ impl Agent {
     pub(super) fn call(&mut self, worker: &mut Worker, now: Instant) -> Called {
         let call = &worker.calls[0];
         let Some(tool) = self.tools.find(&call.tool).cloned() else {
-            let is_step = step_kind(&call.tool, &self.state.plan.target.cell).is_some();
+            let cell = &self.state.plan.target.cell;
+            let is_step = step_kind(&call.tool, cell).is_some() || has_usual_step(&call.tool, cell);
             let cure = if is_step { " It is a step, which goes in the tasks of propose_tasks." } else { "" };
             return refuse(format!("There is no tool {}.{cure}", call.tool));
         };
