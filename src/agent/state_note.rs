@@ -18,7 +18,7 @@ const MOST_SAMPLES: usize = 8;
 /// The tool, the samples, the signals and the last run.
 pub fn cell(state: &Snapshot) -> Vec<String> {
     let (cell, ledger) = (&state.plan.target.cell, &state.cell.ledger);
-    // The note avoids the word "tool", since a small model would then call the gripper as one of its own tools.
+    // The note avoids the word "tool", which invites a small model to call the gripper as one of its own tools.
     let tool =
         cell.has_tools().then(|| format!("The arm is fitted with: {}.", state.cell.tool().unwrap_or("not known")));
     let mut samples = Vec::from_iter(ledger.samples.iter());
