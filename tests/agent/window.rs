@@ -3,7 +3,7 @@
 use std::fs;
 
 use cellpilot::internals::*;
-use eframe::egui::{Event, Key, accesskit::Toggled};
+use eframe::egui::{Event, Key, PointerButton, accesskit::Toggled};
 use egui_kittest::kittest::{NodeT, Queryable};
 use serde_json::{Value, json};
 
@@ -20,12 +20,11 @@ fn open(servers: Value, settings: &str, script: Vec<Vec<Part>>, tasks: &[Value])
 }
 
 impl Operator {
-    /// The count in the button's name rises when a server starts, so it is found and clicked in one frame.
+    /// The count in the button's name rises when a server starts, so the button is found by its first word.
     fn toggles_tools(&mut self) {
-        self.state();
-        self.harness.run_steps(4);
-        self.harness.get_all_by_label_contains("Tools ").next().unwrap().click();
-        self.state();
+        self.clicks_at("Tools", PointerButton::Primary, |window| {
+            window.query_all_by_label_contains("Tools ").next().map(|node| node.rect())
+        });
     }
 
     fn ticks(&mut self, name: &str) -> Vec<bool> {

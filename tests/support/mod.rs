@@ -9,6 +9,7 @@ mod model_streams;
 pub mod nights;
 pub mod operator;
 pub mod platform;
+pub mod pointer;
 pub mod process;
 pub mod rig;
 pub mod served;

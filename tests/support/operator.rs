@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cellpilot::internals::*;
-use eframe::egui::{self, Key, ViewportCommand, ViewportId, accesskit};
+use eframe::egui::{self, Key, PointerButton, Rect, ViewportCommand, ViewportId, accesskit};
 use egui_kittest::{
     Harness,
     kittest::{NodeT, Queryable},
@@ -102,19 +102,30 @@ impl Operator {
 
     #[track_caller]
     pub fn right_clicks(&mut self, name: &str) {
-        self.sees(name);
-        self.harness.get_by_label(name).click_secondary();
-        self.state();
+        self.clicks_at(name, PointerButton::Secondary, |window| window.query_by_label(name).map(|node| node.rect()));
     }
 
     #[track_caller]
     pub fn click(&mut self, name: &str) {
-        eventually(name, || self.controls(name).contains(&true).then_some(()));
-        self.harness
-            .get_all_by_label(name)
-            .rfind(|node| node.accesskit_node().role() != accesskit::Role::Label)
-            .unwrap()
-            .click();
+        self.clicks_at(name, PointerButton::Primary, |window| {
+            let mut named = window.query_all_by_label(name);
+            let control = named.rfind(|node| node.accesskit_node().role() != accesskit::Role::Label)?;
+            (!control.accesskit_node().is_disabled()).then(|| control.rect())
+        });
+    }
+
+    /// Waits until `find` points at something, and clicks there.
+    #[track_caller]
+    pub fn clicks_at(
+        &mut self,
+        what: &str,
+        button: PointerButton,
+        find: impl Fn(&Harness<'_, Window>) -> Option<Rect>,
+    ) {
+        eventually(what, || {
+            self.state();
+            pointer::try_click(&mut self.harness, button, &find)
+        });
         self.state();
     }
 

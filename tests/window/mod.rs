@@ -6,4 +6,5 @@ pub mod dialogs;
 pub mod editor;
 pub mod keyboard;
 pub mod pictures;
+pub mod pointer;
 pub mod posing;
