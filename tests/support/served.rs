@@ -97,7 +97,9 @@ impl Guest {
 
     #[track_caller]
     pub fn until(&self, what: &str, holds: impl Fn(&Snapshot) -> bool) -> Arc<Snapshot> {
-        eventually(what, || self.client.settled().filter(|state| self.client.loss().is_none() && holds(state)))
+        // The loss is read first. Otherwise the connection could come back after a stale snapshot has been taken.
+        let current = || if self.client.loss().is_none() { self.client.settled() } else { None };
+        eventually(what, || current().filter(|state| holds(state)))
     }
 
     /// Loads a queue, approves it and runs it.
