@@ -1,6 +1,7 @@
 //! This module reaches a real cell over ROS 2, through r2r. One thread spins the node and watches the graph. Another
 //! runs the `driver`, so that a request never waits for a spin to time out.
 mod declared;
+mod discovery;
 mod driver;
 mod endpoints;
 mod error;

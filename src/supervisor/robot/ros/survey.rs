@@ -7,6 +7,7 @@ use std::{
 };
 
 use futures::{FutureExt, StreamExt};
+use indexmap::IndexMap;
 use r2r::{
     Node, QosProfile,
     qos::{DurabilityPolicy, ReliabilityPolicy},
@@ -16,6 +17,7 @@ use r2r::{
 use serde_json::{Value, json};
 
 use super::{
+    discovery::{Heard, LONGEST_DISCOVERY},
     endpoints::{latched, subscribe},
     error::RosError,
     native::{GraphNode, MessageType, ServiceClient, resolve_name},
@@ -30,6 +32,7 @@ use crate::{
 };
 
 const SPIN: Duration = Duration::from_millis(20);
+const LOOK_PERIOD: Duration = Duration::from_millis(250);
 const CALL_TIMEOUT: Duration = Duration::from_secs(4);
 const LIST_CONTROLLERS: &str = "controller_manager_msgs/srv/ListControllers";
 /// Every node has services and topics of these packages.
@@ -75,19 +78,12 @@ pub fn action_type(action: &str) -> Result<Option<String>, LinkError> {
 pub fn survey(used_names: &[String], names: &RosNames) -> Result<RosGraph, LinkError> {
     starting(|| {
         let mut node = new_node("_survey")?;
-        let listener = GraphNode::new(&format!("_cellpilot_{}_graph", std::process::id()))?;
         let mut descriptions = subscribe::<Text>(&mut node, &names.description_topic, latched())?;
-        let mut states = subscribe::<JointState>(&mut node, &names.joint_states_topic, QosProfile::sensor_data())?;
-        let mut joints = indexmap::IndexMap::new();
-        spin_for(&mut node, DISCOVERY, || {
-            let state = states.next().now_or_never()??;
-            joints.extend(state.name.into_iter().zip(state.position).filter(|(_, position)| position.is_finite()));
-            None::<()>
-        });
+        let (heard, joints) = listen(&mut node, &names.joint_states_topic)?;
         let own_names = [&names.description_topic, &names.joint_states_topic, &names.image_topic];
         let full_name = |name: &String| Some((name.clone(), resolve_name(&node, name).ok()?));
         let mut graph = RosGraph {
-            entries: entries(&node, &listener)?,
+            entries: entries(&node, &heard)?,
             full_names: used_names.iter().chain(own_names).filter_map(full_name).collect(),
             joints: joints.into_iter().collect(),
             ..RosGraph::default()
@@ -95,14 +91,35 @@ pub fn survey(used_names: &[String], names: &RosNames) -> Result<RosGraph, LinkE
         if graph.published_topics().any(|topic| topic.name == graph.full_name(&names.description_topic)) {
             graph.description = spin_for(&mut node, CALL_TIMEOUT, || Some(descriptions.next().now_or_never()??.data));
         }
-        graph.controller_states = controller_states(&mut node, &graph);
-        graph.controller_joints = controller_joints(&mut node, &graph);
+        graph.controller_states = controller_states(&mut node, &heard, &graph);
+        graph.controller_joints = controller_joints(&mut node, &heard, &graph);
         Ok(graph)
     })
 }
 
-fn entries(node: &Node, listener: &GraphNode) -> Result<Vec<GraphEntry>, RosError> {
-    let services = listener.services()?.into_iter().map(|(name, type_name)| {
+/// Listens until the graph is whole and its joints have been heard, or the time is up.
+fn listen(node: &mut Node, joints_topic: &str) -> Result<(Heard, IndexMap<String, f64>), RosError> {
+    let listener = GraphNode::new(&format!("_cellpilot_{}_graph", std::process::id()))?;
+    let mut states = subscribe::<JointState>(node, joints_topic, QosProfile::sensor_data())?;
+    let (joints_topic, mut joints) = (resolve_name(node, joints_topic)?, IndexMap::new());
+    let (start, mut time) = (Instant::now(), DISCOVERY);
+    loop {
+        spin_for(node, time, || {
+            let state = states.next().now_or_never()??;
+            joints.extend(state.name.into_iter().zip(state.position).filter(|(_, position)| position.is_finite()));
+            None::<()>
+        });
+        let heard = Heard::so_far(node, &listener)?;
+        let awaits_joints = joints.is_empty() && heard.is_published(&joints_topic);
+        if (heard.is_whole() && !awaits_joints) || start.elapsed() > LONGEST_DISCOVERY {
+            return Ok((heard, joints));
+        }
+        time = LOOK_PERIOD;
+    }
+}
+
+fn entries(node: &Node, heard: &Heard) -> Result<Vec<GraphEntry>, RosError> {
+    let services = heard.services.iter().cloned().map(|(name, type_name)| {
         match name.strip_suffix("/_action/send_goal").zip(type_name.strip_suffix("_SendGoal")) {
             Some((name, type_name)) => (Endpoint::Action, name.to_owned(), type_name.to_owned()),
             None => (Endpoint::Service, name, type_name),
@@ -136,10 +153,13 @@ fn entries(node: &Node, listener: &GraphNode) -> Result<Vec<GraphEntry>, RosErro
 }
 
 /// Returns None if the service is not there, or does not answer in time.
-fn ask(node: &mut Node, service: &str, type_name: &str, request: Value) -> Option<Value> {
+fn ask(node: &mut Node, heard: &Heard, service: &str, type_name: &str, request: Value) -> Option<Value> {
+    if !heard.is_served(service) {
+        return None;
+    }
     let client = ServiceClient::new(node, service, type_name).ok()?;
     let mut found = client.found();
-    spin_for(node, CALL_TIMEOUT / 4, || (&mut found).now_or_never())?;
+    spin_for(node, CALL_TIMEOUT, || (&mut found).now_or_never())?;
     // The first reply is lost if the server has yet to discover this client, so a second request follows.
     (0..2).find_map(|_| {
         let mut reply = client.call(request.clone()).ok()?;
@@ -148,11 +168,11 @@ fn ask(node: &mut Node, service: &str, type_name: &str, request: Value) -> Optio
 }
 
 /// A controller's node is in its manager's namespace.
-fn controller_states(node: &mut Node, graph: &RosGraph) -> BTreeMap<String, String> {
+fn controller_states(node: &mut Node, heard: &Heard, graph: &RosGraph) -> BTreeMap<String, String> {
     let mut states = BTreeMap::new();
     for manager in graph.of_kind(Endpoint::Service).filter(|service| service.type_name == LIST_CONTROLLERS) {
         let namespace = manager.parent().rsplit_once('/').unwrap_or_default().0;
-        let reply = ask(node, &manager.name, LIST_CONTROLLERS, json!({})).unwrap_or_default();
+        let reply = ask(node, heard, &manager.name, LIST_CONTROLLERS, json!({})).unwrap_or_default();
         let state =
             |it: &Value| Some((format!("{namespace}/{}", it["name"].as_str()?), it["state"].as_str()?.to_owned()));
         states.extend(reply["controller"].as_array().into_iter().flatten().filter_map(state));
@@ -161,11 +181,11 @@ fn controller_states(node: &mut Node, graph: &RosGraph) -> BTreeMap<String, Stri
 }
 
 /// A trajectory controller has the parameter `joints`, and a gripper controller has `joint`.
-fn controller_joints(node: &mut Node, graph: &RosGraph) -> BTreeMap<String, Vec<String>> {
+fn controller_joints(node: &mut Node, heard: &Heard, graph: &RosGraph) -> BTreeMap<String, Vec<String>> {
     let of_action = |action: &GraphEntry| {
         let parameter = if action.type_name.contains("Gripper") { "joint" } else { "joints" };
         let service = format!("{}/get_parameters", action.parent());
-        let reply = ask(node, &service, "rcl_interfaces/srv/GetParameters", json!({"names": [parameter]}))?;
+        let reply = ask(node, heard, &service, "rcl_interfaces/srv/GetParameters", json!({"names": [parameter]}))?;
         let value = &reply["values"][0];
         let listed = value["string_array_value"].as_array()?.iter().chain([&value["string_value"]]);
         let joints: Vec<_> =

@@ -77,6 +77,9 @@ pub fn resolve_name(node: &r2r::Node, name: &str) -> r2r::Result<String> {
     }
 }
 
+/// Each service's name and type.
+pub type Services = Vec<(String, String)>;
+
 /// A node in a context of its own, since r2r keeps its nodes' handles to itself. It only listens to discovery.
 pub struct GraphNode {
     // rcl keeps the addresses of both.
@@ -105,8 +108,8 @@ impl GraphNode {
         }
     }
 
-    /// Each service that a node serves, with its type. The graph's plain list would have those with only a client too.
-    pub fn services(&self) -> r2r::Result<Vec<(String, String)>> {
+    /// Each node's name, and what it serves. The graph's plain list of services would have those with only a client too.
+    pub fn nodes(&self) -> r2r::Result<Vec<(String, Services)>> {
         // SAFETY: Each list is zeroed before rcl fills it, read only after a success, and freed once.
         unsafe {
             let (mut allocator, mut found) = (rcutils_get_default_allocator(), Vec::new());
@@ -120,9 +123,11 @@ impl GraphNode {
                 if checked(rcl_get_service_names_and_types_by_node(&*self.node, &mut allocator, name, space, &mut list))
                     .is_ok()
                 {
+                    let mut services = Services::new();
                     for (index, service) in texts(&list.names).into_iter().enumerate() {
-                        found.extend(texts(&*list.types.add(index)).into_iter().map(|own| (service.clone(), own)));
+                        services.extend(texts(&*list.types.add(index)).into_iter().map(|own| (service.clone(), own)));
                     }
+                    found.push((CStr::from_ptr(name).to_string_lossy().into(), services));
                     _ = rcl_names_and_types_fini(&mut list);
                 }
             }

@@ -15,7 +15,7 @@ use std::{
     ffi::c_void,
 };
 
-pub use graph::{GraphNode, resolve_name};
+pub use graph::{GraphNode, Services, resolve_name};
 use libloading::{Library, library_filename};
 use r2r_rcl::{
     rosidl_message_type_support_t as MessageSupport, rosidl_runtime_c__message_initialization as Initialization,
