@@ -146,6 +146,11 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
+        // A failure that is seen only once must show what each process had said by then.
+        if std::thread::panicking() {
+            let (id, ended) = (self.id(), self.child.try_wait());
+            eprintln!("Process {id} has the status {ended:?}, and said:\n{}{}", self.stdout(), self.read("err"));
+        }
         _ = self.child.kill();
         _ = self.child.wait();
     }
