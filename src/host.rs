@@ -7,7 +7,9 @@ use std::{path::Path, sync::Arc, thread::JoinHandle};
 
 use parking_lot::Mutex;
 
-pub use crate::supervisor::{LinkError, Setup, StartError, back_up, read_description, read_history_alone, survey};
+pub use crate::supervisor::{
+    LinkError, Setup, StartError, back_up, leave_graph, read_description, read_history_alone, survey,
+};
 use crate::{
     agent::{self, AgentSetup, Model},
     cell::Cell,

@@ -59,10 +59,10 @@ type CommandResult = Result<bool, Unusable>;
 pub fn main() -> ExitCode {
     let args = Args::parse_from(crate::project::own_and_ros_arguments().0);
     let shows_errors = args.command.is_none() && (terminal::leave_for_window() || args.errors_in_window);
-    match dispatch(&args) {
+    let status = match dispatch(&args) {
         Ok(is_fine) => {
             let is_whole = output_is_whole(&args);
-            if is_fine && is_whole { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+            if is_fine && is_whole { 0 } else { 1 }
         }
         Err(error) => {
             tell(format_args!("error: {error}"));
@@ -70,9 +70,11 @@ pub fn main() -> ExitCode {
             if shows_errors {
                 ui::show_failure(error.to_string());
             }
-            ExitCode::from(2)
+            2
         }
-    }
+    };
+    crate::host::leave_graph(status);
+    ExitCode::from(status)
 }
 
 /// Returns false if standard output was cut off. A broken pipe gets no message, since the reader chose to leave, and it

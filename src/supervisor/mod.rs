@@ -30,7 +30,7 @@ use std::{
 
 use crossbeam_channel::Sender;
 use parking_lot::Mutex;
-pub use robot::{LinkError, find_gripper_type, read_description, survey};
+pub use robot::{LinkError, find_gripper_type, leave_graph, read_description, survey};
 pub use shell::{Setup, StartError, back_up, read_history_alone, read_library, recall_target};
 
 use self::{events::Input, shell::Connection};

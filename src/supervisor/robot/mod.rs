@@ -193,7 +193,7 @@ pub enum GoalStatus {
 #[cfg(all(feature = "ros", feature = "internals"))]
 pub use ros::native::{deserialize_message, serialize_message};
 #[cfg(feature = "ros")]
-pub use ros::{check_types, read_description, survey};
+pub use ros::{check_types, leave_graph, read_description, survey};
 
 /// Asks the real cell which of the two types its gripper's action has, unless the settings say.
 pub fn find_gripper_type(settings: &mut Settings) {
@@ -210,6 +210,9 @@ pub fn find_gripper_type(settings: &mut Settings) {
 pub fn survey(_: &[String], _: &RosNames) -> Result<crate::messages::RosGraph, LinkError> {
     Err(LinkError::RosNotBuilt)
 }
+
+#[cfg(not(feature = "ros"))]
+pub fn leave_graph(_: u8) {}
 
 #[cfg(not(feature = "ros"))]
 pub fn check_types(_: &Cell) -> Result<(), LinkError> {

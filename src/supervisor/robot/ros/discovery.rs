@@ -6,7 +6,8 @@ use std::{collections::BTreeSet, time::Duration};
 use r2r::Node;
 
 use super::{
-    native::{GraphNode, Services},
+    native::Services,
+    participant::{known_nodes, own_name},
     presence::DISCOVERY,
 };
 
@@ -15,7 +16,7 @@ pub const LONGEST_DISCOVERY: Duration = DISCOVERY.saturating_mul(2);
 /// The middleware gives this as the node of a publisher that belongs to none, such as that of a micro-ROS agent.
 const NO_NODE: &str = "_CREATED_BY_BARE_DDS_APP_";
 
-/// The survey's node hears the publishers, and its listener hears the nodes and their services.
+/// The survey's node hears the publishers, and the process's listener hears the nodes and their services.
 #[derive(Default)]
 pub struct Heard {
     published_topics: BTreeSet<String>,
@@ -25,18 +26,18 @@ pub struct Heard {
 }
 
 impl Heard {
-    /// Leaves out what the survey's own node publishes and serves.
-    pub fn so_far(node: &Node, listener: &GraphNode) -> r2r::Result<Self> {
-        let (own_name, mut heard) = (node.name()?, Self::default());
+    /// Leaves out what this process publishes.
+    pub fn so_far(node: &Node) -> r2r::Result<Self> {
+        let (own_name, mut heard) = (own_name(), Self::default());
         for topic in node.get_topic_names_and_types()?.into_keys() {
             for publisher in node.get_publishers_info_by_topic(&topic, false)? {
-                if publisher.node_name != own_name {
+                if !publisher.node_name.starts_with(&own_name) {
                     heard.published_topics.insert(topic.clone());
                     heard.publishing_nodes.insert(publisher.node_name);
                 }
             }
         }
-        for (name, services) in listener.nodes()?.into_iter().filter(|(name, _)| *name != own_name) {
+        for (name, services) in known_nodes()? {
             heard.nodes.insert(name);
             heard.services.extend(services);
         }

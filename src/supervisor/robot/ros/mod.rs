@@ -12,6 +12,7 @@ mod life_signs;
 mod media;
 pub mod native;
 mod orchestrator;
+mod participant;
 mod presence;
 mod servers;
 mod signals;
@@ -31,6 +32,8 @@ use std::{
 use driver::{Driver, Graphs, Look};
 use error::RosError;
 use media::{CameraSwitch, Media};
+pub use participant::leave_graph;
+use participant::new_node;
 use presence::{Graph, WatchedNames};
 pub use survey::{action_type, read_description, survey};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -75,11 +78,6 @@ pub fn check_types(cell: &Cell) -> Result<(), LinkError> {
 fn starting<T>(start: impl FnOnce() -> Result<T, RosError>) -> Result<T, LinkError> {
     let started = panics::survive(AssertUnwindSafe(start)).unwrap_or_else(|text| Err(RosError::Panic { text }));
     started.map_err(|cause| LinkError::Ros { cause: cause.to_string() })
-}
-
-/// Makes a node whose name is this process's, followed by `suffix`.
-fn new_node(suffix: &str) -> r2r::Result<r2r::Node> {
-    r2r::Node::create(r2r::Context::create()?, &format!("cellpilot_{}{suffix}", std::process::id()), "")
 }
 
 impl Robot for RosRobot {

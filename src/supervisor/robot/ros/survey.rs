@@ -3,6 +3,7 @@
 
 use std::{
     collections::BTreeMap,
+    thread,
     time::{Duration, Instant},
 };
 
@@ -20,7 +21,7 @@ use super::{
     discovery::{Heard, LONGEST_DISCOVERY},
     endpoints::{latched, subscribe},
     error::RosError,
-    native::{GraphNode, MessageType, ServiceClient, resolve_name},
+    native::{MessageType, ServiceClient, resolve_name},
     new_node,
     presence::{DISCOVERY, PATIENCE},
     starting,
@@ -62,13 +63,13 @@ pub fn read_description(names: &RosNames) -> Result<Option<String>, LinkError> {
 /// The type of the action with this name, or None if no node has it.
 pub fn action_type(action: &str) -> Result<Option<String>, LinkError> {
     starting(|| {
-        let mut node = new_node("_survey")?;
+        let node = new_node("_survey")?;
         let (feedback, start) = (format!("{}/_action/feedback", resolve_name(&node, action)?), Instant::now());
         while start.elapsed() < PATIENCE {
             if let Some(server) = node.get_publishers_info_by_topic(&feedback, false)?.pop() {
                 return Ok(server.topic_type.strip_suffix("_FeedbackMessage").map(str::to_owned));
             }
-            node.spin_once(SPIN);
+            thread::sleep(SPIN);
         }
         Ok(None)
     })
@@ -99,22 +100,21 @@ pub fn survey(used_names: &[String], names: &RosNames) -> Result<RosGraph, LinkE
 
 /// Listens until the graph is whole and its joints have been heard, or the time is up.
 fn listen(node: &mut Node, joints_topic: &str) -> Result<(Heard, IndexMap<String, f64>), RosError> {
-    let listener = GraphNode::new(&format!("_cellpilot_{}_graph", std::process::id()))?;
     let mut states = subscribe::<JointState>(node, joints_topic, QosProfile::sensor_data())?;
     let (joints_topic, mut joints) = (resolve_name(node, joints_topic)?, IndexMap::new());
-    let (start, mut time) = (Instant::now(), DISCOVERY);
+    let start = Instant::now();
     loop {
-        spin_for(node, time, || {
+        let heard = Heard::so_far(node)?;
+        let awaits_joints = joints.is_empty() && heard.is_published(&joints_topic);
+        let is_done = start.elapsed() > DISCOVERY && heard.is_whole() && !awaits_joints;
+        if is_done || start.elapsed() > LONGEST_DISCOVERY {
+            return Ok((heard, joints));
+        }
+        spin_for(node, LOOK_PERIOD, || {
             let state = states.next().now_or_never()??;
             joints.extend(state.name.into_iter().zip(state.position).filter(|(_, position)| position.is_finite()));
             None::<()>
         });
-        let heard = Heard::so_far(node, &listener)?;
-        let awaits_joints = joints.is_empty() && heard.is_published(&joints_topic);
-        if (heard.is_whole() && !awaits_joints) || start.elapsed() > LONGEST_DISCOVERY {
-            return Ok((heard, joints));
-        }
-        time = LOOK_PERIOD;
     }
 }
 

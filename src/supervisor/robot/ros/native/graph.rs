@@ -87,6 +87,9 @@ pub struct GraphNode {
     node: Box<rcl_node_t>,
 }
 
+// SAFETY: rcl ties neither handle to a thread.
+unsafe impl Send for GraphNode {}
+
 impl GraphNode {
     pub fn new(name: &str) -> r2r::Result<Self> {
         let name = c_string(name)?;
