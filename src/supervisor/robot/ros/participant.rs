@@ -3,12 +3,9 @@
 //! DDS destroys a participant along with its last node. If another node is being discovered just then, a Fast DDS that was
 //! built for an old C library spins for good. So no participant is destroyed before the end, where a hang can be cut short.
 
-use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
-    thread,
-    time::Duration,
-};
+use std::{thread, time::Duration};
 
+use parking_lot::Mutex;
 use r2r::{Context, Node};
 
 use super::native::{GraphNode, Services};
@@ -19,11 +16,6 @@ const LONGEST_LEAVING: Duration = Duration::from_secs(5);
 static IDLE_NODE: Mutex<Option<Node>> = Mutex::new(None);
 static LISTENER: Mutex<Option<GraphNode>> = Mutex::new(None);
 
-/// r2r panics if ROS cannot start, which leaves the slot empty and sound.
-fn lock<T>(slot: &Mutex<Option<T>>) -> MutexGuard<'_, Option<T>> {
-    slot.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// The names of this process's nodes begin with this.
 pub fn own_name() -> String {
     format!("cellpilot_{}", std::process::id())
@@ -32,7 +24,7 @@ pub fn own_name() -> String {
 /// Makes a node whose name is this process's, followed by `suffix`.
 pub fn new_node(suffix: &str) -> r2r::Result<Node> {
     let create = |suffix| Node::create(Context::create()?, &(own_name() + suffix), "");
-    let mut idle = lock(&IDLE_NODE);
+    let mut idle = IDLE_NODE.lock();
     if idle.is_none() {
         *idle = Some(create("_idle")?);
     }
@@ -41,7 +33,7 @@ pub fn new_node(suffix: &str) -> r2r::Result<Node> {
 
 /// Each node that has been heard of, with its services. Listening begins with the first call.
 pub fn known_nodes() -> r2r::Result<Vec<(String, Services)>> {
-    match &mut *lock(&LISTENER) {
+    match &mut *LISTENER.lock() {
         Some(listener) => listener.nodes(),
         empty => empty.insert(GraphNode::new(&format!("_{}_graph", own_name()))?).nodes(),
     }
@@ -51,7 +43,7 @@ pub fn known_nodes() -> r2r::Result<Vec<(String, Services)>> {
 pub fn leave_graph(status: u8) {
     let (done, left) = crossbeam_channel::bounded(1);
     thread::spawn(move || {
-        drop((lock(&LISTENER).take(), lock(&IDLE_NODE).take()));
+        drop((LISTENER.lock().take(), IDLE_NODE.lock().take()));
         _ = done.send(());
     });
     if left.recv_timeout(LONGEST_LEAVING).is_err() {
